@@ -1,0 +1,1 @@
+"""Downloads and builds what the lab runs, once per version, into a cache outside the checkout."""

@@ -1,0 +1,39 @@
+"""Programs from conda-forge, each in an environment of its own. Every function returns a `bin` folder."""
+
+import sys
+from pathlib import Path
+
+from lab import CHECKOUT
+from lab.setup import versions
+from lab.setup.cache import cached, run_quietly
+
+
+def kubectl() -> Path:
+    """Return the folder with kubectl."""
+    return _programs("kubernetes-client", versions.KUBERNETES)
+
+
+def helm() -> Path:
+    """Return the folder with Helm."""
+    return _programs("kubernetes-helm", versions.HELM)
+
+
+def control_plane() -> Path:
+    """Return the folder with the API server, the controller manager and the scheduler."""
+    return _programs("kubernetes-server", versions.KUBERNETES)
+
+
+def go() -> Path:
+    """Return the folder with the Go toolchain."""
+    return _programs("go-nocgo", versions.GO)
+
+
+def _programs(package: str, version: str) -> Path:
+    # A single `=` also accepts the start of a version, such as `3` for the newest Helm 3.
+    spec = f"{package}={version.removesuffix('.x')}"
+
+    def install(folder: Path) -> None:
+        # In a process of its own, so that the installer's native threads never live in one that forks.
+        run_quietly(sys.executable, "-m", "lab.setup.conda_install", spec, folder, cwd=CHECKOUT)
+
+    return cached(f"{package}-{version}", install) / "bin"
