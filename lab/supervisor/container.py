@@ -1,0 +1,107 @@
+"""A controller Pod's container, as a local process with the Pod's arguments, volumes and service account."""
+
+import base64
+import subprocess
+from contextlib import suppress
+from http import HTTPStatus
+from pathlib import Path
+
+import urllib3
+
+from lab.supervisor.api import A_YEAR_IN_SECONDS, Json
+from lab.supervisor.children import Child, Children
+from lab.supervisor.control_plane import ControlPlane
+from lab.supervisor.controller_config import LocalSettings, localize
+from lab.supervisor.ports import LOOPBACK
+
+CERTIFICATE_MOUNT = "/tmp/k8s-webhook-server/serving-certs"
+CONFIG_MOUNT = "/controller_manager_config.yaml"
+SIGNAL_EXIT_CODE_BASE = 128
+
+
+class Container:
+    """Starts, probes and stops the Kueue binary for one Pod. The Pod's image is not looked at."""
+
+    _process: Child
+    _settings: LocalSettings
+
+    def __init__(self, pod: Json, control_plane: ControlPlane, children: Children, binary: Path, folder: Path) -> None:
+        """Keep the container's files in `folder`."""
+        self._pod = pod
+        self._spec = pod["spec"]["containers"][0]
+        self._namespace = pod["metadata"]["namespace"]
+        self._api = control_plane.api
+        self._credentials = control_plane.credentials
+        self._children = children
+        self._binary = binary
+        self._folder = folder
+        self._certificates: Json = {}
+
+    def start(self) -> None:
+        """Start the process on fresh ports. Raises ApiError while something that the Pod refers to is missing."""
+        config_map = self._read("configmaps", self._volume_at(CONFIG_MOUNT)["configMap"]["name"])
+        self.refresh_certificates()
+        kubeconfig = self._write_kubeconfig()
+
+        self._settings = LocalSettings(self._namespace, self._folder / "certificates")
+        config, arguments = localize(config_map[Path(CONFIG_MOUNT).name], self._spec["args"], self._settings)
+        config_file = self._folder / "config.yaml"
+        config_file.write_text(config)
+        command = [self._binary, *(argument.replace(CONFIG_MOUNT, str(config_file)) for argument in arguments)]
+        environment = {"KUBECONFIG": str(kubeconfig), "NAMESPACE": self._namespace}
+        self._process = self._children.start("kueue", command, environment)
+
+    def refresh_certificates(self) -> None:
+        """Bring the Secret's volume up to date. Kueue writes its certificate there, then waits for the files."""
+        certificates = self._read("secrets", self._volume_at(CERTIFICATE_MOUNT)["secret"]["secretName"])
+        if certificates == self._certificates:
+            return
+        volume = self._folder / "certificates"
+        volume.mkdir(parents=True, exist_ok=True)
+        # Kueue takes tls.crt as the sign that all are there, so it comes last and whole.
+        for name in sorted(certificates, key=lambda name: name == "tls.crt"):
+            staged = self._folder / "staged"
+            staged.write_bytes(base64.b64decode(certificates[name]))
+            staged.replace(volume / name)
+        self._certificates = certificates
+
+    def is_running(self) -> bool:
+        """Tell whether the process runs."""
+        return self._process.poll() is None
+
+    def is_ready(self) -> bool:
+        """Run the Pod's readiness probe. Its timeout is generous, because a lab shares its cores."""
+        url = f"http://{LOOPBACK}:{self._settings.health_port}{self._spec['readinessProbe']['httpGet']['path']}"
+        try:
+            return urllib3.request("GET", url, retries=False, timeout=10).status == HTTPStatus.OK
+        except urllib3.exceptions.HTTPError:
+            return False
+
+    def local_port(self, port: int | str) -> int | None:
+        """Return the local port that stands for a container port, given by its name or its number."""
+        local_ports = {"webhook-server": self._settings.webhook_port, "metrics": self._settings.metrics_port}
+        names = (entry["name"] for entry in self._spec["ports"] if port in {entry["name"], entry["containerPort"]})
+        return local_ports.get(next(names, ""))
+
+    def stop(self) -> int:
+        """End the process within the Pod's grace period, and return its exit code as a container runtime would."""
+        self._process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(self._pod["spec"]["terminationGracePeriodSeconds"])
+        self._process.kill()
+        status = self._process.wait()
+        return status if status >= 0 else SIGNAL_EXIT_CODE_BASE - status
+
+    def _volume_at(self, mount_path: str) -> Json:
+        name = next(mount["name"] for mount in self._spec["volumeMounts"] if mount["mountPath"] == mount_path)
+        return next(volume for volume in self._pod["spec"]["volumes"] if volume["name"] == name)
+
+    def _read(self, resource: str, name: str) -> Json:
+        return dict(self._api.get(f"/api/v1/namespaces/{self._namespace}/{resource}/{name}").get("data", {}))
+
+    def _write_kubeconfig(self) -> Path:
+        account = self._pod["spec"]["serviceAccountName"]
+        path = f"/api/v1/namespaces/{self._namespace}/serviceaccounts/{account}/token"
+        token = self._api.create(path, {"spec": {"expirationSeconds": A_YEAR_IN_SECONDS}})["status"]["token"]
+        self._folder.mkdir(parents=True, exist_ok=True)
+        return self._credentials.write_kubeconfig(self._folder / "kubeconfig", account, token)
