@@ -1,0 +1,13 @@
+---
+requires_ansible: ">=2.19.0"
+action_groups:
+  all:
+    - budget_info
+    - canary
+    - controller_info
+    - controller_release
+    - deployment
+    - deployment_info
+    - enrollment
+    - queues
+    - submission_guard

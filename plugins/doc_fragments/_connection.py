@@ -1,0 +1,89 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Private to the collection."""
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+requirements:
+  - kubernetes
+  - PyYAML
+notes:
+  - The connection options are those of kubernetes.core. Each can also be set in the environment, as C(K8S_AUTH_) and
+    its name or alias in capitals.
+  - Explicit options win, then E(KUBECONFIG), then the service account of the Pod that runs the task, then
+    C(~/.kube/config).
+options:
+  kubeconfig:
+    description: A kubeconfig file, several (as a list, or joined by colons), or a kubeconfig's content as a mapping.
+    type: raw
+  context:
+    description: The kubeconfig context. The default is the current one.
+    type: str
+  cluster_id:
+    description:
+      - Fail before doing anything unless the cluster has this identity, the UID of its C(kube-system) namespace.
+    type: str
+  host:
+    description: The API server's URL.
+    type: str
+  api_key:
+    description: A bearer token.
+    type: str
+  username:
+    description: The user name for basic authentication.
+    type: str
+  password:
+    description: The password for basic authentication.
+    type: str
+  validate_certs:
+    description: Whether to verify the API server's certificate.
+    type: bool
+    aliases: [verify_ssl]
+  ca_cert:
+    description: The CA certificate that signed the API server's.
+    type: path
+    aliases: [ssl_ca_cert]
+  client_cert:
+    description: A client certificate.
+    type: path
+    aliases: [cert_file]
+  client_key:
+    description: The key of the client certificate.
+    type: path
+    aliases: [key_file]
+  proxy:
+    description: The URL of an HTTP proxy.
+    type: str
+  no_proxy:
+    description: Hosts to reach without the proxy, separated by commas.
+    type: str
+  proxy_headers:
+    description: Headers for the proxy.
+    type: dict
+    suboptions:
+      proxy_basic_auth:
+        description: C(user:password) for the C(Proxy-Authorization) header.
+        type: str
+      basic_auth:
+        description: C(user:password) for the C(Authorization) header.
+        type: str
+      user_agent:
+        description: The C(User-Agent) header.
+        type: str
+  persist_config:
+    description: Accepted so that defaults can be shared with kubernetes.core. A kubeconfig is never written to.
+    type: bool
+  impersonate_user:
+    description: Act as this user.
+    type: str
+  impersonate_groups:
+    description: Act as a member of these groups.
+    type: list
+    elements: str
+  request_timeout:
+    description: Seconds to wait for the reply to one request.
+    type: int
+    default: 30
+"""

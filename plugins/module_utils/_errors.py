@@ -1,0 +1,43 @@
+"""The errors that reach a user. Each message names the object, the value found and the fix."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+
+class GatehouseError(Exception):
+    """A failure that becomes a failed task. The details become keys of its result."""
+
+    def __init__(self, message: str, **details: object) -> None:
+        super().__init__(message)
+        self.details = details
+
+
+class InvalidInput(GatehouseError):
+    """Everything that is wrong with the input, reported at once."""
+
+    def __init__(self, *faults: str) -> None:
+        numbered = " ".join(f"({number}) {fault}" for number, fault in enumerate(faults, start=1))
+        super().__init__(faults[0] if len(faults) == 1 else f"{len(faults)} problems: {numbered}", faults=list(faults))
+        self.faults = faults
+
+
+class Refused(GatehouseError):
+    """The input is well formed, but acting on it in this cluster would do harm."""
+
+
+class ClusterError(GatehouseError):
+    """The cluster could not be reached, or did not do what was asked."""
+
+
+def some_of(names: Sequence[str], shown: int = 10) -> str:
+    """Join names for a message that stays readable when there are thousands."""
+    rest = f" and {len(names) - shown} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + rest
+
+
+def raise_faults(*groups: list[str]) -> None:
+    """Fail with all the faults of all the groups, if there are any."""
+    faults = [fault for group in groups for fault in group]
+    if faults:
+        raise InvalidInput(*faults)

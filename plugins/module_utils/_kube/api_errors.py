@@ -1,0 +1,70 @@
+"""Turn the API server's refusals into errors that code can tell apart and people can act on."""
+
+from __future__ import annotations
+
+import json
+
+from .._errors import ClusterError
+from .._json import JSON
+from .connection import Reply
+
+
+class ApiError(ClusterError):
+    """A refusal. `uncertain` means that an earlier attempt at the same request may have taken effect."""
+
+    def __init__(self, message: str, *, status: int, uncertain: bool = False) -> None:
+        super().__init__(message)
+        self.status = status
+        self.uncertain = uncertain
+
+
+class Forbidden(ApiError):
+    pass
+
+
+class NotFound(ApiError):
+    """The object does not exist."""
+
+
+class NotServed(ApiError):
+    """The cluster does not have this kind of object at all."""
+
+
+class Conflict(ApiError):
+    """The object changed since it was read, or exists already."""
+
+
+class PageExpired(ApiError):
+    pass
+
+
+def error_for(reply: Reply, action: str, server: str, *, uncertain: bool) -> ApiError:
+    status = _status_object(reply.body)
+    said = str(status.get("message") or f"HTTP {reply.status}").rstrip(".")[:600]
+    kind: type[ApiError] = ApiError
+    if reply.status == 401:
+        said = f"{server} does not accept the credentials. Log in again, or check kueue_kubeconfig and kueue_context"
+    elif reply.status == 403:
+        kind = Forbidden
+        if " cannot " in said:
+            said += ". Grant that permission, or use credentials that have it"
+    elif reply.status == 404 and status.get("details", {}).get("name"):
+        kind = NotFound
+    elif reply.status == 404:
+        kind, said = NotServed, f"{server} does not serve that kind of object"
+    elif reply.status == 409:
+        kind = Conflict
+    elif reply.status == 410:
+        kind = PageExpired
+    elif "failed calling webhook" in said and "kb.io" in said:
+        said = f"Kueue's webhook does not answer, so its controller is probably down ({said})"
+    return kind(f"Could not {action}: {said}.", status=reply.status, uncertain=uncertain)
+
+
+def _status_object(body: bytes) -> JSON:
+    """A proxy's HTML page is no Status, and is never shown."""
+    try:
+        status = json.loads(body)
+    except ValueError:
+        return {}
+    return status if isinstance(status, dict) and status.get("kind") == "Status" else {}

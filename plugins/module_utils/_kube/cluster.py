@@ -1,0 +1,190 @@
+"""Read and write objects as plain JSON. A failed read raises; it never looks like an empty answer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Any, TypeVar
+
+from .._errors import ClusterError, InvalidInput, Refused
+from .._json import JSON, dig
+from .._model.names import MANAGER
+from .._model.objects import name_of
+from .api_errors import NotFound, NotServed, PageExpired
+from .connection import CONCURRENCY, Connection
+from .kubeconfig import resolve_target
+from .requests import ATTEMPTS, Request, Sender, pause
+from .resources import NAMESPACE, Resource
+
+# A label's wanted value; True and False ask that it is present or absent.
+Labels = Mapping[str, str | bool | Collection[str]]
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+PAGE_SIZE = 500
+# Up to this many objects, one request each is cheaper than listing them all.
+FEW = 20
+_METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+_SELECTOR_WORD = re.compile(r"[A-Za-z0-9._/-]*")
+
+
+class Cluster:
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self.target = resolve_target(options)
+        self.send = Sender(Connection(self.target, options)).send
+
+    @cached_property
+    def identity(self) -> str:
+        """The UID of kube-system: it lasts as long as the cluster, whatever contexts and addresses are called."""
+        request = Request("GET", NAMESPACE.path("kube-system"), "read the cluster's identity")
+        return str(self.send(request)["metadata"]["uid"])
+
+    def require_identity(self, expected: str) -> None:
+        if self.identity != expected:
+            raise Refused(
+                f"kueue_cluster_id is {expected!r}, but the cluster at {self.target.server} is {self.identity!r}. "
+                "Nothing was changed. Check kueue_kubeconfig and kueue_context, or correct the id."
+            )
+
+    def serves(self, resource: Resource) -> bool:
+        try:
+            served = self.send(Request("GET", resource.api_path, f"look for the API {resource.api_version}"))
+        except (NotFound, NotServed):
+            return False
+        return any(entry["name"] == resource.plural for entry in served["resources"])
+
+    def get(self, resource: Resource, name: str, namespace: str | None = None) -> JSON | None:
+        """The object, or None if it does not exist, which is also so when its kind does not."""
+        action = f"read {resource.describe(name, namespace)}"
+        try:
+            return self.send(Request("GET", resource.path(name, namespace), action))
+        except (NotFound, NotServed):
+            return None
+
+    def get_many(self, resource: Resource, names: Collection[str]) -> dict[str, JSON]:
+        """Those of the named cluster-wide objects that exist."""
+        if len(names) <= FEW:
+            return {name_of(obj): obj for obj in concurrently(lambda name: self.get(resource, name), names) if obj}
+        wanted = set(names)
+        return {name_of(obj): obj for obj in self.list(resource) if name_of(obj) in wanted}
+
+    def list(
+        self,
+        resource: Resource,
+        namespace: str | None = None,
+        *,
+        labels: Labels | None = None,
+        fields: str | None = None,
+        metadata_only: bool = False,
+    ) -> Iterator[JSON]:
+        """Stream objects a page at a time. Each comes once, also when an expired page token forces a restart."""
+        query = {"limit": str(PAGE_SIZE)}
+        query |= {"labelSelector": _selector(labels)} if labels else {}
+        query |= {"fieldSelector": fields} if fields else {}
+        seen: set[str] = set()
+        for attempt in range(1, ATTEMPTS + 1):
+            try:
+                for obj in self._pages(resource, namespace, query, metadata_only):
+                    if obj["metadata"]["uid"] not in seen:
+                        seen.add(obj["metadata"]["uid"])
+                        yield obj
+                return
+            except PageExpired:
+                pause(attempt)
+        raise ClusterError(f"Could not list {resource.plural}: the page token expired {ATTEMPTS} times. Try again.")
+
+    def list_in(self, resource: Resource, namespaces: Collection[str], labels: Labels | None = None) -> Iterator[JSON]:
+        """Stream the objects of several namespaces."""
+        if len(namespaces) <= FEW:
+            for objects in concurrently(lambda name: [*self.list(resource, name, labels=labels)], namespaces):
+                yield from objects
+        else:
+            wanted = set(namespaces)
+            yield from (obj for obj in self.list(resource, labels=labels) if obj["metadata"]["namespace"] in wanted)
+
+    def count(self, resource: Resource) -> int:
+        """How many exist in the whole cluster, without reading them."""
+        request = Request(
+            "GET", resource.path(), f"count {resource.plural}", query={"limit": "1"}, accept=_METADATA_ONLY
+        )
+        page = self.send(request)
+        remaining = dig(page, "metadata", "remainingItemCount")
+        if remaining is None and dig(page, "metadata", "continue"):
+            return sum(1 for _ in self.list(resource, metadata_only=True))
+        return len(page["items"] or []) + int(remaining or 0)
+
+    def create(self, resource: Resource, obj: JSON, *, dry_run: bool = False, attempts: int = ATTEMPTS) -> JSON:
+        namespace = dig(obj, "metadata", "namespace")
+        return self.send(
+            Request(
+                "POST",
+                resource.path(namespace=namespace),
+                f"create {resource.describe(name_of(obj), namespace)}",
+                query={"fieldManager": MANAGER} | ({"dryRun": "All"} if dry_run else {}),
+                body={"apiVersion": resource.api_version, "kind": resource.kind} | obj,
+                attempts=attempts,
+            )
+        )
+
+    def patch(self, resource: Resource, name: str, namespace: str | None, merge_patch: JSON) -> JSON:
+        return self.send(
+            Request(
+                "PATCH",
+                resource.path(name, namespace),
+                f"change {resource.describe(name, namespace)}",
+                query={"fieldManager": MANAGER},
+                body=merge_patch,
+                content_type="application/merge-patch+json",
+            )
+        )
+
+    def delete(self, resource: Resource, live: JSON, *, only_if_unchanged: bool = False) -> None:
+        """Delete that very object, and never a successor of the same name."""
+        metadata = live["metadata"]
+        name, namespace = metadata["name"], metadata.get("namespace")
+        checked = ("uid", "resourceVersion") if only_if_unchanged else ("uid",)
+        options = {"propagationPolicy": "Background", "preconditions": {key: metadata[key] for key in checked}}
+        action = f"delete {resource.describe(name, namespace)}"
+        try:
+            self.send(Request("DELETE", resource.path(name, namespace), action, body=options))
+        except NotFound:
+            return
+
+    def _pages(
+        self, resource: Resource, namespace: str | None, query: dict[str, str], metadata_only: bool
+    ) -> Iterator[JSON]:
+        action = f"list {resource.plural}" + (f" in namespace {namespace}" if namespace else "")
+        accept = _METADATA_ONLY if metadata_only else "application/json"
+        while True:
+            page = self.send(Request("GET", resource.path(namespace=namespace), action, query=query, accept=accept))
+            if "items" not in page:
+                raise ClusterError(f"Could not {action}: the API server answered with a {page['kind']}, not a list.")
+            yield from page["items"] or []
+            token = dig(page, "metadata", "continue")
+            if not token:
+                return
+            query = query | {"continue": token}
+
+
+def concurrently(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
+    """Map in order, on as many threads as there are connections. The first error stops what has not started."""
+    with ThreadPoolExecutor(CONCURRENCY) as pool:
+        return [*pool.map(work, items)]
+
+
+def _selector(labels: Labels) -> str:
+    def word(text: str) -> str:
+        if not _SELECTOR_WORD.fullmatch(text):
+            raise InvalidInput(f"{text!r} cannot be part of a label. Use letters, digits, '.', '_' and '-'.")
+        return text
+
+    def term(key: str, wanted: str | bool | Collection[str]) -> str:
+        if isinstance(wanted, bool):
+            return word(key) if wanted else f"!{word(key)}"
+        if isinstance(wanted, str):
+            return f"{word(key)}={word(wanted)}"
+        return f"{word(key)} in ({','.join(map(word, wanted))})"
+
+    return ",".join(term(key, wanted) for key, wanted in labels.items())

@@ -1,0 +1,171 @@
+"""Resolve the connection options to one context, so that API calls and Helm reach the same cluster as the same user."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .._errors import InvalidInput, some_of
+from .._json import JSON
+from .._libraries import yaml
+
+_SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+_FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+_IMPERSONATION_FIELDS = {"impersonate_user": "as", "impersonate_groups": "as-groups"}
+_SECTIONS = {"clusters": "cluster", "contexts": "context", "users": "user"}
+
+
+@dataclass
+class Target:
+    """One cluster and one user, in kubeconfig's terms."""
+
+    cluster: JSON
+    user: JSON = field(repr=False)
+    context: str = ""
+    files: list[str] = field(default_factory=list)
+
+    @property
+    def server(self) -> str:
+        return str(self.cluster["server"]).rstrip("/")
+
+    def as_kubeconfig(self) -> JSON:
+        return {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "target",
+            "clusters": [{"name": "target", "cluster": self.cluster}],
+            "users": [{"name": "target", "user": self.user}],
+            "contexts": [{"name": "target", "context": {"cluster": "target", "user": "target"}}],
+        }
+
+
+def resolve_target(options: Mapping[str, Any], environ: Mapping[str, str] = os.environ) -> Target:
+    """Explicit options win, then KUBECONFIG, then a Pod's service account, then ~/.kube/config."""
+    credentials = _explicit_credentials(options)
+    source, context = options.get("kubeconfig"), options.get("context")
+    if options.get("host") and credentials and not source and not context:
+        target = Target(cluster={}, user={})
+    elif isinstance(source, dict):
+        target = _select(_entries(source, "the given kubeconfig", Path.cwd()), context, "the given kubeconfig")
+    elif source or environ.get("KUBECONFIG"):
+        target = _from_files(source or environ["KUBECONFIG"], context)
+    elif not context and environ.get("KUBERNETES_SERVICE_HOST") and (_SERVICE_ACCOUNT / "token").exists():
+        target = _from_service_account(environ)
+    else:
+        target = _from_files("~/.kube/config", context)
+    if credentials:
+        target.user = credentials
+    target.user |= {key: options[option] for option, key in _IMPERSONATION_FIELDS.items() if options.get(option)}
+    _override_cluster(target.cluster, options)
+    return target
+
+
+def _explicit_credentials(options: Mapping[str, Any]) -> JSON:
+    fields = {
+        "token": "api_key",
+        "username": "username",
+        "password": "password",
+        "client-certificate": "client_cert",
+        "client-key": "client_key",
+    }
+    return _with_absolute_paths({key: options[name] for key, name in fields.items() if options.get(name)}, Path.cwd())
+
+
+def _override_cluster(cluster: JSON, options: Mapping[str, Any]) -> None:
+    if host := options.get("host"):
+        cluster["server"] = host if "://" in host else f"https://{host}"
+    if options.get("proxy"):
+        cluster["proxy-url"] = options["proxy"]
+    if options.get("ca_cert"):
+        cluster.pop("certificate-authority-data", None)
+        cluster["certificate-authority"] = os.path.abspath(options["ca_cert"])
+    if options.get("validate_certs") is not None:
+        cluster["insecure-skip-tls-verify"] = not options["validate_certs"]
+    if cluster.get("insecure-skip-tls-verify"):
+        # Helm refuses a CA together with this switch.
+        cluster.pop("certificate-authority", None)
+        cluster.pop("certificate-authority-data", None)
+
+
+def _from_service_account(environ: Mapping[str, str]) -> Target:
+    host = environ["KUBERNETES_SERVICE_HOST"]
+    address = f"[{host}]" if ":" in host else host
+    return Target(
+        cluster={
+            "server": f"https://{address}:{environ.get('KUBERNETES_SERVICE_PORT', '443')}",
+            "certificate-authority": str(_SERVICE_ACCOUNT / "ca.crt"),
+        },
+        user={"tokenFile": str(_SERVICE_ACCOUNT / "token")},
+    )
+
+
+def _from_files(source: object, context: str | None) -> Target:
+    names = source if isinstance(source, list) else str(source).split(os.pathsep)
+    paths = [Path(os.path.expanduser(str(name))).absolute() for name in names if name]
+    # os.path.exists, unlike Path.exists, does not raise for a name that is too long.
+    present = [path for path in paths if os.path.exists(path)]
+    if not present:
+        # A whole kubeconfig pasted as a string must not be echoed: it holds credentials.
+        shown = "A kubeconfig was given as text" if "\n" in str(source) else f"No kubeconfig exists at {source}"
+        raise InvalidInput(f"{shown}. Set kueue_kubeconfig, the kubeconfig option or KUBECONFIG to a file.")
+    entries: JSON = {}
+    for path in present:
+        # As with kubectl, the first file to set something wins.
+        entries = _entries(_read(path), str(path), path.parent) | entries
+    target = _select(entries, context, some_of([str(path) for path in present]))
+    target.files = [str(path) for path in present]
+    return target
+
+
+def _read(path: Path) -> object:
+    try:
+        return yaml().safe_load(path.read_bytes()) or {}
+    except OSError as error:
+        raise InvalidInput(f"The kubeconfig {path} cannot be read: {error.strerror}.") from None
+    except yaml().YAMLError as error:
+        # The parser's own message quotes the line, which may hold a credential.
+        mark = getattr(error, "problem_mark", None)
+        where = f" near line {mark.line + 1}" if mark else ""
+        raise InvalidInput(f"The kubeconfig {path} is not valid YAML{where}.") from None
+
+
+def _entries(config: Any, origin: str, folder: Path) -> JSON:
+    """Flatten a kubeconfig to keys such as 'users/admin', so that files merge as mappings do."""
+    try:
+        entries: JSON = {
+            f"{section}/{entry['name']}": _with_absolute_paths(dict(entry.get(body) or {}), folder)
+            for section, body in _SECTIONS.items()
+            for entry in config.get(section) or []
+        }
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise InvalidInput(
+            f"{origin} is not a kubeconfig: it needs lists of named clusters, contexts and users. "
+            "If it is encrypted with Ansible Vault, give its decrypted content as a mapping instead."
+        ) from None
+    if config.get("current-context"):
+        entries["current-context"] = config["current-context"]
+    return entries
+
+
+def _with_absolute_paths(entry: JSON, folder: Path) -> JSON:
+    entry |= {key: str(folder / entry[key]) for key in _FILE_FIELDS if entry.get(key)}
+    command = (entry.get("exec") or {}).get("command", "")
+    if os.sep in command:
+        entry["exec"] = entry["exec"] | {"command": str(folder / command)}
+    return entry
+
+
+def _select(entries: JSON, wanted: str | None, origin: str) -> Target:
+    name = wanted or entries.get("current-context")
+    context = entries.get(f"contexts/{name}")
+    if context is None:
+        known = sorted(key.removeprefix("contexts/") for key in entries if key.startswith("contexts/"))
+        problem = f"The context {name!r} is not in {origin}" if name else f"No context is current in {origin}"
+        raise InvalidInput(f"{problem}. Set kueue_context, or the context option, to one of: {some_of(known) or '-'}.")
+    cluster = entries.get(f"clusters/{context.get('cluster')}", {})
+    if not cluster.get("server"):
+        raise InvalidInput(f"The context {name!r} in {origin} names no cluster that has a server. Mend that file.")
+    return Target(cluster=cluster, user=entries.get(f"users/{context.get('user')}", {}), context=str(name))

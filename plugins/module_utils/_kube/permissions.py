@@ -1,0 +1,51 @@
+"""Ask for permissions up front, so that a missing one stops a task before its first write."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .._errors import Refused, some_of
+from .cluster import Cluster, concurrently
+from .requests import Request
+from .resources import ACCESS_REVIEW, Resource
+
+
+class Need(NamedTuple):
+    verb: str
+    resource: Resource
+    namespace: str | None = None
+    name: str | None = None
+
+    def __str__(self) -> str:
+        what = ".".join(filter(None, [self.resource.plural, self.resource.group]))
+        return f"{self.verb} {what}" + (f" in {self.namespace}" if self.namespace else "")
+
+
+def needs(verbs: str, *resources: Resource, namespace: str | None = None) -> list[Need]:
+    return [Need(verb, resource, namespace) for resource in resources for verb in verbs.split()]
+
+
+def require_permissions(cluster: Cluster, purpose: str, needed: Iterable[Need]) -> None:
+    unique = list(dict.fromkeys(needed))
+    answers = concurrently(lambda need: _is_allowed(cluster, need), unique)
+    missing = [str(need) for need, allowed in zip(unique, answers, strict=True) if not allowed]
+    if missing:
+        raise Refused(
+            f"These credentials may not {purpose}. They lack: {some_of(missing)}. "
+            "Nothing was changed. Grant that, or use credentials that have it.",
+            missing_permissions=missing,
+        )
+
+
+def _is_allowed(cluster: Cluster, need: Need) -> bool:
+    attributes = {
+        "verb": need.verb,
+        "group": need.resource.group,
+        "resource": need.resource.plural,
+        "namespace": need.namespace,
+        "name": need.name,
+    }
+    body = {"spec": {"resourceAttributes": attributes}}
+    review = cluster.send(Request("POST", ACCESS_REVIEW.path(), f"ask for permission to {need}", body=body))
+    return bool(review["status"]["allowed"])

@@ -1,0 +1,100 @@
+"""The one way in which objects are changed: read, compare, write, and note the difference."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from .._json import JSON, merged
+from .._model.patches import merge_patch, without_nulls
+from .api_errors import Conflict, NotFound
+from .cluster import Cluster
+from .requests import pause
+from .resources import Resource
+
+# What is wanted, given the live object. None asks that the object does not exist. It is called again after a
+# conflict, so a decision that it takes holds for the very version that gets written.
+Decision = Callable[[JSON | None], JSON | None]
+
+_CONFLICT_ATTEMPTS = 10
+_SHOWN_METADATA = ("name", "namespace", "labels", "annotations")
+
+
+@dataclass(frozen=True)
+class Change:
+    subject: str
+    before: JSON | None
+    after: JSON | None
+
+    def __str__(self) -> str:
+        verb = "create" if self.before is None else "delete" if self.after is None else "update"
+        return f"{verb} {self.subject}"
+
+
+class Writer:
+    """Collects the changes of one task. In check mode it writes nothing."""
+
+    def __init__(self, cluster: Cluster, *, check_mode: bool) -> None:
+        self.cluster = cluster
+        self.check_mode = check_mode
+        self.changes: list[Change] = []
+
+    def reconcile(
+        self,
+        resource: Resource,
+        name: str,
+        namespace: str | None,
+        wanted: JSON | Decision | None,
+        live: JSON | Literal["unread"] | None = "unread",
+    ) -> JSON | None:
+        """Make the object satisfy what is wanted, and return it. Pass `live` if it was just read."""
+        lost_change = None
+        attempt = 0
+        while True:
+            current = self.cluster.get(resource, name, namespace) if live == "unread" or attempt else live
+            decided = wanted(current) if callable(wanted) else wanted
+            after = _after(current, decided, name, namespace)
+            if after == current:
+                self.changes += [lost_change] if lost_change else []
+                return current
+            change = Change(resource.describe(name, namespace), _shown(current), _shown(after))
+            try:
+                written = after if self.check_mode else self._write(resource, current, decided, after)
+            except (Conflict, NotFound) as error:
+                attempt += 1
+                # A create that is not found lacks its namespace, which trying again does not mend.
+                if attempt >= _CONFLICT_ATTEMPTS or (current is None and isinstance(error, NotFound)):
+                    raise
+                lost_change = change if error.uncertain else lost_change
+                pause(attempt - 1)
+                continue
+            self.changes.append(change)
+            return written
+
+    def _write(self, resource: Resource, live: JSON | None, wanted: JSON | None, after: JSON | None) -> JSON | None:
+        if live is None:
+            return self.cluster.create(resource, after or {})
+        if wanted is None:
+            self.cluster.delete(resource, live, only_if_unchanged=True)
+            return None
+        metadata = live["metadata"]
+        patch = merge_patch(live, wanted)
+        patch["metadata"] = patch.get("metadata", {}) | {"resourceVersion": metadata["resourceVersion"]}
+        return self.cluster.patch(resource, metadata["name"], metadata.get("namespace"), patch)
+
+
+def _after(live: JSON | None, wanted: JSON | None, name: str, namespace: str | None) -> JSON | None:
+    if wanted is None:
+        return live if live and live["metadata"].get("deletionTimestamp") else None
+    if live is None:
+        return merged(without_nulls(wanted), {"metadata": {"name": name, "namespace": namespace}})
+    return merged(live, merge_patch(live, wanted))
+
+
+def _shown(obj: JSON | None) -> JSON | None:
+    if obj is None:
+        return None
+    metadata = {key: obj["metadata"][key] for key in _SHOWN_METADATA if key in obj["metadata"]}
+    hidden = ("apiVersion", "kind", "metadata", "status")
+    return {"metadata": metadata} | {key: value for key, value in obj.items() if key not in hidden}

@@ -1,0 +1,99 @@
+"""Send a request, with bounded retries.
+
+A request may be repeated after its reply was lost, so every write must be safe to repeat. Those of Cluster are:
+a create has a fixed name, a patch sets values, and a delete names the object's UID.
+"""
+
+from __future__ import annotations
+
+import json
+import random
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import urlencode
+
+from .._errors import ClusterError
+from .._json import JSON
+from .api_errors import error_for
+from .connection import Connection, ConnectionFault, Reply
+
+ATTEMPTS = 7
+# A server that cannot be reached at all should not hold up an incident for long.
+_ATTEMPTS_WITHOUT_CONTACT = 3
+_RETRY_SECONDS = 60
+_LONGEST_RETRY_AFTER = 30
+_TRANSIENT = frozenset({408, 429, 500, 502, 503, 504})
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str
+    action: str
+    query: Mapping[str, str] = field(default_factory=dict)
+    body: object = None
+    content_type: str = "application/json"
+    accept: str = "application/json"
+    attempts: int = ATTEMPTS
+
+
+def pause(attempt: int, retry_after: str | None = None) -> None:
+    """Back off with jitter, for at least as long as the server asked."""
+    asked = min(int(retry_after), _LONGEST_RETRY_AFTER) if retry_after and retry_after.isdecimal() else 0
+    time.sleep(asked + min(0.1 * 2**attempt, 3.0) * random.uniform(0.5, 1.0))
+
+
+class Sender:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._had_contact = False
+
+    def send(self, request: Request) -> JSON:
+        server = self._connection.target.server
+        deadline = time.monotonic() + _RETRY_SECONDS
+        uncertain = False
+        attempt = 0
+        while True:
+            attempt += 1
+            try:
+                reply = self._exchange(request)
+                if reply.status < 300:
+                    return _decoded(reply)
+            except ConnectionFault as fault:
+                self._had_contact |= fault.connected
+                allowed = request.attempts if self._had_contact else min(request.attempts, _ATTEMPTS_WITHOUT_CONTACT)
+                if fault.permanent or attempt >= allowed or time.monotonic() > deadline:
+                    raise ClusterError(
+                        f"Cannot reach the API server at {server} to {request.action}: {fault}. "
+                        "Check the network, kueue_kubeconfig and kueue_context."
+                    ) from None
+                uncertain |= fault.connected
+                pause(attempt)
+                continue
+            if reply.status not in _TRANSIENT or attempt >= request.attempts or time.monotonic() > deadline:
+                raise error_for(reply, request.action, server, uncertain=uncertain)
+            uncertain |= reply.status != 429
+            pause(attempt, reply.retry_after)
+
+    def _exchange(self, request: Request) -> Reply:
+        url = f"{request.path}?{urlencode(request.query)}" if request.query else request.path
+        body = None if request.body is None else json.dumps(request.body).encode()
+        headers = {"Accept": request.accept, "Content-Type": request.content_type}
+        credentials = self._connection.credentials
+        reply = self._connection.exchange(request.method, url, body, headers)
+        self._had_contact = True
+        if reply.status == 401:
+            self._connection.renew_credentials(credentials)
+            reply = self._connection.exchange(request.method, url, body, headers)
+        return reply
+
+
+def _decoded(reply: Reply) -> JSON:
+    try:
+        document = json.loads(reply.body)
+    except ValueError:
+        document = None
+    if not isinstance(document, dict) or "kind" not in document:
+        raise ConnectionFault("the reply is cut short, or is not from Kubernetes")
+    return document

@@ -1,0 +1,74 @@
+"""The REST paths in use. They are fixed because discovery is slow, and reports some errors as absence."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from urllib.parse import quote
+
+KUEUE_API = "kueue.x-k8s.io/v1beta2"
+
+
+@dataclass(frozen=True)
+class Resource:
+    api_version: str
+    kind: str
+    plural: str
+    namespaced: bool
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
+    def api_path(self) -> str:
+        return f"/apis/{self.api_version}" if self.group else f"/api/{self.api_version}"
+
+    def path(self, name: str | None = None, namespace: str | None = None) -> str:
+        scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
+        item = f"/{quote(name, safe='')}" if name is not None else ""
+        return f"{self.api_path}{scope}/{self.plural}{item}"
+
+    def describe(self, name: str, namespace: str | None = None) -> str:
+        return f"{self.kind} {namespace}/{name}" if namespace else f"{self.kind} {name}"
+
+
+CONFIG_MAP = Resource("v1", "ConfigMap", "configmaps", namespaced=True)
+LIMIT_RANGE = Resource("v1", "LimitRange", "limitranges", namespaced=True)
+NAMESPACE = Resource("v1", "Namespace", "namespaces", namespaced=False)
+NODE = Resource("v1", "Node", "nodes", namespaced=False)
+POD = Resource("v1", "Pod", "pods", namespaced=True)
+SECRET = Resource("v1", "Secret", "secrets", namespaced=True)
+
+DAEMON_SET = Resource("apps/v1", "DaemonSet", "daemonsets", namespaced=True)
+DEPLOYMENT = Resource("apps/v1", "Deployment", "deployments", namespaced=True)
+REPLICA_SET = Resource("apps/v1", "ReplicaSet", "replicasets", namespaced=True)
+STATEFUL_SET = Resource("apps/v1", "StatefulSet", "statefulsets", namespaced=True)
+CRON_JOB = Resource("batch/v1", "CronJob", "cronjobs", namespaced=True)
+JOB = Resource("batch/v1", "Job", "jobs", namespaced=True)
+LEASE = Resource("coordination.k8s.io/v1", "Lease", "leases", namespaced=True)
+RUNTIME_CLASS = Resource("node.k8s.io/v1", "RuntimeClass", "runtimeclasses", namespaced=False)
+CLUSTER_ROLE = Resource("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles", namespaced=False)
+CLUSTER_ROLE_BINDING = Resource(
+    "rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings", namespaced=False
+)
+
+ACCESS_REVIEW = Resource(
+    "authorization.k8s.io/v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews", namespaced=False
+)
+API_SERVICE = Resource("apiregistration.k8s.io/v1", "APIService", "apiservices", namespaced=False)
+CRD = Resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", namespaced=False)
+MUTATING_WEBHOOKS = Resource(
+    "admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", namespaced=False
+)
+VALIDATING_WEBHOOKS = Resource(
+    "admissionregistration.k8s.io/v1",
+    "ValidatingWebhookConfiguration",
+    "validatingwebhookconfigurations",
+    namespaced=False,
+)
+
+CLUSTER_QUEUE = Resource(KUEUE_API, "ClusterQueue", "clusterqueues", namespaced=False)
+LOCAL_QUEUE = Resource(KUEUE_API, "LocalQueue", "localqueues", namespaced=True)
+RESOURCE_FLAVOR = Resource(KUEUE_API, "ResourceFlavor", "resourceflavors", namespaced=False)
+WORKLOAD = Resource(KUEUE_API, "Workload", "workloads", namespaced=True)
+WORKLOAD_PRIORITY_CLASS = Resource(KUEUE_API, "WorkloadPriorityClass", "workloadpriorityclasses", namespaced=False)

@@ -1,0 +1,146 @@
+"""Every name and label, derived in one place. With the default prefix and domain they are Hawk's."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from dataclasses import dataclass
+
+DEFAULT_NAME_PREFIX = "hawk"
+DEFAULT_LABEL_DOMAIN = "inspect-ai.metr.org"
+DEFAULT_NAMESPACE_PREFIX = "inspect"
+DEFAULT_CONTROLLER_NAMESPACE = "kueue-system"
+# Kueue gives work that names no queue to the LocalQueue of this name.
+DEFAULT_LOCAL_QUEUE = "default"
+
+ROLE_OF_PARTITION = {"runners": "runner", "sandboxes": "sandbox"}
+PARTITION_OF_ROLE = {role: partition for partition, role in ROLE_OF_PARTITION.items()}
+PRIORITY_VALUES = {"low": -100, "medium": 0, "high": 100}
+
+QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+PRIORITY_CLASS_LABEL = "kueue.x-k8s.io/priority-class"
+JOB_UID_LABEL = "kueue.x-k8s.io/job-uid"
+KUEUE_MANAGED_LABEL = "kueue.x-k8s.io/managed"
+SUSPENDING_PARENT_ANNOTATION = "kueue.x-k8s.io/pod-suspending-parent"
+
+APP_NAME_LABEL = "app.kubernetes.io/name"
+COMPONENT_LABEL = "app.kubernetes.io/component"
+MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
+
+MANAGER = "gatehouse.kueue"
+RECORD_LABEL = f"{MANAGER}/record"
+STANDING_LABEL = f"{MANAGER}/standing-for"
+CANARY_LABEL = f"{MANAGER}/canary"
+# Not configurable: two inventories that disagree must still find each other's records.
+RECORD_NAMESPACE = "gatehouse-kueue"
+
+_DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
+_LONGEST_NAMESPACE_PREFIX = 46
+_LONGEST_NAME_PREFIX = 40
+
+
+@dataclass(frozen=True)
+class QueueNames:
+    """The names that start with kueue_name_prefix."""
+
+    prefix: str = DEFAULT_NAME_PREFIX
+
+    @property
+    def managed_label(self) -> str:
+        return f"{self.prefix}-admission-managed"
+
+    @property
+    def role_label(self) -> str:
+        return f"{self.prefix}-admission-role"
+
+    @property
+    def flavor(self) -> str:
+        return f"{self.prefix}-default"
+
+    def cluster_queue(self, partition: str) -> str:
+        return f"{self.prefix}-{partition}"
+
+    def priority_class(self, priority: str) -> str:
+        return f"{self.prefix}-{priority}"
+
+    def enrollment_labels(self, role: str) -> dict[str, str]:
+        return {self.managed_label: "true", self.role_label: role}
+
+
+@dataclass(frozen=True)
+class JobLabels:
+    """The label keys under kueue_label_domain."""
+
+    domain: str = DEFAULT_LABEL_DOMAIN
+
+    @property
+    def job_id(self) -> str:
+        return f"{self.domain}/job-id"
+
+    @property
+    def deployment(self) -> str:
+        return f"{self.domain}/deployment"
+
+    @property
+    def submitter(self) -> str:
+        return f"{self.domain}/submitter"
+
+    @property
+    def created_by(self) -> str:
+        return f"{self.domain}/created-by"
+
+
+def submitter_hash(subject: str) -> str:
+    return hashlib.sha256(subject.encode()).hexdigest()[:40]
+
+
+def created_by(subject: str) -> str:
+    """The readable form of a subject. Different subjects can share it."""
+    return re.sub(r"[^A-Za-z0-9._-]+", "_", subject)[:63].strip("_-.")
+
+
+def runner_namespace(prefix: str, job_id: str) -> str:
+    prefix = _as_dns_label(prefix)
+    return f"{prefix}-{shortened(_as_dns_label(job_id), 60 - len(prefix))}"
+
+
+def sandbox_namespace(prefix: str, job_id: str) -> str:
+    return f"{runner_namespace(prefix, job_id)}-s"
+
+
+def shortened(name: str, length: int) -> str:
+    """Cut a name to length, ending it in a digest so that long names stay distinct."""
+    if len(name) <= length:
+        return name
+    return f"{name[: length - 13]}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+
+
+def _as_dns_label(text: str) -> str:
+    return re.sub(r"[^a-z0-9-]", "-", text.lower()).strip("-")
+
+
+def is_system_namespace(name: str) -> bool:
+    return name.startswith("kube-") or name == RECORD_NAMESPACE
+
+
+def name_faults(variable: str, value: object, longest: int = 63) -> list[str]:
+    """Why the value cannot name a namespace, if it cannot."""
+    if isinstance(value, str) and len(value) <= longest and _DNS_LABEL.fullmatch(value):
+        return []
+    suggestion = _as_dns_label(value)[:longest].strip("-") if isinstance(value, str) else ""
+    example = f", such as {suggestion!r}" if suggestion else ""
+    return [f"{variable} is {value!r}. Use up to {longest} lower-case letters, digits and inner hyphens{example}."]
+
+
+def namespace_prefix_faults(variable: str, value: object) -> list[str]:
+    return name_faults(variable, value, _LONGEST_NAMESPACE_PREFIX)
+
+
+def name_prefix_faults(variable: str, value: object) -> list[str]:
+    return name_faults(variable, value, _LONGEST_NAME_PREFIX)
+
+
+def label_domain_faults(variable: str, value: str) -> list[str]:
+    if len(value) <= 253 and all(_DNS_LABEL.fullmatch(part) for part in value.split(".")):
+        return []
+    return [f"{variable} is {value!r}. Use a lower-case DNS name without a slash, such as 'jobs.example.org'."]

@@ -1,0 +1,129 @@
+"""The records that the collection keeps in a cluster, and their stored form.
+
+docs/records.md describes the format. A reader keeps keys that it does not know, and refuses a newer version.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from datetime import UTC, datetime
+from types import NoneType, UnionType
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+
+from .._errors import Refused
+from .._json import JSON
+from .names import DEFAULT_LABEL_DOMAIN, DEFAULT_LOCAL_QUEUE, DEFAULT_NAMESPACE_PREFIX, QueueNames
+
+FORMAT_VERSION = 1
+
+Record = TypeVar("Record")
+
+
+@dataclass(frozen=True)
+class InstalledController:
+    """The last Helm revision that was seen to work."""
+
+    namespace: str
+    version: str
+    revision: int
+    fingerprint: str
+    integrations: list[str]
+
+
+@dataclass(frozen=True)
+class Destinations:
+    """Where work goes. Published once the queues are Active, which is when `install` has passed."""
+
+    name_prefix: str
+    flavor: str
+    cluster_queues: dict[str, str]
+    priority_classes: dict[str, str]
+    published_at: str = ""
+
+    @property
+    def names(self) -> QueueNames:
+        return QueueNames(self.name_prefix)
+
+
+@dataclass(frozen=True)
+class ClusterRecord:
+    owner: str | None = None
+    controller: InstalledController | None = None
+    destinations: Destinations | None = None
+
+
+@dataclass(frozen=True)
+class Rollback:
+    id: str
+    at: str
+    reason: str
+    external_submitter_off: bool = False
+
+
+@dataclass(frozen=True)
+class DeploymentRecord:
+    deployment: str
+    admission_enabled: bool = False
+    changed_at: str = ""
+    reason: str = ""
+    rollback: Rollback | None = None
+    resumed_rollback_id: str | None = None
+    namespace_prefix: str = DEFAULT_NAMESPACE_PREFIX
+    label_domain: str = DEFAULT_LABEL_DOMAIN
+    local_queue: str = DEFAULT_LOCAL_QUEUE
+    external_submitter: bool = False
+
+
+@dataclass(frozen=True)
+class PassedStage:
+    fingerprint: str
+    at: str
+    by: str
+
+
+@dataclass(frozen=True)
+class StageRecord:
+    passed: dict[str, PassedStage] = field(default_factory=dict)
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def encode(record: Any, stored: str | None = None) -> str:
+    """The text to store. Keys that a later release added to the stored text stay."""
+    document = json.loads(stored) if stored else {}
+    return json.dumps(document | asdict(record) | {"version": FORMAT_VERSION}, indent=2, sort_keys=True) + "\n"
+
+
+def decode(kind: type[Record], text: str, origin: str) -> Record:
+    try:
+        document = json.loads(text)
+        if document["version"] > FORMAT_VERSION:
+            raise Refused(
+                f"{origin} has format version {document['version']}, and this release reads up to {FORMAT_VERSION}. "
+                "Upgrade gatehouse.kueue."
+            )
+        record: Record = _typed(kind, document)
+    except (KeyError, TypeError, ValueError) as error:
+        raise Refused(
+            f"{origin} is damaged ({type(error).__name__}: {error}). Restore it, or delete it and run again."
+        ) from None
+    return record
+
+
+def _typed(kind: Any, value: Any) -> Any:
+    if isinstance(kind, UnionType):
+        (present,) = (option for option in get_args(kind) if option is not NoneType)
+        return None if value is None else _typed(present, value)
+    expected = dict if is_dataclass(kind) else get_origin(kind) or kind
+    if not isinstance(value, expected):
+        raise TypeError(f"{value!r} is not a {expected.__name__}")
+    if isinstance(kind, type) and is_dataclass(kind):
+        hints = get_type_hints(kind)
+        known: JSON = {f.name: _typed(hints[f.name], value[f.name]) for f in fields(kind) if f.name in value}
+        return kind(**known)
+    if expected is dict:
+        return {key: _typed(get_args(kind)[1], item) for key, item in value.items()}
+    return value
