@@ -7,7 +7,7 @@ from lab import LabError
 from lab.setup.python import virtual_environment
 
 try:
-    python = virtual_environment() / "bin" / "python"
+    python = str(virtual_environment() / "bin" / "python")
 except LabError as error:
     sys.exit(f"lab: {error}")
 os.execv(python, [python, "-m", "lab.cli", *sys.argv[1:]])

@@ -16,6 +16,7 @@ from lab.environment import tool_environment
 from lab.processes import ProcessRecords, is_alive, wait_for_exit
 from lab.setup.cache import locked
 from lab.setup.chart import chart_version
+from lab.setup.manifests import integration_crds
 from lab.setup.toolchain import Toolchain
 from lab.state import State
 from lab.waiting import wait_until
@@ -46,6 +47,11 @@ class Lab:
     def controller_log(self) -> Path:
         """The output of every Kueue controller that has run in this cluster."""
         return self._state.log("kueue")
+
+    @property
+    def integration_crds(self) -> Path:
+        """A folder with CRDs that a test can add, such as `rayclusters.ray.io.json`. None is installed."""
+        return integration_crds()
 
     @cached_property
     def env(self) -> dict[str, str]:
@@ -110,7 +116,7 @@ class Lab:
         owner = [] if self._detached else [f"--owner={os.getpid()}"]
         return os.posix_spawn(
             sys.executable,
-            [sys.executable, "-m", "lab.supervisor", str(self._state.root), *owner],
+            [sys.executable, "-P", "-m", "lab.supervisor", str(self._state.root), *owner],
             os.environ | self.env,
             file_actions=[
                 (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),

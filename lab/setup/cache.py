@@ -9,11 +9,14 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from lab import LabError
 
 ROOT = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gatehouse-kueue"
+
+_held_locks: ContextVar[tuple[int, ...]] = ContextVar("held_locks", default=())
 
 
 def fingerprint(*parts: str) -> str:
@@ -27,7 +30,11 @@ def locked(lock_file: Path) -> Iterator[None]:
     lock_file.parent.mkdir(parents=True, exist_ok=True)
     with lock_file.open("w") as handle:
         fcntl.flock(handle, fcntl.LOCK_EX)
-        yield
+        outer = _held_locks.set((*_held_locks.get(), handle.fileno()))
+        try:
+            yield
+        finally:
+            _held_locks.reset(outer)
 
 
 def cached(name: str, fill: Callable[[Path], object]) -> Path:
@@ -57,8 +64,12 @@ def report(progress: str) -> None:
 
 
 def run_quietly(*command: str | Path, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> str:
-    """Run a set-up command and return its output. What it says on standard error is shown only if it fails."""
-    result = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, check=False)
+    """Run a set-up command and return its output. What it says on standard error is shown only if it fails.
+
+    The command shares this thread's locks: if it outlives a killed run, the next run waits for it.
+    """
+    locks = _held_locks.get()
+    result = subprocess.run(command, cwd=cwd, env=env, pass_fds=locks, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         raise LabError(f"`{' '.join(map(str, command))}` failed:\n{result.stdout}{result.stderr}")
     return result.stdout

@@ -5,7 +5,7 @@ import threading
 from pathlib import Path
 
 from lab.setup import conda, versions
-from lab.setup.cache import ROOT, cached, run_quietly
+from lab.setup.cache import ROOT, cached, report, run_quietly
 
 # Leaving out debug information saves compile time, link time and disk.
 BUILD_FLAGS = ("-trimpath", "-gcflags=all=-dwarf=false", "-ldflags=-s -w")
@@ -56,6 +56,7 @@ def _module(name: str, *tools: str) -> Path:
 def _build(module: Path, program: str) -> Path:
     def build(folder: Path) -> None:
         with _one_build_at_a_time:
+            report(f"compiling {folder.name}, which can take a few minutes")
             _go(module, "build", *BUILD_FLAGS, "-o", f"{folder}/", "tool")
 
     return cached(module.name.removesuffix("-source"), build) / program

@@ -47,9 +47,9 @@ class Container:
         config, arguments = localize(config_map[Path(CONFIG_MOUNT).name], self._spec["args"], self._settings)
         config_file = self._folder / "config.yaml"
         config_file.write_text(config)
-        command = [self._binary, *(argument.replace(CONFIG_MOUNT, str(config_file)) for argument in arguments)]
+        arguments = [argument.replace(CONFIG_MOUNT, str(config_file)) for argument in arguments]
         environment = {"KUBECONFIG": str(kubeconfig), "NAMESPACE": self._namespace}
-        self._process = self._children.start("kueue", command, environment)
+        self._process = self._children.start("kueue", [self._binary, *arguments], environment)
 
     def refresh_certificates(self) -> None:
         """Bring the Secret's volume up to date. Kueue writes its certificate there, then waits for the files."""
@@ -94,7 +94,7 @@ class Container:
 
     def _volume_at(self, mount_path: str) -> Json:
         name = next(mount["name"] for mount in self._spec["volumeMounts"] if mount["mountPath"] == mount_path)
-        return next(volume for volume in self._pod["spec"]["volumes"] if volume["name"] == name)
+        return dict(next(volume for volume in self._pod["spec"]["volumes"] if volume["name"] == name))
 
     def _read(self, resource: str, name: str) -> Json:
         return dict(self._api.get(f"/api/v1/namespaces/{self._namespace}/{resource}/{name}").get("data", {}))

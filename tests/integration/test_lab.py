@@ -1,0 +1,149 @@
+"""The lab itself: it stays on loopback, leaves nothing behind, and behaves like a cluster where tests rely on it."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import psutil
+import pytest
+
+from lab.cluster import Lab
+from lab.processes import is_alive
+from lab.waiting import wait_until
+
+CONTROLLER = ("--namespace=kueue-system", "deployment/kueue-controller-manager")
+FLAVOR = {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "ResourceFlavor", "metadata": {"name": "probe"}}
+CONFIG_WITH_UNKNOWN_KEY = """
+apiVersion: config.kueue.x-k8s.io/v1beta2
+kind: Configuration
+integrations: {frameworks: [batch/job]}
+noSuchKey: true
+"""
+
+
+def run(cluster: Lab, *command: str, stdin: object = None) -> str:
+    environment = os.environ | cluster.env
+    result = subprocess.run(
+        command, input=json.dumps(stdin), env=environment, capture_output=True, text=True, check=False
+    )
+    if result.returncode != 0:
+        raise subprocess.SubprocessError(result.stderr)
+    return result.stdout
+
+
+def list_objects(cluster: Lab, *arguments: str) -> Any:
+    return json.loads(run(cluster, "kubectl", "get", "--output=json", *arguments))["items"]
+
+
+def install_kueue(cluster: Lab, *options: str) -> None:
+    chart = cluster.env["KUEUE_LAB_CHART_REF"]
+    run(cluster, "helm", "upgrade", "--install", "kueue", chart, "-n", "kueue-system", "--create-namespace", *options)
+
+
+def call_webhook(cluster: Lab) -> None:
+    run(cluster, "kubectl", "create", "--dry-run=server", "--filename=-", stdin=FLAVOR)
+
+
+@pytest.fixture(scope="module")
+def kueue_lab(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Lab]:
+    with Lab(tmp_path_factory.mktemp("a lab")) as cluster:
+        install_kueue(cluster, "--wait")
+        yield cluster
+
+
+def test_every_socket_is_on_loopback(kueue_lab: Lab) -> None:
+    sockets = [socket for process in kueue_lab.processes() for socket in process.net_connections()]
+
+    assert any(socket.status == psutil.CONN_LISTEN for socket in sockets)
+    assert {address.ip for socket in sockets for address in (socket.laddr, socket.raddr) if address} == {"127.0.0.1"}
+
+
+def test_up_leaves_a_running_cluster_alone(kueue_lab: Lab) -> None:
+    credentials = kueue_lab.kubeconfig.read_text()
+
+    kueue_lab.up()
+
+    assert kueue_lab.kubeconfig.read_text() == credentials
+
+
+@pytest.mark.parametrize(("annotation", "phase"), [("ends-after", "Succeeded"), ("fails-after", "Failed")])
+def test_an_annotation_ends_a_pod(kueue_lab: Lab, annotation: str, phase: str) -> None:
+    run(kueue_lab, "kubectl", "run", annotation, "--image=none", f"--annotations=lab.gatehouse/{annotation}=100ms")
+
+    run(kueue_lab, "kubectl", "wait", f"pod/{annotation}", f"--for=jsonpath={{.status.phase}}={phase}")
+
+
+def test_a_deleted_pod_stops_but_keeps_its_finalizer(kueue_lab: Lab) -> None:
+    finalizer = json.dumps({"metadata": {"finalizers": ["lab.gatehouse/test"]}})
+    run(kueue_lab, "kubectl", "run", "held", "--image=none", f"--overrides={finalizer}")
+    run(kueue_lab, "kubectl", "wait", "pod/held", "--for=condition=Ready")
+
+    run(kueue_lab, "kubectl", "delete", "pod/held", "--wait=false")
+    run(kueue_lab, "kubectl", "wait", "pod/held", "--for=jsonpath={.metadata.deletionGracePeriodSeconds}=0")
+
+    (pod,) = list_objects(kueue_lab, "pods", "--field-selector=metadata.name=held")
+    assert (pod["status"]["phase"], pod["metadata"]["finalizers"]) == ("Failed", ["lab.gatehouse/test"])
+
+
+def test_the_audit_log_names_the_writer(kueue_lab: Lab) -> None:
+    run(kueue_lab, "kubectl", "create", "configmap", "audited")
+    wait_until(lambda: "audited" in kueue_lab.audit_log.read_text(), "the audit event", timeout=10)
+
+    (event,) = [json.loads(line) for line in kueue_lab.audit_log.read_text().splitlines() if "audited" in line]
+    assert (event["verb"], event["user"]["username"]) == ("create", "lab-admin")
+
+
+def test_a_bad_configuration_crash_loops_beside_the_old_controller(kueue_lab: Lab, tmp_path: Path) -> None:
+    def has_restarted() -> bool:
+        pods = list_objects(kueue_lab, "pods", "--namespace=kueue-system")
+        statuses = [status for pod in pods for status in pod["status"].get("containerStatuses", [])]
+        return any(status["restartCount"] and status["lastState"]["terminated"]["exitCode"] for status in statuses)
+
+    config = tmp_path / "config.yaml"
+    config.write_text(CONFIG_WITH_UNKNOWN_KEY)
+
+    install_kueue(kueue_lab, f"--set-file=managerConfig.controllerManagerConfigYaml={config}")
+
+    wait_until(has_restarted, "the new controller to restart")
+    assert "noSuchKey" in kueue_lab.controller_log.read_text()
+    call_webhook(kueue_lab)
+    run(kueue_lab, "helm", "rollback", "kueue", "--namespace=kueue-system", "--wait")
+
+
+def test_scaling_to_zero_is_an_outage(kueue_lab: Lab) -> None:
+    run(kueue_lab, "kubectl", "scale", *CONTROLLER, "--replicas=0")
+    wait_until(lambda: not list_objects(kueue_lab, "pods", "--namespace=kueue-system"), "the controller to stop")
+    with pytest.raises(subprocess.SubprocessError, match="no endpoints available"):
+        call_webhook(kueue_lab)
+
+    run(kueue_lab, "kubectl", "scale", *CONTROLLER, "--replicas=1")
+    run(kueue_lab, "kubectl", "rollout", "status", *CONTROLLER, "--timeout=2m")
+    call_webhook(kueue_lab)
+
+
+@pytest.mark.parametrize("supervisor_was_killed", [False, True])
+def test_down_leaves_no_process(tmp_path: Path, *, supervisor_was_killed: bool) -> None:
+    with Lab(tmp_path) as cluster:
+        (supervisor,) = [process for process in cluster.processes() if process.ppid() == os.getpid()]
+        processes = [supervisor, *supervisor.children(recursive=True)]
+        if supervisor_was_killed:
+            supervisor.kill()
+
+    assert not any(map(is_alive, processes))
+
+
+def test_a_cluster_ends_with_a_killed_owner(tmp_path: Path) -> None:
+    owner = (
+        "import pathlib, signal, sys; from lab.cluster import Lab;"
+        "Lab(pathlib.Path(sys.argv[1])).up(); signal.raise_signal(signal.SIGKILL)"
+    )
+    cluster = Lab(tmp_path)
+
+    subprocess.run([sys.executable, "-c", owner, tmp_path], env=os.environ | cluster.env, check=False)
+
+    assert cluster.kubeconfig.exists()
+    wait_until(lambda: not cluster.processes(), "the cluster to end", timeout=30)
