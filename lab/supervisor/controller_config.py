@@ -27,11 +27,14 @@ def localize(config_text: str, arguments: list[str], settings: LocalSettings) ->
     """Return the configuration and the arguments to run the controller with."""
     try:
         config = yaml.safe_load(config_text)
+        config.setdefault("namespace", settings.namespace)  # In a Pod, this comes from the service account's volume.
         _listen_on_loopback(config, settings)
         _elect_quickly(config, settings)
         arguments = _turn_visibility_off(config, arguments)
     except (yaml.YAMLError, TypeError, AttributeError):
-        return config_text, arguments  # Malformed, so Kueue will refuse it in its own words.
+        # Kueue names the first mistake it meets. The open bracket makes sure that there is one, because it would
+        # listen on every interface if it accepted this text.
+        return f"{config_text}\n[", arguments
     return yaml.safe_dump(config), arguments
 
 

@@ -15,7 +15,8 @@ from lab.cluster import Lab
 from lab.processes import is_alive
 from lab.waiting import wait_until
 
-CONTROLLER = ("--namespace=kueue-system", "deployment/kueue-controller-manager")
+NAMESPACE = "--namespace=queueing"  # Not Kueue's default, which would hide a namespace that is not passed on.
+CONTROLLER = (NAMESPACE, "deployment/kueue-controller-manager")
 FLAVOR = {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "ResourceFlavor", "metadata": {"name": "probe"}}
 CONFIG_WITH_UNKNOWN_KEY = """
 apiVersion: config.kueue.x-k8s.io/v1beta2
@@ -41,7 +42,7 @@ def list_objects(cluster: Lab, *arguments: str) -> Any:
 
 def install_kueue(cluster: Lab, *options: str) -> None:
     chart = cluster.env["KUEUE_LAB_CHART_REF"]
-    run(cluster, "helm", "upgrade", "--install", "kueue", chart, "-n", "kueue-system", "--create-namespace", *options)
+    run(cluster, "helm", "upgrade", "--install", "kueue", chart, NAMESPACE, "--create-namespace", *options)
 
 
 def call_webhook(cluster: Lab) -> None:
@@ -99,7 +100,7 @@ def test_the_audit_log_names_the_writer(kueue_lab: Lab) -> None:
 
 def test_a_bad_configuration_crash_loops_beside_the_old_controller(kueue_lab: Lab, tmp_path: Path) -> None:
     def has_restarted() -> bool:
-        pods = list_objects(kueue_lab, "pods", "--namespace=kueue-system")
+        pods = list_objects(kueue_lab, "pods", NAMESPACE)
         statuses = [status for pod in pods for status in pod["status"].get("containerStatuses", [])]
         return any(status["restartCount"] and status["lastState"]["terminated"]["exitCode"] for status in statuses)
 
@@ -111,12 +112,12 @@ def test_a_bad_configuration_crash_loops_beside_the_old_controller(kueue_lab: La
     wait_until(has_restarted, "the new controller to restart")
     assert "noSuchKey" in kueue_lab.controller_log.read_text()
     call_webhook(kueue_lab)
-    run(kueue_lab, "helm", "rollback", "kueue", "--namespace=kueue-system", "--wait")
+    run(kueue_lab, "helm", "rollback", "kueue", NAMESPACE, "--wait")
 
 
 def test_scaling_to_zero_is_an_outage(kueue_lab: Lab) -> None:
     run(kueue_lab, "kubectl", "scale", *CONTROLLER, "--replicas=0")
-    wait_until(lambda: not list_objects(kueue_lab, "pods", "--namespace=kueue-system"), "the controller to stop")
+    wait_until(lambda: not list_objects(kueue_lab, "pods", NAMESPACE), "the controller to stop")
     with pytest.raises(subprocess.SubprocessError, match="no endpoints available"):
         call_webhook(kueue_lab)
 
