@@ -88,7 +88,7 @@ def amounts_faults(raw: object, path: str) -> Iterator[str]:
         return
     for name, value in raw.items():
         meant = likely_resource(name)
-        if meant != name:
+        if meant is None or meant != name:
             advice = f"Did you mean {meant}?" if meant else f"Use {', '.join(_BUILT_IN)} or a name like {_NVIDIA_GPU}."
             yield f"{path}.{name}: {shown(name)} is not a resource name. {advice}"
         if fault := _amount_fault(meant or "", value):

@@ -60,6 +60,6 @@ def _budget_faults(raw: object, path: str) -> Iterator[str]:
 def _required_amount_faults(resource: str, value: object, path: str) -> Iterator[str]:
     amount = Quantity.parse(value)
     if not amount:
-        yield f"{path}: {shown(value)} would admit nothing. Give more than zero, such as {REQUIRED_RESOURCES[resource]}."
+        yield f"{path}: {shown(value)} admits nothing. Give more than zero, such as {REQUIRED_RESOURCES[resource]}."
     elif resource == "cpu" and (rounded := amount.rounded_up(smallest_unit(resource))) != amount:
         yield f"{path}: {shown(value)} is finer than the 1m in which Kueue counts. Did you mean {rounded}?"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, cast
@@ -107,6 +107,18 @@ def assess(shape: Shape, partition: str, budget: Budget | None, surroundings: Su
     )
 
 
+def shape_warnings(assessments: Iterable[Assessment]) -> Iterator[str]:
+    """Shapes that can be admitted, but probably not in the way that their author expects."""
+    for each in assessments:
+        if not each.requests:
+            yield f"{each.shape} is charged nothing, so no budget limits how many run. Give its containers requests."
+        elif each.fit == 0 and not each.faults:
+            yield (
+                f"{each.shape} can be admitted only in part: its {each.shape.pod_count} Pods together need more "
+                f"{each.limited_by} than the whole budget. Raise that budget, or run fewer Pods."
+            )
+
+
 def _quota_reasons(needed: Amounts, uncovered: tuple[str, ...], partition: str, quota: Budget) -> Iterator[str]:
     for name in uncovered:
         yield (
@@ -143,7 +155,7 @@ _CHECK_OF_KIND = {
 def _shape_faults(raw: object, path: str) -> Iterator[str]:
     kinds = ", ".join(_CHECK_OF_KIND)
     if not isinstance(raw, Mapping):
-        yield f"{path}: found {shown(raw)}. Give a pod spec or a manifest as a mapping; the from_yaml filter reads text."
+        yield f"{path}: found {shown(raw)}. Give a pod spec or a manifest as a mapping; from_yaml converts text."
     elif "kind" not in raw:
         yield from (_TEMPLATE if "spec" in raw else pod_spec_faults)(raw, path)
     elif isinstance(raw["kind"], str) and raw["kind"] in _CHECK_OF_KIND:

@@ -1,0 +1,192 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: budget_info
+short_description: Check budgets, and work out what Kueue would charge for a Pod
+version_added: 0.1.0
+author: The gatehouse.kueue contributors (!UNKNOWN)
+description:
+  - Validates and normalises the budget of each partition, and tells for each shape what Kueue would charge and how
+    many fit at once.
+  - Fails on an invalid budget, and on a shape that can never be admitted or that no node or NodePool could run. A
+    budget above capacity only warns.
+  - Needs neither a cluster nor the C(kubernetes) package unless O(check_cluster=true), and never needs Kueue.
+extends_documentation_fragment:
+  - gatehouse.kueue._connection
+  - gatehouse.kueue._attributes.info
+options:
+  queues:
+    description:
+      - The budgets of V(runners) and V(sandboxes), each a mapping from resource to quantity with positive C(cpu) and
+        C(memory).
+      - If it is left out or empty and O(check_cluster=true), the live budgets of the published ClusterQueues are used.
+    type: dict
+  shapes:
+    description:
+      - For each partition, a list of pod specs, pod templates, or manifests of a Pod, Job, CronJob, StatefulSet or
+        Deployment.
+      - With O(check_cluster=true), a shape that has C(metadata.namespace) gets the LimitRanges of that namespace.
+    type: dict
+  check_cluster:
+    description:
+      - Add what the cluster adds to a charge, which is RuntimeClass overhead, LimitRange defaults and the resource
+        settings of its Kueue.
+      - Also compare budgets and shapes with the nodes and with Karpenter's NodePools.
+    type: bool
+    default: false
+  account_limits:
+    description:
+      - Ceilings of the cloud account, as whole numbers under the keys C(vcpus), C(gpus) and C(subnet_addresses).
+      - Each is optional. Comparing with them needs no cluster.
+    type: dict
+  node_autoscaler:
+    description:
+      - Whether something other than Karpenter adds nodes. If so, a shape that fits no present node is listed in
+        RV(unchecked) and does not fail.
+      - By default this is true where the Cluster Autoscaler keeps its status ConfigMap in C(kube-system).
+    type: bool
+  propose:
+    description:
+      - Return RV(proposed_queues), worked out from the Pods that run now. Needs O(check_cluster=true). An empty
+        mapping takes the defaults.
+      - The key C(namespaces) gives each partition a list of namespace names, with shell wildcards. Where the patterns
+        of both match, the longer one wins. A partition without a list takes the namespaces whose admission role or
+        C(app.kubernetes.io/component) label is C(runner) or C(sandbox).
+      - The key C(headroom_percent) is how much to add, 20 by default.
+    type: dict
+  variable_prefix:
+    description: Goes before an option's name in messages, so that a role can have them name its own variables.
+    type: str
+    default: ""
+"""
+
+EXAMPLES = r"""
+- name: See how many runners fit, without a cluster
+  gatehouse.kueue.budget_info:
+    queues:
+      runners: {cpu: 64, memory: 512Gi}
+      sandboxes: {cpu: 400, memory: 1600Gi, nvidia.com/gpu: 8}
+    shapes:
+      runners:
+        - containers:
+            - name: runner
+              resources:
+                limits: {cpu: 2, memory: 16Gi}
+  register: budgets
+
+- name: Check a manifest against the live budgets, the nodes and the account
+  gatehouse.kueue.budget_info:
+    check_cluster: true
+    shapes:
+      sandboxes:
+        - "{{ lookup('ansible.builtin.file', 'database.yaml') | from_yaml }}"
+    account_limits: {vcpus: 1024, gpus: 8, subnet_addresses: 4000}
+
+- name: Propose budgets from what runs now
+  gatehouse.kueue.budget_info:
+    check_cluster: true
+    propose:
+      namespaces:
+        runners: [inspect-*]
+        sandboxes: [inspect-*-s]
+      headroom_percent: 50
+  register: proposal
+"""
+
+RETURN = r"""
+queues:
+  description: The budgets that were checked, in Kubernetes' canonical spelling. Empty if none was given or published.
+  returned: unless the input is malformed or a read failed
+  type: dict
+  sample: {runners: {cpu: "64", memory: 512Gi}, sandboxes: {cpu: "400", memory: 1600Gi}}
+shapes:
+  description: For each partition that has shapes, a list in the order given, with these keys in each entry.
+  returned: unless the input is malformed or a read failed
+  type: dict
+  contains:
+    name:
+      description: The manifest's name, or null.
+      type: str
+    pods:
+      description: How many Pods it runs at once.
+      type: int
+    requests:
+      description: What Kueue would charge for all of those Pods, as quantity strings.
+      type: dict
+    uncovered:
+      description: The resources that it requests and the budget lacks.
+      type: list
+      elements: str
+    fit:
+      description: How many fit the budget at once. Null if there is no budget, or if it is charged nothing.
+      type: int
+    limited_by:
+      description: The resource that runs out first, or null.
+      type: str
+capacity:
+  description: What is above capacity. Each warning is also shown, and each error fails the task.
+  returned: unless the input is malformed or a read failed
+  type: list
+  elements: dict
+  contains:
+    check:
+      description: V(nodes), V(karpenter) or V(account).
+      type: str
+    severity:
+      description: V(warning) or V(error).
+      type: str
+    message:
+      description: What was found, and what to do.
+      type: str
+    partition:
+      description: The partition, or null if it concerns the budgets together.
+      type: str
+    resource:
+      description: The resource, or null.
+      type: str
+proposed_queues:
+  description: Budgets that admit the Pods that run now and each shape, in the form of O(queues).
+  returned: when O(propose) is given
+  type: dict
+unchecked:
+  description: One short sentence for each thing that could not be checked.
+  returned: unless the input is malformed or a read failed
+  type: list
+  elements: str
+  sample: ["No NodePool was checked: the cluster has no Karpenter."]
+faults:
+  description: Each fault in the input, and each reason why a shape cannot work.
+  returned: when the input is refused
+  type: list
+  elements: str
+"""
+
+from ..module_utils._json import JSON
+from ..module_utils._model.budget_request import BudgetRequest
+from ..module_utils._module import Task, run_module
+from ..module_utils._ops.budget_review import review_budgets
+
+OPTIONS: JSON = {
+    "queues": {"type": "dict"},
+    "shapes": {"type": "dict"},
+    "check_cluster": {"type": "bool", "default": False},
+    "account_limits": {"type": "dict"},
+    "node_autoscaler": {"type": "bool"},
+    "propose": {"type": "dict"},
+    "variable_prefix": {"type": "str", "default": ""},
+}
+
+
+def run(task: Task) -> JSON:
+    return review_budgets(lambda: task.cluster, BudgetRequest.parse(task.params), task.warn)
+
+
+def main() -> None:
+    run_module(OPTIONS, run)
+
+
+if __name__ == "__main__":
+    main()
