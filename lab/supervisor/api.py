@@ -14,6 +14,7 @@ from lab import LabError
 Json = dict[str, Any]
 
 AGGREGATED_DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+METADATA_LIST = "application/json;g=meta.k8s.io;v=v1;as=PartialObjectMetadataList"
 A_YEAR_IN_SECONDS = 365 * 24 * 3600
 
 
@@ -40,6 +41,11 @@ class Api:
     def get(self, path: str, **query: str) -> Json:
         """Read an object or a list."""
         return dict(self._send("GET", f"{path}?{urlencode(query)}").json())
+
+    def list_metadata(self, path: str, **query: str) -> list[Json]:
+        """Read only the metadata of a collection's objects."""
+        response = self._send("GET", f"{path}?{urlencode(query)}", headers={"Accept": METADATA_LIST})
+        return [item["metadata"] for item in response.json()["items"] or []]
 
     def create(self, path: str, body: Json) -> Json:
         """Create an object in the collection at `path`."""

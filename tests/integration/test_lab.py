@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -57,7 +58,8 @@ def kueue_lab(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Lab]:
 
 
 def test_every_socket_is_on_loopback(kueue_lab: Lab) -> None:
-    sockets = [socket for process in kueue_lab.processes() for socket in process.net_connections()]
+    pids = {process.pid for process in kueue_lab.processes()}
+    sockets = [socket for socket in psutil.net_connections() if socket.pid in pids]
 
     assert any(socket.status == psutil.CONN_LISTEN for socket in sockets)
     assert {address.ip for socket in sockets for address in (socket.laddr, socket.raddr) if address} == {"127.0.0.1"}
@@ -144,7 +146,7 @@ def test_a_cluster_ends_with_a_killed_owner(tmp_path: Path) -> None:
     )
     cluster = Lab(tmp_path)
 
-    subprocess.run([sys.executable, "-c", owner, tmp_path], env=os.environ | cluster.env, check=False)
+    result = subprocess.run([sys.executable, "-c", owner, tmp_path], env=os.environ | cluster.env, check=False)
 
-    assert cluster.kubeconfig.exists()
+    assert result.returncode == -signal.SIGKILL
     wait_until(lambda: not cluster.processes(), "the cluster to end", timeout=30)
