@@ -13,6 +13,8 @@ description:
   - Fails at or above the limit, and also when it cannot count. It does not need Kueue.
   - An older Job without the hashed submitter label counts if its created-by label matches and it is in the namespace
     that its name implies.
+  - It takes no Lease, so two callers can both see the last free place. M(gatehouse.kueue.runner) counts and installs
+    under one, which makes the limit exact.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes.info
@@ -84,16 +86,16 @@ problem:
 """
 
 from ..module_utils._json import JSON
-from ..module_utils._model.guard import GuardRequest
+from ..module_utils._model.guard import DEFAULT_LIMIT, GuardRequest
 from ..module_utils._model.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAME_PREFIX, DEFAULT_NAMESPACE_PREFIX, JobLabels
 from ..module_utils._module import Task, run_module
-from ..module_utils._ops.guard import guard
+from ..module_utils._ops.guard import count_outstanding, enforce, unavailable_on_failure
 
 OPTIONS: JSON = {
     "subject": {"type": "str", "required": True},
     "deployment": {"type": "str", "required": True},
     "namespace_prefix": {"type": "str", "default": DEFAULT_NAMESPACE_PREFIX},
-    "limit": {"type": "int", "default": 128},
+    "limit": {"type": "int", "default": DEFAULT_LIMIT},
     "force": {"type": "bool", "default": False},
     "event_log": {"type": "path"},
     "label_domain": {"type": "str", "default": DEFAULT_LABEL_DOMAIN},
@@ -112,7 +114,9 @@ def run(task: Task) -> JSON:
         labels=JobLabels(params["label_domain"]),
         app_name=params["app_name"],
     )
-    return guard(lambda: task.cluster, request, None if task.check_mode else params["event_log"])
+    with unavailable_on_failure():
+        cluster = task.cluster
+    return enforce(request, count_outstanding(cluster, request), None if task.check_mode else params["event_log"])
 
 
 def main() -> None:

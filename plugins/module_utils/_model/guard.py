@@ -13,6 +13,7 @@ from .names import (
     created_by,
     label_domain_faults,
     name_faults,
+    name_prefix_faults,
     namespace_prefix_faults,
     runner_namespace,
     submitter_hash,
@@ -20,6 +21,7 @@ from .names import (
 from .objects import is_finished_job, labels_of, name_of, namespace_of
 
 EVENT = "hawk_submission_guard"
+DEFAULT_LIMIT = 128
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,16 @@ class GuardRequest:
     force: bool
     labels: JobLabels
     app_name: str
+    replaced_namespace: str | None = None
+    """The namespace of the job being submitted. A Job there is replaced or is the same one, so it adds nothing."""
 
     def __post_init__(self) -> None:
         raise_faults(
-            _subject_faults(self.subject),
+            subject_faults("subject", self.subject),
             name_faults("deployment", self.deployment),
             namespace_prefix_faults("namespace_prefix", self.namespace_prefix),
             label_domain_faults("label_domain", self.labels.domain),
+            name_prefix_faults("app_name", self.app_name),
             [] if self.limit > 0 else [f"limit is {self.limit}. Use 1 or more."],
         )
 
@@ -52,16 +57,19 @@ class GuardRequest:
 
     def counts(self, job: JSON) -> bool:
         """Whether a Job that one of the selectors found is outstanding in this deployment."""
-        if is_finished_job(job):
+        if is_finished_job(job) or namespace_of(job) == self.replaced_namespace:
             return False
         # An older Job does not say whose deployment it is in. Only its namespace can.
         is_labelled = self.labels.submitter in labels_of(job)
         return is_labelled or namespace_of(job) == runner_namespace(self.namespace_prefix, name_of(job))
 
+    def rejects(self, observed: int) -> bool:
+        return observed >= self.limit and not self.force
+
 
 def decide(request: GuardRequest, observed: int) -> JSON:
     """The guard's result. It never holds the subject."""
-    decision = "forced" if request.force else "rejected" if observed >= request.limit else "accepted"
+    decision = "rejected" if request.rejects(observed) else "forced" if request.force else "accepted"
     result: JSON = {"decision": decision, "observed_count": observed, "limit": request.limit}
     if decision != "accepted":
         result["event"] = {
@@ -94,11 +102,11 @@ def count_unavailable(cause: str) -> JSON:
     }
 
 
-def _subject_faults(subject: str) -> list[str]:
+def subject_faults(variable: str, subject: str) -> list[str]:
     if not subject.strip():
-        return ["subject is empty. Give the identity of the user who submits."]
+        return [f"{variable} is empty. Give the identity of the user who submits."]
     try:
         subject.encode()
     except UnicodeEncodeError:
-        return ["subject is not valid Unicode text. Give it in UTF-8."]
+        return [f"{variable} is not valid Unicode text. Give it in UTF-8."]
     return []

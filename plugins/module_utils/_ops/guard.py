@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from .._errors import ClusterError, InvalidInput, Refused
@@ -13,10 +13,8 @@ from .._kube.resources import JOB
 from .._model.guard import GuardRequest, count_unavailable, decide
 
 
-def guard(connect: Callable[[], Cluster], request: GuardRequest, event_log: str | None) -> JSON:
+def enforce(request: GuardRequest, observed: int, event_log: str | None) -> JSON:
     """Return an accepted or forced decision; raise a rejected one."""
-    with unavailable_on_failure():
-        observed = count_outstanding(connect(), request)
     result = decide(request, observed)
     if event_log and "event" in result:
         _append(event_log, result["event"])
@@ -26,10 +24,13 @@ def guard(connect: Callable[[], Cluster], request: GuardRequest, event_log: str 
 
 
 def count_outstanding(cluster: Cluster, request: GuardRequest) -> int:
+    """A count that fails raises the 503 problem."""
+
     def outstanding(labels: dict[str, str | bool]) -> set[str]:
         return {job["metadata"]["uid"] for job in cluster.list(JOB, labels=labels) if request.counts(job)}
 
-    return len(set().union(*concurrently(outstanding, request.selectors)))
+    with unavailable_on_failure():
+        return len(set().union(*concurrently(outstanding, request.selectors)))
 
 
 @contextmanager

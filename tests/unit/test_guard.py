@@ -1,0 +1,60 @@
+import pytest
+from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.guard import GuardRequest, decide
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.names import JobLabels
+
+
+def guard_request(**changes):
+    usual = {"subject": "alice", "deployment": "prod", "namespace_prefix": "inspect", "limit": 2, "force": False}
+    return GuardRequest(**usual | changes, labels=JobLabels(), app_name="hawk")
+
+
+def job(namespace, **condition):
+    metadata = {"name": "a", "namespace": namespace, "labels": {JobLabels().submitter: "0" * 40}}
+    return {"metadata": metadata, "status": {"conditions": [{"type": k, "status": v} for k, v in condition.items()]}}
+
+
+@pytest.mark.parametrize(
+    ("observed", "force", "decision", "extra"),
+    [
+        (1, False, "accepted", set()),
+        (2, False, "rejected", {"event", "problem"}),
+        (3, False, "rejected", {"event", "problem"}),
+        (0, True, "forced", {"event"}),
+        (3, True, "forced", {"event"}),
+    ],
+)
+def test_the_decision_follows_the_count(observed, force, decision, extra):
+    result = decide(guard_request(force=force), observed)
+
+    assert (result["decision"], result["observed_count"], result["limit"]) == (decision, observed, 2)
+    assert result.keys() - {"decision", "observed_count", "limit"} == extra
+    assert "alice" not in str(result)
+
+
+@pytest.mark.parametrize(
+    ("condition", "counts"),
+    [
+        ({}, True),
+        ({"Suspended": "True"}, True),
+        ({"FailureTarget": "True"}, True),
+        ({"Complete": "False"}, True),
+        ({"Complete": "True"}, False),
+        ({"Failed": "True"}, False),
+    ],
+)
+def test_only_a_final_condition_frees_a_place(condition, counts):
+    assert guard_request().counts(job("inspect-a", **condition)) is counts
+
+
+def test_the_job_that_is_replaced_takes_no_place():
+    request = guard_request(replaced_namespace="inspect-a")
+
+    assert [request.counts(job(namespace)) for namespace in ("inspect-a", "inspect-b")] == [False, True]
+
+
+def test_all_faults_are_reported_at_once():
+    with pytest.raises(InvalidInput) as caught:
+        guard_request(subject=" ", deployment="a,b=c", limit=0)
+
+    assert [fault.split()[0] for fault in caught.value.faults] == ["subject", "deployment", "limit"]
