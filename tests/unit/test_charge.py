@@ -50,7 +50,7 @@ def charge(spec, **surroundings):
             id="an init container runs beside earlier sidecars only",
         ),
         pytest.param({"containers": [asks(cpu=1)], **asks(cpu=4), "overhead": {"cpu": 1}}, "5", id="pod level"),
-        pytest.param({"containers": [asks(cpu="100u"), asks(cpu="100u")]}, "1m", id="rounded once, after adding"),
+        pytest.param({"containers": [asks(cpu="100u"), asks(cpu="100u")]}, "2m", id="each is rounded up"),
     ],
 )
 def test_charge(spec, cpu):

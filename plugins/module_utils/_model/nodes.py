@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from fractions import Fraction
 
 from .._json import JSON, dig
-from .amounts import MEBIBYTE, Amounts, exceeding, is_gpu, read_amounts
+from .amounts import MEBIBYTE, Amounts, exceeding, is_gpu, read_amounts, smallest_unit
 from .objects import labels_of, name_of
 from .placement import NODE_NAME, Placement, Requirement, Taint, Toleration, can_all_hold, label_requirements
 from .quantity import ZERO, Quantity
@@ -112,7 +111,7 @@ class NodePool:
 
     def ceiling(self, resource: str) -> Quantity | None:
         """The most of a resource that all of its nodes can hold, or None if nothing says."""
-        if self.obstacle({resource: Quantity(Fraction(1))}, _ANYWHERE):
+        if self.obstacle({resource: Quantity(smallest_unit(resource))}, _ANYWHERE):
             return ZERO
         return self.limits.get(resource)
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 
-from .._json import JSON
+from .._json import JSON, dig
 from .amounts import Amounts, amounts_faults, read_amounts
 from .faults import list_of, mapping_of, nearest, one_of, record, text
 from .placement import Placement
@@ -18,7 +19,7 @@ class Resources:
 
     @classmethod
     def from_json(cls, raw: JSON | None) -> Resources:
-        return cls(read_amounts((raw or {}).get("requests")), read_amounts((raw or {}).get("limits")))
+        return cls(_as_stored(dig(raw, "requests")), _as_stored(dig(raw, "limits")))
 
     def with_defaults(self, defaults: Resources) -> Resources:
         return Resources(defaults.requests | self.requests, defaults.limits | self.limits)
@@ -65,10 +66,15 @@ class PodSpec:
         return cls(
             containers=containers,
             pod_level=Resources.from_json(spec.get("resources")),
-            overhead=read_amounts(spec.get("overhead")),
+            overhead=_as_stored(spec.get("overhead")),
             runtime_class=spec.get("runtimeClassName") or None,
             placement=Placement.from_json(spec),
         )
+
+
+def _as_stored(raw: JSON | None) -> Amounts:
+    """The API server rounds each amount in a pod spec up to a thousandth, before anything adds them."""
+    return {name: amount.rounded_up(Fraction(1, 1000)) for name, amount in read_amounts(raw).items()}
 
 
 def _accept(_value: object, _path: str) -> Iterator[str]:

@@ -12,8 +12,9 @@ from .amounts import Amounts, exceeding, in_order, in_whole_units
 from .budgets import Budget
 from .charge import Surroundings, as_created, as_kueue_sees, objections, pod_charge
 from .faults import Check, count, list_of, record, refuse, shown, text
+from .limit_ranges import LimitRanges
 from .names import ROLE_OF_PARTITION
-from .pod_spec import PodSpec, pod_spec_faults
+from .pod_spec import PodSpec, Resources, pod_spec_faults
 from .quantity import Quantity
 
 _MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
@@ -80,9 +81,7 @@ def assess(shape: Shape, partition: str, budget: Budget | None, surroundings: Su
     """What Kueue would charge for a shape, and whether its partition could ever admit it."""
     pod = as_created(shape.pod, shape.namespace, surroundings) if shape.charged_as_pods else shape.pod
     pod = as_kueue_sees(pod, shape.namespace, surroundings)
-    reasons = [
-        f"{objection}. Change that amount." for objection in objections(pod, surroundings.limits_in(shape.namespace))
-    ]
+    reasons = [*_amount_reasons(pod, shape.namespace, surroundings.limits_in(shape.namespace))]
 
     per_pod = pod_charge(pod, surroundings.rules)
     quota = in_whole_units(budget or {})
@@ -117,6 +116,15 @@ def shape_warnings(assessments: Iterable[Assessment]) -> Iterator[str]:
                 f"{each.shape} can be admitted only in part: its {each.shape.pod_count} Pods together need more "
                 f"{each.limited_by} than the whole budget. Raise that budget, or run fewer Pods."
             )
+
+
+def _amount_reasons(pod: PodSpec, namespace: str | None, limits: LimitRanges) -> Iterator[str]:
+    advice = (
+        "Change that amount."
+        if limits.container_defaults == Resources()
+        else f"Set the request and the limit yourself: a LimitRange in {namespace} supplies whichever is left out."
+    )
+    return (f"{objection}. {advice}" for objection in objections(pod, limits))
 
 
 def _quota_reasons(needed: Amounts, uncovered: tuple[str, ...], partition: str, quota: Budget) -> Iterator[str]:
