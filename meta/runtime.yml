@@ -10,4 +10,6 @@ action_groups:
     - deployment_info
     - enrollment
     - queues
+    - runner
+    - sandbox
     - submission_guard

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 
 class GatehouseError(Exception):
@@ -36,8 +37,17 @@ def some_of(names: Sequence[str], shown: int = 10) -> str:
     return ", ".join(names[:shown]) + rest
 
 
-def raise_faults(*groups: list[str]) -> None:
+def raise_faults(*groups: Iterable[str]) -> None:
     """Fail with all the faults of all the groups, if there are any."""
     faults = [fault for group in groups for fault in group]
     if faults:
         raise InvalidInput(*faults)
+
+
+@contextmanager
+def collecting(faults: list[str]) -> Iterator[None]:
+    """Add the block's faults to the list, so that the checks after it still run."""
+    try:
+        yield
+    except InvalidInput as error:
+        faults.extend(error.faults)

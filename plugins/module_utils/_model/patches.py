@@ -18,8 +18,10 @@ def merge_patch(live: JSON, wanted: JSON) -> JSON:
         current = live.get(key)
         if satisfies(current, value):
             continue
-        both_mappings = isinstance(value, dict) and isinstance(current, dict)
-        patch[key] = merge_patch(current, value) if both_mappings else without_nulls(value)
+        if isinstance(value, dict) and isinstance(current, dict):
+            patch[key] = merge_patch(current, value)
+        else:
+            patch[key] = without_nulls(value)
     return patch
 
 

@@ -1,0 +1,23 @@
+---
+- name: Check everything before the first write
+  hosts: "{{ kueue_hosts | default('all') }}"
+  connection: local
+  gather_facts: false
+  any_errors_fatal: true
+  tasks:
+    - name: Preflight
+      ansible.builtin.import_role:
+        name: gatehouse.kueue.rollout
+        tasks_from: preflight
+      vars:
+        __kueue_playbook: enroll
+
+- name: Apply each deployment's admission toggle
+  hosts: "{{ kueue_hosts | default('all') }}"
+  connection: local
+  gather_facts: false
+  tasks:
+    - name: Enroll
+      ansible.builtin.import_role:
+        name: gatehouse.kueue.rollout
+        tasks_from: enroll

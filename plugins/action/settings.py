@@ -1,0 +1,98 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Check a host's kueue_* variables. A module could see neither the misspelt ones nor the unevaluated ones."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import yaml
+from ansible.errors import AnsibleError
+from ansible.plugins.action import ActionBase
+
+from ..module_utils._errors import InvalidInput, collecting, raise_faults
+from ..module_utils._json import JSON
+from ..module_utils._model.settings import settings_faults
+from ..module_utils._model.variables import PREFIX, coerce, misspellings
+
+_ROLES = Path(__file__).parents[2] / "roles"
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class ActionModule(ActionBase):  # type: ignore[misc]
+    _requires_connection = False
+
+    def run(self, tmp: None = None, task_vars: JSON | None = None) -> JSON:
+        _, arguments = self.validate_argument_spec({"entry_points": {"type": "list", "required": True}})
+        try:
+            return {"changed": False, "settings": self._checked(arguments["entry_points"], task_vars or {})}
+        except InvalidInput as error:
+            return {"failed": True, "msg": str(error), **error.details}
+
+    def _checked(self, entry_points: list[str], task_vars: JSON) -> JSON:
+        options = _options_by_entry_point()
+        needed = {name: spec for entry_point in entry_points for name, spec in options[entry_point].items()}
+        known = {name for specs in options.values() for name in specs}
+        faults = [*misspellings(task_vars, known, needed)]
+        settings: JSON = {}
+        for name, spec in needed.items():
+            with collecting(faults):
+                value = coerce(name, self._evaluated(name) if name in task_vars else None, spec)
+                settings[name.removeprefix(PREFIX)] = self._located(name, value, spec, task_vars)
+        # The rules assume that every value has its type.
+        raise_faults(faults, settings_faults(settings) if len(settings) == len(needed) else [])
+        return settings
+
+    def _evaluated(self, name: str) -> Any:
+        try:
+            value = self._templar.resolve_variable_expression(name)
+        except AnsibleError as error:
+            raise InvalidInput(f"{name} cannot be evaluated: {error.message}") from None
+        # Plain data from here on: no tags, no lazy containers, no dates.
+        return json.loads(json.dumps(value, default=str))
+
+    def _located(self, name: str, value: Any, spec: JSON, task_vars: JSON) -> Any:
+        """Modules run in the playbook's folder, which for a collection's playbook is not where the user is."""
+        is_local = self._connection.transport.rpartition(".")[2] == "local"
+        if name == "kueue_kubeconfig":
+            return _kubeconfig_paths(value, is_local=is_local)
+        if name == "kueue_canary_tasks" and value:
+            return _task_file(value, task_vars.get("inventory_dir"))
+        may_be_a_path = spec["type"] == "path" or name in ("kueue_chart_ref", "kueue_helm_binary")
+        if value and is_local and may_be_a_path:
+            path = os.path.abspath(os.path.expanduser(value))
+            return path if spec["type"] == "path" or (os.path.exists(path) and os.sep in value) else value
+        return value
+
+
+def _options_by_entry_point() -> dict[str, JSON]:
+    return {
+        f"{path.parents[1].name}/{entry_point}": spec.get("options", {})
+        for path in _ROLES.glob("*/meta/argument_specs.yml")
+        for entry_point, spec in yaml.load(path.read_bytes(), _LOADER)["argument_specs"].items()
+    }
+
+
+def _kubeconfig_paths(value: object, *, is_local: bool) -> str:
+    """Empty if there is no path. Content is left out of the settings, which show in verbose output."""
+    if isinstance(value, dict) or "\n" in str(value):
+        return ""
+    ambient = os.environ.get("K8S_AUTH_KUBECONFIG") or os.environ.get("KUBECONFIG", "") if is_local else ""
+    given = os.pathsep.join(map(str, value)) if isinstance(value, list) else str(value or "")
+    paths = [os.path.expanduser(path) for path in (given or ambient).split(os.pathsep) if path]
+    if not is_local or all(map(os.path.isabs, paths)):
+        return given
+    return os.pathsep.join(map(os.path.abspath, paths))
+
+
+def _task_file(name: str, inventory_dir: str | None) -> str:
+    candidates = [Path(folder, os.path.expanduser(name)) for folder in (os.getcwd(), inventory_dir) if folder]
+    found = next((path for path in candidates if path.is_file()), None)
+    if found is None:
+        raise InvalidInput(
+            f"kueue_canary_tasks is {name!r}, and there is no such file in the working folder or beside the "
+            "inventory. Correct the path."
+        )
+    return str(found)

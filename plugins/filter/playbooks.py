@@ -1,0 +1,50 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Private to the collection's playbooks: their plans and their reports."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..module_utils._errors import InvalidInput
+from ..module_utils._json import JSON
+from ..module_utils._model import reports
+from ..module_utils._model.fleet import Member
+from ..module_utils._model.rollout_plan import plan_enrollment, plan_rollout
+
+_PLANNERS = {"rollout": plan_rollout, "enroll": plan_enrollment}
+_OUTCOME_PARTS = ("seen", "validation", "canary", "toggle", "undo", "failure")
+
+
+def plan(hosts: list[str], hostvars: Mapping[str, Any], playbook: str) -> JSON:
+    members = [
+        Member(host, _plain(hostvars[host]["__kueue"]), _plain(hostvars[host]["__kueue_seen"])) for host in hosts
+    ]
+    planned = _PLANNERS[playbook](members)
+    return planned | {"refusal": str(InvalidInput(*planned["faults"])) if planned["faults"] else None}
+
+
+def rollout_result(planned: JSON, hostvars: Mapping[str, Any], check_mode: bool) -> JSON:
+    def outcome(variables: Mapping[str, Any]) -> JSON:
+        parts = {part: _plain(variables.get(f"__kueue_{part}")) for part in _OUTCOME_PARTS}
+        return parts | {"settings": _plain(variables["__kueue"]), "passed": _plain(variables["__kueue_passed"])}
+
+    planned = _plain(planned)
+    outcomes = {host: outcome(hostvars[host]) for host in planned["expand_waves"]["hosts"]}
+    return reports.rollout_result(planned, outcomes, check_mode=check_mode)
+
+
+def _plain(value: object) -> Any:
+    return json.loads(json.dumps(value, default=str))
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., object]]:
+        return {
+            "plan": plan,
+            "rollback_lines": reports.rollback_lines,
+            "rollback_result": reports.rollback_result,
+            "rollout_lines": reports.rollout_lines,
+            "rollout_result": rollout_result,
+        }

@@ -1,0 +1,102 @@
+"""Judge the controller from its Deployment and Pods."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from .._json import JSON, dig
+from .amounts import MEBIBYTE
+from .objects import condition_of, is_terminating, name_of
+from .quantity import Notation, Quantity
+
+# Another restart will not mend these.
+_HOPELESS = frozenset({"CrashLoopBackOff", "InvalidImageName"})
+# A straight line up to the one published figure: Hawk's controller peaked at 1,155 MiB with 10,000 Workloads.
+_IDLE_MEBIBYTES = 100
+_MEBIBYTES_PER_WORKLOAD = Fraction(1155 - _IDLE_MEBIBYTES, 10_000)
+
+
+@dataclass(frozen=True)
+class ControllerPod:
+    name: str
+    ready: bool
+    restarts: int
+    oom_killed: bool
+    terminating: bool
+    trouble: str | None
+    hopeless: bool
+
+    @classmethod
+    def of(cls, pod: JSON) -> ControllerPod:
+        statuses = dig(pod, "status", "containerStatuses", default=[])
+        status: JSON = next((status for status in statuses if status["name"] == "manager"), {})
+        ended = dig(status, "state", "terminated") or dig(status, "lastState", "terminated", default={})
+        waiting = dig(status, "state", "waiting", default={})
+        restarts = status.get("restartCount", 0)
+        return cls(
+            name=name_of(pod),
+            ready=bool(status.get("ready")),
+            restarts=restarts,
+            oom_killed=ended.get("reason") == "OOMKilled",
+            terminating=is_terminating(pod),
+            trouble=None if status.get("ready") else _trouble(pod, waiting, ended),
+            # One crash can be bad luck, such as an API server that was briefly away.
+            hopeless=waiting.get("reason") in _HOPELESS and (restarts >= 2 or not ended),
+        )
+
+
+def _trouble(pod: JSON, waiting: JSON, ended: JSON) -> str:
+    scheduled = condition_of(pod, "PodScheduled")
+    if scheduled.get("status") == "False":
+        return f"cannot be scheduled: {scheduled.get('message')}"
+    if ended.get("reason") == "OOMKilled":
+        return "was killed for lack of memory. Raise the limit in kueue_controller_resources"
+    if ended:
+        last_words = f": {' '.join(ended['message'].split())[-400:]}" if ended.get("message") else ""
+        return f"exited with code {ended.get('exitCode')}{last_words}"
+    if waiting:
+        return f"is waiting: {waiting.get('reason')} {waiting.get('message', '')}".strip()
+    return "is not ready yet"
+
+
+def rollout_obstacle(deployment: JSON, pods: list[ControllerPod]) -> str | None:
+    """Why the Deployment's newest template is not the only one running and ready.
+
+    Its Available condition cannot tell: the old Pods keep that true while the new ones crash.
+    """
+    wanted, status = deployment["spec"]["replicas"], deployment.get("status", {})
+    if wanted == 0:
+        return "the controller is scaled to 0"
+    if troubled := next((pod for pod in pods if pod.trouble and not pod.terminating), None):
+        return f"Pod {troubled.name} {troubled.trouble}"
+    if failure := condition_of(deployment, "ReplicaFailure").get("message"):
+        return f"its Pods cannot be created: {failure}"
+    if status.get("observedGeneration", 0) < deployment["metadata"]["generation"]:
+        return "the Deployment's change has not been picked up yet"
+    if not status.get("updatedReplicas", 0) == status.get("availableReplicas", 0) == wanted:
+        return f"{status.get('updatedReplicas', 0)} of {wanted} Pods are new, and not all are available"
+    if status.get("replicas", 0) > wanted or any(pod.terminating for pod in pods):
+        return "old Pods are still there"
+    return None
+
+
+def memory_limit(deployment: JSON) -> Quantity | None:
+    manager = next(c for c in deployment["spec"]["template"]["spec"]["containers"] if c["name"] == "manager")
+    limit = dig(manager, "resources", "limits", "memory")
+    return None if limit is None else Quantity.parse(limit)
+
+
+def estimated_memory(workloads: int) -> Quantity:
+    mebibytes = _IDLE_MEBIBYTES + _MEBIBYTES_PER_WORKLOAD * workloads
+    return Quantity(mebibytes * MEBIBYTE, Notation.BINARY).rounded_up(MEBIBYTE)
+
+
+def capacity_fault(limit: Quantity | None, workloads: int, pods: list[ControllerPod]) -> str | None:
+    fix = "Raise its memory in kueue_controller_resources"
+    if killed := next((pod for pod in pods if pod.oom_killed), None):
+        return f"Pod {killed.name} was killed for lack of memory at a limit of {limit}. {fix}"
+    needed = estimated_memory(workloads)
+    if limit is not None and limit < needed:
+        return f"With {workloads} Workloads the controller needs about {needed}, and its limit is {limit}. {fix}"
+    return None

@@ -1,0 +1,124 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: canary
+short_description: Check with a few tiny Pods that Kueue queues, orders and admits work
+version_added: 0.1.0
+author: The gatehouse.kueue contributors (!UNKNOWN)
+description:
+  - The live checks of the rollout's canary stage. They run in scratch namespaces and queues, which are removed again,
+    so real work and the shared budgets are untouched.
+  - The checks are skipped while the cluster remembers that they passed for this controller and these options.
+  - In check mode they are reported as not run.
+extends_documentation_fragment:
+  - gatehouse.kueue._connection
+  - gatehouse.kueue._attributes
+options:
+  deployment:
+    description: The deployment that runs the checks.
+    type: str
+    required: true
+  state:
+    description: V(checked) runs the checks. V(remembered) stores that they, and any of your own, have passed.
+    type: str
+    choices: [checked, remembered]
+    default: checked
+  fingerprint:
+    description: With O(state=remembered), the RV(fingerprint) that the checks returned.
+    type: str
+  image:
+    description: An image that idles until it is stopped, and can run as a user other than root.
+    type: str
+    default: registry.k8s.io/pause:3.10
+  pod:
+    description: Merged over the spec of each canary Pod, for tolerations, a node selector or pull secrets.
+    type: dict
+    default: {}
+  outage_drill:
+    description: Also stop the controller for a moment. Enrolled namespaces in the whole cluster refuse new work then.
+    type: bool
+    default: false
+  extra_checks:
+    description: Any text that identifies your own checks. When it changes, what was remembered no longer counts.
+    type: str
+    default: ""
+  timeout:
+    description: Seconds to wait for each step.
+    type: int
+    default: 300
+  lease_seconds:
+    description: How long a killed run keeps others from the controller.
+    type: int
+    default: 60
+"""
+
+EXAMPLES = r"""
+- name: Run the live checks
+  gatehouse.kueue.canary:
+    deployment: staging
+    pod:
+      tolerations:
+        - {key: batch, operator: Exists}
+"""
+
+RETURN = r"""
+checks:
+  description: Each check, as V(passed), V(failed) or V(not run).
+  returned: with O(state=checked)
+  type: dict
+  sample: {scan: passed, priority: passed, outage: not run}
+remembered:
+  description: Whether the checks were skipped because they had passed before.
+  returned: success, with O(state=checked)
+  type: bool
+ran:
+  description: Whether the checks ran.
+  returned: success, with O(state=checked)
+  type: bool
+fingerprint:
+  description: Identifies what was checked.
+  returned: success, with O(state=checked)
+  type: str
+unchecked:
+  description: What these options leave unchecked.
+  returned: success, with O(state=checked)
+  type: list
+  elements: str
+"""
+
+from ..module_utils._json import JSON
+from ..module_utils._model.canary import DEFAULT_IMAGE, CanarySettings
+from ..module_utils._module import Task, run_module
+from ..module_utils._ops.canary import remember_canary, run_canary
+
+OPTIONS: JSON = {
+    "deployment": {"type": "str", "required": True},
+    "state": {"type": "str", "choices": ["checked", "remembered"], "default": "checked"},
+    "fingerprint": {"type": "str"},
+    "image": {"type": "str", "default": DEFAULT_IMAGE},
+    "pod": {"type": "dict", "default": {}},
+    "outage_drill": {"type": "bool", "default": False},
+    "extra_checks": {"type": "str", "default": ""},
+    "timeout": {"type": "int", "default": 300},
+    "lease_seconds": {"type": "int", "default": 60},
+}
+
+
+def run(task: Task) -> JSON:
+    params = task.params
+    if params["state"] == "remembered":
+        remember_canary(task.writer, params["deployment"], params["fingerprint"])
+        return {}
+    settings = CanarySettings(params["image"], params["pod"], params["outage_drill"], params["extra_checks"])
+    return run_canary(task.writer, settings, timeout=params["timeout"], lease_seconds=params["lease_seconds"])
+
+
+def main() -> None:
+    run_module(OPTIONS, run, required_if=[("state", "remembered", ["fingerprint"])])
+
+
+if __name__ == "__main__":
+    main()

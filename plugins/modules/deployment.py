@@ -1,0 +1,180 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: deployment
+short_description: Switch a deployment's admission on or off, or roll it back
+version_added: 0.1.0
+author: The gatehouse.kueue contributors (!UNKNOWN)
+description:
+  - The toggle is a record in the cluster. Each submission reads it, and it governs the standing namespaces.
+  - It affects only what comes next. No Job that exists is suspended, released or stranded.
+  - Switching off needs nothing from Kueue, and removes no label and no LocalQueue.
+extends_documentation_fragment:
+  - gatehouse.kueue._connection
+  - gatehouse.kueue._attributes
+options:
+  deployment:
+    description: The deployment.
+    type: str
+    required: true
+    aliases: [name]
+  state:
+    description:
+      - V(enabled) enrols O(namespaces) and new submissions. It needs the install stage to have passed.
+      - With V(disabled), new work that names no queue runs as if Kueue were absent. What waits is still admitted.
+      - V(rolled_back) is the same, and also refuses V(enabled) until it is given the rollback's id.
+    type: str
+    choices: [enabled, disabled, rolled_back]
+    required: true
+  namespaces:
+    description: With V(enabled), the standing namespaces, as M(gatehouse.kueue.enrollment) takes them.
+    type: list
+    elements: raw
+    default: []
+  reason:
+    description: Why. It is stored when the toggle changes.
+    type: str
+    default: no reason given
+  resume_after_rollback:
+    description: The ids of the rollbacks that V(enabled) may lift.
+    type: list
+    elements: str
+    default: []
+  rollback_id:
+    description: The id for a new rollback, so that a fleet can share one. Never give a constant. The default is random.
+    type: str
+  namespace_prefix:
+    description: The start of its job namespaces' names. The default is what is stored, or else V(inspect).
+    type: str
+  label_domain:
+    description: The domain of its Job labels. The default is what is stored, or else V(inspect-ai.metr.org).
+    type: str
+  local_queue:
+    description: The LocalQueue in its standing namespaces. The default is what is stored, or else V(default).
+    type: str
+  external_submitter:
+    description: Whether another system submits its jobs. The default is what is stored, or else V(false).
+    type: bool
+  external_submitter_off:
+    description: With V(rolled_back), confirms that the external submitter's own switch is off.
+    type: bool
+    default: false
+  planned_install:
+    description:
+      - In check mode, judge as if Kueue were installed with this C(name_prefix), these C(integrations) and this
+        C(controller_namespace). Otherwise ignored.
+    type: dict
+"""
+
+EXAMPLES = r"""
+- name: Switch admission on
+  gatehouse.kueue.deployment:
+    deployment: staging
+    state: enabled
+    namespaces:
+      - {name: team-a, role: runner}
+
+- name: Roll it back
+  gatehouse.kueue.deployment:
+    deployment: staging
+    state: rolled_back
+    reason: Jobs wait beside free nodes
+"""
+
+RETURN = r"""
+admission_enabled:
+  description: The toggle. The other keys of the record are returned too, as in M(gatehouse.kueue.deployment_info).
+  returned: success
+  type: bool
+switched_on:
+  description: Whether this task turned admission from off to on.
+  returned: success, and failure after the switch
+  type: bool
+rollback_id:
+  description: The id of the rollback that is in force, or null.
+  returned: success, and when refused because of a rollback
+  type: str
+still_enrolling:
+  description: Whether it is rolled back while its external submitter is not confirmed to be off.
+  returned: success
+  type: bool
+work:
+  description: The work that enrolling would capture, as in M(gatehouse.kueue.enrollment).
+  returned: when refused because of work
+  type: list
+  elements: dict
+changes:
+  description: What was changed, one object each.
+  returned: once the cluster was reached
+  type: list
+  elements: str
+"""
+
+from ..module_utils._json import JSON
+from ..module_utils._model.enrollment import parse_namespaces
+from ..module_utils._model.toggle import Description
+from ..module_utils._module import Task, run_module
+from ..module_utils._ops.deployment_report import toggle_report
+from ..module_utils._ops.enrollment import Installation
+from ..module_utils._ops.toggle import roll_back, switch_off, switch_on
+
+OPTIONS: JSON = {
+    "deployment": {"type": "str", "required": True, "aliases": ["name"]},
+    "state": {"type": "str", "choices": ["enabled", "disabled", "rolled_back"], "required": True},
+    "namespaces": {"type": "list", "elements": "raw", "default": []},
+    "reason": {"type": "str", "default": "no reason given"},
+    "resume_after_rollback": {"type": "list", "elements": "str", "default": []},
+    "rollback_id": {"type": "str"},
+    "namespace_prefix": {"type": "str"},
+    "label_domain": {"type": "str"},
+    "local_queue": {"type": "str"},
+    "external_submitter": {"type": "bool"},
+    "external_submitter_off": {"type": "bool", "default": False},
+    "planned_install": {"type": "dict"},
+}
+
+
+def run(task: Task) -> JSON:
+    params = task.params
+    description = Description(
+        deployment=params["deployment"],
+        namespace_prefix=params["namespace_prefix"],
+        label_domain=params["label_domain"],
+        local_queue=params["local_queue"],
+        external_submitter=params["external_submitter"],
+    )
+    switched_on = False
+    if params["state"] == "disabled":
+        record = switch_off(task.writer, description, reason=params["reason"])
+    elif params["state"] == "rolled_back":
+        record = roll_back(
+            task.writer,
+            description,
+            reason=params["reason"],
+            rollback_id=params["rollback_id"],
+            external_submitter_off=params["external_submitter_off"],
+        )
+    else:
+        roles = parse_namespaces(params["namespaces"], "namespaces")
+        planned = params["planned_install"] if task.check_mode else None
+        record, switched_on = switch_on(
+            task.writer,
+            description,
+            roles,
+            reason=params["reason"],
+            resume_ids=params["resume_after_rollback"],
+            planned=Installation.planned(planned) if planned else None,
+            warn=task.warn,
+        )
+    return toggle_report(description.deployment, record) | {"switched_on": switched_on}
+
+
+def main() -> None:
+    run_module(OPTIONS, run)
+
+
+if __name__ == "__main__":
+    main()

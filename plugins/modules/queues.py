@@ -1,0 +1,98 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: queues
+short_description: Create the shared queues from budgets
+version_added: 0.1.0
+author: The gatehouse.kueue contributors (!UNKNOWN)
+description:
+  - Creates one ResourceFlavor, a ClusterQueue for each partition and three WorkloadPriorityClasses, repairs drift in
+    them, and waits for the queues to be Active.
+  - Then it publishes their names in the cluster, where every deployment reads them.
+  - A queue that someone stopped stays stopped, with a warning. Objects that someone else created are not taken over.
+extends_documentation_fragment:
+  - gatehouse.kueue._connection
+  - gatehouse.kueue._attributes
+options:
+  deployment:
+    description: The deployment that owns the cluster. The task fails if the cluster's record names another.
+    type: str
+    required: true
+  queues:
+    description: The budgets of V(runners) and V(sandboxes), as M(gatehouse.kueue.budget_info) takes them.
+    type: dict
+    required: true
+  name_prefix:
+    description: The start of the names of the queues, classes, flavor and namespace labels.
+    type: str
+    default: hawk
+  timeout:
+    description: Seconds to wait for the queues to be Active.
+    type: int
+    default: 300
+"""
+
+EXAMPLES = r"""
+- name: Create the queues
+  gatehouse.kueue.queues:
+    deployment: production
+    queues:
+      runners: {cpu: 64, memory: 512Gi}
+      sandboxes: {cpu: 400, memory: 1600Gi, nvidia.com/gpu: 8}
+"""
+
+RETURN = r"""
+queues:
+  description: The budgets, with each quantity in its canonical spelling.
+  returned: success
+  type: dict
+destinations:
+  description: The published C(name_prefix), C(flavor), C(cluster_queues) and C(priority_classes).
+  returned: success
+  type: dict
+stopped:
+  description: The ClusterQueues that someone has stopped.
+  returned: success
+  type: list
+  elements: str
+changes:
+  description: What was changed, one object each.
+  returned: once the cluster was reached
+  type: list
+  elements: str
+  sample: [update ClusterQueue hawk-runners]
+"""
+
+from ..module_utils._errors import raise_faults
+from ..module_utils._json import JSON
+from ..module_utils._model.budgets import budget_warnings, parse_budgets
+from ..module_utils._model.names import DEFAULT_NAME_PREFIX, QueueNames, name_faults, name_prefix_faults
+from ..module_utils._module import Task, run_module
+from ..module_utils._ops.queues import ensure_queues
+
+OPTIONS: JSON = {
+    "deployment": {"type": "str", "required": True},
+    "queues": {"type": "dict", "required": True},
+    "name_prefix": {"type": "str", "default": DEFAULT_NAME_PREFIX},
+    "timeout": {"type": "int", "default": 300},
+}
+
+
+def run(task: Task) -> JSON:
+    owner, prefix = task.params["deployment"], task.params["name_prefix"]
+    raise_faults(name_faults("deployment", owner), name_prefix_faults("name_prefix", prefix))
+    budgets = parse_budgets(task.params["queues"])
+    for warning in budget_warnings(budgets):
+        task.warn(warning)
+    return ensure_queues(task.writer, owner, QueueNames(prefix), budgets, task.params["timeout"], task.warn)
+
+
+def main() -> None:
+    run_module(OPTIONS, run)
+
+
+if __name__ == "__main__":
+    main()

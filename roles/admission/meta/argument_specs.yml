@@ -1,0 +1,56 @@
+---
+argument_specs:
+  main:
+    short_description: Switch a deployment's admission on or off
+    description: Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
+    options:
+      kueue_admission_enabled:
+        description: Whether this deployment's new work queues.
+        type: bool
+        default: false
+      kueue_namespaces:
+        description: Its standing namespaces, each a name, and a role of runner or sandbox.
+        type: list
+        elements: dict
+        default: []
+      kueue_local_queue:
+        description: The LocalQueue in standing namespaces. The name default also catches work that names no queue.
+        type: str
+        default: default
+      kueue_namespace_prefix:
+        description: The start of its job namespaces' names.
+        type: str
+        default: inspect
+      kueue_label_domain:
+        description: The domain of the Job labels.
+        type: str
+        default: inspect-ai.metr.org
+      kueue_external_submitter:
+        description: Whether another system creates its job namespaces, with a switch of its own.
+        type: bool
+        default: false
+      kueue_resume_after_rollback:
+        description: The id of the rollback that this run may lift, or several ids.
+        type: list
+        elements: str
+        default: []
+      kueue_reason:
+        description: Why the toggle changes. It is stored with it.
+        type: str
+        default: ""
+  rollback:
+    short_description: Switch admission off, keep it off, and report what remains
+    description: Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
+    options:
+      kueue_external_submitter:
+        description: Whether another system creates its job namespaces, with a switch of its own.
+        type: bool
+        default: false
+      kueue_confirm_external_submitter_off:
+        description: Confirms that the external submitter's own switch is off.
+        type: bool
+        default: false
+      kueue_reason:
+        description: Why the toggle changes. It is stored with it.
+        type: str
+        default: ""

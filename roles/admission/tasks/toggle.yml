@@ -1,0 +1,16 @@
+---
+- name: Apply the admission toggle
+  gatehouse.kueue.deployment:
+    deployment: "{{ __kueue.deployment }}"
+    state: "{{ 'enabled' if __kueue.admission_enabled else 'disabled' }}"
+    namespaces: "{{ __kueue.namespaces }}"
+    local_queue: "{{ __kueue.local_queue }}"
+    namespace_prefix: "{{ __kueue.namespace_prefix }}"
+    label_domain: "{{ __kueue.label_domain }}"
+    external_submitter: "{{ __kueue.external_submitter }}"
+    resume_after_rollback: "{{ __kueue.resume_after_rollback }}"
+    reason: "{{ __kueue.reason or 'kueue_admission_enabled is ' ~ __kueue.admission_enabled | lower }}"
+    planned_install: "{{ __kueue_step.planned_install | default(omit, true) }}"
+  module_defaults:
+    group/gatehouse.kueue.all: "{{ __kueue_connection }}"
+  register: __kueue_toggle

@@ -1,0 +1,11 @@
+---
+# Described in roles/admission/meta/argument_specs.yml.
+kueue_admission_enabled: false
+kueue_namespaces: []
+kueue_local_queue: default
+kueue_namespace_prefix: inspect
+kueue_label_domain: inspect-ai.metr.org
+kueue_external_submitter: false
+kueue_resume_after_rollback: []
+kueue_reason: ""
+kueue_confirm_external_submitter_off: false

@@ -1,0 +1,7 @@
+---
+# Described in roles/common/meta/argument_specs.yml.
+kueue_kubeconfig: ""
+kueue_context: ""
+kueue_cluster_id: ""
+kueue_deployment: "{{ inventory_hostname }}"
+kueue_hosts: all

@@ -1,0 +1,13 @@
+---
+# Described in roles/rollout/meta/argument_specs.yml.
+kueue_production: true
+kueue_acknowledge_limits: false
+kueue_rollout_stage: expand
+kueue_rollout_batch_size: 5
+kueue_account_limits: {}
+kueue_node_autoscaler: false
+kueue_canary_image: registry.k8s.io/pause:3.10
+kueue_canary_pod: {}
+kueue_canary_outage_drill: false
+kueue_canary_tasks: ""
+kueue_canary_timeout: 300

@@ -1,0 +1,24 @@
+---
+argument_specs:
+  main:
+    short_description: Check the variables, and work out how to reach the cluster (private)
+    options:
+      kueue_kubeconfig:
+        description: The kubeconfig, as a path, several paths, or a mapping. Empty means the ambient one.
+        type: raw
+        default: ""
+      kueue_context:
+        description: The kubeconfig context. Empty means the current one.
+        type: str
+        default: ""
+      kueue_cluster_id:
+        description: If set, the UID that the cluster's kube-system namespace must have.
+        type: str
+        default: ""
+      kueue_deployment:
+        description: The deployment's name, and the namespace of its Helm releases. The default is the host's name.
+        type: str
+      kueue_hosts:
+        description: The host pattern that the playbooks run on. Give it with -e.
+        type: raw
+        default: all

@@ -1,0 +1,88 @@
+---
+argument_specs:
+  main:
+    short_description: Install or upgrade Kueue's controller
+    description: Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
+    options:
+      kueue_cluster_owner:
+        description: Whether this is the one deployment that owns its cluster.
+        type: bool
+        default: false
+      kueue_enabled:
+        description: Whether to install Kueue and the queues. Owners only.
+        type: bool
+        default: false
+      kueue_name_prefix:
+        description: The start of the names of queues, classes, the flavor and namespace labels.
+        type: str
+        default: hawk
+      kueue_chart_ref:
+        description: Where Kueue's chart is.
+        type: str
+        default: oci://registry.k8s.io/kueue/charts/kueue
+      kueue_chart_version:
+        description: The chart's exact version.
+        type: str
+        default: "0.19.4"
+      kueue_integrations:
+        description: The kinds that Kueue manages, by kind or by Kueue's framework name.
+        type: list
+        elements: str
+        default: [Job, Pod, StatefulSet]
+      kueue_controller_namespace:
+        description: The controller's namespace. Never one that holds runner releases.
+        type: str
+        default: kueue-system
+      kueue_controller_replicas:
+        description: How many controller Pods run.
+        type: int
+        default: 1
+      kueue_controller_disruption_budget:
+        description: Whether to keep one Pod up while nodes are drained. Needs two replicas.
+        type: bool
+        default: false
+      kueue_controller_resources:
+        description: Merged over requests of 500m and 1536Mi, and limits of 2 and 2Gi.
+        type: dict
+        default: {}
+      kueue_controller_image_repository:
+        description: A mirror of the controller's image, without a tag.
+        type: str
+        default: ""
+      kueue_controller_node_selector:
+        description: The labels of the nodes that may run the controller.
+        type: dict
+        default: {}
+      kueue_controller_tolerations:
+        description: The controller's tolerations.
+        type: list
+        elements: dict
+        default: []
+      kueue_controller_priority_class:
+        description: The controller's PriorityClass.
+        type: str
+        default: ""
+      kueue_controller_feature_gates:
+        description: Kueue's feature gates, each true or false.
+        type: dict
+        default: {}
+      kueue_controller_config:
+        description: Merged over Kueue's base configuration.
+        type: dict
+        default: {}
+      kueue_controller_values:
+        description: Merged over the chart values.
+        type: dict
+        default: {}
+      kueue_controller_timeout:
+        description: Seconds to wait for the controller, and for the queues.
+        type: int
+        default: 300
+      kueue_controller_lease_seconds:
+        description: How long a killed run keeps other runs from the controller.
+        type: int
+        default: 60
+      kueue_helm_binary:
+        description: Helm 3 or 4, as a name on the PATH or as a path.
+        type: str
+        default: helm

@@ -1,0 +1,35 @@
+---
+- name: Bring Kueue's release in line with the variables
+  module_defaults:
+    group/gatehouse.kueue.all: "{{ __kueue_connection }}"
+    gatehouse.kueue.controller_release:
+      settings: "{{ __kueue }}"
+  block:
+    - name: Compare Kueue's release with the variables
+      gatehouse.kueue.controller_release:
+        step: prepare
+      register: __kueue_release
+
+    - name: Apply Kueue's chart
+      kubernetes.core.helm:
+        kubeconfig: "{{ __kueue_connection.kubeconfig if __kueue_connection.kubeconfig | default('') is mapping else omit }}"
+        context: "{{ __kueue_connection.context | default(omit) }}"
+        binary_path: "{{ __kueue_release.helm.binary_path | quote }}"
+        chart_ref: "{{ __kueue.chart_ref }}"
+        chart_version: "{{ __kueue_release.helm.chart_version }}"
+        release_name: "{{ __kueue_release.helm.release_name }}"
+        release_namespace: "{{ __kueue.controller_namespace }}"
+        release_values: "{{ __kueue_release.helm.release_values }}"
+        force_conflicts: "{{ __kueue_release.helm.force_conflicts or omit }}"
+        create_namespace: true
+      environment: "{{ __kueue_release.helm.environment }}"
+      register: __kueue_helm
+      when: __kueue_release.helm is mapping
+      failed_when: false # The next task goes back first, and then fails with Helm's error.
+
+    - name: Wait for the controller, or go back to the last working release
+      gatehouse.kueue.controller_release:
+        step: conclude
+        lease_holder: "{{ __kueue_release.lease_holder }}"
+        helm_error: "{{ omit if 'status' in __kueue_helm else __kueue_helm.stderr | default(__kueue_helm.msg, true) }}"
+      when: __kueue_release.helm is mapping

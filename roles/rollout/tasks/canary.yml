@@ -1,0 +1,20 @@
+---
+- name: Switch the canary deployment on
+  ansible.builtin.include_role:
+    name: gatehouse.kueue.admission
+    tasks_from: toggle
+  when: __kueue_step.is_canary
+
+- name: Run the live checks
+  ansible.builtin.import_tasks: live_checks.yml
+
+- name: Run your own checks
+  ansible.builtin.include_tasks: "{{ __kueue.canary_tasks }}"
+  when: __kueue.canary_tasks != '' and __kueue_canary.ran
+
+- name: Remember that the canary passed
+  gatehouse.kueue.canary:
+    deployment: "{{ __kueue.deployment }}"
+    state: remembered
+    fingerprint: "{{ __kueue_canary.fingerprint }}"
+  when: __kueue_canary.ran

@@ -1,0 +1,10 @@
+---
+- name: Install the controller
+  ansible.builtin.import_role:
+    name: gatehouse.kueue.controller
+    tasks_from: install
+
+- name: Create the queues
+  ansible.builtin.import_role:
+    name: gatehouse.kueue.queues
+    tasks_from: apply

@@ -1,0 +1,27 @@
+---
+- name: Rehearse in check mode
+  check_mode: true
+  diff: false
+  module_defaults:
+    group/gatehouse.kueue.all: "{{ __kueue_connection }}"
+  block:
+    - name: Rehearse the install
+      gatehouse.kueue.controller_release:
+        settings: "{{ __kueue }}"
+      changed_when: false
+      when: __kueue_step.install
+
+    - name: Rehearse the toggle
+      gatehouse.kueue.deployment:
+        deployment: "{{ __kueue.deployment }}"
+        state: "{{ 'enabled' if __kueue.admission_enabled else 'disabled' }}"
+        namespaces: "{{ __kueue.namespaces }}"
+        local_queue: "{{ __kueue.local_queue }}"
+        resume_after_rollback: "{{ __kueue.resume_after_rollback }}"
+        planned_install: "{{ __kueue_step.planned_install or omit }}"
+      changed_when: false
+      when: __kueue_step.rehearse_toggle
+
+    - name: Rehearse the canary
+      ansible.builtin.import_tasks: live_checks.yml
+      when: __kueue_step.rehearse_canary

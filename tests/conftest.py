@@ -1,0 +1,28 @@
+"""Fixtures for tests on the lab. A test file shares one cluster, so its tests run in order, on one worker."""
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.cluster import lab_cluster  # noqa: E402
+
+
+@pytest.fixture(scope="module")
+def bare(tmp_path_factory):
+    """A cluster without Kueue."""
+    with lab_cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def installed(bare):
+    """The same cluster once `install` has passed: 4 CPUs and 8Gi in each queue, and admission off."""
+    bare.ansible.playbook("rollout", "--limit", "staging", kueue_rollout_stage="install").succeeded()
+    return bare
+
+
+@pytest.fixture(scope="module")
+def enrolled(installed):
+    """The same cluster with admission on for `staging` and `dev`."""
+    installed.ansible.playbook("enroll").succeeded()
+    return installed

@@ -1,0 +1,86 @@
+"""Run the collection's playbooks and modules as separate processes, as Ansible's users do."""
+
+import copy
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import yaml
+
+from .runs import Run
+
+CHECKOUT = Path(__file__).parents[2]
+LAB_INVENTORY = CHECKOUT / "inventories" / "lab"
+_OUTPUT = {"ANSIBLE_SHOW_CUSTOM_STATS": "1", "ANSIBLE_NOCOLOR": "1", "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "0"}
+
+
+def lab_inventory(everywhere=None, **hosts):
+    """The lab's inventory with variables laid over it. A host given as None is left out."""
+    inventory = yaml.safe_load((LAB_INVENTORY / "hosts.yml").read_text())
+    inventory["all"]["vars"] |= everywhere or {}
+    for host, variables in copy.deepcopy(hosts).items():
+        present = (
+            inventory["all"]["hosts"].pop(host, {}) if variables is None else inventory["all"]["hosts"].get(host, {})
+        )
+        if variables is not None:
+            inventory["all"]["hosts"][host] = present | variables
+    return inventory
+
+
+class Ansible:
+    def __init__(self, env, folder):
+        self.env = env
+        self._folder = folder
+
+    def start(self, playbook, *arguments, inventory=None, env=None, **variables):
+        """`playbook` is one of the collection's by its short name, or a list of plays."""
+        name = f"gatehouse.kueue.{playbook}" if isinstance(playbook, str) else self._written(playbook)
+        source = self._written(inventory) if isinstance(inventory, dict) else inventory or LAB_INVENTORY
+        return subprocess.Popen(
+            ["ansible-playbook", name, "-i", source, "-e", json.dumps(variables), *arguments],
+            env=self.env | _OUTPUT | (env or {}),
+            cwd=self._folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        )
+
+    def playbook(self, playbook, *arguments, **options):
+        process = self.start(playbook, *arguments, **options)
+        output, _ = process.communicate()
+        return Run(process.returncode, output)
+
+    def module(self, module, /, *, check=False, diff=False, env=None, **arguments):
+        """The module's result, failed or not."""
+        modes = {"_ansible_check_mode": check, "_ansible_diff": diff}
+        done = subprocess.run(
+            [sys.executable, "-m", f"ansible_collections.gatehouse.kueue.plugins.modules.{module}"],
+            input=json.dumps({"ANSIBLE_MODULE_ARGS": arguments | modes}),
+            env=self.env | (env or {}),
+            cwd=self._folder,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        return json.loads(done.stdout)
+
+    def succeeds(self, module, /, **arguments):
+        result = self.module(module, **arguments)
+        assert not result.get("failed"), result["msg"]
+        return result
+
+    def fails(self, module, /, *words, **arguments):
+        result = self.module(module, **arguments)
+        assert result.get("failed"), result
+        assert all(word in result["msg"] for word in words), result["msg"]
+        return result
+
+    def _written(self, document):
+        with tempfile.NamedTemporaryFile("w", suffix=".yml", dir=self._folder, delete=False) as file:
+            yaml.safe_dump(document, file, sort_keys=False)
+        return file.name

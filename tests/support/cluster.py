@@ -1,0 +1,56 @@
+"""One lab, with the tools that tests use on it."""
+
+import json
+import os
+from contextlib import contextmanager
+
+import yaml
+
+from lab.cluster import Lab
+
+from .ansible import Ansible
+from .kubectl import Kubectl
+
+_PEOPLE = ("lab-admin", "system:serviceaccount:default:")
+
+
+class LabCluster:
+    def __init__(self, lab, folder):
+        self.lab = lab
+        self.folder = folder
+        self.env = os.environ | lab.env
+        self.kubectl = Kubectl(self.env)
+        self.ansible = Ansible(self.env, folder)
+
+    def audit_events(self):
+        """Every write that the admin or a test's service account attempted, except those that store nothing."""
+        lines = self.lab.audit_log.read_text().splitlines(keepends=True)
+        events = (json.loads(line) for line in lines if line.endswith("\n") and any(who in line for who in _PEOPLE))
+        return [
+            event
+            for event in events
+            if event["user"]["username"].startswith(_PEOPLE)
+            and "dryRun" not in event["requestURI"]
+            and "selfsubject" not in event["requestURI"]
+        ]
+
+    @contextmanager
+    def nothing_written(self):
+        before = len(self.audit_events())
+        yield
+        assert [f"{event['verb']} {event['requestURI']}" for event in self.audit_events()[before:]] == []
+
+    def kubeconfig_of(self, service_account):
+        """A kubeconfig for a new service account in the namespace `default`. It has no permissions yet."""
+        self.kubectl("create", "serviceaccount", service_account)
+        config = yaml.safe_load(self.lab.kubeconfig.read_text())
+        config["users"][0]["user"] = {"token": self.kubectl("create", "token", service_account).strip()}
+        path = self.folder / f"{service_account}.kubeconfig"
+        path.write_text(yaml.safe_dump(config))
+        return str(path)
+
+
+@contextmanager
+def lab_cluster(folder):
+    with Lab(folder / "lab") as lab:
+        yield LabCluster(lab, folder)

@@ -1,0 +1,42 @@
+"""Small Kubernetes objects, as a team would send them."""
+
+QUEUE = "kueue.x-k8s.io/queue-name"
+PRIORITY = "kueue.x-k8s.io/priority-class"
+
+
+def namespace(name, labels=None):
+    return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels or {}}}
+
+
+def pod_spec(cpu="100m"):
+    return {
+        "containers": [{"name": "main", "image": "idle", "resources": {"requests": {"cpu": cpu, "memory": "64Mi"}}}]
+    }
+
+
+def pod(name, in_namespace, labels=None):
+    metadata = {"name": name, "namespace": in_namespace, "labels": labels or {}}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod_spec()}
+
+
+def job(name, in_namespace, cpu="100m", labels=None):
+    """It runs until Kubectl.finish_job ends it."""
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {"name": name, "namespace": in_namespace, "labels": labels or {}},
+        "spec": {"template": {"spec": pod_spec(cpu) | {"restartPolicy": "Never"}}},
+    }
+
+
+def service(kind, name, in_namespace, labels=None):
+    """A Deployment, StatefulSet or DaemonSet."""
+    return {
+        "apiVersion": "apps/v1",
+        "kind": kind,
+        "metadata": {"name": name, "namespace": in_namespace, "labels": labels or {}},
+        "spec": {
+            "selector": {"matchLabels": {"app": name}},
+            "template": {"metadata": {"labels": {"app": name}}, "spec": pod_spec()},
+        },
+    }

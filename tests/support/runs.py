@@ -1,0 +1,38 @@
+"""The outcome of an ansible-playbook run, read from its ordinary output."""
+
+import json
+import re
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Run:
+    code: int
+    output: str
+
+    @property
+    def stats(self):
+        """What the playbook published with set_stats."""
+        published = re.search(r"^\s*RUN: (\{.*\})$", self.output, re.MULTILINE)
+        return json.loads(published[1]) if published else {}
+
+    @property
+    def changed(self):
+        return sum(map(int, re.findall(r" changed=(\d+) ", self.output)))
+
+    @property
+    def failures(self):
+        """The message of each task that failed."""
+        results = re.findall(r"^fatal: \[.*?\]: FAILED! => (\{.*\})$", self.output, re.MULTILINE)
+        return [json.loads(result).get("msg") for result in results]
+
+    def succeeded(self):
+        assert self.code == 0, self.output
+        return self
+
+    def failed_with(self, *words):
+        """Fail unless the run failed with a message that has all the words, and without a traceback."""
+        assert self.code != 0, self.output
+        assert "Traceback" not in self.output, self.output
+        assert any(all(word in message for word in words) for message in self.failures), self.output
+        return self
