@@ -1,0 +1,18 @@
+---
+__kueue_published:
+  - changed
+  - decision
+  - enrolled
+  - event
+  - failed
+  - job_id
+  - limit
+  - msg
+  - namespace
+  - observed_count
+  - priority_class
+  - problem
+  - queue
+  - resumed
+  - sandbox_namespace
+  - service_account
