@@ -1,10 +1,8 @@
 """budget_info against a real API server and a real Kueue. The tests that need no Kueue come first."""
 
 import json
-import os
 import random
 import subprocess
-import sys
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
@@ -21,7 +19,6 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._model.records imp
 from ansible_collections.gatehouse.kueue.plugins.module_utils._module import CONNECTION_OPTIONS
 from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.records import update_cluster_record
 
-from lab.cluster import Lab
 from lab.waiting import wait_until
 
 GPU = "nvidia.com/gpu"
@@ -48,14 +45,8 @@ KUEUE_CONFIGURATION = {
 
 
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    with Lab(tmp_path_factory.mktemp("lab")) as started:
-        yield started
-
-
-@pytest.fixture(scope="module")
-def cluster(lab):
-    return Cluster(dict.fromkeys(CONNECTION_OPTIONS) | {"kubeconfig": str(lab.kubeconfig), "request_timeout": 30})
+def cluster(bare):
+    return Cluster(dict.fromkeys(CONNECTION_OPTIONS) | {"kubeconfig": str(bare.lab.kubeconfig), "request_timeout": 30})
 
 
 @pytest.fixture
@@ -65,13 +56,13 @@ def create_for_now(cluster):
 
 
 @pytest.fixture(scope="module")
-def kueue(lab, cluster, tmp_path_factory):
+def kueue(bare, cluster, tmp_path_factory):
     """Kueue with resource settings of its own, and two published queues."""
     values = tmp_path_factory.mktemp("kueue") / "values.yaml"
     values.write_text(json.dumps({"managerConfig": {"controllerManagerConfigYaml": yaml.dump(KUEUE_CONFIGURATION)}}))
     options = ["--namespace=kueue-system", "--create-namespace", f"--values={values}"]
-    command = ["helm", "install", "kueue", lab.env["KUEUE_LAB_CHART_REF"], *options]
-    subprocess.run(command, env=os.environ | lab.env, check=True, stdout=subprocess.DEVNULL)
+    command = ["helm", "install", "kueue", bare.env["KUEUE_LAB_CHART_REF"], *options]
+    subprocess.run(command, env=bare.env, check=True, stdout=subprocess.DEVNULL)
 
     def create_flavor():
         with suppress(ClusterError):
@@ -80,7 +71,7 @@ def kueue(lab, cluster, tmp_path_factory):
     wait_until(create_flavor, "Kueue's webhook")
     create_queue(cluster, "ample", AMPLE)
     create_queue(cluster, "small", SMALL["sandboxes"])
-    controller = InstalledController("kueue-system", lab.env["KUEUE_LAB_CHART_VERSION"], 1, "", [])
+    controller = InstalledController("kueue-system", bare.env["KUEUE_LAB_CHART_VERSION"], 1, "", [])
     destinations = Destinations("hawk", "any", {"runners": "ample", "sandboxes": "small"}, {})
     update_cluster_record(
         Writer(cluster, check_mode=False),
@@ -88,23 +79,8 @@ def kueue(lab, cluster, tmp_path_factory):
     )
 
 
-def budget_info(lab, **options):
-    arguments = {"kubeconfig": str(lab.kubeconfig), "check_cluster": True} | options
-    return run_module(arguments, environment=os.environ | lab.env)
-
-
-def run_module(arguments, prelude="", environment=None):
-    program = f"{prelude}\nfrom ansible_collections.gatehouse.kueue.plugins.modules.budget_info import main; main()"
-    finished = subprocess.run(
-        [sys.executable, "-c", program],
-        input=json.dumps({"ANSIBLE_MODULE_ARGS": arguments}),
-        env=environment,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert not finished.stderr
-    return json.loads(finished.stdout)
+def budget_info(bare, **options):
+    return bare.ansible.module("budget_info", **{"check_cluster": True} | options)
 
 
 def pod(limits, **spec):
@@ -167,10 +143,14 @@ def findings(result):
     return [(each["check"], each["severity"], each["partition"], each["resource"]) for each in result["capacity"]]
 
 
-def test_without_check_cluster_it_needs_no_kubernetes_package():
-    shapes = {"runners": [pod({"cpu": 0.5, "memory": "3072Mi"})]}
-    result = run_module({"queues": SMALL, "shapes": shapes}, prelude="import sys; sys.modules['kubernetes'] = None")
+def test_without_check_cluster_it_needs_no_kubernetes_package(bare, tmp_path):
+    (tmp_path / "kubernetes.py").write_text("raise ImportError")
+    without_package = {"PYTHONPATH": f"{tmp_path}:{bare.env['PYTHONPATH']}"}
+    options = {"queues": SMALL, "shapes": {"runners": [pod({"cpu": 0.5, "memory": "3072Mi"})]}, "env": without_package}
 
+    result = budget_info(bare, check_cluster=False, **options)
+
+    assert "pip install kubernetes" in budget_info(bare, **options)["msg"]
     assert result["queues"]["runners"] == {"cpu": "4", "memory": "8Gi"}
     assert result["shapes"] == {
         "runners": [
@@ -186,9 +166,9 @@ def test_without_check_cluster_it_needs_no_kubernetes_package():
     }
 
 
-def test_the_faults_of_all_options_come_together_under_the_callers_names():
+def test_the_faults_of_all_options_come_together_under_the_callers_names(bare):
     options = {"queues": SMALL | {"runners": {"cpu": 1}}, "shapes": {"runners": [1]}, "account_limits": {"gpus": "x"}}
-    result = run_module(options | {"propose": {}, "variable_prefix": "kueue_"})
+    result = budget_info(bare, check_cluster=False, propose={}, variable_prefix="kueue_", **options)
 
     assert [fault.split(":")[0] for fault in result["faults"]] == [
         "kueue_queues.runners.memory",
@@ -198,11 +178,16 @@ def test_the_faults_of_all_options_come_together_under_the_callers_names():
     ]
 
 
-def test_it_runs_under_ansible_on_a_cluster_without_kueue(lab):
+def test_more_than_16_mib_of_shapes_is_refused(bare):
+    shapes = {"runners": [pod({"cpu": 1}, hostname="x" * 2**20)] * 17}
+    assert budget_info(bare, queues=SMALL, shapes=shapes)["msg"].startswith("shapes is over 16 MiB")
+
+
+def test_it_runs_under_ansible_on_a_cluster_without_kueue(bare):
     shapes = {"sandboxes": [pod({"cpu": 1}, runtimeClassName="gvisor")]}
     arguments = json.dumps({"check_cluster": True, "queues": SMALL, "shapes": shapes})
     command = ["ansible", "localhost", "--check", "--module-name=gatehouse.kueue.budget_info", f"--args={arguments}"]
-    output = subprocess.check_output(command, env=os.environ | lab.env, stdin=subprocess.DEVNULL, text=True)
+    output = subprocess.check_output(command, env=bare.env, stdin=subprocess.DEVNULL, text=True)
     result = json.loads(output.partition("=>")[2])
 
     assert result["shapes"]["sandboxes"][0]["requests"] == {"cpu": "1050m", "memory": "64Mi"}
@@ -210,7 +195,7 @@ def test_it_runs_under_ansible_on_a_cluster_without_kueue(lab):
     assert any("no Karpenter" in line for line in result["unchecked"])
 
 
-def test_it_fails_the_shapes_that_the_scheduler_cannot_place(lab, cluster):
+def test_it_fails_the_shapes_that_the_scheduler_cannot_place(bare, cluster):
     specs = {
         "fits": pod({"cpu": 16}),
         "large": pod({"cpu": 17}),
@@ -219,7 +204,7 @@ def test_it_fails_the_shapes_that_the_scheduler_cannot_place(lab, cluster):
     }
     shapes = [manifest("Pod", "default", name, spec) for name, spec in specs.items()]
 
-    result = budget_info(lab, queues=SMALL | {"runners": {"cpu": 20, "memory": "1Gi"}}, shapes={"runners": shapes})
+    result = budget_info(bare, queues=SMALL | {"runners": {"cpu": 20, "memory": "1Gi"}}, shapes={"runners": shapes})
 
     def scheduling(name):
         return condition_of(cluster.get(kinds.POD, name, "default"), "PodScheduled").get("status")
@@ -232,9 +217,9 @@ def test_it_fails_the_shapes_that_the_scheduler_cannot_place(lab, cluster):
     assert unschedulable == ["large", "overhead", "arm"]
 
 
-def test_budgets_above_the_nodes_and_the_account_only_warn(lab):
+def test_budgets_above_the_nodes_and_the_account_only_warn(bare):
     result = budget_info(
-        lab,
+        bare,
         queues=SMALL | {"sandboxes": {"cpu": 49, "memory": "8Gi"}},
         shapes={"sandboxes": [pod({"cpu": "100m"})]},
         account_limits={"vcpus": 50, "subnet_addresses": 250},
@@ -249,18 +234,18 @@ def test_budgets_above_the_nodes_and_the_account_only_warn(lab):
     assert len(result["warnings"]) == 3
 
 
-def test_under_the_cluster_autoscaler_a_shape_that_fits_no_node_is_unchecked(lab, create_for_now):
+def test_under_the_cluster_autoscaler_a_shape_that_fits_no_node_is_unchecked(bare, create_for_now):
     create_for_now(kinds.CONFIG_MAP, {"metadata": {"name": "cluster-autoscaler-status", "namespace": "kube-system"}})
     shapes = {"runners": [pod({"cpu": 1}, nodeSelector={"group": "scaled-to-zero"})]}
 
-    result = budget_info(lab, queues=SMALL, shapes=shapes)
+    result = budget_info(bare, queues=SMALL, shapes=shapes)
 
     assert "failed" not in result
     assert any(line.startswith("shapes.runners[0] fits no present node") for line in result["unchecked"])
-    assert budget_info(lab, queues=SMALL, shapes=shapes, node_autoscaler=False)["failed"]
+    assert "node_autoscaler: true" in budget_info(bare, queues=SMALL, shapes=shapes, node_autoscaler=False)["msg"]
 
 
-def test_node_pools_add_to_the_supply_within_their_limits_and_requirements(lab, cluster, create_for_now):
+def test_node_pools_add_to_the_supply_within_their_limits_and_requirements(bare, cluster, create_for_now):
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     definition = {
         "group": NODE_POOL.group,
@@ -275,19 +260,19 @@ def test_node_pools_add_to_the_supply_within_their_limits_and_requirements(lab, 
     create_for_now(NODE_POOL, {"metadata": {"name": "batch"}, "spec": spec})
 
     queues = SMALL | {"runners": {"cpu": 101, "memory": "8Gi"}}
-    result = budget_info(lab, queues=queues, shapes={"runners": [pod({"cpu": 30}), pod({"cpu": 40})]})
+    result = budget_info(bare, queues=queues, shapes={"runners": [pod({"cpu": 30}), pod({"cpu": 40})]})
 
     assert findings(result) == [("karpenter", "error", "runners", None), ("karpenter", "warning", "runners", "cpu")]
     assert result["msg"].startswith("shapes.runners[1] can never run: NodePool batch allows no instance")
 
 
-def test_a_forbidden_read_fails_and_is_not_taken_for_an_empty_cluster(lab, create_for_now):
+def test_a_forbidden_read_fails_and_is_not_taken_for_an_empty_cluster(bare, create_for_now):
     rule = {"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get"]}
     create_for_now(kinds.CLUSTER_ROLE, {"metadata": {"name": "no-nodes"}, "rules": [rule]})
     binding = {"roleRef": {"kind": "ClusterRole", "name": "no-nodes"}, "subjects": [{"kind": "User", "name": "guest"}]}
     create_for_now(kinds.CLUSTER_ROLE_BINDING, {"metadata": {"name": "no-nodes"}, **binding})
 
-    result = budget_info(lab, queues=SMALL, impersonate_user="guest")
+    result = budget_info(bare, queues=SMALL, impersonate_user="guest")
 
     assert result["failed"]
     assert "list nodes" in result["msg"]
@@ -338,14 +323,14 @@ def random_shape(rng, namespace, name):
 
 @pytest.mark.usefixtures("kueue")
 @pytest.mark.parametrize(("namespace", "limits"), [("plain", None), ("defaulted", [CONTAINER_DEFAULTS])])
-def test_it_charges_what_kueue_charges(lab, cluster, namespace, limits):
+def test_it_charges_what_kueue_charges(bare, cluster, namespace, limits):
     rng = random.Random(namespace)
     shapes = [random_shape(rng, namespace, f"s{number}") for number in range(30)]
     create_namespace(cluster, namespace, queue="ample", limits=limits)
     for shape in shapes:
         submit(cluster, shape)
 
-    result = budget_info(lab, shapes={"runners": shapes})
+    result = budget_info(bare, shapes={"runners": shapes})
 
     one_per_pod = sum(shape["spec"]["replicas"] if shape["kind"] == "Deployment" else 1 for shape in shapes)
     workloads = judged_workloads(cluster, namespace, one_per_pod)
@@ -357,7 +342,7 @@ def test_it_charges_what_kueue_charges(lab, cluster, namespace, limits):
 
 
 @pytest.mark.usefixtures("kueue")
-def test_it_fails_the_shapes_that_kueue_never_admits(lab, cluster):
+def test_it_fails_the_shapes_that_kueue_never_admits(bare, cluster):
     limits = [{"type": "Container", "default": {"cpu": 2}, "max": {"cpu": 3}}]
     create_namespace(cluster, "bounded", queue="small", limits=limits)
     above_default_limit = {"containers": [{"name": "main", "image": "none", "resources": {"requests": {"cpu": 3}}}]}
@@ -369,7 +354,7 @@ def test_it_fails_the_shapes_that_kueue_never_admits(lab, cluster):
         manifest("Job", "bounded", "fine", pod({"cpu": 3})),
     ]
 
-    result = budget_info(lab, queues={}, shapes={"sandboxes": shapes})
+    result = budget_info(bare, queues={}, shapes={"sandboxes": shapes})
 
     for shape in shapes:
         submit(cluster, shape)
@@ -381,7 +366,7 @@ def test_it_fails_the_shapes_that_kueue_never_admits(lab, cluster):
 
 
 @pytest.mark.usefixtures("kueue")
-def test_proposed_budgets_admit_what_runs_now_and_no_more(lab, cluster):
+def test_proposed_budgets_admit_what_runs_now_and_no_more(bare, cluster):
     running = {
         "runners": [pod({"cpu": "1500m", "memory": "1Gi"})] * 2,
         "sandboxes": [pod({"cpu": "950m", "memory": "960Mi"}, runtimeClassName="gvisor")] * 3,
@@ -397,7 +382,7 @@ def test_proposed_budgets_admit_what_runs_now_and_no_more(lab, cluster):
     cluster.create(kinds.POD, manifest("Pod", "now-runners", "unschedulable", pod({"cpu": 99})))
     wait_until(lambda: sum(map(running_pods, running)) == 5, "the Pods to run", timeout=20)
 
-    result = budget_info(lab, propose={"namespaces": {"runners": ["now-r*"]}, "headroom_percent": 0})
+    result = budget_info(bare, propose={"namespaces": {"runners": ["now-r*"]}, "headroom_percent": 0})
 
     for partition, specs in running.items():
         create_queue(cluster, partition, result["proposed_queues"][partition])
@@ -409,13 +394,13 @@ def test_proposed_budgets_admit_what_runs_now_and_no_more(lab, cluster):
 
 
 @pytest.mark.usefixtures("kueue")
-def test_a_published_queue_that_is_gone_is_an_error(lab, cluster):
+def test_a_published_queue_that_is_gone_is_an_error(bare, cluster):
     def publish(queue):
         destinations = Destinations("hawk", "any", {"runners": "ample", "sandboxes": queue}, {})
         update_cluster_record(Writer(cluster, check_mode=False), lambda old: replace(old, destinations=destinations))
 
     publish("deleted")
-    result = budget_info(lab)
+    result = budget_info(bare)
     publish("small")
 
     assert "ClusterQueue deleted, which does not exist" in result["msg"]

@@ -10,6 +10,7 @@ from .._errors import InvalidInput
 from .._json import JSON
 from .budgets import Budget, parse_budgets
 from .capacity import AccountLimits, parse_account_limits
+from .documents import require_plain
 from .faults import refuse
 from .proposal import ProposalTerms, parse_proposal_terms
 from .shapes import Shape, parse_shapes
@@ -32,6 +33,7 @@ class BudgetRequest:
     def parse(cls, options: JSON) -> BudgetRequest:
         """Raises InvalidInput with the faults of all options together."""
         prefix, check_cluster = options["variable_prefix"], options["check_cluster"]
+        require_plain(options["shapes"], f"{prefix}shapes")
         faults: list[str] = []
 
         def parsed(parse: Callable[[object, str], Parsed], option: str) -> Parsed | None:

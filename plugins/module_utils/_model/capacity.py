@@ -53,12 +53,12 @@ def parse_account_limits(raw: object, variable: str = "account_limits") -> Accou
 
 
 def shape_findings(
-    shapes: Mapping[str, Sequence[Shape]], supply: Supply, surroundings: Surroundings
+    shapes: Mapping[str, Sequence[Shape]], supply: Supply, surroundings: Surroundings, variable_prefix: str = ""
 ) -> Iterator[Finding]:
     """Each shape that no present node could run, and whether a future one might."""
     for partition, declared in shapes.items():
         for shape in declared:
-            if finding := _shape_finding(shape, partition, supply, surroundings):
+            if finding := _shape_finding(shape, partition, supply, surroundings, variable_prefix):
                 yield finding
 
 
@@ -130,7 +130,9 @@ def _demand(shape: Shape, surroundings: Surroundings) -> tuple[Amounts, Placemen
     return {name: amount for name, amount in pod_requests(pod).items() if amount}, pod.placement
 
 
-def _shape_finding(shape: Shape, partition: str, supply: Supply, surroundings: Surroundings) -> Finding | None:
+def _shape_finding(
+    shape: Shape, partition: str, supply: Supply, surroundings: Surroundings, variable_prefix: str
+) -> Finding | None:
     runtime_class = shape.pod.runtime_class
     if runtime_class is not None and runtime_class not in surroundings.runtime_classes:
         message = (
@@ -140,12 +142,11 @@ def _shape_finding(shape: Shape, partition: str, supply: Supply, surroundings: S
         return Finding("nodes", "error", message, partition)
 
     demand = _demand(shape, surroundings)
-    suited = supply.suited_to([demand])
-    if suited.nodes:
+    if any(node.obstacle(*demand) is None for node in supply.nodes):
         return None
-    if suited.pools:
+    if pool := next((pool for pool in supply.pools if pool.obstacle(*demand) is None), None):
         message = (
-            f"{shape} fits no present node. NodePool {suited.pools[0].name} allows it, "
+            f"{shape} fits no present node. NodePool {pool.name} allows it, "
             "but whether the cloud offers such an instance was not checked."
         )
         return Finding("karpenter", "unchecked", message, partition)
@@ -158,7 +159,10 @@ def _shape_finding(shape: Shape, partition: str, supply: Supply, surroundings: S
     if supply.has_other_autoscaler:
         message = f"{shape} fits no present node ({obstacles}). Whether the autoscaler can add one was not checked."
         return Finding("nodes", "unchecked", message, partition)
-    message = f"{shape} can never run: {obstacles}. Change the shape, or add nodes or a NodePool that suit it."
+    message = (
+        f"{shape} can never run: {obstacles}. Change the shape, or add nodes or a NodePool that suit it. "
+        f"If another autoscaler adds such nodes, set {variable_prefix}node_autoscaler: true."
+    )
     return Finding("karpenter" if supply.pools else "nodes", "error", message, partition)
 
 

@@ -12,6 +12,7 @@ from .._libraries import yaml
 from .._model.amounts import Amounts, in_order, total
 from .._model.budgets import Budget
 from .._model.charge import KueueRules, RuntimeClass, Surroundings, pod_charge
+from .._model.controller_spec import CONFIG_KEY, CONFIG_MAP_NAME
 from .._model.limit_ranges import LimitRanges
 from .._model.names import COMPONENT_LABEL, QueueNames
 from .._model.nodes import Node, NodePool
@@ -25,8 +26,6 @@ from .._model.shapes import Shape
 _NODE_POOLS = [
     Resource(f"karpenter.sh/{version}", "NodePool", "nodepools", namespaced=False) for version in ("v1", "v1beta1")
 ]
-_KUEUE_CONFIG_MAP = "kueue-manager-config"
-_KUEUE_CONFIG_KEY = "controller_manager_config.yaml"
 _ON_A_NODE = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
 
 
@@ -43,15 +42,15 @@ def read_live_budgets(cluster: Cluster, destinations: Destinations) -> dict[str,
 
 def read_kueue_rules(cluster: Cluster, controller: InstalledController) -> KueueRules:
     """How the installed Kueue counts, going by its version and its configuration."""
-    where = CONFIG_MAP.describe(_KUEUE_CONFIG_MAP, controller.namespace)
-    stored = dig(cluster.get(CONFIG_MAP, _KUEUE_CONFIG_MAP, controller.namespace), "data", _KUEUE_CONFIG_KEY)
+    where = CONFIG_MAP.describe(CONFIG_MAP_NAME, controller.namespace)
+    stored = dig(cluster.get(CONFIG_MAP, CONFIG_MAP_NAME, controller.namespace), "data", CONFIG_KEY)
     try:
         configuration = yaml().safe_load(stored or "")
     except yaml().YAMLError:
         configuration = None
     if not isinstance(configuration, dict):
         raise Refused(
-            f"{where} is missing or holds no valid {_KUEUE_CONFIG_KEY}, so what Kueue charges is unknown. "
+            f"{where} is missing or holds no valid {CONFIG_KEY}, so what Kueue charges is unknown. "
             "Run gatehouse.kueue.rollout for the cluster's owner to restore it."
         )
     return KueueRules.of(controller.version, configuration)

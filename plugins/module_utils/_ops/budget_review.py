@@ -111,7 +111,7 @@ def _read_facts(cluster: Cluster, request: BudgetRequest) -> _Facts:
 
 def _supply_findings(request: BudgetRequest, facts: _Facts) -> Iterator[Finding]:
     if facts.supply is not None:
-        yield from shape_findings(request.shapes, facts.supply, facts.surroundings)
+        yield from shape_findings(request.shapes, facts.supply, facts.surroundings, request.variable_prefix)
         yield from budget_findings(facts.budgets, request.shapes, facts.supply, facts.surroundings)
 
 
