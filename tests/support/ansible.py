@@ -1,12 +1,13 @@
 """Run the collection's playbooks and modules as separate processes, as Ansible's users do."""
 
-import copy
 import json
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import yaml
 
 from .runs import Run
@@ -20,13 +21,23 @@ def lab_inventory(everywhere=None, **hosts):
     """The lab's inventory with variables laid over it. A host given as None is left out."""
     inventory = yaml.safe_load((LAB_INVENTORY / "hosts.yml").read_text())
     inventory["all"]["vars"] |= everywhere or {}
-    for host, variables in copy.deepcopy(hosts).items():
-        present = (
-            inventory["all"]["hosts"].pop(host, {}) if variables is None else inventory["all"]["hosts"].get(host, {})
-        )
-        if variables is not None:
-            inventory["all"]["hosts"][host] = present | variables
+    members = inventory["all"]["hosts"]
+    for host, variables in hosts.items():
+        if variables is None:
+            del members[host]
+        else:
+            members[host] = members.get(host, {}) | variables
     return inventory
+
+
+def kill(process):
+    """End a started playbook and all its children at once, as a lost machine would."""
+    parent = psutil.Process(process.pid)
+    parent.suspend()
+    for member in [*parent.children(recursive=True), parent]:
+        with suppress(psutil.NoSuchProcess):
+            member.kill()
+    process.communicate()
 
 
 class Ansible:
@@ -46,7 +57,6 @@ class Ansible:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            start_new_session=True,
         )
 
     def playbook(self, playbook, *arguments, **options):

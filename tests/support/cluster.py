@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 from contextlib import contextmanager
 
 import yaml
@@ -39,6 +40,19 @@ class LabCluster:
         before = len(self.audit_events())
         yield
         assert [f"{event['verb']} {event['requestURI']}" for event in self.audit_events()[before:]] == []
+
+    def helm(self, *arguments):
+        done = subprocess.run(["helm", *arguments], env=self.env, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def kubeconfig_with(self, *, server=None, context="lab"):
+        """The admin's kubeconfig, with another server or another name for the context."""
+        config = yaml.safe_load(self.lab.kubeconfig.read_text())
+        cluster = config["clusters"][0]["cluster"]
+        cluster["server"] = server or cluster["server"]
+        config["contexts"][0]["name"] = config["current-context"] = context
+        return config
 
     def kubeconfig_of(self, service_account):
         """A kubeconfig for a new service account in the namespace `default`. It has no permissions yet."""

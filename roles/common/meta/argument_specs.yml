@@ -1,6 +1,6 @@
 ---
 argument_specs:
-  main:
+  connection:
     short_description: Check the variables, and work out how to reach the cluster (private)
     options:
       kueue_kubeconfig:

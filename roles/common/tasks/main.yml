@@ -1,7 +1,7 @@
 ---
 - name: Check the variables
   gatehouse.kueue.settings:
-    entry_points: "{{ ['common/main'] + __kueue_entry_points }}"
+    entry_points: "{{ ['common/connection'] + __kueue_entry_points }}"
   register: __kueue_checked
 
 - name: Keep the checked variables
