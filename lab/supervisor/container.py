@@ -48,8 +48,7 @@ class Container:
         config_file = self._folder / "config.yaml"
         config_file.write_text(config)
         arguments = [argument.replace(CONFIG_MOUNT, str(config_file)) for argument in arguments]
-        environment = {"KUBECONFIG": str(kubeconfig), "NAMESPACE": self._namespace}
-        self._process = self._children.start("kueue", [self._binary, *arguments], environment)
+        self._process = self._children.start("kueue", [self._binary, *arguments], {"KUBECONFIG": str(kubeconfig)})
 
     def refresh_certificates(self) -> None:
         """Bring the Secret's volume up to date. Kueue writes its certificate there, then waits for the files."""
