@@ -31,6 +31,7 @@ class Contents:
     chart_name: str
     chart_version: str
     values: JSON
+    manifest: str
 
 
 def history(cluster: Cluster, release: str, namespace: str) -> list[Revision]:
@@ -50,4 +51,4 @@ def contents(cluster: Cluster, revision: Revision) -> Contents:
             f"Helm's record in {SECRET.describe(revision.secret, revision.namespace)} is gone or damaged. "
             "Run again; if it stays so, look at 'helm history'."
         ) from None
-    return Contents(chart["name"], chart["version"], release.get("config") or {})
+    return Contents(chart["name"], chart["version"], release.get("config") or {}, release.get("manifest") or "")
