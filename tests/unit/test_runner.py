@@ -109,7 +109,7 @@ def test_the_job_has_hawks_labels():
         P + "eval-set-id": "x",
         P + "human": "Bob_B",
     }
-    assert job["spec"]["template"]["metadata"]["labels"] == on_pod
+    assert job["spec"]["template"]["metadata"]["labels"] == on_pod | {"app": "inspect-eval-set"}
     assert job["metadata"]["labels"] == on_pod | {
         P + "submitter": "ef0e3f35fd0c280f81918756941a9a21ed63ce5f",
         P + "deployment": "prod",

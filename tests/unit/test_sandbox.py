@@ -120,6 +120,11 @@ NOT_UNDER_ADMISSION = {
         extra(merged(IMITATION, {"spec": {"template": {"metadata": {"labels": {CLASS: "hawk-high"}}}}})),
         "its Pod has 'kueue.x-k8s.io/priority-class'",
     ),
+    "a Pod that disowns itself": (
+        extra(merged(IMITATION, {"spec": {"selector": {"matchExpressions": [{"key": "controller-revision-hash"}]}}})),
+        "not have the chart's own selector",
+    ),
+    "a Pod that lingers": (extra(IMITATION), "twin has a grace period"),
     "a node": (service(runtimeClassName="gvisor\n      nodeName: n1"), "'nodeName'"),
     "a Pod priority": (service(runtimeClassName="gvisor\n      priorityClassName: top"), "'priorityClassName'"),
     "a zero overhead": (service(runtimeClassName="gvisor\n      overhead: {cpu: 0}"), "'overhead'"),
@@ -236,6 +241,12 @@ def test_helm_passes_the_judged_objects_through_unchanged(tmp_path):
 def test_a_sandbox_needs_its_own_live_runner(job, complaint):
     with pytest.raises(Refused, match=complaint):
         Sandbox(Site("prod"), "x", "box", {}).require_runner(job)
+
+
+@pytest.mark.parametrize(("name", "complaint"), [("My Box", "such as 'my-box'"), ("1234", "Add a letter")])
+def test_a_name_that_the_chart_cannot_take_is_refused(name, complaint):
+    with pytest.raises(InvalidInput, match=complaint):
+        judged({}, name=name)
 
 
 def test_the_optional_package_is_named_when_it_is_absent(monkeypatch):

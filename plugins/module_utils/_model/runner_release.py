@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from .._json import JSON, dig
 from .faults import refuse
-from .job_names import EVAL_SET, Site
+from .job_names import EVAL_SET, RUNNER_CHART, Site
 from .names import (
     APP_NAME_LABEL,
     COMPONENT_LABEL,
@@ -116,7 +116,7 @@ class RunnerRelease:
         spec = {key: value for key, value in self.job.template["spec"].items() if value is not None}
         return {
             "metadata": {
-                "labels": labels | self._runner_labels(),
+                "labels": {"app": RUNNER_CHART} | labels | self._runner_labels(),
                 "annotations": {"karpenter.sh/do-not-disrupt": "true"} | annotations | self._runner_annotations(),
             },
             "spec": {"terminationGracePeriodSeconds": _GRACE_SECONDS}

@@ -32,9 +32,11 @@ class Sandbox:
     def __post_init__(self) -> None:
         require_plain(self.values, "values")
         custom_chart = "The values name a chart. Only the standard chart can be installed; remove the key chart."
+        numeric_name = f"name is {self.name!r}, which the chart would write as a number. Add a letter."
         raise_faults(
             job_id_faults("job_id", self.job_id),
             name_faults("name", self.name, _LONGEST_RELEASE_NAME),
+            [numeric_name] if self.name.isdigit() else [],
             [custom_chart] if "chart" in self.values else [],
             [] if self.max_limit_ratio > 0 else [f"max_limit_ratio is {self.max_limit_ratio}. Use 1 or more."],
         )

@@ -13,10 +13,12 @@ from typing import NamedTuple
 from .._json import JSON, dig
 from .faults import list_of, mapping_of, record, shown, text
 from .job_names import is_kueue_key, kueue_key_faults
+from .names import APP_NAME_LABEL
 from .objects import annotations_of, labels_of, name_of
 from .pod_spec import pod_spec_faults
 
 SERVICE_LABEL = "inspect/service"
+INSTANCE_LABEL = "app.kubernetes.io/instance"
 
 
 class PassiveKind(NamedTuple):
@@ -59,6 +61,7 @@ _POD_FIELDS = (
     "tolerations",
     "volumes",
 )
+_SELECTOR_KEYS = {APP_NAME_LABEL, INSTANCE_LABEL, SERVICE_LABEL}
 _HELM_ANNOTATIONS = ("helm.sh/", "meta.helm.sh/")
 # Kubernetes adds 11 characters to the name in a Pod label. With a longer one the Pod is never made, yet holds quota.
 _LONGEST_STATEFUL_SET_NAME = 52
@@ -164,12 +167,22 @@ def _service_faults(stateful_set: JSON, subject: str) -> Iterator[str]:
     yield from kueue_key_faults(spec["template"], f"{subject}: its Pod")
     if spec.get("replicas") != 1:
         yield f"{subject} has {shown(spec.get('replicas'))} replicas. A service has exactly one."
+    # A Pod that its selector stops matching is disowned. It would outlive the release, and Kueue would ungate it.
+    if not _is_standard_selector(spec.get("selector")):
+        yield f"{subject} does not have the chart's own selector. Check the values for line breaks."
+    if pod.get("terminationGracePeriodSeconds") != 0:
+        yield f"{subject} has a grace period, in which its Pod could outlast its quota. Leave the chart's 0."
     if len(name_of(stateful_set)) > _LONGEST_STATEFUL_SET_NAME:
         yield (
             f"{subject} has a name of over {_LONGEST_STATEFUL_SET_NAME} characters, so its Pod could not be created. "
             "Shorten the name of the sandbox or of the service."
         )
     yield from list_of(_volume_faults)(dig(pod, "volumes", default=[]), f"{subject}: volumes")
+
+
+def _is_standard_selector(selector: object) -> bool:
+    labels = dig(selector, "matchLabels")
+    return isinstance(labels, dict) and labels.keys() == _SELECTOR_KEYS and selector == {"matchLabels": labels}
 
 
 def _volume_faults(volume: object, path: str) -> Iterator[str]:

@@ -18,6 +18,7 @@ from .._model.records import Destinations
 from .._model.runner_release import Admission
 from .._model.shapes import Assessment, Shape, assess
 from .budget_reads import read_kueue_rules, read_live_budgets, read_surroundings
+from .controller_status import require_serving
 from .records import read_cluster_record, read_deployment_record, require_destinations
 
 _INVALID = (400, 422)
@@ -39,6 +40,12 @@ def read_admission(cluster: Cluster, site: Site) -> Admission | None:
                 f"drain would not find this job. Use {recorded!r}, or run gatehouse.kueue.enroll with the new value."
             )
     return Admission(require_destinations(read_cluster_record(cluster)), record.local_queue)
+
+
+def require_controller(cluster: Cluster, job_id: str) -> None:
+    """Its webhook would turn the Job away, but only after the namespaces were made and an earlier job was removed."""
+    if controller := read_cluster_record(cluster).controller:
+        require_serving(cluster, controller.namespace, f"submit job {job_id} while admission is on")
 
 
 def require_priority_class(cluster: Cluster, name: str) -> None:

@@ -22,18 +22,14 @@ REMOVAL_SECONDS = 180
 def read_footprint(cluster: Cluster, site: Site, job_id: str) -> Footprint:
     runner, sandbox = site.runner_namespace(job_id), site.sandbox_namespace(job_id)
     namespaces = {name_of(each): each for each in cluster.list(NAMESPACE, labels={site.labels.job_id: job_id})}
-    labelled = list(namespaces.keys() & {runner, sandbox})
     namespaces |= cluster.get_many(NAMESPACE, {runner, sandbox} - namespaces.keys())
-    job = cluster.get(JOB, job_id, runner) if runner in labelled else None
+    # In this order, an install that another tool has under way shows as a pending release or as a live Job.
+    release = read_release(cluster, job_id, site.deployment)
+    job = cluster.get(JOB, job_id, runner)
     queue = labels_of(job).get(QUEUE_LABEL)
-    return Footprint(
-        site=site,
-        job_id=job_id,
-        release=read_release(cluster, job_id, site.deployment),
-        namespaces=namespaces,
-        job=job,
-        lacks_local_queue=any(cluster.get(LOCAL_QUEUE, queue, name) is None for name in labelled) if queue else False,
-    )
+    own = [name for name, namespace in namespaces.items() if site.owns(namespace, job_id)]
+    lacks_local_queue = queue is not None and any(cluster.get(LOCAL_QUEUE, queue, name) is None for name in own)
+    return Footprint(site, job_id, release, namespaces, job, lacks_local_queue)
 
 
 def remove_runner(writer: Writer, site: Site, job_id: str, seconds: float = REMOVAL_SECONDS) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from .._errors import ClusterError, Refused
+from .._errors import ClusterError, Refused, some_of
 from .._helm.command import Helm
 from .._helm.sandbox_chart import VERSION, find_sandbox_chart, render_sandbox
 from .._helm.static_chart import StaticChart, read_release
@@ -19,7 +19,7 @@ from .._model.names import PRIORITY_CLASS_LABEL, QUEUE_LABEL, SUSPENDING_PARENT_
 from .._model.objects import annotations_of, labels_of, name_of
 from .._model.release_mark import ReleaseMark, StoredRelease
 from .._model.sandbox_release import Sandbox, queue_labels_of
-from .._model.sandbox_rules import SERVICE_LABEL, is_service
+from .._model.sandbox_rules import INSTANCE_LABEL, SERVICE_LABEL, declared_services, is_service
 from .._model.shapes import parse_shape
 from .job_checks import rehearse, require_admissible, require_priority_class
 from .release_changes import note_installed, note_removed, undone_on_failure
@@ -100,8 +100,14 @@ def _unchanged(cluster: Cluster, sandbox: Sandbox, release: StoredRelease) -> JS
             f"Sandbox {sandbox.name} exists in namespace {sandbox.namespace} with other values, and a sandbox is "
             "never changed in place. Remove it with state: absent, or choose another name."
         )
-    labels = {"app.kubernetes.io/instance": sandbox.name}
-    return _result(sandbox, list(cluster.list(STATEFUL_SET, sandbox.namespace, labels=labels, metadata_only=True)))
+    live = cluster.list(STATEFUL_SET, sandbox.namespace, labels={INSTANCE_LABEL: sandbox.name}, metadata_only=True)
+    result = _result(sandbox, list(live))
+    if lost := sorted(declared_services(sandbox.values) - result["services"].keys()):
+        raise Refused(
+            f"Sandbox {sandbox.name} has lost the StatefulSet of {some_of(lost)}. "
+            "Remove it with state: absent, and install it again."
+        )
+    return result
 
 
 def _require_admissible(cluster: Cluster, sandbox: Sandbox, services: list[JSON], queue_labels: dict[str, str]) -> None:

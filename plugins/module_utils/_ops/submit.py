@@ -24,7 +24,7 @@ from .._model.sandbox_release import queue_labels_of
 from .._model.shapes import parse_shape, shape_warnings
 from .._model.submission import Submission
 from .guard import count_outstanding, enforce, unavailable_on_failure
-from .job_checks import rehearse, require_admissible, require_priority_class
+from .job_checks import rehearse, require_admissible, require_controller, require_priority_class
 from .release_changes import note_installed, undone_on_failure
 from .runner_removal import REMOVAL_SECONDS, read_footprint, remove_footprint
 
@@ -93,6 +93,7 @@ class Submitter:
             for warning in shape_warnings(require_admissible(cluster, [shape], "runners", queue)):
                 self.warn(warning)
             require_priority_class(cluster, labels_of(batch_job)[PRIORITY_CLASS_LABEL])
+            require_controller(cluster, release.job.id)
         # The job's own namespace does not exist yet, so the API server judges the Job in another, without its queue.
         stand_in = self.site.deployment if cluster.get(NAMESPACE, self.site.deployment) else "default"
         unqueued = merged(batch_job, {"metadata": {"labels": dict.fromkeys(queue_labels_of(batch_job))}})
@@ -110,10 +111,11 @@ class Submitter:
             held.enter_context(lease.held(self.seconds))
             return lease
 
-        if self.guard is None:
-            return [take(self.site.job_lease(job.id))]
-        with unavailable_on_failure():
-            return [take(self.site.job_lease(job.id)), take(f"submitter-{submitter_hash(job.subject)}")]
+        leases = [take(self.site.job_lease(job.id))]
+        if self.guard:
+            with unavailable_on_failure():
+                leases.append(take(f"submitter-{submitter_hash(job.subject)}"))
+        return leases
 
     def _carry_out(self, plan: _Plan, observed: int, leases: list[Lease]) -> JSON:
         decision = self._decide(plan.release.job, observed)
