@@ -11,6 +11,8 @@ author: The gatehouse.kueue contributors (!UNKNOWN)
 description:
   - The live checks of the rollout's canary stage. They run in scratch namespaces and queues, which are removed again,
     so real work and the shared budgets are untouched.
+  - Jobs are submitted as M(gatehouse.kueue.runner) does it, and the service as M(gatehouse.kueue.sandbox) does. Without
+    the optional sandbox package, a plain StatefulSet stands in.
   - The checks are skipped while the cluster remembers that they passed for this controller and these options.
   - In check mode they are reported as not run.
 extends_documentation_fragment:
@@ -37,6 +39,10 @@ options:
     description: Merged over the spec of each canary Pod, for tolerations, a node selector or pull secrets.
     type: dict
     default: {}
+  sandbox_values:
+    description: Merged over the values of the canary's sandbox, such as C(corednsImage) for a mirror.
+    type: dict
+    default: {}
   outage_drill:
     description: Also stop the controller for a moment. Enrolled namespaces in the whole cluster refuse new work then.
     type: bool
@@ -45,6 +51,10 @@ options:
     description: Any text that identifies your own checks. When it changes, what was remembered no longer counts.
     type: str
     default: ""
+  helm_binary:
+    description: Helm 3 or 4, as a name on the PATH or as a path.
+    type: str
+    default: helm
   timeout:
     description: Seconds to wait for each step.
     type: int
@@ -89,6 +99,8 @@ unchecked:
   elements: str
 """
 
+from ..module_utils._helm.command import Helm
+from ..module_utils._helm.sandbox_chart import has_sandbox_chart
 from ..module_utils._json import JSON
 from ..module_utils._model.canary import DEFAULT_IMAGE, CanarySettings
 from ..module_utils._module import Task, run_module
@@ -100,8 +112,10 @@ OPTIONS: JSON = {
     "fingerprint": {"type": "str"},
     "image": {"type": "str", "default": DEFAULT_IMAGE},
     "pod": {"type": "dict", "default": {}},
+    "sandbox_values": {"type": "dict", "default": {}},
     "outage_drill": {"type": "bool", "default": False},
     "extra_checks": {"type": "str", "default": ""},
+    "helm_binary": {"type": "str", "default": "helm"},
     "timeout": {"type": "int", "default": 300},
     "lease_seconds": {"type": "int", "default": 60},
 }
@@ -112,8 +126,16 @@ def run(task: Task) -> JSON:
     if params["state"] == "remembered":
         remember_canary(task.writer, params["deployment"], params["fingerprint"])
         return {}
-    settings = CanarySettings(params["image"], params["pod"], params["outage_drill"], params["extra_checks"])
-    return run_canary(task.writer, settings, timeout=params["timeout"], lease_seconds=params["lease_seconds"])
+    settings = CanarySettings(
+        image=params["image"],
+        pod=params["pod"],
+        sandbox=params["sandbox_values"],
+        outage_drill=params["outage_drill"],
+        extra_checks=params["extra_checks"],
+        has_sandbox_chart=has_sandbox_chart(),
+    )
+    helm = Helm(task.cluster.target, params["helm_binary"])
+    return run_canary(task.writer, helm, settings, timeout=params["timeout"], lease_seconds=params["lease_seconds"])
 
 
 def main() -> None:

@@ -121,6 +121,11 @@ def parse_controller_spec(given: Mapping[str, Any], prefix: str = "") -> Control
     )
 
 
+def charges_plainly(given: Mapping[str, Any]) -> bool:
+    """If the configuration changes what Kueue charges, only `validate` can hold shapes against budgets."""
+    return "controller_config" in given and "resources" not in given["controller_config"]
+
+
 def _values(given: Mapping[str, Any], gates: dict[str, bool]) -> JSON:
     manager = {
         "resources": _resources(given["controller_resources"]),

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from .._errors import collecting
 from .._json import JSON
 from .budgets import parse_budgets
+from .controller_spec import charges_plainly
 from .shapes import check_shapes
 
 
@@ -85,8 +86,9 @@ def _faults_under(installer: Member, member: Member) -> list[str]:
             f"kueue_deployment is {member.deployment!r}, which is also kueue_controller_namespace. "
             "A janitor would remove Kueue from it. Change one of them."
         )
-    with collecting(faults):
-        check_shapes(parse_budgets(installer.settings["queues"]), member.settings["shapes"], "kueue_shapes")
+    if charges_plainly(installer.settings):
+        with collecting(faults):
+            check_shapes(parse_budgets(installer.settings["queues"]), member.settings["shapes"], "kueue_shapes")
     return [f"{member.host}: {fault}" for fault in faults]
 
 

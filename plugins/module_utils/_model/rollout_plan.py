@@ -47,7 +47,7 @@ def plan_enrollment(members: list[Member]) -> JSON:
     nothing_else = {"install": False, "rehearse_canary": False}
     steps = {member.host: _toggle_steps(member, None, applies=True) | nothing_else for member in members}
     faults = [fault for neighbours in by_cluster(members) for fault in cluster_faults(neighbours)]
-    return {"faults": faults + [*_switching_faults(members, steps)], "steps": steps}
+    return {"faults": [*faults, *_switching_faults(members, steps)], "steps": steps}
 
 
 def _riskiness(neighbours: list[Member]) -> tuple[bool, bool]:

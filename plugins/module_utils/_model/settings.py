@@ -8,7 +8,7 @@ from .._errors import collecting
 from .._json import JSON
 from .budgets import parse_budgets
 from .capacity import parse_account_limits
-from .controller_spec import parse_controller_spec
+from .controller_spec import charges_plainly, parse_controller_spec
 from .enrollment import parse_namespaces
 from .names import is_system_namespace, label_domain_faults, name_faults, name_prefix_faults, namespace_prefix_faults
 from .shapes import check_shapes
@@ -63,7 +63,7 @@ def settings_faults(settings: JSON) -> list[str]:
             budgets = parse_budgets(settings["queues"], f"{PREFIX}queues")
     if "shapes" in settings:
         with collecting(faults):
-            check_shapes(budgets, settings["shapes"], f"{PREFIX}shapes")
+            check_shapes(budgets if charges_plainly(settings) else None, settings["shapes"], f"{PREFIX}shapes")
     if "chart_ref" in settings and settings["enabled"]:
         with collecting(faults):
             parse_controller_spec(settings, PREFIX)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from .._errors import ClusterError
+from .._helm.command import Helm
+from .._helm.sandbox_chart import PACKAGE
 from .._json import JSON
 from .._kube.lease import Lease
 from .._kube.permissions import needs, require_permissions
@@ -30,7 +32,7 @@ _NEEDS = [
 ]
 
 
-def run_canary(writer: Writer, settings: CanarySettings, *, timeout: int, lease_seconds: int) -> JSON:
+def run_canary(writer: Writer, helm: Helm, settings: CanarySettings, *, timeout: int, lease_seconds: int) -> JSON:
     cluster = writer.cluster
     record = read_cluster_record(cluster)
     passed = read_stage_record(cluster).passed.get(_STAGE)
@@ -49,7 +51,7 @@ def run_canary(writer: Writer, settings: CanarySettings, *, timeout: int, lease_
     if writer.check_mode:
         return result
 
-    scratch = Scratch(cluster, Installation.of(record).destinations, settings, timeout)
+    scratch = Scratch(cluster, helm, Installation.of(record).destinations, settings, timeout)
     if remembered and not scratch.leftovers():
         return result
     checks = LiveChecks(scratch)
@@ -89,6 +91,8 @@ def _run_and_sweep(checks: LiveChecks, scratch: Scratch, *, with_sandbox: bool, 
 def _unchecked(settings: CanarySettings, *, with_sandbox: bool) -> Iterator[str]:
     if not with_sandbox:
         yield "Sandbox services: kueue_integrations has no StatefulSet."
+    elif not settings.has_sandbox_chart:
+        yield f"The standard sandbox chart: {PACKAGE} is not installed, so a plain StatefulSet stands in."
     if not settings.outage_drill:
         yield "A controller outage: kueue_canary_outage_drill is off."
     if not settings.extra_checks:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from .._errors import ClusterError
+from .._errors import ClusterError, GatehouseError
 from .._json import dig
 from .._kube.api_errors import ApiError
 from .._kube.reconcile import Writer
@@ -30,7 +30,7 @@ class LiveChecks:
     def check(self, name: str) -> Iterator[None]:
         try:
             yield
-        except ClusterError as error:
+        except GatehouseError as error:
             self.states[name] = "failed"
             raise ClusterError(f"The canary's {name} check failed. {error}") from None
         self.states[name] = "passed"
@@ -38,11 +38,11 @@ class LiveChecks:
     def run(self, *, with_sandbox: bool, with_outage: bool) -> None:
         scratch = self._scratch
         with self.check("scan"):
-            scratch.create_queues()
-            scan = scratch.submit("scan", "low")
+            scratch.prepare()
+            scan = scratch.submit("scan", "scan", "low")
             self._wait(f"{scan} to run", lambda: _not_admitted(scan) or _not_running(scan))
         with self.check("eval_set"):
-            eval_set = scratch.submit("eval-set", "medium")
+            eval_set = scratch.submit("eval-set", "eval-set", "medium")
             self._wait(f"{eval_set} to run", lambda: _not_admitted(eval_set) or _not_running(eval_set))
         if with_sandbox:
             with self.check("sandbox"):
@@ -60,14 +60,14 @@ class LiveChecks:
             self._wait(f"{low} to leave the queue", lambda: self._queue_differs(waiting=0))
         with self.check("unschedulable"):
             scratch.cancel(high)
-            stuck = scratch.submit("unschedulable", "medium", UNSCHEDULABLE)
+            stuck = scratch.submit("unschedulable", "scan", "medium", UNSCHEDULABLE)
             self._wait(f"{stuck} to show as unschedulable", lambda: _not_admitted(stuck) or _not_unschedulable(stuck))
         if with_outage:
             with self.check("outage"):
                 self._drill(eval_set)
 
     def _submit_to_wait(self, priority: str, behind: int) -> ScratchWork:
-        work = self._scratch.submit(priority, priority)
+        work = self._scratch.submit(priority, "scan", priority)
         self._wait(f"{work} to queue", lambda: self._queue_differs(waiting=behind + 1))
         _expect(work.pod() is None, f"{work} started although its queue is full.")
         return work

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from .._errors import ClusterError, Refused
 from .._json import JSON, dig
 from .._kube.api_errors import ApiError, Forbidden
-from .._kube.cluster import Cluster, concurrently
+from .._kube.cluster import Cluster
 from .._kube.resources import API_SERVICE, DEPLOYMENT, MUTATING_WEBHOOKS, POD, RESOURCE_FLAVOR, WORKLOAD
 from .._kube.waiting import wait_until
 from .._model.controller_health import ControllerPod, capacity_fault, estimated_memory, memory_limit, rollout_obstacle
@@ -16,8 +16,6 @@ from .._model.names import DEFAULT_CONTROLLER_NAMESPACE
 from .._model.objects import condition_of, has_condition, labels_of
 from .certificates import certificate_report
 from .kueue_crds import read_crds, stored_versions
-
-_VISIBILITY_APIS = ("v1beta1.visibility.kueue.x-k8s.io", "v1beta2.visibility.kueue.x-k8s.io")
 
 
 @dataclass(frozen=True)
@@ -87,7 +85,7 @@ def controller_report(cluster: Cluster, namespace: str | None) -> JSON:
         webhook = webhook_obstacle(cluster)
     crds = read_crds(cluster)
     certificate = certificate_report(cluster, controller.namespace, crds)
-    api_services = api_service_reports(cluster)
+    api_services = api_service_reports(cluster, controller.namespace)
     capacity = _capacity_report(cluster, controller.deployment, controller.pods)
     not_ready = controller.rollout_obstacle or webhook
     faults = [
@@ -115,15 +113,16 @@ def controller_report(cluster: Cluster, namespace: str | None) -> JSON:
     }
 
 
-def api_service_reports(cluster: Cluster) -> list[JSON]:
+def api_service_reports(cluster: Cluster, namespace: str) -> list[JSON]:
+    """Those served from the controller's namespace, which with Kueue's chart are its visibility APIs."""
     return [
         {
             "name": service["metadata"]["name"],
             "available": has_condition(service, "Available"),
             "reason": condition_of(service, "Available").get("reason", ""),
         }
-        for service in concurrently(lambda name: cluster.get(API_SERVICE, name), _VISIBILITY_APIS)
-        if service
+        for service in cluster.list(API_SERVICE)
+        if dig(service, "spec", "service", "namespace") == namespace
     ]
 
 

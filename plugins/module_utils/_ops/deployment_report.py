@@ -77,7 +77,7 @@ def _remains(
         ],
         deployments_still_on=[other.deployment for other in others if other.admission_enabled],
         controller_fault=None if controller.is_serving else controller.rollout_obstacle,
-        visibility_apis=[service["name"] for service in api_service_reports(cluster)],
+        visibility_apis=[service["name"] for service in api_service_reports(cluster, controller.namespace)],
     )
 
 

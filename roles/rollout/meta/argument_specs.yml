@@ -37,6 +37,10 @@ argument_specs:
         description: Merged over the spec of each canary Pod.
         type: dict
         default: {}
+      kueue_canary_sandbox_values:
+        description: Merged over the chart values of the canary's sandbox.
+        type: dict
+        default: {}
       kueue_canary_outage_drill:
         description: Whether the canary also stops the controller for a moment.
         type: bool

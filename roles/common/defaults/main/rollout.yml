@@ -8,6 +8,7 @@ kueue_account_limits: {}
 kueue_node_autoscaler: false
 kueue_canary_image: registry.k8s.io/pause:3.10
 kueue_canary_pod: {}
+kueue_canary_sandbox_values: {}
 kueue_canary_outage_drill: false
 kueue_canary_tasks: ""
 kueue_canary_timeout: 300

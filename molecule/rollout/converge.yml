@@ -1,0 +1,3 @@
+---
+- name: Roll out
+  ansible.builtin.import_playbook: gatehouse.kueue.rollout

@@ -1,0 +1,4 @@
+---
+# A bare cluster gets Kueue, the queues and admission.
+scenario:
+  name: rollout

@@ -1,0 +1,133 @@
+"""Enrolling standing namespaces, and taking them out."""
+
+import pytest
+
+from tests.support import manifests
+from tests.support.kubectl import eventually
+from tests.support.manifests import PRIORITY, QUEUE
+
+
+def arguments(*names, role="runner", **more):
+    return {"deployment": "staging", "namespaces": [{"name": name, "role": role} for name in names]} | more
+
+
+def admission_labels(cluster, name):
+    labels = cluster.kubectl.get("namespace", name)["metadata"]["labels"]
+    return {key: value for key, value in labels.items() if key.startswith("hawk-")}
+
+
+def test_enrolling_is_refused_until_install_has_passed(bare):
+    with bare.nothing_written():
+        bare.ansible.fails("enrollment", "install stage has not passed", **arguments("early"))
+        bare.ansible.fails("deployment", "install stage has not passed", deployment="staging", state="enabled")
+
+
+def test_the_life_of_a_namespace(enrolled):
+    ansible, kubectl = enrolled.ansible, enrolled.kubectl
+    with enrolled.nothing_written():
+        planned = ansible.succeeds("enrollment", check=True, diff=True, **arguments("life", role="sandbox"))
+    assert "clusterQueue: hawk-sandboxes" in planned["diff"][1]["after"]
+
+    created = ansible.succeeds("enrollment", **arguments("life", role="sandbox"))
+    assert created["changes"] == planned["changes"] == ["create Namespace life", "create LocalQueue life/default"]
+    assert admission_labels(enrolled, "life") == {"hawk-admission-managed": "true", "hawk-admission-role": "sandbox"}
+    with enrolled.nothing_written():
+        assert not ansible.succeeds("enrollment", **arguments("life", role="sandbox"))["changed"]
+        ansible.fails("enrollment", "has the role sandbox, not runner", **arguments("life"))
+        ansible.fails("enrollment", "enrolled by the deployment staging", **arguments("life", deployment="dev"))
+        ansible.fails("enrollment", "by the deployment staging", **arguments("life", deployment="dev", state="absent"))
+        assert ansible.succeeds("enrollment", check=True, **arguments("life", state="absent"))["changed"]
+
+    ansible.succeeds("enrollment", deployment="staging", namespaces=[{"name": "life"}], state="absent")
+    assert (admission_labels(enrolled, "life"), kubectl.names("localqueues", "life")) == ({}, [])
+    assert not ansible.succeeds("enrollment", **arguments("life", "never-existed", state="absent"))["changed"]
+
+
+@pytest.mark.parametrize("name", ["kube-system", "kueue-system", "gatehouse-kueue"])
+def test_a_system_namespace_stops_the_whole_call(enrolled, name):
+    with enrolled.nothing_written():
+        enrolled.ansible.fails("enrollment", name, **arguments("innocent", name))
+
+
+def test_work_that_would_be_captured_is_listed(enrolled):
+    enrolled.kubectl.create(
+        manifests.namespace("busy"),
+        manifests.job("labelled", "busy", labels={QUEUE: "default"}),
+        manifests.job("plain", "busy"),
+        *(manifests.service(kind, kind.lower(), "busy") for kind in ("Deployment", "StatefulSet", "DaemonSet")),
+    )
+    eventually(lambda: enrolled.kubectl.running_jobs("busy") == {"labelled", "plain"})
+    with enrolled.nothing_written():
+        result = enrolled.ansible.fails("enrollment", "Job busy/labelled", **arguments("busy", "innocent"))
+    assert [(work["kind"], work["name"]) for work in result["work"]] == [
+        ("DaemonSet", "daemonset"),
+        ("Deployment", "deployment"),
+        ("Job", "labelled"),
+        ("StatefulSet", "statefulset"),
+    ]
+
+
+def test_a_queue_of_another_name_leaves_unlabelled_work_alone(enrolled):
+    kubectl = enrolled.kubectl
+    kubectl("delete", "job", "labelled", "--namespace", "busy", "--cascade=foreground")
+    enrolled.ansible.succeeds("enrollment", **arguments("busy", local_queue="batch"))
+    kubectl.create(manifests.job("later", "busy"), manifests.job("queued", "busy", "5", {QUEUE: "batch"}))
+    eventually(lambda: kubectl.running_jobs("busy") == {"plain", "later"})
+    eventually(lambda: kubectl.get("localqueue", "batch", "busy")["status"].get("pendingWorkloads") == 1)
+
+
+def test_taking_out_a_namespace_lists_its_unfinished_work(enrolled):
+    kubectl = enrolled.kubectl
+    enrolled.ansible.succeeds("enrollment", **arguments("queued"))
+    kubectl.create(
+        manifests.job("running", "queued"),
+        manifests.job("waiting", "queued", cpu="5"),
+        manifests.job("no-workload", "queued", labels={PRIORITY: "missing"}),
+    )
+    eventually(lambda: kubectl.running_jobs("queued") == {"running"} and len(kubectl.items("workloads", "queued")) == 2)
+    with enrolled.nothing_written():
+        result = enrolled.ansible.fails(
+            "enrollment", "Job queued/waiting (queued)", **arguments("queued", state="absent")
+        )
+    assert [work["name"] for work in result["work"]] == ["no-workload", "running", "waiting"]
+
+    kubectl.finish_job("running", "queued")
+    kubectl("delete", "job", "waiting", "no-workload", "--namespace", "queued")
+    eventually(lambda: not enrolled.ansible.module("enrollment", **arguments("queued", state="absent")).get("failed"))
+    assert kubectl.names("jobs", "queued") == ["running"]
+
+
+def test_someone_elses_local_queue_is_not_taken_over(enrolled):
+    queue = {"metadata": {"name": "default", "namespace": "theirs"}, "spec": {"clusterQueue": "other"}}
+    enrolled.kubectl.create(
+        manifests.namespace("theirs"), {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "LocalQueue"} | queue
+    )
+    with enrolled.nothing_written():
+        enrolled.ansible.fails("enrollment", "LocalQueue theirs/default points to other", **arguments("theirs"))
+
+
+def test_a_namespace_enrolled_while_admission_is_off_does_not_queue(enrolled):
+    kubectl = enrolled.kubectl
+    enrolled.ansible.succeeds("deployment", deployment="dev", state="disabled")
+    enrolled.ansible.succeeds("enrollment", **arguments("off", deployment="dev"))
+    kubectl.create(manifests.job("big", "off", cpu="5"))
+    eventually(lambda: kubectl.running_jobs("off") == {"big"})
+
+    enrolled.ansible.succeeds("enrollment", **arguments("off", deployment="dev", state="absent"))
+    webhooks = kubectl.get("mutatingwebhookconfiguration", "kueue-mutating-webhook-configuration")["webhooks"]
+    assert [hook["name"] for hook in webhooks if hook.get("matchConditions")] == []
+
+
+def test_many_namespaces_at_once(enrolled):
+    names = [f"many-{number:02}" for number in range(30)]
+    assert len(enrolled.ansible.succeeds("enrollment", **arguments(*names))["changes"]) == 60
+    with enrolled.nothing_written():
+        assert not enrolled.ansible.succeeds("enrollment", **arguments(*names))["changed"]
+
+
+def test_a_reason_stays_text(enrolled):
+    reason = '{{ 6 * 7 }} "é" $(id)\nsecond line'
+    enrolled.ansible.succeeds("deployment", deployment="dev", state="rolled_back", reason=reason)
+    run = enrolled.ansible.playbook("rollback", "--limit", "dev").succeeded()
+    assert run.stats["gatehouse_rollback"]["dev"]["rollback"]["reason"] == reason
+    assert "{{ 6 * 7 }}" in run.output.partition("Report")[2]

@@ -1,0 +1,140 @@
+"""A fleet on two clusters, under another name prefix and label domain. One story, in order."""
+
+import re
+
+import pytest
+
+from tests.support import manifests
+from tests.support.ansible import lab_inventory
+from tests.support.cluster import lab_cluster
+from tests.support.kubectl import eventually
+
+BUDGETS = {"runners": {"cpu": 2, "memory": "8Gi"}, "sandboxes": {"cpu": 2, "memory": "8Gi"}}
+NAMES = {"kueue_name_prefix": "acme", "kueue_label_domain": "jobs.example.org"}
+
+
+@pytest.fixture(scope="module")
+def production(tmp_path_factory):
+    with lab_cluster(tmp_path_factory.mktemp("production")) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def fleet(production):
+    owner = {
+        "kueue_kubeconfig": str(production.lab.kubeconfig),
+        "kueue_production": True,
+        "kueue_cluster_owner": True,
+        "kueue_enabled": True,
+        "kueue_queues": BUDGETS,
+        "kueue_namespaces": [{"name": "team", "role": "runner"}],
+    }
+    inventory = lab_inventory(NAMES, dev2={}, dev3={}, idle={"kueue_admission_enabled": False})
+    # First in the inventory, and still to go last.
+    inventory["all"]["hosts"] = {"live": owner} | inventory["all"]["hosts"]
+    return inventory
+
+
+def is_on(cluster, deployment):
+    return cluster.ansible.succeeds("deployment_info", deployment=deployment)["admission_enabled"]
+
+
+def scratch_objects(cluster):
+    return [
+        name for kind in ("namespaces", "clusterqueues") for name in cluster.kubectl.names(kind) if "canary" in name
+    ]
+
+
+def test_a_failed_canary_leaves_admission_off_production_untouched_and_no_scratch(bare, production, fleet):
+    unplaceable = {"kueue_canary_pod": {"nodeSelector": {"no": "node"}}, "kueue_canary_timeout": 10}
+    with production.nothing_written():
+        run = bare.ansible.playbook("rollout", "--limit", "live,staging,dev", inventory=fleet, **unplaceable)
+    run.failed_with("Stage canary failed", "scan check", "kueue_canary_pod")
+
+    result = run.stats["gatehouse_rollout"]
+    assert (result["succeeded"], result["switched_off_again"]) == (False, ["staging"])
+    assert set(result["deployments"]["live"]["stages"].values()) == {"not run"}
+    assert (is_on(bare, "staging"), is_on(bare, "dev"), scratch_objects(bare)) == (False, False, [])
+    assert "canary" not in bare.ansible.succeeds("deployment_info", deployment="staging")["passed_stages"]
+
+
+def test_a_failed_check_of_the_users_own_does_not_switch_off_what_was_on_before(bare, fleet):
+    bare.ansible.succeeds("deployment", deployment="staging", state="enabled")
+    bare.kubectl.create(manifests.namespace("gatehouse-canary-killed", {"gatehouse.kueue/canary": "true"}))
+    (bare.folder / "own.yml").write_text("- name: Import results\n  ansible.builtin.fail:\n    msg: no results\n")
+
+    run = bare.ansible.playbook("rollout", "--limit", "staging", inventory=fleet, kueue_canary_tasks="own.yml")
+    run.failed_with("Stage canary failed", "no results")
+    report = bare.ansible.succeeds("deployment_info", deployment="staging")
+    assert (report["admission_enabled"], [*report["passed_stages"]], scratch_objects(bare)) == (True, ["install"], [])
+
+
+def test_a_production_only_fleet_is_checked_in_scratch_with_the_outage_drill(production, fleet):
+    run = production.ansible.playbook(
+        "rollout",
+        "--limit",
+        "live",
+        "-v",
+        inventory=fleet,
+        kueue_rollout_stage="canary",
+        kueue_canary_outage_drill=True,
+    ).succeeded()
+    assert '"outage": "passed"' in run.output
+    scaled = [e for e in production.audit_events() if e["verb"] == "patch" and e["userAgent"] == "gatehouse.kueue"]
+    assert sum(event["objectRef"]["resource"] == "deployments" for event in scaled) == 2
+    assert (is_on(production, "live"), scratch_objects(production)) == (False, [])
+    assert production.ansible.succeeds("controller_info")["healthy"]
+
+
+def test_a_remembered_canary_runs_again_when_what_it_tested_changes(production):
+    def remembered(**options):
+        return production.ansible.succeeds("canary", check=True, deployment="live", **options)["remembered"]
+
+    assert remembered(outage_drill=True)
+    assert not remembered(outage_drill=True, image="another")
+
+
+def test_expand_goes_in_batches_with_production_last(bare, production, fleet):
+    fleet["all"]["hosts"]["live"]["kueue_canary_outage_drill"] = True
+    run = bare.ansible.playbook("rollout", inventory=fleet, kueue_rollout_batch_size=2).succeeded()
+
+    batches = [play for play in run.output.split("PLAY [") if play.startswith("Expand")]
+    switched = [sorted(re.findall(r"^changed: \[(\w+)\]", batch, re.MULTILINE)) for batch in batches]
+    assert switched == [["dev"], ["dev2", "dev3"], [], ["live"]]
+    assert run.stats["gatehouse_rollout"]["deployments"]["live"]["stages"]["canary"] == "remembered"
+    assert [is_on(bare, "dev3"), is_on(bare, "idle"), is_on(production, "live")] == [True, False, True]
+
+
+def test_another_prefix_and_domain_work_end_to_end(production, fleet):
+    kubectl = production.kubectl
+    assert kubectl.names("clusterqueues") == ["acme-runners", "acme-sandboxes"]
+    labels = {
+        manifests.PRIORITY: "acme-high",
+        "app.kubernetes.io/name": "hawk",
+        "app.kubernetes.io/component": "runner",
+        "jobs.example.org/deployment": "live",
+        "jobs.example.org/submitter": "7a64adf28737ea90719cbdf0b1a87a5effff3753",
+    }
+    kubectl.create(*(manifests.job(name, "team", "2", labels) for name in ("one", "two")))
+    eventually(lambda: kubectl.get("localqueue", "default", "team")["status"].get("pendingWorkloads") == 1)
+    eventually(lambda: len(kubectl.running_jobs("team")) == 1)
+    guard = {"subject": "alice@example.org", "deployment": "live", "label_domain": "jobs.example.org"}
+    assert production.ansible.succeeds("submission_guard", **guard)["observed_count"] == 2
+
+    production.ansible.playbook("rollback", "--limit", "live", inventory=fleet).succeeded()
+    kubectl.create(manifests.job("three", "team", "2"))
+    eventually(lambda: "three" in kubectl.running_jobs("team"))
+
+
+def test_a_failed_batch_switches_off_what_the_run_switched_on_and_no_more(bare, fleet):
+    bare.ansible.succeeds("deployment", deployment="dev2", state="disabled")
+    hosts = fleet["all"]["hosts"]
+    hosts["late"] = {"kueue_production": True, "kueue_namespaces": [{"name": "forbidden", "role": "runner"}]}
+    # A quota shows only when the LocalQueue is written, after every rehearsal has passed.
+    bare.kubectl.create(manifests.namespace("forbidden"))
+    bare.kubectl("create", "quota", "none", "-n", "forbidden", "--hard=count/localqueues.kueue.x-k8s.io=0")
+
+    run = bare.ansible.playbook("rollout", "--limit", "dev,dev2,late", inventory=fleet)
+    run.failed_with("Stage expand failed", "LocalQueue forbidden/default", "quota")
+    assert run.stats["gatehouse_rollout"]["switched_off_again"] == ["dev2", "late"]
+    assert [is_on(bare, name) for name in ("dev", "dev2", "late")] == [True, False, False]

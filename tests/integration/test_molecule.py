@@ -1,0 +1,25 @@
+"""The Molecule scenarios, one after the other on one lab."""
+
+import subprocess
+
+import pytest
+
+from tests.support.ansible import CHECKOUT
+
+SCENARIOS = sorted(path.parent.name for path in CHECKOUT.glob("molecule/*/molecule.yml"))
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_scenario(bare, scenario, tmp_path):
+    done = subprocess.run(
+        ["molecule", "test", "--scenario-name", scenario],
+        env=bare.env | {"MOLECULE_GLOB": "molecule/*/molecule.yml", "MOLECULE_EPHEMERAL_DIRECTORY": str(tmp_path)},
+        cwd=CHECKOUT,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stdout
+    assert "All assertions passed" in done.stdout

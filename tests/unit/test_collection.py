@@ -1,0 +1,56 @@
+"""What is said in two places stays the same in both."""
+
+import importlib
+
+import pytest
+import yaml
+from ansible_collections.gatehouse.kueue.plugins.doc_fragments._connection import ModuleDocFragment
+from ansible_collections.gatehouse.kueue.plugins.module_utils._module import CONNECTION_OPTIONS
+
+from tests.support.ansible import CHECKOUT
+from tests.support.specs import DECLARED, ROLES
+
+MODULES = {
+    path.stem: importlib.import_module(f"ansible_collections.gatehouse.kueue.plugins.modules.{path.stem}")
+    for path in sorted((CHECKOUT / "plugins" / "modules").glob("[a-z]*.py"))
+}
+CONNECTING = [name for name, module in MODULES.items() if hasattr(module, "OPTIONS")]
+
+
+def essentials(options):
+    keys = ("type", "default", "choices", "elements", "aliases", "required")
+    return {name: {key: option[key] for key in keys if key in option} for name, option in options.items()}
+
+
+@pytest.mark.parametrize("name", CONNECTING)
+def test_a_modules_documentation_matches_its_options(name):
+    module = MODULES[name]
+    assert essentials(yaml.safe_load(module.DOCUMENTATION).get("options", {})) == essentials(module.OPTIONS)
+    assert yaml.safe_load(module.EXAMPLES)
+    assert yaml.safe_load(module.RETURN)
+
+
+def test_the_connection_options_are_documented():
+    assert essentials(yaml.safe_load(ModuleDocFragment.DOCUMENTATION)["options"]) == essentials(CONNECTION_OPTIONS)
+
+
+def test_every_module_that_connects_is_in_the_action_group():
+    runtime = yaml.safe_load((CHECKOUT / "meta" / "runtime.yml").read_text())
+    assert set(CONNECTING) <= set(runtime["action_groups"]["all"]) <= set(MODULES)
+
+
+def test_defaults_and_argument_specs_agree():
+    files = (ROLES / "common" / "defaults" / "main").glob("*.yml")
+    defaults = {name: value for path in files for name, value in yaml.safe_load(path.read_text()).items()}
+    assert defaults.pop("kueue_deployment") == "{{ inventory_hostname }}"
+    assert {name: option.get("default") for name, option in DECLARED if name != "kueue_deployment"} == defaults
+
+
+def test_a_variable_has_one_type_and_default_in_all_roles():
+    last = essentials(dict(DECLARED))
+    assert [name for name, option in DECLARED if essentials({name: option})[name] != last[name]] == []
+
+
+def test_every_variable_is_in_the_manual():
+    manual = "".join(path.read_text() for path in (CHECKOUT / "docs").glob("*.md"))
+    assert [name for name, _ in DECLARED if f"`{name}`" not in manual] == []

@@ -1,0 +1,104 @@
+"""From variables to chart values and Kueue's configuration."""
+
+import pytest
+from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller_spec import parse_controller_spec
+
+from tests.support.specs import settings
+
+
+def spec(**overrides):
+    return parse_controller_spec(settings(**overrides), "kueue_")
+
+
+def gates(**overrides):
+    listed = spec(**overrides).values_without_config["controllerManager"]["featureGates"]
+    return {gate["name"]: gate["enabled"] for gate in listed}
+
+
+@pytest.mark.parametrize(
+    ("version", "expected"),
+    [
+        ("0.17.8", {}),
+        ("0.18.6", {}),
+        ("0.19.0", {"DisableWaitForPodsReady": True}),
+        ("v0.19.4", {"DisableWaitForPodsReady": True}),
+    ],
+)
+def test_wait_for_pods_ready_is_switched_off_where_kueue_has_it_on(version, expected):
+    assert gates(chart_version=version) == expected
+    assert spec(chart_version=version).warnings == []
+
+
+def test_asking_for_wait_for_pods_ready_warns():
+    config = {"waitForPodsReady": {"timeout": "1h"}}
+    assert gates(controller_config=config) == {}
+    assert "evicts" in spec(controller_config=config).warnings[0]
+
+
+def test_a_gate_typed_as_text_becomes_a_boolean():
+    assert gates(controller_feature_gates={"PartialAdmission": "no"})["PartialAdmission"] is False
+
+
+def test_a_gate_of_a_newer_patch_release_only_warns():
+    assert "was not checked" in spec(controller_feature_gates={"Zebra": True}).warnings[0]
+
+
+def test_configuration_is_merged_over_a_complete_base():
+    config = spec(controller_config={"clientConnection": {"qps": 50}}, name_prefix="acme").config
+    assert config["clientConnection"] == {"qps": 50, "burst": 500}
+    assert config["managedJobsNamespaceSelector"] == {"matchLabels": {"acme-admission-managed": "true"}}
+    assert config["manageJobsWithoutQueueName"] is False
+
+
+@pytest.mark.parametrize(
+    ("typed", "frameworks"),
+    [
+        (["job"], ["batch/job"]),
+        (["StatefulSet", "batch/job"], ["batch/job", "pod", "statefulset"]),
+        (["RayCluster", "Job"], ["batch/job", "ray.io/raycluster"]),
+    ],
+)
+def test_integrations(typed, frameworks):
+    assert spec(integrations=typed).config["integrations"]["frameworks"] == frameworks
+
+
+def test_the_host_network_needs_the_old_pod_gone_first():
+    values = spec(controller_values={"controllerManager": {"hostNetwork": True}}).values_without_config
+    assert values["controllerManager"]["strategy"]["rollingUpdate"]["maxSurge"] == 0
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        *(({"chart_version": v}, "one exact version") for v in ("0.19", "0.19.x", ">=0.19.0", "~0.19.1", "latest", "")),
+        ({"chart_version": "0.16.1"}, "0.17 to 0.19"),
+        ({"integrations": ["Job", "StatfulSet"]}, "Did you mean StatefulSet"),
+        ({"integrations": ["Pod"]}, "Add Job"),
+        ({"controller_namespace": "kube-system"}, "a namespace of its own"),
+        ({"controller_replicas": 0}, "1 or more"),
+        ({"controller_disruption_budget": True}, "never be drained"),
+        ({"controller_resources": {"requests": {"memory": "4Gi"}}}, "4Gi, is above the limit, 2Gi"),
+        ({"controller_resources": {"limits": {"memory": "4GB"}}}, "limits.memory"),
+        ({"controller_config": {"waitForPodReady": {}}}, "Did you mean waitForPodsReady"),
+        ({"controller_config": {"manageJobsWithoutQueueName": True}}, "must stay unmanaged"),
+        ({"controller_config": {"managedJobsNamespaceSelector": None}}, "not enrolled"),
+        ({"controller_config": {"integrations": {"frameworks": []}}}, "set kueue_integrations"),
+        ({"controller_values": {"managerConfig": {}}}, "set kueue_controller_config"),
+        ({"controller_values": {"controllerManager": None}}, "cannot be set"),
+        ({"controller_feature_gates": {"LendingLimit": True}}, "only in Kueue 0.17 and 0.18"),
+        ({"controller_feature_gates": {"ConcurrentAdmission": True}, "chart_version": "0.17.8"}, "0.18 and 0.19"),
+        ({"controller_feature_gates": {"PartialAdmision": True}}, "Did you mean PartialAdmission"),
+        ({"controller_feature_gates": {"VisibilityOnDemand": False}}, "no namespace could be deleted"),
+        (
+            {
+                "controller_values": {"enableCertManager": True},
+                "controller_config": {"internalCertManagement": {"enable": True}},
+            },
+            "are both on",
+        ),
+    ],
+)
+def test_what_would_break_kueue_or_a_promise_is_refused(given, words):
+    with pytest.raises(InvalidInput, match=words):
+        spec(**given)

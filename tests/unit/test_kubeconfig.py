@@ -1,0 +1,69 @@
+"""Which cluster and which user the connection options mean."""
+
+import pytest
+import yaml
+from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._helm.command import ambient_environment
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import kubeconfig
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.kubeconfig import resolve_target
+
+IN_A_POD = {"KUBERNETES_SERVICE_HOST": "::1", "KUBERNETES_SERVICE_PORT": "6443"}
+
+
+def written(folder, name):
+    config = {
+        "current-context": name,
+        "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
+        "clusters": [
+            {"name": name, "cluster": {"server": f"https://{name}.invalid", "certificate-authority": "ca.crt"}}
+        ],
+        "users": [{"name": name, "user": {"token": f"token-{name}"}}],
+    }
+    (folder / name).write_text(yaml.safe_dump(config))
+    return str(folder / name)
+
+
+@pytest.fixture
+def service_account(tmp_path, monkeypatch):
+    (tmp_path / "token").touch()
+    monkeypatch.setattr(kubeconfig, "_SERVICE_ACCOUNT", tmp_path)
+
+
+@pytest.mark.usefixtures("service_account")
+def test_in_a_pod_kubeconfig_wins_over_the_service_account_for_helm_too(tmp_path):
+    assert resolve_target({}, IN_A_POD).server == "https://[::1]:6443"
+    path = written(tmp_path, "a")
+    target = resolve_target({}, IN_A_POD | {"KUBECONFIG": path})
+    assert (target.server, target.user) == ("https://a.invalid", {"token": "token-a"})
+    helm = ambient_environment(target)
+    assert (helm["KUBECONFIG"], helm["HELM_KUBECONTEXT"]) == (path, "a")
+    assert "token-a" not in str(helm) + repr(target)
+
+
+def test_options_win_over_the_file(tmp_path):
+    paths = [written(tmp_path, "a"), written(tmp_path, "b")]
+    assert resolve_target({"kubeconfig": paths}, {}).context == "a"
+    target = resolve_target({"kubeconfig": paths, "context": "b", "api_key": "mine"}, {"KUBECONFIG": paths[0]})
+    assert (target.server, target.user) == ("https://b.invalid", {"token": "mine"})
+    assert target.cluster["certificate-authority"] == str(tmp_path / "ca.crt")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("users:\n- user: {token: hunter2\n", "not valid YAML near line"),
+        ("$ANSIBLE_VAULT;1.1;AES256\nhunter2\n", "encrypted with Ansible Vault"),
+        ("", "No context is current"),
+        ("{current-context: a, contexts: [{name: a, context: {}}]}", "names no cluster"),
+    ],
+)
+def test_a_broken_file_is_named_and_not_quoted(tmp_path, text, words):
+    (tmp_path / "config").write_text(text)
+    with pytest.raises(InvalidInput, match=words) as raised:
+        resolve_target({"kubeconfig": str(tmp_path / "config")}, {})
+    assert "hunter2" not in str(raised.value)
+
+
+def test_a_missing_file_does_not_fall_back_to_another_cluster(tmp_path):
+    with pytest.raises(InvalidInput, match="No kubeconfig exists at"):
+        resolve_target({"kubeconfig": str(tmp_path / "typo")}, {"KUBECONFIG": written(tmp_path, "a")})

@@ -1,0 +1,102 @@
+"""One deployment's variables: how they are read, and what is refused."""
+
+import pytest
+from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.settings import settings_faults
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.variables import coerce, misspellings
+
+from tests.support.manifests import pod_spec
+from tests.support.specs import BUDGETS, DECLARED, owner_settings, settings
+
+SPECS = dict(DECLARED)
+RUNNER = {"name": "team", "role": "runner"}
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "meant"),
+    [
+        *(("kueue_enabled", word, True) for word in (True, "true", "True", "yes", " yes\r", "on", 1)),
+        *(("kueue_production", word, False) for word in (False, "false", "NO", "off", 0, "0")),
+        ("kueue_production", None, True),
+        ("kueue_production", "", True),
+        ("kueue_controller_replicas", "2", 2),
+        ("kueue_deployment", 2026, "2026"),
+        ("kueue_integrations", "Job, Pod", ["Job", "Pod"]),
+        ("kueue_resume_after_rollback", "rb-1", ["rb-1"]),
+        ("kueue_namespaces", '[{"name": "team", "role": "runner"}]', [RUNNER]),
+        ("kueue_queues", "{runners: {cpu: 1}}", {"runners": {"cpu": 1}}),
+        ("kueue_queues", None, {}),
+    ],
+)
+def test_values_as_people_type_them(name, typed, meant):
+    assert coerce(name, typed, SPECS[name]) == meant
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "advice"),
+    [
+        ("kueue_enabled", "ture", "'ture'. Give true or false"),
+        ("kueue_controller_replicas", 1.5, "whole number"),
+        ("kueue_controller_replicas", True, "whole number"),
+        ("kueue_deployment", False, "a string"),
+        ("kueue_queues", ["runners"], "a mapping"),
+        ("kueue_queues", "{runners", "a mapping"),
+        ("kueue_namespaces", "team", "a list"),
+        ("kueue_rollout_stage", "canery", "Did you mean canary"),
+    ],
+)
+def test_a_value_of_the_wrong_kind_is_named(name, typed, advice):
+    with pytest.raises(InvalidInput, match=f"^{name} is .*{advice}"):
+        coerce(name, typed, SPECS[name])
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("kueue_admission_enable", "kueue_admission_enabled"),
+        ("kueue_owner", "kueue_cluster_owner"),
+        ("KUEUE_ENABLED", "kueue_enabled"),
+        ("kueue-context", "kueue_context"),
+        ("keueu_queues", "kueue_queues"),
+    ],
+)
+def test_a_misspelling_gets_the_nearest_name(typed, meant):
+    (fault,) = misspellings([typed, "kueue_enabled", "queue_enabled", "vault_kueue_token"], SPECS, SPECS)
+    assert fault.endswith(f"Did you mean {meant}?")
+    assert [*misspellings([typed], SPECS, SPECS.keys() - {meant})] == []
+
+
+def test_the_defaults_have_no_fault():
+    assert settings_faults(settings()) == settings_faults(owner_settings()) == []
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        (settings(enabled=True), "kueue_enabled is set on staging, but kueue_cluster_owner is false"),
+        (settings(queues=BUDGETS), "kueue_queues is set on staging"),
+        (settings(deployment="My_Stack"), "such as 'my-stack'"),
+        (settings(deployment="kube-system"), "a system namespace"),
+        (settings(namespace_prefix="x" * 47), "up to 46"),
+        (settings(label_domain="example.org/"), "without a slash"),
+        (settings(rollout_batch_size=0), "kueue_rollout_batch_size is 0"),
+        (settings(namespaces=[{"name": "team"}]), "kueue_namespaces[0].role: missing"),
+        (settings(namespaces=[RUNNER | {"role": "runners"}]), "Use one of runner, sandbox"),
+        (settings(namespaces=[RUNNER, RUNNER | {"role": "sandbox"}]), "both roles"),
+        (settings(namespaces=[RUNNER] * 10_001), "at most 10000"),
+        (owner_settings(queues={}), "kueue_queues.runners: missing"),
+        (owner_settings(controller_namespace="staging"), "A janitor would remove Kueue"),
+        (owner_settings(shapes={"runners": [pod_spec("5")]}), "kueue_shapes.runners[0]"),
+    ],
+)
+def test_a_fault_names_the_variable_and_the_fix(given, words):
+    assert words in settings_faults(given)[0]
+
+
+def test_shapes_wait_for_the_cluster_when_kueue_is_told_to_charge_otherwise():
+    config = {"resources": {"excludeResourcePrefixes": ["cpu"]}}
+    assert settings_faults(owner_settings(shapes={"runners": [pod_spec("5")]}, controller_config=config)) == []
+
+
+def test_all_faults_are_reported_at_once():
+    assert len(settings_faults(owner_settings(local_queue="A", chart_version="^0.19", name_prefix="a_b"))) == 3
