@@ -8,7 +8,7 @@ ansible:
     backend: ansible-playbook
     args:
       ansible_playbook:
-        - --inventory=inventories/lab
+        - --inventory=${MOLECULE_PROJECT_DIRECTORY}/inventories/lab
 scenario:
   test_sequence:
     - converge

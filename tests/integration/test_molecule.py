@@ -12,7 +12,7 @@ SCENARIOS = sorted(path.parent.name for path in CHECKOUT.glob("molecule/*/molecu
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_scenario(bare, scenario, tmp_path):
     done = subprocess.run(
-        ["molecule", "test", "--scenario-name", scenario],
+        ["molecule", "--base-config", ".config/molecule/config.yml", "test", "--scenario-name", scenario],
         env=bare.env | {"MOLECULE_GLOB": "molecule/*/molecule.yml", "MOLECULE_EPHEMERAL_DIRECTORY": str(tmp_path)},
         cwd=CHECKOUT,
         stdin=subprocess.DEVNULL,
