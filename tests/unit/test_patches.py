@@ -47,12 +47,11 @@ def test_one_patch_is_enough_and_touches_only_what_is_wanted(live, wanted):
 
 def test_a_bypass_comes_and_goes_without_touching_others():
     theirs = {"name": "theirs", "expression": "true"}
-    original = {
-        "webhooks": [{"name": "work", "namespaceSelector": {"a": 1}, "matchConditions": [theirs]}, {"name": "own"}]
-    }
+    own = {"name": "own", "rules": [{"apiGroups": ["kueue.x-k8s.io"]}]}
+    original = {"webhooks": [{"name": "work", "rules": [{"apiGroups": ["batch"]}], "matchConditions": [theirs]}, own]}
     both = with_bypass(with_bypass(original, "dev", ["a"]), "dev2", ["b"])
     assert with_bypass(both, "dev", ["a"]) == both
-    assert both["webhooks"][1] == {"name": "own"}
+    assert both["webhooks"][1] == own
 
     one = with_bypass(both, "dev", [])
     assert (has_bypass(one, "dev"), has_bypass(one, "dev2")) == (False, True)
@@ -61,6 +60,6 @@ def test_a_bypass_comes_and_goes_without_touching_others():
 
 def test_the_most_namespaces_fit_the_api_servers_limits():
     names = [f"{number:063}" for number in range(10_000)]
-    (hook,) = with_bypass({"webhooks": [{"namespaceSelector": {"a": 1}}]}, "dev", names)["webhooks"]
+    (hook,) = with_bypass({"webhooks": [{"rules": [{"apiGroups": ["batch"]}]}]}, "dev", names)["webhooks"]
     assert len(hook["matchConditions"]) <= 64
     assert max(len(condition["expression"]) for condition in hook["matchConditions"]) < 100_000

@@ -10,7 +10,7 @@ import json
 from collections.abc import Sequence
 
 from .._json import JSON, dig
-from .names import MANAGER, QUEUE_LABEL, SUSPENDING_PARENT_ANNOTATION
+from .names import KUEUE_GROUP, MANAGER, QUEUE_LABEL, SUSPENDING_PARENT_ANNOTATION
 
 # The API server takes expressions of up to 100,000 characters.
 _NAMESPACES_PER_CONDITION = 1000
@@ -54,13 +54,17 @@ def has_bypass(configuration: JSON | None, deployment: str) -> bool:
     )
 
 
+def is_for_work(hook: JSON) -> bool:
+    """The others check Kueue's own kinds."""
+    return not any(KUEUE_GROUP in rule["apiGroups"] for rule in hook.get("rules", []))
+
+
 def _name_start(deployment: str) -> str:
     return f"{deployment}.{MANAGER}/off-"
 
 
 def _with_conditions(hook: JSON, deployment: str, ours: list[JSON]) -> JSON:
-    # Only the webhooks for work have a namespace selector; those for Kueue's own kinds do not.
-    if not hook.get("namespaceSelector"):
+    if not is_for_work(hook):
         return hook
     existing = hook.get("matchConditions", [])
     others = [condition for condition in existing if not condition["name"].startswith(_name_start(deployment))]

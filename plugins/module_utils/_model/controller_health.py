@@ -20,6 +20,7 @@ _MEBIBYTES_PER_WORKLOAD = Fraction(1155 - _IDLE_MEBIBYTES, 10_000)
 @dataclass(frozen=True)
 class ControllerPod:
     name: str
+    replica_set: str | None
     ready: bool
     restarts: int
     oom_killed: bool
@@ -36,6 +37,7 @@ class ControllerPod:
         restarts = status.get("restartCount", 0)
         return cls(
             name=name_of(pod),
+            replica_set=dig(pod, "metadata", "ownerReferences", default=[{}])[0].get("name"),
             ready=bool(status.get("ready")),
             restarts=restarts,
             oom_killed=ended.get("reason") == "OOMKilled",

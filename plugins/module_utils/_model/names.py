@@ -17,6 +17,7 @@ ROLE_OF_PARTITION = {"runners": "runner", "sandboxes": "sandbox"}
 PARTITION_OF_ROLE = {role: partition for partition, role in ROLE_OF_PARTITION.items()}
 PRIORITY_VALUES = {"low": -100, "medium": 0, "high": 100}
 
+KUEUE_GROUP = "kueue.x-k8s.io"
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 PRIORITY_CLASS_LABEL = "kueue.x-k8s.io/priority-class"
 JOB_UID_LABEL = "kueue.x-k8s.io/job-uid"

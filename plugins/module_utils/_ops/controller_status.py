@@ -8,14 +8,16 @@ from .._errors import ClusterError, Refused
 from .._json import JSON, dig
 from .._kube.api_errors import ApiError, Forbidden
 from .._kube.cluster import Cluster
-from .._kube.resources import API_SERVICE, DEPLOYMENT, MUTATING_WEBHOOKS, POD, RESOURCE_FLAVOR, WORKLOAD
+from .._kube.resources import API_SERVICE, DEPLOYMENT, MUTATING_WEBHOOKS, POD, REPLICA_SET, RESOURCE_FLAVOR, WORKLOAD
 from .._kube.waiting import wait_until
 from .._model.controller_health import ControllerPod, capacity_fault, estimated_memory, memory_limit, rollout_obstacle
 from .._model.controller_spec import DEPLOYMENT_NAME, MUTATING_WEBHOOKS_NAME
 from .._model.names import DEFAULT_CONTROLLER_NAMESPACE
-from .._model.objects import condition_of, has_condition, labels_of
+from .._model.objects import annotations_of, condition_of, has_condition, labels_of
 from .certificates import certificate_report
 from .kueue_crds import read_crds, stored_versions
+
+_REVISION = "deployment.kubernetes.io/revision"
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,22 @@ def require_serving(cluster: Cluster, namespace: str | None, purpose: str) -> No
 def wait_until_ready(cluster: Cluster, namespace: str, seconds: float) -> None:
     def obstacle() -> str | None:
         controller = read_controller(cluster, namespace)
-        if hopeless := next((pod for pod in controller.pods if pod.hopeless and not pod.terminating), None):
+        if hopeless := next(
+            (pod for pod in controller.pods if pod.hopeless and _is_new(cluster, controller, pod)), None
+        ):
             raise ClusterError(f"Kueue's controller does not start: Pod {hopeless.name} {hopeless.trouble}.")
         return controller.rollout_obstacle or webhook_obstacle(cluster)
 
     wait_until("Kueue's controller", obstacle, seconds)
+
+
+def _is_new(cluster: Cluster, controller: Controller, pod: ControllerPod) -> bool:
+    """An old Pod that crashes says nothing about the change that is to mend it."""
+    deployment = controller.deployment
+    if dig(deployment, "status", "observedGeneration") != dig(deployment, "metadata", "generation"):
+        return False
+    replica_set = cluster.get(REPLICA_SET, pod.replica_set, controller.namespace) if pod.replica_set else None
+    return annotations_of(replica_set).get(_REVISION) == annotations_of(deployment).get(_REVISION)
 
 
 def webhook_obstacle(cluster: Cluster) -> str | None:
