@@ -158,15 +158,19 @@ def run(task: Task) -> JSON:
         site=Site(params["deployment"], params["namespace_prefix"], JobLabels(params["label_domain"])),
         job_id=params["job_id"],
         name=params["name"],
-        values=_values(params) if is_wanted else {},
+        values=_values(task) if is_wanted else {},
         max_limit_ratio=params["max_limit_ratio"],
     )
     operation = install_sandbox if is_wanted else remove_sandbox
     return operation(task.writer, Helm(task.cluster.target, params["helm_binary"]), sandbox)
 
 
-def _values(params: JSON) -> JSON:
-    return read_data_file(params["values_file"], "values_file") if params["values_file"] else params["values"] or {}
+def _values(task: Task) -> JSON:
+    path = task.params["values_file"]
+    values = read_data_file(path, "values_file") if path else task.params["values"] or {}
+    if path and not values:
+        task.warn(f"values_file {path} is empty, so the sandbox has only the chart's default service.")
+    return values
 
 
 def main() -> None:

@@ -6,7 +6,11 @@ import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.cluster import Cluster
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.reconcile import Writer
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.job_names import Site
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.names import created_by, submitter_hash
+from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.runner_removal import remove_runner
 
 from tests.support import manifests
 from tests.support.kubectl import eventually
@@ -217,6 +221,17 @@ def test_an_id_cannot_take_another_jobs_namespace(bare, jobs):
         refused(jobs.submit("y", "eval-set"), "namespace inspect-y-s, which belongs to job y-s")
         refused(jobs.submit("x", deployment="dev"), "namespace inspect-x, which belongs to job x of staging")
         refused(jobs.submit("system", namespace_prefix="kube"), "kube-system, which exists and is not a job's")
+
+
+def test_removing_a_job_spares_a_namespace_that_another_job_has_taken_since(bare, jobs):
+    succeeded(jobs.submit("z", "eval-set"))
+    bare.kubectl("delete", "namespace", "inspect-z-s")
+    succeeded(jobs.submit("z-s"))
+
+    remove_runner(Writer(Cluster({"kubeconfig": str(bare.lab.kubeconfig)}), check_mode=False), Site("staging"), "z")
+
+    assert jobs.traces_of("z") == []
+    assert jobs.traces_of("z-s") == ["inspect-z-s", "sh.helm.release.v1.z-s.v1"]
 
 
 def test_a_terminating_namespace_is_named(bare, jobs):

@@ -4,11 +4,12 @@ import json
 from contextlib import contextmanager
 
 import pytest
+import yaml
 
 from tests.support import manifests
 from tests.support.kubectl import eventually
 from tests.support.manifests import PRIORITY, QUEUE
-from tests.support.submission import Jobs, P, has_condition, refused, succeeded, template
+from tests.support.submission import TEMPLATED_POLICY, Jobs, P, has_condition, refused, succeeded, template
 
 CLASS_OF_TYPE = {"scan": "hawk-low", "eval-set": "hawk-medium", "human-eval": "hawk-medium"}
 SMALL = {"image": "i", "resources": {"limits": {"cpu": "100m", "memory": "64Mi"}}}
@@ -304,27 +305,14 @@ def test_only_what_was_judged_is_applied(cluster, sandbox):
 
 
 def test_ordinary_values_are_installed_and_charged_in_full(cluster, sandbox, tmp_path):
-    (tmp_path / "values.yaml").write_text("""
-        services:
-          default:
-            resources: {limits: {nvidia.com/gpu: 1}}
-            volumes: ["work:/work"]
-        volumes:
-          work:
-        extraContainers:
-          - {name: helper, image: i}
-        additionalResources:
-          - {apiVersion: v1, kind: ConfigMap, metadata: {name: notes}, data: {day: 2024-01-31}}
-          - |
-            apiVersion: cilium.io/v2
-            kind: CiliumNetworkPolicy
-            metadata:
-              name: {{ template "agentEnv.fullname" $ }}-ssh
-            spec:
-              endpointSelector:
-                matchLabels:
-                  {{- include "agentEnv.selectorLabels" $ | nindent 6 }}
-    """)
+    notes = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "notes"}, "data": {"day": "2024-01-31"}}
+    values = {
+        "services": {"default": {"resources": {"limits": {"nvidia.com/gpu": 1}}, "volumes": ["work:/work"]}},
+        "volumes": {"work": None},
+        "extraContainers": [{"name": "helper", "image": "i"}],
+        "additionalResources": [notes, TEMPLATED_POLICY],
+    }
+    (tmp_path / "values.yaml").write_text(yaml.safe_dump(values))
 
     succeeded(sandbox("usual", values_file=str(tmp_path / "values.yaml")))
 
@@ -342,6 +330,14 @@ def test_ordinary_values_are_installed_and_charged_in_full(cluster, sandbox, tmp
     # The budget has no GPUs, so it waits, and Kueue notes what it asks for.
     assert eventually(requested) == [{"cpu": "750m", "memory": "2368Mi", "nvidia.com/gpu": "1"}]
     assert running_pods(cluster, "inspect-host-s") == []
+
+
+def test_an_empty_values_file_gets_a_warning(sandbox, tmp_path):
+    (tmp_path / "values.yaml").touch()
+
+    result = succeeded(sandbox("bare", values_file=str(tmp_path / "values.yaml"), check=True))
+
+    assert "is empty, so the sandbox has only the chart's default service" in str(result["warnings"])
 
 
 def test_a_sandbox_that_fails_half_way_leaves_nothing(cluster, sandbox):

@@ -13,6 +13,17 @@ from .manifests import pod_spec
 
 P = "inspect-ai.metr.org/"
 SUBMITTER = "submitter"
+# Hawk adds a policy of this form to the sandboxes of a human-eval.
+TEMPLATED_POLICY = """
+apiVersion: cilium.io/v2
+kind: CiliumNetworkPolicy
+metadata:
+  name: {{ template "agentEnv.fullname" $ }}-ssh
+spec:
+  endpointSelector:
+    matchLabels:
+      {{- include "agentEnv.selectorLabels" $ | nindent 6 }}
+"""
 
 
 def template(cpu="100m", **spec):

@@ -35,6 +35,7 @@ def test_data_is_read_as_written(text, expected):
         ("a: 1\n---\nb: 2", "2 YAML documents"),
         ("- a", "Give a mapping"),
         ("a: 1\n\tb: 2", "not valid YAML or JSON: .* on line 2"),
+        ("a:\N{NO-BREAK SPACE}1\nb: 2", "Line 1 has a no-break space"),
         ("a: {{ b }}", "in quotes"),
         ("a: {<<: 1}", "Merge only mappings"),
         ("a: !!python/name:os.getcwd", "not valid YAML"),

@@ -15,10 +15,11 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._model.documents i
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.job_names import Site
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.sandbox_release import Sandbox
 
-P = "inspect-ai.metr.org/"
-QUEUE, CLASS = "kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/priority-class"
+from tests.support.manifests import PRIORITY, QUEUE
+from tests.support.submission import TEMPLATED_POLICY, P
+
 PLAIN_RUNNER = {"metadata": {"labels": {P + "job-id": "x", P + "job-type": "eval-set", P + "deployment": "prod"}}}
-RUNNER = merged(PLAIN_RUNNER, {"metadata": {"labels": {QUEUE: "default", CLASS: "hawk-low"}}})
+RUNNER = merged(PLAIN_RUNNER, {"metadata": {"labels": {QUEUE: "default", PRIORITY: "hawk-low"}}})
 POD_SPEC = {"containers": [{"name": "c", "image": "i"}]}
 POD = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "extra"}, "spec": POD_SPEC}
 CONFIG_MAP = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "extra"}}
@@ -28,16 +29,6 @@ IMITATION = {
     "metadata": {"name": "twin", "labels": {"inspect/service": "default"}},
     "spec": {"replicas": 1, "template": {"spec": POD_SPEC}},
 }
-TEMPLATED_POLICY = """
-apiVersion: cilium.io/v2
-kind: CiliumNetworkPolicy
-metadata:
-  name: {{ template "agentEnv.fullname" $ }}-ssh
-spec:
-  endpointSelector:
-    matchLabels:
-      {{- include "agentEnv.selectorLabels" $ | nindent 6 }}
-"""
 
 
 def judged(values, runner=RUNNER, name="box"):
@@ -78,10 +69,10 @@ NEVER_ALLOWED = {
     "a finalizer": (extra(with_metadata(CONFIG_MAP, finalizers=["a.io/b"])), "'finalizers'"),
     "an owner": (extra(with_metadata(CONFIG_MAP, ownerReferences=[{"kind": "Job"}])), "'ownerReferences'"),
     "a queue": ({"labels": {QUEUE: "fast"}}, "queue-name' in its labels"),
-    "a class": ({"labels": {CLASS: "hawk-high"}}, "priority-class' in its labels"),
+    "a class": ({"labels": {PRIORITY: "hawk-high"}}, "priority-class' in its labels"),
     "a prebuilt workload": ({"labels": {"kueue.x-k8s.io/prebuilt-workload-name": "w"}}, "prebuilt-workload-name"),
     "a foreign parent": ({"annotations": {"kueue.x-k8s.io/pod-suspending-parent": "x"}}, "pod-suspending-parent"),
-    "a class after a line break": ({"labels": {f"a: b\n{CLASS}": "hawk-high"}}, "priority-class' in its labels"),
+    "a class after a line break": ({"labels": {f"a: b\n{PRIORITY}": "hawk-high"}}, "priority-class' in its labels"),
     "a repeated key": ({"labels": {"inspect/service": "other"}}, "'inspect/service' twice"),
     "a LocalQueue": (extra(CONFIG_MAP | {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "LocalQueue"}), "Kueue's own"),
     "a forged release": (
@@ -117,7 +108,7 @@ NOT_UNDER_ADMISSION = {
     ),
     "replicas": (extra(merged(IMITATION, {"spec": {"replicas": 50}})), "has 50 replicas"),
     "a class on the Pod alone": (
-        extra(merged(IMITATION, {"spec": {"template": {"metadata": {"labels": {CLASS: "hawk-high"}}}}})),
+        extra(merged(IMITATION, {"spec": {"template": {"metadata": {"labels": {PRIORITY: "hawk-high"}}}}})),
         "its Pod has 'kueue.x-k8s.io/priority-class'",
     ),
     "a Pod that disowns itself": (
@@ -187,7 +178,7 @@ def test_ordinary_values_pass_and_only_services_are_queued():
     assert {obj["metadata"]["labels"][P + "job-id"] for obj in objects} == {"x"}
     queued = [obj for obj in objects if QUEUE in obj["metadata"]["labels"]]
     assert [obj["metadata"]["name"] for obj in queued] == ["agent-env-box-db", "agent-env-box-default"]
-    assert {obj["spec"]["template"]["metadata"]["labels"][CLASS] for obj in queued} == {"hawk-low"}
+    assert {obj["spec"]["template"]["metadata"]["labels"][PRIORITY] for obj in queued} == {"hawk-low"}
 
 
 def test_a_lookup_is_judged_and_applied_by_the_same_branch():
@@ -231,7 +222,7 @@ def test_helm_passes_the_judged_objects_through_unchanged(tmp_path):
     ("job", "complaint"),
     [
         (None, "does not exist"),
-        (with_metadata(RUNNER, labels={CLASS: None}), "no priority class"),
+        (with_metadata(RUNNER, labels={PRIORITY: None}), "no priority class"),
         (with_metadata(RUNNER, labels={P + "job-id": None}), "Check label_domain"),
         (with_metadata(RUNNER, labels={P + "deployment": "dev"}), "belongs to the deployment dev"),
         (with_metadata(RUNNER, labels={P + "job-type": "scan"}), "no sandbox namespace"),

@@ -61,7 +61,9 @@ def parse_documents(text: str, origin: str) -> list[Any]:
     except RecursionError:
         raise InvalidInput(f"{origin} is nested too deeply. Flatten it.") from None
     except (yaml().YAMLError, ValueError) as error:
-        raise InvalidInput(f"{origin} is not valid YAML or JSON: {_complaint(error)}.") from None
+        raise InvalidInput(
+            f"{origin} is not valid YAML or JSON: {_complaint(error)}.{_invisible_space(text)}"
+        ) from None
     require_plain(documents, origin)
     return documents
 
@@ -145,3 +147,9 @@ def _complaint(error: Exception) -> str:
     mark = getattr(error, "problem_mark", None)
     problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
     return f"{problem} on line {mark.line + 1}" if mark else problem
+
+
+def _invisible_space(text: str) -> str:
+    before, found, _ = text.partition("\N{NO-BREAK SPACE}")
+    line = before.count("\n") + 1
+    return f" Line {line} has a no-break space, which YAML does not take for a space." if found else ""

@@ -38,6 +38,13 @@ def remove_runner(writer: Writer, site: Site, job_id: str, seconds: float = REMO
 
 
 def remove_footprint(writer: Writer, footprint: Footprint, seconds: float) -> None:
+    start_removal(writer, footprint, seconds)
+    if not writer.check_mode:
+        cluster, namespaces = writer.cluster, footprint.own_namespaces
+        wait_until(f"job {footprint.job_id} to be removed", lambda: _still_terminating(cluster, namespaces), seconds)
+
+
+def start_removal(writer: Writer, footprint: Footprint, seconds: float) -> None:
     """All of a runner release lives in its namespaces, so deleting those and Helm's record uninstalls it.
 
     `helm uninstall` would delete by name, also a namespace that another job has taken since, and it removes the
@@ -63,7 +70,6 @@ def remove_footprint(writer: Writer, footprint: Footprint, seconds: float) -> No
     if footprint.release:
         for record in cluster.list(SECRET, deployment, labels={"owner": "helm", "name": footprint.job_id}):
             cluster.delete(SECRET, record)
-    wait_until(f"job {footprint.job_id} to be removed", lambda: _still_terminating(cluster, namespaces), seconds)
 
 
 def _stop_work(cluster: Cluster, namespaces: list[str]) -> None:
