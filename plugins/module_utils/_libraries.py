@@ -21,6 +21,14 @@ def urllib3() -> Any:
     return _library("urllib3", "kubernetes")
 
 
+def jmespath() -> Any:
+    return _library("jmespath", "jmespath")
+
+
+def valkey() -> Any:
+    return _library("valkey", "valkey")
+
+
 def _library(module: str, package: str) -> Any:
     try:
         return importlib.import_module(module)

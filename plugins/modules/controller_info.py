@@ -71,7 +71,9 @@ oom_kills:
   returned: when installed
   type: int
 webhook_answers:
-  description: Whether the dry run passed.
+  description:
+    - Whether the dry run passed.
+    - Null if the credentials may not create a ResourceFlavor. RV(ready) then goes by the Pods alone.
   returned: when installed
   type: bool
 certificate:

@@ -8,6 +8,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._model.records imp
     ClusterRecord,
     DeploymentRecord,
     StageRecord,
+    TelemetryRecord,
     decode,
     encode,
 )
@@ -22,6 +23,8 @@ VERSION_1 = {
         "changed_at": "2026-12-25T09:00:00Z", "resumed_rollback_id": "rb-0", "namespace_prefix": "dev",
         "label_domain": "example.org", "local_queue": "default", "external_submitter": true,
         "rollback": {"id": "rb-1", "at": "2026-12-25T09:00:00Z", "reason": "why", "external_submitter_off": true}}""",
+    TelemetryRecord: """{"version": 1, "datadog": "datadog/agent", "prometheus": "monitoring/prometheus",
+        "prometheus_labels": {"release": "stack"}, "wait_alert_seconds": 600}""",
     StageRecord: """{"version": 1,
         "passed": {"canary": {"fingerprint": "f", "at": "2026-12-25T09:00:00Z", "by": "dev"}}}""",
 }

@@ -155,7 +155,7 @@ def _shape_finding(
             "nodes", "unchecked", f"{shape} was not compared with a node: the cluster has none now.", partition
         )
 
-    obstacles = _obstacles(supply, *demand)
+    obstacles = describe_obstacles(supply, *demand)
     if supply.has_other_autoscaler:
         message = f"{shape} fits no present node ({obstacles}). Whether the autoscaler can add one was not checked."
         return Finding("nodes", "unchecked", message, partition)
@@ -166,7 +166,7 @@ def _shape_finding(
     return Finding("karpenter" if supply.pools else "nodes", "error", message, partition)
 
 
-def _obstacles(supply: Supply, requests: Amounts, placement: Placement) -> str:
+def describe_obstacles(supply: Supply, requests: Amounts, placement: Placement) -> str:
     """What stands in the way, with like nodes named once. Pools and the largest nodes are the nearest misses."""
     nodes_by_obstacle = defaultdict(list)
     for node in sorted(supply.nodes, key=lambda node: node.allocatable.get("cpu", ZERO), reverse=True):

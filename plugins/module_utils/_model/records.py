@@ -87,6 +87,16 @@ class StageRecord:
     passed: dict[str, PassedStage] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class TelemetryRecord:
+    """Who scrapes the controller, each as namespace/service-account. Empty means nobody."""
+
+    datadog: str = ""
+    prometheus: str = ""
+    prometheus_labels: dict[str, str] = field(default_factory=dict)
+    wait_alert_seconds: int = 3600
+
+
 def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 

@@ -92,10 +92,7 @@ def controller_report(cluster: Cluster, namespace: str | None) -> JSON:
     controller = read_controller(cluster, namespace)
     if controller.deployment is None:
         return {"installed": False, "ready": False, "healthy": False, "faults": [f"{controller.rollout_obstacle}."]}
-    webhook = webhook_obstacle(cluster)
-    if webhook and controller.is_serving:
-        # The probe makes one attempt, which may have met a passing fault of the API server.
-        webhook = webhook_obstacle(cluster)
+    webhook_answers, webhook = _probe(cluster, controller)
     crds = read_crds(cluster)
     certificate = certificate_report(cluster, controller.namespace, crds)
     api_services = api_service_reports(cluster, controller.namespace)
@@ -118,7 +115,7 @@ def controller_report(cluster: Cluster, namespace: str | None) -> JSON:
         "ready_replicas": sum(pod.ready for pod in controller.pods),
         "restarts": sum(pod.restarts for pod in controller.pods),
         "oom_kills": sum(pod.oom_killed for pod in controller.pods),
-        "webhook_answers": webhook is None,
+        "webhook_answers": webhook_answers,
         "certificate": certificate,
         "api_services": api_services,
         "stored_versions": stored_versions(crds),
@@ -144,6 +141,18 @@ def stalled_deletions(service: JSON) -> str:
         f"APIService {service['name']} is unavailable ({service['reason']}). "
         "Until Kueue's controller serves it again, no namespace in the cluster finishes deleting"
     )
+
+
+def _probe(cluster: Cluster, controller: Controller) -> tuple[bool | None, str | None]:
+    """Whether the webhook answers, and if not, why. That is unknown to credentials that may not make the dry run."""
+    try:
+        obstacle = webhook_obstacle(cluster)
+        if obstacle and controller.is_serving:
+            # The probe makes one attempt, which may have met a passing fault of the API server.
+            obstacle = webhook_obstacle(cluster)
+    except Forbidden:
+        return None, None
+    return obstacle is None, obstacle
 
 
 def _capacity_report(cluster: Cluster, deployment: JSON, pods: list[ControllerPod]) -> JSON:

@@ -37,7 +37,7 @@ def ensure_queues(
             "Install Kueue first, with the role gatehouse.kueue.controller."
         )
     destinations = queue_objects.destinations_for(names)
-    wanted = _wanted_objects(destinations, budgets)
+    wanted = wanted_objects(destinations, budgets)
     found = dict(zip(wanted, concurrently(lambda key: cluster.get(*key), wanted), strict=True))
     _require_manageable(found, published=record.destinations is not None)
     require_permissions(cluster, "manage the queues", [*QUEUE_NEEDS, *record_needs("cluster")])
@@ -72,7 +72,7 @@ def queue_obstacle(cluster: Cluster, destinations: Destinations) -> str | None:
     return None
 
 
-def _wanted_objects(
+def wanted_objects(
     destinations: Destinations, budgets: dict[str, Budget]
 ) -> dict[tuple[Resource, str], JSON | Decision]:
     wanted: dict[tuple[Resource, str], JSON | Decision] = {

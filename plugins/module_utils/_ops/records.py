@@ -13,7 +13,7 @@ from .._kube.reconcile import Writer
 from .._kube.resources import CONFIG_MAP, NAMESPACE
 from .._model.names import MANAGED_BY_LABEL, MANAGER, RECORD_LABEL, RECORD_NAMESPACE
 from .._model.objects import name_of
-from .._model.records import ClusterRecord, DeploymentRecord, Destinations, StageRecord, decode, encode
+from .._model.records import ClusterRecord, DeploymentRecord, Destinations, StageRecord, TelemetryRecord, decode, encode
 
 Record = TypeVar("Record")
 
@@ -27,6 +27,10 @@ def read_cluster_record(cluster: Cluster) -> ClusterRecord:
 
 def read_stage_record(cluster: Cluster) -> StageRecord:
     return _decoded(StageRecord, cluster.get(CONFIG_MAP, "stages", RECORD_NAMESPACE)) or StageRecord()
+
+
+def read_telemetry_record(cluster: Cluster) -> TelemetryRecord:
+    return _decoded(TelemetryRecord, cluster.get(CONFIG_MAP, "telemetry", RECORD_NAMESPACE)) or TelemetryRecord()
 
 
 def read_deployment_record(cluster: Cluster, deployment: str) -> DeploymentRecord | None:
@@ -44,6 +48,10 @@ def update_cluster_record(writer: Writer, change: Callable[[ClusterRecord], Clus
 
 def update_stage_record(writer: Writer, change: Callable[[StageRecord], StageRecord]) -> StageRecord:
     return _update(writer, StageRecord, "stages", "stages", lambda record: change(record or StageRecord()))
+
+
+def update_telemetry_record(writer: Writer, record: TelemetryRecord) -> TelemetryRecord:
+    return _update(writer, TelemetryRecord, "telemetry", "telemetry", lambda _: record)
 
 
 def update_deployment_record(
