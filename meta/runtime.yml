@@ -6,10 +6,16 @@ action_groups:
     - canary
     - controller_info
     - controller_release
+    - delete_job
     - deployment
     - deployment_info
+    - drain
     - enrollment
+    - janitor
+    - queue_hold
     - queues
     - runner
     - sandbox
     - submission_guard
+    - uninstall
+    - workload_priority

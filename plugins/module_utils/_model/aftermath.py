@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from .._errors import some_of
 from .._json import JSON
+from . import findings
+from .findings import RESTORE_CONTROLLER
 from .records import DeploymentRecord
 from .toggle import is_still_enrolling
-
-_RESTORE = "run gatehouse.kueue.rollout for the owner with -e kueue_rollout_stage=install"
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,8 @@ def describe_remains(remains: Remains) -> JSON:
 
 
 def external_submitter_finding(deployment: str) -> JSON:
-    return _finding(
-        f"The external submitter of {deployment} has a switch of its own, and enrols new jobs until that is off.",
-        "turn it off, then run the rollback again with -e kueue_confirm_external_submitter_off=true",
-    )
+    finding = findings.external_submitter_finding(deployment)
+    return _finding(finding.what, finding.next)
 
 
 def _finding(what: str, next_step: str) -> JSON:
@@ -53,13 +51,13 @@ def _work(remains: Remains) -> Iterator[JSON]:
     counts = f"{remains.waiting} waiting and {remains.running} running"
     if remains.controller_fault:
         yield _finding(
-            f"Kueue is down: {remains.controller_fault}. It last counted {counts}, and admits nothing until it is back.",
-            _RESTORE,
+            f"Kueue is down: {remains.controller_fault}. It last counted {counts}, and admits none until it is back.",
+            RESTORE_CONTROLLER,
         )
     elif remains.waiting or remains.running:
         yield _finding(
             f"{counts}. What waits is still admitted in turn.",
-            "watch it with: kubectl get localqueues --all-namespaces",
+            f"wait for it with: ansible-playbook gatehouse.kueue.drain --limit {remains.record.deployment}",
         )
 
 
@@ -69,7 +67,7 @@ def _can_still_enrol(remains: Remains) -> Iterator[JSON]:
     if remains.sandbox_namespaces:
         yield _finding(
             f"Runners that were enrolled still queue their sandboxes, in {some_of(remains.sandbox_namespaces, 3)}.",
-            "let those jobs finish, or delete them",
+            "let those jobs finish, or remove them with gatehouse.kueue.delete_job",
         )
     if remains.standing_namespaces:
         cron_jobs = f", as CronJob {some_of(remains.cron_jobs, 3)} does" if remains.cron_jobs else ""
@@ -85,7 +83,9 @@ def _can_still_enrol(remains: Remains) -> Iterator[JSON]:
 
 
 def _outage_blocks(remains: Remains) -> Iterator[JSON]:
-    next_step = _RESTORE if remains.controller_fault else "keep the controller running until that work has finished"
+    next_step = (
+        RESTORE_CONTROLLER if remains.controller_fault else "keep the controller running until that work has finished"
+    )
     if remains.job_namespaces:
         yield _finding(f"New Pods of enrolled jobs, in {some_of(remains.job_namespaces, 3)}.", next_step)
     if remains.standing_namespaces:
@@ -95,5 +95,5 @@ def _outage_blocks(remains: Remains) -> Iterator[JSON]:
     if remains.visibility_apis:
         yield _finding(
             f"Deleting any namespace in the cluster, through APIService {some_of(remains.visibility_apis)}.",
-            _RESTORE if remains.controller_fault else "keep the controller running while Kueue is installed",
+            RESTORE_CONTROLLER if remains.controller_fault else "keep the controller running while Kueue is installed",
         )

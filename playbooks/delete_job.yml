@@ -1,0 +1,10 @@
+---
+- name: Remove jobs, and return their quota
+  hosts: "{{ kueue_hosts | default('all') }}"
+  connection: local
+  gather_facts: false
+  tasks:
+    - name: Delete
+      ansible.builtin.import_role:
+        name: gatehouse.kueue.incident
+        tasks_from: delete_job

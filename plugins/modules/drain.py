@@ -1,0 +1,133 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: drain
+short_description: Wait until no work that Kueue manages is left
+version_added: 0.1.0
+author: The gatehouse.kueue contributors (!UNKNOWN)
+description:
+  - Prints its progress, and names at once what will not end by itself. It cancels nothing.
+  - It succeeds only when a fresh list shows no work and the controller runs. A read that fails is tried again until
+    O(timeout), except after a 400, 401 or 403.
+  - Its one change is to wake a queue in which work waits beside free quota.
+  - In check mode it looks once, and reports without waiting.
+extends_documentation_fragment:
+  - gatehouse.kueue._connection
+  - gatehouse.kueue._attributes
+options:
+  deployment:
+    description: The deployment.
+    type: str
+    required: true
+  scope:
+    description: Whose work to wait for. A deployment's work is all in its job and standing namespaces.
+    type: str
+    choices: [deployment, cluster]
+    default: deployment
+  timeout:
+    description: The seconds after which it fails with what remains. With V(0) it looks once.
+    type: int
+    default: 3600
+  interval:
+    description: The seconds between two polls.
+    type: int
+    default: 5
+  namespace_prefix:
+    description: The start of the deployment's job namespaces. Used only if the cluster has no record of it.
+    type: str
+    default: inspect
+  label_domain:
+    description: The domain of the Job labels. Used only if the cluster has no record of the deployment.
+    type: str
+    default: inspect-ai.metr.org
+  cursor:
+    description: Private. The action plugin passes it from one poll to the next.
+    type: dict
+"""
+
+EXAMPLES = r"""
+- name: Wait up to four hours for all the work in the cluster
+  gatehouse.kueue.drain:
+    deployment: production
+    scope: cluster
+    timeout: 14400
+"""
+
+RETURN = r"""
+drained:
+  description: Whether no managed work is left.
+  returned: once the cluster was asked
+  type: bool
+remaining_count:
+  description: How many pieces of work are left.
+  returned: unless a read failed
+  type: int
+remaining:
+  description:
+    - The first 100 of them, each with C(kind), C(namespace), C(name), C(state), C(service), C(queue), C(deployments),
+      C(job_id) and C(created).
+  returned: unless a read failed
+  type: list
+  elements: dict
+findings:
+  description: Why work is left and what may bring more, each with C(code), C(what) and C(next).
+  returned: unless a read failed
+  type: list
+  elements: dict
+history:
+  description: The last 200 lines of progress.
+  returned: always
+  type: list
+  elements: str
+changes:
+  description: The queues that were woken.
+  returned: always
+  type: list
+  elements: str
+"""
+
+import time
+
+from ..module_utils._errors import ClusterError
+from ..module_utils._json import JSON
+from ..module_utils._model.drain import Cursor
+from ..module_utils._model.durations import require_seconds
+from ..module_utils._model.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAMESPACE_PREFIX
+from ..module_utils._model.toggle import Description
+from ..module_utils._module import Task, run_module
+from ..module_utils._ops.drain import Drain, after_failed_poll
+
+OPTIONS: JSON = {
+    "deployment": {"type": "str", "required": True},
+    "scope": {"type": "str", "choices": ["deployment", "cluster"], "default": "deployment"},
+    "timeout": {"type": "int", "default": 3600},
+    "interval": {"type": "int", "default": 5},
+    "namespace_prefix": {"type": "str", "default": DEFAULT_NAMESPACE_PREFIX},
+    "label_domain": {"type": "str", "default": DEFAULT_LABEL_DOMAIN},
+    "cursor": {"type": "dict"},
+}
+
+
+def run(task: Task) -> JSON:
+    params = task.params
+    require_seconds(params, timeout=0, interval=1)
+    described = Description(params["deployment"], params["namespace_prefix"], params["label_domain"]).laid_over(None)
+    cursor = Cursor(**params["cursor"]) if params["cursor"] else Cursor(deadline=time.time() + params["timeout"])
+    if params["cursor"]:
+        time.sleep(max(0, min(params["interval"], cursor.deadline - time.time())))
+    try:
+        return Drain(task.writer, described, params["scope"] == "cluster", params["timeout"], task.warn).poll(cursor)
+    except ClusterError as error:
+        # Connecting can fail too: each poll checks the cluster's identity first.
+        return after_failed_poll(error, cursor, check_mode=task.check_mode)
+
+
+def main() -> None:
+    run_module(OPTIONS, run)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,116 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: janitor
+short_description: Remove the releases of runners that ended a while ago
+version_added: 0.1.0
+author: The gatehouse.kueue contributors (!UNKNOWN)
+description:
+  - Removes a runner release, as M(gatehouse.kueue.delete_job) would, once its Job has been finished for
+    O(grace_seconds). A release without a Job goes once the release itself is that old.
+  - A release of any other chart is never touched.
+  - One release that cannot be removed fails the task, after the others are gone.
+extends_documentation_fragment:
+  - gatehouse.kueue._connection
+  - gatehouse.kueue._attributes
+options:
+  deployment:
+    description: The deployment, which is also the namespace of its releases.
+    type: str
+    required: true
+  grace_seconds:
+    description: How long a release stays after its runner has ended.
+    type: int
+    default: 3600
+  namespace_prefix:
+    description: The start of that deployment's job namespaces.
+    type: str
+    default: inspect
+  label_domain:
+    description: The domain of the Job labels.
+    type: str
+    default: inspect-ai.metr.org
+  timeout:
+    description: The most seconds to wait for each step of a removal.
+    type: int
+    default: 180
+"""
+
+EXAMPLES = r"""
+- name: Clear away what ended over an hour ago
+  gatehouse.kueue.janitor:
+    deployment: production
+"""
+
+RETURN = r"""
+removed:
+  description: The jobs that are gone now.
+  returned: once the releases were read
+  type: list
+  elements: str
+not_removed:
+  description: For each release that could not be judged or removed, the reason.
+  returned: once the releases were read
+  type: dict
+in_grace:
+  description: The jobs that have ended, but not long enough ago.
+  returned: once the releases were read
+  type: list
+  elements: str
+running:
+  description: How many runners have not ended.
+  returned: once the releases were read
+  type: int
+unrelated:
+  description: The releases of other charts.
+  returned: once the releases were read
+  type: list
+  elements: str
+orphaned_sandboxes:
+  description:
+    - Sandboxes that outlived their runner, each with C(job_id), C(namespace), C(services), C(quota) and C(removed).
+  returned: once the releases were read
+  type: list
+  elements: dict
+changes:
+  description: What was deleted, and the queues that were woken.
+  returned: once the cluster was reached
+  type: list
+  elements: str
+"""
+
+from ..module_utils._json import JSON
+from ..module_utils._model.durations import require_seconds
+from ..module_utils._model.job_cleanup import DEFAULT_GRACE_SECONDS
+from ..module_utils._model.job_names import Site
+from ..module_utils._model.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAMESPACE_PREFIX, JobLabels
+from ..module_utils._module import Task, run_module
+from ..module_utils._ops.janitor import tidy
+from ..module_utils._ops.job_removal import Removal
+from ..module_utils._ops.runner_removal import REMOVAL_SECONDS
+
+OPTIONS: JSON = {
+    "deployment": {"type": "str", "required": True},
+    "grace_seconds": {"type": "int", "default": DEFAULT_GRACE_SECONDS},
+    "namespace_prefix": {"type": "str", "default": DEFAULT_NAMESPACE_PREFIX},
+    "label_domain": {"type": "str", "default": DEFAULT_LABEL_DOMAIN},
+    "timeout": {"type": "int", "default": REMOVAL_SECONDS},
+}
+
+
+def run(task: Task) -> JSON:
+    params = task.params
+    require_seconds(params, grace_seconds=0, timeout=1)
+    site = Site(params["deployment"], params["namespace_prefix"], JobLabels(params["label_domain"]))
+    return tidy(Removal(task.writer, site, params["timeout"], task.warn), params["grace_seconds"])
+
+
+def main() -> None:
+    run_module(OPTIONS, run)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,124 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: queue_hold
+short_description: Stop or resume admission to a queue
+version_added: 0.1.0
+author: The gatehouse.kueue contributors (!UNKNOWN)
+description:
+  - A held queue admits nothing, for any deployment. New work still joins it, and running work goes on.
+  - It returns once Kueue has acted on the change. A rollout leaves a held queue held.
+  - It needs Kueue's controller, whose webhook sees every change to a queue.
+extends_documentation_fragment:
+  - gatehouse.kueue._connection
+  - gatehouse.kueue._attributes
+options:
+  name:
+    description: The ClusterQueue, such as V(hawk-runners).
+    type: str
+    required: true
+  state:
+    description: Whether the queue admits work.
+    type: str
+    choices: [held, open]
+    required: true
+  evict:
+    description:
+      - With O(state=held), also stop the work that runs. Its Pods are deleted, and it waits in the queue again.
+      - A Job starts over when the queue opens. A Pod that has no owner is lost.
+    type: bool
+    default: false
+  confirm_eviction:
+    description: With O(evict=true), must be the queue's name. Check mode does not need it.
+    type: str
+  timeout:
+    description: The most seconds to wait for Kueue, and again for evicted work to return its quota.
+    type: int
+    default: 180
+"""
+
+EXAMPLES = r"""
+- name: Start no more runners
+  gatehouse.kueue.queue_hold:
+    name: hawk-runners
+    state: held
+
+- name: Stop every sandbox too
+  gatehouse.kueue.queue_hold:
+    name: hawk-sandboxes
+    state: held
+    evict: true
+    confirm_eviction: hawk-sandboxes
+"""
+
+RETURN = r"""
+stop_policy:
+  description: The queue's C(stopPolicy), which is V(None), V(Hold) or V(HoldAndDrain).
+  returned: success
+  type: str
+previous_stop_policy:
+  description: What it was before.
+  returned: success
+  type: str
+waiting:
+  description: How many Workloads wait in the queue.
+  returned: success
+  type: int
+running:
+  description: How many Workloads hold its quota.
+  returned: success
+  type: int
+evicted:
+  description: The work that was evicted, or in check mode would be.
+  returned: success
+  type: list
+  elements: str
+  sample: [Job inspect-demo-eval/demo-eval]
+"""
+
+from ..module_utils._errors import InvalidInput
+from ..module_utils._json import JSON
+from ..module_utils._model.durations import require_seconds
+from ..module_utils._model.faults import shown
+from ..module_utils._module import Task, run_module
+from ..module_utils._ops.queue_hold import HOLD, HOLD_AND_EVICT, OPEN, set_stop_policy
+
+OPTIONS: JSON = {
+    "name": {"type": "str", "required": True},
+    "state": {"type": "str", "choices": ["held", "open"], "required": True},
+    "evict": {"type": "bool", "default": False},
+    "confirm_eviction": {"type": "str"},
+    "timeout": {"type": "int", "default": 180},
+}
+
+
+def run(task: Task) -> JSON:
+    require_seconds(task.params, timeout=1)
+    if not task.params["name"]:
+        raise InvalidInput("name is empty. Give a ClusterQueue, such as hawk-runners.")
+    policy = _policy(task.params, check_mode=task.check_mode)
+    return set_stop_policy(task.writer, task.params["name"], policy, task.params["timeout"])
+
+
+def _policy(params: JSON, *, check_mode: bool) -> str:
+    if not params["evict"]:
+        return HOLD if params["state"] == "held" else OPEN
+    if params["state"] == "open":
+        raise InvalidInput("evict is true, but state is open. Only a held queue evicts; change one of them.")
+    if params["confirm_eviction"] != params["name"] and not check_mode:
+        raise InvalidInput(
+            f"confirm_eviction is {shown(params['confirm_eviction'])}. Evicting deletes the Pods of all that runs in "
+            f"{params['name']}, for every deployment. Check mode lists that work. To go on, set it to {params['name']}."
+        )
+    return HOLD_AND_EVICT
+
+
+def main() -> None:
+    run_module(OPTIONS, run)
+
+
+if __name__ == "__main__":
+    main()

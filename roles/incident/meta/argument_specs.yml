@@ -1,0 +1,86 @@
+---
+argument_specs:
+  drain:
+    short_description: Wait until no managed work is left
+    description: &connection Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
+    options:
+      kueue_drain_scope:
+        description: Whose work to wait for.
+        type: str
+        choices: [deployment, cluster]
+        default: deployment
+      kueue_drain_timeout:
+        description: The seconds after which the drain fails with what remains. With 0 it looks once.
+        type: int
+        default: 3600
+      kueue_drain_interval:
+        description: The seconds between two polls.
+        type: int
+        default: 5
+      kueue_namespace_prefix: &namespace_prefix
+        description: The start of the deployment's job namespaces' names.
+        type: str
+        default: inspect
+      kueue_label_domain: &label_domain
+        description: The domain of the Job labels.
+        type: str
+        default: inspect-ai.metr.org
+  delete_job:
+    short_description: Remove jobs with their sandboxes, and return their quota
+    description: *connection
+    options:
+      kueue_job_ids:
+        description: The exact ids of the jobs.
+        type: list
+        elements: str
+        default: []
+      kueue_delete_timeout: &delete_timeout
+        description: The most seconds to wait for each step of a removal.
+        type: int
+        default: 180
+      kueue_namespace_prefix: *namespace_prefix
+      kueue_label_domain: *label_domain
+  janitor:
+    short_description: Remove the releases of runners that ended a while ago
+    description: *connection
+    options:
+      kueue_janitor_grace_seconds:
+        description: How long a release stays after its runner has ended.
+        type: int
+        default: 3600
+      kueue_delete_timeout: *delete_timeout
+      kueue_namespace_prefix: *namespace_prefix
+      kueue_label_domain: *label_domain
+  uninstall:
+    short_description: Remove Kueue from the cluster that this deployment owns
+    description: *connection
+    options:
+      kueue_uninstall_confirm:
+        description: The owner's name, or the names of several owners.
+        type: list
+        elements: str
+        default: []
+      kueue_backup_path:
+        description: The file for Kueue's objects, or a folder for a new file.
+        type: path
+        default: .
+      kueue_cluster_owner:
+        description: Whether this deployment owns its cluster. The others are skipped.
+        type: bool
+        default: false
+      kueue_controller_namespace:
+        description: Where to look for Kueue if the cluster's record does not say.
+        type: str
+        default: kueue-system
+      kueue_controller_timeout:
+        description: The most seconds to wait for each step.
+        type: int
+        default: 300
+      kueue_controller_lease_seconds:
+        description: How long the controller's Lease outlives a run that was killed.
+        type: int
+        default: 60
+      kueue_helm_binary:
+        description: The Helm program.
+        type: str
+        default: helm

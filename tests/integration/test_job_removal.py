@@ -1,0 +1,230 @@
+"""delete_job and the janitor, each with the least permissions that the collection ships for it."""
+
+import json
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from tests.support.api_proxy import ApiProxy
+from tests.support.incidents import (
+    expire_leases,
+    finish,
+    install_hawk_job,
+    install_release,
+    kill_after,
+    start_sandbox,
+    submit,
+    traces_of,
+    wait_for_counts,
+    wait_until_running,
+)
+from tests.support.kubectl import eventually
+from tests.support.manifests import namespace
+from tests.support.roles import kubeconfig_for
+
+SANDBOXES = "hawk-sandboxes"
+LONG_AGO = "2001-01-01T00:00:00Z"
+
+
+@pytest.fixture(scope="module")
+def cluster(installed):
+    installed.ansible.succeeds("deployment", deployment="staging", state="enabled")
+    return installed
+
+
+@pytest.fixture(scope="module")
+def operator(cluster):
+    return kubeconfig_for(cluster, "non-owner", "staging")
+
+
+@pytest.fixture(scope="module")
+def janitor(cluster):
+    return kubeconfig_for(cluster, "janitor", "staging")
+
+
+@pytest.fixture
+def delete(cluster, operator):
+    def run(*job_ids, **options):
+        usual = {"deployment": "staging", "job_ids": job_ids, "kubeconfig": operator}
+        return cluster.ansible.module("delete_job", **usual | options)
+
+    return run
+
+
+def removed(result):
+    assert not result.get("failed"), result["msg"]
+    return result["removed"]
+
+
+def running_services(cluster, job_id):
+    return [pod for pod in cluster.kubectl.items("pods", f"inspect-{job_id}-s") if pod["status"]["phase"] == "Running"]
+
+
+def backdate_end(cluster, job_id):
+    """Kubernetes would delete the Job at once, and the janitor is to judge it by its end."""
+    cluster.kubectl.patch("job", job_id, {"spec": {"ttlSecondsAfterFinished": None}}, f"inspect-{job_id}")
+    conditions = cluster.kubectl.get("job", job_id, f"inspect-{job_id}")["status"]["conditions"]
+    patch = {"status": {"conditions": [each | {"lastTransitionTime": LONG_AGO} for each in conditions]}}
+    place = ("job", job_id, "--namespace", f"inspect-{job_id}")
+    cluster.kubectl("patch", *place, "--subresource=status", "--type=merge", "--patch", json.dumps(patch))
+
+
+def backdate_release(cluster, name):
+    record = f"sh.helm.release.v1.{name}.v1"
+    cluster.kubectl(
+        "label", "secret", record, "--namespace=staging", "--overwrite", f"modifiedAt={int(time.time()) - 3700}"
+    )
+
+
+@contextmanager
+def unavailable_api_service(cluster):
+    spec = {
+        "group": "metrics.example.org",
+        "version": "v1",
+        "groupPriorityMinimum": 100,
+        "versionPriority": 100,
+        "service": {"namespace": "default", "name": "missing"},
+    }
+    kind = {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService"}
+    cluster.kubectl.create(kind | {"metadata": {"name": "v1.metrics.example.org"}, "spec": spec})
+    try:
+        yield
+    finally:
+        cluster.kubectl("delete", "apiservice", "v1.metrics.example.org")
+
+
+def test_what_is_not_certainly_a_job_is_refused_with_all_the_other_ids(cluster, delete):
+    install_release(cluster, "monitoring", "monitoring", [namespace("monitoring")])
+    install_hawk_job(cluster, "web", cpu="4")
+    wait_until_running(cluster, "web")
+    reader = kubeconfig_for(cluster, "read-only")
+    releases = ("--clusterrole=gatehouse-kueue-janitor-releases", "--serviceaccount=default:read-only")
+    cluster.kubectl("create", "rolebinding", "reader", "--namespace=staging", *releases)
+
+    with cluster.nothing_written():
+        assert "looks like a pattern" in delete("web", "web*")["msg"]
+        assert "of the chart 'monitoring'" in delete("web", "monitoring")["msg"]
+        assert "Check kueue_label_domain" in delete("web", label_domain="example.org")["msg"]
+        assert "They lack: delete namespaces" in delete("web", kubeconfig=reader)["msg"]
+        planned = delete("web", "typo", check=True, diff=True)
+
+    assert (planned["changed"], planned["removed"], planned["not_found"]) == (True, ["web"], ["typo"])
+    assert [each["before_header"] for each in planned["diff"]] == ["Helm release staging/web", "Namespace inspect-web"]
+
+
+def test_deleting_runners_lets_the_next_start_and_spares_the_id_with_s(cluster, delete, operator):
+    submit(cluster, "queued", cpu="4", job_priority="high")
+    submit(cluster, "web-s", cpu="4")
+    wait_for_counts(cluster, 2, 1)
+
+    assert removed(delete("queued")) == ["queued"]
+    wait_for_counts(cluster, 1, 1)
+    run = cluster.ansible.playbook("delete_job", "--limit", "staging", kueue_job_ids="web", kueue_kubeconfig=operator)
+
+    result = run.succeeded().stats["gatehouse_delete_job"]["staging"]
+    assert (result["removed"], result["left_alone"]) == (["web"], ["inspect-web-s"])
+    assert traces_of(cluster, "web") == traces_of(cluster, "queued") == []
+    assert cluster.kubectl.running_jobs("inspect-web-s") == {"web-s"}
+    with cluster.nothing_written():
+        assert not delete("web")["changed"]
+
+
+def test_a_killed_delete_is_finished_by_the_next(cluster, delete, operator):
+    submit(cluster, "next", cpu="3")
+    for request in ("DELETE .*/jobs/", "DELETE /api/v1/namespaces/inspect-web-s$", "DELETE .*/secrets/"):
+        kill_after(cluster, request, "delete_job", operator, kueue_job_ids="web-s")
+        expire_leases(cluster, "staging")
+
+    removed(delete("web-s"))
+
+    assert traces_of(cluster, "web-s") == []
+    assert cluster.kubectl.running_jobs("inspect-next") == {"next"}
+
+
+def test_sandboxes_give_their_quota_back_whether_they_wait_or_their_runner_died(cluster, delete):
+    for job_id in ("crashed", "waiting", "patient"):
+        submit(cluster, job_id, job_type="eval-set")
+        start_sandbox(cluster, job_id, cpu="3")
+        eventually(lambda: running_services(cluster, "crashed"))
+    cluster.kubectl("delete", "job", "crashed", "--namespace", "inspect-crashed")
+    submit(cluster, "behind", cpu="900m")
+    wait_for_counts(cluster, 2, 1, SANDBOXES)
+    wait_for_counts(cluster, 1, 3)
+
+    assert removed(delete("waiting")) == ["waiting"]
+    assert cluster.kubectl.running_jobs("inspect-behind") == {"behind"}
+    assert removed(delete("crashed")) == ["crashed"]
+
+    assert running_services(cluster, "patient")
+    assert traces_of(cluster, "crashed") == traces_of(cluster, "waiting") == []
+
+
+def test_quota_is_used_again_even_if_the_local_queue_went_first(cluster, delete):
+    submit(cluster, "overlooked", cpu="3")
+    eventually(lambda: "insufficient" in cluster.kubectl("get", "workloads", "-n", "inspect-overlooked", "-o", "json"))
+    cluster.kubectl("delete", "localqueue", "default", "--namespace", "inspect-next")
+
+    result = delete("next")
+
+    assert "update ClusterQueue hawk-runners" in result["changes"]
+    wait_until_running(cluster, "overlooked")
+
+
+def test_the_janitor_keeps_to_the_grace_period_and_to_runners(cluster, janitor):
+    def tidy(**options):
+        return cluster.ansible.module("janitor", deployment="staging", kubeconfig=janitor, **options)
+
+    finish(cluster, "patient")
+    cluster.kubectl("delete", "job", "behind", "--namespace", "inspect-behind")
+    for release in ("monitoring", "overlooked", "patient"):
+        backdate_release(cluster, release)
+
+    with cluster.nothing_written():
+        early = tidy()
+    assert (removed(early), early["in_grace"], early["running"]) == ([], ["behind", "patient"], 1)
+    (orphan,) = early["orphaned_sandboxes"]
+    assert (orphan["job_id"], orphan["removed"], orphan["quota"]["cpu"]) == ("patient", False, "3150m")
+
+    backdate_end(cluster, "patient")
+    backdate_release(cluster, "behind")
+    with cluster.nothing_written():
+        planned = tidy(check=True, diff=True)
+    assert "Namespace inspect-patient-s" in [each["before_header"] for each in planned["diff"]]
+    assert cluster.kubectl.names("roles", "inspect-patient") == ["patient-priority-source"]
+
+    for request in ("DELETE .*/jobs/patient", "DELETE /api/v1/namespaces/inspect-patient$"):
+        kill_after(cluster, request, "janitor", janitor)
+        expire_leases(cluster, "staging")
+    run = cluster.ansible.playbook("janitor", "--limit", "staging", kueue_kubeconfig=janitor).succeeded()
+
+    result = run.stats["gatehouse_janitor"]["staging"]
+    assert ("patient" in result["removed"], result["unrelated"]) == (True, ["monitoring"])
+    eventually(lambda: traces_of(cluster, "behind") == [])
+    assert traces_of(cluster, "patient") == cluster.kubectl.names("roles", selector="inspect-ai.metr.org/job-id") == []
+    assert [queue["metadata"]["namespace"] for queue in cluster.kubectl.items("localqueues")] == ["inspect-overlooked"]
+    assert cluster.helm("list", "--namespace", "staging", "--short").split() == ["monitoring", "overlooked"]
+
+
+def test_the_janitor_spares_a_job_that_was_resumed_while_it_looked(cluster, janitor):
+    finish(cluster, "overlooked")
+    backdate_end(cluster, "overlooked")
+
+    with ApiProxy(janitor, before=("POST .*/leases", lambda: submit(cluster, "overlooked"))) as proxy:
+        result = cluster.ansible.module(
+            "janitor", deployment="staging", kubeconfig=proxy.kubeconfig, request_timeout=200
+        )
+
+    assert removed(result) == []
+    wait_until_running(cluster, "overlooked")
+
+
+def test_an_unavailable_api_service_is_named_as_the_reason_that_a_namespace_stays(cluster, delete):
+    with unavailable_api_service(cluster):
+        result = delete("overlooked", timeout=10)
+        assert cluster.kubectl.get("namespace", "inspect-overlooked")
+
+    assert result["failed"]
+    assert "APIService v1.metrics.example.org is unavailable" in result["not_removed"]["overlooked"]
+    assert "namespace inspect-overlooked is still terminating" in result["msg"]
+    wait_for_counts(cluster, 0, 0)
