@@ -37,6 +37,8 @@ def test_someone_elses_kueue_is_untouched(bare, namespace):
         install(bare).failed_with("did not install", f"{namespace}/kueue")
     bare.helm("uninstall", "kueue", "-n", namespace)
     eventually(lambda: not [name for name in bare.kubectl.names("crds") if name.endswith("kueue.x-k8s.io")])
+    # Kubernetes can write upstream's aggregated roles back while Helm deletes them.
+    bare.kubectl("delete", "clusterrole", "kueue-batch-admin-role", "kueue-batch-user-role", "--ignore-not-found")
 
 
 def test_a_rollout_killed_during_the_helm_install_is_completed_by_the_next(bare):
