@@ -38,5 +38,5 @@ integration: setup ## Run the tests that start clusters
 test: lint setup ## Run every check and every test
 	$(RUN) pytest $(PARALLEL) tests
 
-demo: setup ## Tell the whole story on a cluster of its own
+demo: ## Tell the whole story on a cluster of its own
 	@$(RUN) python -m lab.demo

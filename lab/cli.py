@@ -4,11 +4,14 @@ import argparse
 import os
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 from lab import CHECKOUT, LabError
 from lab.cluster import Lab
 from lab.environment import tool_environment
+from lab.setup import conda
 from lab.setup.cache import report
+from lab.setup.python import moto
 from lab.setup.toolchain import Toolchain
 
 STATE_DIR = CHECKOUT / ".lab"
@@ -29,7 +32,13 @@ def down() -> None:
 
 def setup() -> None:
     """Download and build every tool that is missing."""
-    Toolchain.set_up()
+    test_tools = (conda.valkey, conda.prometheus, conda.chromium, moto)
+    # The downloads for the tests take turns with each other, while the cluster's programs are built.
+    with ThreadPoolExecutor(1) as pool:
+        downloads = [pool.submit(tool) for tool in test_tools]
+        Toolchain.set_up()
+    for download in downloads:
+        download.result()
 
 
 def run(program: str, arguments: list[str]) -> None:

@@ -4,7 +4,8 @@ import os
 import shlex
 import shutil
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -87,6 +88,17 @@ class Lab:
     def processes(self) -> list[psutil.Process]:
         """Return the cluster's running processes."""
         return self._records.running()
+
+    @contextmanager
+    def api_server_stopped(self) -> Iterator[None]:
+        """Kill the API server, and start a new one on the same data afterwards."""
+        self._state.outage_marker.touch()
+        try:
+            wait_until(lambda: not self._state.ready_marker.exists(), "the API server to stop")
+            yield
+        finally:
+            self._state.outage_marker.unlink()
+            wait_until(self._state.ready_marker.exists, "the API server", timeout=300)
 
     def __enter__(self) -> Self:
         """Start the cluster."""

@@ -45,6 +45,11 @@ class State:
         """The file that exists while the cluster can be used."""
         return self.runtime / "ready"
 
+    @property
+    def outage_marker(self) -> Path:
+        """The file that keeps the API server stopped."""
+        return self.runtime / "outage"
+
     def log(self, name: str) -> Path:
         """Return the log of one component."""
         return self.logs / f"{name}.log"

@@ -12,5 +12,8 @@ rules:
     resources:
       - group: coordination.k8s.io
         resources: [leases]
+  # The reads of these service accounts count too.
+  - level: Metadata
+    userGroups: [system:serviceaccounts:audited]
   - level: Metadata
     verbs: [create, update, patch, delete, deletecollection]

@@ -28,6 +28,21 @@ def go() -> Path:
     return _programs("go-nocgo", versions.GO)
 
 
+def valkey() -> Path:
+    """Return the folder with Valkey's server."""
+    return _programs("valkey-server", versions.VALKEY)
+
+
+def prometheus() -> Path:
+    """Return the folder with promtool."""
+    return _programs("prometheus", versions.PROMETHEUS)
+
+
+def chromium() -> Path:
+    """Return the folder with a Python that has Qt WebEngine, which is the Chromium that conda-forge builds."""
+    return _programs("pyqtwebengine", versions.PYQT_WEBENGINE)
+
+
 def _programs(package: str, version: str) -> Path:
     # A single `=` also accepts the start of a version, such as `3` for the newest Helm 3.
     spec = f"{package}={version.removesuffix('.x')}"

@@ -17,6 +17,17 @@ def virtual_environment() -> Path:
     return cached(f"python-{sys.version_info.major}.{sys.version_info.minor}-{contents}", _install)
 
 
+def moto() -> Path:
+    """Return the folder with moto's server. It is large and one test uses it, so it has its own environment."""
+
+    def install(folder: Path) -> None:
+        venv.create(folder, symlinks=True)
+        pip = (sys.executable, "-m", "pip", "--python", folder / "bin" / "python")
+        run_quietly(*pip, "install", "--no-compile", *versions.MOTO)
+
+    return cached(f"moto-{fingerprint(*versions.MOTO, sys.base_prefix)}", install) / "bin"
+
+
 def _install(folder: Path) -> None:
     venv.create(folder, symlinks=True, with_pip=True)
     # pip compiles bytecode as it installs, which every Ansible task would otherwise pay for.

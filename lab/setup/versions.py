@@ -11,5 +11,10 @@ CONTROLLER_TOOLS = "0.20.1"
 ETCD = "3.6.17"
 KWOK = "0.8.0"
 
-ANSIBLE_PACKAGE = "14.5.0"  # Holds kubernetes.core 6.6.0.
+VALKEY = "9.1.0"
+PROMETHEUS = "2.34.0"
+PYQT_WEBENGINE = "5.15.11"
+MOTO = ("moto==5.2.5", "flask==3.1.3", "flask-cors==6.0.5")
+
+ANSIBLE_PACKAGE = "14.5.0"  # Holds kubernetes.core 6.6.0 and amazon.aws.
 INSPECT_K8S_SANDBOX = "0.14.0"

@@ -39,6 +39,8 @@ def supervise(state: State, children: Children, toolchain: Toolchain) -> None:
     while True:
         time.sleep(1)
         control_plane.check_components()
+        if state.outage_marker.exists():
+            control_plane.play_outage()
 
 
 def main() -> None:

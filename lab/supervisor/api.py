@@ -1,7 +1,9 @@
 """Plain JSON over the Kubernetes API. Importing the `kubernetes` client would add seconds to a cluster's start."""
 
 import json
+import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -29,14 +31,22 @@ class Api:
         """Talk to the URL `server`."""
         self._headers = {"Authorization": f"Bearer {token}", "User-Agent": "lab-supervisor"}
         self._pool = urllib3.connection_from_url(server, ca_certs=str(certificate), maxsize=16, retries=False)
+        self._serving = threading.Event()
+        self._serving.set()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Make the other threads' requests wait, while the server is away on purpose."""
+        self._serving.clear()
+        yield
+        self._serving.set()
 
     def answers(self, path: str) -> bool:
         """Tell whether a read succeeds, even while the server is not listening yet."""
         try:
-            self._send("GET", path)
-        except (ApiError, urllib3.exceptions.HTTPError):
+            return self._pool.request("GET", path, headers=self._headers).status == HTTPStatus.OK
+        except urllib3.exceptions.HTTPError:
             return False
-        return True
 
     def get(self, path: str, **query: str) -> Json:
         """Read an object or a list."""
@@ -63,10 +73,11 @@ class Api:
         """Yield the type and the object of every event, for ever. Existing objects come first, as ADDED."""
         url = f"{path}?{urlencode({'watch': 'true', 'timeoutSeconds': A_YEAR_IN_SECONDS, **query})}"
         while True:
-            for line in self._pool.request("GET", url, headers=self._headers, preload_content=False):
-                event = json.loads(line)
-                if event["type"] != "ERROR":
-                    yield event["type"], event["object"]
+            with self._outside_a_pause():
+                for line in self._pool.request("GET", url, headers=self._headers, preload_content=False):
+                    event = json.loads(line)
+                    if event["type"] != "ERROR":
+                        yield event["type"], event["object"]
 
     def discovery_version(self) -> str:
         """Return a value that changes whenever the set of served resources does."""
@@ -75,7 +86,20 @@ class Api:
     def _send(
         self, method: str, path: str, body: Json | None = None, headers: dict[str, str] | None = None
     ) -> urllib3.BaseHTTPResponse:
-        response = self._pool.request(method, path, json=body, headers=self._headers | (headers or {}))
+        response = None
+        while response is None:
+            with self._outside_a_pause():
+                response = self._pool.request(method, path, json=body, headers=self._headers | (headers or {}))
         if response.status >= HTTPStatus.BAD_REQUEST:
             raise ApiError(f"{method} {path}: {response.status} {response.data.decode(errors='replace')}")
         return response
+
+    @contextmanager
+    def _outside_a_pause(self) -> Iterator[None]:
+        """Wait for a pause to end, and forgive a connection that the next one cuts."""
+        self._serving.wait()
+        try:
+            yield
+        except urllib3.exceptions.HTTPError:
+            if self._serving.is_set():
+                raise

@@ -1,5 +1,6 @@
 """etcd, the Kubernetes control plane and kwok: their flags and their order."""
 
+import time
 from pathlib import Path
 
 from lab import CHECKOUT, LabError
@@ -45,6 +46,7 @@ class ControlPlane:
         self._toolchain = toolchain
         self._components: dict[str, Child] = {}
         self._port = reserve_port()
+        self._etcd_url = ""
         server = f"https://{LOOPBACK}:{self._port}"
         self.credentials = credentials.Credentials(state.runtime, server)
         self.api = Api(server, self.credentials.certificate, self.credentials.tokens[credentials.SUPERVISOR])
@@ -52,8 +54,8 @@ class ControlPlane:
     def start(self) -> None:
         """Start every component, and return when the API server is ready."""
         self.credentials.write_kubeconfig(self._state.kubeconfig, credentials.ADMIN)
-        self._start_api_server(self._start_etcd())
-        wait_until(self._api_server_is_ready, "the API server")
+        self._etcd_url = self._start_etcd()
+        self._start_api_server()
         self._start("kube-controller-manager", *self._controller_manager(*CONTROLLERS))
         self._start(
             "kube-scheduler",
@@ -80,6 +82,18 @@ class ControlPlane:
             if component.poll() is not None:
                 raise LabError(f"{self._state.log_tail(name)}\n{name} ended with status {component.returncode}")
 
+    def play_outage(self) -> None:
+        """Kill the API server, and start another when the outage's marker has gone."""
+        with self.api.paused():
+            server = self._components["kube-apiserver"]
+            server.kill()
+            server.wait()
+            self._state.ready_marker.unlink()
+            while self._state.outage_marker.exists():
+                time.sleep(0.1)
+            self._start_api_server()
+        self._state.ready_marker.touch()
+
     def _start_etcd(self) -> str:
         client_url, peer_url = (f"http://{LOOPBACK}:{reserve_port()}" for _ in range(2))
         self._start(
@@ -99,11 +113,11 @@ class ControlPlane:
         )
         return client_url
 
-    def _start_api_server(self, etcd_url: str) -> None:
+    def _start_api_server(self) -> None:
         self._start(
             "kube-apiserver",
             self._toolchain.control_plane / "kube-apiserver",
-            f"--etcd-servers={etcd_url}",
+            f"--etcd-servers={self._etcd_url}",
             f"--bind-address={LOOPBACK}",
             f"--advertise-address={LOOPBACK}",
             f"--secure-port={self._port}",
@@ -124,6 +138,7 @@ class ControlPlane:
             "--enable-priority-and-fairness=false",
             "--profiling=false",
         )
+        wait_until(self._api_server_is_ready, "the API server")
 
     def _api_server_is_ready(self) -> bool:
         self.check_components()
