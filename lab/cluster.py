@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 import psutil
+import yaml
 
 from lab import LabError
 from lab.environment import tool_environment
@@ -84,6 +85,11 @@ class Lab:
         """Stop the cluster and erase all but its logs."""
         with locked(self._state.lock):
             self._stop()
+
+    def metrics_url(self, pod_uid: str) -> str:
+        """Return the local address that stands for the metrics port of one of the controller's Pods."""
+        config = yaml.safe_load((self._state.pods / pod_uid / "config.yaml").read_text())
+        return f"https://{config['metrics']['bindAddress']}/metrics"
 
     def processes(self) -> list[psutil.Process]:
         """Return the cluster's running processes."""

@@ -41,6 +41,11 @@ class State:
         return self.runtime / "processes"
 
     @property
+    def pods(self) -> Path:
+        """The files of the controller's Pods, in one folder for each UID."""
+        return self.runtime / "pods"
+
+    @property
     def ready_marker(self) -> Path:
         """The file that exists while the cluster can be used."""
         return self.runtime / "ready"

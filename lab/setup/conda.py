@@ -34,7 +34,7 @@ def valkey() -> Path:
 
 
 def prometheus() -> Path:
-    """Return the folder with promtool."""
+    """Return the folder with Prometheus' server. This package has no promtool."""
     return _programs("prometheus", versions.PROMETHEUS)
 
 

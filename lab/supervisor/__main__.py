@@ -29,7 +29,7 @@ def supervise(state: State, children: Children, toolchain: Toolchain) -> None:
     control_plane = ControlPlane(state, children, toolchain)
     control_plane.start()
     api = control_plane.api
-    kubelet = Kubelet(control_plane, children, toolchain.kueue, state.runtime / "pods")
+    kubelet = Kubelet(control_plane, children, toolchain.kueue, state.pods)
     _in_background(kubelet.run)
     _in_background(EgressProxy(api, kubelet).serve_forever)
     _in_background(lambda: remove_visibility_api_services(api))

@@ -10,7 +10,7 @@ from .job_names import Site
 from .names import CANARY_LABEL, ROLE_OF_PARTITION
 from .patches import without_nulls
 from .quantity import Quantity
-from .records import ClusterRecord, Destinations
+from .records import ClusterRecord, Destinations, TelemetryRecord
 from .runner_release import Admission
 
 DEFAULT_IMAGE = "registry.k8s.io/pause:3.10"
@@ -45,13 +45,13 @@ class CanarySettings:
     extra_checks: str
     has_sandbox_chart: bool
 
-    def fingerprint(self, record: ClusterRecord) -> str:
+    def fingerprint(self, record: ClusterRecord, telemetry: TelemetryRecord) -> str:
         """Covers all that the checks test. Budgets are not among it."""
         controller = record.controller and record.controller.fingerprint
         destinations = record.destinations and record.destinations.published_at
         # Whether the optional package is there depends on who runs the rollout, and not on the cluster.
         options = vars(self) | {"has_sandbox_chart": None}
-        return fingerprint(_CHECKS_VERSION, controller, destinations, options)
+        return fingerprint(_CHECKS_VERSION, controller, destinations, options, vars(telemetry))
 
     def pod_spec(self, overlay: JSON | None = None) -> JSON:
         """A Pod that idles until it is deleted, and that the strictest Pod Security level admits."""

@@ -12,6 +12,7 @@ from .controller_spec import charges_plainly, parse_controller_spec
 from .enrollment import parse_namespaces
 from .names import is_system_namespace, label_domain_faults, name_faults, name_prefix_faults, namespace_prefix_faults
 from .shapes import check_shapes
+from .telemetry import parse_telemetry
 from .variables import PREFIX
 
 
@@ -46,6 +47,7 @@ _CHECKS: dict[str, Callable[..., list[str]]] = {
     "controller_timeout": _at_least_one,
     "max_outstanding_jobs_per_user": _at_least_one,
     "rollout_batch_size": _at_least_one,
+    "status_top": _at_least_one,
 }
 
 
@@ -67,12 +69,15 @@ def settings_faults(settings: JSON) -> list[str]:
     if "chart_ref" in settings and settings["enabled"]:
         with collecting(faults):
             parse_controller_spec(settings, PREFIX)
+    if "telemetry_datadog" in settings:
+        with collecting(faults):
+            parse_telemetry(settings, "telemetry_")
     return [*dict.fromkeys(faults)]
 
 
 def _ownership_faults(settings: JSON) -> Iterator[str]:
     if settings.get("cluster_owner") is False:
-        for name in ("enabled", "queues"):
+        for name in ("enabled", "queues", "telemetry_datadog", "telemetry_prometheus"):
             if settings.get(name):
                 yield (
                     f"{PREFIX}{name} is set on {settings['deployment']}, but kueue_cluster_owner is false. "

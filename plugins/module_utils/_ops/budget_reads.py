@@ -42,6 +42,10 @@ def read_live_budgets(cluster: Cluster, destinations: Destinations) -> dict[str,
 
 def read_kueue_rules(cluster: Cluster, controller: InstalledController) -> KueueRules:
     """How the installed Kueue counts, going by its version and its configuration."""
+    return KueueRules.of(controller.version, read_kueue_configuration(cluster, controller))
+
+
+def read_kueue_configuration(cluster: Cluster, controller: InstalledController) -> JSON:
     where = CONFIG_MAP.describe(CONFIG_MAP_NAME, controller.namespace)
     stored = dig(cluster.get(CONFIG_MAP, CONFIG_MAP_NAME, controller.namespace), "data", CONFIG_KEY)
     try:
@@ -53,7 +57,7 @@ def read_kueue_rules(cluster: Cluster, controller: InstalledController) -> Kueue
             f"{where} is missing or holds no valid {CONFIG_KEY}, so what Kueue charges is unknown. "
             "Run gatehouse.kueue.rollout for the cluster's owner to restore it."
         )
-    return KueueRules.of(controller.version, configuration)
+    return configuration
 
 
 def read_surroundings(cluster: Cluster, shapes: Collection[Shape], rules: KueueRules) -> Surroundings:

@@ -16,12 +16,13 @@ from .._kube.resources import CLUSTER_QUEUE, JOB, LEASE, LOCAL_QUEUE, NAMESPACE,
 from .._model.canary import CanarySettings
 from .._model.integrations import STATEFUL_SET_FRAMEWORK
 from .._model.names import RECORD_NAMESPACE
-from .._model.records import PassedStage, StageRecord, now
+from .._model.records import PassedStage, StageRecord, TelemetryRecord, now
+from .._model.telemetry import accounts
 from .canary_checks import CHECKS, LiveChecks
 from .canary_scratch import Scratch
 from .controller_release import CONTROLLER_LEASE
 from .enrollment import Installation
-from .records import read_cluster_record, read_stage_record, record_needs, update_stage_record
+from .records import read_cluster_record, read_stage_record, read_telemetry_record, record_needs, update_stage_record
 
 _STAGE = "canary"
 _NEEDS = [
@@ -36,7 +37,8 @@ def run_canary(writer: Writer, helm: Helm, settings: CanarySettings, *, timeout:
     cluster = writer.cluster
     record = read_cluster_record(cluster)
     passed = read_stage_record(cluster).passed.get(_STAGE)
-    fingerprint = settings.fingerprint(record)
+    telemetry = read_telemetry_record(cluster)
+    fingerprint = settings.fingerprint(record, telemetry)
     remembered = passed is not None and passed.fingerprint == fingerprint
     with_sandbox = record.controller is None or STATEFUL_SET_FRAMEWORK in record.controller.integrations
     result = {
@@ -44,7 +46,7 @@ def run_canary(writer: Writer, helm: Helm, settings: CanarySettings, *, timeout:
         "ran": not remembered and not writer.check_mode,
         "fingerprint": fingerprint,
         "checks": dict.fromkeys(CHECKS, "not run"),
-        "unchecked": [*_unchecked(settings, with_sandbox=with_sandbox)],
+        "unchecked": [*_unchecked(settings, telemetry, with_sandbox=with_sandbox)],
     }
     if not remembered:
         require_permissions(cluster, "run the canary", _NEEDS)
@@ -54,7 +56,7 @@ def run_canary(writer: Writer, helm: Helm, settings: CanarySettings, *, timeout:
     scratch = Scratch(cluster, helm, Installation.of(record).destinations, settings, timeout)
     if remembered and not scratch.leftovers():
         return result
-    checks = LiveChecks(scratch)
+    checks = LiveChecks(scratch, telemetry)
     with Lease(cluster, CONTROLLER_LEASE, lease_seconds).held(timeout + lease_seconds):
         if leftovers := scratch.leftovers():
             scratch.sweep()
@@ -88,11 +90,13 @@ def _run_and_sweep(checks: LiveChecks, scratch: Scratch, *, with_sandbox: bool, 
         raise ClusterError(" ".join(failures), checks=checks.states)
 
 
-def _unchecked(settings: CanarySettings, *, with_sandbox: bool) -> Iterator[str]:
+def _unchecked(settings: CanarySettings, telemetry: TelemetryRecord, *, with_sandbox: bool) -> Iterator[str]:
     if not with_sandbox:
         yield "Sandbox services: kueue_integrations has no StatefulSet."
     elif not settings.has_sandbox_chart:
         yield f"The standard sandbox chart: {PACKAGE} is not installed, so a plain StatefulSet stands in."
+    for scraper in accounts(telemetry):
+        yield f"That the metrics arrive in {scraper.capitalize()}: only its way to them was checked."
     if not settings.outage_drill:
         yield "A controller outage: kueue_canary_outage_drill is off."
     if not settings.extra_checks:

@@ -14,14 +14,21 @@ from .._kube.waiting import wait_until
 from .._model.canary import UNSCHEDULABLE, scratch_queue_name
 from .._model.controller_spec import DEPLOYMENT_NAME
 from .._model.objects import condition_of, has_condition
+from .._model.records import TelemetryRecord
+from .._model.telemetry import accounts
 from .canary_scratch import Scratch, ScratchWork
 from .controller_status import read_controller, wait_until_ready
+from .telemetry import telemetry_faults
 
-CHECKS = ("scan", "eval_set", "sandbox", "queueing", "priority", "cancellation", "unschedulable", "outage", "clean_up")
+CHECKS = (
+    *("telemetry", "scan", "eval_set", "sandbox", "queueing", "priority", "cancellation", "unschedulable"),
+    *("outage", "clean_up"),
+)
 
 
 class LiveChecks:
-    def __init__(self, scratch: Scratch) -> None:
+    def __init__(self, scratch: Scratch, telemetry: TelemetryRecord) -> None:
+        self._telemetry = telemetry
         self._scratch = scratch
         self._cluster = scratch.cluster
         self.states = dict.fromkeys(CHECKS, "not run")
@@ -37,6 +44,10 @@ class LiveChecks:
 
     def run(self, *, with_sandbox: bool, with_outage: bool) -> None:
         scratch = self._scratch
+        if accounts(self._telemetry):
+            with self.check("telemetry"):
+                faults = [*telemetry_faults(self._cluster, self._telemetry)]
+                _expect(not faults, " ".join(faults))
         with self.check("scan"):
             scratch.prepare()
             scan = scratch.submit("scan", "scan", "low")

@@ -8,6 +8,12 @@
 - name: Run the live checks
   ansible.builtin.import_tasks: live_checks.yml
 
+- name: Check the metric filter
+  ansible.builtin.include_role:
+    name: gatehouse.kueue.telemetry
+    tasks_from: cloudwatch
+  when: __kueue.telemetry_cloudwatch_log_group != ''
+
 - name: Run your own checks
   ansible.builtin.include_tasks: "{{ __kueue.canary_tasks }}"
   when: __kueue.canary_tasks != '' and __kueue_canary.ran

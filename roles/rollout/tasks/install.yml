@@ -8,3 +8,8 @@
   ansible.builtin.import_role:
     name: gatehouse.kueue.queues
     tasks_from: apply
+
+- name: Set up telemetry
+  ansible.builtin.import_role:
+    name: gatehouse.kueue.telemetry
+    tasks_from: apply

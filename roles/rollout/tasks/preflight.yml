@@ -3,7 +3,13 @@
   ansible.builtin.import_role:
     name: gatehouse.kueue.common
   vars:
-    __kueue_entry_points: [controller/main, queues/main, admission/main, admission/rollback, rollout/variables]
+    __kueue_entry_points:
+      - controller/main
+      - queues/main
+      - telemetry/main
+      - admission/main
+      - admission/rollback
+      - rollout/variables
 
 - name: Identify the cluster and read its records
   gatehouse.kueue.deployment_info:

@@ -1,0 +1,73 @@
+"""Amounts and durations, rounded for people. The terminal and the page show the same figures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from .._json import JSON
+from .amounts import is_bytes
+from .quantity import Quantity
+
+_BYTE_UNITS = (("Pi", 2**50), ("Ti", 2**40), ("Gi", 2**30), ("Mi", 2**20), ("Ki", 2**10))
+
+
+class Usage(NamedTuple):
+    resource: str
+    share: float
+    text: str
+
+    @property
+    def percent(self) -> str:
+        """Neither empty nor full unless it really is."""
+        whole = round(self.share * 100)
+        return f"{min(max(whole, 1), 99) if 0 < self.share < 1 else whole}%"
+
+
+def usages(queue: JSON) -> Iterator[Usage]:
+    for resource, budget in queue["budget"].items():
+        reserved = queue["reserved"][resource]
+        whole, part = Quantity.parse(budget).value, Quantity.parse(reserved).value
+        share = float(part / whole) if whole else float(part > 0)
+        yield Usage(resource, share, f"{amount(resource, reserved)} of {amount(resource, budget)}")
+
+
+def amount(resource: str, quantity: str) -> str:
+    value = float(Quantity.parse(quantity).value)
+    unit, size = next((pair for pair in _BYTE_UNITS if is_bytes(resource) and value >= pair[1]), ("", 1))
+    return f"{value / size:.{1 if unit else 3}f}".rstrip("0").rstrip(".") + unit
+
+
+def amounts(requests: Mapping[str, str]) -> str:
+    return ", ".join(f"{amount(resource, quantity)} {resource}" for resource, quantity in requests.items())
+
+
+def duration(seconds: int) -> str:
+    minutes, hours, days = seconds // 60, seconds // 3600, seconds // 86400
+    if days:
+        return f"{days}d {hours % 24}h"
+    return f"{hours}h {minutes % 60}m" if hours else f"{minutes}m" if minutes else f"{seconds}s"
+
+
+def counts(queue: JSON) -> str:
+    checks = queue["reserving"] - queue["admitted"]
+    return f"{queue['admitted']} admitted, {f'{checks} reserved, ' if checks else ''}{queue['pending']} waiting"
+
+
+def condition(queue: JSON) -> str:
+    return "held" if queue["held"] else "" if queue["active"] else "not active"
+
+
+def work_name(entry: JSON) -> str:
+    if entry["job_id"] is None:
+        return f"{entry['namespace']}/{entry['name']}"
+    return str(entry["job_id"] if entry["job_id"] == entry["name"] else f"{entry['job_id']}: {entry['name']}")
+
+
+def fault_text(fault: JSON) -> str:
+    others = f" and {fault['count'] - 1} more" if fault["count"] > 1 else ""
+    return f"{fault['cause']}: {fault['kind']} {fault['namespace']}/{fault['name']}{others}. {fault['why']}"
+
+
+def faults_of(report: JSON) -> list[JSON]:
+    return [fault for part in (*report["queues"], report.get("unqueued", {})) for fault in part.get("faults", ())]

@@ -1,0 +1,40 @@
+"""The commands that next steps name. Every word from a cluster is quoted for the shell."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Mapping
+
+from .names import RECORD_NAMESPACE
+
+
+def kubectl(verb: str, kind: str, name: str, namespace: str | None, *arguments: str) -> str:
+    scope = ["--namespace", namespace] if namespace else []
+    return shlex.join(["kubectl", verb, kind.lower(), name, *scope, *arguments])
+
+
+def patch_spec(kind: str, name: str, namespace: str | None, field: str, value: str) -> str:
+    """In YAML, because Ansible would print each of JSON's quotes with a backslash."""
+    return kubectl("patch", kind, name, namespace, "--type", "merge", "-p", f"spec: {{{field}: {value}}}")
+
+
+def relabel(kind: str, name: str, namespace: str | None, labels: Mapping[str, str]) -> str:
+    return kubectl("label", kind, name, namespace, "--overwrite", *(f"{key}={value}" for key, value in labels.items()))
+
+
+def playbook(name: str, deployment: str, *arguments: str) -> str:
+    return shlex.join(["ansible-playbook", f"gatehouse.kueue.{name}", "--limit", deployment, *arguments])
+
+
+def reinstall(owner: str | None) -> str | None:
+    return playbook("rollout", owner, "-e", "kueue_rollout_stage=install") if owner else None
+
+
+def open_queue(name: str) -> str:
+    return shlex.join(["ansible", "localhost", "-m", "gatehouse.kueue.queue_hold", "-a", f"name={name} state=open"])
+
+
+def wake_queue(selected_labels: Mapping[str, str]) -> str:
+    """Kueue tries waiting work again when a namespace gains the labels that its queue selects."""
+    unlabel = kubectl("label", "namespace", RECORD_NAMESPACE, None, *(f"{key}-" for key in selected_labels))
+    return f"{relabel('namespace', RECORD_NAMESPACE, None, selected_labels)} && {unlabel}"

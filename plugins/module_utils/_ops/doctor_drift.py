@@ -1,0 +1,94 @@
+"""Where the cluster differs from what one deployment's inventory asks for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .._errors import some_of
+from .._json import JSON
+from .._kube.reconcile import Writer
+from .._model import queue_objects, remedies
+from .._model.budgets import parse_budgets
+from .._model.checkup import Caution
+from .._model.controller_spec import parse_controller_spec
+from .._model.enrollment import namespace_labels, parse_namespaces
+from .._model.findings import Finding, external_submitter_finding
+from .._model.records import DeploymentRecord
+from .._model.telemetry import parse_telemetry
+from .._model.toggle import is_still_enrolling
+from .._model.variables import PREFIX
+from .bypass import sync_bypass
+from .controller_survey import Survey
+from .facts import ClusterFacts
+from .queues import wanted_objects
+from .records import read_deployment_record, read_telemetry_record
+
+_RECORDED = ("namespace_prefix", "label_domain", "local_queue", "external_submitter")
+
+
+def drift_findings(facts: ClusterFacts, settings: JSON) -> Iterator[Finding]:
+    deployment = settings["deployment"]
+    record = read_deployment_record(facts.cluster, deployment) or DeploymentRecord(deployment)
+    if settings["enabled"]:
+        yield from _drift(_installation(facts, settings), remedies.reinstall(deployment) or "")
+    if record.rollback:
+        resume = remedies.playbook("enroll", deployment, "-e", f"kueue_resume_after_rollback={record.rollback.id}")
+        what = f"{deployment} is rolled back since {record.rollback.at} ({record.rollback.reason})."
+        yield Caution("rolled_back", what, f"when the incident is over: {resume}")
+    if is_still_enrolling(record):
+        yield external_submitter_finding(deployment)
+    yield from _drift(_admission(facts, settings, record), remedies.playbook("enroll", deployment))
+
+
+def _drift(differences: Iterator[str], command: str) -> Iterator[Finding]:
+    if found := [*differences]:
+        what = f"The cluster differs from the inventory: {some_of(found, 8)}."
+        yield Finding("drift", what, f"correct the inventory, or apply it (--check --diff shows how): {command}")
+
+
+def _installation(facts: ClusterFacts, settings: JSON) -> Iterator[str]:
+    spec = parse_controller_spec(settings, PREFIX)
+    if facts.record.owner not in (None, settings["deployment"]):
+        yield f"its owner is {facts.record.owner}"
+        return
+    if facts.record.destinations is None:
+        yield "the install stage has not passed"
+        return
+    survey = Survey.take(facts.cluster, spec)
+    if survey.latest is None or survey.installed is None or survey.latest.status != "deployed":
+        yield f"Kueue's release is {survey.latest.status if survey.latest else 'missing'}"
+    elif survey.needs_chart:
+        version = survey.installed.chart_version.removeprefix("v")
+        yield "Kueue's release has other values" if version == spec.version.text else f"Kueue is {version}"
+    yield from (f"the controller's {name} differs" for name in survey.drift)
+
+    rehearsal = Writer(facts.cluster, check_mode=True)
+    budgets = parse_budgets(settings["queues"], f"{PREFIX}queues")
+    for (resource, name), wanted in wanted_objects(queue_objects.destinations_for(spec.names), budgets).items():
+        rehearsal.reconcile(resource, name, None, wanted)
+    yield from (f"{each.subject} {'differs' if each.before else 'is missing'}" for each in rehearsal.changes)
+    if parse_telemetry(settings, "telemetry_") != read_telemetry_record(facts.cluster):
+        yield "other telemetry is configured"
+
+
+def _admission(facts: ClusterFacts, settings: JSON, record: DeploymentRecord) -> Iterator[str]:
+    deployment = record.deployment
+    if record.admission_enabled != settings["admission_enabled"] and not record.rollback:
+        yield f"admission is {'on' if record.admission_enabled else 'off'} for {deployment}"
+    if facts.record.destinations is None:
+        return
+    rehearsal = Writer(facts.cluster, check_mode=True)
+    sync_bypass(rehearsal, deployment)
+    if rehearsal.changes:
+        yield f"Kueue's webhooks do not follow the toggle of {deployment}"
+    if not record.admission_enabled:
+        return
+    yield from (
+        f"{PREFIX}{name} was {getattr(record, name)}" for name in _RECORDED if getattr(record, name) != settings[name]
+    )
+    for name, role in parse_namespaces(settings["namespaces"], f"{PREFIX}namespaces").items():
+        wanted = namespace_labels(deployment, role, facts.destinations)
+        if not wanted.items() <= facts.namespace_labels.get(name, {}).items():
+            yield f"namespace {name} is not enrolled as {role}"
+        elif record.local_queue not in facts.local_queues.get(name, {}):
+            yield f"LocalQueue {name}/{record.local_queue} is missing"

@@ -1,0 +1,103 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: queue_info
+short_description: Read each queue's budget, use and counts
+version_added: 0.1.0
+author: The gatehouse.kueue contributors (!UNKNOWN)
+description:
+  - Reads only the queues' status, which costs the same under any backlog. It is stale while the controller is down.
+  - With O(detail=true) it also streams the backlog.
+extends_documentation_fragment:
+  - gatehouse.kueue._connection
+  - gatehouse.kueue._attributes.info
+options:
+  names:
+    description: The ClusterQueues. The default is those that the cluster's owner published.
+    type: list
+    elements: str
+  detail:
+    description: Add who holds the quota, the oldest waits and counts by cause.
+    type: bool
+    default: false
+  top:
+    description: How many holders and waits to list for each queue.
+    type: int
+    default: 10
+  node_autoscaler:
+    description: Something that the cluster does not show adds nodes, so a Pod that suits no node is no fault.
+    type: bool
+    default: false
+  query:
+    description: A JMESPath expression over the result. Its answer is returned as RV(result), in place of the rest.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: Read the queues
+  gatehouse.kueue.queue_info:
+  register: now
+
+- name: Ask who holds the sandboxes' quota
+  gatehouse.kueue.queue_info:
+    detail: true
+    query: "queues[?partition == 'sandboxes'].holders[].[id, requests.cpu]"
+"""
+
+RETURN = r"""
+queues:
+  description:
+    - Each has C(name), C(partition), C(active), C(held) and Kueue's C(message); the counts C(pending), C(reserving)
+      and C(admitted); and C(budget), C(reserved), C(used) and C(free), in total and for each of its C(flavors).
+    - With O(detail=true) also C(holders), C(holder_count), C(oldest), C(causes), and C(faults) with one example and
+      a C(count) for each cause that waiting does not mend.
+  returned: success, without O(query)
+  type: list
+  elements: dict
+unqueued:
+  description: The same detail for work that reaches no ClusterQueue, such as a Job whose LocalQueue is missing.
+  returned: with O(detail=true)
+  type: dict
+controller_fault:
+  description: Why the controller is down, or null.
+  returned: with O(detail=true)
+  type: str
+result:
+  description: The answer to O(query).
+  returned: with O(query)
+  type: raw
+"""
+
+from ..module_utils._json import JSON
+from ..module_utils._module import Task, run_module
+from ..module_utils._ops.facts import ClusterFacts
+from ..module_utils._ops.query import compile_query
+from ..module_utils._ops.queue_report import detailed_report, queue_report
+
+OPTIONS: JSON = {
+    "names": {"type": "list", "elements": "str"},
+    "detail": {"type": "bool", "default": False},
+    "top": {"type": "int", "default": 10},
+    "node_autoscaler": {"type": "bool", "default": False},
+    "query": {"type": "str"},
+}
+
+
+def run(task: Task) -> JSON:
+    params = task.params
+    answer = compile_query(params["query"])
+    facts = ClusterFacts(task.cluster, node_autoscaler=params["node_autoscaler"])
+    if params["detail"]:
+        return answer(detailed_report(facts, params["names"], params["top"]))
+    return answer({"queues": queue_report(facts, params["names"])})
+
+
+def main() -> None:
+    run_module(OPTIONS, run)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: status_report
+short_description: The step of the status playbook that reads the cluster and writes the files
+version_added: 0.1.0
+author: The gatehouse.kueue contributors (!UNKNOWN)
+description:
+  - Private to the playbook gatehouse.kueue.status. Use that, M(gatehouse.kueue.queue_info) or
+    M(gatehouse.kueue.admission_info).
+  - The files are written here, because ten thousand rows would take Ansible far longer to carry than to read.
+    In check mode they are not written.
+extends_documentation_fragment:
+  - gatehouse.kueue._connection
+  - gatehouse.kueue._attributes.info
+options:
+  settings:
+    description: The status role's variables, as M(gatehouse.kueue.settings) returns them.
+    type: dict
+    required: true
+  name_files_by_deployment:
+    description: Put the deployment into the files' names, since several deployments write them.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Show the status through the role, which calls this module
+  ansible.builtin.import_role:
+    name: gatehouse.kueue.status
+"""
+
+RETURN = r"""
+report:
+  description: What the JSON file holds, apart from its list of all work; and the C(files) that were written.
+  returned: success
+  type: dict
+"""
+
+from ..module_utils._json import JSON
+from ..module_utils._module import Task, run_module
+from ..module_utils._ops.status_report import status_report
+
+OPTIONS: JSON = {
+    "settings": {"type": "dict", "required": True},
+    "name_files_by_deployment": {"type": "bool", "default": False},
+}
+
+
+def run(task: Task) -> JSON:
+    by_deployment = task.params["name_files_by_deployment"]
+    report = status_report(
+        task.cluster, task.params["settings"], by_deployment=by_deployment, write=not task.check_mode
+    )
+    return {"report": report}
+
+
+def main() -> None:
+    run_module(OPTIONS, run)
+
+
+if __name__ == "__main__":
+    main()

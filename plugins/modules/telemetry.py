@@ -1,0 +1,82 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: telemetry
+short_description: Let Datadog or Prometheus scrape Kueue's controller
+version_added: 0.1.0
+author: The gatehouse.kueue contributors (!UNKNOWN)
+description:
+  - Creates a Service beside the controller, the permission to read its metrics, and what each scraper needs to find it.
+    A scraper that is not named loses all of that again.
+  - Kueue's release is not touched, so the controller never restarts for it.
+extends_documentation_fragment:
+  - gatehouse.kueue._connection
+  - gatehouse.kueue._attributes
+options:
+  deployment:
+    description: The cluster's owner.
+    type: str
+    required: true
+  datadog:
+    description: The service account of Datadog's node Agent, as C(namespace/name).
+    type: str
+    default: ""
+  prometheus:
+    description: Prometheus' service account, as C(namespace/name). Needs the Prometheus Operator's CRDs.
+    type: str
+    default: ""
+  prometheus_labels:
+    description: The labels by which that Prometheus selects ServiceMonitors and PrometheusRules.
+    type: dict
+    default: {}
+  wait_alert_seconds:
+    description: Alert when one in ten admissions has waited longer than this.
+    type: int
+    default: 3600
+"""
+
+EXAMPLES = r"""
+- name: Let kube-prometheus-stack scrape Kueue
+  gatehouse.kueue.telemetry:
+    deployment: production
+    prometheus: monitoring/kube-prometheus-stack-prometheus
+    prometheus_labels: {release: kube-prometheus-stack}
+"""
+
+RETURN = r"""
+scrapers:
+  description: Those that are configured.
+  returned: success
+  type: list
+  elements: str
+  sample: [datadog]
+"""
+
+from ..module_utils._json import JSON
+from ..module_utils._model.telemetry import parse_telemetry
+from ..module_utils._module import Task, run_module
+from ..module_utils._ops.telemetry import ensure_telemetry
+
+OPTIONS: JSON = {
+    "deployment": {"type": "str", "required": True},
+    "datadog": {"type": "str", "default": ""},
+    "prometheus": {"type": "str", "default": ""},
+    "prometheus_labels": {"type": "dict", "default": {}},
+    "wait_alert_seconds": {"type": "int", "default": 3600},
+}
+
+
+def run(task: Task) -> JSON:
+    wanted = parse_telemetry(task.params)
+    return ensure_telemetry(task.writer, task.params["deployment"], wanted, task.warn)
+
+
+def main() -> None:
+    run_module(OPTIONS, run)
+
+
+if __name__ == "__main__":
+    main()

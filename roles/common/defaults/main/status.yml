@@ -1,0 +1,7 @@
+---
+# Described in roles/status/meta/argument_specs.yml.
+kueue_status_until: ""
+kueue_status_timeout: 3600
+kueue_status_top: 5
+kueue_status_json: ""
+kueue_status_html: ""

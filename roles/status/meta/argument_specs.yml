@@ -1,0 +1,45 @@
+---
+argument_specs:
+  main:
+    short_description: Show the queues, who holds them, and why work waits
+    description: Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
+    options:
+      kueue_job_ids:
+        description: Explain these jobs and their sandbox services. A plain Job is namespace/name.
+        type: list
+        elements: str
+        default: []
+      kueue_job_subject:
+        description: Explain the jobs of this user.
+        type: raw
+        default: ""
+      kueue_status_until:
+        description: First watch kueue_job_ids until they have come this far.
+        type: str
+        choices: ["", admitted, running, finished]
+        default: ""
+      kueue_status_timeout:
+        description: Seconds to watch.
+        type: int
+        default: 3600
+      kueue_status_top:
+        description: How many holders and waits to list for each queue.
+        type: int
+        default: 5
+      kueue_status_json:
+        description: A file to write the status to, as JSON.
+        type: path
+        default: ""
+      kueue_status_html:
+        description: A file to write the status to, as one HTML page.
+        type: path
+        default: ""
+      kueue_node_autoscaler: &node_autoscaler
+        description: Whether something adds nodes that is neither Karpenter nor detected as the Cluster Autoscaler.
+        type: bool
+        default: false
+  doctor:
+    short_description: Examine the whole installation, and fail on a fault
+    description: Also takes the variables of the roles controller, queues, admission and telemetry, to compare with.
+    options:
+      kueue_node_autoscaler: *node_autoscaler

@@ -1,0 +1,28 @@
+---
+- name: Check the variables
+  ansible.builtin.import_role:
+    name: gatehouse.kueue.common
+  vars:
+    __kueue_entry_points: [controller/main, queues/main, admission/main, telemetry/main, status/doctor]
+
+- name: Examine the installation
+  gatehouse.kueue.doctor_report:
+    settings: "{{ __kueue }}"
+  module_defaults:
+    group/gatehouse.kueue.all: "{{ __kueue_connection }}"
+  register: __kueue_doctor
+
+- name: Publish the result
+  ansible.builtin.set_stats:
+    data:
+      gatehouse_doctor: "{{ {inventory_hostname: __kueue_doctor.report} }}"
+
+- name: Report # noqa: run-once[task]
+  ansible.builtin.debug:
+    msg: "{{ ansible_play_batch | map('extract', hostvars, ['__kueue_doctor', 'report']) | gatehouse.kueue.doctor_lines }}"
+  run_once: true
+
+- name: Fail on a fault
+  ansible.builtin.fail:
+    msg: "{{ __kueue_doctor.report | gatehouse.kueue.doctor_failure }}"
+  when: not __kueue_doctor.report.healthy

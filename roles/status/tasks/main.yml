@@ -1,0 +1,35 @@
+---
+- name: Check the variables
+  ansible.builtin.import_role:
+    name: gatehouse.kueue.common
+  vars:
+    __kueue_entry_points: [status/main]
+
+- name: Watch the jobs
+  gatehouse.kueue.admission_info:
+    deployment: "{{ __kueue.deployment }}"
+    job_ids: "{{ __kueue.job_ids or omit }}"
+    until: "{{ __kueue.status_until }}"
+    timeout: "{{ __kueue.status_timeout }}"
+    node_autoscaler: "{{ __kueue.node_autoscaler }}"
+  module_defaults:
+    group/gatehouse.kueue.all: "{{ __kueue_connection }}"
+  when: __kueue.status_until != ''
+
+- name: Read the status
+  gatehouse.kueue.status_report:
+    settings: "{{ __kueue }}"
+    name_files_by_deployment: "{{ ansible_play_hosts_all | length > 1 }}"
+  module_defaults:
+    group/gatehouse.kueue.all: "{{ __kueue_connection }}"
+  register: __kueue_status
+
+- name: Publish the result
+  ansible.builtin.set_stats:
+    data:
+      gatehouse_status: "{{ {inventory_hostname: __kueue_status.report} }}"
+
+- name: Report # noqa: run-once[task]
+  ansible.builtin.debug:
+    msg: "{{ ansible_play_batch | map('extract', hostvars, ['__kueue_status', 'report']) | gatehouse.kueue.status_lines }}"
+  run_once: true

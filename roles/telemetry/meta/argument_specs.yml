@@ -1,0 +1,38 @@
+---
+argument_specs:
+  main:
+    short_description: Set up, or remove, the telemetry that the variables ask for
+    description: Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
+    options:
+      kueue_cluster_owner:
+        description: Whether this is the one deployment that owns its cluster.
+        type: bool
+        default: false
+      kueue_telemetry_datadog:
+        description: The service account of Datadog's node Agent, as namespace/name. Owners only.
+        type: str
+        default: ""
+      kueue_telemetry_prometheus:
+        description: Prometheus' service account, as namespace/name. Owners only.
+        type: str
+        default: ""
+      kueue_telemetry_prometheus_labels:
+        description: The labels by which that Prometheus selects ServiceMonitors and PrometheusRules.
+        type: dict
+        default: {}
+      kueue_telemetry_wait_alert_seconds:
+        description: Alert when one in ten admissions has waited longer than this.
+        type: int
+        default: 3600
+      kueue_telemetry_cloudwatch_log_group:
+        description: The log group that receives the submission guard's events.
+        type: str
+        default: ""
+      kueue_telemetry_cloudwatch_namespace:
+        description: The CloudWatch namespace of the metric.
+        type: str
+        default: Kueue
+      kueue_telemetry_cloudwatch_region:
+        description: The log group's region. Empty means the ambient one.
+        type: str
+        default: ""

@@ -1,0 +1,18 @@
+---
+- name: Check the variables
+  ansible.builtin.import_role:
+    name: gatehouse.kueue.common
+  vars:
+    __kueue_entry_points: [telemetry/main]
+
+- name: Set up telemetry
+  ansible.builtin.import_tasks: apply.yml
+
+- name: Publish the result
+  ansible.builtin.set_stats:
+    data:
+      gatehouse_telemetry: "{{ {inventory_hostname: __kueue_result} }}"
+  vars:
+    __kueue_result:
+      scrapers: "{{ __kueue_telemetry.scrapers | default([]) }}"
+      cloudwatch_log_group: "{{ __kueue.telemetry_cloudwatch_log_group or none }}"

@@ -1,0 +1,355 @@
+"""The doctor on a healthy lab and on one that is broken in many ways; and telemetry, against the real controller."""
+
+import json
+import re
+import ssl
+import urllib.error
+import urllib.request
+from contextlib import contextmanager
+
+import pytest
+
+from tests.support.ansible import lab_inventory
+from tests.support.kubectl import eventually
+from tests.support.manifests import PRIORITY, QUEUE, job, namespace
+from tests.support.observing import Observer, asking, with_pod
+from tests.support.specs import BUDGETS
+from tests.support.submission import Jobs, succeeded
+
+TEAM, RUNNERS, METRICS = "team", "hawk-runners", "gatehouse-kueue-metrics"
+STANDING = [{"name": TEAM, "role": "runner"}]
+SCRAPERS = {"datadog": "monitoring/datadog-agent", "prometheus": "monitoring/prometheus"}
+
+
+@pytest.fixture(scope="module")
+def lab(installed):
+    installed.ansible.succeeds("deployment", deployment="staging", state="enabled", namespaces=STANDING)
+    return installed
+
+
+@pytest.fixture(scope="module")
+def ask(lab):
+    return Observer(lab, namespaces=STANDING)
+
+
+def run_doctor(lab, **variables):
+    inventory = lab_inventory(staging={"kueue_namespaces": STANDING}, dev={"kueue_admission_enabled": False})
+    return lab.ansible.playbook("doctor", inventory=inventory, **variables)
+
+
+def running_pods(lab, in_namespace):
+    return [pod for pod in lab.kubectl.items("pods", in_namespace) if pod["status"]["phase"] == "Running"]
+
+
+@contextmanager
+def edited(lab, kind, name, path, value, *scope):
+    def apply(new):
+        lab.kubectl(
+            "patch", kind, name, *scope, "--type", "json", "-p", json.dumps([{"op": "add", "path": path, "value": new}])
+        )
+
+    old = json.loads(lab.kubectl("get", kind, name, *scope, "-o", "json"))
+    for step in path.split("/")[1:]:
+        old = old[int(step)] if isinstance(old, list) else old[step]
+    apply(value)
+    yield
+    apply(old)
+
+
+def test_a_healthy_lab_passes_with_work_running_and_waiting(lab):
+    lab.kubectl.create(job("first", TEAM, "3"), job("second", TEAM, "3"))
+    eventually(lambda: lab.kubectl.running_jobs(TEAM))
+    with lab.nothing_written():
+        run = run_doctor(lab).succeeded()
+    assert "staging, dev: healthy." in run.output
+    report = run.stats["gatehouse_doctor"]["staging"]
+    assert (report["faults"], report["warnings"]) == ([], [])
+    assert report["checked"] == ["controller", "namespace deletion", "inventory", "queues", "work", "telemetry"]
+    lab.kubectl("delete", "jobs", "--all", "--namespace", TEAM)
+
+
+def test_stalled_sandboxes_and_then_an_orphan(lab, ask):
+    def sized(cpu):
+        return {"image": "idle", "resources": {"limits": {"cpu": cpu, "memory": "256Mi"}}}
+
+    jobs = Jobs(lab)
+    runners = {name: jobs.runner_environment(succeeded(jobs.submit(name, "eval-set"))) for name in ("older", "newer")}
+    # While this runs, only the small service of each sandbox fits.
+    lab.kubectl.create(job("passing", "inspect-older-s", "1500m"))
+    eventually(lambda: running_pods(lab, "inspect-older-s"))
+    for runner in runners.values():
+        lab.ansible.succeeds(
+            "sandbox", env=runner, name="pair", values={"services": {"default": sized(1), "large": sized(2.5)}}
+        )
+    eventually(lambda: running_pods(lab, "inspect-newer-s"))
+    lab.kubectl("delete", "job", "passing", "--namespace", "inspect-older-s")
+
+    run = run_doctor(lab).failed_with("stalled_sandboxes")
+    assert run.output.count("- stalled_sandboxes:") == 1
+    (stalled,) = run.stats["gatehouse_doctor"]["staging"]["faults"]
+    assert "inspect-newer-s/pair, inspect-older-s/pair" in stalled["what"]
+    advice, command = stalled["next"].split(": ")
+    assert advice == "cancel 1 job(s), the fewest that free the rest"
+    assert command.endswith("kueue_job_ids=newer")
+    ask.follow(command)
+    eventually(lambda: len(running_pods(lab, "inspect-older-s")) == 2)
+    assert ask.doctor() == {}
+
+    jobs.finish("older")
+    orphan = ask.doctor()["orphaned_sandbox"]
+    assert "inspect-older-s (holds 3.8 cpu, 896Mi memory)" in orphan["what"]
+    assert orphan["next"].endswith("kueue_job_ids=older")
+    lab.ansible.succeeds("delete_job", deployment="staging", job_ids=["older"])
+
+
+def test_work_that_escapes_its_quota_or_can_never_start(lab, ask):
+    defaults = {"type": "Container", "defaultRequest": {"cpu": "100m"}}
+    lab.kubectl.create(
+        namespace("early"),
+        namespace("outside"),
+        job("before", "early"),
+        job("ignored", "outside", labels={QUEUE: "default"}),
+        {
+            "apiVersion": "v1",
+            "kind": "LimitRange",
+            "metadata": {"name": "small", "namespace": TEAM},
+            "spec": {"limits": [defaults]},
+        },
+        # Kueue charges the default request, and the Pod gets its limit as its request.
+        with_pod(job("undercharged", TEAM), **asking(cpu="2")),
+        job("classless", TEAM, labels={PRIORITY: "nope"}),
+        job("huge", TEAM, "5"),
+    )
+    eventually(lambda: lab.kubectl.running_jobs("early") and lab.kubectl.running_jobs(TEAM))
+    lab.kubectl("label", "namespace", "early", "hawk-admission-managed=true", "hawk-admission-role=runner")
+    found = ask.doctor()
+    assert {code: each["fault"] for code, each in found.items()} == {
+        **dict.fromkeys(("unmanaged_work", "charge_differs", "priority_class_missing", "exceeds_budget"), True),
+        "queue_ignored": False,
+    }
+    assert found["unmanaged_work"]["what"].endswith(": Job early/before.")
+    assert "Job team/undercharged (charged 0.1 cpu; runs 2 cpu)" in found["charge_differs"]["what"]
+    assert "Job outside/ignored" in found["queue_ignored"]["what"]
+    lab.kubectl("delete", "jobs", "--all", "--all-namespaces")
+    lab.kubectl("delete", "limitrange", "small", "--namespace", TEAM)
+
+
+def test_drift_from_the_inventory(lab, ask):
+    found = ask.doctor(
+        queues=BUDGETS | {"sandboxes": {"cpu": 8, "memory": "8Gi"}},
+        controller_replicas=2,
+        namespaces=[*STANDING, {"name": "late", "role": "runner"}],
+        telemetry_datadog=SCRAPERS["datadog"],
+    )
+    for words in ("ClusterQueue hawk-sandboxes differs", "other values", "replicas", "namespace late", "telemetry"):
+        assert words in found["drift"]["what"]
+    assert RUNNERS not in found["drift"]["what"]
+    assert "admission is on for staging" in ask.doctor(admission_enabled=False)["drift"]["what"]
+    # Another spelling of the same amount is no drift.
+    assert ask.doctor(queues=BUDGETS | {"runners": {"cpu": "4000m", "memory": "8192Mi"}}) == {}
+
+
+def test_broken_queues(lab, ask):
+    edits = [
+        {"op": "replace", "path": "/spec/resourceGroups/0/flavors/0/name", "value": "misspelt"},
+        {"op": "replace", "path": "/spec/resourceGroups/0/flavors/0/resources/1/nominalQuota", "value": "512"},
+        {"op": "remove", "path": "/spec/namespaceSelector"},
+    ]
+    lab.kubectl("patch", "clusterqueue", "hawk-sandboxes", "--type", "json", "-p", json.dumps(edits))
+    lab.ansible.succeeds("queue_hold", name=RUNNERS, state="held")
+    found = eventually(lambda: "queue_inactive" in (found := ask.doctor()) and found)
+    assert {code for code, each in found.items() if each["fault"]} == {"drift", "queue_inactive", "queue_selector"}
+    assert {code for code, each in found.items() if not each["fault"]} == {"queue_held", "tiny_quota"}
+    lab.ansible.succeeds("queue_hold", name=RUNNERS, state="open")
+
+    lab.kubectl.create(job("holder", TEAM))
+    eventually(lambda: lab.kubectl.running_jobs(TEAM))
+    lab.kubectl("delete", "clusterqueue", RUNNERS, "--wait=false")
+    assert "1 Workloads" in ask.doctor()["queue_terminating"]["what"]
+    lab.kubectl("delete", "job", "holder", "--namespace", TEAM)
+    eventually(lambda: not lab.kubectl.get("clusterqueue", RUNNERS))
+    lab.ansible.succeeds("queues", deployment="staging", queues=BUDGETS)
+
+
+def test_an_unavailable_api_service_and_a_stopped_controller(lab, ask):
+    name = "v1.metrics.example.org"
+    spec = {"group": "metrics.example.org", "version": "v1", "groupPriorityMinimum": 100, "versionPriority": 1}
+    spec |= {"insecureSkipTLSVerify": True, "service": {"namespace": "kueue-system", "name": "absent"}}
+    lab.kubectl.create(
+        {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": {"name": name}, "spec": spec}
+    )
+    found = eventually(ask.doctor)
+    lab.kubectl("delete", "apiservice", name)
+    assert [*found] == ["api_service_unavailable"]
+    assert f"{name} is unavailable" in found["api_service_unavailable"]["what"]
+
+    hooks = ("mutatingwebhookconfiguration", "kueue-mutating-webhook-configuration")
+    at = next(at for at, hook in enumerate(lab.kubectl.get(*hooks)["webhooks"]) if hook["name"] == "mjob.kb.io")
+    config = ("configmap", "kueue-manager-config", "/data/controller_manager_config.yaml")
+    stored = lab.kubectl.get(*config[:2], "kueue-system")["data"]["controller_manager_config.yaml"]
+    with (
+        lab.kubectl.controller_stopped(),
+        edited(lab, *hooks, f"/webhooks/{at}/namespaceSelector", {}),
+        edited(lab, *hooks, f"/webhooks/{at}/clientConfig/caBundle", "b3RoZXI="),
+        edited(lab, *config, f"{stored}\nwaitForPodsReady: {{timeout: 5m}}\n", "--namespace", "kueue-system"),
+        edited(
+            lab,
+            "crd",
+            "workloads.kueue.x-k8s.io",
+            "/status/storedVersions",
+            ["v1beta1", "v1beta2"],
+            "--subresource=status",
+        ),
+    ):
+        found = ask.doctor()
+    assert "scaled to 0" in found["controller_down"]["what"]
+    assert "do not trust the CA" in found["controller"]["what"]
+    assert "the controller's config differs" in found["drift"]["what"]
+    assert (found["webhook_scope"]["fault"], found["old_stored_version"]["fault"]) == (True, False)
+
+
+def test_what_cannot_be_read_is_a_fault(lab, ask):
+    kubeconfig = lab.kubeconfig_of("visitor")
+    lab.kubectl("create", "clusterrole", "visitor", "--verb=get,list", "--resource=configmaps,namespaces")
+    lab.kubectl("create", "clusterrolebinding", "visitor", "--clusterrole=visitor", "--serviceaccount=default:visitor")
+    unchecked = ask.doctor({"kubeconfig": kubeconfig})["unchecked"]
+    assert unchecked["fault"]
+    assert "Not checked: work. Could not list workloads" in unchecked["what"]
+
+
+def controller_pod(lab):
+    (pod,) = lab.kubectl.items("pods", "kueue-system")
+    return pod
+
+
+def scrape(lab, account):
+    """Each series of the real controller, as its name and labels."""
+    in_namespace, name = account.split("/")
+    token = lab.kubectl("create", "token", name, "--namespace", in_namespace).strip()
+    request = urllib.request.Request(
+        lab.lab.metrics_url(controller_pod(lab)["metadata"]["uid"]), headers={"Authorization": f"Bearer {token}"}
+    )
+    unverified = ssl.create_default_context()
+    unverified.check_hostname, unverified.verify_mode = False, ssl.CERT_NONE
+    opener = urllib.request.build_opener(
+        urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=unverified)
+    )
+    with opener.open(request) as reply:
+        samples = re.findall(r"^(kueue_\w+)\{(.*)\} ", reply.read().decode(), re.MULTILINE)
+    return [(metric, dict(re.findall(r'(\w+)="(.*?)"', labels))) for metric, labels in samples]
+
+
+def operator_crd(kind):
+    plural, schema = f"{kind.lower()}s", {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    spec = {"group": "monitoring.coreos.com", "scope": "Namespaced", "names": {"kind": kind, "plural": plural}}
+    spec["versions"] = [{"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}]
+    metadata = {"name": f"{plural}.monitoring.coreos.com"}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": metadata,
+        "spec": spec,
+    }
+
+
+def test_telemetry_is_set_up_without_touching_the_controller(lab):
+    with lab.nothing_written():
+        lab.ansible.fails("telemetry", "Prometheus Operator", deployment="staging", **SCRAPERS)
+        lab.ansible.fails("telemetry", "namespace/name", deployment="staging", datadog="agent")
+        lab.ansible.fails("telemetry", "staging", deployment="dev", datadog=SCRAPERS["datadog"])
+        assert lab.ansible.succeeds("telemetry", check=True, deployment="staging", datadog=SCRAPERS["datadog"])[
+            "changed"
+        ]
+    lab.kubectl.create(operator_crd("ServiceMonitor"), operator_crd("PrometheusRule"), namespace("monitoring"))
+    for name in ("datadog-agent", "prometheus", "stranger"):
+        lab.kubectl("create", "serviceaccount", name, "--namespace", "monitoring")
+    before = controller_pod(lab)
+
+    variables = {f"kueue_telemetry_{scraper}": account for scraper, account in SCRAPERS.items()}
+    run = lab.ansible.playbook("telemetry", "--limit", "staging", **variables).succeeded()
+    assert run.stats["gatehouse_telemetry"]["staging"]["scrapers"] == [*SCRAPERS]
+    assert not lab.ansible.succeeds("telemetry", deployment="staging", **SCRAPERS)["changed"]
+    assert controller_pod(lab) == before
+
+    found, monitor = (lab.kubectl.get(kind, METRICS, "kueue-system") for kind in ("service", "servicemonitor"))
+    (port,), (endpoint,) = found["spec"]["ports"], monitor["spec"]["endpoints"]
+    assert found["spec"]["selector"].items() <= before["metadata"]["labels"].items()
+    assert {"name": port["targetPort"], "containerPort": port["port"], "protocol": "TCP"} in before["spec"][
+        "containers"
+    ][0]["ports"]
+    assert monitor["spec"]["selector"]["matchLabels"].items() <= found["metadata"]["labels"].items()
+    assert endpoint["port"] == port["name"]
+
+
+def test_every_metric_and_label_is_in_a_real_scrape(lab):
+    lab.kubectl.create(job("evicted", TEAM, labels={PRIORITY: "hawk-low"}))
+    eventually(lambda: lab.kubectl.running_jobs(TEAM))
+    (workload,) = lab.kubectl.names("workloads", TEAM)
+    lab.kubectl.patch("workload", workload, {"spec": {"active": False}}, TEAM)
+    eventually(lambda: "kueue_evicted_workloads_total" in dict(scrape(lab, SCRAPERS["datadog"])))
+    with pytest.raises(urllib.error.HTTPError, match="403"):
+        scrape(lab, "monitoring/stranger")
+
+    annotations = lab.kubectl.get("service", METRICS, "kueue-system")["metadata"]["annotations"]
+    (check,) = json.loads(annotations["ad.datadoghq.com/endpoints.checks"])["openmetrics"]["instances"]
+    excluded = check["exclude_metrics_by_labels"]
+    kept = [
+        (re.sub("^kueue_|_(total|bucket)$", "", metric), labels)
+        for metric, labels in scrape(lab, SCRAPERS["datadog"])
+        if not any(re.search(excluded[label][0], labels[label]) for label in excluded.keys() & labels.keys())
+    ]
+    collected = [(metric, labels) for metric, labels in kept if metric in check["metrics"]]
+    assert {metric for metric, _ in collected} == {*check["metrics"]}
+    assert excluded.keys() <= {label for _, labels in collected for label in labels}
+    assert re.search(excluded["cluster_queue"][0], "hawk-runners-of-someone-else")
+
+    series = scrape(lab, SCRAPERS["prometheus"])
+    for rule in lab.kubectl.get("prometheusrule", METRICS, "kueue-system")["spec"]["groups"][0]["rules"]:
+        named = {label for group in re.findall(r"(?:by|on) \((.*?)\)", rule["expr"]) for label in group.split(", ")}
+        named |= {*re.findall(r"\$labels\.(\w+)", rule["annotations"]["summary"])}
+        for metric, matchers in re.findall(r"(kueue_\w+)\{(.*?)\}", rule["expr"]):
+            terms = re.findall(r'(\w+)(=~|!=|=)"(.*?)"', matchers)
+            matching = [
+                labels
+                for name, labels in series
+                if name == metric
+                and all(bool(re.fullmatch(value, labels[key])) == (sign != "!=") for key, sign, value in terms)
+            ]
+            assert matching, (rule["alert"], metric)
+            named -= matching[0].keys()
+        assert not named, rule["alert"]
+    lab.kubectl("delete", "job", "evicted", "--namespace", TEAM)
+
+
+def test_the_canary_and_the_doctor_check_what_is_configured(lab, ask):
+    configured = {f"telemetry_{scraper}": account for scraper, account in SCRAPERS.items()}
+    assert ask.doctor(**configured) == {}
+    passed = lab.ansible.succeeds("canary", deployment="dev")
+    assert passed["checks"]["telemetry"] == "passed"
+    lab.ansible.succeeds("canary", deployment="dev", state="remembered", fingerprint=passed["fingerprint"])
+
+    lab.ansible.succeeds(
+        "telemetry", deployment="staging", datadog=SCRAPERS["datadog"], prometheus="monitoring/misspelt"
+    )
+    lab.kubectl("delete", "clusterrolebinding", METRICS)
+    complaints = (
+        "monitoring/misspelt does not exist",
+        "datadog-agent may not get /metrics",
+        f"ClusterRoleBinding {METRICS}",
+    )
+    assert lab.ansible.fails("canary", *complaints, deployment="dev")["checks"]["telemetry"] == "failed"
+    assert complaints[0] in ask.doctor()["telemetry"]["what"]
+
+
+def test_telemetry_goes_when_it_is_switched_off_and_with_kueue(lab):
+    def left():
+        kinds = "service,clusterrole,clusterrolebinding,role,rolebinding,servicemonitor,prometheusrule"
+        found = lab.kubectl(
+            "get", kinds, "--all-namespaces", "--field-selector", f"metadata.name={METRICS}", "-o", "json"
+        )
+        return {each["kind"] for each in json.loads(found)["items"]}
+
+    lab.ansible.succeeds("telemetry", deployment="staging", datadog=SCRAPERS["datadog"])
+    assert left() == {"Service", "ClusterRole", "ClusterRoleBinding"}
+    lab.ansible.succeeds("telemetry", deployment="staging")
+    assert left() == set()

@@ -1,0 +1,137 @@
+"""What needs a real tool but no cluster: the page in Chromium, the alerts in Prometheus, the metric filter in moto."""
+
+import os
+import time
+from datetime import UTC, datetime
+
+import boto3
+import pytest
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.alert_rules import alert_rules
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.guard import EVENT
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status_page import status_page
+
+from lab.environment import tool_environment
+from tests.support.ansible import Ansible
+from tests.support.browser import in_chromium
+from tests.support.reports import hostile_report
+from tests.support.servers import moto_server, prometheus_server
+
+HOSTILE = "</script><!--<img src=x onerror=alert(1)>\"'&amp;"
+MINUTES = 20
+TRY_THE_TABLE = """
+const texts = (row) => [...row.cells].map((cell) => cell.textContent);
+const rows = () => [...document.querySelectorAll("#rows tr")].map(texts);
+const header = (name) => [...document.querySelectorAll("th button")].find((button) => button.textContent === name);
+const seen = {slowest: 0};
+const step = (name, act) => {
+  const start = performance.now();
+  act();
+  seen[name] = {first: rows()[0], count: rows().length, range: document.getElementById("range").innerText};
+  seen.slowest = Math.max(seen.slowest, performance.now() - start);
+};
+step("at first", () => {});
+step("by name", () => header("Work").click());
+step("next page", () => document.getElementById("next").click());
+step("by name, backwards", () => header("Work").click());
+step("by priority", () => header("Priority").click());
+step("filtered", () => {
+  document.getElementById("filter").value = "JOB-9876";
+  document.getElementById("filter").dispatchEvent(new Event("input"));
+});
+seen.bars = [...document.querySelectorAll("figure:first-of-type rect")].map(
+  (bar) => Math.round(100 * bar.getBoundingClientRect().width / bar.parentNode.getBoundingClientRect().width));
+seen.injected = document.querySelectorAll("img").length;
+seen.texts = ["h1", "h2", ".alert", "code"].map((selector) => document.querySelector(selector).textContent);
+seen.label = document.querySelectorAll("figure")[1].querySelector("span").title;
+return seen;
+"""
+
+
+def test_the_page_with_ten_thousand_workloads_and_hostile_text(tmp_path):
+    page = tmp_path / "status.html"
+    page.write_text(status_page(*hostile_report(HOSTILE, 10_000, datetime.now(UTC))))
+    shown = in_chromium(page, TRY_THE_TABLE)
+    seen = shown["value"]
+
+    assert (shown["console"], shown["requests"], seen["injected"]) == ([], [], 0)
+    assert all(HOSTILE in text for text in (*seen["texts"], seen["label"], seen["at first"]["first"][-1]))
+    assert seen["bars"] == [75, 25]
+    assert (seen["at first"]["count"], seen["at first"]["range"]) == (100, "1 to 100 of 10000")
+    steps = ("by name", "next page", "by name, backwards", "filtered")
+    assert [seen[step]["first"][0].rpartition("/")[2] for step in steps] == ["job-0", "job-100", "job-9999", "job-9876"]
+    assert seen["by priority"]["first"][5] == "-100"
+    assert seen["filtered"]["range"] == "1 to 1 of 1"
+    assert seen["slowest"] < 5000
+    assert page.stat().st_size < 2 * 2**20
+
+
+def steady(value):
+    return [value] * MINUTES
+
+
+RISING = [*range(MINUTES)]
+ACTIVE = {'cluster_queue_status{status="active",': steady(1)}
+WAITING = ACTIVE | {'pending_workloads{status="active",': steady(3)}
+BUSY = WAITING | {"reserving_active_workloads{": steady(2), 'cluster_queue_nominal_quota{resource="cpu",': steady(4)}
+# For each alert, a queue of the same name, and that queue's series minute by minute.
+SITUATIONS = {
+    "Healthy": BUSY
+    | {
+        'cluster_queue_resource_reservation{resource="cpu",': steady(3),
+        'cluster_queue_resource_reservation{resource="cpu",replica_role="follower",': steady(3),
+        'evicted_workloads_total{reason="Preempted",': steady(7),
+    },
+    "KueueControllerDown": {},
+    "KueueQueueInactive": dict.fromkeys(ACTIVE, steady(0)),
+    "KueueQueueStalled": WAITING | {"reserving_active_workloads{": steady(0)},
+    "KueueQuotaExhausted": BUSY | {'cluster_queue_resource_reservation{resource="cpu",': steady(4)},
+    "KueueLongWaits": ACTIVE
+    | {
+        'admission_wait_time_seconds_bucket{le="2560",': steady(0),
+        'admission_wait_time_seconds_bucket{le="5120",': RISING,
+        'admission_wait_time_seconds_bucket{le="+Inf",': RISING,
+    },
+    "KueueEvictions": ACTIVE | {'evicted_workloads_total{reason="Preempted",': RISING},
+}
+
+
+def test_prometheus_loads_the_alerts_and_each_holds_in_its_own_situation_only(tmp_path):
+    start = int(time.time()) - 60 * (MINUTES - 1)
+    exposition = "".join(
+        f'kueue_{series}cluster_queue="{queue}"}} {value} {(start + 60 * minute) * 1000}\n'
+        for queue, situation in SITUATIONS.items()
+        for series, values in situation.items()
+        for minute, value in enumerate(values)
+    )
+    with prometheus_server(tmp_path, alert_rules(["q"], 3600), exposition) as ask:
+        loaded = [rule["name"] for rule in ask("rules")["groups"][0]["rules"]]
+        holding = {
+            queue: [rule["alert"] for rule in alert_rules([queue], 3600) if ask("query", query=rule["expr"])["result"]]
+            for queue in SITUATIONS
+        }
+    assert holding == {"Healthy": []} | {alert: [alert] for alert in loaded}
+
+
+@pytest.fixture
+def aws(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    with moto_server(tmp_path) as env:
+        for name, value in env.items():
+            monkeypatch.setenv(name, value)
+        yield boto3.Session().client("logs")
+
+
+def test_the_metric_filter_has_two_dimensions_and_is_written_once(aws, tmp_path):
+    def run():
+        ansible = Ansible(os.environ | tool_environment(), tmp_path)
+        return ansible.playbook("telemetry", "--limit", "dev", kueue_telemetry_cloudwatch_log_group="api").succeeded()
+
+    aws.create_log_group(logGroupName="api")
+    assert run().changed
+    (found,) = aws.describe_metric_filters(logGroupName="api")["metricFilters"]
+    (metric,) = found["metricTransformations"]
+    assert found["filterName"] == metric["metricName"] == "kueue_submission_guard_decisions"
+    assert found["filterPattern"] == f'{{ $.event = "{EVENT}" }}'
+    assert metric["dimensions"] == {"Decision": "$.decision", "Deployment": "$.deployment"}
+    assert not run().changed

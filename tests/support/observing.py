@@ -1,0 +1,105 @@
+"""Ask a lab why its work waits, and follow the advice."""
+
+import json
+import subprocess
+
+import yaml
+
+from .ansible import LAB_INVENTORY
+from .kubectl import eventually
+from .specs import owner_settings
+
+_AUDITED = "audited"
+
+
+def kueue_object(kind, name, in_namespace=None, **body):
+    metadata = {"name": name} | ({"namespace": in_namespace} if in_namespace else {})
+    return {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": kind, "metadata": metadata, **body}
+
+
+def with_pod(work, **spec):
+    """The Job or service with more in its pod spec."""
+    work["spec"]["template"]["spec"] |= spec
+    return work
+
+
+def asking(**requests):
+    return {"containers": [{"name": "main", "image": "idle", "resources": {"limits": requests}}]}
+
+
+class Observer:
+    def __init__(self, cluster, **inventory):
+        self._cluster = cluster
+        self._inventory = inventory
+
+    def jobs(self, *job_ids, **options):
+        narrowed = {"job_ids": job_ids} if job_ids else {}
+        return self._cluster.ansible.succeeds("admission_info", **{"deployment": "staging"} | narrowed | options)[
+            "jobs"
+        ]
+
+    def once(self, job_id, **wanted):
+        """The job's admission, as soon as it has these values."""
+        seen = []
+
+        def probe():
+            seen[:] = [self.jobs(job_id)[0]["admission"] or {}]
+            return wanted.items() <= seen[0].items()
+
+        try:
+            eventually(probe, 30)
+        except AssertionError:
+            raise AssertionError(f"{job_id} is {seen[0]}, not {wanted}") from None
+        return seen[0]
+
+    def follow(self, command):
+        """Run a next step as it is printed."""
+        env = self._cluster.env | {"ANSIBLE_INVENTORY": str(LAB_INVENTORY)}
+        done = subprocess.run(
+            command, shell=True, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    def doctor(self, options=None, **overrides):
+        """The faults and warnings, by code."""
+        env = self._cluster.env
+        chart = {"chart_ref": env["KUEUE_LAB_CHART_REF"], "chart_version": env["KUEUE_LAB_CHART_VERSION"]}
+        settings = owner_settings(**chart | {"admission_enabled": True} | self._inventory | overrides)
+        report = self._cluster.ansible.succeeds("doctor_report", settings=settings, **options or {})["report"]
+        assert report["healthy"] == (not report["faults"])
+        by_code = {}
+        for key in ("faults", "warnings"):
+            for each in report[key]:
+                earlier = by_code.get(each["code"], {}).get("what", "")
+                by_code[each["code"]] = each | {"fault": key == "faults", "what": earlier + each["what"]}
+        return by_code
+
+
+class Reader:
+    """A service account with the permissions that docs/status.md calls enough. The audit log shows its reads."""
+
+    def __init__(self, cluster, role):
+        self._cluster = cluster
+        self.role = role
+        cluster.kubectl("create", "namespace", _AUDITED)
+        cluster.kubectl("create", "serviceaccount", "reader", "--namespace", _AUDITED)
+        cluster.kubectl.create(role)
+        name = role["metadata"]["name"]
+        cluster.kubectl(
+            "create", "clusterrolebinding", name, "--clusterrole", name, f"--serviceaccount={_AUDITED}:reader"
+        )
+        self.kubeconfig = yaml.safe_load(cluster.lab.kubeconfig.read_text())
+        token = cluster.kubectl("create", "token", "reader", "--namespace", _AUDITED).strip()
+        self.kubeconfig["users"][0]["user"] = {"token": token}
+
+    def ask(self, module, **arguments):
+        """The module's result, and the paths that it read."""
+        before = len(self._reads())
+        result = self._cluster.ansible.succeeds(module, kubeconfig=self.kubeconfig, **arguments)
+        return result, self._reads()[before:]
+
+    def _reads(self):
+        lines = self._cluster.lab.audit_log.read_text().splitlines(keepends=True)
+        return [
+            json.loads(line)["requestURI"] for line in lines if f"{_AUDITED}:reader" in line and line.endswith("\n")
+        ]

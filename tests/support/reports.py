@@ -1,0 +1,57 @@
+"""Reports as the status playbook gathers them, of any size, without a cluster."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts import read_amounts
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.backlog import Entry, Tally
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.causes import Cause, Verdict
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.quota import Queue
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.territory import Place
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.workloads import Owner, Workload
+
+_METADATA = ("name", "namespace", "uid", "creationTimestamp")
+
+
+def cluster_queue(name, flavors, reserved=None, **spec):
+    """`flavors` and `reserved` give the amounts of each flavor."""
+
+    def listed(amounts_by_flavor, key):
+        return [
+            {"name": flavor, "resources": [{"name": resource, key: amount} for resource, amount in amounts.items()]}
+            for flavor, amounts in amounts_by_flavor.items()
+        ]
+
+    status = {
+        "flavorsReservation": listed(reserved or {}, "total"),
+        "conditions": [{"type": "Active", "status": "True"}],
+    }
+    spec["resourceGroups"] = [{"flavors": listed(flavors, "nominalQuota")}]
+    return Queue.of({"metadata": {"name": name, "resourceVersion": "1"}, "spec": spec, "status": status})
+
+
+def hostile_report(text, size, now):
+    """The report and its rows. One job runs, one is held, and the rest wait; every name and message holds the text."""
+    queue = cluster_queue(text, {"f": {"cpu": 4, "memory": "8Gi"}}, {"f": {"cpu": 3, "memory": "2Gi"}})
+    verdicts = [None, Verdict(Cause.HELD, text, text, text)]
+    verdicts += [Verdict(Cause.WAITING_FOR_QUOTA, text, text, fault=False)] * (size - len(verdicts))
+    tally, rows, requests = Tally(queue.budget, 5), [], read_amounts({"cpu": 3})
+    waiting = Workload.of({"metadata": dict.fromkeys(_METADATA, text), "spec": {"podSets": []}})
+    running = replace(waiting, reserved_in=text)
+    for number, verdict in enumerate(verdicts):
+        owner, since = Owner("Job", f"job-{number}", ""), f"{now - timedelta(seconds=number):%Y-%m-%dT%H:%M:%SZ}"
+        workload = replace(running if verdict is None else waiting, priority=(100, 0, -100, -5)[number % 4])
+        entry = Entry(
+            text, owner, workload, text, "queued" if verdict else "admitted", since, requests, verdict, Place(), text
+        )
+        tally.add(entry)
+        rows.append(entry.as_result(now))
+    report = {
+        "deployment": text,
+        "cluster_id": "c",
+        "read_at": text,
+        "admission_enabled": True,
+        "jobs": None,
+        "files": [],
+    }
+    return report | {"queues": [queue.as_result() | tally.as_result(now)]}, rows

@@ -1,0 +1,191 @@
+"""The rules behind status and doctor, for what the lab cannot produce in a test's time."""
+
+import random
+from datetime import UTC, datetime
+from itertools import combinations
+
+import pytest
+from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts import read_amounts
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.backlog import Entry
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.charge import KueueRules, Surroundings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.deadlock import PartialSandbox, find_deadlock
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.demand import Demands
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.job_watch import Watch, parse_since
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.quota import Flavor
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status_lines import status_lines
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.territory import Place
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.work_checkup import WorkCheckup
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.workloads import Workload
+from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.job_search import JobSearch
+from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.query import compile_query
+
+from tests.support.manifests import QUEUE, job, pod, pod_spec, service
+from tests.support.reports import cluster_queue, hostile_report
+
+LONG_AGO = "2020-01-01T00:00:00Z"
+FLAVORS = {"reserved": Flavor({"capacity": "reserved"}), "spot": Flavor({"capacity": "spot"})}
+
+
+def pod_set(cpu, count=1, **spec):
+    return {"name": "main", "count": count, "template": {"spec": pod_spec(cpu) | spec}}
+
+
+@pytest.mark.parametrize(
+    ("pod_sets", "spec", "cause"),
+    [
+        ([pod_set("2")], {}, None),
+        ([pod_set("3")], {}, "waiting_for_quota"),
+        ([pod_set("5")], {}, "exceeds_budget"),  # The two flavors have 6 together.
+        ([pod_set("5")], {"cohortName": "lenders"}, "waiting_for_quota"),
+        ([pod_set("2", nodeSelector={"capacity": "reserved"})], {}, "waiting_for_quota"),
+        ([pod_set("3", nodeSelector={"capacity": "spot"})], {}, "exceeds_budget"),
+        ([pod_set("1", nodeSelector={"capacity": "rented"})], {}, "no_matching_flavor"),
+        ([pod_set("1", nodeSelector={"zone": "a"})], {}, None),
+        ([pod_set("2"), pod_set("1")], {}, None),
+        ([pod_set("2"), pod_set("2")], {}, "waiting_for_quota"),
+        ([pod_set("1m", count=11)], {}, "exceeds_budget"),
+    ],
+)
+def test_a_demand_is_held_against_each_flavor(pod_sets, spec, cause):
+    quotas = {name: {"cpu": cpu, "memory": "8Gi", "pods": 10} for name, cpu in (("reserved", 4), ("spot", 2))}
+    queue = cluster_queue("q", quotas, {"reserved": {"cpu": 3}}, **spec)
+    misfit = queue.misfit(Demands(Surroundings()).of("team", pod_sets), FLAVORS, ignores_uncovered=False)
+    assert (misfit and misfit.cause) == cause
+
+
+def test_look_alikes_share_a_demand_unless_kueue_counted_otherwise():
+    demands = Demands(Surroundings())
+    assert demands.of("a", [pod_set("1")]) is demands.of("b", [pod_set("1", hostname="other")])
+    counted = demands.of("a", [pod_set("1")], [{"name": "main", "resources": {"cpu": "3"}}])
+    assert counted.requests == read_amounts({"cpu": 3})
+
+
+def sandbox(number, job_id, held, missing):
+    return PartialSandbox(
+        str(number), job_id, read_amounts({"cpu": held}), read_amounts({"cpu": missing}), f"{number:04}"
+    )
+
+
+def can_all_finish(budget, sandboxes):
+    """Quota only ever grows, so the one that needs least goes next."""
+    free = budget - sum(each.held["cpu"].value for each in sandboxes)
+    for each in sorted(sandboxes, key=lambda each: each.missing["cpu"]):
+        if each.missing["cpu"].value > free:
+            return False
+        free += each.held["cpu"].value
+    return True
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_jobs_to_cancel_free_the_rest_and_no_fewer_would(seed):
+    dice = random.Random(seed)
+    sandboxes = [sandbox(at, dice.choice("abcde"), dice.randint(1, 4), dice.randint(1, 14)) for at in range(7)]
+    budget = sum(each.held["cpu"].value for each in sandboxes) + dice.randint(0, 3)
+
+    def frees(cancelled):
+        return can_all_finish(budget, [each for each in sandboxes if each.job not in cancelled])
+
+    deadlock = find_deadlock(read_amounts({"cpu": int(budget)}), sandboxes)
+    assert (deadlock is None) == frees(())
+    if deadlock:
+        assert frees(deadlock.cancel)
+        assert not any(map(frees, combinations("abcde", len(deadlock.cancel) - 1)))
+
+
+def test_a_huge_deadlock_gets_an_answer_that_does_not_claim_to_be_the_fewest():
+    sandboxes = [sandbox(at, f"job-{at}", 1, 10) for at in range(300)]
+    deadlock = find_deadlock(read_amounts({"cpu": 300}), sandboxes)
+    assert (len(deadlock.cancel), deadlock.is_fewest) == (10, False)
+
+
+@pytest.mark.parametrize(
+    ("until", "polls", "outcome"),
+    [
+        ("finished", ["running", "failed"], "reached"),
+        ("running", ["pending", "failed"], "failed"),
+        ("admitted", ["pending"], None),
+        ("admitted", ["pending", "running"], "reached"),
+        ("finished", ["not_found", "not_found"], None),
+        ("finished", ["running", "not_found"], "was deleted"),
+        ("finished", ["running", "not_found, replaced", "pending"], None),
+        ("finished", ["complete, replaced", "not_found", "running"], None),
+        ("finished", ["complete, deleting"], None),
+        ("finished", ["complete, earlier"], None),
+    ],
+)
+def test_a_watch_ends_only_with_this_attempt(until, polls, outcome):
+    watch = Watch(until, 0, parse_since("2024-01-01T01:00:00.9+01:00"))
+    for poll in polls:
+        status, _, mark = poll.partition(", ")
+        created = LONG_AGO if mark == "earlier" else "2024-01-01T00:00:00Z"
+        seen = {"id": "j", "status": status, "admission": None, "created_at": created, "deleting": mark == "deleting"}
+        watch.note(seen, is_being_replaced=mark == "replaced")
+    assert watch.outcomes.get("j") == outcome
+
+
+@pytest.mark.parametrize(
+    ("attempt", "complaint"),
+    [
+        (lambda: JobSearch("staging", ["a,b"]), "job_ids"),
+        (lambda: JobSearch("staging", ["team/"]), "namespace/name"),
+        (lambda: JobSearch("staging", ["a"] * 10_001), "at most 10000"),
+        (lambda: JobSearch("staging", subject=" "), "subject is empty"),
+        (lambda: parse_since("2024-01-01T00:00:00"), "zone"),
+        (lambda: compile_query("jobs[?"), "JMESPath"),
+    ],
+)
+def test_bad_input_is_refused(attempt, complaint):
+    with pytest.raises(InvalidInput, match=complaint):
+        attempt()
+
+
+def stored(obj, uid, **metadata):
+    obj["metadata"] |= {"uid": uid, "creationTimestamp": LONG_AGO, **metadata}
+    return obj
+
+
+def codes(work, pods=(), *, evicted=False, **status):
+    """What the doctor says of one piece of work that was admitted long ago."""
+    kinds = ("QuotaReserved", "Admitted", *(["Evicted"] if evicted else []))
+    status["conditions"] = [{"type": kind, "status": "True", "lastTransitionTime": LONG_AGO} for kind in kinds]
+    status["admission"] = {"clusterQueue": "q"}
+    owner = {"kind": work["kind"], "name": "w", "uid": "w"}
+    raw = {
+        "metadata": {"name": "w", "namespace": "team"},
+        "spec": {"queueName": "default", "podSets": [pod_set("1")]},
+        "status": status,
+    }
+    workload, place = Workload.of(stored(raw, "workload", ownerReferences=[owner])), Place(is_enrolled=True)
+    entry = Entry("team", workload.owner, workload, "q", "admitted", LONG_AGO, workload.requests, None, place, None)
+    checkup = WorkCheckup({"team": place}, KueueRules(), [entry])
+    checkup.see_workload(workload, raw)
+    for each in pods:
+        checkup.see_pod(each)
+    checkup.see_work(work["kind"], stored(work, "w"))
+    return [finding.code for finding in checkup.findings({}, ())]
+
+
+def test_the_doctor_finds_what_has_lasted_too_long():
+    def queued(make, *arguments, queue="default", **spec):
+        work = make(*arguments, "w", "team", labels={QUEUE: queue})
+        work["spec"] |= spec
+        return work
+
+    kept = stored(pod("p", "team"), "p", deletionTimestamp=LONG_AGO, finalizers=["kueue.x-k8s.io/managed"])
+    evictions = {"evictions": [{"reason": "PodsReadyTimeout", "count": 3}]}
+    assert codes(queued(job)) == []
+    assert codes(queued(job), evicted=True) == ["eviction_stuck"]
+    assert codes(queued(job), schedulingStats=evictions) == ["evicted_often"]
+    assert codes(queued(job, suspend=True)) == ["admitted_but_suspended"]
+    assert codes(queued(job), [kept]) == ["finalizer"]
+    assert codes(queued(service, "StatefulSet", replicas=0)) == ["idle_holder"]
+    assert codes(queued(service, "StatefulSet", queue="other")) == ["queue_changed"]
+
+
+def test_the_longest_names_still_fit_a_terminal():
+    report, _ = hostile_report("n" * 44, 20, datetime.now(UTC))
+    report["queues"][0]["budget"]["ephemeral-storage"] = "1023488Mi"
+    report["queues"][0]["reserved"]["ephemeral-storage"] = "1023487Mi"
+    # Ansible adds eight spaces, two quotes and a comma.
+    assert max(map(len, status_lines([report]))) <= 80 - 11
