@@ -77,17 +77,15 @@ changes:
 from ..module_utils._json import JSON
 from ..module_utils._model.durations import require_seconds
 from ..module_utils._model.job_cleanup import parse_job_ids
-from ..module_utils._model.job_names import Site
-from ..module_utils._model.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAMESPACE_PREFIX, JobLabels
 from ..module_utils._module import Task, run_module
 from ..module_utils._ops.job_removal import Removal, delete_jobs
 from ..module_utils._ops.runner_removal import REMOVAL_SECONDS
+from ..module_utils._site_options import NAMING_OPTIONS, site_of
 
 OPTIONS: JSON = {
     "job_ids": {"type": "list", "elements": "str", "required": True},
     "deployment": {"type": "str", "required": True},
-    "namespace_prefix": {"type": "str", "default": DEFAULT_NAMESPACE_PREFIX},
-    "label_domain": {"type": "str", "default": DEFAULT_LABEL_DOMAIN},
+    **NAMING_OPTIONS,
     "timeout": {"type": "int", "default": REMOVAL_SECONDS},
 }
 
@@ -96,7 +94,7 @@ def run(task: Task) -> JSON:
     params = task.params
     job_ids = parse_job_ids(params["job_ids"], "kueue_job_ids")
     require_seconds(params, timeout=1)
-    site = Site(params["deployment"], params["namespace_prefix"], JobLabels(params["label_domain"]))
+    site = site_of(params)
     return delete_jobs(Removal(task.writer, site, params["timeout"], task.warn), job_ids)
 
 

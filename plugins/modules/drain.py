@@ -95,18 +95,17 @@ from ..module_utils._errors import ClusterError
 from ..module_utils._json import JSON
 from ..module_utils._model.drain import Cursor
 from ..module_utils._model.durations import require_seconds
-from ..module_utils._model.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAMESPACE_PREFIX
 from ..module_utils._model.toggle import Description
 from ..module_utils._module import Task, run_module
 from ..module_utils._ops.drain import Drain, after_failed_poll
+from ..module_utils._site_options import NAMING_OPTIONS
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},
     "scope": {"type": "str", "choices": ["deployment", "cluster"], "default": "deployment"},
     "timeout": {"type": "int", "default": 3600},
     "interval": {"type": "int", "default": 5},
-    "namespace_prefix": {"type": "str", "default": DEFAULT_NAMESPACE_PREFIX},
-    "label_domain": {"type": "str", "default": DEFAULT_LABEL_DOMAIN},
+    **NAMING_OPTIONS,
     "cursor": {"type": "dict"},
 }
 

@@ -85,18 +85,16 @@ changes:
 from ..module_utils._json import JSON
 from ..module_utils._model.durations import require_seconds
 from ..module_utils._model.job_cleanup import DEFAULT_GRACE_SECONDS
-from ..module_utils._model.job_names import Site
-from ..module_utils._model.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAMESPACE_PREFIX, JobLabels
 from ..module_utils._module import Task, run_module
 from ..module_utils._ops.janitor import tidy
 from ..module_utils._ops.job_removal import Removal
 from ..module_utils._ops.runner_removal import REMOVAL_SECONDS
+from ..module_utils._site_options import NAMING_OPTIONS, site_of
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},
     "grace_seconds": {"type": "int", "default": DEFAULT_GRACE_SECONDS},
-    "namespace_prefix": {"type": "str", "default": DEFAULT_NAMESPACE_PREFIX},
-    "label_domain": {"type": "str", "default": DEFAULT_LABEL_DOMAIN},
+    **NAMING_OPTIONS,
     "timeout": {"type": "int", "default": REMOVAL_SECONDS},
 }
 
@@ -104,7 +102,7 @@ OPTIONS: JSON = {
 def run(task: Task) -> JSON:
     params = task.params
     require_seconds(params, grace_seconds=0, timeout=1)
-    site = Site(params["deployment"], params["namespace_prefix"], JobLabels(params["label_domain"]))
+    site = site_of(params)
     return tidy(Removal(task.writer, site, params["timeout"], task.warn), params["grace_seconds"])
 
 

@@ -101,16 +101,16 @@ note:
 from ..module_utils._errors import InvalidInput, raise_faults
 from ..module_utils._json import JSON
 from ..module_utils._model.durations import require_seconds
-from ..module_utils._model.job_names import Site, job_id_faults
-from ..module_utils._model.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAMESPACE_PREFIX, JobLabels, name_faults
+from ..module_utils._model.job_names import job_id_faults
+from ..module_utils._model.names import name_faults
 from ..module_utils._module import Task, run_module
 from ..module_utils._ops import workload_priority
+from ..module_utils._site_options import NAMING_OPTIONS, site_of
 
 OPTIONS: JSON = {
     "job_id": {"type": "str"},
     "deployment": {"type": "str"},
-    "namespace_prefix": {"type": "str", "default": DEFAULT_NAMESPACE_PREFIX},
-    "label_domain": {"type": "str", "default": DEFAULT_LABEL_DOMAIN},
+    **NAMING_OPTIONS,
     "workload": {"type": "str"},
     "namespace": {"type": "str"},
     "uid": {"type": "str"},
@@ -148,7 +148,7 @@ def _job(task: Task) -> JSON:
         raise_faults(name_faults("The namespace in job_id", namespace), [] if name else ["job_id ends in a slash."])
         return workload_priority.find_job(task.cluster, namespace, name)
     raise_faults(job_id_faults("job_id", params["job_id"]), name_faults("deployment", params["deployment"]))
-    site = Site(params["deployment"], params["namespace_prefix"], JobLabels(params["label_domain"]))
+    site = site_of(params)
     return workload_priority.find_runner(task.cluster, site, params["job_id"])
 
 

@@ -146,7 +146,7 @@ def test_a_drain_shows_progress_and_outlasts_an_outage_of_the_api(cluster, reade
         (running,) = cluster.kubectl.running_jobs("team")
         finish(cluster, running, "team")
         read_until(drain, "1 left")
-        proxy.failing = ("/workloads", 503)
+        proxy.failing = ("/workloads", 501)  # One that is not retried, which saves ten seconds.
         finish(cluster, ({"first", "second"} - {running}).pop(), "team")
         read_until(drain, "Unknown.")
         proxy.failing = None
@@ -170,7 +170,10 @@ def test_what_will_never_end_is_named_with_its_remedy(cluster, look):
     group = [pod(f"member-{number}", "team", {"kueue.x-k8s.io/pod-group-name": "pair"}) for number in (1, 2)]
     for member in group:
         member["metadata"]["annotations"] = {"kueue.x-k8s.io/pod-group-total-count": "2"}
+    parked = service("StatefulSet", "parked", "team")
+    parked["spec"]["replicas"] = 0
     cluster.kubectl.create(
+        parked,
         job("classless", "team", labels={PRIORITY: "missing"}),
         job("huge", "team", cpu="5"),
         job("lost", "team", labels={QUEUE: "missing"}),
@@ -184,6 +187,7 @@ def test_what_will_never_end_is_named_with_its_remedy(cluster, look):
     result = look()
 
     assert remaining(result) == {
+        "team/parked": "no_workload",
         "team/classless": "no_workload",
         "team/huge": "exceeds_budget",
         "team/lost": "queue_missing",
@@ -191,7 +195,8 @@ def test_what_will_never_end_is_named_with_its_remedy(cluster, look):
         "team/member-1": "running",
         "team/member-2": "finalizer",
     }
-    assert "kubectl delete statefulset database --namespace team" in findings(result)["service"]
+    for name in ("database", "parked"):
+        assert f"kubectl delete statefulset {name} --namespace team" in findings(result)["service"]
     assert cluster.kubectl.get("job", "classless", "team")["spec"]["suspend"]
     # The finding's advice works.
     cluster.kubectl("delete", "pod/member-1", "workload/pair", "--namespace", "team", "--timeout=60s")
@@ -209,10 +214,10 @@ def test_a_poll_costs_the_same_under_a_larger_backlog(cluster, reader):
         assert result["progress"].startswith(f"Up to {last} left. Queues: hawk-runners {last - 1} waiting, 1 running")
         return len(proxy.sizes), sum(proxy.sizes)
 
-    (requests, size), (more_requests, more_size) = cost_of_a_poll(0, 25), cost_of_a_poll(25, 75)
+    (requests, size), (more_requests, more_size) = cost_of_a_poll(0, 22), cost_of_a_poll(22, 44)
 
     assert more_requests == requests < 30
-    assert more_size < size * 1.3
+    assert more_size < size * 1.2
 
 
 def test_a_stalled_queue_is_woken_also_by_the_run_after_a_killed_one(cluster, look, non_owner):

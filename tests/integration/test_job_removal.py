@@ -105,7 +105,7 @@ def test_what_is_not_certainly_a_job_is_refused_with_all_the_other_ids(cluster, 
     with cluster.nothing_written():
         assert "looks like a pattern" in delete("web", "web*")["msg"]
         assert "of the chart 'monitoring'" in delete("web", "monitoring")["msg"]
-        assert "Check kueue_label_domain" in delete("web", label_domain="example.org")["msg"]
+        assert "Check kueue_label_domain" in delete("web", label_domain="example.org", namespace_prefix="a")["msg"]
         assert "They lack: delete namespaces" in delete("web", kubeconfig=reader)["msg"]
         planned = delete("web", "typo", check=True, diff=True)
 

@@ -11,6 +11,7 @@ from tests.support.incidents import (
     enrolled_namespace,
     expire_leases,
     finish,
+    install_release,
     kill_after,
     local_queue,
     start_sandbox,
@@ -94,6 +95,12 @@ def test_uninstall_of_a_bare_cluster_changes_nothing_and_needs_the_owners_name(l
         life.play("owner", "uninstall", "dev", kueue_uninstall_confirm="dev").failed_with("Name the owner in --limit")
 
 
+def test_someone_elses_kueue_is_not_removed(life):
+    install_release(life.cluster, "kueue", "kueue", [], "elsewhere")
+    with life.cluster.nothing_written():
+        assert "did not install the Kueue" in life.uninstall(controller_namespace="elsewhere")["msg"]
+
+
 def test_rollout_and_backlog(life):
     life.play("owner", "rollout", "staging").succeeded()
     life.play("non-owner", "rollout", "dev").succeeded()
@@ -119,11 +126,12 @@ def test_uninstall_refuses_while_admission_is_on_anywhere_or_work_waits(life):
 
 def test_a_drain_fails_with_the_command_that_clears_what_is_left(life):
     life.kubectl.create(job("latecomer", "team", labels={QUEUE: "default"}))
-    for name, place in (("eval", None), ("queued", "team"), ("latecomer", "team")):
-        if name == "latecomer":
-            run = life.play("read-only", "drain", "staging", kueue_drain_timeout=2, kueue_drain_interval=1)
-        finish(life.cluster, name, place)
+    finish(life.cluster, "eval")
+    finish(life.cluster, "queued", "team")
 
+    run = life.play("read-only", "drain", "staging", kueue_drain_timeout=2, kueue_drain_interval=1)
+
+    finish(life.cluster, "latecomer", "team")
     run.failed_with("Not drained after 2 seconds", "delete_job --limit staging -e kueue_job_ids=eval")
     at_once = run.stats["gatehouse_drain"]["staging"]["history"][:3]
     assert "after the rollback, so something still sends work to the queues: Job team/latecomer" in at_once[1]
@@ -211,7 +219,9 @@ def test_no_crd_and_no_shared_queue_was_deleted_before_the_uninstall(life):
 
 
 def test_an_uninstall_that_is_killed_again_and_again_ends_with_nothing_left(life):
-    for request in ("localqueues/", "clusterqueues/", "customresourcedefinitions/", "secrets/sh.helm"):
+    # Helm goes by its stored manifest, so this protects nothing.
+    life.kubectl("annotate", "crd", "clusterqueues.kueue.x-k8s.io", "helm.sh/resource-policy=keep")
+    for request in ("localqueues/", "customresourcedefinitions/", "secrets/sh.helm"):
         kill_after(life.cluster, f"DELETE .*/{request}", "uninstall", life.kubeconfigs["owner"], **CONFIRMED)
         expire_leases(life.cluster, "gatehouse-kueue")
 
@@ -246,8 +256,9 @@ def test_afterwards_work_runs_and_namespaces_delete(life):
 
 def test_a_new_rollout_works_and_the_saved_file_applies_to_it(life):
     smaller = {partition: {"cpu": 2, "memory": "8Gi"} for partition in ("runners", "sandboxes")}
-    life.play("owner", "rollout", "staging", kueue_queues=smaller).succeeded()
-    submit(life.cluster, "again")
+    life.play("owner", "rollout", "staging", kueue_queues=smaller, kueue_rollout_stage="install").succeeded()
+    life.play("owner", "enroll", "staging").succeeded()
+    assert submit(life.cluster, "again")["enrolled"]
     wait_until_running(life.cluster, "again")
     (backup,) = life.backups()
 

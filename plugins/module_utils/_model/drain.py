@@ -39,8 +39,8 @@ class Cursor:
     unwatched: int = 0
     announced: list[str] = field(default_factory=list)
     """The codes of the findings that were shown."""
-    woken: dict[str, str] = field(default_factory=dict)
-    """The version of each queue when it was woken. Waking it again in that state would do no more."""
+    woken_for: list[str] = field(default_factory=list)
+    """The UIDs of Workloads for which a queue was woken. One that still waits has another reason."""
 
     def __post_init__(self) -> None:
         # The way through JSON turns tuples into lists.

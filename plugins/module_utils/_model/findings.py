@@ -30,11 +30,13 @@ _EXPLANATIONS = {
         "create the priority class that it names, if that is missing",
     ),
     State.DEACTIVATED: ("Deactivated, so never admitted", "set spec.active to true on its Workload"),
+    State.GATED: ("Gated, so not yet in its queue", "have its owner remove kueue.x-k8s.io/admission-gated-by"),
     State.EVICTING: ("Evicted, yet still holding quota", "wait for its Pods to end, if it has any"),
     State.WAITING: ("Waiting for quota", "wait for its turn"),
     State.RUNNING: ("Running", "let it finish"),
 }
 _ENDS_BY_ITSELF = (State.WAITING, State.RUNNING)
+_STUCK_ON_THE_WAY_OUT = (State.EVICTING, State.FINALIZER)
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,8 @@ class Finding:
 
 
 def in_one_message(headline: str, findings: Iterable[Finding]) -> str:
-    return " ".join([headline, *(f"({number}) {finding}." for number, finding in enumerate(findings, start=1))])
+    """No full stop follows a next step, where it would be copied along with the command."""
+    return " ".join([headline, *(f"({number}) {finding}" for number, finding in enumerate(findings, start=1))])
 
 
 def work_findings(work: Sequence[Remaining]) -> Iterator[Finding]:
@@ -60,7 +63,7 @@ def work_findings(work: Sequence[Remaining]) -> Iterator[Finding]:
     by_state: dict[State, list[Remaining]] = defaultdict(list)
     services: list[Remaining] = []
     for each in work:
-        (services if each.is_service and each.state in _ENDS_BY_ITSELF else by_state[each.state]).append(each)
+        (services if each.is_service and each.state not in _STUCK_ON_THE_WAY_OUT else by_state[each.state]).append(each)
     if services:
         yield Finding("service", f"Services, which never end by themselves: {_named(services)}.", _deletion(services))
     if stuck := by_state[State.FINALIZER]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from .._errors import raise_faults
 from .._json import JSON
@@ -66,6 +66,12 @@ def idle_since(jobs: Iterable[JSON], release_changed: datetime) -> datetime | No
     """
     ends = [_ended_at(job) for job in jobs]
     return None if None in ends else max((end for end in ends if end), default=release_changed)
+
+
+def is_due(idle_from: datetime, grace_seconds: int, *, is_pending: bool) -> bool:
+    """A pending release may be an install that has yet to create its Job, so a short grace period is not for it."""
+    seconds = max(grace_seconds, DEFAULT_GRACE_SECONDS) if is_pending else grace_seconds
+    return idle_from + timedelta(seconds=seconds) <= datetime.now(UTC)
 
 
 def _ended_at(job: JSON) -> datetime | None:

@@ -32,6 +32,7 @@ class State(StrEnum):
     NOT_ENROLLED = auto()
     NO_WORKLOAD = auto()
     DEACTIVATED = auto()
+    GATED = auto()
     EVICTING = auto()
     FINALIZER = auto()
 
@@ -168,6 +169,8 @@ def _state(workload: Workload, place: Place, queue: QueueLoad | None) -> State:
         return State.EVICTING if workload.is_evicted else State.RUNNING
     if not workload.is_active:
         return State.DEACTIVATED
+    if workload.is_parked:
+        return State.GATED
     if queue is None:
         return State.QUEUE_MISSING
     if not place.is_enrolled:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .._json import JSON, dig
 from .amounts import Amounts, largest, read_amounts, total
 from .charge import KueueRules, Surroundings, as_kueue_sees, pod_charge
-from .objects import has_condition, name_of, namespace_of
+from .objects import condition_of, has_condition, name_of, namespace_of
 from .pod_spec import PodSpec
 from .quantity import ZERO, Quantity
 from .queue_objects import stop_policy
@@ -40,6 +40,8 @@ class Workload:
     requests: Amounts
     priority: int
     is_active: bool
+    is_parked: bool
+    """Kueue keeps it out of its queue: it is gated, or its StatefulSet is scaled to zero."""
     is_evicted: bool
     is_finished: bool
 
@@ -57,13 +59,14 @@ class Workload:
             requests=_requests(raw),
             priority=dig(raw, "spec", "priority", default=0),
             is_active=dig(raw, "spec", "active", default=True),
+            is_parked=condition_of(raw, "QuotaReserved").get("reason") in ("AdmissionGated", "OnHold"),
             is_evicted=has_condition(raw, "Evicted"),
             is_finished=has_condition(raw, "Finished"),
         )
 
     @property
     def is_waiting(self) -> bool:
-        return self.is_active and not self.is_finished and self.reserved_in is None
+        return self.is_active and not (self.is_parked or self.is_finished or self.reserved_in)
 
     @property
     def is_variant(self) -> bool:
@@ -86,7 +89,6 @@ class QueueLoad:
     """A ClusterQueue as Kueue last described it, which can be stale."""
 
     name: str
-    version: str
     waiting: int
     reserving: int
     is_active: bool
@@ -103,7 +105,6 @@ class QueueLoad:
         reserved = _by_flavor(dig(raw, "status", "flavorsReservation", default=[]), "total")
         return cls(
             name=name_of(raw),
-            version=raw["metadata"]["resourceVersion"],
             waiting=dig(raw, "status", "pendingWorkloads", default=0),
             reserving=dig(raw, "status", "reservingWorkloads", default=0),
             is_active=has_condition(raw, "Active"),

@@ -106,11 +106,13 @@ class Drain:
         try:
             end_interrupted_wake(self.writer, destinations)
             for name, queue in queues.items():
-                waiting = (workload for watched, workload in look.workloads.items() if watched.waits_in == name)
-                if cursor.woken.get(name) != queue.version and wake_if_stalled(
-                    self.writer, destinations, queue, waiting, self.warn
-                ):
-                    cursor.woken[name] = queue.version
+                waiting = (
+                    workload
+                    for watched, workload in look.workloads.items()
+                    if watched.waits_in == name and watched.uid not in cursor.woken_for
+                )
+                if overlooked := wake_if_stalled(self.writer, destinations, queue, waiting, self.warn):
+                    cursor.woken_for.append(overlooked.uid)
         except Forbidden as error:
             # Someone who may only read can still watch a drain.
             what = f"A queue has stalled beside free quota, and could not be woken. {error}"
@@ -146,7 +148,7 @@ def _glance(cluster: Cluster, cursor: Cursor, queues: dict[str, QueueLoad]) -> _
 
 def _outage(cluster: Cluster, record: ClusterRecord) -> Iterator[Finding]:
     """A cluster without Kueue has no controller to miss."""
-    if cluster.serves(WORKLOAD):
+    if record.controller or cluster.serves(WORKLOAD):
         controller = read_controller(cluster, record.controller.namespace if record.controller else None)
         if not controller.is_serving:
             yield controller_finding(controller.rollout_obstacle)

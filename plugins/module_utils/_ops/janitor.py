@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 from .._errors import ClusterError
 from .._helm.release_index import IndexEntry, newest_revisions
@@ -13,7 +13,7 @@ from .._json import JSON
 from .._kube.cluster import Cluster, concurrently
 from .._kube.resources import JOB, NAMESPACE, STATEFUL_SET, WORKLOAD
 from .._model.amounts import as_strings, total
-from .._model.job_cleanup import idle_since
+from .._model.job_cleanup import idle_since, is_due
 from .._model.job_names import RUNNER_CHART
 from .._model.objects import is_finished_job, is_terminating, name_of, namespace_of
 from .._model.territory import helm_release_of
@@ -69,8 +69,11 @@ def tidy(removal: Removal, grace_seconds: int) -> JSON:
         zip(ended, concurrently(lambda name: _chart(removal, name, runners.releases[name]), ended), strict=True)
     )
     ended = {name: moment for name, moment in ended.items() if charts[name] == RUNNER_CHART}
-    deadline = datetime.now(UTC) - timedelta(seconds=grace_seconds)
-    due = [name for name, moment in ended.items() if moment <= deadline]
+    due = [
+        name
+        for name, moment in ended.items()
+        if is_due(moment, grace_seconds, is_pending=runners.releases[name].revision.is_pending)
+    ]
 
     without_release = [name for name in runners.namespaces.keys() - runners.releases if not runners.is_running(name)]
     orphans = [*_orphaned_sandboxes(cluster, {name: runners.namespaces[name] for name in [*ended, *without_release]})]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from .._errors import ClusterError, GatehouseError, Refused, some_of
 from .._json import JSON
@@ -19,6 +20,7 @@ from .._model.job_cleanup import doubt_about, others_namespaces
 from .._model.job_footprint import Footprint, why_terminating
 from .._model.job_names import Site
 from .._model.objects import condition_of, name_of
+from .._model.territory import helm_release_of
 from .runner_removal import read_footprint, start_removal
 from .submit import LEASE_SECONDS
 from .waking import settle_queues
@@ -34,6 +36,14 @@ class Removal:
     warn: Callable[[str], None]
     removed: list[str] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
+
+    def footprint(self, job_id: str) -> Footprint:
+        found = read_footprint(self.writer.cluster, self.site, job_id)
+        if found.release and not found.own_namespaces:
+            # Under a wrong prefix and label domain, a live job would look like a release whose namespaces are gone.
+            released = {name: each for name, each in self._unlabelled.items() if helm_release_of(each)[1] == job_id}
+            return replace(found, namespaces=found.namespaces | released)
+        return found
 
     def remove(self, job_ids: Sequence[str], is_still_due: Callable[[str], bool] = lambda _: True) -> None:
         """One job that cannot be removed does not keep the others. `conclude` fails for it."""
@@ -70,8 +80,14 @@ class Removal:
             raise ClusterError(" ".join([*headline, *problems]), **result)
         return result
 
+    @cached_property
+    def _unlabelled(self) -> dict[str, JSON]:
+        """The namespaces that this deployment's releases made, and that lack the job id label."""
+        namespaces = self.writer.cluster.list(NAMESPACE, labels={self.site.labels.job_id: False}, metadata_only=True)
+        return {name_of(each): each for each in namespaces if helm_release_of(each)[0] == self.site.deployment}
+
     def _start(self, job_id: str) -> Footprint:
-        footprint = read_footprint(self.writer.cluster, self.site, job_id)
+        footprint = self.footprint(job_id)
         if doubt := doubt_about(footprint):
             raise Refused(doubt)
         start_removal(self.writer, footprint, self.seconds)
@@ -113,7 +129,7 @@ class Removal:
 
 def delete_jobs(removal: Removal, job_ids: Sequence[str]) -> JSON:
     """Every id is checked before the first job is touched."""
-    footprints = concurrently(lambda job_id: read_footprint(removal.writer.cluster, removal.site, job_id), job_ids)
+    footprints = concurrently(removal.footprint, job_ids)
     if doubts := [doubt for footprint in footprints if (doubt := doubt_about(footprint))]:
         raise Refused(f"Nothing was deleted. {' '.join(doubts[:_FAILURES_SHOWN])}", faults=doubts)
     found = {each.job_id: bool(each.release or each.own_namespaces) for each in footprints}

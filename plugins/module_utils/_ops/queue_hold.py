@@ -8,7 +8,7 @@ from .._kube.cluster import Cluster
 from .._kube.reconcile import Writer
 from .._kube.resources import CLUSTER_QUEUE, WORKLOAD
 from .._kube.waiting import TimedOut, wait_until
-from .._model.objects import name_of
+from .._model.objects import has_condition, name_of
 from .._model.queue_objects import activity_obstacle, stop_policy
 from .._model.workloads import QueueLoad, Workload
 from .work_census import kueue_objects
@@ -25,7 +25,7 @@ def set_stop_policy(writer: Writer, name: str, policy: str, seconds: int) -> JSO
     if not is_set:
         writer.reconcile(CLUSTER_QUEUE, name, None, lambda live: live and {"spec": {"stopPolicy": policy}}, before)
     if not writer.check_mode:
-        wait_until("Kueue to act on it", lambda: activity_obstacle(name, cluster.get(CLUSTER_QUEUE, name)), seconds)
+        wait_until("Kueue to act on it", lambda: _not_in_force(cluster, name), seconds)
         if evicted:
             _wait_for_eviction(cluster, name, seconds)
     queue = QueueLoad.of(_require_queue(cluster, name))
@@ -45,6 +45,13 @@ def _require_queue(cluster: Cluster, name: str) -> JSON:
         advice = f"Use one of {some_of(existing)}." if existing else "This cluster has none; check the context."
         raise Refused(f"name is {name!r}, and there is no such ClusterQueue. {advice}")
     return queue
+
+
+def _not_in_force(cluster: Cluster, name: str) -> str | None:
+    queue = cluster.get(CLUSTER_QUEUE, name)
+    if stop_policy(queue) and has_condition(queue, "Active"):
+        return f"ClusterQueue {name} is still active"
+    return activity_obstacle(name, queue)
 
 
 def _wait_for_eviction(cluster: Cluster, name: str, seconds: int) -> None:

@@ -38,6 +38,8 @@ def _cluster_wide(kind: str, plural: str) -> Resource:
     return Resource(KUEUE_API, kind, plural, namespaced=False)
 
 
+# In a manifest only an apiVersion starts so, and a runner release has no other object of Kueue's.
+_ANY_KUEUE_API = f"{LOCAL_QUEUE.group}/v1"
 # Each kind comes before those that it can keep in use.
 CONFIGURATION = (
     LOCAL_QUEUE,
@@ -124,7 +126,7 @@ class UninstallSurvey:
 
         def holds_one(name: str) -> bool:
             stored = contents(self.cluster, releases[name].revision)
-            return stored.chart_name == RUNNER_CHART and LOCAL_QUEUE.group + "/v1" in stored.manifest
+            return stored.chart_name == RUNNER_CHART and _ANY_KUEUE_API in stored.manifest
 
         return [
             (deployment, name) for name, holds in zip(releases, concurrently(holds_one, releases), strict=True) if holds

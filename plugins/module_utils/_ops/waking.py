@@ -24,7 +24,7 @@ from .work_census import kueue_objects, routes
 
 # Kueue gathers events for a second before it tries waiting work again, and before it writes a queue's status.
 _NOTICE_SECONDS = 4
-_WAKE_SECONDS = 20
+_WAKE_SECONDS = 15
 
 
 def read_queues(cluster: Cluster, destinations: Destinations | None) -> dict[str, QueueLoad]:
@@ -57,25 +57,25 @@ def wake_if_stalled(
     queue: QueueLoad,
     workloads: Iterable[Workload],
     warn: Callable[[str], None],
-) -> bool:
-    """Wake the queue if one of these Workloads goes on waiting although it fits. Returns whether it did."""
+) -> Workload | None:
+    """Wake the queue if one of these Workloads goes on waiting although it fits. Returns that Workload."""
     fitting = next((each for each in workloads if each.is_waiting and queue.has_room_for(each)), None)
     if fitting is None:
-        return False
+        return None
     obstacle = partial(_waits_beside_free_quota, writer.cluster, queue.name, fitting)
     try:
         wait_until("Kueue to notice free quota", obstacle, _NOTICE_SECONDS)
     except TimedOut:
         writer.changes.append(Change(CLUSTER_QUEUE.describe(queue.name), {"stalled": True}, {"stalled": False}))
     else:
-        return False
+        return None
     if not writer.check_mode:
         _wake(writer.cluster, destinations, queue.name)
         try:
             wait_until(f"ClusterQueue {queue.name} to wake", obstacle, _WAKE_SECONDS)
         except TimedOut as error:
             warn(f"{error} See why with: kubectl describe workload {fitting.name} --namespace {fitting.namespace}")
-    return True
+    return fitting
 
 
 def end_interrupted_wake(writer: Writer, destinations: Destinations) -> None:
