@@ -22,12 +22,13 @@ lab-down: ## Stop the cluster and erase it
 	@$(LAB) down
 
 # mypy takes what is on PYTHONPATH for installed packages and hides their errors, so the collection moves to MYPYPATH.
+# ansible-lint prefers a copy of the collection in ~/.ansible to this checkout, so it gets another home.
 lint: ## Check style, types, imports and Ansible content
 	$(RUN) ruff check
 	$(RUN) ruff format --check
 	$(RUN) sh -c 'MYPYPATH="$$ANSIBLE_COLLECTIONS_PATH" PYTHONPATH= mypy --strict -p ansible_collections.gatehouse.kueue.plugins -p lab'
 	$(RUN) lint-imports
-	$(RUN) ansible-lint --offline
+	$(RUN) sh -c 'ANSIBLE_HOME="$$ANSIBLE_COLLECTIONS_PATH/home" ansible-lint --offline'
 
 unit: ## Run the tests that need no cluster
 	$(RUN) pytest tests/unit
