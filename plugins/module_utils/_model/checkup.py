@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from .._json import JSON
 from .findings import Finding
-from .reports import section, wrapped
+from .reports import wrapped
 from .status_lines import by_cluster
 
 
@@ -37,8 +37,10 @@ def doctor_lines(reports: Sequence[JSON]) -> list[str]:
         state = "healthy" if all(report["healthy"] for report in sharing) else "NOT HEALTHY"
         lines += ["", *wrapped(f"{names}: {state}. Checked: {checked or 'nothing'}.")]
         for key in ("faults", "warnings"):
-            found = (f"{each['code']}: {Finding(**each)}" for report in sharing for each in report[key])
-            lines += section(key.capitalize(), [*dict.fromkeys(found)])
+            found = dict.fromkeys(Finding(**each) for report in sharing for each in report[key])
+            lines += ["", f"{key.capitalize()}:"] if found else []
+            for finding in found:
+                lines += [*wrapped(f"{finding.code}: {finding.what}", "- "), *wrapped(f"Next: {finding.next}", "  ")]
     return lines[1:]
 
 

@@ -38,8 +38,8 @@ def amount(resource: str, quantity: str) -> str:
     return f"{value / size:.{1 if unit else 3}f}".rstrip("0").rstrip(".") + unit
 
 
-def amounts(requests: Mapping[str, str]) -> str:
-    return ", ".join(f"{amount(resource, quantity)} {resource}" for resource, quantity in requests.items())
+def amounts(requests: Mapping[str, str | Quantity]) -> str:
+    return ", ".join(f"{amount(name, str(quantity))} {name}" for name, quantity in requests.items()) or "nothing"
 
 
 def duration(seconds: int) -> str:
@@ -67,6 +67,10 @@ def work_name(entry: JSON) -> str:
 def fault_text(fault: JSON) -> str:
     others = f" and {fault['count'] - 1} more" if fault["count"] > 1 else ""
     return f"{fault['cause']}: {fault['kind']} {fault['namespace']}/{fault['name']}{others}. {fault['why']}"
+
+
+def next_step(verdict: JSON) -> str:
+    return f"Next: {verdict['next']}" + (f": {verdict['command']}" if verdict["command"] else ".")
 
 
 def faults_of(report: JSON) -> list[JSON]:

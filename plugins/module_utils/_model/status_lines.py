@@ -39,7 +39,7 @@ def _cluster(report: JSON) -> Iterator[str]:
     for queue in report["queues"]:
         yield from ["", *_queue(queue)]
     faults = figures.faults_of(report)
-    yield from section("Needs attention", [f"{figures.fault_text(each)} {_next_step(each)}" for each in faults])
+    yield from section("Needs attention", [f"{figures.fault_text(each)} {figures.next_step(each)}" for each in faults])
 
 
 def _queue(queue: JSON) -> Iterator[str]:
@@ -86,11 +86,7 @@ def _explained(name: str, job: JSON, bullet: str) -> Iterator[str]:
     yield from wrapped(f"{name}: {job['summary']}", bullet)
     if admission.get("why"):
         yield from wrapped(admission["why"], "  ")
-        yield from wrapped(_next_step(admission), "  ")
-
-
-def _next_step(verdict: JSON) -> str:
-    return f"Next: {verdict['next']}" + (f": {verdict['command']}" if verdict["command"] else ".")
+        yield from wrapped(figures.next_step(admission), "  ")
 
 
 def _bar(share: float) -> str:

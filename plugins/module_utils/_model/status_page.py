@@ -135,9 +135,7 @@ def _as_data(work: Sequence[JSON]) -> _Markup:
     def row(entry: JSON) -> list[object]:
         shape = str(entry["requests"])
         requests[shape] = requests.get(shape) or figures.amounts(entry["requests"])
-        advice = entry["why"] and f"{entry['why']} Next: {entry['next']}" + (
-            f": {entry['command']}" if entry["command"] else "."
-        )
+        advice = entry["why"] and f"{entry['why']} {figures.next_step(entry)}"
         cells = (
             *(figures.work_name(entry), entry["kind"], entry["cluster_queue"], entry["submitter"], entry["state"]),
             *(entry["priority"], figures.duration(entry["seconds"]), requests[shape], entry["cause"], advice),

@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from .._errors import some_of
 from .._json import JSON, dig
 from . import figures
-from .amounts import Amounts, as_strings, exceeding, total
+from .amounts import Amounts, exceeding, total
 from .backlog import Entry
 from .causes import Cause
 from .charge import KueueRules, pod_charge
 from .checkup import Caution
-from .deadlock import PartialSandbox, find_deadlock
 from .diagnosis import PATIENCE_SECONDS
 from .enrollment import is_unfinished
-from .findings import Finding, delete_job_command
+from .findings import Finding
 from .managed_work import Candidate, is_kueues_pod
 from .objects import is_terminating, labels_of, name_of, namespace_of
 from .pod_spec import PodSpec
 from .quantity import ZERO
 from .queued_work import Work, seconds_since, true_since
+from .sandbox_checkup import deadlock_findings, orphan_findings
 from .territory import Place
 from .workloads import Workload, owners_of
 
@@ -93,10 +93,10 @@ class WorkCheckup:
         """`switched_off` are the deployments whose new work is meant to run unmanaged."""
         entries = [entry for entry in self.entries if not entry.place.is_canary]
         orphans = [entry for entry in entries if self._is_orphan(entry)]
-        yield from _orphan_findings(orphans)
+        yield from orphan_findings(orphans)
         for queue, budget in budgets.items():
             in_queue = [entry for entry in entries if entry.cluster_queue == queue and not self._is_orphan(entry)]
-            yield from self._deadlock_findings(queue, budget, in_queue)
+            yield from deadlock_findings(queue, budget, in_queue, self._releases)
         yield from _cause_findings(entries)
         for entry in entries:
             self._compare_with_work(entry)
@@ -114,22 +114,6 @@ class WorkCheckup:
     def _is_orphan(self, entry: Entry) -> bool:
         is_service = entry.owner.kind == "StatefulSet" and entry.owner.uid in self._work
         return is_service and entry.place.job_id is not None and _job_of(entry.place) not in self._live_runners
-
-    def _deadlock_findings(self, queue: str, budget: Amounts, entries: Sequence[Entry]) -> Iterator[Finding]:
-        sandboxes: dict[str, list[Entry]] = defaultdict(list)
-        for entry in entries:
-            if entry.owner.kind == "StatefulSet" and (release := self._releases.get(entry.owner.uid)):
-                sandboxes[f"{entry.namespace}/{release}"].append(entry)
-        partial = [each for name, services in sandboxes.items() if (each := _partial_sandbox(name, services))]
-        if deadlock := find_deadlock(budget, partial):
-            names = some_of([each.name for each in deadlock.sandboxes], _NAMED)
-            fewest = "the fewest that free the rest" if deadlock.is_fewest else "which free the rest; fewer may do"
-            cancelled = [sandboxes[each.name][0] for each in deadlock.sandboxes if each.job in deadlock.cancel]
-            yield Finding(
-                "stalled_sandboxes",
-                f"These sandboxes each hold part of {queue}, and none can get its other services: {names}.",
-                f"cancel {len(deadlock.cancel)} job(s), {fewest}: {_cancellation(cancelled)}",
-            )
 
     def _compare_with_work(self, entry: Entry) -> None:
         work, workload = self._work.get(entry.owner.uid), entry.workload
@@ -153,7 +137,9 @@ class WorkCheckup:
         counted = {name: each for name, each in runs.items() if name in charged or not self.rules.ignores_uncovered}
         is_complete = len(pods) == self._pod_counts.get(entry.owner.uid)
         if exceeding(counted, dict.fromkeys(counted, ZERO) | charged) or (pods and is_complete and counted != charged):
-            self._found["charge_differs"].append(f"{entry} (charged {_shown(charged)}; runs {_shown(runs)})")
+            self._found["charge_differs"].append(
+                f"{entry} (charged {figures.amounts(charged)}; runs {figures.amounts(runs)})"
+            )
 
     def _note_unmanaged(self, switched_off: set[str]) -> None:
         for pod in self._unmanaged:
@@ -212,46 +198,6 @@ def _job_of(place: Place) -> Place:
 
 def _pod_count(workload: JSON) -> int:
     return sum(pod_set.get("count", 1) for pod_set in workload["spec"]["podSets"])
-
-
-def _shown(requests: Amounts) -> str:
-    return figures.amounts(as_strings(requests)) or "nothing"
-
-
-def _partial_sandbox(name: str, services: Sequence[Entry]) -> PartialSandbox | None:
-    holding = [each for each in services if each.holds_quota]
-    waiting = [each for each in services if not each.holds_quota]
-    if not holding or not any(each.verdict and each.verdict.cause is Cause.WAITING_FOR_QUOTA for each in waiting):
-        return None
-    place = services[0].place
-    return PartialSandbox(
-        name=name,
-        job=f"{place.deployments[0]}/{place.job_id}" if place.job_id else name,
-        held=total(each.requests for each in holding),
-        missing=total(each.requests for each in waiting),
-        started=min(each.since for each in services),
-    )
-
-
-def _cancellation(entries: Iterable[Entry]) -> str:
-    job_ids: dict[str, dict[str, None]] = defaultdict(dict)
-    by_hand = []
-    for entry in entries:
-        if entry.place.job_id:
-            job_ids[entry.place.deployments[0]][entry.place.job_id] = None
-        else:
-            by_hand.append(f"uninstall the release of {entry}")
-    return " ; ".join([*(delete_job_command(deployment, [*ids]) for deployment, ids in job_ids.items()), *by_hand])
-
-
-def _orphan_findings(orphans: Sequence[Entry]) -> Iterator[Finding]:
-    if not orphans:
-        return
-    held: dict[str, Amounts] = defaultdict(dict)
-    for entry in orphans:
-        held[entry.namespace] = total([held[entry.namespace], entry.requests if entry.holds_quota else {}])
-    names = some_of([f"{namespace} (holds {_shown(requests)})" for namespace, requests in held.items()], _NAMED)
-    yield Finding("orphaned_sandbox", f"Sandboxes whose runner has ended: {names}.", _cancellation(orphans))
 
 
 def _cause_findings(entries: Iterable[Entry]) -> Iterator[Finding]:

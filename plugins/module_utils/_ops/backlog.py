@@ -9,7 +9,7 @@ from functools import cached_property
 
 from .._json import JSON
 from .._kube.cluster import concurrently
-from .._kube.resources import JOB, POD, STATEFUL_SET, WORKLOAD
+from .._kube.resources import JOB, POD, STATEFUL_SET, WORKLOAD, Resource
 from .._model.amounts import Amounts
 from .._model.backlog import Entry
 from .._model.causes import Verdict
@@ -101,14 +101,7 @@ class Backlog:
 
     def _without_workload(self, has_workload: set[str]) -> Iterator[Entry]:
         """Such as a Job that names a missing class. It is in no queue's counts."""
-        candidates = [
-            raw | {"kind": resource.kind}
-            for resource in (JOB, STATEFUL_SET)
-            for raw in self._cluster.list(resource, labels={QUEUE_LABEL: True})
-            if has_workload.isdisjoint([raw["metadata"]["uid"], *(owner.uid for owner in owners_of(raw))])
-            and not (ending(raw) or is_terminating(raw) or has_all_pods_ready(Work.of(resource.kind, raw), raw))
-            and namespace_of(raw) in self.places
-        ]
+        candidates = [raw for resource in (JOB, STATEFUL_SET) for raw in self._starting(resource, has_workload)]
         newer = find_workloads(self._cluster, candidates)
         pods = find_pods(self._cluster, [raw for raw in candidates if raw["kind"] != JOB.kind])
         for work in (Work.of(raw["kind"], raw) for raw in candidates):
@@ -125,6 +118,21 @@ class Backlog:
                     place=self.places[work.namespace],
                     submitter=self._submitters.get(work.namespace),
                 )
+
+    def _starting(self, resource: Resource, has_workload: set[str]) -> Iterator[JSON]:
+        """Nearly all have a Workload, so only the others are read in full."""
+        queued = {QUEUE_LABEL: True}
+        others = {
+            each["metadata"]["uid"]: namespace_of(each)
+            for each in self._cluster.list(resource, labels=queued, metadata_only=True)
+            if has_workload.isdisjoint([each["metadata"]["uid"], *(owner.uid for owner in owners_of(each))])
+        }
+        for raw in self._cluster.list_in(resource, self.places.keys() & others.values(), queued):
+            is_over = ending(raw) or is_terminating(raw)
+            if raw["metadata"]["uid"] in others and not (
+                is_over or has_all_pods_ready(Work.of(resource.kind, raw), raw)
+            ):
+                yield raw | {"kind": resource.kind}
 
 
 def _is_idle(workload: JSON) -> bool:
