@@ -33,6 +33,13 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
     verbs: [patch, delete]
+  # Telemetry, and asking whether its scrapers may read the metrics
+  - apiGroups: [monitoring.coreos.com]
+    resources: [prometheusrules, servicemonitors]
+    verbs: [get, create, patch, delete]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
   # uninstall saves and deletes these before their CRDs go
   - apiGroups: [kueue.x-k8s.io]
     resources:

@@ -50,6 +50,10 @@ rules:
     resources: [configmaps]
     resourceNames: [cluster-autoscaler-status, kueue-manager-config]
     verbs: [get]
+  # A Pod's missing class, and a resume that a watch must sit out
+  - apiGroups: [coordination.k8s.io, scheduling.k8s.io]
+    resources: [leases, priorityclasses]
+    verbs: [list]
   # The controller's health
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]

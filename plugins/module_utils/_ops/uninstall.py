@@ -52,6 +52,7 @@ from .enrollment import withdraw_namespaces
 from .job_removal import stalling_api_services
 from .kueue_crds import read_crds
 from .records import ensure_record_namespace
+from .telemetry import remove_telemetry
 from .uninstall_survey import CONFIGURATION, UninstallSurvey
 from .work_census import kueue_objects
 
@@ -120,6 +121,7 @@ class Uninstall:
         if not self.writer.check_mode:
             # Admission cannot be switched on without the queues, so what is true now stays true.
             self._cleared("Its queues are gone, but its chart is not; gatehouse.kueue.rollout brings them back.")
+        remove_telemetry(self.writer, survey.namespace)
         self._remove_chart(survey)
         self.writer.reconcile(NAMESPACE, RECORD_NAMESPACE, None, None)
 
