@@ -13,6 +13,7 @@ from tests.support.ansible import lab_inventory
 from tests.support.kubectl import eventually
 from tests.support.manifests import PRIORITY, QUEUE, job, namespace
 from tests.support.observing import Observer, asking, with_pod
+from tests.support.roles import kubeconfig_for
 from tests.support.specs import BUDGETS
 from tests.support.submission import Jobs, succeeded
 
@@ -32,9 +33,21 @@ def ask(lab):
     return Observer(lab, namespaces=STANDING)
 
 
+@pytest.fixture(scope="module")
+def as_owner(lab):
+    """With the shipped owner's role, and no more."""
+    return {"kubeconfig": kubeconfig_for(lab, "owner")}
+
+
 def run_doctor(lab, **variables):
     inventory = lab_inventory(staging={"kueue_namespaces": STANDING}, dev={"kueue_admission_enabled": False})
     return lab.ansible.playbook("doctor", inventory=inventory, **variables)
+
+
+def delete_all_jobs(lab):
+    """Until their Pods and Workloads have gone too, which the next test would take for its own."""
+    lab.kubectl("delete", "jobs", "--all", "--all-namespaces")
+    eventually(lambda: not lab.kubectl.names("pods", selector="job-name") and not lab.kubectl.names("workloads"))
 
 
 def running_pods(lab, in_namespace):
@@ -65,7 +78,7 @@ def test_a_healthy_lab_passes_with_work_running_and_waiting(lab):
     report = run.stats["gatehouse_doctor"]["staging"]
     assert (report["faults"], report["warnings"]) == ([], [])
     assert report["checked"] == ["controller", "namespace deletion", "inventory", "queues", "work", "telemetry"]
-    lab.kubectl("delete", "jobs", "--all", "--namespace", TEAM)
+    delete_all_jobs(lab)
 
 
 def test_stalled_sandboxes_and_then_an_orphan(lab, ask):
@@ -130,7 +143,7 @@ def test_work_that_escapes_its_quota_or_can_never_start(lab, ask):
     assert found["unmanaged_work"]["what"].endswith(": Job early/before.")
     assert "Job team/undercharged (charged 0.1 cpu; runs 2 cpu)" in found["charge_differs"]["what"]
     assert "Job outside/ignored" in found["queue_ignored"]["what"]
-    lab.kubectl("delete", "jobs", "--all", "--all-namespaces")
+    delete_all_jobs(lab)
     lab.kubectl("delete", "limitrange", "small", "--namespace", TEAM)
 
 
@@ -166,7 +179,7 @@ def test_broken_queues(lab, ask):
     eventually(lambda: lab.kubectl.running_jobs(TEAM))
     lab.kubectl("delete", "clusterqueue", RUNNERS, "--wait=false")
     assert "1 Workloads" in ask.doctor()["queue_terminating"]["what"]
-    lab.kubectl("delete", "job", "holder", "--namespace", TEAM)
+    delete_all_jobs(lab)
     eventually(lambda: not lab.kubectl.get("clusterqueue", RUNNERS))
     lab.ansible.succeeds("queues", deployment="staging", queues=BUDGETS)
 
@@ -318,12 +331,12 @@ def test_every_metric_and_label_is_in_a_real_scrape(lab):
             assert matching, (rule["alert"], metric)
             named -= matching[0].keys()
         assert not named, rule["alert"]
-    lab.kubectl("delete", "job", "evicted", "--namespace", TEAM)
+    delete_all_jobs(lab)
 
 
-def test_the_canary_and_the_doctor_check_what_is_configured(lab, ask):
+def test_the_canary_and_the_doctor_check_what_is_configured(lab, ask, as_owner):
     configured = {f"telemetry_{scraper}": account for scraper, account in SCRAPERS.items()}
-    assert ask.doctor(**configured) == {}
+    assert ask.doctor(as_owner, **configured) == {}
     passed = lab.ansible.succeeds("canary", deployment="dev")
     assert passed["checks"]["telemetry"] == "passed"
     lab.ansible.succeeds("canary", deployment="dev", state="remembered", fingerprint=passed["fingerprint"])
@@ -341,7 +354,7 @@ def test_the_canary_and_the_doctor_check_what_is_configured(lab, ask):
     assert complaints[0] in ask.doctor()["telemetry"]["what"]
 
 
-def test_telemetry_goes_when_it_is_switched_off_and_with_kueue(lab):
+def test_telemetry_goes_when_it_is_switched_off_and_with_kueue(lab, ask, as_owner):
     def left():
         kinds = "service,clusterrole,clusterrolebinding,role,rolebinding,servicemonitor,prometheusrule"
         found = lab.kubectl(
@@ -349,7 +362,17 @@ def test_telemetry_goes_when_it_is_switched_off_and_with_kueue(lab):
         )
         return {each["kind"] for each in json.loads(found)["items"]}
 
-    lab.ansible.succeeds("telemetry", deployment="staging", datadog=SCRAPERS["datadog"])
+    lab.ansible.succeeds("telemetry", deployment="staging", datadog=SCRAPERS["datadog"], **as_owner)
     assert left() == {"Service", "ClusterRole", "ClusterRoleBinding"}
     lab.ansible.succeeds("telemetry", deployment="staging")
+    assert left() == set()
+    lab.ansible.succeeds("telemetry", deployment="staging", **SCRAPERS, **as_owner)
+    rollback = lab.ansible.succeeds("deployment", deployment="staging", state="rolled_back")["rollback_id"]
+    found = ask.doctor(**{f"telemetry_{scraper}": account for scraper, account in SCRAPERS.items()})
+    assert [(code, each["fault"], rollback in each["next"]) for code, each in found.items()] == [
+        ("rolled_back", False, True)
+    ]
+    lab.ansible.succeeds(
+        "uninstall", deployment="staging", confirm="staging", backup_path=str(lab.folder / "saved.yml")
+    )
     assert left() == set()

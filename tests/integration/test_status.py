@@ -9,9 +9,7 @@ from urllib.parse import unquote_plus
 
 import pytest
 import valkey
-import yaml
 
-from tests.support.ansible import CHECKOUT
 from tests.support.browser import in_chromium
 from tests.support.kubectl import eventually
 from tests.support.manifests import PRIORITY, QUEUE, job, namespace, service
@@ -57,8 +55,7 @@ def jobs(lab):
 
 @pytest.fixture(scope="module")
 def reader(lab):
-    (role,) = re.findall(r"```yaml\n(apiVersion: rbac.*?)```", (CHECKOUT / "docs" / "status.md").read_text(), re.DOTALL)
-    return Reader(lab, yaml.safe_load(role))
+    return Reader(lab)
 
 
 @pytest.fixture
@@ -73,7 +70,7 @@ def start(lab):
     # In one request each: kubectl would delete them one by one.
     for api, kind in (("batch/v1", "jobs"), ("kueue.x-k8s.io/v1beta2", "workloads")):
         lab.kubectl("delete", "--raw", f"/apis/{api}/namespaces/{TEAM}/{kind}?propagationPolicy=Background")
-    eventually(lambda: not lab.kubectl.names("workloads", TEAM))
+    eventually(lambda: not lab.kubectl.names("workloads,pods", TEAM))
 
 
 def fill_queue(lab, start):

@@ -5,8 +5,9 @@ import subprocess
 
 import yaml
 
-from .ansible import LAB_INVENTORY
+from .ansible import CHECKOUT, LAB_INVENTORY
 from .kubectl import eventually
+from .manifests import namespace
 from .specs import owner_settings
 
 _AUDITED = "audited"
@@ -76,18 +77,16 @@ class Observer:
 
 
 class Reader:
-    """A service account with the permissions that docs/status.md calls enough. The audit log shows its reads."""
+    """A service account with the shipped read-only role. The audit log shows its reads."""
 
-    def __init__(self, cluster, role):
+    def __init__(self, cluster):
         self._cluster = cluster
-        self.role = role
-        cluster.kubectl("create", "namespace", _AUDITED)
+        self.role, records = yaml.safe_load_all((CHECKOUT / "rbac" / "read-only.yaml").read_text())
+        cluster.kubectl.create(namespace(_AUDITED), self.role, records)
         cluster.kubectl("create", "serviceaccount", "reader", "--namespace", _AUDITED)
-        cluster.kubectl.create(role)
-        name = role["metadata"]["name"]
-        cluster.kubectl(
-            "create", "clusterrolebinding", name, "--clusterrole", name, f"--serviceaccount={_AUDITED}:reader"
-        )
+        for role, kind in ((self.role, "clusterrolebinding"), (records, "rolebinding")):
+            binding = (f"--clusterrole={role['metadata']['name']}", f"--serviceaccount={_AUDITED}:reader")
+            cluster.kubectl("create", kind, "reader", "--namespace=gatehouse-kueue", *binding)
         self.kubeconfig = yaml.safe_load(cluster.lab.kubeconfig.read_text())
         token = cluster.kubectl("create", "token", "reader", "--namespace", _AUDITED).strip()
         self.kubeconfig["users"][0]["user"] = {"token": token}

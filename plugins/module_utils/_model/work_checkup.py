@@ -49,6 +49,7 @@ class WorkCheckup:
     _unmanaged: list[Candidate] = field(default_factory=list)
     _work: dict[str, Work] = field(default_factory=dict)
     _releases: dict[str, str] = field(default_factory=dict)
+    _existing: set[str] = field(default_factory=set)
     _live_runners: set[Place] = field(default_factory=set)
 
     def see_workload(self, workload: Workload, raw: JSON) -> None:
@@ -79,6 +80,7 @@ class WorkCheckup:
 
     def see_work(self, kind: str, raw: JSON) -> None:
         work, place = Work.of(kind, raw), self.places.get(namespace_of(raw), Place())
+        self._existing.add(work.uid)
         if not is_unfinished(kind, raw) or is_terminating(raw):
             return
         if kind == "Job" and name_of(raw) == place.job_id:
@@ -144,7 +146,9 @@ class WorkCheckup:
     def _note_unmanaged(self, switched_off: set[str]) -> None:
         for pod in self._unmanaged:
             is_managed = any(owner.uid in self._work or owner.uid in self._pod_counts for owner in pod.owners)
-            if not is_managed and switched_off.isdisjoint(self.places[pod.namespace].deployments):
+            # The Pods of a deleted Job can outlast its Workload by a moment.
+            is_leaving = any(owner.kind == "Job" and owner.uid not in self._existing for owner in pod.owners)
+            if not (is_managed or is_leaving) and switched_off.isdisjoint(self.places[pod.namespace].deployments):
                 kind, name = next(((each.kind, each.name) for each in pod.owners if each.kind == "Job"), pod.source)
                 self._found["unmanaged_work"].append(f"{kind} {pod.namespace}/{name}")
         waiting = {entry.owner.uid for entry in self.entries}
