@@ -6,6 +6,7 @@ action_groups:
     - budget_info
     - canary
     - controller_info
+    - controller_recovery
     - controller_release
     - delete_job
     - deployment

@@ -13,7 +13,9 @@ from lab import LabError
 from lab.cluster import Lab
 
 _INVENTORY = Path(__file__).parents[2] / "inventories" / "lab"
-_ROUTINE = re.compile(r"PLAY |ok: |skipping: |included: |\S+ +: ok=\d|\[\w.*\]|[\]}]$| *\]$| *\"msg\": \[$|$")
+_ROUTINE = re.compile(
+    r"PLAY |ok: |skipping: |included: |\S+ +: ok=\d|\[(WARNING\]: )?(?i:deprecation)|[\]}]$| *\]$| *\"msg\": \[$|$"
+)
 
 
 class Terminal:
@@ -81,7 +83,7 @@ def _highlights(lines: Iterable[str]) -> Iterator[str]:
         elif failure := re.match(r"fatal: .*? => (\{.*)", line):
             yield from textwrap.wrap(f"Refused: {json.loads(failure[1])['msg']}", 78)
         elif message := re.fullmatch(r' +(?:"msg": )?(".*"),?', line):
-            yield from textwrap.wrap(json.loads(message[1]), 78) or [""]
+            yield json.loads(message[1])
         elif line.startswith("[ERROR]"):
             in_error = True
         elif not in_error and not _ROUTINE.match(line):

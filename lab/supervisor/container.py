@@ -6,7 +6,9 @@ from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
 
+import psutil
 import urllib3
+from kubernetes.utils import parse_quantity
 
 from lab.supervisor.api import A_YEAR_IN_SECONDS, Json
 from lab.supervisor.children import Child, Children
@@ -36,6 +38,7 @@ class Container:
         self._binary = binary
         self._folder = folder
         self._certificates: Json = {}
+        self.out_of_memory = False
 
     def start(self) -> None:
         """Start the process on fresh ports. Raises ApiError while something that the Pod refers to is missing."""
@@ -48,6 +51,7 @@ class Container:
         config_file = self._folder / "config.yaml"
         config_file.write_text(config)
         arguments = [argument.replace(CONFIG_MOUNT, str(config_file)) for argument in arguments]
+        self.out_of_memory = False
         self._process = self._children.start("kueue", [self._binary, *arguments], {"KUBECONFIG": str(kubeconfig)})
 
     def refresh_certificates(self) -> None:
@@ -67,6 +71,15 @@ class Container:
     def is_running(self) -> bool:
         """Tell whether the process runs."""
         return self._process.poll() is None
+
+    def enforce_memory_limit(self) -> None:
+        """Kill a process that is above the Pod's limit. Mapped files do not count, since they can be dropped."""
+        limit = self._spec.get("resources", {}).get("limits", {}).get("memory")
+        with suppress(psutil.NoSuchProcess):
+            memory = psutil.Process(self._process.pid).memory_info()
+            if limit and memory.rss - memory.shared > parse_quantity(limit):  # type: ignore[no-untyped-call]
+                self.out_of_memory = True
+                self._process.kill()
 
     def is_ready(self) -> bool:
         """Run the Pod's readiness probe. Its timeout is generous, because a lab shares its cores."""

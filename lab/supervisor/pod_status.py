@@ -35,10 +35,12 @@ class PodStatus:
             self.ready = ready
             self._readiness_changed_at = _now()
 
-    def crashed(self, exit_code: int, back_off_seconds: int) -> None:
+    def crashed(self, exit_code: int, back_off_seconds: int, *, out_of_memory: bool) -> None:
         """Note an end that a restart will follow."""
         self.probed(ready=False)
         self._last_state = self._terminated(exit_code)
+        if out_of_memory:
+            self._last_state["terminated"]["reason"] = "OOMKilled"
         message = f"back-off {back_off_seconds}s restarting failed container={self._container['name']}"
         self.waiting("CrashLoopBackOff", message)
 

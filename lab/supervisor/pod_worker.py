@@ -35,7 +35,7 @@ class PodWorker:
             if self._terminating.is_set():
                 self._status.ended(exit_code)
                 break
-            self._status.crashed(exit_code, back_off)
+            self._status.crashed(exit_code, back_off, out_of_memory=self.container.out_of_memory)
             self._report()
             self._terminating.wait(back_off)
             back_off = min(2 * back_off, LONGEST_BACK_OFF_SECONDS)
@@ -77,6 +77,7 @@ class PodWorker:
         while self.container.is_running() and not self._terminating.is_set():
             with suppress(ApiError):  # A volume keeps its files when its source is deleted.
                 self.container.refresh_certificates()
+            self.container.enforce_memory_limit()
             self._status.probed(ready=self.container.is_ready())
             self._report()
             self._terminating.wait(READY_PROBE_SECONDS if self._status.ready else STARTING_PROBE_SECONDS)

@@ -14,7 +14,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import InvalidInput, collecting, raise_faults
 from ..module_utils._json import JSON
-from ..module_utils._model.settings import settings_faults
+from ..module_utils._model.settings import manages_kueue, settings_faults
 from ..module_utils._model.variables import PREFIX, coerce, misspellings
 
 _ROLES = Path(__file__).parents[2] / "roles"
@@ -43,7 +43,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                 settings[name.removeprefix(PREFIX)] = self._located(name, value, spec, task_vars)
         # The rules assume that every value has its type.
         raise_faults(faults, settings_faults(settings) if len(settings) == len(needed) else [])
-        return settings
+        return settings | {"manages_kueue": manages_kueue(settings)}
 
     def _evaluated(self, name: str) -> Any:
         try:

@@ -11,9 +11,9 @@ from ..module_utils._errors import InvalidInput
 from ..module_utils._json import JSON
 from ..module_utils._model import reports
 from ..module_utils._model.fleet import Member
-from ..module_utils._model.rollout_plan import plan_enrollment, plan_rollout
+from ..module_utils._model.rollout_plan import plan_budgets, plan_enrollment, plan_rollout
 
-_PLANNERS = {"rollout": plan_rollout, "enroll": plan_enrollment}
+_PLANNERS = {"rollout": plan_rollout, "enroll": plan_enrollment, "budgets": plan_budgets}
 _OUTCOME_PARTS = ("seen", "validation", "canary", "toggle", "undo", "failure")
 
 
@@ -42,7 +42,9 @@ def _plain(value: object) -> Any:
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., object]]:
         return {
+            "budget_lines": reports.budget_lines,
             "plan": plan,
+            "recovery_lines": reports.recovery_lines,
             "rollback_lines": reports.rollback_lines,
             "rollback_result": reports.rollback_result,
             "rollout_lines": reports.rollout_lines,

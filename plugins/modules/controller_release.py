@@ -12,7 +12,10 @@ description:
   - Private to the role gatehouse.kueue.controller. Use that role.
   - V(prepare) refuses a second owner and someone else's Kueue, recovers a release that a killed run left pending,
     undoes hand edits, and says whether the chart has to be installed.
-  - V(conclude) waits for the controller, and goes back to the last working revision if it does not become ready.
+  - Before an upgrade it also checks versions, CRDs and memory, and saves Kueue's objects. Under someone else's Kueue
+    it only reads that one, and records it.
+  - V(conclude) waits for the controller, and goes back to the last working revision if it does not become ready,
+    or if work was evicted or escaped its queue.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
@@ -32,6 +35,12 @@ options:
   helm_error:
     description: What Helm said, if it failed.
     type: str
+  staging:
+    description: For a production cluster, what the run tries on its other clusters first, from the rollout's plan.
+    type: dict
+  work_before:
+    description: The RV(work_before) that V(prepare) returned.
+    type: dict
 """
 
 EXAMPLES = r"""
@@ -49,6 +58,18 @@ lease_holder:
   description: Identifies this run as the holder of the controller's Lease.
   returned: when RV(helm) is not null
   type: str
+work_before:
+  description: Which work held quota and which waited before an upgrade.
+  returned: when RV(helm) is not null
+  type: dict
+backup_path:
+  description: The file in which Kueue's objects were saved before an upgrade.
+  returned: before an upgrade
+  type: str
+broken_promises:
+  description: What someone else's Kueue does otherwise than ours would, by name.
+  returned: under someone else's Kueue
+  type: dict
 went_back_to:
   description: The revision that was applied again after a bad upgrade.
   returned: when the task failed, and going back worked
@@ -58,21 +79,33 @@ went_back_to:
 from ..module_utils._helm.command import Helm
 from ..module_utils._json import JSON
 from ..module_utils._model.controller_spec import parse_controller_spec
+from ..module_utils._model.names import QueueNames
+from ..module_utils._model.upgrades import WorkBefore
 from ..module_utils._model.variables import PREFIX
 from ..module_utils._module import Task, run_module
 from ..module_utils._ops.controller_release import ControllerRelease
+from ..module_utils._ops.external_controller import adopt_controller
+from ..module_utils._ops.records import read_cluster_record
 
 OPTIONS: JSON = {
     "step": {"type": "str", "choices": ["prepare", "conclude"], "default": "prepare"},
     "settings": {"type": "dict", "required": True},
     "lease_holder": {"type": "str"},
     "helm_error": {"type": "str"},
+    "staging": {"type": "dict"},
+    "work_before": {"type": "dict"},
 }
 
 
 def run(task: Task) -> JSON:
     settings = task.params["settings"]
-    spec = parse_controller_spec(settings, PREFIX)
+    if settings["controller_external"]:
+        names, acknowledged = QueueNames(settings["name_prefix"]), settings["acknowledge_broken_promises"]
+        timeout = settings["controller_timeout"]
+        return adopt_controller(task.writer, settings["deployment"], names, acknowledged, timeout, task.warn)
+
+    installed = read_cluster_record(task.cluster).controller
+    spec = parse_controller_spec(settings, PREFIX, installed.version if installed else None)
     for warning in spec.warnings:
         task.warn(warning)
     release = ControllerRelease(
@@ -82,10 +115,14 @@ def run(task: Task) -> JSON:
         owner=settings["deployment"],
         timeout=settings["controller_timeout"],
         lease_seconds=settings["controller_lease_seconds"],
+        backup_path=settings["backup_path"],
     )
     if task.params["step"] == "prepare":
-        return release.prepare()
-    return release.conclude(task.params["lease_holder"], task.params["helm_error"])
+        return release.prepare(task.params["staging"])
+    work = task.params["work_before"]
+    return release.conclude(
+        task.params["lease_holder"], task.params["helm_error"], WorkBefore(**work) if work else None
+    )
 
 
 def main() -> None:

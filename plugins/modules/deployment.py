@@ -64,8 +64,8 @@ options:
     default: false
   planned_install:
     description:
-      - In check mode, judge as if Kueue were installed with this C(name_prefix), these C(integrations) and this
-        C(controller_namespace). Otherwise ignored.
+      - In check mode, judge as if Kueue were installed with these of the owner's settings, as the rollout's plan gives
+        them. Otherwise ignored.
     type: dict
 """
 
@@ -118,7 +118,7 @@ from ..module_utils._model.enrollment import parse_namespaces
 from ..module_utils._model.toggle import Description
 from ..module_utils._module import Task, run_module
 from ..module_utils._ops.deployment_report import toggle_report
-from ..module_utils._ops.enrollment import Installation
+from ..module_utils._ops.installation import Installation
 from ..module_utils._ops.toggle import roll_back, switch_off, switch_on
 
 OPTIONS: JSON = {
@@ -166,7 +166,7 @@ def run(task: Task) -> JSON:
             roles,
             reason=params["reason"],
             resume_ids=params["resume_after_rollback"],
-            planned=Installation.planned(planned) if planned else None,
+            planned=Installation.planned(task.cluster, planned) if planned else None,
             warn=task.warn,
         )
     return toggle_report(description.deployment, record) | {"switched_on": switched_on}

@@ -12,7 +12,7 @@ description:
   - Creates one ResourceFlavor, a ClusterQueue for each partition and three WorkloadPriorityClasses, repairs drift in
     them, and waits for the queues to be Active.
   - Then it publishes their names in the cluster, where every deployment reads them.
-  - A queue that someone stopped stays stopped, with a warning. Objects that someone else created are not taken over.
+  - A queue that someone stopped stays stopped, with a warning. Lowering a budget evicts nothing.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
@@ -29,6 +29,22 @@ options:
     description: The start of the names of the queues, classes, flavor and namespace labels.
     type: str
     default: hawk
+  quotas_only:
+    description: Change the quotas of the two ClusterQueues, which must exist, and nothing else.
+    type: bool
+    default: false
+  overwrite_quotas:
+    description: Go on although a quota was edited by hand since it was last applied.
+    type: bool
+    default: false
+  strand_work:
+    description: Go on although waiting work could then never be admitted.
+    type: bool
+    default: false
+  adopt:
+    description: Take over queues and classes of these names that someone else created. A queue keeps its flavor.
+    type: bool
+    default: false
   timeout:
     description: Seconds to wait for the queues to be Active.
     type: int
@@ -53,6 +69,16 @@ destinations:
   description: The published C(name_prefix), C(flavor), C(cluster_queues) and C(priority_classes).
   returned: success
   type: dict
+excess:
+  description: Each C(queue) whose work holds more than its lowered budget, with the C(excess) and the C(holders).
+  returned: success
+  type: list
+  elements: dict
+stranded:
+  description: The waiting work that the new budget could never admit.
+  returned: when refused for that reason
+  type: list
+  elements: dict
 stopped:
   description: The ClusterQueues that someone has stopped.
   returned: success
@@ -71,12 +97,17 @@ from ..module_utils._json import JSON
 from ..module_utils._model.budgets import budget_warnings, parse_budgets
 from ..module_utils._model.names import DEFAULT_NAME_PREFIX, QueueNames, name_faults, name_prefix_faults
 from ..module_utils._module import Task, run_module
-from ..module_utils._ops.queues import ensure_queues
+from ..module_utils._ops.queues import Queues
+from ..module_utils._ops.quota_review import Consent
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},
     "queues": {"type": "dict", "required": True},
     "name_prefix": {"type": "str", "default": DEFAULT_NAME_PREFIX},
+    "quotas_only": {"type": "bool", "default": False},
+    "overwrite_quotas": {"type": "bool", "default": False},
+    "strand_work": {"type": "bool", "default": False},
+    "adopt": {"type": "bool", "default": False},
     "timeout": {"type": "int", "default": 300},
 }
 
@@ -87,7 +118,9 @@ def run(task: Task) -> JSON:
     budgets = parse_budgets(task.params["queues"])
     for warning in budget_warnings(budgets):
         task.warn(warning)
-    return ensure_queues(task.writer, owner, QueueNames(prefix), budgets, task.params["timeout"], task.warn)
+    consent = Consent(task.params["adopt"], task.params["overwrite_quotas"], task.params["strand_work"])
+    queues = Queues(task.writer, owner, QueueNames(prefix), budgets, consent, task.params["timeout"], task.warn)
+    return queues.change_quotas() if task.params["quotas_only"] else queues.ensure()
 
 
 def main() -> None:

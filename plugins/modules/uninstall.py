@@ -37,6 +37,12 @@ options:
     description: Where to look for Kueue if the cluster's record does not say.
     type: str
     default: kueue-system
+  controller_external:
+    description:
+      - Whether someone else installed Kueue, if the cluster's record does not say.
+      - Then only this collection's queues, labels and records go. That controller, and other people's work, stay.
+    type: bool
+    default: false
   timeout:
     description: The most seconds to wait for each step.
     type: int
@@ -88,13 +94,16 @@ from ..module_utils._model.durations import require_seconds
 from ..module_utils._model.names import DEFAULT_CONTROLLER_NAMESPACE, name_faults
 from ..module_utils._model.uninstall import require_confirmation
 from ..module_utils._module import Task, run_module
+from ..module_utils._ops.records import read_cluster_record
 from ..module_utils._ops.uninstall import Uninstall
+from ..module_utils._ops.uninstall_external import ExternalUninstall
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},
     "confirm": {"type": "list", "elements": "str", "default": []},
     "backup_path": {"type": "path", "required": True},
     "controller_namespace": {"type": "str", "default": DEFAULT_CONTROLLER_NAMESPACE},
+    "controller_external": {"type": "bool", "default": False},
     "timeout": {"type": "int", "default": 300},
     "lease_seconds": {"type": "int", "default": 60},
     "helm_binary": {"type": "path"},
@@ -106,7 +115,9 @@ def run(task: Task) -> JSON:
     raise_faults(*(name_faults(name, params[name]) for name in ("deployment", "controller_namespace")))
     require_seconds(params, timeout=1, lease_seconds=1)
     require_confirmation(params["deployment"], params["confirm"])
-    return Uninstall(
+    recorded = read_cluster_record(task.cluster).controller
+    is_external = recorded.external if recorded else params["controller_external"]
+    return (ExternalUninstall if is_external else Uninstall)(
         writer=task.writer,
         helm=Helm(task.cluster.target, params["helm_binary"]),
         owner=params["deployment"],

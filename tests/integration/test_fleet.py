@@ -138,3 +138,18 @@ def test_a_failed_batch_switches_off_what_the_run_switched_on_and_no_more(bare, 
     run.failed_with("Stage expand failed", "LocalQueue forbidden/default", "quota")
     assert run.stats["gatehouse_rollout"]["switched_off_again"] == ["dev2", "late"]
     assert [is_on(bare, name) for name in ("dev", "dev2", "late")] == [True, False, False]
+
+
+def test_a_change_that_fails_its_canary_never_reaches_production(bare, production, fleet):
+    # Kueue starts and its queues are Active, but it charges every Pod for a resource that no queue has.
+    harmful = {
+        "resources": {"transformations": [{"input": "cpu", "strategy": "Retain", "outputs": {"example.org/x": 1}}]}
+    }
+    change = {"inventory": fleet, "kueue_controller_config": harmful, "kueue_shapes": {}, "kueue_canary_timeout": 10}
+    with production.nothing_written():
+        early = bare.ansible.playbook("rollout", "--limit", "live,staging", kueue_rollout_stage="install", **change)
+        fleet["all"]["hosts"]["live"]["kueue_admission_enabled"] = False
+        run = bare.ansible.playbook("rollout", "--limit", "live,staging", **change)
+    early.failed_with("production cluster before any canary")
+    run.failed_with("Stage canary failed", "example.org/x")
+    assert run.stats["gatehouse_rollout"]["deployments"]["staging"]["stages"]["install"] == "passed"

@@ -1,5 +1,6 @@
 """One standing namespace through a rollback and back. The tests tell one story, in order."""
 
+import json
 import re
 
 import pytest
@@ -151,6 +152,17 @@ def test_the_rollbacks_id_switches_admission_on_again(backlog):
     assert kubectl.get("job", "again", "team")["spec"]["suspend"] is True
     assert kubectl.running_jobs("team") == running
     assert (toggle(backlog)["admission_enabled"], toggle(backlog)["rollback"]) == (True, None)
+
+
+def test_a_rollback_during_the_canary_stops_the_rollout(backlog):
+    someone_else = {
+        "gatehouse.kueue.deployment": {"deployment": "staging", "state": "rolled_back", "reason": "meanwhile"}
+    }
+    (backlog.folder / "meanwhile.yml").write_text(json.dumps([someone_else]))
+    run = backlog.ansible.playbook("rollout", "--limit", "staging", kueue_canary_tasks="meanwhile.yml")
+    run.failed_with("Stage expand failed", "(meanwhile)")
+    assert run.stats["gatehouse_rollout"]["deployments"]["staging"]["admission_enabled"] is False
+    assert toggle(backlog)["admission_enabled"] is False
 
 
 def test_an_external_submitter_keeps_the_rollback_red_until_confirmed(backlog):

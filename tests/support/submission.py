@@ -5,8 +5,6 @@ import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
-import yaml
-
 from .ansible import CHECKOUT
 from .kubectl import eventually
 from .manifests import pod_spec
@@ -46,17 +44,15 @@ def has_condition(obj, kind):
 
 
 class Jobs:
-    """Jobs are submitted with the permissions that docs/submitting.md calls enough, and no others."""
+    """Jobs are submitted with the permissions of the shipped submitter role, and no others."""
 
     def __init__(self, cluster):
         self._ansible, self._kubectl = cluster.ansible, cluster.kubectl
         self._background = ThreadPoolExecutor()
-        manual = (CHECKOUT / "docs" / "submitting.md").read_text()
-        (role,) = re.findall(r"```yaml\n(apiVersion: rbac.*?)```", manual, re.DOTALL)
-        self._kubectl.create(yaml.safe_load(role))
-        self._kubectl(
-            "create", "clusterrolebinding", SUBMITTER, "--clusterrole=gatehouse-submitter", "--user", SUBMITTER
-        )
+        self._kubectl("apply", "--filename", str(CHECKOUT / "rbac" / "submitter.yaml"))
+        # Both cluster-wide, since the tests submit to several deployments.
+        for role in ("gatehouse-kueue-submitter", "gatehouse-kueue-submitter-releases"):
+            self._kubectl("create", "clusterrolebinding", role, "--clusterrole", role, "--user", SUBMITTER)
 
     def submit(self, job_id, job_type="scan", **options):
         usual = {"deployment": "staging", "job_subject": "alice", "job_template": template()}

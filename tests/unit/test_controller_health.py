@@ -3,9 +3,9 @@
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller_health import (
     ControllerPod,
-    capacity_fault,
     rollout_obstacle,
 )
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller_memory import capacity_fault
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.quantity import Quantity
 
 

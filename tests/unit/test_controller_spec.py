@@ -30,6 +30,13 @@ def test_wait_for_pods_ready_is_switched_off_where_kueue_has_it_on(version, expe
     assert spec(chart_version=version).warnings == []
 
 
+@pytest.mark.parametrize(
+    ("given", "installed", "expected"), [("", None, "0.19.4"), ("", "0.18.2", "0.18.2"), ("0.19.1", "0.18.2", "0.19.1")]
+)
+def test_the_default_version_is_for_new_clusters_only(given, installed, expected):
+    assert parse_controller_spec(settings(chart_version=given), "kueue_", installed).version.text == expected
+
+
 def test_asking_for_wait_for_pods_ready_warns():
     config = {"waitForPodsReady": {"timeout": "1h"}}
     assert gates(controller_config=config) == {}
@@ -71,7 +78,7 @@ def test_the_host_network_needs_the_old_pod_gone_first():
 @pytest.mark.parametrize(
     ("given", "words"),
     [
-        *(({"chart_version": v}, "one exact version") for v in ("0.19", "0.19.x", ">=0.19.0", "~0.19.1", "latest", "")),
+        *(({"chart_version": v}, "one exact version") for v in ("0.19", "0.19.x", ">=0.19.0", "~0.19.1", "latest")),
         ({"chart_version": "0.16.1"}, "0.17 to 0.19"),
         ({"integrations": ["Job", "StatfulSet"]}, "Did you mean StatefulSet"),
         ({"integrations": ["Pod"]}, "Add Job"),

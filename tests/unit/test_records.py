@@ -16,7 +16,8 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._model.records imp
 VERSION_1 = {
     ClusterRecord: """{"version": 1, "owner": "staging",
         "controller": {"namespace": "kueue-system", "version": "0.19.4", "revision": 3, "fingerprint": "f",
-                       "integrations": ["batch/job"]},
+                       "integrations": ["batch/job"], "external": true, "acknowledged": ["no_quota_metrics"]},
+        "raised_memory": {"request": "3Gi", "limit": "4Gi"},
         "destinations": {"name_prefix": "hawk", "flavor": "hawk-default", "published_at": "2026-12-25T09:00:00Z",
                          "cluster_queues": {"runners": "hawk-runners"}, "priority_classes": {"low": "hawk-low"}}}""",
     DeploymentRecord: """{"version": 1, "deployment": "dev", "admission_enabled": false, "reason": "why",

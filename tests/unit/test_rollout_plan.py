@@ -40,6 +40,15 @@ def test_clusters_go_from_harmless_to_pure_production():
     assert (hosts_with(plan, "is_canary"), hosts_with(plan, "canary")) == (["staging"], ["staging", "mixed", "live"])
 
 
+def test_production_is_told_what_the_other_clusters_try_first():
+    fleet = [
+        member("live", "a", owner=True, production=True),
+        member("staging", "b", owner=True, chart_version="v0.19.1"),
+    ]
+    steps = plan_rollout(fleet)["steps"]
+    assert (steps["live"]["staging"], steps["staging"]["staging"]) == ({"canary": True, "versions": ["0.19.1"]}, None)
+
+
 def test_a_cluster_without_kueue_has_nothing_to_do():
     plan = plan_rollout([member("plain", admission_enabled=False, shapes={"runners": [pod_spec()]})])
     assert [hosts_with(plan, step) for step in ("install", "validate", "canary", "switches_on")] == [[]] * 4

@@ -46,10 +46,9 @@ class Lease:
     def renew(self) -> None:
         """Raise LeaseLost if the Lease is no longer this holder's."""
         live = self._read()
-        if live is not None and self._is_mine(live):
-            # A conflict can be our own write, repeated after its reply was lost.
-            if self._write(live) or self._is_mine(self._read()):
-                return
+        # A conflict can be our own write, repeated after its reply was lost.
+        if self._is_mine(live) and (self._write(live) or self._is_mine(self._read())):
+            return
         raise LeaseLost(f"{self._subject} ran out, and another run may have taken over. Run again.")
 
     def release(self) -> None:

@@ -1,4 +1,4 @@
-"""The file in which uninstall saves Kueue's objects. kubectl can apply it, so its own data is in a comment."""
+"""The file that keeps Kueue's objects before an upgrade or an uninstall. kubectl can apply it."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from itertools import takewhile
 from .._json import JSON
 from .records import decode, encode
 
-_TITLE = "# Kueue objects saved by gatehouse.kueue.uninstall. Apply with kubectl, once Kueue is installed.\n"
+_TITLE = "# Kueue objects saved by gatehouse.kueue. Apply with kubectl, once Kueue is installed.\n"
 _COMMENT = "# "
 _KEPT_METADATA = ("name", "namespace", "labels", "annotations")
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"

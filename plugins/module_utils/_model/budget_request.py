@@ -6,12 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from .._errors import InvalidInput
+from .._errors import InvalidInput, raise_faults
 from .._json import JSON
 from .budgets import Budget, parse_budgets
 from .capacity import AccountLimits, parse_account_limits
 from .documents import require_plain
-from .faults import refuse
 from .proposal import ProposalTerms, parse_proposal_terms
 from .shapes import Shape, parse_shapes
 
@@ -59,5 +58,5 @@ class BudgetRequest:
             faults.append(
                 f"{prefix}queues: missing. Give the budgets, or set check_cluster: true to use the live ones."
             )
-        refuse(faults)
+        raise_faults(faults)
         return request

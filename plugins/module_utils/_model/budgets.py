@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any, cast
 
+from .._errors import raise_faults
 from .amounts import MEBIBYTE, amounts_faults, in_order, is_bytes, likely_resource, read_amounts, smallest_unit
-from .faults import record, refuse, shown
+from .faults import record, shown
 from .names import ROLE_OF_PARTITION
 from .quantity import Quantity
 
@@ -21,7 +22,7 @@ _MAX_RESOURCES = 64  # In one resource group of a ClusterQueue.
 def parse_budgets(raw: object, variable: str = "queues") -> dict[str, Budget]:
     """The budget of each partition. Raises InvalidInput with every fault, each named from `variable` down."""
     check = record(dict.fromkeys(ROLE_OF_PARTITION, _budget_faults), closed=True)
-    refuse([*check(raw, variable), *_missing_partitions(raw, variable)])
+    raise_faults([*check(raw, variable), *_missing_partitions(raw, variable)])
     checked = cast("Mapping[str, Any]", raw)
     return {partition: in_order(read_amounts(checked[partition])) for partition in ROLE_OF_PARTITION}
 

@@ -91,7 +91,7 @@ def scratch_role(partition: str) -> str:
 def scratch_queue(partition: str, destinations: Destinations) -> JSON:
     budget = {resource: Quantity.parse(amount) for resource, amount in _BUDGET.items()}
     labels = destinations.names.enrollment_labels(scratch_role(partition))
-    queue: JSON = without_nulls(queue_objects.cluster_queue(budget, destinations.flavor, labels))
+    queue: JSON = without_nulls(queue_objects.cluster_queue(queue_objects.quotas(budget, destinations.flavor), labels))
     return merged(queue, {"metadata": {"name": scratch_queue_name(partition), "labels": SCRATCH_LABELS}})
 
 

@@ -11,10 +11,11 @@ from dataclasses import dataclass, fields
 from fractions import Fraction
 from typing import Any, Literal, cast
 
+from .._errors import raise_faults
 from .amounts import Amounts, in_order, is_gpu, total
 from .budgets import Budget
 from .charge import Surroundings, as_created, pod_requests
-from .faults import count, record, refuse
+from .faults import count, record
 from .nodes import Supply
 from .placement import Placement
 from .quantity import ZERO, Quantity
@@ -47,7 +48,7 @@ def parse_account_limits(raw: object, variable: str = "account_limits") -> Accou
     """Raises InvalidInput with every fault."""
     if raw is None:
         return AccountLimits()
-    refuse(record({field.name: count for field in fields(AccountLimits)}, closed=True)(raw, variable))
+    raise_faults(record({field.name: count for field in fields(AccountLimits)}, closed=True)(raw, variable))
     given = cast("Mapping[str, Any]", raw)
     return AccountLimits(**{name: int(value) for name, value in given.items() if value is not None})
 

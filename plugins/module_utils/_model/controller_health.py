@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from fractions import Fraction
 
 from .._json import JSON, dig
-from .amounts import MEBIBYTE
-from .objects import condition_of, is_terminating, name_of
-from .quantity import Notation, Quantity
+from .objects import condition_of, is_terminating, labels_of, name_of
+from .records import now
 
 # Another restart will not mend these.
 _HOPELESS = frozenset({"CrashLoopBackOff", "InvalidImageName"})
-# A straight line up to the one published figure: Hawk's controller peaked at 1,155 MiB with 10,000 Workloads.
-_IDLE_MEBIBYTES = 100
-_MEBIBYTES_PER_WORKLOAD = Fraction(1155 - _IDLE_MEBIBYTES, 10_000)
 
 
 @dataclass(frozen=True)
@@ -53,7 +48,7 @@ def _trouble(pod: JSON, waiting: JSON, ended: JSON) -> str:
     if scheduled.get("status") == "False":
         return f"cannot be scheduled: {scheduled.get('message')}"
     if ended.get("reason") == "OOMKilled":
-        return "was killed for lack of memory. Raise the limit in kueue_controller_resources"
+        return "was killed for lack of memory"
     if ended:
         last_words = f": {' '.join(ended['message'].split())[-400:]}" if ended.get("message") else ""
         return f"exited with code {ended.get('exitCode')}{last_words}"
@@ -83,22 +78,16 @@ def rollout_obstacle(deployment: JSON, pods: list[ControllerPod]) -> str | None:
     return None
 
 
-def memory_limit(deployment: JSON) -> Quantity | None:
-    manager = next(c for c in deployment["spec"]["template"]["spec"]["containers"] if c["name"] == "manager")
-    limit = dig(manager, "resources", "limits", "memory")
-    return None if limit is None else Quantity.parse(limit)
+def manager_container(deployment: JSON) -> JSON:
+    containers: list[JSON] = deployment["spec"]["template"]["spec"]["containers"]
+    return next((container for container in containers if container["name"] == "manager"), containers[0])
 
 
-def estimated_memory(workloads: int) -> Quantity:
-    mebibytes = _IDLE_MEBIBYTES + _MEBIBYTES_PER_WORKLOAD * workloads
-    return Quantity(mebibytes * MEBIBYTE, Notation.BINARY).rounded_up(MEBIBYTE)
+def version_of(deployment: JSON) -> str:
+    """Kueue's plain manifests have no version label."""
+    tag = manager_container(deployment)["image"].partition("@")[0].rpartition(":")[2]
+    return labels_of(deployment).get("app.kubernetes.io/version", tag).removeprefix("v")
 
 
-def capacity_fault(limit: Quantity | None, workloads: int, pods: list[ControllerPod]) -> str | None:
-    fix = "Raise its memory in kueue_controller_resources"
-    if killed := next((pod for pod in pods if pod.oom_killed), None):
-        return f"Pod {killed.name} was killed for lack of memory at a limit of {limit}. {fix}"
-    needed = estimated_memory(workloads)
-    if limit is not None and limit < needed:
-        return f"With {workloads} Workloads the controller needs about {needed}, and its limit is {limit}. {fix}"
-    return None
+def restart_request() -> JSON:
+    return {"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": now()}}}}}

@@ -12,7 +12,7 @@ from .amounts import amounts_faults, as_strings, read_amounts
 from .faults import nearest, record, shown
 from .feature_gates import MINORS_OF_GATE
 from .integrations import parse_integrations
-from .kueue_version import KueueVersion
+from .kueue_version import DEFAULT_CHART_VERSION, KueueVersion
 from .names import QueueNames, is_system_namespace, name_faults, name_prefix_faults
 from .variables import as_boolean
 
@@ -90,16 +90,26 @@ class ControllerSpec:
         return int(self.values_without_config["controllerManager"]["replicas"])
 
 
-def parse_controller_spec(given: Mapping[str, Any], prefix: str = "") -> ControllerSpec:
-    """`prefix` goes before each name in messages: the inventory's variables are the options with 'kueue_' in front."""
+def controller_faults(given: Mapping[str, Any], prefix: str) -> list[str]:
+    """`prefix` goes before each name in messages. Without a chart version, the feature gates cannot be judged yet."""
     faults = [*_plain_faults(given, prefix), *_config_faults(given, prefix)]
     with collecting(faults):
-        frameworks = parse_integrations(given["integrations"], f"{prefix}integrations")
-    with collecting(faults):
-        version = KueueVersion.parse(given["chart_version"], f"{prefix}chart_version")
-        faults += _gate_faults(given["controller_feature_gates"], version, f"{prefix}controller_feature_gates")
-    raise_faults(faults)
+        parse_integrations(given["integrations"], f"{prefix}integrations")
+    if given["chart_version"]:
+        with collecting(faults):
+            version = KueueVersion.parse(given["chart_version"], f"{prefix}chart_version")
+            faults += _gate_faults(given["controller_feature_gates"], version, f"{prefix}controller_feature_gates")
+    return faults
 
+
+def parse_controller_spec(
+    given: Mapping[str, Any], prefix: str, installed_version: str | None = None
+) -> ControllerSpec:
+    """The collection's default version is for new clusters only, so that a newer default upgrades nothing."""
+    given = {**given, "chart_version": given["chart_version"] or installed_version or DEFAULT_CHART_VERSION}
+    raise_faults(controller_faults(given, prefix))
+    frameworks = parse_integrations(given["integrations"], f"{prefix}integrations")
+    version = KueueVersion.parse(given["chart_version"], f"{prefix}chart_version")
     names = QueueNames(given["name_prefix"])
     enforced = {
         "managedJobsNamespaceSelector": {"matchLabels": {names.managed_label: "true"}},
@@ -123,7 +133,8 @@ def parse_controller_spec(given: Mapping[str, Any], prefix: str = "") -> Control
 
 def charges_plainly(given: Mapping[str, Any]) -> bool:
     """If the configuration changes what Kueue charges, only `validate` can hold shapes against budgets."""
-    return "controller_config" in given and "resources" not in given["controller_config"]
+    is_ours = "controller_config" in given and not given["controller_external"]
+    return is_ours and "resources" not in given["controller_config"]
 
 
 def _values(given: Mapping[str, Any], gates: dict[str, bool]) -> JSON:

@@ -9,8 +9,6 @@ import difflib
 import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from .._errors import InvalidInput
-
 Check = Callable[[object, str], Iterator[str]]
 """Takes a value and its path, such as `shapes.runners[0]`, and yields one sentence for each fault."""
 
@@ -35,12 +33,6 @@ def nearest(word: object, choices: Iterable[str]) -> str | None:
     by_lower_case = {choice.lower(): choice for choice in choices}
     matches = difflib.get_close_matches(str(word).lower(), by_lower_case, n=1, cutoff=0.75)
     return by_lower_case[matches[0]] if matches else None
-
-
-def refuse(faults: Iterable[str]) -> None:
-    """Raise all of the faults as one error, if there are any."""
-    if found := list(faults):
-        raise InvalidInput(*found)
 
 
 def text(value: object, path: str) -> Iterator[str]:

@@ -11,7 +11,7 @@ from .managed_work import Remaining, State
 from .records import DeploymentRecord
 from .toggle import is_still_enrolling
 
-RESTORE_CONTROLLER = "run gatehouse.kueue.rollout for the owner with -e kueue_rollout_stage=install"
+RESTORE_CONTROLLER = "run gatehouse.kueue.recover for the owner"
 
 _NAMED = 5
 _COMMANDS = 3
@@ -20,7 +20,10 @@ _IDS_IN_A_COMMAND = 20
 _EXPLANATIONS = {
     State.QUEUE_HELD: ("Waiting in a queue that is held", "open the queue with gatehouse.kueue.queue_hold"),
     State.QUEUE_MISSING: ("Waiting in a queue that does not exist", "create that LocalQueue or ClusterQueue again"),
-    State.EXCEEDS_BUDGET: ("Asking for more than the queue's whole budget", "raise kueue_queues and roll it out"),
+    State.EXCEEDS_BUDGET: (
+        "Asking for more than the queue's whole budget",
+        "raise kueue_queues and run the budgets playbook",
+    ),
     State.NOT_ENROLLED: (
         "Waiting in a namespace without the admission labels, which Kueue ignores",
         "put the labels back",

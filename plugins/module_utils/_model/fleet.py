@@ -10,6 +10,7 @@ from .._errors import collecting
 from .._json import JSON
 from .budgets import parse_budgets
 from .controller_spec import charges_plainly
+from .settings import manages_kueue
 from .shapes import check_shapes
 
 
@@ -31,7 +32,7 @@ class Member:
 
     @property
     def installs(self) -> bool:
-        return bool(self.settings["enabled"])
+        return manages_kueue(self.settings)
 
     @property
     def asks_for_admission(self) -> bool:

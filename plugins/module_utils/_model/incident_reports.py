@@ -7,7 +7,7 @@ from collections.abc import Callable
 from .._errors import some_of
 from .._json import JSON
 from .findings import Finding, delete_job_command
-from .reports import section, wrapped
+from .reports import findings_section, section, wrapped
 
 _ANSIBLES_OWN = frozenset(
     {"ansible_facts", "deprecations", "diff", "exception", "failed", "invocation", "msg", "warnings"}
@@ -26,24 +26,18 @@ def incident_lines(result: JSON, playbook: str, deployment: str) -> list[str]:
     return heading + _LINES[playbook](result, deployment)
 
 
-def _findings(title: str, findings: list[JSON]) -> list[str]:
-    """The next step stays on one line, so that its command can be copied."""
-    lines = [line for each in findings for line in (*wrapped(each["what"], "- "), f"  Next: {each['next']}")]
-    return ["", f"{title}:", *lines] if lines else []
-
-
 def _drain_lines(result: JSON, _deployment: str) -> list[str]:
     if "findings" not in result:
         return ["NOT DRAINED, as far as is known.", "", *wrapped(result["failure"])]
     if result["drained"]:
-        return ["DRAINED. No managed work is left.", *_findings("Note", result["findings"])]
+        return ["DRAINED. No managed work is left.", *findings_section("Note", result["findings"])]
     waited = "The wait was not run." if result["check_mode"] else "Nothing was cancelled."
-    return [f"NOT DRAINED: {result['remaining_count']} left. {waited}", *_findings("Why", result["findings"])]
+    return [f"NOT DRAINED: {result['remaining_count']} left. {waited}", *findings_section("Why", result["findings"])]
 
 
 def _uninstall_lines(result: JSON, _deployment: str) -> list[str]:
     if "obstacles" in result:
-        return ["NOT UNINSTALLED.", *_findings("In the way", result["obstacles"])]
+        return ["NOT UNINSTALLED.", *findings_section("In the way", result["obstacles"])]
     if result["failure"]:
         lines = ["NOT UNINSTALLED.", "", *wrapped(result["failure"])]
     elif not result["changed"]:
@@ -82,7 +76,7 @@ def _janitor_lines(result: JSON, deployment: str) -> list[str]:
         if not orphan["removed"]
     ]
     lines = _removal_lines(result, {"in_grace": "Ended, but kept for now", "unrelated": "Not runners, so left alone"})
-    return lines + _findings("Sandboxes that outlived their runner", [*map(vars, orphans)])
+    return lines + findings_section("Sandboxes that outlived their runner", [*map(vars, orphans)])
 
 
 _LINES: dict[str, Callable[[JSON, str], list[str]]] = {

@@ -8,9 +8,10 @@ from fnmatch import fnmatchcase
 from fractions import Fraction
 from typing import Any, cast
 
+from .._errors import raise_faults
 from .amounts import Amounts, in_order, is_bytes, largest
 from .budgets import Budget
-from .faults import count, list_of, record, refuse, text
+from .faults import count, list_of, record, text
 from .names import ROLE_OF_PARTITION
 from .quantity import Notation, Quantity
 
@@ -43,7 +44,7 @@ class ProposalTerms:
 def parse_proposal_terms(raw: object, variable: str = "propose") -> ProposalTerms:
     """Raises InvalidInput with every fault."""
     namespaces = record(dict.fromkeys(ROLE_OF_PARTITION, list_of(text)), closed=True)
-    refuse(record({"namespaces": namespaces, "headroom_percent": count}, closed=True)(raw, variable))
+    raise_faults(record({"namespaces": namespaces, "headroom_percent": count}, closed=True)(raw, variable))
     given = {key: value for key, value in cast("Mapping[str, Any]", raw).items() if value is not None}
     return ProposalTerms(
         patterns={

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from .._errors import Refused
 from .._json import JSON, dig
 from .budgets import Budget
 from .names import MANAGED_BY_LABEL, MANAGER, PRIORITY_VALUES, ROLE_OF_PARTITION, QueueNames
-from .objects import condition_of, labels_of
+from .objects import condition_of, labels_of, name_of
 from .patches import exactly
 from .quantity import Quantity
+from .quota_changes import AppliedBudget, applied_annotation, flavors_of
 from .records import Destinations
 
 _OURS = {"labels": {MANAGED_BY_LABEL: MANAGER}}
@@ -34,10 +36,23 @@ def priority_class(priority: str) -> JSON:
     return {"metadata": _OURS, "value": PRIORITY_VALUES[priority], "description": f"Work of {priority} priority."}
 
 
-def cluster_queue(budget: Budget, flavor_name: str, namespace_labels: JSON, live: JSON | None = None) -> JSON:
-    """stopPolicy is left out on purpose: whoever stopped a queue decides when it starts again."""
+def flavor_for(live: JSON | None, names: QueueNames) -> str:
+    """A queue keeps its flavor. Under another name Kueue would forget what is in use, and admit the budget again."""
+    if applied := AppliedBudget.on(live):
+        return applied.flavor
+    flavors = [flavor["name"] for flavor in flavors_of(live)]
+    if live and len(flavors) > 1:
+        raise Refused(
+            f"ClusterQueue {name_of(live)} has the flavors {', '.join(flavors)}, and only a queue with one can be "
+            "adopted. Choose another kueue_name_prefix."
+        )
+    return flavors[0] if flavors else names.flavor
+
+
+def quotas(budget: Budget, flavor_name: str, live: JSON | None = None) -> JSON:
+    """The part of a ClusterQueue that holds its budget."""
     spelling = _live_quotas(live)
-    quotas = [
+    resources = [
         {
             "name": resource,
             # The server may respell a quantity, and that is no change.
@@ -47,26 +62,30 @@ def cluster_queue(budget: Budget, flavor_name: str, namespace_labels: JSON, live
         }
         for resource, amount in budget.items()
     ]
+    group = {"coveredResources": [*budget], "flavors": [{"name": flavor_name, "resources": resources}]}
     return {
-        "metadata": _OURS,
-        "spec": {
-            "queueingStrategy": "BestEffortFIFO",
-            "cohortName": None,
-            "admissionChecksStrategy": None,
-            "preemption": {
-                "withinClusterQueue": "Never",
-                "reclaimWithinCohort": "Never",
-                "borrowWithinCohort": {"policy": "Never"},
-            },
-            "namespaceSelector": {
-                "matchLabels": exactly(namespace_labels, dig(live, "spec", "namespaceSelector", "matchLabels")),
-                "matchExpressions": None,
-            },
-            "resourceGroups": [
-                {"coveredResources": [*budget], "flavors": [{"name": flavor_name, "resources": quotas}]}
-            ],
+        "metadata": {"annotations": applied_annotation(budget, flavor_name, live)},
+        "spec": {"resourceGroups": [group]},
+    }
+
+
+def cluster_queue(its_quotas: JSON, namespace_labels: JSON, live: JSON | None = None) -> JSON:
+    """stopPolicy is left out on purpose: whoever stopped a queue decides when it starts again."""
+    policies = {
+        "queueingStrategy": "BestEffortFIFO",
+        "cohortName": None,
+        "admissionChecksStrategy": None,
+        "preemption": {
+            "withinClusterQueue": "Never",
+            "reclaimWithinCohort": "Never",
+            "borrowWithinCohort": {"policy": "Never"},
+        },
+        "namespaceSelector": {
+            "matchLabels": exactly(namespace_labels, dig(live, "spec", "namespaceSelector", "matchLabels")),
+            "matchExpressions": None,
         },
     }
+    return {"metadata": its_quotas["metadata"] | _OURS, "spec": its_quotas["spec"] | policies}
 
 
 def stop_policy(queue: JSON | None) -> str | None:
@@ -89,7 +108,6 @@ def activity_obstacle(name: str, queue: JSON | None) -> str | None:
 def _live_quotas(live: JSON | None) -> dict[tuple[str, Quantity], object]:
     return {
         (quota["name"], Quantity.parse(quota["nominalQuota"])): quota["nominalQuota"]
-        for group in dig(live, "spec", "resourceGroups", default=[])
-        for each_flavor in group["flavors"]
+        for each_flavor in flavors_of(live)
         for quota in each_flavor["resources"]
     }

@@ -22,13 +22,23 @@ Record = TypeVar("Record")
 
 @dataclass(frozen=True)
 class InstalledController:
-    """The last Helm revision that was seen to work."""
+    """The last Helm revision that was seen to work. Someone else's Kueue is `external`, and has revision 0."""
 
     namespace: str
     version: str
     revision: int
     fingerprint: str
     integrations: list[str]
+    external: bool = False
+    acknowledged: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class RaisedMemory:
+    """What `recover` gave the controller. It holds until the inventory asks for as much."""
+
+    request: str
+    limit: str
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,7 @@ class ClusterRecord:
     owner: str | None = None
     controller: InstalledController | None = None
     destinations: Destinations | None = None
+    raised_memory: RaisedMemory | None = None
 
 
 @dataclass(frozen=True)

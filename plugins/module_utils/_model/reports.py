@@ -54,6 +54,8 @@ def _stage_state(stage: str, plan: JSON, host: str, outcome: JSON, check_mode: b
 
 
 def _admission_enabled(outcome: JSON) -> bool:
+    if dig(outcome, "toggle", "rollback_id"):
+        return False
     states = (dig(outcome, task, "admission_enabled") for task in ("undo", "toggle", "seen"))
     return bool(next(state for state in states if state is not None))
 
@@ -113,8 +115,32 @@ def rollback_lines(result: JSON, check_mode: bool) -> list[str]:
     if remains is None:
         return [*lines, "", *wrapped(f"What remains is unknown. {result['failure']}")]
     for key, title in _REMAINS.items():
-        findings = [f"{finding['what']} Next: {finding['next']}" for finding in remains[key]]
-        lines += section(title, findings or ["Nothing."])
+        lines += findings_section(title, remains[key]) or section(title, ["Nothing."])
+    return lines
+
+
+def budget_lines(result: JSON, check_mode: bool) -> list[str]:
+    rows = [[queue, name, amount] for queue, budget in result["queues"].items() for name, amount in budget.items()]
+    outcome = "Unchanged" if not result["changed"] else "Would change to" if check_mode else "Changed to"
+    lines = [f"{outcome}:", *table(["partition", "resource", "budget"], rows)]
+    for report in result["excess"]:
+        beyond = ", ".join(f"{amount} of {name}" for name, amount in report["excess"].items())
+        holders = [
+            f"{each['kind']} {each['namespace']}/{each['name']}: "
+            + ", ".join(f"{each['requests'][name]} {name}" for name in report["excess"] if name in each["requests"])
+            for each in report["holders"]
+        ]
+        lines += section(f"{report['queue']} is {beyond} over. Nothing is evicted. It is held by", holders)
+    return lines
+
+
+def recovery_lines(result: JSON, memory: str, check_mode: bool) -> list[str]:
+    lines = wrapped(f"The controller was down: {result['cause']}." if result["cause"] else "The controller was up.")
+    if check_mode:
+        return [*lines, *section("Would", result["changes"])]
+    lines += ["It is up now, and its webhook answers."] if result["cause"] or result["changed"] else []
+    if memory:
+        lines += wrapped(f"Rollouts keep its limit of {memory} until kueue_controller_resources asks for as much.")
     return lines
 
 
@@ -122,6 +148,12 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
     all_rows = [header, *rows]
     widths = [max(map(len, column)) for column in zip(*all_rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in all_rows]
+
+
+def findings_section(title: str, findings: list[JSON]) -> list[str]:
+    """The next step stays on one line, so that its command can be copied."""
+    lines = [line for each in findings for line in (*wrapped(each["what"], "- "), f"  Next: {each['next']}")]
+    return ["", f"{title}:", *lines] if lines else []
 
 
 def section(title: str, items: Sequence[str]) -> list[str]:

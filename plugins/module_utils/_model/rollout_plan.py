@@ -11,6 +11,11 @@ from .records import Rollback
 from .toggle import rolled_back_message
 
 STAGES = ("install", "validate", "canary", "expand")
+_PLANNED_SETTINGS = (
+    *("name_prefix", "integrations", "controller_namespace"),
+    *("controller_external", "acknowledge_broken_promises"),
+)
+_NO_STEPS = dict.fromkeys(("install", "rehearse_queues", "rehearse_toggle", "rehearse_canary"), False)
 KNOWN_LIMITS = (
     "services reserve quota one by one, so two multi-service sandboxes can each hold part of what the other needs",
     "a killed runner leaves its sandboxes holding quota",
@@ -27,8 +32,12 @@ def plan_rollout(members: list[Member]) -> JSON:
     stages = STAGES[: last + 1]
     clusters = sorted(by_cluster(members), key=_riskiness)
     canary = _canary(clusters) if "canary" in stages else None
+    staging = _staging(clusters, stages)
     steps = {
-        member.host: _steps(member, neighbours, stages, canary) for neighbours in clusters for member in neighbours
+        member.host: _steps(member, neighbours, stages, canary)
+        | {"staging": staging if _riskiness(neighbours)[0] else None}
+        for neighbours in clusters
+        for member in neighbours
     }
     faults = [fault for neighbours in clusters for fault in cluster_faults(neighbours)]
     faults += _switching_faults(members, steps)
@@ -38,16 +47,35 @@ def plan_rollout(members: list[Member]) -> JSON:
         "faults": faults,
         "stages": [*stages],
         "steps": steps,
-        "cluster_waves": _in_turn(_cluster_waves(clusters)),
+        "cluster_waves": _in_turn(clusters),
         "expand_waves": _in_turn(_expand_waves(members)),
     }
 
 
 def plan_enrollment(members: list[Member]) -> JSON:
-    nothing_else = {"install": False, "rehearse_canary": False}
-    steps = {member.host: _toggle_steps(member, None, applies=True) | nothing_else for member in members}
+    steps = {member.host: _NO_STEPS | _toggle_steps(member, None, applies=True) for member in members}
     faults = [fault for neighbours in by_cluster(members) for fault in cluster_faults(neighbours)]
     return {"faults": [*faults, *_switching_faults(members, steps)], "steps": steps}
+
+
+def plan_budgets(members: list[Member]) -> JSON:
+    steps = {
+        member.host: _NO_STEPS | {"quotas": member.installs} | _validation_steps(member, neighbours, wanted=True)
+        for neighbours in by_cluster(members)
+        for member in neighbours
+    }
+    faults = [fault for neighbours in by_cluster(members) for fault in cluster_faults(neighbours)]
+    if not any(member.installs for member in members):
+        hosts = some_of([member.host for member in members])
+        faults.append(f"Budgets belong to a cluster's owner, and none is among {hosts}. Name one in --limit.")
+    return {"faults": faults, "steps": steps}
+
+
+def _staging(clusters: list[list[Member]], stages: tuple[str, ...]) -> JSON | None:
+    """What the clusters without production try first, or None if the run has none."""
+    installers = [installer_among(neighbours) for neighbours in clusters if not _riskiness(neighbours)[0]]
+    versions = [each.settings["chart_version"].removeprefix("v") for each in installers if each]
+    return {"canary": "canary" in stages, "versions": versions} if versions else None
 
 
 def _riskiness(neighbours: list[Member]) -> tuple[bool, bool]:
@@ -65,22 +93,21 @@ def _canary(clusters: list[list[Member]]) -> Member | None:
 
 
 def _checker(neighbours: list[Member], canary: Member | None) -> Member | None:
-    """Who runs the live checks in this cluster. Nobody has to where nobody asks for admission."""
+    """Who runs the live checks in this cluster. Nobody does where Kueue is neither managed nor asked for."""
     if canary in neighbours:
         return canary
-    asking = [member for member in neighbours if member.asks_for_admission]
-    return (installer_among(neighbours) or asking[0]) if asking else None
+    return installer_among(neighbours) or next((member for member in neighbours if member.asks_for_admission), None)
 
 
 def _steps(member: Member, neighbours: list[Member], stages: tuple[str, ...], canary: Member | None) -> JSON:
     installer = installer_among(neighbours)
-    has_kueue = installer is not None or member.seen["destinations"] is not None
     is_canary = member is canary
     checks = "canary" in stages and member is _checker(neighbours, canary)
     return _toggle_steps(member, installer, applies=is_canary or "expand" in stages) | {
         "install": member.installs,
-        "validate": "validate" in stages and has_kueue and (member.installs or bool(member.settings["shapes"])),
-        "budgets": installer.settings["queues"] if installer else None,
+        "rehearse_queues": member.installs
+        and (member.seen["destinations"] is not None or member.settings["controller_external"]),
+        **_validation_steps(member, neighbours, wanted="validate" in stages),
         "canary": checks,
         # An installer's rehearsal asks for more permissions than the canary's.
         "rehearse_canary": checks and not member.installs,
@@ -89,11 +116,18 @@ def _steps(member: Member, neighbours: list[Member], stages: tuple[str, ...], ca
     }
 
 
+def _validation_steps(member: Member, neighbours: list[Member], *, wanted: bool) -> JSON:
+    installer = installer_among(neighbours)
+    has_kueue = installer is not None or member.seen["destinations"] is not None
+    return {
+        "validate": wanted and has_kueue and (member.installs or bool(member.settings["shapes"])),
+        "budgets": installer.settings["queues"] if installer else None,
+    }
+
+
 def _toggle_steps(member: Member, installer: Member | None, *, applies: bool) -> JSON:
     switches_on = applies and member.asks_for_admission
-    planned = installer and {
-        key: installer.settings[key] for key in ("name_prefix", "integrations", "controller_namespace")
-    }
+    planned = installer and {key: installer.settings[key] for key in _PLANNED_SETTINGS}
     enrolled = all(entry in member.seen["namespaces"] for entry in member.settings["namespaces"])
     is_as_asked = member.seen["admission_enabled"] == member.asks_for_admission and (enrolled or not switches_on)
     return {"switches_on": switches_on, "rehearse_toggle": applies and not is_as_asked, "planned_install": planned}
@@ -120,12 +154,6 @@ def _acknowledgement_faults(members: list[Member]) -> Iterator[str]:
             f"kueue_acknowledge_limits is false for {some_of(unread)}. The known limits are: "
             f"{'; '.join(KNOWN_LIMITS)}. Set it to true to accept them, or stop with -e kueue_rollout_stage=canary."
         )
-
-
-def _cluster_waves(clusters: list[list[Member]]) -> list[list[Member]]:
-    """All the clusters without production at once, then the others one at a time."""
-    harmless = [member for neighbours in clusters if not _riskiness(neighbours)[0] for member in neighbours]
-    return [harmless, *(neighbours for neighbours in clusters if _riskiness(neighbours)[0])]
 
 
 def _expand_waves(members: list[Member]) -> list[list[Member]]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from .._errors import raise_faults
 from .._json import JSON, dig
-from .faults import refuse
 from .job_names import EVAL_SET, RUNNER_CHART, Site
 from .names import (
     APP_NAME_LABEL,
@@ -108,7 +108,7 @@ class RunnerRelease:
     def _template(self) -> JSON:
         labels = dig(self.job.template, "metadata", "labels", default={})
         annotations = dig(self.job.template, "metadata", "annotations", default={})
-        refuse(
+        raise_faults(
             f"The job's template has the label {key}, which the submission sets. Remove it."
             for key, value in self._runner_labels().items()
             if labels.get(key, value) != value

@@ -9,7 +9,6 @@ from typing import cast
 from .._errors import Refused, raise_faults
 from .._json import JSON, fingerprint, merged
 from .documents import require_plain
-from .faults import refuse
 from .job_names import EVAL_SET, Site, job_id_faults
 from .names import COMPONENT_LABEL, PRIORITY_CLASS_LABEL, QUEUE_LABEL, name_faults
 from .objects import is_finished_job, is_terminating, labels_of
@@ -71,13 +70,13 @@ class Sandbox:
 
     def objects(self, rendered: Sequence[object], runner: JSON) -> list[JSON]:
         """Raises InvalidInput with all that the classifier refuses."""
-        refuse(release_faults(rendered, self.namespace))
+        raise_faults(release_faults(rendered, self.namespace))
         objects = cast("list[JSON]", list(rendered))
         if queue_labels := queue_labels_of(runner):
-            refuse(admission_faults(objects, declared_services(self.values)))
+            raise_faults(admission_faults(objects, declared_services(self.values)))
             ratio = self.max_limit_ratio
             objects = [with_bounded_resources(obj, ratio) if is_service(obj) else obj for obj in objects]
-            refuse(fault for obj in filter(is_service, objects) for fault in undercharge_faults(obj, ratio))
+            raise_faults(fault for obj in filter(is_service, objects) for fault in undercharge_faults(obj, ratio))
         job_labels = self._job_labels(runner)
         return [self._stamped(obj, job_labels | (queue_labels if is_service(obj) else {})) for obj in objects]
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from .._errors import collecting
 from .._json import JSON
 from .budgets import parse_budgets
 from .capacity import parse_account_limits
-from .controller_spec import charges_plainly, parse_controller_spec
+from .controller_memory import memory_faults
+from .controller_spec import charges_plainly, controller_faults
 from .enrollment import parse_namespaces
 from .names import is_system_namespace, label_domain_faults, name_faults, name_prefix_faults, namespace_prefix_faults
+from .promises import acknowledgement_faults
 from .shapes import check_shapes
 from .telemetry import parse_telemetry
 from .variables import PREFIX
@@ -34,7 +36,7 @@ def _raising(parse: Callable[[object, str], object]) -> Callable[[str, object], 
     return check
 
 
-_CHECKS: dict[str, Callable[..., list[str]]] = {
+_CHECKS: dict[str, Callable[..., Iterable[str]]] = {
     "deployment": _deployment_faults,
     "namespace_prefix": namespace_prefix_faults,
     "name_prefix": name_prefix_faults,
@@ -42,6 +44,8 @@ _CHECKS: dict[str, Callable[..., list[str]]] = {
     "local_queue": name_faults,
     "namespaces": _raising(parse_namespaces),
     "account_limits": _raising(parse_account_limits),
+    "acknowledge_broken_promises": acknowledgement_faults,
+    "recover_memory": memory_faults,
     "canary_timeout": _at_least_one,
     "controller_lease_seconds": _at_least_one,
     "controller_timeout": _at_least_one,
@@ -60,24 +64,30 @@ def settings_faults(settings: JSON) -> list[str]:
     faults += _ownership_faults(settings)
 
     budgets = None
-    if "queues" in settings and settings["cluster_owner"] and (settings["queues"] or settings["enabled"]):
+    if "queues" in settings and settings["cluster_owner"] and (settings["queues"] or manages_kueue(settings)):
         with collecting(faults):
             budgets = parse_budgets(settings["queues"], f"{PREFIX}queues")
     if "shapes" in settings:
         with collecting(faults):
             check_shapes(budgets if charges_plainly(settings) else None, settings["shapes"], f"{PREFIX}shapes")
-    if "chart_ref" in settings and settings["enabled"]:
-        with collecting(faults):
-            parse_controller_spec(settings, PREFIX)
+    if "chart_ref" in settings and settings["enabled"] and not settings["controller_external"]:
+        faults += controller_faults(settings, PREFIX)
     if "telemetry_datadog" in settings:
         with collecting(faults):
             parse_telemetry(settings, "telemetry_")
     return [*dict.fromkeys(faults)]
 
 
+def manages_kueue(settings: JSON) -> bool:
+    """Under someone else's controller there is nothing to install, so kueue_enabled has no say."""
+    return bool(settings.get("enabled") or settings.get("controller_external"))
+
+
 def _ownership_faults(settings: JSON) -> Iterator[str]:
+    if settings.get("controller_external") and settings.get("canary_outage_drill"):
+        yield "kueue_canary_outage_drill would stop someone else's controller. Set it to false."
     if settings.get("cluster_owner") is False:
-        for name in ("enabled", "queues", "telemetry_datadog", "telemetry_prometheus"):
+        for name in ("enabled", "controller_external", "queues", "telemetry_datadog", "telemetry_prometheus"):
             if settings.get(name):
                 yield (
                     f"{PREFIX}{name} is set on {settings['deployment']}, but kueue_cluster_owner is false. "

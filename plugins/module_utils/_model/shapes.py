@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, cast
 
+from .._errors import raise_faults
 from .._json import JSON, dig
 from .amounts import Amounts, exceeding, in_order, in_whole_units
 from .budgets import Budget
 from .charge import Surroundings, as_created, as_kueue_sees, objections, pod_charge
-from .faults import Check, count, list_of, record, refuse, shown, text
+from .faults import Check, count, list_of, record, shown, text
 from .limit_ranges import LimitRanges
 from .names import ROLE_OF_PARTITION
 from .pod_spec import PodSpec, Resources, pod_spec_faults
@@ -52,7 +53,7 @@ class Assessment:
 
 def check_shapes(budgets: dict[str, Budget] | None, raw_shapes: object, variable: str = "shapes") -> None:
     """Refuse shapes that are malformed, or that can never be admitted even if the cluster adds nothing to them."""
-    refuse(
+    raise_faults(
         fault
         for partition, shapes in parse_shapes(raw_shapes, variable).items()
         for shape in shapes
@@ -64,7 +65,7 @@ def parse_shapes(raw: object, variable: str = "shapes") -> dict[str, list[Shape]
     """The shapes of each partition that has any. Raises InvalidInput with every fault."""
     if raw is None:
         return {}
-    refuse(record(dict.fromkeys(ROLE_OF_PARTITION, list_of(_shape_faults)), closed=True)(raw, variable))
+    raise_faults(record(dict.fromkeys(ROLE_OF_PARTITION, list_of(_shape_faults)), closed=True)(raw, variable))
     return {
         str(partition): [_read(entry, f"{variable}.{partition}[{index}]") for index, entry in enumerate(entries or ())]
         for partition, entries in cast("Mapping[str, Any]", raw).items()
@@ -73,7 +74,7 @@ def parse_shapes(raw: object, variable: str = "shapes") -> dict[str, list[Shape]
 
 def parse_shape(raw: object, path: str) -> Shape:
     """One pod spec, pod template or manifest. Raises InvalidInput with every fault."""
-    refuse(_shape_faults(raw, path))
+    raise_faults(_shape_faults(raw, path))
     return _read(cast("JSON", raw), path)
 
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 
+from .._errors import raise_faults
 from .._json import JSON, dig, fingerprint
 from .documents import require_plain
-from .faults import Check, list_of, mapping_of, nearest, one_of, record, refuse, shown, text
+from .faults import Check, list_of, mapping_of, nearest, one_of, record, shown, text
 from .guard import subject_faults
 from .job_names import is_kueue_key, job_id_faults, kueue_key_faults
 from .names import PRIORITY_VALUES, created_by
 from .pod_spec import pod_spec_faults
+from .variables import as_boolean
 
 JOB_TYPES = ("eval-set", "human-eval", "scan")
 VARIABLE_PREFIX = "kueue_job_"
@@ -71,7 +73,7 @@ def parse_submission(options: Mapping[str, object], job_file: JSON | None = None
     faults += [fault for name, value in given.items() for fault in FIELDS[name](value, path_of[name])]
     if "human" in given and given.get("type") in ("eval-set", "scan"):
         faults.append(f"{path_of['human']} is set, but the type is {given['type']}. Use human-eval, or remove it.")
-    refuse(faults)
+    raise_faults(faults)
 
     human = created_by(given.get("human") or given["subject"]) or "unknown"
     return Submission(
@@ -80,7 +82,7 @@ def parse_submission(options: Mapping[str, object], job_file: JSON | None = None
         subject=given["subject"],
         template=_as_template(given["template"]),
         priority=given.get("priority", "low" if given["type"] == "scan" else "medium"),
-        force=_BOOLEANS[str(given.get("force", False)).lower()],
+        force=bool(as_boolean(given.get("force"))),
         email=given.get("email", "unknown"),
         human=human if given["type"] == "human-eval" else None,
     )
@@ -103,11 +105,8 @@ def _subject_faults(value: object, path: str) -> Iterator[str]:
     yield from subject_faults(path, value) if isinstance(value, str) else text(value, path)
 
 
-_BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
-
-
 def _boolean_faults(value: object, path: str) -> Iterator[str]:
-    if str(value).lower() not in _BOOLEANS:
+    if as_boolean(value) is None:
         yield f"{path}: found {shown(value)}. Use true or false."
 
 

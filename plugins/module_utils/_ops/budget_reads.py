@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from .._errors import Refused
-from .._json import JSON, dig
+from .._json import JSON
 from .._kube.cluster import Cluster
 from .._kube.resources import CLUSTER_QUEUE, CONFIG_MAP, LIMIT_RANGE, NAMESPACE, NODE, POD, RUNTIME_CLASS, Resource
-from .._libraries import yaml
 from .._model.amounts import Amounts, in_order, total
 from .._model.budgets import Budget
 from .._model.charge import KueueRules, RuntimeClass, Surroundings, pod_charge
@@ -19,9 +18,10 @@ from .._model.nodes import Node, NodePool
 from .._model.objects import labels_of, name_of, namespace_of
 from .._model.pod_spec import PodSpec
 from .._model.proposal import ProposalTerms
-from .._model.quantity import Quantity
+from .._model.quota_changes import quota_of
 from .._model.records import Destinations, InstalledController
 from .._model.shapes import Shape
+from .controller_status import read_config
 
 _NODE_POOLS = [
     Resource(f"karpenter.sh/{version}", "NodePool", "nodepools", namespaced=False) for version in ("v1", "v1beta1")
@@ -37,7 +37,7 @@ def read_live_budgets(cluster: Cluster, destinations: Destinations) -> dict[str,
             f"This cluster publishes the ClusterQueue {' and '.join(missing)}, which does not exist, so its budget is "
             "unknown. Run gatehouse.kueue.rollout for the cluster's owner to restore it."
         )
-    return {partition: _quota_of(queues[name]) for partition, name in destinations.cluster_queues.items()}
+    return {partition: in_order(quota_of(queues[name])) for partition, name in destinations.cluster_queues.items()}
 
 
 def read_kueue_rules(cluster: Cluster, controller: InstalledController) -> KueueRules:
@@ -47,11 +47,7 @@ def read_kueue_rules(cluster: Cluster, controller: InstalledController) -> Kueue
 
 def read_kueue_configuration(cluster: Cluster, controller: InstalledController) -> JSON:
     where = CONFIG_MAP.describe(CONFIG_MAP_NAME, controller.namespace)
-    stored = dig(cluster.get(CONFIG_MAP, CONFIG_MAP_NAME, controller.namespace), "data", CONFIG_KEY)
-    try:
-        configuration = yaml().safe_load(stored or "")
-    except yaml().YAMLError:
-        configuration = None
+    configuration = read_config(cluster, controller.namespace)
     if not isinstance(configuration, dict):
         raise Refused(
             f"{where} is missing or holds no valid {CONFIG_KEY}, so what Kueue charges is unknown. "
@@ -106,13 +102,3 @@ def _role_of(namespace: JSON, names: QueueNames) -> str | None:
     """Before enrollment there is no role label, but job namespaces carry the same word as their component."""
     labels = labels_of(namespace)
     return labels.get(names.role_label) or labels.get(COMPONENT_LABEL)
-
-
-def _quota_of(cluster_queue: JSON) -> Budget:
-    return in_order(
-        total(
-            {quota["name"]: Quantity.parse(quota["nominalQuota"]) for quota in flavor["resources"]}
-            for group in dig(cluster_queue, "spec", "resourceGroups", default=())
-            for flavor in group["flavors"]
-        )
-    )

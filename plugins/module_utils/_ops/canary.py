@@ -20,8 +20,8 @@ from .._model.records import PassedStage, StageRecord, TelemetryRecord, now
 from .._model.telemetry import accounts
 from .canary_checks import CHECKS, LiveChecks
 from .canary_scratch import Scratch
-from .controller_release import CONTROLLER_LEASE
-from .enrollment import Installation
+from .controller_status import CONTROLLER_LEASE
+from .installation import Installation
 from .records import read_cluster_record, read_stage_record, read_telemetry_record, record_needs, update_stage_record
 
 _STAGE = "canary"

@@ -8,7 +8,7 @@ uninstalls, because that would delete the CRDs.
 from __future__ import annotations
 
 import contextlib
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 from .._errors import ClusterError
 from .._helm.command import Helm, HelmError, ambient_environment, complaint
@@ -30,18 +30,19 @@ from .._kube.resources import (
 )
 from .._kube.waiting import TimedOut, wait_until
 from .._libraries import yaml
+from .._model.controller_health import restart_request
 from .._model.controller_spec import DEPLOYMENT_NAME, RELEASE, ControllerSpec
 from .._model.names import RECORD_NAMESPACE
-from .._model.records import InstalledController, now
+from .._model.records import InstalledController
+from .._model.upgrades import WorkBefore
 from .bypass import sync_bypass
-from .controller_status import wait_until_ready
-from .controller_survey import Survey, chart_values, require_chart
+from .controller_status import CONTROLLER_LEASE, wait_until_ready
+from .controller_survey import Survey, require_chart
+from .controller_upgrade import crd_loss, open_backup, read_work, require_safe_upgrade, require_unharmed, save_objects
 from .ownership import claim
 from .queues import QUEUE_NEEDS
-from .records import read_deployment_records, record_needs, update_cluster_record
-
-# Held by whatever restarts or stops the controller on purpose.
-CONTROLLER_LEASE = "controller"
+from .records import read_cluster_record, read_deployment_records, record_needs, update_cluster_record
+from .recovery import keep_raised_memory
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,9 @@ class ControllerRelease:
     owner: str
     timeout: int
     lease_seconds: int
+    backup_path: str
 
-    def prepare(self) -> JSON:
+    def prepare(self, staging: JSON | None) -> JSON:
         """Finish the job if no chart is needed. Otherwise keep the Lease, and return what Helm is to be given."""
         survey = self._survey()
         if survey.is_settled:
@@ -63,6 +65,9 @@ class ControllerRelease:
         require_permissions(self.writer.cluster, "install Kueue", self._needs())
         if survey.needs_chart:
             require_chart(self.helm, self.spec)
+        if survey.is_upgrade:
+            require_safe_upgrade(survey, self.helm, staging)
+            open_backup(survey, self.backup_path, self.owner)
         claim(self.writer, self.owner, self.spec.names)
         if self.writer.check_mode:
             self._note_plan(survey)
@@ -74,24 +79,25 @@ class ControllerRelease:
             with lease.kept_alive():
                 survey = self._without_pending_revision()
                 self._note_plan(survey)
-                if not survey.needs_chart:
+                handover = self._hand_over(survey) if survey.needs_chart else None
+                if handover is None:
                     self._undo_drift(survey)
                     self._settle()
         except BaseException:
             lease.release()
             raise
-        if not survey.needs_chart:
+        if handover is None:
             lease.release()
             return {"helm": None}
         lease.renew()
-        return {"helm": self._helm_arguments(), "lease_holder": lease.holder}
+        return handover | {"lease_holder": lease.holder}
 
-    def conclude(self, lease_holder: str, helm_error: str | None) -> JSON:
+    def conclude(self, lease_holder: str, helm_error: str | None, work_before: WorkBefore | None) -> JSON:
         """Judge what Helm did, and go back if it does not work."""
         with self._lease(lease_holder).held(self.timeout):
             if helm_error:
                 raise self._go_back(HelmError(f"Helm could not install Kueue: {complaint(helm_error)}."))
-            self._settle()
+            self._settle(work_before)
         return {"helm": None}
 
     def _survey(self) -> Survey:
@@ -113,7 +119,9 @@ class ControllerRelease:
         survey = self._survey()
         if survey.latest and survey.latest.is_pending:
             # With nothing to go back to, applying the pending revision again completes it.
-            self._apply(survey.working or survey.latest, survey.latest)
+            working = survey.working
+            can_go_back = working and not crd_loss(survey, contents(survey.cluster, working).manifest)
+            self._apply(working if working and can_go_back else survey.latest, survey.latest)
             return self._survey()
         return survey
 
@@ -122,17 +130,18 @@ class ControllerRelease:
             self._apply(survey.latest, survey.latest)
         if "config" in survey.drift:
             # Kueue reads its configuration once, and may have started with the edited one.
-            restart = {
-                "spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": now()}}}}
-            }
-            self.writer.reconcile(DEPLOYMENT, DEPLOYMENT_NAME, self.spec.namespace, restart)
+            self.writer.reconcile(DEPLOYMENT, DEPLOYMENT_NAME, self.spec.namespace, restart_request())
 
-    def _settle(self) -> None:
+    def _settle(self, work_before: WorkBefore | None = None) -> None:
         try:
             wait_until_ready(self.writer.cluster, self.spec.namespace, self.timeout)
+            if work_before:
+                require_unharmed(self.writer.cluster, work_before, self.timeout)
         except ClusterError as error:
             raise self._go_back(error) from None
         self._remember_as_working()
+        if Survey.take(self.writer.cluster, self.spec).raised_memory is None:
+            update_cluster_record(self.writer, lambda record: replace(record, raised_memory=None))
 
     def _go_back(self, failure: ClusterError) -> ClusterError:
         survey = Survey.take(self.writer.cluster, self.spec)
@@ -141,6 +150,11 @@ class ControllerRelease:
             return ClusterError(f"{failure} No earlier release works to go back to. See '{logs}', then run again.")
         if survey.working == survey.latest:
             return ClusterError(f"{failure} The release is unchanged.")
+        if loss := crd_loss(survey, contents(survey.cluster, survey.working).manifest):
+            return ClusterError(
+                f"{failure} Kueue did not go back, because revision {survey.working.number} {loss} "
+                f"Mend this release instead: see '{logs}', correct the variables, and run again."
+            )
         try:
             self._apply(survey.working, survey.latest)
             wait_until_ready(self.writer.cluster, self.spec.namespace, self.timeout)
@@ -157,6 +171,8 @@ class ControllerRelease:
         self.helm.roll_back(RELEASE, self.spec.namespace, revision.number)
         before = {"revision": latest.number, "status": latest.status}
         self.writer.changes.append(Change(self._subject, before, {"applied_again": revision.number}))
+        if raised := read_cluster_record(self.writer.cluster).raised_memory:
+            keep_raised_memory(self.writer, self.spec.namespace, raised)
 
     def _remember_as_working(self) -> None:
         cluster = self.writer.cluster
@@ -179,18 +195,27 @@ class ControllerRelease:
         if survey.needs_chart:
             installed = survey.installed
             before = {"chart_version": installed.chart_version, "values": installed.values} if installed else None
-            after = {"chart_version": self.spec.version.text, "values": chart_values(self.spec)}
+            after = {"chart_version": self.spec.version.text, "values": survey.values}
             self.writer.changes.append(Change(self._subject, before, after))
         elif survey.drift:
             live, wanted = ({name: pair[side] for name, pair in survey.drift.items()} for side in (0, 1))
             self.writer.changes.append(Change(f"the objects of {self._subject}", live, wanted))
 
-    def _helm_arguments(self) -> JSON:
+    def _hand_over(self, survey: Survey) -> JSON:
+        """What the Helm task and `conclude` need."""
+        handover: JSON = {"helm": self._helm_arguments(survey), "work_before": None}
+        if survey.is_upgrade:
+            backup = open_backup(survey, self.backup_path, self.owner)
+            save_objects(self.writer, backup)
+            handover |= backup.as_result() | {"work_before": asdict(read_work(survey.cluster))}
+        return handover
+
+    def _helm_arguments(self, survey: Survey) -> JSON:
         return {
             "binary_path": self.helm.binary,
             "chart_version": self.spec.version.text,
             "release_name": RELEASE,
-            "release_values": chart_values(self.spec),
+            "release_values": survey.values,
             "force_conflicts": self.helm.major_version >= 4,
             "environment": ambient_environment(self.writer.cluster.target),
         }

@@ -8,14 +8,28 @@ from .._errors import ClusterError, Refused
 from .._json import JSON, dig
 from .._kube.api_errors import ApiError, Forbidden
 from .._kube.cluster import Cluster
-from .._kube.resources import API_SERVICE, DEPLOYMENT, MUTATING_WEBHOOKS, POD, REPLICA_SET, RESOURCE_FLAVOR, WORKLOAD
+from .._kube.resources import (
+    API_SERVICE,
+    CONFIG_MAP,
+    DEPLOYMENT,
+    MUTATING_WEBHOOKS,
+    POD,
+    REPLICA_SET,
+    RESOURCE_FLAVOR,
+    WORKLOAD,
+)
 from .._kube.waiting import wait_until
-from .._model.controller_health import ControllerPod, capacity_fault, estimated_memory, memory_limit, rollout_obstacle
-from .._model.controller_spec import DEPLOYMENT_NAME, MUTATING_WEBHOOKS_NAME
+from .._libraries import yaml
+from .._model.controller_health import ControllerPod, rollout_obstacle, version_of
+from .._model.controller_memory import capacity_fault, estimated_memory, memory_limit
+from .._model.controller_spec import CONFIG_KEY, CONFIG_MAP_NAME, DEPLOYMENT_NAME, MUTATING_WEBHOOKS_NAME
 from .._model.names import DEFAULT_CONTROLLER_NAMESPACE
-from .._model.objects import annotations_of, condition_of, has_condition, labels_of
+from .._model.objects import annotations_of, condition_of, has_condition
 from .certificates import certificate_report
 from .kueue_crds import read_crds, stored_versions
+
+# Held by whatever restarts or stops the controller on purpose.
+CONTROLLER_LEASE = "controller"
 
 _REVISION = "deployment.kubernetes.io/revision"
 
@@ -47,12 +61,21 @@ def read_controller(cluster: Cluster, namespace: str | None = None) -> Controlle
     return Controller(namespace, deployment, [ControllerPod.of(pod) for pod in live])
 
 
+def read_config(cluster: Cluster, namespace: str) -> object:
+    """Kueue's configuration: a mapping, unless it is missing or broken."""
+    text = dig(cluster.get(CONFIG_MAP, CONFIG_MAP_NAME, namespace), "data", CONFIG_KEY, default="")
+    try:
+        return yaml().safe_load(text)
+    except yaml().YAMLError:
+        return text
+
+
 def require_serving(cluster: Cluster, namespace: str | None, purpose: str) -> None:
     controller = read_controller(cluster, namespace)
     if not controller.is_serving:
         raise Refused(
             f"Kueue's controller is down ({controller.rollout_obstacle}), so it is not safe to {purpose}. "
-            "Run gatehouse.kueue.rollout for the cluster's owner to bring it back."
+            "Run gatehouse.kueue.recover for the cluster's owner to bring it back."
         )
 
 
@@ -110,7 +133,7 @@ def controller_report(cluster: Cluster, namespace: str | None) -> JSON:
         "healthy": not any(faults),
         "faults": [fault.rstrip(".") + "." for fault in faults if fault],
         "namespace": controller.namespace,
-        "version": labels_of(controller.deployment).get("app.kubernetes.io/version", "").removeprefix("v"),
+        "version": version_of(controller.deployment),
         "replicas": controller.deployment["spec"]["replicas"],
         "ready_replicas": sum(pod.ready for pod in controller.pods),
         "restarts": sum(pod.restarts for pod in controller.pods),

@@ -10,20 +10,17 @@ from .._helm.command import Helm, HelmError
 from .._helm.releases import Contents, Revision, contents, history
 from .._json import JSON, dig
 from .._kube.cluster import Cluster
-from .._kube.resources import CONFIG_MAP, DEPLOYMENT, WORKLOAD
+from .._kube.resources import DEPLOYMENT, WORKLOAD
 from .._libraries import yaml
-from .._model.controller_spec import CONFIG_KEY, CONFIG_MAP_NAME, DEPLOYMENT_NAME, MARK, RELEASE, ControllerSpec
+from .._model.controller_memory import falls_short, memory_in_values, memory_limit, values_with_raised_memory
+from .._model.controller_spec import DEPLOYMENT_NAME, MARK, RELEASE, ControllerSpec
 from .._model.objects import annotations_of, name_of
-from .._model.records import ClusterRecord
+from .._model.quantity import Quantity
+from .._model.records import ClusterRecord, RaisedMemory
+from .controller_status import read_config
 from .kueue_crds import read_crd
 from .ownership import require_owner
 from .records import read_cluster_record, read_deployment_record
-
-
-def chart_values(spec: ControllerSpec) -> JSON:
-    return spec.values_without_config | {
-        "managerConfig": {"controllerManagerConfigYaml": yaml().safe_dump(spec.config)}
-    }
 
 
 @dataclass
@@ -56,11 +53,36 @@ class Survey:
         if self.latest is None or self.installed is None or self.latest.status != "deployed":
             return True
         same_version = self.installed.chart_version.removeprefix("v") == self.spec.version.text
-        return not same_version or self.installed.values != chart_values(self.spec)
+        # What `recover` raised is in the Deployment and not yet in the release, and that alone needs no chart.
+        return not same_version or values_with_raised_memory(self.installed.values, self.raised_memory) != self.values
+
+    @property
+    def raised_memory(self) -> RaisedMemory | None:
+        """What `recover` gave the controller, unless the variables now ask for as much."""
+        raised = self.record.raised_memory
+        return raised if falls_short(memory_in_values(self.spec.values_without_config), raised) else None
+
+    @property
+    def values(self) -> JSON:
+        config = {"managerConfig": {"controllerManagerConfigYaml": yaml().safe_dump(self.spec.config)}}
+        return values_with_raised_memory(self.spec.values_without_config, self.raised_memory) | config
+
+    @property
+    def is_upgrade(self) -> bool:
+        return self.needs_chart and self.working is not None
+
+    @property
+    def working_version(self) -> str:
+        return self.record.controller.version if self.record.controller else self.spec.version.text
 
     @property
     def is_settled(self) -> bool:
-        return not self.needs_chart and self.working == self.latest and not self.drift
+        return (
+            not self.needs_chart
+            and self.working == self.latest
+            and self.raised_memory == self.record.raised_memory
+            and not self.drift
+        )
 
     @cached_property
     def drift(self) -> dict[str, tuple[object, object]]:
@@ -70,6 +92,10 @@ class Survey:
             "replicas": (dig(deployment, "spec", "replicas"), self.spec.replicas),
             "config": (self._live_config(), self.spec.config),
         }
+        # More memory than asked for is someone's answer to an incident, and stays.
+        live, wanted = deployment and memory_limit(deployment), memory_in_values(self.values)
+        if isinstance(live, Quantity) and wanted and live < wanted:
+            found["memory"] = (str(live), str(wanted))
         return {name: pair for name, pair in found.items() if pair[0] != pair[1]}
 
     def require_ours(self, owner: str) -> None:
@@ -102,12 +128,7 @@ class Survey:
         return _someone_elses(f"the Helm release {namespace}/{release}" if release else f"the CRD {name_of(crd)}")
 
     def _live_config(self) -> object:
-        config_map = self.cluster.get(CONFIG_MAP, CONFIG_MAP_NAME, self.spec.namespace)
-        text = dig(config_map, "data", CONFIG_KEY, default="")
-        try:
-            config = yaml().safe_load(text)
-        except yaml().YAMLError:
-            return text
+        config = read_config(self.cluster, self.spec.namespace)
         if isinstance(config, dict) and "internalCertManagement" not in self.spec.config:
             config.pop("internalCertManagement", None)  # The chart adds it.
         return config
@@ -116,7 +137,7 @@ class Survey:
 def _someone_elses(what: str) -> Refused:
     return Refused(
         f"This cluster already has a Kueue that this collection did not install: {what}. It was left as it is. "
-        "Remove it first, or set kueue_enabled to false."
+        "To manage queues under it, set kueue_controller_external to true."
     )
 
 

@@ -9,9 +9,10 @@ from .._kube.cluster import Cluster
 from .._kube.resources import CRON_JOB, LOCAL_QUEUE, NAMESPACE
 from .._model.aftermath import Remains, describe_remains
 from .._model.enrollment import names_a_queue
-from .._model.names import JobLabels, runner_namespace, sandbox_namespace
+from .._model.names import STANDING_LABEL, QueueNames
 from .._model.objects import labels_of, name_of, namespace_of
 from .._model.records import DeploymentRecord, Destinations
+from .._model.territory import Place
 from .._model.toggle import is_still_enrolling
 from .bypass import standing_namespaces
 from .controller_status import api_service_reports, read_controller
@@ -59,9 +60,9 @@ def _remains(
 ) -> Remains:
     if destinations is None or not cluster.serves(LOCAL_QUEUE):
         return Remains(record)
-    runners, sandboxes = _job_namespaces(cluster, record, destinations)
-    queues = [*cluster.list_in(LOCAL_QUEUE, [*standing, *runners, *sandboxes])]
     others = [other for other in read_deployment_records(cluster) if other.deployment != record.deployment]
+    runners, sandboxes = _job_namespaces(cluster, record.deployment, [record, *others], destinations.names)
+    queues = [*cluster.list_in(LOCAL_QUEUE, [*standing, *runners, *sandboxes])]
     controller = read_controller(cluster, controller_namespace)
     return Remains(
         record,
@@ -82,13 +83,13 @@ def _remains(
 
 
 def _job_namespaces(
-    cluster: Cluster, record: DeploymentRecord, destinations: Destinations
+    cluster: Cluster, deployment: str, records: list[DeploymentRecord], names: QueueNames
 ) -> tuple[list[str], list[str]]:
-    """The enrolled runner and sandbox namespaces. They do not name their deployment, so their names decide."""
-    job_id = JobLabels(record.label_domain).job_id
-    enrolled = cluster.list(NAMESPACE, labels={destinations.names.managed_label: "true", job_id: True})
-    ids = {name_of(namespace): labels_of(namespace)[job_id] for namespace in enrolled}
-    return (
-        [name for name in ids if name == runner_namespace(record.namespace_prefix, ids[name])],
-        [name for name in ids if name == sandbox_namespace(record.namespace_prefix, ids[name])],
-    )
+    """Its enrolled runner namespaces, and its enrolled sandbox namespaces."""
+    enrolled = cluster.list(NAMESPACE, labels={names.managed_label: "true", STANDING_LABEL: False}, metadata_only=True)
+    roles = {
+        name_of(namespace): labels_of(namespace).get(names.role_label)
+        for namespace in enrolled
+        if deployment in Place.of(namespace, records, names).deployments
+    }
+    return [name for name in roles if roles[name] != "sandbox"], [name for name in roles if roles[name] == "sandbox"]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from .._errors import some_of
 from .._json import JSON
 from .._kube.reconcile import Writer
-from .._model import queue_objects, remedies
+from .._model import remedies
 from .._model.budgets import parse_budgets
 from .._model.checkup import Caution
 from .._model.controller_spec import parse_controller_spec
@@ -29,7 +29,7 @@ _RECORDED = ("namespace_prefix", "label_domain", "local_queue", "external_submit
 def drift_findings(facts: ClusterFacts, settings: JSON) -> Iterator[Finding]:
     deployment = settings["deployment"]
     record = read_deployment_record(facts.cluster, deployment) or DeploymentRecord(deployment)
-    if settings["enabled"]:
+    if settings["manages_kueue"]:
         yield from _drift(_installation(facts, settings), remedies.reinstall(deployment) or "")
     if record.rollback:
         resume = remedies.playbook("enroll", deployment, "-e", f"kueue_resume_after_rollback={record.rollback.id}")
@@ -47,13 +47,29 @@ def _drift(differences: Iterator[str], command: str) -> Iterator[Finding]:
 
 
 def _installation(facts: ClusterFacts, settings: JSON) -> Iterator[str]:
-    spec = parse_controller_spec(settings, PREFIX)
     if facts.record.owner not in (None, settings["deployment"]):
         yield f"its owner is {facts.record.owner}"
         return
     if facts.record.destinations is None:
         yield "the install stage has not passed"
         return
+    if facts.record.destinations.name_prefix != settings["name_prefix"]:
+        yield f"its name prefix is {facts.record.destinations.name_prefix}"
+    if not settings["controller_external"]:
+        yield from _release(facts, settings)
+
+    rehearsal = Writer(facts.cluster, check_mode=True)
+    budgets = parse_budgets(settings["queues"], f"{PREFIX}queues")
+    for (resource, name), wanted in wanted_objects(facts.record.destinations, budgets).items():
+        rehearsal.reconcile(resource, name, None, wanted)
+    yield from (f"{each.subject} {'differs' if each.before else 'is missing'}" for each in rehearsal.changes)
+    if parse_telemetry(settings, "telemetry_") != read_telemetry_record(facts.cluster):
+        yield "other telemetry is configured"
+
+
+def _release(facts: ClusterFacts, settings: JSON) -> Iterator[str]:
+    installed = facts.record.controller
+    spec = parse_controller_spec(settings, PREFIX, installed.version if installed else None)
     survey = Survey.take(facts.cluster, spec)
     if survey.latest is None or survey.installed is None or survey.latest.status != "deployed":
         yield f"Kueue's release is {survey.latest.status if survey.latest else 'missing'}"
@@ -61,14 +77,6 @@ def _installation(facts: ClusterFacts, settings: JSON) -> Iterator[str]:
         version = survey.installed.chart_version.removeprefix("v")
         yield "Kueue's release has other values" if version == spec.version.text else f"Kueue is {version}"
     yield from (f"the controller's {name} differs" for name in survey.drift)
-
-    rehearsal = Writer(facts.cluster, check_mode=True)
-    budgets = parse_budgets(settings["queues"], f"{PREFIX}queues")
-    for (resource, name), wanted in wanted_objects(queue_objects.destinations_for(spec.names), budgets).items():
-        rehearsal.reconcile(resource, name, None, wanted)
-    yield from (f"{each.subject} {'differs' if each.before else 'is missing'}" for each in rehearsal.changes)
-    if parse_telemetry(settings, "telemetry_") != read_telemetry_record(facts.cluster):
-        yield "other telemetry is configured"
 
 
 def _admission(facts: ClusterFacts, settings: JSON, record: DeploymentRecord) -> Iterator[str]:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 from .._errors import Refused, some_of
 from .._json import JSON
@@ -13,40 +12,15 @@ from .._kube.reconcile import Writer
 from .._kube.resources import LOCAL_QUEUE, NAMESPACE
 from .._model import enrollment as rules
 from .._model.enrollment import Work
-from .._model.integrations import DEFAULT_FRAMEWORKS, parse_integrations
-from .._model.names import DEFAULT_LOCAL_QUEUE, DEFAULT_NAME_PREFIX, PARTITION_OF_ROLE, STANDING_LABEL, QueueNames
+from .._model.names import DEFAULT_LOCAL_QUEUE, PARTITION_OF_ROLE, STANDING_LABEL
 from .._model.objects import labels_of, name_of, namespace_of
 from .._model.patches import satisfies
-from .._model.queue_objects import destinations_for
-from .._model.records import ClusterRecord, Destinations
 from .._model.toggle import rolled_back
 from .bypass import BYPASS_NEEDS, is_bypassed, set_bypass, standing_namespaces, sync_bypass
 from .controller_status import require_serving
+from .installation import Installation
 from .namespace_work import unfinished_managed_work, work_that_would_be_captured
-from .records import read_cluster_record, read_deployment_record, require_destinations
-
-
-@dataclass(frozen=True)
-class Installation:
-    """What enrollment needs to know of the cluster's Kueue."""
-
-    destinations: Destinations
-    frameworks: Collection[str]
-    controller_namespace: str | None
-
-    @classmethod
-    def of(cls, record: ClusterRecord) -> Installation:
-        if record.controller is None:
-            return cls(require_destinations(record), DEFAULT_FRAMEWORKS, None)
-        return cls(require_destinations(record), record.controller.integrations, record.controller.namespace)
-
-    @classmethod
-    def planned(cls, plan: JSON) -> Installation:
-        return cls(
-            destinations_for(QueueNames(plan.get("name_prefix", DEFAULT_NAME_PREFIX))),
-            parse_integrations(plan.get("integrations", DEFAULT_FRAMEWORKS), "planned_install.integrations"),
-            plan.get("controller_namespace"),
-        )
+from .records import read_cluster_record, read_deployment_record
 
 
 class Enrollment:
@@ -144,6 +118,8 @@ class Enrollment:
     def _captured_work(self) -> list[Work]:
         managed_label = self._destinations.names.managed_label
         unmanaged = {name for name, ns in self._namespaces.items() if labels_of(ns).get(managed_label) != "true"}
+        if unmanaged and self._installation.manages_every_namespace(self._cluster):
+            unmanaged = set()
         bypassed = bool(self._namespaces) and is_bypassed(self._cluster, self._deployment)
 
         def starts_defaulting(name: str) -> bool:
@@ -181,6 +157,7 @@ def enrol_namespaces(writer: Writer, deployment: str, roles: dict[str, str], loc
     enrollment.require_harmless()
     is_off = record is not None and not record.admission_enabled
     if enrollment.unenrolled:
+        installation.require_acknowledged(cluster)
         require_serving(cluster, installation.controller_namespace, "enrol namespaces")
         require_permissions(cluster, "enrol namespaces", enrollment.enrolment_needs() + BYPASS_NEEDS * is_off)
         if is_off:

@@ -19,7 +19,7 @@ from .._model.objects import is_finished_job, is_terminating, name_of, namespace
 from .._model.territory import helm_release_of
 from .._model.workloads import Workload
 from .job_removal import Removal
-from .work_census import kueue_objects
+from .kueue_crds import kueue_objects
 
 
 class Runners:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._errors import InvalidInput, Refused
+from .._errors import InvalidInput, Refused, raise_faults
 from .._json import JSON, merged
 from .._kube.api_errors import ApiError
 from .._kube.cluster import Cluster
 from .._kube.requests import Request
 from .._kube.resources import WORKLOAD_PRIORITY_CLASS, Resource
 from .._model.charge import KueueRules
-from .._model.faults import refuse
 from .._model.job_names import Site
 from .._model.objects import name_of
 from .._model.records import Destinations
@@ -63,13 +62,13 @@ def require_admissible(cluster: Cluster, shapes: Sequence[Shape], partition: str
     controller = read_cluster_record(cluster).controller
     rules = read_kueue_rules(cluster, controller) if controller else KueueRules()
     surroundings = read_surroundings(cluster, shapes, rules)
-    refuse(
+    raise_faults(
         f"{shape} names the RuntimeClass {shape.pod.runtime_class}, which this cluster lacks. Use one that it has."
         for shape in shapes
         if shape.pod.runtime_class and shape.pod.runtime_class not in surroundings.runtime_classes
     )
     assessments = [assess(shape, partition, budget, surroundings) for shape in shapes]
-    refuse(fault for assessment in assessments for fault in assessment.faults)
+    raise_faults(fault for assessment in assessments for fault in assessment.faults)
     return assessments
 
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
-from .._json import JSON, dig
+from .._json import dig
 from .._kube.cluster import Cluster
-from .._kube.resources import DAEMON_SET, DEPLOYMENT, JOB, POD, REPLICA_SET, STATEFUL_SET, WORKLOAD, Resource
+from .._kube.resources import DAEMON_SET, DEPLOYMENT, POD, REPLICA_SET, STATEFUL_SET, WORKLOAD
 from .._model.enrollment import Work, is_managed, is_top_level, is_unfinished, names_a_queue
-from .._model.integrations import INTEGRATIONS, POD_FRAMEWORK
+from .._model.integrations import POD_FRAMEWORK
 from .._model.names import QUEUE_LABEL
-from .._model.objects import has_condition
+from .._model.workloads import Workload
+from .work_census import served_kinds
 
 # These replace their Pods for ever, and Kueue's Pod integration would gate every replacement.
 _SERVICES = (DEPLOYMENT, STATEFUL_SET, DAEMON_SET, REPLICA_SET)
@@ -22,8 +23,8 @@ def work_that_would_be_captured(
     """Kueue takes what names a queue in a newly managed namespace, and any new Pod in a newly defaulted one."""
     found = [
         Work.of(resource.kind, obj, "names a queue, so Kueue would stop it at its next update")
-        for resource in _served(cluster, frameworks)
-        if resource is not POD and resource not in _SERVICES
+        for resource in served_kinds(cluster, frameworks)
+        if resource != POD and resource not in _SERVICES
         for obj in cluster.list_in(resource, newly_managed, {QUEUE_LABEL: True})
         if is_unfinished(resource.kind, obj) and not dig(obj, "spec", "suspend")
     ]
@@ -41,27 +42,12 @@ def work_that_would_be_captured(
 def unfinished_managed_work(cluster: Cluster, frameworks: Collection[str], namespaces: Collection[str]) -> list[Work]:
     """Looks at the work itself as well as at Workloads: a Job that names a missing class has none."""
     found: dict[str, Work] = {}
-    for workload in cluster.list_in(WORKLOAD, namespaces):
-        if is_unfinished(WORKLOAD.kind, workload):
-            owner = _owner_of(workload)
-            state = "running" if has_condition(workload, "Admitted") else "queued"
-            found[owner["uid"]] = Work(workload["metadata"]["namespace"], owner["kind"], owner["name"], state)
-    for resource in _served(cluster, frameworks):
+    for workload in map(Workload.of, cluster.list_in(WORKLOAD, namespaces)):
+        if not (workload.is_finished or workload.is_variant):
+            owner, state = workload.owner, "running" if workload.reserved_in else "queued"
+            found[owner.uid] = Work(workload.namespace, owner.kind, owner.name, state)
+    for resource in served_kinds(cluster, frameworks):
         for obj in cluster.list_in(resource, namespaces, {QUEUE_LABEL: True}):
             if is_unfinished(resource.kind, obj) and is_managed(resource.kind, obj):
                 found.setdefault(obj["metadata"]["uid"], Work.of(resource.kind, obj, "names a queue"))
     return sorted(found.values())
-
-
-def _owner_of(workload: JSON) -> JSON:
-    itself = workload["metadata"] | {"kind": WORKLOAD.kind}
-    owners: list[JSON] = dig(workload, "metadata", "ownerReferences", default=[itself])
-    return next((owner for owner in owners if owner["kind"] != POD.kind), owners[0])
-
-
-def _served(cluster: Cluster, frameworks: Collection[str]) -> Iterator[Resource]:
-    built_in = {resource.kind: resource for resource in (JOB, POD, *_SERVICES)}
-    for framework, integration in INTEGRATIONS.items():
-        resource = built_in.get(integration.kind) or Resource(*integration, namespaced=True)
-        if framework in frameworks and (resource.kind in built_in or cluster.serves(resource)):
-            yield resource

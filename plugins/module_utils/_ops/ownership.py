@@ -12,9 +12,13 @@ from .._model.records import ClusterRecord
 from .records import update_cluster_record
 
 
-def require_owner(record: ClusterRecord, deployment: str, names: QueueNames) -> None:
+def require_recorded_owner(record: ClusterRecord, deployment: str) -> None:
     if record.owner not in (None, deployment):
         raise Refused(second_owner_fault(deployment, str(record.owner)), owner=record.owner)
+
+
+def require_owner(record: ClusterRecord, deployment: str, names: QueueNames) -> None:
+    require_recorded_owner(record, deployment)
     if record.destinations and record.destinations.name_prefix != names.prefix:
         raise Refused(
             f"kueue_name_prefix is {names.prefix!r}, but this cluster's queues use "

@@ -11,7 +11,7 @@ from .._kube.waiting import TimedOut, wait_until
 from .._model.objects import has_condition, name_of
 from .._model.queue_objects import activity_obstacle, stop_policy
 from .._model.workloads import QueueLoad, Workload
-from .work_census import kueue_objects
+from .kueue_crds import kueue_objects
 
 OPEN, HOLD, HOLD_AND_EVICT = "None", "Hold", "HoldAndDrain"
 

@@ -15,7 +15,8 @@ from .._model.records import DeploymentRecord
 from .._model.toggle import Description
 from .bypass import BYPASS_NEEDS, is_bypassed, set_bypass, standing_namespaces, sync_bypass
 from .controller_status import require_serving
-from .enrollment import Enrollment, Installation
+from .enrollment import Enrollment
+from .installation import Installation
 from .queues import queue_obstacle
 from .records import deployment_record_needs, read_cluster_record, read_deployment_record, update_deployment_record
 
@@ -49,6 +50,8 @@ def switch_on(
     enrollment = Enrollment(cluster, installation, deployment, unlisted | roles, wanted.local_queue)
     enrollment.require_harmless()
     switching = before is None or not before.admission_enabled
+    if switching or enrollment.unenrolled:
+        installation.require_acknowledged(cluster)
     if planned is None:
         if switching or enrollment.unenrolled:
             require_serving(cluster, installation.controller_namespace, f"switch admission on for {deployment}")

@@ -46,19 +46,22 @@ from .._model.queue_objects import is_ours
 from .._model.uninstall import is_canarys
 from .backup import Backup
 from .bypass import WEBHOOK_CONFIGURATIONS, standing_namespaces
-from .controller_release import CONTROLLER_LEASE
-from .controller_status import api_service_reports
+from .controller_status import CONTROLLER_LEASE, api_service_reports
 from .enrollment import withdraw_namespaces
 from .job_removal import stalling_api_services
-from .kueue_crds import read_crds
+from .kueue_crds import CONFIGURATION, kueue_objects, read_crds
 from .records import ensure_record_namespace
 from .telemetry import remove_telemetry
-from .uninstall_survey import CONFIGURATION, UninstallSurvey
-from .work_census import kueue_objects
+from .uninstall_survey import UninstallSurvey
 
 _CONTROLLER_PODS = {"app.kubernetes.io/name": "kueue", "control-plane": "controller-manager"}
 # Kubernetes writes these back while Helm deletes their parts, without Helm's labels, and then no install can own them.
 _AGGREGATED_ROLES = ("kueue-batch-admin-role", "kueue-batch-user-role")
+_NEEDS = [
+    *needs("delete", WORKLOAD, *CONFIGURATION),
+    *needs("patch delete", NAMESPACE),
+    *needs("create patch delete", LEASE, namespace=RECORD_NAMESPACE),
+]
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,7 @@ class Uninstall:
             return result
 
         survey.require_no_obstacle("Nothing was deleted.")
-        require_permissions(cluster, "remove Kueue", _needs(survey.namespace))
+        require_permissions(cluster, "remove Kueue", [*_NEEDS, *self._chart_needs(survey.namespace)])
         installed_at = survey.record.destinations.published_at if survey.record.destinations else ""
         backup = Backup(self.backup_path, Origin(cluster.identity, installed_at), self.owner)
         try:
@@ -158,7 +161,6 @@ class Uninstall:
 
     def _delete_all(self, resource: Resource, survey: UninstallSurvey) -> None:
         """What has appeared since the survey was neither judged nor saved. It stays, and stops the uninstall."""
-        cluster = self.writer.cluster
         saved = {obj["metadata"]["uid"] for obj in survey.configuration.get(resource, ())}
 
         def delete(obj: JSON) -> None:
@@ -170,12 +172,21 @@ class Uninstall:
                 self.writer.reconcile(resource, name_of(obj), obj["metadata"].get("namespace"), None, obj)
 
         def obstacle() -> str | None:
-            left = [_describe(resource, obj) for obj in kueue_objects(cluster, resource)]
+            left = [_describe(resource, obj) for obj in self._doomed(resource, survey)]
             return f"{some_of(left)} new, in use or kept by a finalizer" if left else None
 
-        concurrently(delete, kueue_objects(cluster, resource))
+        concurrently(delete, self._doomed(resource, survey))
         if not self.writer.check_mode:
             wait_until(f"Kueue to let go of its {resource.plural}", obstacle, self.timeout)
+
+    def _doomed(self, resource: Resource, survey: UninstallSurvey) -> Iterator[JSON]:
+        for obj in kueue_objects(self.writer.cluster, resource):
+            if survey.is_in_scope(resource, obj) or is_canarys(obj, survey.census.places):
+                yield obj
+
+    def _chart_needs(self, namespace: str) -> list[Need]:
+        charted = (CRD, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS, API_SERVICE)
+        return [*needs("delete", *charted), *needs("delete", DEPLOYMENT, SECRET, LEASE, namespace=namespace)]
 
     def _remove_chart(self, survey: UninstallSurvey) -> None:
         cluster, namespace = self.writer.cluster, survey.namespace
@@ -237,14 +248,4 @@ def _cron_jobs_naming_a_queue(cluster: Cluster) -> list[str]:
         f"{namespace_of(cron_job)}/{name_of(cron_job)}"
         for cron_job in cluster.list(CRON_JOB)
         if names_a_queue(dig(cron_job, "spec", "jobTemplate"))
-    ]
-
-
-def _needs(controller_namespace: str) -> list[Need]:
-    charted = (CRD, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS, API_SERVICE)
-    return [
-        *needs("delete", *charted, WORKLOAD, *CONFIGURATION),
-        *needs("patch delete", NAMESPACE),
-        *needs("delete", DEPLOYMENT, SECRET, LEASE, namespace=controller_namespace),
-        *needs("create patch delete", LEASE, namespace=RECORD_NAMESPACE),
     ]

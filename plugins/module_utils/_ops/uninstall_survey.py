@@ -14,45 +14,25 @@ from .._kube.cluster import Cluster, concurrently
 from .._kube.resources import (
     CLUSTER_QUEUE,
     CRD,
-    KUEUE_API,
     LOCAL_QUEUE,
-    RESOURCE_FLAVOR,
     WORKLOAD,
-    WORKLOAD_PRIORITY_CLASS,
     Resource,
 )
 from .._model.controller_spec import MARK, RELEASE
 from .._model.findings import Finding, controller_finding, in_one_message, source_findings, work_findings
 from .._model.job_names import RUNNER_CHART
+from .._model.managed_work import Remaining
 from .._model.objects import name_of
 from .._model.records import ClusterRecord, DeploymentRecord
 from .._model.territory import helm_release_of
 from .._model.uninstall import foreign_queue_findings, is_canarys, release_findings
 from .controller_status import read_controller
-from .kueue_crds import read_crd
+from .kueue_crds import CONFIGURATION, kueue_objects, read_crd
 from .records import read_cluster_record, read_deployment_records
-from .work_census import Census, kueue_objects, take_census
-
-
-def _cluster_wide(kind: str, plural: str) -> Resource:
-    return Resource(KUEUE_API, kind, plural, namespaced=False)
-
+from .work_census import Census, take_census
 
 # In a manifest only an apiVersion starts so, and a runner release has no other object of Kueue's.
 _ANY_KUEUE_API = f"{LOCAL_QUEUE.group}/v1"
-# Each kind comes before those that it can keep in use.
-CONFIGURATION = (
-    LOCAL_QUEUE,
-    CLUSTER_QUEUE,
-    _cluster_wide("Cohort", "cohorts"),
-    _cluster_wide("AdmissionCheck", "admissionchecks"),
-    RESOURCE_FLAVOR,
-    _cluster_wide("Topology", "topologies"),
-    _cluster_wide("ProvisioningRequestConfig", "provisioningrequestconfigs"),
-    _cluster_wide("MultiKueueConfig", "multikueueconfigs"),
-    _cluster_wide("MultiKueueCluster", "multikueueclusters"),
-    WORKLOAD_PRIORITY_CLASS,
-)
 
 
 @dataclass
@@ -85,6 +65,14 @@ class UninstallSurvey:
             for resource in CONFIGURATION
         }
 
+    @property
+    def work(self) -> list[Remaining]:
+        return [each for each in self.census.work if not each.place.is_canary]
+
+    def is_in_scope(self, resource: Resource, obj: JSON) -> bool:
+        """Whether the uninstall is to remove it. With the CRDs, everything goes."""
+        return True
+
     def require_ours(self, owner: str) -> None:
         if self.record.owner not in (None, owner):
             raise Refused(
@@ -107,7 +95,7 @@ class UninstallSurvey:
 
     def _obstacles(self) -> Iterator[Finding]:
         yield from source_findings(self.deployments, [])
-        yield from work_findings([each for each in self.census.work if not each.place.is_canary])
+        yield from work_findings(self.work)
         releases = {release for each in self.deployments for release in self._releases_with_a_queue(each.deployment)}
         yield from release_findings(releases)
         unreleased = [queue for queue in self.configuration[LOCAL_QUEUE] if helm_release_of(queue) not in releases]

@@ -19,8 +19,9 @@ from .._kube.waiting import TimedOut, wait_until
 from .._model.names import RECORD_NAMESPACE, ROLE_OF_PARTITION
 from .._model.records import Destinations
 from .._model.workloads import QueueLoad, Workload
+from .kueue_crds import kueue_objects
 from .records import read_cluster_record
-from .work_census import kueue_objects, routes
+from .work_census import routes
 
 # Kueue gathers events for a second before it tries waiting work again, and before it writes a queue's status.
 _NOTICE_SECONDS = 4

@@ -6,17 +6,16 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from .._json import JSON
-from .._kube.api_errors import NotServed
 from .._kube.cluster import Cluster
 from .._kube.resources import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE, POD, WORKLOAD, Resource
 from .._model.integrations import DEFAULT_FRAMEWORKS, INTEGRATIONS
 from .._model.managed_work import Candidate, Remaining, is_kueues_pod, is_outstanding, remaining_work
 from .._model.names import KUEUE_MANAGED_LABEL, QUEUE_LABEL
-from .._model.objects import is_terminating, name_of, namespace_of
+from .._model.objects import name_of, namespace_of
 from .._model.records import ClusterRecord, DeploymentRecord
 from .._model.territory import Place
 from .._model.workloads import QueueLoad, Workload
-from .kueue_crds import read_crd
+from .kueue_crds import kueue_objects
 
 RESOURCE_OF_KIND = {each.kind: Resource(*each, namespaced=True) for each in INTEGRATIONS.values()} | {
     WORKLOAD.kind: WORKLOAD
@@ -50,21 +49,18 @@ def routes(local_queues: Collection[JSON]) -> dict[tuple[str, str], str]:
     return {(namespace_of(queue), name_of(queue)): queue["spec"].get("clusterQueue", "") for queue in local_queues}
 
 
-def kueue_objects(cluster: Cluster, resource: Resource, namespace: str | None = None) -> Iterator[JSON]:
-    """A kind that is not served has no objects only if its CRD is gone as well."""
-    try:
-        yield from cluster.list(resource, namespace)
-    except NotServed:
-        crd = read_crd(cluster, resource.plural)
-        if crd and not is_terminating(crd):
-            raise
-
-
-def _candidates(cluster: Cluster, frameworks: Collection[str]) -> Iterator[Candidate]:
+def served_kinds(cluster: Cluster, frameworks: Collection[str]) -> Iterator[Resource]:
+    """An integration can be on while its CRD is not installed."""
     for framework, integration in INTEGRATIONS.items():
         resource = RESOURCE_OF_KIND[integration.kind]
         is_built_in = "." not in resource.group
-        if framework in frameworks and resource != POD and (is_built_in or cluster.serves(resource)):
+        if framework in frameworks and (is_built_in or cluster.serves(resource)):
+            yield resource
+
+
+def _candidates(cluster: Cluster, frameworks: Collection[str]) -> Iterator[Candidate]:
+    for resource in served_kinds(cluster, frameworks):
+        if resource != POD:
             named_a_queue = cluster.list(resource, labels={QUEUE_LABEL: True})
             yield from (Candidate.of(resource.kind, obj) for obj in named_a_queue if is_outstanding(resource.kind, obj))
     # Whatever the integrations are now: a Pod keeps its gate and its finalizer when one is turned off.

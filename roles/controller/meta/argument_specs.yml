@@ -21,9 +21,9 @@ argument_specs:
         type: str
         default: oci://registry.k8s.io/kueue/charts/kueue
       kueue_chart_version:
-        description: The chart's exact version.
+        description: The chart's exact version. Empty means the installed one, or 0.19.4 on a new cluster.
         type: str
-        default: "0.19.4"
+        default: ""
       kueue_integrations:
         description: The kinds that Kueue manages, by kind or by Kueue's framework name.
         type: list
@@ -86,3 +86,40 @@ argument_specs:
         description: Helm 3 or 4, as a name on the PATH or as a path.
         type: str
         default: helm
+      kueue_controller_external:
+        description: Whether someone else installed Kueue. Then only the queues are managed. Owners only.
+        type: bool
+        default: false
+      kueue_acknowledge_broken_promises:
+        description: What you accept of someone else's Kueue, by the names that a run prints.
+        type: list
+        elements: str
+        default: []
+      kueue_backup_path:
+        description: The file for Kueue's objects, or a folder for a new file.
+        type: path
+        default: .
+  recover:
+    short_description: Bring back a controller that is down
+    description: Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
+    options:
+      kueue_recover_memory:
+        description: A higher memory limit for the controller.
+        type: str
+        default: ""
+      kueue_cluster_owner:
+        description: Whether this is the one deployment that owns its cluster.
+        type: bool
+        default: false
+      kueue_controller_replicas:
+        description: How many controller Pods run.
+        type: int
+        default: 1
+      kueue_controller_timeout:
+        description: Seconds to wait for the controller.
+        type: int
+        default: 300
+      kueue_controller_lease_seconds:
+        description: How long a killed run keeps other runs from the controller.
+        type: int
+        default: 60

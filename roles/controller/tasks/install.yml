@@ -30,6 +30,7 @@
     - name: Wait for the controller, or go back to the last working release
       gatehouse.kueue.controller_release:
         step: conclude
+        work_before: "{{ __kueue_release.work_before or omit }}"
         lease_holder: "{{ __kueue_release.lease_holder }}"
         helm_error: "{{ omit if 'status' in __kueue_helm else __kueue_helm.stderr | default(__kueue_helm.msg, true) }}"
       when: __kueue_release.helm is mapping

@@ -7,4 +7,4 @@
 
 - name: Install Kueue
   ansible.builtin.include_tasks: install.yml
-  when: __kueue.enabled
+  when: __kueue.manages_kueue

@@ -60,6 +60,10 @@ argument_specs:
         type: list
         elements: str
         default: []
+      kueue_controller_external:
+        description: Whether someone else installed Kueue. Then it stays.
+        type: bool
+        default: false
       kueue_backup_path:
         description: The file for Kueue's objects, or a folder for a new file.
         type: path

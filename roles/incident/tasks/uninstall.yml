@@ -21,6 +21,7 @@
         confirm: "{{ __kueue.uninstall_confirm }}"
         backup_path: "{{ __kueue.backup_path }}"
         controller_namespace: "{{ __kueue.controller_namespace }}"
+        controller_external: "{{ __kueue.controller_external }}"
         timeout: "{{ __kueue.controller_timeout }}"
         lease_seconds: "{{ __kueue.controller_lease_seconds }}"
         helm_binary: "{{ __kueue.helm_binary }}"

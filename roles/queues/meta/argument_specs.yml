@@ -28,3 +28,19 @@ argument_specs:
         description: Seconds to wait for the controller, and for the queues.
         type: int
         default: 300
+      kueue_controller_external:
+        description: Whether someone else installed Kueue. Then only the queues are managed. Owners only.
+        type: bool
+        default: false
+      kueue_adopt_queues:
+        description: Whether to take over queues and classes that someone else created under these names.
+        type: bool
+        default: false
+      kueue_confirm_overwrite_quotas:
+        description: Confirms that a quota which was edited by hand may be overwritten.
+        type: bool
+        default: false
+      kueue_confirm_strand_work:
+        description: Confirms that waiting work may be left unable ever to be admitted.
+        type: bool
+        default: false

@@ -1,9 +1,15 @@
 ---
-- name: Create the shared queues and publish them
+- name: Bring the shared queues in line with the budgets
   gatehouse.kueue.queues:
     deployment: "{{ __kueue.deployment }}"
     queues: "{{ __kueue.queues }}"
     name_prefix: "{{ __kueue.name_prefix }}"
+    quotas_only: "{{ __kueue_quotas_only | default(false) }}"
+    overwrite_quotas: "{{ __kueue.confirm_overwrite_quotas }}"
+    strand_work: "{{ __kueue.confirm_strand_work }}"
+    adopt: "{{ __kueue.adopt_queues }}"
     timeout: "{{ __kueue.controller_timeout }}"
   module_defaults:
     group/gatehouse.kueue.all: "{{ __kueue_connection }}"
+  register: __kueue_queues
+  changed_when: __kueue_queues.changed and not __kueue_rehearsing | default(false)

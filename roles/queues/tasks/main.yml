@@ -7,4 +7,4 @@
 
 - name: Create the queues
   ansible.builtin.include_tasks: apply.yml
-  when: __kueue.enabled
+  when: __kueue.manages_kueue

@@ -9,8 +9,13 @@
     msg: "{{ __kueue_health.faults | join(' ') }}"
   when: not __kueue_health.healthy | default(true)
 
+- name: Note what the canary stage switched on
+  ansible.builtin.set_fact:
+    __kueue_canary_switched_on: "{{ __kueue_toggle.switched_on }}"
+  when: __kueue_step.is_canary
+
+# The canary deployment too: if it was rolled back meanwhile, this stops the run.
 - name: Switch this deployment
-  ansible.builtin.include_role:
+  ansible.builtin.import_role:
     name: gatehouse.kueue.admission
     tasks_from: toggle
-  when: not __kueue_step.is_canary

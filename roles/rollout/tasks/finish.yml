@@ -7,7 +7,9 @@
   module_defaults:
     group/gatehouse.kueue.all: "{{ __kueue_connection }}"
   register: __kueue_undo
-  when: __kueue_shared.halted and __kueue_toggle.switched_on | default(false)
+  when:
+    - __kueue_shared.halted
+    - __kueue_toggle.switched_on | default(false) or __kueue_canary_switched_on | default(false)
 
 - name: Sum up # noqa: run-once[task]
   run_once: true

@@ -4,7 +4,7 @@ kueue_cluster_owner: false
 kueue_enabled: false
 kueue_name_prefix: hawk
 kueue_chart_ref: oci://registry.k8s.io/kueue/charts/kueue
-kueue_chart_version: "0.19.4"
+kueue_chart_version: ""
 kueue_integrations: [Job, Pod, StatefulSet]
 kueue_controller_namespace: kueue-system
 kueue_controller_replicas: 1
@@ -20,3 +20,6 @@ kueue_controller_values: {}
 kueue_controller_timeout: 300
 kueue_controller_lease_seconds: 60
 kueue_helm_binary: helm
+kueue_controller_external: false
+kueue_acknowledge_broken_promises: []
+kueue_recover_memory: ""

@@ -2,3 +2,6 @@
 # Described in roles/queues/meta/argument_specs.yml.
 kueue_queues: {}
 kueue_shapes: {}
+kueue_adopt_queues: false
+kueue_confirm_overwrite_quotas: false
+kueue_confirm_strand_work: false

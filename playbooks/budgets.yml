@@ -1,0 +1,21 @@
+---
+- name: Check the budgets before the first write
+  hosts: "{{ kueue_hosts | default('all') }}"
+  connection: local
+  gather_facts: false
+  any_errors_fatal: true
+  tasks:
+    - name: Check
+      ansible.builtin.import_role:
+        name: gatehouse.kueue.rollout
+        tasks_from: budgets_check
+
+- name: Change the quotas, and nothing else
+  hosts: "{{ kueue_hosts | default('all') }}"
+  connection: local
+  gather_facts: false
+  tasks:
+    - name: Change
+      ansible.builtin.import_role:
+        name: gatehouse.kueue.rollout
+        tasks_from: budgets

@@ -1,0 +1,41 @@
+---
+- name: Check the variables
+  ansible.builtin.import_role:
+    name: gatehouse.kueue.common
+  vars:
+    __kueue_entry_points: [controller/recover]
+
+- name: Refuse a run without an owner
+  ansible.builtin.fail:
+    msg: >-
+      kueue_cluster_owner is false for {{ ansible_play_hosts | join(', ') }}, and only its owner looks after a
+      cluster's controller. Name the owner in --limit.
+  when: ansible_play_hosts | map('extract', hostvars, ['__kueue', 'cluster_owner']) is not any
+
+- name: Recover, and publish the outcome either way
+  when: __kueue.cluster_owner
+  block:
+    - name: Find out why the controller is down, and bring it back
+      gatehouse.kueue.controller_recovery:
+        deployment: "{{ __kueue.deployment }}"
+        memory: "{{ __kueue.recover_memory or omit }}"
+        replicas: "{{ __kueue.controller_replicas }}"
+        timeout: "{{ __kueue.controller_timeout }}"
+        lease_seconds: "{{ __kueue.controller_lease_seconds }}"
+      module_defaults:
+        group/gatehouse.kueue.all: "{{ __kueue_connection }}"
+      register: __kueue_recovery
+
+    - name: Report
+      ansible.builtin.debug:
+        msg: "{{ __kueue_recovery | gatehouse.kueue.recovery_lines(__kueue.recover_memory, ansible_check_mode) }}"
+  always:
+    - name: Publish the result
+      ansible.builtin.set_stats:
+        data:
+          gatehouse_recover: "{{ {inventory_hostname: __kueue_result} }}"
+      vars:
+        __kueue_result:
+          succeeded: "{{ __kueue_recovery is succeeded }}"
+          cause: "{{ __kueue_recovery.cause | default(none) }}"
+          changes: "{{ __kueue_recovery.changes | default([]) }}"

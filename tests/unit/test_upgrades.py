@@ -1,0 +1,91 @@
+"""Which upgrades may happen, what harm they show, and what someone else's Kueue promises."""
+
+import pytest
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model import upgrades
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller_spec import parse_controller_spec
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.kueue_version import KueueVersion
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.names import QueueNames
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.promises import LiveKueue, gates_in_flags
+
+from tests.support.manifests import pod_spec
+from tests.support.specs import settings
+
+OURS = parse_controller_spec(settings(), "kueue_").config
+SELECTOR = OURS["managedJobsNamespaceSelector"]
+
+
+def version(text):
+    return KueueVersion.parse(text, "it")
+
+
+@pytest.mark.parametrize(
+    ("installed", "wanted", "skips"),
+    [("0.17.8", "0.18.0", False), ("0.19.2", "0.18.6", False), ("0.17.8", "0.19.0", True), ("0.19.0", "0.17.8", True)],
+)
+def test_one_minor_at_a_time(installed, wanted, skips):
+    assert bool(upgrades.skipped_minor_fault(version(installed), version(wanted))) is skips
+
+
+@pytest.mark.parametrize(
+    ("wanted", "staging", "allowed"),
+    [
+        ("0.19.4", None, True),
+        ("0.19.4", {"canary": True, "versions": ["0.19.4"]}, True),
+        ("0.19.2", {"canary": True, "versions": ["0.19.4"]}, True),
+        ("0.19.4", {"canary": True, "versions": ["0.19.2"]}, False),
+        ("0.19.2", {"canary": False, "versions": ["0.19.2"]}, False),
+    ],
+)
+def test_production_follows_the_canary(wanted, staging, allowed):
+    assert (upgrades.untested_in_staging_fault(version("0.19.2"), version(wanted), staging) is None) is allowed
+
+
+def workload(reserved_at=None, **conditions):
+    owners = [{"kind": "Job", "name": "j", "uid": "job-uid"}]
+    metadata = {"name": "w", "namespace": "ns", "uid": "w-uid", "creationTimestamp": "t", "ownerReferences": owners}
+    status = {"conditions": [{"type": kind, "status": "True", "reason": why} for kind, why in conditions.items()]}
+    if reserved_at:
+        status["conditions"].append({"type": "QuotaReserved", "status": "True", "lastTransitionTime": reserved_at})
+        status["admission"] = {"clusterQueue": "q"}
+    return {"metadata": metadata, "spec": {"podSets": [{"template": {"spec": pod_spec()}}]}, "status": status}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "has_started", "harm"),
+    [
+        (workload("1"), [workload("1")], True, None),
+        (workload("1"), [workload("1", Finished="Succeeded")], False, None),
+        (workload("1"), [], False, None),
+        (workload("1"), [workload(Evicted="Deactivated")], False, None),
+        (workload("1"), [workload(Evicted="PodsReadyTimeout")], False, "evicted: Job ns/j (PodsReadyTimeout)"),
+        (workload("1"), [workload("2")], True, "evicted"),
+        (workload(), [workload()], False, None),
+        (workload(), [workload("2")], True, None),
+        (workload(), [workload()], True, "runs without quota: Job ns/j"),
+        (workload(), [], True, "runs without quota"),
+    ],
+)
+def test_harm(before, after, has_started, harm):
+    found = " ".join(upgrades.WorkBefore.of([before]).harm({"job-uid": "Job ns/j"} if has_started else {}, after))
+    assert harm in found if harm else not found
+
+
+@pytest.mark.parametrize(
+    ("config", "hook", "flags", "broken"),
+    [
+        ({}, {}, "DisableWaitForPodsReady=true,Other=false", []),
+        ({"featureGates": {"DisableWaitForPodsReady": True}}, {}, "", []),
+        ({}, {}, "DisableWaitForPodsReady=false", ["waits_for_pods_ready"]),
+        ({"managedJobsNamespaceSelector": None}, {}, None, ["manages_unenrolled_namespaces"]),
+        ({}, {"namespaceSelector": {}}, None, ["outage_blocks_unenrolled_namespaces"]),
+        ({}, {"namespaceSelector": {}, "failurePolicy": "Ignore"}, None, []),
+        ({}, {"namespaceSelector": {"matchLabels": {"team": "a"}}}, None, ["ignores_enrolled_namespaces"]),
+        ({"manageJobsWithoutQueueName": True}, {}, None, ["manages_work_without_a_queue"]),
+        ({"integrations": {"frameworks": ["statefulset"]}}, {}, None, ["ignores_jobs", "sandboxes_escape_quota"]),
+        ({"metrics": {}}, {}, None, ["no_quota_metrics"]),
+    ],
+)
+def test_broken_promises(config, hook, flags, broken):
+    gates = gates_in_flags([f"--feature-gates={'DisableWaitForPodsReady=true' if flags is None else flags}"])
+    hooks = [{"namespaceSelector": SELECTOR} | hook, {"rules": [{"apiGroups": ["kueue.x-k8s.io"]}]}]
+    assert LiveKueue("ns", version("0.19.2"), OURS | config, gates, hooks).broken_promises(QueueNames()) == broken
