@@ -165,7 +165,7 @@ def test_ordinary_values_pass_and_only_services_are_queued():
         },
         "volumes": {"work": None},
         "networks": {"n": {}},
-        "allowDomains": ["pypi.org"],
+        "allowDomains": ["example.org"],
         "labels": {"team": "a", P + "job-id": "another"},
         "serviceAccountCreate": True,
         "serviceAccountName": "agent",
