@@ -89,6 +89,10 @@ def test_once_acknowledged_the_rollout_passes_and_admits_nothing_beyond_the_budg
     assert theirs.ansible.succeeds("deployment_info", deployment="staging")["admission_enabled"]
     assert theirs.kubectl.running_jobs("team") == {"first"}
 
+    theirs.ansible.playbook("doctor", inventory=INVENTORY, kueue_acknowledge_broken_promises=acknowledged).succeeded()
+    watch = {"kueue_job_ids": "team/first", "kueue_status_until": "running"}
+    assert "team/first: Running" in theirs.ansible.playbook("status", inventory=INVENTORY, **watch).succeeded().output
+
 
 def test_recover_leaves_their_controller_alone(theirs):
     with theirs.nothing_written():

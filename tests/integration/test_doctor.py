@@ -181,7 +181,8 @@ def test_broken_queues(lab, ask):
     assert "1 Workloads" in ask.doctor()["queue_terminating"]["what"]
     delete_all_jobs(lab)
     eventually(lambda: not lab.kubectl.get("clusterqueue", RUNNERS))
-    lab.ansible.succeeds("queues", deployment="staging", queues=BUDGETS)
+    assert "kueue_rollout_stage=install" in ask.doctor()["queue_missing"]["next"]
+    lab.ansible.succeeds("queues", deployment="staging", queues=BUDGETS, overwrite_quotas=True)
 
 
 def test_an_unavailable_api_service_and_a_stopped_controller(lab, ask):
@@ -219,6 +220,22 @@ def test_an_unavailable_api_service_and_a_stopped_controller(lab, ask):
     assert "do not trust the CA" in found["controller"]["what"]
     assert "the controller's config differs" in found["drift"]["what"]
     assert (found["webhook_scope"]["fault"], found["old_stored_version"]["fault"]) == (True, False)
+    # On 0.19 the feature gate that the controller role sets overrides this setting.
+    assert ("wait_for_pods_ready" in found) != lab.env["KUEUE_LAB_CHART_VERSION"].startswith("0.19")
+
+
+def test_missing_webhooks_and_a_crd_that_is_being_deleted(lab, ask):
+    hooks = lab.kubectl.get("validatingwebhookconfiguration", "kueue-validating-webhook-configuration")
+    lab.kubectl("delete", "validatingwebhookconfiguration", hooks["metadata"]["name"])
+    crd = ("crd", "multikueueconfigs.kueue.x-k8s.io")
+    lab.kubectl.patch(*crd, {"metadata": {"finalizers": ["example.org/keep"]}})
+    lab.kubectl("delete", *crd, "--wait=false")
+    assert ask.doctor().keys() == {"webhook_missing", "crd_terminating"}
+
+    lab.kubectl.patch(*crd, {"metadata": {"finalizers": None}})
+    eventually(lambda: not lab.kubectl.get(*crd))
+    hooks["metadata"] = {key: hooks["metadata"][key] for key in ("name", "labels", "annotations")}
+    lab.kubectl.create(hooks)
 
 
 def test_what_cannot_be_read_is_a_fault(lab, ask):

@@ -228,3 +228,13 @@ def test_an_unavailable_api_service_is_named_as_the_reason_that_a_namespace_stay
     assert "APIService v1.metrics.example.org is unavailable" in result["not_removed"]["overlooked"]
     assert "namespace inspect-overlooked is still terminating" in result["msg"]
     wait_for_counts(cluster, 0, 0)
+
+
+def test_with_kueue_down_the_work_is_stopped_and_the_next_run_finishes(cluster, delete):
+    submit(cluster, "outage")
+    wait_until_running(cluster, "outage")
+    with cluster.kubectl.controller_stopped():
+        result = delete("outage", timeout=3)
+        assert cluster.kubectl.names("jobs", "inspect-outage") == []
+    assert "Check that Kueue's controller runs" in result["msg"]
+    assert removed(delete("outage")) == ["outage"]

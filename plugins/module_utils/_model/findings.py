@@ -12,6 +12,7 @@ from .records import DeploymentRecord
 from .toggle import is_still_enrolling
 
 RESTORE_CONTROLLER = "run gatehouse.kueue.recover for the owner"
+REINSTALL = "run gatehouse.kueue.rollout for the owner with -e kueue_rollout_stage=install"
 
 _NAMED = 5
 _COMMANDS = 3

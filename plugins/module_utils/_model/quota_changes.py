@@ -60,8 +60,11 @@ def hand_edits(queue: JSON, wanted: Budget) -> Iterator[str]:
         if live.get(name) not in (written.get(name), wanted.get(name)):
             now, before = live.get(name, "unset"), written.get(name, "unset")
             yield f"{name} is {now}, not the {before} last applied, and would become {wanted.get(name, 'unset')}"
-    if (flavors := [flavor["name"] for flavor in flavors_of(queue)]) != [applied.flavor]:
-        yield f"its flavors are {', '.join(flavors) or 'none'}, and would become {applied.flavor} again"
+    # Without that flavor Kueue would forget what its work holds, and admit as much again.
+    for flavor in dig(queue, "status", "flavorsReservation", default=()):
+        reserved = read_amounts({each["name"]: each.get("total", 0) for each in flavor["resources"]})
+        if flavor["name"] != applied.flavor and any(reserved.values()):
+            yield f"work holds quota in the flavor {flavor['name']}, which would be removed"
 
 
 def lowers(live: Amounts, wanted: Budget) -> bool:

@@ -11,7 +11,7 @@ from .._kube.resources import JOB, POD, STATEFUL_SET
 from .._model import remedies
 from .._model.budgets import budget_warnings
 from .._model.checkup import Caution, doctor_result
-from .._model.findings import RESTORE_CONTROLLER, Finding
+from .._model.findings import REINSTALL, Finding
 from .._model.names import ROLE_OF_PARTITION
 from .._model.work_checkup import WorkCheckup
 from .backlog import Backlog
@@ -48,20 +48,20 @@ def _queue_findings(facts: ClusterFacts) -> Iterator[Finding]:
     for partition, name in destinations.cluster_queues.items():
         queue, labels = facts.queues.get(name), destinations.names.enrollment_labels(ROLE_OF_PARTITION[partition])
         if queue is None:
-            yield Finding("queue_missing", f"ClusterQueue {name} does not exist.", RESTORE_CONTROLLER)
+            yield Finding("queue_missing", f"ClusterQueue {name} does not exist.", REINSTALL)
             continue
         if queue.is_terminating:
             what = f"ClusterQueue {name} was deleted, and stays while {queue.load.reserving} Workloads hold its quota."
-            yield Finding("queue_terminating", what, f"let them end or delete them, then {RESTORE_CONTROLLER}")
+            yield Finding("queue_terminating", what, f"let them end or delete them, then {REINSTALL}")
         elif queue.load.stop_policy:
             yield Caution("queue_held", f"ClusterQueue {name} is held, and admits nothing.", remedies.open_queue(name))
         elif not queue.load.is_active:
-            yield Finding("queue_inactive", f"ClusterQueue {name} is not active: {queue.activity}", RESTORE_CONTROLLER)
+            yield Finding("queue_inactive", f"ClusterQueue {name} is not active: {queue.activity}", REINSTALL)
         if not queue.selects(labels):
             what = f"The namespaceSelector of ClusterQueue {name} does not select enrolled namespaces."
-            yield Finding("queue_selector", what, RESTORE_CONTROLLER)
+            yield Finding("queue_selector", what, REINSTALL)
         if warnings := budget_warnings({name: queue.budget}, "ClusterQueue"):
-            yield Caution("tiny_quota", " ".join(warnings), "correct kueue_queues, and roll it out")
+            yield Caution("tiny_quota", " ".join(warnings), "correct kueue_queues, and run the budgets playbook")
 
 
 def _work_findings(facts: ClusterFacts) -> Iterator[Finding]:

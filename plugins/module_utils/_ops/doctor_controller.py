@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from .._errors import some_of
 from .._json import dig
 from .._kube.resources import NAMESPACE, WORKLOAD
+from .._model.bypass import is_for_work
 from .._model.checkup import Caution
-from .._model.findings import RESTORE_CONTROLLER, Finding
+from .._model.findings import REINSTALL, RESTORE_CONTROLLER, Finding
 from .._model.job_footprint import why_terminating
 from .._model.kueue_version import KueueVersion
 from .._model.objects import is_terminating, name_of
@@ -37,7 +38,7 @@ def controller_findings(facts: ClusterFacts) -> Iterator[Finding]:
         if fault not in of_api_services:
             is_down = facts.controller_fault is not None and fault == report["faults"][0]
             yield Finding("controller_down" if is_down else "controller", fault, RESTORE_CONTROLLER)
-    yield from _webhook_findings(facts)
+    yield from _webhook_findings(facts, installed)
     yield from _crd_findings(facts)
     yield from _version_findings(facts, installed)
 
@@ -55,7 +56,8 @@ def deletion_findings(facts: ClusterFacts) -> Iterator[Finding]:
         yield Caution("namespace_stuck", what, "deal with what holds it; a finalizer goes when its controller is done")
 
 
-def _webhook_findings(facts: ClusterFacts) -> Iterator[Finding]:
+def _webhook_findings(facts: ClusterFacts, installed: InstalledController) -> Iterator[Finding]:
+    too_wide = Caution if "outage_blocks_unenrolled_namespaces" in installed.acknowledged else Finding
     for resource, name in WEBHOOK_CONFIGURATIONS:
         configuration = facts.cluster.get(resource, name)
         if configuration is None:
@@ -64,11 +66,11 @@ def _webhook_findings(facts: ClusterFacts) -> Iterator[Finding]:
                 "webhook_missing", what, "apply Kueue's chart again, with helm rollback to its present revision"
             )
         for hook in dig(configuration, "webhooks", default=()):
-            if any(WORKLOAD.group in rule["apiGroups"] for rule in hook.get("rules", ())):
+            if not is_for_work(hook):
                 continue
             selector = selector_requirements(hook.get("namespaceSelector") or {}) or ()
             if all(each.allows("default" if each.key == "kubernetes.io/metadata.name" else None) for each in selector):
-                yield Finding(
+                yield too_wide(
                     "webhook_scope",
                     f"{resource.describe(name)} also covers namespaces that are not enrolled. An outage of Kueue would "
                     "block their work, and a Job there that names a queue stays suspended for ever.",
@@ -80,7 +82,7 @@ def _crd_findings(facts: ClusterFacts) -> Iterator[Finding]:
     crds = read_crds(facts.cluster)
     if leaving := [name_of(crd) for crd in crds if is_terminating(crd)]:
         what = f"These CRDs are being deleted, and all their objects with them: {some_of(leaving)}."
-        yield Finding("crd_terminating", what, f"save the objects, let the work end, then {RESTORE_CONTROLLER}")
+        yield Finding("crd_terminating", what, f"save the objects, let the work end, then {REINSTALL}")
     if old := [
         name_of(crd) for crd in crds if {*dig(crd, "status", "storedVersions", default=())} - {_STORAGE_VERSION}
     ]:

@@ -14,6 +14,7 @@ from .._model.controller_spec import parse_controller_spec
 from .._model.enrollment import namespace_labels, parse_namespaces
 from .._model.findings import Finding, external_submitter_finding
 from .._model.records import DeploymentRecord
+from .._model.settings import manages_kueue
 from .._model.telemetry import parse_telemetry
 from .._model.toggle import is_still_enrolling
 from .._model.variables import PREFIX
@@ -29,7 +30,7 @@ _RECORDED = ("namespace_prefix", "label_domain", "local_queue", "external_submit
 def drift_findings(facts: ClusterFacts, settings: JSON) -> Iterator[Finding]:
     deployment = settings["deployment"]
     record = read_deployment_record(facts.cluster, deployment) or DeploymentRecord(deployment)
-    if settings["manages_kueue"]:
+    if manages_kueue(settings):
         yield from _drift(_installation(facts, settings), remedies.reinstall(deployment) or "")
     if record.rollback:
         resume = remedies.playbook("enroll", deployment, "-e", f"kueue_resume_after_rollback={record.rollback.id}")
