@@ -3,7 +3,7 @@
 PYTHON ?= python3
 LAB := $(PYTHON) -m lab
 RUN := $(LAB) run
-PARALLEL := -n 3 --dist loadfile
+PARALLEL := -n 4 --dist loadfile --no-loadscope-reorder
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:

@@ -6,6 +6,14 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support.cluster import lab_cluster  # noqa: E402
 
+_SLOWEST = ("fleet", "day_two", "whole_life", "status", "rollback", "doctor", "controller", "drain", "job_removal")
+
+
+def pytest_collection_modifyitems(items):
+    """Start the slowest files first and the unit tests last, so that the workers end together."""
+    rank = {f"test_{name}": position for position, name in enumerate(_SLOWEST)}
+    items.sort(key=lambda item: (item.path.parent.name != "integration", rank.get(item.path.stem, len(rank))))
+
 
 @pytest.fixture(scope="module")
 def bare(tmp_path_factory):
