@@ -176,7 +176,8 @@ def test_broken_queues(lab, ask):
     lab.ansible.succeeds("queue_hold", name=RUNNERS, state="open")
 
     lab.kubectl.create(job("holder", TEAM))
-    eventually(lambda: lab.kubectl.running_jobs(TEAM))
+    # Kueue 0.17 stops updating the status of a queue that is being deleted.
+    eventually(lambda: lab.kubectl.get("clusterqueue", RUNNERS)["status"].get("reservingWorkloads") == 1)
     lab.kubectl("delete", "clusterqueue", RUNNERS, "--wait=false")
     assert "1 Workloads" in ask.doctor()["queue_terminating"]["what"]
     delete_all_jobs(lab)
