@@ -133,6 +133,8 @@ def test_down_leaves_no_process(tmp_path: Path, *, supervisor_was_killed: bool) 
     with Lab(tmp_path) as cluster:
         (supervisor,) = [process for process in cluster.processes() if process.ppid() == os.getpid()]
         processes = [supervisor, *supervisor.children(recursive=True)]
+        # The garbage collector starts last, and its record follows a moment later.
+        wait_until(lambda: {*filter(is_alive, processes)} <= {*cluster.processes()}, "every process to be recorded")
         if supervisor_was_killed:
             supervisor.kill()
 
