@@ -176,7 +176,7 @@ from ..module_utils._helm.command import Helm
 from ..module_utils._json import JSON
 from ..module_utils._model.guard import DEFAULT_LIMIT
 from ..module_utils._model.job_names import Site
-from ..module_utils._model.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAME_PREFIX, DEFAULT_NAMESPACE_PREFIX, JobLabels
+from ..module_utils._model.names import DEFAULT_NAME_PREFIX, JobLabels
 from ..module_utils._model.submission import FIELDS, Submission, parse_submission
 from ..module_utils._module import Task, run_module
 from ..module_utils._ops.data_files import read_data_file
@@ -184,6 +184,7 @@ from ..module_utils._ops.guard import unavailable_on_failure
 from ..module_utils._ops.job_checks import read_admission
 from ..module_utils._ops.runner_removal import REMOVAL_SECONDS
 from ..module_utils._ops.submit import Guard, Submitter
+from ..module_utils._site_options import NAMING_OPTIONS
 
 OPTIONS: JSON = {
     "job_id": {"type": "str"},
@@ -196,8 +197,7 @@ OPTIONS: JSON = {
     "job_human": {"type": "str"},
     "job_file": {"type": "path"},
     "deployment": {"type": "str", "required": True},
-    "namespace_prefix": {"type": "str", "default": DEFAULT_NAMESPACE_PREFIX},
-    "label_domain": {"type": "str", "default": DEFAULT_LABEL_DOMAIN},
+    **NAMING_OPTIONS,
     "app_name": {"type": "str", "default": DEFAULT_NAME_PREFIX},
     "sandbox_cluster_role": {"type": "str"},
     "guard_enabled": {"type": "bool", "default": False},

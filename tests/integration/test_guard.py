@@ -10,7 +10,10 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.cluster impo
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.reconcile import Writer
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.job_names import Site
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.names import created_by, submitter_hash
-from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.runner_removal import remove_runner
+from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.runner_removal import (
+    read_footprint,
+    remove_footprint,
+)
 
 from tests.support import manifests
 from tests.support.kubectl import eventually
@@ -228,7 +231,8 @@ def test_removing_a_job_spares_a_namespace_that_another_job_has_taken_since(bare
     bare.kubectl("delete", "namespace", "inspect-z-s")
     succeeded(jobs.submit("z-s"))
 
-    remove_runner(Writer(Cluster({"kubeconfig": str(bare.lab.kubeconfig)}), check_mode=False), Site("staging"), "z")
+    cluster = Cluster({"kubeconfig": str(bare.lab.kubeconfig)})
+    remove_footprint(Writer(cluster, check_mode=False), read_footprint(cluster, Site("staging"), "z"), 180)
 
     assert jobs.traces_of("z") == []
     assert jobs.traces_of("z-s") == ["inspect-z-s", "sh.helm.release.v1.z-s.v1"]

@@ -28,6 +28,8 @@ VALIDATING_WEBHOOKS_NAME = "kueue-validating-webhook-configuration"
 MARK = "gatehouseKueue"
 _MARK_VERSION = 1
 
+PODS_READY_WARNING = "waitForPodsReady is on: one Pod that stays unready evicts its whole Job or StatefulSet."
+
 _RESOURCES = {"requests": {"cpu": "500m", "memory": "1536Mi"}, "limits": {"cpu": "2", "memory": "2Gi"}}
 _BASE_CONFIG: JSON = {
     "apiVersion": "config.kueue.x-k8s.io/v1beta2",
@@ -242,6 +244,6 @@ def _gate_faults(gates: JSON, version: KueueVersion, variable: str) -> Iterator[
 def _warnings(config: JSON, gates: dict[str, bool], version: KueueVersion, prefix: str) -> Iterator[str]:
     waits = "waitForPodsReady" in config or version.waits_for_pods_ready_by_default
     if waits and not gates.get("DisableWaitForPodsReady"):
-        yield "waitForPodsReady is on: one Pod that stays unready evicts its whole Job or StatefulSet."
+        yield PODS_READY_WARNING
     for gate in gates.keys() - MINORS_OF_GATE.keys():
         yield f"{prefix}controller_feature_gates.{gate} is newer than this collection, and was not checked."

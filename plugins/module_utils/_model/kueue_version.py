@@ -8,7 +8,6 @@ from typing import NamedTuple
 from .._errors import InvalidInput
 from .feature_gates import NEWEST_KNOWN_PATCH
 
-DEFAULT_CHART_REF = "oci://registry.k8s.io/kueue/charts/kueue"
 DEFAULT_CHART_VERSION = "0.19.4"
 
 _EXACT = re.compile(r"v?(?P<text>(?P<major>\d+)\.(?P<minor>\d+)\.(?P<patch>\d+)([-+][0-9A-Za-z.+-]+)?)", re.ASCII)

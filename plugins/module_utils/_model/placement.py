@@ -46,6 +46,13 @@ def label_requirements(labels: Mapping[str, str] | None) -> tuple[Requirement, .
     return tuple(Requirement(key, "In", (value,)) for key, value in (labels or {}).items())
 
 
+def selector_requirements(selector: JSON | None) -> tuple[Requirement, ...] | None:
+    if selector is None:
+        return None
+    expressions = map(Requirement.from_json, selector.get("matchExpressions") or ())
+    return (*label_requirements(selector.get("matchLabels")), *expressions)
+
+
 def can_all_hold(requirements: Iterable[Requirement]) -> bool:
     """Whether some value of one label, or its absence, meets all of these conditions."""
     conditions = list(requirements)

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from .._json import JSON, dig
 from .bypass import is_for_work
+from .controller_spec import PODS_READY_WARNING
 from .faults import nearest
 from .integrations import JOB_FRAMEWORK, POD_FRAMEWORK, STATEFUL_SET_FRAMEWORK
 from .kueue_version import KueueVersion
 from .names import QueueNames
-from .placement import Requirement, label_requirements
+from .placement import selector_requirements
 
 PROMISES = {
     "manages_unenrolled_namespaces": "Work that names a queue is suspended in namespaces that are not enrolled.",
@@ -20,7 +21,7 @@ PROMISES = {
     "ignores_enrolled_namespaces": "Its namespace selector misses enrolled namespaces, whose work gets no quota.",
     "ignores_jobs": "It lacks the batch/job integration, so runners are never admitted.",
     "sandboxes_escape_quota": "It lacks the pod or statefulset integration, so sandbox services can run without quota.",
-    "waits_for_pods_ready": "waitForPodsReady is on: one Pod that stays unready evicts its whole Job or StatefulSet.",
+    "waits_for_pods_ready": PODS_READY_WARNING,
     "no_quota_metrics": "metrics.enableClusterQueueResources is off, so no metric shows quota use.",
 }
 _ANY_NAMESPACE = {"kubernetes.io/metadata.name": "any-namespace"}
@@ -89,8 +90,4 @@ def acknowledgement_faults(variable: str, names: list[str]) -> Iterator[str]:
 
 def _selects(selector: JSON | None, labels: Mapping[str, str]) -> bool:
     """No selector selects everything, apart from system namespaces."""
-    requirements = [
-        *label_requirements(dig(selector, "matchLabels")),
-        *map(Requirement.from_json, dig(selector, "matchExpressions", default=())),
-    ]
-    return all(requirement.allows(labels.get(requirement.key)) for requirement in requirements)
+    return all(requirement.allows(labels.get(requirement.key)) for requirement in selector_requirements(selector) or ())

@@ -11,7 +11,7 @@ from .amounts import Amounts, as_strings, in_order, read_amounts, total
 from .causes import Cause
 from .demand import Demand, PodSet
 from .objects import condition_of, is_terminating
-from .placement import Placement, Requirement, Taint, Toleration, label_requirements
+from .placement import Placement, Requirement, Taint, Toleration, selector_requirements
 from .quantity import ZERO, Quantity
 from .workloads import QueueLoad
 
@@ -166,13 +166,6 @@ class Queue:
                 taken[quota.flavor] = together
                 return None
         return min(misfits, key=_severity, default=None)
-
-
-def selector_requirements(selector: JSON | None) -> tuple[Requirement, ...] | None:
-    if selector is None:
-        return None
-    expressions = map(Requirement.from_json, selector.get("matchExpressions") or ())
-    return (*label_requirements(selector.get("matchLabels")), *expressions)
 
 
 def _severity(misfit: Misfit) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from .._errors import Refused
 from .._json import JSON
@@ -19,7 +19,7 @@ from .._model.objects import labels_of, name_of, namespace_of
 from .._model.pod_spec import PodSpec
 from .._model.proposal import ProposalTerms
 from .._model.quota_changes import quota_of
-from .._model.records import Destinations, InstalledController
+from .._model.records import InstalledController
 from .._model.shapes import Shape
 from .controller_status import read_config
 
@@ -29,15 +29,15 @@ _NODE_POOLS = [
 _ON_A_NODE = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
 
 
-def read_live_budgets(cluster: Cluster, destinations: Destinations) -> dict[str, Budget]:
-    """The quota that each published ClusterQueue has now, summed over its flavors."""
-    queues = cluster.get_many(CLUSTER_QUEUE, set(destinations.cluster_queues.values()))
-    if missing := sorted(set(destinations.cluster_queues.values()) - queues.keys()):
+def read_live_budgets(cluster: Cluster, cluster_queues: Mapping[str, str]) -> dict[str, Budget]:
+    """The quota that each partition's ClusterQueue has now, summed over its flavors."""
+    queues = cluster.get_many(CLUSTER_QUEUE, set(cluster_queues.values()))
+    if missing := sorted(set(cluster_queues.values()) - queues.keys()):
         raise Refused(
             f"This cluster publishes the ClusterQueue {' and '.join(missing)}, which does not exist, so its budget is "
             "unknown. Run gatehouse.kueue.rollout for the cluster's owner to restore it."
         )
-    return {partition: in_order(quota_of(queues[name])) for partition, name in destinations.cluster_queues.items()}
+    return {partition: in_order(quota_of(queues[name])) for partition, name in cluster_queues.items()}
 
 
 def read_kueue_rules(cluster: Cluster, controller: InstalledController) -> KueueRules:

@@ -84,7 +84,9 @@ def _read_facts(cluster: Cluster, request: BudgetRequest) -> _Facts:
     shapes = [shape for declared in request.shapes.values() for shape in declared]
     unchecked = []
 
-    budgets = request.budgets or (read_live_budgets(cluster, record.destinations) if record.destinations else {})
+    budgets = request.budgets or (
+        read_live_budgets(cluster, record.destinations.cluster_queues) if record.destinations else {}
+    )
     if not budgets:
         unchecked.append("No budget was checked: none was given, and the cluster has not published its queues.")
     elif not shapes:

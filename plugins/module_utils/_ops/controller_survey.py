@@ -14,9 +14,10 @@ from .._kube.resources import DEPLOYMENT, WORKLOAD
 from .._libraries import yaml
 from .._model.controller_memory import falls_short, memory_in_values, memory_limit, values_with_raised_memory
 from .._model.controller_spec import DEPLOYMENT_NAME, MARK, RELEASE, ControllerSpec
-from .._model.objects import annotations_of, name_of
+from .._model.objects import name_of
 from .._model.quantity import Quantity
 from .._model.records import ClusterRecord, RaisedMemory
+from .._model.territory import helm_release_of
 from .controller_status import read_config
 from .kueue_crds import read_crd
 from .ownership import require_owner
@@ -118,7 +119,7 @@ class Survey:
             )
 
     def _elsewhere(self, crd: JSON) -> Refused:
-        release, namespace = (annotations_of(crd).get(f"meta.helm.sh/release-{key}") for key in ("name", "namespace"))
+        namespace, release = helm_release_of(crd)
         ours = self.record.controller
         if ours and release == RELEASE and namespace == ours.namespace != self.spec.namespace:
             return Refused(

@@ -9,12 +9,13 @@ from .._json import dig
 from .._kube.resources import NAMESPACE, WORKLOAD
 from .._model.bypass import is_for_work
 from .._model.checkup import Caution
+from .._model.controller_spec import PODS_READY_WARNING
 from .._model.findings import REINSTALL, RESTORE_CONTROLLER, Finding
 from .._model.job_footprint import why_terminating
 from .._model.kueue_version import KueueVersion
 from .._model.objects import is_terminating, name_of
+from .._model.placement import selector_requirements
 from .._model.queued_work import seconds_since
-from .._model.quota import selector_requirements
 from .._model.records import InstalledController
 from .budget_reads import read_kueue_configuration
 from .bypass import WEBHOOK_CONFIGURATIONS
@@ -103,5 +104,6 @@ def _version_findings(facts: ClusterFacts, installed: InstalledController) -> It
     )
     is_configured = "waitForPodsReady" in read_kueue_configuration(facts.cluster, installed)
     if containers and not is_disabled and (is_configured or version.waits_for_pods_ready_by_default):
-        what = "waitForPodsReady is on: one Pod that stays unready evicts its whole Job or StatefulSet."
-        yield Caution("wait_for_pods_ready", what, "remove it from kueue_controller_config, unless that is wanted")
+        yield Caution(
+            "wait_for_pods_ready", PODS_READY_WARNING, "remove it from kueue_controller_config, unless that is wanted"
+        )

@@ -13,7 +13,6 @@ from .._kube.resources import WORKLOAD_PRIORITY_CLASS, Resource
 from .._model.charge import KueueRules
 from .._model.job_names import Site
 from .._model.objects import name_of
-from .._model.records import Destinations
 from .._model.runner_release import Admission
 from .._model.shapes import Assessment, Shape, assess
 from .budget_reads import read_kueue_rules, read_live_budgets, read_surroundings
@@ -57,8 +56,7 @@ def require_priority_class(cluster: Cluster, name: str) -> None:
 
 def require_admissible(cluster: Cluster, shapes: Sequence[Shape], partition: str, queue: str) -> list[Assessment]:
     """Refuse shapes that could never run, even with the whole budget of that ClusterQueue free."""
-    only_this_queue = Destinations(name_prefix="", flavor="", cluster_queues={partition: queue}, priority_classes={})
-    budget = read_live_budgets(cluster, only_this_queue)[partition]
+    budget = read_live_budgets(cluster, {partition: queue})[partition]
     controller = read_cluster_record(cluster).controller
     rules = read_kueue_rules(cluster, controller) if controller else KueueRules()
     surroundings = read_surroundings(cluster, shapes, rules)

@@ -32,11 +32,6 @@ def read_footprint(cluster: Cluster, site: Site, job_id: str) -> Footprint:
     return Footprint(site, job_id, release, namespaces, job, lacks_local_queue)
 
 
-def remove_runner(writer: Writer, site: Site, job_id: str, seconds: float = REMOVAL_SECONDS) -> None:
-    """Remove a job in any state, with its sandboxes. It returns once the namespaces are gone."""
-    remove_footprint(writer, read_footprint(writer.cluster, site, job_id), seconds)
-
-
 def remove_footprint(writer: Writer, footprint: Footprint, seconds: float) -> None:
     start_removal(writer, footprint, seconds)
     if not writer.check_mode:
