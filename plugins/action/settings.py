@@ -14,8 +14,8 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import InvalidInput, collecting, raise_faults
 from ..module_utils._json import JSON
-from ..module_utils._model.settings import manages_kueue, settings_faults
-from ..module_utils._model.variables import PREFIX, coerce, misspellings
+from ..module_utils._model.rollout.settings import manages_kueue, settings_faults
+from ..module_utils._model.rollout.variables import PREFIX, coerce, misspellings
 
 _ROLES = Path(__file__).parents[2] / "roles"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..module_utils._model.incident_reports import incident_lines, incident_result
+from ..module_utils._model.incidents.incident_reports import incident_lines, incident_result
 
 
 class FilterModule:

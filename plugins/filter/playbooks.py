@@ -9,9 +9,9 @@ from typing import Any
 
 from ..module_utils._errors import InvalidInput
 from ..module_utils._json import JSON
-from ..module_utils._model import reports
-from ..module_utils._model.fleet import Member
-from ..module_utils._model.rollout_plan import plan_budgets, plan_enrollment, plan_rollout
+from ..module_utils._model.rollout import reports
+from ..module_utils._model.rollout.fleet import Member
+from ..module_utils._model.rollout.plan import plan_budgets, plan_enrollment, plan_rollout
 
 _PLANNERS = {"rollout": plan_rollout, "enroll": plan_enrollment, "budgets": plan_budgets}
 _OUTCOME_PARTS = ("seen", "validation", "canary", "toggle", "undo", "failure")

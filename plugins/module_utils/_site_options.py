@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ._json import JSON
-from ._model.job_names import Site
+from ._model.jobs.job_names import Site
 from ._model.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAMESPACE_PREFIX, JobLabels
 
 NAMING_OPTIONS: JSON = {

@@ -165,9 +165,9 @@ faults:
 """
 
 from ..module_utils._json import JSON
-from ..module_utils._model.budget_request import BudgetRequest
+from ..module_utils._model.queues.budget_request import BudgetRequest
 from ..module_utils._module import Task, run_module
-from ..module_utils._ops.budget_review import review_budgets
+from ..module_utils._ops.queues.budget_review import review_budgets
 
 OPTIONS: JSON = {
     "queues": {"type": "dict"},

@@ -103,9 +103,9 @@ unchecked:
 from ..module_utils._helm.command import Helm
 from ..module_utils._helm.sandbox_chart import has_sandbox_chart
 from ..module_utils._json import JSON
-from ..module_utils._model.canary import DEFAULT_IMAGE, CanarySettings
+from ..module_utils._model.rollout.canary import DEFAULT_IMAGE, CanarySettings
 from ..module_utils._module import Task, run_module
-from ..module_utils._ops.canary import remember_canary, run_canary
+from ..module_utils._ops.canary.run import remember_canary, run_canary
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

@@ -99,7 +99,7 @@ capacity:
 
 from ..module_utils._json import JSON
 from ..module_utils._module import Task, run_module
-from ..module_utils._ops.controller_status import controller_report
+from ..module_utils._ops.controller.status import controller_report
 
 OPTIONS: JSON = {"namespace": {"type": "str"}}
 

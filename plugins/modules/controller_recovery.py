@@ -60,10 +60,10 @@ changes:
 
 from ..module_utils._errors import raise_faults
 from ..module_utils._json import JSON
-from ..module_utils._model.controller_memory import memory_faults
+from ..module_utils._model.controller.memory import memory_faults
 from ..module_utils._model.quantity import Quantity
 from ..module_utils._module import Task, run_module
-from ..module_utils._ops.recovery import recover
+from ..module_utils._ops.controller.recovery import recover
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

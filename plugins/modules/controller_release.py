@@ -78,13 +78,13 @@ went_back_to:
 
 from ..module_utils._helm.command import Helm
 from ..module_utils._json import JSON
-from ..module_utils._model.controller_spec import parse_controller_spec
+from ..module_utils._model.controller.spec import parse_controller_spec
+from ..module_utils._model.controller.upgrades import WorkBefore
 from ..module_utils._model.names import QueueNames
-from ..module_utils._model.upgrades import WorkBefore
-from ..module_utils._model.variables import PREFIX
+from ..module_utils._model.rollout.variables import PREFIX
 from ..module_utils._module import Task, run_module
-from ..module_utils._ops.controller_release import ControllerRelease
-from ..module_utils._ops.external_controller import adopt_controller
+from ..module_utils._ops.controller.external import adopt_controller
+from ..module_utils._ops.controller.release import ControllerRelease
 from ..module_utils._ops.records import read_cluster_record
 
 OPTIONS: JSON = {

@@ -76,10 +76,10 @@ changes:
 
 from ..module_utils._json import JSON
 from ..module_utils._model.durations import require_seconds
-from ..module_utils._model.job_cleanup import parse_job_ids
+from ..module_utils._model.incidents.job_cleanup import parse_job_ids
 from ..module_utils._module import Task, run_module
-from ..module_utils._ops.job_removal import Removal, delete_jobs
-from ..module_utils._ops.runner_removal import REMOVAL_SECONDS
+from ..module_utils._ops.jobs.removal import Removal, delete_jobs
+from ..module_utils._ops.jobs.runner_removal import REMOVAL_SECONDS
 from ..module_utils._site_options import NAMING_OPTIONS, site_of
 
 OPTIONS: JSON = {

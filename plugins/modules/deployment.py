@@ -114,12 +114,12 @@ changes:
 """
 
 from ..module_utils._json import JSON
-from ..module_utils._model.enrollment import parse_namespaces
-from ..module_utils._model.toggle import Description
+from ..module_utils._model.admission.enrollment import parse_namespaces
+from ..module_utils._model.admission.toggle import Description
 from ..module_utils._module import Task, run_module
-from ..module_utils._ops.deployment_report import toggle_report
-from ..module_utils._ops.installation import Installation
-from ..module_utils._ops.toggle import roll_back, switch_off, switch_on
+from ..module_utils._ops.admission.deployment_report import toggle_report
+from ..module_utils._ops.admission.installation import Installation
+from ..module_utils._ops.admission.toggle import roll_back, switch_off, switch_on
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True, "aliases": ["name"]},

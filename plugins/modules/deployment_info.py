@@ -111,7 +111,7 @@ from ..module_utils._errors import raise_faults
 from ..module_utils._json import JSON
 from ..module_utils._model.names import name_faults
 from ..module_utils._module import Task, run_module
-from ..module_utils._ops.deployment_report import deployment_report
+from ..module_utils._ops.admission.deployment_report import deployment_report
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True, "aliases": ["name"]},

@@ -39,7 +39,7 @@ report:
 
 from ..module_utils._json import JSON
 from ..module_utils._module import Task, run_module
-from ..module_utils._ops.doctor import examine
+from ..module_utils._ops.doctor.examination import examine
 
 OPTIONS: JSON = {"settings": {"type": "dict", "required": True}}
 

@@ -93,11 +93,11 @@ import time
 
 from ..module_utils._errors import ClusterError
 from ..module_utils._json import JSON
-from ..module_utils._model.drain import Cursor
+from ..module_utils._model.admission.toggle import Description
 from ..module_utils._model.durations import require_seconds
-from ..module_utils._model.toggle import Description
+from ..module_utils._model.incidents.drain import Cursor
 from ..module_utils._module import Task, run_module
-from ..module_utils._ops.drain import Drain, after_failed_poll
+from ..module_utils._ops.incidents.drain import Drain, after_failed_poll
 from ..module_utils._site_options import NAMING_OPTIONS
 
 OPTIONS: JSON = {

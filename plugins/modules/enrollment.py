@@ -71,10 +71,10 @@ rollback_id:
 
 from ..module_utils._errors import raise_faults
 from ..module_utils._json import JSON
-from ..module_utils._model.enrollment import parse_namespaces
+from ..module_utils._model.admission.enrollment import parse_namespaces
 from ..module_utils._model.names import name_faults
 from ..module_utils._module import Task, run_module
-from ..module_utils._ops.enrollment import enrol_namespaces, withdraw_namespaces
+from ..module_utils._ops.admission.enrollment import enrol_namespaces, withdraw_namespaces
 
 OPTIONS: JSON = {
     "namespaces": {"type": "list", "elements": "raw", "required": True},

@@ -84,7 +84,7 @@ from ..module_utils._json import JSON
 from ..module_utils._model.durations import require_seconds
 from ..module_utils._model.faults import shown
 from ..module_utils._module import Task, run_module
-from ..module_utils._ops.queue_hold import HOLD, HOLD_AND_EVICT, OPEN, set_stop_policy
+from ..module_utils._ops.queues.hold import HOLD, HOLD_AND_EVICT, OPEN, set_stop_policy
 
 OPTIONS: JSON = {
     "name": {"type": "str", "required": True},

@@ -73,9 +73,9 @@ result:
 
 from ..module_utils._json import JSON
 from ..module_utils._module import Task, run_module
-from ..module_utils._ops.facts import ClusterFacts
-from ..module_utils._ops.query import compile_query
-from ..module_utils._ops.queue_report import detailed_report, queue_report
+from ..module_utils._ops.status.facts import ClusterFacts
+from ..module_utils._ops.status.query import compile_query
+from ..module_utils._ops.status.queue_report import detailed_report, queue_report
 
 OPTIONS: JSON = {
     "names": {"type": "list", "elements": "str"},

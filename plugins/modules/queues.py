@@ -94,11 +94,11 @@ changes:
 
 from ..module_utils._errors import raise_faults
 from ..module_utils._json import JSON
-from ..module_utils._model.budgets import budget_warnings, parse_budgets
 from ..module_utils._model.names import DEFAULT_NAME_PREFIX, QueueNames, name_faults, name_prefix_faults
+from ..module_utils._model.queues.budgets import budget_warnings, parse_budgets
 from ..module_utils._module import Task, run_module
-from ..module_utils._ops.queues import Queues
-from ..module_utils._ops.quota_review import Consent
+from ..module_utils._ops.queues.quota_review import Consent
+from ..module_utils._ops.queues.shared import Queues
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

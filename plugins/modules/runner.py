@@ -174,16 +174,16 @@ from functools import partial
 from ..module_utils._errors import InvalidInput
 from ..module_utils._helm.command import Helm
 from ..module_utils._json import JSON
-from ..module_utils._model.guard import DEFAULT_LIMIT
-from ..module_utils._model.job_names import Site
+from ..module_utils._model.jobs.guard import DEFAULT_LIMIT
+from ..module_utils._model.jobs.job_names import Site
+from ..module_utils._model.jobs.submission import FIELDS, Submission, parse_submission
 from ..module_utils._model.names import DEFAULT_NAME_PREFIX, JobLabels
-from ..module_utils._model.submission import FIELDS, Submission, parse_submission
 from ..module_utils._module import Task, run_module
 from ..module_utils._ops.data_files import read_data_file
-from ..module_utils._ops.guard import unavailable_on_failure
-from ..module_utils._ops.job_checks import read_admission
-from ..module_utils._ops.runner_removal import REMOVAL_SECONDS
-from ..module_utils._ops.submit import Guard, Submitter
+from ..module_utils._ops.jobs.checks import read_admission
+from ..module_utils._ops.jobs.guard import unavailable_on_failure
+from ..module_utils._ops.jobs.runner_removal import REMOVAL_SECONDS
+from ..module_utils._ops.jobs.submit import Guard, Submitter
 from ..module_utils._site_options import NAMING_OPTIONS
 
 OPTIONS: JSON = {

@@ -42,7 +42,7 @@ report:
 
 from ..module_utils._json import JSON
 from ..module_utils._module import Task, run_module
-from ..module_utils._ops.status_report import status_report
+from ..module_utils._ops.status.status_report import status_report
 
 OPTIONS: JSON = {
     "settings": {"type": "dict", "required": True},

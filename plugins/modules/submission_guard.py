@@ -86,10 +86,10 @@ problem:
 """
 
 from ..module_utils._json import JSON
-from ..module_utils._model.guard import DEFAULT_LIMIT, GuardRequest
+from ..module_utils._model.jobs.guard import DEFAULT_LIMIT, GuardRequest
 from ..module_utils._model.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAME_PREFIX, DEFAULT_NAMESPACE_PREFIX, JobLabels
 from ..module_utils._module import Task, run_module
-from ..module_utils._ops.guard import count_outstanding, enforce, unavailable_on_failure
+from ..module_utils._ops.jobs.guard import count_outstanding, enforce, unavailable_on_failure
 
 OPTIONS: JSON = {
     "subject": {"type": "str", "required": True},

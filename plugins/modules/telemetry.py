@@ -56,7 +56,7 @@ scrapers:
 """
 
 from ..module_utils._json import JSON
-from ..module_utils._model.telemetry import parse_telemetry
+from ..module_utils._model.telemetry.scraping import parse_telemetry
 from ..module_utils._module import Task, run_module
 from ..module_utils._ops.telemetry import ensure_telemetry
 

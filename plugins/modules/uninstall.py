@@ -91,12 +91,12 @@ from ..module_utils._errors import raise_faults
 from ..module_utils._helm.command import Helm
 from ..module_utils._json import JSON
 from ..module_utils._model.durations import require_seconds
+from ..module_utils._model.incidents.uninstall import require_confirmation
 from ..module_utils._model.names import DEFAULT_CONTROLLER_NAMESPACE, name_faults
-from ..module_utils._model.uninstall import require_confirmation
 from ..module_utils._module import Task, run_module
+from ..module_utils._ops.incidents.uninstall import Uninstall
+from ..module_utils._ops.incidents.uninstall_external import ExternalUninstall
 from ..module_utils._ops.records import read_cluster_record
-from ..module_utils._ops.uninstall import Uninstall
-from ..module_utils._ops.uninstall_external import ExternalUninstall
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

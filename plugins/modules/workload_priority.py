@@ -101,10 +101,10 @@ note:
 from ..module_utils._errors import InvalidInput, raise_faults
 from ..module_utils._json import JSON
 from ..module_utils._model.durations import require_seconds
-from ..module_utils._model.job_names import job_id_faults
+from ..module_utils._model.jobs.job_names import job_id_faults
 from ..module_utils._model.names import name_faults
 from ..module_utils._module import Task, run_module
-from ..module_utils._ops import workload_priority
+from ..module_utils._ops.jobs import workload_priority
 from ..module_utils._site_options import NAMING_OPTIONS, site_of
 
 OPTIONS: JSON = {

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from datetime import timedelta
 
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.admission.territory import Place
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts import read_amounts
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.backlog import Entry, Tally
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.causes import Cause, Verdict
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.quota import Queue
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.territory import Place
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.workloads import Owner, Workload
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.quota import Queue
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.backlog import Entry, Tally
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.causes import Cause, Verdict
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.workloads import Owner, Workload
 
 _METADATA = ("name", "namespace", "uid", "creationTimestamp")
 

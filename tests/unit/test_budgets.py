@@ -1,7 +1,10 @@
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts import as_strings
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.budgets import budget_warnings, parse_budgets
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.budgets import (
+    budget_warnings,
+    parse_budgets,
+)
 
 VALID = {"cpu": 4, "memory": "8Gi"}
 

@@ -1,16 +1,16 @@
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts import read_amounts
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.capacity import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pods.charge import RuntimeClass, Surroundings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pods.nodes import Node, NodePool, Supply
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.capacity import (
     AccountLimits,
     account_findings,
     budget_findings,
     parse_account_limits,
     shape_findings,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.charge import RuntimeClass, Surroundings
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.nodes import Node, NodePool, Supply
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.shapes import assess, parse_shape
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.shapes import assess, parse_shape
 
 ARCH = "kubernetes.io/arch"
 GPU = "nvidia.com/gpu"

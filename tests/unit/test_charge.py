@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts import as_strings
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.charge import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pods.charge import (
     KueueRules,
     RuntimeClass,
     Surroundings,
@@ -12,8 +12,8 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._model.charge impo
     pod_charge,
     pod_requests,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.limit_ranges import LimitRanges
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pod_spec import PodSpec
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pods.limit_ranges import LimitRanges
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pods.pod_spec import PodSpec
 
 
 def asks(**requests):

@@ -1,11 +1,11 @@
 """Judging the controller from states that the lab's nodes cannot produce."""
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller_health import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller.health import (
     ControllerPod,
     rollout_obstacle,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller_memory import capacity_fault
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller.memory import capacity_fault
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.quantity import Quantity
 
 

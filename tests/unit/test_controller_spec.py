@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller_spec import parse_controller_spec
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller.spec import parse_controller_spec
 
 from tests.support.specs import settings
 

@@ -6,19 +6,22 @@ from itertools import combinations
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.admission.territory import Place
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts import read_amounts
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.backlog import Entry
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.charge import KueueRules, Surroundings
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.deadlock import PartialSandbox, find_deadlock
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.demand import Demands
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.job_watch import Watch, parse_since
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.quota import Flavor
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status_lines import status_lines
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.territory import Place
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.work_checkup import WorkCheckup
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.workloads import Workload
-from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.job_search import JobSearch
-from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.query import compile_query
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.doctor.deadlock import (
+    PartialSandbox,
+    find_deadlock,
+)
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.doctor.work_checkup import WorkCheckup
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pods.charge import KueueRules, Surroundings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.quota import Flavor
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.backlog import Entry
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.demand import Demands
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.job_watch import Watch, parse_since
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.lines import status_lines
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.workloads import Workload
+from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.status.job_search import JobSearch
+from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.status.query import compile_query
 
 from tests.support.manifests import QUEUE, job, pod, pod_spec, service
 from tests.support.reports import cluster_queue, hostile_report

@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.guard import GuardRequest, decide
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.guard import GuardRequest, decide
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.names import JobLabels
 
 

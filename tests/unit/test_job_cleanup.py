@@ -4,14 +4,14 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.job_cleanup import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.incidents.job_cleanup import (
     doubt_about,
     idle_since,
     is_due,
     parse_job_ids,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.job_footprint import Footprint
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.job_names import Site
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.footprint import Footprint
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.job_names import Site
 
 from tests.support.manifests import namespace
 

@@ -4,13 +4,23 @@ import json
 from dataclasses import asdict
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.drain import MOST_WATCHED, Cursor, worth_watching
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.findings import source_findings, work_findings
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.managed_work import Candidate, remaining_work
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.admission.territory import Place
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.incidents.drain import (
+    MOST_WATCHED,
+    Cursor,
+    worth_watching,
+)
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.incidents.findings import (
+    source_findings,
+    work_findings,
+)
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.incidents.managed_work import (
+    Candidate,
+    remaining_work,
+)
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.names import QueueNames
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.records import DeploymentRecord, Rollback
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.territory import Place
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.workloads import Owner, QueueLoad, Workload
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.workloads import Owner, QueueLoad, Workload
 
 from tests.support.manifests import namespace, pod_spec
 

@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._json import merged
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.bypass import has_bypass, with_bypass
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.admission.bypass import has_bypass, with_bypass
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.patches import (
     merge_patch,
     satisfies,

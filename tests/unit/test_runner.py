@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput, Refused
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.job_footprint import Footprint, JobConflict, Step
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.job_names import RUNNER_CHART, Site
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.footprint import Footprint, JobConflict, Step
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.job_names import RUNNER_CHART, Site
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.release_mark import ReleaseMark, StoredRelease
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.runner_release import Admission, RunnerRelease
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.submission import parse_submission
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.names import MANAGER, JobLabels
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.records import Destinations
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.release_mark import ReleaseMark, StoredRelease
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.runner_release import Admission, RunnerRelease
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.submission import parse_submission
 
 P = "inspect-ai.metr.org/"
 LONG_ID = "a123456789b123456789c123456789d123456789xyz"

@@ -12,8 +12,8 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._helm.command impo
 from ansible_collections.gatehouse.kueue.plugins.module_utils._helm.static_chart import StaticChart
 from ansible_collections.gatehouse.kueue.plugins.module_utils._json import merged
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.documents import parse_documents
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.job_names import Site
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.sandbox_release import Sandbox
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.job_names import Site
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.sandbox_release import Sandbox
 
 from tests.support.manifests import PRIORITY, QUEUE
 from tests.support.submission import TEMPLATED_POLICY, P

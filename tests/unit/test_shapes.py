@@ -3,10 +3,10 @@ import copy
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts import as_strings, read_amounts
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.capacity import shape_findings
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.charge import KueueRules, Surroundings
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.nodes import Node, NodePool, Supply
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.shapes import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pods.charge import KueueRules, Surroundings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pods.nodes import Node, NodePool, Supply
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.capacity import shape_findings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.shapes import (
     assess,
     check_shapes,
     parse_shape,

@@ -1,11 +1,14 @@
 """Which upgrades may happen, what harm they show, and what someone else's Kueue promises."""
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model import upgrades
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller_spec import parse_controller_spec
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.kueue_version import KueueVersion
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller import upgrades
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller.promises import (
+    LiveKueue,
+    gates_in_flags,
+)
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller.spec import parse_controller_spec
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller.version import KueueVersion
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.names import QueueNames
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.promises import LiveKueue, gates_in_flags
 
 from tests.support.manifests import pod_spec
 from tests.support.specs import settings

@@ -2,8 +2,8 @@
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.settings import settings_faults
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.variables import coerce, misspellings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.rollout.settings import settings_faults
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.rollout.variables import coerce, misspellings
 
 from tests.support.manifests import pod_spec
 from tests.support.specs import BUDGETS, DECLARED, owner_settings, settings

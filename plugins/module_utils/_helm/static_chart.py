@@ -13,7 +13,7 @@ from typing import Any
 from .._json import JSON
 from .._kube.cluster import Cluster
 from .._libraries import yaml
-from .._model.release_mark import ReleaseMark, StoredRelease
+from .._model.jobs.release_mark import ReleaseMark, StoredRelease
 from .command import Helm
 from .releases import contents, history
 

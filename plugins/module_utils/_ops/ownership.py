@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from .._errors import Refused
 from .._kube.reconcile import Writer
-from .._model.fleet import second_owner_fault
 from .._model.names import QueueNames
 from .._model.records import ClusterRecord
+from .._model.rollout.fleet import second_owner_fault
 from .records import update_cluster_record
 
 

@@ -11,13 +11,13 @@ from .._kube.permissions import Need, require_permissions
 from .._kube.reconcile import Writer
 from .._kube.requests import Request
 from .._kube.resources import CLUSTER_QUEUE, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, Resource
-from .._model import telemetry
-from .._model.quota import Queue
+from .._model.queues.quota import Queue
 from .._model.records import ClusterRecord, TelemetryRecord
-from .._model.telemetry import NAME, Scope, accounts
-from .budget_reads import read_kueue_configuration
-from .controller_status import Controller, read_controller
+from .._model.telemetry import scraping
+from .._model.telemetry.scraping import NAME, Scope, accounts
+from .controller.status import Controller, read_controller
 from .ownership import require_owner
+from .queues.budget_reads import read_kueue_configuration
 from .records import (
     read_cluster_record,
     read_telemetry_record,
@@ -115,13 +115,13 @@ def _reconcile(
 ) -> None:
     scope = _scope(writer.cluster, record, controller)
     objects = {
-        _SERVICE: telemetry.service(wanted, scope),
-        CLUSTER_ROLE: telemetry.reader_role(),
-        CLUSTER_ROLE_BINDING: telemetry.binding(CLUSTER_ROLE.kind, accounts(wanted).values()),
-        _ROLE: telemetry.discovery_role(),
-        _ROLE_BINDING: telemetry.binding(_ROLE.kind, [wanted.prometheus] if wanted.prometheus else []),
-        _SERVICE_MONITOR: telemetry.service_monitor(wanted),
-        _PROMETHEUS_RULE: telemetry.prometheus_rule(wanted, scope),
+        _SERVICE: scraping.service(wanted, scope),
+        CLUSTER_ROLE: scraping.reader_role(),
+        CLUSTER_ROLE_BINDING: scraping.binding(CLUSTER_ROLE.kind, accounts(wanted).values()),
+        _ROLE: scraping.discovery_role(),
+        _ROLE_BINDING: scraping.binding(_ROLE.kind, [wanted.prometheus] if wanted.prometheus else []),
+        _SERVICE_MONITOR: scraping.service_monitor(wanted),
+        _PROMETHEUS_RULE: scraping.prometheus_rule(wanted, scope),
     }
     for kind in kinds:
         writer.reconcile(kind, NAME, _home(kind, controller), objects[kind] if kind in _kinds(wanted) else None)

@@ -1,0 +1,1 @@
+"""The toggle, and the namespaces that it governs."""

@@ -1,0 +1,123 @@
+"""Which namespaces may be enrolled, and what work stands in the way."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from ..._errors import raise_faults
+from ..._json import JSON, dig
+from ..faults import list_of, one_of, record, shown
+from ..names import (
+    KUEUE_MANAGED_LABEL,
+    MANAGED_BY_LABEL,
+    MANAGER,
+    PARTITION_OF_ROLE,
+    QUEUE_LABEL,
+    STANDING_LABEL,
+    is_system_namespace,
+    name_faults,
+)
+from ..objects import has_condition, is_finished_job, is_terminating, labels_of, name_of, namespace_of
+from ..records import Destinations
+
+MOST_NAMESPACES = 10_000
+
+
+@dataclass(frozen=True, order=True)
+class Work:
+    namespace: str
+    kind: str
+    name: str
+    why: str
+
+    @classmethod
+    def of(cls, kind: str, obj: JSON, why: str) -> Work:
+        return cls(namespace_of(obj), kind, name_of(obj), why)
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name} ({self.why})"
+
+
+def parse_namespaces(raw: object, variable: str, *, role_required: bool = True) -> dict[str, str]:
+    """The role of each namespace. Where none is required and none given, it is empty."""
+    if isinstance(raw, list) and len(raw) > MOST_NAMESPACES:
+        raise_faults([f"{variable} has {len(raw)} entries. Give at most {MOST_NAMESPACES} at once."])
+    fields = {"name": _name_faults, "role": one_of(*PARTITION_OF_ROLE)}
+    raise_faults(list_of(record(fields, required=fields if role_required else ["name"], closed=True))(raw, variable))
+    entries = {(entry["name"], entry.get("role") or "") for entry in raw} if isinstance(raw, list) else set()
+    repeated = [name for name, times in Counter(name for name, _ in entries).items() if times > 1]
+    raise_faults(f"{variable} gives {name} both roles. A namespace has one." for name in sorted(repeated))
+    return dict(sorted(entries))
+
+
+def _name_faults(name: object, path: str) -> Iterator[str]:
+    if not isinstance(name, str):
+        yield f"{path}: found {shown(name)}. Put the name in quotes."
+    elif is_system_namespace(name):
+        yield f"{path} is {name!r}, a system namespace. An outage of Kueue would block its Pods. Remove it."
+    else:
+        yield from name_faults(path, name)
+
+
+def namespace_labels(deployment: str, role: str, destinations: Destinations) -> dict[str, str]:
+    return destinations.names.enrollment_labels(role) | {STANDING_LABEL: deployment}
+
+
+def local_queue(cluster_queue: str) -> JSON:
+    return {"metadata": {"labels": {MANAGED_BY_LABEL: MANAGER}}, "spec": {"clusterQueue": cluster_queue}}
+
+
+def foreign_namespace_fault(namespace: JSON, deployment: str) -> str | None:
+    name, labels = name_of(namespace), labels_of(namespace)
+    if labels.get(STANDING_LABEL, deployment) != deployment:
+        return f"Namespace {name} is enrolled by the deployment {labels[STANDING_LABEL]}. Only that one may change it."
+    if any(key.endswith("/job-id") for key in labels):
+        return f"Namespace {name} belongs to one job, and goes with it. Name a standing namespace."
+    return None
+
+
+def enrolment_faults(
+    namespace: JSON, queue: JSON | None, deployment: str, role: str, destinations: Destinations
+) -> Iterator[str]:
+    name = name_of(namespace)
+    present_role = labels_of(namespace).get(destinations.names.role_label, role)
+    target = destinations.cluster_queues[PARTITION_OF_ROLE[role]]
+    if fault := foreign_namespace_fault(namespace, deployment):
+        yield fault
+    elif is_terminating(namespace):
+        yield f"Namespace {name} is being deleted. Run again when it has gone."
+    elif present_role != role:
+        yield (
+            f"Namespace {name} has the role {present_role}, not {role}. A new role would strand its work. "
+            "Take it out first, with gatehouse.kueue.enrollment and state: absent."
+        )
+    elif queue and (present_target := dig(queue, "spec", "clusterQueue")) != target:
+        yield (
+            f"LocalQueue {name}/{name_of(queue)} points to {present_target}, not {target}, and that cannot be "
+            "changed. Delete it, or choose another kueue_local_queue."
+        )
+
+
+def is_unfinished(kind: str, obj: JSON) -> bool:
+    if kind == "Pod":
+        return dig(obj, "status", "phase") not in ("Succeeded", "Failed")
+    return not (is_finished_job(obj) or any(has_condition(obj, end) for end in ("Finished", "Succeeded", "Completed")))
+
+
+def names_a_queue(obj: JSON) -> bool:
+    """It does so itself, or the Pods that it makes do."""
+    template: Mapping[str, str] = dig(obj, "spec", "template", "metadata", "labels", default={})
+    return QUEUE_LABEL in labels_of(obj) or QUEUE_LABEL in template
+
+
+def is_top_level(obj: JSON) -> bool:
+    return not any(owner.get("controller") for owner in dig(obj, "metadata", "ownerReferences", default=[]))
+
+
+def is_managed(kind: str, obj: JSON) -> bool:
+    """A Pod that has an owner shows up as that owner, or as its Workload."""
+    if kind == "Pod":
+        return labels_of(obj).get(KUEUE_MANAGED_LABEL) == "true" and is_top_level(obj)
+    return QUEUE_LABEL in labels_of(obj)

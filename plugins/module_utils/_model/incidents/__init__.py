@@ -1,0 +1,1 @@
+"""Draining, removing jobs and uninstalling."""

@@ -1,0 +1,1 @@
+"""Submitted jobs and their sandboxes."""

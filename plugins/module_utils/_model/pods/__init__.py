@@ -1,0 +1,1 @@
+"""What a Pod asks for, and where it can run."""

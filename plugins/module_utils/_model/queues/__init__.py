@@ -1,0 +1,1 @@
+"""Budgets, and the queues that they become."""

@@ -1,0 +1,226 @@
+"""Budgets and shapes against what the cluster and the cloud account can supply.
+
+Kueue compares a quota with nothing: what it admits beyond the supply holds its quota and stays Pending.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from fractions import Fraction
+from typing import Any, Literal, cast
+
+from ..._errors import raise_faults
+from ..amounts import Amounts, in_order, is_gpu, total
+from ..faults import count, record
+from ..pods.charge import Surroundings, as_created, pod_requests
+from ..pods.nodes import Supply
+from ..pods.placement import Placement
+from ..quantity import ZERO, Quantity
+from .budgets import Budget
+from .shapes import Assessment, Shape
+
+_OBSTACLES_SHOWN = 4
+
+Check = Literal["nodes", "karpenter", "account"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: Check
+    severity: Literal["error", "warning", "unchecked"]
+    message: str
+    partition: str | None = None
+    resource: str | None = None
+
+
+@dataclass(frozen=True)
+class AccountLimits:
+    """Ceilings of the cloud account. None means that it was not given."""
+
+    vcpus: int | None = None
+    gpus: int | None = None
+    subnet_addresses: int | None = None
+
+
+def parse_account_limits(raw: object, variable: str = "account_limits") -> AccountLimits:
+    """Raises InvalidInput with every fault."""
+    if raw is None:
+        return AccountLimits()
+    raise_faults(record({field.name: count for field in fields(AccountLimits)}, closed=True)(raw, variable))
+    given = cast("Mapping[str, Any]", raw)
+    return AccountLimits(**{name: int(value) for name, value in given.items() if value is not None})
+
+
+def shape_findings(
+    shapes: Mapping[str, Sequence[Shape]], supply: Supply, surroundings: Surroundings, variable_prefix: str = ""
+) -> Iterator[Finding]:
+    """Each shape that no present node could run, and whether a future one might."""
+    for partition, declared in shapes.items():
+        for shape in declared:
+            if finding := _shape_finding(shape, partition, supply, surroundings, variable_prefix):
+                yield finding
+
+
+def budget_findings(
+    budgets: Mapping[str, Budget], shapes: Mapping[str, Sequence[Shape]], supply: Supply, surroundings: Surroundings
+) -> Iterator[Finding]:
+    """Each budget that is above what the nodes and NodePools can ever hold, alone or together with the others."""
+    if budgets and not supply.nodes and not supply.pools:
+        yield Finding("nodes", "unchecked", "Budgets were not compared with capacity: the cluster has no nodes now.")
+        return
+    workers = Supply(tuple(node for node in supply.nodes if node.is_worker), supply.pools, supply.has_other_autoscaler)
+    pods = {partition: [_demand(shape, surroundings) for shape in shapes.get(partition, ())] for partition in budgets}
+    suited = {partition: supply.suited_to(pods[partition]) for partition in budgets}
+    made_up = {output for rule in surroundings.rules.transformations.values() for output in rule.outputs}
+
+    unbounded = []
+    for resource, combined in in_order(total(budgets.values())).items():
+        if resource in made_up:  # It exists only in Kueue's accounts, so no node offers it.
+            continue
+        findings = []
+        for partition, budget in budgets.items():
+            narrowed = (suited[partition].nodes or suited[partition].pools) and any(
+                resource in requests for requests, _ in pods[partition]
+            )
+            usable = suited[partition] if narrowed else workers
+            findings += _above_supply(
+                partition, resource, budget.get(resource, ZERO), usable, narrowed=usable != workers
+            )
+        yield from findings or _above_supply(None, resource, combined, workers, narrowed=False)
+        if combined and workers.ceiling(resource) is None:
+            unbounded.append(resource)
+    if unbounded:
+        message = f"The budgets' {', '.join(unbounded)} met no ceiling: a NodePool sets no limit on that."
+        yield Finding("karpenter", "unchecked", message)
+
+
+def account_findings(
+    budgets: Mapping[str, Budget], assessments: Mapping[str, Sequence[Assessment]], limits: AccountLimits
+) -> Iterator[Finding]:
+    """Budgets and shapes that are above the account's ceilings."""
+    combined = total(budgets.values())
+    counted_by: dict[str, Callable[[str], bool]] = {"vcpus": lambda resource: resource == "cpu", "gpus": is_gpu}
+    for name, counts in counted_by.items():
+        if (ceiling := getattr(limits, name)) is None:
+            continue
+        claims = [("The budgets together allow", None, combined)] + [
+            (f"{each.shape} needs", partition, each.requests)
+            for partition, assessed in assessments.items()
+            for each in assessed
+        ]
+        for claimant, partition, amounts in claims:
+            resources = [resource for resource in amounts if counts(resource)]
+            claimed = sum((amounts[resource] for resource in resources), ZERO)
+            if claimed > Quantity(Fraction(ceiling)):
+                message = (
+                    f"{claimant} {claimed} of {' and '.join(resources)}, and the account's {name} limit is {ceiling}. "
+                    "Work beyond it is admitted and stays Pending. Ask for less, or have the limit raised."
+                )
+                yield Finding("account", "warning", message, partition, resources[0])
+
+    if limits.subnet_addresses is not None and budgets:
+        yield from _address_findings(budgets, assessments, limits.subnet_addresses)
+    if missing := [field.name for field in fields(limits) if getattr(limits, field.name) is None]:
+        yield Finding("account", "unchecked", f"No account limit was given for {', '.join(missing)}.")
+
+
+def _demand(shape: Shape, surroundings: Surroundings) -> tuple[Amounts, Placement]:
+    pod = as_created(shape.pod, shape.namespace, surroundings)
+    return {name: amount for name, amount in pod_requests(pod).items() if amount}, pod.placement
+
+
+def _shape_finding(
+    shape: Shape, partition: str, supply: Supply, surroundings: Surroundings, variable_prefix: str
+) -> Finding | None:
+    runtime_class = shape.pod.runtime_class
+    if runtime_class is not None and runtime_class not in surroundings.runtime_classes:
+        message = (
+            f"{shape} can never run: its RuntimeClass {runtime_class!r} does not exist. "
+            "Create that class, or change runtimeClassName."
+        )
+        return Finding("nodes", "error", message, partition)
+
+    demand = _demand(shape, surroundings)
+    if any(node.obstacle(*demand) is None for node in supply.nodes):
+        return None
+    if pool := next((pool for pool in supply.pools if pool.obstacle(*demand) is None), None):
+        message = (
+            f"{shape} fits no present node. NodePool {pool.name} allows it, "
+            "but whether the cloud offers such an instance was not checked."
+        )
+        return Finding("karpenter", "unchecked", message, partition)
+    if not supply.nodes and not supply.pools:
+        return Finding(
+            "nodes", "unchecked", f"{shape} was not compared with a node: the cluster has none now.", partition
+        )
+
+    obstacles = describe_obstacles(supply, *demand)
+    if supply.has_other_autoscaler:
+        message = f"{shape} fits no present node ({obstacles}). Whether the autoscaler can add one was not checked."
+        return Finding("nodes", "unchecked", message, partition)
+    message = (
+        f"{shape} can never run: {obstacles}. Change the shape, or add nodes or a NodePool that suit it. "
+        f"If another autoscaler adds such nodes, set {variable_prefix}node_autoscaler: true."
+    )
+    return Finding("karpenter" if supply.pools else "nodes", "error", message, partition)
+
+
+def describe_obstacles(supply: Supply, requests: Amounts, placement: Placement) -> str:
+    """What stands in the way, with like nodes named once. Pools and the largest nodes are the nearest misses."""
+    nodes_by_obstacle = defaultdict(list)
+    for node in sorted(supply.nodes, key=lambda node: node.allocatable.get("cpu", ZERO), reverse=True):
+        nodes_by_obstacle[node.obstacle(requests, placement)].append(node.name)
+    reasons = [f"NodePool {pool.name} {pool.obstacle(requests, placement)}" for pool in supply.pools] + [
+        f"node {first}{f' (like {len(others)} more)' if others else ''} {obstacle}"
+        for obstacle, (first, *others) in nodes_by_obstacle.items()
+    ]
+    rest = len(reasons) - _OBSTACLES_SHOWN
+    return "; ".join(reasons[:_OBSTACLES_SHOWN]) + (f"; and {rest} more such reasons" if rest > 0 else "")
+
+
+def _above_supply(
+    partition: str | None, resource: str, amount: Quantity, supply: Supply, *, narrowed: bool
+) -> list[Finding]:
+    ceiling = supply.ceiling(resource)
+    if ceiling is None or amount <= ceiling:
+        return []
+    claimant = f"The {partition} budget allows" if partition else "The budgets together allow"
+    suppliers = "the nodes and NodePool limits" if supply.pools else "the nodes"
+    consequence = (
+        "Make sure that the autoscaler can add the rest."
+        if supply.has_other_autoscaler
+        else "Work beyond that is admitted and stays Pending. Lower the budget, or add capacity."
+    )
+    message = (
+        f"{claimant} {amount} of {resource}, and {suppliers}{' that suit its shapes' if narrowed else ''} "
+        f"come to {ceiling}. {consequence}"
+    )
+    return [Finding("karpenter" if supply.pools else "nodes", "warning", message, partition, resource)]
+
+
+def _address_findings(
+    budgets: Mapping[str, Budget], assessments: Mapping[str, Sequence[Assessment]], addresses: int
+) -> Iterator[Finding]:
+    most_pods = {partition: _most_pods(budget, assessments.get(partition, ())) for partition, budget in budgets.items()}
+    pods = sum(number for number in most_pods.values() if number is not None)
+    if pods > addresses:
+        message = (
+            f"The budgets admit up to {pods} Pods at once, and the account's subnet_addresses limit is {addresses}. "
+            "Pods beyond it get no address. Add pods to the budgets to cap their number, or widen the subnets."
+        )
+        yield Finding("account", "warning", message, resource="pods")
+    if uncounted := [partition for partition, number in most_pods.items() if number is None]:
+        message = (
+            f"Subnet addresses were not counted for {', '.join(uncounted)}: no shape or pods budget bounds the Pods."
+        )
+        yield Finding("account", "unchecked", message)
+
+
+def _most_pods(budget: Budget, assessments: Sequence[Assessment]) -> int | None:
+    """How many Pods a partition holds when it is full of the shape that gives the most."""
+    numbers = [each.fit * each.shape.pod_count for each in assessments if each.fit is not None]
+    if numbers and len(numbers) == len(assessments):
+        return max(numbers)
+    return int(budget["pods"].value) if "pods" in budget else None

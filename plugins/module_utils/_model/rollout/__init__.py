@@ -1,0 +1,1 @@
+"""A run's variables, its plan and its report."""

@@ -1,0 +1,1 @@
+"""Who waits, who holds quota, and why."""

@@ -1,0 +1,126 @@
+"""Sum up a backlog as it streams by, in memory that does not grow with the number of Workloads that wait."""
+
+from __future__ import annotations
+
+import bisect
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from fractions import Fraction
+
+from ..._json import JSON
+from ..admission.territory import Place
+from ..amounts import Amounts, as_strings, total
+from .causes import Verdict, verdict_result
+from .queued_work import seconds_since
+from .workloads import Owner, Workload
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One piece of unfinished work that Kueue manages."""
+
+    namespace: str
+    owner: Owner
+    workload: Workload | None
+    cluster_queue: str | None
+    state: str
+    since: str
+    """When it was admitted, or else when it began to wait."""
+    requests: Amounts
+    verdict: Verdict | None
+    place: Place
+    submitter: str | None
+
+    @property
+    def holds_quota(self) -> bool:
+        return self.workload is not None and self.workload.reserved_in is not None
+
+    @property
+    def holder(self) -> str:
+        """A job with all its services, or else the piece itself."""
+        return self.place.job_id or f"{self.namespace}/{self.owner.name}"
+
+    def as_result(self, now: datetime) -> JSON:
+        return {
+            "kind": self.owner.kind,
+            "namespace": self.namespace,
+            "name": self.owner.name,
+            "job_id": self.place.job_id,
+            "deployment": next(iter(self.place.deployments), None),
+            "submitter": self.submitter,
+            "cluster_queue": self.cluster_queue,
+            "state": self.state,
+            "priority": self.workload.priority if self.workload else None,
+            "requests": as_strings(self.requests),
+            "since": self.since,
+            "seconds": seconds_since(self.since, now),
+            **verdict_result(self.verdict),
+        }
+
+    def __str__(self) -> str:
+        return f"{self.owner.kind} {self.namespace}/{self.owner.name}"
+
+
+@dataclass
+class _Holding:
+    first: Entry
+    workloads: int = 0
+    requests: Amounts = field(default_factory=dict)
+
+
+class Tally:
+    """Of one queue."""
+
+    def __init__(self, budget: Amounts, top: int) -> None:
+        self._budget = budget
+        self._top = top
+        self._holdings: dict[tuple[str, str], _Holding] = {}
+        self._oldest: list[Entry] = []
+        self._causes: Counter[str] = Counter()
+        self._faults: Counter[str] = Counter()
+        self._examples: dict[str, Entry] = {}
+
+    def add(self, entry: Entry) -> None:
+        if entry.holds_quota:
+            holding = self._holdings.setdefault((entry.namespace, entry.holder), _Holding(entry))
+            holding.workloads += 1
+            holding.requests = total([holding.requests, entry.requests])
+        if entry.verdict:
+            cause = entry.verdict.cause.value
+            self._causes[cause] += 1
+            if entry.verdict.fault:
+                self._faults[cause] += 1
+                self._examples.setdefault(cause, entry)
+            bisect.insort(self._oldest, entry, key=lambda each: each.since)
+            del self._oldest[self._top :]
+
+    def as_result(self, now: datetime) -> JSON:
+        return {
+            "holders": [*self._holders()],
+            "holder_count": len(self._holdings),
+            "oldest": [entry.as_result(now) for entry in self._oldest],
+            "causes": dict(self._causes.most_common()),
+            "faults": [
+                self._examples[cause].as_result(now) | {"count": count} for cause, count in self._faults.most_common()
+            ],
+        }
+
+    def _holders(self) -> Iterator[JSON]:
+        for holding in sorted(self._holdings.values(), key=self._share, reverse=True)[: self._top]:
+            yield {
+                "id": holding.first.holder,
+                "namespace": holding.first.namespace,
+                "deployment": next(iter(holding.first.place.deployments), None),
+                "submitter": holding.first.submitter,
+                "workloads": holding.workloads,
+                "requests": as_strings(holding.requests),
+                "share": round(float(self._share(holding)), 4),
+            }
+
+    def _share(self, holding: _Holding) -> Fraction:
+        """Of the resource of which it holds the largest part."""
+        budget = self._budget
+        shares = (amount.value / budget[name].value for name, amount in holding.requests.items() if budget.get(name))
+        return max(shares, default=Fraction(0))

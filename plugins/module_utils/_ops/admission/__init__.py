@@ -1,0 +1,1 @@
+"""Switch deployments, and enrol their namespaces."""

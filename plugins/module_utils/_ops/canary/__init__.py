@@ -1,0 +1,1 @@
+"""The rollout's live checks."""

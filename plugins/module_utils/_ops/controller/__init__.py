@@ -1,0 +1,1 @@
+"""Install, examine and recover Kueue's controller."""

@@ -1,0 +1,62 @@
+"""Kueue's kinds, and their CustomResourceDefinitions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._json import JSON, dig
+from ..._kube.api_errors import NotServed
+from ..._kube.cluster import Cluster, concurrently
+from ..._kube.resources import (
+    CLUSTER_QUEUE,
+    CRD,
+    KUEUE_API,
+    LOCAL_QUEUE,
+    RESOURCE_FLAVOR,
+    WORKLOAD,
+    WORKLOAD_PRIORITY_CLASS,
+    Resource,
+)
+from ..._model.objects import is_terminating, name_of
+
+
+def _cluster_wide(kind: str, plural: str) -> Resource:
+    return Resource(KUEUE_API, kind, plural, namespaced=False)
+
+
+# Each kind comes before those that it can keep in use.
+CONFIGURATION = (
+    LOCAL_QUEUE,
+    CLUSTER_QUEUE,
+    _cluster_wide("Cohort", "cohorts"),
+    _cluster_wide("AdmissionCheck", "admissionchecks"),
+    RESOURCE_FLAVOR,
+    _cluster_wide("Topology", "topologies"),
+    _cluster_wide("ProvisioningRequestConfig", "provisioningrequestconfigs"),
+    _cluster_wide("MultiKueueConfig", "multikueueconfigs"),
+    _cluster_wide("MultiKueueCluster", "multikueueclusters"),
+    WORKLOAD_PRIORITY_CLASS,
+)
+
+
+def read_crd(cluster: Cluster, plural: str) -> JSON | None:
+    return cluster.get(CRD, f"{plural}.{WORKLOAD.group}")
+
+
+def read_crds(cluster: Cluster) -> list[JSON]:
+    """By name, since a list of all CRDs can be hundreds of megabytes."""
+    return [crd for crd in concurrently(lambda kind: read_crd(cluster, kind.plural), (WORKLOAD, *CONFIGURATION)) if crd]
+
+
+def stored_versions(crds: list[JSON]) -> dict[str, list[str]]:
+    return {name_of(crd): dig(crd, "status", "storedVersions", default=[]) for crd in crds}
+
+
+def kueue_objects(cluster: Cluster, resource: Resource, namespace: str | None = None) -> Iterator[JSON]:
+    """A kind that is not served has no objects only if its CRD is gone as well."""
+    try:
+        yield from cluster.list(resource, namespace)
+    except NotServed:
+        crd = read_crd(cluster, resource.plural)
+        if crd and not is_terminating(crd):
+            raise

@@ -1,0 +1,1 @@
+"""Examine a whole installation."""

@@ -1,0 +1,103 @@
+"""Where the cluster differs from what one deployment's inventory asks for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._errors import some_of
+from ..._json import JSON
+from ..._kube.reconcile import Writer
+from ..._model import remedies
+from ..._model.admission.enrollment import namespace_labels, parse_namespaces
+from ..._model.admission.toggle import is_still_enrolling
+from ..._model.controller.spec import parse_controller_spec
+from ..._model.doctor.checkup import Caution
+from ..._model.incidents.findings import Finding, external_submitter_finding
+from ..._model.queues.budgets import parse_budgets
+from ..._model.records import DeploymentRecord
+from ..._model.rollout.settings import manages_kueue
+from ..._model.rollout.variables import PREFIX
+from ..._model.telemetry.scraping import parse_telemetry
+from ..admission.bypass import sync_bypass
+from ..controller.survey import Survey
+from ..queues.shared import wanted_objects
+from ..records import read_deployment_record, read_telemetry_record
+from ..status.facts import ClusterFacts
+
+_RECORDED = ("namespace_prefix", "label_domain", "local_queue", "external_submitter")
+
+
+def drift_findings(facts: ClusterFacts, settings: JSON) -> Iterator[Finding]:
+    deployment = settings["deployment"]
+    record = read_deployment_record(facts.cluster, deployment) or DeploymentRecord(deployment)
+    if manages_kueue(settings):
+        yield from _drift(_installation(facts, settings), remedies.reinstall(deployment) or "")
+    if record.rollback:
+        resume = remedies.playbook("enroll", deployment, "-e", f"kueue_resume_after_rollback={record.rollback.id}")
+        what = f"{deployment} is rolled back since {record.rollback.at} ({record.rollback.reason})."
+        yield Caution("rolled_back", what, f"when the incident is over: {resume}")
+    if is_still_enrolling(record):
+        yield external_submitter_finding(deployment)
+    yield from _drift(_admission(facts, settings, record), remedies.playbook("enroll", deployment))
+
+
+def _drift(differences: Iterator[str], command: str) -> Iterator[Finding]:
+    if found := [*differences]:
+        what = f"The cluster differs from the inventory: {some_of(found, 8)}."
+        yield Finding("drift", what, f"correct the inventory, or apply it (--check --diff shows how): {command}")
+
+
+def _installation(facts: ClusterFacts, settings: JSON) -> Iterator[str]:
+    if facts.record.owner not in (None, settings["deployment"]):
+        yield f"its owner is {facts.record.owner}"
+        return
+    if facts.record.destinations is None:
+        yield "the install stage has not passed"
+        return
+    if facts.record.destinations.name_prefix != settings["name_prefix"]:
+        yield f"its name prefix is {facts.record.destinations.name_prefix}"
+    if not settings["controller_external"]:
+        yield from _release(facts, settings)
+
+    rehearsal = Writer(facts.cluster, check_mode=True)
+    budgets = parse_budgets(settings["queues"], f"{PREFIX}queues")
+    for (resource, name), wanted in wanted_objects(facts.record.destinations, budgets).items():
+        rehearsal.reconcile(resource, name, None, wanted)
+    yield from (f"{each.subject} {'differs' if each.before else 'is missing'}" for each in rehearsal.changes)
+    if parse_telemetry(settings, "telemetry_") != read_telemetry_record(facts.cluster):
+        yield "other telemetry is configured"
+
+
+def _release(facts: ClusterFacts, settings: JSON) -> Iterator[str]:
+    installed = facts.record.controller
+    spec = parse_controller_spec(settings, PREFIX, installed.version if installed else None)
+    survey = Survey.take(facts.cluster, spec)
+    if survey.latest is None or survey.installed is None or survey.latest.status != "deployed":
+        yield f"Kueue's release is {survey.latest.status if survey.latest else 'missing'}"
+    elif survey.needs_chart:
+        version = survey.installed.chart_version.removeprefix("v")
+        yield "Kueue's release has other values" if version == spec.version.text else f"Kueue is {version}"
+    yield from (f"the controller's {name} differs" for name in survey.drift)
+
+
+def _admission(facts: ClusterFacts, settings: JSON, record: DeploymentRecord) -> Iterator[str]:
+    deployment = record.deployment
+    if record.admission_enabled != settings["admission_enabled"] and not record.rollback:
+        yield f"admission is {'on' if record.admission_enabled else 'off'} for {deployment}"
+    if facts.record.destinations is None:
+        return
+    rehearsal = Writer(facts.cluster, check_mode=True)
+    sync_bypass(rehearsal, deployment)
+    if rehearsal.changes:
+        yield f"Kueue's webhooks do not follow the toggle of {deployment}"
+    if not record.admission_enabled:
+        return
+    yield from (
+        f"{PREFIX}{name} was {getattr(record, name)}" for name in _RECORDED if getattr(record, name) != settings[name]
+    )
+    for name, role in parse_namespaces(settings["namespaces"], f"{PREFIX}namespaces").items():
+        wanted = namespace_labels(deployment, role, facts.destinations)
+        if not wanted.items() <= facts.namespace_labels.get(name, {}).items():
+            yield f"namespace {name} is not enrolled as {role}"
+        elif record.local_queue not in facts.local_queues.get(name, {}):
+            yield f"LocalQueue {name}/{record.local_queue} is missing"

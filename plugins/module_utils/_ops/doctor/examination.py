@@ -1,0 +1,83 @@
+"""Examine a whole installation: the controller, the queues, the inventory and the work. Nothing is changed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+
+from ..._errors import GatehouseError
+from ..._json import JSON
+from ..._kube.cluster import Cluster
+from ..._kube.resources import JOB, POD, STATEFUL_SET
+from ..._model import remedies
+from ..._model.doctor.checkup import Caution, doctor_result
+from ..._model.doctor.work_checkup import WorkCheckup
+from ..._model.incidents.findings import REINSTALL, Finding
+from ..._model.names import ROLE_OF_PARTITION
+from ..._model.queues.budgets import budget_warnings
+from ..records import read_telemetry_record
+from ..status.backlog import Backlog
+from ..status.facts import ClusterFacts
+from ..telemetry import telemetry_faults
+from .controller import controller_findings, deletion_findings
+from .drift import drift_findings
+
+
+def examine(cluster: Cluster, settings: JSON) -> JSON:
+    facts = ClusterFacts(cluster, node_autoscaler=settings["node_autoscaler"])
+    parts: dict[str, Callable[[ClusterFacts], Iterable[Finding]]] = {}
+    if facts.record.controller:
+        parts |= {"controller": controller_findings, "namespace deletion": deletion_findings}
+    parts["inventory"] = lambda _: drift_findings(facts, settings)
+    if facts.record.destinations:
+        parts |= {"queues": _queue_findings, "work": _work_findings, "telemetry": _telemetry_findings}
+
+    findings: list[Finding] = []
+    checked = []
+    for part, findings_of in parts.items():
+        try:
+            findings += findings_of(facts)
+        except GatehouseError as error:
+            findings.append(Finding("unchecked", f"Not checked: {part}. {error}", "mend that, and run this again"))
+        else:
+            checked.append(part)
+    return doctor_result(cluster.identity, settings["deployment"], checked, findings)
+
+
+def _queue_findings(facts: ClusterFacts) -> Iterator[Finding]:
+    destinations = facts.destinations
+    for partition, name in destinations.cluster_queues.items():
+        queue, labels = facts.queues.get(name), destinations.names.enrollment_labels(ROLE_OF_PARTITION[partition])
+        if queue is None:
+            yield Finding("queue_missing", f"ClusterQueue {name} does not exist.", REINSTALL)
+            continue
+        if queue.is_terminating:
+            what = f"ClusterQueue {name} was deleted, and stays while {queue.load.reserving} Workloads hold its quota."
+            yield Finding("queue_terminating", what, f"let them end or delete them, then {REINSTALL}")
+        elif queue.load.stop_policy:
+            yield Caution("queue_held", f"ClusterQueue {name} is held, and admits nothing.", remedies.open_queue(name))
+        elif not queue.load.is_active:
+            yield Finding("queue_inactive", f"ClusterQueue {name} is not active: {queue.activity}", REINSTALL)
+        if not queue.selects(labels):
+            what = f"The namespaceSelector of ClusterQueue {name} does not select enrolled namespaces."
+            yield Finding("queue_selector", what, REINSTALL)
+        if warnings := budget_warnings({name: queue.budget}, "ClusterQueue"):
+            yield Caution("tiny_quota", " ".join(warnings), "correct kueue_queues, and run the budgets playbook")
+
+
+def _work_findings(facts: ClusterFacts) -> Iterator[Finding]:
+    """What is made comes before its maker here, so that a Pod never lacks an owner that was merely new."""
+    backlog = Backlog(facts)
+    checkup = WorkCheckup(backlog.places, facts.rules)
+    checkup.entries += backlog.stream(checkup.see_workload)
+    for pod in facts.cluster.list(POD):
+        checkup.see_pod(pod)
+    for resource in (STATEFUL_SET, JOB):
+        for raw in facts.cluster.list(resource):
+            checkup.see_work(resource.kind, raw)
+    budgets = {name: queue.budget for name, queue in facts.queues.items()}
+    return checkup.findings(budgets, (each.deployment for each in backlog.deployments if not each.admission_enabled))
+
+
+def _telemetry_findings(facts: ClusterFacts) -> Iterator[Finding]:
+    if faults := [*telemetry_faults(facts.cluster, read_telemetry_record(facts.cluster))]:
+        yield Finding("telemetry", " ".join(faults), "mend that; admission does not depend on it")

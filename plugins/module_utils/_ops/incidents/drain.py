@@ -1,0 +1,154 @@
+"""One poll of a drain. The action plugin repeats it, and prints in between."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+
+from ..._errors import ClusterError, GatehouseError
+from ..._json import JSON
+from ..._kube.api_errors import ApiError, Forbidden
+from ..._kube.cluster import Cluster, concurrently
+from ..._kube.reconcile import Writer
+from ..._kube.resources import WORKLOAD
+from ..._model.incidents.drain import Cursor, Watched, progress_line, worth_watching
+from ..._model.incidents.findings import (
+    Finding,
+    controller_finding,
+    in_one_message,
+    source_findings,
+    stray_findings,
+    work_findings,
+)
+from ..._model.incidents.managed_work import Remaining, is_outstanding
+from ..._model.records import ClusterRecord, DeploymentRecord, Destinations
+from ..._model.status.workloads import QueueLoad, Workload
+from ..controller.status import read_controller
+from ..queues.waking import end_interrupted_wake, read_queues, wake_if_stalled
+from ..records import read_cluster_record, read_deployment_records
+from .work_census import RESOURCE_OF_KIND, take_census
+
+# Asking again does not mend these.
+_FINAL_STATUSES = (400, 401, 403)
+_MOST_LISTED = 100
+
+
+@dataclass
+class _Look:
+    progress: str
+    workloads: dict[Watched, Workload]
+    findings: list[Finding] = field(default_factory=list)
+    work: list[Remaining] | None = None
+    """Known only after a census."""
+
+
+@dataclass(frozen=True)
+class Drain:
+    writer: Writer
+    described: DeploymentRecord
+    """The deployment as the inventory has it, for a cluster that has no record of it."""
+    whole_cluster: bool
+    timeout: int
+    warn: Callable[[str], None]
+
+    def poll(self, cursor: Cursor) -> JSON:
+        """The result holds a cursor if there is to be another poll."""
+        is_last = self.writer.check_mode or time.time() >= cursor.deadline
+        look, controller_is_down = self._look(cursor, needs_census=is_last)
+        drained = look.work == [] and not controller_is_down
+        news = [each for each in look.findings if each.needs_someone and each.code not in cursor.announced]
+        cursor.announced += [finding.code for finding in news]
+        result = {"drained": drained, "progress": look.progress, "news": [*map(str, news)]}
+        if not (drained or is_last):
+            return result | {"cursor": asdict(cursor)}
+        work = look.work or []
+        result |= {
+            "remaining_count": len(work),
+            "remaining": [each.as_result() for each in work[:_MOST_LISTED]],
+            "findings": [*map(asdict, look.findings)],
+        }
+        if drained or self.writer.check_mode:
+            return result
+        headline = f"Not drained after {self.timeout} seconds: {len(work)} left. Nothing was cancelled."
+        raise GatehouseError(in_one_message(headline, look.findings), **result)
+
+    def _look(self, cursor: Cursor, *, needs_census: bool) -> tuple[_Look, bool]:
+        cluster = self.writer.cluster
+        record = read_cluster_record(cluster)
+        queues = read_queues(cluster, record.destinations)
+        look = (None if needs_census else _glance(cluster, cursor, queues)) or self._census(record, cursor, queues)
+        outage = [*_outage(cluster, record)]
+        look.findings[:0] = outage
+        if record.destinations and not outage:
+            self._wake_stalled(record.destinations, queues, look, cursor)
+        return look, bool(outage)
+
+    def _census(self, record: ClusterRecord, cursor: Cursor, queues: dict[str, QueueLoad]) -> _Look:
+        cluster, name = self.writer.cluster, self.described.deployment
+        records = {name: self.described} | {each.deployment: each for each in read_deployment_records(cluster)}
+        census = take_census(cluster, record, records.values())
+        work = [each for each in census.work if self.whole_cluster or name in each.place.deployments]
+        cursor.watched = worth_watching(work)
+        cursor.unwatched = len(work) - len(cursor.watched)
+        findings = [
+            *source_findings([*records.values()] if self.whole_cluster else [records[name]], work),
+            *stray_findings(census.work, queues),
+            *work_findings(work),
+        ]
+        workloads = {Watched.of(each): each.workload for each in work if each.workload}
+        running = sum(workload.reserved_in is not None for workload in workloads.values())
+        return _Look(progress_line(len(work), running, queues.values()), workloads, findings, work)
+
+    def _wake_stalled(
+        self, destinations: Destinations, queues: dict[str, QueueLoad], look: _Look, cursor: Cursor
+    ) -> None:
+        try:
+            end_interrupted_wake(self.writer, destinations)
+            for name, queue in queues.items():
+                waiting = (
+                    workload
+                    for watched, workload in look.workloads.items()
+                    if watched.waits_in == name and watched.uid not in cursor.woken_for
+                )
+                if overlooked := wake_if_stalled(self.writer, destinations, queue, waiting, self.warn):
+                    cursor.woken_for.append(overlooked.uid)
+        except Forbidden as error:
+            # Someone who may only read can still watch a drain.
+            what = f"A queue has stalled beside free quota, and could not be woken. {error}"
+            look.findings.append(Finding("queue_stalled", what, "run the drain with the non-owner's permissions"))
+
+
+def after_failed_poll(error: ClusterError, cursor: Cursor, *, check_mode: bool) -> JSON:
+    """A drain outlasts an outage of the API, and never takes it for an empty cluster."""
+    is_final = isinstance(error, ApiError) and error.status in _FINAL_STATUSES
+    if is_final or check_mode or time.time() >= cursor.deadline:
+        raise ClusterError(f"Whether anything is left is unknown. {error}", drained=False) from None
+    return {"drained": False, "progress": f"Unknown. {error}", "news": [], "cursor": asdict(cursor)}
+
+
+def _glance(cluster: Cluster, cursor: Cursor, queues: dict[str, QueueLoad]) -> _Look | None:
+    """Look at the watched work alone. None if all of it has gone."""
+
+    def read(watched: Watched) -> JSON | None:
+        live = cluster.get(RESOURCE_OF_KIND[watched.kind], watched.name, watched.namespace)
+        is_there = live and live["metadata"]["uid"] == watched.uid and is_outstanding(watched.kind, live)
+        return live if is_there else None
+
+    found = {
+        watched: live for watched, live in zip(cursor.watched, concurrently(read, cursor.watched), strict=True) if live
+    }
+    cursor.watched = [*found]
+    if not found:
+        return None
+    workloads = {watched: Workload.of(live) for watched, live in found.items() if watched.kind == WORKLOAD.kind}
+    running = None if cursor.unwatched else sum(each.reserved_in is not None for each in workloads.values())
+    return _Look(progress_line(len(found) + cursor.unwatched, running, queues.values()), workloads)
+
+
+def _outage(cluster: Cluster, record: ClusterRecord) -> Iterator[Finding]:
+    """A cluster without Kueue has no controller to miss."""
+    if record.controller or cluster.serves(WORKLOAD):
+        controller = read_controller(cluster, record.controller.namespace if record.controller else None)
+        if not controller.is_serving:
+            yield controller_finding(controller.rollout_obstacle)

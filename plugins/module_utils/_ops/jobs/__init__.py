@@ -1,0 +1,1 @@
+"""Submit, reorder and remove jobs."""

@@ -1,0 +1,54 @@
+"""Count a subject's outstanding Jobs, and accept or reject one more."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..._errors import ClusterError, InvalidInput, Refused
+from ..._json import JSON
+from ..._kube.cluster import Cluster, concurrently
+from ..._kube.resources import JOB
+from ..._model.jobs.guard import GuardRequest, count_unavailable, decide
+
+
+def enforce(request: GuardRequest, observed: int, event_log: str | None) -> JSON:
+    """Return an accepted or forced decision; raise a rejected one."""
+    result = decide(request, observed)
+    if event_log and "event" in result:
+        _append(event_log, result["event"])
+    if "problem" in result:
+        raise Refused(result["problem"]["detail"], **result)
+    return result
+
+
+def count_outstanding(cluster: Cluster, request: GuardRequest) -> int:
+    """A count that fails raises the 503 problem."""
+
+    def outstanding(labels: dict[str, str | bool]) -> set[str]:
+        return {job["metadata"]["uid"] for job in cluster.list(JOB, labels=labels) if request.counts(job)}
+
+    with unavailable_on_failure():
+        return len(set().union(*concurrently(outstanding, request.selectors)))
+
+
+@contextmanager
+def unavailable_on_failure() -> Iterator[None]:
+    try:
+        yield
+    except ClusterError as error:
+        problem = count_unavailable(str(error))
+        raise ClusterError(problem["detail"], problem=problem) from None
+
+
+def _append(path: str, event: JSON) -> None:
+    try:
+        # One unbuffered write in append mode, so that the lines of concurrent submitters do not mix.
+        with open(path, "ab", buffering=0) as log:
+            log.write(json.dumps(event).encode() + b"\n")
+    except OSError as error:
+        raise InvalidInput(
+            f"The decision was {event['decision']}, but event_log {path!r} cannot be written: {error.strerror}. "
+            "Name a writable file in a folder that exists."
+        ) from None

@@ -1,0 +1,1 @@
+"""Review budgets, and manage the shared queues."""

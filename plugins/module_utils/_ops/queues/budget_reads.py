@@ -1,0 +1,104 @@
+"""What a cluster says about budgets, charges and capacity."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+
+from ..._errors import Refused
+from ..._json import JSON
+from ..._kube.cluster import Cluster
+from ..._kube.resources import CLUSTER_QUEUE, CONFIG_MAP, LIMIT_RANGE, NAMESPACE, NODE, POD, RUNTIME_CLASS, Resource
+from ..._model.amounts import Amounts, in_order, total
+from ..._model.controller.spec import CONFIG_KEY, CONFIG_MAP_NAME
+from ..._model.names import COMPONENT_LABEL, QueueNames
+from ..._model.objects import labels_of, name_of, namespace_of
+from ..._model.pods.charge import KueueRules, RuntimeClass, Surroundings, pod_charge
+from ..._model.pods.limit_ranges import LimitRanges
+from ..._model.pods.nodes import Node, NodePool
+from ..._model.pods.pod_spec import PodSpec
+from ..._model.queues.budgets import Budget
+from ..._model.queues.proposal import ProposalTerms
+from ..._model.queues.quota_changes import quota_of
+from ..._model.queues.shapes import Shape
+from ..._model.records import InstalledController
+from ..controller.status import read_config
+
+_NODE_POOLS = [
+    Resource(f"karpenter.sh/{version}", "NodePool", "nodepools", namespaced=False) for version in ("v1", "v1beta1")
+]
+_ON_A_NODE = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
+
+
+def read_live_budgets(cluster: Cluster, cluster_queues: Mapping[str, str]) -> dict[str, Budget]:
+    """The quota that each partition's ClusterQueue has now, summed over its flavors."""
+    queues = cluster.get_many(CLUSTER_QUEUE, set(cluster_queues.values()))
+    if missing := sorted(set(cluster_queues.values()) - queues.keys()):
+        raise Refused(
+            f"This cluster publishes the ClusterQueue {' and '.join(missing)}, which does not exist, so its budget is "
+            "unknown. Run gatehouse.kueue.rollout for the cluster's owner to restore it."
+        )
+    return {partition: in_order(quota_of(queues[name])) for partition, name in cluster_queues.items()}
+
+
+def read_kueue_rules(cluster: Cluster, controller: InstalledController) -> KueueRules:
+    """How the installed Kueue counts, going by its version and its configuration."""
+    return KueueRules.of(controller.version, read_kueue_configuration(cluster, controller))
+
+
+def read_kueue_configuration(cluster: Cluster, controller: InstalledController) -> JSON:
+    where = CONFIG_MAP.describe(CONFIG_MAP_NAME, controller.namespace)
+    configuration = read_config(cluster, controller.namespace)
+    if not isinstance(configuration, dict):
+        raise Refused(
+            f"{where} is missing or holds no valid {CONFIG_KEY}, so what Kueue charges is unknown. "
+            "Run gatehouse.kueue.rollout for the cluster's owner to restore it."
+        )
+    return configuration
+
+
+def read_surroundings(cluster: Cluster, shapes: Collection[Shape], rules: KueueRules) -> Surroundings:
+    """The RuntimeClasses and LimitRanges that bear on these shapes."""
+    classes = cluster.get_many(RUNTIME_CLASS, {shape.pod.runtime_class for shape in shapes if shape.pod.runtime_class})
+    limit_ranges: dict[str, list[JSON]] = {}
+    for limit_range in cluster.list_in(LIMIT_RANGE, {shape.namespace for shape in shapes if shape.namespace}):
+        limit_ranges.setdefault(namespace_of(limit_range), []).append(limit_range)
+    return Surroundings(
+        rules=rules,
+        runtime_classes={name: RuntimeClass.from_json(raw) for name, raw in classes.items()},
+        limit_ranges={namespace: LimitRanges.from_json(raw) for namespace, raw in limit_ranges.items()},
+    )
+
+
+def read_nodes(cluster: Cluster) -> tuple[Node, ...]:
+    return tuple(map(Node.from_json, cluster.list(NODE)))
+
+
+def read_node_pools(cluster: Cluster) -> tuple[NodePool, ...] | None:
+    """Karpenter's NodePools, or None if the cluster has no Karpenter."""
+    resource = next(filter(cluster.serves, _NODE_POOLS), None)
+    return None if resource is None else tuple(map(NodePool.from_json, cluster.list(resource)))
+
+
+def runs_cluster_autoscaler(cluster: Cluster) -> bool:
+    """Managed control planes hide the Cluster Autoscaler's Pod, but not the ConfigMap in which it reports."""
+    return cluster.get(CONFIG_MAP, "cluster-autoscaler-status", "kube-system") is not None
+
+
+def read_usage(cluster: Cluster, terms: ProposalTerms, names: QueueNames, rules: KueueRules) -> dict[str, Amounts]:
+    """What Kueue would charge for the Pods that hold a node now, for each partition that has any."""
+    partition_of = {
+        name_of(namespace): partition
+        for namespace in cluster.list(NAMESPACE, metadata_only=True)
+        if (partition := terms.partition_of(name_of(namespace), _role_of(namespace, names)))
+    }
+    usage: dict[str, Amounts] = {}
+    for pod in cluster.list(POD, fields=_ON_A_NODE):
+        if partition := partition_of.get(namespace_of(pod)):
+            usage[partition] = total([usage.get(partition, {}), pod_charge(PodSpec.from_json(pod["spec"]), rules)])
+    return usage
+
+
+def _role_of(namespace: JSON, names: QueueNames) -> str | None:
+    """Before enrollment there is no role label, but job namespaces carry the same word as their component."""
+    labels = labels_of(namespace)
+    return labels.get(names.role_label) or labels.get(COMPONENT_LABEL)

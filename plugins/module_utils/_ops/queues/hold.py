@@ -1,0 +1,76 @@
+"""Stop and resume admission to a ClusterQueue."""
+
+from __future__ import annotations
+
+from ..._errors import Refused, some_of
+from ..._json import JSON
+from ..._kube.cluster import Cluster
+from ..._kube.reconcile import Writer
+from ..._kube.resources import CLUSTER_QUEUE, WORKLOAD
+from ..._kube.waiting import TimedOut, wait_until
+from ..._model.objects import has_condition, name_of
+from ..._model.queues.queue_objects import activity_obstacle, stop_policy
+from ..._model.status.workloads import QueueLoad, Workload
+from ..controller.crds import kueue_objects
+
+OPEN, HOLD, HOLD_AND_EVICT = "None", "Hold", "HoldAndDrain"
+
+
+def set_stop_policy(writer: Writer, name: str, policy: str, seconds: int) -> JSON:
+    """Returns once Kueue has acted on the policy, because until then it can still admit."""
+    cluster = writer.cluster
+    before = _require_queue(cluster, name)
+    is_set = (stop_policy(before) or OPEN) == policy
+    evicted = _holders(cluster, name) if policy == HOLD_AND_EVICT else []
+    if not is_set:
+        writer.reconcile(CLUSTER_QUEUE, name, None, lambda live: live and {"spec": {"stopPolicy": policy}}, before)
+    if not writer.check_mode:
+        wait_until("Kueue to act on it", lambda: _not_in_force(cluster, name), seconds)
+        if evicted:
+            _wait_for_eviction(cluster, name, seconds)
+    queue = QueueLoad.of(_require_queue(cluster, name))
+    return {
+        "stop_policy": policy,
+        "previous_stop_policy": stop_policy(before) or OPEN,
+        "waiting": queue.waiting,
+        "running": queue.reserving,
+        "evicted": evicted,
+    }
+
+
+def _require_queue(cluster: Cluster, name: str) -> JSON:
+    queue = cluster.get(CLUSTER_QUEUE, name)
+    if queue is None:
+        existing = [*map(name_of, kueue_objects(cluster, CLUSTER_QUEUE))]
+        advice = f"Use one of {some_of(existing)}." if existing else "This cluster has none; check the context."
+        raise Refused(f"name is {name!r}, and there is no such ClusterQueue. {advice}")
+    return queue
+
+
+def _not_in_force(cluster: Cluster, name: str) -> str | None:
+    queue = cluster.get(CLUSTER_QUEUE, name)
+    if stop_policy(queue) and has_condition(queue, "Active"):
+        return f"ClusterQueue {name} is still active"
+    return activity_obstacle(name, queue)
+
+
+def _wait_for_eviction(cluster: Cluster, name: str, seconds: int) -> None:
+    def obstacle() -> str | None:
+        reserving = QueueLoad.of(_require_queue(cluster, name)).reserving
+        return f"{reserving} Workloads still hold quota" if reserving else None
+
+    try:
+        wait_until(f"the work in {name} to be evicted", obstacle, seconds)
+    except TimedOut as error:
+        raise TimedOut(
+            f"{error} They belong to {some_of(_holders(cluster, name))}. The queue stays held. "
+            "Wait for their Pods to end; if they have none, delete that work."
+        ) from None
+
+
+def _holders(cluster: Cluster, name: str) -> list[str]:
+    return [
+        f"{workload.owner.kind} {workload.namespace}/{workload.owner.name}"
+        for workload in map(Workload.of, cluster.list(WORKLOAD))
+        if workload.reserved_in == name and not (workload.is_finished or workload.is_variant)
+    ]

@@ -1,0 +1,140 @@
+"""Stream all the unfinished work that Kueue manages, each piece with the reason that it waits."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from ..._json import JSON
+from ..._kube.cluster import concurrently
+from ..._kube.resources import JOB, POD, STATEFUL_SET, WORKLOAD, Resource
+from ..._model.admission.territory import Place
+from ..._model.amounts import Amounts
+from ..._model.names import QUEUE_LABEL, JobLabels
+from ..._model.objects import condition_of, is_terminating, namespace_of
+from ..._model.records import DeploymentRecord
+from ..._model.status.backlog import Entry
+from ..._model.status.causes import Verdict
+from ..._model.status.diagnosis import Diagnosis
+from ..._model.status.job_status import ending, has_all_pods_ready
+from ..._model.status.queued_work import Work, admission_state, is_gated_by_kueue, true_since
+from ..._model.status.workloads import Owner, Workload, owners_of
+from ..records import read_deployment_records
+from .facts import ClusterFacts
+from .job_search import find_pods, find_workloads
+
+_WITHOUT_A_NODE = "spec.nodeName="
+
+
+class Backlog:
+    def __init__(self, facts: ClusterFacts) -> None:
+        self._facts = facts
+        self._cluster = facts.cluster
+        self._diagnosis = Diagnosis(facts)
+
+    @cached_property
+    def deployments(self) -> list[DeploymentRecord]:
+        return read_deployment_records(self._cluster)
+
+    @cached_property
+    def places(self) -> dict[str, Place]:
+        names = self._facts.destinations.names
+        return {name: Place.of(each, self.deployments, names) for name, each in self._facts.namespaces.items()}
+
+    def stream(self, inspect: Callable[[Workload, JSON], None] = lambda *_: None) -> Iterator[Entry]:
+        """`inspect` sees every Workload in full, the finished ones too."""
+        has_workload: set[str] = set()
+        admitted = []
+        for raw in self._cluster.list(WORKLOAD):
+            workload = Workload.of(raw)
+            inspect(workload, raw)
+            has_workload.update(owner.uid for owner in workload.owners)
+            # The namespaces were read first, and a newer one would pass for not enrolled.
+            if workload.is_finished or workload.is_variant or _is_idle(raw) or workload.namespace not in self.places:
+                continue
+            if admission_state(raw) == "admitted":
+                admitted.append(self._entry(workload, "admitted", true_since(raw, "Admitted"), workload.requests))
+            else:
+                requests = (
+                    workload.requests if workload.reserved_in else self._diagnosis.demand_of(workload, raw).requests
+                )
+                yield self._entry(workload, "queued", None, requests, self._diagnosis.queued(workload, raw))
+        yield from self._with_pod_verdicts(admitted)
+        yield from self._without_workload(has_workload)
+
+    def _entry(
+        self, workload: Workload, state: str, since: str | None, requests: Amounts, verdict: Verdict | None = None
+    ) -> Entry:
+        namespace = workload.namespace
+        return Entry(
+            namespace=namespace,
+            owner=workload.owner,
+            workload=workload,
+            cluster_queue=workload.reserved_in or self._diagnosis.cluster_queue_of(namespace, workload.local_queue),
+            state=state,
+            since=since or workload.created,
+            requests=requests,
+            verdict=verdict,
+            place=self.places[namespace],
+            submitter=self._submitters.get(namespace),
+        )
+
+    @cached_property
+    def _submitters(self) -> dict[str, str]:
+        keys = {JobLabels(record.label_domain).created_by for record in self.deployments}
+        return {name: labels[key] for name, labels in self._facts.namespace_labels.items() for key in keys & {*labels}}
+
+    def _with_pod_verdicts(self, admitted: Collection[Entry]) -> Iterator[Entry]:
+        def unplaced_in(namespace: str) -> list[JSON]:
+            pods = self._cluster.list(POD, namespace, fields=_WITHOUT_A_NODE)
+            return [pod for pod in pods if not (is_gated_by_kueue(pod) or is_terminating(pod))]
+
+        pods_of = defaultdict(list)
+        for pods in concurrently(unplaced_in, {entry.namespace for entry in admitted}):
+            for pod in pods:
+                for uid in (pod["metadata"]["uid"], *(owner.uid for owner in owners_of(pod))):
+                    pods_of[uid].append(pod)
+        for entry in admitted:
+            yield replace(entry, verdict=self._diagnosis.admitted(pods_of.get(entry.owner.uid, ())))
+
+    def _without_workload(self, has_workload: set[str]) -> Iterator[Entry]:
+        """Such as a Job that names a missing class. It is in no queue's counts."""
+        candidates = [raw for resource in (JOB, STATEFUL_SET) for raw in self._starting(resource, has_workload)]
+        newer = find_workloads(self._cluster, candidates)
+        pods = find_pods(self._cluster, [raw for raw in candidates if raw["kind"] != JOB.kind])
+        for work in (Work.of(raw["kind"], raw) for raw in candidates):
+            if work.uid not in newer and work.waits_for_kueue(pods.get(work.uid, [])):
+                yield Entry(
+                    namespace=work.namespace,
+                    owner=Owner(work.kind, work.name, work.uid),
+                    workload=None,
+                    cluster_queue=self._diagnosis.cluster_queue_of(work.namespace, work.local_queue or ""),
+                    state="pending",
+                    since=work.created,
+                    requests=self._facts.demands.of(work.namespace, work.pod_sets).requests,
+                    verdict=self._diagnosis.without_workload(work),
+                    place=self.places[work.namespace],
+                    submitter=self._submitters.get(work.namespace),
+                )
+
+    def _starting(self, resource: Resource, has_workload: set[str]) -> Iterator[JSON]:
+        """Nearly all have a Workload, so only the others are read in full."""
+        queued = {QUEUE_LABEL: True}
+        others = {
+            each["metadata"]["uid"]: namespace_of(each)
+            for each in self._cluster.list(resource, labels=queued, metadata_only=True)
+            if has_workload.isdisjoint([each["metadata"]["uid"], *(owner.uid for owner in owners_of(each))])
+        }
+        for raw in self._cluster.list_in(resource, self.places.keys() & others.values(), queued):
+            is_over = ending(raw) or is_terminating(raw)
+            if raw["metadata"]["uid"] in others and not (
+                is_over or has_all_pods_ready(Work.of(resource.kind, raw), raw)
+            ):
+                yield raw | {"kind": resource.kind}
+
+
+def _is_idle(workload: JSON) -> bool:
+    """A StatefulSet that is scaled to zero keeps its Workload, and waits for nothing."""
+    return condition_of(workload, "QuotaReserved").get("reason") == "OnHold"

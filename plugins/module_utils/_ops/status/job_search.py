@@ -1,0 +1,140 @@
+"""Find a deployment's Jobs and services, and what belongs to them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from ..._errors import raise_faults
+from ..._json import JSON
+from ..._kube.cluster import Cluster, Labels, concurrently
+from ..._kube.resources import JOB, POD, STATEFUL_SET, WORKLOAD
+from ..._model.admission.enrollment import MOST_NAMESPACES
+from ..._model.jobs.guard import subject_faults
+from ..._model.jobs.job_names import Site
+from ..._model.names import COMPONENT_LABEL, JOB_UID_LABEL, JobLabels, created_by, name_faults, submitter_hash
+from ..._model.objects import is_terminating, labels_of, name_of, namespace_of
+from ..._model.records import DeploymentRecord
+from ..._model.status.workloads import owners_of
+from ..admission.bypass import standing_namespaces
+from ..records import read_deployment_record
+
+# A longer selector makes a request that proxies refuse.
+IDS_IN_A_REQUEST = 100
+
+_JOB_UID_OF_POD = "batch.kubernetes.io/controller-uid"
+
+
+@dataclass(frozen=True)
+class JobSearch:
+    deployment: str
+    job_ids: Sequence[str] | None = None
+    subject: str | None = None
+    namespace_prefix: str | None = None
+    label_domain: str | None = None
+    services: bool = False
+
+    def __post_init__(self) -> None:
+        ids = self.job_ids or ()
+        if len(ids) > MOST_NAMESPACES:
+            raise_faults([f"job_ids has {len(ids)} entries. Give at most {MOST_NAMESPACES} at once."])
+        raise_faults(
+            name_faults("deployment", self.deployment),
+            [] if self.subject is None else subject_faults("subject", self.subject),
+            *map(_id_faults, ids),
+        )
+
+    def site(self, cluster: Cluster) -> Site:
+        """What is not given comes from the deployment's record."""
+        known = (
+            None if self.namespace_prefix and self.label_domain else read_deployment_record(cluster, self.deployment)
+        )
+        known = known or DeploymentRecord(self.deployment)
+        labels = JobLabels(self.label_domain or known.label_domain)
+        return Site(self.deployment, self.namespace_prefix or known.namespace_prefix, labels)
+
+    def find(self, cluster: Cluster, site: Site) -> dict[str, JSON]:
+        """By id, in order. Each has its `kind`."""
+        found = dict(self._runners(cluster, site)) | dict(self._plain_work(cluster, site))
+        return {job_id: found[job_id] for job_id in sorted(found)}
+
+    def _runners(self, cluster: Cluster, site: Site) -> Iterator[tuple[str, JSON]]:
+        keys = site.labels
+        labelled: dict[str, str | bool] = {keys.deployment: site.deployment}
+        older: dict[str, str | bool] = {keys.deployment: False}
+        if self.subject is not None:
+            labelled[keys.submitter] = submitter_hash(self.subject)
+            older[keys.created_by] = created_by(self.subject)
+        ids = [True] if self.job_ids is None else batches([each for each in self.job_ids if "/" not in each])
+        selectors: list[Labels] = [
+            {COMPONENT_LABEL: "runner", keys.job_id: some, **whose} for some in ids for whose in (labelled, older)
+        ]
+        for jobs in concurrently(lambda labels: [*cluster.list(JOB, labels=labels)], selectors):
+            for job in jobs:
+                # An older Job does not say whose deployment it is in. Only its namespace can.
+                if keys.deployment in labels_of(job) or namespace_of(job) == site.runner_namespace(name_of(job)):
+                    yield labels_of(job)[keys.job_id], job | {"kind": JOB.kind}
+
+    def _plain_work(self, cluster: Cluster, site: Site) -> Iterator[tuple[str, JSON]]:
+        named = None if self.job_ids is None else {each for each in self.job_ids if "/" in each}
+        if named is None:
+            namespaces = {*standing_namespaces(cluster, site.deployment)}
+        else:
+            namespaces = {each.partition("/")[0] for each in named}
+        labels = None if self.subject is None else {site.labels.submitter: submitter_hash(self.subject)}
+        for resource in (STATEFUL_SET, JOB) if self.services else (JOB,):
+            for obj in cluster.list_in(resource, namespaces, labels):
+                job_id = f"{namespace_of(obj)}/{name_of(obj)}"
+                if named is None or job_id in named:
+                    yield job_id, obj | {"kind": resource.kind}
+
+
+def find_services(cluster: Cluster, site: Site, job_ids: Collection[str]) -> dict[str, list[JSON]]:
+    """Namespace by namespace, so that no other job's sandboxes are read."""
+
+    def of(job_id: str) -> list[JSON]:
+        services = cluster.list(STATEFUL_SET, site.sandbox_namespace(job_id))
+        return [service | {"kind": STATEFUL_SET.kind} for service in services]
+
+    return dict(zip(job_ids, concurrently(of, job_ids), strict=True))
+
+
+def find_workloads(cluster: Cluster, owners: Collection[JSON]) -> dict[str, JSON]:
+    """The newest Workload of each, by its UID. Anyone can copy a label, so the owner reference decides."""
+    namespace_of_uid = {owner["metadata"]["uid"]: namespace_of(owner) for owner in owners}
+    pages = concurrently(
+        lambda uids: [*cluster.list(WORKLOAD, labels={JOB_UID_LABEL: uids})], batches(namespace_of_uid)
+    )
+    found = sorted((each for page in pages for each in page), key=lambda each: each["metadata"]["creationTimestamp"])
+    return {
+        owner.uid: workload
+        for workload in found
+        for owner in owners_of(workload)
+        if namespace_of_uid.get(owner.uid) == namespace_of(workload)
+    }
+
+
+def find_pods(cluster: Cluster, owners: Collection[JSON]) -> dict[str, list[JSON]]:
+    """Their Pods that are not being deleted, by the owner's UID."""
+    job_uids = [owner["metadata"]["uid"] for owner in owners if owner["kind"] == JOB.kind]
+    searches: list[tuple[str | None, Labels | None]] = [(None, {_JOB_UID_OF_POD: some}) for some in batches(job_uids)]
+    searches += [(name, None) for name in {namespace_of(owner) for owner in owners if owner["kind"] != JOB.kind}]
+    found = defaultdict(list)
+    for pods in concurrently(lambda search: [*cluster.list(POD, search[0], labels=search[1])], searches):
+        for pod in pods:
+            for owner in () if is_terminating(pod) else owners_of(pod):
+                found[owner.uid].append(pod)
+    return found
+
+
+def batches(words: Collection[str]) -> list[list[str]]:
+    unique = [*dict.fromkeys(words)]
+    return [unique[start : start + IDS_IN_A_REQUEST] for start in range(0, len(unique), IDS_IN_A_REQUEST)]
+
+
+def _id_faults(job_id: str) -> list[str]:
+    namespace, slash, name = job_id.partition("/")
+    if slash and (not name or "/" in name):
+        return [f"job_ids holds {job_id!r}. Give a job's id, or namespace/name for a plain Job."]
+    return name_faults("An entry of job_ids" + (", before its slash," if slash else ""), namespace)
