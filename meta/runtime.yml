@@ -14,12 +14,16 @@ action_groups:
     - doctor_report
     - drain
     - enrollment
+    - gated_job
     - janitor
+    - project_queue_info
+    - project_queues
     - queue_hold
     - queue_info
     - queues
     - runner
     - sandbox
+    - sizing
     - status_report
     - submission_guard
     - telemetry

@@ -165,6 +165,10 @@ OPTIONS: JSON = {
     "query": {"type": "str"},
     "cursor": {"type": "dict"},
 }
+CONSTRAINTS: JSON = {
+    "required_by": {"until": ["job_ids"], "since": ["until"]},
+    "mutually_exclusive": [("until", "subject")],
+}
 _SEARCH_OPTIONS = ("deployment", "job_ids", "subject", "namespace_prefix", "label_domain", "services")
 
 
@@ -187,9 +191,7 @@ def run(task: Task) -> JSON:
 
 
 def main() -> None:
-    run_module(
-        OPTIONS, run, required_by={"until": ["job_ids"], "since": ["until"]}, mutually_exclusive=[("until", "subject")]
-    )
+    run_module(OPTIONS, run, **CONSTRAINTS)
 
 
 if __name__ == "__main__":

@@ -120,6 +120,7 @@ OPTIONS: JSON = {
     "timeout": {"type": "int", "default": 300},
     "lease_seconds": {"type": "int", "default": 60},
 }
+CONSTRAINTS: JSON = {"required_if": [("state", "remembered", ["fingerprint"])]}
 
 
 def run(task: Task) -> JSON:
@@ -140,7 +141,7 @@ def run(task: Task) -> JSON:
 
 
 def main() -> None:
-    run_module(OPTIONS, run, required_if=[("state", "remembered", ["fingerprint"])])
+    run_module(OPTIONS, run, **CONSTRAINTS)
 
 
 if __name__ == "__main__":

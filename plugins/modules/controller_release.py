@@ -95,6 +95,7 @@ OPTIONS: JSON = {
     "staging": {"type": "dict"},
     "work_before": {"type": "dict"},
 }
+CONSTRAINTS: JSON = {"required_if": [("step", "conclude", ["lease_holder"])]}
 
 
 def run(task: Task) -> JSON:
@@ -126,7 +127,7 @@ def run(task: Task) -> JSON:
 
 
 def main() -> None:
-    run_module(OPTIONS, run, required_if=[("step", "conclude", ["lease_holder"])])
+    run_module(OPTIONS, run, **CONSTRAINTS)
 
 
 if __name__ == "__main__":

@@ -149,6 +149,7 @@ OPTIONS: JSON = {
     "max_limit_ratio": {"type": "int", "default": DEFAULT_LIMIT_RATIO},
     "helm_binary": {"type": "path"},
 }
+CONSTRAINTS: JSON = {"mutually_exclusive": [("values", "values_file")]}
 
 
 def run(task: Task) -> JSON:
@@ -174,7 +175,7 @@ def _values(task: Task) -> JSON:
 
 
 def main() -> None:
-    run_module(OPTIONS, run, mutually_exclusive=[("values", "values_file")])
+    run_module(OPTIONS, run, **CONSTRAINTS)
 
 
 if __name__ == "__main__":

@@ -118,6 +118,11 @@ OPTIONS: JSON = {
     "priority": {"type": "int"},
     "timeout": {"type": "int", "default": 60},
 }
+CONSTRAINTS: JSON = {
+    "required_one_of": [("job_id", "workload"), ("priority_class", "priority")],
+    "mutually_exclusive": [("job_id", "workload"), ("priority_class", "priority"), ("priority_class", "uid")],
+    "required_by": {"workload": ("namespace", "uid", "priority")},
+}
 _PRIORITIES = range(-(2**31), 2**31)
 
 
@@ -153,13 +158,7 @@ def _job(task: Task) -> JSON:
 
 
 def main() -> None:
-    run_module(
-        OPTIONS,
-        run,
-        required_one_of=[("job_id", "workload"), ("priority_class", "priority")],
-        mutually_exclusive=[("job_id", "workload"), ("priority_class", "priority"), ("priority_class", "uid")],
-        required_by={"workload": ("namespace", "uid", "priority")},
-    )
+    run_module(OPTIONS, run, **CONSTRAINTS)
 
 
 if __name__ == "__main__":
