@@ -67,8 +67,21 @@ VALIDATING_WEBHOOKS = Resource(
     namespaced=False,
 )
 
+PROVISIONING_REQUEST = Resource(
+    "autoscaling.x-k8s.io/v1", "ProvisioningRequest", "provisioningrequests", namespaced=True
+)
+RAY_CLUSTER = Resource("ray.io/v1", "RayCluster", "rayclusters", namespaced=True)
+RAY_JOB = Resource("ray.io/v1", "RayJob", "rayjobs", namespaced=True)
+TRAIN_JOB = Resource("trainer.kubeflow.org/v1alpha1", "TrainJob", "trainjobs", namespaced=True)
+
+ADMISSION_CHECK = Resource(KUEUE_API, "AdmissionCheck", "admissionchecks", namespaced=False)
 CLUSTER_QUEUE = Resource(KUEUE_API, "ClusterQueue", "clusterqueues", namespaced=False)
 LOCAL_QUEUE = Resource(KUEUE_API, "LocalQueue", "localqueues", namespaced=True)
+LOCAL_QUEUE_V1BETA1 = Resource("kueue.x-k8s.io/v1beta1", "LocalQueue", "localqueues", namespaced=True)
+PROVISIONING_REQUEST_CONFIG = Resource(
+    KUEUE_API, "ProvisioningRequestConfig", "provisioningrequestconfigs", namespaced=False
+)
 RESOURCE_FLAVOR = Resource(KUEUE_API, "ResourceFlavor", "resourceflavors", namespaced=False)
+TOPOLOGY = Resource(KUEUE_API, "Topology", "topologies", namespaced=False)
 WORKLOAD = Resource(KUEUE_API, "Workload", "workloads", namespaced=True)
 WORKLOAD_PRIORITY_CLASS = Resource(KUEUE_API, "WorkloadPriorityClass", "workloadpriorityclasses", namespaced=False)

@@ -13,8 +13,11 @@ DEFAULT_CONTROLLER_NAMESPACE = "kueue-system"
 # Kueue gives work that names no queue to the LocalQueue of this name.
 DEFAULT_LOCAL_QUEUE = "default"
 
+# The partitions that every cluster has. A further one has a role of its own name.
 ROLE_OF_PARTITION = {"runners": "runner", "sandboxes": "sandbox"}
 PARTITION_OF_ROLE = {role: partition for partition, role in ROLE_OF_PARTITION.items()}
+DEFAULT_FLAVOR = "default"
+RESTART_CHECK = "restart"
 PRIORITY_VALUES = {"low": -100, "medium": 0, "high": 100}
 
 KUEUE_GROUP = "kueue.x-k8s.io"
@@ -32,6 +35,8 @@ MANAGER = "gatehouse.kueue"
 RECORD_LABEL = f"{MANAGER}/record"
 STANDING_LABEL = f"{MANAGER}/standing-for"
 CANARY_LABEL = f"{MANAGER}/canary"
+# The controllerName of the AdmissionCheck that gated_job approves.
+RESTART_CONTROLLER = f"{MANAGER}/restart"
 # Not configurable: two inventories that disagree must still find each other's records.
 RECORD_NAMESPACE = "gatehouse-kueue"
 
@@ -56,13 +61,20 @@ class QueueNames:
 
     @property
     def flavor(self) -> str:
-        return f"{self.prefix}-default"
+        return self.prefixed(DEFAULT_FLAVOR)
+
+    @property
+    def restart_check(self) -> str:
+        return self.prefixed(RESTART_CHECK)
+
+    def prefixed(self, name: str) -> str:
+        return f"{self.prefix}-{name}"
 
     def cluster_queue(self, partition: str) -> str:
-        return f"{self.prefix}-{partition}"
+        return self.prefixed(partition)
 
     def priority_class(self, priority: str) -> str:
-        return f"{self.prefix}-{priority}"
+        return self.prefixed(priority)
 
     def enrollment_labels(self, role: str) -> dict[str, str]:
         return {self.managed_label: "true", self.role_label: role}
@@ -89,6 +101,14 @@ class JobLabels:
     @property
     def created_by(self) -> str:
         return f"{self.domain}/created-by"
+
+
+def role_of(partition: str) -> str:
+    return ROLE_OF_PARTITION.get(partition, partition)
+
+
+def partition_of(role: str) -> str:
+    return PARTITION_OF_ROLE.get(role, role)
 
 
 def submitter_hash(subject: str) -> str:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 from .._errors import Refused
 from .._json import JSON
-from .names import DEFAULT_LABEL_DOMAIN, DEFAULT_LOCAL_QUEUE, DEFAULT_NAMESPACE_PREFIX, QueueNames
+from .names import DEFAULT_LABEL_DOMAIN, DEFAULT_LOCAL_QUEUE, DEFAULT_NAMESPACE_PREFIX, QueueNames, role_of
 
 FORMAT_VERSION = 1
 
@@ -54,6 +54,14 @@ class Destinations:
     @property
     def names(self) -> QueueNames:
         return QueueNames(self.name_prefix)
+
+    @property
+    def queue_of_role(self) -> dict[str, str]:
+        return {role_of(partition): queue for partition, queue in self.cluster_queues.items()}
+
+    @property
+    def role_of_queue(self) -> dict[str, str]:
+        return {queue: role for role, queue in self.queue_of_role.items()}
 
 
 @dataclass(frozen=True)

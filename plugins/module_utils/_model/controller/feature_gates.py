@@ -5,6 +5,12 @@ from __future__ import annotations
 # Per minor, the newest patch release that the table covers. Patch releases gain gates too.
 NEWEST_KNOWN_PATCH = {17: 8, 18: 6, 19: 2}
 
+GATED_BY_GATE = "AdmissionGatedBy"
+CONCURRENT_GATE = "ConcurrentAdmission"
+TOPOLOGY_GATE = "TopologyAwareScheduling"
+# Of those gates, the ones that are on unasked, and from which minor.
+ON_BY_DEFAULT_SINCE = {GATED_BY_GATE: 19, TOPOLOGY_GATE: 17}
+
 _GATES_BY_MINORS = {
     (17, 18, 19): """
         AdmissionFairSharing AdmissionGatedBy AssignQueueLabelsForPods CleanupProvisioningRequestsOnEviction

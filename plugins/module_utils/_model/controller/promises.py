@@ -43,13 +43,23 @@ class LiveKueue:
     def manages_every_namespace(self) -> bool:
         return _selects(self.config.get("managedJobsNamespaceSelector"), _ANY_NAMESPACE)
 
+    @property
+    def gates(self) -> dict[str, bool]:
+        return {**self.flag_gates, **(self.config.get("featureGates") or {})}
+
+    @property
+    def waits_for_pods_ready(self) -> bool:
+        waits = self.config.get("waitForPodsReady") is not None or self.version.waits_for_pods_ready_by_default
+        return waits and not self.gates.get("DisableWaitForPodsReady")
+
+    def has_gate(self, gate: str) -> bool:
+        return self.gates.get(gate, self.version.has_on_by_default(gate))
+
     def broken_promises(self, names: QueueNames) -> list[str]:
         config, enrolled = self.config, _ANY_NAMESPACE | names.enrollment_labels("runner")
         for_work = [hook for hook in self.webhooks if is_for_work(hook)]
         failing_closed = [hook for hook in for_work if hook.get("failurePolicy") != "Ignore"]
         selectors = [config.get("managedJobsNamespaceSelector"), *(hook.get("namespaceSelector") for hook in for_work)]
-        gates = {**self.flag_gates, **(config.get("featureGates") or {})}
-        waits = config.get("waitForPodsReady") is not None or self.version.waits_for_pods_ready_by_default
         broken = {
             "manages_unenrolled_namespaces": self.manages_every_namespace,
             "outage_blocks_unenrolled_namespaces": any(
@@ -59,7 +69,7 @@ class LiveKueue:
             "ignores_enrolled_namespaces": not all(_selects(selector, enrolled) for selector in selectors),
             "ignores_jobs": JOB_FRAMEWORK not in self.frameworks,
             "sandboxes_escape_quota": not {POD_FRAMEWORK, STATEFUL_SET_FRAMEWORK} <= set(self.frameworks),
-            "waits_for_pods_ready": waits and not gates.get("DisableWaitForPodsReady"),
+            "waits_for_pods_ready": self.waits_for_pods_ready,
             "no_quota_metrics": not dig(config, "metrics", "enableClusterQueueResources"),
         }
         return [name for name in PROMISES if broken[name]]

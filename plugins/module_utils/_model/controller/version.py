@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from ..._errors import InvalidInput
-from .feature_gates import NEWEST_KNOWN_PATCH
+from .feature_gates import MINORS_OF_GATE, NEWEST_KNOWN_PATCH, ON_BY_DEFAULT_SINCE
 
 DEFAULT_CHART_VERSION = "0.19.4"
 
@@ -39,3 +39,9 @@ class KueueVersion(NamedTuple):
     @property
     def waits_for_pods_ready_by_default(self) -> bool:
         return self.minor >= 19
+
+    def knows(self, gate: str) -> bool:
+        return self.minor in MINORS_OF_GATE[gate]
+
+    def has_on_by_default(self, gate: str) -> bool:
+        return gate in ON_BY_DEFAULT_SINCE and self.minor >= ON_BY_DEFAULT_SINCE[gate]
