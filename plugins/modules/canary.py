@@ -19,6 +19,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.lease
 options:
   deployment:
     description: The deployment that runs the checks.
@@ -60,10 +61,6 @@ options:
     description: Seconds to wait for each step.
     type: int
     default: 300
-  lease_seconds:
-    description: How long a killed run keeps others from the controller.
-    type: int
-    default: 60
 """
 
 EXAMPLES = r"""

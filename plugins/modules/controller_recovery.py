@@ -16,6 +16,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.lease
 options:
   deployment:
     description: The deployment that owns the cluster.
@@ -32,10 +33,6 @@ options:
     description: Seconds to wait for the controller.
     type: int
     default: 300
-  lease_seconds:
-    description: How long a killed run keeps others from the controller.
-    type: int
-    default: 60
 """
 
 EXAMPLES = r"""

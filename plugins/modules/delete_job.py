@@ -16,6 +16,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.naming
 options:
   job_ids:
     description: Up to 10,000 exact job ids. An id of which nothing is left is no error.
@@ -26,14 +27,6 @@ options:
     description: The jobs' deployment.
     type: str
     required: true
-  namespace_prefix:
-    description: The start of that deployment's job namespaces.
-    type: str
-    default: inspect
-  label_domain:
-    description: The domain of the Job labels.
-    type: str
-    default: inspect-ai.metr.org
   timeout:
     description: The most seconds to wait for each step. Keep it above the Pods' grace period.
     type: int

@@ -16,6 +16,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.naming
 options:
   deployment:
     description: The deployment, which is also the namespace of its releases.
@@ -25,14 +26,6 @@ options:
     description: How long a release stays after its runner has ended.
     type: int
     default: 3600
-  namespace_prefix:
-    description: The start of that deployment's job namespaces.
-    type: str
-    default: inspect
-  label_domain:
-    description: The domain of the Job labels.
-    type: str
-    default: inspect-ai.metr.org
   timeout:
     description: The most seconds to wait for each step of a removal.
     type: int

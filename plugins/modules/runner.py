@@ -20,6 +20,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.naming
 requirements:
   - Helm 3.13 or newer, or Helm 4
 options:
@@ -59,14 +60,6 @@ options:
     description: The deployment that is submitted to, and the namespace that holds its releases.
     type: str
     required: true
-  namespace_prefix:
-    description: The start of the names of that deployment's job namespaces.
-    type: str
-    default: inspect
-  label_domain:
-    description: The domain of the Job labels.
-    type: str
-    default: inspect-ai.metr.org
   app_name:
     description: The value of C(app.kubernetes.io/name), and the start of the service account's name.
     type: str

@@ -18,6 +18,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes.info
+  - gatehouse.kueue._options.naming
 options:
   subject:
     description: The user's identity, as any text. Only its hash and its sanitised form go to the cluster.
@@ -27,10 +28,6 @@ options:
     description: The deployment that is submitted to.
     type: str
     required: true
-  namespace_prefix:
-    description: The start of the names of that deployment's job namespaces.
-    type: str
-    default: inspect
   limit:
     description: The most outstanding jobs that the subject may have.
     type: int
@@ -42,10 +39,6 @@ options:
   event_log:
     description: A file to which each rejected or forced decision is appended as one JSON line, except in check mode.
     type: path
-  label_domain:
-    description: The domain of the Job labels.
-    type: str
-    default: inspect-ai.metr.org
   app_name:
     description: The value of C(app.kubernetes.io/name) on runner Jobs.
     type: str

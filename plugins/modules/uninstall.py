@@ -17,6 +17,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.lease
 requirements:
   - Helm 3.13 or newer, or Helm 4
 options:
@@ -47,10 +48,6 @@ options:
     description: The most seconds to wait for each step.
     type: int
     default: 300
-  lease_seconds:
-    description: How long the controller's Lease outlives a run that was killed.
-    type: int
-    default: 60
   helm_binary:
     description: The Helm program. The default is C(helm) on the path.
     type: path

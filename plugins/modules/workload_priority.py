@@ -14,6 +14,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.naming
 options:
   job_id:
     description: A job of O(deployment), or C(namespace/name) for a Job in a standing namespace.
@@ -21,14 +22,6 @@ options:
   deployment:
     description: The job's deployment. Not needed for C(namespace/name).
     type: str
-  namespace_prefix:
-    description: The start of that deployment's job namespaces.
-    type: str
-    default: inspect
-  label_domain:
-    description: The domain of the Job labels.
-    type: str
-    default: inspect-ai.metr.org
   workload:
     description: A Workload, in place of O(job_id). It needs O(namespace), O(uid) and O(priority).
     type: str

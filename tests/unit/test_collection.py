@@ -4,14 +4,14 @@ import importlib
 
 import pytest
 import yaml
-from ansible_collections.gatehouse.kueue.plugins.doc_fragments._connection import ModuleDocFragment
 from ansible_collections.gatehouse.kueue.plugins.module_utils._module import CONNECTION_OPTIONS
 
 from tests.support.ansible import CHECKOUT
 from tests.support.specs import DECLARED, ROLES
 
+PLUGINS = "ansible_collections.gatehouse.kueue.plugins"
 MODULES = {
-    path.stem: importlib.import_module(f"ansible_collections.gatehouse.kueue.plugins.modules.{path.stem}")
+    path.stem: importlib.import_module(f"{PLUGINS}.modules.{path.stem}")
     for path in sorted((CHECKOUT / "plugins" / "modules").glob("[a-z]*.py"))
 }
 CONNECTING = [name for name, module in MODULES.items() if hasattr(module, "OPTIONS")]
@@ -22,16 +22,23 @@ def essentials(options):
     return {name: {key: option[key] for key in keys if key in option} for name, option in options.items()}
 
 
+def documented_options(documentation):
+    """A module's own options, and those of the fragments that it names."""
+    document = yaml.safe_load(documentation)
+    options = document.get("options", {})
+    for reference in document.get("extends_documentation_fragment", []):
+        file, _, part = reference.removeprefix("gatehouse.kueue.").partition(".")
+        fragments = importlib.import_module(f"{PLUGINS}.doc_fragments.{file}").ModuleDocFragment
+        options = documented_options(getattr(fragments, part.upper() or "DOCUMENTATION")) | options
+    return options
+
+
 @pytest.mark.parametrize("name", CONNECTING)
 def test_a_modules_documentation_matches_its_options(name):
     module = MODULES[name]
-    assert essentials(yaml.safe_load(module.DOCUMENTATION).get("options", {})) == essentials(module.OPTIONS)
+    assert essentials(documented_options(module.DOCUMENTATION)) == essentials(CONNECTION_OPTIONS | module.OPTIONS)
     assert yaml.safe_load(module.EXAMPLES)
     assert yaml.safe_load(module.RETURN)
-
-
-def test_the_connection_options_are_documented():
-    assert essentials(yaml.safe_load(ModuleDocFragment.DOCUMENTATION)["options"]) == essentials(CONNECTION_OPTIONS)
 
 
 def test_every_module_that_connects_is_in_the_action_group():
