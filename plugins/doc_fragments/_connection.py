@@ -16,7 +16,9 @@ notes:
     C(~/.kube/config).
 options:
   kubeconfig:
-    description: A kubeconfig file, several (as a list, or joined by colons), or a kubeconfig's content as a mapping.
+    description:
+      - A kubeconfig file, several (as a list, or joined by colons), or a kubeconfig's content as a mapping or as text.
+      - For a file that is encrypted with Ansible Vault, give P(ansible.builtin.unvault#lookup) of its path.
     type: raw
   context:
     description: The kubeconfig context. The default is the current one.

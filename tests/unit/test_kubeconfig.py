@@ -1,5 +1,9 @@
 """Which cluster and which user the connection options mean."""
 
+import base64
+import json
+from pathlib import Path
+
 import pytest
 import yaml
 from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
@@ -67,3 +71,30 @@ def test_a_broken_file_is_named_and_not_quoted(tmp_path, text, words):
 def test_a_missing_file_does_not_fall_back_to_another_cluster(tmp_path):
     with pytest.raises(InvalidInput, match="No kubeconfig exists at"):
         resolve_target({"kubeconfig": str(tmp_path / "typo")}, {"KUBECONFIG": written(tmp_path, "a")})
+
+
+@pytest.mark.parametrize("as_text", [yaml.safe_dump, json.dumps, lambda config: "\ufeff" + yaml.safe_dump(config)])
+def test_a_kubeconfig_can_be_given_as_text(tmp_path, as_text):
+    config = yaml.safe_load(Path(written(tmp_path, "a")).read_text())
+    target = resolve_target({"kubeconfig": as_text(config)}, {})
+    assert (target.server, target.user) == ("https://a.invalid", {"token": "token-a"})
+
+
+def test_a_path_that_ends_with_a_line_break_is_a_path(tmp_path):
+    assert resolve_target({"kubeconfig": written(tmp_path, "a") + "\n"}, {}).context == "a"
+
+
+@pytest.mark.parametrize(
+    ("options", "environ", "words"),
+    [
+        ({"kubeconfig": '{"users": [{"user": {"token": "hunter2"'}, {}, "not valid YAML near line 1"),
+        ({"kubeconfig": base64.b64encode(b"token: hunter2 " * 20).decode()}, {}, "decode it"),
+        ({"kubeconfig": [{"users": [{"user": {"token": "hunter2"}}]}]}, {}, "one mapping"),
+        ({}, {"KUBECONFIG": "users:\n- user: {token: hunter2}"}, "KUBECONFIG holds a kubeconfig"),
+    ],
+)
+def test_content_that_cannot_be_used_is_not_echoed_as_a_path(options, environ, words):
+    with pytest.raises(InvalidInput, match=words) as raised:
+        resolve_target(options, environ)
+    assert "hunter2" not in str(raised.value)
+    assert str(options.get("kubeconfig")) not in str(raised.value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +17,9 @@ _SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 _IMPERSONATION_FIELDS = {"impersonate_user": "as", "impersonate_groups": "as-groups"}
 _SECTIONS = {"clusters": "cluster", "contexts": "context", "users": "user"}
+_GIVEN = "the given kubeconfig"
+# Several lines, JSON on one line, or a run of base64 that is longer than any likely path.
+_NO_PATH = re.compile(r"\n|^\{|^[A-Za-z0-9+/=]{200,}$")
 
 
 @dataclass
@@ -42,14 +46,26 @@ class Target:
         }
 
 
+def is_content(source: object) -> bool:
+    """Whether this is a kubeconfig itself, as a mapping or as text. Unlike a path, that must never be shown."""
+    if isinstance(source, list):
+        return any(map(is_content, source))
+    return isinstance(source, Mapping) or (isinstance(source, str) and bool(_NO_PATH.search(source.strip())))
+
+
+def content_of(source: object) -> Any:
+    """A kubeconfig that is given as text, parsed. Ansible Vault and CI systems hand secrets over as text."""
+    return _parsed(source, _GIVEN) if isinstance(source, str) else source
+
+
 def resolve_target(options: Mapping[str, Any], environ: Mapping[str, str] = os.environ) -> Target:
     """Explicit options win, then KUBECONFIG, then a Pod's service account, then ~/.kube/config."""
     credentials = _explicit_credentials(options)
     source, context = options.get("kubeconfig"), options.get("context")
     if options.get("host") and credentials and not source and not context:
         target = Target(cluster={}, user={})
-    elif isinstance(source, dict):
-        target = _select(_entries(source, "the given kubeconfig", Path.cwd()), context, "the given kubeconfig")
+    elif is_content(source):
+        target = _select(_entries(content_of(source), _GIVEN, Path.cwd()), context, _GIVEN)
     elif source or environ.get("KUBECONFIG"):
         target = _from_files(source or environ["KUBECONFIG"], context)
     elif not context and environ.get("KUBERNETES_SERVICE_HOST") and (_SERVICE_ACCOUNT / "token").exists():
@@ -103,14 +119,16 @@ def _from_service_account(environ: Mapping[str, str]) -> Target:
 
 
 def _from_files(source: object, context: str | None) -> Target:
-    names = source if isinstance(source, list) else str(source).split(os.pathsep)
+    if is_content(source):
+        raise InvalidInput("KUBECONFIG holds a kubeconfig, not a path. Put it in a file, or in K8S_AUTH_KUBECONFIG.")
+    names = source if isinstance(source, list) else str(source).strip().split(os.pathsep)
     paths = [Path(os.path.expanduser(str(name))).absolute() for name in names if name]
     # os.path.exists, unlike Path.exists, does not raise for a name that is too long.
     present = [path for path in paths if os.path.exists(path)]
     if not present:
-        # A whole kubeconfig pasted as a string must not be echoed: it holds credentials.
-        shown = "A kubeconfig was given as text" if "\n" in str(source) else f"No kubeconfig exists at {source}"
-        raise InvalidInput(f"{shown}. Set kueue_kubeconfig, the kubeconfig option or KUBECONFIG to a file.")
+        raise InvalidInput(
+            f"No kubeconfig exists at {source}. Set kueue_kubeconfig, the kubeconfig option or KUBECONFIG to a file."
+        )
     entries: JSON = {}
     for path in present:
         # As with kubectl, the first file to set something wins.
@@ -122,14 +140,25 @@ def _from_files(source: object, context: str | None) -> Target:
 
 def _read(path: Path) -> object:
     try:
-        return yaml().safe_load(path.read_bytes()) or {}
+        text = path.read_bytes()
     except OSError as error:
         raise InvalidInput(f"The kubeconfig {path} cannot be read: {error.strerror}.") from None
-    except yaml().YAMLError as error:
+    if text.startswith(b"$ANSIBLE_VAULT"):
+        raise InvalidInput(
+            f"The kubeconfig {path} is encrypted with Ansible Vault. "
+            "Set kueue_kubeconfig to the lookup ansible.builtin.unvault of that path, which gives its content."
+        )
+    return _parsed(text, str(path))
+
+
+def _parsed(text: str | bytes, origin: str) -> object:
+    try:
+        return yaml().safe_load(text) or {}
+    except (yaml().YAMLError, ValueError) as error:
         # The parser's own message quotes the line, which may hold a credential.
         mark = getattr(error, "problem_mark", None)
         where = f" near line {mark.line + 1}" if mark else ""
-        raise InvalidInput(f"The kubeconfig {path} is not valid YAML{where}.") from None
+        raise InvalidInput(f"The text of {origin} is not valid YAML{where}. Mend it.") from None
 
 
 def _entries(config: Any, origin: str, folder: Path) -> JSON:
@@ -142,8 +171,8 @@ def _entries(config: Any, origin: str, folder: Path) -> JSON:
         }
     except (AttributeError, KeyError, TypeError, ValueError):
         raise InvalidInput(
-            f"{origin} is not a kubeconfig: it needs lists of named clusters, contexts and users. "
-            "If it is encrypted with Ansible Vault, give its decrypted content as a mapping instead."
+            f"The content of {origin} is not a kubeconfig, which is one mapping with lists of named clusters, contexts "
+            "and users. If it is in base64, decode it."
         ) from None
     if config.get("current-context"):
         entries["current-context"] = config["current-context"]
