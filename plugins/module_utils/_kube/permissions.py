@@ -19,6 +19,7 @@ class Need(NamedTuple):
 
     def __str__(self) -> str:
         what = ".".join(filter(None, [self.resource.plural, self.resource.group]))
+        what += f"/{self.resource.subresource}" if self.resource.subresource else ""
         return f"{self.verb} {what}" + (f" in {self.namespace}" if self.namespace else "")
 
 
@@ -43,6 +44,7 @@ def _is_allowed(cluster: Cluster, need: Need) -> bool:
         "verb": need.verb,
         "group": need.resource.group,
         "resource": need.resource.plural,
+        "subresource": need.resource.subresource,
         "namespace": need.namespace,
         "name": need.name,
     }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 KUEUE_API = "kueue.x-k8s.io/v1beta2"
@@ -14,6 +14,11 @@ class Resource:
     kind: str
     plural: str
     namespaced: bool
+    subresource: str = ""
+
+    @property
+    def status(self) -> Resource:
+        return replace(self, subresource="status")
 
     @property
     def group(self) -> str:
@@ -26,7 +31,8 @@ class Resource:
     def path(self, name: str | None = None, namespace: str | None = None) -> str:
         scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
         item = f"/{quote(name, safe='')}" if name is not None else ""
-        return f"{self.api_path}{scope}/{self.plural}{item}"
+        part = f"/{self.subresource}" if self.subresource else ""
+        return f"{self.api_path}{scope}/{self.plural}{item}{part}"
 
     def describe(self, name: str, namespace: str | None = None) -> str:
         return f"{self.kind} {namespace}/{name}" if namespace else f"{self.kind} {name}"

@@ -16,6 +16,8 @@ from .._json import JSON
 from .names import DEFAULT_LABEL_DOMAIN, DEFAULT_LOCAL_QUEUE, DEFAULT_NAMESPACE_PREFIX, QueueNames, role_of
 
 FORMAT_VERSION = 1
+# Marks a field that came later. While it is empty it is not stored, so that earlier texts stay as they are.
+ONLY_IF_SET = {"only_if_set": True}
 
 Record = TypeVar("Record")
 
@@ -92,6 +94,8 @@ class DeploymentRecord:
     label_domain: str = DEFAULT_LABEL_DOMAIN
     local_queue: str = DEFAULT_LOCAL_QUEUE
     external_submitter: bool = False
+    resuming: bool = field(default=False, metadata=ONLY_IF_SET)
+    """A run holds the id of the rollback in force, and is on its way to lift it."""
 
 
 @dataclass(frozen=True)
@@ -120,18 +124,19 @@ def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def encode(record: Any, stored: str | None = None) -> str:
+def encode(record: Any, stored: str | None = None, version: int = FORMAT_VERSION) -> str:
     """The text to store. Keys that a later release added to the stored text stay."""
-    document = json.loads(stored) if stored else {}
-    return json.dumps(document | asdict(record) | {"version": FORMAT_VERSION}, indent=2, sort_keys=True) + "\n"
+    document = (json.loads(stored) if stored else {}) | asdict(record) | {"version": version}
+    unset = {each.name for each in fields(record) if each.metadata == ONLY_IF_SET and not document[each.name]}
+    return json.dumps({key: document[key] for key in document.keys() - unset}, indent=2, sort_keys=True) + "\n"
 
 
-def decode(kind: type[Record], text: str, origin: str) -> Record:
+def decode(kind: type[Record], text: str, origin: str, newest: int = FORMAT_VERSION) -> Record:
     try:
         document = json.loads(text)
-        if document["version"] > FORMAT_VERSION:
+        if document["version"] > newest:
             raise Refused(
-                f"{origin} has format version {document['version']}, and this release reads up to {FORMAT_VERSION}. "
+                f"{origin} has format version {document['version']}, and this release reads up to {newest}. "
                 "Upgrade gatehouse.kueue."
             )
         record: Record = _typed(kind, document)

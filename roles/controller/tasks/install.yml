@@ -12,7 +12,7 @@
 
     - name: Apply Kueue's chart
       kubernetes.core.helm:
-        kubeconfig: "{{ __kueue_connection.kubeconfig if __kueue_connection.kubeconfig | default('') is mapping else omit }}"
+        kubeconfig: "{{ __kueue_connection | gatehouse.kueue.kubeconfig_content or omit }}"
         context: "{{ __kueue_connection.context | default(omit) }}"
         binary_path: "{{ __kueue_release.helm.binary_path | quote }}"
         chart_ref: "{{ __kueue.chart_ref }}"
@@ -24,6 +24,8 @@
         create_namespace: true
       environment: "{{ __kueue_release.helm.environment }}"
       register: __kueue_helm
+      # That module would show a credential plugin's keys, and writes its options to the system log.
+      no_log: "{{ __kueue_connection | gatehouse.kueue.kubeconfig_content != {} }}"
       when: __kueue_release.helm is mapping
       failed_when: false # The next task goes back first, and then fails with Helm's error.
 

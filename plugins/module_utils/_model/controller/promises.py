@@ -41,7 +41,7 @@ class LiveKueue:
 
     @property
     def manages_every_namespace(self) -> bool:
-        return _selects(self.config.get("managedJobsNamespaceSelector"), _ANY_NAMESPACE)
+        return self.manages(_ANY_NAMESPACE)
 
     @property
     def gates(self) -> dict[str, bool]:
@@ -51,6 +51,9 @@ class LiveKueue:
     def waits_for_pods_ready(self) -> bool:
         waits = self.config.get("waitForPodsReady") is not None or self.version.waits_for_pods_ready_by_default
         return waits and not self.gates.get("DisableWaitForPodsReady")
+
+    def manages(self, namespace_labels: Mapping[str, str]) -> bool:
+        return _selects(self.config.get("managedJobsNamespaceSelector"), namespace_labels)
 
     def has_gate(self, gate: str) -> bool:
         return self.gates.get(gate, self.version.has_on_by_default(gate))
