@@ -1,4 +1,4 @@
-"""The docs' fenced blocks, so that a test runs the very text that a reader copies."""
+"""The docs' examples, so that a test runs the very text that a reader copies."""
 
 import functools
 import re
@@ -39,3 +39,23 @@ def example(name):
     found = [block for block in blocks() if block.name == name]
     assert len(found) == 1, f"the docs have {len(found)} examples named {name}: {[block.page for block in found]}"
     return found[0].text
+
+
+def commands(name):
+    """The commands of a console block, without their prompts."""
+    return [command.removeprefix("$ ") for command in re.split(r"(?<!\\)\n", example(name).strip())]
+
+
+def prose(page):
+    return _BLOCK.sub("", page.read_text())
+
+
+def code_spans():
+    """What stands between backticks outside the fences, on any page."""
+    return {" ".join(span.split()) for page in pages() for span in re.findall(r"`([^`]+)`", prose(page))}
+
+
+def inline(command):
+    """A command, or part of one, that stands in a sentence or a table."""
+    assert command in code_spans(), f"no page says `{command}`"
+    return command

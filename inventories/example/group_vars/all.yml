@@ -6,7 +6,7 @@ ansible_python_interpreter: "{{ ansible_playbook_python }}"
 
 kueue_chart_version: "0.19.4"
 
-# Read the known limits in docs/rollout.md, then set this to true. Until then a rollout can go as far as the canary.
+# Read the known limits in docs/limits.md, then set this to true. Until then a rollout can go as far as the canary.
 kueue_acknowledge_limits: false
 
 # Pods that must be admissible. A rollout refuses budgets that could never admit one of them.
