@@ -44,6 +44,13 @@ def raise_faults(*groups: Iterable[str]) -> None:
         raise InvalidInput(*faults)
 
 
+def raise_refusals(faults: Sequence[str], shown: int = 10) -> None:
+    """Refuse for all the reasons, if there are any. Each is a whole sentence."""
+    if faults:
+        more = f" And {len(faults) - shown} more." if len(faults) > shown else ""
+        raise Refused(" ".join(faults[:shown]) + more, faults=list(faults))
+
+
 @contextmanager
 def collecting(faults: list[str]) -> Iterator[None]:
     """Add the block's faults to the list, so that the checks after it still run."""

@@ -9,7 +9,7 @@ argument_specs:
         type: bool
         default: false
       kueue_namespaces:
-        description: Its standing namespaces, each a name, and a role of runner or sandbox.
+        description: Its standing namespaces, each a name, and a role of runner, sandbox or a further partition.
         type: list
         elements: dict
         default: []
@@ -17,6 +17,18 @@ argument_specs:
         description: The LocalQueue in standing namespaces. The name default also catches work that names no queue.
         type: str
         default: default
+      kueue_projects:
+        description: For each shared namespace of kueue_namespaces, the list of projects that get a LocalQueue there.
+        type: dict
+        default: {}
+      kueue_project_queue_template:
+        description: The name of a project's LocalQueue.
+        type: str
+        default: ma-{project}
+      kueue_project_queue_overrides:
+        description: For some projects, a LocalQueue name that takes the template's place.
+        type: dict
+        default: {}
       kueue_namespace_prefix:
         description: The start of its job namespaces' names.
         type: str

@@ -3,6 +3,9 @@
 kueue_admission_enabled: false
 kueue_namespaces: []
 kueue_local_queue: default
+kueue_projects: {}
+kueue_project_queue_template: ma-{project}
+kueue_project_queue_overrides: {}
 kueue_namespace_prefix: inspect
 kueue_label_domain: inspect-ai.metr.org
 kueue_external_submitter: false

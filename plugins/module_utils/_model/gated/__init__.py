@@ -1,0 +1,1 @@
+"""The rules for jobs that a dispatcher gates, opens and holds."""

@@ -1,0 +1,1 @@
+"""Which LocalQueue a project has."""

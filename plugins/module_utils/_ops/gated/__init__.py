@@ -1,0 +1,1 @@
+"""Dispatch a gated job, and steer it."""

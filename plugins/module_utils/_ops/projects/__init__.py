@@ -1,0 +1,1 @@
+"""Give projects their queues, and look a queue up."""

@@ -1,0 +1,246 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: gated_job
+short_description: Dispatch a Job, RayCluster or TrainJob, and gate, open, hold or remove it
+version_added: 0.1.0
+author: The gatehouse.kueue contributors (!UNKNOWN)
+description:
+  - The definition comes from the job's author, and all other options from a trusted caller. The author's labels are
+    dropped, and so is whatever else could choose a queue, a project or a priority.
+  - In Kueue mode the job gets its project's queue. The gate is the annotation C(kueue.x-k8s.io/admission-gated-by), the
+    hold is the Workload's C(spec.active), and only Kueue writes C(spec.suspend). In plain mode that serves both.
+  - A job does not start again while Pods of its earlier run remain. In Kueue mode that takes a partition with
+    C(gated_jobs), whose AdmissionCheck each call with O(state=open) approves. Without one the module only warns.
+  - It does not wait for admission. Repeat the task until RV(status) is V(Admitted).
+  - A RayJob that selects an existing cluster gets no queue, and cannot be gated or held.
+extends_documentation_fragment:
+  - gatehouse.kueue._connection
+  - gatehouse.kueue._attributes
+options:
+  namespace:
+    description: The job's namespace. One in the definition is ignored.
+    type: str
+    required: true
+  state:
+    description:
+      - V(gated) creates the job without letting it start. It is refused for a job that has been opened.
+      - V(open) lets it start, unless it is held, and creates it if it is missing.
+      - V(absent) deletes it, and waits until its Workload has gone.
+    type: str
+    choices: [gated, open, absent]
+    required: true
+  held:
+    description:
+      - V(true) stops the job and frees its quota, and V(false) releases it. Left out, the switch stays as it is.
+      - A job that someone else deactivated or suspended counts as held.
+    type: bool
+  definition:
+    description:
+      - The manifest, as a mapping or as YAML or JSON text. It is needed only to create the job.
+      - Ansible templates what a task gives, so use O(definition_file) for what users wrote.
+    type: raw
+  definition_file:
+    description: A YAML or JSON file with the manifest. It is read as data.
+    type: path
+  kind:
+    description: The job's kind. The default is the definition's.
+    type: str
+    choices: [Job, RayCluster, TrainJob, RayJob]
+  name:
+    description: The job's name. The default is the definition's.
+    type: str
+  project:
+    description:
+      - The job's project. For a new job the default is the namespace's name.
+      - If it is given, a job of another project is refused.
+    type: str
+  template:
+    description: The name of a project's queue, in which C({project}) stands for the project.
+    type: str
+    default: ma-{project}
+  overrides:
+    description: For some projects, a queue name that takes the template's place.
+    type: dict
+    default: {}
+  deployment:
+    description: If given, its toggle in the cluster chooses the mode of a new job. On is Kueue mode, and off is plain.
+    type: str
+  mode:
+    description:
+      - The mode that the job must have. One that was started in the other is refused.
+      - Left out, a job that exists keeps its mode, and a new one gets Kueue mode unless O(deployment) is switched off.
+    type: str
+    choices: [kueue, plain]
+  priority_class:
+    description:
+      - The WorkloadPriorityClass of a new job in Kueue mode.
+      - Without one Kueue would go by the Pods' C(priorityClassName), so that is dropped.
+    type: str
+  labels:
+    description: Labels for a new job, from the caller. They are not put on its Pods.
+    type: dict
+    default: {}
+  keep_labels:
+    description: The keys of the author's labels that may stay, on the job and in its templates.
+    type: list
+    elements: str
+    default: []
+  event_log:
+    description: A file to which each failed queue check is appended, as in M(gatehouse.kueue.project_queue_info).
+    type: path
+  timeout:
+    description: How many seconds to wait for Kueue at each step, such as making the Workload or stopping a held job.
+    type: int
+    default: 60
+"""
+
+EXAMPLES = r"""
+- name: Create the job, but keep it from starting
+  gatehouse.kueue.gated_job:
+    deployment: staging
+    namespace: ml-jobs
+    project: vision
+    definition_file: /srv/uploads/train.yml
+    name: train
+    state: gated
+
+- name: Let it start, and wait until it has
+  gatehouse.kueue.gated_job:
+    namespace: ml-jobs
+    kind: Job
+    name: train
+    state: open
+  register: job
+  until: not job.queued | default(job.retryable)
+  retries: 60
+
+- name: Stop it for now
+  gatehouse.kueue.gated_job:
+    namespace: ml-jobs
+    kind: Job
+    name: train
+    state: open
+    held: true
+"""
+
+RETURN = r"""
+status:
+  description: V(Queued) in Kueue mode or V(Suspended) in plain mode, and then V(Admitted), V(Finished) or V(Absent).
+  returned: success
+  type: str
+reason:
+  description:
+    - V(AwaitingAdmission) when queued, V(Gated) or V(Held) when suspended, V(Succeeded) or V(Failed) when finished.
+      Once admitted it is V(ClusterAdmitted) for a RayCluster, and V(Admitted) for the other kinds.
+    - A failure may have V(KueueQueueNotFound), V(KueueQueueCheckFailed), V(PodsRemain), V(ModeChanged),
+      V(KueueTakesOver) or V(ProbeForbidden).
+  returned: success, and those failures
+  type: str
+queued:
+  description: Whether RV(status) is V(Queued).
+  returned: success
+  type: bool
+gated:
+  description: Whether it has yet to be opened.
+  returned: success
+  type: bool
+held:
+  description: Whether it is held.
+  returned: success
+  type: bool
+mode:
+  description: V(kueue) or V(plain).
+  returned: when the job exists
+  type: str
+project:
+  description: Its project.
+  returned: when the job exists
+  type: str
+queue:
+  description: Its LocalQueue, or null in plain mode.
+  returned: when the job exists
+  type: str
+workload:
+  description: The name of its Workload. It is null in plain mode, and once the job has finished.
+  returned: when the job exists
+  type: str
+message:
+  description: What Kueue last said of a queued job's quota. Often it has said nothing.
+  returned: when the job exists
+  type: str
+dropped:
+  description: The path of each label, annotation and field that was taken from the definition.
+  returned: when the job is created
+  type: list
+  elements: str
+  sample: [metadata.labels.kueue.x-k8s.io/queue-name]
+remaining_pods:
+  description: The Pods of the earlier run that have not gone yet.
+  returned: with O(state=absent), and with the reason V(PodsRemain)
+  type: list
+  elements: str
+retryable:
+  description: Whether the same call may succeed later without a change of configuration.
+  returned: failure
+  type: bool
+event:
+  description: The C(kueue_project_queue) event, as in M(gatehouse.kueue.project_queue_info).
+  returned: when the queue's check failed or found no queue
+  type: dict
+changes:
+  description: What was changed, one object each.
+  returned: once the cluster was reached
+  type: list
+  elements: str
+"""
+
+from ..module_utils._json import JSON
+from ..module_utils._model.documents import parse_mapping
+from ..module_utils._model.gated.order import parse_order
+from ..module_utils._module import Task, run_module
+from ..module_utils._ops.data_files import read_data_file
+from ..module_utils._ops.gated.dispatch import dispatch, saying_whether_to_retry
+from ..module_utils._ops.gated.job import GatedJob
+from ..module_utils._project_options import QUEUE_CHECK_OPTIONS, queue_check_of
+
+OPTIONS: JSON = {
+    **QUEUE_CHECK_OPTIONS,
+    "state": {"type": "str", "choices": ["gated", "open", "absent"], "required": True},
+    "held": {"type": "bool"},
+    "definition": {"type": "raw"},
+    "definition_file": {"type": "path"},
+    "kind": {"type": "str", "choices": ["Job", "RayCluster", "TrainJob", "RayJob"]},
+    "name": {"type": "str"},
+    "mode": {"type": "str", "choices": ["kueue", "plain"]},
+    "priority_class": {"type": "str"},
+    "labels": {"type": "dict", "default": {}},
+    "keep_labels": {"type": "list", "elements": "str", "default": []},
+    "timeout": {"type": "int", "default": 60},
+}
+CONSTRAINTS: JSON = {"mutually_exclusive": [("definition", "definition_file"), ("deployment", "mode")]}
+
+
+def run(task: Task) -> JSON:
+    with saying_whether_to_retry():
+        order = parse_order(task.params, *_definition(task.params))
+        return dispatch(GatedJob(order, queue_check_of(task), lambda: task.writer, task.params["timeout"], task.warn))
+
+
+def _definition(params: JSON) -> tuple[JSON | None, str]:
+    """It, and what messages call it."""
+    given = params["definition"]
+    if params["definition_file"]:
+        return read_data_file(params["definition_file"], "definition_file"), "definition_file"
+    return parse_mapping(given, "definition") if isinstance(given, str) else given, "definition"
+
+
+def main() -> None:
+    run_module(OPTIONS, run, **CONSTRAINTS)
+
+
+if __name__ == "__main__":
+    main()
