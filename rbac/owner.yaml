@@ -22,7 +22,11 @@ rules:
     verbs: [get, create, patch, delete]
   - apiGroups: [""]
     resources: [pods]
-    verbs: [delete]
+    verbs: [create, delete]
+  # sizing reads the controller's memory
+  - apiGroups: [metrics.k8s.io]
+    resources: [pods]
+    verbs: [get]
   # Helm's records and the collection's, in namespaces that do not exist before the first rollout
   - apiGroups: ["", coordination.k8s.io]
     resources: [configmaps, leases, secrets]
@@ -33,6 +37,10 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
     verbs: [patch, delete]
+  # Topologies and admission checks of kueue_queues, and the restart check's Active condition
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [admissionchecks, admissionchecks/status, provisioningrequestconfigs, topologies]
+    verbs: [create, patch]
   # Telemetry, and asking whether its scrapers may read the metrics
   - apiGroups: [monitoring.coreos.com]
     resources: [prometheusrules, servicemonitors]
