@@ -26,20 +26,34 @@ options:
       - V(enabled) enrols O(namespaces) and new submissions. It needs the install stage to have passed.
       - With V(disabled), new work that names no queue runs as if Kueue were absent. What waits is still admitted.
       - V(rolled_back) is the same, and also refuses V(enabled) until it is given the rollback's id.
+      - V(resuming) switches nothing. It starts a longer run that is to lift a rollback. A further rollback then takes
+        a new id, and so stops that run.
     type: str
-    choices: [enabled, disabled, rolled_back]
+    choices: [enabled, disabled, rolled_back, resuming]
     required: true
   namespaces:
     description: With V(enabled), the standing namespaces, as M(gatehouse.kueue.enrollment) takes them.
     type: list
     elements: raw
     default: []
+  projects:
+    description: With V(enabled), the projects of each namespace, as M(gatehouse.kueue.project_queues) takes them.
+    type: dict
+    default: {}
+  project_queue_template:
+    description: The name of a project's LocalQueue.
+    type: str
+    default: ma-{project}
+  project_queue_overrides:
+    description: For some projects, a LocalQueue name that takes the template's place.
+    type: dict
+    default: {}
   reason:
     description: Why. It is stored when the toggle changes.
     type: str
     default: no reason given
   resume_after_rollback:
-    description: The ids of the rollbacks that V(enabled) may lift.
+    description: The ids of the rollbacks that V(enabled) and V(resuming) may lift.
     type: list
     elements: str
     default: []
@@ -116,15 +130,20 @@ changes:
 from ..module_utils._json import JSON
 from ..module_utils._model.admission.enrollment import parse_namespaces
 from ..module_utils._model.admission.toggle import Description
+from ..module_utils._model.projects.naming import DEFAULT_TEMPLATE, queues_of_settings
 from ..module_utils._module import Task, run_module
 from ..module_utils._ops.admission.deployment_report import toggle_report
 from ..module_utils._ops.admission.installation import Installation
-from ..module_utils._ops.admission.toggle import roll_back, switch_off, switch_on
+from ..module_utils._ops.admission.toggle import announce_resume, roll_back, switch_off, switch_on
+from ..module_utils._ops.projects.queues import NewQueues
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True, "aliases": ["name"]},
-    "state": {"type": "str", "choices": ["enabled", "disabled", "rolled_back"], "required": True},
+    "state": {"type": "str", "choices": ["enabled", "disabled", "rolled_back", "resuming"], "required": True},
     "namespaces": {"type": "list", "elements": "raw", "default": []},
+    "projects": {"type": "dict", "default": {}},
+    "project_queue_template": {"type": "str", "default": DEFAULT_TEMPLATE},
+    "project_queue_overrides": {"type": "dict", "default": {}},
     "reason": {"type": "str", "default": "no reason given"},
     "resume_after_rollback": {"type": "list", "elements": "str", "default": []},
     "rollback_id": {"type": "str"},
@@ -149,6 +168,8 @@ def run(task: Task) -> JSON:
     switched_on = False
     if params["state"] == "disabled":
         record = switch_off(task.writer, description, reason=params["reason"])
+    elif params["state"] == "resuming":
+        record = announce_resume(task.writer, description, params["resume_after_rollback"])
     elif params["state"] == "rolled_back":
         record = roll_back(
             task.writer,
@@ -159,16 +180,21 @@ def run(task: Task) -> JSON:
         )
     else:
         roles = parse_namespaces(params["namespaces"], "namespaces")
-        planned = params["planned_install"] if task.check_mode else None
+        queues = queues_of_settings(params)
+        plan = params["planned_install"] if task.check_mode else None
+        planned = Installation.planned(task.cluster, plan) if plan else None
+        project_queues = NewQueues(task.cluster, description.deployment, queues, roles, planned)
         record, switched_on = switch_on(
             task.writer,
             description,
             roles,
             reason=params["reason"],
             resume_ids=params["resume_after_rollback"],
-            planned=Installation.planned(task.cluster, planned) if planned else None,
+            planned=planned,
             warn=task.warn,
         )
+        project_queues.create(task.writer, switched_on=switched_on)
+        project_queues.warn_of_unlisted(task.warn)
     return toggle_report(description.deployment, record) | {"switched_on": switched_on}
 
 

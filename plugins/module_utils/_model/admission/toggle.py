@@ -50,15 +50,24 @@ def rolled_back(deployment: str, rollback: Rollback) -> Refused:
     return Refused(rolled_back_message(deployment, rollback), rollback_id=rollback.id)
 
 
-def switched_on(record: DeploymentRecord, reason: str, resume_ids: Collection[str]) -> DeploymentRecord:
+def _require_id(record: DeploymentRecord, resume_ids: Collection[str]) -> None:
     if record.rollback and record.rollback.id not in resume_ids:
         raise rolled_back(record.deployment, record.rollback)
+
+
+def resuming(record: DeploymentRecord, resume_ids: Collection[str]) -> DeploymentRecord:
+    """Note that a run is on its way to lift the rollback, so that another rollback has something to take back."""
+    _require_id(record, resume_ids)
+    return replace(record, resuming=record.rollback is not None)
+
+
+def switched_on(record: DeploymentRecord, reason: str, resume_ids: Collection[str]) -> DeploymentRecord:
+    _require_id(record, resume_ids)
     if record.admission_enabled:
         return record
     resumed = record.rollback.id if record.rollback else record.resumed_rollback_id
-    return replace(
-        record, admission_enabled=True, changed_at=now(), reason=reason, rollback=None, resumed_rollback_id=resumed
-    )
+    lifted = replace(record, rollback=None, resumed_rollback_id=resumed, resuming=False)
+    return replace(lifted, admission_enabled=True, changed_at=now(), reason=reason)
 
 
 def switched_off(record: DeploymentRecord, reason: str) -> DeploymentRecord:
@@ -71,13 +80,17 @@ def switched_off(record: DeploymentRecord, reason: str) -> DeploymentRecord:
 def taken_back(
     record: DeploymentRecord, reason: str, proposed_id: str | None, *, external_submitter_off: bool
 ) -> DeploymentRecord:
-    if record.rollback:
+    """A repeat changes nothing, unless a run is about to use the id: then only a new id stops that run."""
+    if record.rollback and not record.resuming:
         confirmed = record.rollback.external_submitter_off or external_submitter_off
         return replace(record, rollback=replace(record.rollback, external_submitter_off=confirmed))
     # An id that was resumed before may still sit in a job template, where it would undo this rollback at once.
-    rollback_id = proposed_id if proposed_id and proposed_id != record.resumed_rollback_id else new_rollback_id()
+    spent = record.rollback.id if record.rollback else record.resumed_rollback_id
+    is_fresh = proposed_id not in (spent, record.resumed_rollback_id)
+    rollback_id = proposed_id if proposed_id and is_fresh else new_rollback_id()
     rollback = Rollback(rollback_id, now(), reason, external_submitter_off)
-    return replace(record, admission_enabled=False, changed_at=rollback.at, reason=reason, rollback=rollback)
+    renewed = replace(record, rollback=rollback, resumed_rollback_id=spent, resuming=False)
+    return replace(renewed, admission_enabled=False, changed_at=rollback.at, reason=reason)
 
 
 def is_still_enrolling(record: DeploymentRecord) -> bool:

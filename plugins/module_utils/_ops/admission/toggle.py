@@ -61,18 +61,33 @@ def switch_on(
         needed = deployment_record_needs(deployment) + enrollment.enrolment_needs()
         require_permissions(cluster, "switch admission on", needed + BYPASS_NEEDS * bool(unlisted or roles))
 
-    record = update_deployment_record(
-        writer, deployment, lambda live: toggle.switched_on(description.laid_over(live), reason, resume_ids)
-    )
     try:
+        changes_before = len(writer.changes)
+        record = update_deployment_record(
+            writer, deployment, lambda live: toggle.switched_on(description.laid_over(live), reason, resume_ids)
+        )
+        # If another run was quicker, the switch is that run's, and a failure of this one must not undo it.
+        switching &= len(writer.changes) > changes_before
         enrollment.enrol(writer)
         _follow_record(writer, deployment, [])
+        latest = None if writer.check_mode else read_deployment_record(cluster, deployment)
     except GatehouseError as error:
-        error.details["switched_on"] = switching
+        # A write that fails may still have taken effect.
+        error.details["switched_on"] = switching and "rollback_id" not in error.details
         raise
-    if not writer.check_mode and (latest := read_deployment_record(cluster, deployment)) and latest.rollback:
+    if latest and latest.rollback:
         raise toggle.rolled_back(deployment, latest.rollback)
     return record, switching
+
+
+def announce_resume(writer: Writer, description: Description, resume_ids: Collection[str]) -> DeploymentRecord | None:
+    """From here until the run switches on, a rollback takes a new id, which that run does not have."""
+    deployment = description.deployment
+    before = read_deployment_record(writer.cluster, deployment)
+    if before is None or toggle.resuming(before, resume_ids) == before:
+        return before
+    require_permissions(writer.cluster, "switch admission on", deployment_record_needs(deployment))
+    return update_deployment_record(writer, deployment, lambda live: toggle.resuming(live or before, resume_ids))
 
 
 def switch_off(writer: Writer, description: Description, *, reason: str) -> DeploymentRecord | None:
