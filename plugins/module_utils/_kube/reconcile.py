@@ -58,7 +58,7 @@ class Writer:
             if after == current:
                 self.changes += [lost_change] if lost_change else []
                 return current
-            change = Change(resource.describe(name, namespace), _shown(current), _shown(after))
+            change = Change(resource.describe(name, namespace), _shown(current, resource), _shown(after, resource))
             try:
                 written = after if self.check_mode else self._write(resource, current, decided, after)
             except (Conflict, NotFound) as error:
@@ -92,9 +92,9 @@ def _after(live: JSON | None, wanted: JSON | None, name: str, namespace: str | N
     return merged(live, merge_patch(live, wanted))
 
 
-def _shown(obj: JSON | None) -> JSON | None:
+def _shown(obj: JSON | None, resource: Resource) -> JSON | None:
     if obj is None:
         return None
     metadata = {key: obj["metadata"][key] for key in _SHOWN_METADATA if key in obj["metadata"]}
-    hidden = ("apiVersion", "kind", "metadata", "status")
+    hidden = {"apiVersion", "kind", "metadata", "status"} - {resource.subresource}
     return {"metadata": metadata} | {key: value for key, value in obj.items() if key not in hidden}

@@ -52,7 +52,7 @@ class Controller:
 
 
 def read_controller(cluster: Cluster, namespace: str | None = None) -> Controller:
-    namespace = namespace or _namespace_of_webhooks(cluster)
+    namespace = namespace or namespace_of_webhooks(cluster)
     deployment = cluster.get(DEPLOYMENT, DEPLOYMENT_NAME, namespace)
     if deployment is None:
         return Controller(namespace, None, [])
@@ -171,7 +171,7 @@ def _probe(cluster: Cluster, controller: Controller) -> tuple[bool | None, str |
     try:
         obstacle = webhook_obstacle(cluster)
         if obstacle and controller.is_serving:
-            # The probe makes one attempt, which may have met a passing fault of the API server.
+            # The probe calls the webhook once, and may have met a Pod that was just being replaced.
             obstacle = webhook_obstacle(cluster)
     except Forbidden:
         return None, None
@@ -192,6 +192,6 @@ def _capacity_report(cluster: Cluster, deployment: JSON, pods: list[ControllerPo
     }
 
 
-def _namespace_of_webhooks(cluster: Cluster) -> str:
+def namespace_of_webhooks(cluster: Cluster) -> str:
     webhooks = dig(cluster.get(MUTATING_WEBHOOKS, MUTATING_WEBHOOKS_NAME), "webhooks", default=[{}])
     return str(dig(webhooks[0], "clientConfig", "service", "namespace", default=DEFAULT_CONTROLLER_NAMESPACE))

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..._errors import ClusterError, InvalidInput, Refused
+from ..._errors import ClusterError, Refused
 from ..._json import JSON
 from ..._kube.cluster import Cluster, concurrently
 from ..._kube.resources import JOB
 from ..._model.jobs.guard import GuardRequest, count_unavailable, decide
+from ..event_log import append_event
 
 
 def enforce(request: GuardRequest, observed: int, event_log: str | None) -> JSON:
     """Return an accepted or forced decision; raise a rejected one."""
     result = decide(request, observed)
     if event_log and "event" in result:
-        _append(event_log, result["event"])
+        append_event(event_log, result["event"], f"The decision was {result['decision']}")
     if "problem" in result:
         raise Refused(result["problem"]["detail"], **result)
     return result
@@ -40,15 +40,3 @@ def unavailable_on_failure() -> Iterator[None]:
     except ClusterError as error:
         problem = count_unavailable(str(error))
         raise ClusterError(problem["detail"], problem=problem) from None
-
-
-def _append(path: str, event: JSON) -> None:
-    try:
-        # One unbuffered write in append mode, so that the lines of concurrent submitters do not mix.
-        with open(path, "ab", buffering=0) as log:
-            log.write(json.dumps(event).encode() + b"\n")
-    except OSError as error:
-        raise InvalidInput(
-            f"The decision was {event['decision']}, but event_log {path!r} cannot be written: {error.strerror}. "
-            "Name a writable file in a folder that exists."
-        ) from None
