@@ -1,6 +1,6 @@
 ---
 - name: Check the budgets before the first write
-  hosts: "{{ kueue_hosts | default('all') }}"
+  hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
   gather_facts: false
   any_errors_fatal: true
@@ -11,7 +11,7 @@
         tasks_from: budgets_check
 
 - name: Change the quotas, and nothing else
-  hosts: "{{ kueue_hosts | default('all') }}"
+  hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
   gather_facts: false
   tasks:

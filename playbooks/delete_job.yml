@@ -1,6 +1,6 @@
 ---
 - name: Remove jobs, and return their quota
-  hosts: "{{ kueue_hosts | default('all') }}"
+  hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
   gather_facts: false
   tasks:

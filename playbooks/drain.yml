@@ -1,6 +1,6 @@
 ---
 - name: Wait until no managed work is left
-  hosts: "{{ kueue_hosts | default('all') }}"
+  hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
   gather_facts: false
   tasks:

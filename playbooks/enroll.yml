@@ -1,6 +1,6 @@
 ---
 - name: Check everything before the first write
-  hosts: "{{ kueue_hosts | default('all') }}"
+  hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
   gather_facts: false
   any_errors_fatal: true
@@ -13,7 +13,7 @@
         __kueue_playbook: enroll
 
 - name: Apply each deployment's admission toggle
-  hosts: "{{ kueue_hosts | default('all') }}"
+  hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
   gather_facts: false
   tasks:

@@ -1,6 +1,6 @@
 ---
 - name: Remove the releases of runners that ended a while ago
-  hosts: "{{ kueue_hosts | default('all') }}"
+  hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
   gather_facts: false
   tasks:

@@ -1,6 +1,6 @@
 ---
 - name: Bring back Kueue's controller
-  hosts: "{{ kueue_hosts | default('all') }}"
+  hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
   gather_facts: false
   tasks:

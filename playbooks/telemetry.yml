@@ -1,6 +1,6 @@
 ---
 - name: Set up telemetry, and nothing else
-  hosts: "{{ kueue_hosts | default('all') }}"
+  hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
   gather_facts: false
   tasks:
