@@ -9,7 +9,7 @@ from typing import Any
 
 from ..._errors import InvalidInput
 from ..._json import JSON
-from ..._libraries import yaml
+from ..documents import parse_documents
 from ..faults import nearest, shown
 
 PREFIX = "kueue_"
@@ -36,9 +36,12 @@ def coerce(name: str, value: object, spec: JSON) -> Any:
     kind = spec["type"]
     if value is None or (value == "" and kind != "str"):
         return spec.get("default")
+    # Dropping it would not do: a host whose name has one gets none of its host_vars.
+    if isinstance(value, str) and value.startswith("\N{BYTE ORDER MARK}") and kind != "raw":
+        raise InvalidInput(f"{name} starts with a byte-order mark. Save the inventory as UTF-8 without one.")
     if kind == "raw":
         return value
-    typed = _as_type(_structured(value) if kind in ("list", "dict") else value, kind, spec.get("elements"))
+    typed = _as_type(_structured(name, value, kind) if kind in ("list", "dict") else value, kind, spec.get("elements"))
     if typed is None:
         raise InvalidInput(f"{name} is {shown(value)}. Give {_WANTED[kind]}.")
     if typed not in spec.get("choices", [typed]):
@@ -48,13 +51,13 @@ def coerce(name: str, value: object, spec: JSON) -> Any:
     return typed
 
 
-def _structured(value: object) -> object:
+def _structured(name: str, value: object, kind: str) -> object:
     """`-e name=[...]` gives a string."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         try:
-            return yaml().safe_load(value)
-        except yaml().YAMLError:
-            return None
+            return parse_documents(value, name)[0]
+        except InvalidInput as error:
+            raise InvalidInput(f"{error} Give {_WANTED[kind]}.") from None
     return value
 
 
