@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import platform
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -127,7 +128,8 @@ def _from_files(source: object, context: str | None) -> Target:
     present = [path for path in paths if os.path.exists(path)]
     if not present:
         raise InvalidInput(
-            f"No kubeconfig exists at {source}. Set kueue_kubeconfig, the kubeconfig option or KUBECONFIG to a file."
+            f"No kubeconfig exists at {source} on {platform.node()}, where this task runs. "
+            "Set kueue_kubeconfig, the kubeconfig option or KUBECONFIG to a file."
         )
     entries: JSON = {}
     for path in present:

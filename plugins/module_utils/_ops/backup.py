@@ -18,7 +18,7 @@ class Backup:
     """Making one checks the path, and writes nothing."""
 
     def __init__(self, path: str, origin: Origin, owner: str) -> None:
-        given = Path(path).absolute()
+        given = Path(os.path.expanduser(path)).absolute()
         self.path = given / origin.file_name(owner) if given.is_dir() else given
         self._origin = origin
         self._saved = self._read()
