@@ -4,14 +4,16 @@ import argparse
 import os
 import shutil
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from lab import CHECKOUT, LabError
 from lab.cluster import Lab
 from lab.environment import tool_environment
-from lab.setup import conda
+from lab.setup import conda, python, versions
 from lab.setup.cache import report
-from lab.setup.python import moto
+from lab.setup.manifests import integration_crds
 from lab.setup.toolchain import Toolchain
 
 STATE_DIR = CHECKOUT / ".lab"
@@ -32,11 +34,15 @@ def down() -> None:
 
 def setup() -> None:
     """Download and build every tool that is missing."""
-    test_tools = (conda.valkey, conda.prometheus, conda.chromium, moto)
+    test_tools: list[Callable[[], object]] = [tool_environment, conda.valkey, conda.prometheus, conda.chromium]
+    test_tools += [conda.openssh, python.moto, python.publishing_tools]
+    for stack in (versions.OLDEST, versions.NEWEST):
+        test_tools += [partial(conda.helm, stack.helm), partial(python.user_environment, stack)]
     # The downloads for the tests take turns with each other, while the cluster's programs are built.
     with ThreadPoolExecutor(1) as pool:
         downloads = [pool.submit(tool) for tool in test_tools]
         Toolchain.set_up()
+        integration_crds()
     for download in downloads:
         download.result()
 
@@ -44,6 +50,8 @@ def setup() -> None:
 def run(program: str, arguments: list[str]) -> None:
     """Run a command with the pinned tools and this collection within reach."""
     environment = os.environ | tool_environment()
+    if program == "antsibull-docs":
+        program = str(python.publishing_tools() / program)
     try:
         os.execvpe(program, [program, *arguments], environment)
     except OSError as error:

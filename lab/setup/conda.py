@@ -13,9 +13,9 @@ def kubectl() -> Path:
     return _programs("kubernetes-client", versions.KUBERNETES)
 
 
-def helm() -> Path:
+def helm(version: str = versions.HELM) -> Path:
     """Return the folder with Helm."""
-    return _programs("kubernetes-helm", versions.HELM)
+    return _programs("kubernetes-helm", version)
 
 
 def control_plane() -> Path:
@@ -26,6 +26,16 @@ def control_plane() -> Path:
 def go() -> Path:
     """Return the folder with the Go toolchain."""
     return _programs("go-nocgo", versions.GO)
+
+
+def python(version: str) -> Path:
+    """Return the folder with that Python."""
+    return _programs("python", version)
+
+
+def openssh() -> Path:
+    """Return the folder with OpenSSH's server and client."""
+    return _programs("openssh", versions.OPENSSH)
 
 
 def valkey() -> Path:
