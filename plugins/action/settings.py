@@ -19,6 +19,12 @@ from ..module_utils._model.rollout.variables import PREFIX, coerce, misspellings
 
 _ROLES = Path(__file__).parents[2] / "roles"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+# Read once, before the workers fork.
+_OPTIONS_BY_ENTRY_POINT: dict[str, JSON] = {
+    f"{path.parents[1].name}/{entry_point}": spec.get("options", {})
+    for path in _ROLES.glob("*/meta/argument_specs.yml")
+    for entry_point, spec in yaml.load(path.read_bytes(), _LOADER)["argument_specs"].items()
+}
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -32,7 +38,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             return {"failed": True, "msg": str(error), **error.details}
 
     def _checked(self, entry_points: list[str], task_vars: JSON) -> JSON:
-        options = _options_by_entry_point()
+        options = _OPTIONS_BY_ENTRY_POINT
         needed = {name: spec for entry_point in entry_points for name, spec in options[entry_point].items()}
         known = {name for specs in options.values() for name in specs}
         faults = [*misspellings(task_vars, known, needed)]
@@ -65,14 +71,6 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             path = os.path.abspath(os.path.expanduser(value))
             return path if spec["type"] == "path" or (os.path.exists(path) and os.sep in value) else value
         return value
-
-
-def _options_by_entry_point() -> dict[str, JSON]:
-    return {
-        f"{path.parents[1].name}/{entry_point}": spec.get("options", {})
-        for path in _ROLES.glob("*/meta/argument_specs.yml")
-        for entry_point, spec in yaml.load(path.read_bytes(), _LOADER)["argument_specs"].items()
-    }
 
 
 def _kubeconfig_paths(value: object, *, is_local: bool) -> str:

@@ -31,6 +31,7 @@ class Reply:
     status: int
     body: bytes
     retry_after: str | None
+    content_type: str
 
 
 class Connection:
@@ -67,7 +68,8 @@ class Connection:
             raise ConnectionFault("that is not a valid address", permanent=True, connected=False) from None
         except errors.HTTPError as error:
             raise ConnectionFault(f"the connection was lost ({type(error).__name__})") from None
-        return Reply(response.status, response.data, response.headers.get("Retry-After"))
+        header = response.headers.get
+        return Reply(response.status, response.data, header("Retry-After"), header("Content-Type", ""))
 
     def _load(self) -> None:
         configuration = _configuration(self.target)

@@ -15,6 +15,10 @@ argument_specs:
         description: If set, the UID that the cluster's kube-system namespace must have.
         type: str
         default: ""
+      kueue_request_timeout:
+        description: How many seconds to wait for one reply from the API server before trying again.
+        type: int
+        default: 30
       kueue_deployment:
         description: The deployment's name, and the namespace of its Helm releases. The default is the host's name.
         type: str

@@ -11,4 +11,5 @@
       kubeconfig: "{{ __kueue_checked.settings.kubeconfig or kueue_kubeconfig or omit }}"
       context: "{{ __kueue_checked.settings.context or omit }}"
       cluster_id: "{{ __kueue_checked.settings.cluster_id or omit }}"
+      request_timeout: "{{ __kueue_checked.settings.request_timeout }}"
   no_log: true # The kubeconfig may be a mapping that holds credentials.

@@ -12,7 +12,7 @@ from .fleet import Member, by_cluster, cluster_faults, installer_among
 
 STAGES = ("install", "validate", "canary", "expand")
 _PLANNED_SETTINGS = (
-    *("name_prefix", "integrations", "controller_namespace"),
+    *("name_prefix", "queues", "integrations", "controller_namespace"),
     *("controller_external", "acknowledge_broken_promises"),
 )
 _NO_STEPS = dict.fromkeys(("install", "rehearse_queues", "rehearse_toggle", "rehearse_canary"), False)
@@ -105,8 +105,7 @@ def _steps(member: Member, neighbours: list[Member], stages: tuple[str, ...], ca
     checks = "canary" in stages and member is _checker(neighbours, canary)
     return _toggle_steps(member, installer, applies=is_canary or "expand" in stages) | {
         "install": member.installs,
-        "rehearse_queues": member.installs
-        and (member.seen["destinations"] is not None or member.settings["controller_external"]),
+        "rehearse_queues": member.installs,
         **_validation_steps(member, neighbours, wanted="validate" in stages),
         "canary": checks,
         # An installer's rehearsal asks for more permissions than the canary's.

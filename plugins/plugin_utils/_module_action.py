@@ -1,0 +1,90 @@
+"""Call a module inside Ansible's worker when it would run on this machine, in this Python, anyway.
+
+Shipping a module costs about a second for each task and host: Ansible packs it, and a new Python compiles it and
+imports the Kubernetes client. An action plugin is imported once, before the workers fork.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sys
+import tempfile
+from types import ModuleType
+
+from ansible import constants
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator, ValidationResult
+from ansible.module_utils.common.json import Direction, get_module_encoder
+from ansible.module_utils.common.parameters import remove_values
+from ansible.module_utils.errors import UnsupportedError
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils._errors import GatehouseError
+from ..module_utils._json import JSON
+from ..module_utils._libraries import kubernetes
+from ..module_utils._module import CONNECTION_OPTIONS, Task
+from ..module_utils._secrets import secrets_in
+
+# If the package is missing, the first task that needs it says so.
+with contextlib.suppress(GatehouseError):
+    kubernetes("config")
+
+
+class ModuleAction(ActionBase):  # type: ignore[misc]
+    module: ModuleType
+
+    _supports_async = True
+
+    def run(self, tmp: None = None, task_vars: JSON | None = None) -> JSON:
+        super().run(tmp, task_vars)
+        try:
+            return self.perform(task_vars or {})
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def perform(self, task_vars: JSON) -> JSON:
+        return self.call(self._task.args, task_vars)
+
+    def call(self, arguments: JSON, task_vars: JSON) -> JSON:
+        if self._is_same_python(task_vars):
+            return self._call_directly(arguments)
+        wrap_async = self._task.async_val and not self._connection.has_native_async
+        result: JSON = self._execute_module(module_args=dict(arguments), task_vars=task_vars, wrap_async=wrap_async)
+        return result
+
+    def _is_same_python(self, task_vars: JSON) -> bool:
+        """Whether the module would meet the same machine, user, environment and packages as this worker has."""
+        task, connection = self._task, self._connection
+        if connection.transport.rpartition(".")[2] != "local" or connection.become or task.async_val:
+            return False
+        host_vars = task_vars["ansible_delegated_vars"][task.delegate_to] if task.delegate_to else task_vars
+        interpreter = self._templar.template(host_vars.get("ansible_python_interpreter"))
+        return interpreter == sys.executable and not any(task.environment or [])
+
+    def _call_directly(self, arguments: JSON) -> JSON:
+        options = CONNECTION_OPTIONS | self.module.OPTIONS
+        plain = json.loads(json.dumps(arguments, cls=get_module_encoder("legacy", Direction.CONTROLLER_TO_MODULE)))
+        checked = ArgumentSpecValidator(options, **getattr(self.module, "CONSTRAINTS", {})).validate(plain)
+        secrets = secrets_in(plain, options) | secrets_in(checked.validated_parameters, options)
+        if checked.error_messages:
+            result: JSON = {"changed": False, "failed": True, "msg": self._complaint(checked)}
+        else:
+            result = self._outcome(checked.validated_parameters, secrets)
+        result = json.loads(json.dumps(result))
+        return remove_values(result, secrets) if secrets else result  # type: ignore[no-any-return]
+
+    def _complaint(self, checked: ValidationResult) -> str:
+        is_unknown = isinstance(checked.errors[0], UnsupportedError)
+        return f"Unsupported parameters for ({self._task.action}) module: " * is_unknown + str(checked.errors.msg)
+
+    def _outcome(self, params: JSON, secrets: set[str]) -> JSON:
+        def warn(message: str) -> None:
+            Display().warning(remove_values(message, secrets))
+
+        # The client writes keys to temporary files and removes them at exit, a step that a worker skips. Ansible
+        # removes this folder when the run ends.
+        tempfile.tempdir = constants.DEFAULT_LOCAL_TMP
+        task = Task(params, check_mode=bool(self._task.check_mode), diff=bool(self._task.diff), warn=warn)
+        with contextlib.chdir(self._loader.get_basedir()):
+            return task.outcome_of(self.module.run)
