@@ -4,10 +4,11 @@ PYTHON ?= python3
 LAB := $(PYTHON) -m lab
 RUN := $(LAB) run
 PARALLEL := -n 4 --dist loadfile --no-loadscope-reorder
+CHECKS := lint-ansible lint-types lint-docs lint-style
+SIDE_BY_SIDE := $(MAKE) --no-print-directory --jobs=3
 
 .DEFAULT_GOAL := help
-.NOTPARALLEL:
-.PHONY: help setup lab lab-down lint unit integration test demo
+.PHONY: help setup lab lab-down lint $(CHECKS) unit integration test demo
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -21,14 +22,24 @@ lab: ## Start a bare cluster; then run `. .lab/env`
 lab-down: ## Stop the cluster and erase it
 	@$(LAB) down
 
-# mypy takes what is on PYTHONPATH for installed packages and hides their errors, so the collection moves to MYPYPATH.
-# ansible-lint prefers a copy of the collection in ~/.ansible to this checkout, so it gets another home.
-lint: ## Check style, types, imports and Ansible content
+lint: ## Check style, types, imports, Ansible content and the reference docs
+	@$(SIDE_BY_SIDE) $(CHECKS)
+
+lint-style:
 	$(RUN) ruff check
 	$(RUN) ruff format --check
-	$(RUN) sh -c 'MYPYPATH="$$ANSIBLE_COLLECTIONS_PATH" PYTHONPATH= mypy --strict -p ansible_collections.gatehouse.kueue.plugins -p lab'
 	$(RUN) lint-imports
+
+# mypy takes what is on PYTHONPATH for installed packages and hides their errors, so the collection moves to MYPYPATH.
+lint-types:
+	$(RUN) sh -c 'MYPYPATH="$$ANSIBLE_COLLECTIONS_PATH" PYTHONPATH= mypy --strict -p ansible_collections.gatehouse.kueue.plugins -p lab'
+
+# ansible-lint prefers a copy of the collection in ~/.ansible to this checkout, so it gets another home.
+lint-ansible:
 	$(RUN) sh -c 'ANSIBLE_HOME="$$ANSIBLE_COLLECTIONS_PATH/home" ansible-lint --offline'
+
+lint-docs:
+	$(RUN) antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck --validate-collection-refs=self .
 
 unit: ## Run the tests that need no cluster
 	$(RUN) pytest tests/unit
@@ -36,7 +47,8 @@ unit: ## Run the tests that need no cluster
 integration: setup ## Run the tests that start clusters
 	$(RUN) pytest $(PARALLEL) tests/integration
 
-test: lint setup ## Run every check and every test
+test: ## Run every check and every test
+	@$(SIDE_BY_SIDE) setup $(CHECKS)
 	$(RUN) pytest $(PARALLEL) tests
 
 demo: ## Tell the whole story on a cluster of its own
