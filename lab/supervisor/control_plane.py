@@ -106,9 +106,9 @@ class ControlPlane:
             f"--initial-advertise-peer-urls={peer_url}",
             f"--initial-cluster=default={peer_url}",
             "--unsafe-no-fsync",
-            # Even a lone member waits out an election before it serves.
-            "--heartbeat-interval=20",
-            "--election-timeout=100",
+            # Even a lone member waits out an election before it serves. A faster beat would cost CPU while idle.
+            "--heartbeat-interval=100",
+            "--election-timeout=500",
             "--log-level=error",
         )
         return client_url

@@ -51,7 +51,7 @@ def _elect_quickly(config: Json, settings: LocalSettings) -> None:
     election.setdefault("resourceNamespace", settings.namespace)
     # A leader that stops releases its lease, so only the next one's polling delays a handover. The lease itself stays
     # long: a short one would be lost on a busy machine.
-    election.setdefault("retryPeriod", "500ms")
+    election.setdefault("retryPeriod", "1s")
 
 
 def _turn_visibility_off(config: Json, arguments: list[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """The life of one controller Pod: start, readiness, restarts and termination."""
 
 import threading
+import time
 from contextlib import suppress
 
 from lab.supervisor.api import Api, ApiError, Json
@@ -9,7 +10,8 @@ from lab.supervisor.pod_status import PodStatus
 
 # All are shorter than a real kubelet's, which would only make tests wait.
 STARTING_PROBE_SECONDS = 0.1
-READY_PROBE_SECONDS = 0.5
+READY_PROBE_SECONDS = 3
+WATCH_SECONDS = 0.5
 FIRST_BACK_OFF_SECONDS = 1
 LONGEST_BACK_OFF_SECONDS = 30
 
@@ -66,7 +68,7 @@ class PodWorker:
             except ApiError as error:
                 self._status.waiting("ContainerCreating", str(error))
                 self._report()
-                self._terminating.wait(READY_PROBE_SECONDS)
+                self._terminating.wait(WATCH_SECONDS)
             else:
                 self._status.started()
                 return True
@@ -74,13 +76,17 @@ class PodWorker:
 
     def _follow_container(self) -> int:
         """Report the container's readiness until it ends or the Pod is terminated, and return its exit code."""
+        probed_at = 0.0
         while self.container.is_running() and not self._terminating.is_set():
-            with suppress(ApiError):  # A volume keeps its files when its source is deleted.
-                self.container.refresh_certificates()
             self.container.enforce_memory_limit()
-            self._status.probed(ready=self.container.is_ready())
+            # A probe costs the controller a TLS handshake, which is much of what an idle lab does.
+            if not self._status.ready or time.monotonic() - probed_at >= READY_PROBE_SECONDS:
+                probed_at = time.monotonic()
+                with suppress(ApiError):  # A volume keeps its files when its source is deleted.
+                    self.container.refresh_certificates()
+                self._status.probed(ready=self.container.is_ready())
             self._report()
-            self._terminating.wait(READY_PROBE_SECONDS if self._status.ready else STARTING_PROBE_SECONDS)
+            self._terminating.wait(WATCH_SECONDS if self._status.ready else STARTING_PROBE_SECONDS)
         return self.container.stop()
 
     def _report(self) -> None:
