@@ -15,7 +15,15 @@ rules:
     resources: [cronjobs, jobs]
     verbs: [get, list]
   - apiGroups: [kueue.x-k8s.io]
-    resources: [clusterqueues, localqueues, resourceflavors, workloadpriorityclasses, workloads]
+    resources:
+      - admissionchecks
+      - clusterqueues
+      - localqueues
+      - provisioningrequestconfigs
+      - resourceflavors
+      - topologies
+      - workloadpriorityclasses
+      - workloads
     verbs: [get, list]
   # Work of the further kinds that kueue_integrations can name
   - apiGroups:

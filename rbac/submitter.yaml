@@ -21,7 +21,7 @@ rules:
     verbs: [list]
   # The toggle, the budgets and what a Pod is charged. The records' namespace exists only while Kueue does.
   - apiGroups: ["", kueue.x-k8s.io, node.k8s.io]
-    resources: [clusterqueues, configmaps, runtimeclasses, workloadpriorityclasses]
+    resources: [clusterqueues, configmaps, resourceflavors, runtimeclasses, workloadpriorityclasses]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -9,8 +9,9 @@ short_description: Create the shared queues from budgets
 version_added: 0.1.0
 author: The gatehouse.kueue contributors (!UNKNOWN)
 description:
-  - Creates one ResourceFlavor, a ClusterQueue for each partition and three WorkloadPriorityClasses, repairs drift in
-    them, and waits for the queues to be Active.
+  - Creates a ClusterQueue for each partition, its flavors and admission checks, and three WorkloadPriorityClasses. It
+    repairs drift in them, and waits for the queues to be Active.
+  - It deletes the partitions, flavors and checks that it made and that are no longer declared, once nothing uses them.
   - Then it publishes their names in the cluster, where every deployment reads them.
   - A queue that someone stopped stays stopped, with a warning. Lowering a budget evicts nothing.
 extends_documentation_fragment:
@@ -22,7 +23,7 @@ options:
     type: str
     required: true
   queues:
-    description: The budgets of V(runners) and V(sandboxes), as M(gatehouse.kueue.budget_info) takes them.
+    description: V(runners), V(sandboxes) and any further partitions, as M(gatehouse.kueue.budget_info) takes them.
     type: dict
     required: true
   name_prefix:
@@ -30,7 +31,7 @@ options:
     type: str
     default: hawk
   quotas_only:
-    description: Change the quotas of the two ClusterQueues, which must exist, and nothing else.
+    description: Change the quotas of the ClusterQueues, which must exist with these flavors, and nothing else.
     type: bool
     default: false
   overwrite_quotas:
@@ -41,8 +42,16 @@ options:
     description: Go on although waiting work could then never be admitted.
     type: bool
     default: false
+  exceed_budget:
+    description: Go on although new flavors could admit work beside what still runs in the old ones.
+    type: bool
+    default: false
+  after_controller:
+    description: In check mode, take it that the controller role will have turned on the feature gates that are needed.
+    type: bool
+    default: false
   adopt:
-    description: Take over queues and classes of these names that someone else created. A queue keeps its flavor.
+    description: Take over queues and classes of these names that someone else created. A queue keeps its flavors.
     type: bool
     default: false
   timeout:
@@ -62,7 +71,11 @@ EXAMPLES = r"""
 
 RETURN = r"""
 queues:
-  description: The budgets, with each quantity in its canonical spelling.
+  description: The budgets, each summed over its flavors, with each quantity in its canonical spelling.
+  returned: success
+  type: dict
+flavors:
+  description: For each partition that names flavors, their C(name) and C(budget), in order.
   returned: success
   type: dict
 destinations:
@@ -70,7 +83,9 @@ destinations:
   returned: success
   type: dict
 excess:
-  description: Each C(queue) whose work holds more than its lowered budget, with the C(excess) and the C(holders).
+  description:
+    - Each C(queue) whose work holds more than its lowered budget, with the C(excess) and the C(holders).
+    - A queue with several flavors has one entry for each such C(flavor).
   returned: success
   type: list
   elements: dict
@@ -107,20 +122,25 @@ OPTIONS: JSON = {
     "quotas_only": {"type": "bool", "default": False},
     "overwrite_quotas": {"type": "bool", "default": False},
     "strand_work": {"type": "bool", "default": False},
+    "exceed_budget": {"type": "bool", "default": False},
+    "after_controller": {"type": "bool", "default": False},
     "adopt": {"type": "bool", "default": False},
     "timeout": {"type": "int", "default": 300},
 }
 
 
 def run(task: Task) -> JSON:
-    owner, prefix = task.params["deployment"], task.params["name_prefix"]
+    params = task.params
+    owner, prefix = params["deployment"], params["name_prefix"]
     raise_faults(name_faults("deployment", owner), name_prefix_faults("name_prefix", prefix))
-    budgets = parse_budgets(task.params["queues"])
-    for warning in budget_warnings(budgets):
+    partitions = parse_budgets(params["queues"])
+    for warning in budget_warnings(partitions):
         task.warn(warning)
-    consent = Consent(task.params["adopt"], task.params["overwrite_quotas"], task.params["strand_work"])
-    queues = Queues(task.writer, owner, QueueNames(prefix), budgets, consent, task.params["timeout"], task.warn)
-    return queues.change_quotas() if task.params["quotas_only"] else queues.ensure()
+    consent = Consent(params["adopt"], params["overwrite_quotas"], params["strand_work"], params["exceed_budget"])
+    queues = Queues(task.writer, owner, QueueNames(prefix), partitions, consent, params["timeout"], task.warn)
+    return (
+        queues.change_quotas() if params["quotas_only"] else queues.ensure(after_controller=params["after_controller"])
+    )
 
 
 def main() -> None:

@@ -24,7 +24,7 @@ def test_budgets_come_back_canonical_and_in_one_order():
     budgets = parse_budgets({"sandboxes": written, "runners": VALID})
 
     assert list(budgets) == ["runners", "sandboxes"]
-    assert list(as_strings(budgets["sandboxes"]).items()) == [
+    assert list(as_strings(budgets["sandboxes"].budget).items()) == [
         ("cpu", "500m"),
         ("memory", "2Gi"),
         ("pods", "10"),
@@ -35,7 +35,7 @@ def test_budgets_come_back_canonical_and_in_one_order():
 
 def test_a_normalised_budget_is_valid_input():
     budgets = parse_budgets(with_runners({"cpu": 1000, "memory": "1.1Gi"}))
-    assert parse_budgets({partition: as_strings(budget) for partition, budget in budgets.items()}) == budgets
+    assert parse_budgets({partition: as_strings(each.budget) for partition, each in budgets.items()}) == budgets
 
 
 @pytest.mark.parametrize(
@@ -122,4 +122,4 @@ def test_a_cluster_queue_holds_at_most_64_resources():
 
 def test_memory_without_a_suffix_warns_only_when_it_is_tiny():
     budgets = parse_budgets({"runners": {"cpu": 1, "memory": 512}, "sandboxes": {"cpu": 1, "memory": 2**33}})
-    assert budget_warnings(budgets) == ["queues.runners.memory: 512 is a number of bytes. Did you mean 512Gi?"]
+    assert [*budget_warnings(budgets)] == ["queues.runners.memory: 512 is a number of bytes. Did you mean 512Gi?"]

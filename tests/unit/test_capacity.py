@@ -10,6 +10,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.capa
     parse_account_limits,
     shape_findings,
 )
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.partitions import Partition, totals
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.shapes import assess, parse_shape
 
 ARCH = "kubernetes.io/arch"
@@ -44,11 +45,11 @@ def shape(limits=None, *, any_of=(), **spec):
 
 
 def findings_for(one_shape, supply, **surroundings):
-    return list(shape_findings({"runners": [one_shape]}, supply, Surroundings(**surroundings)))
+    return list(shape_findings({}, {"runners": [one_shape]}, supply, Surroundings(**surroundings)))
 
 
 def budgets(runners, sandboxes):
-    return {"runners": read_amounts(runners), "sandboxes": read_amounts(sandboxes)}
+    return {"runners": Partition.plain(read_amounts(runners)), "sandboxes": Partition.plain(read_amounts(sandboxes))}
 
 
 def above(supply, of_budgets, shapes=None):
@@ -188,7 +189,7 @@ def test_a_partition_counts_only_the_nodes_that_suit_its_shapes():
 def against_account(limits, runners, sandboxes, runner_shape=None):
     of_budgets = budgets(runners, sandboxes)
     shapes = [assess(runner_shape, "runners", of_budgets["runners"], Surroundings())] if runner_shape else []
-    findings = account_findings(of_budgets, {"runners": shapes}, AccountLimits(**limits))
+    findings = account_findings(totals(of_budgets), {"runners": shapes}, AccountLimits(**limits))
     return [each.message for each in findings if each.severity == "warning"]
 
 

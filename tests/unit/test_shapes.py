@@ -6,6 +6,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts imp
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pods.charge import KueueRules, Surroundings
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pods.nodes import Node, NodePool, Supply
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.capacity import shape_findings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.partitions import Partition
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.shapes import (
     assess,
     check_shapes,
@@ -16,7 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 BUDGET = read_amounts({"cpu": 10, "memory": "16Gi"})
-BUDGETS = {"runners": BUDGET, "sandboxes": BUDGET}
+BUDGETS = {"runners": Partition.plain(BUDGET), "sandboxes": Partition.plain(BUDGET)}
 
 
 def pod(**limits):
@@ -28,7 +29,9 @@ def manifest(kind, **spec):
 
 
 def assessed(raw, budget=BUDGET, **rules):
-    return assess(parse_shape(raw, "shape"), "runners", budget, Surroundings(KueueRules(**rules)))
+    return assess(
+        parse_shape(raw, "shape"), "runners", budget and Partition.plain(budget), Surroundings(KueueRules(**rules))
+    )
 
 
 def faults_of(*shapes, budgets=BUDGETS):
@@ -188,8 +191,11 @@ def test_any_value_in_any_field_is_either_refused_by_path_or_fully_usable(path, 
     except InvalidInput as refusal:
         messages = refusal.faults
     else:
-        findings = shape_findings({"runners": [shape]}, supply, Surroundings())
-        messages = [*assess(shape, "runners", BUDGET, Surroundings()).faults, *(each.message for each in findings)]
+        findings = shape_findings({}, {"runners": [shape]}, supply, Surroundings())
+        messages = [
+            *assess(shape, "runners", BUDGETS["runners"], Surroundings()).faults,
+            *(each.message for each in findings),
+        ]
     assert all("the_shape" in message for message in messages)
 
 

@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import difflib
 import reprlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from typing import Any
 
 Check = Callable[[object, str], Iterator[str]]
 """Takes a value and its path, such as `shapes.runners[0]`, and yields one sentence for each fault."""
@@ -52,6 +54,27 @@ def one_of(*choices: str) -> Check:
     def check(value: object, path: str) -> Iterator[str]:
         if value not in choices:
             yield f"{path}: found {shown(value)}. Use one of {', '.join(filter(None, choices))}."
+
+    return check
+
+
+def repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, times in Counter(names).items() if times > 1]
+
+
+def at_most(limit: int) -> Callable[[Sized, str], Iterator[str]]:
+    def check(value: Sized, path: str) -> Iterator[str]:
+        if len(value) > limit:
+            yield f"{path}: found {len(value)} entries. Kueue takes at most {limit}; remove the rest."
+
+    return check
+
+
+def then(structure: Check, *rules: Callable[[Any, str], Iterator[str]]) -> Check:
+    """Rules that can be applied only to a value of the right structure."""
+
+    def check(value: object, path: str) -> Iterator[str]:
+        yield from [*structure(value, path)] or (fault for rule in rules for fault in rule(value, path))
 
     return check
 

@@ -43,6 +43,8 @@ RECORD_NAMESPACE = "gatehouse-kueue"
 _DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
 _LONGEST_NAMESPACE_PREFIX = 46
 _LONGEST_NAME_PREFIX = 40
+# After any prefix it leaves a name that can be a label's value.
+LONGEST_SUFFIX = 63 - _LONGEST_NAME_PREFIX - 1
 
 
 @dataclass(frozen=True)
@@ -144,6 +146,10 @@ def is_system_namespace(name: str) -> bool:
     return name.startswith("kube-") or name == RECORD_NAMESPACE
 
 
+def is_dns_name(value: str) -> bool:
+    return len(value) <= 253 and all(_DNS_LABEL.fullmatch(part) for part in value.split("."))
+
+
 def name_faults(variable: str, value: object, longest: int = 63) -> list[str]:
     """Why the value cannot name a namespace, if it cannot."""
     if isinstance(value, str) and len(value) <= longest and _DNS_LABEL.fullmatch(value):
@@ -162,6 +168,6 @@ def name_prefix_faults(variable: str, value: object) -> list[str]:
 
 
 def label_domain_faults(variable: str, value: str) -> list[str]:
-    if len(value) <= 253 and all(_DNS_LABEL.fullmatch(part) for part in value.split(".")):
+    if is_dns_name(value):
         return []
     return [f"{variable} is {value!r}. Use a lower-case DNS name without a slash, such as 'jobs.example.org'."]

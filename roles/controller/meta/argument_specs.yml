@@ -29,6 +29,15 @@ argument_specs:
         type: list
         elements: str
         default: [Job, Pod, StatefulSet]
+      kueue_gated_job_kinds:
+        description: The kinds that gated_job will dispatch, of Job, RayCluster and TrainJob.
+        type: list
+        elements: str
+        default: []
+      kueue_queues:
+        description: The budget of each partition, and its flavors and checks. Owners only.
+        type: dict
+        default: {}
       kueue_controller_namespace:
         description: The controller's namespace. Never one that holds runner releases.
         type: str

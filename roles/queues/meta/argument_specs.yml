@@ -17,7 +17,7 @@ argument_specs:
         type: str
         default: hawk
       kueue_queues:
-        description: The budgets of runners and sandboxes. Owners only.
+        description: The budget of each partition, and its flavors and checks. Owners only.
         type: dict
         default: {}
       kueue_shapes:
@@ -42,5 +42,9 @@ argument_specs:
         default: false
       kueue_confirm_strand_work:
         description: Confirms that waiting work may be left unable ever to be admitted.
+        type: bool
+        default: false
+      kueue_confirm_exceed_budget:
+        description: Confirms that new flavors may admit work beside what still runs in the old ones.
         type: bool
         default: false

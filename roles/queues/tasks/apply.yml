@@ -7,6 +7,8 @@
     quotas_only: "{{ __kueue_quotas_only | default(false) }}"
     overwrite_quotas: "{{ __kueue.confirm_overwrite_quotas }}"
     strand_work: "{{ __kueue.confirm_strand_work }}"
+    exceed_budget: "{{ __kueue.confirm_exceed_budget }}"
+    after_controller: "{{ 'chart_ref' in __kueue and not __kueue.controller_external }}"
     adopt: "{{ __kueue.adopt_queues }}"
     timeout: "{{ __kueue.controller_timeout }}"
   module_defaults:

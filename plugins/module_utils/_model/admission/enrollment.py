@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from ..._errors import raise_faults
 from ..._json import JSON, dig
-from ..faults import list_of, one_of, record, shown
+from ..faults import list_of, record, repeated, shown
 from ..names import (
     KUEUE_MANAGED_LABEL,
     MANAGED_BY_LABEL,
     MANAGER,
-    PARTITION_OF_ROLE,
     QUEUE_LABEL,
     STANDING_LABEL,
     is_system_namespace,
     name_faults,
 )
 from ..objects import has_condition, is_finished_job, is_terminating, labels_of, name_of, namespace_of
+from ..queues.budgets import role_faults, unknown_partition_fault
 from ..records import Destinations
 
 MOST_NAMESPACES = 10_000
@@ -44,12 +43,20 @@ def parse_namespaces(raw: object, variable: str, *, role_required: bool = True) 
     """The role of each namespace. Where none is required and none given, it is empty."""
     if isinstance(raw, list) and len(raw) > MOST_NAMESPACES:
         raise_faults([f"{variable} has {len(raw)} entries. Give at most {MOST_NAMESPACES} at once."])
-    fields = {"name": _name_faults, "role": one_of(*PARTITION_OF_ROLE)}
+    fields = {"name": _name_faults, "role": role_faults}
     raise_faults(list_of(record(fields, required=fields if role_required else ["name"], closed=True))(raw, variable))
     entries = {(entry["name"], entry.get("role") or "") for entry in raw} if isinstance(raw, list) else set()
-    repeated = [name for name, times in Counter(name for name, _ in entries).items() if times > 1]
-    raise_faults(f"{variable} gives {name} both roles. A namespace has one." for name in sorted(repeated))
+    twice = sorted(repeated(name for name, _ in entries))
+    raise_faults(f"{variable} gives {name} both roles. A namespace has one." for name in twice)
     return dict(sorted(entries))
+
+
+def unknown_role_faults(roles: Mapping[str, str], known: Collection[str], variable: str) -> list[str]:
+    """One fault for each role that no partition has, however many namespaces name it."""
+    first_with = {role: name for name, role in reversed([*roles.items()]) if role not in known}
+    return [
+        unknown_partition_fault(f"The role of {name} in {variable}", role, known) for role, name in first_with.items()
+    ]
 
 
 def _name_faults(name: object, path: str) -> Iterator[str]:
@@ -83,7 +90,7 @@ def enrolment_faults(
 ) -> Iterator[str]:
     name = name_of(namespace)
     present_role = labels_of(namespace).get(destinations.names.role_label, role)
-    target = destinations.cluster_queues[PARTITION_OF_ROLE[role]]
+    target = destinations.queue_of_role[role]
     if fault := foreign_namespace_fault(namespace, deployment):
         yield fault
     elif is_terminating(namespace):

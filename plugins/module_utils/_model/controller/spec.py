@@ -13,6 +13,7 @@ from ..faults import nearest, record, shown
 from ..names import QueueNames, is_system_namespace, name_faults, name_prefix_faults
 from ..rollout.variables import as_boolean
 from .feature_gates import MINORS_OF_GATE
+from .features import Features
 from .integrations import parse_integrations
 from .version import DEFAULT_CHART_VERSION, KueueVersion
 
@@ -97,10 +98,15 @@ def controller_faults(given: Mapping[str, Any], prefix: str) -> list[str]:
     faults = [*_plain_faults(given, prefix), *_config_faults(given, prefix)]
     with collecting(faults):
         parse_integrations(given["integrations"], f"{prefix}integrations")
+    features, gates = Features([], {}), given["controller_feature_gates"]
+    with collecting(faults):
+        features = Features.of(given, prefix)
+    faults += features.conflicts(gates, f"{prefix}controller_feature_gates")
     if given["chart_version"]:
         with collecting(faults):
             version = KueueVersion.parse(given["chart_version"], f"{prefix}chart_version")
-            faults += _gate_faults(given["controller_feature_gates"], version, f"{prefix}controller_feature_gates")
+            faults += _gate_faults(gates, version, f"{prefix}controller_feature_gates")
+            faults += features.version_faults(version, prefix)
     return faults
 
 
@@ -110,7 +116,8 @@ def parse_controller_spec(
     """The collection's default version is for new clusters only, so that a newer default upgrades nothing."""
     given = {**given, "chart_version": given["chart_version"] or installed_version or DEFAULT_CHART_VERSION}
     raise_faults(controller_faults(given, prefix))
-    frameworks = parse_integrations(given["integrations"], f"{prefix}integrations")
+    features = Features.of(given, prefix)
+    frameworks = parse_integrations([*given["integrations"], *features.kinds], f"{prefix}integrations")
     version = KueueVersion.parse(given["chart_version"], f"{prefix}chart_version")
     names = QueueNames(given["name_prefix"])
     enforced = {
@@ -119,6 +126,7 @@ def parse_controller_spec(
     }
     config = merged(merged(_BASE_CONFIG, given["controller_config"]), enforced)
     gates = {gate: bool(as_boolean(on)) for gate, on in given["controller_feature_gates"].items()}
+    gates |= features.gates_to_set(version)
     if version.waits_for_pods_ready_by_default and "waitForPodsReady" not in config:
         gates = {"DisableWaitForPodsReady": True} | gates
     return ControllerSpec(

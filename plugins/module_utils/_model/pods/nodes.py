@@ -30,7 +30,7 @@ _AWS_PREFIXES = ("karpenter.k8s.aws/instance-", "eks.amazonaws.com/instance-")
 _SIZE_PREFIXES = (*_AWS_PREFIXES, "karpenter.azure.com/sku-")
 _AWS_GPU_CATEGORIES = ("g", "gr", "p")
 
-_ANYWHERE = Placement(tolerations=(Toleration(key="", value=None, effect=""),))
+ANYWHERE = Placement(tolerations=(Toleration(key="", value=None, effect=""),))
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class NodePool:
 
     def ceiling(self, resource: str) -> Quantity | None:
         """The most of a resource that all of its nodes can hold, or None if nothing says."""
-        if self.obstacle({resource: Quantity(smallest_unit(resource))}, _ANYWHERE):
+        if self.obstacle({resource: Quantity(smallest_unit(resource))}, ANYWHERE):
             return ZERO
         return self.limits.get(resource)
 

@@ -9,8 +9,9 @@ from typing import TypeVar
 from ..._errors import InvalidInput, raise_faults
 from ..._json import JSON
 from ..documents import require_plain
-from .budgets import Budget, parse_budgets
+from .budgets import parse_budgets
 from .capacity import AccountLimits, parse_account_limits
+from .partitions import Partition
 from .proposal import ProposalTerms, parse_proposal_terms
 from .shapes import Shape, parse_shapes
 
@@ -19,7 +20,7 @@ Parsed = TypeVar("Parsed")
 
 @dataclass(frozen=True)
 class BudgetRequest:
-    budgets: dict[str, Budget] | None
+    budgets: dict[str, Partition] | None
     """None asks for the live ones."""
     shapes: dict[str, list[Shape]]
     account_limits: AccountLimits

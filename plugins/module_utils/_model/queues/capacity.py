@@ -7,19 +7,19 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from fractions import Fraction
-from typing import Any, Literal, cast
+from typing import Any, Literal, NamedTuple, cast
 
 from ..._errors import raise_faults
 from ..amounts import Amounts, in_order, is_gpu, total
 from ..faults import count, record
 from ..pods.charge import Surroundings, as_created, pod_requests
-from ..pods.nodes import Supply
+from ..pods.nodes import ANYWHERE, Supply
 from ..pods.placement import Placement
 from ..quantity import ZERO, Quantity
-from .budgets import Budget
-from .shapes import Assessment, Shape
+from .partitions import Budget, FlavorBudget, Partition, totals
+from .shapes import Assessment, Shape, assess
 
 _OBSTACLES_SHOWN = 4
 
@@ -33,6 +33,13 @@ class Finding:
     message: str
     partition: str | None = None
     resource: str | None = None
+
+
+class _Claim(NamedTuple):
+    words: str
+    partition: str | None = None
+    narrowing: str = ""
+    """Which of the nodes were counted."""
 
 
 @dataclass(frozen=True)
@@ -54,24 +61,67 @@ def parse_account_limits(raw: object, variable: str = "account_limits") -> Accou
 
 
 def shape_findings(
-    shapes: Mapping[str, Sequence[Shape]], supply: Supply, surroundings: Surroundings, variable_prefix: str = ""
+    partitions: Mapping[str, Partition],
+    shapes: Mapping[str, Sequence[Shape]],
+    supply: Supply,
+    surroundings: Surroundings,
+    variable_prefix: str = "",
 ) -> Iterator[Finding]:
-    """Each shape that no present node could run, and whether a future one might."""
-    for partition, declared in shapes.items():
+    """Each shape that no present node of a flavor could run, and whether a future one might."""
+    for name, declared in shapes.items():
+        partition = partitions.get(name) or Partition.plain({})
         for shape in declared:
-            if finding := _shape_finding(shape, partition, supply, surroundings, variable_prefix):
-                yield finding
+            findings = [
+                _shape_finding(
+                    replace(shape, path=f"In flavor {flavor.name}, {shape.path}") if flavor.traits.labels else shape,
+                    flavor,
+                    name,
+                    _supply_of(partition, flavor, supply),
+                    surroundings,
+                    variable_prefix,
+                )
+                for flavor in _flavors_for(shape, name, partition, surroundings)
+            ]
+            # It runs somewhere. Admitted to one of the other flavors, it holds that quota and stays Pending.
+            runs = any(finding is None or finding.severity != "error" for finding in findings)
+            for finding in dict.fromkeys(filter(None, findings)):
+                yield replace(finding, severity="warning") if runs and finding.severity == "error" else finding
+
+
+def flavor_findings(partitions: Mapping[str, Partition], supply: Supply) -> Iterator[Finding]:
+    """Each flavor whose budgets, in all partitions together, are above what the nodes with its labels can hold."""
+    uses = [(partition, flavor) for partition in partitions.values() for flavor in partition.flavors]
+    for name, (partition, flavor) in {flavor.name: (partition, flavor) for partition, flavor in uses}.items():
+        if not flavor.traits.labels:
+            continue
+        anywhere_in_it = ANYWHERE.combined_with(flavor.traits.placement)
+        labelled = _supply_of(partition, flavor, supply).suited_to([({}, anywhere_in_it)])
+        claim = _Claim(f"The flavor {name} allows", narrowing=" with its labels")
+        for resource, amount in in_order(total(each.budget for _, each in uses if each.name == name)).items():
+            if supply.ceiling(resource) != ZERO:  # What no node at all offers is for budget_findings to judge.
+                yield from _above_supply(claim, resource, amount, labelled)
 
 
 def budget_findings(
-    budgets: Mapping[str, Budget], shapes: Mapping[str, Sequence[Shape]], supply: Supply, surroundings: Surroundings
+    partitions: Mapping[str, Partition],
+    shapes: Mapping[str, Sequence[Shape]],
+    supply: Supply,
+    surroundings: Surroundings,
 ) -> Iterator[Finding]:
     """Each budget that is above what the nodes and NodePools can ever hold, alone or together with the others."""
+    budgets = totals(partitions)
     if budgets and not supply.nodes and not supply.pools:
         yield Finding("nodes", "unchecked", "Budgets were not compared with capacity: the cluster has no nodes now.")
         return
     workers = Supply(tuple(node for node in supply.nodes if node.is_worker), supply.pools, supply.has_other_autoscaler)
-    pods = {partition: [_demand(shape, surroundings) for shape in shapes.get(partition, ())] for partition in budgets}
+    pods = {
+        name: [
+            _demand(shape, flavor, surroundings)
+            for shape in shapes.get(name, ())
+            for flavor in _flavors_for(shape, name, partition, surroundings)
+        ]
+        for name, partition in partitions.items()
+    }
     suited = {partition: supply.suited_to(pods[partition]) for partition in budgets}
     made_up = {output for rule in surroundings.rules.transformations.values() for output in rule.outputs}
 
@@ -85,10 +135,9 @@ def budget_findings(
                 resource in requests for requests, _ in pods[partition]
             )
             usable = suited[partition] if narrowed else workers
-            findings += _above_supply(
-                partition, resource, budget.get(resource, ZERO), usable, narrowed=usable != workers
-            )
-        yield from findings or _above_supply(None, resource, combined, workers, narrowed=False)
+            claim = _Claim(f"The {partition} budget allows", partition, " that suit its shapes" * (usable != workers))
+            findings += _above_supply(claim, resource, budget.get(resource, ZERO), usable)
+        yield from findings or _above_supply(_Claim("The budgets together allow"), resource, combined, workers)
         if combined and workers.ceiling(resource) is None:
             unbounded.append(resource)
     if unbounded:
@@ -126,13 +175,24 @@ def account_findings(
         yield Finding("account", "unchecked", f"No account limit was given for {', '.join(missing)}.")
 
 
-def _demand(shape: Shape, surroundings: Surroundings) -> tuple[Amounts, Placement]:
+def _flavors_for(shape: Shape, name: str, partition: Partition, surroundings: Surroundings) -> list[FlavorBudget]:
+    """Those that can admit it. If none can, that is a fault of its own, and the shape is judged as it stands."""
+    admitting = assess(shape, name, partition, surroundings).flavors
+    return [flavor for flavor in partition.flavors if flavor.name in admitting] or [*Partition.plain({}).flavors]
+
+
+def _supply_of(partition: Partition, flavor: FlavorBudget, supply: Supply) -> Supply:
+    return replace(supply, has_other_autoscaler=True) if partition.provisions(flavor) else supply
+
+
+def _demand(shape: Shape, flavor: FlavorBudget, surroundings: Surroundings) -> tuple[Amounts, Placement]:
     pod = as_created(shape.pod, shape.namespace, surroundings)
-    return {name: amount for name, amount in pod_requests(pod).items() if amount}, pod.placement
+    requests = {name: amount for name, amount in pod_requests(pod).items() if amount}
+    return requests, pod.placement.combined_with(flavor.traits.placement)
 
 
 def _shape_finding(
-    shape: Shape, partition: str, supply: Supply, surroundings: Surroundings, variable_prefix: str
+    shape: Shape, flavor: FlavorBudget, partition: str, supply: Supply, surroundings: Surroundings, variable_prefix: str
 ) -> Finding | None:
     runtime_class = shape.pod.runtime_class
     if runtime_class is not None and runtime_class not in surroundings.runtime_classes:
@@ -142,7 +202,7 @@ def _shape_finding(
         )
         return Finding("nodes", "error", message, partition)
 
-    demand = _demand(shape, surroundings)
+    demand = _demand(shape, flavor, surroundings)
     if any(node.obstacle(*demand) is None for node in supply.nodes):
         return None
     if pool := next((pool for pool in supply.pools if pool.obstacle(*demand) is None), None):
@@ -180,24 +240,18 @@ def describe_obstacles(supply: Supply, requests: Amounts, placement: Placement) 
     return "; ".join(reasons[:_OBSTACLES_SHOWN]) + (f"; and {rest} more such reasons" if rest > 0 else "")
 
 
-def _above_supply(
-    partition: str | None, resource: str, amount: Quantity, supply: Supply, *, narrowed: bool
-) -> list[Finding]:
+def _above_supply(claim: _Claim, resource: str, amount: Quantity, supply: Supply) -> list[Finding]:
     ceiling = supply.ceiling(resource)
     if ceiling is None or amount <= ceiling:
         return []
-    claimant = f"The {partition} budget allows" if partition else "The budgets together allow"
     suppliers = "the nodes and NodePool limits" if supply.pools else "the nodes"
     consequence = (
         "Make sure that the autoscaler can add the rest."
         if supply.has_other_autoscaler
         else "Work beyond that is admitted and stays Pending. Lower the budget, or add capacity."
     )
-    message = (
-        f"{claimant} {amount} of {resource}, and {suppliers}{' that suit its shapes' if narrowed else ''} "
-        f"come to {ceiling}. {consequence}"
-    )
-    return [Finding("karpenter" if supply.pools else "nodes", "warning", message, partition, resource)]
+    message = f"{claim.words} {amount} of {resource}, and {suppliers}{claim.narrowing} come to {ceiling}. {consequence}"
+    return [Finding("karpenter" if supply.pools else "nodes", "warning", message, claim.partition, resource)]
 
 
 def _address_findings(

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..._json import JSON
-from ..pods.placement import Placement, Taint, Toleration
+from ..pods.placement import Placement, Taint, Toleration, label_requirements
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,11 @@ class Flavor:
             tolerations=tuple(map(Toleration.from_json, spec.get("tolerations") or ())),
             has_topology=bool(spec.get("topologyName")),
         )
+
+    @property
+    def placement(self) -> Placement:
+        """What Kueue adds to the Pods that it admits here."""
+        return Placement((label_requirements(self.labels),), self.tolerations)
 
     def obstacle(self, placement: Placement) -> str | None:
         """Kueue judges a Pod only by the labels that the flavor itself has."""

@@ -11,9 +11,10 @@ from typing import Any, cast
 from ..._errors import raise_faults
 from ..amounts import Amounts, in_order, is_bytes, largest
 from ..faults import count, list_of, record, text
-from ..names import ROLE_OF_PARTITION
+from ..names import PARTITION_OF_ROLE
 from ..quantity import Notation, Quantity
-from .budgets import Budget
+from .budgets import by_partition
+from .partitions import Budget
 
 _GIBIBYTE = 2**30
 _SMALLEST_BUDGET = {"cpu": Quantity.parse(1), "memory": Quantity.parse("1Gi")}
@@ -37,13 +38,13 @@ class ProposalTerms:
         }
         if any(matches.values()):
             return max(matches, key=matches.__getitem__)
-        by_role = (partition for partition, its_role in ROLE_OF_PARTITION.items() if its_role == role)
-        return next((partition for partition in by_role if partition not in self.patterns), None)
+        partition = PARTITION_OF_ROLE.get(role or "")
+        return None if partition in self.patterns else partition
 
 
 def parse_proposal_terms(raw: object, variable: str = "propose") -> ProposalTerms:
     """Raises InvalidInput with every fault."""
-    namespaces = record(dict.fromkeys(ROLE_OF_PARTITION, list_of(text)), closed=True)
+    namespaces = by_partition(list_of(text))
     raise_faults(record({"namespaces": namespaces, "headroom_percent": count}, closed=True)(raw, variable))
     given = {key: value for key, value in cast("Mapping[str, Any]", raw).items() if value is not None}
     return ProposalTerms(

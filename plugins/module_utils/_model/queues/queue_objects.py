@@ -2,24 +2,35 @@
 
 from __future__ import annotations
 
-from ..._errors import Refused
+from collections.abc import Iterable, Iterator, Mapping
+
 from ..._json import JSON, dig
-from ..names import MANAGED_BY_LABEL, MANAGER, PRIORITY_VALUES, ROLE_OF_PARTITION, QueueNames
-from ..objects import condition_of, labels_of, name_of
+from ..names import (
+    KUEUE_GROUP,
+    MANAGED_BY_LABEL,
+    MANAGER,
+    PRIORITY_VALUES,
+    RESTART_CONTROLLER,
+    ROLE_OF_PARTITION,
+    QueueNames,
+)
+from ..objects import condition_of, has_condition, labels_of
 from ..patches import exactly
 from ..quantity import Quantity
-from ..records import Destinations
-from .budgets import Budget
-from .quota_changes import AppliedBudget, applied_annotation, flavors_of
+from ..records import Destinations, now
+from .applied_budget import applied_annotation
+from .live_quotas import flavor_budgets
+from .partitions import Budget, FlavorBudget
 
+_PROVISIONING_CONTROLLER = f"{KUEUE_GROUP}/provisioning-request"
 _OURS = {"labels": {MANAGED_BY_LABEL: MANAGER}}
 
 
-def destinations_for(names: QueueNames) -> Destinations:
+def destinations_for(names: QueueNames, partitions: Iterable[str] = ()) -> Destinations:
     return Destinations(
         name_prefix=names.prefix,
         flavor=names.flavor,
-        cluster_queues={partition: names.cluster_queue(partition) for partition in ROLE_OF_PARTITION},
+        cluster_queues={partition: names.cluster_queue(partition) for partition in (*ROLE_OF_PARTITION, *partitions)},
         priority_classes={priority: names.priority_class(priority) for priority in PRIORITY_VALUES},
     )
 
@@ -28,43 +39,74 @@ def is_ours(obj: JSON) -> bool:
     return labels_of(obj).get(MANAGED_BY_LABEL) == MANAGER
 
 
-def flavor() -> JSON:
-    return {"metadata": _OURS, "spec": dict.fromkeys(("nodeLabels", "nodeTaints", "tolerations", "topologyName"))}
+def flavor(wanted: FlavorBudget, live: JSON | None) -> JSON:
+    """Its Topology has the same name."""
+    labels = wanted.nodes.get("nodeLabels")
+    spec = {
+        "nodeLabels": labels and exactly(labels, dig(live, "spec", "nodeLabels")),
+        "nodeTaints": wanted.nodes.get("nodeTaints"),
+        "tolerations": wanted.nodes.get("tolerations"),
+        "topologyName": wanted.name if wanted.topology else None,
+    }
+    return {"metadata": _OURS, "spec": spec}
+
+
+def topology(levels: Iterable[str]) -> JSON:
+    return {"metadata": _OURS, "spec": {"levels": [{"nodeLabel": level} for level in levels]}}
+
+
+def provisioning_config(spec: JSON, live: JSON | None) -> JSON:
+    parameters = spec["parameters"] and exactly(spec["parameters"], dig(live, "spec", "parameters"))
+    return {"metadata": _OURS, "spec": spec | {"parameters": parameters}}
+
+
+def provisioning_check(config: str) -> JSON:
+    parameters = {"apiGroup": KUEUE_GROUP, "kind": "ProvisioningRequestConfig", "name": config}
+    return {"metadata": _OURS, "spec": {"controllerName": _PROVISIONING_CONTROLLER, "parameters": parameters}}
+
+
+def restart_check() -> JSON:
+    return {"metadata": _OURS, "spec": {"controllerName": RESTART_CONTROLLER}}
+
+
+def marked_active(check: JSON | None) -> JSON | None:
+    """The restart check has no controller that would do so."""
+    if check is None or has_condition(check, "Active"):
+        return check and {}
+    active = {"type": "Active", "status": "True", "reason": "Active", "lastTransitionTime": now()}
+    return {"status": {"conditions": [active | {"message": f"{MANAGER}.gated_job approves each start"}]}}
 
 
 def priority_class(priority: str) -> JSON:
     return {"metadata": _OURS, "value": PRIORITY_VALUES[priority], "description": f"Work of {priority} priority."}
 
 
-def flavor_for(live: JSON | None, names: QueueNames) -> str:
-    """A queue keeps its flavor. Under another name Kueue would forget what is in use, and admit the budget again."""
-    if applied := AppliedBudget.on(live):
-        return applied.flavor
-    flavors = [flavor["name"] for flavor in flavors_of(live)]
-    if live and len(flavors) > 1:
-        raise Refused(
-            f"ClusterQueue {name_of(live)} has the flavors {', '.join(flavors)}, and only a queue with one can be "
-            "adopted. Choose another kueue_name_prefix."
-        )
-    return flavors[0] if flavors else names.flavor
+def quotas(budget: Budget, flavor_name: str) -> JSON:
+    """The part of a ClusterQueue that holds one plain budget."""
+    return quotas_by_flavor({flavor_name: budget}, flavor_name, None)
 
 
-def quotas(budget: Budget, flavor_name: str, live: JSON | None = None) -> JSON:
-    """The part of a ClusterQueue that holds its budget."""
-    spelling = _live_quotas(live)
-    resources = [
-        {
-            "name": resource,
-            # The server may respell a quantity, and that is no change.
-            "nominalQuota": spelling.get((resource, amount), str(amount)),
-            "borrowingLimit": None,
-            "lendingLimit": None,
-        }
-        for resource, amount in budget.items()
-    ]
-    group = {"coveredResources": [*budget], "flavors": [{"name": flavor_name, "resources": resources}]}
+def quotas_by_flavor(budgets: dict[str, Budget], default_flavor: str, live: JSON | None) -> JSON:
+    spelling = _spellings(live)
+
+    def resources(flavor_name: str) -> list[JSON]:
+        return [
+            {
+                "name": resource,
+                # The server may respell a quantity, and that is no change.
+                "nominalQuota": spelling.get((flavor_name, resource, amount), str(amount)),
+                "borrowingLimit": None,
+                "lendingLimit": None,
+            }
+            for resource, amount in budgets[flavor_name].items()
+        ]
+
+    group = {
+        "coveredResources": [*next(iter(budgets.values()))],
+        "flavors": [{"name": name, "resources": resources(name)} for name in budgets],
+    }
     return {
-        "metadata": {"annotations": applied_annotation(budget, flavor_name, live)},
+        "metadata": {"annotations": applied_annotation(budgets, default_flavor, live)},
         "spec": {"resourceGroups": [group]},
     }
 
@@ -88,6 +130,12 @@ def cluster_queue(its_quotas: JSON, namespace_labels: JSON, live: JSON | None = 
     return {"metadata": its_quotas["metadata"] | _OURS, "spec": its_quotas["spec"] | policies}
 
 
+def references(queue: JSON) -> Iterator[str]:
+    """The names of a ClusterQueue's flavors and checks."""
+    yield from flavor_budgets(queue)
+    yield from (check["name"] for check in dig(queue, "spec", "admissionChecksStrategy", "admissionChecks", default=()))
+
+
 def stop_policy(queue: JSON | None) -> str | None:
     policy: str = dig(queue, "spec", "stopPolicy", default="None")
     return None if policy == "None" else policy
@@ -105,9 +153,10 @@ def activity_obstacle(name: str, queue: JSON | None) -> str | None:
     return f"ClusterQueue {name} is not active: {active.get('message')}"
 
 
-def _live_quotas(live: JSON | None) -> dict[tuple[str, Quantity], object]:
+def _spellings(live: JSON | None) -> Mapping[tuple[str, str, Quantity], object]:
     return {
-        (quota["name"], Quantity.parse(quota["nominalQuota"])): quota["nominalQuota"]
-        for each_flavor in flavors_of(live)
-        for quota in each_flavor["resources"]
+        (each["name"], quota["name"], Quantity.parse(quota["nominalQuota"])): quota["nominalQuota"]
+        for group in dig(live, "spec", "resourceGroups", default=())
+        for each in group["flavors"]
+        for quota in each["resources"]
     }

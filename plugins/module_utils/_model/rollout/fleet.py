@@ -8,9 +8,11 @@ from dataclasses import dataclass
 
 from ..._errors import collecting
 from ..._json import JSON
+from ..admission.enrollment import parse_namespaces, unknown_role_faults
 from ..controller.spec import charges_plainly
+from ..names import role_of
 from ..queues.budgets import parse_budgets
-from ..queues.shapes import check_shapes
+from ..queues.shapes import check_shapes, homeless_shapes
 from .settings import manages_kueue
 
 
@@ -87,9 +89,14 @@ def _faults_under(installer: Member, member: Member) -> list[str]:
             f"kueue_deployment is {member.deployment!r}, which is also kueue_controller_namespace. "
             "A janitor would remove Kueue from it. Change one of them."
         )
+    partitions, shapes = parse_budgets(installer.settings["queues"]), member.settings["shapes"]
+    roles = parse_namespaces(member.settings["namespaces"], "kueue_namespaces")
+    faults += unknown_role_faults(roles, [*map(role_of, partitions)], "kueue_namespaces")
     if charges_plainly(installer.settings):
         with collecting(faults):
-            check_shapes(parse_budgets(installer.settings["queues"]), member.settings["shapes"], "kueue_shapes")
+            check_shapes(partitions, shapes, "kueue_shapes")
+    else:
+        faults += homeless_shapes(shapes, partitions, "kueue_shapes")
     return [f"{member.host}: {fault}" for fault in faults]
 
 

@@ -11,6 +11,7 @@ from ..controller.memory import memory_faults
 from ..controller.promises import acknowledgement_faults
 from ..controller.spec import charges_plainly, controller_faults
 from ..names import is_system_namespace, label_domain_faults, name_faults, name_prefix_faults, namespace_prefix_faults
+from ..projects.naming import project_settings_faults
 from ..queues.budgets import parse_budgets
 from ..queues.capacity import parse_account_limits
 from ..queues.shapes import check_shapes
@@ -64,7 +65,9 @@ def settings_faults(settings: JSON) -> list[str]:
     faults += _ownership_faults(settings)
 
     budgets = None
-    if "queues" in settings and settings["cluster_owner"] and (settings["queues"] or manages_kueue(settings)):
+    # The controller role reads the budgets too, but can do without.
+    needs_budgets = "shapes" in settings and manages_kueue(settings)
+    if "queues" in settings and settings["cluster_owner"] and (settings["queues"] or needs_budgets):
         with collecting(faults):
             budgets = parse_budgets(settings["queues"], f"{PREFIX}queues")
     if "shapes" in settings:
@@ -72,6 +75,8 @@ def settings_faults(settings: JSON) -> list[str]:
             check_shapes(budgets if charges_plainly(settings) else None, settings["shapes"], f"{PREFIX}shapes")
     if "chart_ref" in settings and settings["enabled"] and not settings["controller_external"]:
         faults += controller_faults(settings, PREFIX)
+    if "projects" in settings:
+        faults += project_settings_faults(settings, PREFIX)
     if "telemetry_datadog" in settings:
         with collecting(faults):
             parse_telemetry(settings, "telemetry_")

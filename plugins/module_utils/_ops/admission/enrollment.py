@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ..._errors import Refused, some_of
+from ..._errors import Refused, raise_refusals, some_of
 from ..._json import JSON
 from ..._kube.cluster import FEW, Cluster, concurrently
 from ..._kube.permissions import Need, require_permissions
@@ -13,7 +13,7 @@ from ..._kube.resources import LOCAL_QUEUE, NAMESPACE
 from ..._model.admission import enrollment as rules
 from ..._model.admission.enrollment import Work
 from ..._model.admission.toggle import rolled_back
-from ..._model.names import DEFAULT_LOCAL_QUEUE, PARTITION_OF_ROLE, STANDING_LABEL
+from ..._model.names import DEFAULT_LOCAL_QUEUE, STANDING_LABEL
 from ..._model.objects import labels_of, name_of, namespace_of
 from ..._model.patches import satisfies
 from ..controller.status import require_serving
@@ -45,6 +45,7 @@ class Enrollment:
         return [name for name in self._roles if not self._is_labelled(name) or self._queue_in(name) is None]
 
     def require_harmless(self) -> None:
+        raise_refusals(rules.unknown_role_faults(self._roles, self._destinations.queue_of_role, "the namespaces"))
         faults = [
             fault
             for name, namespace in self._namespaces.items()
@@ -54,7 +55,7 @@ class Enrollment:
         ]
         if self._installation.controller_namespace in self._roles:
             faults.append(f"Namespace {self._installation.controller_namespace} is Kueue's own. Remove it.")
-        _refuse(faults)
+        raise_refusals(faults)
         if work := self._captured_work():
             raise _because_of(
                 work,
@@ -79,13 +80,15 @@ class Enrollment:
         def enrol_one(name: str) -> None:
             writer.reconcile(NAMESPACE, name, None, self._wanted_namespace(name), self._namespaces.get(name))
             if self._queue_in(name) is None:
-                target = self._destinations.cluster_queues[PARTITION_OF_ROLE[self._roles[name]]]
+                target = self._destinations.queue_of_role[self._roles[name]]
                 writer.reconcile(LOCAL_QUEUE, self._local_queue, name, rules.local_queue(target), None)
 
         concurrently(enrol_one, self.unenrolled)
 
     def withdraw(self, writer: Writer) -> None:
-        _refuse([f for ns in self._namespaces.values() if (f := rules.foreign_namespace_fault(ns, self._deployment))])
+        raise_refusals(
+            [f for ns in self._namespaces.values() if (f := rules.foreign_namespace_fault(ns, self._deployment))]
+        )
         keys = (self._destinations.names.managed_label, self._destinations.names.role_label, STANDING_LABEL)
         names = [name for name, namespace in self._namespaces.items() if labels_of(namespace).keys() & keys]
         if not names:
@@ -178,12 +181,6 @@ def withdraw_namespaces(writer: Writer, deployment: str, roles: dict[str, str], 
     Enrollment(cluster, Installation.of(cluster_record), deployment, roles, queue_name).withdraw(writer)
     if not writer.check_mode:
         sync_bypass(writer, deployment)
-
-
-def _refuse(faults: list[str]) -> None:
-    if faults:
-        more = f" And {len(faults) - 10} more." if len(faults) > 10 else ""
-        raise Refused(" ".join(faults[:10]) + more, faults=faults)
 
 
 def _because_of(work: list[Work], harm: str, fix: str) -> Refused:

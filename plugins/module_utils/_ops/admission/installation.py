@@ -33,11 +33,14 @@ class Installation:
 
     @classmethod
     def planned(cls, cluster: Cluster, plan: JSON) -> Installation:
-        destinations = destinations_for(QueueNames(plan.get("name_prefix", DEFAULT_NAME_PREFIX)))
+        destinations = destinations_for(
+            QueueNames(plan.get("name_prefix", DEFAULT_NAME_PREFIX)), plan.get("queues", ())
+        )
         if plan.get("controller_external"):
             live = read_live_kueue(cluster)
             return cls(destinations, live.frameworks, live.namespace, plan.get("acknowledge_broken_promises", []))
-        frameworks = parse_integrations(plan.get("integrations", DEFAULT_FRAMEWORKS), "planned_install.integrations")
+        kinds = [*plan.get("integrations", DEFAULT_FRAMEWORKS), *plan.get("gated_job_kinds", ())]
+        frameworks = parse_integrations(kinds, "planned_install.integrations")
         return cls(destinations, frameworks, plan.get("controller_namespace"))
 
     def require_acknowledged(self, cluster: Cluster) -> None:

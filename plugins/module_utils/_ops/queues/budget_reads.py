@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from ..._errors import Refused
 from ..._json import JSON
 from ..._kube.cluster import Cluster
-from ..._kube.resources import CLUSTER_QUEUE, CONFIG_MAP, LIMIT_RANGE, NAMESPACE, NODE, POD, RUNTIME_CLASS, Resource
-from ..._model.amounts import Amounts, in_order, total
+from ..._kube.resources import (
+    CLUSTER_QUEUE,
+    CONFIG_MAP,
+    LIMIT_RANGE,
+    NAMESPACE,
+    NODE,
+    POD,
+    RESOURCE_FLAVOR,
+    RUNTIME_CLASS,
+    Resource,
+)
+from ..._model.amounts import Amounts, total
 from ..._model.controller.spec import CONFIG_KEY, CONFIG_MAP_NAME
 from ..._model.names import COMPONENT_LABEL, QueueNames
 from ..._model.objects import labels_of, name_of, namespace_of
@@ -16,9 +26,11 @@ from ..._model.pods.charge import KueueRules, RuntimeClass, Surroundings, pod_ch
 from ..._model.pods.limit_ranges import LimitRanges
 from ..._model.pods.nodes import Node, NodePool
 from ..._model.pods.pod_spec import PodSpec
-from ..._model.queues.budgets import Budget
+from ..._model.queues.applied_budget import AppliedBudget
+from ..._model.queues.live_quotas import flavor_budgets, quota_of
+from ..._model.queues.partitions import Partition
 from ..._model.queues.proposal import ProposalTerms
-from ..._model.queues.quota_changes import quota_of
+from ..._model.queues.quota_changes import live_partition
 from ..._model.queues.shapes import Shape
 from ..._model.records import InstalledController
 from ..controller.status import read_config
@@ -29,15 +41,26 @@ _NODE_POOLS = [
 _ON_A_NODE = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
 
 
-def read_live_budgets(cluster: Cluster, cluster_queues: Mapping[str, str]) -> dict[str, Budget]:
-    """The quota that each partition's ClusterQueue has now, summed over its flavors."""
+def read_live_budgets(cluster: Cluster, cluster_queues: Mapping[str, str]) -> dict[str, Partition]:
+    """The flavors and quotas that each partition's ClusterQueue has now."""
     queues = cluster.get_many(CLUSTER_QUEUE, set(cluster_queues.values()))
     if missing := sorted(set(cluster_queues.values()) - queues.keys()):
         raise Refused(
             f"This cluster publishes the ClusterQueue {' and '.join(missing)}, which does not exist, so its budget is "
             "unknown. Run gatehouse.kueue.rollout for the cluster's owner to restore it."
         )
-    return {partition: in_order(quota_of(queues[name])) for partition, name in cluster_queues.items()}
+    # Only these need the right to read flavors.
+    flavored = {name: queue for name, queue in queues.items() if (made := AppliedBudget.on(queue)) and made.flavors}
+    specs = read_flavor_specs(cluster, flavored.values())
+    return {
+        partition: live_partition(queues[name], specs) if name in flavored else Partition.plain(quota_of(queues[name]))
+        for partition, name in cluster_queues.items()
+    }
+
+
+def read_flavor_specs(cluster: Cluster, queues: Iterable[JSON]) -> dict[str, JSON]:
+    flavors = cluster.get_many(RESOURCE_FLAVOR, {name for queue in queues for name in flavor_budgets(queue)})
+    return {name: flavor.get("spec") or {} for name, flavor in flavors.items()}
 
 
 def read_kueue_rules(cluster: Cluster, controller: InstalledController) -> KueueRules:

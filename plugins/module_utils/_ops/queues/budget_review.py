@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 
-from ..._errors import InvalidInput
+from ..._errors import InvalidInput, raise_faults
 from ..._json import JSON
 from ..._kube.cluster import Cluster
 from ..._model.amounts import Amounts, as_strings
@@ -13,10 +13,11 @@ from ..._model.names import ROLE_OF_PARTITION, QueueNames
 from ..._model.pods.charge import KueueRules, Surroundings
 from ..._model.pods.nodes import Supply
 from ..._model.queues.budget_request import BudgetRequest
-from ..._model.queues.budgets import Budget, budget_warnings
-from ..._model.queues.capacity import Finding, account_findings, budget_findings, shape_findings
+from ..._model.queues.budgets import budget_warnings
+from ..._model.queues.capacity import Finding, account_findings, budget_findings, flavor_findings, shape_findings
+from ..._model.queues.partitions import Budget, Partition, budgets_result, totals
 from ..._model.queues.proposal import ProposalTerms, propose_budget
-from ..._model.queues.shapes import Assessment, assess, shape_warnings
+from ..._model.queues.shapes import Assessment, assess, homeless_shapes, shape_warnings
 from ..records import read_cluster_record
 from .budget_reads import (
     read_kueue_rules,
@@ -33,7 +34,7 @@ from .budget_reads import (
 class _Facts:
     """What a review has to go on. Without a cluster that is the given budgets alone."""
 
-    budgets: dict[str, Budget]
+    budgets: dict[str, Partition]
     unchecked: list[str]
     surroundings: Surroundings = field(default_factory=Surroundings)
     supply: Supply | None = None
@@ -43,6 +44,7 @@ class _Facts:
 def review_budgets(connect: Callable[[], Cluster], request: BudgetRequest, warn: Callable[[str], None]) -> JSON:
     """The result of budget_info. If a shape cannot work it raises InvalidInput, with that result as its details."""
     facts = _read_facts(connect(), request) if request.check_cluster else _given_facts(request)
+    raise_faults(homeless_shapes(request.shapes, facts.budgets, f"{request.variable_prefix}shapes"))
     assessments = {
         partition: [assess(shape, partition, facts.budgets.get(partition), facts.surroundings) for shape in shapes]
         for partition, shapes in request.shapes.items()
@@ -50,15 +52,18 @@ def review_budgets(connect: Callable[[], Cluster], request: BudgetRequest, warn:
     assessed = [each for of_partition in assessments.values() for each in of_partition]
     findings = [
         *_supply_findings(request, facts),
-        *account_findings(facts.budgets, assessments, request.account_limits),
+        *account_findings(totals(facts.budgets), assessments, request.account_limits),
     ]
 
     def messages(severity: str) -> list[str]:
         return [finding.message for finding in findings if finding.severity == severity]
 
-    result: JSON = {
-        "queues": _as_strings(facts.budgets),
-        "shapes": {partition: [*map(_shape_result, each)] for partition, each in assessments.items()},
+    flavored = {name for name, partition in facts.budgets.items() if partition.has_named_flavors}
+    result = budgets_result(facts.budgets) | {
+        "shapes": {
+            name: [_shape_result(each) | ({"flavors": each.flavors} if name in flavored else {}) for each in assessed]
+            for name, assessed in assessments.items()
+        },
         "capacity": [asdict(finding) for finding in findings if finding.severity != "unchecked"],
         "unchecked": facts.unchecked + messages("unchecked"),
     }
@@ -113,7 +118,10 @@ def _read_facts(cluster: Cluster, request: BudgetRequest) -> _Facts:
 
 def _supply_findings(request: BudgetRequest, facts: _Facts) -> Iterator[Finding]:
     if facts.supply is not None:
-        yield from shape_findings(request.shapes, facts.supply, facts.surroundings, request.variable_prefix)
+        yield from shape_findings(
+            facts.budgets, request.shapes, facts.supply, facts.surroundings, request.variable_prefix
+        )
+        yield from flavor_findings(facts.budgets, facts.supply)
         yield from budget_findings(facts.budgets, request.shapes, facts.supply, facts.surroundings)
 
 
@@ -121,7 +129,7 @@ def _proposal(
     request: BudgetRequest, terms: ProposalTerms, facts: _Facts, warn: Callable[[str], None]
 ) -> dict[str, Budget]:
     proposed = {}
-    for partition in ROLE_OF_PARTITION:
+    for partition in dict.fromkeys([*ROLE_OF_PARTITION, *terms.patterns]):
         if partition not in facts.usage:
             warn(
                 f"No Pod runs in the namespaces of {partition}, so its proposed budget is only a minimum. "

@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 from ..._errors import Refused, some_of
 from ..._json import JSON
 from ..._kube.cluster import Cluster
-from ..._kube.permissions import needs, require_permissions
+from ..._kube.permissions import Need, needs, require_permissions
 from ..._kube.reconcile import Decision, Writer
-from ..._kube.resources import CLUSTER_QUEUE, RESOURCE_FLAVOR, WORKLOAD_PRIORITY_CLASS, Resource
+from ..._kube.resources import ADMISSION_CHECK, CLUSTER_QUEUE, RESOURCE_FLAVOR, WORKLOAD_PRIORITY_CLASS, Resource
 from ..._kube.waiting import wait_until
-from ..._model.amounts import as_strings
-from ..._model.names import ROLE_OF_PARTITION, QueueNames
-from ..._model.objects import is_terminating
+from ..._model.names import QueueNames
 from ..._model.queues import queue_objects
-from ..._model.queues.budgets import Budget
-from ..._model.queues.quota_changes import AppliedBudget
+from ..._model.queues.applied_budget import AppliedBudget
+from ..._model.queues.live_quotas import flavor_budgets
+from ..._model.queues.partitions import Partition, budgets_result
+from ..._model.queues.queue_plan import QueuePlan
+from ..._model.queues.quota_changes import migrates_anew
 from ..._model.records import ClusterRecord, Destinations, now
 from ..ownership import claim, require_owner
 from ..records import read_cluster_record, record_needs, require_destinations, update_cluster_record
-from .quota_review import Consent, excess_warning, require_nobody_shut_out, require_unedited, review_lowering
+from . import prerequisites
+from .budget_reads import read_flavor_specs
+from .layout import Key, Layout
+from .quota_review import Consent, QueueChange, excess_warning, require_accounted_for, require_unused
 
 QUEUE_NEEDS = needs("create patch", RESOURCE_FLAVOR, CLUSTER_QUEUE, WORKLOAD_PRIORITY_CLASS)
 
@@ -32,100 +36,99 @@ class Queues:
     writer: Writer
     owner: str
     names: QueueNames
-    budgets: dict[str, Budget]
+    partitions: dict[str, Partition]
     consent: Consent
     timeout: int
     warn: Callable[[str], None]
 
-    def ensure(self) -> JSON:
-        cluster = self.writer.cluster
+    def ensure(self, *, after_controller: bool) -> JSON:
+        """`after_controller` says that in a real run the controller would have been brought in line first."""
+        cluster, check_mode = self.writer.cluster, self.writer.check_mode
         record = self._record()
-        if not self.writer.check_mode and not cluster.serves(CLUSTER_QUEUE):
+        if cluster.serves(CLUSTER_QUEUE):
+            if not (check_mode and after_controller):
+                prerequisites.require_gates(cluster, self.partitions, record)
+        elif not check_mode:
             raise Refused(
                 f"This cluster does not serve {CLUSTER_QUEUE.api_version}. "
                 "Install Kueue first, with the role gatehouse.kueue.controller."
             )
-        queues = self._live_queues()
-        flavors = [queue_objects.flavor_for(queues.get(name), self.names) for name in self._partitions]
-        flavor = self.names.flavor if self.names.flavor in flavors else flavors[0]
-        destinations = replace(queue_objects.destinations_for(self.names), flavor=flavor)
-        wanted = wanted_objects(destinations, self.budgets)
-        found = {
-            (kind, name): queues.get(name) if kind == CLUSTER_QUEUE else cluster.get(kind, name)
-            for kind, name in wanted
-        }
-        self._require_manageable(found, published=record.destinations is not None)
-        excess = self._review(queues)
-        require_permissions(cluster, "manage the queues", [*QUEUE_NEEDS, *record_needs("cluster")])
+        layout = Layout.read(cluster, self.names, self.partitions, record.destinations)
+        found = layout.read_foundations(cluster)
+        prerequisites.require_manageable(layout, found, record.destinations, adopt=self.consent.adopt)
+        prerequisites.require_check_controllers(cluster, layout)
+        excess = self._review(layout, quotas_only=False)
+        for queue in layout.retired_queues.values():
+            require_unused(cluster, queue)
+        leftovers = layout.leftovers(cluster)
+        require_permissions(cluster, "manage the queues", _needs(layout, leftovers))
 
-        if not self.writer.check_mode:
+        if not check_mode:
             claim(self.writer, self.owner, self.names)
-        for (kind, name), decision in wanted.items():
-            guarded = partial(self._unless_edited, name, decision) if callable(decision) else decision
-            self.writer.reconcile(kind, name, None, guarded, found[kind, name])
-        self._wait_until_active(destinations)
-        update_cluster_record(self.writer, partial(_published, self.owner, destinations))
-        return self._result(destinations, queues, excess)
+        self._lay_foundations(layout, found, record)
+        for name, plan in layout.plans.items():
+            self._write_queue(name, plan, plan.cluster_queue, layout.queues.get(name))
+        self._wait_until_active(layout.destinations)
+        for key, live in leftovers.items():
+            self.writer.reconcile(*key, None, None, live)
+        update_cluster_record(self.writer, partial(_published, self.owner, layout.destinations))
+        return self._result(layout.destinations, layout.queues, excess)
 
     def change_quotas(self) -> JSON:
         """Touches the ClusterQueues' quotas and nothing else, whatever else has drifted."""
+        cluster = self.writer.cluster
         destinations = require_destinations(self._record())
-        queues = self._live_queues()
-        if missing := [name for name in self._partitions if name not in queues]:
+        layout = Layout.read(cluster, self.names, self.partitions, destinations)
+        if missing := [name for name in destinations.role_of_queue if name in layout.plans.keys() - layout.queues]:
             raise Refused(f"ClusterQueue {some_of(missing)} is gone. Run gatehouse.kueue.rollout to restore it.")
-        excess = self._review(queues)
-        require_permissions(self.writer.cluster, "change quotas", needs("patch", CLUSTER_QUEUE))
-        for name, live in queues.items():
-            quotas = partial(_quotas, self.budgets[self._partitions[name]], self.names)
-            self.writer.reconcile(CLUSTER_QUEUE, name, None, partial(self._unless_edited, name, quotas), live)
+        if others := [*_changes_beyond_quotas(layout, destinations)]:
+            raise Refused(
+                f"kueue_queues changes more than quotas: {some_of(others)}. Apply that with gatehouse.kueue.rollout."
+            )
+        excess = self._review(layout, quotas_only=True)
+        require_permissions(cluster, "change quotas", needs("patch", CLUSTER_QUEUE))
+        for name, plan in layout.plans.items():
+            self._write_queue(name, plan, plan.quotas, layout.queues[name])
         self._wait_until_active(destinations)
-        return self._result(destinations, queues, excess)
-
-    @property
-    def _partitions(self) -> dict[str, str]:
-        """By the name of their ClusterQueue."""
-        return {self.names.cluster_queue(partition): partition for partition in self.budgets}
+        return self._result(destinations, layout.queues, excess)
 
     def _record(self) -> ClusterRecord:
         record = read_cluster_record(self.writer.cluster)
         require_owner(record, self.owner, self.names)
         return record
 
-    def _live_queues(self) -> dict[str, JSON]:
-        return self.writer.cluster.get_many(CLUSTER_QUEUE, self._partitions)
-
-    def _selected_labels(self, name: str) -> dict[str, str]:
-        return self.names.enrollment_labels(ROLE_OF_PARTITION[self._partitions[name]])
-
-    def _unless_edited(self, name: str, wanted: Decision, live: JSON | None) -> JSON | None:
-        """The review has asked already, but an edit can come between that and the write."""
-        if live:
-            require_unedited(live, self.budgets[self._partitions[name]], self.consent)
-        return wanted(live)
-
-    def _require_manageable(self, found: dict[tuple[Resource, str], JSON | None], *, published: bool) -> None:
-        present = {resource.describe(name): live for (resource, name), live in found.items() if live}
-        foreign = [subject for subject, live in present.items() if not queue_objects.is_ours(live)]
-        # Once published they are ours, and a lost label is drift like any other.
-        if foreign and not (published or self.consent.adopt):
-            raise Refused(
-                f"This collection did not create {some_of(foreign)}. Take them over with kueue_adopt_queues: true, "
-                "or choose another kueue_name_prefix."
-            )
-        if leaving := [subject for subject, live in present.items() if is_terminating(live)]:
-            raise Refused(
-                f"Someone deleted {some_of(leaving)}, which stays until no work uses it. Run again when it has gone."
-            )
-
-    def _review(self, queues: dict[str, JSON]) -> list[JSON]:
+    def _review(self, layout: Layout, *, quotas_only: bool) -> list[JSON]:
         cluster, reports = self.writer.cluster, []
-        for name, live in queues.items():
-            budget = self.budgets[self._partitions[name]]
-            require_unedited(live, budget, self.consent)
-            if AppliedBudget.on(live) is None:
-                require_nobody_shut_out(cluster, live, self._selected_labels(name), self.consent)
-            reports.append(review_lowering(cluster, live, budget, self.consent))
-        return [report for report in reports if report]
+        specs = read_flavor_specs(cluster, layout.queues.values())
+        for name, live in layout.queues.items():
+            plan = layout.plans[name]
+            require_accounted_for(live, plan, self.consent)
+            change = QueueChange(cluster, live, plan, specs, self.consent, quotas_only)
+            reports += change.review()
+            if not quotas_only and migrates_anew(live, plan):
+                self.warn(
+                    f"The flavors of {name} change, so running work can be evicted to migrate to a preferred one."
+                )
+        for warning in prerequisites.kept_flavor_warnings(layout, specs):
+            self.warn(warning)
+        return reports
+
+    def _lay_foundations(self, layout: Layout, found: Mapping[Key, JSON | None], record: ClusterRecord) -> None:
+        for key, wanted in layout.foundations.items():
+            written = self.writer.reconcile(*key, None, wanted, found[key])
+            if key == (ADMISSION_CHECK, layout.restart_check):
+                self.writer.reconcile(ADMISSION_CHECK.status, key.name, None, queue_objects.marked_active, written)
+        if not self.writer.check_mode:
+            prerequisites.wait_for_checks(self.writer.cluster, layout, record, self.timeout)
+
+    def _write_queue(self, name: str, plan: QueuePlan, wanted: Decision, reviewed: JSON | None) -> None:
+        def unless_changed(live: JSON | None) -> JSON | None:
+            # The review has asked already, but an edit or an admission can come between that and the write.
+            if live:
+                require_accounted_for(live, plan, self.consent)
+            return wanted(live)
+
+        self.writer.reconcile(CLUSTER_QUEUE, name, None, unless_changed, reviewed)
 
     def _wait_until_active(self, destinations: Destinations) -> None:
         if not self.writer.check_mode:
@@ -141,8 +144,7 @@ class Queues:
             )
         for report in excess:
             self.warn(excess_warning(report))
-        return {
-            "queues": {partition: as_strings(budget) for partition, budget in self.budgets.items()},
+        return budgets_result(self.partitions) | {
             "destinations": {key: value for key, value in asdict(destinations).items() if key != "published_at"},
             "stopped": [*stopped],
             "excess": excess,
@@ -150,26 +152,18 @@ class Queues:
 
 
 def wanted_objects(
-    destinations: Destinations, budgets: dict[str, Budget]
+    destinations: Destinations, partitions: dict[str, Partition]
 ) -> dict[tuple[Resource, str], JSON | Decision]:
     names = destinations.names
+    plans = {names.cluster_queue(name): QueuePlan.of(name, each, names, None) for name, each in partitions.items()}
 
-    def queue(partition: str, live: JSON | None) -> JSON:
-        labels = names.enrollment_labels(ROLE_OF_PARTITION[partition])
-        return queue_objects.cluster_queue(_quotas(budgets[partition], names, live), labels, live)
+    def queue(name: str, live: JSON | None) -> JSON:
+        return QueuePlan.of(name, partitions[name], names, live).cluster_queue(live)
 
-    # The flavor of an adopted queue stays as its makers left it.
-    flavors = [names.flavor] if destinations.flavor == names.flavor else []
-    classes = destinations.priority_classes
     return {
-        **{(RESOURCE_FLAVOR, name): queue_objects.flavor() for name in flavors},
-        **{(WORKLOAD_PRIORITY_CLASS, name): queue_objects.priority_class(each) for each, name in classes.items()},
-        **{(CLUSTER_QUEUE, name): partial(queue, each) for each, name in destinations.cluster_queues.items()},
+        **{(key.resource, key.name): each for key, each in Layout(destinations, plans, {}, {}).foundations.items()},
+        **{(CLUSTER_QUEUE, names.cluster_queue(name)): partial(queue, name) for name in partitions},
     }
-
-
-def _quotas(budget: Budget, names: QueueNames, live: JSON | None) -> JSON:
-    return queue_objects.quotas(budget, queue_objects.flavor_for(live, names), live)
 
 
 def queue_obstacle(cluster: Cluster, destinations: Destinations) -> str | None:
@@ -177,6 +171,26 @@ def queue_obstacle(cluster: Cluster, destinations: Destinations) -> str | None:
         if obstacle := queue_objects.activity_obstacle(name, cluster.get(CLUSTER_QUEUE, name)):
             return obstacle
     return None
+
+
+def _needs(layout: Layout, leftovers: Mapping[Key, JSON]) -> Iterator[Need]:
+    yield from (*QUEUE_NEEDS, *record_needs("cluster"))
+    yield from needs("create patch", *(key.resource for key in layout.foundations))
+    yield from needs("delete", *(key.resource for key in leftovers))
+    if layout.restart_check:
+        yield Need("patch", ADMISSION_CHECK.status)
+
+
+def _changes_beyond_quotas(layout: Layout, published: Destinations) -> Iterator[str]:
+    yield from (f"{name} would go" for name in layout.retired_queues)
+    for name, plan in layout.plans.items():
+        if name not in published.role_of_queue:
+            yield f"{name} is new"
+            continue
+        applied = AppliedBudget.on(layout.queues[name])
+        before = applied.budgets if applied else flavor_budgets(layout.queues[name])
+        yield from (f"{name} would gain the flavor {flavor}" for flavor in plan.budgets if flavor not in before)
+        yield from (f"{name} would lose the flavor {flavor}" for flavor in before if flavor not in plan.budgets)
 
 
 def _published(owner: str, destinations: Destinations, record: ClusterRecord) -> ClusterRecord:

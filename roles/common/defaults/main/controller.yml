@@ -6,6 +6,7 @@ kueue_name_prefix: hawk
 kueue_chart_ref: oci://registry.k8s.io/kueue/charts/kueue
 kueue_chart_version: ""
 kueue_integrations: [Job, Pod, StatefulSet]
+kueue_gated_job_kinds: []
 kueue_controller_namespace: kueue-system
 kueue_controller_replicas: 1
 kueue_controller_disruption_budget: false

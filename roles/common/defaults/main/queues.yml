@@ -5,3 +5,4 @@ kueue_shapes: {}
 kueue_adopt_queues: false
 kueue_confirm_overwrite_quotas: false
 kueue_confirm_strand_work: false
+kueue_confirm_exceed_budget: false
