@@ -21,7 +21,7 @@ options:
     type: str
     required: true
   job_ids:
-    description: Only these jobs. A plain Job has the id C(namespace/name).
+    description: Only these jobs. A plain Job, a RayCluster or a TrainJob has the id C(namespace/name).
     type: list
     elements: str
   subject:
@@ -119,6 +119,8 @@ jobs:
         - Null for a job that is finished, missing or not queued.
         - C(state) is V(pending) until there is a Workload, then V(queued) and V(admitted); or V(unknown).
         - C(queue), C(cluster_queue), C(workload), C(priority_class) and C(priority) say where it stands.
+        - Once it holds quota, C(flavors) names where, and C(checks) has the C(name), C(state) and C(message) of each
+          admission check that has not passed.
         - C(reason) and C(message) are Kueue's words, which can be absent or out of date.
         - C(queued_at), C(reserved_at) and C(admitted_at) are in UTC.
         - While it waits, C(cause) and C(why) explain that, C(fault) is false if waiting will do, C(next) is the next

@@ -10,6 +10,8 @@ version_added: 0.1.0
 author: The gatehouse.kueue contributors (!UNKNOWN)
 description:
   - Reads only the queues' status, which costs the same under any backlog. It is stale while the controller is down.
+  - The status of a queue with concurrent admission counts variants. While work waits there, its Workloads are listed
+    and counted instead.
   - With O(detail=true) it also streams the backlog.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
@@ -52,6 +54,7 @@ queues:
   description:
     - Each has C(name), C(partition), C(active), C(held) and Kueue's C(message); the counts C(pending), C(reserving)
       and C(admitted); and C(budget), C(reserved), C(used) and C(free), in total and for each of its C(flavors).
+    - C(admission_checks) names its checks, and C(concurrent_admission) says whether it tries its flavors at once.
     - With O(detail=true) also C(holders), C(holder_count), C(oldest), C(causes), and C(faults) with one example and
       a C(count) for each cause that waiting does not mend.
   returned: success, without O(query)

@@ -271,7 +271,8 @@ def test_controller_unavailable(lab, ask, start):
     lab.kubectl.stop_controller()
     found = ask.once(waiting, cause="controller_unavailable", fault=True)
     assert "scaled to 0" in lab.ansible.succeeds("queue_info", detail=True)["controller_fault"]
-    ask.follow(f"{found['command']} -e '{json.dumps(GATES)}'")
+    assert found["command"] == "ansible-playbook gatehouse.kueue.recover --limit staging"
+    ask.follow(found["command"])
     clears(ask, waiting, "waiting_for_quota", fault=False, by=lambda: lab.kubectl.finish_job("filler", TEAM))
 
 

@@ -5,10 +5,14 @@ from datetime import timedelta
 
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.admission.territory import Place
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts import read_amounts
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.quota import Queue
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.backlog import Entry, Tally
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.causes import Cause, Verdict
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.workloads import Owner, Workload
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.cluster_queue import Queue
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.workloads import (
+    Owner,
+    Reservation,
+    Workload,
+)
 
 _METADATA = ("name", "namespace", "uid", "creationTimestamp")
 
@@ -37,7 +41,7 @@ def hostile_report(text, size, now):
     verdicts += [Verdict(Cause.WAITING_FOR_QUOTA, text, text, fault=False)] * (size - len(verdicts))
     tally, rows, requests = Tally(queue.budget, 5), [], read_amounts({"cpu": 3})
     waiting = Workload.of({"metadata": dict.fromkeys(_METADATA, text), "spec": {"podSets": []}})
-    running = replace(waiting, reserved_in=text)
+    running = replace(waiting, reservation=Reservation(text, None, None, (), ()))
     for number, verdict in enumerate(verdicts):
         owner, since = Owner("Job", f"job-{number}", ""), f"{now - timedelta(seconds=number):%Y-%m-%dT%H:%M:%SZ}"
         workload = replace(running if verdict is None else waiting, priority=(100, 0, -100, -5)[number % 4])

@@ -8,15 +8,28 @@ import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.admission.territory import Place
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts import read_amounts
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller.promises import LiveKueue
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller.version import KueueVersion
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.doctor.controller_checkup import (
+    known_bugs,
+    setting_findings,
+    stuck_namespaces,
+)
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.doctor.deadlock import (
     PartialSandbox,
     find_deadlock,
 )
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.doctor.pod_checkup import PodCheckup
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.doctor.work_checkup import WorkCheckup
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pods.charge import KueueRules, Surroundings
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.quota import Flavor
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.flavors import Flavor
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.backlog import Entry
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.demand import Demands
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.demand import (
+    Demands,
+    estimated_demand,
+    outline_of,
+)
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.fit import Fit
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.job_watch import Watch, parse_since
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.lines import status_lines
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.workloads import Workload
@@ -27,6 +40,7 @@ from tests.support.manifests import QUEUE, job, pod, pod_spec, service
 from tests.support.reports import cluster_queue, hostile_report
 
 LONG_AGO = "2020-01-01T00:00:00Z"
+CONCURRENT = {"concurrentAdmissionPolicy": {"migration": {"mode": "RetainFirstAdmission"}}}
 FLAVORS = {"reserved": Flavor({"capacity": "reserved"}), "spot": Flavor({"capacity": "spot"})}
 
 
@@ -47,20 +61,41 @@ def pod_set(cpu, count=1, **spec):
         ([pod_set("1", nodeSelector={"zone": "a"})], {}, None),
         ([pod_set("2"), pod_set("1")], {}, None),
         ([pod_set("2"), pod_set("2")], {}, "waiting_for_quota"),
+        ([pod_set("3"), pod_set("3")], {}, "exceeds_budget"),  # Each alone would only have to wait.
+        ([pod_set("2"), pod_set("1")], CONCURRENT, "waiting_for_quota"),  # A variant has one flavor for both.
+        ([pod_set("3"), pod_set("2")], CONCURRENT, "exceeds_budget"),
         ([pod_set("1m", count=11)], {}, "exceeds_budget"),
     ],
 )
 def test_a_demand_is_held_against_each_flavor(pod_sets, spec, cause):
     quotas = {name: {"cpu": cpu, "memory": "8Gi", "pods": 10} for name, cpu in (("reserved", 4), ("spot", 2))}
     queue = cluster_queue("q", quotas, {"reserved": {"cpu": 3}}, **spec)
-    misfit = queue.misfit(Demands(Surroundings()).of("team", pod_sets), FLAVORS, ignores_uncovered=False)
+    misfit = Fit(FLAVORS).misfit(queue, estimated_demand(outline_of(pod_sets)))
     assert (misfit and misfit.cause) == cause
+
+
+@pytest.mark.parametrize(
+    ("with_topology", "asked", "obstacle"),
+    [
+        (["reserved", "spot"], {"podIndexLabel": "index"}, None),
+        (["reserved", "spot"], {"required": "rack"}, None),
+        (["reserved", "spot"], {"preferred": "zone"}, "has no topology level zone"),
+        (["reserved"], {"podIndexLabel": "index"}, "takes only Pods that ask for a topology"),
+        (["reserved"], {"unconstrained": True}, None),
+        (["spot"], {"required": "rack"}, "reserved has no topology"),
+    ],
+)
+def test_a_flavor_with_a_topology_takes_what_asks_for_one_unless_all_have_one(with_topology, asked, obstacle):
+    queue = cluster_queue("q", {"reserved": {"cpu": 4, "memory": "8Gi"}, "spot": {"cpu": 0, "memory": "8Gi"}})
+    demand = estimated_demand(outline_of([pod_set("1") | {"topologyRequest": asked}]))
+    misfit = Fit(FLAVORS, dict.fromkeys(with_topology, ("rack", "host"))).misfit(queue, demand)
+    assert misfit is None if obstacle is None else obstacle in misfit.why
 
 
 def test_look_alikes_share_a_demand_unless_kueue_counted_otherwise():
     demands = Demands(Surroundings())
-    assert demands.of("a", [pod_set("1")]) is demands.of("b", [pod_set("1", hostname="other")])
-    counted = demands.of("a", [pod_set("1")], [{"name": "main", "resources": {"cpu": "3"}}])
+    assert demands.of("a", outline_of([pod_set("1")])) is demands.of("b", outline_of([pod_set("1", hostname="other")]))
+    counted = demands.of("a", outline_of([pod_set("1")], [{"name": "main", "resources": {"cpu": "3"}}]))
     assert counted.requests == read_amounts({"cpu": 3})
 
 
@@ -161,8 +196,8 @@ def codes(work, pods=(), *, evicted=False, **status):
     }
     workload, place = Workload.of(stored(raw, "workload", ownerReferences=[owner])), Place(is_enrolled=True)
     entry = Entry("team", workload.owner, workload, "q", "admitted", LONG_AGO, workload.requests, None, place, None)
-    checkup = WorkCheckup({"team": place}, KueueRules(), [entry])
-    checkup.see_workload(workload, raw)
+    checkup = WorkCheckup(PodCheckup({"team": place}, KueueRules(), iter), [entry])
+    checkup.see_workload(workload)
     for each in pods:
         checkup.see_pod(each)
     checkup.see_work(work["kind"], stored(work, "w"))
@@ -184,6 +219,39 @@ def test_the_doctor_finds_what_has_lasted_too_long():
     assert codes(queued(job), [kept]) == ["finalizer"]
     assert codes(queued(service, "StatefulSet", replicas=0)) == ["idle_holder"]
     assert codes(queued(service, "StatefulSet", queue="other")) == ["queue_changed"]
+
+
+@pytest.mark.parametrize(("count", "found"), [(9_999, []), (10_000, ["finished_workloads"])])
+def test_the_doctor_warns_of_many_finished_workloads(count, found):
+    raw = {"metadata": {"name": "w", "namespace": "team"}, "spec": {"podSets": []}}
+    finished = Workload.of(stored(raw, "w") | {"status": {"conditions": [{"type": "Finished", "status": "True"}]}})
+    checkup = WorkCheckup(PodCheckup({}, KueueRules(), iter))
+    for _ in range(count):
+        checkup.see_workload(finished)
+    assert [finding.code for finding in checkup.findings({}, ())] == found
+
+
+def test_a_namespace_is_stuck_minutes_after_its_deletion():
+    deleted = {"live": {}, "leaving": {"deletionTimestamp": datetime.now(UTC).isoformat()}}
+    deleted["stuck"] = {"deletionTimestamp": LONG_AGO}
+    assert stuck_namespaces({"metadata": {"name": name} | when} for name, when in deleted.items()) == ["stuck"]
+
+
+@pytest.mark.parametrize(
+    ("version", "config", "flags", "found"),
+    [
+        ("0.17.8", {}, {}, ["concurrent_admission_off"]),
+        ("0.18.6", {"waitForPodsReady": {}}, {"ConcurrentAdmission": True}, ["wait_for_pods_ready"]),
+        ("0.19.0", {}, {"ConcurrentAdmission": True, "DisableWaitForPodsReady": True}, ["known_bug"]),
+        ("0.19.1", {}, {}, ["wait_for_pods_ready", "concurrent_admission_off"]),
+        ("0.19.2", {"featureGates": {"ConcurrentAdmission": True, "DisableWaitForPodsReady": True}}, {}, []),
+    ],
+)
+def test_the_doctor_reads_gates_from_the_flags_and_from_the_configuration(version, config, flags, found):
+    live = LiveKueue("kueue-system", KueueVersion.parse(version, "version"), config, flags, [])
+    queues = [cluster_queue("q", {"f": {"cpu": 1}}, **CONCURRENT)]
+    findings = [*known_bugs(live.version), *setting_findings(live, queues, is_ours=False)]
+    assert [finding.code for finding in findings] == found
 
 
 def test_the_longest_names_still_fit_a_terminal():

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from itertools import permutations
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.admission.territory import Place
@@ -15,12 +16,15 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._model.incidents.f
     work_findings,
 )
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.incidents.managed_work import (
-    Candidate,
+    Queues,
     remaining_work,
 )
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.names import QueueNames
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.records import DeploymentRecord, Rollback
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.workloads import Owner, QueueLoad, Workload
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.cluster_queue import Queue
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.fit import Fit
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.queued_work import Work
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.workloads import Owner, Workload, once_each
 
 from tests.support.manifests import namespace, pod_spec
 
@@ -32,7 +36,7 @@ RECORDS = [DeploymentRecord("staging"), DeploymentRecord("twin"), DeploymentReco
 
 def queue(reserved="0", **spec):
     quotas = [{"name": "cpu", "nominalQuota": 4}, {"name": "memory", "nominalQuota": "8Gi"}]
-    return QueueLoad.of(
+    return Queue.of(
         {
             "metadata": {"name": "runners", "resourceVersion": "1"},
             "spec": {"resourceGroups": [{"flavors": [{"name": "any", "resources": quotas}]}]} | spec,
@@ -44,29 +48,31 @@ def queue(reserved="0", **spec):
     )
 
 
-def workload(name, *conditions, kind="Job", cpu="1", count=1, **spec):
+def workload(*arguments, **options):
+    return Workload.of(raw_workload(*arguments, **options))
+
+
+def raw_workload(name, *conditions, kind="Job", cpu="1", count=1, checks=(), **spec):
     owners = [{"kind": kind, "name": name, "uid": name}]
     metadata = {"name": f"of-{name}", "namespace": "team", "uid": f"of-{name}", "creationTimestamp": NOON}
-    return Workload.of(
-        {
-            "metadata": metadata | {"ownerReferences": owners},
-            "spec": {"queueName": "default", "podSets": [{"count": count, "template": {"spec": pod_spec(cpu)}}]} | spec,
-            "status": {
-                "conditions": [{"type": condition, "status": "True"} for condition in conditions],
-                "admission": {"clusterQueue": "runners"},
-            },
-        }
-    )
+    return {
+        "metadata": metadata | {"ownerReferences": owners},
+        "spec": {"queueName": "default", "podSets": [{"count": count, "template": {"spec": pod_spec(cpu)}}]} | spec,
+        "status": {
+            "conditions": [{"type": condition, "status": "True"} for condition in conditions],
+            "admission": {"clusterQueue": "runners"},
+            "admissionChecks": [{"name": check, "state": "Pending"} for check in checks],
+        },
+    }
 
 
 def candidate(name, kind="Job", **fields):
-    return Candidate(kind, "team", name, name, NOON, **fields)
+    return Work(kind, "team", name, name, NOON, **fields)
 
 
 def remaining(candidates=(), workloads=(), place=TEAM):
-    return remaining_work(
-        candidates, workloads, {"team": place}, {("team", "default"): "runners"}, {"runners": queue()}
-    )
+    queues = Queues({"runners": queue()}, {("team", "default"): "runners"}, Fit(), "restart")
+    return remaining_work(candidates, workloads, {"team": place}, queues)
 
 
 @pytest.mark.parametrize(
@@ -97,12 +103,31 @@ def test_whose_a_namespace_is(name, labels, released_in, deployments, job_id):
         (workload("a", active=False), TEAM, ["deactivated"]),
         (workload("a", "QuotaReserved", "Evicted"), TEAM, ["evicting"]),
         (workload("a", "QuotaReserved", "Finished"), TEAM, []),
-        (workload("a", "QuotaReserved", kind="Workload"), TEAM, []),
+        (workload("a", "QuotaReserved", checks=["nodes"]), TEAM, ["awaiting_checks"]),
+        (workload("a", "QuotaReserved", checks=["nodes", "restart"]), TEAM, ["awaiting_approval"]),
     ],
 )
 def test_the_state_of_a_workload(subject, place, states):
     work = remaining(workloads=[subject], place=place)
     assert [each.state for each in work] == [finding.code for finding in work_findings(work)] == states
+
+
+@pytest.mark.parametrize(
+    ("of_parent", "of_variants", "state"),
+    [
+        ((), [(), ()], "waiting"),
+        ((), [("QuotaReserved",), ()], "awaiting_checks"),
+        ((), [("QuotaReserved",), ("QuotaReserved",)], "awaiting_checks"),
+        ((), [("QuotaReserved", "Evicted"), ()], "waiting"),
+        (("QuotaReserved", "Admitted"), [(), ("QuotaReserved", "Admitted")], "running"),
+    ],
+)
+def test_a_parent_and_its_variants_are_one_piece_of_work_in_any_order(of_parent, of_variants, state):
+    parent = raw_workload("a", *of_parent)
+    parent["metadata"]["labels"] = {"kueue.x-k8s.io/concurrent-admission-parent": "true"}
+    variants = [raw_workload("of-a", *conditions, kind="Workload", checks=["nodes"]) for conditions in of_variants]
+    for family in permutations([parent, *variants]):
+        assert [(str(each), each.state) for each in remaining(workloads=once_each(family))] == [("Job team/a", state)]
 
 
 def test_outside_an_enrolled_namespace_a_queue_label_counts_only_on_what_waits():
@@ -152,4 +177,4 @@ def test_a_drain_watches_the_smallest_that_waits_and_what_stays_longest():
     ("load", "has_room"), [(queue("3"), True), (queue("3001m"), False), (queue(stopPolicy="Hold"), False)]
 )
 def test_room_is_quota_less_reservations_in_an_open_queue(load, has_room):
-    assert load.has_room_for(workload("a")) is has_room
+    assert Fit().should_start(load, workload("a")) is has_room

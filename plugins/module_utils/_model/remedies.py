@@ -13,6 +13,10 @@ def kubectl(verb: str, kind: str, name: str, namespace: str | None, *arguments: 
     return shlex.join(["kubectl", verb, kind.lower(), name, *scope, *arguments])
 
 
+def listing(kinds: str, namespace: str) -> str:
+    return shlex.join(["kubectl", "get", kinds.lower(), "--namespace", namespace])
+
+
 def patch_spec(kind: str, name: str, namespace: str | None, field: str, value: str) -> str:
     """In YAML, because Ansible would print each of JSON's quotes with a backslash."""
     return kubectl("patch", kind, name, namespace, "--type", "merge", "-p", f"spec: {{{field}: {value}}}")
@@ -30,11 +34,23 @@ def reinstall(owner: str | None) -> str | None:
     return playbook("rollout", owner, "-e", "kueue_rollout_stage=install") if owner else None
 
 
+def recover(owner: str | None) -> str | None:
+    return playbook("recover", owner) if owner else None
+
+
 def open_queue(name: str) -> str:
-    return shlex.join(["ansible", "localhost", "-m", "gatehouse.kueue.queue_hold", "-a", f"name={name} state=open"])
+    return _module_call("queue_hold", f"name={name} state=open")
+
+
+def gated_job(kind: str, name: str, namespace: str, arguments: str) -> str:
+    return _module_call("gated_job", f"kind={kind} namespace={namespace} name={name} {arguments}")
 
 
 def wake_queue(selected_labels: Mapping[str, str]) -> str:
     """Kueue tries waiting work again when a namespace gains the labels that its queue selects."""
     unlabel = kubectl("label", "namespace", RECORD_NAMESPACE, None, *(f"{key}-" for key in selected_labels))
     return f"{relabel('namespace', RECORD_NAMESPACE, None, selected_labels)} && {unlabel}"
+
+
+def _module_call(module: str, arguments: str) -> str:
+    return shlex.join(["ansible", "localhost", "-m", f"gatehouse.kueue.{module}", "-a", arguments])

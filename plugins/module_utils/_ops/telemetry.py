@@ -11,8 +11,8 @@ from .._kube.permissions import Need, require_permissions
 from .._kube.reconcile import Writer
 from .._kube.requests import Request
 from .._kube.resources import CLUSTER_QUEUE, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, Resource
-from .._model.queues.quota import Queue
 from .._model.records import ClusterRecord, TelemetryRecord
+from .._model.status.cluster_queue import Queue
 from .._model.telemetry import scraping
 from .._model.telemetry.scraping import NAME, Scope, accounts
 from .controller.status import Controller, read_controller

@@ -4,26 +4,22 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from ..._errors import some_of
-from ..._json import JSON, dig
-from .. import figures
+from ..._json import JSON
 from ..admission.enrollment import is_unfinished
 from ..admission.territory import Place
-from ..amounts import Amounts, exceeding, total
+from ..amounts import Amounts
 from ..incidents.findings import Finding
-from ..incidents.managed_work import Candidate, is_kueues_pod
-from ..objects import is_terminating, labels_of, name_of, namespace_of
-from ..pods.charge import KueueRules, pod_charge
-from ..pods.pod_spec import PodSpec
-from ..quantity import ZERO
+from ..objects import is_terminating, labels_of
 from ..status.backlog import Entry
 from ..status.causes import Cause
 from ..status.diagnosis import PATIENCE_SECONDS
-from ..status.queued_work import Work, seconds_since, true_since
-from ..status.workloads import Workload, owners_of
+from ..status.queued_work import Work, seconds_since
+from ..status.workloads import Workload
 from .checkup import Caution
+from .pod_checkup import PodCheckup
 from .sandbox_checkup import deadlock_findings, orphan_findings
 
 _NAMED = 5
@@ -32,63 +28,53 @@ _RELEASE_LABEL = "app.kubernetes.io/instance"
 _EVICTION_SECONDS = 300
 _MANY_EVICTIONS = 3
 _MANY_FINISHED = 10_000
+# Somebody chose these. A check is a fault only where it waits for an approval.
+_CHOSEN = (Cause.GATED, Cause.HELD, Cause.QUEUE_HELD, Cause.ADMISSION_CHECK_PENDING)
 
 
 @dataclass
 class WorkCheckup:
     """Is shown the Workloads, then the Pods, then the Jobs and StatefulSets, and keeps little of each."""
 
-    places: Mapping[str, Place]
-    rules: KueueRules
+    pods: PodCheckup
     entries: list[Entry] = field(default_factory=list)
     _found: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     _finished: int = 0
-    _pod_counts: dict[str, int] = field(default_factory=dict)
-    """By the UID of whatever has a Workload."""
-    _running: dict[str, list[Amounts]] = field(default_factory=lambda: defaultdict(list))
-    _unmanaged: list[Candidate] = field(default_factory=list)
-    _work: dict[str, Work] = field(default_factory=dict)
+    _queued: dict[str, Work] = field(default_factory=dict)
     _releases: dict[str, str] = field(default_factory=dict)
     _existing: set[str] = field(default_factory=set)
     _live_runners: set[Place] = field(default_factory=set)
 
-    def see_workload(self, workload: Workload, raw: JSON) -> None:
-        self._pod_counts |= dict.fromkeys((owner.uid for owner in workload.owners), _pod_count(raw))
+    def see_workload(self, workload: Workload) -> None:
+        self.pods.see_workload(workload)
         self._finished += workload.is_finished
-        if workload.is_finished or workload.is_variant:
+        if workload.is_finished:
             return
         name = f"{workload.owner.kind} {workload.namespace}/{workload.owner.name}"
-        evicted = true_since(raw, "Evicted")
-        if evicted and workload.reserved_in and seconds_since(evicted) > _EVICTION_SECONDS:
+        evicted = workload.since("Evicted")
+        if evicted and workload.reservation and seconds_since(evicted) > _EVICTION_SECONDS:
             self._found["eviction_stuck"].append(name)
-        evictions = dig(raw, "status", "schedulingStats", "evictions", default=())
+        # A gated job's hold is an eviction too, and one that somebody chose.
+        evictions = [each for each in workload.evictions if each["reason"] != "Deactivated"]
         if (times := sum(each["count"] for each in evictions)) >= _MANY_EVICTIONS:
             self._found["evicted_often"].append(f"{name} ({times} times: {some_of([e['reason'] for e in evictions])})")
 
-    def see_pod(self, pod: JSON) -> None:
-        candidate = Candidate.of("Pod", pod)
-        if candidate.is_finalizing and seconds_since(pod["metadata"]["deletionTimestamp"]) > PATIENCE_SECONDS:
-            self._found["finalizer"].append(f"Pod {candidate.namespace}/{candidate.name}")
-        is_enrolled = self.places.get(candidate.namespace, Place()).is_enrolled
-        if not (is_enrolled and dig(pod, "spec", "nodeName") and is_unfinished("Pod", pod)) or is_terminating(pod):
-            return
-        uids = [*(owner.uid for owner in candidate.owners), candidate.uid]
-        if uid := next((uid for uid in uids if uid in self._pod_counts), None):
-            self._running[uid].append(pod_charge(PodSpec.from_json(pod["spec"]), self.rules))
-        elif not is_kueues_pod(pod) and candidate.source[0] != "DaemonSet":
-            self._unmanaged.append(candidate)
+    def see_pod(self, raw: JSON) -> None:
+        pod = Work.of("Pod", raw)
+        if pod.is_finalizing and seconds_since(raw["metadata"]["deletionTimestamp"]) > PATIENCE_SECONDS:
+            self._found["finalizer"].append(f"Pod {pod.namespace}/{pod.name}")
+        self.pods.see_pod(pod, raw)
 
     def see_work(self, kind: str, raw: JSON) -> None:
-        work, place = Work.of(kind, raw), self.places.get(namespace_of(raw), Place())
+        work = Work.of(kind, raw)
+        place = self.pods.places.get(work.namespace, Place())
         self._existing.add(work.uid)
         if not is_unfinished(kind, raw) or is_terminating(raw):
             return
-        if kind == "Job" and name_of(raw) == place.job_id:
+        if kind == "Job" and work.name == place.job_id:
             self._live_runners.add(_job_of(place))
-        if any(owner.uid in self._pod_counts for owner in owners_of(raw)):
-            self._pod_counts.setdefault(work.uid, 0)  # A part of something that Kueue manages, such as a JobSet.
         if work.local_queue:
-            self._work[work.uid] = replace(work, pod_spec={})
+            self._queued[work.uid] = work
             self._releases[work.uid] = labels_of(raw).get(_RELEASE_LABEL, "")
 
     def findings(self, budgets: Mapping[str, Amounts], switched_off: Iterable[str]) -> Iterator[Finding]:
@@ -100,9 +86,12 @@ class WorkCheckup:
             in_queue = [entry for entry in entries if entry.cluster_queue == queue and not self._is_orphan(entry)]
             yield from deadlock_findings(queue, budget, in_queue, self._releases)
         yield from _cause_findings(entries)
-        for entry in entries:
+        holders = [each for each in entries if each.workload and each.holds_quota and not each.workload.is_evicted]
+        for entry in holders:
             self._compare_with_work(entry)
-        self._note_unmanaged({*switched_off})
+        self._found["charge_differs"] += self.pods.wrongly_charged(holders)
+        self._found["unmanaged_work"] += self.pods.unmanaged(self._queued, self._existing, {*switched_off})
+        self._found["queue_ignored"] += self._ignored()
         for code, (kind, what, step) in _TEXTS.items():
             if names := self._found[code]:
                 yield kind(code, f"{what}: {some_of([*dict.fromkeys(names)], _NAMED)}.", step)
@@ -114,48 +103,27 @@ class WorkCheckup:
             )
 
     def _is_orphan(self, entry: Entry) -> bool:
-        is_service = entry.owner.kind == "StatefulSet" and entry.owner.uid in self._work
+        is_service = entry.owner.kind == "StatefulSet" and entry.owner.uid in self._queued
         return is_service and entry.place.job_id is not None and _job_of(entry.place) not in self._live_runners
 
     def _compare_with_work(self, entry: Entry) -> None:
-        work, workload = self._work.get(entry.owner.uid), entry.workload
-        if workload is None or not entry.holds_quota or workload.is_evicted:
+        work, workload = self._queued.get(entry.owner.uid), entry.workload
+        if work is None or workload is None:
             return
-        if (
-            entry.state == "admitted"
-            and entry.verdict is None
-            and work
-            and seconds_since(entry.since) > PATIENCE_SECONDS
-        ):
+        if workload.is_admitted and entry.verdict is None and seconds_since(entry.since) > PATIENCE_SECONDS:
             if work.is_suspended:
                 self._found["admitted_but_suspended"].append(str(entry))
-            elif work.pod_count == 0 and not self._running[work.uid]:
+            elif work.pod_count == 0 and not self.pods.pods_of(workload):
                 self._found["idle_holder"].append(str(entry))
-        if work and work.local_queue != workload.local_queue:
+        if work.local_queue != workload.local_queue:
             self._found["queue_changed"].append(f"{entry} (in {workload.local_queue}, names {work.local_queue})")
-        # A StatefulSet's Pods are counted under it, and the members of a Pod group each under its own UID.
-        pods = [charge for owner in workload.owners for charge in self._running.get(owner.uid, ())]
-        runs, charged = total(pods), {name: each for name, each in entry.requests.items() if each and name != "pods"}
-        counted = {name: each for name, each in runs.items() if name in charged or not self.rules.ignores_uncovered}
-        is_complete = len(pods) == self._pod_counts.get(entry.owner.uid)
-        if exceeding(counted, dict.fromkeys(counted, ZERO) | charged) or (pods and is_complete and counted != charged):
-            self._found["charge_differs"].append(
-                f"{entry} (charged {figures.amounts(charged)}; runs {figures.amounts(runs)})"
-            )
 
-    def _note_unmanaged(self, switched_off: set[str]) -> None:
-        for pod in self._unmanaged:
-            is_managed = any(owner.uid in self._work or owner.uid in self._pod_counts for owner in pod.owners)
-            # The Pods of a deleted Job can outlast its Workload by a moment.
-            is_leaving = any(owner.kind == "Job" and owner.uid not in self._existing for owner in pod.owners)
-            if not (is_managed or is_leaving) and switched_off.isdisjoint(self.places[pod.namespace].deployments):
-                kind, name = next(((each.kind, each.name) for each in pod.owners if each.kind == "Job"), pod.source)
-                self._found["unmanaged_work"].append(f"{kind} {pod.namespace}/{name}")
+    def _ignored(self) -> Iterator[str]:
         waiting = {entry.owner.uid for entry in self.entries}
-        for work in self._work.values():
-            place = self.places.get(work.namespace)
+        for work in self._queued.values():
+            place = self.pods.places.get(work.namespace)
             if place and not (place.is_enrolled or work.is_suspended or work.uid in waiting):
-                self._found["queue_ignored"].append(f"{work.kind} {work.namespace}/{work.name}")
+                yield f"{work.kind} {work.namespace}/{work.name}"
 
 
 _TEXTS: dict[str, tuple[type[Finding], str, str]] = {
@@ -200,18 +168,13 @@ def _job_of(place: Place) -> Place:
     return Place(place.deployments, place.job_id)
 
 
-def _pod_count(workload: JSON) -> int:
-    return sum(pod_set.get("count", 1) for pod_set in workload["spec"]["podSets"])
-
-
 def _cause_findings(entries: Iterable[Entry]) -> Iterator[Finding]:
     by_cause: dict[Cause, list[Entry]] = defaultdict(list)
     for entry in entries:
         if entry.verdict and entry.verdict.fault:
             by_cause[entry.verdict.cause].append(entry)
     for cause, (first, *others) in by_cause.items():
-        # Somebody chose these.
-        kind = Caution if cause in (Cause.GATED, Cause.HELD, Cause.QUEUE_HELD) else Finding
+        kind = Caution if cause in _CHOSEN else Finding
         alike = f" Likewise {some_of([*map(str, others)], _NAMED)}." if others else ""
         if first.verdict:
             yield kind(cause.value, f"{first}: {first.verdict.why}{alike}", first.verdict.step)

@@ -10,7 +10,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..status.workloads import QueueLoad
+from ..status.cluster_queue import Queue
+from .findings import ENDS_BY_ITSELF
 from .managed_work import Remaining, State
 
 MOST_WATCHED = 20
@@ -58,12 +59,12 @@ def worth_watching(work: Sequence[Remaining]) -> list[Watched]:
 
 
 def _staying_power(work: Remaining) -> tuple[bool, bool, int, str]:
-    is_stuck = work.is_service or work.state not in (State.WAITING, State.RUNNING)
+    is_stuck = work.is_service or work.state not in ENDS_BY_ITSELF
     priority = work.workload.priority if work.workload else 0
     return is_stuck, work.state is State.WAITING, -priority, work.subject.created
 
 
-def progress_line(left: int, running: int | None, queues: Collection[QueueLoad]) -> str:
+def progress_line(left: int, running: int | None, queues: Collection[Queue]) -> str:
     """`running` is None if only some of the work was looked at."""
     ours = f"Up to {left} left." if running is None else f"{left} left, {running} running."
     return f"{ours} Queues: {'; '.join(map(str, queues))}." if queues else ours

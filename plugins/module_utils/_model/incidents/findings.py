@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..._errors import some_of
+from .. import remedies
 from ..admission.toggle import is_still_enrolling
 from ..records import DeploymentRecord
 from .managed_work import Remaining, State
@@ -21,9 +22,14 @@ _IDS_IN_A_COMMAND = 20
 _EXPLANATIONS = {
     State.QUEUE_HELD: ("Waiting in a queue that is held", "open the queue with gatehouse.kueue.queue_hold"),
     State.QUEUE_MISSING: ("Waiting in a queue that does not exist", "create that LocalQueue or ClusterQueue again"),
+    State.QUEUE_INACTIVE: ("Waiting in a queue that is not active", "run gatehouse.kueue.doctor to see what it lacks"),
     State.EXCEEDS_BUDGET: (
-        "Asking for more than the queue's whole budget",
+        "Asking for more than the whole budget of any flavor that suits it",
         "raise kueue_queues and run the budgets playbook",
+    ),
+    State.NO_MATCHING_FLAVOR: (
+        "Suiting none of the queue's flavors",
+        "correct the flavor in kueue_queues and roll that out",
     ),
     State.NOT_ENROLLED: (
         "Waiting in a namespace without the admission labels, which Kueue ignores",
@@ -36,10 +42,21 @@ _EXPLANATIONS = {
     State.DEACTIVATED: ("Deactivated, so never admitted", "set spec.active to true on its Workload"),
     State.GATED: ("Gated, so not yet in its queue", "have its owner remove kueue.x-k8s.io/admission-gated-by"),
     State.EVICTING: ("Evicted, yet still holding quota", "wait for its Pods to end, if it has any"),
+    State.AWAITING_APPROVAL: (
+        "Holding quota until its start is approved",
+        "dispatch it with gatehouse.kueue.gated_job",
+    ),
+    State.AWAITING_CHECKS: ("Holding quota, and waiting for admission checks", "wait for the checks to pass"),
     State.WAITING: ("Waiting for quota", "wait for its turn"),
     State.RUNNING: ("Running", "let it finish"),
 }
-_ENDS_BY_ITSELF = (State.WAITING, State.RUNNING)
+ENDS_BY_ITSELF = (State.AWAITING_CHECKS, State.WAITING, State.RUNNING)
+# For work that gated_job dispatched: how its owner lets it start.
+_GATED_JOB_ARGUMENTS = {
+    State.GATED: "state=open",
+    State.AWAITING_APPROVAL: "state=open",
+    State.DEACTIVATED: "state=open held=false",
+}
 _STUCK_ON_THE_WAY_OUT = (State.EVICTING, State.FINALIZER)
 
 
@@ -51,7 +68,7 @@ class Finding:
 
     @property
     def needs_someone(self) -> bool:
-        return self.code not in _ENDS_BY_ITSELF
+        return self.code not in ENDS_BY_ITSELF
 
     def __str__(self) -> str:
         return f"{self.what} Next: {self.next}"
@@ -79,7 +96,8 @@ def work_findings(work: Sequence[Remaining]) -> Iterator[Finding]:
         )
     for state, (meaning, remedy) in _EXPLANATIONS.items():
         if found := by_state[state]:
-            yield Finding(state.value, f"{meaning}: {_named(found)}.", f"{remedy}, or {_deletion(found)}")
+            step = _dispatch(found, _GATED_JOB_ARGUMENTS.get(state)) or f"{remedy},"
+            yield Finding(state.value, f"{meaning}: {_named(found)}.", f"{step} or {_deletion(found)}")
 
 
 def source_findings(records: Collection[DeploymentRecord], work: Sequence[Remaining]) -> Iterator[Finding]:
@@ -141,6 +159,14 @@ def delete_job_command(deployment: str, job_ids: Sequence[str]) -> str:
 
 def _named(work: Sequence[Remaining]) -> str:
     return some_of([*dict.fromkeys(map(str, work))], _NAMED)
+
+
+def _dispatch(work: Sequence[Remaining], arguments: str | None) -> str | None:
+    ours = [each.subject for each in work if each.subject.is_gated_job]
+    if not (arguments and ours):
+        return None
+    commands = [remedies.gated_job(each.kind, each.name, each.namespace, arguments) for each in ours[:_COMMANDS]]
+    return f"let it start with: {' ; '.join(commands)} ;" + (" and see to the rest," if work[len(commands) :] else "")
 
 
 def _deletion(work: Sequence[Remaining]) -> str:

@@ -9,18 +9,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
-from ..._json import JSON, dig
-from ..admission.enrollment import is_unfinished
+from ..._json import JSON
 from ..admission.territory import Place
-from ..names import KUEUE_MANAGED_LABEL
-from ..objects import is_terminating, labels_of, name_of, namespace_of
-from ..status.workloads import Owner, QueueLoad, Workload, owners_of
-
-ADMISSION_GATE = "kueue.x-k8s.io/admission"
-_POD_FINALIZER = "kueue.x-k8s.io/managed"
-_SERVICE_KINDS = frozenset(
-    {"DaemonSet", "Deployment", "LeaderWorkerSet", "RayCluster", "RayService", "ReplicaSet", "StatefulSet"}
-)
+from ..status.causes import Cause
+from ..status.cluster_queue import Queue
+from ..status.demand import estimated_demand
+from ..status.fit import Fit
+from ..status.queued_work import SERVICE_KINDS, Work
+from ..status.workloads import Ancestors, Workload
 
 
 class State(StrEnum):
@@ -28,71 +24,44 @@ class State(StrEnum):
     WAITING = auto()
     QUEUE_HELD = auto()
     QUEUE_MISSING = auto()
+    QUEUE_INACTIVE = auto()
     EXCEEDS_BUDGET = auto()
+    NO_MATCHING_FLAVOR = auto()
     NOT_ENROLLED = auto()
     NO_WORKLOAD = auto()
     DEACTIVATED = auto()
     GATED = auto()
+    AWAITING_CHECKS = auto()
+    AWAITING_APPROVAL = auto()
     EVICTING = auto()
     FINALIZER = auto()
 
 
+_STATE_AFTER_MISFIT = {
+    Cause.WAITING_FOR_QUOTA: State.WAITING,
+    Cause.EXCEEDS_BUDGET: State.EXCEEDS_BUDGET,
+    Cause.RESOURCE_NOT_COVERED: State.EXCEEDS_BUDGET,
+    Cause.NO_MATCHING_FLAVOR: State.NO_MATCHING_FLAVOR,
+}
+
+
 @dataclass(frozen=True)
-class Candidate:
-    """An object that names a queue, or a Pod that Kueue has marked."""
+class Queues:
+    """All of a cluster's, and the ways into them."""
 
-    kind: str
-    namespace: str
-    name: str
-    uid: str
-    created: str
-    owners: tuple[Owner, ...] = ()
-    template_hash: str = ""
-    is_suspended: bool = False
-    is_finalizing: bool = False
+    by_name: Mapping[str, Queue]
+    routes: Mapping[tuple[str, str], str]
+    """From a LocalQueue's namespace and name to its ClusterQueue."""
+    fit: Fit
+    restart_check: str = ""
 
-    @classmethod
-    def of(cls, kind: str, obj: JSON) -> Candidate:
-        return cls(
-            kind=kind,
-            namespace=namespace_of(obj),
-            name=name_of(obj),
-            uid=obj["metadata"]["uid"],
-            created=obj["metadata"]["creationTimestamp"],
-            owners=owners_of(obj),
-            template_hash=labels_of(obj).get("pod-template-hash", ""),
-            is_suspended=bool(dig(obj, "spec", "suspend") or dig(obj, "spec", "runPolicy", "suspend")),
-            is_finalizing=is_terminating(obj) and _has_finalizer(obj),
-        )
-
-    @property
-    def source(self) -> tuple[str, str]:
-        """The kind and name of what must be deleted, since a service would replace its Pod."""
-        service = next((owner for owner in self.owners if owner.kind in _SERVICE_KINDS), None)
-        if self.kind != "Pod" or service is None:
-            return self.kind, self.name
-        if service.kind == "ReplicaSet" and self.template_hash:
-            return "Deployment", service.name.removesuffix(f"-{self.template_hash}")
-        return service.kind, service.name
-
-
-def is_outstanding(kind: str, obj: JSON) -> bool:
-    """A Pod that has ended still needs Kueue while it carries Kueue's finalizer."""
-    return is_unfinished(kind, obj) or _has_finalizer(obj)
-
-
-def is_kueues_pod(pod: JSON) -> bool:
-    gates = dig(pod, "spec", "schedulingGates", default=())
-    return labels_of(pod).get(KUEUE_MANAGED_LABEL) == "true" or any(gate["name"] == ADMISSION_GATE for gate in gates)
-
-
-def _has_finalizer(obj: JSON) -> bool:
-    return _POD_FINALIZER in dig(obj, "metadata", "finalizers", default=())
+    def name_for(self, workload: Workload) -> str | None:
+        return workload.reserved_in or self.routes.get((workload.namespace, workload.local_queue))
 
 
 @dataclass(frozen=True)
 class Remaining:
-    subject: Candidate
+    subject: Work
     workload: Workload | None
     place: Place
     cluster_queue: str | None
@@ -100,7 +69,7 @@ class Remaining:
 
     @property
     def is_service(self) -> bool:
-        return self.subject.source[0] in _SERVICE_KINDS
+        return self.subject.source[0] in SERVICE_KINDS
 
     def as_result(self) -> JSON:
         kind, name = self.subject.source
@@ -122,22 +91,19 @@ class Remaining:
 
 
 def remaining_work(
-    candidates: Iterable[Candidate],
+    candidates: Iterable[Work],
     workloads: Iterable[Workload],
     places: Mapping[str, Place],
-    routes: Mapping[tuple[str, str], str],
-    queues: Mapping[str, QueueLoad],
+    queues: Queues,
+    ancestors: Ancestors = iter,
 ) -> list[Remaining]:
-    """`routes` leads from a LocalQueue's namespace and name to its ClusterQueue."""
+    """`candidates` are the objects that name a queue, and the Pods that Kueue has marked."""
     found = []
-    for subject, workload in _paired(candidates, workloads):
+    for subject, workload in _paired(candidates, workloads, ancestors):
         place = places.get(subject.namespace, Place())
         if workload:
-            queue = workload.reserved_in or routes.get((workload.namespace, workload.local_queue))
-            state = _state(workload, place, queues.get(queue or ""))
-            found.append(
-                Remaining(subject, workload, place, queue, State.FINALIZER if subject.is_finalizing else state)
-            )
+            state = State.FINALIZER if subject.is_finalizing else _state(workload, place, queues)
+            found.append(Remaining(subject, workload, place, queues.name_for(workload), state))
         # Outside an enrolled namespace a queue label means nothing, unless the work waits for Kueue to start it.
         elif place.is_enrolled or subject.is_suspended or subject.kind == "Pod":
             state = State.NO_WORKLOAD if place.is_enrolled else State.NOT_ENROLLED
@@ -146,35 +112,44 @@ def remaining_work(
 
 
 def _paired(
-    candidates: Iterable[Candidate], workloads: Iterable[Workload]
-) -> Iterator[tuple[Candidate, Workload | None]]:
+    candidates: Iterable[Work], workloads: Iterable[Workload], ancestors: Ancestors
+) -> Iterator[tuple[Work, Workload | None]]:
     by_uid = {candidate.uid: candidate for candidate in candidates}
     paired: set[str] = set()
     members: set[str] = set()
     for workload in workloads:
-        if not (workload.is_finished or workload.is_variant):
+        if not workload.is_finished:
             kind, name, uid = workload.owner
             paired.add(uid)
             members.update(owner.uid for owner in workload.owners)
-            yield by_uid.get(uid) or Candidate(kind, workload.namespace, name, uid, workload.created), workload
+            yield by_uid.get(uid) or Work(kind, workload.namespace, name, uid, workload.created), workload
+
+    def is_part(candidate: Work) -> bool:
+        """A StatefulSet stands for its Pods, a TrainJob for its Jobs, and a group's first Pod for the others."""
+        return candidate.uid in members or any(owner.uid in by_uid for owner in ancestors(candidate.owners))
+
     for candidate in by_uid.values():
-        # A StatefulSet stands for its Pods, a JobSet for its Jobs, and a group's first Pod for the others.
-        is_part = candidate.uid in members or any(owner.uid in by_uid for owner in candidate.owners)
-        if candidate.uid not in paired and (candidate.is_finalizing or not is_part):
+        if candidate.uid not in paired and (candidate.is_finalizing or not is_part(candidate)):
             yield candidate, None
 
 
-def _state(workload: Workload, place: Place, queue: QueueLoad | None) -> State:
-    if workload.reserved_in:
-        return State.EVICTING if workload.is_evicted else State.RUNNING
+def _state(workload: Workload, place: Place, queues: Queues) -> State:
+    if workload.reservation:
+        if workload.is_evicted:
+            return State.EVICTING
+        if workload.is_admitted or not workload.reservation.open_checks:
+            return State.RUNNING
+        return State.AWAITING_APPROVAL if workload.awaits(queues.restart_check) else State.AWAITING_CHECKS
     if not workload.is_active:
         return State.DEACTIVATED
     if workload.is_parked:
         return State.GATED
+    queue = queues.by_name.get(queues.name_for(workload) or "")
     if queue is None:
         return State.QUEUE_MISSING
     if not place.is_enrolled:
         return State.NOT_ENROLLED
-    if queue.stop_policy:
-        return State.QUEUE_HELD
-    return State.WAITING if queue.could_ever_admit(workload) else State.EXCEEDS_BUDGET
+    if not queue.is_open:
+        return State.QUEUE_HELD if queue.stop_policy else State.QUEUE_INACTIVE
+    misfit = queues.fit.misfit(queue, estimated_demand(workload.outline))
+    return _STATE_AFTER_MISFIT[misfit.cause] if misfit else State.WAITING

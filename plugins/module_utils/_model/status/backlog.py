@@ -13,11 +13,12 @@ from ..._json import JSON
 from ..admission.territory import Place
 from ..amounts import Amounts, as_strings, total
 from .causes import Verdict, verdict_result
+from .cluster_queue import Counts
 from .queued_work import seconds_since
 from .workloads import Owner, Workload
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Entry:
     """One piece of unfinished work that Kueue manages."""
 
@@ -51,6 +52,7 @@ class Entry:
             "deployment": next(iter(self.place.deployments), None),
             "submitter": self.submitter,
             "cluster_queue": self.cluster_queue,
+            "flavors": [*self.workload.reservation.flavors] if self.workload and self.workload.reservation else [],
             "state": self.state,
             "priority": self.workload.priority if self.workload else None,
             "requests": as_strings(self.requests),
@@ -76,6 +78,7 @@ class Tally:
     def __init__(self, budget: Amounts, top: int) -> None:
         self._budget = budget
         self._top = top
+        self.counts = Counts()
         self._holdings: dict[tuple[str, str], _Holding] = {}
         self._oldest: list[Entry] = []
         self._causes: Counter[str] = Counter()
@@ -83,6 +86,8 @@ class Tally:
         self._examples: dict[str, Entry] = {}
 
     def add(self, entry: Entry) -> None:
+        if entry.workload:
+            self.counts.add(entry.workload)
         if entry.holds_quota:
             holding = self._holdings.setdefault((entry.namespace, entry.holder), _Holding(entry))
             holding.workloads += 1

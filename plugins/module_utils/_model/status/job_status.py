@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ..._json import JSON, dig
-from ..objects import condition_of, has_condition
+from ..objects import has_condition
 from .causes import Verdict, unknown_cause, verdict_result
-from .queued_work import Work, admission_state, is_unschedulable, true_since
+from .queued_work import Work, admission_state, is_unschedulable
+from .workloads import Workload
 
 UNAVAILABLE = "Status unavailable"
 ENDS = ("complete", "failed")
@@ -21,7 +22,7 @@ def has_all_pods_ready(work: Work, raw: JSON) -> bool:
     """Then its Pods need not be read."""
     status = raw.get("status") or {}
     ready = status.get("ready", status.get("readyReplicas", 0))
-    return not work.is_suspended and 0 < ready >= status.get("active", work.pod_count)
+    return not work.is_suspended and work.pod_count is not None and 0 < ready >= status.get("active", work.pod_count)
 
 
 def lifecycle(work: Work, raw: JSON, pods: Collection[JSON]) -> str:
@@ -32,20 +33,23 @@ def lifecycle(work: Work, raw: JSON, pods: Collection[JSON]) -> str:
     return "waiting_for_capacity" if any(map(is_unschedulable, pods)) else "pending"
 
 
-def admission(work: Work, workload: JSON | None, verdict: Verdict | None) -> JSON:
-    condition = _telling_condition(workload)
+def admission(work: Work, workload: Workload | None, verdict: Verdict | None) -> JSON:
+    condition = _telling_condition(workload) if workload else {}
+    reservation = workload.reservation if workload else None
     return {
         "state": admission_state(workload),
-        "queue": dig(workload, "spec", "queueName", default=work.local_queue),
-        "cluster_queue": dig(workload, "status", "admission", "clusterQueue"),
-        "priority_class": dig(workload, "spec", "priorityClassRef", "name", default=work.priority_class),
-        "priority": dig(workload, "spec", "priority"),
-        "workload": dig(workload, "metadata", "name"),
+        "queue": workload.local_queue if workload else work.local_queue,
+        "cluster_queue": reservation and reservation.cluster_queue,
+        "flavors": [*reservation.flavors] if reservation else [],
+        "checks": [check._asdict() for check in reservation.open_checks] if reservation else [],
+        "priority_class": (workload and workload.priority_class) or work.priority_class,
+        "priority": workload and workload.priority,
+        "workload": workload and workload.name,
         "reason": condition.get("reason"),
         "message": condition.get("message"),
-        "queued_at": dig(workload, "metadata", "creationTimestamp"),
-        "reserved_at": true_since(workload, "QuotaReserved"),
-        "admitted_at": true_since(workload, "Admitted"),
+        "queued_at": workload and workload.created,
+        "reserved_at": reservation and reservation.at,
+        "admitted_at": workload and workload.since("Admitted"),
         **verdict_result(verdict),
     }
 
@@ -64,9 +68,8 @@ def summary(status: str, admitted: JSON | None) -> str:
     return str(admitted["state"].capitalize() + (f" ({admitted['cause']})" if admitted["cause"] else ""))
 
 
-def _telling_condition(workload: JSON | None) -> JSON:
+def _telling_condition(workload: Workload) -> JSON:
     """Admitted if it is, and otherwise the latest. Among equals, the last in the list."""
-    if has_condition(workload, "Admitted"):
-        return condition_of(workload, "Admitted")
-    conditions: list[JSON] = dig(workload, "status", "conditions", default=[])
-    return max(reversed(conditions), key=lambda condition: condition.get("lastTransitionTime", ""), default={})
+    if workload.is_admitted:
+        return workload.conditions["Admitted"]
+    return max(reversed(workload.conditions.values()), key=lambda each: each.get("lastTransitionTime", ""), default={})

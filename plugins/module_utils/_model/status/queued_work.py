@@ -1,4 +1,4 @@
-"""A Job, a service or a Pod, cut down to what bears on its admission."""
+"""A Job, a service, a Pod or other work, cut down to what bears on its admission."""
 
 from __future__ import annotations
 
@@ -6,51 +6,86 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from ..._json import JSON, dig
-from ..incidents.managed_work import ADMISSION_GATE
-from ..names import PRIORITY_CLASS_LABEL, QUEUE_LABEL
-from ..objects import condition_of, has_condition, labels_of, name_of, namespace_of
+from ..admission.enrollment import is_unfinished
+from ..gated.mark import GATED_JOB_LABEL
+from ..names import KUEUE_MANAGED_LABEL, PRIORITY_CLASS_LABEL, QUEUE_LABEL
+from ..objects import annotations_of, condition_of, is_terminating, labels_of, name_of, namespace_of
+from .demand import Outline, outline_of
+from .workloads import Owner, Workload, owners_of
+
+ADMISSION_GATE = "kueue.x-k8s.io/admission"
+# Kueue takes this one off once it has placed the Pod in the topology.
+TOPOLOGY_GATE = "kueue.x-k8s.io/topology"
+SERVICE_KINDS = frozenset(
+    {"DaemonSet", "Deployment", "LeaderWorkerSet", "RayCluster", "RayService", "ReplicaSet", "StatefulSet"}
+)
+"""These never end by themselves."""
+
+_POD_FINALIZER = "kueue.x-k8s.io/managed"
+_NO_PODS = outline_of([])
+_TOPOLOGY_REQUESTS = ("required", "preferred", "unconstrained")
 
 
 @dataclass(frozen=True)
 class Work:
-    """A Job or a StatefulSet."""
-
     kind: str
     namespace: str
     name: str
     uid: str
     created: str
-    local_queue: str | None
-    priority_class: str | None
-    is_suspended: bool
-    pod_spec: JSON
-    pod_count: int
+    owners: tuple[Owner, ...] = ()
+    local_queue: str | None = None
+    priority_class: str | None = None
+    template_hash: str = ""
+    is_suspended: bool = False
+    is_finalizing: bool = False
+    is_gated_job: bool = False
+    pod_class: str | None = None
+    pod_count: int | None = None
+    """Known, like `outline`, only for a kind that has one pod template."""
+    outline: Outline = _NO_PODS
 
     @classmethod
     def of(cls, kind: str, raw: JSON) -> Work:
-        spec, labels = raw["spec"], labels_of(raw)
-        parallelism = spec.get("parallelism", 1)
+        spec, labels = raw.get("spec") or {}, labels_of(raw)
+        template = spec.get("template") or {}
+        count = _pod_count(spec) if template.get("spec") else None
         return cls(
             kind=kind,
             namespace=namespace_of(raw),
             name=name_of(raw),
             uid=raw["metadata"]["uid"],
             created=raw["metadata"]["creationTimestamp"],
+            owners=owners_of(raw),
             local_queue=labels.get(QUEUE_LABEL),
             priority_class=labels.get(PRIORITY_CLASS_LABEL),
-            is_suspended=bool(spec.get("suspend")),
-            pod_spec=spec["template"]["spec"],
-            pod_count=spec.get("replicas", min(parallelism, spec.get("completions", parallelism))),
+            template_hash=labels.get("pod-template-hash", ""),
+            is_suspended=bool(spec.get("suspend") or dig(spec, "runPolicy", "suspend")),
+            is_finalizing=is_terminating(raw) and _has_finalizer(raw),
+            is_gated_job=GATED_JOB_LABEL in labels,
+            pod_class=dig(template, "spec", "priorityClassName"),
+            pod_count=count,
+            outline=_NO_PODS if count is None else outline_of([_pod_set(template, count)]),
         )
 
     @property
-    def pod_sets(self) -> list[JSON]:
-        """As its Workload would list them."""
-        return [{"count": self.pod_count, "template": {"spec": self.pod_spec}}]
+    def source(self) -> tuple[str, str]:
+        """The kind and name of what must be deleted, since a service would replace its Pod."""
+        service = next((owner for owner in self.owners if owner.kind in SERVICE_KINDS), None)
+        if self.kind != "Pod" or service is None:
+            return self.kind, self.name
+        if service.kind == "ReplicaSet" and self.template_hash:
+            return "Deployment", service.name.removesuffix(f"-{self.template_hash}")
+        return service.kind, service.name
 
     def waits_for_kueue(self, pods: list[JSON]) -> bool:
         """A queue label alone does not show that: outside an enrolled namespace, such work simply runs."""
         return self.local_queue is not None and (self.is_suspended or any(map(is_gated_by_kueue, pods)))
+
+
+def is_outstanding(kind: str, obj: JSON) -> bool:
+    """A Pod that has ended still needs Kueue while it carries Kueue's finalizer."""
+    return is_unfinished(kind, obj) or _has_finalizer(obj)
 
 
 def scheduling_gates(pod: JSON) -> list[str]:
@@ -61,18 +96,35 @@ def is_gated_by_kueue(pod: JSON) -> bool:
     return ADMISSION_GATE in scheduling_gates(pod)
 
 
+def is_kueues_pod(pod: JSON) -> bool:
+    return labels_of(pod).get(KUEUE_MANAGED_LABEL) == "true" or is_gated_by_kueue(pod)
+
+
 def is_unschedulable(pod: JSON) -> bool:
     return condition_of(pod, "PodScheduled").get("reason") == "Unschedulable"
 
 
-def admission_state(workload: JSON | None) -> str:
+def admission_state(workload: Workload | None) -> str:
     """Reserved but not yet admitted is still queued."""
-    return "pending" if workload is None else "admitted" if has_condition(workload, "Admitted") else "queued"
-
-
-def true_since(obj: JSON | None, condition: str) -> str | None:
-    return condition_of(obj, condition).get("lastTransitionTime") if has_condition(obj, condition) else None
+    return "pending" if workload is None else "admitted" if workload.is_admitted else "queued"
 
 
 def seconds_since(timestamp: str, now: datetime | None = None) -> int:
     return max(0, int(((now or datetime.now(UTC)) - datetime.fromisoformat(timestamp)).total_seconds()))
+
+
+def _has_finalizer(obj: JSON) -> bool:
+    return _POD_FINALIZER in dig(obj, "metadata", "finalizers", default=())
+
+
+def _pod_count(spec: JSON) -> int:
+    parallelism: int = spec.get("parallelism", 1)
+    return int(spec.get("replicas", min(parallelism, spec.get("completions", parallelism))))
+
+
+def _pod_set(template: JSON, count: int) -> JSON:
+    """As its Workload would list it."""
+    asked = annotations_of(template)
+    keys = {kind: f"kueue.x-k8s.io/podset-{kind}-topology" for kind in _TOPOLOGY_REQUESTS}
+    request = {kind: asked[key] for kind, key in keys.items() if key in asked}
+    return {"count": count, "template": template, "topologyRequest": request}

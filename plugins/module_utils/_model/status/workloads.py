@@ -1,19 +1,20 @@
-"""Kueue's Workloads and ClusterQueues, cut down to what says who waits and who holds quota."""
+"""Kueue's Workloads, cut down to what says who waits, why, and who holds quota."""
 
 from __future__ import annotations
 
-import json
-from dataclasses import dataclass
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from ..._json import JSON, dig
-from ..amounts import Amounts, largest, read_amounts, total
-from ..objects import condition_of, has_condition, name_of, namespace_of
-from ..pods.charge import KueueRules, Surroundings, as_kueue_sees, pod_charge
-from ..pods.pod_spec import PodSpec
+from ..amounts import Amounts, read_amounts, total
+from ..gated.mark import GATED_BY_ANNOTATION
 from ..quantity import ZERO, Quantity
-from ..queues.queue_objects import stop_policy
+from .demand import Outline, estimated_demand, outline_of
+
+_PARENT_LABEL = "kueue.x-k8s.io/concurrent-admission-parent"
 
 
 class Owner(NamedTuple):
@@ -22,12 +23,48 @@ class Owner(NamedTuple):
     uid: str
 
 
+Ancestors = Callable[[Iterable[Owner]], Iterable[Owner]]
+"""Gives these owners, then theirs, and so on."""
+
+
 def owners_of(obj: JSON) -> tuple[Owner, ...]:
-    references = dig(obj, "metadata", "ownerReferences", default=())
+    references = obj["metadata"].get("ownerReferences") or ()
     return tuple(Owner(each["kind"], each["name"], each["uid"]) for each in references)
 
 
-@dataclass(frozen=True)
+class Check(NamedTuple):
+    """How far one AdmissionCheck is with one Workload."""
+
+    name: str
+    state: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reservation:
+    cluster_queue: str
+    at: str | None
+    usage: Amounts | None
+    flavors: tuple[str, ...]
+    open_checks: tuple[Check, ...]
+
+    @classmethod
+    def of(cls, status: JSON, at: str | None) -> Reservation:
+        assigned = status["admission"].get("podSetAssignments") or ()
+        return cls(
+            cluster_queue=status["admission"]["clusterQueue"],
+            at=at,
+            usage=total(read_amounts(each.get("resourceUsage")) for each in assigned) if assigned else None,
+            flavors=tuple(dict.fromkeys(name for each in assigned for name in (each.get("flavors") or {}).values())),
+            open_checks=tuple(
+                Check(each["name"], each["state"], each.get("message", ""))
+                for each in status.get("admissionChecks") or ()
+                if each["state"] != "Ready"
+            ),
+        )
+
+
+@dataclass(frozen=True, slots=True)
 class Workload:
     namespace: str
     name: str
@@ -35,128 +72,141 @@ class Workload:
     created: str
     owners: tuple[Owner, ...]
     local_queue: str
-    reserved_in: str | None
-    """The ClusterQueue whose quota it holds."""
-    requests: Amounts
     priority: int
+    priority_class: str | None
+    outline: Outline
+    gates: str
     is_active: bool
-    is_parked: bool
-    """Kueue keeps it out of its queue: it is gated, or its StatefulSet is scaled to zero."""
-    is_evicted: bool
-    is_finished: bool
+    is_parent: bool
+    """Concurrent admission tries it through a variant for each flavor."""
+    conditions: dict[str, JSON]
+    """By type, in Kueue's order."""
+    reservation: Reservation | None
+    requeue_at: str | None
+    evictions: tuple[JSON, ...]
 
     @classmethod
     def of(cls, raw: JSON) -> Workload:
-        reserves = has_condition(raw, "QuotaReserved")
+        metadata, spec, status = raw["metadata"], raw["spec"], raw.get("status") or {}
+        conditions = {each["type"]: each for each in status.get("conditions") or ()}
+        reserved = conditions.get("QuotaReserved", {})
+        reserves = reserved.get("status") == "True" and "admission" in status
         return cls(
-            namespace=namespace_of(raw),
-            name=name_of(raw),
-            uid=raw["metadata"]["uid"],
-            created=raw["metadata"]["creationTimestamp"],
+            namespace=metadata["namespace"],
+            name=metadata["name"],
+            uid=metadata["uid"],
+            created=metadata["creationTimestamp"],
             owners=owners_of(raw),
-            local_queue=dig(raw, "spec", "queueName", default=""),
-            reserved_in=dig(raw, "status", "admission", "clusterQueue") if reserves else None,
-            requests=_requests(raw),
-            priority=dig(raw, "spec", "priority", default=0),
-            is_active=dig(raw, "spec", "active", default=True),
-            is_parked=condition_of(raw, "QuotaReserved").get("reason") in ("AdmissionGated", "OnHold"),
-            is_evicted=has_condition(raw, "Evicted"),
-            is_finished=has_condition(raw, "Finished"),
+            local_queue=spec.get("queueName", ""),
+            priority=spec.get("priority", 0),
+            priority_class=dig(spec, "priorityClassRef", "name"),
+            outline=outline_of(spec["podSets"], status.get("resourceRequests") or ()),
+            gates=dig(metadata, "annotations", GATED_BY_ANNOTATION, default=""),
+            is_active=spec.get("active", True),
+            is_parent=dig(metadata, "labels", _PARENT_LABEL) == "true",
+            conditions=conditions,
+            reservation=Reservation.of(status, reserved.get("lastTransitionTime")) if reserves else None,
+            requeue_at=dig(status, "requeueState", "requeueAt"),
+            evictions=tuple(dig(status, "schedulingStats", "evictions", default=())),
         )
+
+    def has(self, condition: str) -> bool:
+        return condition in self.conditions and self.conditions[condition]["status"] == "True"
+
+    def awaits(self, check: str) -> bool:
+        return self.reservation is not None and any(each.name == check for each in self.reservation.open_checks)
+
+    def since(self, condition: str) -> str | None:
+        return self.conditions[condition].get("lastTransitionTime") if self.has(condition) else None
+
+    @property
+    def why_unreserved(self) -> JSON:
+        """Kueue's last word on it, which can be absent or out of date."""
+        return {} if self.has("QuotaReserved") else self.conditions.get("QuotaReserved", {})
+
+    @property
+    def reserved_in(self) -> str | None:
+        """The ClusterQueue whose quota it holds."""
+        return self.reservation.cluster_queue if self.reservation else None
+
+    @property
+    def requests(self) -> Amounts:
+        """Kueue's own figures where it wrote any. Of many look-alikes that wait, it evaluates only a few."""
+        usage = self.reservation.usage if self.reservation else None
+        return estimated_demand(self.outline).requests if usage is None else usage
+
+    @property
+    def is_admitted(self) -> bool:
+        return self.has("Admitted")
+
+    @property
+    def is_evicted(self) -> bool:
+        return self.has("Evicted")
+
+    @property
+    def is_finished(self) -> bool:
+        return self.has("Finished")
+
+    @property
+    def is_idle(self) -> bool:
+        """A StatefulSet that is scaled to zero keeps its Workload, and waits for nothing."""
+        return self.why_unreserved.get("reason") == "OnHold"
+
+    @property
+    def is_parked(self) -> bool:
+        """Kueue keeps it out of its queue."""
+        return bool(self.gates) or self.is_idle
 
     @property
     def is_waiting(self) -> bool:
-        return self.is_active and not (self.is_parked or self.is_finished or self.reserved_in)
+        return self.is_active and not (self.is_parked or self.is_finished or self.reservation)
+
+    @property
+    def backs_off(self) -> bool:
+        """It was evicted, and its next try is not due yet."""
+        return self.requeue_at is not None and datetime.fromisoformat(self.requeue_at) > datetime.now(UTC)
 
     @property
     def is_variant(self) -> bool:
-        """Concurrent admission makes one for each flavor, and its parent already stands for the work."""
-        return any(owner.kind == "Workload" for owner in self.owners)
+        """Its parent already stands for the work."""
+        return self.owner.kind == "Workload" and self.owner.uid != self.uid
 
     @property
     def owner(self) -> Owner:
         """A StatefulSet's Pods can be owners too, and so is the StatefulSet."""
-        owners = self.owners or (Owner("Workload", self.name, self.uid),)
-        return next((owner for owner in owners if owner.kind != "Pod"), owners[0])
+        for owner in self.owners:
+            if owner.kind != "Pod":
+                return owner
+        return self.owners[0] if self.owners else Owner("Workload", self.name, self.uid)
+
+    @property
+    def pod_count(self) -> int:
+        return sum(pod_set.count for pod_set in estimated_demand(self.outline).pod_sets)
 
     @property
     def size(self) -> tuple[Quantity, Quantity]:
         return self.requests.get("cpu", ZERO), self.requests.get("memory", ZERO)
 
 
-@dataclass(frozen=True)
-class QueueLoad:
-    """A ClusterQueue as Kueue last described it, which can be stale."""
+def once_each(workloads: Iterable[JSON]) -> Iterator[Workload]:
+    """One Workload for each piece of work. Variants are left out, and their parents come last.
 
-    name: str
-    waiting: int
-    reserving: int
-    is_active: bool
-    stop_policy: str | None
-    quota: Amounts
-    free: Amounts
-
-    @classmethod
-    def of(cls, raw: JSON) -> QueueLoad:
-        quotas = _by_flavor(
-            [flavor for group in dig(raw, "spec", "resourceGroups", default=()) for flavor in group["flavors"]],
-            "nominalQuota",
-        )
-        reserved = _by_flavor(dig(raw, "status", "flavorsReservation", default=[]), "total")
-        return cls(
-            name=name_of(raw),
-            waiting=dig(raw, "status", "pendingWorkloads", default=0),
-            reserving=dig(raw, "status", "reservingWorkloads", default=0),
-            is_active=has_condition(raw, "Active"),
-            stop_policy=stop_policy(raw),
-            quota=largest(quotas.values()),
-            free=largest(
-                {name: amount - reserved.get(flavor, {}).get(name, ZERO) for name, amount in quota.items()}
-                for flavor, quota in quotas.items()
-            ),
-        )
-
-    def has_room_for(self, workload: Workload) -> bool:
-        return self.is_active and self.stop_policy is None and _within(workload.requests, self.free)
-
-    def could_ever_admit(self, workload: Workload) -> bool:
-        return _within(workload.requests, self.quota)
-
-    def __str__(self) -> str:
-        return f"{self.name}{' (held)' if self.stop_policy else ''} {self.waiting} waiting, {self.reserving} running"
-
-
-def _within(requests: Amounts, room: Amounts) -> bool:
-    return all(amount <= room.get(name, ZERO) for name, amount in requests.items() if amount)
-
-
-def _by_flavor(flavors: list[JSON], field: str) -> dict[str, Amounts]:
-    return {
-        flavor["name"]: read_amounts({each["name"]: each.get(field, 0) for each in flavor["resources"]})
-        for flavor in flavors
-    }
-
-
-def _requests(workload: JSON) -> Amounts:
-    """Kueue's own figures where it wrote any. Of many look-alikes that wait, it evaluates only a few."""
-    if assigned := dig(workload, "status", "admission", "podSetAssignments"):
-        return total(read_amounts(each.get("resourceUsage")) for each in assigned)
-    if evaluated := dig(workload, "status", "resourceRequests"):
-        return total(read_amounts(each.get("resources")) for each in evaluated)
-    pod_sets = workload["spec"]["podSets"]
-    return total(_estimate(json.dumps(_sizes(each["template"]["spec"])), each.get("count", 1)) for each in pod_sets)
-
-
-def _sizes(spec: JSON) -> JSON:
-    containers = {
-        key: [{field: each.get(field) for field in ("resources", "restartPolicy")} for each in spec.get(key, ())]
-        for key in ("initContainers", "containers")
-    }
-    return containers | {"resources": spec.get("resources"), "overhead": spec.get("overhead")}
-
-
-@lru_cache(maxsize=256)
-def _estimate(sizes: str, count: int) -> Amounts:
-    """A backlog has thousands of Workloads and a handful of sizes."""
-    pod = as_kueue_sees(PodSpec.from_json(json.loads(sizes)), None, Surroundings())
-    return {name: amount * count for name, amount in pod_charge(pod, KueueRules()).items()}
+    Kueue tells a parent only of a variant that is admitted. Until then the parent takes over what its variants have
+    reserved, or it would seem to wait beside free quota while they wait for their checks.
+    """
+    parents = []
+    reserved: dict[str, list[Reservation]] = defaultdict(list)
+    for workload in map(Workload.of, workloads):
+        if workload.is_parent:
+            parents.append(workload)
+        elif not workload.is_variant:
+            yield workload
+        elif workload.reservation and not (workload.is_finished or workload.is_evicted):
+            reserved[workload.owner.uid].append(workload.reservation)
+    for parent in parents:
+        if parent.reservation or not (held := reserved.get(parent.uid)):
+            yield parent
+        else:
+            flavors = tuple(flavor for each in held for flavor in each.flavors)
+            checks = tuple(check for each in held for check in each.open_checks)
+            yield replace(parent, reservation=replace(held[0], flavors=flavors, open_checks=checks))

@@ -14,8 +14,10 @@ from ..._model.admission.toggle import is_still_enrolling
 from ..._model.names import STANDING_LABEL, QueueNames
 from ..._model.objects import labels_of, name_of, namespace_of
 from ..._model.records import DeploymentRecord, Destinations
+from ..._model.status.cluster_queue import Counts
 from ..controller.status import api_service_reports, read_controller
 from ..records import read_cluster_record, read_deployment_record, read_deployment_records, read_stage_record
+from ..status.queue_reads import read_queues, recount, routes
 from .bypass import standing_namespaces
 
 
@@ -62,12 +64,12 @@ def _remains(
         return Remains(record)
     others = [other for other in read_deployment_records(cluster) if other.deployment != record.deployment]
     runners, sandboxes = _job_namespaces(cluster, record.deployment, [record, *others], destinations.names)
-    queues = [*cluster.list_in(LOCAL_QUEUE, [*standing, *runners, *sandboxes])]
+    counts = _count_work(cluster, destinations, [*standing, *runners, *sandboxes])
     controller = read_controller(cluster, controller_namespace)
     return Remains(
         record,
-        waiting=sum(dig(queue, "status", "pendingWorkloads", default=0) for queue in queues),
-        running=sum(dig(queue, "status", "reservingWorkloads", default=0) for queue in queues),
+        waiting=counts.pending,
+        running=counts.reserving,
         standing_namespaces=standing,
         job_namespaces=[*runners, *sandboxes],
         sandbox_namespaces=sandboxes,
@@ -80,6 +82,18 @@ def _remains(
         controller_fault=None if controller.is_serving else controller.rollout_obstacle,
         visibility_apis=[service["name"] for service in api_service_reports(cluster, controller.namespace)],
     )
+
+
+def _count_work(cluster: Cluster, destinations: Destinations, namespaces: list[str]) -> Counts:
+    """From the LocalQueues' status, except where that counts variants."""
+    miscounting = {name for name, queue in read_queues(cluster, destinations).items() if queue.miscounts}
+    local_queues = [*cluster.list_in(LOCAL_QUEUE, namespaces)]
+    counts = recount(cluster, {way for way, name in routes(local_queues).items() if name in miscounting})
+    for queue in local_queues:
+        if dig(queue, "spec", "clusterQueue") not in miscounting:
+            counts.pending += dig(queue, "status", "pendingWorkloads", default=0)
+            counts.reserving += dig(queue, "status", "reservingWorkloads", default=0)
+    return counts
 
 
 def _job_namespaces(

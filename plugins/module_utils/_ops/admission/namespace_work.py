@@ -11,7 +11,7 @@ from ..._model.admission.enrollment import Work, is_managed, is_top_level, is_un
 from ..._model.controller.integrations import POD_FRAMEWORK
 from ..._model.names import QUEUE_LABEL
 from ..._model.status.workloads import Workload
-from ..incidents.work_census import served_kinds
+from ..status.kinds import served_kinds
 
 # These replace their Pods for ever, and Kueue's Pod integration would gate every replacement.
 _SERVICES = (DEPLOYMENT, STATEFUL_SET, DAEMON_SET, REPLICA_SET)

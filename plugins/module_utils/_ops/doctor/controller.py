@@ -8,23 +8,23 @@ from ..._errors import some_of
 from ..._json import dig
 from ..._kube.resources import NAMESPACE, WORKLOAD
 from ..._model.admission.bypass import is_for_work
-from ..._model.controller.spec import PODS_READY_WARNING
+from ..._model.controller.health import manager_container, version_of
+from ..._model.controller.promises import LiveKueue, gates_in_flags
 from ..._model.controller.version import KueueVersion
 from ..._model.doctor.checkup import Caution
+from ..._model.doctor.controller_checkup import known_bugs, setting_findings, stuck_namespaces
 from ..._model.incidents.findings import REINSTALL, RESTORE_CONTROLLER, Finding
 from ..._model.jobs.footprint import why_terminating
 from ..._model.objects import is_terminating, name_of
 from ..._model.pods.placement import selector_requirements
 from ..._model.records import InstalledController
-from ..._model.status.queued_work import seconds_since
 from ..admission.bypass import WEBHOOK_CONFIGURATIONS
 from ..controller.crds import read_crds
-from ..controller.status import controller_report, read_controller, stalled_deletions
+from ..controller.status import controller_report, stalled_deletions
 from ..jobs.removal import stalling_api_services
 from ..queues.budget_reads import read_kueue_configuration
 from ..status.facts import ClusterFacts
 
-_STUCK_SECONDS = 300
 _STORAGE_VERSION = WORKLOAD.api_version.rpartition("/")[2]
 
 
@@ -35,23 +35,21 @@ def controller_findings(facts: ClusterFacts) -> Iterator[Finding]:
     report = controller_report(facts.cluster, installed.namespace)
     # Those have a finding of their own.
     of_api_services = {f"{stalled_deletions(service)}." for service in report.get("api_services", ())}
+    step = RESTORE_CONTROLLER if facts.controller.deployment else REINSTALL
+    step = "tell those who run this Kueue" if installed.external else step
     for fault in report["faults"]:
         if fault not in of_api_services:
             is_down = facts.controller_fault is not None and fault == report["faults"][0]
-            yield Finding("controller_down" if is_down else "controller", fault, RESTORE_CONTROLLER)
+            yield Finding("controller_down" if is_down else "controller", fault, step)
     yield from _webhook_findings(facts, installed)
     yield from _crd_findings(facts)
-    yield from _version_findings(facts, installed)
+    yield from _setting_findings(facts, installed)
 
 
 def deletion_findings(facts: ClusterFacts) -> Iterator[Finding]:
     for fault in stalling_api_services(facts.cluster):
         yield Finding("api_service_unavailable", fault, "restore that server, or delete the APIService if it is unused")
-    stuck = [
-        name
-        for name, namespace in facts.namespaces.items()
-        if is_terminating(namespace) and seconds_since(namespace["metadata"]["deletionTimestamp"]) > _STUCK_SECONDS
-    ]
+    stuck = stuck_namespaces(facts.namespaces.values())
     if stuck and (first := facts.cluster.get(NAMESPACE, stuck[0])):
         what = f"Deleted minutes ago, and still there: {some_of(stuck, 5)}. {why_terminating(first)}."
         yield Caution("namespace_stuck", what, "deal with what holds it; a finalizer goes when its controller is done")
@@ -91,19 +89,20 @@ def _crd_findings(facts: ClusterFacts) -> Iterator[Finding]:
         yield Caution("old_stored_version", what, "write each object once, then prune the CRD's status.storedVersions")
 
 
-def _version_findings(facts: ClusterFacts, installed: InstalledController) -> Iterator[Finding]:
-    version = KueueVersion.parse(installed.version, "The installed version")
-    if (version.minor, version.patch) == (19, 0):
-        what = "Kueue 0.19.0 can keep a namespace from being deleted, with 'workload owner not found'."
-        yield Caution("known_bug", what, "set kueue_chart_version to 0.19.1 or newer")
-    containers = dig(
-        read_controller(facts.cluster, installed.namespace).deployment, "spec", "template", "spec", "containers"
+def _setting_findings(facts: ClusterFacts, installed: InstalledController) -> Iterator[Finding]:
+    deployment = facts.controller.deployment
+    if deployment is None:
+        return
+    # Those who run someone else's Kueue can upgrade it at any time.
+    version = KueueVersion.parse(version_of(deployment) if installed.external else installed.version, "Kueue's version")
+    yield from known_bugs(version)
+    live = LiveKueue(
+        namespace=installed.namespace,
+        version=version,
+        config=read_kueue_configuration(facts.cluster, installed),
+        flag_gates=gates_in_flags(manager_container(deployment).get("args", [])),
+        webhooks=[],
     )
-    is_disabled = any(
-        "DisableWaitForPodsReady=true" in word for each in containers or () for word in each.get("args", ())
-    )
-    is_configured = "waitForPodsReady" in read_kueue_configuration(facts.cluster, installed)
-    if containers and not is_disabled and (is_configured or version.waits_for_pods_ready_by_default):
-        yield Caution(
-            "wait_for_pods_ready", PODS_READY_WARNING, "remove it from kueue_controller_config, unless that is wanted"
-        )
+    published = facts.record.destinations.role_of_queue if facts.record.destinations else {}
+    queues = [facts.queues[name] for name in published if name in facts.queues]
+    yield from setting_findings(live, queues, is_ours=not installed.external)

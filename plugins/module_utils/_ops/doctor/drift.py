@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 
 from ..._errors import some_of
 from ..._json import JSON
@@ -12,7 +13,9 @@ from ..._model.admission.enrollment import namespace_labels, parse_namespaces
 from ..._model.admission.toggle import is_still_enrolling
 from ..._model.controller.spec import parse_controller_spec
 from ..._model.doctor.checkup import Caution
+from ..._model.doctor.queue_checkup import only_quotas_differ
 from ..._model.incidents.findings import Finding, external_submitter_finding
+from ..._model.projects.naming import wanted_queues
 from ..._model.queues.budgets import parse_budgets
 from ..._model.records import DeploymentRecord
 from ..._model.rollout.settings import manages_kueue
@@ -31,7 +34,7 @@ def drift_findings(facts: ClusterFacts, settings: JSON) -> Iterator[Finding]:
     deployment = settings["deployment"]
     record = read_deployment_record(facts.cluster, deployment) or DeploymentRecord(deployment)
     if manages_kueue(settings):
-        yield from _drift(_installation(facts, settings), remedies.reinstall(deployment) or "")
+        yield from _installation_drift(facts, settings)
     if record.rollback:
         resume = remedies.playbook("enroll", deployment, "-e", f"kueue_resume_after_rollback={record.rollback.id}")
         what = f"{deployment} is rolled back since {record.rollback.at} ({record.rollback.reason})."
@@ -41,29 +44,41 @@ def drift_findings(facts: ClusterFacts, settings: JSON) -> Iterator[Finding]:
     yield from _drift(_admission(facts, settings, record), remedies.playbook("enroll", deployment))
 
 
-def _drift(differences: Iterator[str], command: str) -> Iterator[Finding]:
+def _drift(differences: Iterable[str], command: str) -> Iterator[Finding]:
     if found := [*differences]:
         what = f"The cluster differs from the inventory: {some_of(found, 8)}."
         yield Finding("drift", what, f"correct the inventory, or apply it (--check --diff shows how): {command}")
 
 
-def _installation(facts: ClusterFacts, settings: JSON) -> Iterator[str]:
-    if facts.record.owner not in (None, settings["deployment"]):
-        yield f"its owner is {facts.record.owner}"
-        return
-    if facts.record.destinations is None:
-        yield "the install stage has not passed"
-        return
-    if facts.record.destinations.name_prefix != settings["name_prefix"]:
-        yield f"its name prefix is {facts.record.destinations.name_prefix}"
-    if not settings["controller_external"]:
-        yield from _release(facts, settings)
+def _installation_drift(facts: ClusterFacts, settings: JSON) -> Iterator[Finding]:
+    deployment, destinations = settings["deployment"], facts.record.destinations
+    reinstall = remedies.reinstall(deployment) or ""
+    if facts.record.owner not in (None, deployment):
+        return _drift([f"its owner is {facts.record.owner}"], reinstall)
+    if destinations is None:
+        return _drift(["the install stage has not passed"], reinstall)
+    partitions = parse_budgets(settings["queues"], f"{PREFIX}queues")
+    differences = [*_installation(facts, settings, partitions)]
 
     rehearsal = Writer(facts.cluster, check_mode=True)
-    budgets = parse_budgets(settings["queues"], f"{PREFIX}queues")
-    for (resource, name), wanted in wanted_objects(facts.record.destinations, budgets).items():
-        rehearsal.reconcile(resource, name, None, wanted)
-    yield from (f"{each.subject} {'differs' if each.before else 'is missing'}" for each in rehearsal.changes)
+    queues = {name: queue for name, queue in destinations.cluster_queues.items() if name in partitions}
+    wanted = wanted_objects(replace(destinations, cluster_queues=queues), {name: partitions[name] for name in queues})
+    for (resource, name), decision in wanted.items():
+        rehearsal.reconcile(resource, name, None, decision)
+    # `budgets` applies amounts in seconds, and needs no registry.
+    is_quick = not differences and all(only_quotas_differ(each.before, each.after) for each in rehearsal.changes)
+    differences += [f"{each.subject} {'differs' if each.before else 'is missing'}" for each in rehearsal.changes]
+    return _drift(differences, remedies.playbook("budgets", deployment) if is_quick else reinstall)
+
+
+def _installation(facts: ClusterFacts, settings: JSON, partitions: Collection[str]) -> Iterator[str]:
+    published = facts.destinations.cluster_queues
+    if facts.destinations.name_prefix != settings["name_prefix"]:
+        yield f"its name prefix is {facts.destinations.name_prefix}"
+    yield from (f"the partition {name} is missing" for name in partitions if name not in published)
+    yield from (f"it also has the partition {name}" for name in published if name not in partitions)
+    if not settings["controller_external"]:
+        yield from _release(facts, settings)
     if parse_telemetry(settings, "telemetry_") != read_telemetry_record(facts.cluster):
         yield "other telemetry is configured"
 
@@ -101,3 +116,6 @@ def _admission(facts: ClusterFacts, settings: JSON, record: DeploymentRecord) ->
             yield f"namespace {name} is not enrolled as {role}"
         elif record.local_queue not in facts.local_queues.get(name, {}):
             yield f"LocalQueue {name}/{record.local_queue} is missing"
+    for namespace, name in sorted(wanted_queues(settings)):
+        if name not in facts.local_queues.get(namespace, {}):
+            yield f"the project queue {namespace}/{name} is missing"

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 from ..._errors import GatehouseError
 from ..._json import JSON
 from ..._kube.cluster import Cluster
+from ..._kube.read_ahead import read_ahead
 from ..._kube.resources import JOB, POD, STATEFUL_SET
-from ..._model import remedies
-from ..._model.doctor.checkup import Caution, doctor_result
+from ..._model.doctor.checkup import doctor_result
+from ..._model.doctor.pod_checkup import PodCheckup
+from ..._model.doctor.queue_checkup import queue_findings
 from ..._model.doctor.work_checkup import WorkCheckup
-from ..._model.incidents.findings import REINSTALL, Finding
-from ..._model.names import ROLE_OF_PARTITION
-from ..._model.queues.budgets import budget_warnings
+from ..._model.incidents.findings import Finding
 from ..records import read_telemetry_record
 from ..status.backlog import Backlog
 from ..status.facts import ClusterFacts
@@ -29,7 +29,7 @@ def examine(cluster: Cluster, settings: JSON) -> JSON:
         parts |= {"controller": controller_findings, "namespace deletion": deletion_findings}
     parts["inventory"] = lambda _: drift_findings(facts, settings)
     if facts.record.destinations:
-        parts |= {"queues": _queue_findings, "work": _work_findings, "telemetry": _telemetry_findings}
+        parts |= {"queues": queue_findings, "work": _work_findings, "telemetry": _telemetry_findings}
 
     findings: list[Finding] = []
     checked = []
@@ -43,33 +43,12 @@ def examine(cluster: Cluster, settings: JSON) -> JSON:
     return doctor_result(cluster.identity, settings["deployment"], checked, findings)
 
 
-def _queue_findings(facts: ClusterFacts) -> Iterator[Finding]:
-    destinations = facts.destinations
-    for partition, name in destinations.cluster_queues.items():
-        queue, labels = facts.queues.get(name), destinations.names.enrollment_labels(ROLE_OF_PARTITION[partition])
-        if queue is None:
-            yield Finding("queue_missing", f"ClusterQueue {name} does not exist.", REINSTALL)
-            continue
-        if queue.is_terminating:
-            what = f"ClusterQueue {name} was deleted, and stays while {queue.load.reserving} Workloads hold its quota."
-            yield Finding("queue_terminating", what, f"let them end or delete them, then {REINSTALL}")
-        elif queue.load.stop_policy:
-            yield Caution("queue_held", f"ClusterQueue {name} is held, and admits nothing.", remedies.open_queue(name))
-        elif not queue.load.is_active:
-            yield Finding("queue_inactive", f"ClusterQueue {name} is not active: {queue.activity}", REINSTALL)
-        if not queue.selects(labels):
-            what = f"The namespaceSelector of ClusterQueue {name} does not select enrolled namespaces."
-            yield Finding("queue_selector", what, REINSTALL)
-        if warnings := budget_warnings({name: queue.budget}, "ClusterQueue"):
-            yield Caution("tiny_quota", " ".join(warnings), "correct kueue_queues, and run the budgets playbook")
-
-
 def _work_findings(facts: ClusterFacts) -> Iterator[Finding]:
     """What is made comes before its maker here, so that a Pod never lacks an owner that was merely new."""
     backlog = Backlog(facts)
-    checkup = WorkCheckup(backlog.places, facts.rules)
+    checkup = WorkCheckup(PodCheckup(backlog.places, facts.rules, facts.lineage.ancestors))
     checkup.entries += backlog.stream(checkup.see_workload)
-    for pod in facts.cluster.list(POD):
+    for pod in read_ahead(facts.cluster.list(POD)):
         checkup.see_pod(pod)
     for resource in (STATEFUL_SET, JOB):
         for raw in facts.cluster.list(resource):

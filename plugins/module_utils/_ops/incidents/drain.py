@@ -21,13 +21,17 @@ from ..._model.incidents.findings import (
     stray_findings,
     work_findings,
 )
-from ..._model.incidents.managed_work import Remaining, is_outstanding
+from ..._model.incidents.managed_work import Remaining
 from ..._model.records import ClusterRecord, DeploymentRecord, Destinations
-from ..._model.status.workloads import QueueLoad, Workload
+from ..._model.status.cluster_queue import Queue
+from ..._model.status.queued_work import is_outstanding
+from ..._model.status.workloads import Workload
 from ..controller.status import read_controller
-from ..queues.waking import end_interrupted_wake, read_queues, wake_if_stalled
+from ..queues.waking import Waker
 from ..records import read_cluster_record, read_deployment_records
-from .work_census import RESOURCE_OF_KIND, take_census
+from ..status.kinds import RESOURCE_OF_KIND
+from ..status.queue_reads import read_queues
+from .work_census import take_census
 
 # Asking again does not mend these.
 _FINAL_STATUSES = (400, 401, 403)
@@ -84,7 +88,7 @@ class Drain:
             self._wake_stalled(record.destinations, queues, look, cursor)
         return look, bool(outage)
 
-    def _census(self, record: ClusterRecord, cursor: Cursor, queues: dict[str, QueueLoad]) -> _Look:
+    def _census(self, record: ClusterRecord, cursor: Cursor, queues: dict[str, Queue]) -> _Look:
         cluster, name = self.writer.cluster, self.described.deployment
         records = {name: self.described} | {each.deployment: each for each in read_deployment_records(cluster)}
         census = take_census(cluster, record, records.values())
@@ -97,21 +101,20 @@ class Drain:
             *work_findings(work),
         ]
         workloads = {Watched.of(each): each.workload for each in work if each.workload}
-        running = sum(workload.reserved_in is not None for workload in workloads.values())
+        running = sum(workload.is_admitted for workload in workloads.values())
         return _Look(progress_line(len(work), running, queues.values()), workloads, findings, work)
 
-    def _wake_stalled(
-        self, destinations: Destinations, queues: dict[str, QueueLoad], look: _Look, cursor: Cursor
-    ) -> None:
+    def _wake_stalled(self, destinations: Destinations, queues: dict[str, Queue], look: _Look, cursor: Cursor) -> None:
         try:
-            end_interrupted_wake(self.writer, destinations)
+            waker = Waker(self.writer, destinations, self.warn)
+            waker.end_interrupted_wake()
             for name, queue in queues.items():
                 waiting = (
                     workload
                     for watched, workload in look.workloads.items()
                     if watched.waits_in == name and watched.uid not in cursor.woken_for
                 )
-                if overlooked := wake_if_stalled(self.writer, destinations, queue, waiting, self.warn):
+                if overlooked := waker.wake_if_stalled(queue, waiting):
                     cursor.woken_for.append(overlooked.uid)
         except Forbidden as error:
             # Someone who may only read can still watch a drain.
@@ -127,11 +130,11 @@ def after_failed_poll(error: ClusterError, cursor: Cursor, *, check_mode: bool) 
     return {"drained": False, "progress": f"Unknown. {error}", "news": [], "cursor": asdict(cursor)}
 
 
-def _glance(cluster: Cluster, cursor: Cursor, queues: dict[str, QueueLoad]) -> _Look | None:
+def _glance(cluster: Cluster, cursor: Cursor, queues: dict[str, Queue]) -> _Look | None:
     """Look at the watched work alone. None if all of it has gone."""
 
     def read(watched: Watched) -> JSON | None:
-        live = cluster.get(RESOURCE_OF_KIND[watched.kind], watched.name, watched.namespace)
+        live = cluster.get(RESOURCE_OF_KIND.get(watched.kind, WORKLOAD), watched.name, watched.namespace)
         is_there = live and live["metadata"]["uid"] == watched.uid and is_outstanding(watched.kind, live)
         return live if is_there else None
 
@@ -142,7 +145,7 @@ def _glance(cluster: Cluster, cursor: Cursor, queues: dict[str, QueueLoad]) -> _
     if not found:
         return None
     workloads = {watched: Workload.of(live) for watched, live in found.items() if watched.kind == WORKLOAD.kind}
-    running = None if cursor.unwatched else sum(each.reserved_in is not None for each in workloads.values())
+    running = None if cursor.unwatched else sum(each.is_admitted for each in workloads.values())
     return _Look(progress_line(len(found) + cursor.unwatched, running, queues.values()), workloads)
 
 

@@ -10,8 +10,10 @@ from ..._kube.resources import CLUSTER_QUEUE, WORKLOAD
 from ..._kube.waiting import TimedOut, wait_until
 from ..._model.objects import has_condition, name_of
 from ..._model.queues.queue_objects import activity_obstacle, stop_policy
-from ..._model.status.workloads import QueueLoad, Workload
+from ..._model.status.cluster_queue import Queue
+from ..._model.status.workloads import once_each
 from ..controller.crds import kueue_objects
+from ..status.queue_reads import count_work
 
 OPEN, HOLD, HOLD_AND_EVICT = "None", "Hold", "HoldAndDrain"
 
@@ -28,12 +30,12 @@ def set_stop_policy(writer: Writer, name: str, policy: str, seconds: int) -> JSO
         wait_until("Kueue to act on it", lambda: _not_in_force(cluster, name), seconds)
         if evicted:
             _wait_for_eviction(cluster, name, seconds)
-    queue = QueueLoad.of(_require_queue(cluster, name))
+    counts = count_work(cluster, Queue.of(_require_queue(cluster, name)))
     return {
         "stop_policy": policy,
         "previous_stop_policy": stop_policy(before) or OPEN,
-        "waiting": queue.waiting,
-        "running": queue.reserving,
+        "waiting": counts.pending,
+        "running": counts.reserving,
         "evicted": evicted,
     }
 
@@ -56,7 +58,7 @@ def _not_in_force(cluster: Cluster, name: str) -> str | None:
 
 def _wait_for_eviction(cluster: Cluster, name: str, seconds: int) -> None:
     def obstacle() -> str | None:
-        reserving = QueueLoad.of(_require_queue(cluster, name)).reserving
+        reserving = Queue.of(_require_queue(cluster, name)).reserving
         return f"{reserving} Workloads still hold quota" if reserving else None
 
     try:
@@ -71,6 +73,6 @@ def _wait_for_eviction(cluster: Cluster, name: str, seconds: int) -> None:
 def _holders(cluster: Cluster, name: str) -> list[str]:
     return [
         f"{workload.owner.kind} {workload.namespace}/{workload.owner.name}"
-        for workload in map(Workload.of, cluster.list(WORKLOAD))
-        if workload.reserved_in == name and not (workload.is_finished or workload.is_variant)
+        for workload in once_each(cluster.list(WORKLOAD))
+        if workload.reserved_in == name and not workload.is_finished
     ]

@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 
 from ..._json import JSON
 from ..._kube.cluster import concurrently
-from ..._kube.resources import JOB, POD, STATEFUL_SET, WORKLOAD, Resource
+from ..._kube.read_ahead import read_ahead
+from ..._kube.resources import DEPLOYMENT, JOB, POD, STATEFUL_SET, WORKLOAD, Resource
+from ..._model.admission.enrollment import is_unfinished
 from ..._model.admission.territory import Place
 from ..._model.amounts import Amounts
 from ..._model.names import QUEUE_LABEL, JobLabels
-from ..._model.objects import condition_of, is_terminating, namespace_of
+from ..._model.objects import is_terminating, namespace_of
 from ..._model.records import DeploymentRecord
 from ..._model.status.backlog import Entry
 from ..._model.status.causes import Verdict
 from ..._model.status.diagnosis import Diagnosis
-from ..._model.status.job_status import ending, has_all_pods_ready
-from ..._model.status.queued_work import Work, admission_state, is_gated_by_kueue, true_since
-from ..._model.status.workloads import Owner, Workload, owners_of
+from ..._model.status.job_status import has_all_pods_ready
+from ..._model.status.queued_work import Work, is_gated_by_kueue
+from ..._model.status.workloads import Owner, Workload, once_each, owners_of
 from ..records import read_deployment_records
 from .facts import ClusterFacts
 from .job_search import find_pods, find_workloads
+from .kinds import served_kinds
+from .lineage import by_maker
 
 _WITHOUT_A_NODE = "spec.nodeName="
 
@@ -43,26 +46,27 @@ class Backlog:
         names = self._facts.destinations.names
         return {name: Place.of(each, self.deployments, names) for name, each in self._facts.namespaces.items()}
 
-    def stream(self, inspect: Callable[[Workload, JSON], None] = lambda *_: None) -> Iterator[Entry]:
-        """`inspect` sees every Workload in full, the finished ones too."""
+    def stream(self, inspect: Callable[[Workload], None] = lambda _: None) -> Iterator[Entry]:
+        """`inspect` sees the Workload of every piece of work, the finished ones too."""
         has_workload: set[str] = set()
         admitted = []
-        for raw in self._cluster.list(WORKLOAD):
-            workload = Workload.of(raw)
-            inspect(workload, raw)
+        for workload in once_each(read_ahead(self._cluster.list(WORKLOAD))):
+            inspect(workload)
             has_workload.update(owner.uid for owner in workload.owners)
-            # The namespaces were read first, and a newer one would pass for not enrolled.
-            if workload.is_finished or workload.is_variant or _is_idle(raw) or workload.namespace not in self.places:
+            # A namespace that is newer than the list of them would pass for not enrolled.
+            if workload.is_finished or workload.is_idle or workload.namespace not in self.places:
                 continue
-            if admission_state(raw) == "admitted":
-                admitted.append(self._entry(workload, "admitted", true_since(raw, "Admitted"), workload.requests))
+            if workload.is_admitted:
+                admitted.append(self._entry(workload, "admitted", workload.since("Admitted"), workload.requests))
             else:
-                requests = (
-                    workload.requests if workload.reserved_in else self._diagnosis.demand_of(workload, raw).requests
-                )
-                yield self._entry(workload, "queued", None, requests, self._diagnosis.queued(workload, raw))
+                yield self._entry(workload, "queued", None, self._charge(workload), self._diagnosis.queued(workload))
         yield from self._with_pod_verdicts(admitted)
         yield from self._without_workload(has_workload)
+
+    def _charge(self, workload: Workload) -> Amounts:
+        if workload.reservation:
+            return workload.requests
+        return self._facts.demands.of(workload.namespace, workload.outline).requests
 
     def _entry(
         self, workload: Workload, state: str, since: str | None, requests: Amounts, verdict: Verdict | None = None
@@ -72,7 +76,8 @@ class Backlog:
             namespace=namespace,
             owner=workload.owner,
             workload=workload,
-            cluster_queue=workload.reserved_in or self._diagnosis.cluster_queue_of(namespace, workload.local_queue),
+            cluster_queue=workload.reserved_in
+            or self._diagnosis.routing.cluster_queue_of(namespace, workload.local_queue),
             state=state,
             since=since or workload.created,
             requests=requests,
@@ -91,29 +96,29 @@ class Backlog:
             pods = self._cluster.list(POD, namespace, fields=_WITHOUT_A_NODE)
             return [pod for pod in pods if not (is_gated_by_kueue(pod) or is_terminating(pod))]
 
-        pods_of = defaultdict(list)
-        for pods in concurrently(unplaced_in, {entry.namespace for entry in admitted}):
-            for pod in pods:
-                for uid in (pod["metadata"]["uid"], *(owner.uid for owner in owners_of(pod))):
-                    pods_of[uid].append(pod)
+        unplaced = concurrently(unplaced_in, {entry.namespace for entry in admitted})
+        owners = {entry.owner.uid for entry in admitted}
+        pods_of = by_maker((pod for pods in unplaced for pod in pods), owners, self._facts.lineage)
         for entry in admitted:
             yield replace(entry, verdict=self._diagnosis.admitted(pods_of.get(entry.owner.uid, ())))
 
     def _without_workload(self, has_workload: set[str]) -> Iterator[Entry]:
         """Such as a Job that names a missing class. It is in no queue's counts."""
-        candidates = [raw for resource in (JOB, STATEFUL_SET) for raw in self._starting(resource, has_workload)]
+        # A Pod gets its Workload at once, and those of a Deployment each get their own.
+        kinds = {JOB, STATEFUL_SET, *served_kinds(self._cluster, self._facts.frameworks)} - {POD, DEPLOYMENT}
+        candidates = [raw for kind in sorted(kinds, key=str) for raw in self._starting(kind, has_workload)]
         newer = find_workloads(self._cluster, candidates)
-        pods = find_pods(self._cluster, [raw for raw in candidates if raw["kind"] != JOB.kind])
+        pods = find_pods(self._cluster, [raw for raw in candidates if raw["kind"] == STATEFUL_SET.kind])
         for work in (Work.of(raw["kind"], raw) for raw in candidates):
             if work.uid not in newer and work.waits_for_kueue(pods.get(work.uid, [])):
                 yield Entry(
                     namespace=work.namespace,
                     owner=Owner(work.kind, work.name, work.uid),
                     workload=None,
-                    cluster_queue=self._diagnosis.cluster_queue_of(work.namespace, work.local_queue or ""),
+                    cluster_queue=self._diagnosis.routing.cluster_queue_of(work.namespace, work.local_queue or ""),
                     state="pending",
                     since=work.created,
-                    requests=self._facts.demands.of(work.namespace, work.pod_sets).requests,
+                    requests=self._facts.demands.of(work.namespace, work.outline).requests,
                     verdict=self._diagnosis.without_workload(work),
                     place=self.places[work.namespace],
                     submitter=self._submitters.get(work.namespace),
@@ -125,16 +130,12 @@ class Backlog:
         others = {
             each["metadata"]["uid"]: namespace_of(each)
             for each in self._cluster.list(resource, labels=queued, metadata_only=True)
-            if has_workload.isdisjoint([each["metadata"]["uid"], *(owner.uid for owner in owners_of(each))])
+            if each["metadata"]["uid"] not in has_workload
+            and has_workload.isdisjoint(owner.uid for owner in self._facts.lineage.ancestors(owners_of(each)))
         }
         for raw in self._cluster.list_in(resource, self.places.keys() & others.values(), queued):
-            is_over = ending(raw) or is_terminating(raw)
+            is_over = not is_unfinished(resource.kind, raw) or is_terminating(raw)
             if raw["metadata"]["uid"] in others and not (
                 is_over or has_all_pods_ready(Work.of(resource.kind, raw), raw)
             ):
                 yield raw | {"kind": resource.kind}
-
-
-def _is_idle(workload: JSON) -> bool:
-    """A StatefulSet that is scaled to zero keeps its Workload, and waits for nothing."""
-    return condition_of(workload, "QuotaReserved").get("reason") == "OnHold"

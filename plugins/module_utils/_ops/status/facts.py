@@ -6,35 +6,41 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
-from ..._json import JSON, dig
-from ..._kube.cluster import Cluster
+from ..._json import JSON
+from ..._kube.cluster import Cluster, Labels
 from ..._kube.resources import (
+    ADMISSION_CHECK,
     CLUSTER_QUEUE,
     LIMIT_RANGE,
     LOCAL_QUEUE,
     NAMESPACE,
-    RESOURCE_FLAVOR,
     RUNTIME_CLASS,
-    WORKLOAD,
     WORKLOAD_PRIORITY_CLASS,
     Resource,
 )
 from ..._kube.waiting import TimedOut, wait_until
+from ..._model import remedies
+from ..._model.controller.integrations import DEFAULT_FRAMEWORKS
+from ..._model.gated.mark import GATED_JOB_LABEL
 from ..._model.objects import labels_of, name_of, namespace_of
 from ..._model.pods.charge import KueueRules, RuntimeClass, Surroundings
 from ..._model.pods.limit_ranges import LimitRanges
 from ..._model.pods.nodes import Supply
-from ..._model.queues.quota import Flavor, Queue
 from ..._model.records import ClusterRecord, Destinations
+from ..._model.status.cluster_queue import Queue
 from ..._model.status.demand import Demands
-from ..._model.status.workloads import Workload
-from ..controller.status import read_controller
+from ..._model.status.facts import AdmissionCheck
+from ..._model.status.fit import Fit
+from ..._model.status.workloads import Owner, Workload
+from ..controller.status import Controller, read_controller
 from ..queues.budget_reads import read_kueue_rules, read_node_pools, read_nodes, runs_cluster_autoscaler
 from ..records import read_cluster_record, require_destinations
+from .kinds import RESOURCE_OF_KIND
+from .lineage import Lineage
+from .queue_reads import NOTICE_SECONDS, read_again, read_fit
 
 _PRIORITY_CLASS = Resource("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", namespaced=False)
-# Kueue gathers events for a second before it tries waiting work again, and before it writes a queue's status.
-_STALL_SECONDS = 4
+_DISPATCHED_KINDS = ("Job", "RayCluster", "TrainJob")
 
 
 class ClusterFacts:
@@ -43,9 +49,11 @@ class ClusterFacts:
     ) -> None:
         """`namespaces` are those that will be asked about, or None for all."""
         self.cluster = cluster
+        self.lineage = Lineage(cluster, namespaces)
         self._scope = namespaces
         self._node_autoscaler = node_autoscaler
         self._stalled: dict[str, bool] = {}
+        self._gated_jobs: dict[str, set[str]] = {}
 
     @cached_property
     def record(self) -> ClusterRecord:
@@ -59,11 +67,25 @@ class ClusterFacts:
     def destinations(self) -> Destinations:
         return require_destinations(self.record)
 
+    @property
+    def frameworks(self) -> Collection[str]:
+        return self.record.controller.integrations if self.record.controller else DEFAULT_FRAMEWORKS
+
+    @cached_property
+    def controller(self) -> Controller:
+        installed = self.record.controller
+        return read_controller(self.cluster, installed.namespace if installed else None)
+
     @cached_property
     def controller_fault(self) -> str | None:
-        installed = self.record.controller
-        controller = read_controller(self.cluster, installed.namespace if installed else None)
-        return None if controller.is_serving else controller.rollout_obstacle or "no Pod of it is ready"
+        return None if self.controller.is_serving else self.controller.rollout_obstacle or "no Pod of it is ready"
+
+    @property
+    def controller_remedy(self) -> str | None:
+        """`recover` needs neither chart nor registry, but cannot replace a Deployment that is gone."""
+        if self.record.controller and self.record.controller.external:
+            return None
+        return (remedies.recover if self.controller.deployment else remedies.reinstall)(self.owner)
 
     @cached_property
     def namespaces(self) -> dict[str, JSON]:
@@ -87,8 +109,12 @@ class ClusterFacts:
         return {name_of(each): Queue.of(each) for each in self.cluster.list(CLUSTER_QUEUE)}
 
     @cached_property
-    def flavors(self) -> dict[str, Flavor]:
-        return {name_of(each): Flavor.of(each) for each in self.cluster.list(RESOURCE_FLAVOR)}
+    def checks(self) -> dict[str, AdmissionCheck]:
+        return {name_of(each): AdmissionCheck.of(each) for each in self.cluster.list(ADMISSION_CHECK)}
+
+    @cached_property
+    def fit(self) -> Fit:
+        return read_fit(self.cluster, ignores_uncovered=self.rules.ignores_uncovered)
 
     @cached_property
     def rules(self) -> KueueRules:
@@ -116,23 +142,30 @@ class ClusterFacts:
         autoscaled = self._node_autoscaler or runs_cluster_autoscaler(self.cluster)
         return Supply(read_nodes(self.cluster), read_node_pools(self.cluster) or (), autoscaled)
 
+    def is_gated_job(self, owner: Owner) -> bool:
+        """Only the work shows that, and not its Workload."""
+        if owner.kind in _DISPATCHED_KINDS and owner.kind not in self._gated_jobs:
+            marked = self._in_scope(RESOURCE_OF_KIND[owner.kind], {GATED_JOB_LABEL: True})
+            self._gated_jobs[owner.kind] = {each["metadata"]["uid"] for each in marked}
+        return owner.uid in self._gated_jobs.get(owner.kind, ())
+
     def is_stalled(self, queue: Queue, workload: Workload) -> bool:
         """Work that fits may be about to start, so the queue is watched for a moment. Once for each queue."""
 
         def standstill() -> str | None:
             live_queue = self.cluster.get(CLUSTER_QUEUE, queue.name)
-            live = self.cluster.get(WORKLOAD, workload.name, workload.namespace)
-            still_waits = live and not dig(live, "status", "admission")
-            return (
-                "nothing moves" if still_waits and live_queue and Queue.of(live_queue).groups == queue.groups else None
-            )
+            live = read_again(self.cluster, workload)
+            is_unmoved = live_queue and Queue.of(live_queue).groups == queue.groups
+            return "nothing moves" if is_unmoved and live and live.is_waiting else None
 
         if queue.name not in self._stalled:
             try:
-                wait_until("the queue to move", standstill, _STALL_SECONDS)
+                wait_until("the queue to move", standstill, NOTICE_SECONDS)
             except TimedOut:
                 self._stalled[queue.name] = True
         return self._stalled.setdefault(queue.name, False)
 
-    def _in_scope(self, resource: Resource) -> Iterator[JSON]:
-        return self.cluster.list(resource) if self._scope is None else self.cluster.list_in(resource, self._scope)
+    def _in_scope(self, resource: Resource, labels: Labels | None = None) -> Iterator[JSON]:
+        if self._scope is None:
+            return self.cluster.list(resource, labels=labels)
+        return self.cluster.list_in(resource, self._scope, labels)

@@ -10,7 +10,7 @@ from ..._errors import ClusterError, GatehouseError
 from ..._json import JSON, dig
 from ..._kube.cluster import Cluster
 from ..._model.jobs.job_names import Site
-from ..._model.objects import has_condition, is_terminating, labels_of, name_of, namespace_of
+from ..._model.objects import is_terminating, labels_of, name_of, namespace_of
 from ..._model.status import job_status
 from ..._model.status.causes import Cause, Verdict, unknown_cause
 from ..._model.status.diagnosis import Diagnosis
@@ -78,7 +78,7 @@ class _Reading:
             return [_unknown(work, raw, error) for work, raw in pairs]
         return [self._snapshot(work, raw, workloads.get(work.uid), pods.get(work.uid, [])) for work, raw in pairs]
 
-    def _snapshot(self, work: Work, raw: JSON, workload: JSON | None, pods: list[JSON]) -> JSON:
+    def _snapshot(self, work: Work, raw: JSON, workload: Workload | None, pods: list[JSON]) -> JSON:
         status = job_status.lifecycle(work, raw, pods)
         if work.pod_count == 0 or (workload is None and not work.waits_for_kueue(pods)):
             return {"status": status, "admission": None}
@@ -87,19 +87,18 @@ class _Reading:
             "admission": job_status.admission(work, workload, self._verdict(work, workload, pods)),
         }
 
-    def _verdict(self, work: Work, workload: JSON | None, pods: list[JSON]) -> Verdict | None:
-        is_admitted = has_condition(workload, "Admitted")
+    def _verdict(self, work: Work, workload: Workload | None, pods: list[JSON]) -> Verdict | None:
         is_held_up = work.is_suspended or any(scheduling_gates(pod) or is_unschedulable(pod) for pod in pods)
-        if has_condition(workload, "Finished") or (is_admitted and not is_held_up):
+        if workload and (workload.is_finished or (workload.is_admitted and not is_held_up)):
             return None
         try:
             if self._failure:  # It would fail again for each job, after the same retries.
                 return self._failure
             if workload is None:
                 return self._diagnosis.without_workload(work)
-            if is_admitted:
+            if workload.is_admitted:
                 return self._diagnosis.admitted(pods, is_suspended=work.is_suspended)
-            return self._diagnosis.queued(Workload.of(workload), workload)
+            return self._diagnosis.queued(workload)
         except GatehouseError as error:
             self._failure = unknown_cause(error)
             return self._failure

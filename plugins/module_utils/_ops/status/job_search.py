@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..._errors import raise_faults
 from ..._json import JSON
 from ..._kube.cluster import Cluster, Labels, concurrently
-from ..._kube.resources import JOB, POD, STATEFUL_SET, WORKLOAD
+from ..._kube.resources import JOB, POD, RAY_CLUSTER, STATEFUL_SET, TRAIN_JOB, WORKLOAD, Resource
 from ..._model.admission.enrollment import MOST_NAMESPACES
 from ..._model.jobs.guard import subject_faults
 from ..._model.jobs.job_names import Site
 from ..._model.names import COMPONENT_LABEL, JOB_UID_LABEL, JobLabels, created_by, name_faults, submitter_hash
 from ..._model.objects import is_terminating, labels_of, name_of, namespace_of
 from ..._model.records import DeploymentRecord
-from ..._model.status.workloads import owners_of
+from ..._model.status.workloads import Workload, once_each, owners_of
 from ..admission.bypass import standing_namespaces
-from ..records import read_deployment_record
+from ..records import read_cluster_record, read_deployment_record
+from .kinds import served_kinds
+from .lineage import Lineage, by_maker
 
 # A longer selector makes a request that proxies refuse.
 IDS_IN_A_REQUEST = 100
 
+_LONGEST_LABEL = 63
+_DISPATCHED_FRAMEWORKS = {"ray.io/raycluster", "trainer.kubeflow.org/trainjob"}
 _JOB_UID_OF_POD = "batch.kubernetes.io/controller-uid"
+_MAKERS_NAME_ON_POD = {RAY_CLUSTER.kind: "ray.io/cluster", TRAIN_JOB.kind: "jobset.sigs.k8s.io/jobset-name"}
 
 
 @dataclass(frozen=True)
@@ -83,11 +87,18 @@ class JobSearch:
         else:
             namespaces = {each.partition("/")[0] for each in named}
         labels = None if self.subject is None else {site.labels.submitter: submitter_hash(self.subject)}
-        for resource in (STATEFUL_SET, JOB) if self.services else (JOB,):
+        # Of two kinds with one name, the later is reported.
+        for resource in (*self._further_kinds(cluster), JOB) if namespaces else ():
             for obj in cluster.list_in(resource, namespaces, labels):
                 job_id = f"{namespace_of(obj)}/{name_of(obj)}"
-                if named is None or job_id in named:
+                if job_id in named if named is not None else not _is_part(obj):
                     yield job_id, obj | {"kind": resource.kind}
+
+    def _further_kinds(self, cluster: Cluster) -> Iterator[Resource]:
+        if self.services:
+            yield STATEFUL_SET
+        if installed := read_cluster_record(cluster).controller:
+            yield from served_kinds(cluster, _DISPATCHED_FRAMEWORKS & {*installed.integrations})
 
 
 def find_services(cluster: Cluster, site: Site, job_ids: Collection[str]) -> dict[str, list[JSON]]:
@@ -100,18 +111,17 @@ def find_services(cluster: Cluster, site: Site, job_ids: Collection[str]) -> dic
     return dict(zip(job_ids, concurrently(of, job_ids), strict=True))
 
 
-def find_workloads(cluster: Cluster, owners: Collection[JSON]) -> dict[str, JSON]:
+def find_workloads(cluster: Cluster, owners: Collection[JSON]) -> dict[str, Workload]:
     """The newest Workload of each, by its UID. Anyone can copy a label, so the owner reference decides."""
     namespace_of_uid = {owner["metadata"]["uid"]: namespace_of(owner) for owner in owners}
     pages = concurrently(
         lambda uids: [*cluster.list(WORKLOAD, labels={JOB_UID_LABEL: uids})], batches(namespace_of_uid)
     )
-    found = sorted((each for page in pages for each in page), key=lambda each: each["metadata"]["creationTimestamp"])
     return {
         owner.uid: workload
-        for workload in found
-        for owner in owners_of(workload)
-        if namespace_of_uid.get(owner.uid) == namespace_of(workload)
+        for workload in sorted(once_each(each for page in pages for each in page), key=lambda each: each.created)
+        for owner in workload.owners
+        if namespace_of_uid.get(owner.uid) == workload.namespace
     }
 
 
@@ -119,18 +129,25 @@ def find_pods(cluster: Cluster, owners: Collection[JSON]) -> dict[str, list[JSON
     """Their Pods that are not being deleted, by the owner's UID."""
     job_uids = [owner["metadata"]["uid"] for owner in owners if owner["kind"] == JOB.kind]
     searches: list[tuple[str | None, Labels | None]] = [(None, {_JOB_UID_OF_POD: some}) for some in batches(job_uids)]
-    searches += [(name, None) for name in {namespace_of(owner) for owner in owners if owner["kind"] != JOB.kind}]
-    found = defaultdict(list)
-    for pods in concurrently(lambda search: [*cluster.list(POD, search[0], labels=search[1])], searches):
-        for pod in pods:
-            for owner in () if is_terminating(pod) else owners_of(pod):
-                found[owner.uid].append(pod)
-    return found
+    searches += [(name, None) for name in {namespace_of(each) for each in owners if each["kind"] == STATEFUL_SET.kind}]
+    for kind, label in _MAKERS_NAME_ON_POD.items():
+        names = [name_of(each) for each in owners if each["kind"] == kind and len(name_of(each)) <= _LONGEST_LABEL]
+        searches += [(None, {label: some}) for some in batches(names)]
+    pages = concurrently(lambda search: [*cluster.list(POD, search[0], labels=search[1])], searches)
+    pods = {pod["metadata"]["uid"]: pod for page in pages for pod in page if not is_terminating(pod)}
+    # The others make their Pods themselves.
+    indirect = {namespace_of(owner) for owner in owners if owner["kind"] == TRAIN_JOB.kind}
+    return by_maker(pods.values(), {owner["metadata"]["uid"] for owner in owners}, Lineage(cluster, indirect))
 
 
 def batches(words: Collection[str]) -> list[list[str]]:
     unique = [*dict.fromkeys(words)]
     return [unique[start : start + IDS_IN_A_REQUEST] for start in range(0, len(unique), IDS_IN_A_REQUEST)]
+
+
+def _is_part(obj: JSON) -> bool:
+    """The Jobs of a TrainJob are no jobs of their own."""
+    return any(owner.kind == "JobSet" for owner in owners_of(obj))
 
 
 def _id_faults(job_id: str) -> list[str]:

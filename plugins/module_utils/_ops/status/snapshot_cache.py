@@ -19,7 +19,7 @@ from ..._model.jobs.job_names import Site
 
 LIFETIME_SECONDS = 5
 
-_FORMAT = "gatehouse:admission:v1"
+_FORMAT = "gatehouse:admission:v2"
 _PATIENCE_SECONDS = 1.0
 _SCHEMES = ("valkey", "valkeys", "redis", "rediss", "unix")
 

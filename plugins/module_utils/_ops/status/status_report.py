@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import platform
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,12 +25,11 @@ from .snapshot_cache import SnapshotCache
 
 def status_report(cluster: Cluster, settings: JSON, *, by_deployment: bool, write: bool) -> JSON:
     deployment, autoscaled = settings["deployment"], settings["node_autoscaler"]
-    paths = {
-        kind: path.with_stem(f"{path.stem}-{deployment}") if by_deployment else path
-        for kind in ("json", "html")
-        if (path := Path(settings[f"status_{kind}"])).name
-    }
+    named = {kind: settings[f"status_{kind}"] for kind in ("json", "html")}
+    paths = {kind: Path(os.path.abspath(os.path.expanduser(name))) for kind, name in named.items() if name}
     raise_faults(_path_faults(paths))
+    if by_deployment:
+        paths = {kind: path.with_stem(f"{path.stem}-{deployment}") for kind, path in paths.items()}
     search = JobSearch(deployment, settings["job_ids"] or None, str(settings["job_subject"]) or None, services=True)
     is_narrow = bool(search.job_ids or search.subject)
 
@@ -61,7 +61,10 @@ def status_report(cluster: Cluster, settings: JSON, *, by_deployment: bool, writ
 def _path_faults(paths: dict[str, Path]) -> Iterator[str]:
     for kind, path in paths.items():
         if path.is_dir() or not os.access(path.parent, os.W_OK):
-            yield f"kueue_status_{kind} is {str(path)!r}. Name a file in a folder that exists and can be written."
+            yield (
+                f"kueue_status_{kind} is {str(path)!r}. "
+                f"Name a file in a folder that exists and can be written on {platform.node()}."
+            )
 
 
 def _replace(path: Path, text: str) -> None:
