@@ -10,32 +10,37 @@ from ..._json import JSON, dig, fingerprint
 from ..._kube.cluster import Cluster
 from ..._kube.permissions import require_permissions
 from ..._kube.reconcile import Writer
+from ..._kube.resources import DEPLOYMENT
 from ..._model.controller.health import manager_container, version_of
 from ..._model.controller.promises import PROMISES, LiveKueue, gates_in_flags, unacknowledged_message
+from ..._model.controller.spec import DEPLOYMENT_NAME
 from ..._model.controller.version import KueueVersion
 from ..._model.names import QueueNames
 from ..._model.records import ClusterRecord, InstalledController
 from ..admission.bypass import WEBHOOK_CONFIGURATIONS, sync_bypass
 from ..ownership import require_owner
 from ..records import read_cluster_record, read_deployment_records, record_needs, update_cluster_record
-from .status import read_config, read_controller, wait_until_ready
+from .status import namespace_of_webhooks, read_config, wait_until_ready
 
 
 def read_live_kueue(cluster: Cluster) -> LiveKueue:
-    controller = read_controller(cluster)
-    config = read_config(cluster, controller.namespace)
-    if controller.deployment is None or not isinstance(config, dict):
-        missing = controller.rollout_obstacle if controller.deployment is None else "its configuration is unreadable"
+    """Whoever installed it. This reads only objects with fixed names, which a narrow role can allow."""
+    namespace = namespace_of_webhooks(cluster)
+    deployment = cluster.get(DEPLOYMENT, DEPLOYMENT_NAME, namespace)
+    config = read_config(cluster, namespace)
+    if deployment is None or not isinstance(config, dict):
+        absent = f"{DEPLOYMENT.describe(DEPLOYMENT_NAME, namespace)} does not exist"
+        missing = "its configuration is unreadable" if deployment else absent
         raise Refused(
-            f"kueue_controller_external is true, but no Kueue was found under its usual names: {missing}. "
-            "Have it installed as the release 'kueue', or set kueue_controller_external to false."
+            f"There is no Kueue under its usual names: {missing}. Have it installed as the release 'kueue', or "
+            "install it with kueue_enabled: true and kueue_controller_external: false."
         )
     configurations = [cluster.get(resource, name) for resource, name in WEBHOOK_CONFIGURATIONS]
     return LiveKueue(
-        namespace=controller.namespace,
-        version=KueueVersion.parse(version_of(controller.deployment), "The version of the cluster's Kueue"),
+        namespace=namespace,
+        version=KueueVersion.parse(version_of(deployment), "The version of the cluster's Kueue"),
         config=config,
-        flag_gates=gates_in_flags(manager_container(controller.deployment).get("args", [])),
+        flag_gates=gates_in_flags(manager_container(deployment).get("args", [])),
         webhooks=[hook for configuration in configurations for hook in dig(configuration, "webhooks", default=())],
     )
 
