@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import psutil
 import yaml
 
+from .forked import module_result
 from .runs import Run
 
 CHECKOUT = Path(__file__).parents[2]
@@ -67,17 +67,7 @@ class Ansible:
     def module(self, module, /, *, check=False, diff=False, env=None, **arguments):
         """The module's result, failed or not."""
         modes = {"_ansible_check_mode": check, "_ansible_diff": diff}
-        done = subprocess.run(
-            [sys.executable, "-m", f"ansible_collections.gatehouse.kueue.plugins.modules.{module}"],
-            input=json.dumps({"ANSIBLE_MODULE_ARGS": arguments | modes}),
-            env=self.env | (env or {}),
-            cwd=self._folder,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        assert "Traceback" not in done.stderr, done.stderr
-        return json.loads(done.stdout)
+        return module_result(module, arguments | modes, self.env | (env or {}), self._folder)
 
     def succeeds(self, module, /, **arguments):
         result = self.module(module, **arguments)

@@ -26,6 +26,9 @@
         state: "{{ 'enabled' if __kueue.admission_enabled else 'disabled' }}"
         namespaces: "{{ __kueue.namespaces }}"
         local_queue: "{{ __kueue.local_queue }}"
+        projects: "{{ __kueue.projects }}"
+        project_queue_template: "{{ __kueue.project_queue_template }}"
+        project_queue_overrides: "{{ __kueue.project_queue_overrides }}"
         resume_after_rollback: "{{ __kueue.resume_after_rollback }}"
         planned_install: "{{ __kueue_step.planned_install or omit }}"
       changed_when: false

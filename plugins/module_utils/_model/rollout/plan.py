@@ -15,7 +15,7 @@ _PLANNED_SETTINGS = (
     *("name_prefix", "queues", "integrations", "controller_namespace"),
     *("controller_external", "acknowledge_broken_promises"),
 )
-_NO_STEPS = dict.fromkeys(("install", "rehearse_queues", "rehearse_toggle", "rehearse_canary"), False)
+_NO_STEPS = dict.fromkeys(("install", "rehearse_queues", "rehearse_toggle", "rehearse_canary", "resumes"), False)
 KNOWN_LIMITS = (
     "services reserve quota one by one, so two multi-service sandboxes can each hold part of what the other needs",
     "a killed runner leaves its sandboxes holding quota",
@@ -129,7 +129,14 @@ def _toggle_steps(member: Member, installer: Member | None, *, applies: bool) ->
     planned = installer and {key: installer.settings[key] for key in _PLANNED_SETTINGS}
     enrolled = all(entry in member.seen["namespaces"] for entry in member.settings["namespaces"])
     is_as_asked = member.seen["admission_enabled"] == member.asks_for_admission and (enrolled or not switches_on)
-    return {"switches_on": switches_on, "rehearse_toggle": applies and not is_as_asked, "planned_install": planned}
+    # The records do not say which projects have their queues.
+    may_add_projects = switches_on and bool(member.settings["projects"])
+    return {
+        "switches_on": switches_on,
+        "resumes": switches_on and member.seen["rollback"] is not None,
+        "rehearse_toggle": applies and (may_add_projects or not is_as_asked),
+        "planned_install": planned,
+    }
 
 
 def _switching_faults(members: list[Member], steps: dict[str, JSON]) -> Iterator[str]:

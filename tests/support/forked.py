@@ -1,0 +1,34 @@
+"""Run a module in a process that is forked with its libraries already loaded. Loading them is most of a call's cost."""
+
+import importlib
+import io
+import json
+import multiprocessing
+import os
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+
+from ansible.module_utils.testing import patch_module_args
+
+_PACKAGE = "ansible_collections.gatehouse.kueue.plugins.modules"
+_MODULES = [f"{_PACKAGE}.{path.stem}" for path in (Path(__file__).parents[2] / "plugins/modules").glob("[a-z]*.py")]
+_CONTEXT = multiprocessing.get_context("forkserver")
+_CONTEXT.set_forkserver_preload([__name__, "kubernetes", "pytest", *_MODULES])
+
+
+def module_result(module, arguments, env, folder):
+    """Each call has a new process. An exception that escapes the module is raised here."""
+    with ProcessPoolExecutor(1, _CONTEXT) as process:
+        return json.loads(process.submit(_output, module, json.dumps(arguments), dict(env), folder).result())
+
+
+def _output(module, arguments, env, folder):
+    os.environ.clear()
+    os.environ.update(env)
+    os.chdir(folder)
+    tempfile.tempdir = str(folder)  # A forked process skips the exit handlers that remove temporary files.
+    with patch_module_args(json.loads(arguments)), redirect_stdout(io.StringIO()) as output, suppress(SystemExit):
+        importlib.import_module(f"{_PACKAGE}.{module}").main()
+    return output.getvalue()
