@@ -12,6 +12,9 @@ rules:
     resources:
       - group: coordination.k8s.io
         resources: [leases]
+  - level: None
+    resources:
+      - group: metrics.k8s.io
   # The reads of these service accounts count too.
   - level: Metadata
     userGroups: [system:serviceaccounts:audited]

@@ -65,6 +65,10 @@ class Api:
         """Apply a strategic merge patch."""
         self._send("PATCH", path, body, {"Content-Type": "application/strategic-merge-patch+json"})
 
+    def apply(self, path: str, body: Json) -> None:
+        """Create or replace an object, by server-side apply."""
+        self._send("PATCH", f"{path}?fieldManager=lab", body, {"Content-Type": "application/apply-patch+yaml"})
+
     def delete(self, path: str, options: Json | None = None) -> None:
         """Delete an object."""
         self._send("DELETE", path, options)

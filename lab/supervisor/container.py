@@ -72,14 +72,20 @@ class Container:
         """Tell whether the process runs."""
         return self._process.poll() is None
 
-    def enforce_memory_limit(self) -> None:
-        """Kill a process that is above the Pod's limit. Mapped files do not count, since they can be dropped."""
-        limit = self._spec.get("resources", {}).get("limits", {}).get("memory")
-        with suppress(psutil.NoSuchProcess):
+    def memory_in_use(self) -> int:
+        """Return the process's resident bytes. Mapped files do not count, since they can be dropped."""
+        try:
             memory = psutil.Process(self._process.pid).memory_info()
-            if limit and memory.rss - memory.shared > parse_quantity(limit):  # type: ignore[no-untyped-call]
-                self.out_of_memory = True
-                self._process.kill()
+        except psutil.NoSuchProcess:
+            return 0
+        return int(memory.rss - memory.shared)
+
+    def enforce_memory_limit(self) -> None:
+        """Kill a process that is above the Pod's limit."""
+        limit = self._spec.get("resources", {}).get("limits", {}).get("memory")
+        if limit and self.memory_in_use() > parse_quantity(limit):  # type: ignore[no-untyped-call]
+            self.out_of_memory = True
+            self._process.kill()
 
     def is_ready(self) -> bool:
         """Run the Pod's readiness probe. Its timeout is generous, because a lab shares its cores."""

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from lab.supervisor.api import Api, ApiError, Json
 from lab.supervisor.container import Container
+from lab.supervisor.pod_metrics import PodMetrics
 from lab.supervisor.pod_status import PodStatus
 
 # All are shorter than a real kubelet's, which would only make tests wait.
@@ -26,6 +27,7 @@ class PodWorker:
         self._path = f"/api/v1/namespaces/{self._metadata['namespace']}/pods/{self._metadata['name']}"
         self._api = api
         self._status = PodStatus(pod)
+        self._metrics = PodMetrics(pod, api)
         self._reported: Json = {}
         self._terminating = threading.Event()
 
@@ -85,6 +87,7 @@ class PodWorker:
                 with suppress(ApiError):  # A volume keeps its files when its source is deleted.
                     self.container.refresh_certificates()
                 self._status.probed(ready=self.container.is_ready())
+                self._metrics.publish(self.container.memory_in_use())
             self._report()
             self._terminating.wait(WATCH_SECONDS if self._status.ready else STARTING_PROBE_SECONDS)
         return self.container.stop()

@@ -1,4 +1,4 @@
-"""What a new cluster holds: nodes, a RuntimeClass and a CRD that sandboxes need."""
+"""What a new cluster holds: nodes, what sandboxes need, and a place for Pod metrics."""
 
 import yaml
 
@@ -16,8 +16,9 @@ COLLECTIONS = {
 
 def seed(api: Api) -> None:
     """Create the objects, and return when a Pod can run in the namespace `default`."""
-    for manifest in yaml.safe_load_all((MANIFESTS / "sandbox-prerequisites.yaml").read_text()):
-        api.create(COLLECTIONS[manifest["kind"]], manifest)
+    for file in ("sandbox-prerequisites.yaml", "pod-metrics.yaml"):
+        for manifest in yaml.safe_load_all((MANIFESTS / file).read_text()):
+            api.create(COLLECTIONS[manifest["kind"]], manifest)
     for name in NODE_NAMES:
         api.create("/api/v1/nodes", _node(name))
     wait_until(lambda: api.answers("/api/v1/namespaces/default/serviceaccounts/default"), "the controller manager")

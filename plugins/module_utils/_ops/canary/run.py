@@ -25,7 +25,7 @@ from .checks import CHECKS, LiveChecks
 from .scratch import Scratch
 
 _STAGE = "canary"
-_NEEDS = [
+CANARY_NEEDS = [
     *needs("create delete", NAMESPACE, CLUSTER_QUEUE, LOCAL_QUEUE, JOB, STATEFUL_SET),
     *needs("list", POD, WORKLOAD),
     *needs("create patch delete", LEASE, namespace=RECORD_NAMESPACE),
@@ -49,7 +49,7 @@ def run_canary(writer: Writer, helm: Helm, settings: CanarySettings, *, timeout:
         "unchecked": [*_unchecked(settings, telemetry, with_sandbox=with_sandbox)],
     }
     if not remembered:
-        require_permissions(cluster, "run the canary", _NEEDS)
+        require_permissions(cluster, "run the canary", CANARY_NEEDS)
     if writer.check_mode:
         return result
 
@@ -62,7 +62,7 @@ def run_canary(writer: Writer, helm: Helm, settings: CanarySettings, *, timeout:
             scratch.sweep()
             writer.changes.append(Change("the objects that an earlier canary left", {"count": len(leftovers)}, None))
         if not remembered:
-            _run_and_sweep(checks, scratch, with_sandbox=with_sandbox, with_outage=settings.outage_drill)
+            run_and_sweep(checks, scratch, with_sandbox=with_sandbox, with_outage=settings.outage_drill)
     return result | {"checks": checks.states}
 
 
@@ -75,7 +75,7 @@ def remember_canary(writer: Writer, deployment: str, fingerprint: str) -> None:
     update_stage_record(writer, remembered)
 
 
-def _run_and_sweep(checks: LiveChecks, scratch: Scratch, *, with_sandbox: bool, with_outage: bool) -> None:
+def run_and_sweep(checks: LiveChecks, scratch: Scratch, *, with_sandbox: bool, with_outage: bool) -> None:
     failures = []
     try:
         checks.run(with_sandbox=with_sandbox, with_outage=with_outage)

@@ -1,0 +1,9 @@
+---
+- name: Measure Kueue's controller under a backlog
+  hosts: "{{ kueue_hosts | default('all') }}"
+  connection: local
+  gather_facts: false
+  tasks:
+    - name: Sizing
+      ansible.builtin.import_role:
+        name: gatehouse.kueue.sizing

@@ -1,0 +1,1 @@
+"""The controller under a backlog: the test objects, the steps and the verdict."""

@@ -1,0 +1,1 @@
+"""Measure the controller under a backlog."""

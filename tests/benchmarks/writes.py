@@ -1,0 +1,124 @@
+"""The rows that change the cluster. What each contender left there is read back."""
+
+import itertools
+import json
+from datetime import datetime
+from statistics import median
+
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.resources import CONFIG_MAP, LOCAL_QUEUE, NAMESPACE
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.admission import enrollment as enrolled
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.names import RECORD_NAMESPACE
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.objects import labels_of, name_of, namespace_of
+from ansible_collections.gatehouse.kueue.plugins.module_utils._ops import records
+
+from tests.support import manifests
+from tests.support.ansible import lab_inventory
+from tests.support.runs import Run
+
+from .backlog import DEPLOYMENT, QUEUES, SCRATCH
+from .reads import EMPTY
+from .table import faster, within
+from .track import Contender, expect
+
+
+def rollback(track):
+    def command():
+        switch_on(track)
+        audit.seek(0, 2)
+        return track.playbook("gatehouse.kueue.rollback", "--limit", DEPLOYMENT)
+
+    def check(lap):
+        expect("admission", records.read_deployment_record(track.api, DEPLOYMENT).admission_enabled, False)
+        events = (json.loads(line) for line in audit if f"configmaps/deployment-{DEPLOYMENT}?" in line)
+        until_off.append(datetime.fromisoformat(next(events)["stageTimestamp"]).timestamp() - lap.started_at)
+
+    until_off = []
+    with track.cluster.lab.audit_log.open() as audit:
+        ours, empty = track.race(Contender(command, check), track.empty)
+    switch_on(track)
+    yield within("`rollback`, until admission is off", median(until_off), EMPTY, empty.seconds, 3)
+    yield within("`rollback`, finished", ours.seconds, EMPTY, empty.seconds, 6)
+
+
+def switch_on(track):
+    record = records.read_deployment_record(track.api, DEPLOYMENT)
+    if held := record and record.rollback:
+        track.cluster.ansible.succeeds(
+            "deployment", deployment=DEPLOYMENT, state="enabled", resume_after_rollback=[held.id]
+        )
+
+
+def rollout(track):
+    command = track.playbook("gatehouse.kueue.rollout")
+    ours, empty = track.race(Contender(lambda: command, _expect_no_change), track.empty)
+    yield within("unchanged `rollout`", ours.seconds, EMPTY, empty.seconds, 12)
+
+
+def fleet(track):
+    """A rollout that switches on every deployment but the owner, which is on already."""
+
+    def contender(size):
+        hosts = {f"{SCRATCH}{number}": {"kueue_namespace_prefix": f"{SCRATCH}{number}"} for number in range(1, size)}
+
+        def command():
+            forget_fleet()
+            inventory = track.written("fleet", lab_inventory(dev=None, **hosts))
+            return track.playbook("gatehouse.kueue.rollout", inventory=inventory)
+
+        def check(_lap):
+            on = {each.deployment for each in records.read_deployment_records(track.api) if each.admission_enabled}
+            expect("the deployments that are still off", hosts.keys() - on, set())
+
+        return Contender(command, check)
+
+    def forget_fleet():
+        for record in [*track.api.list(CONFIG_MAP, RECORD_NAMESPACE)]:
+            if name_of(record).startswith(f"deployment-{SCRATCH}"):
+                track.api.delete(CONFIG_MAP, record)
+
+    many = max(track.backlog.jobs // 2, 2)
+    few = max(many // 10, 1)
+    large, small = track.race(contender(many), contender(few))
+    forget_fleet()
+    yield within(f"`rollout` of {many} deployments, for each", large.seconds / many, f"of {few}", small.seconds / few)
+
+
+def enrollment(track):
+    """Each lap makes new namespaces, because deleting them would take longer than the laps."""
+    count, laps = 2 * track.backlog.jobs, itertools.count()
+    labels = enrolled.namespace_labels("dev", "runner", records.read_cluster_record(track.api).destinations)
+
+    def with_module(names):
+        namespaces = [{"name": name, "role": "runner"} for name in names]
+        return {"gatehouse.kueue.enrollment": {"deployment": "dev", "namespaces": namespaces}}
+
+    def with_k8s(names):
+        queue = {"apiVersion": LOCAL_QUEUE.api_version, "kind": LOCAL_QUEUE.kind} | enrolled.local_queue(QUEUES[0])
+        queues = [queue | {"metadata": queue["metadata"] | {"name": "default", "namespace": name}} for name in names]
+        return {"kubernetes.core.k8s": {"definition": [manifests.namespace(name, labels) for name in names] + queues}}
+
+    def first_and_second_run(task_for):
+        def first():
+            lap = next(laps)
+            names[:] = [f"{SCRATCH}{lap}-{number:03}" for number in range(count)]
+            return track.play(task_for(names))
+
+        def check(_lap):
+            labelled = {
+                name_of(each) for each in track.api.list(NAMESPACE) if labels.items() <= labels_of(each).items()
+            }
+            queued = {
+                namespace_of(each) for each in track.api.list(LOCAL_QUEUE) if each["spec"]["clusterQueue"] == QUEUES[0]
+            }
+            expect("the namespaces that are not enrolled", {*names} - (labelled & queued), set())
+
+        names = []
+        return Contender(first, check), Contender(lambda: track.play(task_for(names)), _expect_no_change)
+
+    ours, ours_again, peer, peer_again = track.race(*first_and_second_run(with_module), *first_and_second_run(with_k8s))
+    yield faster(f"`enrollment` of {count} namespaces", ours.seconds, "`k8s`", peer.seconds, 1.5)
+    yield faster("its unchanged re-run", ours_again.seconds, "`k8s`", peer_again.seconds, 1.5)
+
+
+def _expect_no_change(lap):
+    expect("the tasks that changed something", Run(0, lap.output).changed, 0)
