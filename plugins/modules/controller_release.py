@@ -14,7 +14,8 @@ description:
     undoes hand edits, and says whether the chart has to be installed.
   - Before an upgrade it also checks versions, CRDs and memory, and saves Kueue's objects. Under someone else's Kueue
     it only reads that one, and records it.
-  - V(conclude) waits for the controller, and goes back to the last working revision if it does not become ready,
+  - V(conclude) applies the chart once more if Helm did not finish, this time repeating each request that fails. It
+    waits for the controller, and goes back to the last working revision if that does not become ready,
     or if work was evicted or escaped its queue.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
@@ -76,6 +77,8 @@ went_back_to:
   type: int
 """
 
+import os
+
 from ..module_utils._helm.command import Helm
 from ..module_utils._json import JSON
 from ..module_utils._model.controller.spec import parse_controller_spec
@@ -99,7 +102,8 @@ CONSTRAINTS: JSON = {"required_if": [("step", "conclude", ["lease_holder"])]}
 
 
 def run(task: Task) -> JSON:
-    settings = task.params["settings"]
+    # Through a bastion, only this machine knows what `~` is.
+    settings = task.params["settings"] | {"chart_ref": os.path.expanduser(task.params["settings"]["chart_ref"])}
     if settings["controller_external"]:
         names, acknowledged = QueueNames(settings["name_prefix"]), settings["acknowledge_broken_promises"]
         timeout = settings["controller_timeout"]
@@ -111,12 +115,13 @@ def run(task: Task) -> JSON:
         task.warn(warning)
     release = ControllerRelease(
         writer=task.writer,
-        helm=Helm(task.cluster.target, settings["helm_binary"]),
+        helm=Helm(task.cluster, settings["helm_binary"]),
         spec=spec,
         owner=settings["deployment"],
         timeout=settings["controller_timeout"],
         lease_seconds=settings["controller_lease_seconds"],
         backup_path=settings["backup_path"],
+        warn=task.warn,
     )
     if task.params["step"] == "prepare":
         return release.prepare(task.params["staging"])

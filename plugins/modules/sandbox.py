@@ -163,7 +163,7 @@ def run(task: Task) -> JSON:
         max_limit_ratio=params["max_limit_ratio"],
     )
     operation = install_sandbox if is_wanted else remove_sandbox
-    return operation(task.writer, Helm(task.cluster.target, params["helm_binary"]), sandbox)
+    return operation(task.writer, Helm(task.cluster, params["helm_binary"]), sandbox)
 
 
 def _values(task: Task) -> JSON:

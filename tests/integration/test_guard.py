@@ -16,6 +16,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.jobs.runner_r
 )
 
 from tests.support import manifests
+from tests.support.api_proxy import ApiProxy
 from tests.support.kubectl import eventually
 from tests.support.runs import Run
 from tests.support.submission import Jobs, P, PausedHelm, refused, succeeded, template
@@ -67,6 +68,15 @@ def test_jobs_are_counted_by_hash_and_older_ones_by_name_and_namespace(bare):
     assert counts == [2, 3, 3, 2, 2]
     assert count(bare, "auth0|abc123", "hawk", namespace_prefix="other") == 1
     assert count(bare, "auth0|abc123", "other", namespace_prefix="other") == 0
+
+
+def test_the_server_leaves_out_the_jobs_of_other_subjects(bare):
+    """A selector has no 'or', so there is one list for the hashed label and one for older Jobs."""
+    with ApiProxy(bare.lab.kubeconfig) as proxy:
+        assert count(bare, "has no jobs", "hawk", namespace_prefix="old", kubeconfig=proxy.kubeconfig) == 0
+    assert [request.partition("?")[0] for request in proxy.requests] == ["GET /apis/batch/v1/jobs"] * 2
+    assert bare.kubectl.names("jobs")
+    assert max(proxy.sizes) < 200
 
 
 def test_only_rejected_and_forced_decisions_are_events(bare, jobs, tmp_path):

@@ -5,37 +5,44 @@ import json
 import re
 import ssl
 import threading
-from http.client import HTTPSConnection
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urlsplit
+from typing import NamedTuple
 
+import urllib3
 import yaml
 
 _FORWARDED = ("Accept", "Content-Type")
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Answer(NamedTuple):
+    code: int
+    content_type: str
+    body: bytes
+
+
+def refusal(code, **more):
+    status = {"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": code, "message": f"injected {code}"}
+    return Answer(code, "application/json", json.dumps(status | more).encode())
+
+
+class Exchange(BaseHTTPRequestHandler):
+    """One request. If nothing is sent, the connection just closes."""
+
     def answer(self):
-        proxy, request = self.server, f"{self.command} {self.path}"
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if proxy.before and re.search(proxy.before[0], request):
-            proxy.before[1]()
-        if proxy.failing and re.search(proxy.failing[0], request):
-            code, kind = proxy.failing[1], "application/json"
-            reply = json.dumps({"kind": "Status", "code": code, "message": f"injected {code}"}).encode()
-        else:
-            code, kind, reply = proxy.forward(self.command, self.path, body, self.headers)
-        proxy.sizes.append(len(reply))
-        if proxy.last and re.search(proxy.last, request) and "dryRun" not in request:
-            proxy.reached.set()
-        if proxy.reached.is_set():
-            proxy.closing.wait()
-            return
-        self.send_response(code)
-        self.send_header("Content-Type", kind)
-        self.send_header("Content-Length", str(len(reply)))
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.line = f"{self.command} {self.path}"
+        self.server.requests.append(self.line)
+        with suppress(ConnectionError):
+            self.server.serve(self)
+
+    def send(self, answer, headers=None, only_bytes=None):
+        self.send_response(answer.code)
+        usual = {"Content-Type": answer.content_type, "Content-Length": str(len(answer.body))}
+        for name, value in (usual | (headers or {})).items():
+            self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(reply)
+        self.wfile.write(answer.body[:only_bytes])
 
     def log_message(self, *_):
         pass
@@ -53,35 +60,44 @@ class ApiProxy(ThreadingHTTPServer):
     request_queue_size = 128
 
     def __init__(self, kubeconfig, *, failing=None, before=None, last=None):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.failing, self.before, self.last, self.sizes = failing, before, last, []
+        super().__init__(("127.0.0.1", 0), Exchange)
+        self.failing, self.before, self.last = failing, before, last
+        self.requests, self.sizes = [], []
         self.reached, self.closing = threading.Event(), threading.Event()
         with open(kubeconfig) as file:
             config = yaml.safe_load(file)
         upstream = config["clusters"][0]["cluster"]
-        self._address = urlsplit(upstream["server"]).netloc
         self._token = config["users"][0]["user"]["token"]
         authority = upstream.get("certificate-authority-data")
-        self._tls = ssl.create_default_context(
+        tls = ssl.create_default_context(
             cafile=upstream.get("certificate-authority"), cadata=authority and base64.b64decode(authority).decode()
         )
+        self._upstream = urllib3.connection_from_url(upstream["server"], ssl_context=tls, maxsize=32)
         config["clusters"][0]["cluster"] = {"server": f"http://127.0.0.1:{self.server_port}"}
         config["users"][0]["user"] = {}
         self.kubeconfig = f"{kubeconfig}.{self.server_port}"
         with open(self.kubeconfig, "w") as file:
             yaml.safe_dump(config, file)
 
-    def forward(self, method, path, body, headers):
+    def serve(self, exchange):
+        if self.before and re.search(self.before[0], exchange.line):
+            self.before[1]()
+        is_failing = self.failing and re.search(self.failing[0], exchange.line)
+        if not self.reached.is_set():
+            answer = refusal(self.failing[1]) if is_failing else self.forward(exchange)
+            self.sizes.append(len(answer.body))
+            if self.last and re.search(self.last, exchange.line) and "dryRun" not in exchange.line:
+                self.reached.set()
         if self.reached.is_set():
-            return 503, "text/plain", b""
-        sent = {name: headers[name] for name in _FORWARDED if name in headers}
-        connection = HTTPSConnection(self._address, context=self._tls)
-        try:
-            connection.request(method, path, body, sent | {"Authorization": f"Bearer {self._token}"})
-            response = connection.getresponse()
-            return response.status, response.getheader("Content-Type", ""), response.read()
-        finally:
-            connection.close()
+            self.closing.wait()
+        else:
+            exchange.send(answer)
+
+    def forward(self, exchange):
+        headers = {name: exchange.headers[name] for name in _FORWARDED if name in exchange.headers}
+        headers["Authorization"] = f"Bearer {self._token}"
+        response = self._upstream.urlopen(exchange.command, exchange.path, exchange.body, headers, retries=False)
+        return Answer(response.status, response.headers.get("Content-Type", ""), response.data)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -91,3 +107,4 @@ class ApiProxy(ThreadingHTTPServer):
         self.closing.set()
         self.shutdown()
         self.server_close()
+        self._upstream.close()

@@ -107,3 +107,15 @@ def test_names_cannot_escape_their_path_or_selector(server, cluster):
     assert server.requests[0].path == "/apis/batch/v1/namespaces/ns/jobs/..%2Fsecrets%3Fx%3D1"
     with pytest.raises(InvalidInput, match="cannot be part of a label"):
         next(cluster.list(JOB, labels={"user": "a,other=b"}))
+
+
+def test_a_repeated_delete_that_meets_a_successor_has_done_its_work(server, cluster):
+    server.script(DROP, status(409, "Precondition failed: UID"))
+    cluster.delete(JOB, obj("a"))
+    assert server.steps == []
+
+
+def test_a_probe_outlasts_the_api_servers_faults_but_not_the_webhooks(server, cluster):
+    server.script(status(500), DROP, status(429), status(500, 'failed calling webhook "mjob.kb.io"'))
+    with pytest.raises(ClusterError, match="webhook does not answer"):
+        cluster.create(JOB, obj("a"), dry_run=True, attempts=1)

@@ -185,6 +185,7 @@ def footprint(status=None, mark=SAME, job=None, namespaces=None, chart=RUNNER_CH
         (footprint("deployed", mark=None), Step.RESUME),
         (footprint("pending-install"), Step.LAUNCH),
         (footprint("pending-install", job=LIVE), Step.NOTHING),
+        (footprint("failed", job=LIVE), Step.LAUNCH),
         (footprint("pending-install", job=LIVE, lacks_local_queue=True), Step.LAUNCH),
         (footprint(namespaces=namespace("inspect-x")), Step.LAUNCH),
     ],

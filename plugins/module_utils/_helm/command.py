@@ -7,14 +7,20 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
 from .._errors import ClusterError, InvalidInput
+from .._json import JSON
+from .._kube.cluster import Cluster
 from .._kube.kubeconfig import Target
+from .relay import Relay
 
 # Left in the environment, these would send Helm elsewhere.
 _REDIRECTING = ("HELM_KUBE", "HELM_NAMESPACE")
+_SECONDS = 300
 
 
 class HelmError(ClusterError):
@@ -22,12 +28,12 @@ class HelmError(ClusterError):
 
 
 class Helm:
-    def __init__(self, target: Target, binary: str | None = None) -> None:
-        found = shutil.which(binary or "helm")
+    def __init__(self, cluster: Cluster | Target, binary: str | None = None) -> None:
+        found = shutil.which(os.path.expanduser(binary or "helm"))
         if found is None:
             raise InvalidInput(f"{binary or 'helm'} was not found. Install Helm 3 or 4, or set kueue_helm_binary.")
         self.binary = found
-        self._target = target
+        self._cluster = Cluster({"kubeconfig": cluster.as_kubeconfig()}) if isinstance(cluster, Target) else cluster
 
     @cached_property
     def major_version(self) -> int:
@@ -37,16 +43,18 @@ class Helm:
             raise InvalidInput(f"{self.binary} is Helm {version}. Install Helm 3 or 4, or set kueue_helm_binary.")
         return int(major)
 
-    def run(self, action: str, *arguments: str, seconds: float = 300) -> str:
+    def run(self, action: str, *arguments: str, seconds: float = _SECONDS) -> str:
         """Return what Helm prints. `action` completes the sentence 'Helm could not ...'."""
-        with tempfile.TemporaryDirectory() as private:
+        with tempfile.TemporaryDirectory() as private, Relay(self._cluster).running() as relay:
             kubeconfig = Path(private, "kubeconfig")
-            kubeconfig.write_text(json.dumps(self._target.as_kubeconfig()))
+            kubeconfig.write_text(json.dumps(relay.as_kubeconfig()))
             environment = {name: value for name, value in os.environ.items() if not name.startswith(_REDIRECTING)}
+            # Helm keeps a discovery cache for each address, and the relay's is new each time.
+            environment |= {"KUBECONFIG": str(kubeconfig), "KUBECACHEDIR": private, "HELM_DRIVER": "secret"}
             try:
                 done = subprocess.run(
                     [self.binary, *arguments],
-                    env=environment | {"KUBECONFIG": str(kubeconfig), "HELM_DRIVER": "secret"},
+                    env=environment,
                     stdin=subprocess.DEVNULL,
                     capture_output=True,
                     encoding="utf-8",
@@ -57,16 +65,39 @@ class Helm:
             except subprocess.TimeoutExpired:
                 raise HelmError(f"Helm could not {action} within {seconds:g} seconds.") from None
         if done.returncode:
-            raise HelmError(f"Helm could not {action}: {complaint(done.stderr)}.")
+            said = done.stderr.replace(relay.url, "")
+            raise HelmError(f"Helm could not {action}: {complaint(said)}.")
+        if relay.failures:
+            raise HelmError(f"Helm could not {action} in full. {relay.failures[0]}")
         return done.stdout
+
+    def upgrade(self, action: str, release: str, namespace: str, chart_ref: str, version: str, values: JSON) -> None:
+        """Install or upgrade, over any edits."""
+        with values_file(values) as path:
+            self.run(
+                action,
+                *("upgrade", release, chart_ref, "--install", "--version", version, "--namespace", namespace),
+                *("--create-namespace", "--reset-values", "--values", path, *self._take_back_fields),
+            )
 
     def roll_back(self, release: str, namespace: str, revision: int) -> None:
         """Apply a stored revision again, over any edits. It needs no chart registry."""
-        take_back_fields = ["--force-conflicts"] if self.major_version >= 4 else []
         self.run(
             f"apply revision {revision} of release {release}",
-            *("rollback", release, str(revision), "--namespace", namespace, *take_back_fields),
+            *("rollback", release, str(revision), "--namespace", namespace, *self._take_back_fields),
         )
+
+    @property
+    def _take_back_fields(self) -> list[str]:
+        return ["--force-conflicts"] if self.major_version >= 4 else []
+
+
+@contextmanager
+def values_file(values: JSON) -> Iterator[str]:
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
+        json.dump(values, file)
+        file.flush()
+        yield file.name
 
 
 def complaint(stderr: str) -> str:

@@ -42,13 +42,29 @@ def history(cluster: Cluster, release: str, namespace: str) -> list[Revision]:
 
 
 def contents(cluster: Cluster, revision: Revision) -> Contents:
-    stored = dig(cluster.get(SECRET, revision.secret, revision.namespace), "data", "release", default="")
+    release = _unpacked(cluster.get(SECRET, revision.secret, revision.namespace), revision)
+    chart = release["chart"]["metadata"]
+    return Contents(chart["name"], chart["version"], release.get("config") or {}, release.get("manifest") or "")
+
+
+def mark_failed(cluster: Cluster, revision: Revision) -> None:
+    """Write down what a Helm that has ended could not. It upgrades a failed release, but never a pending one."""
+    release = _unpacked(cluster.get(SECRET, revision.secret, revision.namespace), revision)
+    release["info"] |= {"status": "failed", "description": "Helm ended before it recorded the outcome"}
+    packed = base64.b64encode(base64.b64encode(gzip.compress(json.dumps(release).encode()))).decode()
+    failed = {"metadata": {"labels": {"status": "failed"}}, "data": {"release": packed}}
+    cluster.patch(SECRET, revision.secret, revision.namespace, failed)
+
+
+def _unpacked(secret: JSON | None, revision: Revision) -> JSON:
+    stored = dig(secret, "data", "release", default="")
     try:
-        release = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(stored))))
-        chart = release["chart"]["metadata"]
-    except (EOFError, KeyError, OSError, ValueError):
+        release: JSON = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(stored))))
+    except (EOFError, OSError, ValueError):
+        release = {}
+    if not dig(release, "chart", "metadata"):
         raise ClusterError(
             f"Helm's record in {SECRET.describe(revision.secret, revision.namespace)} is gone or damaged. "
             "Run again; if it stays so, look at 'helm history'."
-        ) from None
-    return Contents(chart["name"], chart["version"], release.get("config") or {}, release.get("manifest") or "")
+        )
+    return release

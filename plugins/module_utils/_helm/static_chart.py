@@ -14,7 +14,7 @@ from .._json import JSON
 from .._kube.cluster import Cluster
 from .._libraries import yaml
 from .._model.jobs.release_mark import ReleaseMark, StoredRelease
-from .command import Helm
+from .command import Helm, values_file
 from .releases import contents, history
 
 
@@ -26,13 +26,11 @@ class StaticChart:
     release_labels: Mapping[str, str] = field(default_factory=dict)
 
     def install(self, helm: Helm, release: str, namespace: str, mark: ReleaseMark) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            chart, values = Path(folder, "chart"), Path(folder, "values.json")
-            self.write_to(chart)
-            values.write_text(json.dumps(mark.as_values()))
+        with tempfile.TemporaryDirectory() as chart, values_file(mark.as_values()) as values:
+            self.write_to(Path(chart))
             helm.run(
                 f"install release {release} in namespace {namespace}",
-                *("install", release, str(chart), "--namespace", namespace, "--values", str(values), "--no-hooks"),
+                *("install", release, chart, "--namespace", namespace, "--values", values, "--no-hooks"),
                 *(f"--labels={key}={value}" for key, value in self.release_labels.items()),
             )
 

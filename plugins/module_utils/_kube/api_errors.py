@@ -5,16 +5,17 @@ from __future__ import annotations
 import json
 
 from .._errors import ClusterError
-from .._json import JSON
+from .._json import JSON, dig
 from .connection import Reply
 
 
 class ApiError(ClusterError):
     """A refusal. `uncertain` means that an earlier attempt at the same request may have taken effect."""
 
-    def __init__(self, message: str, *, status: int, uncertain: bool = False) -> None:
+    def __init__(self, message: str, *, reply: Reply, uncertain: bool = False) -> None:
         super().__init__(message)
-        self.status = status
+        self.reply = reply
+        self.status = reply.status
         self.uncertain = uncertain
 
 
@@ -32,6 +33,10 @@ class NotServed(ApiError):
 
 class Conflict(ApiError):
     """The object changed since it was read, or exists already."""
+
+    @property
+    def name(self) -> str:
+        return str(dig(_status_object(self.reply.body), "details", "name", default=""))
 
 
 class PageExpired(ApiError):
@@ -58,7 +63,7 @@ def error_for(reply: Reply, action: str, server: str, *, uncertain: bool) -> Api
         kind = PageExpired
     elif "failed calling webhook" in said and "kb.io" in said:
         said = f"Kueue's webhook does not answer, so its controller is probably down ({said})"
-    return kind(f"Could not {action}: {said}.", status=reply.status, uncertain=uncertain)
+    return kind(f"Could not {action}: {said}.", reply=reply, uncertain=uncertain)
 
 
 def _status_object(body: bytes) -> JSON:

@@ -12,7 +12,7 @@ from .._errors import ClusterError, InvalidInput, Refused
 from .._json import JSON, dig
 from .._model.names import MANAGER
 from .._model.objects import name_of
-from .api_errors import NotFound, NotServed, PageExpired
+from .api_errors import Conflict, NotFound, NotServed, PageExpired
 from .connection import CONCURRENCY, Connection
 from .kubeconfig import resolve_target
 from .requests import ATTEMPTS, Request, Sender, pause
@@ -33,7 +33,8 @@ _SELECTOR_WORD = re.compile(r"[A-Za-z0-9._/-]*")
 class Cluster:
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.target = resolve_target(options)
-        self.send = Sender(Connection(self.target, options)).send
+        sender = Sender(Connection(self.target, options))
+        self.send, self.deliver = sender.send, sender.deliver
 
     @cached_property
     def identity(self) -> str:
@@ -151,6 +152,10 @@ class Cluster:
             self.send(Request("DELETE", resource.path(name, namespace), action, body=options))
         except NotFound:
             return
+        except Conflict:
+            # Another UID means that the object is gone, perhaps by an attempt whose reply was lost.
+            if only_if_unchanged:
+                raise
 
     def _pages(
         self, resource: Resource, namespace: str | None, query: dict[str, str], metadata_only: bool

@@ -52,9 +52,10 @@ class Lease:
         raise LeaseLost(f"{self._subject} ran out, and another run may have taken over. Run again.")
 
     def release(self) -> None:
-        live = self._read()
-        if live is not None and self._is_mine(live):
-            with contextlib.suppress(Conflict):
+        """A Lease that cannot be released runs out, which must not hide the outcome of the work."""
+        with contextlib.suppress(ClusterError):
+            live = self._read()
+            if live is not None and self._is_mine(live):
                 self._cluster.delete(LEASE, live, only_if_unchanged=True)
 
     @contextlib.contextmanager
@@ -82,9 +83,7 @@ class Lease:
             with self.kept_alive():
                 yield
         finally:
-            # A Lease that cannot be released runs out, which must not hide the outcome of the work.
-            with contextlib.suppress(ClusterError):
-                self.release()
+            self.release()
 
     @property
     def _subject(self) -> str:

@@ -9,8 +9,9 @@ from __future__ import annotations
 import json
 import random
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import TypeVar
 from urllib.parse import urlencode
 
 from .._errors import ClusterError
@@ -18,12 +19,14 @@ from .._json import JSON
 from .api_errors import error_for
 from .connection import Connection, ConnectionFault, Reply
 
+Answer = TypeVar("Answer")
+
 ATTEMPTS = 7
+TRANSIENT = frozenset({408, 429, 500, 502, 503, 504})
 # A server that cannot be reached at all should not hold up an incident for long.
 _ATTEMPTS_WITHOUT_CONTACT = 3
 _RETRY_SECONDS = 60
 _LONGEST_RETRY_AFTER = 30
-_TRANSIENT = frozenset({408, 429, 500, 502, 503, 504})
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,9 @@ class Request:
     body: object = None
     content_type: str = "application/json"
     accept: str = "application/json"
+    compressed: bool = False
     attempts: int = ATTEMPTS
+    """How often a webhook may fail it. A probe asks for few, and still outlasts the API server's own faults."""
 
 
 def pause(attempt: int, retry_after: str | None = None) -> None:
@@ -50,6 +55,13 @@ class Sender:
         self._had_contact = False
 
     def send(self, request: Request) -> JSON:
+        return self._with_retries(request, _decoded)
+
+    def deliver(self, request: Request) -> Reply:
+        """For a reply that is passed on as it is, and need not be JSON."""
+        return self._with_retries(request, lambda reply: reply)
+
+    def _with_retries(self, request: Request, read: Callable[[Reply], Answer]) -> Answer:
         server = self._connection.target.server
         deadline = time.monotonic() + _RETRY_SECONDS
         uncertain = False
@@ -59,10 +71,10 @@ class Sender:
             try:
                 reply = self._exchange(request)
                 if reply.status < 300:
-                    return _decoded(reply)
+                    return read(reply)
             except ConnectionFault as fault:
                 self._had_contact |= fault.connected
-                allowed = request.attempts if self._had_contact else min(request.attempts, _ATTEMPTS_WITHOUT_CONTACT)
+                allowed = ATTEMPTS if self._had_contact else _ATTEMPTS_WITHOUT_CONTACT
                 if fault.permanent or attempt >= allowed or time.monotonic() > deadline:
                     raise ClusterError(
                         f"Cannot reach the API server at {server} to {request.action}: {fault}. "
@@ -71,15 +83,17 @@ class Sender:
                 uncertain |= fault.connected
                 pause(attempt)
                 continue
-            if reply.status not in _TRANSIENT or attempt >= request.attempts or time.monotonic() > deadline:
+            allowed = request.attempts if b"webhook" in reply.body else ATTEMPTS
+            if reply.status not in TRANSIENT or attempt >= allowed or time.monotonic() > deadline:
                 raise error_for(reply, request.action, server, uncertain=uncertain)
             uncertain |= reply.status != 429
             pause(attempt, reply.retry_after)
 
     def _exchange(self, request: Request) -> Reply:
         url = f"{request.path}?{urlencode(request.query)}" if request.query else request.path
-        body = None if request.body is None else json.dumps(request.body).encode()
+        body = request.body if isinstance(request.body, bytes | None) else json.dumps(request.body).encode()
         headers = {"Accept": request.accept, "Content-Type": request.content_type}
+        headers |= {"Accept-Encoding": "gzip"} if request.compressed else {}
         credentials = self._connection.credentials
         reply = self._connection.exchange(request.method, url, body, headers)
         self._had_contact = True

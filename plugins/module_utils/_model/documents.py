@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Iterable
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from .._errors import InvalidInput
@@ -18,6 +19,7 @@ from .faults import shown
 MAX_BYTES = 16 * 2**20
 
 _MAX_DEPTH = 100
+_BYTES_PER_VALUE = 8
 _TAG = "tag:yaml.org,2002:"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
@@ -69,20 +71,36 @@ def parse_documents(text: str, origin: str) -> list[Any]:
 
 
 def require_plain(data: object, origin: str) -> None:
-    """Refuse what JSON cannot carry, and what is too large once YAML's aliases are written out."""
-    size = 0
-    pending = [(data, 0)]
+    """Refuse what is too large, and what JSON cannot carry."""
+    require_small(data, origin)
+    pending = [data]
     while pending:
-        value, depth = pending.pop()
-        size += len(value) + 2 if isinstance(value, str) else 8
-        if size > MAX_BYTES or depth > _MAX_DEPTH:
-            raise InvalidInput(f"{origin} is over 16 MiB, or over {_MAX_DEPTH} levels deep. Make it smaller.")
-        if isinstance(value, dict):
-            pending += [(part, depth + 1) for entry in value.items() for part in entry]
-        elif isinstance(value, list):
-            pending += [(item, depth + 1) for item in value]
+        value = pending.pop()
+        if isinstance(value, dict | list):
+            pending += _parts(value)
         elif not _is_json_scalar(value):
             raise InvalidInput(f"{origin} holds {shown(value)!a}. Use only Unicode text, finite numbers and booleans.")
+
+
+def require_small(data: object, origin: str) -> None:
+    """Refuse what is too large once YAML's aliases are written out, without writing them out."""
+    sizes: dict[tuple[int, int], int] = {}
+
+    def size_of(value: object, depth: int) -> int:
+        if depth > _MAX_DEPTH:
+            return MAX_BYTES + 1
+        if not isinstance(value, dict | list):
+            return len(value) + 2 if isinstance(value, str) else _BYTES_PER_VALUE
+        if (id(value), depth) not in sizes:
+            sizes[id(value), depth] = _BYTES_PER_VALUE + sum(size_of(part, depth + 1) for part in _parts(value))
+        return sizes[id(value), depth]
+
+    if size_of(data, 0) > MAX_BYTES:
+        raise InvalidInput(f"{origin} is over 16 MiB, or over {_MAX_DEPTH} levels deep. Make it smaller.")
+
+
+def _parts(value: dict[Any, Any] | list[Any]) -> Iterable[object]:
+    return chain(value, value.values()) if isinstance(value, dict) else value
 
 
 def _is_json_scalar(value: object) -> bool:

@@ -67,8 +67,10 @@ class Footprint:
     def _step_beside_live_job(self, job: JSON, submission: Submission) -> Step:
         release = self.release
         if release and release.fingerprint == submission.fingerprint and not is_terminating(job):
-            # Helm creates the LocalQueues last. A run that was killed before them left a job that cannot work.
-            return Step.LAUNCH if self.lacks_local_queue and not release.is_deployed else Step.NOTHING
+            # Helm creates the LocalQueues last, so a run that was killed before them left a job that cannot work.
+            # After an error it goes on to the other objects, so a failed release can lack any of them.
+            is_half_made = release.status == "failed" or (self.lacks_local_queue and not release.is_deployed)
+            return Step.LAUNCH if is_half_made else Step.NOTHING
         raise JobConflict(
             "job_active",
             f"Job {self.job_id} has not finished in {self.site.deployment}, and this is not a repeat of its "

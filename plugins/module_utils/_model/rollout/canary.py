@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from ..._json import JSON, fingerprint, merged
+from ..documents import require_plain
 from ..jobs.job_names import Site
 from ..jobs.runner_release import Admission
 from ..names import CANARY_LABEL, ROLE_OF_PARTITION
@@ -44,6 +45,10 @@ class CanarySettings:
     outage_drill: bool
     extra_checks: str
     has_sandbox_chart: bool
+
+    def __post_init__(self) -> None:
+        require_plain(self.pod, "kueue_canary_pod")
+        require_plain(self.sandbox, "kueue_canary_sandbox_values")
 
     def fingerprint(self, record: ClusterRecord, telemetry: TelemetryRecord) -> str:
         """Covers all that the checks test. Budgets are not among it."""

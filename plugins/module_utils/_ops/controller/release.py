@@ -8,11 +8,12 @@ uninstalls, because that would delete the CRDs.
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 
 from ..._errors import ClusterError
 from ..._helm.command import Helm, HelmError, ambient_environment, complaint
-from ..._helm.releases import Revision, contents, history
+from ..._helm.releases import Revision, contents, history, mark_failed
 from ..._json import JSON, dig, fingerprint
 from ..._kube.lease import Lease
 from ..._kube.permissions import Need, needs, require_permissions
@@ -41,7 +42,7 @@ from ..queues.shared import QUEUE_NEEDS
 from ..records import read_cluster_record, read_deployment_records, record_needs, update_cluster_record
 from .recovery import keep_raised_memory
 from .status import CONTROLLER_LEASE, wait_until_ready
-from .survey import Survey, require_chart
+from .survey import Survey, memory_to_keep, require_chart
 from .upgrade import crd_loss, open_backup, read_work, require_safe_upgrade, require_unharmed, save_objects
 
 
@@ -54,6 +55,7 @@ class ControllerRelease:
     timeout: int
     lease_seconds: int
     backup_path: str
+    warn: Callable[[str], None]
 
     def prepare(self, staging: JSON | None) -> JSON:
         """Finish the job if no chart is needed. Otherwise keep the Lease, and return what Helm is to be given."""
@@ -95,10 +97,28 @@ class ControllerRelease:
     def conclude(self, lease_holder: str, helm_error: str | None, work_before: WorkBefore | None) -> JSON:
         """Judge what Helm did, and go back if it does not work."""
         with self._lease(lease_holder).held(self.timeout):
-            if helm_error:
-                raise self._go_back(HelmError(f"Helm could not install Kueue: {complaint(helm_error)}."))
+            try:
+                self._complete_chart(helm_error)
+            except HelmError as error:
+                raise self._go_back(error) from None
             self._settle(work_before)
         return {"helm": None}
+
+    def _complete_chart(self, helm_error: str | None) -> None:
+        """kubernetes.core.helm stops at its first failed request. This second try repeats each of them.
+
+        Helm's record decides, since Helm can fail after its work is done, and succeed without recording it.
+        """
+        cluster, spec = self.writer.cluster, self.spec
+        survey = self._survey()
+        if not survey.needs_chart:
+            return
+        if survey.latest and survey.latest.is_pending:
+            mark_failed(cluster, survey.latest)
+        self.helm.upgrade("install Kueue", RELEASE, spec.namespace, spec.chart_ref, spec.version.text, survey.values)
+        self._note_plan(survey)
+        if helm_error:
+            self.warn(f"Kueue's chart took a second try. The first ended with: {complaint(helm_error)}.")
 
     def _survey(self) -> Survey:
         survey = Survey.take(self.writer.cluster, self.spec)
@@ -140,8 +160,9 @@ class ControllerRelease:
         except ClusterError as error:
             raise self._go_back(error) from None
         self._remember_as_working()
-        if Survey.take(self.writer.cluster, self.spec).raised_memory is None:
-            update_cluster_record(self.writer, lambda record: replace(record, raised_memory=None))
+        update_cluster_record(
+            self.writer, lambda record: replace(record, raised_memory=memory_to_keep(self.spec, record))
+        )
 
     def _go_back(self, failure: ClusterError) -> ClusterError:
         survey = Survey.take(self.writer.cluster, self.spec)

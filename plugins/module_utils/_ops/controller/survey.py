@@ -30,10 +30,16 @@ class Survey:
     spec: ControllerSpec
     record: ClusterRecord
     revisions: list[Revision]
+    crd_without_release: JSON | None
 
     @classmethod
     def take(cls, cluster: Cluster, spec: ControllerSpec) -> Survey:
-        return cls(cluster, spec, read_cluster_record(cluster), history(cluster, RELEASE, spec.namespace))
+        record, revisions = read_cluster_record(cluster), history(cluster, RELEASE, spec.namespace)
+        crd = None if revisions else read_crd(cluster, WORKLOAD.plural)
+        if crd:
+            # Another rollout may have begun to install between those two reads.
+            revisions = history(cluster, RELEASE, spec.namespace)
+        return cls(cluster, spec, record, revisions, None if revisions else crd)
 
     @property
     def latest(self) -> Revision | None:
@@ -59,9 +65,7 @@ class Survey:
 
     @property
     def raised_memory(self) -> RaisedMemory | None:
-        """What `recover` gave the controller, unless the variables now ask for as much."""
-        raised = self.record.raised_memory
-        return raised if falls_short(memory_in_values(self.spec.values_without_config), raised) else None
+        return memory_to_keep(self.spec, self.record)
 
     @property
     def values(self) -> JSON:
@@ -110,8 +114,8 @@ class Survey:
             # A hand-made upgrade of our release loses the mark, but an earlier revision still has it.
             if not any(MARK in contents(self.cluster, revision).values for revision in self.revisions[:-1]):
                 raise _someone_elses(f"the Helm release {self.spec.namespace}/{RELEASE}")
-        elif self.installed is None and (crd := read_crd(self.cluster, WORKLOAD.plural)):
-            raise self._elsewhere(crd)
+        elif self.crd_without_release:
+            raise self._elsewhere(self.crd_without_release)
         if self.latest and self.latest.status.startswith("uninstall"):
             raise Refused(
                 f"The Helm release {self.spec.namespace}/{RELEASE} is {self.latest.status}. "
@@ -133,6 +137,12 @@ class Survey:
         if isinstance(config, dict) and "internalCertManagement" not in self.spec.config:
             config.pop("internalCertManagement", None)  # The chart adds it.
         return config
+
+
+def memory_to_keep(spec: ControllerSpec, record: ClusterRecord) -> RaisedMemory | None:
+    """What `recover` gave the controller, unless the variables now ask for as much."""
+    raised = record.raised_memory
+    return raised if falls_short(memory_in_values(spec.values_without_config), raised) else None
 
 
 def _someone_elses(what: str) -> Refused:
