@@ -15,14 +15,19 @@ tags:
   - kueue
 dependencies:
   kubernetes.core: ">=6.6.0,<7.0.0"
-# Galaxy requires this key. The project has no public home yet.
+# A placeholder: Galaxy requires this key, and the project has no public home yet.
 repository: https://example.org/gatehouse/kueue
 build_ignore:
   - .*
   - "*.tar.gz"
+  - CONTRIBUTING.md
   - Makefile
   - inventories/lab
   - lab
   - molecule
   - pyproject.toml
   - tests
+  # What following the README leaves in a checkout.
+  - fleet
+  - kueue-backup-*.yaml
+  - venv

@@ -22,7 +22,7 @@ from .kubectl import eventually
 def valkey_server(folder):
     port = reserve_port()
     command = [conda.valkey() / "valkey-server", "--bind", LOOPBACK, "--port", str(port), "--save", "", "--dir", folder]
-    with _running(command, port) as process:
+    with running(command, port) as process:
         yield process, f"valkey://{LOOPBACK}:{port}"
 
 
@@ -41,7 +41,7 @@ def moto_server(folder):
         "AWS_SHARED_CREDENTIALS_FILE": str(folder / "none"),
         "NO_PROXY": LOOPBACK,
     }
-    with _running([python.moto() / "moto_server", "--host", LOOPBACK, "--port", str(port)], port, env):
+    with running([python.moto() / "moto_server", "--host", LOOPBACK, "--port", str(port)], port, env):
         yield env
 
 
@@ -80,7 +80,7 @@ def prometheus_server(folder, rules, exposition):
             f"--web.listen-address={LOOPBACK}:{port}",
         )
         try:
-            with _running([conda.prometheus() / "prometheus", *flags], port):
+            with running([conda.prometheus() / "prometheus", *flags], port):
                 eventually(has_scraped)
                 yield ask
         finally:
@@ -88,7 +88,7 @@ def prometheus_server(folder, rules, exposition):
 
 
 @contextmanager
-def _running(command, port, env=None):
+def running(command, port, env=None):
     def listens():
         assert process.poll() is None, f"{command[0]} has ended"
         with socket.socket() as probe:
