@@ -1,24 +1,22 @@
-"""Life under a Kueue that someone else installed with the chart's defaults. One story, in order."""
+"""docs/adopting.md: life under a Kueue that someone else installed with the chart's defaults. One story, in order."""
 
 import json
 
 import pytest
+import yaml
 
 from tests.support import manifests
-from tests.support.ansible import lab_inventory
+from tests.support.docs import commands, example
+from tests.support.incidents import install_hawk_job, traces_of
 from tests.support.kubectl import eventually
 from tests.support.manifests import QUEUE
+from tests.support.terminal import Terminal
 
 KUEUE = "kueue.x-k8s.io/v1beta2"
 LABELS = {"hawk-admission-managed": "true", "hawk-admission-role": "runner"}
-EXTERNAL = {
-    "kueue_enabled": False,
-    "kueue_controller_external": True,
-    "kueue_namespaces": [{"name": "team", "role": "runner"}],
-    "kueue_chart_ref": "/no/such/chart",
-}
-INVENTORY = lab_inventory(staging=EXTERNAL, dev=None)
-BUDGETS = INVENTORY["all"]["hosts"]["staging"]["kueue_queues"]
+HOST = "fleet/host_vars/production.yml"
+BUDGETS = yaml.safe_load(example("adopting-inventory"))["all"]["hosts"]["production"]["kueue_queues"]
+PLAYBOOK = "ansible-playbook -i fleet gatehouse.kueue."
 
 
 def cluster_queue(name):
@@ -53,24 +51,33 @@ def theirs(bare):
     return bare
 
 
+@pytest.fixture(scope="module")
+def terminal(theirs, tmp_path_factory):
+    terminal = Terminal(tmp_path_factory.mktemp("reader"), production=theirs)
+    terminal.save("adopting-inventory")
+    terminal.write(HOST, example("adopting-hawk"))
+    return terminal
+
+
 def test_queues_are_not_taken_over_unasked_or_from_under_their_users(theirs):
-    arguments = {"deployment": "staging", "queues": BUDGETS}
+    arguments = {"deployment": "inspect", "queues": BUDGETS}
     with theirs.nothing_written():
         theirs.ansible.fails("queues", "ClusterQueue hawk-runners", "kueue_adopt_queues", **arguments)
         theirs.ansible.fails("queues", "admit nothing more from team", adopt=True, **arguments)
     theirs.kubectl.patch("namespace", "team", {"metadata": {"labels": LABELS}})
 
 
-def test_each_broken_promise_is_named_before_the_first_write(theirs):
+def test_each_broken_promise_is_named_before_the_first_write(theirs, terminal):
     with theirs.nothing_written():
-        run = theirs.ansible.playbook("rollout", inventory=INVENTORY, kueue_adopt_queues=True)
-    run.failed_with("kueue_acknowledge_broken_promises", *broken_by_default(theirs))
+        runs = [terminal.attempt(*commands("adopting-rehearsal")), terminal.attempt(PLAYBOOK + "rollout")]
+    for run in runs:
+        run.failed_with("kueue_acknowledge_broken_promises", *broken_by_default(theirs))
 
 
-def test_adopted_queues_keep_their_flavor_and_enrollment_waits_for_the_last_acknowledgement(theirs):
+def test_adopted_queues_keep_their_flavor_and_enrollment_waits_for_the_last_acknowledgement(theirs, terminal):
     *some, last = broken_by_default(theirs)
-    options = {"kueue_adopt_queues": True, "kueue_acknowledge_broken_promises": some, "kueue_rollout_stage": "install"}
-    theirs.ansible.playbook("rollout", inventory=INVENTORY, **options).succeeded()
+    terminal.set_variables(HOST, {"kueue_acknowledge_broken_promises": some})
+    terminal.run(PLAYBOOK + "rollout -e kueue_rollout_stage=install -e kueue_chart_ref=/no/such/chart")
     spec = theirs.kubectl.get("clusterqueue", "hawk-runners")["spec"]
     assert (spec["resourceGroups"][0]["flavors"][0]["name"], spec["namespaceSelector"]) == (
         "their-flavor",
@@ -78,37 +85,44 @@ def test_adopted_queues_keep_their_flavor_and_enrollment_waits_for_the_last_ackn
     )
     with theirs.nothing_written():
         refused = theirs.ansible.fails(
-            "enrollment", deployment="staging", namespaces=[{"name": "new", "role": "runner"}]
+            "enrollment", deployment="inspect", namespaces=[{"name": "new", "role": "runner"}]
         )
     assert refused["broken_promises"] == [last]
 
 
-def test_once_acknowledged_the_rollout_passes_and_admits_nothing_beyond_the_budget(theirs):
-    acknowledged = broken_by_default(theirs)
-    theirs.ansible.playbook("rollout", inventory=INVENTORY, kueue_acknowledge_broken_promises=acknowledged).succeeded()
-    assert theirs.ansible.succeeds("deployment_info", deployment="staging")["admission_enabled"]
+def test_once_acknowledged_the_rollout_passes_and_admits_nothing_beyond_the_budget(theirs, terminal):
+    terminal.set_variables(HOST, {"kueue_acknowledge_broken_promises": broken_by_default(theirs)})
+    terminal.follow("adopting-rollout")
+    assert theirs.ansible.succeeds("deployment_info", deployment="inspect")["admission_enabled"]
     assert theirs.kubectl.running_jobs("team") == {"first"}
 
-    theirs.ansible.playbook("doctor", inventory=INVENTORY, kueue_acknowledge_broken_promises=acknowledged).succeeded()
-    watch = {"kueue_job_ids": "team/first", "kueue_status_until": "running"}
-    assert "team/first: Running" in theirs.ansible.playbook("status", inventory=INVENTORY, **watch).succeeded().output
+
+def test_hawks_jobs_are_seen_and_deleted(theirs, terminal):
+    install_hawk_job(theirs, "scan", deployment="inspect")
+    watch = terminal.run(PLAYBOOK + "status -e kueue_job_ids=scan,team/first -e kueue_status_until=running")
+    assert "scan: Running" in watch.output
+    assert "team/first: Running" in watch.output
+    theirs.ansible.succeeds("delete_job", deployment="inspect", job_ids=["scan"])
+    assert traces_of(theirs, "scan") == []
 
 
 def test_recover_leaves_their_controller_alone(theirs):
     with theirs.nothing_written():
-        theirs.ansible.fails("controller_recovery", "did not install it", deployment="staging", memory="4Gi")
+        theirs.ansible.fails("controller_recovery", "did not install it", deployment="inspect", memory="4Gi")
 
 
-def test_rollback_and_uninstall_leave_their_controller_and_their_work_running(theirs):
+def test_rollback_and_uninstall_leave_their_controller_and_their_work_running(theirs, terminal):
     kubectl = theirs.kubectl
-    theirs.ansible.succeeds("deployment", deployment="staging", state="rolled_back")
+    theirs.ansible.succeeds(
+        "deployment", deployment="inspect", state="rolled_back", external_submitter=True, external_submitter_off=True
+    )
     kubectl.create(manifests.job("unqueued", "team", "3"))
     eventually(lambda: kubectl.running_jobs("team") == {"first", "unqueued"})
-    theirs.ansible.fails("uninstall", "team/second", deployment="staging", confirm=["staging"], backup_path=".")
+    theirs.ansible.fails("uninstall", "team/second", deployment="inspect", confirm=["inspect"], backup_path=".")
 
     kubectl("delete", "jobs", "--all", "--namespace", "team")
     eventually(lambda: not kubectl.items("workloads", "team"))
-    theirs.ansible.playbook("uninstall", inventory=INVENTORY, kueue_uninstall_confirm="staging").succeeded()
+    terminal.run(PLAYBOOK + "uninstall -e kueue_uninstall_confirm=inspect")
 
     assert (kubectl.names("clusterqueues"), kubectl.names("resourceflavors")) == (["other"], ["their-flavor"])
     assert kubectl.running_jobs("neighbour") == {"first"}
@@ -119,4 +133,4 @@ def test_rollback_and_uninstall_leave_their_controller_and_their_work_running(th
     )
     assert kubectl.get("namespace", "gatehouse-kueue") is None
     with theirs.nothing_written():
-        assert theirs.ansible.playbook("uninstall", inventory=INVENTORY, kueue_uninstall_confirm="staging").succeeded()
+        terminal.run(PLAYBOOK + "uninstall -e kueue_uninstall_confirm=inspect")
