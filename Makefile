@@ -8,7 +8,7 @@ CHECKS := lint-ansible lint-types lint-docs lint-style
 SIDE_BY_SIDE := $(MAKE) --no-print-directory --jobs=3
 
 .DEFAULT_GOAL := help
-.PHONY: help setup lab lab-down lint $(CHECKS) unit integration test demo
+.PHONY: help setup lab lab-down lint $(CHECKS) unit integration test demo bench
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -53,3 +53,6 @@ test: ## Run every check and every test
 
 demo: ## Tell the whole story on a cluster of its own
 	@$(RUN) python -m lab.demo
+
+bench: ## Time the collection beside its peers; options go in BENCH
+	@$(RUN) python -m tests.benchmarks $(BENCH)

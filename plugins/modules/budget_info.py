@@ -21,7 +21,9 @@ options:
   queues:
     description:
       - The budgets of V(runners) and V(sandboxes), each a mapping from resource to quantity with positive C(cpu) and
-        C(memory).
+        C(memory). Further keys declare further partitions.
+      - In place of amounts, a partition can list C(flavors). It can also have C(admission_checks),
+        C(concurrent_admission) and C(gated_jobs). docs/flavors.md describes them.
       - If it is left out or empty and O(check_cluster=true), the live budgets of the published ClusterQueues are used.
     type: dict
   shapes:
@@ -102,6 +104,10 @@ queues:
   returned: unless the input is malformed or a read failed
   type: dict
   sample: {runners: {cpu: "64", memory: 512Gi}, sandboxes: {cpu: "400", memory: 1600Gi}}
+flavors:
+  description: For each partition that names flavors, their C(name) and C(budget), in order. RV(queues) has the sums.
+  returned: unless the input is malformed or a read failed
+  type: dict
 shapes:
   description: For each partition that has shapes, a list in the order given, with these keys in each entry.
   returned: unless the input is malformed or a read failed

@@ -133,7 +133,7 @@ def run(task: Task) -> JSON:
         extra_checks=params["extra_checks"],
         has_sandbox_chart=has_sandbox_chart(),
     )
-    helm = Helm(task.cluster.target, params["helm_binary"])
+    helm = Helm(task.cluster, params["helm_binary"])
     return run_canary(task.writer, helm, settings, timeout=params["timeout"], lease_seconds=params["lease_seconds"])
 
 

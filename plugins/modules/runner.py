@@ -216,7 +216,7 @@ def run(task: Task) -> JSON:
     guard = Guard(params["limit"], params["event_log"]) if params["guard_enabled"] else None
     with unavailable_on_failure() if guard else nullcontext():
         cluster = task.cluster
-    helm = Helm(cluster.target, params["helm_binary"])
+    helm = Helm(cluster, params["helm_binary"])
     admission = partial(read_admission, cluster, site)
     return Submitter(task.writer, helm, site, admission, guard, params["timeout"], task.warn).submit(job)
 

@@ -193,7 +193,7 @@ OPTIONS: JSON = {
 
 def run(task: Task) -> JSON:
     def connect() -> tuple[Writer, Helm]:
-        return task.writer, Helm(task.cluster.target, params["helm_binary"])
+        return task.writer, Helm(task.cluster, params["helm_binary"])
 
     params = task.params
     request = _request(params)

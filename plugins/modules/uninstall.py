@@ -116,7 +116,7 @@ def run(task: Task) -> JSON:
     is_external = recorded.external if recorded else params["controller_external"]
     return (ExternalUninstall if is_external else Uninstall)(
         writer=task.writer,
-        helm=Helm(task.cluster.target, params["helm_binary"]),
+        helm=Helm(task.cluster, params["helm_binary"]),
         owner=params["deployment"],
         controller_namespace=params["controller_namespace"],
         backup_path=params["backup_path"],

@@ -1,13 +1,11 @@
 """Status, drain and doctor on further partitions: flavors, topologies, checks, projects, other kinds and variants."""
 
-import json
-from datetime import UTC, datetime
-
 import pytest
 
 from tests.support.kubectl import eventually
 from tests.support.manifests import PRIORITY, QUEUE, job, pod, pod_spec
 from tests.support.observing import Observer, Reader, kueue_object, with_pod
+from tests.support.partitions import clear, has_concurrent_admission, provision
 from tests.support.specs import BUDGETS
 
 POOL, RACK = "example.org/pool", "example.org/rack"
@@ -35,8 +33,7 @@ RACING = {
 
 @pytest.fixture(scope="module")
 def inventory(bare):
-    has_variants = not bare.env["KUEUE_LAB_CHART_VERSION"].startswith("0.17")
-    partitions = PARTITIONS | ({"racing": RACING} if has_variants else {})
+    partitions = PARTITIONS | ({"racing": RACING} if has_concurrent_admission(bare) else {})
     return {
         "queues": BUDGETS | partitions,
         "namespaces": [{"name": name, "role": name} for name in partitions],
@@ -87,19 +84,6 @@ def wait_for(lab, partition, **counts):
     eventually(lambda: wanted.items() <= lab.kubectl.get("clusterqueue", f"hawk-{partition}")["status"].items())
 
 
-def clear(lab, in_namespace, kinds="jobs"):
-    lab.kubectl("delete", kinds, "--all", "--namespace", in_namespace, "--wait=false")
-    eventually(lambda: not lab.kubectl.names("workloads,pods", in_namespace))
-
-
-def provision(lab, in_namespace):
-    (name,) = eventually(lambda: lab.kubectl.names("provisioningrequests", in_namespace))
-    done = {"type": "Provisioned", "status": "True", "reason": "Provisioned", "message": ""}
-    patch = {"status": {"conditions": [done | {"lastTransitionTime": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"}]}}
-    target = ("provisioningrequest", name, "--namespace", in_namespace, "--subresource=status")
-    lab.kubectl("patch", *target, "--type=merge", "-p", json.dumps(patch))
-
-
 def test_free_quota_counts_only_in_a_flavor_that_suits_the_work(lab, ask, reader):
     tolerant = {"tolerations": [{"key": "spot", "operator": "Exists"}]}
     lab.kubectl.create(job("filler", "mixed", "2"))
@@ -121,12 +105,17 @@ def test_free_quota_counts_only_in_a_flavor_that_suits_the_work(lab, ask, reader
         "picky": "no_matching_flavor",
     }
     assert found["waits"]["why"] == (
-        "It needs 1 of cpu, and flavor hawk-reserved of hawk-mixed has 0 of 2 free; hawk-spot has the taint spot:NoSchedule."
+        "It needs 1 of cpu, and flavor hawk-reserved of hawk-mixed has 0 of 2 free; "
+        "hawk-spot has the taint spot:NoSchedule."
     )
     ask.once("mixed/tolerant", state="admitted", flavors=["hawk-spot"])
     assert drain(reader, "mixed")[0] == {
-        "filler": "running", "tolerant": "running", "waits": "waiting", "picky": "no_matching_flavor",
-        "large": "exceeds_budget", "huge": "exceeds_budget",
+        "filler": "running",
+        "tolerant": "running",
+        "waits": "waiting",
+        "picky": "no_matching_flavor",
+        "large": "exceeds_budget",
+        "huge": "exceeds_budget",
     }
     clear(lab, "mixed")
 
@@ -284,14 +273,7 @@ def test_variants_are_counted_once_although_kueue_counts_each(lab, ask, reader, 
 
 def test_the_doctor_sees_drift_and_faults_in_the_further_objects(lab, ask, inventory):
     assert ask.doctor() == {}
-    larger = {
-        "mixed": {
-            "flavors": [
-                flavor("reserved", 3) | RESERVED | {"budget": {"cpu": 3, "memory": "8Gi"}},
-                PARTITIONS["mixed"]["flavors"][1],
-            ]
-        }
-    }
+    larger = {"mixed": {"flavors": [RESERVED | flavor("reserved", 3), PARTITIONS["mixed"]["flavors"][1]]}}
     assert ask.doctor(queues=inventory["queues"] | larger)["drift"]["next"].endswith("budgets --limit staging")
 
     lab.kubectl("delete", "provisioningrequestconfig", "hawk-nodes")

@@ -4,7 +4,7 @@ import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller.spec import parse_controller_spec
 
-from tests.support.specs import settings
+from tests.support.specs import BUDGETS, settings
 
 
 def spec(**overrides):
@@ -109,3 +109,22 @@ def test_the_host_network_needs_the_old_pod_gone_first():
 def test_what_would_break_kueue_or_a_promise_is_refused(given, words):
     with pytest.raises(InvalidInput, match=words):
         spec(**given)
+
+
+def test_a_misspelt_chart_value_warns():
+    values = {"enablePromethus": True, "controllerManager": {"hostnetwork": True, "dnsPolicy": "Default"}}
+    assert [warning.partition("values.")[2] for warning in spec(controller_values=values).warnings] == [
+        "enablePromethus is not a value of Kueue's chart. Did you mean enablePrometheus?",
+        "controllerManager.hostnetwork is not a value of Kueue's chart. Did you mean hostNetwork?",
+    ]
+
+
+def test_partitions_and_gated_jobs_turn_on_what_they_need():
+    racing = BUDGETS | {"extra": BUDGETS["runners"] | {"concurrent_admission": {"mode": "RetainFirstAdmission"}}}
+    assert gates(chart_version="0.18.6", queues=racing) == {"ConcurrentAdmission": True}
+    assert gates(chart_version="0.17.8", gated_job_kinds=["raycluster"]) == {"AdmissionGatedBy": True}
+    assert "ray.io/raycluster" in spec(gated_job_kinds=["raycluster"]).frameworks
+    with pytest.raises(InvalidInput, match=r"0\.17\.8 is too old"):
+        spec(chart_version="0.17.8", queues=racing)
+    with pytest.raises(InvalidInput, match="ConcurrentAdmission is off"):
+        spec(queues=racing, controller_feature_gates={"ConcurrentAdmission": False})

@@ -100,13 +100,13 @@ def test_a_file_that_is_or_unfolds_to_more_than_16_mib(module, arguments, option
 
 
 def test_variables_over_a_limit(tmp_path):
-    """In an inventory Ansible's loader reads the aliases, and in a string the collection's does."""
+    """Strings, which the collection parses. Aliases in the inventory itself are for Ansible's loader."""
     (tmp_path / "hosts.yml").write_text(
         f"""
         all:
           hosts:
             dev:
-              kueue_controller_values: {ALIAS_BOMB}
+              kueue_controller_values: "{ALIAS_BOMB}"
               kueue_shapes: "{ALIAS_BOMB}"
               kueue_canary_pod: "{MERGE_BOMB}"
         """

@@ -88,6 +88,18 @@ def test_a_rollback_blocks_only_a_run_that_would_switch_on():
     assert plan_enrollment([member("dev", seen=ROLLED_BACK)])["faults"] != []
 
 
+def test_only_a_run_that_lifts_a_rollback_announces_it():
+    lifts = member("dev", seen=ROLLED_BACK, resume_after_rollback=["rb-1"])
+    stays_off = member("off", seen=ROLLED_BACK, admission_enabled=False)
+    assert hosts_with(plan_rollout([member("staging", owner=True), lifts, stays_off]), "resumes") == ["dev"]
+
+
+def test_a_toggle_that_is_on_is_rehearsed_only_if_it_may_add_projects():
+    on = {"seen": {"destinations": {}, "admission_enabled": True, "namespaces": TEAM}, "namespaces": TEAM}
+    plan = plan_enrollment([member("plain", **on), member("shared", "b", projects={"team": ["vision"]}, **on)])
+    assert hosts_with(plan, "rehearse_toggle") == ["shared"]
+
+
 @hypothesis_settings(derandomize=True, max_examples=100, deadline=None, database=None)
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.booleans()), min_size=1, max_size=12), st.integers(1, 4))
 def test_no_batch_mixes_production_in_and_the_canary_is_never_production(fleet, size):

@@ -3,7 +3,6 @@
 import json
 import subprocess
 from importlib import metadata
-from types import SimpleNamespace
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput, Refused
@@ -33,8 +32,7 @@ IMITATION = {
 
 def judged(values, runner=RUNNER, name="box"):
     sandbox = Sandbox(Site("prod"), "x", name, values)
-    no_cluster = SimpleNamespace(as_kubeconfig=dict)
-    return sandbox.objects(sandbox_chart.render_sandbox(Helm(no_cluster), sandbox), runner)
+    return sandbox.objects(sandbox_chart.render_sandbox(Helm(cluster=None), sandbox), runner)
 
 
 def extra(*resources):

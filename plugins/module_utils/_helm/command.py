@@ -28,12 +28,12 @@ class HelmError(ClusterError):
 
 
 class Helm:
-    def __init__(self, cluster: Cluster | Target, binary: str | None = None) -> None:
+    def __init__(self, cluster: Cluster, binary: str | None = None) -> None:
         found = shutil.which(os.path.expanduser(binary or "helm"))
         if found is None:
             raise InvalidInput(f"{binary or 'helm'} was not found. Install Helm 3 or 4, or set kueue_helm_binary.")
         self.binary = found
-        self._cluster = Cluster({"kubeconfig": cluster.as_kubeconfig()}) if isinstance(cluster, Target) else cluster
+        self._cluster = cluster
 
     @cached_property
     def major_version(self) -> int:

@@ -58,6 +58,18 @@ _CONFIG_KEYS = (
     *("managedJobsNamespaceSelector", "multiKueue", "namespace", "objectRetentionPolicies", "pprofBindAddress"),
     *("resources", "tls", "visibilityServer", "waitForPodsReady"),
 )
+# The chart has no schema, so Helm takes any key in silence.
+_CHART_KEYS = {
+    (): (
+        *("certManager", "controllerManager", "enableCertManager", "enableKueueViz", "enableMutatingAdmissionPolicy"),
+        *("enablePrometheus", "enableVisibilityAPF", "enableVisibilityAuthReaderRoleBinding", "kueueViz", "metrics"),
+        *("kubernetesClusterDomain", "metricsService", "mutatingWebhook", "serviceAccount", "webhookService"),
+    ),
+    ("controllerManager",): (
+        *("dnsPolicy", "hostNetwork", "imagePullSecrets", "livenessProbe", "manager", "nodeSelector"),
+        *("podDisruptionBudget", "readinessProbe", "strategy", "tolerations", "topologySpreadConstraints"),
+    ),
+}
 _KEEPS_INSTALLING_HARMLESS = "it is what keeps Kueue out of namespaces that are not enrolled"
 _RESERVED_CONFIG = {
     ("apiVersion",): "only v1beta2 is supported",
@@ -137,7 +149,7 @@ def parse_controller_spec(
         frameworks=frameworks,
         config=config,
         values_without_config=_values(given, gates),
-        warnings=[*_warnings(config, gates, version, prefix)],
+        warnings=[*_warnings(config, gates, version, prefix), *_unknown_values(given["controller_values"], prefix)],
     )
 
 
@@ -255,3 +267,13 @@ def _warnings(config: JSON, gates: dict[str, bool], version: KueueVersion, prefi
         yield PODS_READY_WARNING
     for gate in gates.keys() - MINORS_OF_GATE.keys():
         yield f"{prefix}controller_feature_gates.{gate} is newer than this collection, and was not checked."
+
+
+def _unknown_values(values: JSON, prefix: str) -> Iterator[str]:
+    """Only a warning, since a mirror may hold a chart with more keys."""
+    for path, known in _CHART_KEYS.items():
+        given = dig(values, *path)
+        for key in given if isinstance(given, dict) else ():
+            if key not in known:
+                advice = f" Did you mean {likely}?" if (likely := nearest(key, known)) else ""
+                yield f"{prefix}controller_values.{'.'.join([*path, key])} is not a value of Kueue's chart.{advice}"

@@ -10,6 +10,7 @@ from ..incidents.findings import REINSTALL, Finding
 from ..objects import labels_of
 from ..queues.budgets import budget_warnings
 from ..queues.live_quotas import flavor_budgets
+from ..queues.partitions import Partition
 from ..status.cluster_queue import Queue
 from ..status.facts import Facts
 from ..status.routing import inactivity
@@ -26,7 +27,7 @@ def queue_findings(facts: Facts) -> Iterator[Finding]:
         if not queue.selects(facts.destinations.names.enrollment_labels(role)):
             what = f"The namespaceSelector of ClusterQueue {name} does not select enrolled namespaces."
             yield Finding("queue_selector", what, REINSTALL)
-        if warnings := budget_warnings({name: queue.budget}, "ClusterQueue"):
+        if warnings := [*budget_warnings({name: Partition.plain(queue.budget)}, "ClusterQueue")]:
             yield Caution("tiny_quota", " ".join(warnings), "correct kueue_queues, and run the budgets playbook")
 
 

@@ -12,7 +12,7 @@ from .fleet import Member, by_cluster, cluster_faults, installer_among
 
 STAGES = ("install", "validate", "canary", "expand")
 _PLANNED_SETTINGS = (
-    *("name_prefix", "queues", "integrations", "controller_namespace"),
+    *("name_prefix", "queues", "integrations", "gated_job_kinds", "controller_namespace"),
     *("controller_external", "acknowledge_broken_promises"),
 )
 _NO_STEPS = dict.fromkeys(("install", "rehearse_queues", "rehearse_toggle", "rehearse_canary", "resumes"), False)

@@ -51,6 +51,7 @@ _CHECKS: dict[str, Callable[..., Iterable[str]]] = {
     "controller_lease_seconds": _at_least_one,
     "controller_timeout": _at_least_one,
     "max_outstanding_jobs_per_user": _at_least_one,
+    "request_timeout": _at_least_one,
     "rollout_batch_size": _at_least_one,
     "status_top": _at_least_one,
 }

@@ -119,7 +119,8 @@ def _has_finalizer(obj: JSON) -> bool:
 
 def _pod_count(spec: JSON) -> int:
     parallelism: int = spec.get("parallelism", 1)
-    return int(spec.get("replicas", min(parallelism, spec.get("completions", parallelism))))
+    at_once: int = min(parallelism, spec.get("completions", parallelism))
+    return int(spec.get("replicas", at_once))
 
 
 def _pod_set(template: JSON, count: int) -> JSON:

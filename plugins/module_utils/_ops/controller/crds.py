@@ -8,11 +8,14 @@ from ..._json import JSON, dig
 from ..._kube.api_errors import NotServed
 from ..._kube.cluster import Cluster, concurrently
 from ..._kube.resources import (
+    ADMISSION_CHECK,
     CLUSTER_QUEUE,
     CRD,
     KUEUE_API,
     LOCAL_QUEUE,
+    PROVISIONING_REQUEST_CONFIG,
     RESOURCE_FLAVOR,
+    TOPOLOGY,
     WORKLOAD,
     WORKLOAD_PRIORITY_CLASS,
     Resource,
@@ -29,10 +32,10 @@ CONFIGURATION = (
     LOCAL_QUEUE,
     CLUSTER_QUEUE,
     _cluster_wide("Cohort", "cohorts"),
-    _cluster_wide("AdmissionCheck", "admissionchecks"),
+    ADMISSION_CHECK,
     RESOURCE_FLAVOR,
-    _cluster_wide("Topology", "topologies"),
-    _cluster_wide("ProvisioningRequestConfig", "provisioningrequestconfigs"),
+    TOPOLOGY,
+    PROVISIONING_REQUEST_CONFIG,
     _cluster_wide("MultiKueueConfig", "multikueueconfigs"),
     _cluster_wide("MultiKueueCluster", "multikueueclusters"),
     WORKLOAD_PRIORITY_CLASS,

@@ -18,8 +18,8 @@ from ..._model.objects import labels_of, name_of, namespace_of
 from ..._model.projects.naming import PROJECT_QUEUE_LABEL, ProjectQueue, QueueNaming, places_of, project_local_queue
 from ..._model.status.workloads import Workload
 from ..admission.installation import Installation
-from ..incidents.work_census import served_kinds
 from ..records import read_cluster_record, read_deployment_record
+from ..status.kinds import served_kinds
 
 Place = tuple[str, str]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..._json import JSON
 from ..._kube.cluster import Cluster, concurrently
-from ..._kube.reconcile import Change, Decision, Writer
+from ..._kube.reconcile import Decision
 from ..._kube.resources import (
     ADMISSION_CHECK,
     CLUSTER_QUEUE,
@@ -124,14 +124,3 @@ class Layout:
             if name_of(queue) not in (*self.plans, *self.retired_queues):
                 in_use |= {*queue_objects.references(queue)}
         return retired | {key: obj for key, obj in spare.items() if key.name not in in_use}
-
-    def differences(self, cluster: Cluster) -> list[Change]:
-        """What a rollout would create or repair."""
-        rehearsal = Writer(cluster, check_mode=True)
-        for key, live in self.read_foundations(cluster).items():
-            rehearsal.reconcile(*key, None, self.foundations[key], live)
-        for name, plan in self.plans.items():
-            rehearsal.reconcile(CLUSTER_QUEUE, name, None, plan.cluster_queue, self.queues.get(name))
-        for name, queue in self.retired_queues.items():
-            rehearsal.reconcile(CLUSTER_QUEUE, name, None, None, queue)
-        return rehearsal.changes

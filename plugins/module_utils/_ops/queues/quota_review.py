@@ -21,7 +21,7 @@ from ..._model.queues.partitions import Budget, Partition
 from ..._model.queues.queue_objects import references
 from ..._model.queues.queue_plan import QueuePlan
 from ..._model.queues.shapes import topology_level
-from ..._model.status.demand import Demands
+from ..._model.status.demand import Demands, outline_of
 from ..._model.status.workloads import Workload
 
 _MOST_HOLDERS = 20
@@ -179,7 +179,9 @@ def excess_warning(report: JSON) -> str:
 
 def _pod_sets(workload: JSON, demands: Demands) -> Iterator[quota_changes.PodSetAsk]:
     specs = workload["spec"]["podSets"]
-    demand = demands.of(namespace_of(workload), specs, dig(workload, "status", "resourceRequests", default=()))
+    demand = demands.of(
+        namespace_of(workload), outline_of(specs, dig(workload, "status", "resourceRequests", default=()))
+    )
     for pod_set, spec in zip(demand.pod_sets, specs, strict=True):
         yield pod_set.requests, pod_set.placement, topology_level(spec["template"])
 

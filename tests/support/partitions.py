@@ -1,0 +1,24 @@
+"""What the tests of further partitions share."""
+
+import json
+from datetime import UTC, datetime
+
+from .kubectl import eventually
+
+
+def has_concurrent_admission(lab):
+    return not lab.env["KUEUE_LAB_CHART_VERSION"].removeprefix("v").startswith("0.17.")
+
+
+def clear(lab, in_namespace, kinds="jobs"):
+    lab.kubectl("delete", kinds, "--all", "--namespace", in_namespace, "--wait=false")
+    eventually(lambda: not lab.kubectl.names("workloads,pods", in_namespace))
+
+
+def provision(lab, in_namespace):
+    """Answer the namespace's one ProvisioningRequest, as an autoscaler would."""
+    (name,) = eventually(lambda: lab.kubectl.names("provisioningrequests", in_namespace))
+    done = {"type": "Provisioned", "status": "True", "reason": "Provisioned", "message": ""}
+    patch = {"status": {"conditions": [done | {"lastTransitionTime": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"}]}}
+    target = ("provisioningrequest", name, "--namespace", in_namespace, "--subresource=status")
+    lab.kubectl("patch", *target, "--type=merge", "-p", json.dumps(patch))

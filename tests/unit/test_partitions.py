@@ -1,0 +1,145 @@
+"""Partitions beyond plain amounts: what is refused, and the objects that they turn into."""
+
+import json
+
+import pytest
+from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput, Refused
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts import as_strings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.names import QueueNames
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues import fixed_fields
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.applied_budget import AppliedBudget
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.budgets import parse_budgets
+from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.queue_plan import QueuePlan
+
+from tests.support.specs import BUDGETS
+
+AMOUNTS = {"cpu": 4, "memory": "8Gi"}
+MIGRATES = {"mode": "TryPreferredFlavors"}
+
+
+def flavor(name="a", **more):
+    return {"name": name, "budget": AMOUNTS, **more}
+
+
+def flavors(*entries, **more):
+    return {"flavors": [*entries], **more}
+
+
+def checked(**check):
+    return flavors(flavor(), admission_checks=[{"name": "nodes", **check}])
+
+
+def plan(partition):
+    return QueuePlan.of("extra", parse_budgets(BUDGETS | {"extra": partition})["extra"], QueueNames("hawk"), None)
+
+
+def annotated(text):
+    return {"metadata": {"name": "hawk-runners", "annotations": {"gatehouse.kueue/applied-budget": text}}}
+
+
+@pytest.mark.parametrize(
+    ("partition", "path", "words"),
+    [
+        ({"flavours": [flavor()]}, "flavours", "Did you mean flavors?"),
+        (flavors(flavor(), cpu=4), "cpu", "no amounts of its own"),
+        (flavors(flavor(), flavor()), "flavors", "a is given twice"),
+        (flavors({"name": "a"}), "flavors[0].budget", "missing"),
+        (flavors(flavor(budget={"cpu": 0, "memory": "1Gi"})), "flavors", "none has any cpu"),
+        (flavors(flavor(budget={"cpu": 1, "memory": "1GB"})), "flavors[0].budget.memory", "1Gi"),
+        (flavors(flavor(nodeLabels={"a": "b"})), "flavors[0].nodeLabels", "node_labels"),
+        (flavors(flavor(node_labels={"version": 1.10})), "flavors[0].node_labels.version", "in quotes"),
+        (flavors(flavor("default", node_labels={"a": "b"})), "flavors[0].node_labels", "any node"),
+        (flavors(flavor(node_taints=[{"key": "spot"}])), "flavors[0].node_taints[0].effect", "missing"),
+        (flavors(flavor(tolerations=[{"value": "b"}])), "flavors[0].tolerations[0].key", "Exists"),
+        (flavors(flavor(topology=["rack"])), "flavors[0].topology", "node_labels"),
+        (
+            flavors(flavor(node_labels={"a": "b"}, topology=["kubernetes.io/hostname", "rack"])),
+            "flavors[0].topology",
+            "last",
+        ),
+        (checked(flavors=["b"]), "admission_checks[0].flavors", "'b'"),
+        (
+            checked(provisioning={"managed_resources": ["nvidia.com/gpu"]}),
+            "admission_checks[0].provisioning.managed_resources",
+            "no budget here covers",
+        ),
+        (checked(provisioning={"retry": {"max_seconds": 5}}), "admission_checks[0].provisioning.retry", "is above"),
+        (flavors(flavor(), concurrent_admission={"mode": "Try"}), "concurrent_admission.mode", "TryPreferredFlavors"),
+        (AMOUNTS | {"gated_jobs": "maybe"}, "gated_jobs", "true or false"),
+    ],
+)
+def test_a_fault_has_its_path_and_its_fix(partition, path, words):
+    with pytest.raises(InvalidInput) as refusal:
+        parse_budgets(BUDGETS | {"extra": partition})
+    (fault,) = refusal.value.faults
+    assert fault.startswith(f"queues.extra.{path}")
+    assert words in fault
+
+
+@pytest.mark.parametrize(
+    ("partitions", "words"),
+    [
+        ({"a": flavors(flavor()), "b": flavors(flavor(node_labels={"x": "y"}))}, "flavor a is not the same as in a"),
+        ({"runners": AMOUNTS | {"gated_jobs": True}}, "Declare a further partition"),
+        ({"runner": AMOUNTS}, "Did you mean runners?"),
+    ],
+)
+def test_faults_between_partitions(partitions, words):
+    with pytest.raises(InvalidInput) as refusal:
+        parse_budgets(BUDGETS | partitions)
+    assert words in str(refusal.value)
+
+
+def test_a_resource_that_only_another_flavor_has_is_zero():
+    budgets = plan(flavors(flavor("b"), flavor(budget=AMOUNTS | {"nvidia.com/gpu": "8"}))).budgets
+    assert [(name, as_strings(each)["nvidia.com/gpu"]) for name, each in budgets.items()] == [
+        ("hawk-b", "0"),
+        ("hawk-a", "8"),
+    ]
+
+
+def test_the_restart_check_covers_every_flavor_and_someone_elses_check_keeps_its_name():
+    checks = [{"name": "nodes", "flavors": ["a"], "provisioning": {}}, {"name": "theirs"}]
+    queue = plan(flavors(flavor(), flavor("b"), admission_checks=checks, gated_jobs="yes")).cluster_queue(None)
+    assert queue["spec"]["admissionChecksStrategy"]["admissionChecks"] == [
+        {"name": "hawk-nodes", "onFlavors": ["hawk-a"]},
+        {"name": "theirs", "onFlavors": None},
+        {"name": QueueNames("hawk").restart_check, "onFlavors": None},
+    ]
+
+
+@pytest.mark.parametrize("wanted", [None, MIGRATES | {"last_acceptable_flavor": "a"}, {"mode": "RetainFirstAdmission"}])
+def test_concurrent_admission_cannot_change_in_place(wanted):
+    live = {"metadata": {"name": "hawk-extra"}, "spec": {"concurrentAdmissionPolicy": {"migration": MIGRATES}}}
+    assert [*fixed_fields.queue_faults(plan(flavors(flavor(), concurrent_admission=MIGRATES)), live)] == []
+    (fault,) = fixed_fields.queue_faults(plan(flavors(flavor(), concurrent_admission=wanted)), live)
+    assert "Kueue cannot change that in an existing queue" in fault
+
+
+@pytest.mark.parametrize(
+    ("partition", "stored", "budgets"),
+    [
+        (
+            AMOUNTS,
+            '{"version": 1, "flavor": "hawk-default", "quotas": {"cpu": "4", "memory": "8Gi"}}',
+            ["hawk-default"],
+        ),
+        (
+            flavors(flavor(), flavor("b")),
+            """{"version": 2, "flavor": "hawk-default", "quotas": {"cpu": "8", "memory": "16Gi"},
+                "flavors": {"hawk-a": {"cpu": "4", "memory": "8Gi"}, "hawk-b": {"cpu": "4", "memory": "8Gi"}}}""",
+            ["hawk-a", "hawk-b"],
+        ),
+    ],
+)
+def test_the_applied_budget_is_written_and_read_as_released(partition, stored, budgets):
+    """Add to these texts, and never change them."""
+    (written,) = plan(partition).cluster_queue(None)["metadata"]["annotations"].values()
+    assert json.loads(written) == json.loads(stored)
+    read = {name: as_strings(each) for name, each in AppliedBudget.on(annotated(stored)).budgets.items()}
+    assert read == {name: {"cpu": "4", "memory": "8Gi"} for name in budgets}
+
+
+def test_an_applied_budget_of_a_later_format_is_refused():
+    with pytest.raises(Refused, match="hawk-runners"):
+        AppliedBudget.on(annotated('{"version": 3, "flavor": "hawk-default", "quotas": {}}'))
