@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,9 +13,12 @@ from typing import Any
 import psutil
 import pytest
 
+from lab import CHECKOUT
 from lab.cluster import Lab
 from lab.processes import is_alive
 from lab.waiting import wait_until
+from tests.support.docs import commands, example
+from tests.support.installations import shell
 
 NAMESPACE = "--namespace=queueing"  # Not Kueue's default, which would hide a namespace that is not passed on.
 CONTROLLER = (NAMESPACE, "deployment/kueue-controller-manager")
@@ -152,3 +156,16 @@ def test_a_cluster_ends_with_a_killed_owner(tmp_path: Path) -> None:
 
     assert result.returncode == -signal.SIGKILL
     wait_until(lambda: not cluster.processes(), "the cluster to end", timeout=30)
+
+
+def test_the_documented_commands_in_a_folder_with_a_space(tmp_path: Path) -> None:
+    """In a copy, so that a lab that runs in this checkout is left alone."""
+    checkout = shutil.copytree(CHECKOUT, tmp_path / "a checkout", ignore=shutil.ignore_patterns(".*"))
+    script = "\n".join(["set -e", "trap 'make lab-down' ERR", *commands("lab-by-hand")])
+    assert shell(["bash", "-c", script], os.environ | {"PYTHONPATH": ""}, checkout).count(" Ready ") == 3
+    assert not (checkout / ".lab").exists()
+
+
+def test_the_documented_use_from_python(tmp_path: Path, capfd: pytest.CaptureFixture[str]) -> None:
+    exec(example("lab-from-python"), {"os": os, "subprocess": subprocess, "tmp_path": tmp_path})
+    assert capfd.readouterr().out.count(" Ready ") == 3

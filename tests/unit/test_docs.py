@@ -23,7 +23,7 @@ NOT_RUN = {
     "eks-kubeconfig": "it needs an EKS cluster",
 }
 # The calls through which a test takes its text from the docs.
-READERS = {"example", "commands", "inline", "follow", "save", "parametrize"}
+READERS = {"example", "commands", "inline", "follow", "save"}
 # A tool and a verb alone, such as `helm rollback`, are a name and not a command.
 INLINE_COMMAND = re.compile(r"(ansible|ansible-playbook|ansible-galaxy|aws|helm|kubectl|pip) \S+ .+|-e .+")
 MODULES = sorted(path.stem for path in ROOT.glob("plugins/modules/[a-z]*.py"))
@@ -79,7 +79,8 @@ def test_the_make_targets_variables_and_files_that_are_named_exist():
     targets = re.findall(r"^([a-z-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
     assert set(re.findall(r"^(?:\$ )?make ([a-z-]+)", text, re.MULTILINE)) <= set(targets)
     variables = set(re.findall(r"(?<![\w.])kueue_\w+(?![\w*])", text))
-    assert variables - {name for name, _ in DECLARED} == {"kueue_submission_guard_decisions"}  # The metric filter.
+    filter_and_event = {"kueue_submission_guard_decisions", "kueue_project_queue"}
+    assert variables - {name for name, _ in DECLARED} == filter_and_event
     files = [span for span in code_spans() if re.fullmatch(r"(docs|inventories|lab|plugins|roles|tests)/[\w./]*", span)]
     assert [file for file in files if not (ROOT / file).exists()] == []
 

@@ -7,8 +7,10 @@ import tarfile
 import pytest
 
 from lab.setup import python
+from lab.setup.versions import NEWEST
 from tests.support.ansible import CHECKOUT
-from tests.support.installations import shell, tarball
+from tests.support.docs import commands
+from tests.support.installations import shell, stranger, tarball
 
 FOR_USERS = ["CHANGELOG.md", "LICENSE", "README.md", "docs", "inventories/example"]
 FOR_ANSIBLE = ["meta", "playbooks", "plugins", "rbac", "roles"]
@@ -37,3 +39,12 @@ def test_galaxy_would_import_it_without_a_warning(built, tmp_path):
     contents = json.loads((tmp_path / "importer_result.json").read_text())["docs_blob"]["contents"]
     documented = {item["content_name"] for item in contents if item["content_type"] == "module" and item["doc_strings"]}
     assert documented == {path.stem for path in CHECKOUT.glob("plugins/modules/[a-z]*.py")}
+
+
+def test_the_documented_install(tmp_path):
+    """No index is within reach, so pip passes only if what the commands ask for is what the tests run on."""
+    env = stranger(NEWEST, tmp_path)
+    for command in commands("install-from-checkout"):
+        shell(command, env)
+    assert "gatehouse.kueue.queues" in shell("ansible-doc --list gatehouse.kueue", env, tmp_path)
+    assert "already satisfied" in shell(*commands("install-sandbox-chart"), os.environ | {"PIP_NO_INDEX": "1"})
