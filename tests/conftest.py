@@ -6,7 +6,10 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support.cluster import lab_cluster  # noqa: E402
 
-_SLOWEST = ("fleet", "day_two", "whole_life", "status", "rollback", "doctor", "controller", "drain", "job_removal")
+_SLOWEST = (
+    *("faults", "gated_jobs", "flavors", "status_partitions", "manual", "installation", "races", "projects", "sizing"),
+    *("restarts", "bastion", "fleet", "day_two", "whole_life", "status", "rollback", "doctor", "controller", "drain"),
+)
 
 
 def pytest_collection_modifyitems(items):

@@ -34,7 +34,7 @@ def python(version: str) -> Path:
 
 
 def openssh() -> Path:
-    """Return the folder with OpenSSH's server and client."""
+    """Return the folder with OpenSSH's client."""
     return _programs("openssh", versions.OPENSSH)
 
 

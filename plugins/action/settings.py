@@ -14,6 +14,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import InvalidInput, collecting, raise_faults
 from ..module_utils._json import JSON
+from ..module_utils._kube.kubeconfig import is_content
 from ..module_utils._model.rollout.settings import manages_kueue, settings_faults
 from ..module_utils._model.rollout.variables import PREFIX, coerce, misspellings
 
@@ -75,9 +76,9 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
 def _kubeconfig_paths(value: object, *, is_local: bool) -> str:
     """Empty if there is no path. Content is left out of the settings, which show in verbose output."""
-    if isinstance(value, dict) or "\n" in str(value):
-        return ""
     ambient = os.environ.get("K8S_AUTH_KUBECONFIG") or os.environ.get("KUBECONFIG", "") if is_local else ""
+    if is_content(value or ambient):
+        return ""
     given = os.pathsep.join(map(str, value)) if isinstance(value, list) else str(value or "")
     paths = [os.path.expanduser(path) for path in (given or ambient).split(os.pathsep) if path]
     if not is_local or all(map(os.path.isabs, paths)):

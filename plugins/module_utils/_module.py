@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from functools import cached_property
+from typing import cast
 
 from ansible.module_utils.basic import AnsibleModule, env_fallback
 
@@ -12,8 +13,9 @@ from ._diffs import as_diff
 from ._errors import GatehouseError
 from ._json import JSON
 from ._kube.cluster import Cluster
+from ._kube.kubeconfig import is_content
 from ._kube.reconcile import Writer
-from ._secrets import secrets_in
+from ._secrets import MASK, masked, secrets_in
 
 
 def _option(name: str, kind: str = "str", alias: str | None = None, **more: object) -> JSON:
@@ -23,7 +25,8 @@ def _option(name: str, kind: str = "str", alias: str | None = None, **more: obje
 
 
 CONNECTION_OPTIONS: JSON = {
-    **_option("kubeconfig", "raw", no_log=True),
+    # no_log would mask every word of it, so a context named 'staging' would blank that word in all output.
+    **_option("kubeconfig", "raw", no_log=False),
     **_option("context"),
     **_option("host"),
     **_option("api_key", no_log=True),
@@ -54,10 +57,11 @@ CONNECTION_OPTIONS: JSON = {
 class Task:
     """What a module's `run` gets. It connects on first use, and checks the cluster's identity before all else."""
 
-    def __init__(self, params: JSON, *, check_mode: bool, diff: bool, warn: Callable[[str], None]) -> None:
+    def __init__(self, params: JSON, spec: JSON, *, check_mode: bool, diff: bool, warn: Callable[[str], None]) -> None:
         self.params = params
         self.check_mode = check_mode
-        self.warn = warn
+        self._secrets = secrets_in(params, spec)
+        self._warn = warn
         self._diff = diff
         self._writer: Writer | None = None
 
@@ -73,13 +77,16 @@ class Task:
         self._writer = self._writer or Writer(self.cluster, check_mode=self.check_mode)
         return self._writer
 
+    def warn(self, message: str) -> None:
+        self._warn(masked(message, self._secrets))
+
     def outcome_of(self, run: Callable[[Task], JSON]) -> JSON:
         """The task's result. A failed one also reports what it had changed by then."""
         try:
             result = run(self)
         except GatehouseError as error:
             result = error.details | {"failed": True, "msg": str(error)}
-        return self._change_report() | result
+        return cast("JSON", masked(self._change_report() | result, self._secrets))
 
     def _change_report(self) -> JSON:
         if self._writer is None:
@@ -91,9 +98,17 @@ class Task:
 
 def run_module(options: JSON, run: Callable[[Task], JSON], **constraints: object) -> None:
     """Run a module as a process of its own."""
-    module = AnsibleModule(CONNECTION_OPTIONS | options, supports_check_mode=True, **constraints)
-    module.no_log_values = secrets_in(module.params, module.argument_spec)
-    task = Task(module.params, check_mode=module.check_mode, diff=module._diff, warn=module.warn)
+    given: JSON = {}
+
+    def set_aside(kubeconfig: object) -> object:
+        """Ansible logs the options that it has checked, and echoes them in the result."""
+        given["kubeconfig"] = kubeconfig
+        return MASK if is_content(kubeconfig) else kubeconfig
+
+    spec = CONNECTION_OPTIONS | options
+    spec["kubeconfig"] = spec["kubeconfig"] | {"type": set_aside}
+    module = AnsibleModule(spec, supports_check_mode=True, **constraints)
+    task = Task(module.params | given, spec, check_mode=module.check_mode, diff=module._diff, warn=module.warn)
     result = task.outcome_of(run)
     finish = module.fail_json if result.get("failed") else module.exit_json
     finish(**result)

@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from ._json import JSON
+from ._kube.kubeconfig import is_content
+
+MASK = "********"
 
 _SECRET_KUBECONFIG_KEYS = frozenset(
     {"access-token", "client-key-data", "client-secret", "id-token", "password", "refresh-token", "token"}
@@ -15,15 +18,25 @@ _SHORTEST_PLUGIN_SECRET = 16
 
 
 def secrets_in(params: JSON, options: JSON) -> set[str]:
-    """Ansible masks every word of a no_log mapping, so a context named 'staging' would blank that word in results."""
     return {word for word in _secret_words(params, options) if word}
+
+
+def masked(value: Any, secrets: set[str]) -> Any:
+    if isinstance(value, str):
+        for secret in sorted(secrets, key=len, reverse=True):
+            value = value.replace(secret, MASK)
+    elif secrets and isinstance(value, dict):
+        return {key: masked(item, secrets) for key, item in value.items()}
+    elif secrets and isinstance(value, list | tuple):
+        return [masked(item, secrets) for item in value]
+    return value
 
 
 def _secret_words(params: JSON, options: JSON) -> Iterator[str]:
     for name, spec in options.items():
         value = params.get(name)
         if name == "kubeconfig":
-            is_pasted = isinstance(value, str) and "\n" in value
+            is_pasted = not isinstance(value, dict) and is_content(value)
             yield from _words(value) if is_pasted else _credentials(value)
         elif spec.get("no_log"):
             yield from _words(value)

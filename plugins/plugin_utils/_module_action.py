@@ -15,7 +15,6 @@ from types import ModuleType
 from ansible import constants
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator, ValidationResult
 from ansible.module_utils.common.json import Direction, get_module_encoder
-from ansible.module_utils.common.parameters import remove_values
 from ansible.module_utils.errors import UnsupportedError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
@@ -24,7 +23,7 @@ from ..module_utils._errors import GatehouseError
 from ..module_utils._json import JSON
 from ..module_utils._libraries import kubernetes
 from ..module_utils._module import CONNECTION_OPTIONS, Task
-from ..module_utils._secrets import secrets_in
+from ..module_utils._secrets import masked, secrets_in
 
 # If the package is missing, the first task that needs it says so.
 with contextlib.suppress(GatehouseError):
@@ -66,25 +65,20 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
         options = CONNECTION_OPTIONS | self.module.OPTIONS
         plain = json.loads(json.dumps(arguments, cls=get_module_encoder("legacy", Direction.CONTROLLER_TO_MODULE)))
         checked = ArgumentSpecValidator(options, **getattr(self.module, "CONSTRAINTS", {})).validate(plain)
-        secrets = secrets_in(plain, options) | secrets_in(checked.validated_parameters, options)
         if checked.error_messages:
-            result: JSON = {"changed": False, "failed": True, "msg": self._complaint(checked)}
-        else:
-            result = self._outcome(checked.validated_parameters, secrets)
-        result = json.loads(json.dumps(result))
-        return remove_values(result, secrets) if secrets else result  # type: ignore[no-any-return]
+            complaint = masked(self._complaint(checked), secrets_in(plain, options))
+            return {"changed": False, "failed": True, "msg": complaint}
+        result: JSON = json.loads(json.dumps(self._outcome(checked.validated_parameters, options)))
+        return result
 
     def _complaint(self, checked: ValidationResult) -> str:
         is_unknown = isinstance(checked.errors[0], UnsupportedError)
         return f"Unsupported parameters for ({self._task.action}) module: " * is_unknown + str(checked.errors.msg)
 
-    def _outcome(self, params: JSON, secrets: set[str]) -> JSON:
-        def warn(message: str) -> None:
-            Display().warning(remove_values(message, secrets))
-
+    def _outcome(self, params: JSON, options: JSON) -> JSON:
         # The client writes keys to temporary files and removes them at exit, a step that a worker skips. Ansible
         # removes this folder when the run ends.
         tempfile.tempdir = constants.DEFAULT_LOCAL_TMP
-        task = Task(params, check_mode=bool(self._task.check_mode), diff=bool(self._task.diff), warn=warn)
+        modes = {"check_mode": bool(self._task.check_mode), "diff": bool(self._task.diff)}
         with contextlib.chdir(self._loader.get_basedir()):
-            return task.outcome_of(self.module.run)
+            return Task(params, options, warn=Display().warning, **modes).outcome_of(self.module.run)

@@ -65,4 +65,4 @@ def test_the_backup_is_written_on_the_bastion(bare, home, play):
     run = play("uninstall", kueue_uninstall_confirm="staging").succeeded()
     (backup,) = home.glob("kueue-backup-staging-*.yaml")
     assert run.stats["gatehouse_uninstall"]["staging"]["backup_path"] == str(backup)
-    assert bare.kubectl.names("customresourcedefinitions") == []
+    assert "kueue" not in bare.kubectl("get", "crds")

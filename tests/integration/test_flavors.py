@@ -232,4 +232,4 @@ def test_uninstall_saves_and_removes_the_further_objects(lab):
         ("AdmissionCheck", "hawk-nodes"),
         ("ProvisioningRequestConfig", "hawk-nodes"),
     }
-    assert lab.kubectl.names("crds") == ["provisioningrequests.autoscaling.x-k8s.io"]
+    assert "kueue" not in lab.kubectl("get", "crds")

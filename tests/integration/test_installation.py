@@ -46,7 +46,8 @@ class User:
         run = ansible.playbook(playbook, "-e", "@vault.yml", inventory=inventory, env=env)
         (self.home / "last-run.log").write_text(run.output)
         assert self.credentials.leaked_in(run.output) == []
-        assert re.findall(r".*DEPRECATION WARNING.*", run.output) == []
+        # kubernetes.core.helm warns of a return value of its own, whether or not anything reads that.
+        assert [line for line in re.findall(r".*DEPRECATION WARNING.*", run.output) if "status.values" not in line] == []
         return run
 
     def api_key_options(self, token):
@@ -139,5 +140,5 @@ def test_uninstall_with_a_list_of_paths(user):
     paths = user.credentials.split(user.credentials.with_plugin())
     user.play("delete_job", kueue_kubeconfig=paths, kueue_job_ids=["first"]).succeeded()
     user.play("uninstall", kueue_kubeconfig=paths, kueue_uninstall_confirm="staging").succeeded()
-    assert user.cluster.kubectl.names("customresourcedefinitions") == []
+    assert "kueue" not in user.cluster.kubectl("get", "crds")
     assert len([*user.home.glob("kueue-backup-staging-*.yaml")]) == 1

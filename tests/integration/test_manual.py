@@ -94,8 +94,9 @@ def test_the_other_inventory_examples_pass_the_check_of_variables(terminal):
         for name in yaml.safe_load(path.read_text())["argument_specs"]
     ]
     check = {"gatehouse.kueue.settings": {"entry_points": entry_points}}
+    named = {"kueue_deployment": "{{ inventory_hostname }}"}  # The one default that only the roles have.
     terminal.write("examples.yml", inventory)
-    terminal.write("check.yml", [{"hosts": "all", "gather_facts": False, "tasks": [check]}])
+    terminal.write("check.yml", [{"hosts": "all", "gather_facts": False, "vars": named, "tasks": [check]}])
 
     assert terminal.run("ansible-playbook -i examples.yml check.yml").output.count(" ok=1 ") == 4
 
@@ -131,7 +132,7 @@ def test_the_guards_event_is_the_one_shown(terminal, production):
 def test_status_and_doctor(terminal):
     _, explained, _ = terminal.follow("status")
 
-    assert "demo-eval: Running" in explained.output
+    assert "demo-eval (production): Running" in explained.output
     assert "hawk-runners" in (terminal.folder / "status.html").read_text()
 
 

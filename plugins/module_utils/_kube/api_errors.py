@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import json
+import time
 
 from .._errors import ClusterError
 from .._json import JSON, dig
 from .connection import Reply
+
+# An API server that has just started refuses everyone until it has loaded the roles.
+_STARTING_SECONDS = 30
 
 
 class ApiError(ClusterError):
@@ -41,6 +45,19 @@ class Conflict(ApiError):
 
 class PageExpired(ApiError):
     pass
+
+
+def refused_since(error: Exception, earlier: float | None) -> float | None:
+    """When the present run of refused credentials began, for a wait that polls."""
+    is_refusal = isinstance(error, ApiError) and error.status in (401, 403)
+    return (earlier or time.time()) if is_refusal else None
+
+
+def is_final(error: Exception, refusals_began: float | None) -> bool:
+    """Whether polling on would not mend it."""
+    if refusals_began:
+        return time.time() - refusals_began > _STARTING_SECONDS
+    return not isinstance(error, ClusterError) or (isinstance(error, ApiError) and error.status in (400, 422))
 
 
 def error_for(reply: Reply, action: str, server: str, *, uncertain: bool) -> ApiError:

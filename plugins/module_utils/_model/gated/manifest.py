@@ -21,6 +21,7 @@ def new_object(order: Order, definition: JSON, queue: ProjectQueue, mode: str) -
     annotations = Mark(order.state == GATED, bool(order.held), order.fingerprint).annotations()
     spec = {}
     if mode == KUEUE_MODE:
+        _fill_ray_start_params(authors.manifest["spec"])
         labels |= {QUEUE_LABEL: queue.name, PRIORITY_CLASS_LABEL: order.priority_class}
         # There is no Workload to hold yet, so the gate stands in until there is.
         annotations[GATED_BY_ANNOTATION] = GATE if order.starts_closed else None
@@ -28,6 +29,14 @@ def new_object(order: Order, definition: JSON, queue: ProjectQueue, mode: str) -
         spec = {"suspend": order.starts_closed}
     metadata = {"name": order.name, "namespace": order.namespace, "labels": labels, "annotations": annotations}
     return merged(authors.manifest, {"metadata": metadata, "spec": spec}), authors.dropped
+
+
+def _fill_ray_start_params(spec: JSON) -> None:
+    """They are optional, but Kueue's webhook writes absent ones back as null, which the API server refuses."""
+    workers = spec.get("workerGroupSpecs")
+    for group in (spec.get("headGroupSpec"), *(workers if isinstance(workers, list) else ())):
+        if isinstance(group, dict) and group.get("rayStartParams") is None:
+            group["rayStartParams"] = {}
 
 
 def require_same_job(order: Order, live: JSON) -> None:

@@ -42,6 +42,8 @@ class Cursor:
     """The codes of the findings that were shown."""
     woken_for: list[str] = field(default_factory=list)
     """The UIDs of Workloads for which a queue was woken. One that still waits has another reason."""
+    has_read: bool = False
+    refused_since: float | None = None
 
     def __post_init__(self) -> None:
         # The way through JSON turns tuples into lists.

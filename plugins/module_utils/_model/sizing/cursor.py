@@ -26,6 +26,7 @@ class Cursor:
     """What this step measures its progress in."""
     created: int = 0
     healthy_since: float | None = None
+    refused_since: float | None = None
     last_lapse: str | None = None
     restarts_of_pod: dict[str, int] = field(default_factory=dict)
     stopped_pods: list[str] = field(default_factory=list)

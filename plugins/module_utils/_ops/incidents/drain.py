@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 
 from ..._errors import ClusterError, GatehouseError
 from ..._json import JSON
-from ..._kube.api_errors import ApiError, Forbidden
+from ..._kube.api_errors import Forbidden, is_final, refused_since
 from ..._kube.cluster import Cluster, concurrently
 from ..._kube.reconcile import Writer
 from ..._kube.resources import WORKLOAD
@@ -33,8 +33,6 @@ from ..status.kinds import RESOURCE_OF_KIND
 from ..status.queue_reads import read_queues
 from .work_census import take_census
 
-# Asking again does not mend these.
-_FINAL_STATUSES = (400, 401, 403)
 _MOST_LISTED = 100
 
 
@@ -60,6 +58,7 @@ class Drain:
         """The result holds a cursor if there is to be another poll."""
         is_last = self.writer.check_mode or time.time() >= cursor.deadline
         look, controller_is_down = self._look(cursor, needs_census=is_last)
+        cursor.has_read, cursor.refused_since = True, None
         drained = look.work == [] and not controller_is_down
         news = [each for each in look.findings if each.needs_someone and each.code not in cursor.announced]
         cursor.announced += [finding.code for finding in news]
@@ -124,8 +123,9 @@ class Drain:
 
 def after_failed_poll(error: ClusterError, cursor: Cursor, *, check_mode: bool) -> JSON:
     """A drain outlasts an outage of the API, and never takes it for an empty cluster."""
-    is_final = isinstance(error, ApiError) and error.status in _FINAL_STATUSES
-    if is_final or check_mode or time.time() >= cursor.deadline:
+    cursor.refused_since = refused_since(error, cursor.refused_since)
+    is_hopeless = is_final(error, cursor.refused_since) or (cursor.refused_since and not cursor.has_read)
+    if is_hopeless or check_mode or time.time() >= cursor.deadline:
         raise ClusterError(f"Whether anything is left is unknown. {error}", drained=False) from None
     return {"drained": False, "progress": f"Unknown. {error}", "news": [], "cursor": asdict(cursor)}
 

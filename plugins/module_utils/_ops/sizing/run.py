@@ -10,7 +10,7 @@ from dataclasses import asdict
 from ..._errors import ClusterError, GatehouseError, Refused, raise_faults
 from ..._helm.command import Helm
 from ..._json import JSON
-from ..._kube.api_errors import ApiError
+from ..._kube.api_errors import is_final, refused_since
 from ..._kube.cluster import Cluster
 from ..._kube.lease import Lease, LeaseLost
 from ..._kube.permissions import Need, needs, require_permissions
@@ -32,8 +32,6 @@ from .memory import read_memory
 from .steps import BACKLOG, Steps
 
 _LEASE = "sizing"
-# Asking again does not mend these.
-_FINAL_STATUSES = (400, 401, 403, 422)
 _SECONDS_BETWEEN_LOOKS = {PARK: 0.2, RESTART: 0.2, HOLD: 2.0, WATCH: 2.0, SETTLE: 2.0}
 
 
@@ -73,6 +71,7 @@ def poll(connect: Callable[[], tuple[Writer, Helm]], request: SizingRequest, cur
     step, known_failures = cursor.step, len(cursor.failures)
     try:
         progress = _work(*connect(), request, cursor)
+        cursor.refused_since = None
     except LeaseLost:
         # The objects are the other run's now.
         raise
@@ -105,8 +104,8 @@ def _work(writer: Writer, helm: Helm, request: SizingRequest, cursor: Cursor) ->
 
 def _after(error: GatehouseError, request: SizingRequest, cursor: Cursor) -> str | None:
     """A run outlasts an outage of the API server, and counts none of it as healthy."""
-    is_final = not isinstance(error, ClusterError) or (isinstance(error, ApiError) and error.status in _FINAL_STATUSES)
-    if is_final:
+    cursor.refused_since = refused_since(error, cursor.refused_since)
+    if is_final(error, cursor.refused_since):
         cursor.failed(str(error), time.time())
         return None
     cursor.note_lapse(str(error))
