@@ -33,7 +33,7 @@ all:
       kueue_integrations: Job, Pod
       kueue_namespaces: '[{"name": "team", "role": "runner"}]'
       kueue_queues:
-        runners: {cpu: "0.5", memory: "8589934592"}
+        runners: {cpu: "0.5", memory: "8Gi"}
         sandboxes: {cpu: 500m, memory: 8192Mi}
 """
 ANCHORS = """

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import yaml
 
-from .forked import module_result
+from .forked import fresh_module_result, module_result
 from .runs import Run
 
 CHECKOUT = Path(__file__).parents[2]
@@ -67,7 +67,8 @@ class Ansible:
     def module(self, module, /, *, check=False, diff=False, env=None, **arguments):
         """The module's result, failed or not."""
         modes = {"_ansible_check_mode": check, "_ansible_diff": diff}
-        return module_result(module, arguments | modes, self.env | (env or {}), self._folder)
+        run = fresh_module_result if "PYTHONPATH" in (env or {}) else module_result
+        return run(module, arguments | modes, self.env | (env or {}), self._folder)
 
     def succeeds(self, module, /, **arguments):
         result = self.module(module, **arguments)

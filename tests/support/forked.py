@@ -5,6 +5,8 @@ import io
 import json
 import multiprocessing
 import os
+import subprocess
+import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout, suppress
@@ -22,6 +24,13 @@ def module_result(module, arguments, env, folder):
     """Each call has a new process. An exception that escapes the module is raised here."""
     with ProcessPoolExecutor(1, _CONTEXT) as process:
         return json.loads(process.submit(_output, module, json.dumps(arguments), dict(env), folder).result())
+
+
+def fresh_module_result(module, arguments, env, folder):
+    """For a test of what a module imports."""
+    given = json.dumps({"ANSIBLE_MODULE_ARGS": arguments})
+    command = [sys.executable, "-m", f"{_PACKAGE}.{module}"]
+    return json.loads(subprocess.run(command, input=given, env=env, cwd=folder, capture_output=True, text=True).stdout)
 
 
 def _output(module, arguments, env, folder):

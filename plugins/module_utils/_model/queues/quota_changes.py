@@ -33,7 +33,9 @@ def hand_edits(queue: JSON, wanted: Budgets) -> Iterator[str]:
     if applied is None:
         return
     live, written = flavor_budgets(queue), applied.budgets
-    flavors = dict.fromkeys([*written, *live])
+    # A flavor that was renamed is drift, and no quota is lost by naming it back.
+    is_renamed = live.keys() != written.keys() and [*live.values()] == [*written.values()]
+    flavors = {} if is_renamed else dict.fromkeys([*written, *live])
     for flavor in flavors:
         now, before, after = (budgets.get(flavor, {}) for budgets in (live, written, wanted))
         for name in sorted(now.keys() | before.keys()):
