@@ -47,7 +47,9 @@ class User:
         (self.home / "last-run.log").write_text(run.output)
         assert self.credentials.leaked_in(run.output) == []
         # kubernetes.core.helm warns of a return value of its own, whether or not anything reads that.
-        assert [line for line in re.findall(r".*DEPRECATION WARNING.*", run.output) if "status.values" not in line] == []
+        assert [
+            line for line in re.findall(r".*DEPRECATION WARNING.*", run.output) if "status.values" not in line
+        ] == []
         return run
 
     def api_key_options(self, token):

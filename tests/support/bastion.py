@@ -66,7 +66,8 @@ def _serving(host_key, user_key, run_command):
 async def _run_command(env, session):
     pipes = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE}
     process = await asyncio.create_subprocess_shell(session.command, env=env, cwd=env["HOME"], **pipes)
-    output, errors = await process.communicate(await session.stdin.read())
+    await session.redirect(stdin=process.stdin)
+    output, errors, _ = await asyncio.gather(process.stdout.read(), process.stderr.read(), process.wait())
     session.stdout.write(output)
     session.stderr.write(errors)
     session.exit(process.returncode)

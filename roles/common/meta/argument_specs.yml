@@ -2,6 +2,7 @@
 argument_specs:
   connection:
     short_description: Check the variables, and work out how to reach the cluster (private)
+    description: The variables that every role and playbook takes.
     options:
       kueue_kubeconfig:
         description: The kubeconfig, as a path, several paths, or a mapping. Empty means the ambient one.
