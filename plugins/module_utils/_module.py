@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Callable
 from functools import cached_property
@@ -96,8 +97,15 @@ class Task:
         return report | ({"diff": [as_diff(change) for change in changes]} if self._diff else {})
 
 
+def collect_garbage_rarely() -> None:
+    """For a process that runs one task. Searching parsed replies for cycles is a fifth of a long list's CPU time."""
+    gc.freeze()
+    gc.set_threshold(100_000)
+
+
 def run_module(options: JSON, run: Callable[[Task], JSON], **constraints: object) -> None:
     """Run a module as a process of its own."""
+    collect_garbage_rarely()
     given: JSON = {}
 
     def set_aside(kubeconfig: object) -> object:

@@ -22,7 +22,7 @@ from ansible.utils.display import Display
 from ..module_utils._errors import GatehouseError
 from ..module_utils._json import JSON
 from ..module_utils._libraries import kubernetes
-from ..module_utils._module import CONNECTION_OPTIONS, Task
+from ..module_utils._module import CONNECTION_OPTIONS, Task, collect_garbage_rarely
 from ..module_utils._secrets import masked, secrets_in
 
 # If the package is missing, the first task that needs it says so.
@@ -37,6 +37,7 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
 
     def run(self, tmp: None = None, task_vars: JSON | None = None) -> JSON:
         super().run(tmp, task_vars)
+        collect_garbage_rarely()
         try:
             return self.perform(task_vars or {})
         finally:
