@@ -143,3 +143,15 @@ def test_the_applied_budget_is_written_and_read_as_released(partition, stored, b
 def test_an_applied_budget_of_a_later_format_is_refused():
     with pytest.raises(Refused, match="hawk-runners"):
         AppliedBudget.on(annotated('{"version": 3, "flavor": "hawk-default", "quotas": {}}'))
+
+
+def test_a_queue_with_several_flavors_is_adopted_only_if_all_are_listed_and_they_keep_their_names():
+    def adopted(*names):
+        partition = parse_budgets(BUDGETS | {"runners": flavors(*map(flavor, names))})["runners"]
+        return QueuePlan.of("runners", partition, QueueNames("hawk"), live)
+
+    theirs = [{"name": name, "resources": [{"name": "cpu", "nominalQuota": "1"}]} for name in ("a", "b")]
+    live = {"metadata": {"name": "hawk-runners"}, "spec": {"resourceGroups": [{"flavors": theirs}]}}
+    assert ([*adopted("b", "a", "new").budgets], adopted("a", "b").kept_flavors) == (["b", "a", "hawk-new"], {"a", "b"})
+    with pytest.raises(Refused, match="To adopt it, list b"):
+        adopted("a")
