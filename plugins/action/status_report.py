@@ -1,9 +1,8 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
-from ..modules import status_report
-from ..plugin_utils._module_action import ModuleAction
+from ..plugin_utils._module_action import ModuleAction, loaded
 
 
 class ActionModule(ModuleAction):
-    module = status_report
+    module = loaded("status_report")

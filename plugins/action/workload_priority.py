@@ -1,9 +1,8 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
-from ..modules import workload_priority
-from ..plugin_utils._module_action import ModuleAction
+from ..plugin_utils._module_action import ModuleAction, loaded
 
 
 class ActionModule(ModuleAction):
-    module = workload_priority
+    module = loaded("workload_priority")

@@ -7,6 +7,8 @@ imports the Kubernetes client. An action plugin is imported once, before the wor
 from __future__ import annotations
 
 import contextlib
+import gc
+import importlib
 import json
 import sys
 import tempfile
@@ -25,9 +27,18 @@ from ..module_utils._libraries import kubernetes
 from ..module_utils._module import CONNECTION_OPTIONS, Task, collect_garbage_rarely
 from ..module_utils._secrets import masked, secrets_in
 
-# If the package is missing, the first task that needs it says so.
-with contextlib.suppress(GatehouseError):
-    kubernetes("config")
+
+def loaded(name: str) -> ModuleType:
+    """One of the collection's modules. Loading makes many objects and no garbage, so the collector is spared them."""
+    gc.disable()
+    try:
+        # If the package is missing, the first task that needs it says so.
+        with contextlib.suppress(GatehouseError):
+            kubernetes("config")
+        return importlib.import_module(f"..modules.{name}", __package__)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 class ModuleAction(ActionBase):  # type: ignore[misc]

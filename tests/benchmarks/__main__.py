@@ -15,7 +15,7 @@ import psutil
 from lab.cluster import Lab
 from tests.support.cluster import LabCluster, lab_cluster
 
-from . import controller, reads, writes
+from . import controller, reads, restarts, writes
 from .backlog import Backlog, remove_scratch
 from .table import HEADER
 from .track import Track, WrongAnswer, say
@@ -29,6 +29,7 @@ ROWS = {
     "rollback": writes.rollback,
     "rollout": writes.rollout,
     "fleet": writes.fleet,
+    "restarts": restarts.restarts,
     "enrollment": writes.enrollment,
     "guard": reads.guard,
 }

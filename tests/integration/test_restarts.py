@@ -1,15 +1,13 @@
 """One drain, and counts beside it, through restarts and a credential's end. One story, in order."""
 
 import json
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
 import yaml
 
 from tests.support import manifests
 from tests.support.ansible import kill
+from tests.support.counting import counting
 from tests.support.incidents import submit, wait_for_counts
 from tests.support.kubectl import eventually
 from tests.support.roles import kubeconfig_for
@@ -93,44 +91,15 @@ def read_until(process, words):
         assert lines[-1], "".join(lines)
 
 
-@contextmanager
-def counting(cluster, kubeconfig):
-    """Count over and over until the block has ended and each count has worked again. A count may fail, but not lie."""
-    is_over = threading.Event()
-
-    def count(module):
-        options, is_right = COUNTS[module]
-        result = cluster.ansible.module(module, kubeconfig=kubeconfig, **options)
-        assert not result.get("drained")
-        has_failed = result.get("failed") and "remaining_count" not in result
-        assert has_failed or is_right(result), result
-        return not has_failed
-
-    def keep_counting():
-        while not is_over.is_set():
-            for module in COUNTS:
-                count(module)
-        for module in COUNTS:
-            eventually(lambda module=module: count(module))
-
-    with ThreadPoolExecutor() as pool:
-        counter = pool.submit(keep_counting)
-        try:
-            yield
-        finally:
-            is_over.set()
-        counter.result()
-
-
 def test_the_api_server_restarts(backlog, reader, drain):
-    with counting(backlog, reader):
+    with counting(backlog, COUNTS, kubeconfig=reader):
         with backlog.lab.api_server_stopped():
             read_until(drain, "Unknown. Cannot reach")
         read_until(drain, f"{WAITING + 1} left")
 
 
 def test_the_controller_restarts(backlog, reader, drain):
-    with counting(backlog, reader), backlog.kubectl.controller_stopped():
+    with counting(backlog, COUNTS, kubeconfig=reader), backlog.kubectl.controller_stopped():
         read_until(drain, "controller")
 
 

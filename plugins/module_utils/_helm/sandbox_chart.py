@@ -8,9 +8,10 @@ from importlib import metadata
 from pathlib import Path
 
 from .._errors import GatehouseError, InvalidInput
-from .._model.documents import MAX_BYTES, parse_documents
+from .._model.documents import parse_documents
 from .._model.jobs.job_names import SANDBOX_CHART
 from .._model.jobs.sandbox_release import Sandbox
+from .._model.limits import MAX_BYTES
 from .command import Helm, HelmError
 from .static_chart import as_unambiguous_yaml
 

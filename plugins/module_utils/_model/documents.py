@@ -15,8 +15,7 @@ from .._errors import InvalidInput
 from .._json import JSON
 from .._libraries import yaml
 from .faults import shown
-
-MAX_BYTES = 16 * 2**20
+from .limits import MAX_BYTES
 
 _MAX_DEPTH = 100
 _BYTES_PER_VALUE = 8

@@ -7,7 +7,8 @@ import platform
 
 from .._errors import InvalidInput
 from .._json import JSON
-from .._model.documents import MAX_BYTES, decoded, parse_mapping
+from .._model.documents import decoded, parse_mapping
+from .._model.limits import MAX_BYTES
 
 
 def read_data_file(path: str, option: str) -> JSON:

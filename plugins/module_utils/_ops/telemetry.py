@@ -15,9 +15,9 @@ from .._model.records import ClusterRecord, TelemetryRecord
 from .._model.status.cluster_queue import Queue
 from .._model.telemetry import scraping
 from .._model.telemetry.scraping import NAME, Scope, accounts
+from .controller.rules import read_kueue_configuration
 from .controller.status import Controller, read_controller
 from .ownership import require_owner
-from .queues.budget_reads import read_kueue_configuration
 from .records import (
     read_cluster_record,
     read_telemetry_record,

@@ -1,42 +1,23 @@
-"""Which namespaces may be enrolled, and what work stands in the way."""
+"""Which namespaces may be enrolled, and what enrolling gives them."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 
 from ..._errors import raise_faults
 from ..._json import JSON, dig
 from ..faults import list_of, record, repeated, shown
+from ..limits import MOST_NAMESPACES
 from ..names import (
-    KUEUE_MANAGED_LABEL,
     MANAGED_BY_LABEL,
     MANAGER,
-    QUEUE_LABEL,
     STANDING_LABEL,
     is_system_namespace,
     name_faults,
 )
-from ..objects import has_condition, is_finished_job, is_terminating, labels_of, name_of, namespace_of
+from ..objects import is_terminating, labels_of, name_of
 from ..queues.budgets import role_faults, unknown_partition_fault
 from ..records import Destinations
-
-MOST_NAMESPACES = 10_000
-
-
-@dataclass(frozen=True, order=True)
-class Work:
-    namespace: str
-    kind: str
-    name: str
-    why: str
-
-    @classmethod
-    def of(cls, kind: str, obj: JSON, why: str) -> Work:
-        return cls(namespace_of(obj), kind, name_of(obj), why)
-
-    def __str__(self) -> str:
-        return f"{self.kind} {self.namespace}/{self.name} ({self.why})"
 
 
 def parse_namespaces(raw: object, variable: str, *, role_required: bool = True) -> dict[str, str]:
@@ -105,26 +86,3 @@ def enrolment_faults(
             f"LocalQueue {name}/{name_of(queue)} points to {present_target}, not {target}, and that cannot be "
             "changed. Delete it, or choose another kueue_local_queue."
         )
-
-
-def is_unfinished(kind: str, obj: JSON) -> bool:
-    if kind == "Pod":
-        return dig(obj, "status", "phase") not in ("Succeeded", "Failed")
-    return not (is_finished_job(obj) or any(has_condition(obj, end) for end in ("Finished", "Succeeded", "Completed")))
-
-
-def names_a_queue(obj: JSON) -> bool:
-    """It does so itself, or the Pods that it makes do."""
-    template: Mapping[str, str] = dig(obj, "spec", "template", "metadata", "labels", default={})
-    return QUEUE_LABEL in labels_of(obj) or QUEUE_LABEL in template
-
-
-def is_top_level(obj: JSON) -> bool:
-    return not any(owner.get("controller") for owner in dig(obj, "metadata", "ownerReferences", default=[]))
-
-
-def is_managed(kind: str, obj: JSON) -> bool:
-    """A Pod that has an owner shows up as that owner, or as its Workload."""
-    if kind == "Pod":
-        return labels_of(obj).get(KUEUE_MANAGED_LABEL) == "true" and is_top_level(obj)
-    return QUEUE_LABEL in labels_of(obj)

@@ -17,14 +17,6 @@ from .features import Features
 from .integrations import parse_integrations
 from .version import DEFAULT_CHART_VERSION, KueueVersion
 
-RELEASE = "kueue"
-DEPLOYMENT_NAME = "kueue-controller-manager"
-CONFIG_MAP_NAME = "kueue-manager-config"
-CONFIG_KEY = "controller_manager_config.yaml"
-CERTIFICATE_SECRET = "kueue-webhook-server-cert"
-MUTATING_WEBHOOKS_NAME = "kueue-mutating-webhook-configuration"
-VALIDATING_WEBHOOKS_NAME = "kueue-validating-webhook-configuration"
-
 # The chart ignores this key. It tells our release from anyone else's, even after the records are lost.
 MARK = "gatehouseKueue"
 _MARK_VERSION = 1

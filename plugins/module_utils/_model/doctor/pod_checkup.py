@@ -9,8 +9,8 @@ from itertools import chain
 
 from ..._json import JSON, dig
 from .. import figures
-from ..admission.enrollment import is_unfinished
 from ..admission.territory import Place
+from ..admission.work import is_unfinished
 from ..amounts import Amounts, exceeding, total
 from ..objects import is_terminating
 from ..pods.charge import KueueRules, pod_charge

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from ..._errors import some_of
 from ..._json import JSON
-from ..admission.enrollment import is_unfinished
 from ..admission.territory import Place
+from ..admission.work import is_unfinished
 from ..amounts import Amounts
 from ..incidents.findings import Finding
 from ..objects import is_terminating, labels_of

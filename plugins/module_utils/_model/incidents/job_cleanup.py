@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 
 from ..._errors import raise_faults
 from ..._json import JSON
-from ..admission.enrollment import MOST_NAMESPACES
 from ..admission.territory import helm_release_of
 from ..jobs.footprint import Footprint
 from ..jobs.job_names import RUNNER_CHART, job_id_faults
+from ..limits import MOST_NAMESPACES
 from ..objects import condition_of, has_condition, name_of
 
 DEFAULT_GRACE_SECONDS = 3600

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from ..objects import labels_of, name_of
 from ..quantity import ZERO, Quantity
 from .placement import NODE_NAME, Placement, Requirement, Taint, Toleration, can_all_hold, label_requirements
 
+_OBSTACLES_SHOWN = 4
 _POOL_LABEL = "karpenter.sh/nodepool"
 
 # These taints tell of a node's present condition, and not of what it is meant for.
@@ -176,3 +178,16 @@ def _size_requirements(resource: str, amount: Quantity) -> Iterator[Requirement]
             yield Requirement(f"{prefix}gpu-count", "Gte", (str(math.ceil(amount.value)),))
     if is_gpu(resource) and amount:
         yield from (Requirement(f"{prefix}category", "In", _AWS_GPU_CATEGORIES) for prefix in _AWS_PREFIXES)
+
+
+def describe_obstacles(supply: Supply, requests: Amounts, placement: Placement) -> str:
+    """What stands in the way, with like nodes named once. Pools and the largest nodes are the nearest misses."""
+    nodes_by_obstacle = defaultdict(list)
+    for node in sorted(supply.nodes, key=lambda node: node.allocatable.get("cpu", ZERO), reverse=True):
+        nodes_by_obstacle[node.obstacle(requests, placement)].append(node.name)
+    reasons = [f"NodePool {pool.name} {pool.obstacle(requests, placement)}" for pool in supply.pools] + [
+        f"node {first}{f' (like {len(others)} more)' if others else ''} {obstacle}"
+        for obstacle, (first, *others) in nodes_by_obstacle.items()
+    ]
+    rest = len(reasons) - _OBSTACLES_SHOWN
+    return "; ".join(reasons[:_OBSTACLES_SHOWN]) + (f"; and {rest} more such reasons" if rest > 0 else "")

@@ -5,7 +5,6 @@ Kueue compares a quota with nothing: what it admits beyond the supply holds its 
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from fractions import Fraction
@@ -15,13 +14,11 @@ from ..._errors import raise_faults
 from ..amounts import Amounts, in_order, is_gpu, total
 from ..faults import count, record
 from ..pods.charge import Surroundings, as_created, pod_requests
-from ..pods.nodes import ANYWHERE, Supply
+from ..pods.nodes import ANYWHERE, Supply, describe_obstacles
 from ..pods.placement import Placement
 from ..quantity import ZERO, Quantity
 from .partitions import Budget, FlavorBudget, Partition, totals
 from .shapes import Assessment, Shape, assess
-
-_OBSTACLES_SHOWN = 4
 
 Check = Literal["nodes", "karpenter", "account"]
 
@@ -225,19 +222,6 @@ def _shape_finding(
         f"If another autoscaler adds such nodes, set {variable_prefix}node_autoscaler: true."
     )
     return Finding("karpenter" if supply.pools else "nodes", "error", message, partition)
-
-
-def describe_obstacles(supply: Supply, requests: Amounts, placement: Placement) -> str:
-    """What stands in the way, with like nodes named once. Pools and the largest nodes are the nearest misses."""
-    nodes_by_obstacle = defaultdict(list)
-    for node in sorted(supply.nodes, key=lambda node: node.allocatable.get("cpu", ZERO), reverse=True):
-        nodes_by_obstacle[node.obstacle(requests, placement)].append(node.name)
-    reasons = [f"NodePool {pool.name} {pool.obstacle(requests, placement)}" for pool in supply.pools] + [
-        f"node {first}{f' (like {len(others)} more)' if others else ''} {obstacle}"
-        for obstacle, (first, *others) in nodes_by_obstacle.items()
-    ]
-    rest = len(reasons) - _OBSTACLES_SHOWN
-    return "; ".join(reasons[:_OBSTACLES_SHOWN]) + (f"; and {rest} more such reasons" if rest > 0 else "")
 
 
 def _above_supply(claim: _Claim, resource: str, amount: Quantity, supply: Supply) -> list[Finding]:

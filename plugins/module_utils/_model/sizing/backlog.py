@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from ..._json import JSON, dig
-from ..admission.enrollment import MOST_NAMESPACES
 from ..controller.integrations import JOB_FRAMEWORK, POD_FRAMEWORK
+from ..limits import MOST_NAMESPACES
 from ..names import MANAGER, QUEUE_LABEL, QueueNames
 from ..rollout.canary import UNSCHEDULABLE, CanarySettings, plain_job
 

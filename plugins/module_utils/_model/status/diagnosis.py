@@ -14,8 +14,8 @@ from .. import remedies
 from ..names import PRIORITY_CLASS_LABEL
 from ..objects import condition_of, name_of
 from ..pods.charge import pod_requests
+from ..pods.nodes import describe_obstacles
 from ..pods.pod_spec import PodSpec
-from ..queues.capacity import describe_obstacles
 from .causes import Cause, Verdict
 from .cluster_queue import Queue
 from .demand import Demand

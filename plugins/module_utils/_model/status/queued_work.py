@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from ..._json import JSON, dig
-from ..admission.enrollment import is_unfinished
+from ..admission.work import is_unfinished
 from ..gated.mark import GATED_JOB_LABEL
 from ..names import KUEUE_MANAGED_LABEL, PRIORITY_CLASS_LABEL, QUEUE_LABEL
 from ..objects import annotations_of, condition_of, is_terminating, labels_of, name_of, namespace_of

@@ -10,7 +10,7 @@ from ..._kube.permissions import Need
 from ..._kube.reconcile import Writer
 from ..._kube.resources import MUTATING_WEBHOOKS, NAMESPACE, VALIDATING_WEBHOOKS
 from ..._model.admission.bypass import has_bypass, with_bypass
-from ..._model.controller.spec import MUTATING_WEBHOOKS_NAME, VALIDATING_WEBHOOKS_NAME
+from ..._model.controller.chart import MUTATING_WEBHOOKS_NAME, VALIDATING_WEBHOOKS_NAME
 from ..._model.names import STANDING_LABEL
 from ..._model.objects import name_of
 from ..records import read_deployment_record

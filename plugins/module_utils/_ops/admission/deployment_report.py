@@ -8,9 +8,9 @@ from ..._json import JSON, dig
 from ..._kube.cluster import Cluster
 from ..._kube.resources import CRON_JOB, LOCAL_QUEUE, NAMESPACE
 from ..._model.admission.aftermath import Remains, describe_remains
-from ..._model.admission.enrollment import names_a_queue
 from ..._model.admission.territory import Place
 from ..._model.admission.toggle import is_still_enrolling
+from ..._model.admission.work import names_a_queue
 from ..._model.names import STANDING_LABEL, QueueNames
 from ..._model.objects import labels_of, name_of, namespace_of
 from ..._model.records import DeploymentRecord, Destinations

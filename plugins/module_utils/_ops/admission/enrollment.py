@@ -11,8 +11,8 @@ from ..._kube.permissions import Need, require_permissions
 from ..._kube.reconcile import Writer
 from ..._kube.resources import LOCAL_QUEUE, NAMESPACE
 from ..._model.admission import enrollment as rules
-from ..._model.admission.enrollment import Work
 from ..._model.admission.toggle import rolled_back
+from ..._model.admission.work import Work
 from ..._model.names import DEFAULT_LOCAL_QUEUE, STANDING_LABEL
 from ..._model.objects import labels_of, name_of, namespace_of
 from ..._model.patches import satisfies

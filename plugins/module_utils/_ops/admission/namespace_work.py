@@ -7,7 +7,7 @@ from collections.abc import Collection
 from ..._json import dig
 from ..._kube.cluster import Cluster
 from ..._kube.resources import DAEMON_SET, DEPLOYMENT, POD, REPLICA_SET, STATEFUL_SET, WORKLOAD
-from ..._model.admission.enrollment import Work, is_managed, is_top_level, is_unfinished, names_a_queue
+from ..._model.admission.work import Work, is_managed, is_top_level, is_unfinished, names_a_queue
 from ..._model.controller.integrations import POD_FRAMEWORK
 from ..._model.names import QUEUE_LABEL
 from ..._model.status.workloads import Workload

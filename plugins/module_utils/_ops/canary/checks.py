@@ -11,7 +11,7 @@ from ..._kube.api_errors import ApiError
 from ..._kube.reconcile import Writer
 from ..._kube.resources import CLUSTER_QUEUE, DEPLOYMENT, JOB
 from ..._kube.waiting import wait_until
-from ..._model.controller.spec import DEPLOYMENT_NAME
+from ..._model.controller.chart import DEPLOYMENT_NAME
 from ..._model.objects import condition_of, has_condition
 from ..._model.records import TelemetryRecord
 from ..._model.rollout.canary import UNSCHEDULABLE, scratch_queue_name

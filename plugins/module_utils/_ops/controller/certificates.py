@@ -11,7 +11,7 @@ from ..._json import JSON, dig
 from ..._kube.api_errors import Forbidden
 from ..._kube.cluster import Cluster
 from ..._kube.resources import SECRET
-from ..._model.controller.spec import CERTIFICATE_SECRET
+from ..._model.controller.chart import CERTIFICATE_SECRET
 from ..._model.objects import name_of
 from ..admission.bypass import WEBHOOK_CONFIGURATIONS
 

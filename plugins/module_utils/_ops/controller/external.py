@@ -11,9 +11,9 @@ from ..._kube.cluster import Cluster
 from ..._kube.permissions import require_permissions
 from ..._kube.reconcile import Writer
 from ..._kube.resources import DEPLOYMENT
+from ..._model.controller.chart import DEPLOYMENT_NAME
 from ..._model.controller.health import manager_container, version_of
 from ..._model.controller.promises import PROMISES, LiveKueue, gates_in_flags, unacknowledged_message
-from ..._model.controller.spec import DEPLOYMENT_NAME
 from ..._model.controller.version import KueueVersion
 from ..._model.names import QueueNames
 from ..._model.records import ClusterRecord, InstalledController

@@ -12,9 +12,9 @@ from ..._kube.lease import Lease
 from ..._kube.permissions import Need, needs, require_permissions
 from ..._kube.reconcile import Writer
 from ..._kube.resources import DEPLOYMENT, LEASE
+from ..._model.controller.chart import DEPLOYMENT_NAME
 from ..._model.controller.health import restart_request
 from ..._model.controller.memory import memory_limit, raised_memory, with_raised_memory
-from ..._model.controller.spec import DEPLOYMENT_NAME
 from ..._model.names import RECORD_NAMESPACE
 from ..._model.quantity import Quantity
 from ..._model.records import ClusterRecord, RaisedMemory

@@ -31,8 +31,9 @@ from ..._kube.resources import (
 )
 from ..._kube.waiting import TimedOut, wait_until
 from ..._libraries import yaml
+from ..._model.controller.chart import DEPLOYMENT_NAME, RELEASE
 from ..._model.controller.health import restart_request
-from ..._model.controller.spec import DEPLOYMENT_NAME, RELEASE, ControllerSpec
+from ..._model.controller.spec import ControllerSpec
 from ..._model.controller.upgrades import WorkBefore
 from ..._model.names import RECORD_NAMESPACE
 from ..._model.records import InstalledController

@@ -20,9 +20,9 @@ from ..._kube.resources import (
 )
 from ..._kube.waiting import wait_until
 from ..._libraries import yaml
+from ..._model.controller.chart import CONFIG_KEY, CONFIG_MAP_NAME, DEPLOYMENT_NAME, MUTATING_WEBHOOKS_NAME
 from ..._model.controller.health import ControllerPod, rollout_obstacle, version_of
 from ..._model.controller.memory import capacity_fault, estimated_memory, memory_limit
-from ..._model.controller.spec import CONFIG_KEY, CONFIG_MAP_NAME, DEPLOYMENT_NAME, MUTATING_WEBHOOKS_NAME
 from ..._model.names import DEFAULT_CONTROLLER_NAMESPACE
 from ..._model.objects import annotations_of, condition_of, has_condition
 from .certificates import certificate_report

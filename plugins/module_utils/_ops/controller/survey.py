@@ -13,8 +13,9 @@ from ..._kube.cluster import Cluster
 from ..._kube.resources import DEPLOYMENT, WORKLOAD
 from ..._libraries import yaml
 from ..._model.admission.territory import helm_release_of
+from ..._model.controller.chart import DEPLOYMENT_NAME, RELEASE
 from ..._model.controller.memory import falls_short, memory_in_values, memory_limit, values_with_raised_memory
-from ..._model.controller.spec import DEPLOYMENT_NAME, MARK, RELEASE, ControllerSpec
+from ..._model.controller.spec import MARK, ControllerSpec
 from ..._model.objects import name_of
 from ..._model.quantity import Quantity
 from ..._model.records import ClusterRecord, RaisedMemory

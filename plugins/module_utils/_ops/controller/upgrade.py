@@ -17,8 +17,8 @@ from ..._kube.waiting import wait_until
 from ..._libraries import yaml
 from ..._model.backup import Origin
 from ..._model.controller import upgrades
+from ..._model.controller.chart import RELEASE
 from ..._model.controller.memory import capacity_fault, memory_in_values
-from ..._model.controller.spec import RELEASE
 from ..._model.controller.upgrades import WorkBefore
 from ..._model.controller.version import KueueVersion
 from ..._model.names import KUEUE_MANAGED_LABEL, QUEUE_LABEL

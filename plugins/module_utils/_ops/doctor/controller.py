@@ -20,9 +20,9 @@ from ..._model.pods.placement import selector_requirements
 from ..._model.records import InstalledController
 from ..admission.bypass import WEBHOOK_CONFIGURATIONS
 from ..controller.crds import read_crds
+from ..controller.rules import read_kueue_configuration
 from ..controller.status import controller_report, stalled_deletions
 from ..jobs.removal import stalling_api_services
-from ..queues.budget_reads import read_kueue_configuration
 from ..status.facts import ClusterFacts
 
 _STORAGE_VERSION = WORKLOAD.api_version.rpartition("/")[2]

@@ -35,9 +35,9 @@ from ..._kube.resources import (
     Resource,
 )
 from ..._kube.waiting import TimedOut, wait_until
-from ..._model.admission.enrollment import names_a_queue
+from ..._model.admission.work import names_a_queue
 from ..._model.backup import Origin
-from ..._model.controller.spec import DEPLOYMENT_NAME, RELEASE
+from ..._model.controller.chart import DEPLOYMENT_NAME, RELEASE
 from ..._model.incidents.uninstall import is_canarys
 from ..._model.jobs.footprint import why_terminating
 from ..._model.names import RECORD_NAMESPACE, STANDING_LABEL

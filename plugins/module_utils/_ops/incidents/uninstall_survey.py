@@ -13,7 +13,8 @@ from ..._json import JSON
 from ..._kube.cluster import Cluster, concurrently
 from ..._kube.resources import CLUSTER_QUEUE, CRD, LOCAL_QUEUE, WORKLOAD, Resource
 from ..._model.admission.territory import helm_release_of
-from ..._model.controller.spec import MARK, RELEASE
+from ..._model.controller.chart import RELEASE
+from ..._model.controller.spec import MARK
 from ..._model.incidents.findings import Finding, controller_finding, in_one_message, source_findings, work_findings
 from ..._model.incidents.managed_work import Remaining
 from ..._model.incidents.uninstall import foreign_queue_findings, is_canarys, release_findings

@@ -15,8 +15,9 @@ from ..._model.jobs.runner_release import Admission
 from ..._model.objects import name_of
 from ..._model.pods.charge import KueueRules
 from ..._model.queues.shapes import Assessment, Shape, assess
+from ..controller.rules import read_kueue_rules
 from ..controller.status import require_serving
-from ..queues.budget_reads import read_kueue_rules, read_live_budgets, read_surroundings
+from ..queues.budget_reads import read_live_budgets, read_surroundings
 from ..records import read_cluster_record, read_deployment_record, require_destinations
 
 _INVALID = (400, 422)

@@ -11,8 +11,9 @@ from ..._kube.cluster import FEW, Cluster, concurrently
 from ..._kube.permissions import Need, require_permissions
 from ..._kube.reconcile import Writer
 from ..._kube.resources import LOCAL_QUEUE, NAMESPACE, WORKLOAD
-from ..._model.admission.enrollment import Work, foreign_namespace_fault, is_unfinished
+from ..._model.admission.enrollment import foreign_namespace_fault
 from ..._model.admission.toggle import rolled_back
+from ..._model.admission.work import Work, is_unfinished
 from ..._model.names import QUEUE_LABEL, STANDING_LABEL
 from ..._model.objects import labels_of, name_of, namespace_of
 from ..._model.projects.naming import PROJECT_QUEUE_LABEL, ProjectQueue, QueueNaming, places_of, project_local_queue

@@ -1,4 +1,4 @@
-"""What a cluster says about budgets, charges and capacity."""
+"""What a cluster says about budgets, charges and use."""
 
 from __future__ import annotations
 
@@ -9,22 +9,17 @@ from ..._json import JSON
 from ..._kube.cluster import Cluster
 from ..._kube.resources import (
     CLUSTER_QUEUE,
-    CONFIG_MAP,
     LIMIT_RANGE,
     NAMESPACE,
-    NODE,
     POD,
     RESOURCE_FLAVOR,
     RUNTIME_CLASS,
-    Resource,
 )
 from ..._model.amounts import Amounts, total
-from ..._model.controller.spec import CONFIG_KEY, CONFIG_MAP_NAME
 from ..._model.names import COMPONENT_LABEL, QueueNames
 from ..._model.objects import labels_of, name_of, namespace_of
 from ..._model.pods.charge import KueueRules, RuntimeClass, Surroundings, pod_charge
 from ..._model.pods.limit_ranges import LimitRanges
-from ..._model.pods.nodes import Node, NodePool
 from ..._model.pods.pod_spec import PodSpec
 from ..._model.queues.applied_budget import AppliedBudget
 from ..._model.queues.live_quotas import flavor_budgets, quota_of
@@ -32,12 +27,7 @@ from ..._model.queues.partitions import Partition
 from ..._model.queues.proposal import ProposalTerms
 from ..._model.queues.quota_changes import live_partition
 from ..._model.queues.shapes import Shape
-from ..._model.records import InstalledController
-from ..controller.status import read_config
 
-_NODE_POOLS = [
-    Resource(f"karpenter.sh/{version}", "NodePool", "nodepools", namespaced=False) for version in ("v1", "v1beta1")
-]
 _ON_A_NODE = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
 
 
@@ -63,22 +53,6 @@ def read_flavor_specs(cluster: Cluster, queues: Iterable[JSON]) -> dict[str, JSO
     return {name: flavor.get("spec") or {} for name, flavor in flavors.items()}
 
 
-def read_kueue_rules(cluster: Cluster, controller: InstalledController) -> KueueRules:
-    """How the installed Kueue counts, going by its version and its configuration."""
-    return KueueRules.of(controller.version, read_kueue_configuration(cluster, controller))
-
-
-def read_kueue_configuration(cluster: Cluster, controller: InstalledController) -> JSON:
-    where = CONFIG_MAP.describe(CONFIG_MAP_NAME, controller.namespace)
-    configuration = read_config(cluster, controller.namespace)
-    if not isinstance(configuration, dict):
-        raise Refused(
-            f"{where} is missing or holds no valid {CONFIG_KEY}, so what Kueue charges is unknown. "
-            "Run gatehouse.kueue.rollout for the cluster's owner to restore it."
-        )
-    return configuration
-
-
 def read_surroundings(cluster: Cluster, shapes: Collection[Shape], rules: KueueRules) -> Surroundings:
     """The RuntimeClasses and LimitRanges that bear on these shapes."""
     classes = cluster.get_many(RUNTIME_CLASS, {shape.pod.runtime_class for shape in shapes if shape.pod.runtime_class})
@@ -90,21 +64,6 @@ def read_surroundings(cluster: Cluster, shapes: Collection[Shape], rules: KueueR
         runtime_classes={name: RuntimeClass.from_json(raw) for name, raw in classes.items()},
         limit_ranges={namespace: LimitRanges.from_json(raw) for namespace, raw in limit_ranges.items()},
     )
-
-
-def read_nodes(cluster: Cluster) -> tuple[Node, ...]:
-    return tuple(map(Node.from_json, cluster.list(NODE)))
-
-
-def read_node_pools(cluster: Cluster) -> tuple[NodePool, ...] | None:
-    """Karpenter's NodePools, or None if the cluster has no Karpenter."""
-    resource = next(filter(cluster.serves, _NODE_POOLS), None)
-    return None if resource is None else tuple(map(NodePool.from_json, cluster.list(resource)))
-
-
-def runs_cluster_autoscaler(cluster: Cluster) -> bool:
-    """Managed control planes hide the Cluster Autoscaler's Pod, but not the ConfigMap in which it reports."""
-    return cluster.get(CONFIG_MAP, "cluster-autoscaler-status", "kube-system") is not None
 
 
 def read_usage(cluster: Cluster, terms: ProposalTerms, names: QueueNames, rules: KueueRules) -> dict[str, Amounts]:

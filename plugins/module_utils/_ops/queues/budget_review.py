@@ -18,16 +18,10 @@ from ..._model.queues.capacity import Finding, account_findings, budget_findings
 from ..._model.queues.partitions import Budget, Partition, budgets_result, totals
 from ..._model.queues.proposal import ProposalTerms, propose_budget
 from ..._model.queues.shapes import Assessment, assess, homeless_shapes, shape_warnings
+from ..controller.rules import read_kueue_rules
 from ..records import read_cluster_record
-from .budget_reads import (
-    read_kueue_rules,
-    read_live_budgets,
-    read_node_pools,
-    read_nodes,
-    read_surroundings,
-    read_usage,
-    runs_cluster_autoscaler,
-)
+from ..supply import read_node_pools, read_nodes, runs_cluster_autoscaler
+from .budget_reads import read_live_budgets, read_surroundings, read_usage
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from ..._json import JSON
 from ..._kube.cluster import Cluster
 from ..._kube.resources import ADMISSION_CHECK, CLUSTER_QUEUE, PROVISIONING_REQUEST, RESOURCE_FLAVOR, TOPOLOGY
 from ..._kube.waiting import wait_until
+from ..._model.controller.chart import DEPLOYMENT_NAME
 from ..._model.controller.features import needed_gates, too_old_fault
-from ..._model.controller.spec import DEPLOYMENT_NAME
 from ..._model.objects import condition_of, has_condition, is_terminating
 from ..._model.patches import satisfies
 from ..._model.queues import fixed_fields

@@ -10,8 +10,8 @@ from ..._json import JSON
 from ..._kube.cluster import concurrently
 from ..._kube.read_ahead import read_ahead
 from ..._kube.resources import DEPLOYMENT, JOB, POD, STATEFUL_SET, WORKLOAD, Resource
-from ..._model.admission.enrollment import is_unfinished
 from ..._model.admission.territory import Place
+from ..._model.admission.work import is_unfinished
 from ..._model.amounts import Amounts
 from ..._model.names import QUEUE_LABEL, JobLabels
 from ..._model.objects import is_terminating, namespace_of

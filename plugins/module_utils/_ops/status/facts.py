@@ -32,9 +32,10 @@ from ..._model.status.demand import Demands
 from ..._model.status.facts import AdmissionCheck
 from ..._model.status.fit import Fit
 from ..._model.status.workloads import Owner, Workload
+from ..controller.rules import read_kueue_rules
 from ..controller.status import Controller, read_controller
-from ..queues.budget_reads import read_kueue_rules, read_node_pools, read_nodes, runs_cluster_autoscaler
 from ..records import read_cluster_record, require_destinations
+from ..supply import read_node_pools, read_nodes, runs_cluster_autoscaler
 from .kinds import RESOURCE_OF_KIND
 from .lineage import Lineage
 from .queue_reads import NOTICE_SECONDS, read_again, read_fit

@@ -9,9 +9,9 @@ from ..._errors import raise_faults
 from ..._json import JSON
 from ..._kube.cluster import Cluster, Labels, concurrently
 from ..._kube.resources import JOB, POD, RAY_CLUSTER, STATEFUL_SET, TRAIN_JOB, WORKLOAD, Resource
-from ..._model.admission.enrollment import MOST_NAMESPACES
 from ..._model.jobs.guard import subject_faults
 from ..._model.jobs.job_names import Site
+from ..._model.limits import MOST_NAMESPACES
 from ..._model.names import COMPONENT_LABEL, JOB_UID_LABEL, JobLabels, created_by, name_faults, submitter_hash
 from ..._model.objects import is_terminating, labels_of, name_of, namespace_of
 from ..._model.records import DeploymentRecord
