@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -132,17 +133,16 @@ class Lab:
 
     def _spawn_supervisor(self) -> int:
         owner = [] if self._detached else [f"--owner={os.getpid()}"]
-        return os.posix_spawn(
-            sys.executable,
-            [sys.executable, "-P", "-m", "lab.supervisor", str(self._state.root), *owner],
-            os.environ | self.env,
-            file_actions=[
-                (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-                (os.POSIX_SPAWN_OPEN, 1, str(self._state.log(SUPERVISOR)), os.O_WRONLY | os.O_CREAT, 0o644),
-                (os.POSIX_SPAWN_DUP2, 1, 2),
-            ],
-            setsid=True,  # Out of reach of the terminal's signals, so that it is there to clean up after them.
-        )
+        with self._state.log(SUPERVISOR).open("w") as log:
+            return subprocess.Popen(
+                [sys.executable, "-P", "-m", "lab.supervisor", str(self._state.root), *owner],
+                env=os.environ | self.env,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=subprocess.STDOUT,
+                # Out of reach of the terminal's signals, so that it is there to clean up after them.
+                start_new_session=True,
+            ).pid
 
     def _stop(self) -> None:
         supervisors = self._records.running(SUPERVISOR)

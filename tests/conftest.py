@@ -7,8 +7,8 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support.cluster import lab_cluster  # noqa: E402
 
 _SLOWEST = (
-    *("faults", "gated_jobs", "flavors", "status_partitions", "manual", "installation", "races", "projects", "sizing"),
-    *("restarts", "bastion", "fleet", "day_two", "whole_life", "status", "rollback", "doctor", "controller", "drain"),
+    *("faults", "manual", "fleet", "installation", "day_two", "whole_life", "races", "status", "sizing", "rollback"),
+    *("doctor", "controller", "drain", "job_removal", "flavors", "gated_jobs", "status_partitions"),
 )
 
 

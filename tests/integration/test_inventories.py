@@ -68,9 +68,10 @@ READ_BACK = """
       register: read
     - gatehouse.kueue.budget_info: {queues: "{{ read.settings.queues }}"}
       register: budgets
-    - ansible.builtin.set_stats:
-        data:
-          read: "{{ {inventory_hostname: read.settings | combine({'queues': budgets.queues})} }}"
+    # To a file, since from 2.22 Ansible masks whatever was vaulted in its output.
+    - ansible.builtin.copy:
+        dest: "{{ playbook_dir }}/{{ inventory_hostname }}.read"
+        content: "{{ read.settings | combine({'queues': budgets.queues}) | to_json }}"
 """
 
 
@@ -111,8 +112,9 @@ def test_every_spelling_of_an_inventory_reads_as_the_clean_one(ansible, tmp_path
         (tmp_path / "fleet" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "fleet" / name).write_text(text, newline="")
 
-    read = ansible.playbook(yaml.safe_load(READ_BACK), inventory=tmp_path / "fleet").succeeded().stats["read"]
+    ansible.playbook(yaml.safe_load(READ_BACK), inventory=tmp_path / "fleet").succeeded()
 
+    read = {path.stem: json.loads(path.read_text()) for path in tmp_path.glob("*.read")}
     clean = read.pop("clean")
     assert (clean["controller_replicas"], clean["queues"]["runners"]) == (2, {"cpu": "500m", "memory": "8Gi"})
     others = ["anchors", "ini-inline", "json", "quoted", "vaulted-file", "vaulted-values", "windows", "windows-json"]

@@ -128,3 +128,7 @@ def test_partitions_and_gated_jobs_turn_on_what_they_need():
         spec(chart_version="0.17.8", queues=racing)
     with pytest.raises(InvalidInput, match="ConcurrentAdmission is off"):
         spec(queues=racing, controller_feature_gates={"ConcurrentAdmission": False})
+
+
+def test_a_cold_start_gets_ten_minutes_in_nanoseconds():
+    assert spec().config["controller"]["cacheSyncTimeout"] == 600_000_000_000

@@ -33,6 +33,8 @@ _BASE_CONFIG: JSON = {
     "leaderElection": {"leaderElect": True, "resourceName": "c1f6bfd2.kueue.x-k8s.io"},
     "clientConnection": {"qps": 300, "burst": 500},
     "controller": {
+        # Ten minutes. A new controller exits if it has not read every Workload by then, and two can be too few.
+        "cacheSyncTimeout": 600 * 10**9,
         "groupKindConcurrency": {
             "Job.batch": 5,
             "Pod": 5,
