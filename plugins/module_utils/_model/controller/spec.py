@@ -42,7 +42,7 @@ _BASE_CONFIG: JSON = {
             "LocalQueue.kueue.x-k8s.io": 5,
             "ClusterQueue.kueue.x-k8s.io": 5,
             "ResourceFlavor.kueue.x-k8s.io": 1,
-        }
+        },
     },
     "manageJobsWithoutQueueName": False,
 }
