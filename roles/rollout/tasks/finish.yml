@@ -8,7 +8,7 @@
     group/gatehouse.kueue.all: "{{ __kueue_connection }}"
   register: __kueue_undo
   when:
-    - __kueue_shared.halted
+    - not __kueue_going
     - __kueue_toggle.switched_on | default(false) or __kueue_canary_switched_on | default(false)
 
 - name: Sum up # noqa: run-once[task]
