@@ -25,13 +25,16 @@ def plan(hosts: list[str], hostvars: Mapping[str, Any], playbook: str) -> JSON:
     return planned | {"refusal": str(InvalidInput(*planned["faults"])) if planned["faults"] else None}
 
 
-def rollout_result(planned: JSON, hostvars: Mapping[str, Any], check_mode: bool) -> JSON:
-    def outcome(variables: Mapping[str, Any]) -> JSON:
+def rollout_result(planned: JSON, hostvars: Mapping[str, Any], check_mode: bool, active_hosts: list[str]) -> JSON:
+    def outcome(host: str) -> JSON:
+        variables = hostvars[host]
         parts = {part: _plain(variables.get(f"__kueue_{part}")) for part in _OUTCOME_PARTS}
+        if host not in active_hosts:
+            parts["failure"] = parts["failure"] or {"msg": "It dropped out of the run, and its last task says why."}
         return parts | {"settings": _plain(variables["__kueue"]), "passed": _plain(variables["__kueue_passed"])}
 
     planned = _plain(planned)
-    outcomes = {host: outcome(hostvars[host]) for host in planned["expand_waves"]["hosts"]}
+    outcomes = {host: outcome(host) for host in planned["expand_waves"]["hosts"]}
     return reports.rollout_result(planned, outcomes, check_mode=check_mode)
 
 

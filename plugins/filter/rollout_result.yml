@@ -5,7 +5,7 @@ DOCUMENTATION:
   version_added: 0.1.0
   author: The gatehouse.kueue contributors (!UNKNOWN)
   description: Private to the role rollout.
-  positional: hostvars, check_mode
+  positional: hostvars, check_mode, active_hosts
   options:
     _input:
       description: The value of P(gatehouse.kueue.plan#filter).
@@ -19,9 +19,14 @@ DOCUMENTATION:
       description: Whether the run is in check mode.
       type: bool
       required: true
+    active_hosts:
+      description: The hosts that have not dropped out.
+      type: list
+      elements: str
+      required: true
 
 EXAMPLES: |
-  value: "{{ plan | gatehouse.kueue.rollout_result(hostvars, ansible_check_mode) }}"
+  value: "{{ plan | gatehouse.kueue.rollout_result(hostvars, ansible_check_mode, ansible_play_hosts) }}"
 
 RETURN:
   _value:

@@ -1,5 +1,6 @@
 """A fleet on two clusters, under another name prefix and label domain. One story, in order."""
 
+import json
 import re
 
 import pytest
@@ -67,6 +68,19 @@ def test_a_failed_check_of_the_users_own_does_not_switch_off_what_was_on_before(
     run.failed_with("Stage canary failed", "no results")
     report = bare.ansible.succeeds("deployment_info", deployment="staging")
     assert (report["admission_enabled"], [*report["passed_stages"]], scratch_objects(bare)) == (True, ["install"], [])
+
+
+def test_a_host_that_turns_unreachable_halts_the_run(bare, production, fleet):
+    lost = {"ansible.builtin.ping": None, "vars": {"ansible_remote_tmp": "/dev/null/tmp", "ansible_pipelining": False}}
+    (bare.folder / "lost.yml").write_text(json.dumps([lost]))
+    with production.nothing_written():
+        run = bare.ansible.playbook(
+            "rollout", "--limit", "live,staging,dev", inventory=fleet, kueue_canary_tasks="lost.yml"
+        )
+
+    result = run.stats["gatehouse_rollout"]
+    assert (run.code, result["succeeded"], is_on(bare, "dev")) == (4, False, False)
+    assert "dropped out" in result["deployments"]["staging"]["failure"]
 
 
 def test_a_production_only_fleet_is_checked_in_scratch_with_the_outage_drill(production, fleet):
