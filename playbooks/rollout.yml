@@ -1,6 +1,6 @@
 ---
 - name: Check everything before the first write
-  hosts: "{{ kueue_hosts | default('all') }}"
+  hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
   gather_facts: false
   any_errors_fatal: true
@@ -35,7 +35,7 @@
         tasks_from: expand_wave
 
 - name: Finish
-  hosts: "{{ kueue_hosts | default('all') }}"
+  hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
   gather_facts: false
   tasks:

@@ -1,6 +1,6 @@
 ---
 - name: Measure Kueue's controller under a backlog
-  hosts: "{{ kueue_hosts | default('all') }}"
+  hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
   gather_facts: false
   tasks:

@@ -61,3 +61,8 @@ def test_a_variable_has_one_type_and_default_in_all_roles():
 def test_every_variable_is_in_the_manual():
     manual = "".join(path.read_text() for path in (CHECKOUT / "docs").glob("*.md"))
     assert [name for name, _ in DECLARED if f"`{name}`" not in manual] == []
+
+
+@pytest.mark.parametrize("path", sorted((CHECKOUT / "playbooks").glob("*.yml")), ids=lambda path: path.stem)
+def test_a_playbook_starts_with_the_lookup_that_fails_without_hosts(path):
+    assert yaml.safe_load(path.read_text())[0]["hosts"] == "{{ lookup('gatehouse.kueue.hosts') }}"
