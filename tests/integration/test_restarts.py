@@ -77,7 +77,7 @@ def sign_in(backlog, reader):
 @pytest.fixture(scope="module")
 def drain(backlog, sign_in):
     variables = {"kueue_kubeconfig": str(sign_in.kubeconfig), "kueue_drain_interval": 1, "kueue_drain_timeout": 900}
-    process = backlog.ansible.start("drain", "--limit", "staging", env={"PYTHONUNBUFFERED": "1"}, **variables)
+    process = backlog.ansible.start("drain", "--limit", "staging", **variables)
     read_until(process, f"{WAITING + 1} left")
     yield process
     if process.poll() is None:

@@ -14,7 +14,12 @@ from .runs import Run
 
 CHECKOUT = Path(__file__).parents[2]
 LAB_INVENTORY = CHECKOUT / "inventories" / "lab"
-_OUTPUT = {"ANSIBLE_SHOW_CUSTOM_STATS": "1", "ANSIBLE_NOCOLOR": "1", "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "0"}
+_OUTPUT = {
+    "PYTHONUNBUFFERED": "1",  # Ansible does not flush a pipe, and tests read progress as it comes.
+    "ANSIBLE_SHOW_CUSTOM_STATS": "1",
+    "ANSIBLE_NOCOLOR": "1",
+    "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "0",
+}
 
 
 def lab_inventory(everywhere=None, **hosts):
