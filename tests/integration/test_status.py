@@ -467,9 +467,7 @@ def test_a_watch_survives_a_resume_and_a_restart_of_the_api_server(lab, ask, job
         {"gatehouse.kueue.admission_info": watching, "register": "end"},
         {"set_stats": {"data": {"end": "{{ end.jobs[0] }}"}}},
     ]
-    watch = lab.ansible.start(
-        [{"hosts": "staging", "gather_facts": False, "tasks": tasks}], env={"PYTHONUNBUFFERED": "1"}
-    )
+    watch = lab.ansible.start([{"hosts": "staging", "gather_facts": False, "tasks": tasks}])
     try:
         lines_until("watched: Not found")
         helm.release()
