@@ -9,6 +9,7 @@ from ..amounts import as_strings, read_amounts, total
 from ..names import MANAGER
 from ..objects import annotations_of, name_of
 from ..records import ONLY_IF_SET, decode, encode
+from .live_quotas import flavor_budgets
 from .partitions import Budget
 
 APPLIED_ANNOTATION = f"{MANAGER}/applied-budget"
@@ -35,6 +36,12 @@ class AppliedBudget:
     @property
     def budgets(self) -> dict[str, Budget]:
         return {name: read_amounts(quotas) for name, quotas in (self.flavors or {self.flavor: self.quotas}).items()}
+
+
+def last_applied(queue: JSON | None) -> dict[str, Budget]:
+    """By flavor. For a queue that is yet to be adopted, what it has now."""
+    applied = AppliedBudget.on(queue)
+    return applied.budgets if applied else flavor_budgets(queue)
 
 
 def applied_annotation(budgets: dict[str, Budget], default_flavor: str, live: JSON | None) -> dict[str, str]:

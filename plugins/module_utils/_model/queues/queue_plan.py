@@ -8,7 +8,7 @@ from ..._errors import Refused
 from ..._json import JSON
 from ..names import DEFAULT_FLAVOR, QueueNames, role_of
 from . import queue_objects
-from .applied_budget import AppliedBudget
+from .applied_budget import AppliedBudget, last_applied
 from .live_quotas import flavor_budgets
 from .partitions import Budget, Partition
 
@@ -27,7 +27,7 @@ class QueuePlan:
     def of(cls, name: str, partition: Partition, names: QueueNames, live: JSON | None) -> QueuePlan:
         """A queue keeps its flavors' names. Under others Kueue would forget what is in use, and admit it again."""
         applied = AppliedBudget.on(live)
-        present = applied.budgets if applied else flavor_budgets(live)
+        present = last_applied(live)
         listed = {
             each.name: each.name if each.name in present and each.name != DEFAULT_FLAVOR else names.prefixed(each.name)
             for each in partition.flavors

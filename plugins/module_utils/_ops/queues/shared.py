@@ -15,8 +15,7 @@ from ..._kube.resources import ADMISSION_CHECK, CLUSTER_QUEUE, RESOURCE_FLAVOR, 
 from ..._kube.waiting import wait_until
 from ..._model.names import QueueNames
 from ..._model.queues import queue_objects
-from ..._model.queues.applied_budget import AppliedBudget
-from ..._model.queues.live_quotas import flavor_budgets
+from ..._model.queues.applied_budget import last_applied
 from ..._model.queues.partitions import Partition, budgets_result
 from ..._model.queues.queue_plan import QueuePlan
 from ..._model.queues.quota_changes import migrates_anew
@@ -187,8 +186,7 @@ def _changes_beyond_quotas(layout: Layout, published: Destinations) -> Iterator[
         if name not in published.role_of_queue:
             yield f"{name} is new"
             continue
-        applied = AppliedBudget.on(layout.queues[name])
-        before = applied.budgets if applied else flavor_budgets(layout.queues[name])
+        before = last_applied(layout.queues[name])
         yield from (f"{name} would gain the flavor {flavor}" for flavor in plan.budgets if flavor not in before)
         yield from (f"{name} would lose the flavor {flavor}" for flavor in before if flavor not in plan.budgets)
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from ..._errors import raise_faults
 from ..._json import JSON
 from ..._kube.cluster import Cluster, Labels, concurrently
-from ..._kube.resources import JOB, POD, RAY_CLUSTER, STATEFUL_SET, TRAIN_JOB, WORKLOAD, Resource
+from ..._kube.resources import JOB, POD, STATEFUL_SET, WORKLOAD, Resource
+from ..._model.gated.kinds import RAY_CLUSTER, TRAIN_JOB
 from ..._model.jobs.guard import subject_faults
 from ..._model.jobs.job_names import Site
 from ..._model.limits import MOST_NAMESPACES
@@ -25,9 +26,8 @@ from .lineage import Lineage, by_maker
 IDS_IN_A_REQUEST = 100
 
 _LONGEST_LABEL = 63
-_DISPATCHED_FRAMEWORKS = {"ray.io/raycluster", "trainer.kubeflow.org/trainjob"}
+_FURTHER_KINDS = (RAY_CLUSTER, TRAIN_JOB)
 _JOB_UID_OF_POD = "batch.kubernetes.io/controller-uid"
-_MAKERS_NAME_ON_POD = {RAY_CLUSTER.kind: "ray.io/cluster", TRAIN_JOB.kind: "jobset.sigs.k8s.io/jobset-name"}
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class JobSearch:
         if self.services:
             yield STATEFUL_SET
         if installed := read_cluster_record(cluster).controller:
-            yield from served_kinds(cluster, _DISPATCHED_FRAMEWORKS & {*installed.integrations})
+            yield from served_kinds(cluster, {kind.framework for kind in _FURTHER_KINDS} & {*installed.integrations})
 
 
 def find_services(cluster: Cluster, site: Site, job_ids: Collection[str]) -> dict[str, list[JSON]]:
@@ -130,13 +130,13 @@ def find_pods(cluster: Cluster, owners: Collection[JSON]) -> dict[str, list[JSON
     job_uids = [owner["metadata"]["uid"] for owner in owners if owner["kind"] == JOB.kind]
     searches: list[tuple[str | None, Labels | None]] = [(None, {_JOB_UID_OF_POD: some}) for some in batches(job_uids)]
     searches += [(name, None) for name in {namespace_of(each) for each in owners if each["kind"] == STATEFUL_SET.kind}]
-    for kind, label in _MAKERS_NAME_ON_POD.items():
-        names = [name_of(each) for each in owners if each["kind"] == kind and len(name_of(each)) <= _LONGEST_LABEL]
-        searches += [(None, {label: some}) for some in batches(names)]
+    for kind in _FURTHER_KINDS:
+        names = [name_of(each) for each in owners if each["kind"] == kind.name and len(name_of(each)) <= _LONGEST_LABEL]
+        searches += [(None, {kind.pod_label: some}) for some in batches(names)]
     pages = concurrently(lambda search: [*cluster.list(POD, search[0], labels=search[1])], searches)
     pods = {pod["metadata"]["uid"]: pod for page in pages for pod in page if not is_terminating(pod)}
     # The others make their Pods themselves.
-    indirect = {namespace_of(owner) for owner in owners if owner["kind"] == TRAIN_JOB.kind}
+    indirect = {namespace_of(owner) for owner in owners if owner["kind"] == TRAIN_JOB.name}
     return by_maker(pods.values(), {owner["metadata"]["uid"] for owner in owners}, Lineage(cluster, indirect))
 
 
