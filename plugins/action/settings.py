@@ -12,11 +12,12 @@ import yaml
 from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._errors import InvalidInput, collecting, raise_faults
-from ..module_utils._json import JSON
+from ..module_utils._base.errors import InvalidInput, collecting, raise_faults
+from ..module_utils._base.objects import JSON
+from ..module_utils._features.settings.rules.values import settings_faults
+from ..module_utils._features.settings.rules.variables import coerce, misspellings
 from ..module_utils._kube.kubeconfig import is_content
-from ..module_utils._model.rollout.settings import manages_kueue, settings_faults
-from ..module_utils._model.rollout.variables import PREFIX, coerce, misspellings
+from ..module_utils._site.settings import PREFIX, manages_kueue
 
 _ROLES = Path(__file__).parents[2] / "roles"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..module_utils._json import JSON
+from ..module_utils._base.objects import JSON
 from ..module_utils._kube.kubeconfig import content_of, is_content
 
 

@@ -5,7 +5,34 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..module_utils._model.incidents.incident_reports import incident_lines, incident_result
+from ..module_utils._base.objects import JSON
+from ..module_utils._features.cleanup.report import delete_job_lines, janitor_lines
+from ..module_utils._features.drain.report import drain_lines
+from ..module_utils._features.uninstall.report import uninstall_lines
+
+_ANSIBLES_OWN = frozenset(
+    {"ansible_facts", "deprecations", "diff", "exception", "failed", "invocation", "msg", "warnings"}
+)
+
+
+def incident_result(outcome: JSON, check_mode: bool) -> JSON:
+    """`outcome` is the result of the playbook's one module, failed or not."""
+    failure = outcome.get("msg", "The task failed.") if outcome.get("failed") else None
+    kept = {key: value for key, value in outcome.items() if key not in _ANSIBLES_OWN}
+    return kept | {"succeeded": failure is None, "failure": failure, "check_mode": check_mode}
+
+
+def incident_lines(result: JSON, playbook: str, deployment: str) -> list[str]:
+    heading = ["Check mode: nothing was written."] if result["check_mode"] else []
+    return heading + _LINES[playbook](result, deployment)
+
+
+_LINES: dict[str, Callable[[JSON, str], list[str]]] = {
+    "delete_job": delete_job_lines,
+    "drain": drain_lines,
+    "janitor": janitor_lines,
+    "uninstall": uninstall_lines,
+}
 
 
 class FilterModule:

@@ -7,11 +7,15 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..module_utils._errors import InvalidInput
-from ..module_utils._json import JSON
-from ..module_utils._model.rollout import reports
-from ..module_utils._model.rollout.fleet import Member
-from ..module_utils._model.rollout.plan import plan_budgets, plan_enrollment, plan_rollout
+from ..module_utils._base.errors import InvalidInput
+from ..module_utils._base.objects import JSON
+from ..module_utils._features.admission.report import rollback_lines, rollback_result
+from ..module_utils._features.controller.report import recovery_lines
+from ..module_utils._features.queues.report import budget_lines
+from ..module_utils._features.rollout import report as reports
+from ..module_utils._features.rollout.report import rollout_lines
+from ..module_utils._features.rollout.rules.fleet import Member
+from ..module_utils._features.rollout.rules.plan import plan_budgets, plan_enrollment, plan_rollout
 
 _PLANNERS = {"rollout": plan_rollout, "enroll": plan_enrollment, "budgets": plan_budgets}
 _OUTCOME_PARTS = ("seen", "validation", "canary", "toggle", "undo", "failure")
@@ -45,11 +49,11 @@ def _plain(value: object) -> Any:
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., object]]:
         return {
-            "budget_lines": reports.budget_lines,
+            "budget_lines": budget_lines,
             "plan": plan,
-            "recovery_lines": reports.recovery_lines,
-            "rollback_lines": reports.rollback_lines,
-            "rollback_result": reports.rollback_result,
-            "rollout_lines": reports.rollout_lines,
+            "recovery_lines": recovery_lines,
+            "rollback_lines": rollback_lines,
+            "rollback_result": rollback_result,
+            "rollout_lines": rollout_lines,
             "rollout_result": rollout_result,
         }

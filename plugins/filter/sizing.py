@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..module_utils._model.sizing.report import sizing_lines
+from ..module_utils._features.sizing.report import sizing_lines
 
 
 class FilterModule:

@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..module_utils._model.doctor.checkup import doctor_failure, doctor_lines
-from ..module_utils._model.status.lines import status_lines
+from ..module_utils._features.doctor.report import doctor_failure, doctor_lines
+from ..module_utils._features.status.report.lines import status_lines
 
 
 class FilterModule:

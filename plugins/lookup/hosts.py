@@ -30,7 +30,7 @@ from ansible import context
 from ansible.errors import AnsibleError
 from ansible.plugins.lookup import inventory_hostnames
 
-from ..module_utils._json import JSON
+from ..module_utils._base.objects import JSON
 
 
 class LookupModule(inventory_hostnames.LookupModule):  # type: ignore[misc]

@@ -140,15 +140,15 @@ import time
 
 from ansible.module_utils.basic import env_fallback
 
-from ..module_utils._json import JSON
-from ..module_utils._model.durations import require_seconds
-from ..module_utils._model.status.job_watch import GOALS, Watch, parse_since
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.status.job_report import JobReport
-from ..module_utils._ops.status.job_search import JobSearch
-from ..module_utils._ops.status.job_watch import poll
-from ..module_utils._ops.status.query import compile_query
-from ..module_utils._ops.status.snapshot_cache import LIFETIME_SECONDS, SnapshotCache
+from ..module_utils._base.checks import require_seconds
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.status.job_cache import LIFETIME_SECONDS, SnapshotCache
+from ..module_utils._features.status.job_report import JobReport
+from ..module_utils._features.status.job_search import JobSearch
+from ..module_utils._features.status.job_watch import poll
+from ..module_utils._features.status.query import compile_query
+from ..module_utils._features.status.rules.watch import GOALS, Watch, parse_since
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

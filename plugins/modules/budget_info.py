@@ -170,10 +170,10 @@ faults:
   elements: str
 """
 
-from ..module_utils._json import JSON
-from ..module_utils._model.queues.budget_request import BudgetRequest
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.queues.budget_review import review_budgets
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.budget_review.rules.request import BudgetRequest
+from ..module_utils._features.budget_review.run import review_budgets
 
 OPTIONS: JSON = {
     "queues": {"type": "dict"},

@@ -97,12 +97,12 @@ unchecked:
   elements: str
 """
 
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.rollout.canary import remember_canary, run_canary
 from ..module_utils._helm.command import Helm
-from ..module_utils._helm.sandbox_chart import has_sandbox_chart
-from ..module_utils._json import JSON
-from ..module_utils._model.rollout.canary import DEFAULT_IMAGE, CanarySettings
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.canary.run import remember_canary, run_canary
+from ..module_utils._platform.canary.objects import DEFAULT_IMAGE, CanarySettings
+from ..module_utils._platform.sandboxes.chart import has_sandbox_chart
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

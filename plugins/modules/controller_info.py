@@ -97,9 +97,9 @@ capacity:
   type: dict
 """
 
-from ..module_utils._json import JSON
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.controller.status import controller_report
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._site.controller.status import controller_report
 
 OPTIONS: JSON = {"namespace": {"type": "str"}}
 

@@ -55,12 +55,12 @@ changes:
   elements: str
 """
 
-from ..module_utils._errors import raise_faults
-from ..module_utils._json import JSON
-from ..module_utils._model.controller.memory import memory_faults
-from ..module_utils._model.quantity import Quantity
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.controller.recovery import recover
+from ..module_utils._base.errors import raise_faults
+from ..module_utils._base.objects import JSON
+from ..module_utils._base.quantity import Quantity
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.controller.recovery import recover
+from ..module_utils._site.controller.memory import memory_faults
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

@@ -79,16 +79,16 @@ went_back_to:
 
 import os
 
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.controller.external import adopt_controller
+from ..module_utils._features.controller.release import ControllerRelease
+from ..module_utils._features.controller.rules import WorkBefore
 from ..module_utils._helm.command import Helm
-from ..module_utils._json import JSON
-from ..module_utils._model.controller.spec import parse_controller_spec
-from ..module_utils._model.controller.upgrades import WorkBefore
-from ..module_utils._model.names import QueueNames
-from ..module_utils._model.rollout.variables import PREFIX
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.controller.external import adopt_controller
-from ..module_utils._ops.controller.release import ControllerRelease
-from ..module_utils._ops.records import read_cluster_record
+from ..module_utils._site.controller.spec import parse_controller_spec
+from ..module_utils._site.names import QueueNames
+from ..module_utils._site.record_store import read_cluster_record
+from ..module_utils._site.settings import PREFIX
 
 OPTIONS: JSON = {
     "step": {"type": "str", "choices": ["prepare", "conclude"], "default": "prepare"},

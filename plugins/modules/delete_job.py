@@ -67,13 +67,13 @@ changes:
   elements: str
 """
 
-from ..module_utils._json import JSON
-from ..module_utils._model.durations import require_seconds
-from ..module_utils._model.incidents.job_cleanup import parse_job_ids
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.jobs.removal import Removal, delete_jobs
-from ..module_utils._ops.jobs.runner_removal import REMOVAL_SECONDS
-from ..module_utils._site_options import NAMING_OPTIONS, site_of
+from ..module_utils._base.checks import require_seconds
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.job_options import NAMING_OPTIONS, site_of
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.cleanup.rules import parse_job_ids
+from ..module_utils._features.cleanup.run import Removal, delete_jobs
+from ..module_utils._platform.runners.removal import REMOVAL_SECONDS
 
 OPTIONS: JSON = {
     "job_ids": {"type": "list", "elements": "str", "required": True},

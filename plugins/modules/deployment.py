@@ -127,15 +127,15 @@ changes:
   elements: str
 """
 
-from ..module_utils._json import JSON
-from ..module_utils._model.admission.enrollment import parse_namespaces
-from ..module_utils._model.admission.toggle import Description
-from ..module_utils._model.projects.naming import DEFAULT_TEMPLATE, queues_of_settings
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.admission.deployment_report import toggle_report
-from ..module_utils._ops.admission.installation import Installation
-from ..module_utils._ops.admission.toggle import announce_resume, roll_back, switch_off, switch_on
-from ..module_utils._ops.projects.queues import NewQueues
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.admission.describe import toggle_report
+from ..module_utils._features.admission.run import announce_resume, roll_back, switch_off, switch_on
+from ..module_utils._features.projects.run import NewQueues
+from ..module_utils._site.enrollment.installation import Installation
+from ..module_utils._site.enrollment.rules import parse_namespaces
+from ..module_utils._site.projects.naming import DEFAULT_TEMPLATE, queues_of_settings
+from ..module_utils._site.toggle import Description
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True, "aliases": ["name"]},

@@ -107,11 +107,11 @@ remains:
   type: dict
 """
 
-from ..module_utils._errors import raise_faults
-from ..module_utils._json import JSON
-from ..module_utils._model.names import name_faults
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.admission.deployment_report import deployment_report
+from ..module_utils._base.errors import raise_faults
+from ..module_utils._base.names import name_faults
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.admission.describe import deployment_report
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True, "aliases": ["name"]},

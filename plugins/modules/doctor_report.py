@@ -37,9 +37,9 @@ report:
   type: dict
 """
 
-from ..module_utils._json import JSON
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.doctor.examination import examine
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.doctor.run import examine
 
 OPTIONS: JSON = {"settings": {"type": "dict", "required": True}}
 

@@ -91,14 +91,14 @@ changes:
 
 import time
 
-from ..module_utils._errors import ClusterError
-from ..module_utils._json import JSON
-from ..module_utils._model.admission.toggle import Description
-from ..module_utils._model.durations import require_seconds
-from ..module_utils._model.incidents.drain import Cursor
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.incidents.drain import Drain, after_failed_poll
-from ..module_utils._site_options import NAMING_OPTIONS
+from ..module_utils._base.checks import require_seconds
+from ..module_utils._base.errors import ClusterError
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.job_options import NAMING_OPTIONS
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.drain.rules import Cursor
+from ..module_utils._features.drain.run import Drain, after_failed_poll
+from ..module_utils._site.toggle import Description
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

@@ -69,12 +69,12 @@ rollback_id:
   type: str
 """
 
-from ..module_utils._errors import raise_faults
-from ..module_utils._json import JSON
-from ..module_utils._model.admission.enrollment import parse_namespaces
-from ..module_utils._model.names import name_faults
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.admission.enrollment import enrol_namespaces, withdraw_namespaces
+from ..module_utils._base.errors import raise_faults
+from ..module_utils._base.names import name_faults
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._site.enrollment.rules import parse_namespaces
+from ..module_utils._site.enrollment.run import enrol_namespaces, withdraw_namespaces
 
 OPTIONS: JSON = {
     "namespaces": {"type": "list", "elements": "raw", "required": True},

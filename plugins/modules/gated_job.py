@@ -198,14 +198,13 @@ changes:
   elements: str
 """
 
-from ..module_utils._json import JSON
-from ..module_utils._model.documents import parse_mapping
-from ..module_utils._model.gated.order import parse_order
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.data_files import read_data_file
-from ..module_utils._ops.gated.dispatch import dispatch, saying_whether_to_retry
-from ..module_utils._ops.gated.job import GatedJob
-from ..module_utils._project_options import QUEUE_CHECK_OPTIONS, queue_check_of
+from ..module_utils._base.documents import parse_mapping, read_data_file
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.project_options import QUEUE_CHECK_OPTIONS, queue_check_of
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.gated.job import GatedJob
+from ..module_utils._features.gated.rules.order import parse_order
+from ..module_utils._features.gated.run import dispatch, saying_whether_to_retry
 
 OPTIONS: JSON = {
     **QUEUE_CHECK_OPTIONS,

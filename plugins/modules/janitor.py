@@ -75,14 +75,14 @@ changes:
   elements: str
 """
 
-from ..module_utils._json import JSON
-from ..module_utils._model.durations import require_seconds
-from ..module_utils._model.incidents.job_cleanup import DEFAULT_GRACE_SECONDS
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.jobs.janitor import tidy
-from ..module_utils._ops.jobs.removal import Removal
-from ..module_utils._ops.jobs.runner_removal import REMOVAL_SECONDS
-from ..module_utils._site_options import NAMING_OPTIONS, site_of
+from ..module_utils._base.checks import require_seconds
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.job_options import NAMING_OPTIONS, site_of
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.cleanup.janitor import tidy
+from ..module_utils._features.cleanup.rules import DEFAULT_GRACE_SECONDS
+from ..module_utils._features.cleanup.run import Removal
+from ..module_utils._platform.runners.removal import REMOVAL_SECONDS
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

@@ -94,9 +94,9 @@ event:
     queue: ma-vision
 """
 
-from ..module_utils._json import JSON
-from ..module_utils._module import Task, run_module
-from ..module_utils._project_options import QUEUE_CHECK_OPTIONS, queue_check_of
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.project_options import QUEUE_CHECK_OPTIONS, queue_check_of
+from ..module_utils._boundary.task import Task, run_module
 
 OPTIONS: JSON = QUEUE_CHECK_OPTIONS
 

@@ -71,13 +71,13 @@ changes:
   elements: str
 """
 
-from ..module_utils._errors import raise_faults
-from ..module_utils._json import JSON
-from ..module_utils._model.names import name_faults
-from ..module_utils._model.projects.naming import QueueNaming
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.projects.queues import add_project_queues, remove_project_queues
-from ..module_utils._project_options import QUEUE_NAMING_OPTIONS
+from ..module_utils._base.errors import raise_faults
+from ..module_utils._base.names import name_faults
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.project_options import QUEUE_NAMING_OPTIONS
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.projects.run import add_project_queues, remove_project_queues
+from ..module_utils._site.projects.naming import QueueNaming
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

@@ -79,12 +79,11 @@ evicted:
   sample: [Job inspect-demo-eval/demo-eval]
 """
 
-from ..module_utils._errors import InvalidInput
-from ..module_utils._json import JSON
-from ..module_utils._model.durations import require_seconds
-from ..module_utils._model.faults import shown
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.queues.hold import HOLD, HOLD_AND_EVICT, OPEN, set_stop_policy
+from ..module_utils._base.checks import require_seconds, shown
+from ..module_utils._base.errors import InvalidInput
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.queues.hold import HOLD, HOLD_AND_EVICT, OPEN, set_stop_policy
 
 OPTIONS: JSON = {
     "name": {"type": "str", "required": True},

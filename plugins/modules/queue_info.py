@@ -74,11 +74,11 @@ result:
   type: raw
 """
 
-from ..module_utils._json import JSON
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.status.facts import ClusterFacts
-from ..module_utils._ops.status.query import compile_query
-from ..module_utils._ops.status.queue_report import detailed_report, queue_report
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.status.query import compile_query
+from ..module_utils._features.status.queue_report import detailed_report, queue_report
+from ..module_utils._site.work.snapshot import ClusterFacts
 
 OPTIONS: JSON = {
     "names": {"type": "list", "elements": "str"},

@@ -107,13 +107,14 @@ changes:
   sample: [update ClusterQueue hawk-runners]
 """
 
-from ..module_utils._errors import raise_faults
-from ..module_utils._json import JSON
-from ..module_utils._model.names import DEFAULT_NAME_PREFIX, QueueNames, name_faults, name_prefix_faults
-from ..module_utils._model.queues.budgets import budget_warnings, parse_budgets
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.queues.quota_review import Consent
-from ..module_utils._ops.queues.shared import Queues
+from ..module_utils._base.errors import raise_faults
+from ..module_utils._base.names import name_faults
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.queues.review import Consent
+from ..module_utils._features.queues.run import Queues
+from ..module_utils._site.names import DEFAULT_NAME_PREFIX, QueueNames, name_prefix_faults
+from ..module_utils._site.queues.inventory.budgets import budget_warnings, parse_budgets
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

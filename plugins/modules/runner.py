@@ -164,20 +164,19 @@ changes:
 from contextlib import nullcontext
 from functools import partial
 
-from ..module_utils._errors import InvalidInput
+from ..module_utils._base.documents import read_data_file
+from ..module_utils._base.errors import InvalidInput
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.job_options import NAMING_OPTIONS
+from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._helm.command import Helm
-from ..module_utils._json import JSON
-from ..module_utils._model.jobs.guard import DEFAULT_LIMIT
-from ..module_utils._model.jobs.job_names import Site
-from ..module_utils._model.jobs.submission import FIELDS, Submission, parse_submission
-from ..module_utils._model.names import DEFAULT_NAME_PREFIX, JobLabels
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.data_files import read_data_file
-from ..module_utils._ops.jobs.checks import read_admission
-from ..module_utils._ops.jobs.guard import unavailable_on_failure
-from ..module_utils._ops.jobs.runner_removal import REMOVAL_SECONDS
-from ..module_utils._ops.jobs.submit import Guard, Submitter
-from ..module_utils._site_options import NAMING_OPTIONS
+from ..module_utils._platform.guard.rules import DEFAULT_LIMIT
+from ..module_utils._platform.guard.run import unavailable_on_failure
+from ..module_utils._platform.job_names import Site
+from ..module_utils._platform.runners.removal import REMOVAL_SECONDS
+from ..module_utils._platform.runners.submission import FIELDS, Submission, parse_submission
+from ..module_utils._platform.runners.submit import Guard, Submitter, read_admission
+from ..module_utils._site.names import DEFAULT_NAME_PREFIX, JobLabels
 
 OPTIONS: JSON = {
     "job_id": {"type": "str"},

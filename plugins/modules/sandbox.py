@@ -122,15 +122,15 @@ changes:
 
 from ansible.module_utils.basic import env_fallback
 
+from ..module_utils._base.documents import read_data_file
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._helm.command import Helm
-from ..module_utils._json import JSON
-from ..module_utils._model.jobs.job_names import Site
-from ..module_utils._model.jobs.sandbox_release import Sandbox
-from ..module_utils._model.jobs.sandbox_resources import DEFAULT_LIMIT_RATIO
-from ..module_utils._model.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAMESPACE_PREFIX, JobLabels
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.data_files import read_data_file
-from ..module_utils._ops.jobs.sandbox import install_sandbox, remove_sandbox
+from ..module_utils._platform.job_names import Site
+from ..module_utils._platform.sandboxes.release import Sandbox
+from ..module_utils._platform.sandboxes.resources import DEFAULT_LIMIT_RATIO
+from ..module_utils._platform.sandboxes.run import install_sandbox, remove_sandbox
+from ..module_utils._site.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAMESPACE_PREFIX, JobLabels
 
 
 def _runner_setting(name: str, **more: object) -> JSON:

@@ -157,16 +157,16 @@ history:
   elements: str
 """
 
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.sizing.rules.backlog import Backlog
+from ..module_utils._features.sizing.rules.cursor import Cursor
+from ..module_utils._features.sizing.rules.request import SizingRequest
+from ..module_utils._features.sizing.run import poll, start
 from ..module_utils._helm.command import Helm
-from ..module_utils._helm.sandbox_chart import has_sandbox_chart
-from ..module_utils._json import JSON
-from ..module_utils._kube.reconcile import Writer
-from ..module_utils._model.rollout.canary import DEFAULT_IMAGE, CanarySettings
-from ..module_utils._model.sizing.backlog import Backlog
-from ..module_utils._model.sizing.cursor import Cursor
-from ..module_utils._model.sizing.request import SizingRequest
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.sizing.run import poll, start
+from ..module_utils._kube import Writer
+from ..module_utils._platform.canary.objects import DEFAULT_IMAGE, CanarySettings
+from ..module_utils._platform.sandboxes.chart import has_sandbox_chart
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

@@ -40,9 +40,9 @@ report:
   type: dict
 """
 
-from ..module_utils._json import JSON
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.status.status_report import status_report
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.status.run import status_report
 
 OPTIONS: JSON = {
     "settings": {"type": "dict", "required": True},

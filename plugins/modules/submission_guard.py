@@ -78,11 +78,11 @@ problem:
   type: dict
 """
 
-from ..module_utils._json import JSON
-from ..module_utils._model.jobs.guard import DEFAULT_LIMIT, GuardRequest
-from ..module_utils._model.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAME_PREFIX, DEFAULT_NAMESPACE_PREFIX, JobLabels
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.jobs.guard import count_outstanding, enforce, unavailable_on_failure
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._platform.guard.rules import DEFAULT_LIMIT, GuardRequest
+from ..module_utils._platform.guard.run import count_outstanding, enforce, unavailable_on_failure
+from ..module_utils._site.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAME_PREFIX, DEFAULT_NAMESPACE_PREFIX, JobLabels
 
 OPTIONS: JSON = {
     "subject": {"type": "str", "required": True},

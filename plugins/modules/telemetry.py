@@ -55,10 +55,10 @@ scrapers:
   sample: [datadog]
 """
 
-from ..module_utils._json import JSON
-from ..module_utils._model.telemetry.scraping import parse_telemetry
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.telemetry import ensure_telemetry
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._site.telemetry.run import ensure_telemetry
+from ..module_utils._site.telemetry.scraping import parse_telemetry
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

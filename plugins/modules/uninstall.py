@@ -84,16 +84,17 @@ changes:
   elements: str
 """
 
-from ..module_utils._errors import raise_faults
+from ..module_utils._base.checks import require_seconds
+from ..module_utils._base.errors import raise_faults
+from ..module_utils._base.names import name_faults
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.uninstall.external import ExternalUninstall
+from ..module_utils._features.uninstall.rules import require_confirmation
+from ..module_utils._features.uninstall.run import Uninstall
 from ..module_utils._helm.command import Helm
-from ..module_utils._json import JSON
-from ..module_utils._model.durations import require_seconds
-from ..module_utils._model.incidents.uninstall import require_confirmation
-from ..module_utils._model.names import DEFAULT_CONTROLLER_NAMESPACE, name_faults
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.incidents.uninstall import Uninstall
-from ..module_utils._ops.incidents.uninstall_external import ExternalUninstall
-from ..module_utils._ops.records import read_cluster_record
+from ..module_utils._site.names import DEFAULT_CONTROLLER_NAMESPACE
+from ..module_utils._site.record_store import read_cluster_record
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

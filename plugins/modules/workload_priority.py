@@ -91,14 +91,14 @@ note:
   type: str
 """
 
-from ..module_utils._errors import InvalidInput, raise_faults
-from ..module_utils._json import JSON
-from ..module_utils._model.durations import require_seconds
-from ..module_utils._model.jobs.job_names import job_id_faults
-from ..module_utils._model.names import name_faults
-from ..module_utils._module import Task, run_module
-from ..module_utils._ops.jobs import workload_priority
-from ..module_utils._site_options import NAMING_OPTIONS, site_of
+from ..module_utils._base.checks import require_seconds
+from ..module_utils._base.errors import InvalidInput, raise_faults
+from ..module_utils._base.names import name_faults
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.job_options import NAMING_OPTIONS, site_of
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.priority import run as workload_priority
+from ..module_utils._platform.job_names import job_id_faults
 
 OPTIONS: JSON = {
     "job_id": {"type": "str"},

@@ -21,11 +21,11 @@ from ansible.module_utils.errors import UnsupportedError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._errors import GatehouseError
-from ..module_utils._json import JSON
-from ..module_utils._libraries import kubernetes
-from ..module_utils._module import CONNECTION_OPTIONS, Task, collect_garbage_rarely
-from ..module_utils._secrets import masked, secrets_in
+from ..module_utils._base.errors import GatehouseError
+from ..module_utils._base.libraries import kubernetes
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.secrets import masked, secrets_in
+from ..module_utils._boundary.task import CONNECTION_OPTIONS, Task, collect_garbage_rarely
 
 
 def loaded(name: str) -> ModuleType:

@@ -7,7 +7,7 @@ import time
 
 from ansible.utils.display import Display
 
-from ..module_utils._json import JSON
+from ..module_utils._base.objects import JSON
 from ._module_action import ModuleAction
 
 # An unchanged line is repeated this often, so that a long wait does not look dead.

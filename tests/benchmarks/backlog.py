@@ -2,19 +2,18 @@
 
 from dataclasses import dataclass
 
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.cluster import concurrently
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.resources import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources import (
     CLUSTER_QUEUE,
     JOB,
     LOCAL_QUEUE,
     NAMESPACE,
     POD,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.waiting import wait_until
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.job_names import Site
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.runner_release import Admission, RunnerRelease
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.submission import parse_submission
-from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.records import read_cluster_record
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import concurrently, wait_until
+from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.job_names import Site
+from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.release import Admission, RunnerRelease
+from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.submission import parse_submission
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.record_store import read_cluster_record
 
 from tests.support import manifests
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.cluster import Cluster
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster
 
 from lab.waiting import wait_until
 from tests.support.ansible import LAB_INVENTORY

@@ -5,11 +5,11 @@ import json
 from datetime import datetime
 from statistics import median
 
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.resources import CONFIG_MAP, LOCAL_QUEUE, NAMESPACE
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.admission import enrollment as enrolled
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.names import RECORD_NAMESPACE
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.objects import labels_of, name_of, namespace_of
-from ansible_collections.gatehouse.kueue.plugins.module_utils._ops import records
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import labels_of, name_of, namespace_of
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources import CONFIG_MAP, LOCAL_QUEUE, NAMESPACE
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site import record_store as records
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.enrollment import rules as enrolled
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import RECORD_NAMESPACE
 
 from tests.support import manifests
 from tests.support.ansible import lab_inventory

@@ -8,16 +8,14 @@ from dataclasses import replace
 
 import pytest
 import yaml
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import ClusterError
-from ansible_collections.gatehouse.kueue.plugins.module_utils._json import dig
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import resources as kinds
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.cluster import Cluster
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.reconcile import Writer
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts import read_amounts, total
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.objects import condition_of, has_condition
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.records import Destinations, InstalledController
-from ansible_collections.gatehouse.kueue.plugins.module_utils._module import CONNECTION_OPTIONS
-from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.records import update_cluster_record
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base import resources as kinds
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import read_amounts, total
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import ClusterError
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import condition_of, dig, has_condition
+from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.task import CONNECTION_OPTIONS
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster, Writer
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.record_store import update_cluster_record
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import Destinations, InstalledController
 
 from lab.waiting import wait_until
 

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 import yaml
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources import NAMESPACE, SECRET
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import cluster as cluster_module
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.resources import NAMESPACE, SECRET
 
 from tests.support.ansible import lab_inventory
 

@@ -6,14 +6,13 @@ import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.cluster import Cluster
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.reconcile import Writer
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.job_names import Site
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.names import created_by, submitter_hash
-from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.jobs.runner_removal import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster, Writer
+from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.job_names import Site
+from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.removal import (
     read_footprint,
     remove_footprint,
 )
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import created_by, submitter_hash
 
 from tests.support import manifests
 from tests.support.api_proxy import ApiProxy

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 
 import boto3
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.guard import EVENT
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.page import status_page
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.telemetry.alert_rules import alert_rules
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.report.page import status_page
+from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.guard.rules import EVENT
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.telemetry.alerts import alert_rules
 
 from lab.environment import tool_environment
 from tests.support.ansible import Ansible

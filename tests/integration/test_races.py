@@ -6,13 +6,12 @@ import threading
 from contextlib import suppress
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import Refused
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.cluster import Cluster
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.reconcile import Writer
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.resources import JOB
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.admission.toggle import Description
-from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.admission import toggle
-from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.records import read_deployment_record
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import Refused
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources import JOB
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.admission import run as toggle
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster, Writer
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.record_store import read_deployment_record
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.toggle import Description
 
 from tests.support import manifests
 from tests.support.ansible import lab_inventory

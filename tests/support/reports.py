@@ -3,16 +3,13 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.admission.territory import Place
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts import read_amounts
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.backlog import Entry, Tally
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.causes import Cause, Verdict
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.cluster_queue import Queue
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.workloads import (
-    Owner,
-    Reservation,
-    Workload,
-)
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import read_amounts
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.rules.tally import Tally
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.causes import Cause, Verdict
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_queue import Queue
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.workloads import Owner, Reservation, Workload
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.namespaces import Place
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.work.work import Entry
 
 _METADATA = ("name", "namespace", "uid", "creationTimestamp")
 

@@ -4,8 +4,8 @@ import importlib
 from unittest import mock
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._module import CONNECTION_OPTIONS
-from ansible_collections.gatehouse.kueue.plugins.module_utils._secrets import secrets_in
+from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.secrets import secrets_in
+from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.task import CONNECTION_OPTIONS
 from ansible_collections.gatehouse.kueue.plugins.plugin_utils._polling_action import PollingAction
 
 from tests.support.ansible import CHECKOUT

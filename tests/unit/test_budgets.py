@@ -1,7 +1,7 @@
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts import as_strings
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.budgets import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import as_strings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.inventory.budgets import (
     budget_warnings,
     parse_budgets,
 )

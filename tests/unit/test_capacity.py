@@ -1,17 +1,19 @@
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts import read_amounts
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pods.charge import RuntimeClass, Surroundings
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pods.nodes import Node, NodePool, Supply
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.capacity import (
-    AccountLimits,
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import read_amounts
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.budget_review.rules.capacity import (
     account_findings,
     budget_findings,
-    parse_account_limits,
     shape_findings,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.partitions import Partition, totals
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.shapes import assess, parse_shape
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import RuntimeClass, Surroundings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.nodes import Node, NodePool, Supply
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.inventory.account_limits import (
+    AccountLimits,
+    parse_account_limits,
+)
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.partitions import Partition, totals
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.shapes import assess, parse_shape
 
 ARCH = "kubernetes.io/arch"
 GPU = "nvidia.com/gpu"

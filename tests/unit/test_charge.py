@@ -1,8 +1,8 @@
 """The rules one at a time. tests/integration/test_budget_info.py holds them against the real Kueue."""
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts import as_strings
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pods.charge import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import as_strings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import (
     KueueRules,
     RuntimeClass,
     Surroundings,
@@ -12,8 +12,8 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pods.charge
     pod_charge,
     pod_requests,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pods.limit_ranges import LimitRanges
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pods.pod_spec import PodSpec
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.limit_ranges import LimitRanges
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.pod_spec import PodSpec
 
 
 def asks(**requests):

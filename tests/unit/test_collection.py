@@ -4,7 +4,7 @@ import importlib
 
 import pytest
 import yaml
-from ansible_collections.gatehouse.kueue.plugins.module_utils._module import CONNECTION_OPTIONS
+from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.task import CONNECTION_OPTIONS
 
 from tests.support.ansible import CHECKOUT
 from tests.support.specs import DECLARED, ROLES

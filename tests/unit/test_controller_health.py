@@ -1,12 +1,9 @@
 """Judging the controller from states that the lab's nodes cannot produce."""
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller.health import (
-    ControllerPod,
-    rollout_obstacle,
-)
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller.memory import capacity_fault
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.quantity import Quantity
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.quantity import Quantity
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.health import ControllerPod, rollout_obstacle
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.memory import capacity_fault
 
 
 def pod(**status):

@@ -1,8 +1,8 @@
 """From variables to chart values and Kueue's configuration."""
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller.spec import parse_controller_spec
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.spec import parse_controller_spec
 
 from tests.support.specs import BUDGETS, settings
 

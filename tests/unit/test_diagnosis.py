@@ -5,36 +5,32 @@ from datetime import UTC, datetime
 from itertools import combinations
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.admission.territory import Place
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts import read_amounts
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller.promises import LiveKueue
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller.version import KueueVersion
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.doctor.controller_checkup import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import read_amounts
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.doctor.rules.controller import (
     known_bugs,
     setting_findings,
     stuck_namespaces,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.doctor.deadlock import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.doctor.rules.deadlock import (
     PartialSandbox,
     find_deadlock,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.doctor.pod_checkup import PodCheckup
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.doctor.work_checkup import WorkCheckup
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pods.charge import KueueRules, Surroundings
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.flavors import Flavor
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.backlog import Entry
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.demand import (
-    Demands,
-    estimated_demand,
-    outline_of,
-)
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.fit import Fit
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.job_watch import Watch, parse_since
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.lines import status_lines
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.workloads import Workload
-from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.status.job_search import JobSearch
-from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.status.query import compile_query
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.doctor.rules.pods import PodCheckup
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.doctor.rules.work import WorkCheckup
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.job_search import JobSearch
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.query import compile_query
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.report.lines import status_lines
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.rules.watch import Watch, parse_since
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.demand import Demands, estimated_demand, outline_of
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.fit import Fit
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.flavors import Flavor
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import KueueRules, Surroundings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.versions import KueueVersion
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.workloads import Workload
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.promises import LiveKueue
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.namespaces import Place
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.work.work import Entry
 
 from tests.support.manifests import QUEUE, job, pod, pod_spec, service
 from tests.support.reports import cluster_queue, hostile_report

@@ -1,10 +1,9 @@
 import json
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.documents import parse_mapping, read_data_file
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._helm.static_chart import as_unambiguous_yaml
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.documents import parse_mapping
-from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.data_files import read_data_file
 from hypothesis import given
 from hypothesis import strategies as st
 

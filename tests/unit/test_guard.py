@@ -1,7 +1,7 @@
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.guard import GuardRequest, decide
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.names import JobLabels
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.guard.rules import GuardRequest, decide
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import JobLabels
 
 
 def guard_request(**changes):

@@ -3,15 +3,15 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.incidents.job_cleanup import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.cleanup.rules import (
     doubt_about,
     idle_since,
     is_due,
     parse_job_ids,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.footprint import Footprint
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.job_names import Site
+from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.job_names import Site
+from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.footprint import Footprint
 
 from tests.support.manifests import namespace
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._helm.command import ambient_environment
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import kubeconfig
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.kubeconfig import resolve_target

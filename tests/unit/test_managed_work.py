@@ -5,26 +5,20 @@ from dataclasses import asdict
 from itertools import permutations
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.admission.territory import Place
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.incidents.drain import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.drain.rules import (
     MOST_WATCHED,
     Cursor,
     worth_watching,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.incidents.findings import (
-    source_findings,
-    work_findings,
-)
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.incidents.managed_work import (
-    Queues,
-    remaining_work,
-)
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.names import QueueNames
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.records import DeploymentRecord, Rollback
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.cluster_queue import Queue
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.fit import Fit
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.queued_work import Work
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.status.workloads import Owner, Workload, once_each
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_queue import Queue
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.fit import Fit
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.workloads import Owner, Workload, once_each
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import QueueNames
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.namespaces import Place
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import DeploymentRecord, Rollback
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.work.findings import source_findings, work_findings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.work.jobs import Work
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.work.managed_work import Queues, remaining_work
 
 from tests.support.manifests import namespace, pod_spec
 

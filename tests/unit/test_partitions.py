@@ -3,13 +3,13 @@
 import json
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput, Refused
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts import as_strings
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.names import QueueNames
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues import fixed_fields
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.applied_budget import AppliedBudget
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.budgets import parse_budgets
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.queue_plan import QueuePlan
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import as_strings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput, Refused
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.queues import fixed_fields
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import QueueNames
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.applied_budget import AppliedBudget
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.inventory.budgets import parse_budgets
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.queue_plan import QueuePlan
 
 from tests.support.specs import BUDGETS
 

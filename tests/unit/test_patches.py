@@ -1,13 +1,9 @@
 """The comparison behind every write."""
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._json import merged
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.admission.bypass import has_bypass, with_bypass
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.patches import (
-    merge_patch,
-    satisfies,
-    without_nulls,
-)
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import merged
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.patches import merge_patch, satisfies, without_nulls
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.bypass.rules import has_bypass, with_bypass
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -1,7 +1,7 @@
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts import as_strings, read_amounts
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.proposal import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import as_strings, read_amounts
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.budget_review.rules.proposal import (
     parse_proposal_terms,
     propose_budget,
 )

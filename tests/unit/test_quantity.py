@@ -1,8 +1,8 @@
 from fractions import Fraction
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.quantity import ZERO, Quantity
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.quantity import ZERO, Quantity
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

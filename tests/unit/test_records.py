@@ -3,14 +3,13 @@
 import json
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import Refused
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.records import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import Refused
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.stored import decode, encode
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import (
     ClusterRecord,
     DeploymentRecord,
     StageRecord,
     TelemetryRecord,
-    decode,
-    encode,
 )
 
 VERSION_1 = {

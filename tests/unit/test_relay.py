@@ -7,8 +7,7 @@ import pytest
 import urllib3
 from ansible_collections.gatehouse.kueue.plugins.module_utils._helm.command import Helm, HelmError
 from ansible_collections.gatehouse.kueue.plugins.module_utils._helm.relay import Relay
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import requests
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.cluster import Cluster
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster, requests
 
 from tests.support.scripted_server import DROP, ScriptedServer, status
 

@@ -3,11 +3,9 @@
 import json
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import ClusterError, InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import requests
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.cluster import Cluster
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.reconcile import Writer
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.resources import CONFIG_MAP, JOB
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import ClusterError, InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources import CONFIG_MAP, JOB
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster, Writer, requests
 
 from tests.support.scripted_server import CUT, DROP, STALL, ScriptedServer, status
 

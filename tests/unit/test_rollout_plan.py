@@ -1,8 +1,11 @@
 """Who does what in a rollout, and what a fleet may not look like."""
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.rollout.fleet import Member
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.rollout.plan import plan_enrollment, plan_rollout
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.rules.fleet import Member
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.rules.plan import (
+    plan_enrollment,
+    plan_rollout,
+)
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st

@@ -1,14 +1,19 @@
 from dataclasses import replace
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput, Refused
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.footprint import Footprint, JobConflict, Step
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.job_names import RUNNER_CHART, Site
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.release_mark import ReleaseMark, StoredRelease
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.runner_release import Admission, RunnerRelease
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.submission import parse_submission
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.names import MANAGER, JobLabels
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.records import Destinations
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput, Refused
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.names import MANAGER
+from ansible_collections.gatehouse.kueue.plugins.module_utils._helm.release_mark import ReleaseMark, StoredRelease
+from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.job_names import RUNNER_CHART, Site
+from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.footprint import (
+    Footprint,
+    JobConflict,
+    Step,
+)
+from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.release import Admission, RunnerRelease
+from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.submission import parse_submission
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import JobLabels
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import Destinations
 
 P = "inspect-ai.metr.org/"
 LONG_ID = "a123456789b123456789c123456789d123456789xyz"

@@ -5,14 +5,14 @@ import subprocess
 from importlib import metadata
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput, Refused
-from ansible_collections.gatehouse.kueue.plugins.module_utils._helm import sandbox_chart
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.documents import parse_documents
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput, Refused
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import merged
 from ansible_collections.gatehouse.kueue.plugins.module_utils._helm.command import Helm
 from ansible_collections.gatehouse.kueue.plugins.module_utils._helm.static_chart import StaticChart
-from ansible_collections.gatehouse.kueue.plugins.module_utils._json import merged
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.documents import parse_documents
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.job_names import Site
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.jobs.sandbox_release import Sandbox
+from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.job_names import Site
+from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.sandboxes import chart as sandbox_chart
+from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.sandboxes.release import Sandbox
 
 from tests.support.manifests import PRIORITY, QUEUE
 from tests.support.submission import TEMPLATED_POLICY, P

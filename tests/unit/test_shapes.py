@@ -1,13 +1,15 @@
 import copy
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.amounts import as_strings, read_amounts
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pods.charge import KueueRules, Surroundings
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.pods.nodes import Node, NodePool, Supply
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.capacity import shape_findings
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.partitions import Partition
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.queues.shapes import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import as_strings, read_amounts
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.budget_review.rules.capacity import (
+    shape_findings,
+)
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import KueueRules, Surroundings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.nodes import Node, NodePool, Supply
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.partitions import Partition
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.shapes import (
     assess,
     check_shapes,
     parse_shape,

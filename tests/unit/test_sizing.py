@@ -5,15 +5,22 @@ from dataclasses import replace
 
 import pytest
 import yaml
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput, Refused
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller.health import ControllerPod
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.quantity import Quantity
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.rollout.canary import CanarySettings
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.sizing import memory
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.sizing.backlog import Backlog, is_held_back
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.sizing.cursor import STEPS, UNDER_LOAD, Cursor
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.sizing.report import sizing_lines, sizing_result
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.sizing.request import SizingRequest
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput, Refused
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.quantity import Quantity
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.sizing.report import sizing_lines, sizing_result
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.sizing.rules import memory
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.sizing.rules.backlog import (
+    Backlog,
+    is_held_back,
+)
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.sizing.rules.cursor import (
+    STEPS,
+    UNDER_LOAD,
+    Cursor,
+)
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.sizing.rules.request import SizingRequest
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.health import ControllerPod
+from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.canary.objects import CanarySettings
 
 from tests.support.docs import example
 

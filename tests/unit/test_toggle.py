@@ -4,9 +4,9 @@ import random
 from contextlib import suppress
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import Refused
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.admission import toggle
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.records import DeploymentRecord
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import Refused
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site import toggle
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import DeploymentRecord
 
 
 def taken_back(record, proposed_id=None, confirmed=False):

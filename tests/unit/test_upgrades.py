@@ -1,14 +1,11 @@
 """Which upgrades may happen, what harm they show, and what someone else's Kueue promises."""
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller import upgrades
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller.promises import (
-    LiveKueue,
-    gates_in_flags,
-)
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller.spec import parse_controller_spec
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.controller.version import KueueVersion
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.names import QueueNames
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.controller import rules as upgrades
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.versions import KueueVersion
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.promises import LiveKueue, gates_in_flags
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.spec import parse_controller_spec
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import QueueNames
 
 from tests.support.manifests import pod_spec
 from tests.support.specs import settings

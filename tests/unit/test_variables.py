@@ -1,9 +1,12 @@
 """One deployment's variables: how they are read, and what is refused."""
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.rollout.settings import settings_faults
-from ansible_collections.gatehouse.kueue.plugins.module_utils._model.rollout.variables import coerce, misspellings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.settings.rules.values import settings_faults
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.settings.rules.variables import (
+    coerce,
+    misspellings,
+)
 
 from tests.support.manifests import pod_spec
 from tests.support.specs import BUDGETS, DECLARED, owner_settings, settings

@@ -1,0 +1,1 @@
+"""The only code that runs Helm, and reads its releases."""

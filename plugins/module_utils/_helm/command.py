@@ -12,9 +12,9 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from .._errors import ClusterError, InvalidInput
-from .._json import JSON
-from .._kube.cluster import Cluster
+from .._base.errors import ClusterError, InvalidInput
+from .._base.objects import JSON
+from .._kube import Cluster
 from .._kube.kubeconfig import Target
 from .relay import Relay
 

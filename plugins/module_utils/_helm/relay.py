@@ -19,13 +19,11 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from urllib.parse import quote, urlsplit
 
-from .._errors import GatehouseError
-from .._json import JSON, dig
-from .._kube.api_errors import ApiError, Conflict, NotFound
-from .._kube.cluster import Cluster
+from .._base.errors import GatehouseError
+from .._base.objects import JSON, dig, helm_release_of
+from .._kube import ApiError, Cluster, Conflict, NotFound, Request
 from .._kube.connection import Reply
-from .._kube.requests import TRANSIENT, Request
-from .._model.admission.territory import helm_release_of
+from .._kube.requests import TRANSIENT
 
 _JSON = "application/json"
 _RELEASE_RECORD = "helm.sh/release.v1"

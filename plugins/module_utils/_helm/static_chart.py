@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .._json import JSON
-from .._kube.cluster import Cluster
-from .._libraries import yaml
-from .._model.jobs.release_mark import ReleaseMark, StoredRelease
+from .._base.libraries import yaml
+from .._base.objects import JSON
+from .._kube import Cluster
 from .command import Helm, values_file
+from .release_mark import ReleaseMark, StoredRelease
 from .releases import contents, history
 
 

@@ -1,0 +1,29 @@
+"""The only code that talks to a cluster. Other layers import it from here."""
+
+from .api_errors import ApiError, Conflict, Forbidden, NotFound, NotServed
+from .cluster import FEW, Cluster, Labels, concurrently
+from .permissions import Need, needs, require_permissions
+from .reconcile import Change, Decision, Writer
+from .requests import Request
+from .waiting import TimedOut, wait_until
+
+__all__ = [
+    "FEW",
+    "ApiError",
+    "Change",
+    "Cluster",
+    "Conflict",
+    "Decision",
+    "Forbidden",
+    "Labels",
+    "Need",
+    "NotFound",
+    "NotServed",
+    "Request",
+    "TimedOut",
+    "Writer",
+    "concurrently",
+    "needs",
+    "require_permissions",
+    "wait_until",
+]

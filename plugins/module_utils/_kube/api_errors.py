@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import time
 
-from .._errors import ClusterError
-from .._json import JSON, dig
+from .._base.errors import ClusterError
+from .._base.objects import JSON, dig
 from .connection import Reply
 
 # An API server that has just started refuses everyone until it has loaded the roles.

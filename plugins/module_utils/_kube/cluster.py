@@ -8,15 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, TypeVar
 
-from .._errors import ClusterError, InvalidInput, Refused
-from .._json import JSON, dig
-from .._model.names import MANAGER
-from .._model.objects import name_of
+from .._base.errors import ClusterError, InvalidInput, Refused
+from .._base.names import MANAGER
+from .._base.objects import JSON, dig, name_of
+from .._base.resources import NAMESPACE, Resource
 from .api_errors import Conflict, NotFound, NotServed, PageExpired
 from .connection import CONCURRENCY, Connection
 from .kubeconfig import resolve_target
 from .requests import ATTEMPTS, Request, Sender, pause
-from .resources import NAMESPACE, Resource
 
 # A label's wanted value; True and False ask that it is present or absent.
 Labels = Mapping[str, str | bool | Collection[str]]

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .._errors import ClusterError, InvalidInput
-from .._libraries import kubernetes, urllib3
-from .._model.names import MANAGER
+from .._base.errors import ClusterError, InvalidInput
+from .._base.libraries import kubernetes, urllib3
+from .._base.names import MANAGER
 from .kubeconfig import Target
 
 CONCURRENCY = 16

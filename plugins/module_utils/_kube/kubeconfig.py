@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .._errors import InvalidInput, some_of
-from .._json import JSON
-from .._libraries import yaml
+from .._base.errors import InvalidInput, some_of
+from .._base.libraries import yaml
+from .._base.objects import JSON
 
 _SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")

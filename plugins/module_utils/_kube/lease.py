@@ -10,12 +10,12 @@ import time
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from .._errors import ClusterError
-from .._json import JSON, dig
-from .._model.names import MANAGED_BY_LABEL, MANAGER, RECORD_NAMESPACE
+from .._base.errors import ClusterError
+from .._base.names import MANAGED_BY_LABEL, MANAGER
+from .._base.objects import JSON, dig
+from .._base.resources import LEASE
 from .api_errors import Conflict, NotFound
 from .cluster import Cluster
-from .resources import LEASE
 from .waiting import wait_until
 
 # Another machine's clock is believed only when it cannot be wrong by enough to matter.
@@ -29,9 +29,7 @@ class LeaseLost(ClusterError):
 class Lease:
     """Give `holder` to go on with a Lease that an earlier task took."""
 
-    def __init__(
-        self, cluster: Cluster, name: str, seconds: int, holder: str | None = None, namespace: str = RECORD_NAMESPACE
-    ) -> None:
+    def __init__(self, cluster: Cluster, name: str, namespace: str, seconds: int, holder: str | None = None) -> None:
         self.holder = holder or f"{socket.gethostname()}/{secrets.token_hex(6)}"
         self._cluster = cluster
         self._name = name

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .._errors import Refused, some_of
+from .._base.errors import Refused, some_of
+from .._base.resources import ACCESS_REVIEW, Resource
 from .cluster import Cluster, concurrently
 from .requests import Request
-from .resources import ACCESS_REVIEW, Resource
 
 
 class Need(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
-from .._json import JSON
+from .._base.objects import JSON
 from .cluster import PAGE_SIZE
 
 

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from .._json import JSON, merged
-from .._model.patches import merge_patch, without_nulls
+from .._base.objects import JSON, merged
+from .._base.patches import merge_patch, without_nulls
+from .._base.resources import Resource
 from .api_errors import Conflict, NotFound
 from .cluster import Cluster
 from .requests import pause
-from .resources import Resource
 
 # What is wanted, given the live object. None asks that the object does not exist. It is called again after a
 # conflict, so a decision that it takes holds for the very version that gets written.

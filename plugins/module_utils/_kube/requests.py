@@ -14,8 +14,8 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 from urllib.parse import urlencode
 
-from .._errors import ClusterError
-from .._json import JSON
+from .._base.errors import ClusterError
+from .._base.objects import JSON
 from .api_errors import error_for
 from .connection import Connection, ConnectionFault, Reply
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
-from .._errors import ClusterError
+from .._base.errors import ClusterError
 
 _FIRST_PAUSE = 0.1
 _LONGEST_PAUSE = 1.0

@@ -1,0 +1,39 @@
+"""Third-party packages, imported on first use: each task is a new process, and not every task needs them."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from typing import Any
+
+from .errors import GatehouseError
+
+
+def yaml() -> Any:
+    return _library("yaml", "PyYAML")
+
+
+def kubernetes(submodule: str) -> Any:
+    return _library(f"kubernetes.{submodule}", "kubernetes")
+
+
+def urllib3() -> Any:
+    return _library("urllib3", "kubernetes")
+
+
+def jmespath() -> Any:
+    return _library("jmespath", "jmespath")
+
+
+def valkey() -> Any:
+    return _library("valkey", "valkey")
+
+
+def _library(module: str, package: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise GatehouseError(
+            f"{sys.executable} cannot import {module} ({error}). Run '{sys.executable} -m pip install {package}', "
+            "or set ansible_python_interpreter to a Python that has it."
+        ) from None

@@ -1,0 +1,36 @@
+"""The labels that all objects share, and Kubernetes' rules for names."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+
+APP_NAME_LABEL = "app.kubernetes.io/name"
+COMPONENT_LABEL = "app.kubernetes.io/component"
+MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
+MANAGER = "gatehouse.kueue"
+_DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
+
+
+def shortened(name: str, length: int) -> str:
+    """Cut a name to length, ending it in a digest so that long names stay distinct."""
+    if len(name) <= length:
+        return name
+    return f"{name[: length - 13]}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+
+
+def as_dns_label(text: str) -> str:
+    return re.sub(r"[^a-z0-9-]", "-", text.lower()).strip("-")
+
+
+def is_dns_name(value: str) -> bool:
+    return len(value) <= 253 and all(_DNS_LABEL.fullmatch(part) for part in value.split("."))
+
+
+def name_faults(variable: str, value: object, longest: int = 63) -> list[str]:
+    """Why the value cannot name a namespace, if it cannot."""
+    if isinstance(value, str) and len(value) <= longest and _DNS_LABEL.fullmatch(value):
+        return []
+    suggestion = as_dns_label(value)[:longest].strip("-") if isinstance(value, str) else ""
+    example = f", such as {suggestion!r}" if suggestion else ""
+    return [f"{variable} is {value!r}. Use up to {longest} lower-case letters, digits and inner hyphens{example}."]

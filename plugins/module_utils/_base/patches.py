@@ -1,0 +1,48 @@
+"""Compare a live object with what is wanted of it.
+
+A wanted object names only the fields that matter. A null asks that the field is absent. A list is wanted whole,
+but its items may carry further fields, because the server adds defaults there.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .objects import JSON
+
+
+def merge_patch(live: JSON, wanted: JSON) -> JSON:
+    """The smallest JSON merge patch that makes the live object satisfy the wanted one."""
+    patch: JSON = {}
+    for key, value in wanted.items():
+        current = live.get(key)
+        if satisfies(current, value):
+            continue
+        if isinstance(value, dict) and isinstance(current, dict):
+            patch[key] = merge_patch(current, value)
+        else:
+            patch[key] = without_nulls(value)
+    return patch
+
+
+def satisfies(live: object, wanted: object) -> bool:
+    if isinstance(wanted, dict):
+        if live is None:
+            return bool(wanted) and all(satisfies(None, value) for value in wanted.values())
+        return isinstance(live, dict) and all(satisfies(live.get(key), value) for key, value in wanted.items())
+    if isinstance(wanted, list):
+        return isinstance(live, list) and len(live) == len(wanted) and all(map(satisfies, live, wanted))
+    return live == wanted
+
+
+def without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [without_nulls(item) for item in value]
+    return value
+
+
+def exactly(wanted: JSON, live: JSON | None) -> JSON:
+    """Want these keys and no others."""
+    return dict.fromkeys(live or {}) | wanted

@@ -1,0 +1,55 @@
+"""Store a dataclass as JSON with a format version. A reader keeps unknown keys, and refuses a newer version."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, fields, is_dataclass
+from types import NoneType, UnionType
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+
+from .errors import Refused
+from .objects import JSON
+
+FORMAT_VERSION = 1
+# Marks a field that came later. While it is empty it is not stored, so that earlier texts stay as they are.
+ONLY_IF_SET = {"only_if_set": True}
+Record = TypeVar("Record")
+
+
+def encode(record: Any, stored: str | None = None, version: int = FORMAT_VERSION) -> str:
+    """The text to store. Keys that a later release added to the stored text stay."""
+    document = (json.loads(stored) if stored else {}) | asdict(record) | {"version": version}
+    unset = {each.name for each in fields(record) if each.metadata == ONLY_IF_SET and not document[each.name]}
+    return json.dumps({key: document[key] for key in document.keys() - unset}, indent=2, sort_keys=True) + "\n"
+
+
+def decode(kind: type[Record], text: str, origin: str, newest: int = FORMAT_VERSION) -> Record:
+    try:
+        document = json.loads(text)
+        if document["version"] > newest:
+            raise Refused(
+                f"{origin} has format version {document['version']}, and this release reads up to {newest}. "
+                "Upgrade gatehouse.kueue."
+            )
+        record: Record = _typed(kind, document)
+    except (KeyError, TypeError, ValueError) as error:
+        raise Refused(
+            f"{origin} is damaged ({type(error).__name__}: {error}). Restore it, or delete it and run again."
+        ) from None
+    return record
+
+
+def _typed(kind: Any, value: Any) -> Any:
+    if isinstance(kind, UnionType):
+        (present,) = (option for option in get_args(kind) if option is not NoneType)
+        return None if value is None else _typed(present, value)
+    expected = dict if is_dataclass(kind) else get_origin(kind) or kind
+    if not isinstance(value, expected):
+        raise TypeError(f"{value!r} is not a {expected.__name__}")
+    if isinstance(kind, type) and is_dataclass(kind):
+        hints = get_type_hints(kind)
+        known: JSON = {f.name: _typed(hints[f.name], value[f.name]) for f in fields(kind) if f.name in value}
+        return kind(**known)
+    if expected is dict:
+        return {key: _typed(get_args(kind)[1], item) for key, item in value.items()}
+    return value

@@ -1,0 +1,61 @@
+"""Lay text out for a terminal of 80 columns, with amounts and durations rounded for people."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+
+from .amounts import is_bytes
+from .objects import JSON
+from .quantity import Quantity
+
+# Ansible indents each line by eight, and adds quotes and a comma.
+_WIDTH = 68
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    all_rows = [header, *rows]
+    widths = [max(map(len, column)) for column in zip(*all_rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in all_rows]
+
+
+def findings_section(title: str, findings: list[JSON]) -> list[str]:
+    """The next step stays on one line, so that its command can be copied."""
+    lines = [line for each in findings for line in (*wrapped(each["what"], "- "), f"  Next: {each['next']}")]
+    return ["", f"{title}:", *lines] if lines else []
+
+
+def section(title: str, items: Sequence[str]) -> list[str]:
+    return ["", f"{title}:", *(line for item in items for line in wrapped(item, "- "))] if items else []
+
+
+def wrapped(text: str, bullet: str = "") -> list[str]:
+    """Names and flags stay whole, so that they can be copied."""
+    return textwrap.wrap(
+        text, _WIDTH, initial_indent=bullet, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
+
+
+_BYTE_UNITS = (("Pi", 2**50), ("Ti", 2**40), ("Gi", 2**30), ("Mi", 2**20), ("Ki", 2**10))
+
+
+def amount_text(resource: str, quantity: str) -> str:
+    value = float(Quantity.parse(quantity).value)
+    unit, size = next((pair for pair in _BYTE_UNITS if is_bytes(resource) and value >= pair[1]), ("", 1))
+    return f"{value / size:.{1 if unit else 3}f}".rstrip("0").rstrip(".") + unit
+
+
+def amounts_text(requests: Mapping[str, str | Quantity]) -> str:
+    return ", ".join(f"{amount_text(name, str(quantity))} {name}" for name, quantity in requests.items()) or "nothing"
+
+
+def duration(seconds: int) -> str:
+    minutes, hours, days = seconds // 60, seconds // 3600, seconds // 86400
+    if days:
+        return f"{days}d {hours % 24}h"
+    return f"{hours}h {minutes % 60}m" if hours else f"{minutes}m" if minutes else f"{seconds}s"
+
+
+def by_cluster(reports: Sequence[JSON]) -> list[list[JSON]]:
+    clusters = dict.fromkeys(report["cluster_id"] for report in reports)
+    return [[report for report in reports if report["cluster_id"] == cluster] for cluster in clusters]

@@ -1,0 +1,1 @@
+"""Where Ansible meets the collection: options in, and results, diffs and errors out."""

@@ -1,0 +1,26 @@
+"""The options that say which queue a project has."""
+
+from __future__ import annotations
+
+from .._base.objects import JSON
+from .._site.projects.lookup import QueueCheck
+from .._site.projects.naming import DEFAULT_TEMPLATE, QueueNaming
+from .task import Task
+
+QUEUE_NAMING_OPTIONS: JSON = {
+    "template": {"type": "str", "default": DEFAULT_TEMPLATE},
+    "overrides": {"type": "dict", "default": {}},
+}
+QUEUE_CHECK_OPTIONS: JSON = {
+    "namespace": {"type": "str", "required": True},
+    "project": {"type": "str"},
+    **QUEUE_NAMING_OPTIONS,
+    "deployment": {"type": "str"},
+    "event_log": {"type": "path"},
+}
+
+
+def queue_check_of(task: Task) -> QueueCheck:
+    params = task.params
+    queue = QueueNaming(params["template"], params["overrides"]).queue_of(params["namespace"], params["project"])
+    return QueueCheck(queue, params["deployment"], None if task.check_mode else params["event_log"], task.warn)

@@ -1,0 +1,126 @@
+"""The boundary between Ansible and the operations: options in, and results and typed errors out."""
+
+from __future__ import annotations
+
+import gc
+import os
+from collections.abc import Callable
+from functools import cached_property
+from typing import cast
+
+from ansible.module_utils.basic import AnsibleModule, env_fallback
+
+from .._base.errors import GatehouseError
+from .._base.objects import JSON
+from .._kube import Cluster, Writer
+from .._kube.kubeconfig import is_content
+from .diffs import as_diff
+from .secrets import MASK, masked, secrets_in
+
+
+def _option(name: str, kind: str = "str", alias: str | None = None, **more: object) -> JSON:
+    variables = [f"K8S_AUTH_{word.upper()}" for word in (name, alias) if word]
+    aliases = {"aliases": [alias]} if alias else {}
+    return {name: {"type": kind, "fallback": (env_fallback, variables), **aliases, **more}}
+
+
+CONNECTION_OPTIONS: JSON = {
+    # no_log would mask every word of it, so a context named 'staging' would blank that word in all output.
+    **_option("kubeconfig", "raw", no_log=False),
+    **_option("context"),
+    **_option("host"),
+    **_option("api_key", no_log=True),
+    **_option("username"),
+    **_option("password", no_log=True),
+    **_option("validate_certs", "bool", "verify_ssl"),
+    **_option("ca_cert", "path", "ssl_ca_cert"),
+    **_option("client_cert", "path", "cert_file"),
+    **_option("client_key", "path", "key_file", no_log=False),
+    **_option("proxy"),
+    **_option("no_proxy"),
+    **_option("persist_config", "bool"),
+    **_option("impersonate_user"),
+    **_option("impersonate_groups", "list", elements="str"),
+    "proxy_headers": {
+        "type": "dict",
+        "options": {
+            "proxy_basic_auth": {"type": "str", "no_log": True},
+            "basic_auth": {"type": "str", "no_log": True},
+            "user_agent": {"type": "str"},
+        },
+    },
+    "cluster_id": {"type": "str"},
+    "request_timeout": {"type": "int", "default": 30},
+}
+
+
+class Task:
+    """What a module's `run` gets. It connects on first use, and checks the cluster's identity before all else."""
+
+    def __init__(self, params: JSON, spec: JSON, *, check_mode: bool, diff: bool, warn: Callable[[str], None]) -> None:
+        self.params = params
+        self.check_mode = check_mode
+        self._secrets = secrets_in(params, spec)
+        self._warn = warn
+        self._diff = diff
+        self._writer: Writer | None = None
+
+    @cached_property
+    def cluster(self) -> Cluster:
+        cluster = Cluster(self.params | {"proxy_headers": self.params["proxy_headers"] or _ambient_proxy_headers()})
+        if self.params["cluster_id"]:
+            cluster.require_identity(self.params["cluster_id"])
+        return cluster
+
+    @property
+    def writer(self) -> Writer:
+        self._writer = self._writer or Writer(self.cluster, check_mode=self.check_mode)
+        return self._writer
+
+    def warn(self, message: str) -> None:
+        self._warn(masked(message, self._secrets))
+
+    def outcome_of(self, run: Callable[[Task], JSON]) -> JSON:
+        """The task's result. A failed one also reports what it had changed by then."""
+        try:
+            result = run(self)
+        except GatehouseError as error:
+            result = error.details | {"failed": True, "msg": str(error)}
+        return cast("JSON", masked(self._change_report() | result, self._secrets))
+
+    def _change_report(self) -> JSON:
+        if self._writer is None:
+            return {"changed": False}
+        changes = self._writer.changes
+        report: JSON = {"changed": bool(changes), "changes": [str(change) for change in changes]}
+        return report | ({"diff": [as_diff(change) for change in changes]} if self._diff else {})
+
+
+def collect_garbage_rarely() -> None:
+    """For a process that runs one task. Searching parsed replies for cycles is a fifth of a long list's CPU time."""
+    gc.freeze()
+    gc.set_threshold(100_000)
+
+
+def run_module(options: JSON, run: Callable[[Task], JSON], **constraints: object) -> None:
+    """Run a module as a process of its own."""
+    collect_garbage_rarely()
+    given: JSON = {}
+
+    def set_aside(kubeconfig: object) -> object:
+        """Ansible logs the options that it has checked, and echoes them in the result."""
+        given["kubeconfig"] = kubeconfig
+        return MASK if is_content(kubeconfig) else kubeconfig
+
+    spec = CONNECTION_OPTIONS | options
+    spec["kubeconfig"] = spec["kubeconfig"] | {"type": set_aside}
+    module = AnsibleModule(spec, supports_check_mode=True, **constraints)
+    task = Task(module.params | given, spec, check_mode=module.check_mode, diff=module._diff, warn=module.warn)
+    result = task.outcome_of(run)
+    finish = module.fail_json if result.get("failed") else module.exit_json
+    finish(**result)
+
+
+def _ambient_proxy_headers() -> JSON:
+    names = CONNECTION_OPTIONS["proxy_headers"]["options"]
+    return {name: value for name in names if (value := os.environ.get(f"K8S_AUTH_PROXY_HEADERS_{name.upper()}"))}

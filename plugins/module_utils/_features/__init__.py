@@ -1,0 +1,1 @@
+"""One folder for each thing that a user does. Features do not import each other."""

@@ -1,0 +1,1 @@
+"""Switch a deployment's admission on and off, and roll it back."""

@@ -1,0 +1,113 @@
+"""Describe a deployment, and what is left of its work."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+
+from ..._base.objects import JSON, dig, labels_of, name_of, namespace_of
+from ..._base.resources import CRON_JOB, LOCAL_QUEUE, NAMESPACE
+from ..._kube import Cluster
+from ..._kueue.cluster_queue import Counts
+from ..._kueue.work_rules import names_a_queue
+from ..._site.bypass.run import standing_namespaces
+from ..._site.controller.status import api_service_reports, read_controller
+from ..._site.names import STANDING_LABEL, QueueNames
+from ..._site.namespaces import Place
+from ..._site.queues.reads import read_queues, recount, routes
+from ..._site.record_store import (
+    read_cluster_record,
+    read_deployment_record,
+    read_deployment_records,
+    read_stage_record,
+)
+from ..._site.records import DeploymentRecord, Destinations
+from ..._site.toggle import is_still_enrolling
+from .report import Remains, describe_remains
+
+
+def toggle_report(deployment: str, record: DeploymentRecord | None) -> JSON:
+    known = record or DeploymentRecord(deployment)
+    report = asdict(known)
+    del report["resumed_rollback_id"]
+    return report | {
+        "recorded": record is not None,
+        "rollback_id": known.rollback and known.rollback.id,
+        "still_enrolling": is_still_enrolling(known),
+    }
+
+
+def deployment_report(cluster: Cluster, deployment: str, *, with_remains: bool) -> JSON:
+    record = read_deployment_record(cluster, deployment)
+    cluster_record = read_cluster_record(cluster)
+    destinations = cluster_record.destinations
+    standing = standing_namespaces(cluster, deployment)
+    role_label = destinations.names.role_label if destinations else ""
+    passed = {stage: passing.at for stage, passing in read_stage_record(cluster).passed.items()}
+    report = toggle_report(deployment, record) | {
+        "cluster_id": cluster.identity,
+        "owner": cluster_record.owner,
+        "destinations": destinations and asdict(destinations),
+        "passed_stages": ({"install": destinations.published_at} if destinations else {}) | passed,
+        "namespaces": [{"name": name, "role": labels_of(obj).get(role_label)} for name, obj in standing.items()],
+    }
+    if with_remains:
+        controller_namespace = cluster_record.controller.namespace if cluster_record.controller else None
+        known = record or DeploymentRecord(deployment)
+        report["remains"] = describe_remains(_remains(cluster, known, destinations, [*standing], controller_namespace))
+    return report
+
+
+def _remains(
+    cluster: Cluster,
+    record: DeploymentRecord,
+    destinations: Destinations | None,
+    standing: list[str],
+    controller_namespace: str | None,
+) -> Remains:
+    if destinations is None or not cluster.serves(LOCAL_QUEUE):
+        return Remains(record)
+    others = [other for other in read_deployment_records(cluster) if other.deployment != record.deployment]
+    runners, sandboxes = _job_namespaces(cluster, record.deployment, [record, *others], destinations.names)
+    counts = _count_work(cluster, destinations, [*standing, *runners, *sandboxes])
+    controller = read_controller(cluster, controller_namespace)
+    return Remains(
+        record,
+        waiting=counts.pending,
+        running=counts.reserving,
+        standing_namespaces=standing,
+        job_namespaces=[*runners, *sandboxes],
+        sandbox_namespaces=sandboxes,
+        cron_jobs=[
+            f"{namespace_of(cron_job)}/{name_of(cron_job)}"
+            for cron_job in cluster.list_in(CRON_JOB, standing)
+            if names_a_queue(cron_job["spec"]["jobTemplate"])
+        ],
+        deployments_still_on=[other.deployment for other in others if other.admission_enabled],
+        controller_fault=None if controller.is_serving else controller.rollout_obstacle,
+        visibility_apis=[service["name"] for service in api_service_reports(cluster, controller.namespace)],
+    )
+
+
+def _count_work(cluster: Cluster, destinations: Destinations, namespaces: list[str]) -> Counts:
+    """From the LocalQueues' status, except where that counts variants."""
+    miscounting = {name for name, queue in read_queues(cluster, destinations).items() if queue.miscounts}
+    local_queues = [*cluster.list_in(LOCAL_QUEUE, namespaces)]
+    counts = recount(cluster, {way for way, name in routes(local_queues).items() if name in miscounting})
+    for queue in local_queues:
+        if dig(queue, "spec", "clusterQueue") not in miscounting:
+            counts.pending += dig(queue, "status", "pendingWorkloads", default=0)
+            counts.reserving += dig(queue, "status", "reservingWorkloads", default=0)
+    return counts
+
+
+def _job_namespaces(
+    cluster: Cluster, deployment: str, records: list[DeploymentRecord], names: QueueNames
+) -> tuple[list[str], list[str]]:
+    """Its enrolled runner namespaces, and its enrolled sandbox namespaces."""
+    enrolled = cluster.list(NAMESPACE, labels={names.managed_label: "true", STANDING_LABEL: False}, metadata_only=True)
+    roles = {
+        name_of(namespace): labels_of(namespace).get(names.role_label)
+        for namespace in enrolled
+        if deployment in Place.of(namespace, records, names).deployments
+    }
+    return [name for name in roles if roles[name] != "sandbox"], [name for name in roles if roles[name] == "sandbox"]

@@ -1,0 +1,141 @@
+"""What a rollback leaves, in words for the person on call."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ..._base.errors import some_of
+from ..._base.objects import JSON
+from ..._base.text import findings_section, section, wrapped
+from ..._site.records import DeploymentRecord
+from ..._site.remedies import RESTORE_CONTROLLER
+from ..._site.toggle import is_still_enrolling
+from ..._site.work import findings
+
+
+@dataclass(frozen=True)
+class Remains:
+    record: DeploymentRecord
+    waiting: int = 0
+    running: int = 0
+    standing_namespaces: list[str] = field(default_factory=list)
+    job_namespaces: list[str] = field(default_factory=list)
+    sandbox_namespaces: list[str] = field(default_factory=list)
+    cron_jobs: list[str] = field(default_factory=list)
+    deployments_still_on: list[str] = field(default_factory=list)
+    controller_fault: str | None = None
+    visibility_apis: list[str] = field(default_factory=list)
+
+
+def describe_remains(remains: Remains) -> JSON:
+    return {
+        "waiting": remains.waiting,
+        "running": remains.running,
+        "controller_up": remains.controller_fault is None,
+        "work": [*_work(remains)],
+        "can_still_enrol": [*_can_still_enrol(remains)],
+        "outage_blocks": [*_outage_blocks(remains)],
+    }
+
+
+def external_submitter_finding(deployment: str) -> JSON:
+    finding = findings.external_submitter_finding(deployment)
+    return _finding(finding.what, finding.next)
+
+
+def _finding(what: str, next_step: str) -> JSON:
+    return {"what": what, "next": next_step}
+
+
+def _work(remains: Remains) -> Iterator[JSON]:
+    counts = f"{remains.waiting} waiting and {remains.running} running"
+    if remains.controller_fault:
+        yield _finding(
+            f"Kueue is down: {remains.controller_fault}. It last counted {counts}, and admits none until it is back.",
+            RESTORE_CONTROLLER,
+        )
+    elif remains.waiting or remains.running:
+        yield _finding(
+            f"{counts}. What waits is still admitted in turn.",
+            f"wait for it with: ansible-playbook gatehouse.kueue.drain --limit {remains.record.deployment}",
+        )
+
+
+def _can_still_enrol(remains: Remains) -> Iterator[JSON]:
+    if is_still_enrolling(remains.record):
+        yield external_submitter_finding(remains.record.deployment)
+    if remains.sandbox_namespaces:
+        yield _finding(
+            f"Runners that were enrolled still queue their sandboxes, in {some_of(remains.sandbox_namespaces, 3)}.",
+            "let those jobs finish, or remove them with gatehouse.kueue.delete_job",
+        )
+    if remains.standing_namespaces:
+        cron_jobs = f", as CronJob {some_of(remains.cron_jobs, 3)} does" if remains.cron_jobs else ""
+        yield _finding(
+            f"In {some_of(remains.standing_namespaces, 3)}, work that names a queue itself still queues{cron_jobs}.",
+            "remove the label kueue.x-k8s.io/queue-name from what is submitted there",
+        )
+    if remains.deployments_still_on:
+        yield _finding(
+            f"Admission is still on for {some_of(remains.deployments_still_on, 5)}, in the same queues.",
+            f"if that is not wanted, run the rollback with --limit {','.join(remains.deployments_still_on)}",
+        )
+
+
+def _outage_blocks(remains: Remains) -> Iterator[JSON]:
+    next_step = (
+        RESTORE_CONTROLLER if remains.controller_fault else "keep the controller running until that work has finished"
+    )
+    if remains.job_namespaces:
+        yield _finding(f"New Pods of enrolled jobs, in {some_of(remains.job_namespaces, 3)}.", next_step)
+    if remains.standing_namespaces:
+        yield _finding(
+            f"Creating or changing work that names a queue, in {some_of(remains.standing_namespaces, 3)}.", next_step
+        )
+    if remains.visibility_apis:
+        yield _finding(
+            f"Deleting any namespace in the cluster, through APIService {some_of(remains.visibility_apis)}.",
+            RESTORE_CONTROLLER if remains.controller_fault else "keep the controller running while Kueue is installed",
+        )
+
+
+_REMAINS = {
+    "work": "What remains",
+    "can_still_enrol": "What can still enrol new work",
+    "outage_blocks": "What an outage of Kueue still blocks",
+}
+
+
+def rollback_result(toggle: JSON, remains: JSON | None, failure: str | None) -> JSON:
+    """`toggle` is the result of switching off, which may have failed or never have run."""
+    rollback = toggle.get("rollback")
+    still_enrolling = bool(toggle.get("still_enrolling"))
+    if still_enrolling and not failure:
+        finding = external_submitter_finding(toggle["deployment"])
+        failure = f"still_enrolling: {finding['what']} Next: {finding['next']}"
+    return {
+        "succeeded": failure is None,
+        "admission_enabled": False if rollback else None,
+        "rollback_id": rollback and rollback["id"],
+        "rollback": rollback,
+        "still_enrolling": still_enrolling,
+        "remains": remains,
+        "failure": failure,
+    }
+
+
+def rollback_lines(result: JSON, check_mode: bool) -> list[str]:
+    rollback, remains = result["rollback"], result["remains"]
+    if rollback is None:
+        return ["NOT ROLLED BACK. Admission may still be on.", "", *wrapped(result["failure"])]
+    if check_mode:
+        lines = ["Check mode: nothing was written. A rollback would leave this."]
+    else:
+        lines = wrapped(f"Admission is OFF since {rollback['at']} ({rollback['reason']}).")
+        lines += wrapped(f"To switch it on again: -e kueue_resume_after_rollback={rollback['id']}")
+    if remains is None:
+        return [*lines, "", *wrapped(f"What remains is unknown. {result['failure']}")]
+    for key, title in _REMAINS.items():
+        lines += findings_section(title, remains[key]) or section(title, ["Nothing."])
+    return lines

@@ -1,0 +1,1 @@
+"""Check budgets and shapes against each other, and against the cluster."""

@@ -1,0 +1,245 @@
+"""Budgets and shapes against what the cluster and the cloud account can supply.
+
+Kueue compares a quota with nothing: what it admits beyond the supply holds its quota and stays Pending.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+from ...._base.amounts import Amounts, in_order, is_gpu, total
+from ...._base.quantity import ZERO, Quantity
+from ...._kueue.pods.charge import Surroundings, as_created, pod_requests
+from ...._kueue.pods.nodes import ANYWHERE, Supply, describe_obstacles
+from ...._kueue.pods.placement import Placement
+from ...._site.queues.inventory.account_limits import AccountLimits
+from ...._site.queues.partitions import Budget, FlavorBudget, Partition, totals
+from ...._site.queues.shapes import Assessment, Shape, assess
+
+Check = Literal["nodes", "karpenter", "account"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: Check
+    severity: Literal["error", "warning", "unchecked"]
+    message: str
+    partition: str | None = None
+    resource: str | None = None
+
+
+class _Claim(NamedTuple):
+    words: str
+    partition: str | None = None
+    narrowing: str = ""
+    """Which of the nodes were counted."""
+
+
+def shape_findings(
+    partitions: Mapping[str, Partition],
+    shapes: Mapping[str, Sequence[Shape]],
+    supply: Supply,
+    surroundings: Surroundings,
+    variable_prefix: str = "",
+) -> Iterator[Finding]:
+    """Each shape that no present node of a flavor could run, and whether a future one might."""
+    for name, declared in shapes.items():
+        partition = partitions.get(name) or Partition.plain({})
+        for shape in declared:
+            findings = [
+                _shape_finding(
+                    replace(shape, path=f"In flavor {flavor.name}, {shape.path}") if flavor.traits.labels else shape,
+                    flavor,
+                    name,
+                    _supply_of(partition, flavor, supply),
+                    surroundings,
+                    variable_prefix,
+                )
+                for flavor in _flavors_for(shape, name, partition, surroundings)
+            ]
+            # It runs somewhere. Admitted to one of the other flavors, it holds that quota and stays Pending.
+            runs = any(finding is None or finding.severity != "error" for finding in findings)
+            for finding in dict.fromkeys(filter(None, findings)):
+                yield replace(finding, severity="warning") if runs and finding.severity == "error" else finding
+
+
+def flavor_findings(partitions: Mapping[str, Partition], supply: Supply) -> Iterator[Finding]:
+    """Each flavor whose budgets, in all partitions together, are above what the nodes with its labels can hold."""
+    uses = [(partition, flavor) for partition in partitions.values() for flavor in partition.flavors]
+    for name, (partition, flavor) in {flavor.name: (partition, flavor) for partition, flavor in uses}.items():
+        if not flavor.traits.labels:
+            continue
+        anywhere_in_it = ANYWHERE.combined_with(flavor.traits.placement)
+        labelled = _supply_of(partition, flavor, supply).suited_to([({}, anywhere_in_it)])
+        claim = _Claim(f"The flavor {name} allows", narrowing=" with its labels")
+        for resource, amount in in_order(total(each.budget for _, each in uses if each.name == name)).items():
+            if supply.ceiling(resource) != ZERO:  # What no node at all offers is for budget_findings to judge.
+                yield from _above_supply(claim, resource, amount, labelled)
+
+
+def budget_findings(
+    partitions: Mapping[str, Partition],
+    shapes: Mapping[str, Sequence[Shape]],
+    supply: Supply,
+    surroundings: Surroundings,
+) -> Iterator[Finding]:
+    """Each budget that is above what the nodes and NodePools can ever hold, alone or together with the others."""
+    budgets = totals(partitions)
+    if budgets and not supply.nodes and not supply.pools:
+        yield Finding("nodes", "unchecked", "Budgets were not compared with capacity: the cluster has no nodes now.")
+        return
+    workers = Supply(tuple(node for node in supply.nodes if node.is_worker), supply.pools, supply.has_other_autoscaler)
+    pods = {
+        name: [
+            _demand(shape, flavor, surroundings)
+            for shape in shapes.get(name, ())
+            for flavor in _flavors_for(shape, name, partition, surroundings)
+        ]
+        for name, partition in partitions.items()
+    }
+    suited = {partition: supply.suited_to(pods[partition]) for partition in budgets}
+    made_up = {output for rule in surroundings.rules.transformations.values() for output in rule.outputs}
+
+    unbounded = []
+    for resource, combined in in_order(total(budgets.values())).items():
+        if resource in made_up:  # It exists only in Kueue's accounts, so no node offers it.
+            continue
+        findings = []
+        for partition, budget in budgets.items():
+            narrowed = (suited[partition].nodes or suited[partition].pools) and any(
+                resource in requests for requests, _ in pods[partition]
+            )
+            usable = suited[partition] if narrowed else workers
+            claim = _Claim(f"The {partition} budget allows", partition, " that suit its shapes" * (usable != workers))
+            findings += _above_supply(claim, resource, budget.get(resource, ZERO), usable)
+        yield from findings or _above_supply(_Claim("The budgets together allow"), resource, combined, workers)
+        if combined and workers.ceiling(resource) is None:
+            unbounded.append(resource)
+    if unbounded:
+        message = f"The budgets' {', '.join(unbounded)} met no ceiling: a NodePool sets no limit on that."
+        yield Finding("karpenter", "unchecked", message)
+
+
+def account_findings(
+    budgets: Mapping[str, Budget], assessments: Mapping[str, Sequence[Assessment]], limits: AccountLimits
+) -> Iterator[Finding]:
+    """Budgets and shapes that are above the account's ceilings."""
+    combined = total(budgets.values())
+    counted_by: dict[str, Callable[[str], bool]] = {"vcpus": lambda resource: resource == "cpu", "gpus": is_gpu}
+    for name, counts in counted_by.items():
+        if (ceiling := getattr(limits, name)) is None:
+            continue
+        claims = [("The budgets together allow", None, combined)] + [
+            (f"{each.shape} needs", partition, each.requests)
+            for partition, assessed in assessments.items()
+            for each in assessed
+        ]
+        for claimant, partition, amounts in claims:
+            resources = [resource for resource in amounts if counts(resource)]
+            claimed = sum((amounts[resource] for resource in resources), ZERO)
+            if claimed > Quantity(Fraction(ceiling)):
+                message = (
+                    f"{claimant} {claimed} of {' and '.join(resources)}, and the account's {name} limit is {ceiling}. "
+                    "Work beyond it is admitted and stays Pending. Ask for less, or have the limit raised."
+                )
+                yield Finding("account", "warning", message, partition, resources[0])
+
+    if limits.subnet_addresses is not None and budgets:
+        yield from _address_findings(budgets, assessments, limits.subnet_addresses)
+    if missing := [field.name for field in fields(limits) if getattr(limits, field.name) is None]:
+        yield Finding("account", "unchecked", f"No account limit was given for {', '.join(missing)}.")
+
+
+def _flavors_for(shape: Shape, name: str, partition: Partition, surroundings: Surroundings) -> list[FlavorBudget]:
+    """Those that can admit it. If none can, that is a fault of its own, and the shape is judged as it stands."""
+    admitting = assess(shape, name, partition, surroundings).flavors
+    return [flavor for flavor in partition.flavors if flavor.name in admitting] or [*Partition.plain({}).flavors]
+
+
+def _supply_of(partition: Partition, flavor: FlavorBudget, supply: Supply) -> Supply:
+    return replace(supply, has_other_autoscaler=True) if partition.provisions(flavor) else supply
+
+
+def _demand(shape: Shape, flavor: FlavorBudget, surroundings: Surroundings) -> tuple[Amounts, Placement]:
+    pod = as_created(shape.pod, shape.namespace, surroundings)
+    requests = {name: amount for name, amount in pod_requests(pod).items() if amount}
+    return requests, pod.placement.combined_with(flavor.traits.placement)
+
+
+def _shape_finding(
+    shape: Shape, flavor: FlavorBudget, partition: str, supply: Supply, surroundings: Surroundings, variable_prefix: str
+) -> Finding | None:
+    runtime_class = shape.pod.runtime_class
+    if runtime_class is not None and runtime_class not in surroundings.runtime_classes:
+        message = (
+            f"{shape} can never run: its RuntimeClass {runtime_class!r} does not exist. "
+            "Create that class, or change runtimeClassName."
+        )
+        return Finding("nodes", "error", message, partition)
+
+    demand = _demand(shape, flavor, surroundings)
+    if any(node.obstacle(*demand) is None for node in supply.nodes):
+        return None
+    if pool := next((pool for pool in supply.pools if pool.obstacle(*demand) is None), None):
+        message = (
+            f"{shape} fits no present node. NodePool {pool.name} allows it, "
+            "but whether the cloud offers such an instance was not checked."
+        )
+        return Finding("karpenter", "unchecked", message, partition)
+    if not supply.nodes and not supply.pools:
+        return Finding(
+            "nodes", "unchecked", f"{shape} was not compared with a node: the cluster has none now.", partition
+        )
+
+    obstacles = describe_obstacles(supply, *demand)
+    if supply.has_other_autoscaler:
+        message = f"{shape} fits no present node ({obstacles}). Whether the autoscaler can add one was not checked."
+        return Finding("nodes", "unchecked", message, partition)
+    message = (
+        f"{shape} can never run: {obstacles}. Change the shape, or add nodes or a NodePool that suit it. "
+        f"If another autoscaler adds such nodes, set {variable_prefix}node_autoscaler: true."
+    )
+    return Finding("karpenter" if supply.pools else "nodes", "error", message, partition)
+
+
+def _above_supply(claim: _Claim, resource: str, amount: Quantity, supply: Supply) -> list[Finding]:
+    ceiling = supply.ceiling(resource)
+    if ceiling is None or amount <= ceiling:
+        return []
+    suppliers = "the nodes and NodePool limits" if supply.pools else "the nodes"
+    consequence = (
+        "Make sure that the autoscaler can add the rest."
+        if supply.has_other_autoscaler
+        else "Work beyond that is admitted and stays Pending. Lower the budget, or add capacity."
+    )
+    message = f"{claim.words} {amount} of {resource}, and {suppliers}{claim.narrowing} come to {ceiling}. {consequence}"
+    return [Finding("karpenter" if supply.pools else "nodes", "warning", message, claim.partition, resource)]
+
+
+def _address_findings(
+    budgets: Mapping[str, Budget], assessments: Mapping[str, Sequence[Assessment]], addresses: int
+) -> Iterator[Finding]:
+    most_pods = {partition: _most_pods(budget, assessments.get(partition, ())) for partition, budget in budgets.items()}
+    pods = sum(number for number in most_pods.values() if number is not None)
+    if pods > addresses:
+        message = (
+            f"The budgets admit up to {pods} Pods at once, and the account's subnet_addresses limit is {addresses}. "
+            "Pods beyond it get no address. Add pods to the budgets to cap their number, or widen the subnets."
+        )
+        yield Finding("account", "warning", message, resource="pods")
+    if uncounted := [partition for partition, number in most_pods.items() if number is None]:
+        message = (
+            f"Subnet addresses were not counted for {', '.join(uncounted)}: no shape or pods budget bounds the Pods."
+        )
+        yield Finding("account", "unchecked", message)
+
+
+def _most_pods(budget: Budget, assessments: Sequence[Assessment]) -> int | None:
+    """How many Pods a partition holds when it is full of the shape that gives the most."""
+    numbers = [each.fit * each.shape.pod_count for each in assessments if each.fit is not None]
+    if numbers and len(numbers) == len(assessments):
+        return max(numbers)
+    return int(budget["pods"].value) if "pods" in budget else None

@@ -1,0 +1,63 @@
+"""The question that budget_info is asked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ...._base.documents import require_plain
+from ...._base.errors import InvalidInput, raise_faults
+from ...._base.objects import JSON
+from ...._site.queues.inventory.account_limits import AccountLimits, parse_account_limits
+from ...._site.queues.inventory.budgets import parse_budgets
+from ...._site.queues.partitions import Partition
+from ...._site.queues.shapes import Shape, parse_shapes
+from .proposal import ProposalTerms, parse_proposal_terms
+
+Parsed = TypeVar("Parsed")
+
+
+@dataclass(frozen=True)
+class BudgetRequest:
+    budgets: dict[str, Partition] | None
+    """None asks for the live ones."""
+    shapes: dict[str, list[Shape]]
+    account_limits: AccountLimits
+    proposal: ProposalTerms | None
+    check_cluster: bool
+    node_autoscaler: bool | None
+    variable_prefix: str
+
+    @classmethod
+    def parse(cls, options: JSON) -> BudgetRequest:
+        """Raises InvalidInput with the faults of all options together."""
+        prefix, check_cluster = options["variable_prefix"], options["check_cluster"]
+        require_plain(options["shapes"], f"{prefix}shapes")
+        faults: list[str] = []
+
+        def parsed(parse: Callable[[object, str], Parsed], option: str) -> Parsed | None:
+            try:
+                return None if options[option] is None else parse(options[option], prefix + option)
+            except InvalidInput as error:
+                faults.extend(error.faults)
+                return None
+
+        request = cls(
+            # An empty mapping is the inventory's default on a deployment that does not own its cluster.
+            budgets=parsed(parse_budgets, "queues") if options["queues"] or not check_cluster else None,
+            shapes=parsed(parse_shapes, "shapes") or {},
+            account_limits=parsed(parse_account_limits, "account_limits") or AccountLimits(),
+            proposal=parsed(parse_proposal_terms, "propose"),
+            check_cluster=check_cluster,
+            node_autoscaler=options["node_autoscaler"],
+            variable_prefix=prefix,
+        )
+        if not check_cluster and options["propose"] is not None:
+            faults.append(f"{prefix}propose: it reads the Pods that run now. Set check_cluster: true as well.")
+        elif not check_cluster and options["queues"] is None:
+            faults.append(
+                f"{prefix}queues: missing. Give the budgets, or set check_cluster: true to use the live ones."
+            )
+        raise_faults(faults)
+        return request

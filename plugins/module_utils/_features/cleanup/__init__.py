@@ -1,0 +1,1 @@
+"""Remove jobs: by id, or by the janitor once they have ended."""

@@ -1,0 +1,37 @@
+"""What the incident playbooks publish with set_stats, and print for people."""
+
+from __future__ import annotations
+
+from ..._base.errors import some_of
+from ..._base.finding import Finding
+from ..._base.objects import JSON
+from ..._base.text import findings_section, section, wrapped
+from ..._site.remedies import delete_job_command
+
+
+def _removal_lines(result: JSON, named: dict[str, str]) -> list[str]:
+    removed = "Would remove" if result["check_mode"] else "Removed"
+    lines = wrapped(f"{removed}: {some_of(result.get('removed', [])) or 'nothing'}.")
+    lines += [
+        line for key, title in named.items() if result.get(key) for line in wrapped(f"{title}: {some_of(result[key])}.")
+    ]
+    return lines + section("FAILED", [result["failure"]] if result["failure"] else [])
+
+
+def delete_job_lines(result: JSON, deployment: str) -> list[str]:
+    return _removal_lines(result, {"not_found": f"Not in {deployment}", "left_alone": "Not these jobs', so left alone"})
+
+
+def janitor_lines(result: JSON, deployment: str) -> list[str]:
+    orphans = [
+        Finding(
+            "orphaned_sandbox",
+            f"{orphan['namespace']} has {len(orphan['services'])} services, which hold "
+            f"{', '.join(f'{name} {amount}' for name, amount in orphan['quota'].items()) or 'no quota'}.",
+            delete_job_command(deployment, [orphan["job_id"]]),
+        )
+        for orphan in result.get("orphaned_sandboxes", [])
+        if not orphan["removed"]
+    ]
+    lines = _removal_lines(result, {"in_grace": "Ended, but kept for now", "unrelated": "Not runners, so left alone"})
+    return lines + findings_section("Sandboxes that outlived their runner", [*map(vars, orphans)])

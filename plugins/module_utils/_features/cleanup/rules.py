@@ -1,0 +1,79 @@
+"""Which jobs may be removed, and when."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+
+from ..._base.checks import MOST_NAMESPACES
+from ..._base.errors import raise_faults
+from ..._base.objects import JSON, condition_of, has_condition, helm_release_of, name_of
+from ..._platform.job_names import RUNNER_CHART, job_id_faults
+from ..._platform.runners.footprint import Footprint
+
+DEFAULT_GRACE_SECONDS = 3600
+
+
+def parse_job_ids(given: Sequence[str], variable: str) -> list[str]:
+    if not 0 < len(given) <= MOST_NAMESPACES:
+        raise_faults([f"{variable} has {len(given)} ids. Give from 1 to {MOST_NAMESPACES} exact job ids."])
+    ids = [*dict.fromkeys(given)]
+    raise_faults(*(_id_faults(job_id, variable) for job_id in ids))
+    return ids
+
+
+def _id_faults(job_id: str, variable: str) -> list[str]:
+    if set(job_id) & set("*?[]^$|"):
+        return [f"{variable} holds {job_id!r}, which looks like a pattern. Give each job's exact id."]
+    return job_id_faults(f"An id in {variable}", job_id)
+
+
+def doubt_about(footprint: Footprint) -> str | None:
+    """Why it is not certain what belongs to the job. Nothing is removed then."""
+    site, job_id, release = footprint.site, footprint.job_id, footprint.release
+    if release and release.chart != RUNNER_CHART:
+        return (
+            f"Helm release {site.deployment}/{job_id} is of the chart {release.chart!r}, so it is not a job. "
+            "Check the id."
+        )
+    for name, namespace in footprint.namespaces.items():
+        labelled_id, released_in = site.job_of(namespace)
+        if labelled_id != job_id and helm_release_of(namespace) == (site.deployment, job_id):
+            return (
+                f"Namespace {name} is part of release {job_id}, but lacks the label {site.labels.job_id}={job_id}. "
+                "Check kueue_label_domain."
+            )
+        is_named_for_it = name in (site.runner_namespace(job_id), site.sandbox_namespace(job_id))
+        if labelled_id == job_id and released_in is None and is_named_for_it:
+            return (
+                f"Namespace {name} has the id {job_id}, but no Helm release made it, so its deployment is unknown. "
+                f"If it is yours, delete its work and then: kubectl delete namespace {name}"
+            )
+    return None
+
+
+def others_namespaces(footprint: Footprint) -> list[str]:
+    """Those that have the job's id or one of its names, and are another job's."""
+    return sorted(footprint.namespaces.keys() - set(map(name_of, footprint.own_namespaces)))
+
+
+def idle_since(jobs: Iterable[JSON], release_changed: datetime) -> datetime | None:
+    """When the release's runner ended, or None if it has not.
+
+    Nothing records when a Job vanished. The release's own age stands in, and protects an install that is under way.
+    """
+    ends = [_ended_at(job) for job in jobs]
+    return None if None in ends else max((end for end in ends if end), default=release_changed)
+
+
+def is_due(idle_from: datetime, grace_seconds: int, *, is_pending: bool) -> bool:
+    """A pending release may be an install that has yet to create its Job, so a short grace period is not for it."""
+    seconds = max(grace_seconds, DEFAULT_GRACE_SECONDS) if is_pending else grace_seconds
+    return idle_from + timedelta(seconds=seconds) <= datetime.now(UTC)
+
+
+def _ended_at(job: JSON) -> datetime | None:
+    end = next((condition_of(job, kind) for kind in ("Complete", "Failed") if has_condition(job, kind)), None)
+    if end is None:
+        return None
+    return datetime.fromisoformat(end["lastTransitionTime"]) if end.get("lastTransitionTime") else datetime.now(UTC)

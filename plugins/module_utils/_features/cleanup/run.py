@@ -1,0 +1,139 @@
+"""Remove jobs, and see that their quota is used again. delete_job and the janitor both end here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from ..._base.errors import ClusterError, GatehouseError, Refused, some_of
+from ..._base.objects import JSON, helm_release_of, name_of
+from ..._base.resources import DEPLOYMENT, JOB, LEASE, NAMESPACE, POD, SECRET, STATEFUL_SET, WORKLOAD
+from ..._kube import Need, Writer, concurrently, needs, require_permissions, wait_until
+from ..._kube.lease import Lease
+from ..._platform.job_names import Site
+from ..._platform.runners.footprint import Footprint
+from ..._platform.runners.removal import read_footprint, start_removal
+from ..._platform.runners.submit import LEASE_SECONDS
+from ..._site.controller.status import stalling_api_services
+from ..._site.namespaces import why_terminating
+from ..._site.work.waking import settle_queues
+from .rules import doubt_about, others_namespaces
+
+_FAILURES_SHOWN = 5
+
+
+@dataclass
+class Removal:
+    writer: Writer
+    site: Site
+    seconds: int
+    warn: Callable[[str], None]
+    removed: list[str] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)
+
+    def footprint(self, job_id: str) -> Footprint:
+        found = read_footprint(self.writer.cluster, self.site, job_id)
+        if found.release and not found.own_namespaces:
+            # Under a wrong prefix and label domain, a live job would look like a release whose namespaces are gone.
+            released = {name: each for name, each in self._unlabelled.items() if helm_release_of(each)[1] == job_id}
+            return replace(found, namespaces=found.namespaces | released)
+        return found
+
+    def remove(self, job_ids: Sequence[str], is_still_due: Callable[[str], bool] = lambda _: True) -> None:
+        """One job that cannot be removed does not keep the others. `conclude` fails for it."""
+        cluster = self.writer.cluster
+        if not job_ids:
+            return
+        require_permissions(cluster, "remove jobs", self._needs())
+        can_lock = not self.writer.check_mode and cluster.get(NAMESPACE, self.site.deployment) is not None
+
+        def start(job_id: str) -> Footprint | None:
+            try:
+                # A resume holds the same Lease, so what is judged here is what gets removed.
+                with self._lease(job_id) if can_lock else nullcontext():
+                    return self._start(job_id) if is_still_due(job_id) else None
+            except GatehouseError as error:
+                self.failures[job_id] = str(error)
+                return None
+
+        started = [footprint for footprint in concurrently(start, job_ids) if footprint]
+        if not self.writer.check_mode:
+            self._wait_for_namespaces(started)
+        self.removed += [footprint.job_id for footprint in started if footprint.job_id not in self.failures]
+
+    def conclude(self, result: JSON) -> JSON:
+        """Quota that was freed is put to use even if a namespace stays."""
+        result = result | {"removed": self.removed, "not_removed": self.failures}
+        problems = [*dict.fromkeys(self.failures.values())][:_FAILURES_SHOWN]
+        try:
+            settle_queues(self.writer, self.seconds, self.warn)
+        except ClusterError as error:
+            problems.append(str(error))
+        if problems:
+            headline = [f"Not fully removed: {some_of(sorted(self.failures))}."] if self.failures else []
+            raise ClusterError(" ".join([*headline, *problems]), **result)
+        return result
+
+    @cached_property
+    def _unlabelled(self) -> dict[str, JSON]:
+        """The namespaces that this deployment's releases made, and that lack the job id label."""
+        namespaces = self.writer.cluster.list(NAMESPACE, labels={self.site.labels.job_id: False}, metadata_only=True)
+        return {name_of(each): each for each in namespaces if helm_release_of(each)[0] == self.site.deployment}
+
+    def _start(self, job_id: str) -> Footprint:
+        footprint = self.footprint(job_id)
+        if doubt := doubt_about(footprint):
+            raise Refused(doubt)
+        start_removal(self.writer, footprint, self.seconds)
+        return footprint
+
+    def _wait_for_namespaces(self, started: Collection[Footprint]) -> None:
+        cluster = self.writer.cluster
+        staying = {
+            name_of(namespace): (footprint.job_id, namespace["metadata"]["uid"])
+            for footprint in started
+            for namespace in footprint.own_namespaces
+        }
+
+        def obstacle() -> str | None:
+            live = cluster.get_many(NAMESPACE, staying)
+            for name, (_, uid) in [*staying.items()]:
+                if name not in live or live[name]["metadata"]["uid"] != uid:
+                    del staying[name]
+            return next((why_terminating(live[name]) for name in staying), None)
+
+        try:
+            wait_until("the namespaces to go", obstacle, self.seconds)
+        except ClusterError as error:
+            reason = " ".join([str(error), *stalling_api_services(cluster)])
+            self.failures |= {job_id: reason for job_id, _ in staying.values()}
+
+    def _lease(self, job_id: str) -> AbstractContextManager[None]:
+        name, namespace = self.site.job_lease(job_id), self.site.deployment
+        return Lease(self.writer.cluster, name, namespace, LEASE_SECONDS).held(self.seconds + LEASE_SECONDS)
+
+    def _needs(self) -> list[Need]:
+        return [
+            *needs("list delete", NAMESPACE, JOB, STATEFUL_SET, DEPLOYMENT, POD),
+            *needs("list", WORKLOAD),
+            *needs("delete", SECRET, namespace=self.site.deployment),
+            *needs("create patch delete", LEASE, namespace=self.site.deployment),
+        ]
+
+
+def delete_jobs(removal: Removal, job_ids: Sequence[str]) -> JSON:
+    """Every id is checked before the first job is touched."""
+    footprints = concurrently(removal.footprint, job_ids)
+    if doubts := [doubt for footprint in footprints if (doubt := doubt_about(footprint))]:
+        raise Refused(f"Nothing was deleted. {' '.join(doubts[:_FAILURES_SHOWN])}", faults=doubts)
+    found = {each.job_id: bool(each.release or each.own_namespaces) for each in footprints}
+    removal.remove([job_id for job_id in job_ids if found[job_id]])
+    gone = {name_of(namespace) for footprint in footprints for namespace in footprint.own_namespaces}
+    return removal.conclude(
+        {
+            "not_found": [job_id for job_id in job_ids if not found[job_id]],
+            "left_alone": [name for each in footprints for name in others_namespaces(each) if name not in gone],
+        }
+    )

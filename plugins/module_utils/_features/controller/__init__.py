@@ -1,0 +1,1 @@
+"""Install, upgrade and recover Kueue's controller."""

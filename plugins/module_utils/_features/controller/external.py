@@ -1,0 +1,62 @@
+"""Work under a Kueue that someone else installed. Its release and its Deployment are never written."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ..._base.errors import Refused
+from ..._base.objects import JSON, fingerprint
+from ..._kube import Writer, require_permissions
+from ..._site.bypass.run import sync_bypass
+from ..._site.controller.configuration import read_live_kueue
+from ..._site.controller.promises import PROMISES, unacknowledged_message
+from ..._site.controller.status import wait_until_ready
+from ..._site.names import QueueNames
+from ..._site.record_store import (
+    read_cluster_record,
+    read_deployment_records,
+    record_needs,
+    require_owner,
+    update_cluster_record,
+)
+from ..._site.records import ClusterRecord, InstalledController
+
+
+def adopt_controller(
+    writer: Writer, owner: str, names: QueueNames, acknowledged: list[str], timeout: int, warn: Callable[[str], None]
+) -> JSON:
+    cluster = writer.cluster
+    live = read_live_kueue(cluster)
+    controller = InstalledController(
+        namespace=live.namespace,
+        version=live.version.text,
+        revision=0,
+        fingerprint=fingerprint(live.version.text, live.config, live.flag_gates),
+        integrations=live.frameworks,
+        external=True,
+        acknowledged=sorted(acknowledged),
+    )
+
+    def adopted(record: ClusterRecord) -> ClusterRecord:
+        require_owner(record, owner, names)
+        if record.controller and not record.controller.external:
+            raise Refused(
+                "kueue_controller_external is true, but this collection installed that Kueue. Set it to false."
+            )
+        return replace(record, owner=owner, controller=controller)
+
+    record = read_cluster_record(cluster)
+    if adopted(record) != record:
+        require_permissions(cluster, "record the cluster's Kueue", record_needs("cluster"))
+    if not writer.check_mode:
+        wait_until_ready(cluster, live.namespace, timeout)
+    update_cluster_record(writer, adopted)
+    # Its owners may have replaced the webhooks since a deployment was switched off.
+    for deployment in read_deployment_records(cluster):
+        sync_bypass(writer, deployment.deployment)
+
+    broken = live.broken_promises(names)
+    if unacknowledged := [name for name in broken if name not in acknowledged]:
+        warn(f"Enrollment is refused for now. {unacknowledged_message(unacknowledged)}")
+    return {"helm": None, "broken_promises": {name: PROMISES[name] for name in broken}}

@@ -1,0 +1,261 @@
+"""The steps before and after kubernetes.core.helm installs Kueue's chart.
+
+Helm only applies the chart; waiting and going back happen here, measured against the last revision that was seen
+to work. So a run that is killed at any point leaves something that the next run can judge. Nothing here
+uninstalls, because that would delete the CRDs.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+
+from ..._base.errors import ClusterError
+from ..._base.libraries import yaml
+from ..._base.objects import JSON, dig, fingerprint
+from ..._base.resources import (
+    CLUSTER_ROLE,
+    CLUSTER_ROLE_BINDING,
+    CRD,
+    DEPLOYMENT,
+    LEASE,
+    MUTATING_WEBHOOKS,
+    NAMESPACE,
+    SECRET,
+    VALIDATING_WEBHOOKS,
+)
+from ..._helm.command import Helm, HelmError, ambient_environment, complaint
+from ..._helm.releases import Revision, contents, history, mark_failed
+from ..._kube import Change, Need, TimedOut, Writer, needs, require_permissions, wait_until
+from ..._kube.lease import Lease
+from ..._kueue.chart import DEPLOYMENT_NAME, RELEASE
+from ..._kueue.health import restart_request
+from ..._site.bypass.run import sync_bypass
+from ..._site.controller.spec import ControllerSpec
+from ..._site.controller.status import CONTROLLER_LEASE, wait_until_ready
+from ..._site.controller.survey import Survey, memory_to_keep, require_chart
+from ..._site.names import RECORD_NAMESPACE
+from ..._site.queues.layout import QUEUE_NEEDS
+from ..._site.record_store import (
+    claim,
+    read_cluster_record,
+    read_deployment_records,
+    record_needs,
+    update_cluster_record,
+)
+from ..._site.records import InstalledController
+from .recovery import keep_raised_memory
+from .rules import WorkBefore
+from .upgrade import crd_loss, open_backup, read_work, require_safe_upgrade, require_unharmed, save_objects
+
+
+@dataclass(frozen=True)
+class ControllerRelease:
+    writer: Writer
+    helm: Helm
+    spec: ControllerSpec
+    owner: str
+    timeout: int
+    lease_seconds: int
+    backup_path: str
+    warn: Callable[[str], None]
+
+    def prepare(self, staging: JSON | None) -> JSON:
+        """Finish the job if no chart is needed. Otherwise keep the Lease, and return what Helm is to be given."""
+        survey = self._survey()
+        if survey.is_settled:
+            if not self.writer.check_mode:
+                wait_until_ready(self.writer.cluster, self.spec.namespace, self.timeout)
+            return {"helm": None}
+        require_permissions(self.writer.cluster, "install Kueue", self._needs())
+        if survey.needs_chart:
+            require_chart(self.helm, self.spec)
+        if survey.is_upgrade:
+            require_safe_upgrade(survey, self.helm, staging)
+            open_backup(survey, self.backup_path, self.owner)
+        claim(self.writer, self.owner, self.spec.names)
+        if self.writer.check_mode:
+            self._note_plan(survey)
+            return {"helm": None}
+
+        lease = self._lease()
+        lease.acquire(self.timeout + self.lease_seconds)
+        try:
+            with lease.kept_alive():
+                survey = self._without_pending_revision()
+                self._note_plan(survey)
+                handover = self._hand_over(survey) if survey.needs_chart else None
+                if handover is None:
+                    self._undo_drift(survey)
+                    self._settle()
+        except BaseException:
+            lease.release()
+            raise
+        if handover is None:
+            lease.release()
+            return {"helm": None}
+        lease.renew()
+        return handover | {"lease_holder": lease.holder}
+
+    def conclude(self, lease_holder: str, helm_error: str | None, work_before: WorkBefore | None) -> JSON:
+        """Judge what Helm did, and go back if it does not work."""
+        with self._lease(lease_holder).held(self.timeout):
+            try:
+                self._complete_chart(helm_error)
+            except HelmError as error:
+                raise self._go_back(error) from None
+            self._settle(work_before)
+        return {"helm": None}
+
+    def _complete_chart(self, helm_error: str | None) -> None:
+        """kubernetes.core.helm stops at its first failed request. This second try repeats each of them.
+
+        Helm's record decides, since Helm can fail after its work is done, and succeed without recording it.
+        """
+        cluster, spec = self.writer.cluster, self.spec
+        survey = self._survey()
+        if not survey.needs_chart:
+            return
+        if survey.latest and survey.latest.is_pending:
+            mark_failed(cluster, survey.latest)
+        self.helm.upgrade("install Kueue", RELEASE, spec.namespace, spec.chart_ref, spec.version.text, survey.values)
+        self._note_plan(survey)
+        if helm_error:
+            self.warn(f"Kueue's chart took a second try. The first ended with: {complaint(helm_error)}.")
+
+    def _survey(self) -> Survey:
+        survey = Survey.take(self.writer.cluster, self.spec)
+        survey.require_ours(self.owner)
+        return survey
+
+    def _lease(self, holder: str | None = None) -> Lease:
+        return Lease(self.writer.cluster, CONTROLLER_LEASE, RECORD_NAMESPACE, self.lease_seconds, holder)
+
+    def _without_pending_revision(self) -> Survey:
+        def obstacle() -> str | None:
+            revisions = history(self.writer.cluster, RELEASE, self.spec.namespace)
+            return "it is pending" if revisions and revisions[-1].is_pending else None
+
+        # The Lease shows that the run is dead, but its Helm process can outlive it.
+        with contextlib.suppress(TimedOut):
+            wait_until("the Helm release", obstacle, self.lease_seconds)
+        survey = self._survey()
+        if survey.latest and survey.latest.is_pending:
+            # With nothing to go back to, applying the pending revision again completes it.
+            working = survey.working
+            can_go_back = working and not crd_loss(survey, contents(survey.cluster, working).manifest)
+            self._apply(working if working and can_go_back else survey.latest, survey.latest)
+            return self._survey()
+        return survey
+
+    def _undo_drift(self, survey: Survey) -> None:
+        if survey.latest and survey.drift:
+            self._apply(survey.latest, survey.latest)
+        if "config" in survey.drift:
+            # Kueue reads its configuration once, and may have started with the edited one.
+            self.writer.reconcile(DEPLOYMENT, DEPLOYMENT_NAME, self.spec.namespace, restart_request())
+
+    def _settle(self, work_before: WorkBefore | None = None) -> None:
+        try:
+            wait_until_ready(self.writer.cluster, self.spec.namespace, self.timeout)
+            if work_before:
+                require_unharmed(self.writer.cluster, work_before, self.timeout)
+        except ClusterError as error:
+            raise self._go_back(error) from None
+        self._remember_as_working()
+        update_cluster_record(
+            self.writer, lambda record: replace(record, raised_memory=memory_to_keep(self.spec, record))
+        )
+
+    def _go_back(self, failure: ClusterError) -> ClusterError:
+        survey = Survey.take(self.writer.cluster, self.spec)
+        logs = f"kubectl logs -n {self.spec.namespace} deployment/{DEPLOYMENT_NAME}"
+        if survey.working is None or survey.latest is None:
+            return ClusterError(f"{failure} No earlier release works to go back to. See '{logs}', then run again.")
+        if survey.working == survey.latest:
+            return ClusterError(f"{failure} The release is unchanged.")
+        if loss := crd_loss(survey, contents(survey.cluster, survey.working).manifest):
+            return ClusterError(
+                f"{failure} Kueue did not go back, because revision {survey.working.number} {loss} "
+                f"Mend this release instead: see '{logs}', correct the variables, and run again."
+            )
+        try:
+            self._apply(survey.working, survey.latest)
+            wait_until_ready(self.writer.cluster, self.spec.namespace, self.timeout)
+        except ClusterError as error:
+            return ClusterError(f"{failure} Going back to revision {survey.working.number} failed too. {error}")
+        self._remember_as_working()
+        return ClusterError(
+            f"{failure} Kueue went back to revision {survey.working.number}, and works. "
+            "Correct the kueue_controller_* or kueue_chart_* variables that changed, then run again.",
+            went_back_to=survey.working.number,
+        )
+
+    def _apply(self, revision: Revision, latest: Revision) -> None:
+        self.helm.roll_back(RELEASE, self.spec.namespace, revision.number)
+        before = {"revision": latest.number, "status": latest.status}
+        self.writer.changes.append(Change(self._subject, before, {"applied_again": revision.number}))
+        if raised := read_cluster_record(self.writer.cluster).raised_memory:
+            keep_raised_memory(self.writer, self.spec.namespace, raised)
+
+    def _remember_as_working(self) -> None:
+        cluster = self.writer.cluster
+        latest = history(cluster, RELEASE, self.spec.namespace)[-1]
+        running = contents(cluster, latest)
+        config = yaml().safe_load(dig(running.values, "managerConfig", "controllerManagerConfigYaml", default=""))
+        controller = InstalledController(
+            namespace=self.spec.namespace,
+            version=running.chart_version.removeprefix("v"),
+            revision=latest.number,
+            fingerprint=fingerprint(running.chart_version, running.values),
+            integrations=dig(config, "integrations", "frameworks", default=[]),
+        )
+        # Another chart can bring webhooks that do not know yet which deployments are off.
+        for record in read_deployment_records(cluster):
+            sync_bypass(self.writer, record.deployment)
+        update_cluster_record(self.writer, lambda record: replace(record, controller=controller))
+
+    def _note_plan(self, survey: Survey) -> None:
+        if survey.needs_chart:
+            installed = survey.installed
+            before = {"chart_version": installed.chart_version, "values": installed.values} if installed else None
+            after = {"chart_version": self.spec.version.text, "values": survey.values}
+            self.writer.changes.append(Change(self._subject, before, after))
+        elif survey.drift:
+            live, wanted = ({name: pair[side] for name, pair in survey.drift.items()} for side in (0, 1))
+            self.writer.changes.append(Change(f"the objects of {self._subject}", live, wanted))
+
+    def _hand_over(self, survey: Survey) -> JSON:
+        """What the Helm task and `conclude` need."""
+        handover: JSON = {"helm": self._helm_arguments(survey), "work_before": None}
+        if survey.is_upgrade:
+            backup = open_backup(survey, self.backup_path, self.owner)
+            save_objects(self.writer, backup)
+            handover |= backup.as_result() | {"work_before": asdict(read_work(survey.cluster))}
+        return handover
+
+    def _helm_arguments(self, survey: Survey) -> JSON:
+        return {
+            "binary_path": self.helm.binary,
+            "chart_version": self.spec.version.text,
+            "release_name": RELEASE,
+            "release_values": survey.values,
+            "force_conflicts": self.helm.major_version >= 4,
+            "environment": ambient_environment(self.writer.cluster.target),
+        }
+
+    def _needs(self) -> list[Need]:
+        cluster_wide = (CRD, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS)
+        return [
+            *needs("create", NAMESPACE),
+            *needs("create patch", *cluster_wide),
+            *needs("create patch", DEPLOYMENT, SECRET, namespace=self.spec.namespace),
+            *needs("create patch delete", LEASE, namespace=RECORD_NAMESPACE),
+            *record_needs("cluster"),
+            *QUEUE_NEEDS,
+        ]
+
+    @property
+    def _subject(self) -> str:
+        return f"Helm release {self.spec.namespace}/{RELEASE}"

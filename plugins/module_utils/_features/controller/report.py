@@ -1,0 +1,16 @@
+"""What the recover playbook prints."""
+
+from __future__ import annotations
+
+from ..._base.objects import JSON
+from ..._base.text import section, wrapped
+
+
+def recovery_lines(result: JSON, memory: str, check_mode: bool) -> list[str]:
+    lines = wrapped(f"The controller was down: {result['cause']}." if result["cause"] else "The controller was up.")
+    if check_mode:
+        return [*lines, *section("Would", result["changes"])]
+    lines += ["It is up now, and its webhook answers."] if result["cause"] or result["changed"] else []
+    if memory:
+        lines += wrapped(f"Rollouts keep its limit of {memory} until kueue_controller_resources asks for as much.")
+    return lines

@@ -1,0 +1,117 @@
+"""When one release of the controller may follow another, and whether the work came through unharmed."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from ..._base.errors import some_of
+from ..._base.objects import JSON, condition_of, dig, has_condition, is_finished_job, name_of, namespace_of
+from ..._kueue.versions import KueueVersion
+from ..._kueue.workloads import Workload
+
+# An operator asked for these evictions.
+_DELIBERATE = frozenset({"ClusterQueueStopped", "Deactivated", "LocalQueueStopped"})
+
+
+def skipped_minor_fault(installed: KueueVersion, wanted: KueueVersion) -> str | None:
+    if abs(wanted.minor - installed.minor) <= 1:
+        return None
+    between = installed.minor + (1 if wanted.minor > installed.minor else -1)
+    return (
+        f"kueue_chart_version is {wanted.text!r}, and this cluster runs {installed.text}. Go one minor version at a "
+        f"time: roll out the newest 0.{between} first."
+    )
+
+
+def untested_in_staging_fault(installed: KueueVersion, wanted: KueueVersion, staging: JSON | None) -> str | None:
+    """`staging` says what this run tries on its clusters without production, if it has any and this is not one."""
+    if staging is None:
+        return None
+    if not staging["canary"]:
+        return (
+            "This would change Kueue in a production cluster before any canary. Set kueue_rollout_stage to canary or "
+            "expand, or leave production out with --limit."
+        )
+    if wanted != installed and wanted.text not in staging["versions"]:
+        return (
+            f"kueue_chart_version is {wanted.text!r} for a production cluster, but for no other cluster in this run. "
+            "Set it there too, so that the canary tries it first."
+        )
+    return None
+
+
+def versions_by_crd(documents: Iterable[object]) -> dict[str, list[str]]:
+    return {
+        name_of(document): [version["name"] for version in document["spec"]["versions"]]
+        for document in documents
+        if isinstance(document, dict) and document.get("kind") == "CustomResourceDefinition"
+    }
+
+
+def lost_versions(crd: JSON, offered: Collection[str]) -> list[str]:
+    return [version for version in dig(crd, "status", "storedVersions", default=()) if version not in offered]
+
+
+@dataclass(frozen=True)
+class WorkBefore:
+    """Small enough to pass from one task to the next: shortened UIDs, and when each quota was reserved."""
+
+    reserved: dict[str, str]
+    waiting_owners: list[str]
+
+    @classmethod
+    def of(cls, raw_workloads: Iterable[JSON]) -> WorkBefore:
+        before = cls({}, [])
+        for raw in raw_workloads:
+            workload = Workload.of(raw)
+            if workload.is_waiting and not workload.is_variant:
+                before.waiting_owners.append(_short(workload.owner.uid))
+            elif workload.reserved_in and not (workload.is_finished or workload.is_evicted or workload.is_variant):
+                before.reserved[_short(workload.uid)] = _reserved_at(raw)
+        return before
+
+    def __bool__(self) -> bool:
+        return bool(self.reserved or self.waiting_owners)
+
+    def harm(self, started: Mapping[str, str], raw_workloads: Iterable[JSON]) -> Iterator[str]:
+        """`started` describes, by UID, the work that is neither suspended nor gated. Read it before the Workloads."""
+        evicted, covered = [], set()
+        for raw in raw_workloads:
+            workload = Workload.of(raw)
+            if workload.reserved_in or workload.is_finished:
+                covered |= {owner.uid for owner in workload.owners}
+            if self._was_evicted(workload, raw):
+                reason = condition_of(raw, "Evicted").get("reason", "no reason given")
+                evicted.append(f"{workload.owner.kind} {workload.namespace}/{workload.owner.name} ({reason})")
+        waited = set(self.waiting_owners)
+        escaped = [name for uid, name in started.items() if _short(uid) in waited and uid not in covered]
+        if evicted:
+            yield f"Admitted work was evicted: {some_of(evicted)}."
+        if escaped:
+            yield f"Work that waited runs without quota: {some_of(escaped)}."
+
+    def _was_evicted(self, workload: Workload, raw: JSON) -> bool:
+        since = self.reserved.get(_short(workload.uid))
+        if since is None or workload.is_finished or condition_of(raw, "Evicted").get("reason") in _DELIBERATE:
+            return False
+        # One that was admitted again already has a later time.
+        return has_condition(raw, "Evicted") or (workload.reserved_in is not None and _reserved_at(raw) != since)
+
+
+def has_started(kind: str, obj: JSON) -> bool:
+    if kind == "Pod":
+        return bool(dig(obj, "status", "phase") == "Running")
+    return not dig(obj, "spec", "suspend") and not is_finished_job(obj)
+
+
+def described(kind: str, obj: JSON) -> str:
+    return f"{kind} {namespace_of(obj)}/{name_of(obj)}"
+
+
+def _short(uid: str) -> str:
+    return uid[-12:]
+
+
+def _reserved_at(raw: JSON) -> str:
+    return str(condition_of(raw, "QuotaReserved").get("lastTransitionTime"))

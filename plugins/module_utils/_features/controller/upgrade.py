@@ -1,0 +1,124 @@
+"""The checks before and after a change to a controller that has worked."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+import time
+from pathlib import Path
+
+from ..._base.errors import ClusterError, Refused
+from ..._base.libraries import yaml
+from ..._base.objects import JSON, dig, name_of
+from ..._base.resources import CLUSTER_QUEUE, CRD, JOB, POD, WORKLOAD, Resource
+from ..._helm.command import Helm
+from ..._kube import Cluster, Writer, concurrently, wait_until
+from ..._kueue.chart import RELEASE
+from ..._kueue.cluster_queue import activity_obstacle
+from ..._kueue.labels import KUEUE_MANAGED_LABEL, QUEUE_LABEL
+from ..._kueue.versions import KueueVersion
+from ..._platform.canary.objects import SCRATCH_LABELS
+from ..._site.backup import Backup, Origin
+from ..._site.controller.memory import capacity_fault, memory_in_values
+from ..._site.controller.survey import Survey
+from ..._site.kueue_api import CONFIGURATION, kueue_objects
+from . import rules as upgrades
+from .rules import WorkBefore
+
+_PROBE_QUEUE = "gatehouse-kueue-probe"
+# A new leader looks at every Workload within moments of its first reconcile.
+_FIRST_PASS_SECONDS = 3
+
+
+def require_safe_upgrade(survey: Survey, helm: Helm, staging: JSON | None) -> None:
+    spec = survey.spec
+    installed = KueueVersion.parse(survey.working_version, "The installed Kueue")
+    if fault := upgrades.skipped_minor_fault(installed, spec.version):
+        raise Refused(fault)
+    if fault := upgrades.untested_in_staging_fault(installed, spec.version, staging):
+        raise Refused(fault)
+    if fault := capacity_fault(memory_in_values(survey.values), survey.cluster.count(WORKLOAD), []):
+        raise Refused(f"{fault}.")
+    if installed != spec.version and (loss := crd_loss(survey, _rendered(helm, survey))):
+        raise Refused(f"kueue_chart_version is {spec.version.text!r}, but that chart {loss} Stay on {installed.text}.")
+
+
+def crd_loss(survey: Survey, manifest: str) -> str | None:
+    """What applying that manifest would do to objects stored under the present release's CRDs."""
+    cluster = survey.cluster
+    offered = _crds_in(manifest)
+    present = _crds_in(survey.installed.manifest) if survey.installed else {}
+    for crd in filter(None, concurrently(lambda name: cluster.get(CRD, name), present | offered)):
+        name = name_of(crd)
+        if name not in offered and _has_objects(cluster, crd):
+            return f"lacks the CRD {name}, and its objects would be deleted."
+        if name in offered and (lost := upgrades.lost_versions(crd, offered[name])):
+            return f"lacks {', '.join(lost)} of the CRD {name}, in which objects may be stored."
+    return None
+
+
+def open_backup(survey: Survey, path: str, owner: str) -> Backup:
+    revision = survey.working.number if survey.working else 0
+    published = survey.record.destinations.published_at if survey.record.destinations else ""
+    return Backup(path, Origin(survey.cluster.identity, f"{published} revision {revision}"), owner)
+
+
+def save_objects(writer: Writer, backup: Backup) -> None:
+    backup.save(writer, [obj for resource in CONFIGURATION for obj in kueue_objects(writer.cluster, resource)])
+
+
+def read_work(cluster: Cluster) -> WorkBefore:
+    return WorkBefore.of(kueue_objects(cluster, WORKLOAD))
+
+
+def require_unharmed(cluster: Cluster, before: WorkBefore, seconds: float) -> None:
+    if not before:
+        return
+    _wait_until_reconciling(cluster, seconds)
+    time.sleep(_FIRST_PASS_SECONDS)
+    started = {
+        obj["metadata"]["uid"]: upgrades.described(resource.kind, obj)
+        for resource, labels, fields in ((JOB, QUEUE_LABEL, None), (POD, KUEUE_MANAGED_LABEL, "status.phase=Running"))
+        for obj in cluster.list(resource, labels={labels: True}, fields=fields)
+        if upgrades.has_started(resource.kind, obj)
+    }
+    if harm := [*before.harm(started, cluster.list(WORKLOAD))]:
+        raise ClusterError(" ".join(harm))
+
+
+def _wait_until_reconciling(cluster: Cluster, seconds: float) -> None:
+    """Any Pod answers the webhook, but only the leader gives a new, empty queue its status."""
+    writer = Writer(cluster, check_mode=False)
+    writer.reconcile(CLUSTER_QUEUE, _PROBE_QUEUE, None, None)
+    try:
+        writer.reconcile(CLUSTER_QUEUE, _PROBE_QUEUE, None, {"metadata": {"labels": SCRATCH_LABELS}, "spec": {}})
+        wait_until(
+            "the new controller to take over",
+            lambda: activity_obstacle(_PROBE_QUEUE, cluster.get(CLUSTER_QUEUE, _PROBE_QUEUE)),
+            seconds,
+        )
+    finally:
+        writer.reconcile(CLUSTER_QUEUE, _PROBE_QUEUE, None, None)
+
+
+def _rendered(helm: Helm, survey: Survey) -> str:
+    spec = survey.spec
+    with tempfile.TemporaryDirectory() as folder:
+        values = Path(folder, "values.json")
+        values.write_text(json.dumps(survey.values))
+        return helm.run(
+            "render the chart",
+            *("template", RELEASE, spec.chart_ref, "--version", spec.version.text),
+            *("--namespace", spec.namespace, "--values", str(values)),
+        )
+
+
+def _crds_in(manifest: str) -> dict[str, list[str]]:
+    # Kueue's CRDs are megabytes of YAML, which only the C parser reads in good time.
+    loader = getattr(yaml(), "CBaseLoader", yaml().BaseLoader)
+    return upgrades.versions_by_crd(yaml().load_all(manifest, loader))
+
+
+def _has_objects(cluster: Cluster, crd: JSON) -> bool:
+    names, version = crd["spec"]["names"], dig(crd, "status", "storedVersions")[-1]
+    return cluster.count(Resource(f"{crd['spec']['group']}/{version}", names["kind"], names["plural"], False)) > 0

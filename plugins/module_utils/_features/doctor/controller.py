@@ -1,0 +1,105 @@
+"""The doctor's look at Kueue's controller, its webhooks and its CRDs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._base.errors import some_of
+from ..._base.finding import Caution, Finding
+from ..._base.objects import dig, is_terminating, name_of
+from ..._base.resources import NAMESPACE, WORKLOAD
+from ..._kueue.chart import WEBHOOK_CONFIGURATIONS, is_for_work
+from ..._kueue.health import manager_container, version_of
+from ..._kueue.pods.placement import selector_requirements
+from ..._kueue.versions import KueueVersion
+from ..._site.controller.configuration import read_kueue_configuration
+from ..._site.controller.promises import LiveKueue, gates_in_flags
+from ..._site.controller.status import controller_report, stalled_deletions, stalling_api_services
+from ..._site.kueue_api import read_crds
+from ..._site.namespaces import why_terminating
+from ..._site.records import InstalledController
+from ..._site.remedies import REINSTALL, RESTORE_CONTROLLER
+from ..._site.work.snapshot import ClusterFacts
+from .rules.controller import known_bugs, setting_findings, stuck_namespaces
+
+_STORAGE_VERSION = WORKLOAD.api_version.rpartition("/")[2]
+
+
+def controller_findings(facts: ClusterFacts) -> Iterator[Finding]:
+    installed = facts.record.controller
+    if installed is None:
+        return
+    report = controller_report(facts.cluster, installed.namespace)
+    # Those have a finding of their own.
+    of_api_services = {f"{stalled_deletions(service)}." for service in report.get("api_services", ())}
+    step = RESTORE_CONTROLLER if facts.controller.deployment else REINSTALL
+    step = "tell those who run this Kueue" if installed.external else step
+    for fault in report["faults"]:
+        if fault not in of_api_services:
+            is_down = facts.controller_fault is not None and fault == report["faults"][0]
+            yield Finding("controller_down" if is_down else "controller", fault, step)
+    yield from _webhook_findings(facts, installed)
+    yield from _crd_findings(facts)
+    yield from _setting_findings(facts, installed)
+
+
+def deletion_findings(facts: ClusterFacts) -> Iterator[Finding]:
+    for fault in stalling_api_services(facts.cluster):
+        yield Finding("api_service_unavailable", fault, "restore that server, or delete the APIService if it is unused")
+    stuck = stuck_namespaces(facts.namespaces.values())
+    if stuck and (first := facts.cluster.get(NAMESPACE, stuck[0])):
+        what = f"Deleted minutes ago, and still there: {some_of(stuck, 5)}. {why_terminating(first)}."
+        yield Caution("namespace_stuck", what, "deal with what holds it; a finalizer goes when its controller is done")
+
+
+def _webhook_findings(facts: ClusterFacts, installed: InstalledController) -> Iterator[Finding]:
+    too_wide = Caution if "outage_blocks_unenrolled_namespaces" in installed.acknowledged else Finding
+    for resource, name in WEBHOOK_CONFIGURATIONS:
+        configuration = facts.cluster.get(resource, name)
+        if configuration is None:
+            what = f"{resource.describe(name)} does not exist, so work gets past the queues."
+            yield Finding(
+                "webhook_missing", what, "apply Kueue's chart again, with helm rollback to its present revision"
+            )
+        for hook in dig(configuration, "webhooks", default=()):
+            if not is_for_work(hook):
+                continue
+            selector = selector_requirements(hook.get("namespaceSelector") or {}) or ()
+            if all(each.allows("default" if each.key == "kubernetes.io/metadata.name" else None) for each in selector):
+                yield too_wide(
+                    "webhook_scope",
+                    f"{resource.describe(name)} also covers namespaces that are not enrolled. An outage of Kueue would "
+                    "block their work, and a Job there that names a queue stays suspended for ever.",
+                    "give each webhook for work the managedJobsNamespaceSelector of Kueue's configuration again",
+                )
+
+
+def _crd_findings(facts: ClusterFacts) -> Iterator[Finding]:
+    crds = read_crds(facts.cluster)
+    if leaving := [name_of(crd) for crd in crds if is_terminating(crd)]:
+        what = f"These CRDs are being deleted, and all their objects with them: {some_of(leaving)}."
+        yield Finding("crd_terminating", what, f"save the objects, let the work end, then {REINSTALL}")
+    if old := [
+        name_of(crd) for crd in crds if {*dig(crd, "status", "storedVersions", default=())} - {_STORAGE_VERSION}
+    ]:
+        what = f"Objects may still be stored in an older version, which a later Kueue cannot read: {some_of(old)}."
+        yield Caution("old_stored_version", what, "write each object once, then prune the CRD's status.storedVersions")
+
+
+def _setting_findings(facts: ClusterFacts, installed: InstalledController) -> Iterator[Finding]:
+    deployment = facts.controller.deployment
+    if deployment is None:
+        return
+    # Those who run someone else's Kueue can upgrade it at any time.
+    version = KueueVersion.parse(version_of(deployment) if installed.external else installed.version, "Kueue's version")
+    yield from known_bugs(version)
+    live = LiveKueue(
+        namespace=installed.namespace,
+        version=version,
+        config=read_kueue_configuration(facts.cluster, installed),
+        flag_gates=gates_in_flags(manager_container(deployment).get("args", [])),
+        webhooks=[],
+    )
+    published = facts.record.destinations.role_of_queue if facts.record.destinations else {}
+    queues = [facts.queues[name] for name in published if name in facts.queues]
+    yield from setting_findings(live, queues, is_ours=not installed.external)

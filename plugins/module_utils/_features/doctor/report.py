@@ -1,0 +1,44 @@
+"""The doctor's findings, and its report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+
+from ..._base.finding import Caution, Finding
+from ..._base.objects import JSON
+from ..._base.text import by_cluster, wrapped
+
+
+def doctor_result(cluster_id: str, deployment: str, checked: list[str], findings: Iterable[Finding]) -> JSON:
+    unique = [*dict.fromkeys(findings)]
+    faults = [asdict(each) for each in unique if not isinstance(each, Caution)]
+    return {
+        "healthy": not faults,
+        "cluster_id": cluster_id,
+        "deployment": deployment,
+        "checked": checked,
+        "faults": faults,
+        "warnings": [asdict(each) for each in unique if isinstance(each, Caution)],
+    }
+
+
+def doctor_lines(reports: Sequence[JSON]) -> list[str]:
+    """What several deployments found in one cluster is shown once."""
+    lines: list[str] = []
+    for sharing in by_cluster(reports):
+        names = ", ".join(report["deployment"] for report in sharing)
+        checked = ", ".join(dict.fromkeys(part for report in sharing for part in report["checked"]))
+        state = "healthy" if all(report["healthy"] for report in sharing) else "NOT HEALTHY"
+        lines += ["", *wrapped(f"{names}: {state}. Checked: {checked or 'nothing'}.")]
+        for key in ("faults", "warnings"):
+            found = dict.fromkeys(Finding(**each) for report in sharing for each in report[key])
+            lines += ["", f"{key.capitalize()}:"] if found else []
+            for finding in found:
+                lines += [*wrapped(f"{finding.code}: {finding.what}", "- "), *wrapped(f"Next: {finding.next}", "  ")]
+    return lines[1:]
+
+
+def doctor_failure(report: JSON) -> str:
+    codes = dict.fromkeys(fault["code"] for fault in report["faults"])
+    return f"The doctor found: {', '.join(codes)}. The report above has the next step for each."

@@ -1,0 +1,44 @@
+"""What the doctor makes of Kueue's version and settings, and of namespaces that do not go."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from ...._base.errors import some_of
+from ...._base.finding import Caution, Finding
+from ...._base.objects import JSON, is_terminating, name_of, seconds_since
+from ...._kueue.cluster_queue import Queue
+from ...._kueue.versions import KueueVersion
+from ...._site.controller.promises import LiveKueue
+from ...._site.controller.spec import PODS_READY_WARNING
+from ...._site.remedies import REINSTALL
+
+_STUCK_SECONDS = 300
+_CONCURRENT_GATE = "ConcurrentAdmission"
+
+
+def known_bugs(version: KueueVersion) -> Iterator[Finding]:
+    if (version.minor, version.patch) == (19, 0):
+        what = "Kueue 0.19.0 can keep a namespace from being deleted, with 'workload owner not found'."
+        yield Caution("known_bug", what, "set kueue_chart_version to 0.19.1 or newer")
+
+
+def setting_findings(live: LiveKueue, queues: Sequence[Queue], *, is_ours: bool) -> Iterator[Finding]:
+    if live.waits_for_pods_ready:
+        step = "remove it from kueue_controller_config" if is_ours else "have those who run this Kueue turn it off"
+        yield Caution("wait_for_pods_ready", PODS_READY_WARNING, f"{step}, unless that is wanted")
+    concurrent = [queue.name for queue in queues if queue.is_concurrent]
+    if concurrent and not live.has_gate(_CONCURRENT_GATE):
+        yield Finding(
+            "concurrent_admission_off",
+            f"Kueue ignores the concurrent admission of {some_of(concurrent)}: its gate {_CONCURRENT_GATE} is off.",
+            REINSTALL if is_ours else "have those who run this Kueue turn that gate on",
+        )
+
+
+def stuck_namespaces(namespaces: Iterable[JSON]) -> list[str]:
+    return [
+        name_of(each)
+        for each in namespaces
+        if is_terminating(each) and seconds_since(each["metadata"]["deletionTimestamp"]) > _STUCK_SECONDS
+    ]

@@ -1,0 +1,73 @@
+"""Hold the Pods that run against what Kueue charges for them."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+
+from ...._base.amounts import Amounts, exceeding, total
+from ...._base.objects import JSON, dig, is_terminating
+from ...._base.quantity import ZERO
+from ...._base.text import amounts_text
+from ...._kueue.pods.charge import KueueRules, pod_charge
+from ...._kueue.pods.pod_spec import PodSpec
+from ...._kueue.work_rules import is_unfinished
+from ...._kueue.workloads import Ancestors, Workload
+from ...._site.namespaces import Place
+from ...._site.work.jobs import Work, is_kueues_pod
+from ...._site.work.work import Entry
+
+
+@dataclass
+class PodCheckup:
+    """Is shown the Workloads and then the Pods."""
+
+    places: Mapping[str, Place]
+    rules: KueueRules
+    ancestors: Ancestors
+    _with_workload: set[str] = field(default_factory=set)
+    _running: dict[str, list[Amounts]] = field(default_factory=lambda: defaultdict(list))
+    _uncharged: list[Work] = field(default_factory=list)
+
+    def see_workload(self, workload: Workload) -> None:
+        self._with_workload.update(owner.uid for owner in workload.owners)
+
+    def see_pod(self, pod: Work, raw: JSON) -> None:
+        is_enrolled = self.places.get(pod.namespace, Place()).is_enrolled
+        if not (is_enrolled and dig(raw, "spec", "nodeName") and is_unfinished("Pod", raw)) or is_terminating(raw):
+            return
+        uids = chain([pod.uid], (owner.uid for owner in self.ancestors(pod.owners)))
+        if uid := next((uid for uid in uids if uid in self._with_workload), None):
+            self._running[uid].append(pod_charge(PodSpec.from_json(raw["spec"]), self.rules))
+        elif not is_kueues_pod(raw) and pod.source[0] != "DaemonSet":
+            self._uncharged.append(pod)
+
+    def pods_of(self, workload: Workload) -> list[Amounts]:
+        """A StatefulSet's Pods are counted under it, and the members of a Pod group each under its own UID."""
+        return [charge for owner in workload.owners for charge in self._running.get(owner.uid, ())]
+
+    def wrongly_charged(self, holders: Sequence[Entry]) -> Iterator[str]:
+        # Which Pods are whose is unknown where one owner has several Workloads.
+        workloads_of = Counter(entry.owner.uid for entry in holders)
+        for entry in holders:
+            if entry.workload is None or workloads_of[entry.owner.uid] > 1:
+                continue
+            pods = self.pods_of(entry.workload)
+            runs = total(pods)
+            charged = {name: each for name, each in entry.requests.items() if each and name != "pods"}
+            counted = {name: each for name, each in runs.items() if name in charged or not self.rules.ignores_uncovered}
+            is_complete = 0 < len(pods) == entry.workload.pod_count
+            if exceeding(counted, dict.fromkeys(counted, ZERO) | charged) or (is_complete and counted != charged):
+                yield f"{entry} (charged {amounts_text(charged)}; runs {amounts_text(runs)})"
+
+    def unmanaged(self, queued: Collection[str], existing: Collection[str], switched_off: set[str]) -> Iterator[str]:
+        """`existing` are the UIDs of all Jobs and StatefulSets, and `queued` of those that name a queue."""
+        for pod in self._uncharged:
+            is_managed = any(owner.uid in queued for owner in pod.owners)
+            # The Pods of a deleted Job can outlast its Workload by a moment.
+            is_leaving = any(owner.kind == "Job" and owner.uid not in existing for owner in pod.owners)
+            if not (is_managed or is_leaving) and switched_off.isdisjoint(self.places[pod.namespace].deployments):
+                kind, name = next(((each.kind, each.name) for each in pod.owners if each.kind == "Job"), pod.source)
+                yield f"{kind} {pod.namespace}/{name}"

@@ -1,0 +1,178 @@
+"""What is wrong with the work in a cluster, beyond the reason that each piece waits."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from ...._base.amounts import Amounts
+from ...._base.errors import some_of
+from ...._base.finding import Caution, Finding
+from ...._base.objects import JSON, is_terminating, labels_of, seconds_since
+from ...._kueue.causes import Cause
+from ...._kueue.work_rules import is_unfinished
+from ...._kueue.workloads import Workload
+from ...._site.namespaces import Place
+from ...._site.work.diagnosis import PATIENCE_SECONDS
+from ...._site.work.jobs import Work
+from ...._site.work.work import Entry
+from .pods import PodCheckup
+from .sandboxes import deadlock_findings, orphan_findings
+
+_NAMED = 5
+_RELEASE_LABEL = "app.kubernetes.io/instance"
+# Longer than the grace period of a runner's Pod.
+_EVICTION_SECONDS = 300
+_MANY_EVICTIONS = 3
+_MANY_FINISHED = 10_000
+# Somebody chose these. A check is a fault only where it waits for an approval.
+_CHOSEN = (Cause.GATED, Cause.HELD, Cause.QUEUE_HELD, Cause.ADMISSION_CHECK_PENDING)
+
+
+@dataclass
+class WorkCheckup:
+    """Is shown the Workloads, then the Pods, then the Jobs and StatefulSets, and keeps little of each."""
+
+    pods: PodCheckup
+    entries: list[Entry] = field(default_factory=list)
+    _found: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    _finished: int = 0
+    _queued: dict[str, Work] = field(default_factory=dict)
+    _releases: dict[str, str] = field(default_factory=dict)
+    _existing: set[str] = field(default_factory=set)
+    _live_runners: set[Place] = field(default_factory=set)
+
+    def see_workload(self, workload: Workload) -> None:
+        self.pods.see_workload(workload)
+        self._finished += workload.is_finished
+        if workload.is_finished:
+            return
+        name = f"{workload.owner.kind} {workload.namespace}/{workload.owner.name}"
+        evicted = workload.since("Evicted")
+        if evicted and workload.reservation and seconds_since(evicted) > _EVICTION_SECONDS:
+            self._found["eviction_stuck"].append(name)
+        # A gated job's hold is an eviction too, and one that somebody chose.
+        evictions = [each for each in workload.evictions if each["reason"] != "Deactivated"]
+        if (times := sum(each["count"] for each in evictions)) >= _MANY_EVICTIONS:
+            self._found["evicted_often"].append(f"{name} ({times} times: {some_of([e['reason'] for e in evictions])})")
+
+    def see_pod(self, raw: JSON) -> None:
+        pod = Work.of("Pod", raw)
+        if pod.is_finalizing and seconds_since(raw["metadata"]["deletionTimestamp"]) > PATIENCE_SECONDS:
+            self._found["finalizer"].append(f"Pod {pod.namespace}/{pod.name}")
+        self.pods.see_pod(pod, raw)
+
+    def see_work(self, kind: str, raw: JSON) -> None:
+        work = Work.of(kind, raw)
+        place = self.pods.places.get(work.namespace, Place())
+        self._existing.add(work.uid)
+        if not is_unfinished(kind, raw) or is_terminating(raw):
+            return
+        if kind == "Job" and work.name == place.job_id:
+            self._live_runners.add(_job_of(place))
+        if work.local_queue:
+            self._queued[work.uid] = work
+            self._releases[work.uid] = labels_of(raw).get(_RELEASE_LABEL, "")
+
+    def findings(self, budgets: Mapping[str, Amounts], switched_off: Iterable[str]) -> Iterator[Finding]:
+        """`switched_off` are the deployments whose new work is meant to run unmanaged."""
+        entries = [entry for entry in self.entries if not entry.place.is_canary]
+        orphans = [entry for entry in entries if self._is_orphan(entry)]
+        yield from orphan_findings(orphans)
+        for queue, budget in budgets.items():
+            in_queue = [entry for entry in entries if entry.cluster_queue == queue and not self._is_orphan(entry)]
+            yield from deadlock_findings(queue, budget, in_queue, self._releases)
+        yield from _cause_findings(entries)
+        holders = [each for each in entries if each.workload and each.holds_quota and not each.workload.is_evicted]
+        for entry in holders:
+            self._compare_with_work(entry)
+        self._found["charge_differs"] += self.pods.wrongly_charged(holders)
+        self._found["unmanaged_work"] += self.pods.unmanaged(self._queued, self._existing, {*switched_off})
+        self._found["queue_ignored"] += self._ignored()
+        for code, (kind, what, step) in _TEXTS.items():
+            if names := self._found[code]:
+                yield kind(code, f"{what}: {some_of([*dict.fromkeys(names)], _NAMED)}.", step)
+        if self._finished >= _MANY_FINISHED:
+            yield Caution(
+                "finished_workloads",
+                f"{self._finished} finished Workloads take up the controller's memory.",
+                "give Jobs a ttlSecondsAfterFinished, or set objectRetentionPolicies in kueue_controller_config",
+            )
+
+    def _is_orphan(self, entry: Entry) -> bool:
+        is_service = entry.owner.kind == "StatefulSet" and entry.owner.uid in self._queued
+        return is_service and entry.place.job_id is not None and _job_of(entry.place) not in self._live_runners
+
+    def _compare_with_work(self, entry: Entry) -> None:
+        work, workload = self._queued.get(entry.owner.uid), entry.workload
+        if work is None or workload is None:
+            return
+        if workload.is_admitted and entry.verdict is None and seconds_since(entry.since) > PATIENCE_SECONDS:
+            if work.is_suspended:
+                self._found["admitted_but_suspended"].append(str(entry))
+            elif work.pod_count == 0 and not self.pods.pods_of(workload):
+                self._found["idle_holder"].append(str(entry))
+        if work.local_queue != workload.local_queue:
+            self._found["queue_changed"].append(f"{entry} (in {workload.local_queue}, names {work.local_queue})")
+
+    def _ignored(self) -> Iterator[str]:
+        waiting = {entry.owner.uid for entry in self.entries}
+        for work in self._queued.values():
+            place = self.pods.places.get(work.namespace)
+            if place and not (place.is_enrolled or work.is_suspended or work.uid in waiting):
+                yield f"{work.kind} {work.namespace}/{work.name}"
+
+
+_TEXTS: dict[str, tuple[type[Finding], str, str]] = {
+    "unmanaged_work": (
+        Finding,
+        "Running in an enrolled namespace without taking quota",
+        "let it finish or delete it. New work there needs a queue label, or a LocalQueue named default",
+    ),
+    "charge_differs": (
+        Finding,
+        "Charged for something other than its Pods request",
+        "state every request in the template, and submit it again. A LimitRange, a webhook or a resize changed the Pod",
+    ),
+    "eviction_stuck": (
+        Finding,
+        "Evicted minutes ago, and still holding quota",
+        "delete its remaining Pods; if there are none, delete its Workload, which Kueue makes again",
+    ),
+    "admitted_but_suspended": (
+        Finding,
+        "Admitted and holding quota, yet still suspended",
+        "look for a webhook or policy that refuses Kueue's update, with kubectl describe and in the controller's log",
+    ),
+    "idle_holder": (Finding, "Scaled to zero, yet still holding quota", "delete its Workload"),
+    "queue_changed": (Finding, "Holding quota in another queue than it names", "delete it and create it again"),
+    "finalizer": (
+        Finding,
+        "Deleted, but kept by Kueue's finalizer until their Pod group ends",
+        "delete the group's other Pods and its Workload, and Kueue lets go",
+    ),
+    "evicted_often": (Caution, "Evicted again and again", "for PodsReadyTimeout, find out why its Pods stay unready"),
+    "queue_ignored": (
+        Caution,
+        "Naming a queue in a namespace that is not enrolled, so running without quota",
+        "when it has finished, add the namespace to kueue_namespaces if it should queue",
+    ),
+}
+
+
+def _job_of(place: Place) -> Place:
+    """The same for both of a job's namespaces."""
+    return Place(place.deployments, place.job_id)
+
+
+def _cause_findings(entries: Iterable[Entry]) -> Iterator[Finding]:
+    by_cause: dict[Cause, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        if entry.verdict and entry.verdict.fault:
+            by_cause[entry.verdict.cause].append(entry)
+    for cause, (first, *others) in by_cause.items():
+        kind = Caution if cause in _CHOSEN else Finding
+        alike = f" Likewise {some_of([*map(str, others)], _NAMED)}." if others else ""
+        if first.verdict:
+            yield kind(cause.value, f"{first}: {first.verdict.why}{alike}", first.verdict.step)

@@ -1,0 +1,1 @@
+"""Wait until no managed work is left."""

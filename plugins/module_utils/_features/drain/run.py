@@ -1,0 +1,150 @@
+"""One poll of a drain. The action plugin repeats it, and prints in between."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+
+from ..._base.errors import ClusterError, GatehouseError
+from ..._base.finding import Finding, in_one_message
+from ..._base.objects import JSON
+from ..._base.resources import WORKLOAD
+from ..._kube import Cluster, Forbidden, Writer, concurrently
+from ..._kube.api_errors import is_final, refused_since
+from ..._kueue.cluster_queue import Queue
+from ..._kueue.workloads import Workload
+from ..._site.controller.status import read_controller
+from ..._site.kueue_api import RESOURCE_OF_KIND
+from ..._site.queues.reads import read_queues
+from ..._site.record_store import read_cluster_record, read_deployment_records
+from ..._site.records import ClusterRecord, DeploymentRecord, Destinations
+from ..._site.work.census import take_census
+from ..._site.work.findings import ENDS_BY_ITSELF, controller_finding, source_findings, stray_findings, work_findings
+from ..._site.work.jobs import is_outstanding
+from ..._site.work.managed_work import Remaining
+from ..._site.work.waking import Waker
+from .rules import Cursor, Watched, progress_line, worth_watching
+
+_MOST_LISTED = 100
+
+
+@dataclass
+class _Look:
+    progress: str
+    workloads: dict[Watched, Workload]
+    findings: list[Finding] = field(default_factory=list)
+    work: list[Remaining] | None = None
+    """Known only after a census."""
+
+
+@dataclass(frozen=True)
+class Drain:
+    writer: Writer
+    described: DeploymentRecord
+    """The deployment as the inventory has it, for a cluster that has no record of it."""
+    whole_cluster: bool
+    timeout: int
+    warn: Callable[[str], None]
+
+    def poll(self, cursor: Cursor) -> JSON:
+        """The result holds a cursor if there is to be another poll."""
+        is_last = self.writer.check_mode or time.time() >= cursor.deadline
+        look, controller_is_down = self._look(cursor, needs_census=is_last)
+        cursor.has_read, cursor.refused_since = True, None
+        drained = look.work == [] and not controller_is_down
+        news = [each for each in look.findings if each.code not in (*ENDS_BY_ITSELF, *cursor.announced)]
+        cursor.announced += [finding.code for finding in news]
+        result = {"drained": drained, "progress": look.progress, "news": [*map(str, news)]}
+        if not (drained or is_last):
+            return result | {"cursor": asdict(cursor)}
+        work = look.work or []
+        result |= {
+            "remaining_count": len(work),
+            "remaining": [each.as_result() for each in work[:_MOST_LISTED]],
+            "findings": [*map(asdict, look.findings)],
+        }
+        if drained or self.writer.check_mode:
+            return result
+        headline = f"Not drained after {self.timeout} seconds: {len(work)} left. Nothing was cancelled."
+        raise GatehouseError(in_one_message(headline, look.findings), **result)
+
+    def _look(self, cursor: Cursor, *, needs_census: bool) -> tuple[_Look, bool]:
+        cluster = self.writer.cluster
+        record = read_cluster_record(cluster)
+        queues = read_queues(cluster, record.destinations)
+        look = (None if needs_census else _glance(cluster, cursor, queues)) or self._census(record, cursor, queues)
+        outage = [*_outage(cluster, record)]
+        look.findings[:0] = outage
+        if record.destinations and not outage:
+            self._wake_stalled(record.destinations, queues, look, cursor)
+        return look, bool(outage)
+
+    def _census(self, record: ClusterRecord, cursor: Cursor, queues: dict[str, Queue]) -> _Look:
+        cluster, name = self.writer.cluster, self.described.deployment
+        records = {name: self.described} | {each.deployment: each for each in read_deployment_records(cluster)}
+        census = take_census(cluster, record, records.values())
+        work = [each for each in census.work if self.whole_cluster or name in each.place.deployments]
+        cursor.watched = worth_watching(work)
+        cursor.unwatched = len(work) - len(cursor.watched)
+        findings = [
+            *source_findings([*records.values()] if self.whole_cluster else [records[name]], work),
+            *stray_findings(census.work, queues),
+            *work_findings(work),
+        ]
+        workloads = {Watched.of(each): each.workload for each in work if each.workload}
+        running = sum(workload.is_admitted for workload in workloads.values())
+        return _Look(progress_line(len(work), running, queues.values()), workloads, findings, work)
+
+    def _wake_stalled(self, destinations: Destinations, queues: dict[str, Queue], look: _Look, cursor: Cursor) -> None:
+        try:
+            waker = Waker(self.writer, destinations, self.warn)
+            waker.end_interrupted_wake()
+            for name, queue in queues.items():
+                waiting = (
+                    workload
+                    for watched, workload in look.workloads.items()
+                    if watched.waits_in == name and watched.uid not in cursor.woken_for
+                )
+                if overlooked := waker.wake_if_stalled(queue, waiting):
+                    cursor.woken_for.append(overlooked.uid)
+        except Forbidden as error:
+            # Someone who may only read can still watch a drain.
+            what = f"A queue has stalled beside free quota, and could not be woken. {error}"
+            look.findings.append(Finding("queue_stalled", what, "run the drain with the non-owner's permissions"))
+
+
+def after_failed_poll(error: ClusterError, cursor: Cursor, *, check_mode: bool) -> JSON:
+    """A drain outlasts an outage of the API, and never takes it for an empty cluster."""
+    cursor.refused_since = refused_since(error, cursor.refused_since)
+    is_hopeless = is_final(error, cursor.refused_since) or (cursor.refused_since and not cursor.has_read)
+    if is_hopeless or check_mode or time.time() >= cursor.deadline:
+        raise ClusterError(f"Whether anything is left is unknown. {error}", drained=False) from None
+    return {"drained": False, "progress": f"Unknown. {error}", "news": [], "cursor": asdict(cursor)}
+
+
+def _glance(cluster: Cluster, cursor: Cursor, queues: dict[str, Queue]) -> _Look | None:
+    """Look at the watched work alone. None if all of it has gone."""
+
+    def read(watched: Watched) -> JSON | None:
+        live = cluster.get(RESOURCE_OF_KIND.get(watched.kind, WORKLOAD), watched.name, watched.namespace)
+        is_there = live and live["metadata"]["uid"] == watched.uid and is_outstanding(watched.kind, live)
+        return live if is_there else None
+
+    found = {
+        watched: live for watched, live in zip(cursor.watched, concurrently(read, cursor.watched), strict=True) if live
+    }
+    cursor.watched = [*found]
+    if not found:
+        return None
+    workloads = {watched: Workload.of(live) for watched, live in found.items() if watched.kind == WORKLOAD.kind}
+    running = None if cursor.unwatched else sum(each.is_admitted for each in workloads.values())
+    return _Look(progress_line(len(found) + cursor.unwatched, running, queues.values()), workloads)
+
+
+def _outage(cluster: Cluster, record: ClusterRecord) -> Iterator[Finding]:
+    """A cluster without Kueue has no controller to miss."""
+    if record.controller or cluster.serves(WORKLOAD):
+        controller = read_controller(cluster, record.controller.namespace if record.controller else None)
+        if not controller.is_serving:
+            yield controller_finding(controller.rollout_obstacle)

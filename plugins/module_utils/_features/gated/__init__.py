@@ -1,0 +1,1 @@
+"""Create a job behind a gate, and open, hold or remove it."""

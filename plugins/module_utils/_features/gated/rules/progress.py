@@ -1,0 +1,99 @@
+"""Where a gated job stands, read from the object and its Workload."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from ...._base.objects import JSON, condition_of, dig, has_condition, is_terminating, labels_of, name_of, now
+from ...._kueue.labels import QUEUE_LABEL
+from ...._site.gated_kinds import Kind, ending_of, is_suspended
+from ...._site.gated_mark import KUEUE_MODE, PROJECT_LABEL, Mark, mode_of
+from .order import OPEN, Order
+
+ABSENT_REPORT: JSON = {"status": "Absent", "reason": "Absent", "queued": False, "gated": False, "held": False}
+
+
+@dataclass(frozen=True)
+class Progress:
+    obj: JSON
+    workload: JSON | None = None
+
+    @property
+    def mark(self) -> Mark:
+        return Mark.required_on(self.obj)
+
+    @property
+    def is_kueues(self) -> bool:
+        return mode_of(self.obj) == KUEUE_MODE
+
+    @property
+    def is_held(self) -> bool:
+        """Whoever else stopped it has held it too, so that opening does not undo what they did."""
+        if self.is_kueues:
+            return self.mark.held or not dig(self.workload, "spec", "active", default=True)
+        return self.mark.held or (is_suspended(self.obj) and not self.mark.gated)
+
+    @property
+    def is_admitted(self) -> bool:
+        if not self.is_kueues:
+            return not is_suspended(self.obj)
+        return has_condition(self.workload, "Admitted") and not has_condition(self.workload, "Evicted")
+
+    def is_approved(self, checks: Collection[str]) -> bool:
+        return {check_states(self.workload).get(check) for check in checks} == {"Ready"}
+
+    def stays_held(self, order: Order) -> bool:
+        return self.is_held if order.held is None else order.held
+
+    def may_start(self, order: Order) -> bool:
+        """Whether the order lets it start, or start again."""
+        return order.state == OPEN and not self.stays_held(order) and not self.is_admitted
+
+    def mark_after(self, order: Order) -> Mark:
+        held = self.mark.held if order.held is None else order.held
+        return replace(self.mark, gated=self.mark.gated and order.state != OPEN, held=held)
+
+    def report(self, kind: Kind) -> JSON:
+        status, reason = self._status(kind)
+        labels = labels_of(self.obj)
+        return {
+            "status": status,
+            "reason": reason,
+            "queued": status == "Queued",
+            "gated": self.mark.gated,
+            "held": self.is_held,
+            "mode": mode_of(self.obj),
+            "project": labels.get(PROJECT_LABEL),
+            "queue": labels.get(QUEUE_LABEL),
+            "workload": self.workload and name_of(self.workload),
+            "message": condition_of(self.workload, "QuotaReserved").get("message", "") if status == "Queued" else "",
+        }
+
+    def _status(self, kind: Kind) -> tuple[str, str]:
+        if ending := ending_of(self.obj):
+            return "Finished", ending
+        if self.is_admitted and not is_suspended(self.obj) and not self.is_held:
+            return "Admitted", kind.admitted_reason
+        if self.is_kueues:
+            return "Queued", "AwaitingAdmission"
+        return "Suspended", "Held" if self.is_held else "Gated"
+
+
+def remains(pod: JSON) -> bool:
+    """A Pod that has ended is kept for its logs, and is in nobody's way."""
+    return is_terminating(pod) or dig(pod, "status", "phase") not in ("Succeeded", "Failed")
+
+
+def check_states(workload: JSON | None) -> dict[str, str]:
+    return {check["name"]: check["state"] for check in dig(workload, "status", "admissionChecks", default=())}
+
+
+def approval(workload: JSON, checks: Collection[str]) -> JSON:
+    """The Workload's status with those checks Ready. The list is written whole, so the others are repeated."""
+    ready = {"state": "Ready", "message": "No Pod of an earlier run remains", "lastTransitionTime": now()}
+    states = [
+        check | ready if check["name"] in checks and check["state"] == "Pending" else check
+        for check in workload["status"]["admissionChecks"]
+    ]
+    return {"status": {"admissionChecks": states}}

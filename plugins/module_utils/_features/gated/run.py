@@ -1,0 +1,105 @@
+"""Bring one gated job to the state that is asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+from ..._base.errors import ClusterError, GatehouseError, Refused
+from ..._base.objects import JSON, is_terminating, name_of
+from ..._kube import ApiError, wait_until
+from ..._site.gated_kinds import ending_of
+from ..._site.gated_mark import KUEUE_MODE, PLAIN_MODE, mode_of
+from . import kueue_checks, kueue_mode, plain_mode
+from .job import GatedJob
+from .rules.manifest import new_object, require_same_job
+from .rules.order import ABSENT
+from .rules.progress import ABSENT_REPORT, Progress
+
+# The API server has judged the request itself, and will judge it the same way again.
+_FINAL_STATUSES = (400, 403, 404, 413, 422)
+
+
+def dispatch(job: GatedJob) -> JSON:
+    order = job.order
+    # A cluster that does not answer has failed the queue's check, whichever request found that out.
+    with job.queue_check.retryable_on_failure() if order.may_create_in_a_queue else nullcontext():
+        live = job.read()
+    if live is not None:
+        require_same_job(order, live)
+    if order.state == ABSENT:
+        return _remove(job, live)
+    if live is None:
+        return _create(job)
+    return _steer(job, live)
+
+
+@contextmanager
+def saying_whether_to_retry() -> Iterator[None]:
+    try:
+        yield
+    except GatehouseError as error:
+        is_final = isinstance(error, ApiError) and error.status in _FINAL_STATUSES
+        error.details.setdefault("retryable", isinstance(error, ClusterError) and not is_final)
+        raise
+
+
+def _create(job: GatedJob) -> JSON:
+    order = job.order
+    if order.definition is None:
+        raise Refused(f"{order.subject} does not exist. To create it, give definition or definition_file.")
+    mode = _mode_for_new_job(job)
+    if not job.cluster.serves(job.resource):
+        raise Refused(
+            f"This cluster does not serve {order.kind.name} in {order.kind.api_version}. Install its operator."
+        )
+    manifest, dropped = new_object(order, order.definition, job.queue_check.queue, mode)
+    (kueue_checks if mode == KUEUE_MODE else plain_mode).require_fit_to_create(job, manifest)
+
+    def wanted(live: JSON | None) -> JSON:
+        if live is None:
+            return manifest
+        require_same_job(order, live)
+        return {}
+
+    created = job.writer.reconcile(job.resource, order.name, order.namespace, wanted, None) or manifest
+    report = Progress(created).report(order.kind) if job.writer.check_mode else _steer(job, created)
+    return report | {"dropped": dropped}
+
+
+def _mode_for_new_job(job: GatedJob) -> str:
+    order = job.order
+    if not order.kind.can_wait:
+        return PLAIN_MODE
+    if order.mode:
+        return order.mode
+    return KUEUE_MODE if job.queue_check.is_switched_on(job.cluster) else PLAIN_MODE
+
+
+def _steer(job: GatedJob, live: JSON) -> JSON:
+    if is_terminating(live):
+        raise Refused(f"{job.order.subject} is being deleted. Try again when it has gone.", retryable=True)
+    if ending_of(live):
+        return Progress(live).report(job.order.kind)
+    steer = kueue_mode.steer if mode_of(live) == KUEUE_MODE else plain_mode.steer
+    return steer(job, live).report(job.order.kind)
+
+
+def _remove(job: GatedJob, live: JSON | None) -> JSON:
+    order = job.order
+
+    def wanted(current: JSON | None) -> None:
+        if current is not None:
+            require_same_job(order, current)
+
+    def obstacle(removed: JSON) -> str | None:
+        if (current := job.read()) and current["metadata"]["uid"] == removed["metadata"]["uid"]:
+            return f"it has the finalizers {', '.join(current['metadata'].get('finalizers', ()))}"
+        if mode_of(removed) == KUEUE_MODE and (workload := job.workload_of(removed)):
+            return f"its Workload {name_of(workload)} remains. Check that Kueue's controller runs"
+        return None
+
+    job.writer.reconcile(job.resource, order.name, order.namespace, wanted, live)
+    if live is not None and not job.writer.check_mode:
+        wait_until(f"{order.subject} to go", lambda: obstacle(live), job.timeout)
+    return ABSENT_REPORT | {"remaining_pods": job.remaining_pods()}

@@ -1,0 +1,1 @@
+"""Move work up or down in its queue."""

@@ -1,0 +1,148 @@
+"""Change where work stands in its queue. Only labels and numbers change, so no Pod is touched."""
+
+from __future__ import annotations
+
+from ..._base.errors import ClusterError, Refused
+from ..._base.names import MANAGER
+from ..._base.objects import JSON, dig, is_finished_job, labels_of, name_of, namespace_of
+from ..._base.resources import JOB, NAMESPACE, WORKLOAD
+from ..._kube import ApiError, Change, Cluster, Request, Writer, wait_until
+from ..._kueue.labels import JOB_UID_LABEL, PRIORITY_CLASS_LABEL, QUEUE_LABEL
+from ..._kueue.workloads import Workload
+from ..._platform.job_names import Site
+from ..._platform.preflight import require_priority_class
+from ..._site.names import PRIORITY_VALUES
+from ..._site.record_store import read_cluster_record, require_destinations
+
+_CLASS_NOTE = "The class lasts through retries and applies to sandboxes started from now on. A resume sets it anew."
+_NUMBER_NOTE = (
+    "The number lasts only as long as this Workload. A new Workload, a resume or a change of class replaces it, "
+    "and sandboxes do not inherit it."
+)
+_TEST_FAILED = 422
+
+
+def find_runner(cluster: Cluster, site: Site, job_id: str) -> JSON:
+    namespace = site.runner_namespace(job_id)
+    if not site.owns(cluster.get(NAMESPACE, namespace), job_id):
+        raise Refused(
+            f"{site.deployment} has no job {job_id}: namespace {namespace} is missing or is not that job's. "
+            "Check job_id, deployment and namespace_prefix."
+        )
+    return find_job(cluster, namespace, job_id)
+
+
+def find_job(cluster: Cluster, namespace: str, name: str) -> JSON:
+    job, subject = cluster.get(JOB, name, namespace), JOB.describe(name, namespace)
+    if job is None or is_finished_job(job):
+        raise Refused(f"{subject} {'has finished' if job else 'does not exist'}. Name a job that waits or runs.")
+    if QUEUE_LABEL not in labels_of(job):
+        raise Refused(f"{subject} is in no queue, so it has no priority. It was submitted with admission off.")
+    return job
+
+
+def require_workload_of(cluster: Cluster, job: JSON) -> JSON:
+    if workload := _workload_of(cluster, job):
+        return workload
+    raise Refused(f"{_subject(job)} has no Workload yet. Try again; if it stays so, set a priority_class that exists.")
+
+
+def find_workload(cluster: Cluster, namespace: str, name: str) -> JSON:
+    if workload := cluster.get(WORKLOAD, name, namespace):
+        return workload
+    raise Refused(f"{WORKLOAD.describe(name, namespace)} does not exist. See 'kubectl get workloads -n {namespace}'.")
+
+
+def set_class(writer: Writer, job: JSON, priority_class: str, seconds: int) -> JSON:
+    cluster = writer.cluster
+    if priority_class in PRIORITY_VALUES:
+        priority_class = require_destinations(read_cluster_record(cluster)).priority_classes[priority_class]
+    require_priority_class(cluster, priority_class)
+
+    def relabelled(live: JSON | None) -> JSON:
+        if dig(live, "metadata", "uid") != job["metadata"]["uid"]:
+            raise Refused(f"{_subject(job)} was replaced or deleted meanwhile. Nothing was changed. Run again.")
+        return {"metadata": {"labels": {PRIORITY_CLASS_LABEL: priority_class}}}
+
+    def obstacle() -> str | None:
+        found = _class_of(_workload_of(cluster, job))
+        return None if found == priority_class else f"it has {found or 'none'}. Check that Kueue's controller runs"
+
+    writer.reconcile(JOB, name_of(job), namespace_of(job), relabelled, job)
+    if not writer.check_mode:
+        wait_until(f"the Workload of {_subject(job)} to take the class {priority_class}", obstacle, seconds)
+    return _result(_workload_of(cluster, job), _CLASS_NOTE)
+
+
+def set_number(writer: Writer, workload: JSON, priority: int, uid: str | None) -> JSON:
+    cluster, name, namespace = writer.cluster, name_of(workload), namespace_of(workload)
+    subject, uid = WORKLOAD.describe(name, namespace), uid or workload["metadata"]["uid"]
+    _require_uid(workload, uid)
+    before = dig(workload, "spec", "priority")
+    if before != priority:
+        if not writer.check_mode:
+            workload = _patch_number(cluster, workload, priority)
+        writer.changes.append(Change(subject, {"spec": {"priority": before}}, {"spec": {"priority": priority}}))
+    return _result(workload, _NUMBER_NOTE)
+
+
+def _patch_number(cluster: Cluster, workload: JSON, priority: int) -> JSON:
+    name, namespace, uid = name_of(workload), namespace_of(workload), workload["metadata"]["uid"]
+    subject = WORKLOAD.describe(name, namespace)
+    request = Request(
+        "PATCH",
+        WORKLOAD.path(name, namespace),
+        f"change the priority of {subject}",
+        query={"fieldManager": MANAGER},
+        body=[
+            {"op": "test", "path": "/metadata/uid", "value": uid},
+            {"op": "add", "path": "/spec/priority", "value": priority},
+        ],
+        content_type="application/json-patch+json",
+    )
+    try:
+        cluster.send(request)
+    except ApiError as error:
+        # The API server does not say which part of a patch failed.
+        if error.status == _TEST_FAILED:
+            _require_uid(find_workload(cluster, namespace, name), uid)
+        raise
+    stored = find_workload(cluster, namespace, name)
+    if (found := dig(stored, "spec", "priority")) != priority:
+        raise ClusterError(f"{subject} was given priority {priority}, and now has {found}. Something else sets it.")
+    return stored
+
+
+def _require_uid(workload: JSON, uid: str) -> None:
+    if (found := workload["metadata"]["uid"]) != uid:
+        raise Refused(
+            f"uid is {uid!r}, but {WORKLOAD.describe(name_of(workload), namespace_of(workload))} now has {found!r}, "
+            "so it is another Workload. Nothing was changed. If you mean this one, give its uid."
+        )
+
+
+def _workload_of(cluster: Cluster, job: JSON) -> JSON | None:
+    found = cluster.list(WORKLOAD, namespace_of(job), labels={JOB_UID_LABEL: job["metadata"]["uid"]})
+    own = [each for each in found if not Workload.of(each).is_variant]
+    return max(own, key=lambda each: each["metadata"]["creationTimestamp"], default=None)
+
+
+def _class_of(workload: JSON | None) -> str | None:
+    name: str | None = dig(workload, "spec", "priorityClassRef", "name")
+    return name
+
+
+def _subject(job: JSON) -> str:
+    return JOB.describe(name_of(job), namespace_of(job))
+
+
+def _result(workload: JSON | None, note: str) -> JSON:
+    return {
+        "namespace": dig(workload, "metadata", "namespace"),
+        "workload": dig(workload, "metadata", "name"),
+        "uid": dig(workload, "metadata", "uid"),
+        "priority_class": _class_of(workload),
+        "priority": dig(workload, "spec", "priority"),
+        "waiting": workload is None or Workload.of(workload).is_waiting,
+        "note": note,
+    }

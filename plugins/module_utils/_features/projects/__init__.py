@@ -1,0 +1,1 @@
+"""Create and remove the LocalQueues of projects."""

@@ -1,0 +1,172 @@
+"""Give projects their LocalQueues in shared namespaces, and take them away."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict
+
+from ..._base.errors import GatehouseError, Refused, raise_refusals, some_of
+from ..._base.objects import JSON, labels_of, name_of, namespace_of
+from ..._base.resources import LOCAL_QUEUE, NAMESPACE, WORKLOAD
+from ..._kube import FEW, Cluster, Need, Writer, concurrently, require_permissions
+from ..._kueue.labels import QUEUE_LABEL
+from ..._kueue.work_rules import Work, is_unfinished
+from ..._kueue.workloads import Workload
+from ..._site.enrollment.installation import Installation
+from ..._site.enrollment.rules import foreign_namespace_fault
+from ..._site.kueue_api import served_kinds
+from ..._site.names import STANDING_LABEL
+from ..._site.projects.naming import PROJECT_QUEUE_LABEL, ProjectQueue, QueueNaming, places_of, project_local_queue
+from ..._site.record_store import read_cluster_record, read_deployment_record
+from ..._site.toggle import rolled_back
+
+Place = tuple[str, str]
+
+
+class NewQueues:
+    """The project queues that are missing. Making this checks everything, and writes nothing."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        deployment: str,
+        queues: list[ProjectQueue],
+        enrolling: Mapping[str, str],
+        planned: Installation | None,
+    ) -> None:
+        """`enrolling` has the role of each namespace that will be enrolled before `create`."""
+        self._missing: dict[Place, str] = {}
+        self._unlisted: list[str] = []
+        if not queues:
+            return
+        destinations = (planned or Installation.of(read_cluster_record(cluster))).destinations
+        wanted = places_of(queues)
+        names = {namespace for namespace, _ in wanted}
+        roles = {
+            name: labels_of(namespace).get(destinations.names.role_label, "")
+            for name, namespace in cluster.get_many(NAMESPACE, names - enrolling.keys()).items()
+            if labels_of(namespace).get(STANDING_LABEL) == deployment
+        } | dict(enrolling)
+        targets = {name: destinations.queue_of_role.get(roles.get(name, "")) for name in names}
+        live = _local_queues(cluster, names)
+        raise_refusals([*_faults(deployment, roles, targets, wanted, live)])
+        self._missing = {place: str(targets[place[0]]) for place in sorted(wanted - live.keys())}
+        self._unlisted = ["/".join(place) for place in sorted(live.keys() - wanted) if _is_ours(live[place])]
+        _require(cluster, "create", [*self._missing])
+
+    def create(self, writer: Writer, **failure_details: object) -> None:
+        def create_one(place: Place) -> None:
+            namespace, name = place
+            wanted = project_local_queue(self._missing[place])
+            writer.reconcile(LOCAL_QUEUE, name, namespace, lambda live: {} if live else wanted, None)
+
+        try:
+            concurrently(create_one, self._missing)
+        except GatehouseError as error:
+            error.details |= failure_details
+            raise
+
+    def warn_of_unlisted(self, warn: Callable[[str], None]) -> None:
+        if self._unlisted:
+            warn(
+                f"{some_of(self._unlisted)}: the queue of no project in kueue_projects. Add the project there, or "
+                "remove its queue with gatehouse.kueue.project_queues and state: absent."
+            )
+
+
+def add_project_queues(writer: Writer, deployment: str, queues: list[ProjectQueue]) -> None:
+    record = read_deployment_record(writer.cluster, deployment)
+    if record and record.rollback:
+        raise rolled_back(deployment, record.rollback)
+    NewQueues(writer.cluster, deployment, queues, {}, None).create(writer)
+
+
+def remove_project_queues(
+    writer: Writer, deployment: str, queues: list[ProjectQueue], naming: QueueNaming, warn: Callable[[str], None]
+) -> None:
+    cluster = writer.cluster
+    names = {queue.namespace for queue in queues}
+    namespaces = cluster.get_many(NAMESPACE, names).values()
+    raise_refusals([fault for namespace in namespaces if (fault := foreign_namespace_fault(namespace, deployment))])
+    live = _local_queues(cluster, names)
+    leaving = {queue.project for queue in queues}
+    staying = {name: project for project, name in naming.overrides.items() if project not in leaving}
+    doomed = []
+    for place in sorted(places_of(queues) & live.keys()):
+        if not _is_ours(live[place]):
+            warn(f"LocalQueue {'/'.join(place)} stays, because it was not made as a project queue.")
+        elif place[1] in staying:
+            warn(f"LocalQueue {'/'.join(place)} stays, because overrides also gives it to {staying[place[1]]}.")
+        else:
+            doomed.append(place)
+    if not doomed:
+        return
+    _require_idle(cluster, doomed)
+    _require(cluster, "delete", doomed)
+    concurrently(lambda place: writer.reconcile(LOCAL_QUEUE, place[1], place[0], None), doomed)
+    try:
+        # Work that arrived since the first look would wait for ever.
+        _require_idle(cluster, doomed)
+    except Refused:
+        for namespace, name in doomed:
+            restored = project_local_queue(live[namespace, name]["spec"]["clusterQueue"])
+            writer.reconcile(LOCAL_QUEUE, name, namespace, restored)
+        raise
+
+
+def _local_queues(cluster: Cluster, namespaces: set[str]) -> dict[Place, JSON]:
+    queues = cluster.list_in(LOCAL_QUEUE, namespaces) if cluster.serves(LOCAL_QUEUE) else ()
+    return {(namespace_of(queue), name_of(queue)): queue for queue in queues}
+
+
+def _is_ours(queue: JSON) -> bool:
+    return PROJECT_QUEUE_LABEL in labels_of(queue)
+
+
+def _faults(
+    deployment: str,
+    roles: Mapping[str, str],
+    targets: Mapping[str, str | None],
+    wanted: set[Place],
+    live: Mapping[Place, JSON],
+) -> Iterator[str]:
+    for namespace in sorted(name for name, target in targets.items() if target is None):
+        if namespace in roles:
+            yield (
+                f"Namespace {namespace} has the role {roles[namespace]}, and the cluster has no such partition. "
+                "Correct the role, or add the partition to the owner's kueue_queues."
+            )
+        else:
+            yield f"Namespace {namespace} is not enrolled for {deployment}. Add it to kueue_namespaces, and run enroll."
+    for namespace, name in sorted(wanted & live.keys()):
+        target, present = targets[namespace], live[namespace, name]["spec"].get("clusterQueue")
+        if target and present != target:
+            yield (
+                f"LocalQueue {namespace}/{name} points to {present}, not {target}, and that cannot be changed. "
+                "Delete it, or give the project another queue by an override."
+            )
+
+
+def _require(cluster: Cluster, verb: str, places: list[Place]) -> None:
+    namespaces = sorted({namespace for namespace, _ in places})[:FEW]
+    require_permissions(cluster, f"{verb} project queues", [Need(verb, LOCAL_QUEUE, name) for name in namespaces])
+
+
+def _require_idle(cluster: Cluster, places: list[Place]) -> None:
+    """Looks at the work itself as well as at Workloads: a Job that names a missing class has none."""
+    doomed, namespaces = set(places), {namespace for namespace, _ in places}
+    found = {
+        each.owner.uid: Work(each.namespace, each.owner.kind, each.owner.name, f"in {each.local_queue}")
+        for each in map(Workload.of, cluster.list_in(WORKLOAD, namespaces))
+        if (each.namespace, each.local_queue) in doomed and not (each.is_finished or each.is_variant)
+    }
+    for resource in served_kinds(cluster, Installation.of(read_cluster_record(cluster)).frameworks):
+        for obj in cluster.list_in(resource, namespaces, {QUEUE_LABEL: True}):
+            queue = labels_of(obj)[QUEUE_LABEL]
+            if (namespace_of(obj), queue) in doomed and is_unfinished(resource.kind, obj):
+                found.setdefault(obj["metadata"]["uid"], Work.of(resource.kind, obj, f"in {queue}"))
+    if work := sorted(found.values()):
+        raise Refused(
+            f"Removing these queues would strand work: {some_of([*map(str, work)])}. Let it finish, or delete it.",
+            work=[*map(asdict, work)],
+        )

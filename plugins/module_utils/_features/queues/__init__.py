@@ -1,0 +1,1 @@
+"""Create the shared queues, change their quotas, and hold them."""

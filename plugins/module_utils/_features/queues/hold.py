@@ -1,0 +1,74 @@
+"""Stop and resume admission to a ClusterQueue."""
+
+from __future__ import annotations
+
+from ..._base.errors import Refused, some_of
+from ..._base.objects import JSON, has_condition, name_of
+from ..._base.resources import CLUSTER_QUEUE, WORKLOAD
+from ..._kube import Cluster, TimedOut, Writer, wait_until
+from ..._kueue.cluster_queue import Queue, activity_obstacle, stop_policy
+from ..._kueue.workloads import once_each
+from ..._site.kueue_api import kueue_objects
+from ..._site.queues.reads import count_work
+
+OPEN, HOLD, HOLD_AND_EVICT = "None", "Hold", "HoldAndDrain"
+
+
+def set_stop_policy(writer: Writer, name: str, policy: str, seconds: int) -> JSON:
+    """Returns once Kueue has acted on the policy, because until then it can still admit."""
+    cluster = writer.cluster
+    before = _require_queue(cluster, name)
+    is_set = (stop_policy(before) or OPEN) == policy
+    evicted = _holders(cluster, name) if policy == HOLD_AND_EVICT else []
+    if not is_set:
+        writer.reconcile(CLUSTER_QUEUE, name, None, lambda live: live and {"spec": {"stopPolicy": policy}}, before)
+    if not writer.check_mode:
+        wait_until("Kueue to act on it", lambda: _not_in_force(cluster, name), seconds)
+        if evicted:
+            _wait_for_eviction(cluster, name, seconds)
+    counts = count_work(cluster, Queue.of(_require_queue(cluster, name)))
+    return {
+        "stop_policy": policy,
+        "previous_stop_policy": stop_policy(before) or OPEN,
+        "waiting": counts.pending,
+        "running": counts.reserving,
+        "evicted": evicted,
+    }
+
+
+def _require_queue(cluster: Cluster, name: str) -> JSON:
+    queue = cluster.get(CLUSTER_QUEUE, name)
+    if queue is None:
+        existing = [*map(name_of, kueue_objects(cluster, CLUSTER_QUEUE))]
+        advice = f"Use one of {some_of(existing)}." if existing else "This cluster has none; check the context."
+        raise Refused(f"name is {name!r}, and there is no such ClusterQueue. {advice}")
+    return queue
+
+
+def _not_in_force(cluster: Cluster, name: str) -> str | None:
+    queue = cluster.get(CLUSTER_QUEUE, name)
+    if stop_policy(queue) and has_condition(queue, "Active"):
+        return f"ClusterQueue {name} is still active"
+    return activity_obstacle(name, queue)
+
+
+def _wait_for_eviction(cluster: Cluster, name: str, seconds: int) -> None:
+    def obstacle() -> str | None:
+        reserving = Queue.of(_require_queue(cluster, name)).reserving
+        return f"{reserving} Workloads still hold quota" if reserving else None
+
+    try:
+        wait_until(f"the work in {name} to be evicted", obstacle, seconds)
+    except TimedOut as error:
+        raise TimedOut(
+            f"{error} They belong to {some_of(_holders(cluster, name))}. The queue stays held. "
+            "Wait for their Pods to end; if they have none, delete that work."
+        ) from None
+
+
+def _holders(cluster: Cluster, name: str) -> list[str]:
+    return [
+        f"{workload.owner.kind} {workload.namespace}/{workload.owner.name}"
+        for workload in once_each(cluster.list(WORKLOAD))
+        if workload.reserved_in == name and not workload.is_finished
+    ]

@@ -1,0 +1,21 @@
+"""What the budgets playbook prints."""
+
+from __future__ import annotations
+
+from ..._base.objects import JSON
+from ..._base.text import section, table
+
+
+def budget_lines(result: JSON, check_mode: bool) -> list[str]:
+    rows = [[queue, name, amount] for queue, budget in result["queues"].items() for name, amount in budget.items()]
+    outcome = "Unchanged" if not result["changed"] else "Would change to" if check_mode else "Changed to"
+    lines = [f"{outcome}:", *table(["partition", "resource", "budget"], rows)]
+    for report in result["excess"]:
+        beyond = ", ".join(f"{amount} of {name}" for name, amount in report["excess"].items())
+        holders = [
+            f"{each['kind']} {each['namespace']}/{each['name']}: "
+            + ", ".join(f"{each['requests'][name]} {name}" for name in report["excess"] if name in each["requests"])
+            for each in report["holders"]
+        ]
+        lines += section(f"{report['queue']} is {beyond} over. Nothing is evicted. It is held by", holders)
+    return lines

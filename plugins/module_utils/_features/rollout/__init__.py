@@ -1,0 +1,1 @@
+"""Plan a staged rollout, run its canary, and report on it."""

@@ -1,0 +1,79 @@
+"""Run the live checks unless the cluster remembers that they passed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..._base.objects import JSON, now
+from ..._helm.command import Helm
+from ..._kube import Change, Writer, require_permissions
+from ..._kube.lease import Lease
+from ..._kueue.kinds import STATEFUL_SET_FRAMEWORK
+from ..._platform.canary.checks import CANARY_NEEDS, CHECKS, LiveChecks, run_and_sweep
+from ..._platform.canary.objects import CanarySettings
+from ..._platform.canary.scratch import Scratch
+from ..._platform.sandboxes.chart import PACKAGE
+from ..._site.controller.status import CONTROLLER_LEASE
+from ..._site.enrollment.installation import Installation
+from ..._site.names import RECORD_NAMESPACE
+from ..._site.record_store import read_cluster_record, read_stage_record, read_telemetry_record, update_stage_record
+from ..._site.records import PassedStage, StageRecord, TelemetryRecord
+from ..._site.telemetry.scraping import accounts
+
+_STAGE = "canary"
+
+
+def run_canary(writer: Writer, helm: Helm, settings: CanarySettings, *, timeout: int, lease_seconds: int) -> JSON:
+    cluster = writer.cluster
+    record = read_cluster_record(cluster)
+    passed = read_stage_record(cluster).passed.get(_STAGE)
+    telemetry = read_telemetry_record(cluster)
+    fingerprint = settings.fingerprint(record, telemetry)
+    remembered = passed is not None and passed.fingerprint == fingerprint
+    with_sandbox = record.controller is None or STATEFUL_SET_FRAMEWORK in record.controller.integrations
+    result = {
+        "remembered": remembered,
+        "ran": not remembered and not writer.check_mode,
+        "fingerprint": fingerprint,
+        "checks": dict.fromkeys(CHECKS, "not run"),
+        "unchecked": [*_unchecked(settings, telemetry, with_sandbox=with_sandbox)],
+    }
+    if not remembered:
+        require_permissions(cluster, "run the canary", CANARY_NEEDS)
+    if writer.check_mode:
+        return result
+
+    scratch = Scratch(cluster, helm, Installation.of(record).destinations, settings, timeout)
+    if remembered and not scratch.leftovers():
+        return result
+    checks = LiveChecks(scratch, telemetry)
+    with Lease(cluster, CONTROLLER_LEASE, RECORD_NAMESPACE, lease_seconds).held(timeout + lease_seconds):
+        if leftovers := scratch.leftovers():
+            scratch.sweep()
+            writer.changes.append(Change("the objects that an earlier canary left", {"count": len(leftovers)}, None))
+        if not remembered:
+            run_and_sweep(checks, scratch, with_sandbox=with_sandbox, with_outage=settings.outage_drill)
+    return result | {"checks": checks.states}
+
+
+def remember_canary(writer: Writer, deployment: str, fingerprint: str) -> None:
+    def remembered(record: StageRecord) -> StageRecord:
+        if _STAGE in record.passed and record.passed[_STAGE].fingerprint == fingerprint:
+            return record
+        return replace(record, passed=record.passed | {_STAGE: PassedStage(fingerprint, now(), deployment)})
+
+    update_stage_record(writer, remembered)
+
+
+def _unchecked(settings: CanarySettings, telemetry: TelemetryRecord, *, with_sandbox: bool) -> Iterator[str]:
+    if not with_sandbox:
+        yield "Sandbox services: kueue_integrations has no StatefulSet."
+    elif not settings.has_sandbox_chart:
+        yield f"The standard sandbox chart: {PACKAGE} is not installed, so a plain StatefulSet stands in."
+    for scraper in accounts(telemetry):
+        yield f"That the metrics arrive in {scraper.capitalize()}: only its way to them was checked."
+    if not settings.outage_drill:
+        yield "A controller outage: kueue_canary_outage_drill is off."
+    if not settings.extra_checks:
+        yield "Your platform's own paths, such as importing results: kueue_canary_tasks is not set."

@@ -1,0 +1,1 @@
+"""Check the kueue_* variables before a role uses them."""

@@ -1,0 +1,83 @@
+"""Make, count and remove the objects of a sizing run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from ..._base.errors import Refused, some_of
+from ..._base.objects import JSON, dig, is_terminating, labels_of, name_of, namespace_of
+from ..._base.resources import CLUSTER_QUEUE, JOB, LOCAL_QUEUE, NAMESPACE, POD, RESOURCE_FLAVOR, Resource
+from ..._kube import Cluster, Conflict, concurrently
+from ..._site.names import QueueNames
+from .rules import backlog as objects
+from .rules.backlog import JOBS_QUEUE, PODS_QUEUE, PROBE_QUEUE, SIZING, SIZING_LABELS, Backlog
+
+SERVICE_ACCOUNT = Resource("v1", "ServiceAccount", "serviceaccounts", namespaced=True)
+
+_QUEUES = (JOBS_QUEUE, PODS_QUEUE, PROBE_QUEUE)
+
+
+def require_free_names(cluster: Cluster, backlog: Backlog) -> None:
+    """A run deletes what it uses, so it never takes over an object of someone else's."""
+    wanted = {NAMESPACE: [*backlog.queue_of_namespace()], CLUSTER_QUEUE: [*_QUEUES], RESOURCE_FLAVOR: [SIZING]}
+    taken = [
+        resource.describe(name)
+        for resource, names in wanted.items()
+        for name, live in cluster.get_many(resource, names).items()
+        if not SIZING_LABELS.items() <= labels_of(live).items()
+    ]
+    if taken:
+        raise Refused(f"Sizing needs the name of {some_of(taken)}, which it did not create. Remove that first.")
+
+
+def create_queues(cluster: Cluster, backlog: Backlog, names: QueueNames) -> None:
+    def furnish(namespace: str) -> None:
+        _create(cluster, NAMESPACE, objects.namespace(namespace, queue_of[namespace], names))
+        # A Pod needs this, and Kubernetes makes only a few of them each second.
+        _create(cluster, SERVICE_ACCOUNT, {"metadata": {"name": "default", "namespace": namespace}})
+        _create(cluster, LOCAL_QUEUE, objects.local_queue(namespace, queue_of[namespace]))
+
+    queue_of = backlog.queue_of_namespace()
+    _create(cluster, RESOURCE_FLAVOR, objects.flavor())
+    for name in _QUEUES:
+        _create(cluster, CLUSTER_QUEUE, objects.cluster_queue(name, names))
+    concurrently(furnish, queue_of)
+
+
+def create_work(cluster: Cluster, work: Iterable[JSON]) -> None:
+    def create(obj: JSON) -> None:
+        resource = JOB if obj["kind"] == JOB.kind else POD
+        created = _create(cluster, resource, obj)
+        if created and not objects.is_held_back(created):
+            raise Refused(
+                f"Kueue's webhook did not hold back {resource.describe(name_of(obj), namespace_of(obj))}. "
+                "Run gatehouse.kueue.doctor."
+            )
+
+    concurrently(create, work)
+
+
+def count_parked(cluster: Cluster) -> int:
+    queues = cluster.get_many(CLUSTER_QUEUE, (JOBS_QUEUE, PODS_QUEUE)).values()
+    return sum(dig(queue, "status", "pendingWorkloads", default=0) for queue in queues)
+
+
+def leftovers(cluster: Cluster) -> list[tuple[Resource, JSON]]:
+    """What is to go next. The queues go last, or Kueue would first rewrite every Workload in them."""
+    for resource in (NAMESPACE, CLUSTER_QUEUE, RESOURCE_FLAVOR):
+        if found := [(resource, obj) for obj in cluster.list(resource, labels=SIZING_LABELS)]:
+            return found
+    return []
+
+
+def delete(cluster: Cluster, found: Iterable[tuple[Resource, JSON]]) -> None:
+    """Kueue takes its own finalizers off. Nothing here does."""
+    concurrently(lambda each: cluster.delete(*each), [each for each in found if not is_terminating(each[1])])
+
+
+def _create(cluster: Cluster, resource: Resource, obj: JSON) -> JSON | None:
+    """None if an earlier attempt made it. Reading first would double the requests of a large backlog."""
+    with suppress(Conflict):
+        return cluster.create(resource, obj)
+    return None

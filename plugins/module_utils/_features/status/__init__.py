@@ -1,0 +1,1 @@
+"""Report who holds quota, who waits, and why."""

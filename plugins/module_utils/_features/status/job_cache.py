@@ -1,0 +1,102 @@
+"""An optional Valkey cache of jobs' snapshots. Whatever goes wrong with it, the cluster is asked instead.
+
+A key ends in the Job's UID and resource version, which are read from the cluster each time. So a launch, a resume and
+a delete advance the version whoever makes them, and a slow read can only store under a key that nobody asks for again.
+"""
+
+from __future__ import annotations
+
+import json
+import threading
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..._base.errors import GatehouseError, InvalidInput
+from ..._base.libraries import valkey
+from ..._base.objects import JSON, fingerprint
+from ..._platform.job_names import Site
+
+LIFETIME_SECONDS = 5
+
+_FORMAT = "gatehouse:admission:v2"
+_PATIENCE_SECONDS = 1.0
+_SCHEMES = ("valkey", "valkeys", "redis", "rediss", "unix")
+
+
+class SnapshotCache:
+    def __init__(self, url: str | None, seconds: int, warn: Callable[[str], None]) -> None:
+        if url and url.partition("://")[0] not in _SCHEMES:
+            raise InvalidInput(f"cache_url must start with one of {', '.join(f'{each}://' for each in _SCHEMES)}.")
+        self.state = "on" if url and seconds else "off"
+        self._url = url or ""
+        self._seconds = seconds
+        self._warn = warn
+        self._client: Any = None
+
+    @classmethod
+    def off(cls) -> SnapshotCache:
+        return cls(None, 0, lambda _: None)
+
+    def read(self, site: Site, jobs: Mapping[str, JSON]) -> dict[str, JSON]:
+        keys = {job_id: _key(site, job_id, job) for job_id, job in jobs.items()}
+        values = (keys and self._ask(lambda client: client.mget([*keys.values()]))) or ()
+        opened = {job_id: _opened(keys[job_id], value) for job_id, value in zip(keys, values, strict=False)}
+        return {job_id: snapshot for job_id, snapshot in opened.items() if snapshot is not None}
+
+    def write(self, site: Site, jobs: Mapping[str, JSON], snapshots: Mapping[str, JSON], read_at: float) -> None:
+        """A snapshot's life starts when its read did."""
+        milliseconds = int((read_at + self._seconds - time.monotonic()) * 1000)
+
+        def store(client: Any) -> object:
+            pipeline = client.pipeline(transaction=False)
+            for job_id, snapshot in snapshots.items():
+                key = _key(site, job_id, jobs[job_id])
+                pipeline.set(key, json.dumps([fingerprint(key, snapshot), snapshot]), px=milliseconds)
+            return pipeline.execute()
+
+        if snapshots and milliseconds > 0:
+            self._ask(store)
+
+    def _ask(self, request: Callable[[Any], Any]) -> Any:
+        """In a thread, since a socket's timeout bounds neither a name lookup nor a reply that trickles in."""
+        if self.state != "on":
+            return None
+        try:
+            library = valkey()
+        except GatehouseError as error:
+            return self._give_up(str(error))
+        outcome: list[Any] = []
+
+        def attempt() -> None:
+            try:
+                self._client = self._client or library.Valkey.from_url(self._url)
+                outcome.append(request(self._client))
+            except Exception as error:  # A damaged reply raises more than the library's own errors.
+                outcome.append(error)
+
+        thread = threading.Thread(target=attempt, daemon=True)
+        thread.start()
+        thread.join(_PATIENCE_SECONDS)
+        if not outcome:
+            return self._give_up(f"It did not answer within {_PATIENCE_SECONDS:g} second.")
+        return self._give_up(type(outcome[0]).__name__ + ".") if isinstance(outcome[0], Exception) else outcome[0]
+
+    def _give_up(self, why: str) -> None:
+        self.state = "failed"
+        self._warn(f"The cache failed, so the cluster was asked instead. {why}")
+
+
+def _key(site: Site, job_id: str, job: JSON) -> str:
+    """The braces keep one deployment's keys on one node of a Valkey cluster, so that they can be read at once."""
+    scope, metadata = fingerprint(site.deployment, site.namespace_prefix), job["metadata"]
+    return f"{_FORMAT}:{{{scope}}}:{job_id}:{metadata['uid']}.{metadata['resourceVersion']}"
+
+
+def _opened(key: str, value: Any) -> JSON | None:
+    """The checksum covers the key too, so neither a damaged value nor another job's passes."""
+    try:
+        checksum, snapshot = json.loads(value)
+    except (RecursionError, TypeError, ValueError):
+        return None
+    return snapshot if isinstance(snapshot, dict) and checksum == fingerprint(key, snapshot) else None

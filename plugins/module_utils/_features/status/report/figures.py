@@ -1,0 +1,58 @@
+"""Amounts and durations, rounded for people. The terminal and the page show the same figures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...._base.objects import JSON
+from ...._base.quantity import Quantity
+from ...._base.text import amount_text
+
+
+class Usage(NamedTuple):
+    resource: str
+    share: float
+    text: str
+
+    @property
+    def percent(self) -> str:
+        """Neither empty nor full unless it really is."""
+        whole = round(self.share * 100)
+        return f"{min(max(whole, 1), 99) if 0 < self.share < 1 else whole}%"
+
+
+def usages(queue: JSON) -> Iterator[Usage]:
+    for resource, budget in queue["budget"].items():
+        reserved = queue["reserved"][resource]
+        whole, part = Quantity.parse(budget).value, Quantity.parse(reserved).value
+        share = float(part / whole) if whole else float(part > 0)
+        yield Usage(resource, share, f"{amount_text(resource, reserved)} of {amount_text(resource, budget)}")
+
+
+def counts(queue: JSON) -> str:
+    checks = queue["reserving"] - queue["admitted"]
+    return f"{queue['admitted']} admitted, {f'{checks} reserved, ' if checks else ''}{queue['pending']} waiting"
+
+
+def condition(queue: JSON) -> str:
+    return "held" if queue["held"] else "" if queue["active"] else "not active"
+
+
+def work_name(entry: JSON) -> str:
+    if entry["job_id"] is None:
+        return f"{entry['namespace']}/{entry['name']}"
+    return str(entry["job_id"] if entry["job_id"] == entry["name"] else f"{entry['job_id']}: {entry['name']}")
+
+
+def fault_text(fault: JSON) -> str:
+    others = f" and {fault['count'] - 1} more" if fault["count"] > 1 else ""
+    return f"{fault['cause']}: {fault['kind']} {fault['namespace']}/{fault['name']}{others}. {fault['why']}"
+
+
+def next_step(verdict: JSON) -> str:
+    return f"Next: {verdict['next']}" + (f": {verdict['command']}" if verdict["command"] else ".")
+
+
+def faults_of(report: JSON) -> list[JSON]:
+    return [fault for part in (*report["queues"], report.get("unqueued", {})) for fault in part.get("faults", ())]

@@ -1,0 +1,96 @@
+"""The status for a terminal of 80 columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ...._base.objects import JSON
+from ...._base.text import by_cluster, duration, section, table, wrapped
+from . import figures
+
+_BAR = 20
+_NAME = 34
+_RESOURCE = 17
+_SUBMITTER = 16
+
+
+def status_lines(reports: Sequence[JSON]) -> list[str]:
+    """Deployments that share a cluster share its queues, which are shown once."""
+    lines: list[str] = []
+    for sharing in by_cluster(reports):
+        toggles = [f"{each['deployment']} {'on' if each['admission_enabled'] else 'off'}" for each in sharing]
+        lines += ["", *wrapped(f"Admission: {', '.join(toggles)}."), *_cluster(sharing[0])]
+        for report in sharing:
+            lines += _jobs(report)
+        lines += section("Written", [path for report in sharing for path in report["files"]])
+    return lines[1:]
+
+
+def _cluster(report: JSON) -> Iterator[str]:
+    if not report["queues"]:
+        yield "This cluster has no queues: the install stage has not passed."
+    if fault := report.get("controller_fault"):
+        yield from wrapped(f"KUEUE IS DOWN: {fault}. The bars and counts are the last that it wrote.")
+    for queue in report["queues"]:
+        yield from ["", *_queue(queue)]
+    faults = figures.faults_of(report)
+    yield from section("Needs attention", [f"{figures.fault_text(each)} {figures.next_step(each)}" for each in faults])
+
+
+def _queue(queue: JSON) -> Iterator[str]:
+    state = figures.condition(queue).upper()
+    yield from wrapped(f"{queue['name']}{f' ({state})' if state else ''}: {figures.counts(queue)}")
+    rows = [
+        [_cut(each.resource, _RESOURCE), _bar(each.share), each.percent.rjust(4), each.text]
+        for each in figures.usages(queue)
+    ]
+    yield from _indented(table(rows[0], rows[1:]) if rows else [])
+    if holders := queue.get("holders"):
+        rows = [
+            [_cut(each["id"], _NAME), _cut(each["submitter"] or "-", _SUBMITTER), f"{each['share']:5.0%}"]
+            for each in holders
+        ]
+        header = [f"Top holders (of {queue['holder_count']})", "submitter", "share"]
+        yield from ["", *_indented(table(header, rows))]
+    if oldest := queue.get("oldest"):
+        rows = [[_cut(figures.work_name(each), _NAME - 2), duration(each["seconds"]), each["cause"]] for each in oldest]
+        yield from ["", *_indented(table(["Oldest waits", "for", "cause"], rows))]
+        rows = [[cause, str(count).rjust(5)] for cause, count in queue["causes"].items()]
+        yield from ["", *_indented(table(["Waiting, by cause", "count"], rows))]
+
+
+def _jobs(report: JSON) -> Iterator[str]:
+    if report["jobs"] == []:
+        yield from ["", f"{report['deployment']} has no such job."]
+    for job in report["jobs"] or ():
+        yield from ["", *_explained(f"{job['id']} ({report['deployment']})", job, "")]
+        waiting = [service for service in job["services"] if service["status"] != "running"]
+        if job["services"]:
+            yield f"  {len(job['services']) - len(waiting)} of {len(job['services'])} sandbox services run."
+        # Hundreds of services wait for the same reason.
+        for service in {each["summary"]: each for each in reversed(waiting)}.values():
+            others = sum(each["summary"] == service["summary"] for each in waiting) - 1
+            yield from _explained(service["name"] + (f" and {others} more" if others else ""), service, "- ")
+
+
+def _explained(name: str, job: JSON, bullet: str) -> Iterator[str]:
+    admission = job["admission"] or {}
+    yield from wrapped(f"{name}: {job['summary']}", bullet)
+    if admission.get("why"):
+        yield from wrapped(admission["why"], "  ")
+        yield from wrapped(figures.next_step(admission), "  ")
+
+
+def _bar(share: float) -> str:
+    filled = _BAR if share >= 1 else max(int(share * _BAR), share > 0)
+    return f"[{'#' * filled:.<{_BAR}}]"
+
+
+def _cut(text: str, width: int) -> str:
+    """Generated names differ at their ends."""
+    head = (width - 2) // 2
+    return text if len(text) <= width else f"{text[:head]}..{text[head + 2 - width :]}"
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return [f"  {line}" for line in lines]

@@ -1,0 +1,149 @@
+"""The status as one HTML page that needs no network.
+
+Text from the cluster reaches the markup only through `_tag`, and the table only as data. The page's security policy
+lets nothing run or load but its own script and style.
+"""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import html
+import json
+from collections.abc import Iterable, Sequence
+
+from ...._base.objects import JSON
+from ...._base.text import amounts_text, duration
+from . import figures
+from .page_assets import SCRIPT, STYLE
+
+_COLUMNS = ("Work", "Kind", "Queue", "Submitter", "State", "Priority", "For", "Requests", "Cause", "Why, and what next")
+_NEARLY_FULL = 0.9
+
+
+class _Markup(str):
+    """Text that is HTML already."""
+
+
+def status_page(report: JSON, work: Sequence[JSON]) -> str:
+    title = f"Kueue status: {report['deployment']}"
+    toggle = "on" if report["admission_enabled"] else "off"
+    policy = f"default-src 'none'; script-src {_digest(SCRIPT)}; style-src {_digest(STYLE)}"
+    body = [
+        _tag("header", _tag("h1", title), _tag("p", f"Admission is {toggle}. Read at {report['read_at']}.")),
+        *_alerts(report),
+        _tag("div", *map(_queue, report["queues"]), class_="queues"),
+        _work_section(),
+        _tag("script", _as_data(work), type="application/json", id="data"),
+        _tag("script", _Markup(SCRIPT)),
+    ]
+    return (
+        '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
+        f"{_tag('title', title)}{_tag('style', _Markup(STYLE))}</head>{_tag('body', *body)}</html>\n"
+    )
+
+
+def _tag(name: str, *content: object, **attributes: object) -> _Markup:
+    pairs = "".join(
+        f' {key.strip("_").replace("_", "-")}="{html.escape(str(value))}"' for key, value in attributes.items()
+    )
+    inner = "".join(part if isinstance(part, _Markup) else html.escape(str(part)) for part in content)
+    return _Markup(f"<{name}{pairs}>{'' if name == 'input' else f'{inner}</{name}>'}")
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _alerts(report: JSON) -> Iterable[_Markup]:
+    if fault := report.get("controller_fault"):
+        yield _tag("p", f"Kueue is down: {fault}. The bars and counts are the last that it wrote.", class_="alert")
+    for each in figures.faults_of(report):
+        command = [": ", _tag("code", each["command"])] if each["command"] else ["."]
+        yield _tag("p", figures.fault_text(each), " ", _tag("b", "Next: "), each["next"], *command, class_="alert")
+
+
+def _queue(queue: JSON) -> _Markup:
+    state = figures.condition(queue)
+    longest = max((each["seconds"] for each in queue["oldest"]), default=0) or 1
+    most = max(queue["causes"].values(), default=1)
+    faulty = {fault["cause"] for fault in queue["faults"]}
+    charts = {
+        "Quota reserved": [
+            _bar(each.resource, each.share, f"{each.text} ({each.percent})", "full" * (each.share >= _NEARLY_FULL))
+            for each in figures.usages(queue)
+        ],
+        f"Top holders, of {queue['holder_count']}": [
+            _bar(each["id"], each["share"], amounts_text(each["requests"])) for each in queue["holders"]
+        ],
+        "Oldest waits": [
+            _bar(
+                figures.work_name(each),
+                each["seconds"] / longest,
+                duration(each["seconds"]),
+                _tone(each["fault"]),
+            )
+            for each in queue["oldest"]
+        ],
+        "Waiting, by cause": [
+            _bar(cause, count / most, str(count), _tone(cause in faulty)) for cause, count in queue["causes"].items()
+        ],
+    }
+    return _tag(
+        "section",
+        _tag("h2", queue["name"], *([" ", _tag("span", state, class_="fault")] if state else [])),
+        _tag("p", figures.counts(queue)),
+        *(_tag("figure", _tag("figcaption", title), *bars) for title, bars in charts.items() if bars),
+    )
+
+
+def _tone(is_fault: bool) -> str:
+    return "fault" if is_fault else "waits"
+
+
+def _bar(label: str, share: float, text: str, tone: str = "") -> _Markup:
+    fill = _tag("rect", width=f"{min(share, 1):.1%}", height="100%", class_=tone)
+    return _tag(
+        "div",
+        _tag("span", label, title=label),
+        _tag("svg", fill, aria_hidden="true"),
+        _tag("span", text, title=text),
+        class_="bar",
+    )
+
+
+def _work_section() -> _Markup:
+    controls = _tag(
+        "div",
+        _tag("h2", "All work"),
+        _tag("input", id="filter", type="search", placeholder="Filter", aria_label="Filter"),
+        _tag("span", id="range", role="status"),
+        _tag("button", "Previous", id="previous"),
+        _tag("button", "Next", id="next"),
+        class_="controls",
+    )
+    header = _tag("tr", *(_tag("th", _tag("button", column), scope="col") for column in _COLUMNS))
+    return _tag("section", controls, _tag("table", _tag("thead", header), _tag("tbody", id="rows")), id="work")
+
+
+def _as_data(work: Sequence[JSON]) -> _Markup:
+    """A backlog repeats a few long texts thousands of times, so each text is stored once and rows hold its number."""
+    texts: dict[str, int] = {}
+    requests: dict[str, str] = {}
+
+    def row(entry: JSON) -> list[object]:
+        shape = str(entry["requests"])
+        requests[shape] = requests.get(shape) or amounts_text(entry["requests"])
+        advice = entry["why"] and f"{entry['why']} {figures.next_step(entry)}"
+        cells = (
+            *(figures.work_name(entry), entry["kind"], entry["cluster_queue"], entry["submitter"], entry["state"]),
+            *(entry["priority"], duration(entry["seconds"]), requests[shape], entry["cause"], advice),
+        )
+        numbers = [texts.setdefault("" if cell is None else str(cell), len(texts)) for cell in cells]
+        return [numbers, entry["priority"] or 0, entry["seconds"], entry["fault"]]
+
+    rows = [*map(row, work)]
+    # No "<" is left, so nothing in the data can end its element.
+    return _Markup(json.dumps({"texts": [*texts], "rows": rows}, separators=(",", ":")).replace("<", "\\u003c"))

@@ -1,0 +1,67 @@
+"""One job as admission_info reports it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ...._base.objects import JSON, dig, has_condition
+from ...._kueue.causes import Verdict, unknown_cause, verdict_result
+from ...._kueue.workloads import Workload
+from ...._site.work.jobs import Work, admission_state, has_all_pods_ready, is_unschedulable
+
+UNAVAILABLE = "Status unavailable"
+ENDS = ("complete", "failed")
+
+
+def ending(raw: JSON) -> str | None:
+    return "complete" if has_condition(raw, "Complete") else "failed" if has_condition(raw, "Failed") else None
+
+
+def lifecycle(work: Work, raw: JSON, pods: Collection[JSON]) -> str:
+    if has_all_pods_ready(work, raw):
+        return "running"
+    if not work.is_suspended and any(dig(pod, "status", "phase") == "Running" for pod in pods):
+        return "running"
+    return "waiting_for_capacity" if any(map(is_unschedulable, pods)) else "pending"
+
+
+def admission(work: Work, workload: Workload | None, verdict: Verdict | None) -> JSON:
+    condition = _telling_condition(workload) if workload else {}
+    reservation = workload.reservation if workload else None
+    return {
+        "state": admission_state(workload),
+        "queue": workload.local_queue if workload else work.local_queue,
+        "cluster_queue": reservation and reservation.cluster_queue,
+        "flavors": [*reservation.flavors] if reservation else [],
+        "checks": [check._asdict() for check in reservation.open_checks] if reservation else [],
+        "priority_class": (workload and workload.priority_class) or work.priority_class,
+        "priority": workload and workload.priority,
+        "workload": workload and workload.name,
+        "reason": condition.get("reason"),
+        "message": condition.get("message"),
+        "queued_at": workload and workload.created,
+        "reserved_at": reservation and reservation.at,
+        "admitted_at": workload and workload.since("Admitted"),
+        **verdict_result(verdict),
+    }
+
+
+def unknown_admission(work: Work, error: Exception) -> JSON:
+    return admission(work, None, unknown_cause(error)) | {"state": "unknown", "message": UNAVAILABLE, "why": str(error)}
+
+
+def summary(status: str, admitted: JSON | None) -> str:
+    """A few words for a list of jobs."""
+    words = status.replace("_", " ").capitalize()
+    if status != "pending" or admitted is None:
+        return words
+    if admitted["state"] == "unknown":
+        return UNAVAILABLE
+    return str(admitted["state"].capitalize() + (f" ({admitted['cause']})" if admitted["cause"] else ""))
+
+
+def _telling_condition(workload: Workload) -> JSON:
+    """Admitted if it is, and otherwise the latest. Among equals, the last in the list."""
+    if workload.is_admitted:
+        return workload.conditions["Admitted"]
+    return max(reversed(workload.conditions.values()), key=lambda each: each.get("lastTransitionTime", ""), default={})

@@ -1,0 +1,77 @@
+"""Gather what the status playbook shows, and write its files."""
+
+from __future__ import annotations
+
+import json
+import os
+import platform
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ..._base.errors import InvalidInput, raise_faults
+from ..._base.objects import JSON, now
+from ..._kube import Cluster
+from ..._site.record_store import read_deployment_record
+from ..._site.work.snapshot import ClusterFacts
+from ..._site.work.work import Entry
+from .job_cache import SnapshotCache
+from .job_report import JobReport
+from .job_search import JobSearch
+from .queue_report import detailed_report, queue_report
+from .report.page import status_page
+
+
+def status_report(cluster: Cluster, settings: JSON, *, by_deployment: bool, write: bool) -> JSON:
+    deployment, autoscaled = settings["deployment"], settings["node_autoscaler"]
+    named = {kind: settings[f"status_{kind}"] for kind in ("json", "html")}
+    paths = {kind: Path(os.path.abspath(os.path.expanduser(name))) for kind, name in named.items() if name}
+    raise_faults(_path_faults(paths))
+    if by_deployment:
+        paths = {kind: path.with_stem(f"{path.stem}-{deployment}") for kind, path in paths.items()}
+    search = JobSearch(deployment, settings["job_ids"] or None, str(settings["job_subject"]) or None, services=True)
+    is_narrow = bool(search.job_ids or search.subject)
+
+    facts = ClusterFacts(cluster, node_autoscaler=autoscaled)
+    record = read_deployment_record(cluster, deployment)
+    report: JSON = {
+        "deployment": deployment,
+        "cluster_id": cluster.identity,
+        "read_at": now(),
+        "admission_enabled": record is not None and record.admission_enabled,
+        "jobs": JobReport(search, SnapshotCache.off(), autoscaled).read(cluster) if is_narrow else None,
+        "queues": [],
+    }
+    work: list[Entry] = []
+    if facts.record.destinations and is_narrow and not paths:
+        # A question about one job should not cost a read of the backlog.
+        report |= {"queues": queue_report(facts), "controller_fault": facts.controller_fault}
+    elif facts.record.destinations:
+        report |= detailed_report(facts, None, settings["status_top"], work.append if paths else lambda _: None)
+
+    moment = datetime.now(UTC)
+    rows = [entry.as_result(moment) for entry in work]
+    written = paths if write else {}
+    for kind, path in written.items():
+        _replace(path, status_page(report, rows) if kind == "html" else json.dumps(report | {"work": rows}) + "\n")
+    return report | {"files": [*map(str, written.values())]}
+
+
+def _path_faults(paths: dict[str, Path]) -> Iterator[str]:
+    for kind, path in paths.items():
+        if path.is_dir() or not os.access(path.parent, os.W_OK):
+            yield (
+                f"kueue_status_{kind} is {str(path)!r}. "
+                f"Name a file in a folder that exists and can be written on {platform.node()}."
+            )
+
+
+def _replace(path: Path, text: str) -> None:
+    """A web server that serves the file never sees half of it."""
+    staged = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        staged.write_text(text, encoding="utf-8", errors="replace")
+        staged.replace(path)
+    except OSError as error:
+        staged.unlink(missing_ok=True)
+        raise InvalidInput(f"{path} cannot be written: {error.strerror}. Name another file.") from None

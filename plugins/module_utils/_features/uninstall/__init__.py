@@ -1,0 +1,1 @@
+"""Remove Kueue from a cluster."""

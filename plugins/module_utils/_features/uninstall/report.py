@@ -1,0 +1,22 @@
+"""What the uninstall playbook prints."""
+
+from __future__ import annotations
+
+from ..._base.objects import JSON
+from ..._base.text import findings_section, section, wrapped
+
+
+def uninstall_lines(result: JSON, _deployment: str) -> list[str]:
+    if "obstacles" in result:
+        return ["NOT UNINSTALLED.", *findings_section("In the way", result["obstacles"])]
+    if result["failure"]:
+        lines = ["NOT UNINSTALLED.", "", *wrapped(result["failure"])]
+    elif not result["changed"]:
+        lines = ["Kueue is not installed. Nothing was changed."]
+    else:
+        lines = ["Nothing is in the way. The verification was not run." if result["check_mode"] else "UNINSTALLED."]
+    if result.get("backup_path"):
+        lines.append(
+            f"Kueue's objects {'would be' if result['check_mode'] else 'are'} saved in {result['backup_path']}"
+        )
+    return lines + section("CronJobs that still name a queue; remove their label", result.get("cron_jobs", []))

@@ -1,0 +1,75 @@
+"""What stands in the way of removing Kueue."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from ..._base.errors import Refused, some_of
+from ..._base.finding import Finding
+from ..._base.objects import JSON, helm_release_of, labels_of, name_of, namespace_of
+from ..._site.names import CANARY_LABEL
+from ..._site.namespaces import Place
+from ..._site.queues.objects import is_ours
+from ..._site.records import ClusterRecord, DeploymentRecord
+from ..._site.remedies import delete_job_command
+
+
+def require_confirmation(owner: str, confirmed: Collection[str]) -> None:
+    if owner not in confirmed:
+        found = repr(",".join(confirmed)) if confirmed else "not set"
+        raise Refused(
+            f"kueue_uninstall_confirm is {found}. This removes Kueue for every deployment in the cluster of {owner}. "
+            f"If you mean that, run again with -e kueue_uninstall_confirm={owner}"
+        )
+
+
+def is_canarys(obj: JSON, places: Mapping[str, Place]) -> bool:
+    return CANARY_LABEL in labels_of(obj) or places.get(obj["metadata"].get("namespace"), Place()).is_canary
+
+
+def release_findings(releases: Collection[tuple[str, str]]) -> Iterator[Finding]:
+    """`releases` are the deployment and id of each runner release that holds a LocalQueue."""
+    by_deployment: dict[str, list[str]] = defaultdict(list)
+    for deployment, job_id in sorted(releases):
+        by_deployment[deployment].append(job_id)
+    for deployment, job_ids in by_deployment.items():
+        yield Finding(
+            "runner_release",
+            f"Runner releases of {deployment} hold a LocalQueue, and without its CRD Helm could never remove them: "
+            f"{some_of(job_ids)}.",
+            f"let the janitor take them, or remove them with: {delete_job_command(deployment, job_ids)}",
+        )
+
+
+def foreign_queue_findings(
+    cluster_queues: Sequence[JSON],
+    local_queues: Sequence[JSON],
+    record: ClusterRecord,
+    deployments: Collection[DeploymentRecord],
+    places: Mapping[str, Place],
+) -> Iterator[Finding]:
+    """`local_queues` are those that no runner release holds."""
+    published = record.destinations.cluster_queues.values() if record.destinations else ()
+    queue_names = {each.deployment: each.local_queue for each in deployments}
+
+    def was_enrolled_as_it_stood(queue: JSON) -> bool:
+        owners = places.get(namespace_of(queue), Place()).deployments
+        is_named_so = any(queue_names.get(owner) == name_of(queue) for owner in owners)
+        return is_named_so and queue["spec"].get("clusterQueue") in published and helm_release_of(queue) == (None, None)
+
+    foreign = [
+        f"ClusterQueue {name_of(queue)}"
+        for queue in cluster_queues
+        if not (is_ours(queue) or name_of(queue) in published)
+    ] + [
+        f"LocalQueue {namespace_of(queue)}/{name_of(queue)}"
+        for queue in local_queues
+        if not (is_ours(queue) or was_enrolled_as_it_stood(queue))
+    ]
+    if foreign:
+        yield Finding(
+            "foreign_queue",
+            f"Someone else uses this Kueue, whose CRDs would take their queues with them: {some_of(foreign)}.",
+            "have their owner delete them",
+        )

@@ -1,0 +1,247 @@
+"""Remove Kueue from a cluster.
+
+The chart holds the CRDs, and only the controller clears Kueue's finalizers, so the objects go first and the chart
+after them. The records go last: while they exist, a run that was killed is finished by running it again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from ..._base.errors import ClusterError, some_of
+from ..._base.objects import JSON, dig, has_condition, is_terminating, labels_of, name_of, namespace_of
+from ..._base.resources import (
+    API_SERVICE,
+    CLUSTER_QUEUE,
+    CLUSTER_ROLE,
+    CLUSTER_ROLE_BINDING,
+    CRD,
+    CRON_JOB,
+    DEPLOYMENT,
+    LEASE,
+    LOCAL_QUEUE,
+    MUTATING_WEBHOOKS,
+    NAMESPACE,
+    POD,
+    SECRET,
+    VALIDATING_WEBHOOKS,
+    WORKLOAD,
+    Resource,
+)
+from ..._helm.command import Helm
+from ..._kube import Change, Cluster, Need, TimedOut, Writer, concurrently, needs, require_permissions, wait_until
+from ..._kube.lease import Lease
+from ..._kueue.chart import DEPLOYMENT_NAME, RELEASE, WEBHOOK_CONFIGURATIONS
+from ..._kueue.work_rules import names_a_queue
+from ..._platform.canary.objects import SCRATCH_LABELS
+from ..._site.backup import Backup, Origin
+from ..._site.bypass.run import standing_namespaces
+from ..._site.controller.status import CONTROLLER_LEASE, api_service_reports, stalling_api_services
+from ..._site.enrollment.run import withdraw_namespaces
+from ..._site.kueue_api import CONFIGURATION, kueue_objects, read_crds
+from ..._site.names import RECORD_NAMESPACE, STANDING_LABEL
+from ..._site.namespaces import why_terminating
+from ..._site.queues.objects import is_ours
+from ..._site.record_store import ensure_record_namespace
+from ..._site.telemetry.run import remove_telemetry
+from .rules import is_canarys
+from .survey import UninstallSurvey
+
+_CONTROLLER_PODS = {"app.kubernetes.io/name": "kueue", "control-plane": "controller-manager"}
+# Kubernetes writes these back while Helm deletes their parts, without Helm's labels, and then no install can own them.
+_AGGREGATED_ROLES = ("kueue-batch-admin-role", "kueue-batch-user-role")
+_NEEDS = [
+    *needs("delete", WORKLOAD, *CONFIGURATION),
+    *needs("patch delete", NAMESPACE),
+    *needs("create patch delete", LEASE, namespace=RECORD_NAMESPACE),
+]
+
+
+@dataclass(frozen=True)
+class Uninstall:
+    writer: Writer
+    helm: Helm
+    owner: str
+    controller_namespace: str
+    backup_path: str
+    timeout: int
+    lease_seconds: int
+    warn: Callable[[str], None]
+
+    def run(self) -> JSON:
+        cluster = self.writer.cluster
+        survey = self._survey()
+        result: JSON = {"backup_path": None, "cron_jobs": _cron_jobs_naming_a_queue(cluster)}
+        records = cluster.get(NAMESPACE, RECORD_NAMESPACE)
+        if not survey.revisions and (records is None or is_terminating(records)):
+            self._verify(survey.namespace)
+            self._wait_for_namespaces([RECORD_NAMESPACE])
+            return result
+
+        survey.require_no_obstacle("Nothing was deleted.")
+        require_permissions(cluster, "remove Kueue", [*_NEEDS, *self._chart_needs(survey.namespace)])
+        installed_at = survey.record.destinations.published_at if survey.record.destinations else ""
+        backup = Backup(self.backup_path, Origin(cluster.identity, installed_at), self.owner)
+        try:
+            if self.writer.check_mode:
+                self._remove(survey, backup)
+            else:
+                ensure_record_namespace(self.writer)
+                with Lease(cluster, CONTROLLER_LEASE, RECORD_NAMESPACE, self.lease_seconds).held(
+                    self.timeout + self.lease_seconds
+                ):
+                    self._remove(self._cleared("Nothing was deleted."), backup)
+                self._wait_for_namespaces([RECORD_NAMESPACE])
+        except ClusterError as error:
+            raise ClusterError(
+                f"{error} When that is dealt with, run the uninstall again to finish it.",
+                **result | backup.as_result(),
+            ) from None
+        return result | backup.as_result()
+
+    def _survey(self) -> UninstallSurvey:
+        survey = UninstallSurvey.take(self.writer.cluster, self.controller_namespace)
+        survey.require_ours(self.owner)
+        return survey
+
+    def _cleared(self, state_of_things: str) -> UninstallSurvey:
+        survey = self._survey()
+        survey.require_no_obstacle(state_of_things)
+        return survey
+
+    def _remove(self, survey: UninstallSurvey, backup: Backup) -> None:
+        backup.save(self.writer, [obj for objects in survey.configuration.values() for obj in objects])
+        self._warn_of_others_objects(survey)
+        self._delete_canary_namespaces()
+        self._take_namespaces_out(survey)
+        for resource in (WORKLOAD, *CONFIGURATION):
+            self._delete_all(resource, survey)
+        if not self.writer.check_mode:
+            # Admission cannot be switched on without the queues, so what is true now stays true.
+            self._cleared("Its queues are gone, but its chart is not; gatehouse.kueue.rollout brings them back.")
+        remove_telemetry(self.writer, survey.namespace)
+        self._remove_chart(survey)
+        self.writer.reconcile(NAMESPACE, RECORD_NAMESPACE, None, None)
+
+    def _warn_of_others_objects(self, survey: UninstallSurvey) -> None:
+        others = [
+            resource.describe(name_of(obj))
+            for resource, objects in survey.configuration.items()
+            for obj in objects
+            if resource not in (LOCAL_QUEUE, CLUSTER_QUEUE) and not is_ours(obj)
+        ]
+        if others:
+            self.warn(f"These go with Kueue, although this collection did not create them: {some_of(others)}.")
+
+    def _delete_canary_namespaces(self) -> None:
+        names = [*map(name_of, self.writer.cluster.list(NAMESPACE, labels=SCRATCH_LABELS))]
+        concurrently(lambda name: self.writer.reconcile(NAMESPACE, name, None, None), names)
+        self._wait_for_namespaces(names)
+
+    def _take_namespaces_out(self, survey: UninstallSurvey) -> None:
+        cluster, destinations = self.writer.cluster, survey.record.destinations
+        if destinations and survey.configuration[LOCAL_QUEUE] and not self.writer.check_mode:
+            for record in survey.deployments:
+                # This puts the LocalQueues back if work arrives meanwhile.
+                standing = dict.fromkeys(standing_namespaces(cluster, record.deployment), "")
+                withdraw_namespaces(self.writer, record.deployment, standing, None)
+        keys = {STANDING_LABEL, *(destinations.names.enrollment_labels("") if destinations else ())}
+        unlabelled = {"metadata": {"labels": dict.fromkeys(keys)}}
+        labelled = [
+            name_of(each) for each in cluster.list(NAMESPACE, metadata_only=True) if keys & labels_of(each).keys()
+        ]
+        concurrently(
+            lambda name: self.writer.reconcile(NAMESPACE, name, None, lambda live: live and unlabelled), labelled
+        )
+
+    def _delete_all(self, resource: Resource, survey: UninstallSurvey) -> None:
+        """What has appeared since the survey was neither judged nor saved. It stays, and stops the uninstall."""
+        saved = {obj["metadata"]["uid"] for obj in survey.configuration.get(resource, ())}
+
+        def delete(obj: JSON) -> None:
+            if (
+                obj["metadata"]["uid"] in saved
+                or has_condition(obj, "Finished")
+                or is_canarys(obj, survey.census.places)
+            ):
+                self.writer.reconcile(resource, name_of(obj), obj["metadata"].get("namespace"), None, obj)
+
+        def obstacle() -> str | None:
+            left = [_describe(resource, obj) for obj in self._doomed(resource, survey)]
+            return f"{some_of(left)} new, in use or kept by a finalizer" if left else None
+
+        concurrently(delete, self._doomed(resource, survey))
+        if not self.writer.check_mode:
+            wait_until(f"Kueue to let go of its {resource.plural}", obstacle, self.timeout)
+
+    def _doomed(self, resource: Resource, survey: UninstallSurvey) -> Iterator[JSON]:
+        for obj in kueue_objects(self.writer.cluster, resource):
+            if survey.is_in_scope(resource, obj) or is_canarys(obj, survey.census.places):
+                yield obj
+
+    def _chart_needs(self, namespace: str) -> list[Need]:
+        charted = (CRD, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS, API_SERVICE)
+        return [*needs("delete", *charted), *needs("delete", DEPLOYMENT, SECRET, LEASE, namespace=namespace)]
+
+    def _remove_chart(self, survey: UninstallSurvey) -> None:
+        cluster, namespace = self.writer.cluster, survey.namespace
+        if survey.revisions:
+            latest = survey.revisions[-1]
+            before = {"revision": latest.number, "status": latest.status}
+            self.writer.changes.append(Change(f"Helm release {namespace}/{RELEASE}", before, None))
+        if self.writer.check_mode:
+            return
+        if survey.revisions:
+            arguments = ("uninstall", RELEASE, "--namespace", namespace, "--no-hooks", "--ignore-not-found")
+            self.helm.run("remove Kueue's chart", *arguments, seconds=max(self.timeout, 60))
+        self._verify(namespace)
+        for name in _AGGREGATED_ROLES:
+            self.writer.reconcile(CLUSTER_ROLE, name, None, None)
+        # The controller made this one for its leader election, so Helm does not know it.
+        for lease in cluster.list(LEASE, namespace):
+            if name_of(lease).endswith(f".{WORKLOAD.group}"):
+                self.writer.reconcile(LEASE, name_of(lease), namespace, None, lease)
+
+    def _verify(self, namespace: str) -> None:
+        def obstacle() -> str | None:
+            left = [*_chart_remains(self.writer.cluster, namespace)]
+            return f"{some_of(left)} still there. Delete what Helm kept, with kubectl" if left else None
+
+        wait_until("Kueue's chart to be gone", obstacle, 0 if self.writer.check_mode else self.timeout)
+
+    def _wait_for_namespaces(self, names: Sequence[str]) -> None:
+        cluster = self.writer.cluster
+        if self.writer.check_mode:
+            return
+        try:
+            wait_until(
+                "namespaces to go",
+                lambda: next(map(why_terminating, cluster.get_many(NAMESPACE, names).values()), None),
+                self.timeout,
+            )
+        except TimedOut as error:
+            raise TimedOut(" ".join([str(error), *stalling_api_services(cluster)])) from None
+
+
+def _describe(resource: Resource, obj: JSON) -> str:
+    return resource.describe(name_of(obj), obj["metadata"].get("namespace"))
+
+
+def _chart_remains(cluster: Cluster, namespace: str) -> Iterator[str]:
+    for resource, name in WEBHOOK_CONFIGURATIONS:
+        if cluster.get(resource, name):
+            yield resource.describe(name)
+    yield from (API_SERVICE.describe(service["name"]) for service in api_service_reports(cluster, namespace))
+    yield from (CRD.describe(name_of(crd)) + " (terminating)" * is_terminating(crd) for crd in read_crds(cluster))
+    if cluster.get(DEPLOYMENT, DEPLOYMENT_NAME, namespace):
+        yield DEPLOYMENT.describe(DEPLOYMENT_NAME, namespace)
+    yield from (_describe(POD, pod) for pod in cluster.list(POD, namespace, labels=_CONTROLLER_PODS))
+
+
+def _cron_jobs_naming_a_queue(cluster: Cluster) -> list[str]:
+    return [
+        f"{namespace_of(cron_job)}/{name_of(cron_job)}"
+        for cron_job in cluster.list(CRON_JOB)
+        if names_a_queue(dig(cron_job, "spec", "jobTemplate"))
+    ]

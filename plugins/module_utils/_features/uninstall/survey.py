@@ -1,0 +1,121 @@
+"""Find out what Kueue has in a cluster, and whether it may go, without changing anything."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+from ..._base.errors import Refused
+from ..._base.finding import Finding, in_one_message
+from ..._base.objects import JSON, helm_release_of, name_of
+from ..._base.resources import CLUSTER_QUEUE, CRD, LOCAL_QUEUE, WORKLOAD, Resource
+from ..._helm.releases import Revision, contents, history, newest_revisions
+from ..._kube import Cluster, concurrently
+from ..._kueue.chart import RELEASE
+from ..._platform.job_names import RUNNER_CHART
+from ..._site.controller.spec import MARK
+from ..._site.controller.status import read_controller
+from ..._site.kueue_api import CONFIGURATION, kueue_objects, read_crd
+from ..._site.record_store import read_cluster_record, read_deployment_records
+from ..._site.records import ClusterRecord, DeploymentRecord
+from ..._site.work.census import Census, take_census
+from ..._site.work.findings import controller_finding, source_findings, work_findings
+from ..._site.work.managed_work import Remaining
+from .rules import foreign_queue_findings, is_canarys, release_findings
+
+# In a manifest only an apiVersion starts so, and a runner release has no other object of Kueue's.
+_ANY_KUEUE_API = f"{LOCAL_QUEUE.group}/v1"
+
+
+@dataclass
+class UninstallSurvey:
+    cluster: Cluster
+    record: ClusterRecord
+    namespace: str
+    revisions: list[Revision]
+
+    @classmethod
+    def take(cls, cluster: Cluster, assumed_namespace: str) -> UninstallSurvey:
+        record = read_cluster_record(cluster)
+        namespace = record.controller.namespace if record.controller else assumed_namespace
+        return cls(cluster, record, namespace, history(cluster, RELEASE, namespace))
+
+    @cached_property
+    def deployments(self) -> list[DeploymentRecord]:
+        return read_deployment_records(self.cluster)
+
+    @cached_property
+    def census(self) -> Census:
+        return take_census(self.cluster, self.record, self.deployments)
+
+    @cached_property
+    def configuration(self) -> dict[Resource, list[JSON]]:
+        """The queues and all that they refer to, apart from what a killed canary left."""
+        places = self.census.places
+        return {
+            resource: [obj for obj in kueue_objects(self.cluster, resource) if not is_canarys(obj, places)]
+            for resource in CONFIGURATION
+        }
+
+    @property
+    def work(self) -> list[Remaining]:
+        return [each for each in self.census.work if not each.place.is_canary]
+
+    def is_in_scope(self, resource: Resource, obj: JSON) -> bool:
+        """Whether the uninstall is to remove it. With the CRDs, everything goes."""
+        return True
+
+    def require_ours(self, owner: str) -> None:
+        if self.record.owner not in (None, owner):
+            raise Refused(
+                f"The cluster's record names {self.record.owner} as its owner, not {owner}. Nothing was changed. "
+                f"Check kueue_context, or run with --limit {self.record.owner}."
+            )
+        if self.revisions:
+            if not any(MARK in contents(self.cluster, revision).values for revision in reversed(self.revisions)):
+                raise _not_ours(f"Helm release {self.namespace}/{RELEASE}")
+        # After Helm has dropped its own record, ours still vouches for the CRDs that are on their way out.
+        elif (crd := read_crd(self.cluster, WORKLOAD.plural)) and not (
+            self.record.owner and helm_release_of(crd) == (self.namespace, RELEASE)
+        ):
+            raise _not_ours(CRD.describe(name_of(crd)))
+
+    def require_no_obstacle(self, state_of_things: str) -> None:
+        if obstacles := [*self._obstacles()]:
+            headline = f"Kueue is still needed. {state_of_things}"
+            raise Refused(in_one_message(headline, obstacles), obstacles=[*map(asdict, obstacles)])
+
+    def _obstacles(self) -> Iterator[Finding]:
+        yield from source_findings(self.deployments, [])
+        yield from work_findings(self.work)
+        releases = {release for each in self.deployments for release in self._releases_with_a_queue(each.deployment)}
+        yield from release_findings(releases)
+        unreleased = [queue for queue in self.configuration[LOCAL_QUEUE] if helm_release_of(queue) not in releases]
+        yield from foreign_queue_findings(
+            self.configuration[CLUSTER_QUEUE], unreleased, self.record, self.deployments, self.census.places
+        )
+        # Only the controller clears the finalizers. Without it, queues and CRDs would be terminating for good.
+        if any(obj["metadata"].get("finalizers") for objects in self.configuration.values() for obj in objects):
+            controller = read_controller(self.cluster, self.namespace)
+            if not controller.is_serving:
+                yield controller_finding(controller.rollout_obstacle)
+
+    def _releases_with_a_queue(self, deployment: str) -> list[tuple[str, str]]:
+        """Helm's record decides: it still names the LocalQueue when someone has deleted the namespace."""
+        releases = newest_revisions(self.cluster, deployment)
+
+        def holds_one(name: str) -> bool:
+            stored = contents(self.cluster, releases[name].revision)
+            return stored.chart_name == RUNNER_CHART and _ANY_KUEUE_API in stored.manifest
+
+        return [
+            (deployment, name) for name, holds in zip(releases, concurrently(holds_one, releases), strict=True) if holds
+        ]
+
+
+def _not_ours(what: str) -> Refused:
+    return Refused(
+        f"This collection did not install the Kueue in this cluster ({what}), so it does not remove it. "
+        "Nothing was changed. Check kueue_context and kueue_controller_namespace."
+    )

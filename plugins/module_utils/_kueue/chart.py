@@ -1,0 +1,23 @@
+"""What Kueue's chart calls its objects."""
+
+from __future__ import annotations
+
+from .._base.objects import JSON
+from .._base.resources import MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS
+from .labels import KUEUE_GROUP
+
+RELEASE = "kueue"
+DEPLOYMENT_NAME = "kueue-controller-manager"
+CONFIG_MAP_NAME = "kueue-manager-config"
+CONFIG_KEY = "controller_manager_config.yaml"
+CERTIFICATE_SECRET = "kueue-webhook-server-cert"
+MUTATING_WEBHOOKS_NAME = "kueue-mutating-webhook-configuration"
+VALIDATING_WEBHOOKS_NAME = "kueue-validating-webhook-configuration"
+
+
+def is_for_work(hook: JSON) -> bool:
+    """The others check Kueue's own kinds."""
+    return not any(KUEUE_GROUP in rule["apiGroups"] for rule in hook.get("rules", []))
+
+
+WEBHOOK_CONFIGURATIONS = ((MUTATING_WEBHOOKS, MUTATING_WEBHOOKS_NAME), (VALIDATING_WEBHOOKS, VALIDATING_WEBHOOKS_NAME))

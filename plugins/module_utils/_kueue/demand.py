@@ -1,0 +1,110 @@
+"""What waiting work asks of a queue, whether or not Kueue has looked at it yet."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NewType
+
+from .._base.amounts import Amounts, read_amounts, total
+from .._base.objects import JSON
+from .pods.charge import Surroundings, as_kueue_sees, objections, pod_charge
+from .pods.placement import Placement
+from .pods.pod_spec import PodSpec
+
+_POD_FIELDS = ("resources", "overhead", "runtimeClassName", "nodeSelector", "affinity", "tolerations")
+_CONTAINER_FIELDS = ("name", "resources", "restartPolicy")
+_TOPOLOGY_LEVELS = ("required", "preferred", "podSetSliceRequiredTopology")
+_OTHER_TOPOLOGY_REQUESTS = ("unconstrained", "podSetSliceSize", "podsetSliceRequiredTopologyConstraints")
+
+Outline = NewType("Outline", str)
+"""All in some pod sets that bears on their admission, as text. Look-alikes have the same."""
+
+
+@dataclass(frozen=True)
+class PodSet:
+    requests: Amounts
+    """Of all its Pods together."""
+    count: int
+    placement: Placement
+    topology_levels: tuple[str, ...] | None
+    """None unless it asks to be placed by topology, which it can do without naming a level."""
+
+
+@dataclass(frozen=True, eq=False)
+class Demand:
+    """Look-alikes share one instance, so what is worked out for it can be kept under its identity."""
+
+    pod_sets: tuple[PodSet, ...]
+    objections: tuple[str, ...]
+
+    @cached_property
+    def requests(self) -> Amounts:
+        return total(pod_set.requests for pod_set in self.pod_sets)
+
+
+class Demands:
+    """A backlog has thousands of Workloads and a handful of outlines, so each is worked out once."""
+
+    def __init__(self, surroundings: Surroundings) -> None:
+        self._surroundings = surroundings
+        self._known: dict[tuple[str | None, Outline], Demand] = {}
+
+    def of(self, namespace: str, outline: Outline) -> Demand:
+        key = namespace if namespace in self._surroundings.limit_ranges else None, outline
+        if key not in self._known:
+            self._known[key] = _worked_out(*key, self._surroundings)
+        return self._known[key]
+
+
+@lru_cache(maxsize=256)
+def estimated_demand(outline: Outline) -> Demand:
+    """Without what the cluster would add, for those who have not read that."""
+    return _worked_out(None, outline, Surroundings())
+
+
+def outline_of(pod_sets: Sequence[JSON], evaluated: Iterable[JSON] = ()) -> Outline:
+    """`evaluated` is a Workload's status.resourceRequests. Where Kueue wrote figures, they count."""
+    figures = {each["name"]: each.get("resources") or {} for each in evaluated}
+    parts = [
+        (
+            _essentials(each["template"]["spec"]),
+            each.get("count", 1),
+            figures.get(each.get("name")),
+            _topology_levels(each.get("topologyRequest") or {}),
+        )
+        for each in pod_sets
+    ]
+    return Outline(sys.intern(json.dumps(parts)))
+
+
+def _worked_out(namespace: str | None, outline: Outline, surroundings: Surroundings) -> Demand:
+    pod_sets, complaints = [], list[str]()
+    for spec, count, figures, levels in json.loads(outline):
+        pod = as_kueue_sees(PodSpec.from_json(spec), namespace, surroundings)
+        charge = {name: amount * count for name, amount in pod_charge(pod, surroundings.rules).items()}
+        counted = charge if figures is None else read_amounts(figures)
+        requests = {name: amount for name, amount in counted.items() if amount}
+        pod_sets.append(PodSet(requests, count, pod.placement, None if levels is None else tuple(levels)))
+        complaints += objections(pod, surroundings.limits_in(namespace))
+    return Demand(tuple(pod_sets), tuple(complaints))
+
+
+def _essentials(spec: JSON) -> JSON:
+    containers = {
+        key: [{field: each[field] for field in _CONTAINER_FIELDS if field in each} for each in spec[key]]
+        for key in ("initContainers", "containers")
+        if spec.get(key)
+    }
+    return containers | {field: spec[field] for field in _POD_FIELDS if field in spec}
+
+
+def _topology_levels(request: JSON) -> list[str] | None:
+    """Kueue also writes a request for work that asks for nothing, to say how its Pods are numbered."""
+    if request.keys().isdisjoint(_TOPOLOGY_LEVELS + _OTHER_TOPOLOGY_REQUESTS):
+        return None
+    layers = [layer["topology"] for layer in request.get("podsetSliceRequiredTopologyConstraints") or ()]
+    return [*(request[key] for key in _TOPOLOGY_LEVELS if key in request), *layers]

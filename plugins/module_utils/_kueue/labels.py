@@ -1,0 +1,22 @@
+"""The labels, annotations and names that have a meaning to Kueue."""
+
+from __future__ import annotations
+
+import re
+
+# Kueue gives work that names no queue to the LocalQueue of this name.
+DEFAULT_LOCAL_QUEUE = "default"
+KUEUE_GROUP = "kueue.x-k8s.io"
+QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+PRIORITY_CLASS_LABEL = "kueue.x-k8s.io/priority-class"
+JOB_UID_LABEL = "kueue.x-k8s.io/job-uid"
+KUEUE_MANAGED_LABEL = "kueue.x-k8s.io/managed"
+SUSPENDING_PARENT_ANNOTATION = "kueue.x-k8s.io/pod-suspending-parent"
+
+GATED_BY_ANNOTATION = "kueue.x-k8s.io/admission-gated-by"
+
+_KUEUE_KEY = re.compile(r"(^|\.)kueue\.x-k8s\.io/", re.IGNORECASE)
+
+
+def is_kueue_key(key: str) -> bool:
+    return bool(_KUEUE_KEY.search(key))

@@ -1,0 +1,1 @@
+"""What a Pod asks for, what Kueue charges for it, and where it can run."""

@@ -1,0 +1,173 @@
+"""What Kueue charges for a Pod, and what the Pod asks of its node.
+
+The two can differ. Kueue reads a template and fills in what it expects the cluster to add, while the API server fills
+in the real Pod, in another order.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from ..._base.amounts import Amounts, exceeding, in_order, in_whole_units, largest, read_amounts, total
+from ..._base.objects import JSON, dig
+from ..._base.quantity import ZERO
+from .limit_ranges import LimitRanges
+from .placement import Placement
+from .pod_spec import PodSpec, Resources
+
+# From these patch releases on, and in all later minor ones, a pod-level limit stands in for a missing request.
+_FIRST_PATCH_TO_CHARGE_POD_LIMITS = {(0, 17): 7, (0, 18): 3}
+
+
+@dataclass(frozen=True)
+class RuntimeClass:
+    overhead: Amounts = field(default_factory=dict)
+    placement: Placement = field(default_factory=Placement)
+
+    @classmethod
+    def from_json(cls, raw: JSON) -> RuntimeClass:
+        return cls(read_amounts(dig(raw, "overhead", "podFixed")), Placement.from_json(raw.get("scheduling") or {}))
+
+
+@dataclass(frozen=True)
+class Transformation:
+    """A rule in Kueue's configuration that charges other resources for each unit of one."""
+
+    outputs: Amounts
+    keeps_input: bool
+    multiply_by: str | None
+
+
+@dataclass(frozen=True)
+class KueueRules:
+    """How one Kueue counts. The defaults describe a current release with no resource settings."""
+
+    charges_pod_limits: bool = True
+    excluded_prefixes: tuple[str, ...] = ()
+    transformations: Mapping[str, Transformation] = field(default_factory=dict)
+    ignores_uncovered: bool = False
+
+    @classmethod
+    def of(cls, version: str | None, configuration: JSON) -> KueueRules:
+        settings = configuration.get("resources") or {}
+        return cls(
+            charges_pod_limits=_charges_pod_limits(version),
+            excluded_prefixes=tuple(settings.get("excludeResourcePrefixes") or ()),
+            transformations={
+                rule["input"]: Transformation(
+                    read_amounts(rule.get("outputs")), rule.get("strategy") != "Replace", rule.get("multiplyBy")
+                )
+                for rule in settings.get("transformations") or ()
+            },
+            ignores_uncovered=settings.get("quotaCheckStrategy") == "IgnoreUndeclared",
+        )
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """All that bears on a Pod's charge from outside its spec. The default is a cluster that adds nothing."""
+
+    rules: KueueRules = field(default_factory=KueueRules)
+    runtime_classes: Mapping[str, RuntimeClass] = field(default_factory=dict)
+    limit_ranges: Mapping[str, LimitRanges] = field(default_factory=dict)
+    """By namespace."""
+
+    def limits_in(self, namespace: str | None) -> LimitRanges:
+        return self.limit_ranges.get(namespace or "", LimitRanges())
+
+    def runtime_class_of(self, pod: PodSpec) -> RuntimeClass:
+        return self.runtime_classes.get(pod.runtime_class or "", RuntimeClass())
+
+
+def as_created(pod: PodSpec, namespace: str | None, surroundings: Surroundings) -> PodSpec:
+    """The Pod as the API server stores it. Here a container's own limit goes before a LimitRange's default request."""
+    pod = _for_each_container(pod, Resources.with_limits_as_requests)
+    if pod.pod_level.limits:
+        of_containers = {name: amount for name, amount in _container_requests(pod).items() if name in ("cpu", "memory")}
+        pod_level = pod.pod_level.with_defaults(Resources(requests=of_containers)).with_limits_as_requests()
+        pod = replace(pod, pod_level=pod_level)
+    pod = _with_cluster_defaults(pod, namespace, surroundings)
+    return replace(pod, placement=pod.placement.combined_with(surroundings.runtime_class_of(pod).placement))
+
+
+def as_kueue_sees(pod: PodSpec, namespace: str | None, surroundings: Surroundings) -> PodSpec:
+    """The Pod as Kueue completes it. Here a LimitRange's default request goes before a container's own limit."""
+    pod = _for_each_container(_with_cluster_defaults(pod, namespace, surroundings), Resources.with_limits_as_requests)
+    if surroundings.rules.charges_pod_limits:
+        return replace(pod, pod_level=pod.pod_level.with_limits_as_requests())
+    return pod
+
+
+def pod_requests(pod: PodSpec) -> Amounts:
+    """The most that a completed Pod needs at any moment of its life."""
+    pod_level = {name: amount for name, amount in pod.pod_level.requests.items() if _has_pod_level(name)}
+    return total([_container_requests(pod) | pod_level, pod.overhead])
+
+
+def pod_charge(pod: PodSpec, rules: KueueRules) -> Amounts:
+    """The quota that one completed Pod takes."""
+    counted = {
+        name: amount for name, amount in pod_requests(pod).items() if not name.startswith(rules.excluded_prefixes)
+    }
+    charge = in_whole_units(_transformed(counted, rules.transformations))
+    return in_order({name: amount for name, amount in charge.items() if amount > ZERO})
+
+
+def objections(pod: PodSpec, limits: LimitRanges) -> Iterator[str]:
+    """Why Kueue would leave a completed Pod waiting, however much quota is free."""
+    holders = [(f"container {each.name}", each.resources) for each in pod.containers] + [("the Pod", pod.pod_level)]
+    for holder, resources in holders:
+        for name in exceeding(resources.requests, resources.limits):
+            yield f"{holder} requests {resources.requests[name]} of {name}, above its limit of {resources.limits[name]}"
+    for container in pod.containers:
+        bounded = (container.resources.requests, container.resources.limits)
+        violations = [violation for amounts in bounded for violation in limits.container_bounds.violations(amounts)]
+        yield from (f"container {container.name} has {violation}" for violation in dict.fromkeys(violations))
+    yield from (f"the Pod has {violation}" for violation in limits.pod_bounds.violations(pod_requests(pod)))
+
+
+def _container_requests(pod: PodSpec) -> Amounts:
+    running: Amounts = {}
+    peaks = []
+    for container in pod.containers:
+        peaks.append(total([running, container.resources.requests]))
+        if container.runs_to_the_end:
+            running = peaks[-1]
+    return largest(peaks)
+
+
+def _transformed(requests: Amounts, transformations: Mapping[str, Transformation]) -> Amounts:
+    kept: Amounts = {}
+    outputs = []
+    for name, amount in requests.items():
+        rule = transformations.get(name)
+        if rule is None or rule.keeps_input:
+            kept[name] = amount
+        if rule is not None:
+            units = amount.value * (requests[rule.multiply_by].value if rule.multiply_by in requests else 1)
+            outputs.append({output: factor * units for output, factor in rule.outputs.items()})
+    return total([kept, {name: max(amount, ZERO) for name, amount in total(outputs).items()}])
+
+
+def _with_cluster_defaults(pod: PodSpec, namespace: str | None, surroundings: Surroundings) -> PodSpec:
+    defaults = surroundings.limits_in(namespace).container_defaults
+    pod = _for_each_container(pod, lambda resources: resources.with_defaults(defaults))
+    return replace(pod, overhead=pod.overhead or surroundings.runtime_class_of(pod).overhead)
+
+
+def _for_each_container(pod: PodSpec, change: Callable[[Resources], Resources]) -> PodSpec:
+    return replace(pod, containers=tuple(replace(each, resources=change(each.resources)) for each in pod.containers))
+
+
+def _has_pod_level(resource: str) -> bool:
+    return resource in ("cpu", "memory") or resource.startswith("hugepages-")
+
+
+def _charges_pod_limits(version: str | None) -> bool:
+    numbers = re.match(r"v?(\d+)\.(\d+)\.(\d+)", version or "")
+    if numbers is None:
+        return True
+    major, minor, patch = map(int, numbers.groups())
+    return patch >= _FIRST_PATCH_TO_CHARGE_POD_LIMITS.get((major, minor), 0)

@@ -1,0 +1,212 @@
+"""Kueue's Workloads, cut down to what says who waits, why, and who holds quota."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from .._base.amounts import Amounts, read_amounts, total
+from .._base.objects import JSON, dig
+from .._base.quantity import ZERO, Quantity
+from .demand import Outline, estimated_demand, outline_of
+from .labels import GATED_BY_ANNOTATION
+
+_PARENT_LABEL = "kueue.x-k8s.io/concurrent-admission-parent"
+
+
+class Owner(NamedTuple):
+    kind: str
+    name: str
+    uid: str
+
+
+Ancestors = Callable[[Iterable[Owner]], Iterable[Owner]]
+"""Gives these owners, then theirs, and so on."""
+
+
+def owners_of(obj: JSON) -> tuple[Owner, ...]:
+    references = obj["metadata"].get("ownerReferences") or ()
+    return tuple(Owner(each["kind"], each["name"], each["uid"]) for each in references)
+
+
+class Check(NamedTuple):
+    """How far one AdmissionCheck is with one Workload."""
+
+    name: str
+    state: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reservation:
+    cluster_queue: str
+    at: str | None
+    usage: Amounts | None
+    flavors: tuple[str, ...]
+    open_checks: tuple[Check, ...]
+
+    @classmethod
+    def of(cls, status: JSON, at: str | None) -> Reservation:
+        assigned = status["admission"].get("podSetAssignments") or ()
+        return cls(
+            cluster_queue=status["admission"]["clusterQueue"],
+            at=at,
+            usage=total(read_amounts(each.get("resourceUsage")) for each in assigned) if assigned else None,
+            flavors=tuple(dict.fromkeys(name for each in assigned for name in (each.get("flavors") or {}).values())),
+            open_checks=tuple(
+                Check(each["name"], each["state"], each.get("message", ""))
+                for each in status.get("admissionChecks") or ()
+                if each["state"] != "Ready"
+            ),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    namespace: str
+    name: str
+    uid: str
+    created: str
+    owners: tuple[Owner, ...]
+    local_queue: str
+    priority: int
+    priority_class: str | None
+    outline: Outline
+    gates: str
+    is_active: bool
+    is_parent: bool
+    """Concurrent admission tries it through a variant for each flavor."""
+    conditions: dict[str, JSON]
+    """By type, in Kueue's order."""
+    reservation: Reservation | None
+    requeue_at: str | None
+    evictions: tuple[JSON, ...]
+
+    @classmethod
+    def of(cls, raw: JSON) -> Workload:
+        metadata, spec, status = raw["metadata"], raw["spec"], raw.get("status") or {}
+        conditions = {each["type"]: each for each in status.get("conditions") or ()}
+        reserved = conditions.get("QuotaReserved", {})
+        reserves = reserved.get("status") == "True" and "admission" in status
+        return cls(
+            namespace=metadata["namespace"],
+            name=metadata["name"],
+            uid=metadata["uid"],
+            created=metadata["creationTimestamp"],
+            owners=owners_of(raw),
+            local_queue=spec.get("queueName", ""),
+            priority=spec.get("priority", 0),
+            priority_class=dig(spec, "priorityClassRef", "name"),
+            outline=outline_of(spec["podSets"], status.get("resourceRequests") or ()),
+            gates=dig(metadata, "annotations", GATED_BY_ANNOTATION, default=""),
+            is_active=spec.get("active", True),
+            is_parent=dig(metadata, "labels", _PARENT_LABEL) == "true",
+            conditions=conditions,
+            reservation=Reservation.of(status, reserved.get("lastTransitionTime")) if reserves else None,
+            requeue_at=dig(status, "requeueState", "requeueAt"),
+            evictions=tuple(dig(status, "schedulingStats", "evictions", default=())),
+        )
+
+    def has(self, condition: str) -> bool:
+        return condition in self.conditions and self.conditions[condition]["status"] == "True"
+
+    def awaits(self, check: str) -> bool:
+        return self.reservation is not None and any(each.name == check for each in self.reservation.open_checks)
+
+    def since(self, condition: str) -> str | None:
+        return self.conditions[condition].get("lastTransitionTime") if self.has(condition) else None
+
+    @property
+    def why_unreserved(self) -> JSON:
+        """Kueue's last word on it, which can be absent or out of date."""
+        return {} if self.has("QuotaReserved") else self.conditions.get("QuotaReserved", {})
+
+    @property
+    def reserved_in(self) -> str | None:
+        """The ClusterQueue whose quota it holds."""
+        return self.reservation.cluster_queue if self.reservation else None
+
+    @property
+    def requests(self) -> Amounts:
+        """Kueue's own figures where it wrote any. Of many look-alikes that wait, it evaluates only a few."""
+        usage = self.reservation.usage if self.reservation else None
+        return estimated_demand(self.outline).requests if usage is None else usage
+
+    @property
+    def is_admitted(self) -> bool:
+        return self.has("Admitted")
+
+    @property
+    def is_evicted(self) -> bool:
+        return self.has("Evicted")
+
+    @property
+    def is_finished(self) -> bool:
+        return self.has("Finished")
+
+    @property
+    def is_idle(self) -> bool:
+        """A StatefulSet that is scaled to zero keeps its Workload, and waits for nothing."""
+        return self.why_unreserved.get("reason") == "OnHold"
+
+    @property
+    def is_parked(self) -> bool:
+        """Kueue keeps it out of its queue."""
+        return bool(self.gates) or self.is_idle
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.is_active and not (self.is_parked or self.is_finished or self.reservation)
+
+    @property
+    def backs_off(self) -> bool:
+        """It was evicted, and its next try is not due yet."""
+        return self.requeue_at is not None and datetime.fromisoformat(self.requeue_at) > datetime.now(UTC)
+
+    @property
+    def is_variant(self) -> bool:
+        """Its parent already stands for the work."""
+        return self.owner.kind == "Workload" and self.owner.uid != self.uid
+
+    @property
+    def owner(self) -> Owner:
+        """A StatefulSet's Pods can be owners too, and so is the StatefulSet."""
+        for owner in self.owners:
+            if owner.kind != "Pod":
+                return owner
+        return self.owners[0] if self.owners else Owner("Workload", self.name, self.uid)
+
+    @property
+    def pod_count(self) -> int:
+        return sum(pod_set.count for pod_set in estimated_demand(self.outline).pod_sets)
+
+    @property
+    def size(self) -> tuple[Quantity, Quantity]:
+        return self.requests.get("cpu", ZERO), self.requests.get("memory", ZERO)
+
+
+def once_each(workloads: Iterable[JSON]) -> Iterator[Workload]:
+    """One Workload for each piece of work. Variants are left out, and their parents come last.
+
+    Kueue tells a parent only of a variant that is admitted. Until then the parent takes over what its variants have
+    reserved, or it would seem to wait beside free quota while they wait for their checks.
+    """
+    parents = []
+    reserved: dict[str, list[Reservation]] = defaultdict(list)
+    for workload in map(Workload.of, workloads):
+        if workload.is_parent:
+            parents.append(workload)
+        elif not workload.is_variant:
+            yield workload
+        elif workload.reservation and not (workload.is_finished or workload.is_evicted):
+            reserved[workload.owner.uid].append(workload.reservation)
+    for parent in parents:
+        if parent.reservation or not (held := reserved.get(parent.uid)):
+            yield parent
+        else:
+            flavors = tuple(flavor for each in held for flavor in each.flavors)
+            checks = tuple(check for each in held for check in each.open_checks)
+            yield replace(parent, reservation=replace(held[0], flavors=flavors, open_checks=checks))

@@ -1,1 +1,0 @@
-"""The toggle, and the namespaces that it governs."""

@@ -1,1 +1,0 @@
-"""Kueue's controller: its versions, configuration and health."""

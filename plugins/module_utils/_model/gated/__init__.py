@@ -1,1 +1,0 @@
-"""The rules for jobs that a dispatcher gates, opens and holds."""

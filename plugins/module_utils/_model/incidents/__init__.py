@@ -1,1 +1,0 @@
-"""Draining, removing jobs and uninstalling."""

@@ -1,1 +1,0 @@
-"""Submitted jobs and their sandboxes."""

@@ -1,1 +1,0 @@
-"""What a Pod asks for, and where it can run."""

@@ -1,1 +1,0 @@
-"""Budgets, and the queues that they become."""

@@ -1,1 +1,0 @@
-"""A run's variables, its plan and its report."""

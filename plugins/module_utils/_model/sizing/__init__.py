@@ -1,1 +1,0 @@
-"""The controller under a backlog: the test objects, the steps and the verdict."""

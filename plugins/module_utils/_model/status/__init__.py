@@ -1,1 +1,0 @@
-"""Who waits, who holds quota, and why."""

@@ -1,1 +1,0 @@
-"""Switch deployments, and enrol their namespaces."""

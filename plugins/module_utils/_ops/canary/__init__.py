@@ -1,1 +1,0 @@
-"""The rollout's live checks."""

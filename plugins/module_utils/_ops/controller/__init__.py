@@ -1,1 +1,0 @@
-"""Install, examine and recover Kueue's controller."""

@@ -1,1 +1,0 @@
-"""Dispatch a gated job, and steer it."""

@@ -1,1 +1,0 @@
-"""Drain and uninstall."""

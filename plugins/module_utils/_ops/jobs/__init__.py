@@ -1,1 +1,0 @@
-"""Submit, reorder and remove jobs."""

@@ -1,1 +1,0 @@
-"""Give projects their queues, and look a queue up."""

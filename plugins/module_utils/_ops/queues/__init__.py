@@ -1,1 +1,0 @@
-"""Review budgets, and manage the shared queues."""

@@ -1,1 +1,0 @@
-"""Report on jobs and queues."""

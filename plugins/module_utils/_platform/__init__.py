@@ -1,0 +1,1 @@
+"""Hawk's kind of job: a runner and its sandboxes."""

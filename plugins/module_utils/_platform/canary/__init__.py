@@ -1,0 +1,1 @@
+"""Live checks that put real jobs through scratch queues."""

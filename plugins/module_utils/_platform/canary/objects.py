@@ -1,0 +1,125 @@
+"""The canary's scratch objects. They have queues of their own, so real work and the shared budgets are untouched."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from ..._base.documents import require_plain
+from ..._base.objects import JSON, fingerprint, merged
+from ..._base.patches import without_nulls
+from ..._base.quantity import Quantity
+from ..._site.names import CANARY_LABEL, ROLE_OF_PARTITION
+from ..._site.queues import objects as queue_objects
+from ..._site.records import ClusterRecord, Destinations, TelemetryRecord
+from ..job_names import Site
+from ..runners.release import Admission
+
+DEFAULT_IMAGE = "registry.k8s.io/pause:3.10"
+SCRATCH = "gatehouse-canary"
+SCRATCH_LABELS = {CANARY_LABEL: "true"}
+SCRATCH_SITE = Site(SCRATCH, namespace_prefix=SCRATCH, namespace_labels=SCRATCH_LABELS)
+UNSCHEDULABLE = {"nodeSelector": {f"{CANARY_LABEL}-no-node-has-this": "true"}}
+
+# Raise this when the checks change, so that every cluster runs them again.
+_CHECKS_VERSION = 1
+_REQUESTS = {"cpu": "10m", "memory": "16Mi"}
+_CONTAINER = {
+    "resources": {"requests": _REQUESTS, "limits": _REQUESTS},
+    "securityContext": {
+        "allowPrivilegeEscalation": False,
+        "capabilities": {"drop": ["ALL"]},
+        "runAsNonRoot": True,
+        "runAsUser": 65535,
+        "seccompProfile": {"type": "RuntimeDefault"},
+    },
+}
+# Only the number of Pods binds, so that whatever the cluster adds to a Pod's charge cannot change the outcome.
+_BUDGET = {"cpu": "64", "memory": "256Gi", "ephemeral-storage": "1Ti", "pods": "2"}
+
+
+@dataclass(frozen=True)
+class CanarySettings:
+    image: str
+    pod: JSON
+    sandbox: JSON
+    outage_drill: bool
+    extra_checks: str
+    has_sandbox_chart: bool
+
+    def __post_init__(self) -> None:
+        require_plain(self.pod, "kueue_canary_pod")
+        require_plain(self.sandbox, "kueue_canary_sandbox_values")
+
+    def fingerprint(self, record: ClusterRecord, telemetry: TelemetryRecord) -> str:
+        """Covers all that the checks test. Budgets are not among it."""
+        controller = record.controller and record.controller.fingerprint
+        destinations = record.destinations and record.destinations.published_at
+        # Whether the optional package is there depends on who runs the rollout, and not on the cluster.
+        options = vars(self) | {"has_sandbox_chart": None}
+        return fingerprint(_CHECKS_VERSION, controller, destinations, options, vars(telemetry))
+
+    def pod_spec(self, overlay: JSON | None = None) -> JSON:
+        """A Pod that idles until it is deleted, and that the strictest Pod Security level admits."""
+        spec = {
+            "automountServiceAccountToken": False,
+            "terminationGracePeriodSeconds": 1,
+            "containers": [{"name": "idle", "image": self.image, **_CONTAINER}],
+        }
+        return merged(merged(spec, self.pod), overlay or {})
+
+    def sandbox_values(self) -> JSON:
+        """The same Pod from the standard chart, with no need for gVisor or Cilium."""
+        service = {
+            "image": self.image,
+            "command": [],
+            "runtimeClassName": self.pod.get("runtimeClassName", "CLUSTER_DEFAULT"),
+            "nodeSelector": self.pod.get("nodeSelector", {}),
+            "tolerations": self.pod.get("tolerations", []),
+        }
+        values = {
+            "services": {"default": service | _CONTAINER},
+            "imagePullSecrets": self.pod.get("imagePullSecrets", []),
+            "networkPolicy": {"enabled": False},
+        }
+        return merged(values, self.sandbox)
+
+
+def scratch_queue_name(partition: str) -> str:
+    return f"{SCRATCH}-{partition}"
+
+
+def scratch_role(partition: str) -> str:
+    """A role that the shared queues do not select."""
+    return f"canary-{ROLE_OF_PARTITION[partition]}"
+
+
+def scratch_queue(partition: str, destinations: Destinations) -> JSON:
+    budget = {resource: Quantity.parse(amount) for resource, amount in _BUDGET.items()}
+    labels = destinations.names.enrollment_labels(scratch_role(partition))
+    queue: JSON = without_nulls(queue_objects.cluster_queue(queue_objects.quotas(budget, destinations.flavor), labels))
+    return merged(queue, {"metadata": {"name": scratch_queue_name(partition), "labels": SCRATCH_LABELS}})
+
+
+def scratch_admission(destinations: Destinations) -> Admission:
+    queues = {partition: scratch_queue_name(partition) for partition in ROLE_OF_PARTITION}
+    roles = {partition: scratch_role(partition) for partition in ROLE_OF_PARTITION}
+    return Admission(replace(destinations, cluster_queues=queues), roles=roles)
+
+
+def plain_job(name: str, namespace: str, pod_spec: JSON) -> JSON:
+    return {
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": {"backoffLimit": 0, "template": {"spec": pod_spec | {"restartPolicy": "Never"}}},
+    }
+
+
+def plain_service(name: str, namespace: str, pod_spec: JSON, labels: JSON) -> JSON:
+    selector = {"app": name}
+    return {
+        "metadata": {"name": name, "namespace": namespace, "labels": labels},
+        "spec": {
+            "replicas": 1,
+            "selector": {"matchLabels": selector},
+            "template": {"metadata": {"labels": selector}, "spec": pod_spec},
+        },
+    }

@@ -1,0 +1,1 @@
+"""The limit on how many unfinished jobs one user may have."""

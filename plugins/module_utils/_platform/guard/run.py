@@ -1,0 +1,42 @@
+"""Count a subject's outstanding Jobs, and accept or reject one more."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..._base.errors import ClusterError, Refused
+from ..._base.event_log import append_event
+from ..._base.objects import JSON
+from ..._base.resources import JOB
+from ..._kube import Cluster, concurrently
+from .rules import GuardRequest, count_unavailable, decide
+
+
+def enforce(request: GuardRequest, observed: int, event_log: str | None) -> JSON:
+    """Return an accepted or forced decision; raise a rejected one."""
+    result = decide(request, observed)
+    if event_log and "event" in result:
+        append_event(event_log, result["event"], f"The decision was {result['decision']}")
+    if "problem" in result:
+        raise Refused(result["problem"]["detail"], **result)
+    return result
+
+
+def count_outstanding(cluster: Cluster, request: GuardRequest) -> int:
+    """A count that fails raises the 503 problem."""
+
+    def outstanding(labels: dict[str, str | bool]) -> set[str]:
+        return {job["metadata"]["uid"] for job in cluster.list(JOB, labels=labels) if request.counts(job)}
+
+    with unavailable_on_failure():
+        return len(set().union(*concurrently(outstanding, request.selectors)))
+
+
+@contextmanager
+def unavailable_on_failure() -> Iterator[None]:
+    try:
+        yield
+    except ClusterError as error:
+        problem = count_unavailable(str(error))
+        raise ClusterError(problem["detail"], problem=problem) from None

@@ -1,0 +1,69 @@
+"""What a submission and a sandbox ask the cluster before their first write."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._base.errors import InvalidInput, Refused, raise_faults
+from .._base.objects import JSON, merged, name_of
+from .._base.resources import WORKLOAD_PRIORITY_CLASS, Resource
+from .._kube import ApiError, Cluster, Request
+from .._kueue.pods.charge import KueueRules
+from .._site.controller.configuration import read_kueue_rules
+from .._site.controller.status import require_serving
+from .._site.queues.budget_reads import read_live_budgets, read_surroundings
+from .._site.queues.shapes import Assessment, Shape, assess
+from .._site.record_store import read_cluster_record
+
+_INVALID = (400, 422)
+_REHEARSAL_ATTEMPTS = 3
+
+
+def require_controller(cluster: Cluster, job_id: str) -> None:
+    """Its webhook would turn the Job away, but only after the namespaces were made and an earlier job was removed."""
+    if controller := read_cluster_record(cluster).controller:
+        require_serving(cluster, controller.namespace, f"submit job {job_id} while admission is on")
+
+
+def require_priority_class(cluster: Cluster, name: str) -> None:
+    if cluster.get(WORKLOAD_PRIORITY_CLASS, name) is None:
+        raise Refused(
+            f"{WORKLOAD_PRIORITY_CLASS.describe(name)} does not exist, so this work would wait for ever. Use a class "
+            "that exists, or run gatehouse.kueue.rollout for the cluster's owner to restore it."
+        )
+
+
+def require_admissible(cluster: Cluster, shapes: Sequence[Shape], partition: str, queue: str) -> list[Assessment]:
+    """Refuse shapes that could never run, even with the whole budget of that ClusterQueue free."""
+    budget = read_live_budgets(cluster, {partition: queue})[partition]
+    controller = read_cluster_record(cluster).controller
+    rules = read_kueue_rules(cluster, controller) if controller else KueueRules()
+    surroundings = read_surroundings(cluster, shapes, rules)
+    raise_faults(
+        f"{shape} names the RuntimeClass {shape.pod.runtime_class}, which this cluster lacks. Use one that it has."
+        for shape in shapes
+        if shape.pod.runtime_class and shape.pod.runtime_class not in surroundings.runtime_classes
+    )
+    assessments = [assess(shape, partition, budget, surroundings) for shape in shapes]
+    raise_faults(fault for assessment in assessments for fault in assessment.faults)
+    return assessments
+
+
+def rehearse(cluster: Cluster, resource: Resource, obj: JSON, namespace: str) -> JSON:
+    """What the API server and its webhooks would store. A misspelt field is refused, and not dropped."""
+    subject = resource.describe(name_of(obj))
+    request = Request(
+        "POST",
+        resource.path(namespace=namespace),
+        f"try out {subject}",
+        query={"dryRun": "All", "fieldValidation": "Strict"},
+        # Under its own name it could meet the object that it is to replace.
+        body=merged(obj, {"metadata": {"name": None, "generateName": "dry-run-", "namespace": namespace}}),
+        attempts=_REHEARSAL_ATTEMPTS,
+    )
+    try:
+        return cluster.send(request)
+    except ApiError as error:
+        if error.status in _INVALID:
+            raise InvalidInput(f"{error} Correct that field.") from None
+        raise

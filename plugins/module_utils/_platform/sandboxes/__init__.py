@@ -1,0 +1,1 @@
+"""Render, judge and install the sandboxes that a runner asks for."""

@@ -1,0 +1,166 @@
+"""Install or remove one sandbox of a job."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from ..._base.errors import ClusterError, Refused, some_of
+from ..._base.objects import JSON, annotations_of, labels_of, name_of
+from ..._base.resources import JOB, LOCAL_QUEUE, NAMESPACE, STATEFUL_SET
+from ..._helm.command import Helm
+from ..._helm.release_mark import ReleaseMark, StoredRelease
+from ..._helm.static_chart import StaticChart, read_release
+from ..._kube import Cluster, Forbidden, TimedOut, Writer, concurrently, wait_until
+from ..._kueue.labels import PRIORITY_CLASS_LABEL, QUEUE_LABEL, SUSPENDING_PARENT_ANNOTATION
+from ..._site.queues.shapes import parse_shape
+from ..job_names import SANDBOX_CHART
+from ..preflight import rehearse, require_admissible, require_priority_class
+from ..release_changes import note_installed, note_removed, undone_on_failure
+from .chart import VERSION, find_sandbox_chart, render_sandbox
+from .release import Sandbox, queue_labels_of
+from .rules import INSTANCE_LABEL, SERVICE_LABEL, declared_services, is_service
+
+# Inspect finds its sandboxes by this label on their release.
+_RELEASE_LABELS = {"inspectSandbox": "true"}
+# An install waits for no Pod, so one that is still pending after this long was killed.
+_INSTALL_SECONDS = 20
+
+
+def install_sandbox(writer: Writer, helm: Helm, sandbox: Sandbox) -> JSON:
+    """Queue and class come from the runner Job as it is now."""
+    cluster = writer.cluster
+    find_sandbox_chart()
+    runner = sandbox.require_runner(_read_runner(cluster, sandbox))
+    earlier = _settled_release(cluster, sandbox)
+    if earlier and earlier.is_deployed:
+        return _unchanged(cluster, sandbox, earlier)
+
+    objects = sandbox.objects(render_sandbox(helm, sandbox), runner)
+    services = [obj for obj in objects if is_service(obj)]
+    if queue_labels := queue_labels_of(runner):
+        # A runner's own service account may not read the queues, and Kueue then has the last word.
+        with suppress(Forbidden):
+            _require_admissible(cluster, sandbox, services, queue_labels)
+        concurrently(lambda service: _require_gated(cluster, sandbox, service), services)
+
+    if earlier:
+        _uninstall(writer, helm, sandbox, earlier)
+    if not writer.check_mode:
+        mark = ReleaseMark(sandbox.fingerprint)
+        chart = StaticChart(SANDBOX_CHART, VERSION, objects, _RELEASE_LABELS)
+        with undone_on_failure(lambda: _withdraw(cluster, helm, sandbox, mark), f"sandbox {sandbox.name}"):
+            chart.install(helm, sandbox.name, sandbox.namespace, mark)
+    note_installed(writer, objects)
+    return _result(sandbox, services)
+
+
+def remove_sandbox(writer: Writer, helm: Helm, sandbox: Sandbox) -> JSON:
+    """It needs neither the runner Job nor the optional package, and does not read the sandbox's values."""
+    if release := _read_sandbox_release(writer.cluster, sandbox):
+        _require_own_namespace(writer.cluster, sandbox)
+        _uninstall(writer, helm, sandbox, release)
+    return _result(sandbox, [])
+
+
+def _read_runner(cluster: Cluster, sandbox: Sandbox) -> JSON | None:
+    try:
+        return cluster.get(JOB, sandbox.job_id, sandbox.site.runner_namespace(sandbox.job_id))
+    except ClusterError as error:
+        raise ClusterError(f"Sandbox {sandbox.name} was not installed, because its class is unknown. {error}") from None
+
+
+def _read_sandbox_release(cluster: Cluster, sandbox: Sandbox) -> StoredRelease | None:
+    release = read_release(cluster, sandbox.name, sandbox.namespace)
+    if release and release.chart != SANDBOX_CHART:
+        raise Refused(
+            f"Helm release {sandbox.name} in namespace {sandbox.namespace} is of the chart {release.chart!r}, and is "
+            "not a standard sandbox. Choose another name."
+        )
+    return release
+
+
+def _settled_release(cluster: Cluster, sandbox: Sandbox) -> StoredRelease | None:
+    def under_way() -> str | None:
+        release = _read_sandbox_release(cluster, sandbox)
+        return release.status if release and release.is_pending else None
+
+    with suppress(TimedOut):
+        wait_until(f"another install of sandbox {sandbox.name}", under_way, _INSTALL_SECONDS)
+    return _read_sandbox_release(cluster, sandbox)
+
+
+def _unchanged(cluster: Cluster, sandbox: Sandbox, release: StoredRelease) -> JSON:
+    # Kueue admits a StatefulSet once, so an upgrade in place could run more than was charged.
+    if release.fingerprint != sandbox.fingerprint:
+        raise Refused(
+            f"Sandbox {sandbox.name} exists in namespace {sandbox.namespace} with other values, and a sandbox is "
+            "never changed in place. Remove it with state: absent, or choose another name."
+        )
+    live = cluster.list(STATEFUL_SET, sandbox.namespace, labels={INSTANCE_LABEL: sandbox.name}, metadata_only=True)
+    result = _result(sandbox, list(live))
+    if lost := sorted(declared_services(sandbox.values) - result["services"].keys()):
+        raise Refused(
+            f"Sandbox {sandbox.name} has lost the StatefulSet of {some_of(lost)}. "
+            "Remove it with state: absent, and install it again."
+        )
+    return result
+
+
+def _require_admissible(cluster: Cluster, sandbox: Sandbox, services: list[JSON], queue_labels: dict[str, str]) -> None:
+    require_priority_class(cluster, queue_labels[PRIORITY_CLASS_LABEL])
+    local_queue = cluster.get(LOCAL_QUEUE, queue_labels[QUEUE_LABEL], sandbox.namespace)
+    if local_queue is None:
+        raise Refused(
+            f"{LOCAL_QUEUE.describe(queue_labels[QUEUE_LABEL], sandbox.namespace)} does not exist, so sandbox "
+            f"{sandbox.name} would wait for ever. Delete the job and submit it again."
+        )
+    shapes = [parse_shape(service, f"Service {labels_of(service)[SERVICE_LABEL]}") for service in services]
+    require_admissible(cluster, shapes, "sandboxes", local_queue["spec"]["clusterQueue"])
+
+
+def _require_gated(cluster: Cluster, sandbox: Sandbox, service: JSON) -> None:
+    """A queue label means nothing unless Kueue's webhook acts on it, and the webhook leaves a trace when it does."""
+    stored = rehearse(cluster, STATEFUL_SET, service, sandbox.namespace)
+    if SUSPENDING_PARENT_ANNOTATION not in annotations_of(stored["spec"]["template"]):
+        raise Refused(
+            f"Kueue does not take charge of StatefulSets in namespace {sandbox.namespace}, so sandbox {sandbox.name} "
+            "would run outside the quota. Check that kueue_integrations has Pod and StatefulSet, and that the "
+            "namespace still has its admission labels."
+        )
+
+
+def _require_own_namespace(cluster: Cluster, sandbox: Sandbox) -> None:
+    # Credentials that may not read the namespace are a runner's, and reach only that runner's sandboxes.
+    with suppress(Forbidden):
+        namespace = cluster.get(NAMESPACE, sandbox.namespace)
+        if not sandbox.site.owns(namespace, sandbox.job_id):
+            raise Refused(
+                f"Namespace {sandbox.namespace} does not belong to job {sandbox.job_id} of {sandbox.site.deployment}. "
+                "Check job_id, deployment and namespace_prefix."
+            )
+
+
+def _withdraw(cluster: Cluster, helm: Helm, sandbox: Sandbox, mark: ReleaseMark) -> None:
+    release = read_release(cluster, sandbox.name, sandbox.namespace)
+    if release and release.mark == mark:
+        _uninstall(Writer(cluster, check_mode=False), helm, sandbox, release)
+
+
+def _uninstall(writer: Writer, helm: Helm, sandbox: Sandbox, release: StoredRelease) -> None:
+    if not writer.check_mode:
+        helm.run(
+            f"remove sandbox {sandbox.name}",
+            *("uninstall", sandbox.name, "--namespace", sandbox.namespace, "--no-hooks", "--ignore-not-found"),
+        )
+    note_removed(writer, sandbox.name, sandbox.namespace, release)
+
+
+def _result(sandbox: Sandbox, stateful_sets: list[JSON]) -> JSON:
+    queue_labels = queue_labels_of(stateful_sets[0]) if stateful_sets else {}
+    return {
+        "namespace": sandbox.namespace,
+        "enrolled": bool(queue_labels),
+        "queue": queue_labels.get(QUEUE_LABEL),
+        "priority_class": queue_labels.get(PRIORITY_CLASS_LABEL),
+        "services": {labels_of(each).get(SERVICE_LABEL, name_of(each)): name_of(each) for each in stateful_sets},
+    }

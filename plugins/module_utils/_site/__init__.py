@@ -1,0 +1,1 @@
+"""What the collection keeps and reads in a cluster, for all features alike."""

@@ -1,0 +1,112 @@
+"""The file that keeps Kueue's objects before an upgrade or an uninstall. kubectl can apply it."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+
+from .._base.errors import InvalidInput, Refused
+from .._base.libraries import yaml
+from .._base.objects import JSON
+from .._base.stored import decode, encode
+from .._helm.static_chart import as_unambiguous_yaml
+from .._kube import Change, Writer
+
+_TITLE = "# Kueue objects saved by gatehouse.kueue. Apply with kubectl, once Kueue is installed.\n"
+_COMMENT = "# "
+_KEPT_METADATA = ("name", "namespace", "labels", "annotations")
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Tells the file of an uninstall that was interrupted from any other. It is stored with a format version."""
+
+    cluster_id: str
+    installed_at: str
+
+    def header(self) -> str:
+        return _TITLE + "".join(_COMMENT + line for line in encode(self).splitlines(keepends=True))
+
+    @classmethod
+    def in_file(cls, text: str, path: str) -> Origin | None:
+        if not text.startswith(_TITLE):
+            return None
+        comment = takewhile(lambda line: line.startswith(_COMMENT), text.removeprefix(_TITLE).splitlines())
+        return decode(cls, "".join(line.removeprefix(_COMMENT) for line in comment), f"The header of {path}")
+
+    def file_name(self, owner: str) -> str:
+        installation = "".join(filter(str.isalnum, self.installed_at)) or self.cluster_id[:8]
+        return f"kueue-backup-{owner}-{installation}.yaml"
+
+
+def restorable(obj: JSON) -> JSON:
+    """Without what the old cluster state wrote: status, identity, owners and finalizers."""
+    metadata = {key: obj["metadata"][key] for key in _KEPT_METADATA if key in obj["metadata"]}
+    if annotations := metadata.pop("annotations", None):
+        metadata["annotations"] = {key: value for key, value in annotations.items() if key != _LAST_APPLIED}
+    return {key: metadata if key == "metadata" else value for key, value in obj.items() if key != "status"}
+
+
+def combined(saved: list[JSON], live: list[JSON]) -> list[JSON]:
+    """What an interrupted run saved and then deleted stays in the file."""
+    by_identity = {
+        (obj["kind"], obj["metadata"].get("namespace"), obj["metadata"]["name"]): obj for obj in saved + live
+    }
+    return [*by_identity.values()]
+
+
+class Backup:
+    """Making one checks the path, and writes nothing."""
+
+    def __init__(self, path: str, origin: Origin, owner: str) -> None:
+        given = Path(os.path.expanduser(path)).absolute()
+        self.path = given / origin.file_name(owner) if given.is_dir() else given
+        self._origin = origin
+        self._saved = self._read()
+        if not os.access(self.path.parent, os.W_OK | os.X_OK):
+            raise InvalidInput(
+                f"kueue_backup_path is {path!r}, and the folder {self.path.parent} is missing or cannot be written to. "
+                "Create it, or give another path."
+            )
+
+    def as_result(self) -> JSON:
+        return {"backup_path": str(self.path) if self._saved else None}
+
+    def save(self, writer: Writer, objects: list[JSON]) -> None:
+        wanted = combined(self._saved, [*map(restorable, objects)])
+        if wanted == self._saved:
+            return
+        if not writer.check_mode:
+            self._write(self._origin.header() + "---\n" + as_unambiguous_yaml(wanted))
+        before = {"objects": len(self._saved)} if self._saved else None
+        writer.changes.append(Change(f"file {self.path}", before, {"objects": len(wanted)}))
+        self._saved = wanted
+
+    def _read(self) -> list[JSON]:
+        try:
+            text = self.path.read_text(errors="replace") if self.path.exists() else ""
+            if not text or Origin.in_file(text, str(self.path)) == self._origin:
+                return [obj for obj in yaml().safe_load_all(text) if obj]
+        except (OSError, yaml().YAMLError):
+            pass
+        raise Refused(
+            f"kueue_backup_path leads to {self.path}, which exists and is not a readable backup of this installation. "
+            "It is never overwritten. Move it, or give another path."
+        )
+
+    def _write(self, text: str) -> None:
+        """All or nothing, and on the disk before anything is deleted."""
+        try:
+            with tempfile.NamedTemporaryFile("w", dir=self.path.parent, prefix=".kueue-backup-", delete=False) as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(file.name, self.path)
+        except OSError as error:
+            raise Refused(
+                f"{self.path} could not be written: {error.strerror}. Nothing was deleted. Set kueue_backup_path."
+            ) from None

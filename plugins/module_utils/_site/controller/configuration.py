@@ -1,0 +1,61 @@
+"""How the installed Kueue charges for work."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ..._base.errors import Refused
+from ..._base.objects import JSON, dig
+from ..._base.resources import CONFIG_MAP, DEPLOYMENT
+from ..._kube import Cluster
+from ..._kueue.chart import CONFIG_KEY, CONFIG_MAP_NAME, DEPLOYMENT_NAME, WEBHOOK_CONFIGURATIONS
+from ..._kueue.health import manager_container, version_of
+from ..._kueue.pods.charge import KueueRules
+from ..._kueue.versions import KueueVersion
+from ..names import QueueNames
+from ..records import InstalledController
+from .promises import LiveKueue, gates_in_flags, unacknowledged_message
+from .status import namespace_of_webhooks, read_config
+
+
+def read_kueue_rules(cluster: Cluster, controller: InstalledController) -> KueueRules:
+    """How the installed Kueue counts, going by its version and its configuration."""
+    return KueueRules.of(controller.version, read_kueue_configuration(cluster, controller))
+
+
+def read_kueue_configuration(cluster: Cluster, controller: InstalledController) -> JSON:
+    where = CONFIG_MAP.describe(CONFIG_MAP_NAME, controller.namespace)
+    configuration = read_config(cluster, controller.namespace)
+    if not isinstance(configuration, dict):
+        raise Refused(
+            f"{where} is missing or holds no valid {CONFIG_KEY}, so what Kueue charges is unknown. "
+            "Run gatehouse.kueue.rollout for the cluster's owner to restore it."
+        )
+    return configuration
+
+
+def read_live_kueue(cluster: Cluster) -> LiveKueue:
+    """Whoever installed it. This reads only objects with fixed names, which a narrow role can allow."""
+    namespace = namespace_of_webhooks(cluster)
+    deployment = cluster.get(DEPLOYMENT, DEPLOYMENT_NAME, namespace)
+    config = read_config(cluster, namespace)
+    if deployment is None or not isinstance(config, dict):
+        absent = f"{DEPLOYMENT.describe(DEPLOYMENT_NAME, namespace)} does not exist"
+        missing = "its configuration is unreadable" if deployment else absent
+        raise Refused(
+            f"There is no Kueue under its usual names: {missing}. Have it installed as the release 'kueue', or "
+            "install it with kueue_enabled: true and kueue_controller_external: false."
+        )
+    configurations = [cluster.get(resource, name) for resource, name in WEBHOOK_CONFIGURATIONS]
+    return LiveKueue(
+        namespace=namespace,
+        version=KueueVersion.parse(version_of(deployment), "The version of the cluster's Kueue"),
+        config=config,
+        flag_gates=gates_in_flags(manager_container(deployment).get("args", [])),
+        webhooks=[hook for configuration in configurations for hook in dig(configuration, "webhooks", default=())],
+    )
+
+
+def require_acknowledged(live: LiveKueue, names: QueueNames, acknowledged: Collection[str]) -> None:
+    if unacknowledged := [name for name in live.broken_promises(names) if name not in acknowledged]:
+        raise Refused(unacknowledged_message(unacknowledged), broken_promises=unacknowledged)

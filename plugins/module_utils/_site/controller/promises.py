@@ -1,0 +1,106 @@
+"""The promises that the base configuration keeps, and that someone else's Kueue may break."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from ..._base.checks import nearest
+from ..._base.objects import JSON, dig
+from ..._kueue.chart import is_for_work
+from ..._kueue.kinds import JOB_FRAMEWORK, POD_FRAMEWORK, STATEFUL_SET_FRAMEWORK
+from ..._kueue.pods.placement import selector_requirements
+from ..._kueue.versions import KueueVersion
+from ..names import QueueNames
+from .spec import PODS_READY_WARNING
+
+PROMISES = {
+    "manages_unenrolled_namespaces": "Work that names a queue is suspended in namespaces that are not enrolled.",
+    "outage_blocks_unenrolled_namespaces": "While Kueue is down, namespaces that are not enrolled refuse new work too.",
+    "manages_work_without_a_queue": "Work that names no queue is suspended too, even after a rollback.",
+    "ignores_enrolled_namespaces": "Its namespace selector misses enrolled namespaces, whose work gets no quota.",
+    "ignores_jobs": "It lacks the batch/job integration, so runners are never admitted.",
+    "sandboxes_escape_quota": "It lacks the pod or statefulset integration, so sandbox services can run without quota.",
+    "waits_for_pods_ready": PODS_READY_WARNING,
+    "no_quota_metrics": "metrics.enableClusterQueueResources is off, so no metric shows quota use.",
+}
+_ANY_NAMESPACE = {"kubernetes.io/metadata.name": "any-namespace"}
+
+
+@dataclass(frozen=True)
+class LiveKueue:
+    namespace: str
+    version: KueueVersion
+    config: JSON
+    flag_gates: Mapping[str, bool]
+    webhooks: list[JSON]
+
+    @property
+    def frameworks(self) -> list[str]:
+        return list(dig(self.config, "integrations", "frameworks", default=[JOB_FRAMEWORK]))
+
+    @property
+    def manages_every_namespace(self) -> bool:
+        return self.manages(_ANY_NAMESPACE)
+
+    @property
+    def gates(self) -> dict[str, bool]:
+        return {**self.flag_gates, **(self.config.get("featureGates") or {})}
+
+    @property
+    def waits_for_pods_ready(self) -> bool:
+        waits = self.config.get("waitForPodsReady") is not None or self.version.waits_for_pods_ready_by_default
+        return waits and not self.gates.get("DisableWaitForPodsReady")
+
+    def manages(self, namespace_labels: Mapping[str, str]) -> bool:
+        return _selects(self.config.get("managedJobsNamespaceSelector"), namespace_labels)
+
+    def has_gate(self, gate: str) -> bool:
+        return self.gates.get(gate, self.version.has_on_by_default(gate))
+
+    def broken_promises(self, names: QueueNames) -> list[str]:
+        config, enrolled = self.config, _ANY_NAMESPACE | names.enrollment_labels("runner")
+        for_work = [hook for hook in self.webhooks if is_for_work(hook)]
+        failing_closed = [hook for hook in for_work if hook.get("failurePolicy") != "Ignore"]
+        selectors = [config.get("managedJobsNamespaceSelector"), *(hook.get("namespaceSelector") for hook in for_work)]
+        broken = {
+            "manages_unenrolled_namespaces": self.manages_every_namespace,
+            "outage_blocks_unenrolled_namespaces": any(
+                _selects(hook.get("namespaceSelector"), _ANY_NAMESPACE) for hook in failing_closed
+            ),
+            "manages_work_without_a_queue": config.get("manageJobsWithoutQueueName"),
+            "ignores_enrolled_namespaces": not all(_selects(selector, enrolled) for selector in selectors),
+            "ignores_jobs": JOB_FRAMEWORK not in self.frameworks,
+            "sandboxes_escape_quota": not {POD_FRAMEWORK, STATEFUL_SET_FRAMEWORK} <= set(self.frameworks),
+            "waits_for_pods_ready": self.waits_for_pods_ready,
+            "no_quota_metrics": not dig(config, "metrics", "enableClusterQueueResources"),
+        }
+        return [name for name in PROMISES if broken[name]]
+
+
+def gates_in_flags(arguments: list[str]) -> dict[str, bool]:
+    lists = [argument.partition("=")[2] for argument in arguments if argument.lstrip("-").startswith("feature-gates=")]
+    pairs = (pair.partition("=") for listed in lists for pair in listed.split(","))
+    return {gate.strip(): value.strip().lower() == "true" for gate, _, value in pairs}
+
+
+def unacknowledged_message(names: list[str]) -> str:
+    broken = " ".join(f"({name}) {PROMISES[name]}" for name in names)
+    return (
+        f"Someone else's Kueue breaks promises that this collection makes: {broken} Have its configuration changed, "
+        "or list these names in the owner's kueue_acknowledge_broken_promises and run gatehouse.kueue.rollout."
+    )
+
+
+def acknowledgement_faults(variable: str, names: list[str]) -> Iterator[str]:
+    for name in names:
+        if name not in PROMISES:
+            likely = nearest(name, PROMISES)
+            yield f"{variable} holds {name!r}. " + (
+                f"Did you mean {likely}?" if likely else f"Use {', '.join(PROMISES)}."
+            )
+
+
+def _selects(selector: JSON | None, labels: Mapping[str, str]) -> bool:
+    """No selector selects everything, apart from system namespaces."""
+    return all(requirement.allows(labels.get(requirement.key)) for requirement in selector_requirements(selector) or ())

@@ -1,0 +1,208 @@
+"""Look at the running controller."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..._base.errors import ClusterError, Refused
+from ..._base.libraries import yaml
+from ..._base.objects import JSON, annotations_of, condition_of, dig, has_condition, name_of
+from ..._base.resources import (
+    API_SERVICE,
+    CONFIG_MAP,
+    DEPLOYMENT,
+    MUTATING_WEBHOOKS,
+    POD,
+    REPLICA_SET,
+    RESOURCE_FLAVOR,
+    WORKLOAD,
+)
+from ..._kube import ApiError, Cluster, Forbidden, wait_until
+from ..._kueue.chart import CONFIG_KEY, CONFIG_MAP_NAME, DEPLOYMENT_NAME, MUTATING_WEBHOOKS_NAME
+from ..._kueue.health import ControllerPod, rollout_obstacle, version_of
+from ..kueue_api import read_crds, stored_versions
+from ..names import DEFAULT_CONTROLLER_NAMESPACE
+from .certificates import certificate_report
+from .memory import capacity_fault, estimated_memory, memory_limit
+
+# Held by whatever restarts or stops the controller on purpose.
+CONTROLLER_LEASE = "controller"
+
+_REVISION = "deployment.kubernetes.io/revision"
+
+
+@dataclass(frozen=True)
+class Controller:
+    namespace: str
+    deployment: JSON | None
+    pods: list[ControllerPod]
+
+    @property
+    def is_serving(self) -> bool:
+        return any(pod.ready and not pod.terminating for pod in self.pods)
+
+    @property
+    def rollout_obstacle(self) -> str | None:
+        if self.deployment is None:
+            return f"{DEPLOYMENT.describe(DEPLOYMENT_NAME, self.namespace)} does not exist"
+        return rollout_obstacle(self.deployment, self.pods)
+
+
+def read_controller(cluster: Cluster, namespace: str | None = None) -> Controller:
+    namespace = namespace or namespace_of_webhooks(cluster)
+    deployment = cluster.get(DEPLOYMENT, DEPLOYMENT_NAME, namespace)
+    if deployment is None:
+        return Controller(namespace, None, [])
+    pods = cluster.list(POD, namespace, labels=deployment["spec"]["selector"]["matchLabels"])
+    live = [pod for pod in pods if dig(pod, "status", "phase") not in ("Failed", "Succeeded")]
+    return Controller(namespace, deployment, [ControllerPod.of(pod) for pod in live])
+
+
+def read_config(cluster: Cluster, namespace: str) -> object:
+    """Kueue's configuration: a mapping, unless it is missing or broken."""
+    text = dig(cluster.get(CONFIG_MAP, CONFIG_MAP_NAME, namespace), "data", CONFIG_KEY, default="")
+    try:
+        return yaml().safe_load(text)
+    except yaml().YAMLError:
+        return text
+
+
+def require_serving(cluster: Cluster, namespace: str | None, purpose: str) -> None:
+    controller = read_controller(cluster, namespace)
+    if not controller.is_serving:
+        raise Refused(
+            f"Kueue's controller is down ({controller.rollout_obstacle}), so it is not safe to {purpose}. "
+            "Run gatehouse.kueue.recover for the cluster's owner to bring it back."
+        )
+
+
+def wait_until_ready(cluster: Cluster, namespace: str, seconds: float) -> None:
+    def obstacle() -> str | None:
+        controller = read_controller(cluster, namespace)
+        if hopeless := next(
+            (pod for pod in controller.pods if pod.hopeless and _is_new(cluster, controller, pod)), None
+        ):
+            raise ClusterError(f"Kueue's controller does not start: Pod {hopeless.name} {hopeless.trouble}.")
+        return controller.rollout_obstacle or webhook_obstacle(cluster)
+
+    wait_until("Kueue's controller", obstacle, seconds)
+
+
+def _is_new(cluster: Cluster, controller: Controller, pod: ControllerPod) -> bool:
+    """An old Pod that crashes says nothing about the change that is to mend it."""
+    deployment = controller.deployment
+    if dig(deployment, "status", "observedGeneration") != dig(deployment, "metadata", "generation"):
+        return False
+    replica_set = cluster.get(REPLICA_SET, pod.replica_set, controller.namespace) if pod.replica_set else None
+    return annotations_of(replica_set).get(_REVISION) == annotations_of(deployment).get(_REVISION)
+
+
+def webhook_obstacle(cluster: Cluster) -> str | None:
+    """A ready Pod can precede a reachable webhook. A dry run passes through the webhook and stores nothing."""
+    try:
+        cluster.create(RESOURCE_FLAVOR, {"metadata": {"name": "gatehouse-kueue-probe"}}, dry_run=True, attempts=1)
+    except Forbidden:
+        raise
+    except ClusterError as error:
+        return f"a dry run through the webhook fails. {error}"
+    return None
+
+
+def controller_report(cluster: Cluster, namespace: str | None) -> JSON:
+    controller = read_controller(cluster, namespace)
+    if controller.deployment is None:
+        return {"installed": False, "ready": False, "healthy": False, "faults": [f"{controller.rollout_obstacle}."]}
+    webhook_answers, webhook = _probe(cluster, controller)
+    crds = read_crds(cluster)
+    certificate = certificate_report(cluster, controller.namespace, crds)
+    api_services = api_service_reports(cluster, controller.namespace)
+    capacity = _capacity_report(cluster, controller.deployment, controller.pods)
+    not_ready = controller.rollout_obstacle or webhook
+    faults = [
+        not_ready and f"Kueue's controller is not ready: {not_ready}",
+        certificate.pop("fault"),
+        *(stalled_deletions(service) for service in api_services if not service["available"]),
+        capacity.pop("fault"),
+    ]
+    return {
+        "installed": True,
+        "ready": not not_ready,
+        "healthy": not any(faults),
+        "faults": [fault.rstrip(".") + "." for fault in faults if fault],
+        "namespace": controller.namespace,
+        "version": version_of(controller.deployment),
+        "replicas": controller.deployment["spec"]["replicas"],
+        "ready_replicas": sum(pod.ready for pod in controller.pods),
+        "restarts": sum(pod.restarts for pod in controller.pods),
+        "oom_kills": sum(pod.oom_killed for pod in controller.pods),
+        "webhook_answers": webhook_answers,
+        "certificate": certificate,
+        "api_services": api_services,
+        "stored_versions": stored_versions(crds),
+        "capacity": capacity,
+    }
+
+
+def api_service_reports(cluster: Cluster, namespace: str) -> list[JSON]:
+    """Those served from the controller's namespace, which with Kueue's chart are its visibility APIs."""
+    return [
+        {
+            "name": service["metadata"]["name"],
+            "available": has_condition(service, "Available"),
+            "reason": condition_of(service, "Available").get("reason", ""),
+        }
+        for service in cluster.list(API_SERVICE)
+        if dig(service, "spec", "service", "namespace") == namespace
+    ]
+
+
+def stalled_deletions(service: JSON) -> str:
+    return (
+        f"APIService {service['name']} is unavailable ({service['reason']}). "
+        "Until Kueue's controller serves it again, no namespace in the cluster finishes deleting"
+    )
+
+
+def _probe(cluster: Cluster, controller: Controller) -> tuple[bool | None, str | None]:
+    """Whether the webhook answers, and if not, why. That is unknown to credentials that may not make the dry run."""
+    try:
+        obstacle = webhook_obstacle(cluster)
+        if obstacle and controller.is_serving:
+            # The probe calls the webhook once, and may have met a Pod that was just being replaced.
+            obstacle = webhook_obstacle(cluster)
+    except Forbidden:
+        return None, None
+    return obstacle is None, obstacle
+
+
+def _capacity_report(cluster: Cluster, deployment: JSON, pods: list[ControllerPod]) -> JSON:
+    limit = memory_limit(deployment)
+    try:
+        workloads = cluster.count(WORKLOAD)
+    except ApiError as error:
+        return {"workloads": None, "fault": f"The controller's capacity is unknown. {error}"}
+    return {
+        "workloads": workloads,
+        "memory_limit": None if limit is None else str(limit),
+        "estimated_memory": str(estimated_memory(workloads)),
+        "fault": capacity_fault(limit, workloads, pods),
+    }
+
+
+def namespace_of_webhooks(cluster: Cluster) -> str:
+    webhooks = dig(cluster.get(MUTATING_WEBHOOKS, MUTATING_WEBHOOKS_NAME), "webhooks", default=[{}])
+    return str(dig(webhooks[0], "clientConfig", "service", "namespace", default=DEFAULT_CONTROLLER_NAMESPACE))
+
+
+def stalling_api_services(cluster: Cluster) -> list[str]:
+    """Kubernetes empties a namespace through every API, so one that is down keeps them all."""
+    try:
+        services = [*cluster.list(API_SERVICE)]
+    except Forbidden:
+        return ["An unavailable APIService can be the reason: see 'kubectl get apiservices'."]
+    return [
+        f"APIService {name_of(service)} is unavailable ({available.get('reason')}), and until it answers no namespace "
+        "in the cluster finishes deleting. Restore the server behind it, and the namespaces go by themselves."
+        for service in services
+        if (available := condition_of(service, "Available")).get("status") == "False"
+    ]

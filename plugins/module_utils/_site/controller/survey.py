@@ -1,0 +1,165 @@
+"""Find out what stands between the cluster and the wanted Kueue release, without changing anything."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..._base.errors import InvalidInput, Refused
+from ..._base.libraries import yaml
+from ..._base.objects import JSON, dig, helm_release_of, name_of
+from ..._base.quantity import Quantity
+from ..._base.resources import DEPLOYMENT, WORKLOAD
+from ..._helm.command import Helm, HelmError
+from ..._helm.releases import Contents, Revision, contents, history
+from ..._kube import Cluster
+from ..._kueue.chart import DEPLOYMENT_NAME, RELEASE
+from ..kueue_api import read_crd
+from ..record_store import read_cluster_record, read_deployment_record, require_owner
+from ..records import ClusterRecord, RaisedMemory
+from .memory import falls_short, memory_in_values, memory_limit, values_with_raised_memory
+from .spec import MARK, ControllerSpec
+from .status import read_config
+
+
+@dataclass
+class Survey:
+    cluster: Cluster
+    spec: ControllerSpec
+    record: ClusterRecord
+    revisions: list[Revision]
+    crd_without_release: JSON | None
+
+    @classmethod
+    def take(cls, cluster: Cluster, spec: ControllerSpec) -> Survey:
+        record, revisions = read_cluster_record(cluster), history(cluster, RELEASE, spec.namespace)
+        crd = None if revisions else read_crd(cluster, WORKLOAD.plural)
+        if crd:
+            # Another rollout may have begun to install between those two reads.
+            revisions = history(cluster, RELEASE, spec.namespace)
+        return cls(cluster, spec, record, revisions, None if revisions else crd)
+
+    @property
+    def latest(self) -> Revision | None:
+        return self.revisions[-1] if self.revisions else None
+
+    @cached_property
+    def installed(self) -> Contents | None:
+        return contents(self.cluster, self.latest) if self.latest else None
+
+    @property
+    def working(self) -> Revision | None:
+        """The newest revision that was seen to work, if Helm still has it."""
+        number = self.record.controller.revision if self.record.controller else None
+        return next((revision for revision in self.revisions if revision.number == number), None)
+
+    @property
+    def needs_chart(self) -> bool:
+        if self.latest is None or self.installed is None or self.latest.status != "deployed":
+            return True
+        same_version = self.installed.chart_version.removeprefix("v") == self.spec.version.text
+        # What `recover` raised is in the Deployment and not yet in the release, and that alone needs no chart.
+        return not same_version or values_with_raised_memory(self.installed.values, self.raised_memory) != self.values
+
+    @property
+    def raised_memory(self) -> RaisedMemory | None:
+        return memory_to_keep(self.spec, self.record)
+
+    @property
+    def values(self) -> JSON:
+        config = {"managerConfig": {"controllerManagerConfigYaml": yaml().safe_dump(self.spec.config)}}
+        return values_with_raised_memory(self.spec.values_without_config, self.raised_memory) | config
+
+    @property
+    def is_upgrade(self) -> bool:
+        return self.needs_chart and self.working is not None
+
+    @property
+    def working_version(self) -> str:
+        return self.record.controller.version if self.record.controller else self.spec.version.text
+
+    @property
+    def is_settled(self) -> bool:
+        return (
+            not self.needs_chart
+            and self.working == self.latest
+            and self.raised_memory == self.record.raised_memory
+            and not self.drift
+        )
+
+    @cached_property
+    def drift(self) -> dict[str, tuple[object, object]]:
+        """Hand edits that Helm would not notice: each with what is live and what is wanted."""
+        deployment = self.cluster.get(DEPLOYMENT, DEPLOYMENT_NAME, self.spec.namespace)
+        found = {
+            "replicas": (dig(deployment, "spec", "replicas"), self.spec.replicas),
+            "config": (self._live_config(), self.spec.config),
+        }
+        # More memory than asked for is someone's answer to an incident, and stays.
+        live, wanted = deployment and memory_limit(deployment), memory_in_values(self.values)
+        if isinstance(live, Quantity) and wanted and live < wanted:
+            found["memory"] = (str(live), str(wanted))
+        return {name: pair for name, pair in found.items() if pair[0] != pair[1]}
+
+    def require_ours(self, owner: str) -> None:
+        require_owner(self.record, owner, self.spec.names)
+        if read_deployment_record(self.cluster, self.spec.namespace):
+            raise Refused(
+                f"kueue_controller_namespace is {self.spec.namespace!r}, which holds the runner releases of the "
+                "deployment of that name. A janitor would remove Kueue from it. Choose another namespace."
+            )
+        if self.installed and MARK not in self.installed.values:
+            # A hand-made upgrade of our release loses the mark, but an earlier revision still has it.
+            if not any(MARK in contents(self.cluster, revision).values for revision in self.revisions[:-1]):
+                raise _someone_elses(f"the Helm release {self.spec.namespace}/{RELEASE}")
+        elif self.crd_without_release:
+            raise self._elsewhere(self.crd_without_release)
+        if self.latest and self.latest.status.startswith("uninstall"):
+            raise Refused(
+                f"The Helm release {self.spec.namespace}/{RELEASE} is {self.latest.status}. "
+                "Finish removing it with 'helm uninstall', then run again."
+            )
+
+    def _elsewhere(self, crd: JSON) -> Refused:
+        namespace, release = helm_release_of(crd)
+        ours = self.record.controller
+        if ours and release == RELEASE and namespace == ours.namespace != self.spec.namespace:
+            return Refused(
+                f"kueue_controller_namespace is {self.spec.namespace!r}, but Kueue runs in {namespace!r}. "
+                "Moving it would delete its CRDs, and all queues with them. Set it back."
+            )
+        return _someone_elses(f"the Helm release {namespace}/{release}" if release else f"the CRD {name_of(crd)}")
+
+    def _live_config(self) -> object:
+        config = read_config(self.cluster, self.spec.namespace)
+        if isinstance(config, dict) and "internalCertManagement" not in self.spec.config:
+            config.pop("internalCertManagement", None)  # The chart adds it.
+        return config
+
+
+def memory_to_keep(spec: ControllerSpec, record: ClusterRecord) -> RaisedMemory | None:
+    """What `recover` gave the controller, unless the variables now ask for as much."""
+    raised = record.raised_memory
+    return raised if falls_short(memory_in_values(spec.values_without_config), raised) else None
+
+
+def _someone_elses(what: str) -> Refused:
+    return Refused(
+        f"This cluster already has a Kueue that this collection did not install: {what}. It was left as it is. "
+        "To manage queues under it, set kueue_controller_external to true."
+    )
+
+
+def require_chart(helm: Helm, spec: ControllerSpec) -> None:
+    """Helm ignores --version for a folder or a file, so look at what would really be installed."""
+    try:
+        shown = helm.run("fetch the chart", "show", "chart", spec.chart_ref, "--version", spec.version.text, seconds=60)
+    except HelmError as error:
+        raise HelmError(f"{error} Check kueue_chart_ref ({spec.chart_ref}) and kueue_chart_version.") from None
+    chart = yaml().safe_load(shown)
+    found = f"{chart['name']} {str(chart['version']).removeprefix('v')}"
+    if found != f"{RELEASE} {spec.version.text}":
+        raise InvalidInput(
+            f"kueue_chart_ref ({spec.chart_ref}) is the chart {found}, but kueue_chart_version is "
+            f"{spec.version.text!r}. Make them agree."
+        )

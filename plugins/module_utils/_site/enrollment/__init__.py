@@ -1,0 +1,1 @@
+"""Put standing namespaces under admission, and take them out."""

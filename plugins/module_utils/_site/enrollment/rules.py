@@ -1,0 +1,81 @@
+"""Which namespaces may be enrolled, and what enrolling gives them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+
+from ..._base.checks import MOST_NAMESPACES, list_of, record, repeated, shown
+from ..._base.errors import raise_faults
+from ..._base.names import MANAGED_BY_LABEL, MANAGER, name_faults
+from ..._base.objects import JSON, dig, is_terminating, labels_of, name_of
+from ..names import STANDING_LABEL, is_system_namespace
+from ..queues.inventory.budgets import role_faults, unknown_partition_fault
+from ..records import Destinations
+
+
+def parse_namespaces(raw: object, variable: str, *, role_required: bool = True) -> dict[str, str]:
+    """The role of each namespace. Where none is required and none given, it is empty."""
+    if isinstance(raw, list) and len(raw) > MOST_NAMESPACES:
+        raise_faults([f"{variable} has {len(raw)} entries. Give at most {MOST_NAMESPACES} at once."])
+    fields = {"name": _name_faults, "role": role_faults}
+    raise_faults(list_of(record(fields, required=fields if role_required else ["name"], closed=True))(raw, variable))
+    entries = {(entry["name"], entry.get("role") or "") for entry in raw} if isinstance(raw, list) else set()
+    twice = sorted(repeated(name for name, _ in entries))
+    raise_faults(f"{variable} gives {name} both roles. A namespace has one." for name in twice)
+    return dict(sorted(entries))
+
+
+def unknown_role_faults(roles: Mapping[str, str], known: Collection[str], variable: str) -> list[str]:
+    """One fault for each role that no partition has, however many namespaces name it."""
+    first_with = {role: name for name, role in reversed([*roles.items()]) if role not in known}
+    return [
+        unknown_partition_fault(f"The role of {name} in {variable}", role, known) for role, name in first_with.items()
+    ]
+
+
+def _name_faults(name: object, path: str) -> Iterator[str]:
+    if not isinstance(name, str):
+        yield f"{path}: found {shown(name)}. Put the name in quotes."
+    elif is_system_namespace(name):
+        yield f"{path} is {name!r}, a system namespace. An outage of Kueue would block its Pods. Remove it."
+    else:
+        yield from name_faults(path, name)
+
+
+def namespace_labels(deployment: str, role: str, destinations: Destinations) -> dict[str, str]:
+    return destinations.names.enrollment_labels(role) | {STANDING_LABEL: deployment}
+
+
+def local_queue(cluster_queue: str) -> JSON:
+    return {"metadata": {"labels": {MANAGED_BY_LABEL: MANAGER}}, "spec": {"clusterQueue": cluster_queue}}
+
+
+def foreign_namespace_fault(namespace: JSON, deployment: str) -> str | None:
+    name, labels = name_of(namespace), labels_of(namespace)
+    if labels.get(STANDING_LABEL, deployment) != deployment:
+        return f"Namespace {name} is enrolled by the deployment {labels[STANDING_LABEL]}. Only that one may change it."
+    if any(key.endswith("/job-id") for key in labels):
+        return f"Namespace {name} belongs to one job, and goes with it. Name a standing namespace."
+    return None
+
+
+def enrolment_faults(
+    namespace: JSON, queue: JSON | None, deployment: str, role: str, destinations: Destinations
+) -> Iterator[str]:
+    name = name_of(namespace)
+    present_role = labels_of(namespace).get(destinations.names.role_label, role)
+    target = destinations.queue_of_role[role]
+    if fault := foreign_namespace_fault(namespace, deployment):
+        yield fault
+    elif is_terminating(namespace):
+        yield f"Namespace {name} is being deleted. Run again when it has gone."
+    elif present_role != role:
+        yield (
+            f"Namespace {name} has the role {present_role}, not {role}. A new role would strand its work. "
+            "Take it out first, with gatehouse.kueue.enrollment and state: absent."
+        )
+    elif queue and (present_target := dig(queue, "spec", "clusterQueue")) != target:
+        yield (
+            f"LocalQueue {name}/{name_of(queue)} points to {present_target}, not {target}, and that cannot be "
+            "changed. Delete it, or choose another kueue_local_queue."
+        )

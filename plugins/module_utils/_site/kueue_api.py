@@ -1,0 +1,79 @@
+"""Kueue's kinds, and their CustomResourceDefinitions."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from .._base.objects import JSON, dig, is_terminating, name_of
+from .._base.resources import (
+    ADMISSION_CHECK,
+    CLUSTER_QUEUE,
+    CRD,
+    KUEUE_API,
+    LOCAL_QUEUE,
+    PROVISIONING_REQUEST_CONFIG,
+    RESOURCE_FLAVOR,
+    TOPOLOGY,
+    WORKLOAD,
+    WORKLOAD_PRIORITY_CLASS,
+    Resource,
+)
+from .._kube import Cluster, NotServed, concurrently
+from .._kueue.kinds import INTEGRATIONS
+
+
+def _cluster_wide(kind: str, plural: str) -> Resource:
+    return Resource(KUEUE_API, kind, plural, namespaced=False)
+
+
+# Each kind comes before those that it can keep in use.
+CONFIGURATION = (
+    LOCAL_QUEUE,
+    CLUSTER_QUEUE,
+    _cluster_wide("Cohort", "cohorts"),
+    ADMISSION_CHECK,
+    RESOURCE_FLAVOR,
+    TOPOLOGY,
+    PROVISIONING_REQUEST_CONFIG,
+    _cluster_wide("MultiKueueConfig", "multikueueconfigs"),
+    _cluster_wide("MultiKueueCluster", "multikueueclusters"),
+    WORKLOAD_PRIORITY_CLASS,
+)
+
+
+def read_crd(cluster: Cluster, plural: str) -> JSON | None:
+    return cluster.get(CRD, f"{plural}.{WORKLOAD.group}")
+
+
+def read_crds(cluster: Cluster) -> list[JSON]:
+    """By name, since a list of all CRDs can be hundreds of megabytes."""
+    return [crd for crd in concurrently(lambda kind: read_crd(cluster, kind.plural), (WORKLOAD, *CONFIGURATION)) if crd]
+
+
+def stored_versions(crds: list[JSON]) -> dict[str, list[str]]:
+    return {name_of(crd): dig(crd, "status", "storedVersions", default=[]) for crd in crds}
+
+
+def kueue_objects(cluster: Cluster, resource: Resource, namespace: str | None = None) -> Iterator[JSON]:
+    """A kind that is not served has no objects only if its CRD is gone as well."""
+    try:
+        yield from cluster.list(resource, namespace)
+    except NotServed:
+        crd = read_crd(cluster, resource.plural)
+        if crd and not is_terminating(crd):
+            raise
+
+
+RESOURCE_OF_KIND = {each.kind: Resource(*each, namespaced=True) for each in INTEGRATIONS.values()}
+
+
+def served_kinds(cluster: Cluster, frameworks: Collection[str]) -> Iterator[Resource]:
+    """An integration can be on while its CRD is not installed."""
+    for framework, integration in INTEGRATIONS.items():
+        if framework in frameworks and is_served(cluster, RESOURCE_OF_KIND[integration.kind]):
+            yield RESOURCE_OF_KIND[integration.kind]
+
+
+def is_served(cluster: Cluster, resource: Resource) -> bool:
+    is_built_in = "." not in resource.group
+    return is_built_in or cluster.serves(resource)

@@ -1,0 +1,151 @@
+"""The name of a project's LocalQueue: its override, or else the template."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..._base.checks import list_of, mapping_of, shown, text
+from ..._base.errors import collecting, raise_faults
+from ..._base.names import MANAGER, name_faults
+from ..._base.objects import JSON, merged
+from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
+from ..enrollment.rules import local_queue
+
+DEFAULT_TEMPLATE = "ma-{project}"
+# Its value is the format's version.
+PROJECT_QUEUE_LABEL = f"{MANAGER}/project-queue"
+MOST_PROJECTS = 10_000
+
+_PLACEHOLDER = "{project}"
+_LONGEST_LABEL_VALUE = 63
+_LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?")
+_DNS_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_QUEUE_RULE = "up to 63 lower-case letters, digits, and inner hyphens and dots"
+
+
+class ProjectQueue(NamedTuple):
+    namespace: str
+    project: str
+    name: str
+
+
+class Paths(NamedTuple):
+    """What the user calls the three inputs."""
+
+    projects: str = "projects"
+    template: str = "template"
+    overrides: str = "overrides"
+
+    @classmethod
+    def of_settings(cls, prefix: str = "") -> Paths:
+        return cls(f"{prefix}projects", f"{prefix}project_queue_template", f"{prefix}project_queue_overrides")
+
+
+@dataclass(frozen=True)
+class QueueNaming:
+    template: str = DEFAULT_TEMPLATE
+    overrides: Mapping[str, str] = field(default_factory=dict)
+    paths: Paths = field(default_factory=Paths)
+
+    def __post_init__(self) -> None:
+        raise_faults(self._template_faults(), mapping_of(_queue_name_faults)(self.overrides, self.paths.overrides))
+
+    def queue_of(self, namespace: str, project: str | None) -> ProjectQueue:
+        """Without a project, the namespace is the project."""
+        raise_faults(name_faults("namespace", namespace), project_faults(project, "project") if project else ())
+        project = project or namespace
+        name = self.overrides.get(project) or self.template.replace(_PLACEHOLDER, project)
+        if not _is_queue_name(name):
+            raise_faults(
+                [
+                    f"The project {project!r} would get the queue {name!r}, and a queue's name is {_QUEUE_RULE}. "
+                    f"Give it one in {self.paths.overrides}."
+                ]
+            )
+        return ProjectQueue(namespace, project, name)
+
+    def queues_of(self, projects: Any) -> list[ProjectQueue]:
+        """`projects` gives each shared namespace its list of projects."""
+        raise_faults(mapping_of(list_of(project_faults))(projects, self.paths.projects))
+        if (count := sum(map(len, projects.values()))) > MOST_PROJECTS:
+            raise_faults([f"{self.paths.projects} has {count} projects. Give at most {MOST_PROJECTS} at once."])
+        raise_faults(*(name_faults(f"A namespace in {self.paths.projects}", namespace) for namespace in projects))
+        faults: list[str] = []
+        queues = set()
+        for namespace, names in projects.items():
+            for project in names:
+                with collecting(faults):
+                    queues.add(self.queue_of(namespace, project))
+        faults += [
+            f"The project {queue.project!r} would get the queue {DEFAULT_LOCAL_QUEUE!r}, which also takes all work "
+            f"that names no queue. Give it another in {self.paths.overrides}."
+            for queue in queues
+            if queue.name == DEFAULT_LOCAL_QUEUE
+        ]
+        raise_faults(dict.fromkeys(faults))
+        return sorted(queues)
+
+    def _template_faults(self) -> Iterator[str]:
+        if _PLACEHOLDER not in self.template or not _is_queue_name(self.template.replace(_PLACEHOLDER, "p")):
+            yield (
+                f"{self.paths.template} is {shown(self.template)}. Use {_PLACEHOLDER}, in single braces, within "
+                f"{_QUEUE_RULE}, such as {DEFAULT_TEMPLATE!r}."
+            )
+
+
+def project_faults(project: object, path: str) -> Iterator[str]:
+    if not isinstance(project, str):
+        yield from text(project, path)
+    elif not is_label_value(project):
+        yield f"{path} is {shown(project)}. Use up to 63 letters, digits, and inner hyphens, dots and underscores."
+
+
+def is_label_value(value: str) -> bool:
+    return len(value) <= _LONGEST_LABEL_VALUE and bool(_LABEL_VALUE.fullmatch(value))
+
+
+def project_local_queue(cluster_queue: str) -> JSON:
+    return merged(local_queue(cluster_queue), {"metadata": {"labels": {PROJECT_QUEUE_LABEL: "1"}}})
+
+
+def queues_of_settings(settings: JSON, prefix: str = "") -> list[ProjectQueue]:
+    """`settings` holds the variables, named without their prefix."""
+    template, overrides = settings["project_queue_template"], settings["project_queue_overrides"]
+    return QueueNaming(template, overrides, Paths.of_settings(prefix)).queues_of(settings["projects"])
+
+
+def wanted_queues(settings: JSON) -> set[tuple[str, str]]:
+    """The namespace and name of each LocalQueue. Projects can share one."""
+    return places_of(queues_of_settings(settings))
+
+
+def places_of(queues: Iterable[ProjectQueue]) -> set[tuple[str, str]]:
+    return {(queue.namespace, queue.name) for queue in queues}
+
+
+def project_settings_faults(settings: JSON, prefix: str) -> list[str]:
+    standing = [entry.get("name") for entry in settings["namespaces"] if isinstance(entry, dict)]
+    faults = [
+        f"{prefix}projects names the namespace {shown(namespace)}, which is not in {prefix}namespaces. "
+        "Add it there, with the role of the partition that its projects share."
+        for namespace in settings["projects"]
+        if namespace not in standing
+    ]
+    with collecting(faults):
+        queues_of_settings(settings, prefix)
+    return faults
+
+
+def _is_queue_name(name: str) -> bool:
+    """Work names its queue in a label, so the name must also be a label's value."""
+    return len(name) <= _LONGEST_LABEL_VALUE and bool(_DNS_NAME.fullmatch(name))
+
+
+def _queue_name_faults(name: object, path: str) -> Iterator[str]:
+    if not isinstance(name, str):
+        yield from text(name, path)
+    elif not _is_queue_name(name):
+        yield f"{path} is {shown(name)}. Use {_QUEUE_RULE}."

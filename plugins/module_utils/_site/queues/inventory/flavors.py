@@ -1,0 +1,110 @@
+"""The nodes of one flavor, as an operator writes them. The limits are those of Kueue's ResourceFlavor and Topology."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...._base.checks import Check, at_most, count, list_of, mapping_of, one_of, record, repeated, shown, then
+from ...._base.names import is_dns_name
+from ...._base.objects import JSON
+from ...names import DEFAULT_FLAVOR
+
+_HOSTNAME = "kubernetes.io/hostname"
+_LABEL_WORD = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
+_EFFECT = one_of("NoSchedule", "PreferNoSchedule", "NoExecute")
+
+
+def node_spec(raw: JSON) -> JSON:
+    """The spec of its ResourceFlavor, from input that has passed the checks."""
+    return {
+        "nodeLabels": {key: _as_text(value) for key, value in (raw.get("node_labels") or {}).items()} or None,
+        "nodeTaints": [_entry(each, "key", "value", "effect") for each in raw.get("node_taints") or ()] or None,
+        "tolerations": [*map(_toleration, raw.get("tolerations") or ())] or None,
+    }
+
+
+def node_faults(raw: JSON, path: str) -> Iterator[str]:
+    """What is wrong between fields that are each well formed."""
+    if raw["name"] == DEFAULT_FLAVOR and (given := [key for key in NODE_FIELDS if raw.get(key)]):
+        yield f"{path}.{given[0]}: the flavor {DEFAULT_FLAVOR} stands for any node. Give this one another name."
+    elif raw.get("topology") and not raw.get("node_labels"):
+        yield f"{path}.topology: Kueue needs to know which nodes it spans. Add node_labels to this flavor."
+
+
+def _as_text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _entry(raw: JSON, *keys: str) -> JSON:
+    """Kueue drops an empty field, so it is wanted absent."""
+    return {key: None if raw.get(key) in (None, "") else _as_text(raw[key]) for key in keys}
+
+
+def _toleration(raw: JSON) -> JSON:
+    seconds = raw.get("tolerationSeconds")
+    return _entry(raw, "key", "value", "effect") | {
+        "operator": raw.get("operator") or "Equal",
+        "tolerationSeconds": None if seconds is None else int(seconds),
+    }
+
+
+def _key_faults(key: object, path: str) -> Iterator[str]:
+    domain, slash, word = str(key).rpartition("/")
+    if not isinstance(key, str) or not _LABEL_WORD.fullmatch(word) or (slash and not is_dns_name(domain)):
+        yield f"{path}: {shown(key)} is not a label's key. Give one such as karpenter.sh/capacity-type."
+
+
+def _value_faults(value: object, path: str) -> Iterator[str]:
+    if isinstance(value, float):
+        yield f"{path}: found the number {value}, whose spelling YAML may have changed. Put it in quotes."
+    elif not isinstance(value, str | int) or not (value == "" or _LABEL_WORD.fullmatch(_as_text(value))):
+        yield f"{path}: {shown(value)} is not a label's value. Use up to 63 letters, digits, '.', '_' and '-'."
+
+
+def _label_key_faults(labels: Mapping[str, Any], path: str) -> Iterator[str]:
+    for key in labels:
+        yield from _key_faults(key, path)
+
+
+def _repeated_taints(taints: list[JSON], path: str) -> Iterator[str]:
+    for taint in repeated(f"{each['key']}:{each['effect']}" for each in taints):
+        yield f"{path}: {taint} is given twice. Keep one."
+
+
+def _toleration_faults(raw: JSON, path: str) -> Iterator[str]:
+    exists = raw.get("operator") == "Exists"
+    if not raw.get("key") and not exists:
+        yield f"{path}.key: missing. Add it, or tolerate every taint with operator: Exists."
+    if exists and raw.get("value") not in (None, ""):
+        yield f"{path}.value: found {shown(raw['value'])}, and operator: Exists takes none. Remove one of them."
+    if raw.get("tolerationSeconds") is not None and raw.get("effect") != "NoExecute":
+        yield f"{path}.tolerationSeconds: it goes only with effect: NoExecute. Add that, or remove it."
+
+
+def _level_faults(levels: list[str], path: str) -> Iterator[str]:
+    yield from (f"{path}: {level} is given twice. Keep one." for level in repeated(levels))
+    if _HOSTNAME in levels and levels[-1] != _HOSTNAME:
+        yield f"{path}: levels go from the widest to the narrowest. Put {_HOSTNAME} last."
+
+
+_TAINT = record(
+    {"key": _key_faults, "value": _value_faults, "effect": _EFFECT}, required=("key", "effect"), closed=True
+)
+_TOLERATION = record(
+    {
+        "key": _key_faults,
+        "operator": one_of("Equal", "Exists"),
+        "value": _value_faults,
+        "effect": _EFFECT,
+        "tolerationSeconds": count,
+    },
+    closed=True,
+)
+NODE_FIELDS: dict[str, Check] = {
+    "node_labels": then(mapping_of(_value_faults), _label_key_faults, at_most(8)),
+    "node_taints": then(list_of(_TAINT), _repeated_taints, at_most(8)),
+    "tolerations": then(list_of(then(_TOLERATION, _toleration_faults)), at_most(8)),
+    "topology": then(list_of(_key_faults), _level_faults, at_most(16)),
+}

@@ -1,0 +1,81 @@
+"""What status, drain and the waking of queues all read about queues."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+from ..._base.objects import JSON, dig, name_of, namespace_of
+from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR, TOPOLOGY, WORKLOAD
+from ..._kube import Cluster
+from ..._kueue.cluster_queue import Counts, Queue, activity_obstacle
+from ..._kueue.fit import Fit
+from ..._kueue.flavors import Flavor
+from ..._kueue.labels import JOB_UID_LABEL
+from ..._kueue.workloads import Workload, once_each
+from ..kueue_api import kueue_objects
+from ..records import Destinations
+
+# Kueue gathers events for a second before it tries waiting work again, and before it writes a queue's status.
+NOTICE_SECONDS = 4
+
+Route = tuple[str, str]
+"""A LocalQueue's namespace and name."""
+
+
+def read_queues(cluster: Cluster, destinations: Destinations | None) -> dict[str, Queue]:
+    """The published ones."""
+    names = [*destinations.cluster_queues.values()] if destinations else []
+    return {name: Queue.of(queue) for name, queue in cluster.get_many(CLUSTER_QUEUE, names).items()}
+
+
+def read_fit(cluster: Cluster, *, ignores_uncovered: bool = False) -> Fit:
+    flavors = {name_of(each): each for each in kueue_objects(cluster, RESOURCE_FLAVOR)}
+    topology_of = {
+        name: each["spec"]["topologyName"] for name, each in flavors.items() if dig(each, "spec", "topologyName")
+    }
+    topologies = cluster.get_many(TOPOLOGY, {*topology_of.values()})
+    levels = {
+        flavor: [level["nodeLabel"] for level in dig(topologies.get(name), "spec", "levels", default=())]
+        for flavor, name in topology_of.items()
+    }
+    return Fit({name: Flavor.of(each) for name, each in flavors.items()}, levels, ignores_uncovered)
+
+
+def routes(local_queues: Iterable[JSON]) -> dict[Route, str]:
+    """The ClusterQueue of each."""
+    return {(namespace_of(queue), name_of(queue)): queue["spec"].get("clusterQueue", "") for queue in local_queues}
+
+
+def read_again(cluster: Cluster, workload: Workload) -> Workload | None:
+    """As it is now, with what its variants hold."""
+    live = cluster.get(WORKLOAD, workload.name, workload.namespace)
+    if live is None:
+        return None
+    family: Iterable[JSON] = [live]
+    if Workload.of(live).is_parent:
+        job_uid = dig(live, "metadata", "labels", JOB_UID_LABEL)
+        family = cluster.list(WORKLOAD, workload.namespace, labels={JOB_UID_LABEL: job_uid} if job_uid else None)
+    return next((each for each in once_each(family) if each.uid == workload.uid), None)
+
+
+def count_work(cluster: Cluster, queue: Queue) -> Counts:
+    """From its status, unless that counts variants."""
+    if not queue.miscounts:
+        return Counts(queue.waiting, queue.reserving, queue.admitted)
+    ways = routes(cluster.list(LOCAL_QUEUE))
+    return recount(cluster, {way for way, name in ways.items() if name == queue.name})
+
+
+def recount(cluster: Cluster, local_queues: Collection[Route]) -> Counts:
+    counts = Counts()
+    for workload in once_each(cluster.list_in(WORKLOAD, {namespace for namespace, _ in local_queues})):
+        if (workload.namespace, workload.local_queue) in local_queues and not workload.is_finished:
+            counts.add(workload)
+    return counts
+
+
+def queue_obstacle(cluster: Cluster, destinations: Destinations) -> str | None:
+    for name in destinations.cluster_queues.values():
+        if obstacle := activity_obstacle(name, cluster.get(CLUSTER_QUEUE, name)):
+            return obstacle
+    return None

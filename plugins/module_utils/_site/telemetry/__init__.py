@@ -1,0 +1,1 @@
+"""What lets Datadog and Prometheus scrape the controller."""

@@ -1,0 +1,149 @@
+"""Create, check and remove what lets Datadog and Prometheus scrape the controller."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from ..._base.errors import Refused, some_of
+from ..._base.objects import JSON, dig
+from ..._base.resources import CLUSTER_QUEUE, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, Resource
+from ..._kube import Cluster, Need, Request, Writer, require_permissions
+from ..._kueue.cluster_queue import Queue
+from ..controller.configuration import read_kueue_configuration
+from ..controller.status import Controller, read_controller
+from ..record_store import (
+    read_cluster_record,
+    read_telemetry_record,
+    record_needs,
+    require_destinations,
+    require_owner,
+    update_telemetry_record,
+)
+from ..records import ClusterRecord, TelemetryRecord
+from . import scraping
+from .scraping import NAME, Scope, accounts
+
+_SERVICE = Resource("v1", "Service", "services", namespaced=True)
+_SERVICE_ACCOUNT = Resource("v1", "ServiceAccount", "serviceaccounts", namespaced=True)
+_ROLE = Resource(CLUSTER_ROLE.api_version, "Role", "roles", namespaced=True)
+_ROLE_BINDING = Resource(CLUSTER_ROLE.api_version, "RoleBinding", "rolebindings", namespaced=True)
+_SERVICE_MONITOR = Resource("monitoring.coreos.com/v1", "ServiceMonitor", "servicemonitors", namespaced=True)
+_PROMETHEUS_RULE = Resource("monitoring.coreos.com/v1", "PrometheusRule", "prometheusrules", namespaced=True)
+_REVIEW = Resource("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews", namespaced=False)
+_FOR_ALL = (_SERVICE, CLUSTER_ROLE, CLUSTER_ROLE_BINDING)
+_FOR_PROMETHEUS = (_ROLE, _ROLE_BINDING, _SERVICE_MONITOR, _PROMETHEUS_RULE)
+
+
+def ensure_telemetry(writer: Writer, owner: str, wanted: TelemetryRecord, warn: Callable[[str], None]) -> JSON:
+    cluster, result = writer.cluster, {"scrapers": [*accounts(wanted)]}
+    recorded = read_telemetry_record(cluster)
+    if not (accounts(wanted) or accounts(recorded)):
+        return result
+    if wanted.prometheus and not (cluster.serves(_SERVICE_MONITOR) and cluster.serves(_PROMETHEUS_RULE)):
+        raise Refused(
+            f"kueue_telemetry_prometheus is set, but this cluster does not serve {_SERVICE_MONITOR.api_version}. "
+            "Install the Prometheus Operator first, or leave it empty."
+        )
+    record = read_cluster_record(cluster)
+    if record.destinations is None and writer.check_mode:
+        warn("Telemetry would be set up once the install stage has passed.")
+        return result
+    require_owner(record, owner, require_destinations(record).names)
+    controller = _controller(cluster, record)
+    kinds = _kinds(wanted, recorded)
+    needed = [Need(verb, kind, _home(kind, controller)) for kind in kinds for verb in ("create", "patch", "delete")]
+    require_permissions(cluster, "set up telemetry", [*needed, *record_needs("telemetry")])
+
+    # The record is how a later run knows what to remove, so it names a scraper for as long as anything of it exists.
+    both = {name: getattr(wanted, name) or getattr(recorded, name) for name in ("datadog", "prometheus")}
+    if not writer.check_mode:
+        update_telemetry_record(writer, TelemetryRecord(**vars(wanted) | both))
+    _reconcile(writer, record, controller, wanted, kinds)
+    update_telemetry_record(writer, wanted)
+    return result
+
+
+def remove_telemetry(writer: Writer, controller_namespace: str) -> None:
+    for kind in _kinds(read_telemetry_record(writer.cluster)):
+        writer.reconcile(kind, NAME, controller_namespace if kind.namespaced else None, None)
+
+
+def telemetry_faults(cluster: Cluster, configured: TelemetryRecord) -> Iterator[str]:
+    """What would keep a scraper from the metrics. The API server strips credentials, so it cannot relay a scrape."""
+    if not accounts(configured):
+        return
+    record = read_cluster_record(cluster)
+    controller = _controller(cluster, record)
+    rehearsal = Writer(cluster, check_mode=True)
+    _reconcile(rehearsal, record, controller, configured, _kinds(configured))
+    if rehearsal.changes:
+        subjects = some_of([change.subject for change in rehearsal.changes])
+        yield f"Missing or out of date: {subjects}. Run gatehouse.kueue.telemetry for the cluster's owner."
+    for scraper, account in accounts(configured).items():
+        namespace, name = account.split("/")
+        if cluster.get(_SERVICE_ACCOUNT, name, namespace) is None:
+            yield f"ServiceAccount {account} does not exist. Correct kueue_telemetry_{scraper}."
+        elif not _may_scrape(cluster, namespace, name):
+            yield f"ServiceAccount {account} may not get /metrics. Check ClusterRoleBinding {NAME}."
+    configuration = record.controller and read_kueue_configuration(cluster, record.controller)
+    if configuration and not dig(configuration, "metrics", "enableClusterQueueResources"):
+        yield "Kueue reports no quota. Leave metrics.enableClusterQueueResources on in kueue_controller_config."
+
+
+def _kinds(*records: TelemetryRecord) -> tuple[Resource, ...]:
+    if any(record.prometheus for record in records):
+        return _FOR_ALL + _FOR_PROMETHEUS
+    return _FOR_ALL if any(map(accounts, records)) else ()
+
+
+def _home(kind: Resource, controller: Controller) -> str | None:
+    return controller.namespace if kind.namespaced else None
+
+
+def _controller(cluster: Cluster, record: ClusterRecord) -> Controller:
+    controller = read_controller(cluster, record.controller.namespace if record.controller else None)
+    if controller.deployment is None:
+        raise Refused(f"{controller.rollout_obstacle}. Run gatehouse.kueue.rollout for the cluster's owner first.")
+    return controller
+
+
+def _reconcile(
+    writer: Writer, record: ClusterRecord, controller: Controller, wanted: TelemetryRecord, kinds: tuple[Resource, ...]
+) -> None:
+    scope = _scope(writer.cluster, record, controller)
+    objects = {
+        _SERVICE: scraping.service(wanted, scope),
+        CLUSTER_ROLE: scraping.reader_role(),
+        CLUSTER_ROLE_BINDING: scraping.binding(CLUSTER_ROLE.kind, accounts(wanted).values()),
+        _ROLE: scraping.discovery_role(),
+        _ROLE_BINDING: scraping.binding(_ROLE.kind, [wanted.prometheus] if wanted.prometheus else []),
+        _SERVICE_MONITOR: scraping.service_monitor(wanted),
+        _PROMETHEUS_RULE: scraping.prometheus_rule(wanted, scope),
+    }
+    for kind in kinds:
+        writer.reconcile(kind, NAME, _home(kind, controller), objects[kind] if kind in _kinds(wanted) else None)
+
+
+def _scope(cluster: Cluster, record: ClusterRecord, controller: Controller) -> Scope:
+    destinations = require_destinations(record)
+    names = [*destinations.cluster_queues.values()]
+    quotas = [quota for raw in cluster.get_many(CLUSTER_QUEUE, names).values() for quota in Queue.of(raw).quotas]
+    return Scope(
+        selector=dig(controller.deployment, "spec", "selector", "matchLabels"),
+        queues=sorted(names),
+        flavors=sorted({quota.flavor for quota in quotas}),
+        resources=sorted({resource for quota in quotas for resource in quota.budget}),
+        priority_classes=sorted(destinations.priority_classes.values()),
+    )
+
+
+def _may_scrape(cluster: Cluster, namespace: str, name: str) -> bool:
+    """The question that Kueue's endpoint puts to the API server for each scrape."""
+    spec = {
+        "user": f"system:serviceaccount:{namespace}:{name}",
+        "nonResourceAttributes": {"path": "/metrics", "verb": "get"},
+    }
+    review = cluster.send(
+        Request("POST", _REVIEW.path(), f"ask whether {namespace}/{name} may scrape", body={"spec": spec})
+    )
+    return bool(review["status"]["allowed"])

@@ -1,0 +1,1 @@
+"""The work that Kueue manages, and why each piece waits."""

@@ -1,0 +1,162 @@
+"""Work out why one piece of work waits.
+
+In a backlog Kueue evaluates a few Workloads and writes nothing on the rest, and what it wrote can be out of date. So
+the cause comes from the requests, the quota and the state of the queues, in the order in which Kueue would meet them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ..._base.errors import some_of
+from ..._base.objects import JSON, condition_of, name_of, seconds_since
+from ..._kueue.causes import Cause, Verdict
+from ..._kueue.cluster_queue import Queue
+from ..._kueue.demand import Demand
+from ..._kueue.labels import PRIORITY_CLASS_LABEL
+from ..._kueue.pods.charge import pod_requests
+from ..._kueue.pods.nodes import describe_obstacles
+from ..._kueue.pods.pod_spec import PodSpec
+from ..._kueue.workloads import Workload
+from .. import remedies
+from .facts import Facts
+from .jobs import TOPOLOGY_GATE, Work, is_gated_by_kueue, is_unschedulable, scheduling_gates
+from .routing import Routing, Subject
+from .withheld import awaiting_checks, withheld
+
+# A working controller answers within a second or two, also under a backlog.
+PATIENCE_SECONDS = 60
+
+_WAIT = "nothing; it starts when its turn comes"
+_NEXT_AFTER_MISFIT = {
+    Cause.WAITING_FOR_QUOTA: "wait for running work to end, or move it up with gatehouse.kueue.workload_priority",
+    Cause.EXCEEDS_BUDGET: "submit it again with smaller requests, or raise kueue_queues and run the budgets playbook",
+    Cause.RESOURCE_NOT_COVERED: (
+        "add that resource to kueue_queues and run the budgets playbook, or submit it again without"
+    ),
+    Cause.NO_MATCHING_FLAVOR: "submit it again to suit a flavor, or correct the flavor in kueue_queues",
+}
+
+
+class Diagnosis:
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
+        self._misfits: dict[tuple[str, Demand], Verdict | None] = {}
+        self.routing = Routing(facts)
+
+    def without_workload(self, work: Work) -> Verdict:
+        """For work that waits for Kueue, while Kueue has made no Workload for it."""
+        subject = Subject(work.kind, work.name, work.namespace)
+        found = (
+            self.routing.enrollment(work.namespace, work.local_queue or "", nudge=subject)
+            or self._priority_class(work)
+            or self._controller()
+        )
+        if found:
+            return found
+        if seconds_since(work.created) > PATIENCE_SECONDS:
+            why = "Kueue's controller runs, yet has made no Workload for it."
+            step = f"check that kueue_integrations has {work.kind}, and read its events and the controller's log"
+            return Verdict(Cause.CONTROLLER_UNAVAILABLE, why, step, remedies.kubectl("describe", *subject))
+        route = self.routing.route(subject, work.local_queue or "")
+        if isinstance(route, Verdict):
+            return route
+        misfit = self._misfit(route, self._facts.demands.of(work.namespace, work.outline))
+        return misfit or Verdict(Cause.WAITING_FOR_QUOTA, "It is new, and Kueue has yet to try it.", _WAIT, fault=False)
+
+    def queued(self, workload: Workload) -> Verdict:
+        namespace, owner = workload.namespace, workload.owner
+        found = withheld(self._facts, workload) or self.routing.enrollment(namespace, workload.local_queue)
+        if found := found or self._controller():
+            return found
+        if workload.reservation:
+            return awaiting_checks(self._facts, workload, workload.reservation)
+        route = self.routing.route(Subject(owner.kind, owner.name, namespace), workload.local_queue)
+        if isinstance(route, Verdict):
+            return route
+        demand = self._facts.demands.of(namespace, workload.outline)
+        return self._misfit(route, demand) or self._although_it_fits(route, workload, demand)
+
+    def admitted(self, pods: Collection[JSON], *, is_suspended: bool = False) -> Verdict | None:
+        """None if nothing keeps its Pods from a node."""
+        if is_suspended or any(is_gated_by_kueue(pod) or scheduling_gates(pod) == [TOPOLOGY_GATE] for pod in pods):
+            return self._controller()
+        if gated := next(filter(scheduling_gates, pods), None):
+            why = (
+                f"It is admitted, but Pod {name_of(gated)} has the scheduling gate {some_of(scheduling_gates(gated))}."
+            )
+            return Verdict(Cause.GATED, why, "have whatever set that gate remove it")
+        verdicts = [self._unschedulable(pod) for pod in pods if is_unschedulable(pod)]
+        return max(verdicts, key=lambda verdict: verdict.fault, default=None)
+
+    def _controller(self) -> Verdict | None:
+        if fault := self._facts.controller_fault:
+            why = f"Kueue's controller is down ({fault}), so nothing is admitted."
+            return Verdict(Cause.CONTROLLER_UNAVAILABLE, why, "bring it back", self._facts.controller_remedy)
+        return None
+
+    def _priority_class(self, work: Work) -> Verdict | None:
+        ours = self._facts.destinations.priority_classes
+        if work.priority_class and work.priority_class not in self._facts.workload_classes:
+            why = f"It names the WorkloadPriorityClass {work.priority_class}, which does not exist."
+            if work.priority_class in ours.values():
+                command = remedies.reinstall(self._facts.owner)
+                return Verdict(Cause.PRIORITY_CLASS_MISSING, why, "create the class again", command)
+            command = remedies.relabel(work.kind, work.name, work.namespace, {PRIORITY_CLASS_LABEL: ours["medium"]})
+            return Verdict(Cause.PRIORITY_CLASS_MISSING, why, "give it a class that exists", command)
+        if work.pod_class and not work.priority_class and work.pod_class not in self._facts.pod_classes:
+            why = f"Its Pods name the PriorityClass {work.pod_class}, which does not exist."
+            return Verdict(Cause.PRIORITY_CLASS_MISSING, why, "create that PriorityClass, or submit it again without")
+        return None
+
+    def _misfit(self, queue: Queue, demand: Demand) -> Verdict | None:
+        if (queue.name, demand) not in self._misfits:
+            self._misfits[queue.name, demand] = _objection(demand) or self._lack_of_quota(queue, demand)
+        return self._misfits[queue.name, demand]
+
+    def _lack_of_quota(self, queue: Queue, demand: Demand) -> Verdict | None:
+        misfit = self._facts.fit.misfit(queue, demand)
+        if misfit is None:
+            return None
+        fault = misfit.cause is not Cause.WAITING_FOR_QUOTA
+        return Verdict(misfit.cause, misfit.why, _NEXT_AFTER_MISFIT[misfit.cause], fault=fault)
+
+    def _although_it_fits(self, queue: Queue, workload: Workload, demand: Demand) -> Verdict:
+        said = workload.why_unreserved
+        if workload.backs_off:
+            why = f"It was evicted, and Kueue tries it again at {workload.requeue_at}."
+        elif queue.is_strict and queue.waiting > 1:
+            why = f"It fits, but {queue.name} admits strictly in order."
+        elif said.get("reason") in ("Waiting", "WaitingForPodsReady"):
+            why = "It fits, but Kueue admits nothing until the Pods of all admitted work are ready."
+        elif self._facts.fit.needs_topology(queue, demand):
+            why = "It fits the quota, and Kueue has yet to find room for it in the topology."
+            why += f" Kueue says: {said['message']}" if "topology" in said.get("message", "") else ""
+        elif self._facts.is_stalled(queue, workload):
+            labels = self.routing.labels_for(queue.name)
+            step = "wake the queue" if labels else "restart Kueue's controller"
+            why = f"It fits the free quota of {queue.name}, yet Kueue does not try it."
+            return Verdict(Cause.QUEUE_STALLED, why, step, remedies.wake_queue(labels) if labels else None)
+        else:
+            why = f"It fits, and {queue.name} is admitting work."
+        return Verdict(Cause.WAITING_FOR_QUOTA, why, _WAIT, fault=False)
+
+    def _unschedulable(self, pod: JSON) -> Verdict:
+        spec, supply = PodSpec.from_json(pod["spec"]), self._facts.supply
+        needs = ({name: amount for name, amount in pod_requests(spec).items() if amount}, spec.placement)
+        suited = supply.suited_to([needs])
+        if suited.nodes or suited.pools or suited.has_other_autoscaler:
+            said = condition_of(pod, "PodScheduled").get("message", "").partition(" preemption:")[0]
+            why = f"It is admitted, and Pod {name_of(pod)} waits for a node. The scheduler says: {said}"
+            return Verdict(Cause.ADMITTED_UNSCHEDULABLE, why, "wait for a node to have room, or add one", fault=False)
+        obstacles = describe_obstacles(supply, *needs) or "the cluster has no node"
+        why = f"It is admitted and holds quota, but no node can ever take Pod {name_of(pod)}: {obstacles}."
+        step = "add a node or a NodePool that suits it, or submit it again with other requests or placement"
+        return Verdict(Cause.ADMITTED_UNSCHEDULABLE, why, step)
+
+
+def _objection(demand: Demand) -> Verdict | None:
+    if not demand.objections:
+        return None
+    why = f"Kueue refuses it however much quota is free: {demand.objections[0]}."
+    return Verdict(Cause.EXCEEDS_BUDGET, why, "submit it again within those bounds, or change the LimitRange")

@@ -1,0 +1,118 @@
+"""See to it that freed quota is used.
+
+When a LocalQueue goes before its admitted Workloads, Kueue frees their quota and does not try the waiting work again.
+It does try when a namespace gains the labels that the queue selects, so the records' namespace wears them for a moment.
+No LocalQueue is there, so that captures nothing, and the permission can be limited to this one namespace.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from ..._base.objects import JSON
+from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE, WORKLOAD
+from ..._kube import Change, Cluster, TimedOut, Writer, wait_until
+from ..._kueue.cluster_queue import Queue
+from ..._kueue.fit import Fit
+from ..._kueue.workloads import Workload, once_each
+from ..kueue_api import kueue_objects
+from ..names import RECORD_NAMESPACE
+from ..queues.reads import NOTICE_SECONDS, read_again, read_fit, read_queues, routes
+from ..record_store import read_cluster_record
+from ..records import Destinations
+
+_WAKE_SECONDS = 15
+
+
+def settle_queues(writer: Writer, seconds: float, warn: Callable[[str], None]) -> None:
+    """After work was removed: wait until its reservations are back, and until what now fits is admitted."""
+    cluster = writer.cluster
+    destinations = read_cluster_record(cluster).destinations
+    if destinations is None or writer.check_mode:
+        return
+    if writer.changes:
+        wait_until("Kueue to return the quota", partial(_stale_reservations, cluster, destinations), seconds)
+    waker = Waker(writer, destinations, warn)
+    waker.end_interrupted_wake()
+    queues = [queue for queue in read_queues(cluster, destinations).values() if queue.waiting]
+    if not queues:
+        return
+    route = routes(kueue_objects(cluster, LOCAL_QUEUE))
+    workloads = [*once_each(kueue_objects(cluster, WORKLOAD))]
+    for queue in queues:
+        in_queue = (each for each in workloads if route.get((each.namespace, each.local_queue)) == queue.name)
+        waker.wake_if_stalled(queue, in_queue)
+
+
+@dataclass
+class Waker:
+    writer: Writer
+    destinations: Destinations
+    warn: Callable[[str], None]
+
+    def wake_if_stalled(self, queue: Queue, workloads: Iterable[Workload]) -> Workload | None:
+        """Wake the queue if one of these Workloads goes on waiting although it fits. Returns that Workload."""
+        fitting = next((each for each in workloads if self._fit.should_start(queue, each)), None)
+        if fitting is None:
+            return None
+        obstacle = partial(self._waits_beside_free_quota, queue.name, fitting)
+        try:
+            wait_until("Kueue to notice free quota", obstacle, NOTICE_SECONDS)
+        except TimedOut:
+            change = Change(CLUSTER_QUEUE.describe(queue.name), {"stalled": True}, {"stalled": False})
+            self.writer.changes.append(change)
+        else:
+            return None
+        if not self.writer.check_mode:
+            self._wake(queue.name)
+            try:
+                wait_until(f"ClusterQueue {queue.name} to wake", obstacle, _WAKE_SECONDS)
+            except TimedOut as error:
+                look = f"kubectl describe workload {fitting.name} --namespace {fitting.namespace}"
+                self.warn(f"{error} See why with: {look}")
+        return fitting
+
+    def end_interrupted_wake(self) -> None:
+        _label(self.writer, self._no_labels)
+
+    @cached_property
+    def _fit(self) -> Fit:
+        return read_fit(self.writer.cluster)
+
+    @property
+    def _no_labels(self) -> JSON:
+        return dict.fromkeys((self.destinations.names.managed_label, self.destinations.names.role_label))
+
+    def _wake(self, queue: str) -> None:
+        selected = self.destinations.names.enrollment_labels(self.destinations.role_of_queue[queue])
+        unreported = Writer(self.writer.cluster, check_mode=False)
+        for labels in (self._no_labels, selected, self._no_labels):
+            _label(unreported, labels)
+
+    def _waits_beside_free_quota(self, queue_name: str, workload: Workload) -> str | None:
+        queue = self.writer.cluster.get(CLUSTER_QUEUE, queue_name)
+        current = read_again(self.writer.cluster, workload)
+        if queue and current and self._fit.should_start(Queue.of(queue), current):
+            return f"{WORKLOAD.describe(workload.name, workload.namespace)} fits, and still waits"
+        return None
+
+
+def _label(writer: Writer, labels: JSON) -> None:
+    writer.reconcile(NAMESPACE, RECORD_NAMESPACE, None, lambda live: live and {"metadata": {"labels": labels}})
+
+
+def _stale_reservations(cluster: Cluster, destinations: Destinations) -> str | None:
+    queues = [queue for queue in read_queues(cluster, destinations).values() if queue.reserving]
+    workloads = map(Workload.of, kueue_objects(cluster, WORKLOAD)) if queues else ()
+    # Kueue counts variants, and not their parents.
+    holders = Counter(each.reserved_in for each in workloads if not (each.is_finished or each.is_parent))
+    for queue in queues:
+        if queue.reserving > holders[queue.name]:
+            return (
+                f"ClusterQueue {queue.name} counts {queue.reserving} reservations, and {holders[queue.name]} Workloads "
+                "hold one. Check that Kueue's controller runs"
+            )
+    return None
