@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources import (
     CLUSTER_QUEUE,
-    JOB,
     LOCAL_QUEUE,
     NAMESPACE,
-    POD,
 )
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import concurrently, wait_until
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import JOB, POD
 from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.job_names import Site
 from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.release import Admission, RunnerRelease
 from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.submission import parse_submission

@@ -7,9 +7,9 @@ from contextlib import suppress
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import Refused
-from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources import JOB
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.admission import run as toggle
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster, Writer
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import JOB
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.record_store import read_deployment_record
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.toggle import Description
 

@@ -25,6 +25,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.r
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.demand import Demands, estimated_demand, outline_of
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.fit import Fit
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.flavors import Flavor
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import KINDS
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import KueueRules, Surroundings
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.versions import KueueVersion
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.workloads import Workload
@@ -196,7 +197,7 @@ def codes(work, pods=(), *, evicted=False, **status):
     checkup.see_workload(workload)
     for each in pods:
         checkup.see_pod(each)
-    checkup.see_work(work["kind"], stored(work, "w"))
+    checkup.see_work(KINDS[work["kind"]], stored(work, "w"))
     return [finding.code for finding in checkup.findings({}, ())]
 
 

@@ -12,12 +12,12 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._features.drain.ru
 )
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_queue import Queue
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.fit import Fit
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.jobs import GenericJob
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.workloads import Owner, Workload, once_each
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import QueueNames
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.namespaces import Place
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import DeploymentRecord, Rollback
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.work.findings import source_findings, work_findings
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.work.jobs import Work
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.work.managed_work import Queues, remaining_work
 
 from tests.support.manifests import namespace, pod_spec
@@ -61,7 +61,7 @@ def raw_workload(name, *conditions, kind="Job", cpu="1", count=1, checks=(), **s
 
 
 def candidate(name, kind="Job", **fields):
-    return Work(kind, "team", name, name, NOON, **fields)
+    return GenericJob(kind, "team", name, name, NOON, **fields)
 
 
 def remaining(candidates=(), workloads=(), place=TEAM):

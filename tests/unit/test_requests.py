@@ -4,8 +4,9 @@ import json
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import ClusterError, InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources import CONFIG_MAP, JOB
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources import CONFIG_MAP
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster, Writer, requests
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import JOB
 
 from tests.support.scripted_server import CUT, DROP, STALL, ScriptedServer, status
 

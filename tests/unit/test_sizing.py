@@ -9,10 +9,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors impor
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.quantity import Quantity
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.sizing.report import sizing_lines, sizing_result
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.sizing.rules import memory
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.sizing.rules.backlog import (
-    Backlog,
-    is_held_back,
-)
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.sizing.rules.backlog import Backlog
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.sizing.rules.cursor import (
     STEPS,
     UNDER_LOAD,
@@ -64,7 +61,7 @@ def test_the_work_is_spread_evenly_over_namespaces_of_the_right_queue(backlog):
 
 def test_a_pod_counts_as_held_back_only_with_kueues_gate():
     gates = [[], [{"name": "example.org/other"}], [{"name": "kueue.x-k8s.io/admission"}]]
-    assert [is_held_back({"spec": {"schedulingGates": each}}) for each in gates] == [False, False, True]
+    assert [POD.is_suspended({"spec": {"schedulingGates": each}}) for each in gates] == [False, False, True]
 
 
 @pytest.mark.parametrize(

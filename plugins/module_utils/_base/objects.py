@@ -46,6 +46,10 @@ def namespace_of(obj: JSON) -> str:
     return str(obj["metadata"]["namespace"])
 
 
+def uid_of(obj: JSON) -> str:
+    return str(obj["metadata"]["uid"])
+
+
 def labels_of(obj: JSON | None) -> dict[str, str]:
     return dict(dig(obj, "metadata", "labels", default={}))
 
@@ -66,10 +70,6 @@ def condition_of(obj: JSON | None, kind: str) -> JSON:
 
 def has_condition(obj: JSON | None, kind: str) -> bool:
     return condition_of(obj, kind).get("status") == "True"
-
-
-def is_finished_job(job: JSON) -> bool:
-    return has_condition(job, "Complete") or has_condition(job, "Failed")
 
 
 def now() -> str:

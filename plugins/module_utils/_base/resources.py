@@ -42,15 +42,11 @@ CONFIG_MAP = Resource("v1", "ConfigMap", "configmaps", namespaced=True)
 LIMIT_RANGE = Resource("v1", "LimitRange", "limitranges", namespaced=True)
 NAMESPACE = Resource("v1", "Namespace", "namespaces", namespaced=False)
 NODE = Resource("v1", "Node", "nodes", namespaced=False)
-POD = Resource("v1", "Pod", "pods", namespaced=True)
 SECRET = Resource("v1", "Secret", "secrets", namespaced=True)
 
 DAEMON_SET = Resource("apps/v1", "DaemonSet", "daemonsets", namespaced=True)
-DEPLOYMENT = Resource("apps/v1", "Deployment", "deployments", namespaced=True)
 REPLICA_SET = Resource("apps/v1", "ReplicaSet", "replicasets", namespaced=True)
-STATEFUL_SET = Resource("apps/v1", "StatefulSet", "statefulsets", namespaced=True)
 CRON_JOB = Resource("batch/v1", "CronJob", "cronjobs", namespaced=True)
-JOB = Resource("batch/v1", "Job", "jobs", namespaced=True)
 LEASE = Resource("coordination.k8s.io/v1", "Lease", "leases", namespaced=True)
 RUNTIME_CLASS = Resource("node.k8s.io/v1", "RuntimeClass", "runtimeclasses", namespaced=False)
 CLUSTER_ROLE = Resource("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles", namespaced=False)
@@ -76,9 +72,6 @@ VALIDATING_WEBHOOKS = Resource(
 PROVISIONING_REQUEST = Resource(
     "autoscaling.x-k8s.io/v1", "ProvisioningRequest", "provisioningrequests", namespaced=True
 )
-RAY_CLUSTER = Resource("ray.io/v1", "RayCluster", "rayclusters", namespaced=True)
-RAY_JOB = Resource("ray.io/v1", "RayJob", "rayjobs", namespaced=True)
-TRAIN_JOB = Resource("trainer.kubeflow.org/v1alpha1", "TrainJob", "trainjobs", namespaced=True)
 
 ADMISSION_CHECK = Resource(KUEUE_API, "AdmissionCheck", "admissionchecks", namespaced=False)
 CLUSTER_QUEUE = Resource(KUEUE_API, "ClusterQueue", "clusterqueues", namespaced=False)

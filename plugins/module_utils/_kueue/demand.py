@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 from typing import NewType
 
 from .._base.amounts import Amounts, read_amounts, total
-from .._base.objects import JSON
+from .._base.objects import JSON, dig
 from .pods.charge import Surroundings, as_kueue_sees, objections, pod_charge
 from .pods.placement import Placement
 from .pods.pod_spec import PodSpec
@@ -18,6 +18,10 @@ from .pods.pod_spec import PodSpec
 _POD_FIELDS = ("resources", "overhead", "runtimeClassName", "nodeSelector", "affinity", "tolerations")
 _CONTAINER_FIELDS = ("name", "resources", "restartPolicy")
 _TOPOLOGY_LEVELS = ("required", "preferred", "podSetSliceRequiredTopology")
+# Each field of a pod set's topologyRequest, with the word for it in the annotation of a pod template.
+_TOPOLOGY_ANNOTATIONS = {word: word for word in ("required", "preferred", "unconstrained")} | {
+    "podSetSliceRequiredTopology": "slice-required"
+}
 _OTHER_TOPOLOGY_REQUESTS = ("unconstrained", "podSetSliceSize", "podsetSliceRequiredTopologyConstraints")
 
 Outline = NewType("Outline", str)
@@ -74,11 +78,20 @@ def outline_of(pod_sets: Sequence[JSON], evaluated: Iterable[JSON] = ()) -> Outl
             _essentials(each["template"]["spec"]),
             each.get("count", 1),
             figures.get(each.get("name")),
-            _topology_levels(each.get("topologyRequest") or {}),
+            topology_levels(each.get("topologyRequest") or {}),
         )
         for each in pod_sets
     ]
     return Outline(sys.intern(json.dumps(parts)))
+
+
+def topology_request(template: JSON) -> JSON:
+    """The topologyRequest that Kueue makes of a pod template's annotations."""
+    asked = {
+        name: dig(template, "metadata", "annotations", f"kueue.x-k8s.io/podset-{word}-topology")
+        for name, word in _TOPOLOGY_ANNOTATIONS.items()
+    }
+    return {name: str(value) for name, value in asked.items() if value is not None}
 
 
 def _worked_out(namespace: str | None, outline: Outline, surroundings: Surroundings) -> Demand:
@@ -102,9 +115,9 @@ def _essentials(spec: JSON) -> JSON:
     return containers | {field: spec[field] for field in _POD_FIELDS if field in spec}
 
 
-def _topology_levels(request: JSON) -> list[str] | None:
-    """Kueue also writes a request for work that asks for nothing, to say how its Pods are numbered."""
+def topology_levels(request: JSON) -> tuple[str, ...] | None:
+    """The levels that a topologyRequest names, or None if it only says how Pods are numbered."""
     if request.keys().isdisjoint(_TOPOLOGY_LEVELS + _OTHER_TOPOLOGY_REQUESTS):
         return None
     layers = [layer["topology"] for layer in request.get("podsetSliceRequiredTopologyConstraints") or ()]
-    return [*(request[key] for key in _TOPOLOGY_LEVELS if key in request), *layers]
+    return (*(request[key] for key in _TOPOLOGY_LEVELS if key in request), *layers)

@@ -20,3 +20,12 @@ _KUEUE_KEY = re.compile(r"(^|\.)kueue\.x-k8s\.io/", re.IGNORECASE)
 
 def is_kueue_key(key: str) -> bool:
     return bool(_KUEUE_KEY.search(key))
+
+
+ADMISSION_GATE = "kueue.x-k8s.io/admission"
+# Kueue takes this scheduling gate off once it has placed the Pod in the topology.
+TOPOLOGY_SCHEDULING_GATE = "kueue.x-k8s.io/topology"
+POD_FINALIZER = "kueue.x-k8s.io/managed"
+# A label, or from Kueue 0.18 on also an annotation.
+POD_GROUP_KEY = "kueue.x-k8s.io/pod-group-name"
+POD_GROUP_SIZE_ANNOTATION = "kueue.x-k8s.io/pod-group-total-count"

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
-from .._base.objects import JSON, dig, has_condition, is_finished_job, labels_of, name_of, namespace_of
+from .._base.objects import JSON, dig, labels_of, name_of, namespace_of
 from .labels import KUEUE_MANAGED_LABEL, QUEUE_LABEL
 
 
@@ -22,18 +21,6 @@ class Work:
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name} ({self.why})"
-
-
-def is_unfinished(kind: str, obj: JSON) -> bool:
-    if kind == "Pod":
-        return dig(obj, "status", "phase") not in ("Succeeded", "Failed")
-    return not (is_finished_job(obj) or any(has_condition(obj, end) for end in ("Finished", "Succeeded", "Completed")))
-
-
-def names_a_queue(obj: JSON) -> bool:
-    """It does so itself, or the Pods that it makes do."""
-    template: Mapping[str, str] = dig(obj, "spec", "template", "metadata", "labels", default={})
-    return QUEUE_LABEL in labels_of(obj) or QUEUE_LABEL in template
 
 
 def is_top_level(obj: JSON) -> bool:

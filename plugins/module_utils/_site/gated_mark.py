@@ -9,6 +9,7 @@ from .._base.errors import Refused
 from .._base.names import MANAGER
 from .._base.objects import JSON, annotations_of, labels_of, name_of, namespace_of
 from .._base.stored import decode, encode
+from .._kueue.kinds import JOB, RAY_CLUSTER, TRAIN_JOB
 from .._kueue.labels import GATED_BY_ANNOTATION
 
 KUEUE_MODE = "kueue"
@@ -55,3 +56,7 @@ def mode_of(obj: JSON) -> str | None:
 
 def gates_of(obj: JSON) -> list[str]:
     return [gate.strip() for gate in annotations_of(obj).get(GATED_BY_ANNOTATION, "").split(",") if gate.strip()]
+
+
+GATED_KINDS = (JOB, RAY_CLUSTER, TRAIN_JOB)
+"""The kinds that gated_job can hold back."""

@@ -19,7 +19,7 @@ from .._base.resources import (
     Resource,
 )
 from .._kube import Cluster, NotServed, concurrently
-from .._kueue.kinds import INTEGRATIONS
+from .._kueue.kinds import KINDS, JobKind
 
 
 def _cluster_wide(kind: str, plural: str) -> Resource:
@@ -64,14 +64,9 @@ def kueue_objects(cluster: Cluster, resource: Resource, namespace: str | None = 
             raise
 
 
-RESOURCE_OF_KIND = {each.kind: Resource(*each, namespaced=True) for each in INTEGRATIONS.values()}
-
-
-def served_kinds(cluster: Cluster, frameworks: Collection[str]) -> Iterator[Resource]:
-    """An integration can be on while its CRD is not installed."""
-    for framework, integration in INTEGRATIONS.items():
-        if framework in frameworks and is_served(cluster, RESOURCE_OF_KIND[integration.kind]):
-            yield RESOURCE_OF_KIND[integration.kind]
+def served_kinds(cluster: Cluster, frameworks: Collection[str]) -> list[JobKind]:
+    """The kinds of these integrations that the cluster has. An integration can be on while its CRD is missing."""
+    return [kind for kind in KINDS.values() if kind.framework in frameworks and is_served(cluster, kind)]
 
 
 def is_served(cluster: Cluster, resource: Resource) -> bool:

@@ -8,7 +8,7 @@ from ..._base.objects import JSON, dig, labels_of, name_of, namespace_of
 from ..._base.resources import CRON_JOB, LOCAL_QUEUE, NAMESPACE
 from ..._kube import Cluster
 from ..._kueue.cluster_queue import Counts
-from ..._kueue.work_rules import names_a_queue
+from ..._kueue.jobs import names_a_queue
 from ..._site.bypass.run import standing_namespaces
 from ..._site.controller.status import api_service_reports, read_controller
 from ..._site.names import STANDING_LABEL, QueueNames

@@ -9,8 +9,9 @@ from ..._base.amounts import Amounts, as_strings, total
 from ..._base.errors import InvalidInput, raise_faults
 from ..._base.names import COMPONENT_LABEL
 from ..._base.objects import JSON, labels_of, name_of, namespace_of
-from ..._base.resources import NAMESPACE, POD
+from ..._base.resources import NAMESPACE
 from ..._kube import Cluster
+from ..._kueue.kinds import POD
 from ..._kueue.pods.charge import KueueRules, Surroundings, pod_charge
 from ..._kueue.pods.nodes import Supply
 from ..._kueue.pods.pod_spec import PodSpec

@@ -8,10 +8,11 @@ from datetime import datetime
 
 from ..._base.amounts import as_strings, total
 from ..._base.errors import ClusterError
-from ..._base.objects import JSON, helm_release_of, is_finished_job, is_terminating, name_of, namespace_of
-from ..._base.resources import JOB, NAMESPACE, STATEFUL_SET, WORKLOAD
+from ..._base.objects import JSON, helm_release_of, is_terminating, name_of, namespace_of
+from ..._base.resources import NAMESPACE, WORKLOAD
 from ..._helm.releases import IndexEntry, contents, newest_revisions
 from ..._kube import Cluster, concurrently
+from ..._kueue.kinds import JOB, STATEFUL_SET
 from ..._kueue.workloads import Workload
 from ..._platform.job_names import RUNNER_CHART
 from ..._site.kueue_api import kueue_objects
@@ -40,13 +41,13 @@ class Runners:
         return idle_since(self._jobs[release], self.releases[release].changed_at)
 
     def is_running(self, release: str) -> bool:
-        return not all(map(is_finished_job, self._jobs[release]))
+        return not all(map(JOB.ending, self._jobs[release]))
 
     def is_unchanged(self, release: str) -> bool:
         """False if a resume has replaced the job since it was read."""
         current = newest_revisions(self._cluster, self._deployment, release)
         jobs = self._read_jobs([release])[release]
-        return current.get(release) == self.releases[release] and all(map(is_finished_job, jobs))
+        return current.get(release) == self.releases[release] and all(map(JOB.ending, jobs))
 
     def _read_jobs(self, releases: Collection[str]) -> dict[str, list[JSON]]:
         release_of = {name: release for release in releases for name in self.namespaces.get(release, ())}

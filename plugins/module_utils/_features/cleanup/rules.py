@@ -7,7 +7,8 @@ from datetime import UTC, datetime, timedelta
 
 from ..._base.checks import MOST_NAMESPACES
 from ..._base.errors import raise_faults
-from ..._base.objects import JSON, condition_of, has_condition, helm_release_of, name_of
+from ..._base.objects import JSON, condition_of, helm_release_of, name_of
+from ..._kueue.kinds import FAILED, JOB, SUCCEEDED
 from ..._platform.job_names import RUNNER_CHART, job_id_faults
 from ..._platform.runners.footprint import Footprint
 
@@ -73,7 +74,7 @@ def is_due(idle_from: datetime, grace_seconds: int, *, is_pending: bool) -> bool
 
 
 def _ended_at(job: JSON) -> datetime | None:
-    end = next((condition_of(job, kind) for kind in ("Complete", "Failed") if has_condition(job, kind)), None)
-    if end is None:
+    if not (ending := JOB.ending(job)):
         return None
-    return datetime.fromisoformat(end["lastTransitionTime"]) if end.get("lastTransitionTime") else datetime.now(UTC)
+    moment = condition_of(job, "Complete" if ending == SUCCEEDED else FAILED).get("lastTransitionTime")
+    return datetime.fromisoformat(moment) if moment else datetime.now(UTC)

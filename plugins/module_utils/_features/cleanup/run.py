@@ -8,10 +8,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..._base.errors import ClusterError, GatehouseError, Refused, some_of
-from ..._base.objects import JSON, helm_release_of, name_of
-from ..._base.resources import DEPLOYMENT, JOB, LEASE, NAMESPACE, POD, SECRET, STATEFUL_SET, WORKLOAD
+from ..._base.objects import JSON, helm_release_of, name_of, uid_of
+from ..._base.resources import LEASE, NAMESPACE, SECRET, WORKLOAD
 from ..._kube import Need, Writer, concurrently, needs, require_permissions, wait_until
 from ..._kube.lease import Lease
+from ..._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
 from ..._platform.job_names import Site
 from ..._platform.runners.footprint import Footprint
 from ..._platform.runners.removal import read_footprint, start_removal
@@ -92,7 +93,7 @@ class Removal:
     def _wait_for_namespaces(self, started: Collection[Footprint]) -> None:
         cluster = self.writer.cluster
         staying = {
-            name_of(namespace): (footprint.job_id, namespace["metadata"]["uid"])
+            name_of(namespace): (footprint.job_id, uid_of(namespace))
             for footprint in started
             for namespace in footprint.own_namespaces
         }

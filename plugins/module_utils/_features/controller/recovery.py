@@ -8,11 +8,12 @@ from dataclasses import replace
 from ..._base.errors import ClusterError, Refused
 from ..._base.objects import JSON
 from ..._base.quantity import Quantity
-from ..._base.resources import DEPLOYMENT, LEASE
+from ..._base.resources import LEASE
 from ..._kube import Cluster, Need, Writer, needs, require_permissions
 from ..._kube.lease import Lease
 from ..._kueue.chart import DEPLOYMENT_NAME
 from ..._kueue.health import restart_request
+from ..._kueue.kinds import DEPLOYMENT
 from ..._site.controller.certificates import certificate_report
 from ..._site.controller.memory import memory_limit, raised_memory, with_raised_memory
 from ..._site.controller.status import CONTROLLER_LEASE, Controller, read_controller, wait_until_ready, webhook_obstacle

@@ -18,7 +18,6 @@ from ..._base.resources import (
     CLUSTER_ROLE,
     CLUSTER_ROLE_BINDING,
     CRD,
-    DEPLOYMENT,
     LEASE,
     MUTATING_WEBHOOKS,
     NAMESPACE,
@@ -31,6 +30,7 @@ from ..._kube import Change, Need, TimedOut, Writer, needs, require_permissions,
 from ..._kube.lease import Lease
 from ..._kueue.chart import DEPLOYMENT_NAME, RELEASE
 from ..._kueue.health import restart_request
+from ..._kueue.kinds import DEPLOYMENT
 from ..._site.bypass.run import sync_bypass
 from ..._site.controller.spec import ControllerSpec
 from ..._site.controller.status import CONTROLLER_LEASE, wait_until_ready

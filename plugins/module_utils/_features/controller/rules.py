@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from ..._base.errors import some_of
-from ..._base.objects import JSON, condition_of, dig, has_condition, is_finished_job, name_of, namespace_of
+from ..._base.objects import JSON, condition_of, dig, has_condition, name_of, namespace_of
+from ..._kueue.kinds import JOB
 from ..._kueue.versions import KueueVersion
 from ..._kueue.workloads import Workload
 
@@ -102,7 +103,7 @@ class WorkBefore:
 def has_started(kind: str, obj: JSON) -> bool:
     if kind == "Pod":
         return bool(dig(obj, "status", "phase") == "Running")
-    return not dig(obj, "spec", "suspend") and not is_finished_job(obj)
+    return not (JOB.is_suspended(obj) or JOB.ending(obj))
 
 
 def described(kind: str, obj: JSON) -> str:

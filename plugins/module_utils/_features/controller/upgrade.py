@@ -10,11 +10,12 @@ from pathlib import Path
 from ..._base.errors import ClusterError, Refused
 from ..._base.libraries import yaml
 from ..._base.objects import JSON, dig, name_of
-from ..._base.resources import CLUSTER_QUEUE, CRD, JOB, POD, WORKLOAD, Resource
+from ..._base.resources import CLUSTER_QUEUE, CRD, WORKLOAD, Resource
 from ..._helm.command import Helm
 from ..._kube import Cluster, Writer, concurrently, wait_until
 from ..._kueue.chart import RELEASE
 from ..._kueue.cluster_queue import activity_obstacle
+from ..._kueue.kinds import JOB, POD
 from ..._kueue.labels import KUEUE_MANAGED_LABEL, QUEUE_LABEL
 from ..._kueue.versions import KueueVersion
 from ..._platform.canary.objects import SCRATCH_LABELS

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from ..._base.errors import GatehouseError
 from ..._base.finding import Finding
 from ..._base.objects import JSON
-from ..._base.resources import JOB, POD, STATEFUL_SET
 from ..._kube import Cluster
 from ..._kube.read_ahead import read_ahead
+from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._site.record_store import read_telemetry_record
 from ..._site.telemetry.run import telemetry_faults
 from ..._site.work.listing import Backlog
@@ -52,7 +52,7 @@ def _work_findings(facts: ClusterFacts) -> Iterator[Finding]:
         checkup.see_pod(pod)
     for resource in (STATEFUL_SET, JOB):
         for raw in facts.cluster.list(resource):
-            checkup.see_work(resource.kind, raw)
+            checkup.see_work(resource, raw)
     budgets = {name: queue.budget for name, queue in facts.queues.items()}
     return checkup.findings(budgets, (each.deployment for each in backlog.deployments if not each.admission_enabled))
 

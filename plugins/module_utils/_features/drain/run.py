@@ -8,20 +8,20 @@ from dataclasses import asdict, dataclass, field
 
 from ..._base.errors import ClusterError, GatehouseError
 from ..._base.finding import Finding, in_one_message
-from ..._base.objects import JSON
+from ..._base.objects import JSON, has_condition, uid_of
 from ..._base.resources import WORKLOAD
 from ..._kube import Cluster, Forbidden, Writer, concurrently
 from ..._kube.api_errors import is_final, refused_since
 from ..._kueue.cluster_queue import Queue
+from ..._kueue.jobs import still_needs_kueue
+from ..._kueue.kinds import KINDS
 from ..._kueue.workloads import Workload
 from ..._site.controller.status import read_controller
-from ..._site.kueue_api import RESOURCE_OF_KIND
 from ..._site.queues.reads import read_queues
 from ..._site.record_store import read_cluster_record, read_deployment_records
 from ..._site.records import ClusterRecord, DeploymentRecord, Destinations
 from ..._site.work.census import take_census
 from ..._site.work.findings import ENDS_BY_ITSELF, controller_finding, source_findings, stray_findings, work_findings
-from ..._site.work.jobs import is_outstanding
 from ..._site.work.managed_work import Remaining
 from ..._site.work.waking import Waker
 from .rules import Cursor, Watched, progress_line, worth_watching
@@ -127,9 +127,11 @@ def _glance(cluster: Cluster, cursor: Cursor, queues: dict[str, Queue]) -> _Look
     """Look at the watched work alone. None if all of it has gone."""
 
     def read(watched: Watched) -> JSON | None:
-        live = cluster.get(RESOURCE_OF_KIND.get(watched.kind, WORKLOAD), watched.name, watched.namespace)
-        is_there = live and live["metadata"]["uid"] == watched.uid and is_outstanding(watched.kind, live)
-        return live if is_there else None
+        kind = KINDS.get(watched.kind)
+        live = cluster.get(kind or WORKLOAD, watched.name, watched.namespace)
+        if live is None or uid_of(live) != watched.uid:
+            return None
+        return live if (still_needs_kueue(kind, live) if kind else not has_condition(live, "Finished")) else None
 
     found = {
         watched: live for watched, live in zip(cursor.watched, concurrently(read, cursor.watched), strict=True) if live

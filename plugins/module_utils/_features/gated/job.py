@@ -6,16 +6,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..._base.errors import Refused, some_of
-from ..._base.objects import JSON, name_of
-from ..._base.resources import JOB, POD, RAY_CLUSTER, RAY_JOB, TRAIN_JOB, WORKLOAD, Resource
+from ..._base.objects import JSON, name_of, uid_of
+from ..._base.resources import WORKLOAD
 from ..._kube import Cluster, Writer
+from ..._kueue.kinds import POD
 from ..._kueue.labels import JOB_UID_LABEL
 from ..._kueue.workloads import owners_of
 from ..._site.projects.lookup import QueueCheck
 from .rules.order import Order
 from .rules.progress import remains
-
-_RESOURCES = {resource.kind: resource for resource in (JOB, RAY_CLUSTER, RAY_JOB, TRAIN_JOB)}
 
 
 @dataclass(frozen=True)
@@ -34,12 +33,8 @@ class GatedJob:
     def cluster(self) -> Cluster:
         return self.writer.cluster
 
-    @property
-    def resource(self) -> Resource:
-        return _RESOURCES[self.order.kind.name]
-
     def read(self) -> JSON | None:
-        return self.cluster.get(self.resource, self.order.name, self.order.namespace)
+        return self.cluster.get(self.order.kind, self.order.name, self.order.namespace)
 
     def reread(self, known: JSON) -> JSON:
         return self._same(known, self.read())
@@ -48,18 +43,18 @@ class GatedJob:
         """`wanted` is asked again after a conflict, so a hold that came meanwhile stands."""
         name, namespace = self.order.name, self.order.namespace
         written = self.writer.reconcile(
-            self.resource, name, namespace, lambda live: wanted(self._same(known, live)), known
+            self.order.kind, name, namespace, lambda live: wanted(self._same(known, live)), known
         )
         return written or known
 
     def workload_of(self, obj: JSON) -> JSON | None:
         """The one that the object owns. Variants, which that one owns, have the same label."""
-        uid = obj["metadata"]["uid"]
+        uid = uid_of(obj)
         labelled = self.cluster.list(WORKLOAD, self.order.namespace, labels={JOB_UID_LABEL: uid})
         return next((each for each in labelled if any(owner.uid == uid for owner in owners_of(each))), None)
 
     def remaining_pods(self) -> list[str]:
-        pods = self.cluster.list(POD, self.order.namespace, labels={self.order.kind.pod_label: self.order.name})
+        pods = self.cluster.list(POD, self.order.namespace, labels={str(self.order.kind.pod_label): self.order.name})
         return sorted(map(name_of, filter(remains, pods)))
 
     def require_no_pods(self) -> None:
@@ -73,6 +68,6 @@ class GatedJob:
             )
 
     def _same(self, known: JSON, live: JSON | None) -> JSON:
-        if live is None or live["metadata"]["uid"] != known["metadata"]["uid"]:
+        if live is None or uid_of(live) != uid_of(known):
             raise Refused(f"{self.order.subject} was deleted meanwhile. Try again.", retryable=True)
         return live

@@ -8,10 +8,10 @@ from ..._base.errors import Refused, raise_refusals, some_of
 from ..._base.objects import JSON, dig, labels_of, name_of
 from ..._base.resources import ADMISSION_CHECK, CLUSTER_QUEUE, KUEUE_API, NAMESPACE, WORKLOAD, WORKLOAD_PRIORITY_CLASS
 from ..._kube import needs, require_permissions
+from ..._kueue.kinds import RAY_CLUSTER
 from ..._kueue.versions import GATED_BY_GATE
 from ..._site.controller.configuration import read_live_kueue
 from ..._site.controller.promises import LiveKueue
-from ..._site.gated_kinds import RAY_CLUSTER, is_suspended
 from ..._site.names import RESTART_CONTROLLER
 from ..._site.projects.lookup import QueueCheck
 from .job import GatedJob
@@ -30,7 +30,7 @@ def require_fit_to_create(job: GatedJob, manifest: JSON) -> None:
     checks = restart_checks(job, cluster_queue)
     require_rights(job, "create patch", checks)
     # The configuration can be ahead of the controller that runs, and the webhook can have a selector of its own.
-    if not is_suspended(job.cluster.create(job.resource, manifest, dry_run=True)):
+    if not order.kind.is_suspended(job.cluster.create(job.order.kind, manifest, dry_run=True)):
         raise Refused(
             f"Kueue's webhook did not suspend {order.subject} in a dry run, so it would run without quota. "
             "Run gatehouse.kueue.doctor for the cluster's owner."
@@ -76,14 +76,14 @@ def heed_remaining_pods(job: GatedJob, checks: list[str]) -> None:
 
 def require_rights(job: GatedJob, verbs: str, checks: list[str]) -> None:
     namespace = job.order.namespace
-    needed = needs(verbs, job.resource, namespace=namespace) + needs("list patch", WORKLOAD, namespace=namespace)
+    needed = needs(verbs, job.order.kind, namespace=namespace) + needs("list patch", WORKLOAD, namespace=namespace)
     needed += needs("get patch", WORKLOAD.status, namespace=namespace) if checks else []
     require_permissions(job.cluster, f"dispatch {job.order.subject}", needed)
 
 
 def _faults(job: GatedJob, live: LiveKueue, cluster_queue: JSON) -> Iterator[str]:
     order = job.order
-    turn_on = f"Add {order.kind.name} to the owner's kueue_gated_job_kinds, and run gatehouse.kueue.rollout."
+    turn_on = f"Add {order.kind.kind} to the owner's kueue_gated_job_kinds, and run gatehouse.kueue.rollout."
     if not live.manages(labels_of(job.cluster.get(NAMESPACE, order.namespace))):
         yield (
             f"Kueue does not manage the namespace {order.namespace}, so work there would run without quota. "

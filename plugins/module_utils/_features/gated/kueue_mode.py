@@ -7,8 +7,8 @@ from dataclasses import replace
 from ..._base.objects import JSON, has_condition, labels_of, name_of
 from ..._base.resources import WORKLOAD
 from ..._kube import wait_until
+from ..._kueue.kinds import KINDS
 from ..._kueue.labels import GATED_BY_ANNOTATION, QUEUE_LABEL
-from ..._site.gated_kinds import ending_of, is_suspended
 from ..._site.gated_mark import GATE, PROJECT_LABEL, gates_of
 from ..._site.projects.naming import ProjectQueue
 from .job import GatedJob
@@ -94,7 +94,7 @@ def _approve(job: GatedJob, progress: Progress, checks: list[str]) -> None:
             return workload and {}
         if workload is None or not check_states(workload).keys() >= set(checks):
             waiting_for = f"its Workload does not list the AdmissionCheck {checks[0]} yet"
-        elif has_condition(workload, "Admitted") or not is_suspended(current.obj):
+        elif has_condition(workload, "Admitted") or not current.is_suspended:
             waiting_for = "its earlier run is still being stopped"
         else:
             # The write names the version of the Workload that was read before this look.
@@ -111,4 +111,9 @@ def _approve(job: GatedJob, progress: Progress, checks: list[str]) -> None:
 
 
 def _still_running(obj: JSON) -> str | None:
-    return None if is_suspended(obj) or ending_of(obj) else "it is not suspended. Check that Kueue's controller runs"
+    kind = KINDS[obj["kind"]]
+    return (
+        None
+        if kind.is_suspended(obj) or kind.ending(obj)
+        else "it is not suspended. Check that Kueue's controller runs"
+    )

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from ..._base.errors import ClusterError, Refused
 from ..._base.objects import JSON, dig, labels_of
-from ..._base.resources import JOB, NAMESPACE, Resource
+from ..._base.resources import NAMESPACE
 from ..._kube import Forbidden
+from ..._kueue.kinds import JOB, JobKind
 from ..._kueue.labels import QUEUE_LABEL
 from ..._site.controller.configuration import read_live_kueue
-from ..._site.gated_kinds import is_suspended
 from ..._site.names import STANDING_LABEL
 from ..._site.projects.lookup import served_local_queue
 from .job import GatedJob
@@ -35,17 +35,17 @@ def steer(job: GatedJob, obj: JSON) -> Progress:
         suspend = mark.gated or progress.stays_held(order)
         return {"metadata": {"annotations": mark.annotations(live)}, "spec": {"suspend": suspend}}
 
-    return Progress(job.change(obj, wanted) if order.kind.can_wait else obj)
+    return Progress(job.change(obj, wanted) if order.can_wait else obj)
 
 
 def _require_left_alone(job: GatedJob, obj: JSON) -> None:
     """If Kueue took the job over, it would start what is gated or held."""
     if served_local_queue(job.cluster) is None:
         return
-    namespace, kind = job.order.namespace, job.order.kind
+    namespace, can_wait = job.order.namespace, job.order.can_wait
     try:
         takeover = _takeover(job, JOB, _probe(job, obj)) or _takeover_behind_bypass(job)
-        if takeover and not kind.can_wait and not _takeover(job, job.resource, obj):
+        if takeover and not can_wait and not _takeover(job, job.order.kind, obj):
             job.warn(f"Kueue will queue the Job that submits {job.order.subject}: {takeover}.")
             return
     except Forbidden as error:
@@ -60,15 +60,14 @@ def _require_left_alone(job: GatedJob, obj: JSON) -> None:
     if takeover:
         raise Refused(
             f"{job.order.subject} is to have no queue, but Kueue takes over such work in {namespace}: {takeover}. "
-            "Use another namespace, or " + ("Kueue mode." if kind.can_wait else "another kueue_local_queue."),
+            "Use another namespace, or " + ("Kueue mode." if can_wait else "another kueue_local_queue."),
             reason="KueueTakesOver",
         )
 
 
 def _probe(job: GatedJob, obj: JSON) -> JSON:
     """It has the job's own Pod, if there is one to take, so that policies which allow the job allow the probe."""
-    path = job.order.kind.pod_spec_path
-    pod = dig(obj, "spec", *path) if path else None
+    pod = dig(job.order.kind.template_of(obj) or dig(obj, "spec", "headGroupSpec", "template"), "spec")
     template = {"spec": (pod if isinstance(pod, dict) else _ANY_POD) | {"restartPolicy": "Never"}}
     return {
         "metadata": {"name": "gatehouse-kueue-probe", "namespace": job.order.namespace},
@@ -76,12 +75,12 @@ def _probe(job: GatedJob, obj: JSON) -> JSON:
     }
 
 
-def _takeover(job: GatedJob, resource: Resource, manifest: JSON) -> str | None:
+def _takeover(job: GatedJob, kind: JobKind, manifest: JSON) -> str | None:
     """A dry run passes through Kueue's webhook, and stores nothing."""
-    answer = job.cluster.create(resource, manifest, dry_run=True)
+    answer = job.cluster.create(kind, manifest, dry_run=True)
     if queue := labels_of(answer).get(QUEUE_LABEL):
         return f"it gives it to the LocalQueue {queue}"
-    return "it suspends it" if is_suspended(answer) else None
+    return "it suspends it" if kind.is_suspended(answer) else None
 
 
 def _takeover_behind_bypass(job: GatedJob) -> str | None:

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
 from ..._base.errors import ClusterError, GatehouseError, Refused
-from ..._base.objects import JSON, is_terminating, name_of
+from ..._base.objects import JSON, is_terminating, name_of, uid_of
 from ..._kube import ApiError, wait_until
-from ..._site.gated_kinds import ending_of
 from ..._site.gated_mark import KUEUE_MODE, PLAIN_MODE, mode_of
 from . import kueue_checks, kueue_mode, plain_mode
 from .job import GatedJob
@@ -49,9 +48,9 @@ def _create(job: GatedJob) -> JSON:
     if order.definition is None:
         raise Refused(f"{order.subject} does not exist. To create it, give definition or definition_file.")
     mode = _mode_for_new_job(job)
-    if not job.cluster.serves(job.resource):
+    if not job.cluster.serves(job.order.kind):
         raise Refused(
-            f"This cluster does not serve {order.kind.name} in {order.kind.api_version}. Install its operator."
+            f"This cluster does not serve {order.kind.kind} in {order.kind.api_version}. Install its operator."
         )
     manifest, dropped = new_object(order, order.definition, job.queue_check.queue, mode)
     (kueue_checks if mode == KUEUE_MODE else plain_mode).require_fit_to_create(job, manifest)
@@ -62,14 +61,14 @@ def _create(job: GatedJob) -> JSON:
         require_same_job(order, live)
         return {}
 
-    created = job.writer.reconcile(job.resource, order.name, order.namespace, wanted, None) or manifest
-    report = Progress(created).report(order.kind) if job.writer.check_mode else _steer(job, created)
+    created = job.writer.reconcile(job.order.kind, order.name, order.namespace, wanted, None) or manifest
+    report = Progress(created).report() if job.writer.check_mode else _steer(job, created)
     return report | {"dropped": dropped}
 
 
 def _mode_for_new_job(job: GatedJob) -> str:
     order = job.order
-    if not order.kind.can_wait:
+    if not order.can_wait:
         return PLAIN_MODE
     if order.mode:
         return order.mode
@@ -79,10 +78,10 @@ def _mode_for_new_job(job: GatedJob) -> str:
 def _steer(job: GatedJob, live: JSON) -> JSON:
     if is_terminating(live):
         raise Refused(f"{job.order.subject} is being deleted. Try again when it has gone.", retryable=True)
-    if ending_of(live):
-        return Progress(live).report(job.order.kind)
+    if job.order.kind.ending(live):
+        return Progress(live).report()
     steer = kueue_mode.steer if mode_of(live) == KUEUE_MODE else plain_mode.steer
-    return steer(job, live).report(job.order.kind)
+    return steer(job, live).report()
 
 
 def _remove(job: GatedJob, live: JSON | None) -> JSON:
@@ -93,13 +92,13 @@ def _remove(job: GatedJob, live: JSON | None) -> JSON:
             require_same_job(order, current)
 
     def obstacle(removed: JSON) -> str | None:
-        if (current := job.read()) and current["metadata"]["uid"] == removed["metadata"]["uid"]:
+        if (current := job.read()) and uid_of(current) == uid_of(removed):
             return f"it has the finalizers {', '.join(current['metadata'].get('finalizers', ()))}"
         if mode_of(removed) == KUEUE_MODE and (workload := job.workload_of(removed)):
             return f"its Workload {name_of(workload)} remains. Check that Kueue's controller runs"
         return None
 
-    job.writer.reconcile(job.resource, order.name, order.namespace, wanted, live)
+    job.writer.reconcile(job.order.kind, order.name, order.namespace, wanted, live)
     if live is not None and not job.writer.check_mode:
         wait_until(f"{order.subject} to go", lambda: obstacle(live), job.timeout)
     return ABSENT_REPORT | {"remaining_pods": job.remaining_pods()}

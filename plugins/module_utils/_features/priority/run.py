@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from ..._base.errors import ClusterError, Refused
 from ..._base.names import MANAGER
-from ..._base.objects import JSON, dig, is_finished_job, labels_of, name_of, namespace_of
-from ..._base.resources import JOB, NAMESPACE, WORKLOAD
+from ..._base.objects import JSON, dig, labels_of, name_of, namespace_of, uid_of
+from ..._base.resources import NAMESPACE, WORKLOAD
 from ..._kube import ApiError, Change, Cluster, Request, Writer, wait_until
+from ..._kueue.kinds import JOB
 from ..._kueue.labels import JOB_UID_LABEL, PRIORITY_CLASS_LABEL, QUEUE_LABEL
 from ..._kueue.workloads import Workload
 from ..._platform.job_names import Site
@@ -34,7 +35,7 @@ def find_runner(cluster: Cluster, site: Site, job_id: str) -> JSON:
 
 def find_job(cluster: Cluster, namespace: str, name: str) -> JSON:
     job, subject = cluster.get(JOB, name, namespace), JOB.describe(name, namespace)
-    if job is None or is_finished_job(job):
+    if job is None or JOB.ending(job):
         raise Refused(f"{subject} {'has finished' if job else 'does not exist'}. Name a job that waits or runs.")
     if QUEUE_LABEL not in labels_of(job):
         raise Refused(f"{subject} is in no queue, so it has no priority. It was submitted with admission off.")
@@ -60,7 +61,7 @@ def set_class(writer: Writer, job: JSON, priority_class: str, seconds: int) -> J
     require_priority_class(cluster, priority_class)
 
     def relabelled(live: JSON | None) -> JSON:
-        if dig(live, "metadata", "uid") != job["metadata"]["uid"]:
+        if dig(live, "metadata", "uid") != uid_of(job):
             raise Refused(f"{_subject(job)} was replaced or deleted meanwhile. Nothing was changed. Run again.")
         return {"metadata": {"labels": {PRIORITY_CLASS_LABEL: priority_class}}}
 
@@ -76,7 +77,7 @@ def set_class(writer: Writer, job: JSON, priority_class: str, seconds: int) -> J
 
 def set_number(writer: Writer, workload: JSON, priority: int, uid: str | None) -> JSON:
     cluster, name, namespace = writer.cluster, name_of(workload), namespace_of(workload)
-    subject, uid = WORKLOAD.describe(name, namespace), uid or workload["metadata"]["uid"]
+    subject, uid = WORKLOAD.describe(name, namespace), uid or uid_of(workload)
     _require_uid(workload, uid)
     before = dig(workload, "spec", "priority")
     if before != priority:
@@ -87,7 +88,7 @@ def set_number(writer: Writer, workload: JSON, priority: int, uid: str | None) -
 
 
 def _patch_number(cluster: Cluster, workload: JSON, priority: int) -> JSON:
-    name, namespace, uid = name_of(workload), namespace_of(workload), workload["metadata"]["uid"]
+    name, namespace, uid = name_of(workload), namespace_of(workload), uid_of(workload)
     subject = WORKLOAD.describe(name, namespace)
     request = Request(
         "PATCH",
@@ -114,7 +115,7 @@ def _patch_number(cluster: Cluster, workload: JSON, priority: int) -> JSON:
 
 
 def _require_uid(workload: JSON, uid: str) -> None:
-    if (found := workload["metadata"]["uid"]) != uid:
+    if (found := uid_of(workload)) != uid:
         raise Refused(
             f"uid is {uid!r}, but {WORKLOAD.describe(name_of(workload), namespace_of(workload))} now has {found!r}, "
             "so it is another Workload. Nothing was changed. If you mean this one, give its uid."
@@ -122,7 +123,7 @@ def _require_uid(workload: JSON, uid: str) -> None:
 
 
 def _workload_of(cluster: Cluster, job: JSON) -> JSON | None:
-    found = cluster.list(WORKLOAD, namespace_of(job), labels={JOB_UID_LABEL: job["metadata"]["uid"]})
+    found = cluster.list(WORKLOAD, namespace_of(job), labels={JOB_UID_LABEL: uid_of(job)})
     own = [each for each in found if not Workload.of(each).is_variant]
     return max(own, key=lambda each: each["metadata"]["creationTimestamp"], default=None)
 

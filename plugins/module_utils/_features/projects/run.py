@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
 
 from ..._base.errors import GatehouseError, Refused, raise_refusals, some_of
-from ..._base.objects import JSON, labels_of, name_of, namespace_of
+from ..._base.objects import JSON, labels_of, name_of, namespace_of, uid_of
 from ..._base.resources import LOCAL_QUEUE, NAMESPACE, WORKLOAD
 from ..._kube import FEW, Cluster, Need, Writer, concurrently, require_permissions
 from ..._kueue.labels import QUEUE_LABEL
-from ..._kueue.work_rules import Work, is_unfinished
+from ..._kueue.work_rules import Work
 from ..._kueue.workloads import Workload
 from ..._site.enrollment.installation import Installation
 from ..._site.enrollment.rules import foreign_namespace_fault
@@ -163,8 +163,8 @@ def _require_idle(cluster: Cluster, places: list[Place]) -> None:
     for resource in served_kinds(cluster, Installation.of(read_cluster_record(cluster)).frameworks):
         for obj in cluster.list_in(resource, namespaces, {QUEUE_LABEL: True}):
             queue = labels_of(obj)[QUEUE_LABEL]
-            if (namespace_of(obj), queue) in doomed and is_unfinished(resource.kind, obj):
-                found.setdefault(obj["metadata"]["uid"], Work.of(resource.kind, obj, f"in {queue}"))
+            if (namespace_of(obj), queue) in doomed and not resource.ending(obj):
+                found.setdefault(uid_of(obj), Work.of(resource.kind, obj, f"in {queue}"))
     if work := sorted(found.values()):
         raise Refused(
             f"Removing these queues would strand work: {some_of([*map(str, work)])}. Let it finish, or delete it.",

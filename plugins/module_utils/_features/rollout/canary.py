@@ -9,7 +9,7 @@ from ..._base.objects import JSON, now
 from ..._helm.command import Helm
 from ..._kube import Change, Writer, require_permissions
 from ..._kube.lease import Lease
-from ..._kueue.kinds import STATEFUL_SET_FRAMEWORK
+from ..._kueue.kinds import STATEFUL_SET
 from ..._platform.canary.checks import CANARY_NEEDS, CHECKS, LiveChecks, run_and_sweep
 from ..._platform.canary.objects import CanarySettings
 from ..._platform.canary.scratch import Scratch
@@ -31,7 +31,7 @@ def run_canary(writer: Writer, helm: Helm, settings: CanarySettings, *, timeout:
     telemetry = read_telemetry_record(cluster)
     fingerprint = settings.fingerprint(record, telemetry)
     remembered = passed is not None and passed.fingerprint == fingerprint
-    with_sandbox = record.controller is None or STATEFUL_SET_FRAMEWORK in record.controller.integrations
+    with_sandbox = record.controller is None or STATEFUL_SET.framework in record.controller.integrations
     result = {
         "remembered": remembered,
         "ran": not remembered and not writer.check_mode,

@@ -7,8 +7,9 @@ from contextlib import suppress
 
 from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, dig, is_terminating, labels_of, name_of, namespace_of
-from ..._base.resources import CLUSTER_QUEUE, JOB, LOCAL_QUEUE, NAMESPACE, POD, RESOURCE_FLAVOR, Resource
+from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE, RESOURCE_FLAVOR, Resource
 from ..._kube import Cluster, Conflict, concurrently
+from ..._kueue.kinds import KINDS
 from ..._site.names import QueueNames
 from .rules import backlog as objects
 from .rules.backlog import JOBS_QUEUE, PODS_QUEUE, PROBE_QUEUE, SIZING, SIZING_LABELS, Backlog
@@ -47,9 +48,9 @@ def create_queues(cluster: Cluster, backlog: Backlog, names: QueueNames) -> None
 
 def create_work(cluster: Cluster, work: Iterable[JSON]) -> None:
     def create(obj: JSON) -> None:
-        resource = JOB if obj["kind"] == JOB.kind else POD
+        resource = KINDS[obj["kind"]]
         created = _create(cluster, resource, obj)
-        if created and not objects.is_held_back(created):
+        if created and not resource.is_suspended(created):
             raise Refused(
                 f"Kueue's webhook did not hold back {resource.describe(name_of(obj), namespace_of(obj))}. "
                 "Run gatehouse.kueue.doctor."

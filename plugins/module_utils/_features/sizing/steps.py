@@ -8,13 +8,13 @@ from contextlib import AbstractContextManager
 from functools import cached_property
 
 from ..._base.errors import ClusterError, GatehouseError
-from ..._base.objects import dig, name_of
-from ..._base.resources import JOB, NAMESPACE, POD, WORKLOAD
+from ..._base.objects import name_of
+from ..._base.resources import NAMESPACE, WORKLOAD
 from ..._base.text import duration
 from ..._helm.command import Helm
 from ..._kube import Change, Cluster, Writer
 from ..._kube.lease import Lease
-from ..._kueue.kinds import STATEFUL_SET_FRAMEWORK
+from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._platform.canary.checks import LiveChecks, run_and_sweep
 from ..._platform.canary.scratch import Scratch
 from ..._site.controller.memory import memory_limit
@@ -92,7 +92,7 @@ class Steps:
 
     def _admission(self) -> str | None:
         checks = LiveChecks(self._canary, TelemetryRecord())
-        with_sandbox = STATEFUL_SET_FRAMEWORK in self._installation.frameworks
+        with_sandbox = STATEFUL_SET.framework in self._installation.frameworks
         try:
             with self._controller_lease():
                 self._canary.sweep()
@@ -120,7 +120,7 @@ class Steps:
         live = self._cluster.get(JOB, name_of(probe), PROBE_QUEUE)
         if live is None:
             scratch.create_work(self._cluster, [probe])
-        if dig(live, "spec", "suspend", default=True):
+        if live is None or JOB.is_suspended(live):
             return "the new Pod answers, and has admitted nothing yet"
         cursor.admission_seconds = round(time.time() - cursor.since, 1)
         return None

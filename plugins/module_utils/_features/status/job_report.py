@@ -10,10 +10,11 @@ from ..._base.errors import ClusterError, GatehouseError
 from ..._base.objects import JSON, dig, is_terminating, labels_of, name_of, namespace_of
 from ..._kube import Cluster
 from ..._kueue.causes import Cause, Verdict, unknown_cause
+from ..._kueue.jobs import GenericJob, is_unschedulable
+from ..._kueue.kinds import KINDS, scheduling_gates
 from ..._kueue.workloads import Workload
 from ..._platform.job_names import Site
 from ..._site.work.diagnosis import Diagnosis
-from ..._site.work.jobs import Work, has_all_pods_ready, is_unschedulable, scheduling_gates
 from ..._site.work.search import find_pods, find_workloads
 from ..._site.work.snapshot import ClusterFacts
 from .job_cache import SnapshotCache
@@ -67,17 +68,17 @@ class _Reading:
         self._failure: Verdict | None = None
 
     def snapshots(self, objects: Collection[JSON]) -> list[JSON]:
-        pairs = [(Work.of(raw["kind"], raw), raw) for raw in objects]
+        pairs = [(GenericJob.of(KINDS[raw["kind"]], raw), raw) for raw in objects]
         try:
             workloads = find_workloads(self._cluster, [raw for work, raw in pairs if work.local_queue])
-            starting = [raw for work, raw in pairs if not (work.is_suspended or has_all_pods_ready(work, raw))]
+            starting = [raw for work, raw in pairs if not (work.is_suspended or work.has_all_pods_ready)]
             pods = find_pods(self._cluster, starting)
         except ClusterError as error:
-            return [_unknown(work, raw, error) for work, raw in pairs]
-        return [self._snapshot(work, raw, workloads.get(work.uid), pods.get(work.uid, [])) for work, raw in pairs]
+            return [_unknown(work, error) for work, _ in pairs]
+        return [self._snapshot(work, workloads.get(work.uid), pods.get(work.uid, [])) for work, _ in pairs]
 
-    def _snapshot(self, work: Work, raw: JSON, workload: Workload | None, pods: list[JSON]) -> JSON:
-        status = job_status.lifecycle(work, raw, pods)
+    def _snapshot(self, work: GenericJob, workload: Workload | None, pods: list[JSON]) -> JSON:
+        status = job_status.lifecycle(work, pods)
         if work.pod_count == 0 or (workload is None and not work.waits_for_kueue(pods)):
             return {"status": status, "admission": None}
         return {
@@ -85,7 +86,7 @@ class _Reading:
             "admission": job_status.admission(work, workload, self._verdict(work, workload, pods)),
         }
 
-    def _verdict(self, work: Work, workload: Workload | None, pods: list[JSON]) -> Verdict | None:
+    def _verdict(self, work: GenericJob, workload: Workload | None, pods: list[JSON]) -> Verdict | None:
         is_held_up = work.is_suspended or any(scheduling_gates(pod) or is_unschedulable(pod) for pod in pods)
         if workload and (workload.is_finished or (workload.is_admitted and not is_held_up)):
             return None
@@ -102,10 +103,10 @@ class _Reading:
             return self._failure
 
 
-def _unknown(work: Work, raw: JSON, error: ClusterError) -> JSON:
-    is_plainly_running = work.local_queue is None and has_all_pods_ready(work, raw)
+def _unknown(work: GenericJob, error: ClusterError) -> JSON:
+    is_plainly_running = work.local_queue is None and work.has_all_pods_ready
     admission = None if is_plainly_running else job_status.unknown_admission(work, error)
-    return {"status": job_status.lifecycle(work, raw, []), "admission": admission}
+    return {"status": job_status.lifecycle(work, []), "admission": admission}
 
 
 def _service_id(service: JSON) -> str:

@@ -9,17 +9,19 @@ from ..._base.checks import MOST_NAMESPACES
 from ..._base.errors import raise_faults
 from ..._base.names import COMPONENT_LABEL, name_faults
 from ..._base.objects import JSON, labels_of, name_of, namespace_of
-from ..._base.resources import JOB, STATEFUL_SET, Resource
+from ..._base.resources import Resource
 from ..._kube import Cluster, Labels, concurrently
+from ..._kueue.kinds import JOB, STATEFUL_SET
 from ..._kueue.workloads import owners_of
 from ..._platform.guard.rules import subject_faults
 from ..._platform.job_names import Site
 from ..._site.bypass.run import standing_namespaces
+from ..._site.gated_mark import GATED_KINDS
 from ..._site.kueue_api import served_kinds
 from ..._site.names import JobLabels, created_by, submitter_hash
 from ..._site.record_store import read_cluster_record, read_deployment_record
 from ..._site.records import DeploymentRecord
-from ..._site.work.search import FURTHER_KINDS, batches
+from ..._site.work.search import batches
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,9 @@ class JobSearch:
         if self.services:
             yield STATEFUL_SET
         if installed := read_cluster_record(cluster).controller:
-            yield from served_kinds(cluster, {kind.framework for kind in FURTHER_KINDS} & {*installed.integrations})
+            yield from served_kinds(
+                cluster, {kind.framework for kind in GATED_KINDS if kind is not JOB} & {*installed.integrations}
+            )
 
 
 def find_services(cluster: Cluster, site: Site, job_ids: Collection[str]) -> dict[str, list[JSON]]:

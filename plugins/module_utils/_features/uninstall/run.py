@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..._base.errors import ClusterError, some_of
-from ..._base.objects import JSON, dig, has_condition, is_terminating, labels_of, name_of, namespace_of
+from ..._base.objects import JSON, dig, has_condition, is_terminating, labels_of, name_of, namespace_of, uid_of
 from ..._base.resources import (
     API_SERVICE,
     CLUSTER_QUEUE,
@@ -18,12 +18,10 @@ from ..._base.resources import (
     CLUSTER_ROLE_BINDING,
     CRD,
     CRON_JOB,
-    DEPLOYMENT,
     LEASE,
     LOCAL_QUEUE,
     MUTATING_WEBHOOKS,
     NAMESPACE,
-    POD,
     SECRET,
     VALIDATING_WEBHOOKS,
     WORKLOAD,
@@ -33,7 +31,8 @@ from ..._helm.command import Helm
 from ..._kube import Change, Cluster, Need, TimedOut, Writer, concurrently, needs, require_permissions, wait_until
 from ..._kube.lease import Lease
 from ..._kueue.chart import DEPLOYMENT_NAME, RELEASE, WEBHOOK_CONFIGURATIONS
-from ..._kueue.work_rules import names_a_queue
+from ..._kueue.jobs import names_a_queue
+from ..._kueue.kinds import DEPLOYMENT, POD
 from ..._platform.canary.objects import SCRATCH_LABELS
 from ..._site.backup import Backup, Origin
 from ..._site.bypass.run import standing_namespaces
@@ -157,14 +156,10 @@ class Uninstall:
 
     def _delete_all(self, resource: Resource, survey: UninstallSurvey) -> None:
         """What has appeared since the survey was neither judged nor saved. It stays, and stops the uninstall."""
-        saved = {obj["metadata"]["uid"] for obj in survey.configuration.get(resource, ())}
+        saved = {uid_of(obj) for obj in survey.configuration.get(resource, ())}
 
         def delete(obj: JSON) -> None:
-            if (
-                obj["metadata"]["uid"] in saved
-                or has_condition(obj, "Finished")
-                or is_canarys(obj, survey.census.places)
-            ):
+            if uid_of(obj) in saved or has_condition(obj, "Finished") or is_canarys(obj, survey.census.places):
                 self.writer.reconcile(resource, name_of(obj), obj["metadata"].get("namespace"), None, obj)
 
         def obstacle() -> str | None:

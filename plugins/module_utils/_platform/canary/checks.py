@@ -7,19 +7,10 @@ from contextlib import contextmanager
 
 from ..._base.errors import ClusterError, GatehouseError
 from ..._base.objects import condition_of, dig, has_condition
-from ..._base.resources import (
-    CLUSTER_QUEUE,
-    DEPLOYMENT,
-    JOB,
-    LEASE,
-    LOCAL_QUEUE,
-    NAMESPACE,
-    POD,
-    STATEFUL_SET,
-    WORKLOAD,
-)
+from ..._base.resources import CLUSTER_QUEUE, LEASE, LOCAL_QUEUE, NAMESPACE, WORKLOAD
 from ..._kube import ApiError, Writer, needs, wait_until
 from ..._kueue.chart import DEPLOYMENT_NAME
+from ..._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
 from ..._site.controller.status import read_controller, wait_until_ready
 from ..._site.names import RECORD_NAMESPACE
 from ..._site.record_store import record_needs

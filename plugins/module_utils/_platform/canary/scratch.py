@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from ..._base.errors import some_of
 from ..._base.objects import JSON, condition_of, is_terminating, name_of
-from ..._base.resources import CLUSTER_QUEUE, JOB, NAMESPACE, POD, STATEFUL_SET, WORKLOAD, Resource
+from ..._base.resources import CLUSTER_QUEUE, NAMESPACE, WORKLOAD, Resource
 from ..._helm.command import Helm
 from ..._kube import Cluster, Writer, concurrently, wait_until
 from ..._kueue.cluster_queue import activity_obstacle
+from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE, QUEUE_LABEL
 from ..._site.names import ROLE_OF_PARTITION
 from ..._site.records import Destinations

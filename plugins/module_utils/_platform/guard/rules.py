@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from ..._base.errors import raise_faults
 from ..._base.names import APP_NAME_LABEL, COMPONENT_LABEL, name_faults
-from ..._base.objects import JSON, is_finished_job, labels_of, name_of, namespace_of
+from ..._base.objects import JSON, labels_of, name_of, namespace_of
+from ..._kueue.kinds import JOB
 from ..._site.names import (
     JobLabels,
     created_by,
@@ -54,7 +55,7 @@ class GuardRequest:
 
     def counts(self, job: JSON) -> bool:
         """Whether a Job that one of the selectors found is outstanding in this deployment."""
-        if is_finished_job(job) or namespace_of(job) == self.replaced_namespace:
+        if JOB.ending(job) or namespace_of(job) == self.replaced_namespace:
             return False
         # An older Job does not say whose deployment it is in. Only its namespace can.
         is_labelled = self.labels.submitter in labels_of(job)

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 from ..._base.errors import ClusterError, Refused
 from ..._base.event_log import append_event
-from ..._base.objects import JSON
-from ..._base.resources import JOB
+from ..._base.objects import JSON, uid_of
 from ..._kube import Cluster, concurrently
+from ..._kueue.kinds import JOB
 from .rules import GuardRequest, count_unavailable, decide
 
 
@@ -27,7 +27,7 @@ def count_outstanding(cluster: Cluster, request: GuardRequest) -> int:
     """A count that fails raises the 503 problem."""
 
     def outstanding(labels: dict[str, str | bool]) -> set[str]:
-        return {job["metadata"]["uid"] for job in cluster.list(JOB, labels=labels) if request.counts(job)}
+        return {uid_of(job) for job in cluster.list(JOB, labels=labels) if request.counts(job)}
 
     with unavailable_on_failure():
         return len(set().union(*concurrently(outstanding, request.selectors)))

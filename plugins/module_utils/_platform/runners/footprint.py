@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from ..._base.errors import Refused
-from ..._base.objects import JSON, is_finished_job, is_terminating
+from ..._base.objects import JSON, is_terminating
 from ..._helm.release_mark import StoredRelease
+from ..._kueue.kinds import JOB
 from ..._site.namespaces import why_terminating
 from ..job_names import RUNNER_CHART, Site
 from .submission import Submission
@@ -54,7 +55,7 @@ class Footprint:
         self.require_runner_release()
         self._require_free_namespaces(submission)
         release = self.release
-        if self.job and not is_finished_job(self.job):
+        if self.job and not JOB.ending(self.job):
             return self._step_beside_live_job(self.job, submission)
         if release and release.is_pending and release.mark is None:
             raise JobConflict(

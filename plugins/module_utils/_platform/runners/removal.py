@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from ..._base.errors import some_of
-from ..._base.objects import JSON, has_condition, labels_of, name_of, namespace_of
-from ..._base.resources import DEPLOYMENT, JOB, LOCAL_QUEUE, NAMESPACE, POD, SECRET, STATEFUL_SET, WORKLOAD, Resource
+from ..._base.objects import JSON, has_condition, labels_of, name_of, namespace_of, uid_of
+from ..._base.resources import LOCAL_QUEUE, NAMESPACE, SECRET, WORKLOAD, Resource
 from ..._helm.static_chart import read_release
 from ..._kube import Change, Cluster, NotServed, Writer, concurrently, wait_until
+from ..._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
 from ..._kueue.labels import QUEUE_LABEL
 from ..._site.namespaces import why_terminating
 from ..job_names import Site
@@ -90,6 +91,6 @@ def _quota_held(cluster: Cluster, namespaces: list[str]) -> str | None:
 def _still_terminating(cluster: Cluster, deleted: list[JSON]) -> str | None:
     for namespace in deleted:
         live = cluster.get(NAMESPACE, name_of(namespace))
-        if live and live["metadata"]["uid"] == namespace["metadata"]["uid"]:
+        if live and uid_of(live) == uid_of(namespace):
             return why_terminating(live)
     return None

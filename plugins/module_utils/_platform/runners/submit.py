@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 from ..._base.errors import GatehouseError, Refused
 from ..._base.names import MANAGED_BY_LABEL, MANAGER
 from ..._base.objects import JSON, dig, labels_of, merged
-from ..._base.resources import JOB, NAMESPACE
+from ..._base.resources import NAMESPACE
 from ..._helm.command import Helm
 from ..._helm.release_mark import ReleaseMark
 from ..._helm.static_chart import StaticChart
 from ..._kube import Cluster, Writer
 from ..._kube.lease import Lease
+from ..._kueue.kinds import JOB
 from ..._kueue.labels import PRIORITY_CLASS_LABEL, QUEUE_LABEL
 from ..._site.names import submitter_hash
 from ..._site.queues.shapes import parse_shape, shape_warnings

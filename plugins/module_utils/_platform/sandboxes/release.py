@@ -9,7 +9,8 @@ from typing import cast
 from ..._base.documents import require_plain
 from ..._base.errors import Refused, raise_faults
 from ..._base.names import COMPONENT_LABEL, name_faults
-from ..._base.objects import JSON, fingerprint, is_finished_job, is_terminating, labels_of, merged
+from ..._base.objects import JSON, fingerprint, is_terminating, labels_of, merged
+from ..._kueue.kinds import JOB
 from ..._kueue.labels import PRIORITY_CLASS_LABEL, QUEUE_LABEL
 from ..job_names import EVAL_SET, Site, job_id_faults
 from .resources import DEFAULT_LIMIT_RATIO, undercharge_faults, with_bounded_resources
@@ -60,7 +61,7 @@ class Sandbox:
             problem = f"belongs to the deployment {labels[self.site.labels.deployment]}. Check deployment"
         elif labels.get(self.site.key("job-type")) != EVAL_SET:
             problem = "is not an eval-set or a human-eval, so it has no sandbox namespace. Submit it as one of those"
-        elif is_finished_job(job) or is_terminating(job):
+        elif JOB.ending(job) or is_terminating(job):
             problem = "has ended, so nothing would remove its sandboxes. Resume the job first"
         elif labels.get(QUEUE_LABEL) and not labels.get(PRIORITY_CLASS_LABEL):
             problem = f"has a queue but no priority class. Give it the label {PRIORITY_CLASS_LABEL}"

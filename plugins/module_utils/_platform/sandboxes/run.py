@@ -6,11 +6,12 @@ from contextlib import suppress
 
 from ..._base.errors import ClusterError, Refused, some_of
 from ..._base.objects import JSON, annotations_of, labels_of, name_of
-from ..._base.resources import JOB, LOCAL_QUEUE, NAMESPACE, STATEFUL_SET
+from ..._base.resources import LOCAL_QUEUE, NAMESPACE
 from ..._helm.command import Helm
 from ..._helm.release_mark import ReleaseMark, StoredRelease
 from ..._helm.static_chart import StaticChart, read_release
 from ..._kube import Cluster, Forbidden, TimedOut, Writer, concurrently, wait_until
+from ..._kueue.kinds import JOB, STATEFUL_SET
 from ..._kueue.labels import PRIORITY_CLASS_LABEL, QUEUE_LABEL, SUSPENDING_PARENT_ANNOTATION
 from ..._site.queues.shapes import parse_shape
 from ..job_names import SANDBOX_CHART

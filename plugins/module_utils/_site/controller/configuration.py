@@ -6,10 +6,11 @@ from collections.abc import Collection
 
 from ..._base.errors import Refused
 from ..._base.objects import JSON, dig
-from ..._base.resources import CONFIG_MAP, DEPLOYMENT
+from ..._base.resources import CONFIG_MAP
 from ..._kube import Cluster
 from ..._kueue.chart import CONFIG_KEY, CONFIG_MAP_NAME, DEPLOYMENT_NAME, WEBHOOK_CONFIGURATIONS
 from ..._kueue.health import manager_container, version_of
+from ..._kueue.kinds import DEPLOYMENT
 from ..._kueue.pods.charge import KueueRules
 from ..._kueue.versions import KueueVersion
 from ..names import QueueNames

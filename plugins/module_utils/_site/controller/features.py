@@ -9,10 +9,11 @@ from typing import Any
 from ..._base.checks import as_boolean, nearest, shown
 from ..._base.errors import raise_faults
 from ..._kueue.versions import CONCURRENT_GATE, GATED_BY_GATE, MINORS_OF_GATE, TOPOLOGY_GATE, KueueVersion
+from ..gated_mark import GATED_KINDS
 from ..queues.inventory.budgets import parse_budgets
 from ..queues.partitions import Partition
 
-_GATED_KINDS = {kind.lower(): kind for kind in ("Job", "RayCluster", "TrainJob")}
+_GATED_KINDS = {kind.kind.lower(): kind.kind for kind in GATED_KINDS}
 
 
 @dataclass(frozen=True)

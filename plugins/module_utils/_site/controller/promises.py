@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..._base.checks import nearest
 from ..._base.objects import JSON, dig
 from ..._kueue.chart import is_for_work
-from ..._kueue.kinds import JOB_FRAMEWORK, POD_FRAMEWORK, STATEFUL_SET_FRAMEWORK
+from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._kueue.pods.placement import selector_requirements
 from ..._kueue.versions import KueueVersion
 from ..names import QueueNames
@@ -37,7 +37,7 @@ class LiveKueue:
 
     @property
     def frameworks(self) -> list[str]:
-        return list(dig(self.config, "integrations", "frameworks", default=[JOB_FRAMEWORK]))
+        return list(dig(self.config, "integrations", "frameworks", default=[JOB.framework]))
 
     @property
     def manages_every_namespace(self) -> bool:
@@ -70,8 +70,8 @@ class LiveKueue:
             ),
             "manages_work_without_a_queue": config.get("manageJobsWithoutQueueName"),
             "ignores_enrolled_namespaces": not all(_selects(selector, enrolled) for selector in selectors),
-            "ignores_jobs": JOB_FRAMEWORK not in self.frameworks,
-            "sandboxes_escape_quota": not {POD_FRAMEWORK, STATEFUL_SET_FRAMEWORK} <= set(self.frameworks),
+            "ignores_jobs": JOB.framework not in self.frameworks,
+            "sandboxes_escape_quota": not {POD.framework, STATEFUL_SET.framework} <= set(self.frameworks),
             "waits_for_pods_ready": self.waits_for_pods_ready,
             "no_quota_metrics": not dig(config, "metrics", "enableClusterQueueResources"),
         }

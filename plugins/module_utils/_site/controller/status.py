@@ -7,19 +7,11 @@ from dataclasses import dataclass
 from ..._base.errors import ClusterError, Refused
 from ..._base.libraries import yaml
 from ..._base.objects import JSON, annotations_of, condition_of, dig, has_condition, name_of
-from ..._base.resources import (
-    API_SERVICE,
-    CONFIG_MAP,
-    DEPLOYMENT,
-    MUTATING_WEBHOOKS,
-    POD,
-    REPLICA_SET,
-    RESOURCE_FLAVOR,
-    WORKLOAD,
-)
+from ..._base.resources import API_SERVICE, CONFIG_MAP, MUTATING_WEBHOOKS, REPLICA_SET, RESOURCE_FLAVOR, WORKLOAD
 from ..._kube import ApiError, Cluster, Forbidden, wait_until
 from ..._kueue.chart import CONFIG_KEY, CONFIG_MAP_NAME, DEPLOYMENT_NAME, MUTATING_WEBHOOKS_NAME
 from ..._kueue.health import ControllerPod, rollout_obstacle, version_of
+from ..._kueue.kinds import DEPLOYMENT, POD
 from ..kueue_api import read_crds, stored_versions
 from ..names import DEFAULT_CONTROLLER_NAMESPACE
 from .certificates import certificate_report
@@ -54,7 +46,7 @@ def read_controller(cluster: Cluster, namespace: str | None = None) -> Controlle
     if deployment is None:
         return Controller(namespace, None, [])
     pods = cluster.list(POD, namespace, labels=deployment["spec"]["selector"]["matchLabels"])
-    live = [pod for pod in pods if dig(pod, "status", "phase") not in ("Failed", "Succeeded")]
+    live = [pod for pod in pods if not POD.ending(pod)]
     return Controller(namespace, deployment, [ControllerPod.of(pod) for pod in live])
 
 

@@ -9,11 +9,12 @@ from ..._base.errors import InvalidInput, Refused
 from ..._base.libraries import yaml
 from ..._base.objects import JSON, dig, helm_release_of, name_of
 from ..._base.quantity import Quantity
-from ..._base.resources import DEPLOYMENT, WORKLOAD
+from ..._base.resources import WORKLOAD
 from ..._helm.command import Helm, HelmError
 from ..._helm.releases import Contents, Revision, contents, history
 from ..._kube import Cluster
 from ..._kueue.chart import DEPLOYMENT_NAME, RELEASE
+from ..._kueue.kinds import DEPLOYMENT
 from ..kueue_api import read_crd
 from ..record_store import read_cluster_record, read_deployment_record, require_owner
 from ..records import ClusterRecord, RaisedMemory

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ..._base.objects import dig
-from ..._base.resources import DAEMON_SET, DEPLOYMENT, POD, REPLICA_SET, STATEFUL_SET, WORKLOAD
+from ..._base.objects import uid_of
+from ..._base.resources import DAEMON_SET, REPLICA_SET, WORKLOAD
 from ..._kube import Cluster
-from ..._kueue.kinds import POD_FRAMEWORK
+from ..._kueue.jobs import names_a_queue
+from ..._kueue.kinds import DEPLOYMENT, POD, STATEFUL_SET
 from ..._kueue.labels import QUEUE_LABEL
-from ..._kueue.work_rules import Work, is_managed, is_top_level, is_unfinished, names_a_queue
+from ..._kueue.work_rules import Work, is_managed, is_top_level
 from ..._kueue.workloads import Workload
 from ..kueue_api import served_kinds
 
@@ -26,9 +27,9 @@ def work_that_would_be_captured(
         for resource in served_kinds(cluster, frameworks)
         if resource != POD and resource not in _SERVICES
         for obj in cluster.list_in(resource, newly_managed, {QUEUE_LABEL: True})
-        if is_unfinished(resource.kind, obj) and not dig(obj, "spec", "suspend")
+        if not (resource.ending(obj) or resource.is_suspended(obj))
     ]
-    if POD_FRAMEWORK in frameworks:
+    if POD.framework in frameworks:
         found += [
             Work.of(resource.kind, obj, "Kueue would gate its new Pods, and may refuse its updates")
             for resource in _SERVICES
@@ -48,6 +49,6 @@ def unfinished_managed_work(cluster: Cluster, frameworks: Collection[str], names
             found[owner.uid] = Work(workload.namespace, owner.kind, owner.name, state)
     for resource in served_kinds(cluster, frameworks):
         for obj in cluster.list_in(resource, namespaces, {QUEUE_LABEL: True}):
-            if is_unfinished(resource.kind, obj) and is_managed(resource.kind, obj):
-                found.setdefault(obj["metadata"]["uid"], Work.of(resource.kind, obj, "names a queue"))
+            if not resource.ending(obj) and is_managed(resource.kind, obj):
+                found.setdefault(uid_of(obj), Work.of(resource.kind, obj, "names a queue"))
     return sorted(found.values())

@@ -6,17 +6,17 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from ..._base.objects import name_of
-from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE, POD, WORKLOAD
+from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE, WORKLOAD
 from ..._kube import Cluster
 from ..._kueue.cluster_queue import Queue
-from ..._kueue.kinds import DEFAULT_FRAMEWORKS
+from ..._kueue.jobs import GenericJob, is_kueues_pod, still_needs_kueue
+from ..._kueue.kinds import DEFAULT_FRAMEWORKS, POD
 from ..._kueue.labels import KUEUE_MANAGED_LABEL, QUEUE_LABEL
 from ..._kueue.workloads import once_each
 from ..kueue_api import kueue_objects, served_kinds
 from ..namespaces import Place
 from ..queues.reads import read_fit, routes
 from ..records import ClusterRecord, DeploymentRecord
-from .jobs import Work, is_kueues_pod, is_outstanding
 from .lineage import Lineage
 from .managed_work import Queues, Remaining, remaining_work
 
@@ -45,12 +45,12 @@ def take_census(cluster: Cluster, record: ClusterRecord, deployments: Collection
     return Census(remaining_work(candidates, workloads, places, queues, Lineage(cluster).ancestors), places)
 
 
-def _candidates(cluster: Cluster, frameworks: Collection[str]) -> Iterator[Work]:
+def _candidates(cluster: Cluster, frameworks: Collection[str]) -> Iterator[GenericJob]:
     for resource in served_kinds(cluster, frameworks):
         if resource != POD:
             named_a_queue = cluster.list(resource, labels={QUEUE_LABEL: True})
-            yield from (Work.of(resource.kind, obj) for obj in named_a_queue if is_outstanding(resource.kind, obj))
+            yield from (GenericJob.of(resource, obj) for obj in named_a_queue if still_needs_kueue(resource, obj))
     # Whatever the integrations are now: a Pod keeps its gate and its finalizer when one is turned off.
     for labelled, fields in ((True, None), (False, _WITHOUT_A_NODE)):
         pods = cluster.list(POD, labels={KUEUE_MANAGED_LABEL: labelled}, fields=fields)
-        yield from (Work.of(POD.kind, pod) for pod in pods if is_kueues_pod(pod) and is_outstanding(POD.kind, pod))
+        yield from (GenericJob.of(POD, pod) for pod in pods if is_kueues_pod(pod) and still_needs_kueue(POD, pod))

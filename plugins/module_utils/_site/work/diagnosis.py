@@ -1,4 +1,4 @@
-"""Work out why one piece of work waits.
+"""GenericJob out why one piece of work waits.
 
 In a backlog Kueue evaluates a few Workloads and writes nothing on the rest, and what it wrote can be out of date. So
 the cause comes from the requests, the quota and the state of the queues, in the order in which Kueue would meet them.
@@ -13,14 +13,15 @@ from ..._base.objects import JSON, condition_of, name_of, seconds_since
 from ..._kueue.causes import Cause, Verdict
 from ..._kueue.cluster_queue import Queue
 from ..._kueue.demand import Demand
-from ..._kueue.labels import PRIORITY_CLASS_LABEL
+from ..._kueue.jobs import GenericJob, is_unschedulable
+from ..._kueue.kinds import POD, scheduling_gates
+from ..._kueue.labels import PRIORITY_CLASS_LABEL, TOPOLOGY_SCHEDULING_GATE
 from ..._kueue.pods.charge import pod_requests
 from ..._kueue.pods.nodes import describe_obstacles
 from ..._kueue.pods.pod_spec import PodSpec
 from ..._kueue.workloads import Workload
 from .. import remedies
 from .facts import Facts
-from .jobs import TOPOLOGY_GATE, Work, is_gated_by_kueue, is_unschedulable, scheduling_gates
 from .routing import Routing, Subject
 from .withheld import awaiting_checks, withheld
 
@@ -44,7 +45,7 @@ class Diagnosis:
         self._misfits: dict[tuple[str, Demand], Verdict | None] = {}
         self.routing = Routing(facts)
 
-    def without_workload(self, work: Work) -> Verdict:
+    def without_workload(self, work: GenericJob) -> Verdict:
         """For work that waits for Kueue, while Kueue has made no Workload for it."""
         subject = Subject(work.kind, work.name, work.namespace)
         found = (
@@ -79,7 +80,9 @@ class Diagnosis:
 
     def admitted(self, pods: Collection[JSON], *, is_suspended: bool = False) -> Verdict | None:
         """None if nothing keeps its Pods from a node."""
-        if is_suspended or any(is_gated_by_kueue(pod) or scheduling_gates(pod) == [TOPOLOGY_GATE] for pod in pods):
+        if is_suspended or any(
+            POD.is_suspended(pod) or scheduling_gates(pod) == [TOPOLOGY_SCHEDULING_GATE] for pod in pods
+        ):
             return self._controller()
         if gated := next(filter(scheduling_gates, pods), None):
             why = (
@@ -95,7 +98,7 @@ class Diagnosis:
             return Verdict(Cause.CONTROLLER_UNAVAILABLE, why, "bring it back", self._facts.controller_remedy)
         return None
 
-    def _priority_class(self, work: Work) -> Verdict | None:
+    def _priority_class(self, work: GenericJob) -> Verdict | None:
         ours = self._facts.destinations.priority_classes
         if work.priority_class and work.priority_class not in self._facts.workload_classes:
             why = f"It names the WorkloadPriorityClass {work.priority_class}, which does not exist."
@@ -104,8 +107,12 @@ class Diagnosis:
                 return Verdict(Cause.PRIORITY_CLASS_MISSING, why, "create the class again", command)
             command = remedies.relabel(work.kind, work.name, work.namespace, {PRIORITY_CLASS_LABEL: ours["medium"]})
             return Verdict(Cause.PRIORITY_CLASS_MISSING, why, "give it a class that exists", command)
-        if work.pod_class and not work.priority_class and work.pod_class not in self._facts.pod_classes:
-            why = f"Its Pods name the PriorityClass {work.pod_class}, which does not exist."
+        if (
+            work.pod_priority_class
+            and not work.priority_class
+            and work.pod_priority_class not in self._facts.pod_classes
+        ):
+            why = f"Its Pods name the PriorityClass {work.pod_priority_class}, which does not exist."
             return Verdict(Cause.PRIORITY_CLASS_MISSING, why, "create that PriorityClass, or submit it again without")
         return None
 

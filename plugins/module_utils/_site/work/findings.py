@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from ..._base.errors import some_of
 from ..._base.finding import Finding
 from .. import remedies
+from ..gated_mark import GATE
 from ..records import DeploymentRecord
 from ..remedies import IDS_IN_A_COMMAND, RESTORE_CONTROLLER, delete_job_command
 from ..toggle import is_still_enrolling
@@ -135,7 +136,7 @@ def _named(work: Sequence[Remaining]) -> str:
 
 
 def _dispatch(work: Sequence[Remaining], arguments: str | None) -> str | None:
-    ours = [each.subject for each in work if each.subject.is_gated_job]
+    ours = [each.subject for each in work if each.workload and GATE in each.workload.gates]
     if not (arguments and ours):
         return None
     commands = [remedies.gated_job(each.kind, each.name, each.namespace, arguments) for each in ours[:_COMMANDS]]

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 
-from ..._base.objects import JSON
+from ..._base.objects import JSON, uid_of
 from ..._kube import Cluster
+from ..._kueue.kinds import KINDS, POD
 from ..._kueue.workloads import Owner, owners_of
-from ..kueue_api import RESOURCE_OF_KIND, is_served
+from ..kueue_api import is_served
 
-_MADE_BY_OTHER_WORK = ("Job", "JobSet", "RayCluster", "StatefulSet")
 # References can form a circle.
 _MOST_GENERATIONS = 5
 
@@ -32,15 +32,15 @@ class Lineage:
             generation = [above for owner in generation for above in self._of_kind(owner.kind).get(owner.uid, ())]
 
     def _of_kind(self, kind: str) -> dict[str, tuple[Owner, ...]]:
-        if kind in _MADE_BY_OTHER_WORK and kind not in self._owners:
-            resource, cluster = RESOURCE_OF_KIND[kind], self._cluster
+        if kind in KINDS and KINDS[kind] is not POD and kind not in self._owners:
+            resource, cluster = KINDS[kind], self._cluster
             if not is_served(cluster, resource):
                 objects: Iterable[JSON] = ()
             elif self._scope is None:
                 objects = cluster.list(resource, metadata_only=True)
             else:
                 objects = cluster.list_in(resource, self._scope)
-            self._owners[kind] = {each["metadata"]["uid"]: owners_of(each) for each in objects}
+            self._owners[kind] = {uid_of(each): owners_of(each) for each in objects}
         return self._owners.get(kind, {})
 
 
@@ -48,7 +48,7 @@ def by_maker(pods: Iterable[JSON], makers: Collection[str], lineage: Lineage) ->
     """The Pods of each of these UIDs. A Pod can stand for itself."""
     found = defaultdict(list)
     for pod in pods:
-        uids = chain([pod["metadata"]["uid"]], (owner.uid for owner in lineage.ancestors(owners_of(pod))))
+        uids = chain([uid_of(pod)], (owner.uid for owner in lineage.ancestors(owners_of(pod))))
         if maker := next((uid for uid in uids if uid in makers), None):
             found[maker].append(pod)
     return found

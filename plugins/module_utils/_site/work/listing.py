@@ -7,13 +7,14 @@ from dataclasses import replace
 from functools import cached_property
 
 from ..._base.amounts import Amounts
-from ..._base.objects import JSON, is_terminating, namespace_of
-from ..._base.resources import DEPLOYMENT, JOB, POD, STATEFUL_SET, WORKLOAD, Resource
+from ..._base.objects import JSON, is_terminating, namespace_of, uid_of
+from ..._base.resources import WORKLOAD
 from ..._kube import concurrently
 from ..._kube.read_ahead import read_ahead
 from ..._kueue.causes import Verdict
+from ..._kueue.jobs import GenericJob
+from ..._kueue.kinds import DEPLOYMENT, JOB, KINDS, POD, STATEFUL_SET, JobKind
 from ..._kueue.labels import QUEUE_LABEL
-from ..._kueue.work_rules import is_unfinished
 from ..._kueue.workloads import Owner, Workload, once_each, owners_of
 from ..kueue_api import served_kinds
 from ..names import JobLabels
@@ -21,7 +22,6 @@ from ..namespaces import Place
 from ..record_store import read_deployment_records
 from ..records import DeploymentRecord
 from .diagnosis import Diagnosis
-from .jobs import Work, has_all_pods_ready, is_gated_by_kueue
 from .lineage import by_maker
 from .search import find_pods, find_workloads
 from .snapshot import ClusterFacts
@@ -93,7 +93,7 @@ class Backlog:
     def _with_pod_verdicts(self, admitted: Collection[Entry]) -> Iterator[Entry]:
         def unplaced_in(namespace: str) -> list[JSON]:
             pods = self._cluster.list(POD, namespace, fields=_WITHOUT_A_NODE)
-            return [pod for pod in pods if not (is_gated_by_kueue(pod) or is_terminating(pod))]
+            return [pod for pod in pods if not (POD.is_suspended(pod) or is_terminating(pod))]
 
         unplaced = concurrently(unplaced_in, {entry.namespace for entry in admitted})
         owners = {entry.owner.uid for entry in admitted}
@@ -108,7 +108,7 @@ class Backlog:
         candidates = [raw for kind in sorted(kinds, key=str) for raw in self._starting(kind, has_workload)]
         newer = find_workloads(self._cluster, candidates)
         pods = find_pods(self._cluster, [raw for raw in candidates if raw["kind"] == STATEFUL_SET.kind])
-        for work in (Work.of(raw["kind"], raw) for raw in candidates):
+        for work in (GenericJob.of(KINDS[raw["kind"]], raw) for raw in candidates):
             if work.uid not in newer and work.waits_for_kueue(pods.get(work.uid, [])):
                 yield Entry(
                     namespace=work.namespace,
@@ -123,18 +123,16 @@ class Backlog:
                     submitter=self._submitters.get(work.namespace),
                 )
 
-    def _starting(self, resource: Resource, has_workload: set[str]) -> Iterator[JSON]:
+    def _starting(self, resource: JobKind, has_workload: set[str]) -> Iterator[JSON]:
         """Nearly all have a Workload, so only the others are read in full."""
         queued = {QUEUE_LABEL: True}
         others = {
-            each["metadata"]["uid"]: namespace_of(each)
+            uid_of(each): namespace_of(each)
             for each in self._cluster.list(resource, labels=queued, metadata_only=True)
-            if each["metadata"]["uid"] not in has_workload
+            if uid_of(each) not in has_workload
             and has_workload.isdisjoint(owner.uid for owner in self._facts.lineage.ancestors(owners_of(each)))
         }
         for raw in self._cluster.list_in(resource, self.places.keys() & others.values(), queued):
-            is_over = not is_unfinished(resource.kind, raw) or is_terminating(raw)
-            if raw["metadata"]["uid"] in others and not (
-                is_over or has_all_pods_ready(Work.of(resource.kind, raw), raw)
-            ):
+            is_over = resource.ending(raw) or is_terminating(raw)
+            if uid_of(raw) in others and not (is_over or GenericJob.of(resource, raw).has_all_pods_ready):
                 yield raw | {"kind": resource.kind}

@@ -14,9 +14,9 @@ from ..._kueue.causes import Cause
 from ..._kueue.cluster_queue import Queue
 from ..._kueue.demand import estimated_demand
 from ..._kueue.fit import Fit
+from ..._kueue.jobs import GenericJob, is_service_kind
 from ..._kueue.workloads import Ancestors, Workload
 from ..namespaces import Place
-from .jobs import SERVICE_KINDS, Work
 
 
 class State(StrEnum):
@@ -61,7 +61,7 @@ class Queues:
 
 @dataclass(frozen=True)
 class Remaining:
-    subject: Work
+    subject: GenericJob
     workload: Workload | None
     place: Place
     cluster_queue: str | None
@@ -69,7 +69,7 @@ class Remaining:
 
     @property
     def is_service(self) -> bool:
-        return self.subject.source[0] in SERVICE_KINDS
+        return is_service_kind(self.subject.source[0])
 
     def as_result(self) -> JSON:
         kind, name = self.subject.source
@@ -91,7 +91,7 @@ class Remaining:
 
 
 def remaining_work(
-    candidates: Iterable[Work],
+    candidates: Iterable[GenericJob],
     workloads: Iterable[Workload],
     places: Mapping[str, Place],
     queues: Queues,
@@ -102,18 +102,18 @@ def remaining_work(
     for subject, workload in _paired(candidates, workloads, ancestors):
         place = places.get(subject.namespace, Place())
         if workload:
-            state = State.FINALIZER if subject.is_finalizing else _state(workload, place, queues)
+            state = State.FINALIZER if subject.finalizing_since else _state(workload, place, queues)
             found.append(Remaining(subject, workload, place, queues.name_for(workload), state))
         # Outside an enrolled namespace a queue label means nothing, unless the work waits for Kueue to start it.
         elif place.is_enrolled or subject.is_suspended or subject.kind == "Pod":
             state = State.NO_WORKLOAD if place.is_enrolled else State.NOT_ENROLLED
-            found.append(Remaining(subject, None, place, None, State.FINALIZER if subject.is_finalizing else state))
+            found.append(Remaining(subject, None, place, None, State.FINALIZER if subject.finalizing_since else state))
     return sorted(found, key=str)
 
 
 def _paired(
-    candidates: Iterable[Work], workloads: Iterable[Workload], ancestors: Ancestors
-) -> Iterator[tuple[Work, Workload | None]]:
+    candidates: Iterable[GenericJob], workloads: Iterable[Workload], ancestors: Ancestors
+) -> Iterator[tuple[GenericJob, Workload | None]]:
     by_uid = {candidate.uid: candidate for candidate in candidates}
     paired: set[str] = set()
     members: set[str] = set()
@@ -122,14 +122,14 @@ def _paired(
             kind, name, uid = workload.owner
             paired.add(uid)
             members.update(owner.uid for owner in workload.owners)
-            yield by_uid.get(uid) or Work(kind, workload.namespace, name, uid, workload.created), workload
+            yield by_uid.get(uid) or GenericJob(kind, workload.namespace, name, uid, workload.created), workload
 
-    def is_part(candidate: Work) -> bool:
+    def is_part(candidate: GenericJob) -> bool:
         """A StatefulSet stands for its Pods, a TrainJob for its Jobs, and a group's first Pod for the others."""
         return candidate.uid in members or any(owner.uid in by_uid for owner in ancestors(candidate.owners))
 
     for candidate in by_uid.values():
-        if candidate.uid not in paired and (candidate.is_finalizing or not is_part(candidate)):
+        if candidate.uid not in paired and (candidate.finalizing_since or not is_part(candidate)):
             yield candidate, None
 
 

@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection
 
-from ..._base.objects import JSON, is_terminating, name_of, namespace_of
-from ..._base.resources import JOB, POD, STATEFUL_SET, WORKLOAD
+from ..._base.objects import JSON, is_terminating, name_of, namespace_of, uid_of
+from ..._base.resources import WORKLOAD
 from ..._kube import Cluster, Labels, concurrently
+from ..._kueue.kinds import JOB, KINDS, POD, STATEFUL_SET, JobKind
 from ..._kueue.labels import JOB_UID_LABEL
 from ..._kueue.workloads import Workload, once_each
-from ..gated_kinds import RAY_CLUSTER, TRAIN_JOB
 from .lineage import Lineage, by_maker
 
 # A longer selector makes a request that proxies refuse.
 IDS_IN_A_REQUEST = 100
 _LONGEST_LABEL = 63
-FURTHER_KINDS = (RAY_CLUSTER, TRAIN_JOB)
 _JOB_UID_OF_POD = "batch.kubernetes.io/controller-uid"
 
 
 def find_workloads(cluster: Cluster, owners: Collection[JSON]) -> dict[str, Workload]:
     """The newest Workload of each, by its UID. Anyone can copy a label, so the owner reference decides."""
-    namespace_of_uid = {owner["metadata"]["uid"]: namespace_of(owner) for owner in owners}
+    namespace_of_uid = {uid_of(owner): namespace_of(owner) for owner in owners}
     pages = concurrently(
         lambda uids: [*cluster.list(WORKLOAD, labels={JOB_UID_LABEL: uids})], batches(namespace_of_uid)
     )
@@ -34,18 +34,26 @@ def find_workloads(cluster: Cluster, owners: Collection[JSON]) -> dict[str, Work
 
 
 def find_pods(cluster: Cluster, owners: Collection[JSON]) -> dict[str, list[JSON]]:
-    """Their Pods that are not being deleted, by the owner's UID."""
-    job_uids = [owner["metadata"]["uid"] for owner in owners if owner["kind"] == JOB.kind]
-    searches: list[tuple[str | None, Labels | None]] = [(None, {_JOB_UID_OF_POD: some}) for some in batches(job_uids)]
-    searches += [(name, None) for name in {namespace_of(each) for each in owners if each["kind"] == STATEFUL_SET.kind}]
-    for kind in FURTHER_KINDS:
-        names = [name_of(each) for each in owners if each["kind"] == kind.name and len(name_of(each)) <= _LONGEST_LABEL]
-        searches += [(None, {kind.pod_label: some}) for some in batches(names)]
+    """The Pods of these objects that are not being deleted, by the object's UID."""
+    by_kind: dict[JobKind, list[JSON]] = defaultdict(list)
+    for owner in owners:
+        by_kind[KINDS[owner["kind"]]].append(owner)
+    searches = [search for kind, objects in by_kind.items() for search in _pod_searches(kind, objects)]
     pages = concurrently(lambda search: [*cluster.list(POD, search[0], labels=search[1])], searches)
-    pods = {pod["metadata"]["uid"]: pod for page in pages for pod in page if not is_terminating(pod)}
-    # The others make their Pods themselves.
-    indirect = {namespace_of(owner) for owner in owners if owner["kind"] == TRAIN_JOB.name}
-    return by_maker(pods.values(), {owner["metadata"]["uid"] for owner in owners}, Lineage(cluster, indirect))
+    pods = {uid_of(pod): pod for page in pages for pod in page if not is_terminating(pod)}
+    # These two make their Pods themselves, so no owners in between need to be read.
+    indirect = {namespace_of(owner) for owner in owners if KINDS[owner["kind"]] not in (JOB, STATEFUL_SET)}
+    return by_maker(pods.values(), {*map(uid_of, owners)}, Lineage(cluster, indirect))
+
+
+def _pod_searches(kind: JobKind, objects: list[JSON]) -> list[tuple[str | None, Labels | None]]:
+    """The namespace and the labels of each list that finds their Pods, and perhaps others."""
+    if kind is JOB:
+        return [(None, {_JOB_UID_OF_POD: some}) for some in batches([*map(uid_of, objects)])]
+    if kind.pod_label is None:
+        return [(namespace, None) for namespace in {*map(namespace_of, objects)}]
+    names = [name for name in map(name_of, objects) if len(name) <= _LONGEST_LABEL]
+    return [(None, {kind.pod_label: some}) for some in batches(names)]
 
 
 def batches(words: Collection[str]) -> list[list[str]]:

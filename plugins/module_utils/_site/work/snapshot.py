@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
-from ..._base.objects import JSON, labels_of, name_of, namespace_of
+from ..._base.objects import JSON, labels_of, name_of, namespace_of, uid_of
 from ..._base.resources import (
     ADMISSION_CHECK,
     CLUSTER_QUEUE,
@@ -21,7 +21,7 @@ from ..._kube import Cluster, Labels, TimedOut, wait_until
 from ..._kueue.cluster_queue import Queue
 from ..._kueue.demand import Demands
 from ..._kueue.fit import Fit
-from ..._kueue.kinds import DEFAULT_FRAMEWORKS
+from ..._kueue.kinds import DEFAULT_FRAMEWORKS, KINDS
 from ..._kueue.pods.charge import KueueRules, RuntimeClass, Surroundings
 from ..._kueue.pods.limit_ranges import LimitRanges
 from ..._kueue.pods.nodes import Supply
@@ -29,8 +29,7 @@ from ..._kueue.workloads import Owner, Workload
 from .. import remedies
 from ..controller.configuration import read_kueue_rules
 from ..controller.status import Controller, read_controller
-from ..gated_mark import GATED_JOB_LABEL
-from ..kueue_api import RESOURCE_OF_KIND
+from ..gated_mark import GATED_JOB_LABEL, GATED_KINDS
 from ..queues.reads import NOTICE_SECONDS, read_again, read_fit
 from ..record_store import read_cluster_record, require_destinations
 from ..records import ClusterRecord, Destinations
@@ -39,7 +38,6 @@ from .facts import AdmissionCheck
 from .lineage import Lineage
 
 _PRIORITY_CLASS = Resource("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", namespaced=False)
-_DISPATCHED_KINDS = ("Job", "RayCluster", "TrainJob")
 
 
 class ClusterFacts:
@@ -143,9 +141,9 @@ class ClusterFacts:
 
     def is_gated_job(self, owner: Owner) -> bool:
         """Only the work shows that, and not its Workload."""
-        if owner.kind in _DISPATCHED_KINDS and owner.kind not in self._gated_jobs:
-            marked = self._in_scope(RESOURCE_OF_KIND[owner.kind], {GATED_JOB_LABEL: True})
-            self._gated_jobs[owner.kind] = {each["metadata"]["uid"] for each in marked}
+        if KINDS.get(owner.kind) in GATED_KINDS and owner.kind not in self._gated_jobs:
+            marked = self._in_scope(KINDS[owner.kind], {GATED_JOB_LABEL: True})
+            self._gated_jobs[owner.kind] = {uid_of(each) for each in marked}
         return owner.uid in self._gated_jobs.get(owner.kind, ())
 
     def is_stalled(self, queue: Queue, workload: Workload) -> bool:

@@ -11,12 +11,12 @@ from ...._base.amounts import Amounts, exceeding, total
 from ...._base.objects import JSON, dig, is_terminating
 from ...._base.quantity import ZERO
 from ...._base.text import amounts_text
+from ...._kueue.jobs import GenericJob, is_kueues_pod
+from ...._kueue.kinds import POD
 from ...._kueue.pods.charge import KueueRules, pod_charge
 from ...._kueue.pods.pod_spec import PodSpec
-from ...._kueue.work_rules import is_unfinished
 from ...._kueue.workloads import Ancestors, Workload
 from ...._site.namespaces import Place
-from ...._site.work.jobs import Work, is_kueues_pod
 from ...._site.work.work import Entry
 
 
@@ -29,14 +29,14 @@ class PodCheckup:
     ancestors: Ancestors
     _with_workload: set[str] = field(default_factory=set)
     _running: dict[str, list[Amounts]] = field(default_factory=lambda: defaultdict(list))
-    _uncharged: list[Work] = field(default_factory=list)
+    _uncharged: list[GenericJob] = field(default_factory=list)
 
     def see_workload(self, workload: Workload) -> None:
         self._with_workload.update(owner.uid for owner in workload.owners)
 
-    def see_pod(self, pod: Work, raw: JSON) -> None:
+    def see_pod(self, pod: GenericJob, raw: JSON) -> None:
         is_enrolled = self.places.get(pod.namespace, Place()).is_enrolled
-        if not (is_enrolled and dig(raw, "spec", "nodeName") and is_unfinished("Pod", raw)) or is_terminating(raw):
+        if not (is_enrolled and dig(raw, "spec", "nodeName") and not POD.ending(raw)) or is_terminating(raw):
             return
         uids = chain([pod.uid], (owner.uid for owner in self.ancestors(pod.owners)))
         if uid := next((uid for uid in uids if uid in self._with_workload), None):

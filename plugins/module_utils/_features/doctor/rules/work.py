@@ -11,11 +11,11 @@ from ...._base.errors import some_of
 from ...._base.finding import Caution, Finding
 from ...._base.objects import JSON, is_terminating, labels_of, seconds_since
 from ...._kueue.causes import Cause
-from ...._kueue.work_rules import is_unfinished
+from ...._kueue.jobs import GenericJob
+from ...._kueue.kinds import JOB, POD, JobKind
 from ...._kueue.workloads import Workload
 from ...._site.namespaces import Place
 from ...._site.work.diagnosis import PATIENCE_SECONDS
-from ...._site.work.jobs import Work
 from ...._site.work.work import Entry
 from .pods import PodCheckup
 from .sandboxes import deadlock_findings, orphan_findings
@@ -38,7 +38,7 @@ class WorkCheckup:
     entries: list[Entry] = field(default_factory=list)
     _found: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     _finished: int = 0
-    _queued: dict[str, Work] = field(default_factory=dict)
+    _queued: dict[str, GenericJob] = field(default_factory=dict)
     _releases: dict[str, str] = field(default_factory=dict)
     _existing: set[str] = field(default_factory=set)
     _live_runners: set[Place] = field(default_factory=set)
@@ -58,18 +58,18 @@ class WorkCheckup:
             self._found["evicted_often"].append(f"{name} ({times} times: {some_of([e['reason'] for e in evictions])})")
 
     def see_pod(self, raw: JSON) -> None:
-        pod = Work.of("Pod", raw)
-        if pod.is_finalizing and seconds_since(raw["metadata"]["deletionTimestamp"]) > PATIENCE_SECONDS:
+        pod = GenericJob.of(POD, raw)
+        if pod.finalizing_since and seconds_since(pod.finalizing_since) > PATIENCE_SECONDS:
             self._found["finalizer"].append(f"Pod {pod.namespace}/{pod.name}")
         self.pods.see_pod(pod, raw)
 
-    def see_work(self, kind: str, raw: JSON) -> None:
-        work = Work.of(kind, raw)
+    def see_work(self, kind: JobKind, raw: JSON) -> None:
+        work = GenericJob.of(kind, raw)
         place = self.pods.places.get(work.namespace, Place())
         self._existing.add(work.uid)
-        if not is_unfinished(kind, raw) or is_terminating(raw):
+        if kind.ending(raw) or is_terminating(raw):
             return
-        if kind == "Job" and work.name == place.job_id:
+        if kind is JOB and work.name == place.job_id:
             self._live_runners.add(_job_of(place))
         if work.local_queue:
             self._queued[work.uid] = work

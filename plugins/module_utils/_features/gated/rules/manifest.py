@@ -24,10 +24,10 @@ def new_object(order: Order, definition: JSON, queue: ProjectQueue, mode: str) -
         labels |= {QUEUE_LABEL: queue.name, PRIORITY_CLASS_LABEL: order.priority_class}
         # There is no Workload to hold yet, so the gate stands in until there is.
         annotations[GATED_BY_ANNOTATION] = GATE if order.starts_closed else None
-    elif order.kind.can_wait:
+    elif order.can_wait:
         spec = {"suspend": order.starts_closed}
     metadata = {"name": order.name, "namespace": order.namespace, "labels": labels, "annotations": annotations}
-    return merged(authors.manifest, {"metadata": metadata, "spec": spec}), authors.dropped
+    return merged(authors.manifest, {"kind": order.kind.kind, "metadata": metadata, "spec": spec}), authors.dropped
 
 
 def _fill_ray_start_params(spec: JSON) -> None:
@@ -46,7 +46,7 @@ def require_same_job(order: Order, live: JSON) -> None:
             f"{order.subject} belongs to the project {labels.get(PROJECT_LABEL)}, not {project}. "
             "Correct the project, or choose another name."
         )
-    if order.kind.can_wait and order.mode not in (None, mode):
+    if order.can_wait and order.mode not in (None, mode):
         raise Refused(
             f"{order.subject} was started in {mode} mode, and mode is {order.mode}. The two would fight over "
             f"spec.suspend. Go on with mode: {mode}, or remove it in that mode and dispatch it again.",

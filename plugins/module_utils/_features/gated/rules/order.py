@@ -10,8 +10,8 @@ from ...._base.documents import require_plain
 from ...._base.errors import raise_faults
 from ...._base.names import name_faults
 from ...._base.objects import JSON, dig, fingerprint
-from ...._site.gated_kinds import KINDS, Kind
-from ...._site.gated_mark import PLAIN_MODE
+from ...._kueue.kinds import KINDS, RAY_JOB, JobKind
+from ...._site.gated_mark import GATED_KINDS, PLAIN_MODE
 from ...._site.projects.naming import is_label_value
 from .authors_input import is_reserved_key, names_a_project
 
@@ -25,7 +25,7 @@ def _anything(_value: object, _path: str) -> Iterator[str]:
 _DEFINITION = record(
     {
         "apiVersion": text,
-        "kind": one_of(*KINDS),
+        "kind": one_of(*(kind.kind for kind in (*GATED_KINDS, RAY_JOB))),
         "spec": mapping_of(_anything),
         "metadata": record({"annotations": mapping_of(text), "labels": mapping_of(_anything)}),
         "status": _anything,
@@ -39,7 +39,7 @@ _DEFINITION = record(
 class Order:
     """Build it with `parse_order`, which checks it."""
 
-    kind: Kind
+    kind: JobKind
     name: str
     namespace: str
     state: str
@@ -54,7 +54,12 @@ class Order:
 
     @property
     def subject(self) -> str:
-        return f"{self.kind.name} {self.namespace}/{self.name}"
+        return f"{self.kind.kind} {self.namespace}/{self.name}"
+
+    @property
+    def can_wait(self) -> bool:
+        """A RayJob here only selects a cluster. That cluster holds the quota, and KubeRay cannot suspend the job."""
+        return self.kind in GATED_KINDS
 
     @property
     def starts_closed(self) -> bool:
@@ -62,7 +67,7 @@ class Order:
 
     @property
     def may_create_in_a_queue(self) -> bool:
-        return self.definition is not None and self.state != ABSENT and self.kind.can_wait and self.mode != PLAIN_MODE
+        return self.definition is not None and self.state != ABSENT and self.can_wait and self.mode != PLAIN_MODE
 
     @property
     def fingerprint(self) -> str:
@@ -100,12 +105,12 @@ def parse_order(options: JSON, definition: JSON | None, origin: str) -> Order:
     return order
 
 
-def _definition_faults(kind: Kind, definition: JSON, origin: str) -> Iterator[str]:
-    if definition["kind"] != kind.name:
-        yield f"kind is {kind.name}, but {origin} is a {definition['kind']}. Give a {kind.name}."
+def _definition_faults(kind: JobKind, definition: JSON, origin: str) -> Iterator[str]:
+    if definition["kind"] != kind.kind:
+        yield f"kind is {kind.kind}, but {origin} is a {definition['kind']}. Give a {kind.kind}."
     elif dig(definition, "apiVersion", default=kind.api_version) != kind.api_version:
         yield f"{origin}.apiVersion is {shown(definition['apiVersion'])}. Use {kind.api_version}."
-    elif not kind.can_wait and (
+    elif kind is RAY_JOB and (
         dig(definition, "spec", "rayClusterSpec") or not definition["spec"].get("clusterSelector")
     ):
         yield (
@@ -115,7 +120,7 @@ def _definition_faults(kind: Kind, definition: JSON, origin: str) -> Iterator[st
 
 
 def _option_faults(order: Order) -> Iterator[str]:
-    if not order.kind.can_wait and order.starts_closed and order.state != ABSENT:
+    if not order.can_wait and order.starts_closed and order.state != ABSENT:
         yield "A RayJob that selects a cluster cannot be gated or held. Open it, and gate or hold its RayCluster."
     if order.priority_class and not is_label_value(order.priority_class):
         yield f"priority_class is {shown(order.priority_class)}. Give the name of a WorkloadPriorityClass."

@@ -6,8 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from ...._base.objects import JSON, condition_of, dig, has_condition, is_terminating, labels_of, name_of, now
+from ...._kueue.kinds import KINDS, POD, RAY_CLUSTER, JobKind
 from ...._kueue.labels import QUEUE_LABEL
-from ...._site.gated_kinds import Kind, ending_of, is_suspended
 from ...._site.gated_mark import KUEUE_MODE, PROJECT_LABEL, Mark, mode_of
 from .order import OPEN, Order
 
@@ -18,6 +18,14 @@ ABSENT_REPORT: JSON = {"status": "Absent", "reason": "Absent", "queued": False, 
 class Progress:
     obj: JSON
     workload: JSON | None = None
+
+    @property
+    def kind(self) -> JobKind:
+        return KINDS[self.obj["kind"]]
+
+    @property
+    def is_suspended(self) -> bool:
+        return self.kind.is_suspended(self.obj)
 
     @property
     def mark(self) -> Mark:
@@ -32,12 +40,12 @@ class Progress:
         """Whoever else stopped it has held it too, so that opening does not undo what they did."""
         if self.is_kueues:
             return self.mark.held or not dig(self.workload, "spec", "active", default=True)
-        return self.mark.held or (is_suspended(self.obj) and not self.mark.gated)
+        return self.mark.held or (self.is_suspended and not self.mark.gated)
 
     @property
     def is_admitted(self) -> bool:
         if not self.is_kueues:
-            return not is_suspended(self.obj)
+            return not self.is_suspended
         return has_condition(self.workload, "Admitted") and not has_condition(self.workload, "Evicted")
 
     def is_approved(self, checks: Collection[str]) -> bool:
@@ -54,8 +62,8 @@ class Progress:
         held = self.mark.held if order.held is None else order.held
         return replace(self.mark, gated=self.mark.gated and order.state != OPEN, held=held)
 
-    def report(self, kind: Kind) -> JSON:
-        status, reason = self._status(kind)
+    def report(self) -> JSON:
+        status, reason = self._status()
         labels = labels_of(self.obj)
         return {
             "status": status,
@@ -70,11 +78,11 @@ class Progress:
             "message": condition_of(self.workload, "QuotaReserved").get("message", "") if status == "Queued" else "",
         }
 
-    def _status(self, kind: Kind) -> tuple[str, str]:
-        if ending := ending_of(self.obj):
+    def _status(self) -> tuple[str, str]:
+        if ending := self.kind.ending(self.obj):
             return "Finished", ending
-        if self.is_admitted and not is_suspended(self.obj) and not self.is_held:
-            return "Admitted", kind.admitted_reason
+        if self.is_admitted and not self.is_suspended and not self.is_held:
+            return "Admitted", "ClusterAdmitted" if self.kind is RAY_CLUSTER else "Admitted"
         if self.is_kueues:
             return "Queued", "AwaitingAdmission"
         return "Suspended", "Held" if self.is_held else "Gated"
@@ -82,7 +90,7 @@ class Progress:
 
 def remains(pod: JSON) -> bool:
     """A Pod that has ended is kept for its logs, and is in nobody's way."""
-    return is_terminating(pod) or dig(pod, "status", "phase") not in ("Succeeded", "Failed")
+    return is_terminating(pod) or not POD.ending(pod)
 
 
 def check_states(workload: JSON | None) -> dict[str, str]:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from ...._base.checks import MOST_NAMESPACES
 from ...._base.names import MANAGER
-from ...._base.objects import JSON, dig
-from ...._kueue.kinds import JOB_FRAMEWORK, POD_FRAMEWORK
+from ...._base.objects import JSON
+from ...._kueue.kinds import JOB, POD
 from ...._kueue.labels import QUEUE_LABEL
 from ...._platform.canary.objects import UNSCHEDULABLE, CanarySettings, plain_job
 from ...._site.names import QueueNames
@@ -23,7 +23,6 @@ MOST_WORKLOADS = 100_000
 
 # Under the name `default` it would also capture what others put in a new namespace.
 _LOCAL_QUEUE = "sizing"
-_GATE = "kueue.x-k8s.io/admission"
 _RESOURCES = ("cpu", "memory", "ephemeral-storage")
 _AMPLE = "1T"
 
@@ -51,9 +50,9 @@ class Backlog:
             yield f"kueue_sizing_namespaces is {self.namespaces}. Use 2 to {MOST_NAMESPACES}."
 
     def integration_faults(self, frameworks: Collection[str]) -> Iterator[str]:
-        if JOB_FRAMEWORK not in frameworks:
+        if JOB.framework not in frameworks:
             yield "This cluster's Kueue does not manage Jobs, which sizing needs. Add Job to kueue_integrations."
-        if self.pods and POD_FRAMEWORK not in frameworks:
+        if self.pods and POD.framework not in frameworks:
             yield (
                 f"kueue_sizing_pods is {self.pods}, but this cluster's Kueue does not manage Pods, so they would not "
                 "wait. Set it to 0, and raise kueue_sizing_jobs."
@@ -102,10 +101,6 @@ def local_queue(in_namespace: str, queue: str) -> JSON:
 
 def probe_job(canary: CanarySettings) -> JSON:
     return _queued_job("probe", PROBE_QUEUE, canary)
-
-
-def is_held_back(work: JSON) -> bool:
-    return bool(dig(work, "spec", "suspend")) or {"name": _GATE} in dig(work, "spec", "schedulingGates", default=())
 
 
 def _namespace_name(queue: str, number: int) -> str:

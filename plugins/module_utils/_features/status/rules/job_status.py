@@ -4,28 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ...._base.objects import JSON, dig, has_condition
+from ...._base.objects import JSON, dig
 from ...._kueue.causes import Verdict, unknown_cause, verdict_result
+from ...._kueue.jobs import GenericJob, is_unschedulable
+from ...._kueue.kinds import FAILED, KINDS, SUCCEEDED
 from ...._kueue.workloads import Workload
-from ...._site.work.jobs import Work, admission_state, has_all_pods_ready, is_unschedulable
 
 UNAVAILABLE = "Status unavailable"
-ENDS = ("complete", "failed")
+ENDS = {SUCCEEDED: "complete", FAILED: "failed"}
 
 
 def ending(raw: JSON) -> str | None:
-    return "complete" if has_condition(raw, "Complete") else "failed" if has_condition(raw, "Failed") else None
+    return ENDS.get(KINDS[raw["kind"]].ending(raw) or "")
 
 
-def lifecycle(work: Work, raw: JSON, pods: Collection[JSON]) -> str:
-    if has_all_pods_ready(work, raw):
+def lifecycle(work: GenericJob, pods: Collection[JSON]) -> str:
+    if work.has_all_pods_ready:
         return "running"
     if not work.is_suspended and any(dig(pod, "status", "phase") == "Running" for pod in pods):
         return "running"
     return "waiting_for_capacity" if any(map(is_unschedulable, pods)) else "pending"
 
 
-def admission(work: Work, workload: Workload | None, verdict: Verdict | None) -> JSON:
+def admission(work: GenericJob, workload: Workload | None, verdict: Verdict | None) -> JSON:
     condition = _telling_condition(workload) if workload else {}
     reservation = workload.reservation if workload else None
     return {
@@ -46,7 +47,7 @@ def admission(work: Work, workload: Workload | None, verdict: Verdict | None) ->
     }
 
 
-def unknown_admission(work: Work, error: Exception) -> JSON:
+def unknown_admission(work: GenericJob, error: Exception) -> JSON:
     return admission(work, None, unknown_cause(error)) | {"state": "unknown", "message": UNAVAILABLE, "why": str(error)}
 
 
@@ -65,3 +66,8 @@ def _telling_condition(workload: Workload) -> JSON:
     if workload.is_admitted:
         return workload.conditions["Admitted"]
     return max(reversed(workload.conditions.values()), key=lambda each: each.get("lastTransitionTime", ""), default={})
+
+
+def admission_state(workload: Workload | None) -> str:
+    """Reserved but not yet admitted is still queued."""
+    return "pending" if workload is None else "admitted" if workload.is_admitted else "queued"

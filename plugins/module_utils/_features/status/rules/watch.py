@@ -35,7 +35,7 @@ class Watch:
         if status == "not_found":
             if job_id in self.seen_alive and not is_being_replaced:
                 self.outcomes[job_id] = "was deleted"
-        elif status in ENDS:
+        elif status in ENDS.values():
             if not (job["deleting"] or is_being_replaced):
                 self.outcomes[job_id] = "reached" if status == "complete" or self.until == "finished" else "failed"
         elif self._has_reached(job):

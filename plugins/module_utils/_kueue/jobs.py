@@ -1,0 +1,126 @@
+"""An object of any kind that Kueue manages, cut down to what bears on its admission."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .._base.objects import JSON, annotations_of, condition_of, dig, labels_of, name_of, namespace_of, uid_of
+from .._base.resources import DAEMON_SET, REPLICA_SET
+from .demand import Outline, outline_of, topology_request
+from .kinds import DEPLOYMENT, KINDS, POD, JobKind
+from .labels import (
+    KUEUE_MANAGED_LABEL,
+    POD_FINALIZER,
+    POD_GROUP_KEY,
+    POD_GROUP_SIZE_ANNOTATION,
+    PRIORITY_CLASS_LABEL,
+    QUEUE_LABEL,
+)
+from .workloads import Owner, Workload, owners_of
+
+_NO_PODS = outline_of([])
+
+
+class GenericJob(NamedTuple):
+    """A Job, a Pod, a service or any other object of a JobKind. The name is Kueue's own for that."""
+
+    kind: str
+    namespace: str
+    name: str
+    uid: str
+    created: str
+    owners: tuple[Owner, ...] = ()
+    local_queue: str | None = None
+    priority_class: str | None = None
+    pod_priority_class: str | None = None
+    is_suspended: bool = False
+    finalizing_since: str | None = None
+    """When it was deleted, if Kueue's finalizer still keeps it."""
+    template_hash: str = ""
+    pod_group: str | None = None
+    pod_group_size: int = 0
+    pod_count: int | None = None
+    """Known, like `outline`, only for a kind that has one pod template."""
+    has_all_pods_ready: bool = False
+    outline: Outline = _NO_PODS
+
+    @classmethod
+    def of(cls, kind: JobKind, raw: JSON) -> GenericJob:
+        labels, annotations, status = labels_of(raw), annotations_of(raw), raw.get("status") or {}
+        template, is_suspended = kind.template_of(raw), kind.is_suspended(raw)
+        count = kind.pod_count(raw) if template else None
+        pod_sets = (
+            [{"count": count, "template": template, "topologyRequest": topology_request(template)}] if template else []
+        )
+        ready = status.get("ready", status.get("readyReplicas", 0))
+        group_size = annotations.get(POD_GROUP_SIZE_ANNOTATION, "")
+        return cls(
+            kind=kind.kind,
+            namespace=namespace_of(raw),
+            name=name_of(raw),
+            uid=uid_of(raw),
+            created=raw["metadata"]["creationTimestamp"],
+            owners=owners_of(raw),
+            local_queue=labels.get(QUEUE_LABEL),
+            priority_class=labels.get(PRIORITY_CLASS_LABEL),
+            pod_priority_class=dig(template, "spec", "priorityClassName"),
+            is_suspended=is_suspended,
+            finalizing_since=raw["metadata"].get("deletionTimestamp") if _has_finalizer(raw) else None,
+            template_hash=labels.get("pod-template-hash", ""),
+            pod_group=(annotations | labels).get(POD_GROUP_KEY) if kind is POD else None,
+            pod_group_size=int(group_size) if group_size.isdecimal() else 0,
+            pod_count=count,
+            has_all_pods_ready=not is_suspended and count is not None and 0 < ready >= status.get("active", count),
+            outline=outline_of(pod_sets),
+        )
+
+    @classmethod
+    def owning(cls, workload: Workload) -> GenericJob:
+        """The job of a Workload, as far as the Workload alone tells."""
+        kind, name, uid = workload.owner
+        return cls(kind, workload.namespace, name, uid, workload.created, local_queue=workload.local_queue)
+
+    @property
+    def source(self) -> tuple[str, str]:
+        """The kind and name of what must be deleted to be rid of it. A service would replace its Pod."""
+        service = next((owner for owner in self.owners if is_service_kind(owner.kind)), None)
+        if self.kind != POD.kind or service is None:
+            return self.kind, self.name
+        if service.kind == REPLICA_SET.kind and self.template_hash:
+            return DEPLOYMENT.kind, service.name.removesuffix(f"-{self.template_hash}")
+        return service.kind, service.name
+
+    def waits_for_kueue(self, pods: Iterable[JSON]) -> bool:
+        """Whether Kueue holds it or its Pods back. Outside an enrolled namespace, a queue label does nothing."""
+        return self.local_queue is not None and (self.is_suspended or any(map(POD.is_suspended, pods)))
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}"
+
+
+def is_service_kind(kind: str) -> bool:
+    """Whether objects of that kind replace their Pods for ever."""
+    return KINDS[kind].is_service if kind in KINDS else kind in (DAEMON_SET.kind, REPLICA_SET.kind)
+
+
+def still_needs_kueue(kind: JobKind, obj: JSON) -> bool:
+    """Whether it has yet to end, or is a Pod that has ended and still carries Kueue's finalizer."""
+    return not kind.ending(obj) or _has_finalizer(obj)
+
+
+def names_a_queue(obj: JSON) -> bool:
+    """Whether the object has a queue label, or gives one to its Pods."""
+    return QUEUE_LABEL in labels_of(obj) | labels_of(dig(obj, "spec", "template"))
+
+
+def is_kueues_pod(pod: JSON) -> bool:
+    return labels_of(pod).get(KUEUE_MANAGED_LABEL) == "true" or POD.is_suspended(pod)
+
+
+def is_unschedulable(pod: JSON) -> bool:
+    return condition_of(pod, "PodScheduled").get("reason") == "Unschedulable"
+
+
+def _has_finalizer(obj: JSON) -> bool:
+    return POD_FINALIZER in dig(obj, "metadata", "finalizers", default=())
