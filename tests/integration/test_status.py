@@ -80,14 +80,14 @@ def fill_queue(lab, start):
 
 def clears(ask, job_id, cause, *, fault=True, by=None):
     """The job shows the cause, and is admitted once its command is run, or else what `by` does."""
-    admission = ask.once(job_id, cause=cause, fault=fault)
+    admission = ask.once(job_id, cause=cause)
     assert admission["why"]
     assert admission["next"]
     if by:
         by()
     else:
         ask.follow(admission["command"])
-    ask.once(job_id, state="admitted", cause=None, fault=False)
+    ask.once(job_id, state="admitted", cause=None)
     return admission
 
 

@@ -157,7 +157,7 @@ def test_a_provisioning_check_is_named_with_where_to_look(lab, ask, reader):
     lab.kubectl.create(job("renter", "burst"))
     wait_for(lab, "burst", reserving=1)
 
-    found = ask.once("burst/renter", state="queued", cause="admission_check_pending", fault=False)
+    found = ask.once("burst/renter", state="queued", cause="admission_check_pending")
     assert [(each["name"], each["state"]) for each in found["checks"]] == [("hawk-nodes", "Pending")]
     assert found["command"] == "kubectl get provisioningrequests --namespace burst"
     assert causes(reader, "burst")["renter"]["flavors"] == ["hawk-rented"]

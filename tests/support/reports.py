@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import read_amounts
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.rules.tally import Tally
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.causes import Cause, Verdict
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.causes import Cause
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_queue import Queue
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.workloads import Owner, Reservation, Workload
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.namespaces import Place
@@ -34,8 +34,8 @@ def cluster_queue(name, flavors, reserved=None, **spec):
 def hostile_report(text, size, now):
     """The report and its rows. One job runs, one is held, and the rest wait; every name and message holds the text."""
     queue = cluster_queue(text, {"f": {"cpu": 4, "memory": "8Gi"}}, {"f": {"cpu": 3, "memory": "2Gi"}})
-    verdicts = [None, Verdict(Cause.HELD, text, text, text)]
-    verdicts += [Verdict(Cause.WAITING_FOR_QUOTA, text, text, fault=False)] * (size - len(verdicts))
+    verdicts = [None, Cause.DEACTIVATED.because(text, text, text)]
+    verdicts += [Cause.WAITING_FOR_QUOTA.because(text, text)] * (size - len(verdicts))
     tally, rows, requests = Tally(queue.budget, 5), [], read_amounts({"cpu": 3})
     waiting = Workload.of({"metadata": dict.fromkeys(_METADATA, text), "spec": {"podSets": []}})
     running = replace(waiting, reservation=Reservation(text, None, None, (), ()))

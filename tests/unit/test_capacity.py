@@ -56,7 +56,7 @@ def budgets(runners, sandboxes):
 
 def above(supply, of_budgets, shapes=None):
     findings = budget_findings(of_budgets, shapes or {}, supply, Surroundings())
-    return [(each.severity, each.partition, each.resource) for each in findings]
+    return [(each.severity, each.queue, each.resource) for each in findings]
 
 
 @pytest.mark.parametrize(
@@ -88,15 +88,15 @@ def test_a_shape_that_a_node_can_run_passes(one_shape, one_node):
 )
 def test_a_shape_that_no_node_can_run_fails_with_the_obstacle(one_shape, one_node, obstacle):
     (finding,) = findings_for(one_shape, Supply((one_node,)))
-    assert (finding.check, finding.severity) == ("nodes", "error")
-    assert f"node a {obstacle}" in finding.message
+    assert (finding.code, finding.severity) == ("nodes", "error")
+    assert f"node a {obstacle}" in finding.what
 
 
 def test_the_message_stays_short_on_a_large_cluster():
     nodes = tuple(node(f"n{number}", cpu=number % 50) for number in range(1000))
     (finding,) = findings_for(shape({"cpu": 64}), Supply(nodes))
-    assert "node n49 (like 19 more) has 49 of cpu" in finding.message
-    assert len(finding.message) < 500
+    assert "node n49 (like 19 more) has 49 of cpu" in finding.what
+    assert len(finding.what) < 500
 
 
 def test_a_runtime_class_must_exist_and_brings_its_overhead_and_node_selector():
@@ -104,7 +104,7 @@ def test_a_runtime_class_must_exist_and_brings_its_overhead_and_node_selector():
 
     def message(**classes):
         classes = {name: RuntimeClass.from_json(raw) for name, raw in classes.items()}
-        return findings_for(sandboxed, Supply((node(),)), runtime_classes=classes)[0].message
+        return findings_for(sandboxed, Supply((node(),)), runtime_classes=classes)[0].what
 
     assert "RuntimeClass 'gvisor' does not exist" in message()
     assert "the Pod needs 8050m" in message(gvisor={"overhead": {"podFixed": {"cpu": "50m"}}})
@@ -130,7 +130,7 @@ def test_nodes_that_may_yet_come_are_unknown_and_not_impossible(supply):
     ],
 )
 def test_a_shape_that_a_node_pool_allows_is_left_to_the_cloud(one_shape, one_pool):
-    assert [(each.check, each.severity) for each in findings_for(one_shape, Supply(pools=(one_pool,)))] == [
+    assert [(each.code, each.severity) for each in findings_for(one_shape, Supply(pools=(one_pool,)))] == [
         ("karpenter", "unchecked")
     ]
 
@@ -153,8 +153,8 @@ def test_a_shape_that_a_node_pool_allows_is_left_to_the_cloud(one_shape, one_poo
 )
 def test_a_shape_that_no_node_pool_allows_fails_with_the_obstacle(one_shape, one_pool, obstacle):
     (finding,) = findings_for(one_shape, Supply(pools=(one_pool,)))
-    assert (finding.check, finding.severity) == ("karpenter", "error")
-    assert f"NodePool main {obstacle}" in finding.message
+    assert (finding.code, finding.severity) == ("karpenter", "error")
+    assert f"NodePool main {obstacle}" in finding.what
 
 
 @pytest.mark.parametrize(
@@ -192,7 +192,7 @@ def against_account(limits, runners, sandboxes, runner_shape=None):
     of_budgets = budgets(runners, sandboxes)
     shapes = [assess(runner_shape, "runners", of_budgets["runners"], Surroundings())] if runner_shape else []
     findings = account_findings(totals(of_budgets), {"runners": shapes}, AccountLimits(**limits))
-    return [each.message for each in findings if each.severity == "warning"]
+    return [each.what for each in findings if each.severity == "warning"]
 
 
 def test_all_partitions_and_all_makes_of_gpu_count_against_the_account():

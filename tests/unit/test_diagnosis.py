@@ -68,7 +68,7 @@ def test_a_demand_is_held_against_each_flavor(pod_sets, spec, cause):
     quotas = {name: {"cpu": cpu, "memory": "8Gi", "pods": 10} for name, cpu in (("reserved", 4), ("spot", 2))}
     queue = cluster_queue("q", quotas, {"reserved": {"cpu": 3}}, **spec)
     misfit = Fit(FLAVORS).misfit(queue, estimated_demand(outline_of(pod_sets)))
-    assert (misfit and misfit.cause) == cause
+    assert (misfit and misfit.cause.in_status) == cause
 
 
 @pytest.mark.parametrize(

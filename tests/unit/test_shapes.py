@@ -196,7 +196,7 @@ def test_any_value_in_any_field_is_either_refused_by_path_or_fully_usable(path, 
         findings = shape_findings({}, {"runners": [shape]}, supply, Surroundings())
         messages = [
             *assess(shape, "runners", BUDGETS["runners"], Surroundings()).faults,
-            *(each.message for each in findings),
+            *(each.what for each in findings),
         ]
     assert all("the_shape" in message for message in messages)
 

@@ -1,25 +1,53 @@
-"""Something that is wrong, and what to do next."""
+"""Something that a user should know, and what to do about it. Every report is made of these."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from .objects import JSON
 
 
-@dataclass(frozen=True)
-class Finding:
+class Severity(StrEnum):
+    ERROR = auto()
+    WARNING = auto()
+    """Worth a look, but no reason to fail."""
+    UNCHECKED = auto()
+    NOTE = auto()
+    """Nothing to do but wait."""
+
+
+class Finding(NamedTuple):
     code: str
     what: str
-    next: str
+    next: str = ""
+    command: str | None = None
+    """The next step for a shell, where one command takes it."""
+    severity: Severity = Severity.ERROR
+    queue: str | None = None
+    resource: str | None = None
+    """With `queue`, the budget that it is about, if any."""
+
+    @classmethod
+    def warning(cls, code: str, what: str, next_step: str) -> Finding:
+        return cls(code, what, next_step, severity=Severity.WARNING)
+
+    @property
+    def needs_someone(self) -> bool:
+        return self.severity is not Severity.NOTE
+
+    @property
+    def step(self) -> str:
+        return f"{self.next}: {self.command}" if self.command else self.next
+
+    def as_result(self) -> JSON:
+        return {"code": str(self.code), "what": self.what, "next": self.step}
 
     def __str__(self) -> str:
-        return f"{self.what} Next: {self.next}"
+        return f"{self.what} Next: {self.step}"
 
 
 def in_one_message(headline: str, findings: Iterable[Finding]) -> str:
-    """No full stop follows a next step, where it would be copied along with the command."""
+    """Number the findings. No full stop follows a next step, where it would be copied along with the command."""
     return " ".join([headline, *(f"({number}) {finding}" for number, finding in enumerate(findings, start=1))])
-
-
-class Caution(Finding):
-    """Worth knowing, but no reason to fail."""

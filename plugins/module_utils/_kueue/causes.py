@@ -1,53 +1,87 @@
-"""Why work waits, and what to do about it."""
+"""Why work does not run, one row for each cause."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from enum import StrEnum, auto
+from typing import Self
 
+from .._base.finding import Finding, Severity
 from .._base.objects import JSON
+
+_ERROR, _CHOSEN, _PASSES = Severity.ERROR, Severity.WARNING, Severity.NOTE
 
 
 class Cause(StrEnum):
-    WAITING_FOR_QUOTA = auto()
-    EXCEEDS_BUDGET = auto()
-    RESOURCE_NOT_COVERED = auto()
-    NO_MATCHING_FLAVOR = auto()
-    LOCAL_QUEUE_MISSING = auto()
-    LOCAL_QUEUE_MISMATCHED = auto()
-    CLUSTER_QUEUE_INACTIVE = auto()
-    QUEUE_HELD = auto()
-    NAMESPACE_NOT_ENROLLED = auto()
-    PRIORITY_CLASS_MISSING = auto()
-    ADMISSION_CHECK_PENDING = auto()
-    GATED = auto()
-    HELD = auto()
-    CONTROLLER_UNAVAILABLE = auto()
-    QUEUE_STALLED = auto()
-    ADMITTED_UNSCHEDULABLE = auto()
-    UNKNOWN = auto()
+    """A row has the cause's published names, which are coarser, and how grave it is.
+
+    The first name is the `cause` in a status report. Without one, the work neither waits nor holds quota, and is not
+    in that report. The second is the `state` in a drain. The severity is _CHOSEN if somebody wanted it so, and _PASSES
+    if waiting will do.
+    """
+
+    in_status: str | None
+    in_drain: str
+    severity: Severity
+
+    def __new__(cls, value: str, in_status: str | None = None, in_drain: str = "", severity: Severity = _ERROR) -> Self:
+        cause = str.__new__(cls, value)
+        cause._value_, cause.in_status, cause.in_drain, cause.severity = value, in_status, in_drain, severity
+        return cause
+
+    # Work that has no Workload
+    NEW = auto(), "waiting_for_quota", "no_workload", _PASSES
+    IDLE = auto(), None, "no_workload", _CHOSEN
+    PRIORITY_CLASS_MISSING = auto(), "priority_class_missing", "no_workload"
+    POD_GROUP_INCOMPLETE = auto(), "pod_group_incomplete", "no_workload"
+    IGNORED_BY_CONTROLLER = auto(), "controller_unavailable", "no_workload"
+    FINALIZER = auto(), "finalizer", "finalizer"
+
+    # Work that does not reach an open ClusterQueue
+    NAMESPACE_NOT_ENROLLED = auto(), "namespace_not_enrolled", "not_enrolled"
+    LOCAL_QUEUE_MISSING = auto(), "local_queue_missing", "queue_missing"
+    LOCAL_QUEUE_MISMATCHED = auto(), "local_queue_mismatched", "queue_missing"
+    CLUSTER_QUEUE_MISSING = auto(), "cluster_queue_inactive", "queue_missing"
+    CLUSTER_QUEUE_INACTIVE = auto(), "cluster_queue_inactive", "queue_inactive"
+    QUEUE_HELD = auto(), "queue_held", "queue_held", _CHOSEN
+    GATED = auto(), "gated", "gated", _CHOSEN
+    DEACTIVATED = auto(), "held", "deactivated", _CHOSEN
+
+    # Work that waits in a ClusterQueue
+    WAITING_FOR_QUOTA = auto(), "waiting_for_quota", "waiting", _PASSES
+    EXCEEDS_BUDGET = auto(), "exceeds_budget", "exceeds_budget"
+    RESOURCE_NOT_COVERED = auto(), "resource_not_covered", "exceeds_budget"
+    NO_MATCHING_FLAVOR = auto(), "no_matching_flavor", "no_matching_flavor"
+    QUEUE_STALLED = auto(), "queue_stalled", "waiting"
+    CONTROLLER_DOWN = auto(), "controller_unavailable", "waiting"
+    UNKNOWN = auto(), "unknown", "waiting"
+
+    # Work that holds quota
+    AWAITING_CHECKS = auto(), "admission_check_pending", "awaiting_checks", _PASSES
+    AWAITING_APPROVAL = auto(), "admission_check_pending", "awaiting_approval", _CHOSEN
+    EVICTING = auto(), "waiting_for_quota", "evicting", _PASSES
+    NOT_RELEASED = auto(), "controller_unavailable", "running"
+    POD_GATED = auto(), "gated", "running", _CHOSEN
+    WAITING_FOR_NODE = auto(), "admitted_unschedulable", "running", _PASSES
+    NO_SUITABLE_NODE = auto(), "admitted_unschedulable", "running"
+
+    def because(self, what: str, next_step: str, command: str | None = None) -> Finding:
+        """A finding whose code is this cause."""
+        return Finding(self, what, next_step, command, self.severity)
 
 
-@dataclass(frozen=True)
-class Verdict:
-    cause: Cause
-    why: str
-    next: str
-    command: str | None = None
-    """The next step for a shell, where one command takes it."""
-    fault: bool = True
-    """False if waiting will do."""
-
-    @property
-    def step(self) -> str:
-        return f"{self.next}: {self.command}" if self.command else self.next
-
-
-def verdict_result(verdict: Verdict | None) -> JSON:
-    if verdict is None:
+def cause_result(finding: Finding | None) -> JSON:
+    """The keys with which a status report explains a piece of work."""
+    if finding is None:
         return {"cause": None, "fault": False, "why": None, "next": None, "command": None}
-    return vars(verdict) | {"cause": verdict.cause.value}
+    cause = Cause(finding.code).in_status
+    return {
+        "cause": cause,
+        "fault": finding.needs_someone,
+        "why": finding.what,
+        "next": finding.next,
+        "command": finding.command,
+    }
 
 
-def unknown_cause(error: Exception) -> Verdict:
-    return Verdict(Cause.UNKNOWN, f"Why it waits could not be worked out. {error}", "mend that, and ask again")
+def unknown_cause(error: Exception) -> Finding:
+    return Cause.UNKNOWN.because(f"Why it waits could not be worked out. {error}", "mend that, and ask again")

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from .._base.errors import Refused, raise_faults
+from .._base.errors import Refused, raise_faults, some_of
+from .._base.finding import Finding
 from .._base.names import name_faults
 from .._base.objects import now
 from .names import label_domain_faults, namespace_prefix_faults
@@ -98,3 +99,19 @@ def taken_back(
 def is_still_enrolling(record: DeploymentRecord) -> bool:
     """Whether a rolled-back deployment's external submitter may still be switched on."""
     return record.external_submitter and record.rollback is not None and not record.rollback.external_submitter_off
+
+
+def admission_finding(deployments: Sequence[str]) -> Finding:
+    return Finding(
+        "admission_on",
+        f"Admission is on for {some_of(deployments)}, so new work still queues.",
+        f"run gatehouse.kueue.rollback --limit {','.join(deployments)}",
+    )
+
+
+def external_submitter_finding(deployment: str) -> Finding:
+    return Finding(
+        "still_enrolling",
+        f"The external submitter of {deployment} has a switch of its own, and enrols new jobs until that is off.",
+        "turn it off, then run the rollback again with -e kueue_confirm_external_submitter_off=true",
+    )

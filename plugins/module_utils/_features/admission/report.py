@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ..._base.errors import some_of
+from ..._base.finding import Finding
 from ..._base.objects import JSON
 from ..._base.text import findings_section, section, wrapped
 from ..._site.records import DeploymentRecord
 from ..._site.remedies import RESTORE_CONTROLLER
-from ..._site.toggle import is_still_enrolling
-from ..._site.work import findings
+from ..._site.toggle import external_submitter_finding, is_still_enrolling
 
 
 @dataclass(frozen=True)
@@ -33,68 +33,67 @@ def describe_remains(remains: Remains) -> JSON:
         "waiting": remains.waiting,
         "running": remains.running,
         "controller_up": remains.controller_fault is None,
-        "work": [*_work(remains)],
-        "can_still_enrol": [*_can_still_enrol(remains)],
-        "outage_blocks": [*_outage_blocks(remains)],
+        "work": [finding.as_result() for finding in _work(remains)],
+        "can_still_enrol": [finding.as_result() for finding in _can_still_enrol(remains)],
+        "outage_blocks": [finding.as_result() for finding in _outage_blocks(remains)],
     }
 
 
-def external_submitter_finding(deployment: str) -> JSON:
-    finding = findings.external_submitter_finding(deployment)
-    return _finding(finding.what, finding.next)
-
-
-def _finding(what: str, next_step: str) -> JSON:
-    return {"what": what, "next": next_step}
-
-
-def _work(remains: Remains) -> Iterator[JSON]:
+def _work(remains: Remains) -> Iterator[Finding]:
     counts = f"{remains.waiting} waiting and {remains.running} running"
     if remains.controller_fault:
-        yield _finding(
+        yield Finding(
+            "controller_down",
             f"Kueue is down: {remains.controller_fault}. It last counted {counts}, and admits none until it is back.",
             RESTORE_CONTROLLER,
         )
     elif remains.waiting or remains.running:
-        yield _finding(
+        yield Finding(
+            "work",
             f"{counts}. What waits is still admitted in turn.",
             f"wait for it with: ansible-playbook gatehouse.kueue.drain --limit {remains.record.deployment}",
         )
 
 
-def _can_still_enrol(remains: Remains) -> Iterator[JSON]:
+def _can_still_enrol(remains: Remains) -> Iterator[Finding]:
     if is_still_enrolling(remains.record):
         yield external_submitter_finding(remains.record.deployment)
     if remains.sandbox_namespaces:
-        yield _finding(
+        yield Finding(
+            "enrolled_runners",
             f"Runners that were enrolled still queue their sandboxes, in {some_of(remains.sandbox_namespaces, 3)}.",
             "let those jobs finish, or remove them with gatehouse.kueue.delete_job",
         )
     if remains.standing_namespaces:
         cron_jobs = f", as CronJob {some_of(remains.cron_jobs, 3)} does" if remains.cron_jobs else ""
-        yield _finding(
+        yield Finding(
+            "queue_label",
             f"In {some_of(remains.standing_namespaces, 3)}, work that names a queue itself still queues{cron_jobs}.",
             "remove the label kueue.x-k8s.io/queue-name from what is submitted there",
         )
     if remains.deployments_still_on:
-        yield _finding(
+        yield Finding(
+            "admission_on",
             f"Admission is still on for {some_of(remains.deployments_still_on, 5)}, in the same queues.",
             f"if that is not wanted, run the rollback with --limit {','.join(remains.deployments_still_on)}",
         )
 
 
-def _outage_blocks(remains: Remains) -> Iterator[JSON]:
+def _outage_blocks(remains: Remains) -> Iterator[Finding]:
     next_step = (
         RESTORE_CONTROLLER if remains.controller_fault else "keep the controller running until that work has finished"
     )
     if remains.job_namespaces:
-        yield _finding(f"New Pods of enrolled jobs, in {some_of(remains.job_namespaces, 3)}.", next_step)
+        yield Finding("job_pods", f"New Pods of enrolled jobs, in {some_of(remains.job_namespaces, 3)}.", next_step)
     if remains.standing_namespaces:
-        yield _finding(
-            f"Creating or changing work that names a queue, in {some_of(remains.standing_namespaces, 3)}.", next_step
+        yield Finding(
+            "queued_work",
+            f"Creating or changing work that names a queue, in {some_of(remains.standing_namespaces, 3)}.",
+            next_step,
         )
     if remains.visibility_apis:
-        yield _finding(
+        yield Finding(
+            "namespace_deletion",
             f"Deleting any namespace in the cluster, through APIService {some_of(remains.visibility_apis)}.",
             RESTORE_CONTROLLER if remains.controller_fault else "keep the controller running while Kueue is installed",
         )
@@ -112,8 +111,7 @@ def rollback_result(toggle: JSON, remains: JSON | None, failure: str | None) -> 
     rollback = toggle.get("rollback")
     still_enrolling = bool(toggle.get("still_enrolling"))
     if still_enrolling and not failure:
-        finding = external_submitter_finding(toggle["deployment"])
-        failure = f"still_enrolling: {finding['what']} Next: {finding['next']}"
+        failure = f"still_enrolling: {external_submitter_finding(toggle['deployment'])}"
     return {
         "succeeded": failure is None,
         "admission_enabled": False if rollback else None,

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 from ..._base.amounts import Amounts, as_strings, total
 from ..._base.errors import InvalidInput, raise_faults
+from ..._base.finding import Finding, Severity
 from ..._base.names import COMPONENT_LABEL
 from ..._base.objects import JSON, labels_of, name_of, namespace_of
 from ..._base.resources import NAMESPACE
@@ -23,7 +24,7 @@ from ..._site.queues.partitions import Budget, Partition, budgets_result, totals
 from ..._site.queues.shapes import Assessment, assess, homeless_shapes, shape_warnings
 from ..._site.record_store import read_cluster_record
 from ..._site.supply import read_node_pools, read_nodes, runs_cluster_autoscaler
-from .rules.capacity import Finding, account_findings, budget_findings, flavor_findings, shape_findings
+from .rules.capacity import account_findings, budget_findings, capacity_result, flavor_findings, shape_findings
 from .rules.proposal import ProposalTerms, propose_budget
 from .rules.request import BudgetRequest
 
@@ -53,8 +54,8 @@ def review_budgets(connect: Callable[[], Cluster], request: BudgetRequest, warn:
         *account_findings(totals(facts.budgets), assessments, request.account_limits),
     ]
 
-    def messages(severity: str) -> list[str]:
-        return [finding.message for finding in findings if finding.severity == severity]
+    def messages(severity: Severity) -> list[str]:
+        return [finding.what for finding in findings if finding.severity == severity]
 
     flavored = {name for name, partition in facts.budgets.items() if partition.has_named_flavors}
     result = budgets_result(facts.budgets) | {
@@ -62,16 +63,16 @@ def review_budgets(connect: Callable[[], Cluster], request: BudgetRequest, warn:
             name: [_shape_result(each) | ({"flavors": each.flavors} if name in flavored else {}) for each in assessed]
             for name, assessed in assessments.items()
         },
-        "capacity": [asdict(finding) for finding in findings if finding.severity != "unchecked"],
-        "unchecked": facts.unchecked + messages("unchecked"),
+        "capacity": [capacity_result(finding) for finding in findings if finding.severity is not Severity.UNCHECKED],
+        "unchecked": facts.unchecked + messages(Severity.UNCHECKED),
     }
     if request.proposal is not None:
         result["proposed_queues"] = _as_strings(_proposal(request, request.proposal, facts, warn))
 
     slips = budget_warnings(request.budgets or {}, f"{request.variable_prefix}queues")
-    for warning in (*slips, *shape_warnings(assessed), *messages("warning")):
+    for warning in (*slips, *shape_warnings(assessed), *messages(Severity.WARNING)):
         warn(warning)
-    if faults := [fault for each in assessed for fault in each.faults] + messages("error"):
+    if faults := [fault for each in assessed for fault in each.faults] + messages(Severity.ERROR):
         error = InvalidInput(*faults)
         error.details |= result
         raise error

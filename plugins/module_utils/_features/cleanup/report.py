@@ -34,4 +34,4 @@ def janitor_lines(result: JSON, deployment: str) -> list[str]:
         if not orphan["removed"]
     ]
     lines = _removal_lines(result, {"in_grace": "Ended, but kept for now", "unrelated": "Not runners, so left alone"})
-    return lines + findings_section("Sandboxes that outlived their runner", [*map(vars, orphans)])
+    return lines + findings_section("Sandboxes that outlived their runner", [orphan.as_result() for orphan in orphans])

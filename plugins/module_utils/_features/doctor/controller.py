@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._base.errors import some_of
-from ..._base.finding import Caution, Finding
+from ..._base.finding import Finding
 from ..._base.objects import dig, is_terminating, name_of
 from ..._base.resources import NAMESPACE, WORKLOAD
 from ..._kueue.chart import WEBHOOK_CONFIGURATIONS, is_for_work
@@ -49,11 +49,13 @@ def deletion_findings(facts: ClusterFacts) -> Iterator[Finding]:
     stuck = stuck_namespaces(facts.namespaces.values())
     if stuck and (first := facts.cluster.get(NAMESPACE, stuck[0])):
         what = f"Deleted minutes ago, and still there: {some_of(stuck, 5)}. {why_terminating(first)}."
-        yield Caution("namespace_stuck", what, "deal with what holds it; a finalizer goes when its controller is done")
+        yield Finding.warning(
+            "namespace_stuck", what, "deal with what holds it; a finalizer goes when its controller is done"
+        )
 
 
 def _webhook_findings(facts: ClusterFacts, installed: InstalledController) -> Iterator[Finding]:
-    too_wide = Caution if "outage_blocks_unenrolled_namespaces" in installed.acknowledged else Finding
+    too_wide = Finding.warning if "outage_blocks_unenrolled_namespaces" in installed.acknowledged else Finding
     for resource, name in WEBHOOK_CONFIGURATIONS:
         configuration = facts.cluster.get(resource, name)
         if configuration is None:
@@ -83,7 +85,9 @@ def _crd_findings(facts: ClusterFacts) -> Iterator[Finding]:
         name_of(crd) for crd in crds if {*dig(crd, "status", "storedVersions", default=())} - {_STORAGE_VERSION}
     ]:
         what = f"Objects may still be stored in an older version, which a later Kueue cannot read: {some_of(old)}."
-        yield Caution("old_stored_version", what, "write each object once, then prune the CRD's status.storedVersions")
+        yield Finding.warning(
+            "old_stored_version", what, "write each object once, then prune the CRD's status.storedVersions"
+        )
 
 
 def _setting_findings(facts: ClusterFacts, installed: InstalledController) -> Iterator[Finding]:

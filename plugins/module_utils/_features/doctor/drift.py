@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from ..._base.errors import some_of
-from ..._base.finding import Caution, Finding
+from ..._base.finding import Finding
 from ..._base.objects import JSON
 from ..._kube import Writer
 from ..._site import remedies
@@ -21,8 +21,7 @@ from ..._site.record_store import read_deployment_record, read_telemetry_record
 from ..._site.records import DeploymentRecord
 from ..._site.settings import PREFIX, manages_kueue
 from ..._site.telemetry.scraping import parse_telemetry
-from ..._site.toggle import is_still_enrolling
-from ..._site.work.findings import external_submitter_finding
+from ..._site.toggle import external_submitter_finding, is_still_enrolling
 from ..._site.work.snapshot import ClusterFacts
 from .rules.queues import only_quotas_differ
 
@@ -37,7 +36,7 @@ def drift_findings(facts: ClusterFacts, settings: JSON) -> Iterator[Finding]:
     if record.rollback:
         resume = remedies.playbook("enroll", deployment, "-e", f"kueue_resume_after_rollback={record.rollback.id}")
         what = f"{deployment} is rolled back since {record.rollback.at} ({record.rollback.reason})."
-        yield Caution("rolled_back", what, f"when the incident is over: {resume}")
+        yield Finding.warning("rolled_back", what, f"when the incident is over: {resume}")
     if is_still_enrolling(record):
         yield external_submitter_finding(deployment)
     yield from _drift(_admission(facts, settings, record), remedies.playbook("enroll", deployment))

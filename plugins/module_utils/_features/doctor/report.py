@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 
-from ..._base.finding import Caution, Finding
+from ..._base.finding import Finding, Severity
 from ..._base.objects import JSON
 from ..._base.text import by_cluster, wrapped
 
 
 def doctor_result(cluster_id: str, deployment: str, checked: list[str], findings: Iterable[Finding]) -> JSON:
     unique = [*dict.fromkeys(findings)]
-    faults = [asdict(each) for each in unique if not isinstance(each, Caution)]
+    faults = [each.as_result() for each in unique if each.severity is Severity.ERROR]
     return {
         "healthy": not faults,
         "cluster_id": cluster_id,
         "deployment": deployment,
         "checked": checked,
         "faults": faults,
-        "warnings": [asdict(each) for each in unique if isinstance(each, Caution)],
+        "warnings": [each.as_result() for each in unique if each.severity is Severity.WARNING],
     }
 
 

@@ -62,7 +62,7 @@ class Drain:
         result |= {
             "remaining_count": len(work),
             "remaining": [each.as_result() for each in work[:_MOST_LISTED]],
-            "findings": [*map(asdict, look.findings)],
+            "findings": [finding.as_result() for finding in look.findings],
         }
         if drained or self.writer.check_mode:
             return result

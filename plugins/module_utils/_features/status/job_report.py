@@ -7,9 +7,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..._base.errors import ClusterError, GatehouseError
+from ..._base.finding import Finding
 from ..._base.objects import JSON, dig, is_terminating, labels_of, name_of, namespace_of
 from ..._kube import Cluster
-from ..._kueue.causes import Cause, Verdict, unknown_cause
+from ..._kueue.causes import Cause, unknown_cause
 from ..._kueue.jobs import GenericJob, is_unschedulable
 from ..._kueue.kinds import KINDS, scheduling_gates
 from ..._kueue.workloads import Workload
@@ -56,7 +57,9 @@ class JobReport:
         read_at = time.monotonic()
         facts = ClusterFacts(cluster, {*map(namespace_of, missing.values())}, node_autoscaler=self.node_autoscaler)
         fresh = dict(zip(missing, _Reading(facts).snapshots(missing.values()), strict=True))
-        known = {job_id: each for job_id, each in fresh.items() if dig(each, "admission", "cause") != Cause.UNKNOWN}
+        known = {
+            job_id: each for job_id, each in fresh.items() if dig(each, "admission", "cause") != Cause.UNKNOWN.in_status
+        }
         self.cache.write(site, live, known, read_at)
         return cached | fresh
 
@@ -65,7 +68,7 @@ class _Reading:
     def __init__(self, facts: ClusterFacts) -> None:
         self._cluster = facts.cluster
         self._diagnosis = Diagnosis(facts)
-        self._failure: Verdict | None = None
+        self._failure: Finding | None = None
 
     def snapshots(self, objects: Collection[JSON]) -> list[JSON]:
         pairs = [(GenericJob.of(KINDS[raw["kind"]], raw), raw) for raw in objects]
@@ -86,7 +89,7 @@ class _Reading:
             "admission": job_status.admission(work, workload, self._verdict(work, workload, pods)),
         }
 
-    def _verdict(self, work: GenericJob, workload: Workload | None, pods: list[JSON]) -> Verdict | None:
+    def _verdict(self, work: GenericJob, workload: Workload | None, pods: list[JSON]) -> Finding | None:
         is_held_up = work.is_suspended or any(scheduling_gates(pod) or is_unschedulable(pod) for pod in pods)
         if workload and (workload.is_finished or (workload.is_admitted and not is_held_up)):
             return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 
 from ..._base.errors import Refused
@@ -84,7 +84,7 @@ class UninstallSurvey:
     def require_no_obstacle(self, state_of_things: str) -> None:
         if obstacles := [*self._obstacles()]:
             headline = f"Kueue is still needed. {state_of_things}"
-            raise Refused(in_one_message(headline, obstacles), obstacles=[*map(asdict, obstacles)])
+            raise Refused(in_one_message(headline, obstacles), obstacles=[each.as_result() for each in obstacles])
 
     def _obstacles(self) -> Iterator[Finding]:
         yield from source_findings(self.deployments, [])

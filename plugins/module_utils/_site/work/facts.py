@@ -35,7 +35,7 @@ class AdmissionCheck:
 
 
 class Facts(Protocol):
-    """Each is asked for only when a verdict depends on it."""
+    """Each is asked for only when a finding depends on it."""
 
     @property
     def owner(self) -> str | None: ...

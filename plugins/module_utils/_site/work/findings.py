@@ -11,7 +11,7 @@ from .. import remedies
 from ..gated_mark import GATE
 from ..records import DeploymentRecord
 from ..remedies import IDS_IN_A_COMMAND, RESTORE_CONTROLLER, delete_job_command
-from ..toggle import is_still_enrolling
+from ..toggle import admission_finding, external_submitter_finding, is_still_enrolling
 from .managed_work import Remaining, State
 
 _NAMED = 5
@@ -108,22 +108,6 @@ def stray_findings(work: Sequence[Remaining], our_queues: Collection[str]) -> It
             f"{_named(strays)}.",
             f"ask whoever runs that namespace, or {_deletion(strays)}",
         )
-
-
-def admission_finding(deployments: Sequence[str]) -> Finding:
-    return Finding(
-        "admission_on",
-        f"Admission is on for {some_of(deployments)}, so new work still queues.",
-        f"run gatehouse.kueue.rollback --limit {','.join(deployments)}",
-    )
-
-
-def external_submitter_finding(deployment: str) -> Finding:
-    return Finding(
-        "still_enrolling",
-        f"The external submitter of {deployment} has a switch of its own, and enrols new jobs until that is off.",
-        "turn it off, then run the rollback again with -e kueue_confirm_external_submitter_off=true",
-    )
 
 
 def controller_finding(fault: str | None) -> Finding:

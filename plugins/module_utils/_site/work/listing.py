@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import cached_property
 
 from ..._base.amounts import Amounts
+from ..._base.finding import Finding
 from ..._base.objects import JSON, is_terminating, namespace_of, uid_of
 from ..._base.resources import WORKLOAD
 from ..._kube import concurrently
 from ..._kube.read_ahead import read_ahead
-from ..._kueue.causes import Verdict
 from ..._kueue.jobs import GenericJob
 from ..._kueue.kinds import DEPLOYMENT, JOB, KINDS, POD, STATEFUL_SET, JobKind
 from ..._kueue.labels import QUEUE_LABEL
@@ -68,7 +68,7 @@ class Backlog:
         return self._facts.demands.of(workload.namespace, workload.outline).requests
 
     def _entry(
-        self, workload: Workload, state: str, since: str | None, requests: Amounts, verdict: Verdict | None = None
+        self, workload: Workload, state: str, since: str | None, requests: Amounts, finding: Finding | None = None
     ) -> Entry:
         namespace = workload.namespace
         return Entry(
@@ -80,7 +80,7 @@ class Backlog:
             state=state,
             since=since or workload.created,
             requests=requests,
-            verdict=verdict,
+            finding=finding,
             place=self.places[namespace],
             submitter=self._submitters.get(namespace),
         )
@@ -99,7 +99,7 @@ class Backlog:
         owners = {entry.owner.uid for entry in admitted}
         pods_of = by_maker((pod for pods in unplaced for pod in pods), owners, self._facts.lineage)
         for entry in admitted:
-            yield replace(entry, verdict=self._diagnosis.admitted(pods_of.get(entry.owner.uid, ())))
+            yield replace(entry, finding=self._diagnosis.admitted(pods_of.get(entry.owner.uid, ())))
 
     def _without_workload(self, has_workload: set[str]) -> Iterator[Entry]:
         """Such as a Job that names a missing class. It is in no queue's counts."""
@@ -118,7 +118,7 @@ class Backlog:
                     state="pending",
                     since=work.created,
                     requests=self._facts.demands.of(work.namespace, work.outline).requests,
-                    verdict=self._diagnosis.without_workload(work),
+                    finding=self._diagnosis.without_workload(work),
                     place=self.places[work.namespace],
                     submitter=self._submitters.get(work.namespace),
                 )

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ..._base.errors import some_of
-from ..._kueue.causes import Cause, Verdict
+from ..._base.finding import Finding
+from ..._kueue.causes import Cause
 from ..._kueue.labels import GATED_BY_ANNOTATION
 from ..._kueue.workloads import Check, Reservation, Workload
 from .. import remedies
@@ -11,51 +12,51 @@ from ..gated_mark import GATE
 from .facts import Facts
 
 
-def withheld(facts: Facts, workload: Workload) -> Verdict | None:
+def withheld(facts: Facts, workload: Workload) -> Finding | None:
     return _gate(workload) if workload.is_active else _hold(facts, workload)
 
 
-def awaiting_checks(facts: Facts, workload: Workload, reservation: Reservation) -> Verdict:
+def awaiting_checks(facts: Facts, workload: Workload, reservation: Reservation) -> Finding:
     checks = reservation.open_checks
     if workload.is_evicted:
         why = "It was evicted, and gives its quota back when its Pods have gone."
-        return Verdict(Cause.WAITING_FOR_QUOTA, why, "nothing; it then queues again", fault=False)
+        return Cause.EVICTING.because(why, "nothing; it then queues again")
     states = "; ".join(map(_state, dict.fromkeys(checks))) or "all have just passed"
     where = some_of(reservation.flavors) or reservation.cluster_queue
     why = f"It holds quota in {where}, and waits for admission checks: {states}."
     if workload.awaits(facts.destinations.names.restart_check):
         kind, name, _ = workload.owner
         command = remedies.gated_job(kind, name, workload.namespace, "state=open")
-        return Verdict(Cause.ADMISSION_CHECK_PENDING, why, "approve its start", command)
+        return Cause.AWAITING_APPROVAL.because(why, "approve its start", command)
     known = {check.name: facts.checks[check.name] for check in checks if check.name in facts.checks}
     if any(check.provisions for check in known.values()):
         command = remedies.listing("ProvisioningRequests", workload.namespace)
         step = "wait for the autoscaler to provision its nodes, which shows in"
-        return Verdict(Cause.ADMISSION_CHECK_PENDING, why, step, command, fault=False)
+        return Cause.AWAITING_CHECKS.because(why, step, command)
     controllers = some_of([*dict.fromkeys(check.controller for check in known.values())])
-    return Verdict(Cause.ADMISSION_CHECK_PENDING, why, f"wait for {controllers or 'Kueue'}", fault=False)
+    return Cause.AWAITING_CHECKS.because(why, f"wait for {controllers or 'Kueue'}")
 
 
-def _hold(facts: Facts, workload: Workload) -> Verdict:
+def _hold(facts: Facts, workload: Workload) -> Finding:
     kind, name, _ = workload.owner
     if facts.is_gated_job(workload.owner):
         # Its next call would hold a Workload again that was released by hand.
         command = remedies.gated_job(kind, name, workload.namespace, "state=open held=false")
-        return Verdict(Cause.HELD, "It is a gated job, and it is held.", "release and open it", command)
+        return Cause.DEACTIVATED.because("It is a gated job, and it is held.", "release and open it", command)
     evicted = workload.conditions.get("Evicted", {}).get("message") or "The workload is deactivated"
     command = remedies.patch_spec("Workload", workload.name, workload.namespace, "active", "true")
-    return Verdict(Cause.HELD, f"{evicted.rstrip('.')}.", "release it", command)
+    return Cause.DEACTIVATED.because(f"{evicted.rstrip('.')}.", "release it", command)
 
 
-def _gate(workload: Workload) -> Verdict | None:
+def _gate(workload: Workload) -> Finding | None:
     if not workload.gates:
         return None
     kind, name, _ = workload.owner
     why = f"Its admission is gated by {workload.gates}."
     if GATE in workload.gates.split(","):
-        return Verdict(Cause.GATED, why, "open it", remedies.gated_job(kind, name, workload.namespace, "state=open"))
+        return Cause.GATED.because(why, "open it", remedies.gated_job(kind, name, workload.namespace, "state=open"))
     command = remedies.kubectl("annotate", kind, name, workload.namespace, f"{GATED_BY_ANNOTATION}-")
-    return Verdict(Cause.GATED, why, "have that gate opened, or open it", command)
+    return Cause.GATED.because(why, "have that gate opened, or open it", command)
 
 
 def _state(check: Check) -> str:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ..._base.amounts import Amounts, as_strings
+from ..._base.finding import Finding
 from ..._base.objects import JSON, seconds_since
-from ..._kueue.causes import Verdict, verdict_result
+from ..._kueue.causes import cause_result
 from ..._kueue.workloads import Owner, Workload
 from ..namespaces import Place
 
@@ -24,7 +25,7 @@ class Entry:
     since: str
     """When it was admitted, or else when it began to wait."""
     requests: Amounts
-    verdict: Verdict | None
+    finding: Finding | None
     place: Place
     submitter: str | None
 
@@ -52,7 +53,7 @@ class Entry:
             "requests": as_strings(self.requests),
             "since": self.since,
             "seconds": seconds_since(self.since, now),
-            **verdict_result(self.verdict),
+            **cause_result(self.finding),
         }
 
     def __str__(self) -> str:

@@ -6,11 +6,13 @@ Kueue compares a quota with nothing: what it admits beyond the supply holds its 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from fractions import Fraction
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from ...._base.amounts import Amounts, in_order, is_gpu, total
+from ...._base.finding import Finding, Severity
+from ...._base.objects import JSON
 from ...._base.quantity import ZERO, Quantity
 from ...._kueue.pods.charge import Surroundings, as_created, pod_requests
 from ...._kueue.pods.nodes import ANYWHERE, Supply, describe_obstacles
@@ -18,17 +20,6 @@ from ...._kueue.pods.placement import Placement
 from ...._site.queues.inventory.account_limits import AccountLimits
 from ...._site.queues.partitions import Budget, FlavorBudget, Partition, totals
 from ...._site.queues.shapes import Assessment, Shape, assess
-
-Check = Literal["nodes", "karpenter", "account"]
-
-
-@dataclass(frozen=True)
-class Finding:
-    check: Check
-    severity: Literal["error", "warning", "unchecked"]
-    message: str
-    partition: str | None = None
-    resource: str | None = None
 
 
 class _Claim(NamedTuple):
@@ -61,9 +52,10 @@ def shape_findings(
                 for flavor in _flavors_for(shape, name, partition, surroundings)
             ]
             # It runs somewhere. Admitted to one of the other flavors, it holds that quota and stays Pending.
-            runs = any(finding is None or finding.severity != "error" for finding in findings)
+            runs = any(finding is None or finding.severity is not Severity.ERROR for finding in findings)
             for finding in dict.fromkeys(filter(None, findings)):
-                yield replace(finding, severity="warning") if runs and finding.severity == "error" else finding
+                is_excused = runs and finding.severity is Severity.ERROR
+                yield finding._replace(severity=Severity.WARNING) if is_excused else finding
 
 
 def flavor_findings(partitions: Mapping[str, Partition], supply: Supply) -> Iterator[Finding]:
@@ -89,7 +81,9 @@ def budget_findings(
     """Each budget that is above what the nodes and NodePools can ever hold, alone or together with the others."""
     budgets = totals(partitions)
     if budgets and not supply.nodes and not supply.pools:
-        yield Finding("nodes", "unchecked", "Budgets were not compared with capacity: the cluster has no nodes now.")
+        yield _finding(
+            "nodes", Severity.UNCHECKED, "Budgets were not compared with capacity: the cluster has no nodes now."
+        )
         return
     workers = Supply(tuple(node for node in supply.nodes if node.is_worker), supply.pools, supply.has_other_autoscaler)
     pods = {
@@ -120,7 +114,7 @@ def budget_findings(
             unbounded.append(resource)
     if unbounded:
         message = f"The budgets' {', '.join(unbounded)} met no ceiling: a NodePool sets no limit on that."
-        yield Finding("karpenter", "unchecked", message)
+        yield _finding("karpenter", Severity.UNCHECKED, message)
 
 
 def account_findings(
@@ -145,12 +139,12 @@ def account_findings(
                     f"{claimant} {claimed} of {' and '.join(resources)}, and the account's {name} limit is {ceiling}. "
                     "Work beyond it is admitted and stays Pending. Ask for less, or have the limit raised."
                 )
-                yield Finding("account", "warning", message, partition, resources[0])
+                yield _finding("account", Severity.WARNING, message, partition, resources[0])
 
     if limits.subnet_addresses is not None and budgets:
         yield from _address_findings(budgets, assessments, limits.subnet_addresses)
     if missing := [field.name for field in fields(limits) if getattr(limits, field.name) is None]:
-        yield Finding("account", "unchecked", f"No account limit was given for {', '.join(missing)}.")
+        yield _finding("account", Severity.UNCHECKED, f"No account limit was given for {', '.join(missing)}.")
 
 
 def _flavors_for(shape: Shape, name: str, partition: Partition, surroundings: Surroundings) -> list[FlavorBudget]:
@@ -178,7 +172,7 @@ def _shape_finding(
             f"{shape} can never run: its RuntimeClass {runtime_class!r} does not exist. "
             "Create that class, or change runtimeClassName."
         )
-        return Finding("nodes", "error", message, partition)
+        return _finding("nodes", Severity.ERROR, message, partition)
 
     demand = _demand(shape, flavor, surroundings)
     if any(node.obstacle(*demand) is None for node in supply.nodes):
@@ -188,21 +182,21 @@ def _shape_finding(
             f"{shape} fits no present node. NodePool {pool.name} allows it, "
             "but whether the cloud offers such an instance was not checked."
         )
-        return Finding("karpenter", "unchecked", message, partition)
+        return _finding("karpenter", Severity.UNCHECKED, message, partition)
     if not supply.nodes and not supply.pools:
-        return Finding(
-            "nodes", "unchecked", f"{shape} was not compared with a node: the cluster has none now.", partition
+        return _finding(
+            "nodes", Severity.UNCHECKED, f"{shape} was not compared with a node: the cluster has none now.", partition
         )
 
     obstacles = describe_obstacles(supply, *demand)
     if supply.has_other_autoscaler:
         message = f"{shape} fits no present node ({obstacles}). Whether the autoscaler can add one was not checked."
-        return Finding("nodes", "unchecked", message, partition)
+        return _finding("nodes", Severity.UNCHECKED, message, partition)
     message = (
         f"{shape} can never run: {obstacles}. Change the shape, or add nodes or a NodePool that suit it. "
         f"If another autoscaler adds such nodes, set {variable_prefix}node_autoscaler: true."
     )
-    return Finding("karpenter" if supply.pools else "nodes", "error", message, partition)
+    return _finding("karpenter" if supply.pools else "nodes", Severity.ERROR, message, partition)
 
 
 def _above_supply(claim: _Claim, resource: str, amount: Quantity, supply: Supply) -> list[Finding]:
@@ -216,7 +210,7 @@ def _above_supply(claim: _Claim, resource: str, amount: Quantity, supply: Supply
         else "Work beyond that is admitted and stays Pending. Lower the budget, or add capacity."
     )
     message = f"{claim.words} {amount} of {resource}, and {suppliers}{claim.narrowing} come to {ceiling}. {consequence}"
-    return [Finding("karpenter" if supply.pools else "nodes", "warning", message, claim.partition, resource)]
+    return [_finding("karpenter" if supply.pools else "nodes", Severity.WARNING, message, claim.partition, resource)]
 
 
 def _address_findings(
@@ -229,12 +223,12 @@ def _address_findings(
             f"The budgets admit up to {pods} Pods at once, and the account's subnet_addresses limit is {addresses}. "
             "Pods beyond it get no address. Add pods to the budgets to cap their number, or widen the subnets."
         )
-        yield Finding("account", "warning", message, resource="pods")
+        yield _finding("account", Severity.WARNING, message, resource="pods")
     if uncounted := [partition for partition, number in most_pods.items() if number is None]:
         message = (
             f"Subnet addresses were not counted for {', '.join(uncounted)}: no shape or pods budget bounds the Pods."
         )
-        yield Finding("account", "unchecked", message)
+        yield _finding("account", Severity.UNCHECKED, message)
 
 
 def _most_pods(budget: Budget, assessments: Sequence[Assessment]) -> int | None:
@@ -243,3 +237,15 @@ def _most_pods(budget: Budget, assessments: Sequence[Assessment]) -> int | None:
     if numbers and len(numbers) == len(assessments):
         return max(numbers)
     return int(budget["pods"].value) if "pods" in budget else None
+
+
+def _finding(
+    check: str, severity: Severity, what: str, queue: str | None = None, resource: str | None = None
+) -> Finding:
+    """`check` is what the budget was held against: nodes, karpenter or account."""
+    return Finding(check, what, severity=severity, queue=queue, resource=resource)
+
+
+def capacity_result(finding: Finding) -> JSON:
+    about = {"partition": finding.queue, "resource": finding.resource}
+    return {"check": finding.code, "severity": finding.severity.value, "message": finding.what, **about}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from ...._base.errors import some_of
-from ...._base.finding import Caution, Finding
+from ...._base.finding import Finding
 from ...._base.objects import JSON, is_terminating, name_of, seconds_since
 from ...._kueue.cluster_queue import Queue
 from ...._kueue.versions import KueueVersion
@@ -20,13 +20,13 @@ _CONCURRENT_GATE = "ConcurrentAdmission"
 def known_bugs(version: KueueVersion) -> Iterator[Finding]:
     if (version.minor, version.patch) == (19, 0):
         what = "Kueue 0.19.0 can keep a namespace from being deleted, with 'workload owner not found'."
-        yield Caution("known_bug", what, "set kueue_chart_version to 0.19.1 or newer")
+        yield Finding.warning("known_bug", what, "set kueue_chart_version to 0.19.1 or newer")
 
 
 def setting_findings(live: LiveKueue, queues: Sequence[Queue], *, is_ours: bool) -> Iterator[Finding]:
     if live.waits_for_pods_ready:
         step = "remove it from kueue_controller_config" if is_ours else "have those who run this Kueue turn it off"
-        yield Caution("wait_for_pods_ready", PODS_READY_WARNING, f"{step}, unless that is wanted")
+        yield Finding.warning("wait_for_pods_ready", PODS_READY_WARNING, f"{step}, unless that is wanted")
     concurrent = [queue.name for queue in queues if queue.is_concurrent]
     if concurrent and not live.has_gate(_CONCURRENT_GATE):
         yield Finding(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...._base.finding import Caution, Finding
+from ...._base.finding import Finding
 from ...._base.objects import JSON, dig, labels_of
 from ...._kueue.cluster_queue import Queue, flavor_budgets
 from ...._site import remedies
@@ -26,7 +26,9 @@ def queue_findings(facts: Facts) -> Iterator[Finding]:
             what = f"The namespaceSelector of ClusterQueue {name} does not select enrolled namespaces."
             yield Finding("queue_selector", what, REINSTALL)
         if warnings := [*budget_warnings({name: Partition.plain(queue.budget)}, "ClusterQueue")]:
-            yield Caution("tiny_quota", " ".join(warnings), "correct kueue_queues, and run the budgets playbook")
+            yield Finding.warning(
+                "tiny_quota", " ".join(warnings), "correct kueue_queues, and run the budgets playbook"
+            )
 
 
 def only_quotas_differ(live: JSON | None, wanted: JSON | None) -> bool:
@@ -45,8 +47,10 @@ def _state_findings(facts: Facts, queue: Queue) -> Iterator[Finding]:
         yield Finding("queue_terminating", what, f"let them end or delete them, then {REINSTALL}")
         return
     if queue.stop_policy:
-        yield Caution("queue_held", f"ClusterQueue {name} is held, and admits nothing.", remedies.open_queue(name))
+        yield Finding.warning(
+            "queue_held", f"ClusterQueue {name} is held, and admits nothing.", remedies.open_queue(name)
+        )
     # A hold is the only reason that Kueue gives, though its message has the others too.
     if not queue.is_active and (queue.stop_policy is None or "is stopped, " in queue.activity):
-        verdict = inactivity(facts, queue)
-        yield Finding("queue_inactive", verdict.why, verdict.step)
+        finding = inactivity(facts, queue)
+        yield Finding("queue_inactive", finding.what, finding.step)

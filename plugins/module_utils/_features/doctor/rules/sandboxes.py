@@ -50,7 +50,7 @@ def orphan_findings(orphans: Sequence[Entry]) -> Iterator[Finding]:
 def _partial_sandbox(name: str, services: Sequence[Entry]) -> PartialSandbox | None:
     holding = [each for each in services if each.holds_quota]
     waiting = [each for each in services if not each.holds_quota]
-    if not holding or not any(each.verdict and each.verdict.cause is Cause.WAITING_FOR_QUOTA for each in waiting):
+    if not holding or not any(each.finding and each.finding.code is Cause.WAITING_FOR_QUOTA for each in waiting):
         return None
     place = services[0].place
     return PartialSandbox(

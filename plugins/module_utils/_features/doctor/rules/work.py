@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from ...._base.amounts import Amounts
 from ...._base.errors import some_of
-from ...._base.finding import Caution, Finding
+from ...._base.finding import Finding, Severity
 from ...._base.objects import JSON, is_terminating, labels_of, seconds_since
 from ...._kueue.causes import Cause
 from ...._kueue.jobs import GenericJob
@@ -26,8 +26,6 @@ _RELEASE_LABEL = "app.kubernetes.io/instance"
 _EVICTION_SECONDS = 300
 _MANY_EVICTIONS = 3
 _MANY_FINISHED = 10_000
-# Somebody chose these. A check is a fault only where it waits for an approval.
-_CHOSEN = (Cause.GATED, Cause.HELD, Cause.QUEUE_HELD, Cause.ADMISSION_CHECK_PENDING)
 
 
 @dataclass
@@ -90,11 +88,11 @@ class WorkCheckup:
         self._found["charge_differs"] += self.pods.wrongly_charged(holders)
         self._found["unmanaged_work"] += self.pods.unmanaged(self._queued, self._existing, {*switched_off})
         self._found["queue_ignored"] += self._ignored()
-        for code, (kind, what, step) in _TEXTS.items():
+        for code, (severity, what, step) in _TEXTS.items():
             if names := self._found[code]:
-                yield kind(code, f"{what}: {some_of([*dict.fromkeys(names)], _NAMED)}.", step)
+                yield Finding(code, f"{what}: {some_of([*dict.fromkeys(names)], _NAMED)}.", step, severity=severity)
         if self._finished >= _MANY_FINISHED:
-            yield Caution(
+            yield Finding.warning(
                 "finished_workloads",
                 f"{self._finished} finished Workloads take up the controller's memory.",
                 "give Jobs a ttlSecondsAfterFinished, or set objectRetentionPolicies in kueue_controller_config",
@@ -108,7 +106,7 @@ class WorkCheckup:
         work, workload = self._queued.get(entry.owner.uid), entry.workload
         if work is None or workload is None:
             return
-        if workload.is_admitted and entry.verdict is None and seconds_since(entry.since) > PATIENCE_SECONDS:
+        if workload.is_admitted and entry.finding is None and seconds_since(entry.since) > PATIENCE_SECONDS:
             if work.is_suspended:
                 self._found["admitted_but_suspended"].append(str(entry))
             elif work.pod_count == 0 and not self.pods.pods_of(workload):
@@ -124,37 +122,41 @@ class WorkCheckup:
                 yield f"{work.kind} {work.namespace}/{work.name}"
 
 
-_TEXTS: dict[str, tuple[type[Finding], str, str]] = {
+_TEXTS: dict[str, tuple[Severity, str, str]] = {
     "unmanaged_work": (
-        Finding,
+        Severity.ERROR,
         "Running in an enrolled namespace without taking quota",
         "let it finish or delete it. New work there needs a queue label, or a LocalQueue named default",
     ),
     "charge_differs": (
-        Finding,
+        Severity.ERROR,
         "Charged for something other than its Pods request",
         "state every request in the template, and submit it again. A LimitRange, a webhook or a resize changed the Pod",
     ),
     "eviction_stuck": (
-        Finding,
+        Severity.ERROR,
         "Evicted minutes ago, and still holding quota",
         "delete its remaining Pods; if there are none, delete its Workload, which Kueue makes again",
     ),
     "admitted_but_suspended": (
-        Finding,
+        Severity.ERROR,
         "Admitted and holding quota, yet still suspended",
         "look for a webhook or policy that refuses Kueue's update, with kubectl describe and in the controller's log",
     ),
-    "idle_holder": (Finding, "Scaled to zero, yet still holding quota", "delete its Workload"),
-    "queue_changed": (Finding, "Holding quota in another queue than it names", "delete it and create it again"),
+    "idle_holder": (Severity.ERROR, "Scaled to zero, yet still holding quota", "delete its Workload"),
+    "queue_changed": (Severity.ERROR, "Holding quota in another queue than it names", "delete it and create it again"),
     "finalizer": (
-        Finding,
+        Severity.ERROR,
         "Deleted, but kept by Kueue's finalizer until their Pod group ends",
         "delete the group's other Pods and its Workload, and Kueue lets go",
     ),
-    "evicted_often": (Caution, "Evicted again and again", "for PodsReadyTimeout, find out why its Pods stay unready"),
+    "evicted_often": (
+        Severity.WARNING,
+        "Evicted again and again",
+        "for PodsReadyTimeout, find out why its Pods stay unready",
+    ),
     "queue_ignored": (
-        Caution,
+        Severity.WARNING,
         "Naming a queue in a namespace that is not enrolled, so running without quota",
         "when it has finished, add the namespace to kueue_namespaces if it should queue",
     ),
@@ -169,10 +171,9 @@ def _job_of(place: Place) -> Place:
 def _cause_findings(entries: Iterable[Entry]) -> Iterator[Finding]:
     by_cause: dict[Cause, list[Entry]] = defaultdict(list)
     for entry in entries:
-        if entry.verdict and entry.verdict.fault:
-            by_cause[entry.verdict.cause].append(entry)
+        if entry.finding and entry.finding.needs_someone:
+            by_cause[Cause(entry.finding.code)].append(entry)
     for cause, (first, *others) in by_cause.items():
-        kind = Caution if cause in _CHOSEN else Finding
         alike = f" Likewise {some_of([*map(str, others)], _NAMED)}." if others else ""
-        if first.verdict:
-            yield kind(cause.value, f"{first}: {first.verdict.why}{alike}", first.verdict.step)
+        if first.finding:
+            yield first.finding._replace(code=str(cause.in_status), what=f"{first}: {first.finding.what}{alike}")

@@ -50,8 +50,8 @@ def fault_text(fault: JSON) -> str:
     return f"{fault['cause']}: {fault['kind']} {fault['namespace']}/{fault['name']}{others}. {fault['why']}"
 
 
-def next_step(verdict: JSON) -> str:
-    return f"Next: {verdict['next']}" + (f": {verdict['command']}" if verdict["command"] else ".")
+def next_step(finding: JSON) -> str:
+    return f"Next: {finding['next']}" + (f": {finding['command']}" if finding["command"] else ".")
 
 
 def faults_of(report: JSON) -> list[JSON]:

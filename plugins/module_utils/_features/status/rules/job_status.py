@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from ...._base.finding import Finding
 from ...._base.objects import JSON, dig
-from ...._kueue.causes import Verdict, unknown_cause, verdict_result
+from ...._kueue.causes import cause_result, unknown_cause
 from ...._kueue.jobs import GenericJob, is_unschedulable
 from ...._kueue.kinds import FAILED, KINDS, SUCCEEDED
 from ...._kueue.workloads import Workload
@@ -26,7 +27,7 @@ def lifecycle(work: GenericJob, pods: Collection[JSON]) -> str:
     return "waiting_for_capacity" if any(map(is_unschedulable, pods)) else "pending"
 
 
-def admission(work: GenericJob, workload: Workload | None, verdict: Verdict | None) -> JSON:
+def admission(work: GenericJob, workload: Workload | None, finding: Finding | None) -> JSON:
     condition = _telling_condition(workload) if workload else {}
     reservation = workload.reservation if workload else None
     return {
@@ -43,7 +44,7 @@ def admission(work: GenericJob, workload: Workload | None, verdict: Verdict | No
         "queued_at": workload and workload.created,
         "reserved_at": reservation and reservation.at,
         "admitted_at": workload and workload.since("Admitted"),
-        **verdict_result(verdict),
+        **cause_result(finding),
     }
 
 

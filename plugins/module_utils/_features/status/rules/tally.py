@@ -11,6 +11,7 @@ from fractions import Fraction
 
 from ...._base.amounts import Amounts, as_strings, total
 from ...._base.objects import JSON
+from ...._kueue.causes import Cause
 from ...._kueue.cluster_queue import Counts
 from ...._site.work.work import Entry
 
@@ -42,10 +43,10 @@ class Tally:
             holding = self._holdings.setdefault((entry.namespace, entry.holder), _Holding(entry))
             holding.workloads += 1
             holding.requests = total([holding.requests, entry.requests])
-        if entry.verdict:
-            cause = entry.verdict.cause.value
+        if entry.finding:
+            cause = str(Cause(entry.finding.code).in_status)
             self._causes[cause] += 1
-            if entry.verdict.fault:
+            if entry.finding.needs_someone:
                 self._faults[cause] += 1
                 self._examples.setdefault(cause, entry)
             bisect.insort(self._oldest, entry, key=lambda each: each.since)
