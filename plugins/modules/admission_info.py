@@ -143,7 +143,7 @@ from ansible.module_utils.basic import env_fallback
 from ..module_utils._base.checks import require_seconds
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
-from ..module_utils._features.status.job_cache import LIFETIME_SECONDS, SnapshotCache
+from ..module_utils._features.status.job_cache import LIFETIME_SECONDS, JobCache
 from ..module_utils._features.status.job_report import JobReport
 from ..module_utils._features.status.job_search import JobSearch
 from ..module_utils._features.status.job_watch import poll
@@ -178,7 +178,7 @@ def run(task: Task) -> JSON:
     params = task.params
     require_seconds(params, cache_seconds=0, timeout=0, interval=1)
     answer = compile_query(params["query"])
-    cache = SnapshotCache(params["cache_url"], params["cache_seconds"], task.warn)
+    cache = JobCache(params["cache_url"], params["cache_seconds"], task.warn)
     report = JobReport(JobSearch(**{name: params[name] for name in _SEARCH_OPTIONS}), cache, params["node_autoscaler"])
     if params["until"] is None:
         return answer({"jobs": report.read(task.cluster), "cache": cache.state})

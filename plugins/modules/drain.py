@@ -68,7 +68,7 @@ remaining_count:
 remaining:
   description:
     - The first 100 of them, each with C(kind), C(namespace), C(name), C(state), C(service), C(queue), C(deployments),
-      C(job_id) and C(created).
+      C(job_id), C(created), and the C(cause) that M(gatehouse.kueue.queue_info) gives it.
   returned: unless a read failed
   type: list
   elements: dict

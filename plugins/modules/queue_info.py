@@ -78,7 +78,7 @@ from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.status.query import compile_query
 from ..module_utils._features.status.queue_report import detailed_report, queue_report
-from ..module_utils._site.work.snapshot import ClusterFacts
+from ..module_utils._site.work.snapshot import Snapshot
 
 OPTIONS: JSON = {
     "names": {"type": "list", "elements": "str"},
@@ -92,10 +92,10 @@ OPTIONS: JSON = {
 def run(task: Task) -> JSON:
     params = task.params
     answer = compile_query(params["query"])
-    facts = ClusterFacts(task.cluster, node_autoscaler=params["node_autoscaler"])
+    snapshot = Snapshot(task.cluster, node_autoscaler=params["node_autoscaler"])
     if params["detail"]:
-        return answer(detailed_report(facts, params["names"], params["top"]))
-    return answer({"queues": queue_report(facts, params["names"])})
+        return answer(detailed_report(snapshot, params["names"], params["top"]))
+    return answer({"queues": queue_report(snapshot, params["names"])})
 
 
 def main() -> None:

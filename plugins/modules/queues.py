@@ -111,8 +111,8 @@ from ..module_utils._base.errors import raise_faults
 from ..module_utils._base.names import name_faults
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
-from ..module_utils._features.queues.review import Consent
-from ..module_utils._features.queues.run import Queues
+from ..module_utils._features.queues.review import Confirmed
+from ..module_utils._features.queues.run import SharedQueues
 from ..module_utils._site.names import DEFAULT_NAME_PREFIX, QueueNames, name_prefix_faults
 from ..module_utils._site.queues.inventory.budgets import budget_warnings, parse_budgets
 
@@ -137,8 +137,8 @@ def run(task: Task) -> JSON:
     partitions = parse_budgets(params["queues"])
     for warning in budget_warnings(partitions):
         task.warn(warning)
-    consent = Consent(params["adopt"], params["overwrite_quotas"], params["strand_work"], params["exceed_budget"])
-    queues = Queues(task.writer, owner, QueueNames(prefix), partitions, consent, params["timeout"], task.warn)
+    confirmed = Confirmed(params["adopt"], params["overwrite_quotas"], params["strand_work"], params["exceed_budget"])
+    queues = SharedQueues(task.writer, owner, QueueNames(prefix), partitions, confirmed, params["timeout"], task.warn)
     return (
         queues.change_quotas() if params["quotas_only"] else queues.ensure(after_controller=params["after_controller"])
     )

@@ -1,6 +1,7 @@
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import as_strings
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.enrollment.rules import parse_namespaces
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.inventory.budgets import (
     budget_warnings,
     parse_budgets,
@@ -35,7 +36,8 @@ def test_budgets_come_back_canonical_and_in_one_order():
 
 def test_a_normalised_budget_is_valid_input():
     budgets = parse_budgets(with_runners({"cpu": 1000, "memory": "1.1Gi"}))
-    assert parse_budgets({partition: as_strings(each.budget) for partition, each in budgets.items()}) == budgets
+    again = parse_budgets({partition: as_strings(each.budget) for partition, each in budgets.items()})
+    assert [each.spec() for each in again.values()] == [each.spec() for each in budgets.values()]
 
 
 @pytest.mark.parametrize(
@@ -123,3 +125,15 @@ def test_a_cluster_queue_holds_at_most_64_resources():
 def test_memory_without_a_suffix_warns_only_when_it_is_tiny():
     budgets = parse_budgets({"runners": {"cpu": 1, "memory": 512}, "sandboxes": {"cpu": 1, "memory": 2**33}})
     assert [*budget_warnings(budgets)] == ["queues.runners.memory: 512 is a number of bytes. Did you mean 512Gi?"]
+
+
+@pytest.mark.parametrize("name", ["tuners", "runners2", "sandbox-eu", "gpu-runners"])
+def test_a_further_queue_may_have_a_name_close_to_a_standard_one(name):
+    assert name in parse_budgets(with_runners(VALID) | {name: VALID})
+    assert parse_namespaces([{"name": "team", "role": name}], "kueue_namespaces") == {"team": name}
+
+
+def test_a_close_name_is_pointed_out_only_where_the_standard_one_is_missing():
+    (fault,) = faults_of({"runers": VALID, "sandboxes": VALID})
+    assert fault.startswith("kueue_queues.runners: missing")
+    assert "If runers was meant for it" in fault

@@ -8,11 +8,11 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._features.budget_r
 )
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import RuntimeClass, Surroundings
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.nodes import Node, NodePool, Supply
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.declared import plain_queue
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.inventory.account_limits import (
     AccountLimits,
     parse_account_limits,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.partitions import Partition, totals
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.shapes import assess, parse_shape
 
 ARCH = "kubernetes.io/arch"
@@ -51,7 +51,9 @@ def findings_for(one_shape, supply, **surroundings):
 
 
 def budgets(runners, sandboxes):
-    return {"runners": Partition.plain(read_amounts(runners)), "sandboxes": Partition.plain(read_amounts(sandboxes))}
+    return {
+        name: plain_queue(name, read_amounts(each)) for name, each in (("runners", runners), ("sandboxes", sandboxes))
+    }
 
 
 def above(supply, of_budgets, shapes=None):
@@ -191,7 +193,9 @@ def test_a_partition_counts_only_the_nodes_that_suit_its_shapes():
 def against_account(limits, runners, sandboxes, runner_shape=None):
     of_budgets = budgets(runners, sandboxes)
     shapes = [assess(runner_shape, "runners", of_budgets["runners"], Surroundings())] if runner_shape else []
-    findings = account_findings(totals(of_budgets), {"runners": shapes}, AccountLimits(**limits))
+    findings = account_findings(
+        {name: queue.budget for name, queue in of_budgets.items()}, {"runners": shapes}, AccountLimits(**limits)
+    )
     return [each.what for each in findings if each.severity == "warning"]
 
 

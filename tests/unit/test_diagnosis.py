@@ -22,78 +22,22 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.j
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.query import compile_query
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.report.lines import status_lines
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.rules.watch import Watch, parse_since
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.demand import Demands, estimated_demand, outline_of
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.fit import Fit
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.flavors import Flavor
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_queue import ClusterQueue
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.jobs import GenericJob
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import KINDS
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import KueueRules, Surroundings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import KueueRules
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.versions import KueueVersion
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.workloads import Workload
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.promises import LiveKueue
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.namespaces import Place
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.work.work import Entry
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.namespaces import NamespaceInfo
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.work.work import Work
 
 from tests.support.manifests import QUEUE, job, pod, pod_spec, service
-from tests.support.reports import cluster_queue, hostile_report
+from tests.support.reports import hostile_report
+from tests.support.stored import cluster_queue
 
 LONG_AGO = "2020-01-01T00:00:00Z"
 CONCURRENT = {"concurrentAdmissionPolicy": {"migration": {"mode": "RetainFirstAdmission"}}}
-FLAVORS = {"reserved": Flavor({"capacity": "reserved"}), "spot": Flavor({"capacity": "spot"})}
-
-
-def pod_set(cpu, count=1, **spec):
-    return {"name": "main", "count": count, "template": {"spec": pod_spec(cpu) | spec}}
-
-
-@pytest.mark.parametrize(
-    ("pod_sets", "spec", "cause"),
-    [
-        ([pod_set("2")], {}, None),
-        ([pod_set("3")], {}, "waiting_for_quota"),
-        ([pod_set("5")], {}, "exceeds_budget"),  # The two flavors have 6 together.
-        ([pod_set("5")], {"cohortName": "lenders"}, "waiting_for_quota"),
-        ([pod_set("2", nodeSelector={"capacity": "reserved"})], {}, "waiting_for_quota"),
-        ([pod_set("3", nodeSelector={"capacity": "spot"})], {}, "exceeds_budget"),
-        ([pod_set("1", nodeSelector={"capacity": "rented"})], {}, "no_matching_flavor"),
-        ([pod_set("1", nodeSelector={"zone": "a"})], {}, None),
-        ([pod_set("2"), pod_set("1")], {}, None),
-        ([pod_set("2"), pod_set("2")], {}, "waiting_for_quota"),
-        ([pod_set("3"), pod_set("3")], {}, "exceeds_budget"),  # Each alone would only have to wait.
-        ([pod_set("2"), pod_set("1")], CONCURRENT, "waiting_for_quota"),  # A variant has one flavor for both.
-        ([pod_set("3"), pod_set("2")], CONCURRENT, "exceeds_budget"),
-        ([pod_set("1m", count=11)], {}, "exceeds_budget"),
-    ],
-)
-def test_a_demand_is_held_against_each_flavor(pod_sets, spec, cause):
-    quotas = {name: {"cpu": cpu, "memory": "8Gi", "pods": 10} for name, cpu in (("reserved", 4), ("spot", 2))}
-    queue = cluster_queue("q", quotas, {"reserved": {"cpu": 3}}, **spec)
-    misfit = Fit(FLAVORS).misfit(queue, estimated_demand(outline_of(pod_sets)))
-    assert (misfit and misfit.cause.in_status) == cause
-
-
-@pytest.mark.parametrize(
-    ("with_topology", "asked", "obstacle"),
-    [
-        (["reserved", "spot"], {"podIndexLabel": "index"}, None),
-        (["reserved", "spot"], {"required": "rack"}, None),
-        (["reserved", "spot"], {"preferred": "zone"}, "has no topology level zone"),
-        (["reserved"], {"podIndexLabel": "index"}, "takes only Pods that ask for a topology"),
-        (["reserved"], {"unconstrained": True}, None),
-        (["spot"], {"required": "rack"}, "reserved has no topology"),
-    ],
-)
-def test_a_flavor_with_a_topology_takes_what_asks_for_one_unless_all_have_one(with_topology, asked, obstacle):
-    queue = cluster_queue("q", {"reserved": {"cpu": 4, "memory": "8Gi"}, "spot": {"cpu": 0, "memory": "8Gi"}})
-    demand = estimated_demand(outline_of([pod_set("1") | {"topologyRequest": asked}]))
-    misfit = Fit(FLAVORS, dict.fromkeys(with_topology, ("rack", "host"))).misfit(queue, demand)
-    assert misfit is None if obstacle is None else obstacle in misfit.why
-
-
-def test_look_alikes_share_a_demand_unless_kueue_counted_otherwise():
-    demands = Demands(Surroundings())
-    assert demands.of("a", outline_of([pod_set("1")])) is demands.of("b", outline_of([pod_set("1", hostname="other")]))
-    counted = demands.of("a", outline_of([pod_set("1")], [{"name": "main", "resources": {"cpu": "3"}}]))
-    assert counted.requests == read_amounts({"cpu": 3})
 
 
 def sandbox(number, job_id, held, missing):
@@ -188,12 +132,12 @@ def codes(work, pods=(), *, evicted=False, **status):
     owner = {"kind": work["kind"], "name": "w", "uid": "w"}
     raw = {
         "metadata": {"name": "w", "namespace": "team"},
-        "spec": {"queueName": "default", "podSets": [pod_set("1")]},
+        "spec": {"queueName": "default", "podSets": [{"template": {"spec": pod_spec("1")}}]},
         "status": status,
     }
-    workload, place = Workload.of(stored(raw, "workload", ownerReferences=[owner])), Place(is_enrolled=True)
-    entry = Entry("team", workload.owner, workload, "q", "admitted", LONG_AGO, workload.requests, None, place, None)
-    checkup = WorkCheckup(PodCheckup({"team": place}, KueueRules(), iter), [entry])
+    workload, place = Workload.of(stored(raw, "workload", ownerReferences=[owner])), NamespaceInfo(is_enrolled=True)
+    entry = Work(GenericJob.owning(workload), workload, place, "q")
+    checkup = WorkCheckup(PodCheckup({"team": place}, KueueRules(), iter), None, [entry])
     checkup.see_workload(workload)
     for each in pods:
         checkup.see_pod(each)
@@ -222,7 +166,7 @@ def test_the_doctor_finds_what_has_lasted_too_long():
 def test_the_doctor_warns_of_many_finished_workloads(count, found):
     raw = {"metadata": {"name": "w", "namespace": "team"}, "spec": {"podSets": []}}
     finished = Workload.of(stored(raw, "w") | {"status": {"conditions": [{"type": "Finished", "status": "True"}]}})
-    checkup = WorkCheckup(PodCheckup({}, KueueRules(), iter))
+    checkup = WorkCheckup(PodCheckup({}, KueueRules(), iter), None)
     for _ in range(count):
         checkup.see_workload(finished)
     assert [finding.code for finding in checkup.findings({}, ())] == found
@@ -246,7 +190,7 @@ def test_a_namespace_is_stuck_minutes_after_its_deletion():
 )
 def test_the_doctor_reads_gates_from_the_flags_and_from_the_configuration(version, config, flags, found):
     live = LiveKueue("kueue-system", KueueVersion.parse(version, "version"), config, flags, [])
-    queues = [cluster_queue("q", {"f": {"cpu": 1}}, **CONCURRENT)]
+    queues = [ClusterQueue.from_json(cluster_queue("q", {"f": {"cpu": 1}}, **CONCURRENT))]
     findings = [*known_bugs(live.version), *setting_findings(live, queues, is_ours=False)]
     assert [finding.code for finding in findings] == found
 

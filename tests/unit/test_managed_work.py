@@ -1,4 +1,4 @@
-"""What counts as remaining work, whose it is, and what a drain watches and says."""
+"""What counts as work, whose it is, why it waits, and what a drain watches and says."""
 
 import json
 from dataclasses import asdict
@@ -10,63 +10,63 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._features.drain.ru
     Cursor,
     worth_watching,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_queue import Queue
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.fit import Fit
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.jobs import GenericJob
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.workloads import Owner, Workload, once_each
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.causes import Cause
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_queue import ClusterQueue
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.fit import should_start
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import DEPLOYMENT, KINDS, POD, STATEFUL_SET
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.workloads import Workload
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import QueueNames
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.namespaces import Place
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.namespaces import NamespaceInfo
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import DeploymentRecord, Rollback
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.work.findings import source_findings, work_findings
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.work.managed_work import Queues, remaining_work
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.work.findings import (
+    remaining_findings,
+    source_findings,
+)
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.work.listing import backlog, take_census
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.work.snapshot import Snapshot
 
-from tests.support.manifests import namespace, pod_spec
+from tests.support.manifests import PRIORITY, namespace, pod_spec
+from tests.support.stored import NOON, RUNNERS, StoredCluster, cluster_queue, queued, stored, workload
 
-NOON = "2026-03-02T12:00:00Z"
-TEAM = Place(("staging",), is_enrolled=True)
 JOB_ID = {"inspect-ai.metr.org/job-id": "x"}
 RECORDS = [DeploymentRecord("staging"), DeploymentRecord("twin"), DeploymentRecord("dev", namespace_prefix="dev")]
+MANAGED = {"kueue.x-k8s.io/managed": "true"}
+GATED = {"schedulingGates": [{"name": "kueue.x-k8s.io/admission"}]}
+UNENROLLED = stored("Namespace", "team", None)
+RUNS = ("QuotaReserved", "Admitted")
 
 
-def queue(reserved="0", **spec):
-    quotas = [{"name": "cpu", "nominalQuota": 4}, {"name": "memory", "nominalQuota": "8Gi"}]
-    return Queue.of(
-        {
-            "metadata": {"name": "runners", "resourceVersion": "1"},
-            "spec": {"resourceGroups": [{"flavors": [{"name": "any", "resources": quotas}]}]} | spec,
-            "status": {
-                "conditions": [{"type": "Active", "status": "True"}],
-                "flavorsReservation": [{"name": "any", "resources": [{"name": "cpu", "total": reserved}]}],
-            },
-        }
+def census(*objects):
+    return take_census(Snapshot(StoredCluster(*objects)))
+
+
+def both_listings(*objects):
+    """The status name and the drain name of each piece of work. The two orders of reading must agree."""
+    counted, streamed = census(*objects), backlog(Snapshot(StoredCluster(*objects)))
+    assert sorted((each.job.uid, each.cause or "") for each in streamed) == sorted(
+        (each.job.uid, each.cause or "") for each in counted if not each.is_idle
     )
+    return {each.job.name: (each.cause and each.cause.in_status, each.state) for each in counted}
 
 
-def workload(*arguments, **options):
-    return Workload.of(raw_workload(*arguments, **options))
+def held_back(kind, **options):
+    """The objects of a job named `a` that Kueue has not started."""
+    if kind is POD:
+        return [queued("Pod", "a", spec=pod_spec() | GATED, labels=MANAGED | options.pop("labels", {}))]
+    if kind.is_managed_through_pods:
+        pod = queued("Pod", "a-0", spec=pod_spec() | GATED, labels=MANAGED, owners=[(kind.kind, "a")])
+        return [queued(kind.kind, "a", spec={"template": {"spec": pod_spec()}}, **options), pod]
+    spec = True
+    for key in reversed(kind.suspend_field.split(".")[1:]):
+        spec = {key: spec}
+    return [queued(kind.kind, "a", spec=spec, **options)]
 
 
-def raw_workload(name, *conditions, kind="Job", cpu="1", count=1, checks=(), **spec):
-    owners = [{"kind": kind, "name": name, "uid": name}]
-    metadata = {"name": f"of-{name}", "namespace": "team", "uid": f"of-{name}", "creationTimestamp": NOON}
-    return {
-        "metadata": metadata | {"ownerReferences": owners},
-        "spec": {"queueName": "default", "podSets": [{"count": count, "template": {"spec": pod_spec(cpu)}}]} | spec,
-        "status": {
-            "conditions": [{"type": condition, "status": "True"} for condition in conditions],
-            "admission": {"clusterQueue": "runners"},
-            "admissionChecks": [{"name": check, "state": "Pending"} for check in checks],
-        },
-    }
-
-
-def candidate(name, kind="Job", **fields):
-    return GenericJob(kind, "team", name, name, NOON, **fields)
-
-
-def remaining(candidates=(), workloads=(), place=TEAM):
-    queues = Queues({"runners": queue()}, {("team", "default"): "runners"}, Fit(), "restart")
-    return remaining_work(candidates, workloads, {"team": place}, queues)
+def member(name, size=2, **options):
+    labels = MANAGED | {"kueue.x-k8s.io/pod-group-name": "pair"}
+    return queued(
+        "Pod", name, labels=labels, annotations={"kueue.x-k8s.io/pod-group-total-count": str(size)}, **options
+    )
 
 
 @pytest.mark.parametrize(
@@ -85,25 +85,85 @@ def remaining(candidates=(), workloads=(), place=TEAM):
 def test_whose_a_namespace_is(name, labels, released_in, deployments, job_id):
     found = namespace(name, labels)
     found["metadata"]["annotations"] = {"meta.helm.sh/release-namespace": released_in} if released_in else {}
-    assert Place.of(found, RECORDS, QueueNames()) == Place(deployments, job_id)
+    assert NamespaceInfo.of(found, RECORDS, QueueNames()) == NamespaceInfo(deployments, job_id)
 
 
+# A Deployment has no Workload of its own: each of its Pods has one.
+WITH_A_WORKLOAD = pytest.mark.parametrize(
+    "kind", [kind for kind in KINDS.values() if kind is not DEPLOYMENT], ids=lambda kind: kind.kind
+)
+
+
+@WITH_A_WORKLOAD
 @pytest.mark.parametrize(
-    ("subject", "place", "states"),
+    ("conditions", "spec", "others", "cause", "state"),
     [
-        (workload("a"), TEAM, ["waiting"]),
-        (workload("a"), Place(("staging",)), ["not_enrolled"]),
-        (workload("a", cpu="3", count=2), TEAM, ["exceeds_budget"]),
-        (workload("a", active=False), TEAM, ["deactivated"]),
-        (workload("a", "QuotaReserved", "Evicted"), TEAM, ["evicting"]),
-        (workload("a", "QuotaReserved", "Finished"), TEAM, []),
-        (workload("a", "QuotaReserved", checks=["nodes"]), TEAM, ["awaiting_checks"]),
-        (workload("a", "QuotaReserved", checks=["nodes", "restart"]), TEAM, ["awaiting_approval"]),
+        ((), {}, [], "waiting_for_quota", "waiting"),
+        ((), {}, [UNENROLLED], "namespace_not_enrolled", "not_enrolled"),
+        ((), {"cpu": "3", "count": 2}, [], "exceeds_budget", "exceeds_budget"),
+        ((), {"active": False}, [], "held", "deactivated"),
+        ((), {"queueName": "gone"}, [], "local_queue_missing", "queue_missing"),
+        (
+            (),
+            {},
+            [stored("LocalQueue", "default", spec={"clusterQueue": RUNNERS, "stopPolicy": "Hold"})],
+            "queue_held",
+            "queue_held",
+        ),
+        ((), {}, [cluster_queue(RUNNERS, {"any": {"cpu": 4}}, stopPolicy="Hold")], "queue_held", "queue_held"),
+        ((), {}, [cluster_queue(RUNNERS, {"any": {"cpu": 4}})], "resource_not_covered", "exceeds_budget"),
+        (
+            (),
+            {},
+            [cluster_queue(RUNNERS, {"any": {"cpu": 4}}) | {"status": {}}],
+            "cluster_queue_inactive",
+            "queue_inactive",
+        ),
+        ((), {}, [stored("Pod", "controller", "kueue-system")], "controller_unavailable", "waiting"),
+        (("QuotaReserved", "Evicted"), {}, [], "waiting_for_quota", "evicting"),
+        ((*RUNS, "Evicted"), {}, [], "waiting_for_quota", "evicting"),
+        (("QuotaReserved",), {"checks": ["nodes"]}, [], "admission_check_pending", "awaiting_checks"),
+        (("QuotaReserved",), {"checks": ["nodes", "hawk-restart"]}, [], "admission_check_pending", "awaiting_approval"),
+        (RUNS, {}, [], None, "running"),
     ],
 )
-def test_the_state_of_a_workload(subject, place, states):
-    work = remaining(workloads=[subject], place=place)
-    assert [each.state for each in work] == [finding.code for finding in work_findings(work)] == states
+def test_each_kind_in_each_state(kind, conditions, spec, others, cause, state):
+    objects = [*held_back(kind), workload("a", *conditions, kind=kind.kind, **spec), *others]
+    assert both_listings(*objects) == {"a": (cause, state)}
+    assert [finding.code for finding in remaining_findings(census(*objects))] == [
+        "service" if kind.is_service and state != "evicting" else state
+    ]
+
+
+@WITH_A_WORKLOAD
+def test_each_kind_is_found_without_a_workload(kind):
+    assert both_listings(*held_back(kind, labels={PRIORITY: "gone"})) == {
+        "a": ("priority_class_missing", "no_workload")
+    }
+
+
+@WITH_A_WORKLOAD
+def test_a_finished_workload_ends_a_job_whatever_its_own_status_says(kind):
+    assert both_listings(*held_back(kind), workload("a", "QuotaReserved", "Finished", kind=kind.kind)) == {}
+
+
+def test_a_failed_read_for_the_cause_leaves_the_work_listed():
+    (work,) = census(workload("a"), stored("ConfigMap", "kueue-manager-config", "kueue-system"))
+    assert (work.cause, work.state) == (Cause.UNKNOWN, "waiting")
+    assert "kueue-manager-config" in work.finding.what
+
+
+@pytest.mark.parametrize("order", [("one", "two"), ("two", "one")])
+def test_a_groups_running_member_is_listed_beside_one_that_a_finalizer_keeps(order):
+    leaving = member("two", deletionTimestamp=NOON, finalizers=["kueue.x-k8s.io/managed"])
+    group = workload(order[0], *RUNS, kind="Pod", members=order[1:])
+    assert both_listings(member("one"), leaving, group) == {"one": (None, "running"), "two": ("finalizer", "finalizer")}
+
+
+def test_a_group_that_lacks_a_member_says_so():
+    members = [member(name, size=3, spec=pod_spec() | GATED) for name in ("one", "two")]
+    assert both_listings(*members) == dict.fromkeys(("one", "two"), ("pod_group_incomplete", "no_workload"))
+    assert "all 3 Pods of its group pair, and has 2" in census(*members)[0].finding.what
 
 
 @pytest.mark.parametrize(
@@ -113,37 +173,48 @@ def test_the_state_of_a_workload(subject, place, states):
         ((), [("QuotaReserved",), ()], "awaiting_checks"),
         ((), [("QuotaReserved",), ("QuotaReserved",)], "awaiting_checks"),
         ((), [("QuotaReserved", "Evicted"), ()], "waiting"),
-        (("QuotaReserved", "Admitted"), [(), ("QuotaReserved", "Admitted")], "running"),
+        (RUNS, [(), RUNS], "running"),
     ],
 )
 def test_a_parent_and_its_variants_are_one_piece_of_work_in_any_order(of_parent, of_variants, state):
-    parent = raw_workload("a", *of_parent)
+    parent = workload("a", *of_parent)
     parent["metadata"]["labels"] = {"kueue.x-k8s.io/concurrent-admission-parent": "true"}
-    variants = [raw_workload("of-a", *conditions, kind="Workload", checks=["nodes"]) for conditions in of_variants]
+    variants = [workload("of-a", *conditions, kind="Workload", checks=["nodes"]) for conditions in of_variants]
+    for number, variant in enumerate(variants):
+        variant["metadata"] |= dict.fromkeys(("name", "uid"), f"variant-{number}")
     for family in permutations([parent, *variants]):
-        assert [(str(each), each.state) for each in remaining(workloads=once_each(family))] == [("Job team/a", state)]
+        assert [(str(each), each.state) for each in census(*family)] == [("Job team/a", state)]
 
 
 def test_outside_an_enrolled_namespace_a_queue_label_counts_only_on_what_waits():
-    work = remaining([candidate("runs"), candidate("waits", is_suspended=True)], place=Place())
-    assert [*map(str, work)] == ["Job team/waits"]
+    jobs = [queued("Job", "runs"), queued("Job", "waits", spec={"suspend": True}), *held_back(STATEFUL_SET)]
+    assert both_listings(*jobs, UNENROLLED) == dict.fromkeys(("waits", "a"), ("namespace_not_enrolled", "not_enrolled"))
+
+
+def test_a_service_at_zero_is_left_for_a_drain_and_waits_for_nothing():
+    parked = queued("StatefulSet", "a", spec={"replicas": 0, "template": {"spec": pod_spec()}})
+    on_hold = workload("a", kind="StatefulSet")
+    on_hold["status"]["conditions"] = [{"type": "QuotaReserved", "status": "False", "reason": "OnHold"}]
+    assert both_listings(parked) == both_listings(parked, on_hold) == {"a": (None, "no_workload")}
 
 
 def test_a_parent_stands_for_its_children():
-    child = candidate("child", owners=(Owner("JobSet", "set", "set"),))
-    assert [*map(str, remaining([candidate("set", "JobSet"), child]))] == ["JobSet team/set"]
+    child = queued("Job", "child", owners=[("JobSet", "set")])
+    assert [*map(str, census(queued("JobSet", "set"), child))] == ["JobSet team/set"]
 
 
 def test_a_deployments_pod_is_a_service_that_goes_with_the_deployment():
-    pod = candidate("web-5d4-x", "Pod", owners=(Owner("ReplicaSet", "web-5d4", "rs"),), template_hash="5d4")
-    (finding,) = work_findings(remaining([pod], [workload("web-5d4-x", "QuotaReserved", kind="Pod")]))
+    pod = stored("Pod", "web-5d4-x", labels=MANAGED | {"pod-template-hash": "5d4"}, owners=[("ReplicaSet", "web-5d4")])
+    work = census(queued("Deployment", "web"), pod, workload("web-5d4-x", *RUNS, kind="Pod"))
+    (finding,) = remaining_findings(work)
+    assert [(str(each), each.state) for each in work] == [("Deployment team/web", "running")]
     assert (finding.code, finding.next) == ("service", "delete it with: kubectl delete deployment web --namespace team")
 
 
 def test_a_finding_stays_short_and_says_that_it_is_cut():
-    (finding,) = work_findings(remaining(workloads=[workload(f"job-{number}") for number in range(5000)]))
+    (finding,) = remaining_findings(census(*(workload(f"job-{number}") for number in range(5000))))
     assert len(str(finding)) < 500
-    assert "and 4995 more" in finding.what
+    assert "and 4994 more" in finding.what
     assert finding.next.endswith("and likewise the rest")
 
 
@@ -153,14 +224,14 @@ def test_work_is_newer_only_than_its_own_deployments_rollback(at, codes):
         DeploymentRecord("staging", rollback=Rollback("rb-1", at, "")),
         DeploymentRecord("dev", rollback=Rollback("rb-2", "2001-01-01T00:00:00Z", "")),
     ]
-    assert [finding.code for finding in source_findings(records, remaining([candidate("a")]))] == codes
+    assert [finding.code for finding in source_findings(records, census(queued("Job", "a")))] == codes
 
 
 def test_a_drain_watches_the_smallest_that_waits_and_what_stays_longest():
-    backlog = [workload(f"job-{number}", cpu="2", priority=number) for number in range(100)]
-    others = [workload("small", priority=500), workload("database", "QuotaReserved", kind="StatefulSet")]
-
-    watched = worth_watching(remaining(workloads=backlog + others))
+    waiting = [workload(f"job-{number}", cpu="2", priority=number) for number in range(100)]
+    watched = worth_watching(
+        census(*waiting, workload("small", priority=500), workload("database", *RUNS, kind="StatefulSet"))
+    )
 
     assert [each.name for each in watched[:4]] == ["of-small", "of-database", "of-job-0", "of-job-1"]
     assert len(watched) == MOST_WATCHED
@@ -168,7 +239,8 @@ def test_a_drain_watches_the_smallest_that_waits_and_what_stays_longest():
 
 
 @pytest.mark.parametrize(
-    ("load", "has_room"), [(queue("3"), True), (queue("3001m"), False), (queue(stopPolicy="Hold"), False)]
+    ("reserved", "spec", "has_room"), [("3", {}, True), ("3001m", {}, False), ("0", {"stopPolicy": "Hold"}, False)]
 )
-def test_room_is_quota_less_reservations_in_an_open_queue(load, has_room):
-    assert Fit().should_start(load, workload("a")) is has_room
+def test_room_is_quota_less_reservations_in_an_open_queue(reserved, spec, has_room):
+    queue = cluster_queue(RUNNERS, {"any": {"cpu": 4, "memory": "8Gi"}}, {"any": {"cpu": reserved}}, **spec)
+    assert should_start(ClusterQueue.from_json(queue), Workload.of(workload("a"))) is has_room

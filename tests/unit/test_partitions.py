@@ -5,13 +5,17 @@ import json
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import as_strings
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput, Refused
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.queues import fixed_fields
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.queues.rules import queue_change_faults
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_queue import ClusterQueue
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import QueueNames
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.applied_budget import AppliedBudget
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.applied_budget import last_applied
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.declared import flavor_names, in_cluster
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.inventory.budgets import parse_budgets
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.queue_plan import QueuePlan
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.layout import Layout
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.objects import queue_object
 
 from tests.support.specs import BUDGETS
+from tests.support.stored import StoredCluster
 
 AMOUNTS = {"cpu": 4, "memory": "8Gi"}
 MIGRATES = {"mode": "TryPreferredFlavors"}
@@ -30,7 +34,8 @@ def checked(**check):
 
 
 def plan(partition):
-    return QueuePlan.of("extra", parse_budgets(BUDGETS | {"extra": partition})["extra"], QueueNames("hawk"), None)
+    declared = parse_budgets(BUDGETS | {"extra": partition})["extra"]
+    return in_cluster(declared, QueueNames(), flavor_names(declared, QueueNames(), None))
 
 
 def annotated(text):
@@ -100,8 +105,8 @@ def test_a_resource_that_only_another_flavor_has_is_zero():
 
 def test_the_restart_check_covers_every_flavor_and_someone_elses_check_keeps_its_name():
     checks = [{"name": "nodes", "flavors": ["a"], "provisioning": {}}, {"name": "theirs"}]
-    queue = plan(flavors(flavor(), flavor("b"), admission_checks=checks, gated_jobs="yes")).cluster_queue(None)
-    assert queue["spec"]["admissionChecksStrategy"]["admissionChecks"] == [
+    queue = plan(flavors(flavor(), flavor("b"), admission_checks=checks, gated_jobs="yes"))
+    assert queue.spec()["admissionChecksStrategy"]["admissionChecks"] == [
         {"name": "hawk-nodes", "onFlavors": ["hawk-a"]},
         {"name": "theirs", "onFlavors": None},
         {"name": QueueNames("hawk").restart_check, "onFlavors": None},
@@ -110,9 +115,9 @@ def test_the_restart_check_covers_every_flavor_and_someone_elses_check_keeps_its
 
 @pytest.mark.parametrize("wanted", [None, MIGRATES | {"last_acceptable_flavor": "a"}, {"mode": "RetainFirstAdmission"}])
 def test_concurrent_admission_cannot_change_in_place(wanted):
-    live = {"metadata": {"name": "hawk-extra"}, "spec": {"concurrentAdmissionPolicy": {"migration": MIGRATES}}}
-    assert [*fixed_fields.queue_faults(plan(flavors(flavor(), concurrent_admission=MIGRATES)), live)] == []
-    (fault,) = fixed_fields.queue_faults(plan(flavors(flavor(), concurrent_admission=wanted)), live)
+    live = ClusterQueue("hawk-extra", (), concurrent_admission={"migration": MIGRATES})
+    assert [*queue_change_faults(plan(flavors(flavor(), concurrent_admission=MIGRATES)), live)] == []
+    (fault,) = queue_change_faults(plan(flavors(flavor(), concurrent_admission=wanted)), live)
     assert "Kueue cannot change that in an existing queue" in fault
 
 
@@ -134,24 +139,29 @@ def test_concurrent_admission_cannot_change_in_place(wanted):
 )
 def test_the_applied_budget_is_written_and_read_as_released(partition, stored, budgets):
     """Add to these texts, and never change them."""
-    (written,) = plan(partition).cluster_queue(None)["metadata"]["annotations"].values()
+    (written,) = queue_object(plan(partition), "hawk-default")["metadata"]["annotations"].values()
     assert json.loads(written) == json.loads(stored)
-    read = {name: as_strings(each) for name, each in AppliedBudget.on(annotated(stored)).budgets.items()}
+    read = {name: as_strings(each) for name, each in last_applied(annotated(stored)).budgets.items()}
     assert read == {name: {"cpu": "4", "memory": "8Gi"} for name in budgets}
 
 
 def test_an_applied_budget_of_a_later_format_is_refused():
     with pytest.raises(Refused, match="hawk-runners"):
-        AppliedBudget.on(annotated('{"version": 3, "flavor": "hawk-default", "quotas": {}}'))
+        last_applied(annotated('{"version": 3, "flavor": "hawk-default", "quotas": {}}'))
 
 
 def test_a_queue_with_several_flavors_is_adopted_only_if_all_are_listed_and_they_keep_their_names():
     def adopted(*names):
-        partition = parse_budgets(BUDGETS | {"runners": flavors(*map(flavor, names))})["runners"]
-        return QueuePlan.of("runners", partition, QueueNames("hawk"), live)
+        declared = parse_budgets(BUDGETS | {"runners": flavors(*map(flavor, names))})
+        return Layout.read(StoredCluster(live), QueueNames(), declared, None)
 
     theirs = [{"name": name, "resources": [{"name": "cpu", "nominalQuota": "1"}]} for name in ("a", "b")]
-    live = {"metadata": {"name": "hawk-runners"}, "spec": {"resourceGroups": [{"flavors": theirs}]}}
-    assert ([*adopted("b", "a", "new").budgets], adopted("a", "b").kept_flavors) == (["b", "a", "hawk-new"], {"a", "b"})
+    live = {
+        "kind": "ClusterQueue",
+        "metadata": {"name": "hawk-runners"},
+        "spec": {"resourceGroups": [{"flavors": theirs}]},
+    }
+    assert [*adopted("b", "a", "new").wanted["hawk-runners"].budgets] == ["b", "a", "hawk-new"]
+    assert adopted("a", "b", "new").flavors.keys() == {"hawk-default", "hawk-new"}
     with pytest.raises(Refused, match="To adopt it, list b"):
         adopted("a")

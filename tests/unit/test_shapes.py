@@ -8,7 +8,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._features.budget_r
 )
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import KueueRules, Surroundings
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.nodes import Node, NodePool, Supply
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.partitions import Partition
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.declared import plain_queue
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.shapes import (
     assess,
     check_shapes,
@@ -19,7 +19,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 BUDGET = read_amounts({"cpu": 10, "memory": "16Gi"})
-BUDGETS = {"runners": Partition.plain(BUDGET), "sandboxes": Partition.plain(BUDGET)}
+BUDGETS = {name: plain_queue(name, BUDGET) for name in ("runners", "sandboxes")}
 
 
 def pod(**limits):
@@ -32,7 +32,10 @@ def manifest(kind, **spec):
 
 def assessed(raw, budget=BUDGET, **rules):
     return assess(
-        parse_shape(raw, "shape"), "runners", budget and Partition.plain(budget), Surroundings(KueueRules(**rules))
+        parse_shape(raw, "shape"),
+        "runners",
+        budget and plain_queue("runners", budget),
+        Surroundings(KueueRules(**rules)),
     )
 
 

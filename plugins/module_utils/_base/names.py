@@ -5,6 +5,8 @@ from __future__ import annotations
 import hashlib
 import re
 
+from .objects import JSON, labels_of
+
 APP_NAME_LABEL = "app.kubernetes.io/name"
 COMPONENT_LABEL = "app.kubernetes.io/component"
 MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
@@ -34,3 +36,19 @@ def name_faults(variable: str, value: object, longest: int = 63) -> list[str]:
     suggestion = as_dns_label(value)[:longest].strip("-") if isinstance(value, str) else ""
     example = f", such as {suggestion!r}" if suggestion else ""
     return [f"{variable} is {value!r}. Use up to {longest} lower-case letters, digits and inner hyphens{example}."]
+
+
+def ours() -> JSON:
+    """The metadata that marks an object as this collection's."""
+    return {"labels": {MANAGED_BY_LABEL: MANAGER}}
+
+
+def is_ours(obj: JSON) -> bool:
+    return labels_of(obj).get(MANAGED_BY_LABEL) == MANAGER
+
+
+_LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?")
+
+
+def is_label_value(value: str) -> bool:
+    return len(value) <= 63 and bool(_LABEL_VALUE.fullmatch(value))

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 JSON = dict[str, Any]
+Item = TypeVar("Item")
+Group = TypeVar("Group")
 
 
 def dig(document: object, *path: str, default: Any = None) -> Any:
@@ -84,3 +87,11 @@ def helm_release_of(obj: JSON | None) -> tuple[str | None, str | None]:
     """The namespace and the name of the release that made the object."""
     annotations = annotations_of(obj)
     return annotations.get("meta.helm.sh/release-namespace"), annotations.get("meta.helm.sh/release-name")
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Group]) -> dict[Group, list[Item]]:
+    """The items by their key. Groups and items keep the order in which they came."""
+    groups: dict[Group, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups

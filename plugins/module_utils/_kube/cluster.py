@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from .._base.errors import ClusterError, InvalidInput, Refused
@@ -27,6 +27,10 @@ PAGE_SIZE = 500
 FEW = 20
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 _SELECTOR_WORD = re.compile(r"[A-Za-z0-9._/-]*")
+
+
+class OtherThan(frozenset[str]):
+    """As a label's wanted value: it is present, and none of these."""
 
 
 class Cluster:
@@ -95,14 +99,19 @@ class Cluster:
                 pause(attempt)
         raise ClusterError(f"Could not list {resource.plural}: the page token expired {ATTEMPTS} times. Try again.")
 
-    def list_in(self, resource: Resource, namespaces: Collection[str], labels: Labels | None = None) -> Iterator[JSON]:
-        """Stream the objects of several namespaces."""
-        if len(namespaces) <= FEW:
-            for objects in concurrently(lambda name: [*self.list(resource, name, labels=labels)], namespaces):
+    def list_in(
+        self, resource: Resource, namespaces: Collection[str] | None, labels: Labels | None = None, **query: Any
+    ) -> Iterator[JSON]:
+        """Stream the objects of several namespaces, or with None of all. `query` is as for `list`."""
+        listed = partial(self.list, resource, labels=labels, **query)
+        if namespaces is None:
+            yield from listed()
+        elif len(namespaces) <= FEW:
+            for objects in concurrently(lambda name: [*listed(namespace=name)], namespaces):
                 yield from objects
         else:
             wanted = set(namespaces)
-            yield from (obj for obj in self.list(resource, labels=labels) if obj["metadata"]["namespace"] in wanted)
+            yield from (obj for obj in listed() if obj["metadata"]["namespace"] in wanted)
 
     def count(self, resource: Resource) -> int:
         """How many exist in the whole cluster, without reading them."""
@@ -189,6 +198,7 @@ def _selector(labels: Labels) -> str:
             return word(key) if wanted else f"!{word(key)}"
         if isinstance(wanted, str):
             return f"{word(key)}={word(wanted)}"
-        return f"{word(key)} in ({','.join(map(word, wanted))})"
+        values = ",".join(map(word, wanted))
+        return f"{word(key)},{key} notin ({values})" if isinstance(wanted, OtherThan) else f"{word(key)} in ({values})"
 
     return ",".join(term(key, wanted) for key, wanted in labels.items())

@@ -8,6 +8,8 @@ from typing import Self
 from .._base.finding import Finding, Severity
 from .._base.objects import JSON
 
+# A working controller answers within a second or two, also under a backlog.
+PATIENCE_SECONDS = 60
 _ERROR, _CHOSEN, _PASSES = Severity.ERROR, Severity.WARNING, Severity.NOTE
 
 

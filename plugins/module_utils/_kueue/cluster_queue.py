@@ -1,171 +1,236 @@
-"""The quotas of a live ClusterQueue. Nothing else parses them."""
+"""A ClusterQueue, as it is in a cluster or as it is wanted there."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
 
-from .._base.amounts import Amounts, as_strings, in_order, read_amounts, total
-from .._base.objects import JSON, condition_of, dig, has_condition, is_terminating, name_of
+from .._base.amounts import Amounts, as_strings, in_order, in_whole_units, read_amounts, total
+from .._base.objects import JSON, condition_of, dig, has_condition, name_of
 from .._base.quantity import ZERO
-from .pods.placement import Requirement, selector_requirements
-from .workloads import Workload
+from .flavors import Flavor
+from .labels import KUEUE_GROUP
+from .pods.placement import selector_requirements
+
+BEST_EFFORT_FIFO, STRICT_FIFO = "BestEffortFIFO", "StrictFIFO"
+TRY_PREFERRED, RETAIN_FIRST = "TryPreferredFlavors", "RetainFirstAdmission"
+PROVISIONING_CONTROLLER = f"{KUEUE_GROUP}/provisioning-request"
+_NO_PREEMPTION = {
+    "withinClusterQueue": "Never",
+    "reclaimWithinCohort": "Never",
+    "borrowWithinCohort": {"policy": "Never"},
+}
 
 
 @dataclass(frozen=True)
-class FlavorQuota:
-    """One flavor of one resource group."""
+class Quota:
+    """What a ClusterQueue has of one flavor. Each amount is by resource."""
 
-    flavor: str
-    budget: Amounts
-    ceiling: Amounts
-    """With what a cohort may lend. A resource that is missing has no bound that the queue alone shows."""
-    reserved: Amounts
-    used: Amounts
-
-
-def resource_groups(queue: JSON | None) -> tuple[tuple[FlavorQuota, ...], ...]:
-    groups = dig(queue, "spec", "resourceGroups", default=())
-    return tuple(tuple(_flavor_quota(queue, flavor) for flavor in group["flavors"]) for group in groups)
-
-
-def flavor_quotas(queue: JSON | None) -> list[FlavorQuota]:
-    """In the order in which Kueue tries them."""
-    return [quota for group in resource_groups(queue) for quota in group]
-
-
-def flavor_budgets(queue: JSON | None) -> dict[str, Amounts]:
-    return {quota.flavor: quota.budget for quota in flavor_quotas(queue)}
-
-
-def quota_of(queue: JSON | None) -> Amounts:
-    """Summed over its flavors."""
-    return in_order(total(flavor_budgets(queue).values()))
-
-
-def _flavor_quota(queue: JSON | None, flavor: JSON) -> FlavorQuota:
-    def column(entry: JSON, key: str) -> Amounts:
-        return read_amounts({each["name"]: each[key] for each in entry.get("resources", ()) if key in each})
-
-    def status(key: str) -> Amounts:
-        entry: JSON = next((e for e in dig(queue, "status", key, default=()) if e["name"] == flavor["name"]), {})
-        return column(entry, "total")
-
-    budget = ceiling = column(flavor, "nominalQuota")
-    if dig(queue, "spec", "cohortName"):
-        ceiling = {name: budget[name] + limit for name, limit in column(flavor, "borrowingLimit").items()}
-    return FlavorQuota(flavor["name"], budget, ceiling, status("flavorsReservation"), status("flavorsUsage"))
-
-
-@dataclass(frozen=True, eq=False)
-class Queue:
-    """One reading of it, so what is worked out for it can be kept under its identity."""
-
-    name: str
-    waiting: int
-    reserving: int
-    admitted: int
-    is_active: bool
-    activity: str
-    """What Kueue says of the queue's Active condition."""
-    stop_policy: str | None
-    is_terminating: bool
-    is_strict: bool
-    is_concurrent: bool
-    selector: tuple[Requirement, ...] | None
-    groups: tuple[tuple[FlavorQuota, ...], ...]
-    checks: tuple[str, ...]
+    flavor: Flavor
+    nominal: Amounts
+    borrowing_limit: Amounts = field(default_factory=dict)
+    lending_limit: Amounts = field(default_factory=dict)
+    reserved: Amounts = field(default_factory=dict)
+    used: Amounts = field(default_factory=dict)
 
     @classmethod
-    def of(cls, raw: JSON) -> Queue:
-        checks = dig(raw, "spec", "admissionChecksStrategy", "admissionChecks", default=())
-        return cls(
-            name=name_of(raw),
-            waiting=dig(raw, "status", "pendingWorkloads", default=0),
-            reserving=dig(raw, "status", "reservingWorkloads", default=0),
-            admitted=dig(raw, "status", "admittedWorkloads", default=0),
-            is_active=has_condition(raw, "Active"),
-            activity=condition_of(raw, "Active").get("message") or "Kueue has not looked at it yet",
-            stop_policy=stop_policy(raw),
-            is_terminating=is_terminating(raw),
-            is_strict=dig(raw, "spec", "queueingStrategy") == "StrictFIFO",
-            is_concurrent=dig(raw, "spec", "concurrentAdmissionPolicy") is not None,
-            selector=selector_requirements(dig(raw, "spec", "namespaceSelector")),
-            groups=resource_groups(raw),
-            checks=tuple(check["name"] for check in checks),
-        )
+    def from_json(cls, raw: JSON, flavor: Flavor, queue_status: JSON) -> Quota:
+        def column(entry: JSON, key: str) -> Amounts:
+            return read_amounts(
+                {each["name"]: each[key] for each in entry.get("resources", ()) if each.get(key) is not None}
+            )
+
+        def in_status(key: str) -> Amounts:
+            return column(
+                next((each for each in queue_status.get(key) or () if each["name"] == flavor.name), {}), "total"
+            )
+
+        nominal, borrowing, lending = (column(raw, key) for key in ("nominalQuota", "borrowingLimit", "lendingLimit"))
+        return cls(flavor, nominal, borrowing, lending, in_status("flavorsReservation"), in_status("flavorsUsage"))
 
     @property
-    def quotas(self) -> list[FlavorQuota]:
-        return [quota for group in self.groups for quota in group]
+    def free(self) -> Amounts:
+        return {name: max(amount - self.reserved.get(name, ZERO), ZERO) for name, amount in self.nominal.items()}
 
-    @property
-    def flavors(self) -> list[str]:
-        return [quota.flavor for quota in self.quotas]
-
-    @property
-    def budget(self) -> Amounts:
-        return in_order(total(quota.budget for quota in self.quotas))
-
-    @property
-    def is_open(self) -> bool:
-        return self.is_active and self.stop_policy is None
-
-    @property
-    def miscounts(self) -> bool:
-        """Under concurrent admission Kueue counts variants, and only among the admitted has a job just one."""
-        return self.is_concurrent and (self.waiting > 0 or self.reserving != self.admitted)
-
-    def selects(self, labels: Mapping[str, str]) -> bool:
-        return self.selector is not None and all(each.allows(labels.get(each.key)) for each in self.selector)
-
-    def as_result(self) -> JSON:
-        return {
-            "name": self.name,
-            "active": self.is_active,
-            "held": self.stop_policy is not None,
-            "message": self.activity,
-            "concurrent_admission": self.is_concurrent,
-            "admission_checks": [*self.checks],
-            "pending": self.waiting,
-            "reserving": self.reserving,
-            "admitted": self.admitted,
-            **_amounts(self.quotas),
-            "flavors": [{"name": quota.flavor} | _amounts([quota]) for quota in self.quotas],
-        }
-
-    def __str__(self) -> str:
-        counts = f"{self.admitted} running" if self.miscounts else f"{self.waiting} waiting, {self.reserving} running"
-        return f"{self.name}{' (held)' if self.stop_policy else ''} {counts}"
+    def as_json(self) -> JSON:
+        borrowing, lending = as_strings(self.borrowing_limit), as_strings(self.lending_limit)
+        resources = [
+            {
+                "name": name,
+                "nominalQuota": str(amount),
+                "borrowingLimit": borrowing.get(name),
+                "lendingLimit": lending.get(name),
+            }
+            for name, amount in self.nominal.items()
+        ]
+        return {"name": self.flavor.name, "resources": resources}
 
 
-@dataclass
-class Counts:
-    """As a queue's status has them, but with each piece of work once."""
+@dataclass(frozen=True)
+class AdmissionCheck:
+    """A check that work must pass, after its quota is reserved."""
+
+    name: str
+    flavors: tuple[str, ...] = ()
+    """Empty means all."""
+    controller: str | None = None
+    provisioning: JSON | None = None
+    """The spec of its ProvisioningRequestConfig. Like `controller`, it is known only of a check that is to be made."""
+
+
+class Counts(NamedTuple):
+    """How many pieces of work wait, hold quota, and are admitted."""
 
     pending: int = 0
     reserving: int = 0
     admitted: int = 0
 
-    def add(self, workload: Workload) -> None:
-        self.pending += workload.is_waiting
-        self.reserving += workload.reservation is not None
-        self.admitted += workload.is_admitted
+    @classmethod
+    def in_status(cls, queue: JSON | None) -> Counts:
+        """As Kueue last wrote them on a ClusterQueue or a LocalQueue."""
+        return cls(*(dig(queue, "status", f"{name}Workloads", default=0) for name in cls._fields))
+
+    def plus(self, other: Iterable[int]) -> Counts:
+        return Counts(*map(sum, zip(self, other, strict=True)))
 
 
-def _amounts(quotas: list[FlavorQuota]) -> JSON:
-    budget = total(quota.budget for quota in quotas)
-    nothing = dict.fromkeys(budget, ZERO)
-    return {
-        "budget": as_strings(budget),
-        "reserved": as_strings(total([nothing, *(quota.reserved for quota in quotas)])),
-        "used": as_strings(total([nothing, *(quota.used for quota in quotas)])),
-        "free": as_strings(total(map(free_in, quotas))),
-    }
+@dataclass(frozen=True, eq=False)
+class ClusterQueue:
+    """It holds all of Kueue's spec, so `from_json` and then `spec` lose nothing. The defaults are Kueue's.
+
+    It is hashed by identity, so that it can key the fit cache.
+    """
+
+    name: str
+    groups: tuple[tuple[Quota, ...], ...]
+    """The resource groups. The flavors of one group cover the same resources, and Kueue tries them in order."""
+    namespace_selector: JSON | None = None
+    cohort: str | None = None
+    strategy: str = BEST_EFFORT_FIFO
+    preemption: JSON = field(default_factory=lambda: _NO_PREEMPTION)
+    checks: tuple[AdmissionCheck, ...] = ()
+    concurrent_admission: JSON | None = None
+    stop_policy: str | None = None
+    other_spec: JSON = field(default_factory=dict)
+    """The fields that no rule here reads, such as fairSharing, and any that a later Kueue adds."""
+    live: JSON = field(default_factory=dict, repr=False)
+    """The object that it was read from, if any. Its status can be stale."""
+
+    @classmethod
+    def from_json(cls, raw: JSON, flavors: Mapping[str, Flavor] | None = None) -> ClusterQueue:
+        """A flavor that is not among `flavors` is taken to suit every Pod."""
+
+        def quota(entry: JSON) -> Quota:
+            flavor = (flavors or {}).get(entry["name"]) or Flavor(entry["name"])
+            return Quota.from_json(entry, flavor, raw.get("status") or {})
+
+        spec = dict(raw.get("spec") or {})
+        checks = dig(spec.pop("admissionChecksStrategy", None), "admissionChecks", default=())
+        spec.pop("stopPolicy", None)
+        return cls(
+            name=name_of(raw),
+            groups=tuple(tuple(map(quota, group["flavors"])) for group in spec.pop("resourceGroups", None) or ()),
+            namespace_selector=spec.pop("namespaceSelector", None),
+            cohort=spec.pop("cohortName", None),
+            strategy=spec.pop("queueingStrategy", BEST_EFFORT_FIFO),
+            preemption=spec.pop("preemption", _NO_PREEMPTION),
+            checks=tuple(AdmissionCheck(each["name"], tuple(each.get("onFlavors") or ())) for each in checks),
+            concurrent_admission=spec.pop("concurrentAdmissionPolicy", None),
+            stop_policy=stop_policy(raw),
+            other_spec=spec,
+            live=raw,
+        )
+
+    def spec(self) -> JSON:
+        """In Kueue's own keys. A null is a field that is unset."""
+        groups = [
+            {"coveredResources": [*group[0].nominal], "flavors": [*map(Quota.as_json, group)]} for group in self.groups
+        ]
+        checks = [{"name": check.name, "onFlavors": [*check.flavors] or None} for check in self.checks]
+        return self.other_spec | {
+            "resourceGroups": groups or None,
+            "namespaceSelector": self.namespace_selector,
+            "cohortName": self.cohort,
+            "queueingStrategy": self.strategy,
+            "preemption": self.preemption,
+            "admissionChecksStrategy": {"admissionChecks": checks} if checks else None,
+            "concurrentAdmissionPolicy": self.concurrent_admission,
+            "stopPolicy": self.stop_policy,
+        }
+
+    @property
+    def quotas(self) -> list[Quota]:
+        return [quota for group in self.groups for quota in group]
+
+    @property
+    def flavors(self) -> list[Flavor]:
+        return [quota.flavor for quota in self.quotas]
+
+    @property
+    def budgets(self) -> dict[str, Amounts]:
+        """The nominal quota, by the name of the flavor."""
+        return {quota.flavor.name: quota.nominal for quota in self.quotas}
+
+    @property
+    def budget(self) -> Amounts:
+        """The nominal quota, summed over the flavors."""
+        return in_order(total(self.budgets.values()))
+
+    @property
+    def references(self) -> set[str]:
+        """The names of its flavors and checks."""
+        return {*self.budgets, *(check.name for check in self.checks)}
+
+    @property
+    def migration_mode(self) -> str | None:
+        mode: str | None = dig(self.concurrent_admission, "migration", "mode")
+        return mode
+
+    @property
+    def last_acceptable_flavor(self) -> str | None:
+        name: str | None = dig(self.concurrent_admission, "migration", "constraints", "lastAcceptableFlavorName")
+        return name
+
+    @cached_property
+    def counts(self) -> Counts:
+        return Counts.in_status(self.live)
+
+    @property
+    def miscounts(self) -> bool:
+        """Whether `counts` has some work several times. Under concurrent admission, Kueue counts each variant."""
+        pending, reserving, admitted = self.counts
+        return self.concurrent_admission is not None and (pending > 0 or reserving != admitted)
+
+    @cached_property
+    def is_active(self) -> bool:
+        return has_condition(self.live, "Active")
+
+    @property
+    def activity(self) -> str:
+        """What Kueue says of the queue's Active condition."""
+        return condition_of(self.live, "Active").get("message") or "Kueue has not looked at it yet"
+
+    def with_flavors(self, change: Callable[[Flavor], Flavor]) -> ClusterQueue:
+        groups = (tuple(replace(quota, flavor=change(quota.flavor)) for quota in group) for group in self.groups)
+        return replace(self, groups=tuple(groups))
+
+    def ceiling(self, quota: Quota) -> Amounts:
+        """The most that work can ever get of one of its flavors. A resource that is left out is up to the cohort."""
+        if self.cohort is None:
+            return in_whole_units(quota.nominal)
+        return in_whole_units({name: quota.nominal[name] + limit for name, limit in quota.borrowing_limit.items()})
+
+    def selects(self, namespace_labels: Mapping[str, str]) -> bool:
+        requirements = selector_requirements(self.namespace_selector)
+        return requirements is not None and all(each.allows(namespace_labels.get(each.key)) for each in requirements)
 
 
-def free_in(quota: FlavorQuota) -> Amounts:
-    return {name: max(amount - quota.reserved.get(name, ZERO), ZERO) for name, amount in quota.budget.items()}
+def concurrent_admission(mode: str, last_acceptable_flavor: str | None = None) -> JSON:
+    """A concurrentAdmissionPolicy."""
+    constraints = None if last_acceptable_flavor is None else {"lastAcceptableFlavorName": last_acceptable_flavor}
+    return {"migration": {"mode": mode, "constraints": constraints}}
 
 
 def stop_policy(queue: JSON | None) -> str | None:

@@ -40,10 +40,13 @@ class PodSet:
 
 @dataclass(frozen=True, eq=False)
 class Demand:
-    """Look-alikes share one instance, so what is worked out for it can be kept under its identity."""
+    """The pod sets of one Workload. Look-alikes share an instance, which is hashed by identity to key the fit cache."""
 
     pod_sets: tuple[PodSet, ...]
-    objections: tuple[str, ...]
+    objections: tuple[str, ...] = ()
+    """Why Kueue refuses it however much quota is free."""
+    ignores_uncovered: bool = False
+    """Whether Kueue is set to pass over the resources that a queue does not cover."""
 
     @cached_property
     def requests(self) -> Amounts:
@@ -103,7 +106,7 @@ def _worked_out(namespace: str | None, outline: Outline, surroundings: Surroundi
         requests = {name: amount for name, amount in counted.items() if amount}
         pod_sets.append(PodSet(requests, count, pod.placement, None if levels is None else tuple(levels)))
         complaints += objections(pod, surroundings.limits_in(namespace))
-    return Demand(tuple(pod_sets), tuple(complaints))
+    return Demand(tuple(pod_sets), tuple(complaints), surroundings.rules.ignores_uncovered)
 
 
 def _essentials(spec: JSON) -> JSON:

@@ -1,39 +1,54 @@
-"""A flavor: one kind of node, and the Pods that it suits."""
+"""A ResourceFlavor: one kind of node, and the Pods that it suits."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from .._base.objects import JSON
-from .pods.placement import Placement, Taint, Toleration, label_requirements
+from .._base.objects import JSON, dig, name_of
+from .pods.placement import Placement, Taint
 
 
 @dataclass(frozen=True)
 class Flavor:
-    labels: Mapping[str, str] = field(default_factory=dict)
-    taints: tuple[Taint, ...] = ()
-    tolerations: tuple[Toleration, ...] = ()
-    has_topology: bool = False
+    """With a name alone, it stands for any node."""
+
+    name: str
+    spec: JSON = field(default_factory=dict)
+    topology_levels: tuple[str, ...] = ()
+    """The node labels of its Topology, from the widest to the narrowest. Empty also if that was not read."""
 
     @classmethod
-    def of(cls, raw: JSON) -> Flavor:
-        spec = raw.get("spec") or {}
-        return cls(
-            labels=spec.get("nodeLabels") or {},
-            taints=tuple(map(Taint.from_json, spec.get("nodeTaints") or ())),
-            tolerations=tuple(map(Toleration.from_json, spec.get("tolerations") or ())),
-            has_topology=bool(spec.get("topologyName")),
-        )
+    def from_json(cls, raw: JSON, topology: JSON | None = None) -> Flavor:
+        levels = tuple(level["nodeLabel"] for level in dig(topology, "spec", "levels", default=()))
+        return cls(name_of(raw), raw.get("spec") or {}, levels)
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.spec.get("nodeLabels") or {}
+
+    @property
+    def taints(self) -> tuple[Taint, ...]:
+        return tuple(map(Taint.from_json, self.spec.get("nodeTaints") or ()))
+
+    @property
+    def has_topology(self) -> bool:
+        return bool(self.topology_levels or self.spec.get("topologyName"))
 
     @property
     def placement(self) -> Placement:
         """What Kueue adds to the Pods that it admits here."""
-        return Placement((label_requirements(self.labels),), self.tolerations)
+        return Placement.from_json(
+            {"nodeSelector": dict(sorted(self.labels.items())), "tolerations": self.spec.get("tolerations")}
+        )
+
+    @property
+    def traits(self) -> object:
+        """All that decides which Pods it suits, in a form that can be compared."""
+        return self.placement, self.taints, self.has_topology, self.topology_levels
 
     def obstacle(self, placement: Placement) -> str | None:
-        """Kueue judges a Pod only by the labels that the flavor itself has."""
-        if taints := placement.combined_with(Placement(tolerations=self.tolerations)).untolerated(self.taints):
+        """Why it does not suit Pods that are placed so. Kueue goes only by the labels that the flavor itself has."""
+        if taints := placement.combined_with(self.placement).untolerated(self.taints):
             return f"has the taint {taints[0]}"
         unmet = [
             [each for each in alternative if each.key in self.labels and not each.allows(self.labels[each.key])]

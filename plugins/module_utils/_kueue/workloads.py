@@ -11,6 +11,7 @@ from typing import NamedTuple
 from .._base.amounts import Amounts, read_amounts, total
 from .._base.objects import JSON, dig
 from .._base.quantity import ZERO, Quantity
+from .cluster_queue import Counts
 from .demand import Outline, estimated_demand, outline_of
 from .labels import GATED_BY_ANNOTATION
 
@@ -32,7 +33,7 @@ def owners_of(obj: JSON) -> tuple[Owner, ...]:
     return tuple(Owner(each["kind"], each["name"], each["uid"]) for each in references)
 
 
-class Check(NamedTuple):
+class CheckState(NamedTuple):
     """How far one AdmissionCheck is with one Workload."""
 
     name: str
@@ -42,22 +43,29 @@ class Check(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Reservation:
+    """The quota that a Workload holds."""
+
     cluster_queue: str
     at: str | None
-    usage: Amounts | None
+    by_flavor: dict[str, Amounts]
     flavors: tuple[str, ...]
-    open_checks: tuple[Check, ...]
+    """Those of `by_flavor`, and under concurrent admission those that further variants hold."""
+    open_checks: tuple[CheckState, ...]
 
     @classmethod
     def of(cls, status: JSON, at: str | None) -> Reservation:
-        assigned = status["admission"].get("podSetAssignments") or ()
+        by_flavor: dict[str, Amounts] = {}
+        for assignment in status["admission"].get("podSetAssignments") or ():
+            usage = read_amounts(assignment.get("resourceUsage"))
+            for resource, flavor in (assignment.get("flavors") or {}).items():
+                by_flavor[flavor] = total([by_flavor.get(flavor, {}), {resource: usage.get(resource, ZERO)}])
         return cls(
             cluster_queue=status["admission"]["clusterQueue"],
             at=at,
-            usage=total(read_amounts(each.get("resourceUsage")) for each in assigned) if assigned else None,
-            flavors=tuple(dict.fromkeys(name for each in assigned for name in (each.get("flavors") or {}).values())),
+            by_flavor=by_flavor,
+            flavors=tuple(by_flavor),
             open_checks=tuple(
-                Check(each["name"], each["state"], each.get("message", ""))
+                CheckState(each["name"], each["state"], each.get("message", ""))
                 for each in status.get("admissionChecks") or ()
                 if each["state"] != "Ready"
             ),
@@ -66,6 +74,8 @@ class Reservation:
 
 @dataclass(frozen=True, slots=True)
 class Workload:
+    """Kueue's ticket for one job: what it asks of a queue, and how far it has come."""
+
     namespace: str
     name: str
     uid: str
@@ -132,8 +142,8 @@ class Workload:
     @property
     def requests(self) -> Amounts:
         """Kueue's own figures where it wrote any. Of many look-alikes that wait, it evaluates only a few."""
-        usage = self.reservation.usage if self.reservation else None
-        return estimated_demand(self.outline).requests if usage is None else usage
+        held = self.reservation.by_flavor if self.reservation else None
+        return total(held.values()) if held else estimated_demand(self.outline).requests
 
     @property
     def is_admitted(self) -> bool:
@@ -162,18 +172,23 @@ class Workload:
         return self.is_active and not (self.is_parked or self.is_finished or self.reservation)
 
     @property
+    def counts(self) -> Counts:
+        """What it adds to its queue's counts."""
+        return Counts(self.is_waiting, self.reservation is not None, self.is_admitted)
+
+    @property
     def backs_off(self) -> bool:
         """It was evicted, and its next try is not due yet."""
         return self.requeue_at is not None and datetime.fromisoformat(self.requeue_at) > datetime.now(UTC)
 
     @property
     def is_variant(self) -> bool:
-        """Its parent already stands for the work."""
+        """Whether concurrent admission made it to try one flavor. Its parent already stands for the work."""
         return self.owner.kind == "Workload" and self.owner.uid != self.uid
 
     @property
     def owner(self) -> Owner:
-        """A StatefulSet's Pods can be owners too, and so is the StatefulSet."""
+        """The job that it is for. A StatefulSet goes before its Pods, which can be owners too."""
         for owner in self.owners:
             if owner.kind != "Pod":
                 return owner

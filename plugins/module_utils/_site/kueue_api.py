@@ -54,10 +54,10 @@ def stored_versions(crds: list[JSON]) -> dict[str, list[str]]:
     return {name_of(crd): dig(crd, "status", "storedVersions", default=[]) for crd in crds}
 
 
-def kueue_objects(cluster: Cluster, resource: Resource, namespace: str | None = None) -> Iterator[JSON]:
-    """A kind that is not served has no objects only if its CRD is gone as well."""
+def kueue_objects(cluster: Cluster, resource: Resource, namespaces: Collection[str] | None = None) -> Iterator[JSON]:
+    """Stream the objects of one of Kueue's kinds. A kind that is not served has none only if its CRD is gone too."""
     try:
-        yield from cluster.list(resource, namespace)
+        yield from cluster.list_in(resource, namespaces)
     except NotServed:
         crd = read_crd(cluster, resource.plural)
         if crd and not is_terminating(crd):

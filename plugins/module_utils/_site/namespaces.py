@@ -11,8 +11,8 @@ from .records import DeploymentRecord
 
 
 @dataclass(frozen=True)
-class Place:
-    """What a namespace is."""
+class NamespaceInfo:
+    """The deployment and job that own a namespace, and whether Kueue manages it."""
 
     deployments: tuple[str, ...] = ()
     """Several only if they share a prefix and Helm did not note whose it is. Then each waits for it."""
@@ -20,13 +20,15 @@ class Place:
     """Set if it is part of a runner release of that deployment, which delete_job can remove."""
     is_enrolled: bool = False
     is_canary: bool = False
+    submitter: str | None = None
 
     @classmethod
-    def of(cls, namespace: JSON, records: Collection[DeploymentRecord], names: QueueNames | None) -> Place:
+    def of(cls, namespace: JSON, records: Collection[DeploymentRecord], names: QueueNames | None) -> NamespaceInfo:
         labels = labels_of(namespace)
         deployments, job_id = _whose(namespace, records)
         is_enrolled = names is not None and labels.get(names.managed_label) == "true"
-        return cls(deployments, job_id, is_enrolled, CANARY_LABEL in labels)
+        keys = labels.keys() & {JobLabels(record.label_domain).created_by for record in records}
+        return cls(deployments, job_id, is_enrolled, CANARY_LABEL in labels, labels[min(keys)] if keys else None)
 
 
 def _whose(namespace: JSON, records: Collection[DeploymentRecord]) -> tuple[tuple[str, ...], str | None]:

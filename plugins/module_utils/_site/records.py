@@ -5,11 +5,19 @@ docs/records.md describes the format. A reader keeps keys that it does not know,
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from .._base.stored import ONLY_IF_SET
 from .._kueue.labels import DEFAULT_LOCAL_QUEUE
-from .names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAMESPACE_PREFIX, QueueNames, role_of
+from .names import (
+    DEFAULT_LABEL_DOMAIN,
+    DEFAULT_NAMESPACE_PREFIX,
+    PRIORITY_VALUES,
+    ROLE_OF_PARTITION,
+    QueueNames,
+    role_of,
+)
 
 
 @dataclass(frozen=True)
@@ -114,4 +122,13 @@ def second_owner_fault(deployment: str, owner: str) -> str:
     return (
         f"kueue_cluster_owner is true for {deployment}, but the cluster's record names {owner} as its owner. "
         f"A cluster has one. Check kueue_context, or set kueue_cluster_owner to false for {deployment}."
+    )
+
+
+def destinations_for(names: QueueNames, partitions: Iterable[str] = ()) -> Destinations:
+    return Destinations(
+        name_prefix=names.prefix,
+        flavor=names.flavor,
+        cluster_queues={partition: names.cluster_queue(partition) for partition in (*ROLE_OF_PARTITION, *partitions)},
+        priority_classes={priority: names.priority_class(priority) for priority in PRIORITY_VALUES},
     )

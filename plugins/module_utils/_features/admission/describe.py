@@ -12,7 +12,7 @@ from ..._kueue.jobs import names_a_queue
 from ..._site.bypass.run import standing_namespaces
 from ..._site.controller.status import api_service_reports, read_controller
 from ..._site.names import STANDING_LABEL, QueueNames
-from ..._site.namespaces import Place
+from ..._site.namespaces import NamespaceInfo
 from ..._site.queues.reads import read_queues, recount, routes
 from ..._site.record_store import (
     read_cluster_record,
@@ -95,8 +95,7 @@ def _count_work(cluster: Cluster, destinations: Destinations, namespaces: list[s
     counts = recount(cluster, {way for way, name in routes(local_queues).items() if name in miscounting})
     for queue in local_queues:
         if dig(queue, "spec", "clusterQueue") not in miscounting:
-            counts.pending += dig(queue, "status", "pendingWorkloads", default=0)
-            counts.reserving += dig(queue, "status", "reservingWorkloads", default=0)
+            counts = counts.plus(Counts.in_status(queue))
     return counts
 
 
@@ -108,6 +107,6 @@ def _job_namespaces(
     roles = {
         name_of(namespace): labels_of(namespace).get(names.role_label)
         for namespace in enrolled
-        if deployment in Place.of(namespace, records, names).deployments
+        if deployment in NamespaceInfo.of(namespace, records, names).deployments
     }
     return [name for name in roles if roles[name] != "sandbox"], [name for name in roles if roles[name] == "sandbox"]

@@ -12,6 +12,7 @@ from ..._base.names import COMPONENT_LABEL
 from ..._base.objects import JSON, labels_of, name_of, namespace_of
 from ..._base.resources import NAMESPACE
 from ..._kube import Cluster
+from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.kinds import POD
 from ..._kueue.pods.charge import KueueRules, Surroundings, pod_charge
 from ..._kueue.pods.nodes import Supply
@@ -19,8 +20,8 @@ from ..._kueue.pods.pod_spec import PodSpec
 from ..._site.controller.configuration import read_kueue_rules
 from ..._site.names import ROLE_OF_PARTITION, QueueNames
 from ..._site.queues.budget_reads import read_live_budgets, read_surroundings
+from ..._site.queues.declared import budgets_result, has_named_flavors
 from ..._site.queues.inventory.budgets import budget_warnings
-from ..._site.queues.partitions import Budget, Partition, budgets_result, totals
 from ..._site.queues.shapes import Assessment, assess, homeless_shapes, shape_warnings
 from ..._site.record_store import read_cluster_record
 from ..._site.supply import read_node_pools, read_nodes, runs_cluster_autoscaler
@@ -33,7 +34,7 @@ from .rules.request import BudgetRequest
 class _Facts:
     """What a review has to go on. Without a cluster that is the given budgets alone."""
 
-    budgets: dict[str, Partition]
+    budgets: dict[str, ClusterQueue]
     unchecked: list[str]
     surroundings: Surroundings = field(default_factory=Surroundings)
     supply: Supply | None = None
@@ -51,13 +52,15 @@ def review_budgets(connect: Callable[[], Cluster], request: BudgetRequest, warn:
     assessed = [each for of_partition in assessments.values() for each in of_partition]
     findings = [
         *_supply_findings(request, facts),
-        *account_findings(totals(facts.budgets), assessments, request.account_limits),
+        *account_findings(
+            {name: queue.budget for name, queue in facts.budgets.items()}, assessments, request.account_limits
+        ),
     ]
 
     def messages(severity: Severity) -> list[str]:
         return [finding.what for finding in findings if finding.severity == severity]
 
-    flavored = {name for name, partition in facts.budgets.items() if partition.has_named_flavors}
+    flavored = {name for name, partition in facts.budgets.items() if has_named_flavors(partition)}
     result = budgets_result(facts.budgets) | {
         "shapes": {
             name: [_shape_result(each) | ({"flavors": each.flavors} if name in flavored else {}) for each in assessed]
@@ -126,7 +129,7 @@ def _supply_findings(request: BudgetRequest, facts: _Facts) -> Iterator[Finding]
 
 def _proposal(
     request: BudgetRequest, terms: ProposalTerms, facts: _Facts, warn: Callable[[str], None]
-) -> dict[str, Budget]:
+) -> dict[str, Amounts]:
     proposed = {}
     for partition in dict.fromkeys([*ROLE_OF_PARTITION, *terms.patterns]):
         if partition not in facts.usage:
@@ -151,7 +154,7 @@ def _shape_result(assessment: Assessment) -> JSON:
     }
 
 
-def _as_strings(budgets: Mapping[str, Budget]) -> dict[str, dict[str, str]]:
+def _as_strings(budgets: Mapping[str, Amounts]) -> dict[str, dict[str, str]]:
     return {partition: as_strings(budget) for partition, budget in budgets.items()}
 
 

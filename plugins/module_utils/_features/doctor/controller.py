@@ -19,45 +19,45 @@ from ..._site.kueue_api import read_crds
 from ..._site.namespaces import why_terminating
 from ..._site.records import InstalledController
 from ..._site.remedies import REINSTALL, RESTORE_CONTROLLER
-from ..._site.work.snapshot import ClusterFacts
+from ..._site.work.snapshot import Snapshot
 from .rules.controller import known_bugs, setting_findings, stuck_namespaces
 
 _STORAGE_VERSION = WORKLOAD.api_version.rpartition("/")[2]
 
 
-def controller_findings(facts: ClusterFacts) -> Iterator[Finding]:
-    installed = facts.record.controller
+def controller_findings(snapshot: Snapshot) -> Iterator[Finding]:
+    installed = snapshot.record.controller
     if installed is None:
         return
-    report = controller_report(facts.cluster, installed.namespace)
+    report = controller_report(snapshot.cluster, installed.namespace)
     # Those have a finding of their own.
     of_api_services = {f"{stalled_deletions(service)}." for service in report.get("api_services", ())}
-    step = RESTORE_CONTROLLER if facts.controller.deployment else REINSTALL
+    step = RESTORE_CONTROLLER if snapshot.controller.deployment else REINSTALL
     step = "tell those who run this Kueue" if installed.external else step
     for fault in report["faults"]:
         if fault not in of_api_services:
-            is_down = facts.controller_fault is not None and fault == report["faults"][0]
+            is_down = snapshot.controller_fault is not None and fault == report["faults"][0]
             yield Finding("controller_down" if is_down else "controller", fault, step)
-    yield from _webhook_findings(facts, installed)
-    yield from _crd_findings(facts)
-    yield from _setting_findings(facts, installed)
+    yield from _webhook_findings(snapshot, installed)
+    yield from _crd_findings(snapshot)
+    yield from _setting_findings(snapshot, installed)
 
 
-def deletion_findings(facts: ClusterFacts) -> Iterator[Finding]:
-    for fault in stalling_api_services(facts.cluster):
+def deletion_findings(snapshot: Snapshot) -> Iterator[Finding]:
+    for fault in stalling_api_services(snapshot.cluster):
         yield Finding("api_service_unavailable", fault, "restore that server, or delete the APIService if it is unused")
-    stuck = stuck_namespaces(facts.namespaces.values())
-    if stuck and (first := facts.cluster.get(NAMESPACE, stuck[0])):
+    stuck = stuck_namespaces(snapshot.namespaces.values())
+    if stuck and (first := snapshot.cluster.get(NAMESPACE, stuck[0])):
         what = f"Deleted minutes ago, and still there: {some_of(stuck, 5)}. {why_terminating(first)}."
         yield Finding.warning(
             "namespace_stuck", what, "deal with what holds it; a finalizer goes when its controller is done"
         )
 
 
-def _webhook_findings(facts: ClusterFacts, installed: InstalledController) -> Iterator[Finding]:
+def _webhook_findings(snapshot: Snapshot, installed: InstalledController) -> Iterator[Finding]:
     too_wide = Finding.warning if "outage_blocks_unenrolled_namespaces" in installed.acknowledged else Finding
     for resource, name in WEBHOOK_CONFIGURATIONS:
-        configuration = facts.cluster.get(resource, name)
+        configuration = snapshot.cluster.get(resource, name)
         if configuration is None:
             what = f"{resource.describe(name)} does not exist, so work gets past the queues."
             yield Finding(
@@ -76,8 +76,8 @@ def _webhook_findings(facts: ClusterFacts, installed: InstalledController) -> It
                 )
 
 
-def _crd_findings(facts: ClusterFacts) -> Iterator[Finding]:
-    crds = read_crds(facts.cluster)
+def _crd_findings(snapshot: Snapshot) -> Iterator[Finding]:
+    crds = read_crds(snapshot.cluster)
     if leaving := [name_of(crd) for crd in crds if is_terminating(crd)]:
         what = f"These CRDs are being deleted, and all their objects with them: {some_of(leaving)}."
         yield Finding("crd_terminating", what, f"save the objects, let the work end, then {REINSTALL}")
@@ -90,8 +90,8 @@ def _crd_findings(facts: ClusterFacts) -> Iterator[Finding]:
         )
 
 
-def _setting_findings(facts: ClusterFacts, installed: InstalledController) -> Iterator[Finding]:
-    deployment = facts.controller.deployment
+def _setting_findings(snapshot: Snapshot, installed: InstalledController) -> Iterator[Finding]:
+    deployment = snapshot.controller.deployment
     if deployment is None:
         return
     # Those who run someone else's Kueue can upgrade it at any time.
@@ -100,10 +100,10 @@ def _setting_findings(facts: ClusterFacts, installed: InstalledController) -> It
     live = LiveKueue(
         namespace=installed.namespace,
         version=version,
-        config=read_kueue_configuration(facts.cluster, installed),
+        config=read_kueue_configuration(snapshot.cluster, installed),
         flag_gates=gates_in_flags(manager_container(deployment).get("args", [])),
         webhooks=[],
     )
-    published = facts.record.destinations.role_of_queue if facts.record.destinations else {}
-    queues = [facts.queues[name] for name in published if name in facts.queues]
+    published = snapshot.record.destinations.role_of_queue if snapshot.record.destinations else {}
+    queues = [snapshot.queues[name] for name in published if name in snapshot.queues]
     yield from setting_findings(live, queues, is_ours=not installed.external)

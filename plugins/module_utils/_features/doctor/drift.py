@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
+from functools import partial
 
 from ..._base.errors import some_of
 from ..._base.finding import Finding
 from ..._base.objects import JSON
+from ..._base.resources import CLUSTER_QUEUE
 from ..._kube import Writer
 from ..._site import remedies
 from ..._site.bypass.run import sync_bypass
@@ -16,30 +17,30 @@ from ..._site.controller.survey import Survey
 from ..._site.enrollment.rules import namespace_labels, parse_namespaces
 from ..._site.projects.naming import wanted_queues
 from ..._site.queues.inventory.budgets import parse_budgets
-from ..._site.queues.layout import wanted_objects
+from ..._site.queues.layout import Layout
 from ..._site.record_store import read_deployment_record, read_telemetry_record
 from ..._site.records import DeploymentRecord
 from ..._site.settings import PREFIX, manages_kueue
 from ..._site.telemetry.scraping import parse_telemetry
 from ..._site.toggle import external_submitter_finding, is_still_enrolling
-from ..._site.work.snapshot import ClusterFacts
-from .rules.queues import only_quotas_differ
+from ..._site.work.snapshot import Snapshot
+from .queues import only_quotas_differ
 
 _RECORDED = ("namespace_prefix", "label_domain", "local_queue", "external_submitter")
 
 
-def drift_findings(facts: ClusterFacts, settings: JSON) -> Iterator[Finding]:
+def drift_findings(snapshot: Snapshot, settings: JSON) -> Iterator[Finding]:
     deployment = settings["deployment"]
-    record = read_deployment_record(facts.cluster, deployment) or DeploymentRecord(deployment)
+    record = read_deployment_record(snapshot.cluster, deployment) or DeploymentRecord(deployment)
     if manages_kueue(settings):
-        yield from _installation_drift(facts, settings)
+        yield from _installation_drift(snapshot, settings)
     if record.rollback:
         resume = remedies.playbook("enroll", deployment, "-e", f"kueue_resume_after_rollback={record.rollback.id}")
         what = f"{deployment} is rolled back since {record.rollback.at} ({record.rollback.reason})."
         yield Finding.warning("rolled_back", what, f"when the incident is over: {resume}")
     if is_still_enrolling(record):
         yield external_submitter_finding(deployment)
-    yield from _drift(_admission(facts, settings, record), remedies.playbook("enroll", deployment))
+    yield from _drift(_admission(snapshot, settings, record), remedies.playbook("enroll", deployment))
 
 
 def _drift(differences: Iterable[str], command: str) -> Iterator[Finding]:
@@ -48,43 +49,45 @@ def _drift(differences: Iterable[str], command: str) -> Iterator[Finding]:
         yield Finding("drift", what, f"correct the inventory, or apply it (--check --diff shows how): {command}")
 
 
-def _installation_drift(facts: ClusterFacts, settings: JSON) -> Iterator[Finding]:
-    deployment, destinations = settings["deployment"], facts.record.destinations
+def _installation_drift(snapshot: Snapshot, settings: JSON) -> Iterator[Finding]:
+    deployment, destinations = settings["deployment"], snapshot.record.destinations
     reinstall = remedies.reinstall(deployment) or ""
-    if facts.record.owner not in (None, deployment):
-        return _drift([f"its owner is {facts.record.owner}"], reinstall)
+    if snapshot.record.owner not in (None, deployment):
+        return _drift([f"its owner is {snapshot.record.owner}"], reinstall)
     if destinations is None:
         return _drift(["the install stage has not passed"], reinstall)
     partitions = parse_budgets(settings["queues"], f"{PREFIX}queues")
-    differences = [*_installation(facts, settings, partitions)]
+    differences = [*_installation(snapshot, settings, partitions)]
 
-    rehearsal = Writer(facts.cluster, check_mode=True)
-    queues = {name: queue for name, queue in destinations.cluster_queues.items() if name in partitions}
-    wanted = wanted_objects(replace(destinations, cluster_queues=queues), {name: partitions[name] for name in queues})
-    for (resource, name), decision in wanted.items():
-        rehearsal.reconcile(resource, name, None, decision)
+    rehearsal = Writer(snapshot.cluster, check_mode=True)
+    published = {name: queue for name, queue in partitions.items() if name in destinations.cluster_queues}
+    layout = Layout.read(snapshot.cluster, destinations.names, published, None)
+    for key, wanted in layout.foundations.items():
+        rehearsal.reconcile(*key, None, wanted)
+    for name in layout.wanted:
+        rehearsal.reconcile(CLUSTER_QUEUE, name, None, partial(layout.queue_object, name), layout.live.get(name))
     # `budgets` applies amounts in seconds, and needs no registry.
     is_quick = not differences and all(only_quotas_differ(each.before, each.after) for each in rehearsal.changes)
     differences += [f"{each.subject} {'differs' if each.before else 'is missing'}" for each in rehearsal.changes]
     return _drift(differences, remedies.playbook("budgets", deployment) if is_quick else reinstall)
 
 
-def _installation(facts: ClusterFacts, settings: JSON, partitions: Collection[str]) -> Iterator[str]:
-    published = facts.destinations.cluster_queues
-    if facts.destinations.name_prefix != settings["name_prefix"]:
-        yield f"its name prefix is {facts.destinations.name_prefix}"
+def _installation(snapshot: Snapshot, settings: JSON, partitions: Collection[str]) -> Iterator[str]:
+    published = snapshot.destinations.cluster_queues
+    if snapshot.destinations.name_prefix != settings["name_prefix"]:
+        yield f"its name prefix is {snapshot.destinations.name_prefix}"
     yield from (f"the partition {name} is missing" for name in partitions if name not in published)
     yield from (f"it also has the partition {name}" for name in published if name not in partitions)
     if not settings["controller_external"]:
-        yield from _release(facts, settings)
-    if parse_telemetry(settings, "telemetry_") != read_telemetry_record(facts.cluster):
+        yield from _release(snapshot, settings)
+    if parse_telemetry(settings, "telemetry_") != read_telemetry_record(snapshot.cluster):
         yield "other telemetry is configured"
 
 
-def _release(facts: ClusterFacts, settings: JSON) -> Iterator[str]:
-    installed = facts.record.controller
+def _release(snapshot: Snapshot, settings: JSON) -> Iterator[str]:
+    installed = snapshot.record.controller
     spec = parse_controller_spec(settings, PREFIX, installed.version if installed else None)
-    survey = Survey.take(facts.cluster, spec)
+    survey = Survey.take(snapshot.cluster, spec)
     if survey.latest is None or survey.installed is None or survey.latest.status != "deployed":
         yield f"Kueue's release is {survey.latest.status if survey.latest else 'missing'}"
     elif survey.needs_chart:
@@ -93,13 +96,13 @@ def _release(facts: ClusterFacts, settings: JSON) -> Iterator[str]:
     yield from (f"the controller's {name} differs" for name in survey.drift)
 
 
-def _admission(facts: ClusterFacts, settings: JSON, record: DeploymentRecord) -> Iterator[str]:
+def _admission(snapshot: Snapshot, settings: JSON, record: DeploymentRecord) -> Iterator[str]:
     deployment = record.deployment
     if record.admission_enabled != settings["admission_enabled"] and not record.rollback:
         yield f"admission is {'on' if record.admission_enabled else 'off'} for {deployment}"
-    if facts.record.destinations is None:
+    if snapshot.record.destinations is None:
         return
-    rehearsal = Writer(facts.cluster, check_mode=True)
+    rehearsal = Writer(snapshot.cluster, check_mode=True)
     sync_bypass(rehearsal, deployment)
     if rehearsal.changes:
         yield f"Kueue's webhooks do not follow the toggle of {deployment}"
@@ -109,11 +112,11 @@ def _admission(facts: ClusterFacts, settings: JSON, record: DeploymentRecord) ->
         f"{PREFIX}{name} was {getattr(record, name)}" for name in _RECORDED if getattr(record, name) != settings[name]
     )
     for name, role in parse_namespaces(settings["namespaces"], f"{PREFIX}namespaces").items():
-        wanted = namespace_labels(deployment, role, facts.destinations)
-        if not wanted.items() <= facts.namespace_labels.get(name, {}).items():
+        wanted = namespace_labels(deployment, role, snapshot.destinations)
+        if not wanted.items() <= snapshot.namespace_labels.get(name, {}).items():
             yield f"namespace {name} is not enrolled as {role}"
-        elif record.local_queue not in facts.local_queues.get(name, {}):
+        elif record.local_queue not in snapshot.local_queues.get(name, {}):
             yield f"LocalQueue {name}/{record.local_queue} is missing"
     for namespace, name in sorted(wanted_queues(settings)):
-        if name not in facts.local_queues.get(namespace, {}):
+        if name not in snapshot.local_queues.get(namespace, {}):
             yield f"the project queue {namespace}/{name} is missing"

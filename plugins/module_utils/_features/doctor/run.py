@@ -12,30 +12,30 @@ from ..._kube.read_ahead import read_ahead
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._site.record_store import read_telemetry_record
 from ..._site.telemetry.run import telemetry_faults
-from ..._site.work.listing import Backlog
-from ..._site.work.snapshot import ClusterFacts
+from ..._site.work.listing import backlog
+from ..._site.work.snapshot import Snapshot
 from .controller import controller_findings, deletion_findings
 from .drift import drift_findings
+from .queues import queue_findings
 from .report import doctor_result
 from .rules.pods import PodCheckup
-from .rules.queues import queue_findings
 from .rules.work import WorkCheckup
 
 
 def examine(cluster: Cluster, settings: JSON) -> JSON:
-    facts = ClusterFacts(cluster, node_autoscaler=settings["node_autoscaler"])
-    parts: dict[str, Callable[[ClusterFacts], Iterable[Finding]]] = {}
-    if facts.record.controller:
+    snapshot = Snapshot(cluster, node_autoscaler=settings["node_autoscaler"])
+    parts: dict[str, Callable[[Snapshot], Iterable[Finding]]] = {}
+    if snapshot.record.controller:
         parts |= {"controller": controller_findings, "namespace deletion": deletion_findings}
-    parts["inventory"] = lambda _: drift_findings(facts, settings)
-    if facts.record.destinations:
+    parts["inventory"] = lambda _: drift_findings(snapshot, settings)
+    if snapshot.record.destinations:
         parts |= {"queues": queue_findings, "work": _work_findings, "telemetry": _telemetry_findings}
 
     findings: list[Finding] = []
     checked = []
     for part, findings_of in parts.items():
         try:
-            findings += findings_of(facts)
+            findings += findings_of(snapshot)
         except GatehouseError as error:
             findings.append(Finding("unchecked", f"Not checked: {part}. {error}", "mend that, and run this again"))
         else:
@@ -43,20 +43,22 @@ def examine(cluster: Cluster, settings: JSON) -> JSON:
     return doctor_result(cluster.identity, settings["deployment"], checked, findings)
 
 
-def _work_findings(facts: ClusterFacts) -> Iterator[Finding]:
-    """What is made comes before its maker here, so that a Pod never lacks an owner that was merely new."""
-    backlog = Backlog(facts)
-    checkup = WorkCheckup(PodCheckup(backlog.places, facts.rules, facts.lineage.ancestors))
-    checkup.entries += backlog.stream(checkup.see_workload)
-    for pod in read_ahead(facts.cluster.list(POD)):
-        checkup.see_pod(pod)
-    for resource in (STATEFUL_SET, JOB):
-        for raw in facts.cluster.list(resource):
-            checkup.see_work(resource, raw)
-    budgets = {name: queue.budget for name, queue in facts.queues.items()}
-    return checkup.findings(budgets, (each.deployment for each in backlog.deployments if not each.admission_enabled))
+def _work_findings(snapshot: Snapshot) -> Iterator[Finding]:
+    """What is made is read before its maker here, so that a Pod never lacks an owner that was merely new."""
+    cluster, namespaces = snapshot.cluster, snapshot.namespace_info
+    checkup = WorkCheckup(PodCheckup(namespaces, snapshot.rules, snapshot.lineage.ancestors), snapshot.requests_of)
+    checkup.works += backlog(snapshot, checkup.see_workload)
+    for raw in read_ahead(cluster.list(POD)):
+        checkup.see_pod(raw)
+    for kind in (STATEFUL_SET, JOB):
+        for raw in cluster.list(kind):
+            checkup.see_work(kind, raw)
+    budgets = {name: queue.budget for name, queue in snapshot.queues.items()}
+    return checkup.findings(
+        budgets, (name for name, each in snapshot.deployments.items() if not each.admission_enabled)
+    )
 
 
-def _telemetry_findings(facts: ClusterFacts) -> Iterator[Finding]:
-    if faults := [*telemetry_faults(facts.cluster, read_telemetry_record(facts.cluster))]:
+def _telemetry_findings(snapshot: Snapshot) -> Iterator[Finding]:
+    if faults := [*telemetry_faults(snapshot.cluster, read_telemetry_record(snapshot.cluster))]:
         yield Finding("telemetry", " ".join(faults), "mend that; admission does not depend on it")

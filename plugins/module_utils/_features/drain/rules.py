@@ -6,18 +6,24 @@ pieces by name, and takes the next census when all of those have gone. A poll th
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..._kueue.cluster_queue import Queue
-from ..._site.work.findings import ENDS_BY_ITSELF
-from ..._site.work.managed_work import Remaining, State
+from ..._base.finding import Finding
+from ..._base.objects import grouped
+from ..._base.resources import WORKLOAD
+from ..._kueue.causes import Cause
+from ..._site.work.findings import deletion, named
+from ..._site.work.work import Work
 
 MOST_WATCHED = 20
+_WAITING = Cause.WAITING_FOR_QUOTA.in_drain
 
 
 class Watched(NamedTuple):
+    """A Workload, or a job that has none."""
+
     kind: str
     namespace: str
     name: str
@@ -26,11 +32,11 @@ class Watched(NamedTuple):
     """The ClusterQueue, if nothing but quota keeps it waiting there."""
 
     @classmethod
-    def of(cls, work: Remaining) -> Watched:
+    def of(cls, work: Work) -> Watched:
         if workload := work.workload:
-            queue = work.cluster_queue if work.state is State.WAITING else None
-            return cls("Workload", workload.namespace, workload.name, workload.uid, queue)
-        return cls(work.subject.kind, work.subject.namespace, work.subject.name, work.subject.uid, None)
+            queue = work.cluster_queue if work.state == _WAITING else None
+            return cls(WORKLOAD.kind, workload.namespace, workload.name, workload.uid, queue)
+        return cls(work.job.kind, work.job.namespace, work.job.name, work.job.uid, None)
 
 
 @dataclass
@@ -50,23 +56,27 @@ class Cursor:
         self.watched = [Watched(*each) for each in self.watched]
 
 
-def worth_watching(work: Sequence[Remaining]) -> list[Watched]:
+def worth_watching(work: Sequence[Work]) -> list[Watched]:
     """Each queue's smallest waiting piece, which is the first to show a stall, and then what will be there longest."""
-    smallest: dict[str | None, Remaining] = {}
-    waiting = [(each.workload.size, each) for each in work if each.workload and each.state is State.WAITING]
-    for _, each in sorted(waiting, key=lambda pair: pair[0]):
-        smallest.setdefault(each.cluster_queue, each)
-    chosen = [*smallest.values(), *sorted(work, key=_staying_power, reverse=True)[:MOST_WATCHED]]
+    waiting = grouped((each for each in work if each.state == _WAITING), lambda each: each.cluster_queue)
+    smallest = [
+        min(pieces, key=lambda each: each.workload.size if each.workload else ()) for pieces in waiting.values()
+    ]
+    chosen = [*smallest, *sorted(work, key=_staying_power, reverse=True)[:MOST_WATCHED]]
     return [*dict.fromkeys(map(Watched.of, chosen))][:MOST_WATCHED]
 
 
-def _staying_power(work: Remaining) -> tuple[bool, bool, int, str]:
-    is_stuck = work.is_service or work.state not in ENDS_BY_ITSELF
+def _staying_power(work: Work) -> tuple[bool, bool, int, str]:
+    is_stuck = work.is_service or (work.finding is not None and work.finding.needs_someone)
     priority = work.workload.priority if work.workload else 0
-    return is_stuck, work.state is State.WAITING, -priority, work.subject.created
+    return is_stuck, work.state == _WAITING, -priority, work.job.created
 
 
-def progress_line(left: int, running: int | None, queues: Collection[Queue]) -> str:
-    """`running` is None if only some of the work was looked at."""
-    ours = f"Up to {left} left." if running is None else f"{left} left, {running} running."
-    return f"{ours} Queues: {'; '.join(map(str, queues))}." if queues else ours
+def stray_findings(work: Sequence[Work], our_queues: Collection[str]) -> Iterator[Finding]:
+    if strays := [each for each in work if each.cluster_queue in our_queues and not each.namespace.deployments]:
+        yield Finding(
+            "unknown_deployment",
+            f"In the shared queues, but of no known deployment, so only a drain of the cluster waits for it: "
+            f"{named(strays)}.",
+            f"ask whoever runs that namespace, or {deletion(strays)}",
+        )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 
 from ..._base.errors import ClusterError, GatehouseError
@@ -12,30 +12,34 @@ from ..._base.objects import JSON, has_condition, uid_of
 from ..._base.resources import WORKLOAD
 from ..._kube import Cluster, Forbidden, Writer, concurrently
 from ..._kube.api_errors import is_final, refused_since
-from ..._kueue.cluster_queue import Queue
+from ..._kueue.causes import Cause
+from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.jobs import still_needs_kueue
 from ..._kueue.kinds import KINDS
 from ..._kueue.workloads import Workload
-from ..._site.controller.status import read_controller
-from ..._site.queues.reads import read_queues
-from ..._site.record_store import read_cluster_record, read_deployment_records
-from ..._site.records import ClusterRecord, DeploymentRecord, Destinations
-from ..._site.work.census import take_census
-from ..._site.work.findings import ENDS_BY_ITSELF, controller_finding, source_findings, stray_findings, work_findings
-from ..._site.work.managed_work import Remaining
+from ..._site.queues.reads import NOTICE_SECONDS, read_queues
+from ..._site.records import DeploymentRecord, Destinations
+from ..._site.work.findings import controller_finding, remaining_findings, source_findings
+from ..._site.work.listing import take_census
+from ..._site.work.snapshot import Snapshot
 from ..._site.work.waking import Waker
-from .rules import Cursor, Watched, progress_line, worth_watching
+from ..._site.work.work import Work
+from .report import progress_line, remaining_result
+from .rules import Cursor, Watched, stray_findings, worth_watching
 
 _MOST_LISTED = 100
+_WOKEN = Cause.WAITING_FOR_QUOTA.because("It fits, and its stalled queue was woken.", "wait for it")
 
 
 @dataclass
 class _Look:
+    """What one poll saw."""
+
     progress: str
     workloads: dict[Watched, Workload]
-    findings: list[Finding] = field(default_factory=list)
-    work: list[Remaining] | None = None
+    work: list[Work] | None = None
     """Known only after a census."""
+    findings: list[Finding] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,7 @@ class Drain:
         look, controller_is_down = self._look(cursor, needs_census=is_last)
         cursor.has_read, cursor.refused_since = True, None
         drained = look.work == [] and not controller_is_down
-        news = [each for each in look.findings if each.code not in (*ENDS_BY_ITSELF, *cursor.announced)]
+        news = [each for each in look.findings if each.needs_someone and each.code not in cursor.announced]
         cursor.announced += [finding.code for finding in news]
         result = {"drained": drained, "progress": look.progress, "news": [*map(str, news)]}
         if not (drained or is_last):
@@ -61,7 +65,7 @@ class Drain:
         work = look.work or []
         result |= {
             "remaining_count": len(work),
-            "remaining": [each.as_result() for each in work[:_MOST_LISTED]],
+            "remaining": [*map(remaining_result, work[:_MOST_LISTED])],
             "findings": [finding.as_result() for finding in look.findings],
         }
         if drained or self.writer.check_mode:
@@ -70,33 +74,35 @@ class Drain:
         raise GatehouseError(in_one_message(headline, look.findings), **result)
 
     def _look(self, cursor: Cursor, *, needs_census: bool) -> tuple[_Look, bool]:
+        """Also returns whether the controller is down."""
         cluster = self.writer.cluster
-        record = read_cluster_record(cluster)
+        snapshot = Snapshot(cluster, assumed=[self.described])
+        record = snapshot.record
         queues = read_queues(cluster, record.destinations)
-        look = (None if needs_census else _glance(cluster, cursor, queues)) or self._census(record, cursor, queues)
-        outage = [*_outage(cluster, record)]
-        look.findings[:0] = outage
-        if record.destinations and not outage:
+        look = (None if needs_census else _glance(cluster, cursor, queues)) or self._census(snapshot, cursor, queues)
+        # A cluster without Kueue has no controller to miss.
+        fault = snapshot.controller_fault if record.controller or cluster.serves(WORKLOAD) else None
+        if fault:
+            look.findings.insert(0, controller_finding(fault))
+        elif record.destinations:
             self._wake_stalled(record.destinations, queues, look, cursor)
-        return look, bool(outage)
+        look.findings += remaining_findings(look.work or ())
+        return look, bool(fault)
 
-    def _census(self, record: ClusterRecord, cursor: Cursor, queues: dict[str, Queue]) -> _Look:
-        cluster, name = self.writer.cluster, self.described.deployment
-        records = {name: self.described} | {each.deployment: each for each in read_deployment_records(cluster)}
-        census = take_census(cluster, record, records.values())
-        work = [each for each in census.work if self.whole_cluster or name in each.place.deployments]
+    def _census(self, snapshot: Snapshot, cursor: Cursor, queues: dict[str, ClusterQueue]) -> _Look:
+        name, census = self.described.deployment, take_census(snapshot)
+        work = [each for each in census if self.whole_cluster or name in each.namespace.deployments]
+        records = [each for each in snapshot.deployments.values() if self.whole_cluster or each.deployment == name]
         cursor.watched = worth_watching(work)
         cursor.unwatched = len(work) - len(cursor.watched)
-        findings = [
-            *source_findings([*records.values()] if self.whole_cluster else [records[name]], work),
-            *stray_findings(census.work, queues),
-            *work_findings(work),
-        ]
         workloads = {Watched.of(each): each.workload for each in work if each.workload}
         running = sum(workload.is_admitted for workload in workloads.values())
-        return _Look(progress_line(len(work), running, queues.values()), workloads, findings, work)
+        findings = [*source_findings(records, work), *stray_findings(census, queues)]
+        return _Look(progress_line(len(work), running, queues.values()), workloads, work, findings)
 
-    def _wake_stalled(self, destinations: Destinations, queues: dict[str, Queue], look: _Look, cursor: Cursor) -> None:
+    def _wake_stalled(
+        self, destinations: Destinations, queues: dict[str, ClusterQueue], look: _Look, cursor: Cursor
+    ) -> None:
         try:
             waker = Waker(self.writer, destinations, self.warn)
             waker.end_interrupted_wake()
@@ -106,8 +112,18 @@ class Drain:
                     for watched, workload in look.workloads.items()
                     if watched.waits_in == name and watched.uid not in cursor.woken_for
                 )
-                if overlooked := waker.wake_if_stalled(queue, waiting):
+                stalled = {
+                    each.job.uid
+                    for each in look.work or ()
+                    if each.cause is Cause.QUEUE_STALLED and each.cluster_queue == name
+                }
+                # A census has watched a stalled queue already.
+                if overlooked := waker.wake_if_stalled(queue, waiting, 0 if stalled else NOTICE_SECONDS):
                     cursor.woken_for.append(overlooked.uid)
+                    if look.work and not self.writer.check_mode:
+                        look.work = [
+                            each._replace(finding=_WOKEN) if each.job.uid in stalled else each for each in look.work
+                        ]
         except Forbidden as error:
             # Someone who may only read can still watch a drain.
             what = f"A queue has stalled beside free quota, and could not be woken. {error}"
@@ -123,7 +139,7 @@ def after_failed_poll(error: ClusterError, cursor: Cursor, *, check_mode: bool) 
     return {"drained": False, "progress": f"Unknown. {error}", "news": [], "cursor": asdict(cursor)}
 
 
-def _glance(cluster: Cluster, cursor: Cursor, queues: dict[str, Queue]) -> _Look | None:
+def _glance(cluster: Cluster, cursor: Cursor, queues: dict[str, ClusterQueue]) -> _Look | None:
     """Look at the watched work alone. None if all of it has gone."""
 
     def read(watched: Watched) -> JSON | None:
@@ -142,11 +158,3 @@ def _glance(cluster: Cluster, cursor: Cursor, queues: dict[str, Queue]) -> _Look
     workloads = {watched: Workload.of(live) for watched, live in found.items() if watched.kind == WORKLOAD.kind}
     running = None if cursor.unwatched else sum(each.is_admitted for each in workloads.values())
     return _Look(progress_line(len(found) + cursor.unwatched, running, queues.values()), workloads)
-
-
-def _outage(cluster: Cluster, record: ClusterRecord) -> Iterator[Finding]:
-    """A cluster without Kueue has no controller to miss."""
-    if record.controller or cluster.serves(WORKLOAD):
-        controller = read_controller(cluster, record.controller.namespace if record.controller else None)
-        if not controller.is_serving:
-            yield controller_finding(controller.rollout_obstacle)

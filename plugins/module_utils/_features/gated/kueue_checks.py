@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._base.errors import Refused, raise_refusals, some_of
-from ..._base.objects import JSON, dig, labels_of, name_of
+from ..._base.objects import JSON, labels_of, name_of
 from ..._base.resources import ADMISSION_CHECK, CLUSTER_QUEUE, KUEUE_API, NAMESPACE, WORKLOAD, WORKLOAD_PRIORITY_CLASS
 from ..._kube import needs, require_permissions
+from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.kinds import RAY_CLUSTER
 from ..._kueue.versions import GATED_BY_GATE
 from ..._site.controller.configuration import read_live_kueue
@@ -41,7 +42,7 @@ def require_fit_to_create(job: GatedJob, manifest: JSON) -> None:
         job.warn(_PODS_READY_WARNING)
 
 
-def checked_cluster_queue(job: GatedJob, queue_check: QueueCheck) -> JSON:
+def checked_cluster_queue(job: GatedJob, queue_check: QueueCheck) -> ClusterQueue:
     local_queue = queue_check.require_queue(job.cluster)
     if local_queue["apiVersion"] != KUEUE_API:
         raise Refused(
@@ -50,16 +51,15 @@ def checked_cluster_queue(job: GatedJob, queue_check: QueueCheck) -> JSON:
         )
     name = local_queue["spec"]["clusterQueue"]
     if cluster_queue := job.cluster.get(CLUSTER_QUEUE, name):
-        return cluster_queue
+        return ClusterQueue.from_json(cluster_queue)
     raise Refused(
         f"LocalQueue {job.order.namespace}/{name_of(local_queue)} points to ClusterQueue {name}, which does not exist. "
         "Run gatehouse.kueue.rollout for the cluster's owner."
     )
 
 
-def restart_checks(job: GatedJob, cluster_queue: JSON) -> list[str]:
-    rules = dig(cluster_queue, "spec", "admissionChecksStrategy", "admissionChecks", default=())
-    checks = (job.cluster.get(ADMISSION_CHECK, rule["name"]) for rule in rules)
+def restart_checks(job: GatedJob, cluster_queue: ClusterQueue) -> list[str]:
+    checks = (job.cluster.get(ADMISSION_CHECK, check.name) for check in cluster_queue.checks)
     return [name_of(check) for check in checks if check and check["spec"]["controllerName"] == RESTART_CONTROLLER]
 
 
@@ -81,7 +81,7 @@ def require_rights(job: GatedJob, verbs: str, checks: list[str]) -> None:
     require_permissions(job.cluster, f"dispatch {job.order.subject}", needed)
 
 
-def _faults(job: GatedJob, live: LiveKueue, cluster_queue: JSON) -> Iterator[str]:
+def _faults(job: GatedJob, live: LiveKueue, cluster_queue: ClusterQueue) -> Iterator[str]:
     order = job.order
     turn_on = f"Add {order.kind.kind} to the owner's kueue_gated_job_kinds, and run gatehouse.kueue.rollout."
     if not live.manages(labels_of(job.cluster.get(NAMESPACE, order.namespace))):
@@ -98,8 +98,8 @@ def _faults(job: GatedJob, live: LiveKueue, cluster_queue: JSON) -> Iterator[str
             f"priority_class is {order.priority_class!r}, and there is no such WorkloadPriorityClass, so the job "
             "would never be queued. Give its whole name, such as hawk-high."
         )
-    if order.starts_closed and dig(cluster_queue, "spec", "concurrentAdmissionPolicy"):
+    if order.starts_closed and cluster_queue.concurrent_admission:
         yield (
-            f"ClusterQueue {name_of(cluster_queue)} has concurrent admission, whose variants keep a gate after the job "
+            f"ClusterQueue {cluster_queue.name} has concurrent admission, whose variants keep a gate after the job "
             "has lost it. Create the job open and not held, or use another partition."
         )

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict
 
-from ..._base.errors import GatehouseError, Refused, raise_refusals, some_of
-from ..._base.objects import JSON, labels_of, name_of, namespace_of, uid_of
-from ..._base.resources import LOCAL_QUEUE, NAMESPACE, WORKLOAD
+from ..._base.errors import GatehouseError, raise_refusals, some_of
+from ..._base.objects import JSON, labels_of, name_of, namespace_of
+from ..._base.resources import LOCAL_QUEUE, NAMESPACE
 from ..._kube import FEW, Cluster, Need, Writer, concurrently, require_permissions
-from ..._kueue.labels import QUEUE_LABEL
-from ..._kueue.work_rules import Work
-from ..._kueue.workloads import Workload
 from ..._site.enrollment.installation import Installation
+from ..._site.enrollment.namespace_work import delete_local_queues, require_no_work_in_queues
 from ..._site.enrollment.rules import foreign_namespace_fault
-from ..._site.kueue_api import served_kinds
 from ..._site.names import STANDING_LABEL
 from ..._site.projects.naming import PROJECT_QUEUE_LABEL, ProjectQueue, QueueNaming, places_of, project_local_queue
 from ..._site.record_store import read_cluster_record, read_deployment_record
@@ -101,17 +97,11 @@ def remove_project_queues(
             doomed.append(place)
     if not doomed:
         return
-    _require_idle(cluster, doomed)
+    require_no_work_in_queues(cluster, {*doomed})
     _require(cluster, "delete", doomed)
-    concurrently(lambda place: writer.reconcile(LOCAL_QUEUE, place[1], place[0], None), doomed)
-    try:
-        # Work that arrived since the first look would wait for ever.
-        _require_idle(cluster, doomed)
-    except Refused:
-        for namespace, name in doomed:
-            restored = project_local_queue(live[namespace, name]["spec"]["clusterQueue"])
-            writer.reconcile(LOCAL_QUEUE, name, namespace, restored)
-        raise
+    delete_local_queues(
+        writer, [live[place] for place in doomed], lambda: require_no_work_in_queues(cluster, {*doomed})
+    )
 
 
 def _local_queues(cluster: Cluster, namespaces: set[str]) -> dict[Place, JSON]:
@@ -150,23 +140,3 @@ def _faults(
 def _require(cluster: Cluster, verb: str, places: list[Place]) -> None:
     namespaces = sorted({namespace for namespace, _ in places})[:FEW]
     require_permissions(cluster, f"{verb} project queues", [Need(verb, LOCAL_QUEUE, name) for name in namespaces])
-
-
-def _require_idle(cluster: Cluster, places: list[Place]) -> None:
-    """Looks at the work itself as well as at Workloads: a Job that names a missing class has none."""
-    doomed, namespaces = set(places), {namespace for namespace, _ in places}
-    found = {
-        each.owner.uid: Work(each.namespace, each.owner.kind, each.owner.name, f"in {each.local_queue}")
-        for each in map(Workload.of, cluster.list_in(WORKLOAD, namespaces))
-        if (each.namespace, each.local_queue) in doomed and not (each.is_finished or each.is_variant)
-    }
-    for resource in served_kinds(cluster, Installation.of(read_cluster_record(cluster)).frameworks):
-        for obj in cluster.list_in(resource, namespaces, {QUEUE_LABEL: True}):
-            queue = labels_of(obj)[QUEUE_LABEL]
-            if (namespace_of(obj), queue) in doomed and not resource.ending(obj):
-                found.setdefault(uid_of(obj), Work.of(resource.kind, obj, f"in {queue}"))
-    if work := sorted(found.values()):
-        raise Refused(
-            f"Removing these queues would strand work: {some_of([*map(str, work)])}. Let it finish, or delete it.",
-            work=[*map(asdict, work)],
-        )

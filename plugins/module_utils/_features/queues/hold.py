@@ -6,7 +6,7 @@ from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, has_condition, name_of
 from ..._base.resources import CLUSTER_QUEUE, WORKLOAD
 from ..._kube import Cluster, TimedOut, Writer, wait_until
-from ..._kueue.cluster_queue import Queue, activity_obstacle, stop_policy
+from ..._kueue.cluster_queue import ClusterQueue, Counts, activity_obstacle, stop_policy
 from ..._kueue.workloads import once_each
 from ..._site.kueue_api import kueue_objects
 from ..._site.queues.reads import count_work
@@ -26,7 +26,7 @@ def set_stop_policy(writer: Writer, name: str, policy: str, seconds: int) -> JSO
         wait_until("Kueue to act on it", lambda: _not_in_force(cluster, name), seconds)
         if evicted:
             _wait_for_eviction(cluster, name, seconds)
-    counts = count_work(cluster, Queue.of(_require_queue(cluster, name)))
+    counts = count_work(cluster, ClusterQueue.from_json(_require_queue(cluster, name)))
     return {
         "stop_policy": policy,
         "previous_stop_policy": stop_policy(before) or OPEN,
@@ -54,7 +54,7 @@ def _not_in_force(cluster: Cluster, name: str) -> str | None:
 
 def _wait_for_eviction(cluster: Cluster, name: str, seconds: int) -> None:
     def obstacle() -> str | None:
-        reserving = Queue.of(_require_queue(cluster, name)).reserving
+        reserving = Counts.in_status(_require_queue(cluster, name)).reserving
         return f"{reserving} Workloads still hold quota" if reserving else None
 
     try:

@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from ..._base.errors import Refused, raise_refusals, some_of
+from ..._base.names import is_ours
 from ..._base.objects import JSON, condition_of, has_condition, is_terminating
 from ..._base.patches import satisfies
 from ..._base.resources import ADMISSION_CHECK, CLUSTER_QUEUE, PROVISIONING_REQUEST, RESOURCE_FLAVOR, TOPOLOGY
 from ..._kube import Cluster, wait_until
 from ..._kueue.chart import DEPLOYMENT_NAME
+from ..._kueue.cluster_queue import ClusterQueue
+from ..._kueue.flavors import Flavor
 from ..._site.controller.configuration import read_live_kueue
 from ..._site.controller.features import needed_gates, too_old_fault
 from ..._site.queues.layout import Key, Layout
-from ..._site.queues.objects import is_ours, references
-from ..._site.queues.partitions import Partition
 from ..._site.records import ClusterRecord, Destinations
-from . import fixed_fields
+from .rules import check_change_faults, flavor_change_faults, queue_change_faults
 
 # A controller that knows of a check marks it within a second.
 _CHECK_SECONDS = 30
@@ -26,7 +27,7 @@ def require_manageable(
     layout: Layout, found: Mapping[Key, JSON | None], published: Destinations | None, *, adopt: bool
 ) -> None:
     present = {key: live for key, live in found.items() if live}
-    present |= {Key(CLUSTER_QUEUE, name): live for name, live in layout.queues.items()}
+    present |= {Key(CLUSTER_QUEUE, name): live for name, live in layout.live.items()}
     # What is published is ours, and a lost label there is drift like any other.
     known = {*_published_names(layout, published)} if published else set()
     if not adopt and (
@@ -43,7 +44,7 @@ def require_manageable(
     raise_refusals([*_fixed_field_faults(layout, found)])
 
 
-def require_gates(cluster: Cluster, partitions: Mapping[str, Partition], record: ClusterRecord) -> None:
+def require_gates(cluster: Cluster, partitions: Mapping[str, ClusterQueue], record: ClusterRecord) -> None:
     """With its gate off Kueue stores a field and ignores it, and concurrent admission could never be taken back."""
     needed = needed_gates(partitions, "kueue_queues")
     if not needed:
@@ -70,7 +71,7 @@ def require_check_controllers(cluster: Cluster, layout: Layout) -> None:
             f"{PROVISIONING_REQUEST.kind}, which this cluster does not serve. Install the Cluster Autoscaler with "
             "that API, and restart Kueue if it runs already: it looks for the API only when it starts."
         )
-    others = [name for name in layout.checks if name not in provisioning]
+    others = [name for name, check in layout.checks.items() if not check.controller]
     live = cluster.get_many(ADMISSION_CHECK, others)
     raise_refusals(
         [
@@ -102,28 +103,26 @@ def wait_for_checks(cluster: Cluster, layout: Layout, record: ClusterRecord, tim
     wait_until("the admission checks to be Active", obstacle, min(timeout, _CHECK_SECONDS))
 
 
-def kept_flavor_warnings(layout: Layout, specs: Mapping[str, JSON]) -> Iterator[str]:
-    for plan in layout.plans.values():
-        for flavor in plan.partition.flavors:
-            given = {key: value for key, value in flavor.nodes.items() if value}
-            if flavor.name in plan.kept_flavors and given and not satisfies(specs.get(flavor.name), given):
-                yield (
-                    f"ResourceFlavor {flavor.name} came with an adopted queue, and stays as its makers left it. "
-                    "kueue_queues describes other nodes for it: correct that, since shapes are checked against it."
-                )
+def adopted_flavor_warnings(layout: Layout, live: Mapping[str, Flavor]) -> Iterator[str]:
+    for name, flavor in ((name, flavor) for name, queue in layout.wanted.items() for flavor in queue.flavors):
+        given = {key: value for key, value in flavor.spec.items() if value}
+        if layout.is_adopted(name, flavor.name) and not satisfies(live.get(flavor.name, Flavor("")).spec, given):
+            yield (
+                f"ResourceFlavor {flavor.name} came with an adopted queue, and stays as its makers left it. "
+                "kueue_queues describes other nodes for it: correct that, since shapes are checked against it."
+            )
 
 
 def _published_names(layout: Layout, published: Destinations) -> Iterator[str]:
     yield from (published.flavor, *published.priority_classes.values(), *published.cluster_queues.values())
-    for name in published.cluster_queues.values():
-        yield from references(layout.queues.get(name, {}))
+    for name in layout.live.keys() & published.cluster_queues.values():
+        yield from ClusterQueue.from_json(layout.live[name]).references
 
 
 def _fixed_field_faults(layout: Layout, found: Mapping[Key, JSON | None]) -> Iterator[str]:
-    for name, queue in layout.queues.items():
-        yield from fixed_fields.queue_faults(layout.plans[name], queue)
+    for name, queue in layout.live.items():
+        yield from queue_change_faults(layout.wanted[name], ClusterQueue.from_json(queue))
     for name, flavor in layout.flavors.items():
-        yield from fixed_fields.flavor_faults(flavor, found[Key(RESOURCE_FLAVOR, name)], found.get(Key(TOPOLOGY, name)))
-    for key, wanted in layout.foundations.items():
-        if key.resource == ADMISSION_CHECK and (live := found[key]) and not callable(wanted):
-            yield from fixed_fields.check_faults(wanted, live)
+        yield from flavor_change_faults(flavor, found[Key(RESOURCE_FLAVOR, name)], found.get(Key(TOPOLOGY, name)))
+    for name, check in layout.checks.items():
+        yield from check_change_faults(check, found.get(Key(ADMISSION_CHECK, name)))

@@ -1,109 +1,113 @@
-"""What a change of budget or of flavors means for a queue that is in use."""
+"""What a change of quotas or flavors means for a ClusterQueue that is in use, and which changes Kueue turns away."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 
-from ..._base.amounts import Amounts, largest, read_amounts, total
+from ..._base.amounts import Amounts, exceeding, largest, total
 from ..._base.objects import JSON, dig
+from ..._base.patches import satisfies
 from ..._base.quantity import ZERO
-from ..._kueue.cluster_queue import flavor_budgets, flavor_quotas
-from ..._kueue.pods.placement import Placement
-from ..._site.queues.applied_budget import AppliedBudget
-from ..._site.queues.partitions import TRY_PREFERRED, Budget, Partition
-from ..._site.queues.queue_plan import QueuePlan
-
-Budgets = Mapping[str, Budget]
-"""By the name of the ResourceFlavor."""
-PodSetAsk = tuple[Amounts, Placement, str | None]
-"""Its requests, its placement, and the topology level that it asks for."""
+from ..._kueue.cluster_queue import TRY_PREFERRED, AdmissionCheck, ClusterQueue
+from ..._kueue.demand import Demand
+from ..._kueue.fit import misfit
+from ..._kueue.flavors import Flavor
+from ..._site.queues.objects import flavor_object, topology_object
 
 
-def hand_edits(queue: JSON, wanted: Budgets) -> Iterator[str]:
-    """The edits that writing the wanted budgets would undo."""
-    applied = AppliedBudget.on(queue)
-    if applied is None:
-        return
-    live, written = flavor_budgets(queue), applied.budgets
+def hand_edits(live: ClusterQueue, applied: ClusterQueue, wanted: ClusterQueue) -> Iterator[str]:
+    """The edits that writing the wanted quotas would undo."""
+    present, written = live.budgets, applied.budgets
     # A flavor that was renamed is drift, and no quota is lost by naming it back.
-    is_renamed = live.keys() != written.keys() and [*live.values()] == [*written.values()]
-    flavors = {} if is_renamed else dict.fromkeys([*written, *live])
+    is_renamed = present.keys() != written.keys() and [*present.values()] == [*written.values()]
+    flavors = {} if is_renamed else dict.fromkeys([*written, *present])
     for flavor in flavors:
-        now, before, after = (budgets.get(flavor, {}) for budgets in (live, written, wanted))
+        now, before, after = (queue.budgets.get(flavor, {}) for queue in (live, applied, wanted))
         for name in sorted(now.keys() | before.keys()):
             if now.get(name) not in (before.get(name), after.get(name)):
                 yield (
                     f"{name}{f' in {flavor}' if len(flavors) > 1 else ''} is {now.get(name, 'unset')}, not the "
                     f"{before.get(name, 'unset')} last applied, and would become {after.get(name, 'unset')}"
                 )
-    for flavor in dropped_in_use(queue, wanted):
-        if flavor not in written:
+    for flavor in flavors_in_use(live):
+        if flavor not in written | wanted.budgets:
             yield f"work holds quota in the flavor {flavor}, which would be removed"
 
 
-def dropped_in_use(queue: JSON, wanted: Budgets) -> list[str]:
-    """Without these flavors Kueue would forget what their work holds, and admit as much again."""
-    return [each.flavor for each in flavor_quotas(queue) if each.flavor not in wanted and any(each.reserved.values())]
+def flavors_in_use(live: ClusterQueue) -> list[str]:
+    """Without one of these, Kueue would forget what its work holds, and admit as much again."""
+    return [quota.flavor.name for quota in live.quotas if any(quota.reserved.values())]
 
 
-def admitted_twice(queue: JSON, wanted: Budgets) -> Amounts:
+def admitted_twice(live: ClusterQueue, wanted: ClusterQueue) -> Amounts:
     """How far work could go beyond the budget, if a new flavor gets quota that work still holds in an old one."""
-    quotas = flavor_quotas(queue)
-    if wanted.keys() <= {each.flavor for each in quotas}:
+    if wanted.budgets.keys() <= live.budgets.keys():
         return {}
-    held = {each.flavor: each.reserved for each in quotas}
-    peak_before = total(largest([each.budget, each.reserved]) for each in quotas)
-    peak_after = total(largest([wanted.get(name, {}), held.get(name, {})]) for name in {*wanted, *held})
-    return excess([peak_after], largest([peak_before, total(wanted.values())]))
+    held = {quota.flavor.name: quota.reserved for quota in live.quotas}
+    peak_before = total(largest([quota.nominal, quota.reserved]) for quota in live.quotas)
+    peak_after = total(largest([wanted.budgets.get(name, {}), held.get(name, {})]) for name in wanted.budgets | held)
+    return excess(peak_after, largest([peak_before, wanted.budget]))
 
 
-def migrates_anew(queue: JSON, plan: QueuePlan) -> bool:
+def migrates_anew(live: ClusterQueue, wanted: ClusterQueue) -> bool:
     """Whether a flavor now comes ahead of one that work runs in, in a queue that moves work to the preferred one."""
-    if plan.partition.concurrent is None or plan.partition.concurrent.mode != TRY_PREFERRED:
-        return False
-    before, after = [*flavor_budgets(queue)], [*plan.budgets]
-    busy = [each.flavor for each in flavor_quotas(queue) if any(each.reserved.values()) and each.flavor in after]
+    before, after = [*live.budgets], [*wanted.budgets]
+    busy = [flavor for flavor in flavors_in_use(live) if flavor in after and wanted.migration_mode == TRY_PREFERRED]
     return any({*after[: after.index(flavor)]} - {*before[: before.index(flavor)]} for flavor in busy)
 
 
-def held_by_flavor(workload: JSON) -> dict[str, Amounts]:
-    held: dict[str, Amounts] = {}
-    for assignment in dig(workload, "status", "admission", "podSetAssignments", default=()):
-        usage = read_amounts(assignment.get("resourceUsage"))
-        for resource, flavor in dig(assignment, "flavors", default={}).items():
-            held[flavor] = total([held.get(flavor, {}), {resource: usage.get(resource, ZERO)}])
-    return held
+def only_grows(before: ClusterQueue, after: ClusterQueue) -> bool:
+    """Whether nothing changes but quotas that rise. No work can then be hurt, and none needs to be read."""
+
+    def outline(queue: ClusterQueue) -> object:
+        groups = [[(each.flavor.name, each.flavor.traits, {*each.nominal}) for each in group] for group in queue.groups]
+        return groups, queue.cohort, [quota.borrowing_limit for quota in queue.quotas]
+
+    pairs = zip(before.quotas, after.quotas, strict=True)
+    return outline(before) == outline(after) and not any(exceeding(old.nominal, new.nominal) for old, new in pairs)
 
 
-def narrows(before: Partition, after: Partition) -> bool:
-    """Whether some work that suits the one may not suit the other."""
-    remaining = {flavor.name: flavor for flavor in after.flavors}
-    # Beside a flavor without a topology, one that has it stops taking work that asks for none.
-    loses_implied_topology = before.has_only_topologies and not after.has_only_topologies
-    return loses_implied_topology or any(
-        flavor.name not in remaining
-        or flavor.traits != remaining[flavor.name].traits
-        or not fits(flavor.budget, remaining[flavor.name].budget)
-        for flavor in before.flavors
-    )
+def would_strand(before: ClusterQueue, after: ClusterQueue, demand: Demand) -> bool:
+    return not misfit(before, demand, if_empty=True) and bool(misfit(after, demand, if_empty=True))
 
 
-def could_admit(partition: Partition, pod_sets: Iterable[PodSetAsk]) -> bool:
-    """With all of its quota free. Each pod set takes the first flavor that has room."""
-    taken: dict[str, Amounts] = {}
-    for requests, placement, level in pod_sets:
-        suited = (flavor for flavor in partition.flavors if not partition.obstacle(flavor, placement, level))
-        chosen = next((each for each in suited if not excess([taken.get(each.name, {}), requests], each.budget)), None)
-        if chosen is None:
-            return False
-        taken[chosen.name] = total([taken.get(chosen.name, {}), requests])
-    return True
+def excess(held: Amounts, budget: Amounts) -> Amounts:
+    return {name: amount - budget.get(name, ZERO) for name, amount in held.items() if amount > budget.get(name, ZERO)}
 
 
-def excess(held: Iterable[Amounts], budget: Budget) -> Amounts:
-    used = total(held)
-    return {name: amount - budget.get(name, ZERO) for name, amount in used.items() if amount > budget.get(name, ZERO)}
+def queue_change_faults(wanted: ClusterQueue, live: ClusterQueue) -> Iterator[str]:
+    def described(queue: ClusterQueue) -> str:
+        limit = f" as far as {queue.last_acceptable_flavor}" if queue.last_acceptable_flavor else ""
+        return (
+            f"concurrent admission with {queue.migration_mode}{limit}"
+            if queue.migration_mode
+            else "no concurrent admission"
+        )
+
+    if not satisfies(live.concurrent_admission, wanted.concurrent_admission):
+        yield (
+            f"ClusterQueue {live.name} has {described(live)}, and kueue_queues asks for {described(wanted)}. "
+            "Kueue cannot change that in an existing queue. Declare a partition under a new name and move the "
+            f"namespaces there; or drain this queue, delete it with 'kubectl delete clusterqueue {live.name}', "
+            "and run again."
+        )
 
 
-def fits(requests: Amounts, budget: Budget) -> bool:
-    return not excess([requests], budget)
+def flavor_change_faults(wanted: Flavor, live: JSON | None, live_topology: JSON | None) -> Iterator[str]:
+    spec = flavor_object(wanted, live)["spec"]
+    fixed = {key: spec[key] for key in ("nodeLabels", "tolerations", "topologyName")}
+    has_other_nodes = dig(live, "spec", "topologyName") and not satisfies(dig(live, "spec"), fixed)
+    has_other_levels = live_topology and not satisfies(live_topology["spec"], topology_object(wanted)["spec"])
+    if has_other_nodes or (wanted.topology_levels and has_other_levels):
+        yield (
+            f"ResourceFlavor {wanted.name} has a topology, so Kueue cannot change its node_labels, tolerations or "
+            "topology. Set them back, and add a flavor under a new name."
+        )
+
+
+def check_change_faults(wanted: AdmissionCheck, live: JSON | None) -> Iterator[str]:
+    if live and (controller := live["spec"]["controllerName"]) != wanted.controller:
+        yield (
+            f"AdmissionCheck {wanted.name} belongs to the controller {controller}, and Kueue cannot change that. "
+            "Delete it, or choose another name."
+        )

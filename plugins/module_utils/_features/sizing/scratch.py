@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from ..._base.errors import Refused, some_of
-from ..._base.objects import JSON, dig, is_terminating, labels_of, name_of, namespace_of
+from ..._base.objects import JSON, is_terminating, labels_of, name_of, namespace_of
 from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE, RESOURCE_FLAVOR, Resource
 from ..._kube import Cluster, Conflict, concurrently
+from ..._kueue.cluster_queue import Counts
 from ..._kueue.kinds import KINDS
 from ..._site.names import QueueNames
 from .rules import backlog as objects
@@ -61,7 +62,7 @@ def create_work(cluster: Cluster, work: Iterable[JSON]) -> None:
 
 def count_parked(cluster: Cluster) -> int:
     queues = cluster.get_many(CLUSTER_QUEUE, (JOBS_QUEUE, PODS_QUEUE)).values()
-    return sum(dig(queue, "status", "pendingWorkloads", default=0) for queue in queues)
+    return sum(Counts.in_status(queue).pending for queue in queues)
 
 
 def leftovers(cluster: Cluster) -> list[tuple[Resource, JSON]]:

@@ -1,4 +1,4 @@
-"""An optional Valkey cache of jobs' snapshots. Whatever goes wrong with it, the cluster is asked instead.
+"""An optional Valkey cache of each job's status. Whatever goes wrong with it, the cluster is asked instead.
 
 A key ends in the Job's UID and resource version, which are read from the cluster each time. So a launch, a resume and
 a delete advance the version whoever makes them, and a slow read can only store under a key that nobody asks for again.
@@ -24,7 +24,7 @@ _PATIENCE_SECONDS = 1.0
 _SCHEMES = ("valkey", "valkeys", "redis", "rediss", "unix")
 
 
-class SnapshotCache:
+class JobCache:
     def __init__(self, url: str | None, seconds: int, warn: Callable[[str], None]) -> None:
         if url and url.partition("://")[0] not in _SCHEMES:
             raise InvalidInput(f"cache_url must start with one of {', '.join(f'{each}://' for each in _SCHEMES)}.")
@@ -35,27 +35,27 @@ class SnapshotCache:
         self._client: Any = None
 
     @classmethod
-    def off(cls) -> SnapshotCache:
+    def off(cls) -> JobCache:
         return cls(None, 0, lambda _: None)
 
     def read(self, site: Site, jobs: Mapping[str, JSON]) -> dict[str, JSON]:
         keys = {job_id: _key(site, job_id, job) for job_id, job in jobs.items()}
         values = (keys and self._ask(lambda client: client.mget([*keys.values()]))) or ()
         opened = {job_id: _opened(keys[job_id], value) for job_id, value in zip(keys, values, strict=False)}
-        return {job_id: snapshot for job_id, snapshot in opened.items() if snapshot is not None}
+        return {job_id: status for job_id, status in opened.items() if status is not None}
 
-    def write(self, site: Site, jobs: Mapping[str, JSON], snapshots: Mapping[str, JSON], read_at: float) -> None:
-        """A snapshot's life starts when its read did."""
+    def write(self, site: Site, jobs: Mapping[str, JSON], statuses: Mapping[str, JSON], read_at: float) -> None:
+        """An entry's life starts when its read did."""
         milliseconds = int((read_at + self._seconds - time.monotonic()) * 1000)
 
         def store(client: Any) -> object:
             pipeline = client.pipeline(transaction=False)
-            for job_id, snapshot in snapshots.items():
+            for job_id, status in statuses.items():
                 key = _key(site, job_id, jobs[job_id])
-                pipeline.set(key, json.dumps([fingerprint(key, snapshot), snapshot]), px=milliseconds)
+                pipeline.set(key, json.dumps([fingerprint(key, status), status]), px=milliseconds)
             return pipeline.execute()
 
-        if snapshots and milliseconds > 0:
+        if statuses and milliseconds > 0:
             self._ask(store)
 
     def _ask(self, request: Callable[[Any], Any]) -> Any:
@@ -96,7 +96,7 @@ def _key(site: Site, job_id: str, job: JSON) -> str:
 def _opened(key: str, value: Any) -> JSON | None:
     """The checksum covers the key too, so neither a damaged value nor another job's passes."""
     try:
-        checksum, snapshot = json.loads(value)
+        checksum, status = json.loads(value)
     except (RecursionError, TypeError, ValueError):
         return None
-    return snapshot if isinstance(snapshot, dict) and checksum == fingerprint(key, snapshot) else None
+    return status if isinstance(status, dict) and checksum == fingerprint(key, status) else None

@@ -2,59 +2,57 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import asdict
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 
 from ..._base.errors import InvalidInput, Refused, some_of
-from ..._base.objects import JSON
+from ..._base.objects import JSON, name_of
+from ..._base.resources import CLUSTER_QUEUE
+from ..._kueue.cluster_queue import ClusterQueue
+from ..._site.kueue_api import kueue_objects
 from ..._site.queues.reads import count_work
-from ..._site.work.listing import Backlog
-from ..._site.work.snapshot import ClusterFacts
-from ..._site.work.work import Entry
-from .rules.tally import Tally
+from ..._site.work.listing import backlog
+from ..._site.work.snapshot import Snapshot
+from .rules.queues import Charged, Tally, queue_result
 
 
-def queue_report(facts: ClusterFacts, names: list[str] | None = None) -> list[JSON]:
+def queue_report(snapshot: Snapshot, names: list[str] | None = None) -> list[JSON]:
     """From the queues' status alone, unless that counts variants. Without names, the published ones."""
+    live = {name_of(each): ClusterQueue.from_json(each) for each in kueue_objects(snapshot.cluster, CLUSTER_QUEUE)}
     return [
-        queue | asdict(count_work(facts.cluster, facts.queues[queue["name"]])) for queue in _described(facts, names)
+        each | count_work(snapshot.cluster, live[each["name"]])._asdict() for each in _described(snapshot, live, names)
     ]
 
 
 def detailed_report(
-    facts: ClusterFacts, names: list[str] | None, top: int, keep: Callable[[Entry], None] = lambda _: None
+    snapshot: Snapshot, names: list[str] | None, top: int, keep: Callable[[Charged], None] = lambda _: None
 ) -> JSON:
     """`keep` is given each piece of work that is counted."""
     if top < 0:
         raise InvalidInput(f"top is {top}. Use 0 or more.")
-    queues = _described(facts, names)
-    tallies = {queue["name"]: Tally(facts.queues[queue["name"]].budget, top) for queue in queues}
+    queues = _described(snapshot, snapshot.queues, names)
+    tallies = {queue["name"]: Tally(snapshot.queues[queue["name"]].budget, top) for queue in queues}
     unqueued = Tally({}, top)
-    for entry in Backlog(facts).stream():
-        tally = tallies.get(entry.cluster_queue or "") if entry.cluster_queue in facts.queues else unqueued
-        if tally:
-            tally.add(entry)
-            keep(entry)
+    for work in backlog(snapshot):
+        if tally := tallies.get(work.cluster_queue or "") if work.cluster_queue in snapshot.queues else unqueued:
+            charged = Charged(work, snapshot.requests_of(work))
+            tally.add(charged)
+            keep(charged)
     for queue in queues:
-        if facts.queues[queue["name"]].is_concurrent:
-            queue.update(asdict(tallies[queue["name"]].counts))
-    now = datetime.now(UTC)
+        if queue["concurrent_admission"]:
+            queue.update(tallies[queue["name"]].counts._asdict())
+    moment = datetime.now(UTC)
     return {
-        "queues": [queue | tallies[queue["name"]].as_result(now) for queue in queues],
-        "unqueued": unqueued.as_result(now),
-        "controller_fault": facts.controller_fault,
+        "queues": [queue | tallies[queue["name"]].as_result(moment) for queue in queues],
+        "unqueued": unqueued.as_result(moment),
+        "controller_fault": snapshot.controller_fault,
     }
 
 
-def _described(facts: ClusterFacts, names: list[str] | None) -> list[JSON]:
-    partition_of = {name: partition for partition, name in facts.destinations.cluster_queues.items()}
+def _described(snapshot: Snapshot, live: Mapping[str, ClusterQueue], names: list[str] | None) -> list[JSON]:
+    partition_of = {name: partition for partition, name in snapshot.destinations.cluster_queues.items()}
     wanted = [*dict.fromkeys(names or partition_of)]
-    if missing := [name for name in wanted if name not in facts.queues]:
-        step = (
-            f"It has {some_of(sorted(facts.queues)) or 'none'}."
-            if names
-            else "Run gatehouse.kueue.rollout for its owner."
-        )
+    if missing := [name for name in wanted if name not in live]:
+        step = f"It has {some_of(sorted(live)) or 'none'}." if names else "Run gatehouse.kueue.rollout for its owner."
         raise Refused(f"This cluster has no ClusterQueue {some_of(missing)}. {step}")
-    return [facts.queues[name].as_result() | {"partition": partition_of.get(name)} for name in wanted]
+    return [queue_result(live[name]) | {"partition": partition_of.get(name)} for name in wanted]

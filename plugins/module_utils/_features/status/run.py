@@ -13,13 +13,13 @@ from ..._base.errors import InvalidInput, raise_faults
 from ..._base.objects import JSON, now
 from ..._kube import Cluster
 from ..._site.record_store import read_deployment_record
-from ..._site.work.snapshot import ClusterFacts
-from ..._site.work.work import Entry
-from .job_cache import SnapshotCache
+from ..._site.work.snapshot import Snapshot
+from .job_cache import JobCache
 from .job_report import JobReport
 from .job_search import JobSearch
 from .queue_report import detailed_report, queue_report
 from .report.page import status_page
+from .rules.queues import Charged
 
 
 def status_report(cluster: Cluster, settings: JSON, *, by_deployment: bool, write: bool) -> JSON:
@@ -32,22 +32,22 @@ def status_report(cluster: Cluster, settings: JSON, *, by_deployment: bool, writ
     search = JobSearch(deployment, settings["job_ids"] or None, str(settings["job_subject"]) or None, services=True)
     is_narrow = bool(search.job_ids or search.subject)
 
-    facts = ClusterFacts(cluster, node_autoscaler=autoscaled)
+    snapshot = Snapshot(cluster, node_autoscaler=autoscaled)
     record = read_deployment_record(cluster, deployment)
     report: JSON = {
         "deployment": deployment,
         "cluster_id": cluster.identity,
         "read_at": now(),
         "admission_enabled": record is not None and record.admission_enabled,
-        "jobs": JobReport(search, SnapshotCache.off(), autoscaled).read(cluster) if is_narrow else None,
+        "jobs": JobReport(search, JobCache.off(), autoscaled).read(cluster) if is_narrow else None,
         "queues": [],
     }
-    work: list[Entry] = []
-    if facts.record.destinations and is_narrow and not paths:
+    work: list[Charged] = []
+    if snapshot.record.destinations and is_narrow and not paths:
         # A question about one job should not cost a read of the backlog.
-        report |= {"queues": queue_report(facts), "controller_fault": facts.controller_fault}
-    elif facts.record.destinations:
-        report |= detailed_report(facts, None, settings["status_top"], work.append if paths else lambda _: None)
+        report |= {"queues": queue_report(snapshot), "controller_fault": snapshot.controller_fault}
+    elif snapshot.record.destinations:
+        report |= detailed_report(snapshot, None, settings["status_top"], work.append if paths else lambda _: None)
 
     moment = datetime.now(UTC)
     rows = [entry.as_result(moment) for entry in work]

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from ..._base.names import is_ours
 from ..._base.objects import JSON, dig, name_of
 from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, Resource
 from ..._kube import Need
 from ..._site.bypass.run import BYPASS_NEEDS, set_bypass
 from ..._site.kueue_api import CONFIGURATION, kueue_objects
-from ..._site.queues.objects import is_ours
-from ..._site.record_store import read_cluster_record, require_recorded_owner
-from ..._site.work.managed_work import Remaining
+from ..._site.record_store import require_recorded_owner
+from ..._site.work.snapshot import Snapshot
+from ..._site.work.work import Work
 from .run import Uninstall
 from .survey import UninstallSurvey
 
@@ -35,8 +36,8 @@ class ExternalSurvey(UninstallSurvey):
         require_recorded_owner(self.record, owner)
 
     @property
-    def work(self) -> list[Remaining]:
-        return [each for each in super().work if each.place.deployments or each.cluster_queue in self._our_queues]
+    def work(self) -> list[Work]:
+        return [each for each in super().work if each.namespace.deployments or each.cluster_queue in self._our_queues]
 
     @property
     def _our_queues(self) -> list[str]:
@@ -45,9 +46,9 @@ class ExternalSurvey(UninstallSurvey):
 
 class ExternalUninstall(Uninstall):
     def _survey(self) -> UninstallSurvey:
-        record = read_cluster_record(self.writer.cluster)
+        snapshot = Snapshot(self.writer.cluster)
         survey = ExternalSurvey(
-            self.writer.cluster, record, record.controller.namespace if record.controller else "", []
+            snapshot, snapshot.record.controller.namespace if snapshot.record.controller else "", []
         )
         survey.require_ours(self.owner)
         return survey

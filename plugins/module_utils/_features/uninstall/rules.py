@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ..._base.errors import Refused, some_of
 from ..._base.finding import Finding
+from ..._base.names import is_ours
 from ..._base.objects import JSON, helm_release_of, labels_of, name_of, namespace_of
 from ..._site.names import CANARY_LABEL
-from ..._site.namespaces import Place
-from ..._site.queues.objects import is_ours
+from ..._site.namespaces import NamespaceInfo
 from ..._site.records import ClusterRecord, DeploymentRecord
 from ..._site.remedies import delete_job_command
 
@@ -24,8 +24,8 @@ def require_confirmation(owner: str, confirmed: Collection[str]) -> None:
         )
 
 
-def is_canarys(obj: JSON, places: Mapping[str, Place]) -> bool:
-    return CANARY_LABEL in labels_of(obj) or places.get(obj["metadata"].get("namespace"), Place()).is_canary
+def is_canarys(obj: JSON, namespaces: Mapping[str, NamespaceInfo]) -> bool:
+    return CANARY_LABEL in labels_of(obj) or namespaces.get(obj["metadata"].get("namespace"), NamespaceInfo()).is_canary
 
 
 def release_findings(releases: Collection[tuple[str, str]]) -> Iterator[Finding]:
@@ -47,14 +47,14 @@ def foreign_queue_findings(
     local_queues: Sequence[JSON],
     record: ClusterRecord,
     deployments: Collection[DeploymentRecord],
-    places: Mapping[str, Place],
+    namespaces: Mapping[str, NamespaceInfo],
 ) -> Iterator[Finding]:
     """`local_queues` are those that no runner release holds."""
     published = record.destinations.cluster_queues.values() if record.destinations else ()
     queue_names = {each.deployment: each.local_queue for each in deployments}
 
     def was_enrolled_as_it_stood(queue: JSON) -> bool:
-        owners = places.get(namespace_of(queue), Place()).deployments
+        owners = namespaces.get(namespace_of(queue), NamespaceInfo()).deployments
         is_named_so = any(queue_names.get(owner) == name_of(queue) for owner in owners)
         return is_named_so and queue["spec"].get("clusterQueue") in published and helm_release_of(queue) == (None, None)
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..._base.errors import ClusterError, some_of
+from ..._base.names import is_ours
 from ..._base.objects import JSON, dig, has_condition, is_terminating, labels_of, name_of, namespace_of, uid_of
 from ..._base.resources import (
     API_SERVICE,
@@ -41,7 +42,6 @@ from ..._site.enrollment.run import withdraw_namespaces
 from ..._site.kueue_api import CONFIGURATION, kueue_objects, read_crds
 from ..._site.names import RECORD_NAMESPACE, STANDING_LABEL
 from ..._site.namespaces import why_terminating
-from ..._site.queues.objects import is_ours
 from ..._site.record_store import ensure_record_namespace
 from ..._site.telemetry.run import remove_telemetry
 from .rules import is_canarys
@@ -159,7 +159,11 @@ class Uninstall:
         saved = {uid_of(obj) for obj in survey.configuration.get(resource, ())}
 
         def delete(obj: JSON) -> None:
-            if uid_of(obj) in saved or has_condition(obj, "Finished") or is_canarys(obj, survey.census.places):
+            if (
+                uid_of(obj) in saved
+                or has_condition(obj, "Finished")
+                or is_canarys(obj, survey.snapshot.namespace_info)
+            ):
                 self.writer.reconcile(resource, name_of(obj), obj["metadata"].get("namespace"), None, obj)
 
         def obstacle() -> str | None:
@@ -172,7 +176,7 @@ class Uninstall:
 
     def _doomed(self, resource: Resource, survey: UninstallSurvey) -> Iterator[JSON]:
         for obj in kueue_objects(self.writer.cluster, resource):
-            if survey.is_in_scope(resource, obj) or is_canarys(obj, survey.census.places):
+            if survey.is_in_scope(resource, obj) or is_canarys(obj, survey.snapshot.namespace_info):
                 yield obj
 
     def _chart_needs(self, namespace: str) -> list[Need]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,11 +17,11 @@ from ..._platform.job_names import RUNNER_CHART
 from ..._site.controller.spec import MARK
 from ..._site.controller.status import read_controller
 from ..._site.kueue_api import CONFIGURATION, kueue_objects, read_crd
-from ..._site.record_store import read_cluster_record, read_deployment_records
 from ..._site.records import ClusterRecord, DeploymentRecord
-from ..._site.work.census import Census, take_census
-from ..._site.work.findings import controller_finding, source_findings, work_findings
-from ..._site.work.managed_work import Remaining
+from ..._site.work.findings import controller_finding, remaining_findings, source_findings
+from ..._site.work.listing import take_census
+from ..._site.work.snapshot import Snapshot
+from ..._site.work.work import Work
 from .rules import foreign_queue_findings, is_canarys, release_findings
 
 # In a manifest only an apiVersion starts so, and a runner release has no other object of Kueue's.
@@ -30,37 +30,42 @@ _ANY_KUEUE_API = f"{LOCAL_QUEUE.group}/v1"
 
 @dataclass
 class UninstallSurvey:
-    cluster: Cluster
-    record: ClusterRecord
+    """What Kueue has in a cluster at one moment."""
+
+    snapshot: Snapshot
     namespace: str
     revisions: list[Revision]
 
     @classmethod
     def take(cls, cluster: Cluster, assumed_namespace: str) -> UninstallSurvey:
-        record = read_cluster_record(cluster)
-        namespace = record.controller.namespace if record.controller else assumed_namespace
-        return cls(cluster, record, namespace, history(cluster, RELEASE, namespace))
+        snapshot = Snapshot(cluster)
+        namespace = snapshot.record.controller.namespace if snapshot.record.controller else assumed_namespace
+        return cls(snapshot, namespace, history(cluster, RELEASE, namespace))
 
-    @cached_property
-    def deployments(self) -> list[DeploymentRecord]:
-        return read_deployment_records(self.cluster)
+    @property
+    def cluster(self) -> Cluster:
+        return self.snapshot.cluster
 
-    @cached_property
-    def census(self) -> Census:
-        return take_census(self.cluster, self.record, self.deployments)
+    @property
+    def record(self) -> ClusterRecord:
+        return self.snapshot.record
+
+    @property
+    def deployments(self) -> Collection[DeploymentRecord]:
+        return self.snapshot.deployments.values()
 
     @cached_property
     def configuration(self) -> dict[Resource, list[JSON]]:
         """The queues and all that they refer to, apart from what a killed canary left."""
-        places = self.census.places
+        namespaces = self.snapshot.namespace_info
         return {
-            resource: [obj for obj in kueue_objects(self.cluster, resource) if not is_canarys(obj, places)]
+            resource: [obj for obj in kueue_objects(self.cluster, resource) if not is_canarys(obj, namespaces)]
             for resource in CONFIGURATION
         }
 
     @property
-    def work(self) -> list[Remaining]:
-        return [each for each in self.census.work if not each.place.is_canary]
+    def work(self) -> list[Work]:
+        return [each for each in take_census(self.snapshot) if not each.namespace.is_canary]
 
     def is_in_scope(self, resource: Resource, obj: JSON) -> bool:
         """Whether the uninstall is to remove it. With the CRDs, everything goes."""
@@ -88,12 +93,12 @@ class UninstallSurvey:
 
     def _obstacles(self) -> Iterator[Finding]:
         yield from source_findings(self.deployments, [])
-        yield from work_findings(self.work)
+        yield from remaining_findings(self.work)
         releases = {release for each in self.deployments for release in self._releases_with_a_queue(each.deployment)}
         yield from release_findings(releases)
         unreleased = [queue for queue in self.configuration[LOCAL_QUEUE] if helm_release_of(queue) not in releases]
         yield from foreign_queue_findings(
-            self.configuration[CLUSTER_QUEUE], unreleased, self.record, self.deployments, self.census.places
+            self.configuration[CLUSTER_QUEUE], unreleased, self.record, self.deployments, self.snapshot.namespace_info
         )
         # Only the controller clears the finalizers. Without it, queues and CRDs would be terminating for good.
         if any(obj["metadata"].get("finalizers") for objects in self.configuration.values() for obj in objects):

@@ -7,11 +7,11 @@ in the real Pod, in another order.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from ..._base.amounts import Amounts, exceeding, in_order, in_whole_units, largest, read_amounts, total
-from ..._base.objects import JSON, dig
+from ..._base.objects import JSON, dig, grouped, name_of, namespace_of
 from ..._base.quantity import ZERO
 from .limit_ranges import LimitRanges
 from .placement import Placement
@@ -73,6 +73,15 @@ class Surroundings:
     runtime_classes: Mapping[str, RuntimeClass] = field(default_factory=dict)
     limit_ranges: Mapping[str, LimitRanges] = field(default_factory=dict)
     """By namespace."""
+
+    @classmethod
+    def from_json(
+        cls, rules: KueueRules, runtime_classes: Iterable[JSON], limit_ranges: Iterable[JSON]
+    ) -> Surroundings:
+        limits = {
+            namespace: LimitRanges.from_json(each) for namespace, each in grouped(limit_ranges, namespace_of).items()
+        }
+        return cls(rules, {name_of(each): RuntimeClass.from_json(each) for each in runtime_classes}, limits)
 
     def limits_in(self, namespace: str | None) -> LimitRanges:
         return self.limit_ranges.get(namespace or "", LimitRanges())

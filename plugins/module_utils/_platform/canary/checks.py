@@ -10,6 +10,7 @@ from ..._base.objects import condition_of, dig, has_condition
 from ..._base.resources import CLUSTER_QUEUE, LEASE, LOCAL_QUEUE, NAMESPACE, WORKLOAD
 from ..._kube import ApiError, Writer, needs, wait_until
 from ..._kueue.chart import DEPLOYMENT_NAME
+from ..._kueue.cluster_queue import Counts
 from ..._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
 from ..._site.controller.status import read_controller, wait_until_ready
 from ..._site.names import RECORD_NAMESPACE
@@ -85,8 +86,10 @@ class LiveChecks:
 
     def _queue_differs(self, waiting: int) -> str | None:
         queue = self._cluster.get(CLUSTER_QUEUE, scratch_queue_name("runners"))
-        counts = [dig(queue, "status", key, default=0) for key in ("pendingWorkloads", "admittedWorkloads")]
-        return None if counts == [waiting, 2] else "its queue has {} waiting and {} admitted".format(*counts)
+        pending, _, admitted = Counts.in_status(queue)
+        return (
+            None if (pending, admitted) == (waiting, 2) else f"its queue has {pending} waiting and {admitted} admitted"
+        )
 
     def _drill(self, running: ScratchWork) -> None:
         pod = dig(running.pod(), "metadata", "uid")

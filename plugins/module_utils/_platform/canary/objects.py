@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from ..._base.amounts import read_amounts
 from ..._base.documents import require_plain
+from ..._base.names import ours
 from ..._base.objects import JSON, fingerprint, merged
 from ..._base.patches import without_nulls
-from ..._base.quantity import Quantity
 from ..._site.names import CANARY_LABEL, ROLE_OF_PARTITION
-from ..._site.queues import objects as queue_objects
+from ..._site.queues.declared import plain_queue
 from ..._site.records import ClusterRecord, Destinations, TelemetryRecord
 from ..job_names import Site
 from ..runners.release import Admission
@@ -94,10 +95,10 @@ def scratch_role(partition: str) -> str:
 
 
 def scratch_queue(partition: str, destinations: Destinations) -> JSON:
-    budget = {resource: Quantity.parse(amount) for resource, amount in _BUDGET.items()}
-    labels = destinations.names.enrollment_labels(scratch_role(partition))
-    queue: JSON = without_nulls(queue_objects.cluster_queue(queue_objects.quotas(budget, destinations.flavor), labels))
-    return merged(queue, {"metadata": {"name": scratch_queue_name(partition), "labels": SCRATCH_LABELS}})
+    queue = plain_queue(scratch_queue_name(partition), read_amounts(_BUDGET), destinations.flavor)
+    selector = {"matchLabels": destinations.names.enrollment_labels(scratch_role(partition))}
+    spec = replace(queue, namespace_selector=selector).spec()
+    return {"metadata": {"name": queue.name, "labels": ours()["labels"] | SCRATCH_LABELS}, "spec": without_nulls(spec)}
 
 
 def scratch_admission(destinations: Destinations) -> Admission:

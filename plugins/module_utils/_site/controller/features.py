@@ -8,10 +8,11 @@ from typing import Any
 
 from ..._base.checks import as_boolean, nearest, shown
 from ..._base.errors import raise_faults
+from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.versions import CONCURRENT_GATE, GATED_BY_GATE, MINORS_OF_GATE, TOPOLOGY_GATE, KueueVersion
 from ..gated_mark import GATED_KINDS
+from ..queues.declared import takes_gated_jobs
 from ..queues.inventory.budgets import parse_budgets
-from ..queues.partitions import Partition
 
 _GATED_KINDS = {kind.kind.lower(): kind.kind for kind in GATED_KINDS}
 
@@ -29,7 +30,9 @@ class Features:
         raise_faults(_unknown_kind(word, variable) for word in words if word.lower() not in _GATED_KINDS)
         partitions = parse_budgets(given["queues"], f"{prefix}queues") if given.get("queues") else {}
         askers = (
-            [variable] if words else [f"{prefix}queues.{n}.gated_jobs" for n, p in partitions.items() if p.gated_jobs]
+            [variable]
+            if words
+            else [f"{prefix}queues.{n}.gated_jobs" for n, p in partitions.items() if takes_gated_jobs(p)]
         )
         gates = needed_gates(partitions, f"{prefix}queues") | ({GATED_BY_GATE: askers[0]} if askers else {})
         return cls([_GATED_KINDS[word.lower()] for word in words], gates)
@@ -49,14 +52,14 @@ class Features:
                 yield f"{variable}.{gate} is off, and {asker} needs it. Remove one of them."
 
 
-def needed_gates(partitions: Mapping[str, Partition], variable: str) -> dict[str, str]:
+def needed_gates(partitions: Mapping[str, ClusterQueue], variable: str) -> dict[str, str]:
     """The gates without which Kueue would ignore a part of these queues, each with a setting that needs it."""
     gates: dict[str, str] = {}
     for name, partition in partitions.items():
-        if partition.concurrent:
+        if partition.concurrent_admission:
             gates.setdefault(CONCURRENT_GATE, f"{variable}.{name}.concurrent_admission")
         for index, flavor in enumerate(partition.flavors):
-            if flavor.topology:
+            if flavor.topology_levels:
                 gates.setdefault(TOPOLOGY_GATE, f"{variable}.{name}.flavors[{index}].topology")
     return gates
 

@@ -10,9 +10,8 @@ from ..._kube import Cluster
 from ..._kueue.kinds import DEFAULT_FRAMEWORKS, parse_integrations
 from ..controller.configuration import read_live_kueue, require_acknowledged
 from ..names import DEFAULT_NAME_PREFIX, QueueNames
-from ..queues.objects import destinations_for
 from ..record_store import require_destinations
-from ..records import ClusterRecord, Destinations
+from ..records import ClusterRecord, Destinations, destinations_for
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-
-from ..._base.errors import Refused, raise_refusals, some_of
+from ..._base.errors import raise_refusals
 from ..._base.objects import JSON, labels_of, name_of, namespace_of
 from ..._base.patches import satisfies
 from ..._base.resources import LOCAL_QUEUE, NAMESPACE
 from ..._kube import FEW, Cluster, Need, Writer, concurrently, require_permissions
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
-from ..._kueue.work_rules import Work
 from ..bypass.run import BYPASS_NEEDS, is_bypassed, set_bypass, standing_namespaces, sync_bypass
 from ..controller.status import require_serving
 from ..names import STANDING_LABEL
@@ -18,7 +15,7 @@ from ..record_store import read_cluster_record, read_deployment_record
 from ..toggle import rolled_back
 from . import rules as rules
 from .installation import Installation
-from .namespace_work import unfinished_managed_work, work_that_would_be_captured
+from .namespace_work import delete_local_queues, require_no_work, require_nothing_captured
 
 
 class Enrollment:
@@ -54,12 +51,7 @@ class Enrollment:
         if self._installation.controller_namespace in self._roles:
             faults.append(f"Namespace {self._installation.controller_namespace} is Kueue's own. Remove it.")
         raise_refusals(faults)
-        if work := self._captured_work():
-            raise _because_of(
-                work,
-                "Enrolling would capture or break work that exists",
-                "Let it finish or move it. For a service that names no queue, another kueue_local_queue helps too.",
-            )
+        self._require_nothing_captured()
 
     def enrolment_needs(self) -> list[Need]:
         names = self.unenrolled
@@ -91,32 +83,18 @@ class Enrollment:
         names = [name for name, namespace in self._namespaces.items() if labels_of(namespace).keys() & keys]
         if not names:
             return
-        self._require_idle(names)
+        require_no_work(self._cluster, names)
         queues = [queue for key, queue in self._queues.items() if key[0] in names and self._is_our_queue(queue)]
         needed = [
             need for n in names[:FEW] for need in (Need("patch", NAMESPACE, n, n), Need("delete", LOCAL_QUEUE, n))
         ]
         require_permissions(self._cluster, "take namespaces out", needed)
 
-        concurrently(lambda queue: writer.reconcile(LOCAL_QUEUE, name_of(queue), namespace_of(queue), None), queues)
-        try:
-            # Work that arrived since the first look would be stranded for good once the labels go.
-            self._require_idle(names)
-        except Refused:
-            for queue in queues:
-                restored = rules.local_queue(queue["spec"]["clusterQueue"])
-                writer.reconcile(LOCAL_QUEUE, name_of(queue), namespace_of(queue), restored)
-            raise
+        delete_local_queues(writer, queues, lambda: require_no_work(self._cluster, names))
         unlabelled = {"metadata": {"labels": dict.fromkeys(keys)}}
         concurrently(lambda name: writer.reconcile(NAMESPACE, name, None, lambda live: live and unlabelled), names)
 
-    def _require_idle(self, names: list[str]) -> None:
-        if work := unfinished_managed_work(self._cluster, self._installation.frameworks, names):
-            raise _because_of(
-                work, "Taking namespaces out would strand work that Kueue manages", "Let it finish, or delete it."
-            )
-
-    def _captured_work(self) -> list[Work]:
+    def _require_nothing_captured(self) -> None:
         managed_label = self._destinations.names.managed_label
         unmanaged = {name for name, ns in self._namespaces.items() if labels_of(ns).get(managed_label) != "true"}
         if unmanaged and self._installation.manages_every_namespace(self._cluster):
@@ -129,7 +107,7 @@ class Enrollment:
             return self._local_queue == DEFAULT_LOCAL_QUEUE
 
         defaulted = set(filter(starts_defaulting, self._namespaces))
-        return work_that_would_be_captured(self._cluster, self._installation.frameworks, unmanaged, defaulted)
+        require_nothing_captured(self._cluster, self._installation.frameworks, unmanaged, defaulted)
 
     def _wanted_namespace(self, name: str) -> JSON:
         return {"metadata": {"labels": rules.namespace_labels(self._deployment, self._roles[name], self._destinations)}}
@@ -179,7 +157,3 @@ def withdraw_namespaces(writer: Writer, deployment: str, roles: dict[str, str], 
     Enrollment(cluster, Installation.of(cluster_record), deployment, roles, queue_name).withdraw(writer)
     if not writer.check_mode:
         sync_bypass(writer, deployment)
-
-
-def _because_of(work: list[Work], harm: str, fix: str) -> Refused:
-    return Refused(f"{harm}: {some_of([*map(str, work)])}. {fix}", work=[*map(asdict, work)])

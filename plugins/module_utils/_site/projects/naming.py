@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..._base.checks import list_of, mapping_of, shown, text
 from ..._base.errors import collecting, raise_faults
-from ..._base.names import MANAGER, name_faults
+from ..._base.names import MANAGER, is_label_value, name_faults
 from ..._base.objects import JSON, merged
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
 from ..enrollment.rules import local_queue
@@ -21,7 +21,6 @@ MOST_PROJECTS = 10_000
 
 _PLACEHOLDER = "{project}"
 _LONGEST_LABEL_VALUE = 63
-_LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?")
 _DNS_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _QUEUE_RULE = "up to 63 lower-case letters, digits, and inner hyphens and dots"
 
@@ -101,10 +100,6 @@ def project_faults(project: object, path: str) -> Iterator[str]:
         yield from text(project, path)
     elif not is_label_value(project):
         yield f"{path} is {shown(project)}. Use up to 63 letters, digits, and inner hyphens, dots and underscores."
-
-
-def is_label_value(value: str) -> bool:
-    return len(value) <= _LONGEST_LABEL_VALUE and bool(_LABEL_VALUE.fullmatch(value))
 
 
 def project_local_queue(cluster_queue: str) -> JSON:

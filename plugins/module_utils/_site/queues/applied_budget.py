@@ -1,15 +1,15 @@
-"""What was last written to a ClusterQueue, stored on it. A quota that differs from this was edited by hand."""
+"""The annotation with the quotas that were last written to a ClusterQueue. A quota that differs was edited by hand."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from ..._base.amounts import as_strings, read_amounts, total
+from ..._base.amounts import as_strings, read_amounts
 from ..._base.names import MANAGER
 from ..._base.objects import JSON, annotations_of, name_of
 from ..._base.stored import ONLY_IF_SET, decode, encode
-from ..._kueue.cluster_queue import flavor_budgets
-from .partitions import Budget
+from ..._kueue.cluster_queue import ClusterQueue, Quota
+from ..._kueue.flavors import Flavor
 
 APPLIED_ANNOTATION = f"{MANAGER}/applied-budget"
 # A release that knows nothing of flavors refuses such a queue, where it would otherwise fold them into one.
@@ -17,38 +17,41 @@ _VERSION_WITH_FLAVORS = 2
 
 
 @dataclass(frozen=True)
-class AppliedBudget:
+class _Stored:
     flavor: str
     """The ResourceFlavor that `default` stands for in this queue."""
     quotas: dict[str, str]
     flavors: dict[str, dict[str, str]] = field(default_factory=dict, metadata=ONLY_IF_SET)
     """The quotas of each ResourceFlavor, unless that one is all."""
 
-    @classmethod
-    def on(cls, queue: JSON | None) -> AppliedBudget | None:
-        text = annotations_of(queue).get(APPLIED_ANNOTATION)
-        if queue is None or text is None:
-            return None
-        origin = f"The annotation {APPLIED_ANNOTATION} of ClusterQueue {name_of(queue)}"
-        return decode(cls, text, origin, _VERSION_WITH_FLAVORS)
 
-    @property
-    def budgets(self) -> dict[str, Budget]:
-        return {name: read_amounts(quotas) for name, quotas in (self.flavors or {self.flavor: self.quotas}).items()}
+def last_applied(live: JSON | None) -> ClusterQueue | None:
+    """The queue with the quotas that were last written, or None if this collection never wrote it."""
+    if live is None or (stored := _stored_on(live)) is None:
+        return None
+    budgets = stored.flavors or {stored.flavor: stored.quotas}
+    return ClusterQueue(
+        name_of(live), (tuple(Quota(Flavor(name), read_amounts(each)) for name, each in budgets.items()),)
+    )
 
 
-def last_applied(queue: JSON | None) -> dict[str, Budget]:
-    """By flavor. For a queue that is yet to be adopted, what it has now."""
-    applied = AppliedBudget.on(queue)
-    return applied.budgets if applied else flavor_budgets(queue)
+def applied_default_flavor(live: JSON | None) -> str | None:
+    stored = _stored_on(live) if live else None
+    return stored.flavor if stored else None
 
 
-def applied_annotation(budgets: dict[str, Budget], default_flavor: str, live: JSON | None) -> dict[str, str]:
-    applied = AppliedBudget.on(live)
-    if applied and applied.flavor == default_flavor and applied.budgets == budgets:
+def applied_annotation(queue: ClusterQueue, default_flavor: str, live: JSON | None) -> dict[str, str]:
+    applied = last_applied(live)
+    if applied and applied.budgets == queue.budgets and applied_default_flavor(live) == default_flavor:
         return {APPLIED_ANNOTATION: annotations_of(live)[APPLIED_ANNOTATION]}
-    quotas = as_strings(total(budgets.values()))
-    if [*budgets] == [default_flavor]:
-        return {APPLIED_ANNOTATION: encode(AppliedBudget(default_flavor, quotas))}
-    flavors = {name: as_strings(budget) for name, budget in budgets.items()}
-    return {APPLIED_ANNOTATION: encode(AppliedBudget(default_flavor, quotas, flavors), version=_VERSION_WITH_FLAVORS)}
+    stored = _Stored(default_flavor, as_strings(queue.budget))
+    if [*queue.budgets] == [default_flavor]:
+        return {APPLIED_ANNOTATION: encode(stored)}
+    flavors = {name: as_strings(budget) for name, budget in queue.budgets.items()}
+    return {APPLIED_ANNOTATION: encode(replace(stored, flavors=flavors), version=_VERSION_WITH_FLAVORS)}
+
+
+def _stored_on(live: JSON) -> _Stored | None:
+    text = annotations_of(live).get(APPLIED_ANNOTATION)
+    origin = f"The annotation {APPLIED_ANNOTATION} of ClusterQueue {name_of(live)}"
+    return None if text is None else decode(_Stored, text, origin, _VERSION_WITH_FLAVORS)

@@ -7,8 +7,7 @@ from collections.abc import Collection, Iterable
 from ..._base.objects import JSON, dig, name_of, namespace_of
 from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR, TOPOLOGY, WORKLOAD
 from ..._kube import Cluster
-from ..._kueue.cluster_queue import Counts, Queue, activity_obstacle
-from ..._kueue.fit import Fit
+from ..._kueue.cluster_queue import ClusterQueue, Counts, activity_obstacle
 from ..._kueue.flavors import Flavor
 from ..._kueue.labels import JOB_UID_LABEL
 from ..._kueue.workloads import Workload, once_each
@@ -22,23 +21,16 @@ Route = tuple[str, str]
 """A LocalQueue's namespace and name."""
 
 
-def read_queues(cluster: Cluster, destinations: Destinations | None) -> dict[str, Queue]:
+def read_queues(cluster: Cluster, destinations: Destinations | None) -> dict[str, ClusterQueue]:
     """The published ones."""
     names = [*destinations.cluster_queues.values()] if destinations else []
-    return {name: Queue.of(queue) for name, queue in cluster.get_many(CLUSTER_QUEUE, names).items()}
+    return {name: ClusterQueue.from_json(queue) for name, queue in cluster.get_many(CLUSTER_QUEUE, names).items()}
 
 
-def read_fit(cluster: Cluster, *, ignores_uncovered: bool = False) -> Fit:
-    flavors = {name_of(each): each for each in kueue_objects(cluster, RESOURCE_FLAVOR)}
-    topology_of = {
-        name: each["spec"]["topologyName"] for name, each in flavors.items() if dig(each, "spec", "topologyName")
-    }
-    topologies = cluster.get_many(TOPOLOGY, {*topology_of.values()})
-    levels = {
-        flavor: [level["nodeLabel"] for level in dig(topologies.get(name), "spec", "levels", default=())]
-        for flavor, name in topology_of.items()
-    }
-    return Fit({name: Flavor.of(each) for name, each in flavors.items()}, levels, ignores_uncovered)
+def read_flavors(cluster: Cluster) -> dict[str, Flavor]:
+    flavors = [(each, dig(each, "spec", "topologyName")) for each in kueue_objects(cluster, RESOURCE_FLAVOR)]
+    topologies = cluster.get_many(TOPOLOGY, {name for _, name in flavors if name})
+    return {name_of(each): Flavor.from_json(each, topologies.get(topology)) for each, topology in flavors}
 
 
 def routes(local_queues: Iterable[JSON]) -> dict[Route, str]:
@@ -58,10 +50,10 @@ def read_again(cluster: Cluster, workload: Workload) -> Workload | None:
     return next((each for each in once_each(family) if each.uid == workload.uid), None)
 
 
-def count_work(cluster: Cluster, queue: Queue) -> Counts:
+def count_work(cluster: Cluster, queue: ClusterQueue) -> Counts:
     """From its status, unless that counts variants."""
     if not queue.miscounts:
-        return Counts(queue.waiting, queue.reserving, queue.admitted)
+        return queue.counts
     ways = routes(cluster.list(LOCAL_QUEUE))
     return recount(cluster, {way for way, name in ways.items() if name == queue.name})
 
@@ -70,7 +62,7 @@ def recount(cluster: Cluster, local_queues: Collection[Route]) -> Counts:
     counts = Counts()
     for workload in once_each(cluster.list_in(WORKLOAD, {namespace for namespace, _ in local_queues})):
         if (workload.namespace, workload.local_queue) in local_queues and not workload.is_finished:
-            counts.add(workload)
+            counts = counts.plus(workload.counts)
     return counts
 
 

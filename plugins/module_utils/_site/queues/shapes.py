@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from fractions import Fraction
 from typing import Any, cast
 
-from ..._base.amounts import Amounts, exceeding, in_order, in_whole_units
+from ..._base.amounts import Amounts, in_order
 from ..._base.checks import Check, count, list_of, record, shown, text
 from ..._base.errors import raise_faults
 from ..._base.objects import JSON, dig
-from ..._base.quantity import Quantity
+from ..._base.resources import CRON_JOB
+from ..._kueue.cluster_queue import ClusterQueue, Quota
+from ..._kueue.demand import Demand, PodSet, topology_levels, topology_request
+from ..._kueue.fit import Refusal, charge_in, misfit, refusal, uncovered
+from ..._kueue.kinds import DEPLOYMENT, JOB, KINDS, POD
 from ..._kueue.pods.charge import Surroundings, as_created, as_kueue_sees, objections, pod_charge
 from ..._kueue.pods.limit_ranges import LimitRanges
-from ..._kueue.pods.placement import Placement
 from ..._kueue.pods.pod_spec import PodSpec, Resources, pod_spec_faults
+from ..names import DEFAULT_FLAVOR
+from .declared import has_named_flavors
 from .inventory.budgets import by_partition, unknown_partition_fault
-from .partitions import Budget, FlavorBudget, Partition
 
 _MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
-_TOPOLOGY_LEVELS = [f"kueue.x-k8s.io/podset-{kind}-topology" for kind in ("required", "preferred", "slice-required")]
-_ANY_TOPOLOGY = "kueue.x-k8s.io/podset-unconstrained-topology"
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,7 @@ class Shape:
     """The smallest number of its Pods that Kueue admits in one go."""
     charged_as_pods: bool = False
     """Kueue meets its Pods only after the API server has completed them, and never reads a template."""
-    topology_level: str | None = None
-    """The level of a topology that its Pods ask to share. Empty if any will do."""
+    topology_levels: tuple[str, ...] | None = None
 
     def __str__(self) -> str:
         return f"{self.path} ({self.name})" if self.name else self.path
@@ -58,7 +58,7 @@ class Assessment:
     """How many fit each flavor that can admit it."""
 
 
-def check_shapes(budgets: dict[str, Partition] | None, raw_shapes: object, variable: str = "shapes") -> None:
+def check_shapes(budgets: dict[str, ClusterQueue] | None, raw_shapes: object, variable: str = "shapes") -> None:
     """Refuse shapes that are malformed, or that can never be admitted even if the cluster adds nothing to them."""
     declared = parse_shapes(raw_shapes, variable)
     never_admitted = (
@@ -70,7 +70,7 @@ def check_shapes(budgets: dict[str, Partition] | None, raw_shapes: object, varia
     raise_faults(homeless_shapes(declared, budgets or {}, variable), never_admitted)
 
 
-def homeless_shapes(shapes: Iterable[str], budgets: Mapping[str, Partition], variable: str) -> list[str]:
+def homeless_shapes(shapes: Iterable[str], budgets: Mapping[str, ClusterQueue], variable: str) -> list[str]:
     """Without budgets there is no telling which partitions exist."""
     unknown = [name for name in shapes if budgets and name not in budgets]
     return [unknown_partition_fault(f"{variable}.{name}", name, budgets) for name in unknown]
@@ -93,39 +93,40 @@ def parse_shape(raw: object, path: str) -> Shape:
     return _read(cast("JSON", raw), path)
 
 
-def assess(shape: Shape, name: str, partition: Partition | None, surroundings: Surroundings) -> Assessment:
-    """What Kueue would charge for a shape, and whether the partition of that name could ever admit it."""
+def assess(shape: Shape, name: str, queue: ClusterQueue | None, surroundings: Surroundings) -> Assessment:
+    """What Kueue would charge for a shape, and whether the queue that is declared as `name` could ever admit it."""
     pod = as_created(shape.pod, shape.namespace, surroundings) if shape.charged_as_pods else shape.pod
     pod = as_kueue_sees(pod, shape.namespace, surroundings)
-    reasons = [*_amount_reasons(pod, shape.namespace, surroundings.limits_in(shape.namespace))]
-
     per_pod = pod_charge(pod, surroundings.rules)
-    covered = partition.budget if partition else {}
-    if "pods" in covered:
-        per_pod = in_order(per_pod | {"pods": Quantity(Fraction(1))})
-    if partition and surroundings.rules.ignores_uncovered:
-        per_pod = {resource: amount for resource, amount in per_pod.items() if resource in covered}
 
-    requests, needed = _times(per_pod, shape.pod_count), _times(per_pod, shape.fewest_pods)
-    uncovered = tuple(resource for resource in requests if partition and resource not in covered)
-    reasons += [
-        f"it requests {needed[resource]} of {resource}, which the {name} budget does not cover. "
+    def pod_set(count: int) -> PodSet:
+        requests = {resource: amount * count for resource, amount in per_pod.items() if count}
+        return PodSet(requests, count, pod.placement, shape.topology_levels)
+
+    queue = queue or ClusterQueue(name, ())
+    whole, least = pod_set(shape.pod_count), pod_set(shape.fewest_pods)
+    lacking = uncovered(queue, Demand((least,), (), surroundings.rules.ignores_uncovered)) if queue.groups else []
+    reasons = [*_amount_reasons(pod, shape.namespace, surroundings.limits_in(shape.namespace))] + [
+        f"it requests {least.requests[resource]} of {resource}, which the {name} budget does not cover. "
         f"Add {resource} to that budget, or drop the request."
-        for resource in uncovered
+        for resource in lacking
     ]
-    obstacles = _flavor_obstacles(partition, needed, pod.placement, shape.topology_level) if partition else {}
-    if partition and all(obstacles.values()):
-        reasons += _quota_reasons(name, partition, needed, obstacles)
+    if found := misfit(queue, Demand((least,), ignores_uncovered=True), if_empty=True):
+        reasons += _quota_reasons(name, queue, found.refusals)
 
-    rooms = {flavor.name: _room(requests, flavor) for flavor in (partition.flavors if partition else ())}
-    fits = {flavor: min(rooms[flavor].values(), default=None) for flavor in rooms if not obstacles[flavor]}
-    bounds = [fit for fit in fits.values() if fit is not None]
+    rooms = {quota.flavor.name: _room(queue, quota, whole) for quota in queue.quotas}
+    suited = [each for each in queue.quotas if not refusal(queue, each, least, charge_in(each, least), if_empty=True)]
+    fits = {each.flavor.name: min(rooms[each.flavor.name].values(), default=None) for each in suited}
+    bounds = [[fit for each in group if (fit := fits.get(each.flavor.name)) is not None] for group in queue.groups]
     first_room = next((rooms[flavor] for flavor in (*fits, *rooms)), {})
+    charged = {resource: amount for group in queue.groups for resource, amount in charge_in(group[0], whole).items()}
     return Assessment(
         shape=shape,
-        requests=requests,
-        uncovered=uncovered,
-        fit=0 if reasons else sum(bounds) if bounds else None,
+        requests=in_order(
+            charged | {resource: whole.requests[resource] for resource in lacking} if queue.groups else whole.requests
+        ),
+        uncovered=tuple(lacking),
+        fit=0 if reasons else min((sum(in_group) for in_group in bounds if in_group), default=None),
         limited_by=min(first_room, key=first_room.__getitem__, default=None),
         faults=tuple(f"{shape} can never be admitted: {reason}" for reason in reasons),
         flavors={} if reasons else fits,
@@ -153,40 +154,34 @@ def _amount_reasons(pod: PodSpec, namespace: str | None, limits: LimitRanges) ->
     return (f"{objection}. {advice}" for objection in objections(pod, limits))
 
 
-def _flavor_obstacles(
-    partition: Partition, needed: Amounts, placement: Placement, topology_level: str | None
-) -> dict[str, str | None]:
-    """A pod set takes all of its resources from one flavor, so budgets do not add up for it."""
+def _quota_reasons(name: str, queue: ClusterQueue, refusals: Sequence[Refusal]) -> list[str]:
+    ceilings = {quota.flavor.name: queue.ceiling(quota) for quota in queue.quotas}
 
-    def shortage(quota: Budget) -> str | None:
-        short = [f"{quota[name]} of {name} where {needed[name]} is needed" for name in exceeding(needed, quota)]
-        return f"has {' and '.join(short)}" if short else None
+    def obstacle(refused: Refusal) -> str:
+        ceiling = ceilings[refused.flavor]
+        short = [
+            f"{ceiling[resource]} of {resource} where {needed} is needed" for resource, needed in refused.short.items()
+        ]
+        return f"{refused.flavor} has {' and '.join(short)}" if short else f"{refused.flavor} {refused.reason}"
 
-    return {
-        flavor.name: partition.obstacle(flavor, placement, topology_level) or shortage(in_whole_units(flavor.budget))
-        for flavor in partition.flavors
-    }
-
-
-def _quota_reasons(name: str, partition: Partition, needed: Amounts, obstacles: Mapping[str, str | None]) -> list[str]:
-    if partition.has_named_flavors:
-        each = "; ".join(f"{flavor} {obstacle}" for flavor, obstacle in obstacles.items())
+    if has_named_flavors(queue) or not refusals[0].short:
+        each = "; ".join(map(obstacle, refusals))
         return [f"no flavor of {name} takes it: {each}. Change its requests or placement, or one of those flavors."]
-    quota = in_whole_units(partition.budget)
     return [
-        f"it needs {needed[resource]} of {resource} at once, and the whole {name} budget is {quota[resource]}. "
-        f"Raise that budget to {needed[resource]} or more, or request less."
-        for resource in exceeding(needed, quota)
-    ] or [f"it asks for a topology, and {name} has none. Drop that annotation, or give a flavor a topology."]
+        f"it needs {needed} of {resource} at once, and the whole {name} budget is "
+        f"{ceilings[DEFAULT_FLAVOR][resource]}. Raise that budget to {needed} or more, or request less."
+        for resource, needed in refusals[0].short.items()
+    ]
 
 
-def _room(requests: Amounts, flavor: FlavorBudget) -> dict[str, int]:
-    quota = in_whole_units(flavor.budget)
-    return {name: quota[name].value // amount.value for name, amount in requests.items() if name in quota}
-
-
-def _times(amounts: Amounts, factor: int) -> Amounts:
-    return {name: amount * factor for name, amount in amounts.items()} if factor else {}
+def _room(queue: ClusterQueue, quota: Quota, pod_set: PodSet) -> dict[str, int]:
+    """How many such pod sets each resource of the flavor is enough for."""
+    ceiling = queue.ceiling(quota)
+    return {
+        name: ceiling[name].value // amount.value
+        for name, amount in charge_in(quota, pod_set).items()
+        if name in ceiling
+    }
 
 
 def _holder_of(spec: Check) -> Check:
@@ -218,49 +213,26 @@ def _shape_faults(raw: object, path: str) -> Iterator[str]:
 
 
 def _read(raw: JSON, path: str) -> Shape:
-    kind = raw.get("kind")
-    holder = raw["spec"]["jobTemplate"] if kind == "CronJob" else raw
-    spec = holder.get("spec", holder)
-    template = holder if kind in (None, "Pod") else spec["template"]
-    pod_count, fewest_pods = _pod_counts(kind, holder)
+    """A CronJob counts as its Job, and a bare pod spec or template as a Pod that Kueue meets in a template."""
+    is_cron_job = raw.get("kind") == CRON_JOB.kind
+    kind = JOB if is_cron_job else KINDS[raw.get("kind", POD.kind)]
+    job = raw["spec"]["jobTemplate"] if is_cron_job else raw if "spec" in raw else {"spec": raw}
+    template = kind.template_of(job) or {}
+    pods = 1 if kind is POD else kind.pod_count(job)
+    minimum = dig(job, "metadata", "annotations", _MIN_PARALLELISM)
+    admits_part = kind is JOB and not any(count(minimum, _MIN_PARALLELISM))
     return Shape(
         path=path,
-        pod=PodSpec.from_json(spec if kind in (None, "Pod") else spec["template"]["spec"]),
+        pod=PodSpec.from_json(template["spec"]),
         name=_metadata(raw, "name"),
         namespace=_metadata(raw, "namespace"),
-        pod_count=pod_count,
-        fewest_pods=fewest_pods,
-        charged_as_pods=kind in ("Pod", "Deployment"),
-        topology_level=topology_level(template),
+        pod_count=pods,
+        fewest_pods=min(pods, max(int(minimum), 1) if admits_part else 1 if kind is DEPLOYMENT else pods),
+        charged_as_pods=raw.get("kind") in (POD.kind, DEPLOYMENT.kind),
+        topology_levels=topology_levels(topology_request(template)),
     )
-
-
-def topology_level(template: JSON) -> str | None:
-    """What the annotations of a pod template ask of a topology. Empty if any level will do."""
-    levels = (dig(template, "metadata", "annotations", key) for key in _TOPOLOGY_LEVELS)
-    unconstrained = dig(template, "metadata", "annotations", _ANY_TOPOLOGY) is not None
-    return next((str(level) for level in levels if level), "" if unconstrained else None)
 
 
 def _metadata(raw: JSON, key: str) -> str | None:
     value = dig(raw, "metadata", key)
     return value if isinstance(value, str) else None
-
-
-def _pod_counts(kind: str | None, holder: JSON) -> tuple[int, int]:
-    """How many Pods run at once, and how few of them Kueue would admit together."""
-
-    def number(key: str, default: int) -> int:
-        value = holder["spec"].get(key)
-        return default if value is None else int(value)
-
-    if kind in ("Job", "CronJob"):
-        parallelism = number("parallelism", 1)
-        pods = min(parallelism, number("completions", parallelism))
-        minimum = dig(holder, "metadata", "annotations", _MIN_PARALLELISM)
-        return pods, pods if any(count(minimum, _MIN_PARALLELISM)) else min(pods, max(int(minimum), 1))
-    if kind == "StatefulSet":
-        return number("replicas", 1), number("replicas", 1)
-    if kind == "Deployment":
-        return number("replicas", 1), min(number("replicas", 1), 1)
-    return 1, 1

@@ -8,7 +8,7 @@ from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, dig
 from ..._base.resources import CLUSTER_QUEUE, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, Resource
 from ..._kube import Cluster, Need, Request, Writer, require_permissions
-from ..._kueue.cluster_queue import Queue
+from ..._kueue.cluster_queue import ClusterQueue
 from ..controller.configuration import read_kueue_configuration
 from ..controller.status import Controller, read_controller
 from ..record_store import (
@@ -127,12 +127,14 @@ def _reconcile(
 def _scope(cluster: Cluster, record: ClusterRecord, controller: Controller) -> Scope:
     destinations = require_destinations(record)
     names = [*destinations.cluster_queues.values()]
-    quotas = [quota for raw in cluster.get_many(CLUSTER_QUEUE, names).values() for quota in Queue.of(raw).quotas]
+    quotas = [
+        quota for raw in cluster.get_many(CLUSTER_QUEUE, names).values() for quota in ClusterQueue.from_json(raw).quotas
+    ]
     return Scope(
         selector=dig(controller.deployment, "spec", "selector", "matchLabels"),
         queues=sorted(names),
-        flavors=sorted({quota.flavor for quota in quotas}),
-        resources=sorted({resource for quota in quotas for resource in quota.budget}),
+        flavors=sorted({quota.flavor.name for quota in quotas}),
+        resources=sorted({resource for quota in quotas for resource in quota.nominal}),
         priority_classes=sorted(destinations.priority_classes.values()),
     )
 

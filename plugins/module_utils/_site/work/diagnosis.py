@@ -1,4 +1,4 @@
-"""GenericJob out why one piece of work waits.
+"""Work out why one piece of work does not run.
 
 In a backlog Kueue evaluates a few Workloads and writes nothing on the rest, and what it wrote can be out of date. So
 the cause comes from the requests, the quota and the state of the queues, in the order in which Kueue would meet them.
@@ -6,30 +6,36 @@ the cause comes from the requests, the quota and the state of the queues, in the
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import lru_cache
 
-from ..._base.errors import some_of
+from ..._base.errors import GatehouseError, some_of
 from ..._base.finding import Finding
 from ..._base.objects import JSON, condition_of, name_of, seconds_since
-from ..._kueue.causes import Cause
-from ..._kueue.cluster_queue import Queue
+from ..._kueue.causes import PATIENCE_SECONDS, Cause, unknown_cause
+from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.demand import Demand
+from ..._kueue.fit import misfit, reason_to_wait
 from ..._kueue.jobs import GenericJob, is_unschedulable
 from ..._kueue.kinds import POD, scheduling_gates
-from ..._kueue.labels import PRIORITY_CLASS_LABEL, TOPOLOGY_SCHEDULING_GATE
+from ..._kueue.labels import ADMISSION_GATE, PRIORITY_CLASS_LABEL, TOPOLOGY_SCHEDULING_GATE
 from ..._kueue.pods.charge import pod_requests
 from ..._kueue.pods.nodes import describe_obstacles
 from ..._kueue.pods.pod_spec import PodSpec
 from ..._kueue.workloads import Workload
 from .. import remedies
-from .facts import Facts
-from .routing import Routing, Subject
+from .findings import kept_by_finalizer
+from .routing import Routing
+from .snapshot import Snapshot
 from .withheld import awaiting_checks, withheld
 
-# A working controller answers within a second or two, also under a backlog.
-PATIENCE_SECONDS = 60
+Explain = Callable[[GenericJob, Workload | None, Collection[JSON]], Finding | None]
 
 _WAIT = "nothing; it starts when its turn comes"
+_NOT_WAITING = Cause.IDLE.because(
+    "It names a queue, and neither waits nor holds quota. It needs Kueue when it is scaled up or changed.",
+    "take its queue label off",
+)
 _NEXT_AFTER_MISFIT = {
     Cause.WAITING_FOR_QUOTA: "wait for running work to end, or move it up with gatehouse.kueue.workload_priority",
     Cause.EXCEEDS_BUDGET: "submit it again with smaller requests, or raise kueue_queues and run the budgets playbook",
@@ -41,129 +47,141 @@ _NEXT_AFTER_MISFIT = {
 
 
 class Diagnosis:
-    def __init__(self, facts: Facts) -> None:
-        self._facts = facts
-        self._misfits: dict[tuple[str, Demand], Finding | None] = {}
-        self.routing = Routing(facts)
+    """It reads from the snapshot only what an answer depends on."""
 
-    def without_workload(self, work: GenericJob) -> Finding:
-        """For work that waits for Kueue, while Kueue has made no Workload for it."""
-        subject = Subject(work.kind, work.name, work.namespace)
-        found = (
-            self.routing.enrollment(work.namespace, work.local_queue or "", nudge=subject)
-            or self._priority_class(work)
-            or self._controller()
-        )
-        if found:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._routing = Routing(snapshot)
+        self._failure: Finding | None = None
+
+    def of(self, job: GenericJob, workload: Workload | None, pods: Collection[JSON]) -> Finding | None:
+        """None if nothing keeps it from running. `pods` need to be only those of its Pods that have no node."""
+        if job.finalizing_since:
+            return kept_by_finalizer(job)
+        if workload is None:
+            return self._without_workload(job, pods)
+        if workload.reservation and workload.is_evicted:
+            why = "It was evicted, and gives its quota back when its Pods have gone."
+            return Cause.EVICTING.because(why, "nothing; it then queues again")
+        if workload.is_admitted:
+            return self._admitted(job, pods)
+        return _NOT_WAITING if workload.is_idle else self._queued(job, workload)
+
+    def or_unknown(self, job: GenericJob, workload: Workload | None, pods: Collection[JSON]) -> Finding | None:
+        """The same, but a failed read gives the cause `unknown`."""
+        try:
+            # After a failure, each further piece of work would sit through the same retries.
+            is_running = workload and workload.is_admitted and not (pods or job.is_suspended)
+            return self._failure if self._failure and not is_running else self.of(job, workload, pods)
+        except GatehouseError as error:
+            self._failure = unknown_cause(error)
+            return self._failure
+
+    def _without_workload(self, job: GenericJob, pods: Collection[JSON]) -> Finding:
+        if not job.waits_for_kueue(pods):
+            return _NOT_WAITING
+        if (
+            found := self._routing.enrollment(job, job.local_queue, nudge=True)
+            or self._priority_class(job)
+            or self._outage()
+        ):
             return found
-        if seconds_since(work.created) > PATIENCE_SECONDS:
+        if len(pods) < job.pod_group_size and job.pod_group:
+            why = f"Kueue waits for all {job.pod_group_size} Pods of its group {job.pod_group}, and has {len(pods)}."
+            return Cause.POD_GROUP_INCOMPLETE.because(why, "create the other Pods of the group")
+        if seconds_since(job.created) > PATIENCE_SECONDS:
             why = "Kueue's controller runs, yet has made no Workload for it."
-            step = f"check that kueue_integrations has {work.kind}, and read its events and the controller's log"
-            return Cause.IGNORED_BY_CONTROLLER.because(why, step, remedies.kubectl("describe", *subject))
-        route = self.routing.route(subject, work.local_queue or "")
+            step = f"check that kueue_integrations has {job.kind}, and read its events and the controller's log"
+            return Cause.IGNORED_BY_CONTROLLER.because(
+                why, step, remedies.kubectl("describe", job.kind, job.name, job.namespace)
+            )
+        route = self._routing.route(job, job.local_queue or "")
         if isinstance(route, Finding):
             return route
-        misfit = self._misfit(route, self._facts.demands.of(work.namespace, work.outline))
-        return misfit or Cause.NEW.because("It is new, and Kueue has yet to try it.", _WAIT)
+        return _lack_of_room(route, self._snapshot.demand_of(job, None)) or Cause.NEW.because(
+            "It is new, and Kueue has yet to try it.", _WAIT
+        )
 
-    def queued(self, workload: Workload) -> Finding:
-        namespace, owner = workload.namespace, workload.owner
-        found = withheld(self._facts, workload) or self.routing.enrollment(namespace, workload.local_queue)
-        if found := found or self._controller():
+    def _queued(self, job: GenericJob, workload: Workload) -> Finding:
+        snapshot = self._snapshot
+        if (
+            found := withheld(snapshot, workload)
+            or self._routing.enrollment(job, workload.local_queue)
+            or self._outage()
+        ):
             return found
         if workload.reservation:
-            return awaiting_checks(self._facts, workload, workload.reservation)
-        route = self.routing.route(Subject(owner.kind, owner.name, namespace), workload.local_queue)
+            return awaiting_checks(snapshot, workload, workload.reservation)
+        route = self._routing.route(job, workload.local_queue)
         if isinstance(route, Finding):
             return route
-        demand = self._facts.demands.of(namespace, workload.outline)
-        return self._misfit(route, demand) or self._although_it_fits(route, workload, demand)
+        demand = snapshot.demand_of(job, workload)
+        return _lack_of_room(route, demand) or self._although_it_fits(route, workload, demand)
 
-    def admitted(self, pods: Collection[JSON], *, is_suspended: bool = False) -> Finding | None:
-        """None if nothing keeps its Pods from a node."""
-        if is_suspended or any(
-            POD.is_suspended(pod) or scheduling_gates(pod) == [TOPOLOGY_SCHEDULING_GATE] for pod in pods
+    def _admitted(self, job: GenericJob, pods: Collection[JSON]) -> Finding | None:
+        gates = {name_of(pod): scheduling_gates(pod) for pod in pods if scheduling_gates(pod)}
+        if job.is_suspended or any(
+            ADMISSION_GATE in each or each == [TOPOLOGY_SCHEDULING_GATE] for each in gates.values()
         ):
-            return self._controller()
-        if gated := next(filter(scheduling_gates, pods), None):
-            why = (
-                f"It is admitted, but Pod {name_of(gated)} has the scheduling gate {some_of(scheduling_gates(gated))}."
-            )
+            return self._outage(Cause.NOT_RELEASED)
+        for name, its_gates in gates.items():
+            why = f"It is admitted, but Pod {name} has the scheduling gate {some_of(its_gates)}."
             return Cause.POD_GATED.because(why, "have whatever set that gate remove it")
         findings = [self._unschedulable(pod) for pod in pods if is_unschedulable(pod)]
         return max(findings, key=lambda finding: finding.needs_someone, default=None)
 
-    def _controller(self) -> Finding | None:
-        if fault := self._facts.controller_fault:
-            why = f"Kueue's controller is down ({fault}), so nothing is admitted."
-            return Cause.CONTROLLER_DOWN.because(why, "bring it back", self._facts.controller_remedy)
-        return None
-
-    def _priority_class(self, work: GenericJob) -> Finding | None:
-        ours = self._facts.destinations.priority_classes
-        if work.priority_class and work.priority_class not in self._facts.workload_classes:
-            why = f"It names the WorkloadPriorityClass {work.priority_class}, which does not exist."
-            if work.priority_class in ours.values():
-                command = remedies.reinstall(self._facts.owner)
-                return Cause.PRIORITY_CLASS_MISSING.because(why, "create the class again", command)
-            command = remedies.relabel(work.kind, work.name, work.namespace, {PRIORITY_CLASS_LABEL: ours["medium"]})
-            return Cause.PRIORITY_CLASS_MISSING.because(why, "give it a class that exists", command)
-        if (
-            work.pod_priority_class
-            and not work.priority_class
-            and work.pod_priority_class not in self._facts.pod_classes
-        ):
-            why = f"Its Pods name the PriorityClass {work.pod_priority_class}, which does not exist."
-            return Cause.PRIORITY_CLASS_MISSING.because(why, "create that PriorityClass, or submit it again without")
-        return None
-
-    def _misfit(self, queue: Queue, demand: Demand) -> Finding | None:
-        if (queue.name, demand) not in self._misfits:
-            self._misfits[queue.name, demand] = _objection(demand) or self._lack_of_quota(queue, demand)
-        return self._misfits[queue.name, demand]
-
-    def _lack_of_quota(self, queue: Queue, demand: Demand) -> Finding | None:
-        misfit = self._facts.fit.misfit(queue, demand)
-        if misfit is None:
+    def _outage(self, cause: Cause = Cause.CONTROLLER_DOWN) -> Finding | None:
+        if not (fault := self._snapshot.controller_fault):
             return None
-        return misfit.cause.because(misfit.why, _NEXT_AFTER_MISFIT[misfit.cause])
+        record = self._snapshot.record
+        # `recover` needs neither chart nor registry, but cannot replace a Deployment that is gone.
+        remedy = remedies.recover if self._snapshot.controller.deployment else remedies.reinstall
+        command = None if record.controller and record.controller.external else remedy(record.owner)
+        return cause.because(f"Kueue's controller is down ({fault}), so nothing is admitted.", "bring it back", command)
 
-    def _although_it_fits(self, queue: Queue, workload: Workload, demand: Demand) -> Finding:
-        said = workload.why_unreserved
-        if workload.backs_off:
-            why = f"It was evicted, and Kueue tries it again at {workload.requeue_at}."
-        elif queue.is_strict and queue.waiting > 1:
-            why = f"It fits, but {queue.name} admits strictly in order."
-        elif said.get("reason") in ("Waiting", "WaitingForPodsReady"):
-            why = "It fits, but Kueue admits nothing until the Pods of all admitted work are ready."
-        elif self._facts.fit.needs_topology(queue, demand):
-            why = "It fits the quota, and Kueue has yet to find room for it in the topology."
-            why += f" Kueue says: {said['message']}" if "topology" in said.get("message", "") else ""
-        elif self._facts.is_stalled(queue, workload):
-            labels = self.routing.labels_for(queue.name)
+    def _priority_class(self, job: GenericJob) -> Finding | None:
+        snapshot, missing = self._snapshot, Cause.PRIORITY_CLASS_MISSING
+        if job.priority_class and job.priority_class not in snapshot.workload_classes:
+            why = f"It names the WorkloadPriorityClass {job.priority_class}, which does not exist."
+            classes = snapshot.destinations.priority_classes
+            if job.priority_class in classes.values():
+                return missing.because(why, "create the class again", remedies.reinstall(snapshot.record.owner))
+            if job.kind == POD.kind:
+                return missing.because(why, "create that class, or submit it again with one that exists")
+            command = remedies.relabel(job.kind, job.name, job.namespace, {PRIORITY_CLASS_LABEL: classes["medium"]})
+            return missing.because(why, "give it a class that exists", command)
+        if job.pod_priority_class and not job.priority_class and job.pod_priority_class not in snapshot.pod_classes:
+            why = f"Its Pods name the PriorityClass {job.pod_priority_class}, which does not exist."
+            return missing.because(why, "create that PriorityClass, or submit it again without")
+        return None
+
+    def _although_it_fits(self, queue: ClusterQueue, workload: Workload, demand: Demand) -> Finding:
+        reason = reason_to_wait(queue, workload, demand)
+        if reason is None and self._snapshot.is_stalled(queue, workload):
+            labels = self._routing.labels_for(queue.name)
             step = "wake the queue" if labels else "restart Kueue's controller"
             why = f"It fits the free quota of {queue.name}, yet Kueue does not try it."
             return Cause.QUEUE_STALLED.because(why, step, remedies.wake_queue(labels) if labels else None)
-        else:
-            why = f"It fits, and {queue.name} is admitting work."
-        return Cause.WAITING_FOR_QUOTA.because(why, _WAIT)
+        return Cause.WAITING_FOR_QUOTA.because(reason or f"It fits, and {queue.name} is admitting work.", _WAIT)
 
     def _unschedulable(self, pod: JSON) -> Finding:
-        spec, supply = PodSpec.from_json(pod["spec"]), self._facts.supply
-        needs = ({name: amount for name, amount in pod_requests(spec).items() if amount}, spec.placement)
-        suited = supply.suited_to([needs])
+        spec, supply = PodSpec.from_json(pod["spec"]), self._snapshot.supply
+        asked = ({name: amount for name, amount in pod_requests(spec).items() if amount}, spec.placement)
+        suited = supply.suited_to([asked])
         if suited.nodes or suited.pools or suited.has_other_autoscaler:
             said = condition_of(pod, "PodScheduled").get("message", "").partition(" preemption:")[0]
             why = f"It is admitted, and Pod {name_of(pod)} waits for a node. The scheduler says: {said}"
             return Cause.WAITING_FOR_NODE.because(why, "wait for a node to have room, or add one")
-        obstacles = describe_obstacles(supply, *needs) or "the cluster has no node"
+        obstacles = describe_obstacles(supply, *asked) or "the cluster has no node"
         why = f"It is admitted and holds quota, but no node can ever take Pod {name_of(pod)}: {obstacles}."
         step = "add a node or a NodePool that suits it, or submit it again with other requests or placement"
         return Cause.NO_SUITABLE_NODE.because(why, step)
 
 
-def _objection(demand: Demand) -> Finding | None:
-    if not demand.objections:
-        return None
-    why = f"Kueue refuses it however much quota is free: {demand.objections[0]}."
-    return Cause.EXCEEDS_BUDGET.because(why, "submit it again within those bounds, or change the LimitRange")
+@lru_cache(maxsize=1024)
+def _lack_of_room(queue: ClusterQueue, demand: Demand) -> Finding | None:
+    if demand.objections:
+        why = f"Kueue refuses it however much quota is free: {demand.objections[0]}."
+        return Cause.EXCEEDS_BUDGET.because(why, "submit it again within those bounds, or change the LimitRange")
+    found = misfit(queue, demand)
+    return found and found.cause.because(found.why, _NEXT_AFTER_MISFIT[found.cause])

@@ -31,17 +31,14 @@ class Lineage:
             yield from generation
             generation = [above for owner in generation for above in self._of_kind(owner.kind).get(owner.uid, ())]
 
-    def _of_kind(self, kind: str) -> dict[str, tuple[Owner, ...]]:
-        if kind in KINDS and KINDS[kind] is not POD and kind not in self._owners:
-            resource, cluster = KINDS[kind], self._cluster
-            if not is_served(cluster, resource):
-                objects: Iterable[JSON] = ()
-            elif self._scope is None:
-                objects = cluster.list(resource, metadata_only=True)
-            else:
-                objects = cluster.list_in(resource, self._scope)
-            self._owners[kind] = {uid_of(each): owners_of(each) for each in objects}
-        return self._owners.get(kind, {})
+    def _of_kind(self, name: str) -> dict[str, tuple[Owner, ...]]:
+        kind = KINDS.get(name, POD)
+        if kind is not POD and name not in self._owners:
+            objects = (
+                self._cluster.list_in(kind, self._scope, metadata_only=True) if is_served(self._cluster, kind) else ()
+            )
+            self._owners[name] = {uid_of(each): owners_of(each) for each in objects}
+        return self._owners.get(name, {})
 
 
 def by_maker(pods: Iterable[JSON], makers: Collection[str], lineage: Lineage) -> dict[str, list[JSON]]:

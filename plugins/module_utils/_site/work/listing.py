@@ -1,138 +1,136 @@
-"""Stream all the unfinished work that Kueue manages, each piece with the reason that it waits."""
+"""List the unfinished work that Kueue manages, in one of two orders, and explain why each piece does not run."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
 
-from ..._base.amounts import Amounts
-from ..._base.finding import Finding
-from ..._base.objects import JSON, is_terminating, namespace_of, uid_of
+from ..._base.names import is_label_value
+from ..._base.objects import JSON, grouped, is_terminating, namespace_of, uid_of
 from ..._base.resources import WORKLOAD
-from ..._kube import concurrently
+from ..._kube import Labels, OtherThan, concurrently
 from ..._kube.read_ahead import read_ahead
-from ..._kueue.jobs import GenericJob
-from ..._kueue.kinds import DEPLOYMENT, JOB, KINDS, POD, STATEFUL_SET, JobKind
-from ..._kueue.labels import QUEUE_LABEL
-from ..._kueue.workloads import Owner, Workload, once_each, owners_of
-from ..kueue_api import served_kinds
-from ..names import JobLabels
-from ..namespaces import Place
-from ..record_store import read_deployment_records
-from ..records import DeploymentRecord
-from .diagnosis import Diagnosis
+from ..._kueue.causes import Cause
+from ..._kueue.jobs import GenericJob, is_kueues_pod, still_needs_kueue
+from ..._kueue.kinds import DEPLOYMENT, KINDS, POD, JobKind
+from ..._kueue.labels import KUEUE_MANAGED_LABEL, POD_GROUP_KEY, PRIORITY_CLASS_LABEL, QUEUE_LABEL
+from ..._kueue.pairing import paired
+from ..._kueue.workloads import Workload, once_each
+from ..kueue_api import kueue_objects
+from ..namespaces import NamespaceInfo
+from .diagnosis import Diagnosis, Explain
 from .lineage import by_maker
-from .search import find_pods, find_workloads
-from .snapshot import ClusterFacts
-from .work import Entry
+from .search import find_workloads
+from .snapshot import Snapshot
+from .work import Work
 
 _WITHOUT_A_NODE = "spec.nodeName="
 
 
-class Backlog:
-    def __init__(self, facts: ClusterFacts) -> None:
-        self._facts = facts
-        self._cluster = facts.cluster
-        self._diagnosis = Diagnosis(facts)
+def take_census(snapshot: Snapshot) -> list[Work]:
+    """All work, explained. An empty list proves that none is left: makers are read before what they make.
 
-    @cached_property
-    def deployments(self) -> list[DeploymentRecord]:
-        return read_deployment_records(self._cluster)
+    Where a read for the explanation fails, the cause is unknown and the work is still listed.
+    """
+    workloads = once_each(kueue_objects(snapshot.cluster, WORKLOAD, snapshot.scope))
+    pairs = [*paired(_all_jobs(snapshot), workloads, snapshot.lineage.ancestors)]
+    work = [_work(snapshot, *pair) for pair in pairs]
+    return sorted(explained(snapshot, work, Diagnosis(snapshot).or_unknown), key=str)
 
-    @cached_property
-    def places(self) -> dict[str, Place]:
-        names = self._facts.destinations.names
-        return {name: Place.of(each, self.deployments, names) for name, each in self._facts.namespaces.items()}
 
-    def stream(self, inspect: Callable[[Workload], None] = lambda _: None) -> Iterator[Entry]:
-        """`inspect` sees the Workload of every piece of work, the finished ones too."""
-        has_workload: set[str] = set()
-        admitted = []
-        for workload in once_each(read_ahead(self._cluster.list(WORKLOAD))):
+def stream_work(snapshot: Snapshot, inspect: Callable[[Workload], None] = lambda _: None) -> Iterator[Work]:
+    """All work, not yet explained, in little memory. `inspect` sees every Workload, the finished ones too."""
+
+    def workloads() -> Iterator[Workload]:
+        for workload in once_each(read_ahead(kueue_objects(snapshot.cluster, WORKLOAD, snapshot.scope))):
             inspect(workload)
-            has_workload.update(owner.uid for owner in workload.owners)
-            # A namespace that is newer than the list of them would pass for not enrolled.
-            if workload.is_finished or workload.is_idle or workload.namespace not in self.places:
-                continue
-            if workload.is_admitted:
-                admitted.append(self._entry(workload, "admitted", workload.since("Admitted"), workload.requests))
-            else:
-                yield self._entry(workload, "queued", None, self._charge(workload), self._diagnosis.queued(workload))
-        yield from self._with_pod_verdicts(admitted)
-        yield from self._without_workload(has_workload)
+            yield workload
 
-    def _charge(self, workload: Workload) -> Amounts:
-        if workload.reservation:
-            return workload.requests
-        return self._facts.demands.of(workload.namespace, workload.outline).requests
+    for job, workload in paired((), workloads(), snapshot.lineage.ancestors, partial(_jobs_without_workload, snapshot)):
+        # A namespace that is newer than the list of them would pass for not enrolled.
+        if job.namespace in snapshot.namespace_info:
+            yield _work(snapshot, job, workload)
 
-    def _entry(
-        self, workload: Workload, state: str, since: str | None, requests: Amounts, finding: Finding | None = None
-    ) -> Entry:
-        namespace = workload.namespace
-        return Entry(
-            namespace=namespace,
-            owner=workload.owner,
-            workload=workload,
-            cluster_queue=workload.reserved_in
-            or self._diagnosis.routing.cluster_queue_of(namespace, workload.local_queue),
-            state=state,
-            since=since or workload.created,
-            requests=requests,
-            finding=finding,
-            place=self.places[namespace],
-            submitter=self._submitters.get(namespace),
+
+def backlog(snapshot: Snapshot, inspect: Callable[[Workload], None] = lambda _: None) -> Iterator[Work]:
+    """The work that waits or holds quota, explained as it streams by."""
+    return (
+        work for work in explained(snapshot, stream_work(snapshot, inspect), Diagnosis(snapshot).of) if not work.is_idle
+    )
+
+
+def explained(snapshot: Snapshot, works: Iterable[Work], explain: Explain) -> Iterator[Work]:
+    """Work that waits in a queue is passed on at once. The rest comes last, when the Pods without a node are read."""
+    later = []
+    for work in works:
+        if work.workload and not work.workload.is_admitted:
+            yield work._replace(finding=explain(work.job, work.workload, ()))
+        else:
+            later.append(work)
+    for work, pods in zip(later, _unplaced_pods(snapshot, later), strict=True):
+        finding = explain(work.job, work.workload, pods)
+        # Outside an enrolled namespace a queue label means nothing, unless the job waits for Kueue to start it.
+        if not (finding and finding.code is Cause.IDLE) or work.namespace.is_enrolled or work.job.kind == POD.kind:
+            yield work._replace(finding=finding)
+
+
+def _work(snapshot: Snapshot, job: GenericJob, workload: Workload | None) -> Work:
+    queue = (workload and workload.reserved_in) or snapshot.cluster_queue_of(
+        job.namespace, (workload or job).local_queue
+    )
+    return Work(job, workload, snapshot.namespace_info.get(job.namespace) or NamespaceInfo(), queue)
+
+
+def _all_jobs(snapshot: Snapshot) -> Iterator[GenericJob]:
+    for kind in snapshot.kinds:
+        if kind is not POD:
+            yield from _unfinished(kind, snapshot.cluster.list_in(kind, snapshot.scope, {QUEUE_LABEL: True}))
+    # Whatever the integrations are now: a Pod keeps its gate and its finalizer when one is turned off.
+    for labelled, fields in ((True, None), (False, _WITHOUT_A_NODE)):
+        pods = snapshot.cluster.list_in(POD, snapshot.scope, {KUEUE_MANAGED_LABEL: labelled}, fields=fields)
+        yield from _unfinished(POD, filter(is_kueues_pod, pods))
+
+
+def _jobs_without_workload(snapshot: Snapshot, has_workload: Collection[str]) -> Iterator[GenericJob]:
+    """Nearly all jobs have a Workload, so only the others are read in full."""
+    cluster, queued = snapshot.cluster, {QUEUE_LABEL: True}
+    jobs: list[GenericJob] = []
+    for kind in (kind for kind in snapshot.kinds if kind not in (POD, DEPLOYMENT)):
+        listed = cluster.list_in(kind, snapshot.scope, queued, metadata_only=True)
+        others = {uid_of(each): namespace_of(each) for each in listed if uid_of(each) not in has_workload}
+        jobs += _unfinished(
+            kind, (each for each in cluster.list_in(kind, {*others.values()}, queued) if uid_of(each) in others)
+        )
+    # A backlog has too many Pods to list. Only one that names a missing class, or is in a group, stays without.
+    missing_class: Labels = {PRIORITY_CLASS_LABEL: OtherThan(filter(is_label_value, snapshot.workload_classes))}
+    in_a_group: Labels = {POD_GROUP_KEY: True, "statefulset.kubernetes.io/pod-name": False}
+    for labels in (missing_class, in_a_group) if POD in snapshot.kinds else ():
+        jobs += _unfinished(POD, cluster.list_in(POD, snapshot.scope, {KUEUE_MANAGED_LABEL: "true", **labels}))
+    newer = find_workloads(cluster, [job for job in jobs if job.uid not in has_workload])
+    return (job for job in jobs if job.uid not in newer)
+
+
+def _unfinished(kind: JobKind, objects: Iterable[JSON]) -> Iterator[GenericJob]:
+    return (GenericJob.of(kind, obj) for obj in objects if still_needs_kueue(kind, obj))
+
+
+def _unplaced_pods(snapshot: Snapshot, works: list[Work]) -> Iterator[list[JSON]]:
+    """The Pods of each piece of work that have no node. For a Pod in a group, those of the whole group."""
+
+    def in_namespace(name: str) -> list[JSON]:
+        return [pod for pod in snapshot.cluster.list(POD, name, fields=_WITHOUT_A_NODE) if not is_terminating(pod)]
+
+    def makers(work: Work) -> list[str]:
+        if work.workload:
+            return [owner.uid for owner in work.workload.owners]
+        return (
+            [each.job.uid for each in groups[work.job.namespace, work.job.pod_group]]
+            if work.job.pod_group
+            else [work.job.uid]
         )
 
-    @cached_property
-    def _submitters(self) -> dict[str, str]:
-        keys = {JobLabels(record.label_domain).created_by for record in self.deployments}
-        return {name: labels[key] for name, labels in self._facts.namespace_labels.items() for key in keys & {*labels}}
-
-    def _with_pod_verdicts(self, admitted: Collection[Entry]) -> Iterator[Entry]:
-        def unplaced_in(namespace: str) -> list[JSON]:
-            pods = self._cluster.list(POD, namespace, fields=_WITHOUT_A_NODE)
-            return [pod for pod in pods if not (POD.is_suspended(pod) or is_terminating(pod))]
-
-        unplaced = concurrently(unplaced_in, {entry.namespace for entry in admitted})
-        owners = {entry.owner.uid for entry in admitted}
-        pods_of = by_maker((pod for pods in unplaced for pod in pods), owners, self._facts.lineage)
-        for entry in admitted:
-            yield replace(entry, finding=self._diagnosis.admitted(pods_of.get(entry.owner.uid, ())))
-
-    def _without_workload(self, has_workload: set[str]) -> Iterator[Entry]:
-        """Such as a Job that names a missing class. It is in no queue's counts."""
-        # A Pod gets its Workload at once, and those of a Deployment each get their own.
-        kinds = {JOB, STATEFUL_SET, *served_kinds(self._cluster, self._facts.frameworks)} - {POD, DEPLOYMENT}
-        candidates = [raw for kind in sorted(kinds, key=str) for raw in self._starting(kind, has_workload)]
-        newer = find_workloads(self._cluster, candidates)
-        pods = find_pods(self._cluster, [raw for raw in candidates if raw["kind"] == STATEFUL_SET.kind])
-        for work in (GenericJob.of(KINDS[raw["kind"]], raw) for raw in candidates):
-            if work.uid not in newer and work.waits_for_kueue(pods.get(work.uid, [])):
-                yield Entry(
-                    namespace=work.namespace,
-                    owner=Owner(work.kind, work.name, work.uid),
-                    workload=None,
-                    cluster_queue=self._diagnosis.routing.cluster_queue_of(work.namespace, work.local_queue or ""),
-                    state="pending",
-                    since=work.created,
-                    requests=self._facts.demands.of(work.namespace, work.outline).requests,
-                    finding=self._diagnosis.without_workload(work),
-                    place=self.places[work.namespace],
-                    submitter=self._submitters.get(work.namespace),
-                )
-
-    def _starting(self, resource: JobKind, has_workload: set[str]) -> Iterator[JSON]:
-        """Nearly all have a Workload, so only the others are read in full."""
-        queued = {QUEUE_LABEL: True}
-        others = {
-            uid_of(each): namespace_of(each)
-            for each in self._cluster.list(resource, labels=queued, metadata_only=True)
-            if uid_of(each) not in has_workload
-            and has_workload.isdisjoint(owner.uid for owner in self._facts.lineage.ancestors(owners_of(each)))
-        }
-        for raw in self._cluster.list_in(resource, self.places.keys() & others.values(), queued):
-            is_over = resource.ending(raw) or is_terminating(raw)
-            if uid_of(raw) in others and not (is_over or GenericJob.of(resource, raw).has_all_pods_ready):
-                yield raw | {"kind": resource.kind}
+    groups = grouped(works, lambda work: (work.job.namespace, work.job.pod_group))
+    namespaces = {work.job.namespace for work in works if work.workload or KINDS[work.job.kind].is_managed_through_pods}
+    pods = [pod for found in concurrently(in_namespace, namespaces) for pod in found]
+    pods_of = by_maker(pods, {uid for work in works for uid in makers(work)}, snapshot.lineage)
+    return ([pod for uid in makers(work) for pod in pods_of.get(uid, ())] for work in works)

@@ -2,100 +2,98 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from ..._base.errors import some_of
 from ..._base.finding import Finding
 from ..._base.names import MANAGER
-from ..._base.objects import dig
+from ..._base.objects import condition_of, has_condition
 from ..._kueue.causes import Cause
-from ..._kueue.cluster_queue import Queue, stop_policy
+from ..._kueue.cluster_queue import PROVISIONING_CONTROLLER, ClusterQueue, stop_policy
+from ..._kueue.jobs import GenericJob
 from ..._kueue.labels import QUEUE_LABEL
 from .. import remedies
 from ..names import STANDING_LABEL
-from .facts import Facts
-
-
-class Subject(NamedTuple):
-    kind: str
-    name: str
-    namespace: str
+from .snapshot import Snapshot
 
 
 class Routing:
-    def __init__(self, facts: Facts) -> None:
-        self._facts = facts
-        self._routes: dict[tuple[str, str], Queue | Finding] = {}
+    """A backlog takes the same few ways, so each is followed once."""
 
-    def cluster_queue_of(self, namespace: str, local_queue: str) -> str | None:
-        name: str | None = dig(self._facts.local_queues.get(namespace, {}).get(local_queue), "spec", "clusterQueue")
-        return name
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._routes: dict[tuple[str, str], ClusterQueue | Finding] = {}
 
-    def enrollment(self, namespace: str, local_queue: str, nudge: Subject | None = None) -> Finding | None:
-        label = self._facts.destinations.names.managed_label
-        if self._facts.namespace_labels.get(namespace, {}).get(label) == "true":
+    def enrollment(self, job: GenericJob, local_queue: str | None, *, nudge: bool = False) -> Finding | None:
+        """Why Kueue ignores the job's namespace, if it does. `nudge` is for a job that Kueue has never seen."""
+        namespace = job.namespace
+        label = self._snapshot.destinations.names.managed_label
+        if self._snapshot.namespace_labels.get(namespace, {}).get(label) == "true":
             return None
         why = f"Namespace {namespace} lacks the label {label}=true, so Kueue ignores what waits there."
-        labels = self.labels_for(self.cluster_queue_of(namespace, local_queue))
+        labels = self.labels_for(self._snapshot.cluster_queue_of(namespace, local_queue))
         if labels is None:
             step = "submit it again without a queue label and unsuspended, or enrol the namespace in kueue_namespaces"
             return Cause.NAMESPACE_NOT_ENROLLED.because(why, step)
         command = remedies.relabel("namespace", namespace, None, labels)
         if nudge:  # Kueue looks at an object only when that changes.
-            command += f" && {remedies.kubectl('annotate', *nudge, '--overwrite', f'{MANAGER}/enrolled=again')}"
+            touch = remedies.kubectl(
+                "annotate", job.kind, job.name, namespace, "--overwrite", f"{MANAGER}/enrolled=again"
+            )
+            command += f" && {touch}"
         return Cause.NAMESPACE_NOT_ENROLLED.because(why, "put the namespace's labels back", command)
 
-    def route(self, subject: Subject, local_queue: str) -> Queue | Finding:
+    def route(self, job: GenericJob, local_queue: str) -> ClusterQueue | Finding:
         """The ClusterQueue that will consider the work, or why none will."""
-        way = subject.namespace, local_queue
-        if local_queue not in self._facts.local_queues.get(subject.namespace, {}):
-            return self._local_queue_missing(subject, local_queue)
+        way = job.namespace, local_queue
+        if local_queue not in self._snapshot.local_queues.get(job.namespace, {}):
+            return self._local_queue_missing(job, local_queue)
         if way not in self._routes:
             self._routes[way] = self._follow(*way)
         return self._routes[way]
 
     def labels_for(self, cluster_queue: str | None) -> dict[str, str] | None:
         """The namespace labels that one of the published queues selects."""
-        destinations = self._facts.destinations
+        destinations = self._snapshot.destinations
         role = destinations.role_of_queue.get(cluster_queue or "")
         return destinations.names.enrollment_labels(role) if role else None
 
-    def _follow(self, namespace: str, name: str) -> Queue | Finding:
-        if stop_policy(self._facts.local_queues[namespace][name]):
+    def _follow(self, namespace: str, name: str) -> ClusterQueue | Finding:
+        if stop_policy(self._snapshot.local_queues[namespace][name]):
             command = remedies.patch_spec("LocalQueue", name, namespace, "stopPolicy", "None")
             return Cause.QUEUE_HELD.because(f"LocalQueue {namespace}/{name} is held.", "open it", command)
-        target = self.cluster_queue_of(namespace, name) or ""
-        queue = self._facts.queues.get(target)
-        if queue is None or not queue.selects(self._facts.namespace_labels[namespace]):
+        target = self._snapshot.cluster_queue_of(namespace, name) or ""
+        queue = self._snapshot.queues.get(target)
+        if queue is None or not queue.selects(self._snapshot.namespace_labels[namespace]):
             return self._wrong_target(namespace, name, target, queue)
         if queue.stop_policy:
             return Cause.QUEUE_HELD.because(f"ClusterQueue {target} is held.", "open it", remedies.open_queue(target))
-        return queue if queue.is_active else inactivity(self._facts, queue)
+        return queue if queue.is_active else inactivity(self._snapshot, queue)
 
-    def _local_queue_missing(self, subject: Subject, name: str) -> Finding:
-        why = f"It names the LocalQueue {name}, which does not exist in {subject.namespace}."
-        others = sorted(self._facts.local_queues.get(subject.namespace, ()))
-        enroll = self._enroll_command(subject.namespace)
+    def _local_queue_missing(self, job: GenericJob, name: str) -> Finding:
+        why = f"It names the LocalQueue {name}, which does not exist in {job.namespace}."
+        others = sorted(self._snapshot.local_queues.get(job.namespace, ()))
+        enroll = self._enroll_command(job.namespace)
         # Among projects' queues, another one is another project's.
         if others[1:] and enroll:
             step = f"if that is a project's queue, declare it and enrol again; or name one of {some_of(others, 5)}"
             return Cause.LOCAL_QUEUE_MISSING.because(why, step)
         if others:
-            command = None if others[1:] else remedies.relabel(*subject, {QUEUE_LABEL: others[0]})
+            command = (
+                None if others[1:] else remedies.relabel(job.kind, job.name, job.namespace, {QUEUE_LABEL: others[0]})
+            )
             return Cause.LOCAL_QUEUE_MISSING.because(why, f"name one that does ({some_of(others, 5)})", command)
         if enroll:
             return Cause.LOCAL_QUEUE_MISSING.because(why, "create it again", enroll)
         return Cause.LOCAL_QUEUE_MISSING.because(why, "create it again, or delete the job and submit it again")
 
-    def _wrong_target(self, namespace: str, name: str, target: str, queue: Queue | None) -> Finding:
-        destinations = self._facts.destinations
-        role = self._facts.namespace_labels[namespace].get(destinations.names.role_label, "")
+    def _wrong_target(self, namespace: str, name: str, target: str, queue: ClusterQueue | None) -> Finding:
+        destinations = self._snapshot.destinations
+        role = self._snapshot.namespace_labels[namespace].get(destinations.names.role_label, "")
         expected = destinations.queue_of_role.get(role)
         problem = "does not select that namespace" if queue else "does not exist"
         why = f"LocalQueue {namespace}/{name} points to ClusterQueue {target}, which {problem}."
         if target == expected:
             cause = Cause.LOCAL_QUEUE_MISMATCHED if queue else Cause.CLUSTER_QUEUE_MISSING
-            return cause.because(why, "restore the ClusterQueue", remedies.reinstall(self._facts.owner))
+            return cause.because(why, "restore the ClusterQueue", remedies.reinstall(self._snapshot.record.owner))
         if expected is None and (labels := self.labels_for(target)):
             why = f"Namespace {namespace} has no valid label {destinations.names.role_label}."
             command = remedies.relabel("namespace", namespace, None, labels)
@@ -106,24 +104,25 @@ class Routing:
         return Cause.LOCAL_QUEUE_MISMATCHED.because(why, step, replace)
 
     def _enroll_command(self, namespace: str) -> str | None:
-        deployment = self._facts.namespace_labels[namespace].get(STANDING_LABEL)
+        deployment = self._snapshot.namespace_labels[namespace].get(STANDING_LABEL)
         return remedies.playbook("enroll", deployment) if deployment else None
 
 
-def inactivity(facts: Facts, queue: Queue) -> Finding:
-    """Kueue names a missing flavor, topology or check itself, but not what is wrong with a check that exists."""
+def inactivity(snapshot: Snapshot, queue: ClusterQueue) -> Finding:
+    """Why a queue is not active. Kueue names a missing flavor, topology or check itself, but not a check's fault."""
     why = f"ClusterQueue {queue.name} is not active: {queue.activity.rstrip('.')}."
-    for name in queue.checks:
-        check = facts.checks.get(name)
-        if check is None or check.is_active:
+    for name in (check.name for check in queue.checks):
+        check = snapshot.checks.get(name)
+        if check is None or has_condition(check, "Active"):
             continue
-        if check.activity:
-            why += f" AdmissionCheck {name} says: {check.activity.rstrip('.')}."
-        elif check.provisions:
+        controller = check["spec"]["controllerName"]
+        if activity := condition_of(check, "Active").get("message"):
+            why += f" AdmissionCheck {name} says: {activity.rstrip('.')}."
+        elif controller == PROVISIONING_CONTROLLER:
             why += f" Kueue ignores {name} unless the ProvisioningRequest CRD was there when it started."
             step = "install the autoscaler with that CRD, then restart Kueue's controller"
             return Cause.CLUSTER_QUEUE_INACTIVE.because(why, step)
-        elif name != facts.destinations.names.restart_check:
-            return Cause.CLUSTER_QUEUE_INACTIVE.because(why, f"start {check.controller}, the controller of {name}")
+        elif name != snapshot.destinations.names.restart_check:
+            return Cause.CLUSTER_QUEUE_INACTIVE.because(why, f"start {controller}, the controller of {name}")
     step = "restore what the queue refers to"
-    return Cause.CLUSTER_QUEUE_INACTIVE.because(why, step, remedies.reinstall(facts.owner))
+    return Cause.CLUSTER_QUEUE_INACTIVE.because(why, step, remedies.reinstall(snapshot.record.owner))

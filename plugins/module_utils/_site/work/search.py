@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
-from ..._base.objects import JSON, is_terminating, name_of, namespace_of, uid_of
+from ..._base.objects import JSON, grouped, is_terminating, name_of, namespace_of, uid_of
 from ..._base.resources import WORKLOAD
 from ..._kube import Cluster, Labels, concurrently
+from ..._kueue.jobs import GenericJob
 from ..._kueue.kinds import JOB, KINDS, POD, STATEFUL_SET, JobKind
 from ..._kueue.labels import JOB_UID_LABEL
 from ..._kueue.workloads import Workload, once_each
@@ -19,9 +19,9 @@ _LONGEST_LABEL = 63
 _JOB_UID_OF_POD = "batch.kubernetes.io/controller-uid"
 
 
-def find_workloads(cluster: Cluster, owners: Collection[JSON]) -> dict[str, Workload]:
+def find_workloads(cluster: Cluster, jobs: Iterable[GenericJob]) -> dict[str, Workload]:
     """The newest Workload of each, by its UID. Anyone can copy a label, so the owner reference decides."""
-    namespace_of_uid = {uid_of(owner): namespace_of(owner) for owner in owners}
+    namespace_of_uid = {job.uid: job.namespace for job in jobs}
     pages = concurrently(
         lambda uids: [*cluster.list(WORKLOAD, labels={JOB_UID_LABEL: uids})], batches(namespace_of_uid)
     )
@@ -35,9 +35,7 @@ def find_workloads(cluster: Cluster, owners: Collection[JSON]) -> dict[str, Work
 
 def find_pods(cluster: Cluster, owners: Collection[JSON]) -> dict[str, list[JSON]]:
     """The Pods of these objects that are not being deleted, by the object's UID."""
-    by_kind: dict[JobKind, list[JSON]] = defaultdict(list)
-    for owner in owners:
-        by_kind[KINDS[owner["kind"]]].append(owner)
+    by_kind = grouped(owners, lambda owner: KINDS[owner["kind"]])
     searches = [search for kind, objects in by_kind.items() for search in _pod_searches(kind, objects)]
     pages = concurrently(lambda search: [*cluster.list(POD, search[0], labels=search[1])], searches)
     pods = {uid_of(pod): pod for page in pages for pod in page if not is_terminating(pod)}

@@ -1,12 +1,13 @@
-"""What a diagnosis asks about a cluster. Each thing is read once, and only if it is asked for."""
+"""What a cluster holds that bears on its work."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
-from ..._base.objects import JSON, labels_of, name_of, namespace_of, uid_of
+from ..._base.amounts import Amounts
+from ..._base.objects import JSON, dig, labels_of, name_of, namespace_of, uid_of
 from ..._base.resources import (
     ADMISSION_CHECK,
     CLUSTER_QUEUE,
@@ -17,38 +18,47 @@ from ..._base.resources import (
     WORKLOAD_PRIORITY_CLASS,
     Resource,
 )
-from ..._kube import Cluster, Labels, TimedOut, wait_until
-from ..._kueue.cluster_queue import Queue
-from ..._kueue.demand import Demands
-from ..._kueue.fit import Fit
-from ..._kueue.kinds import DEFAULT_FRAMEWORKS, KINDS
-from ..._kueue.pods.charge import KueueRules, RuntimeClass, Surroundings
-from ..._kueue.pods.limit_ranges import LimitRanges
+from ..._kube import Cluster, TimedOut, wait_until
+from ..._kueue.cluster_queue import ClusterQueue
+from ..._kueue.demand import Demand, Demands
+from ..._kueue.flavors import Flavor
+from ..._kueue.jobs import GenericJob
+from ..._kueue.kinds import DEFAULT_FRAMEWORKS, KINDS, JobKind
+from ..._kueue.pods.charge import KueueRules, Surroundings
 from ..._kueue.pods.nodes import Supply
 from ..._kueue.workloads import Owner, Workload
-from .. import remedies
 from ..controller.configuration import read_kueue_rules
 from ..controller.status import Controller, read_controller
 from ..gated_mark import GATED_JOB_LABEL, GATED_KINDS
-from ..queues.reads import NOTICE_SECONDS, read_again, read_fit
-from ..record_store import read_cluster_record, require_destinations
-from ..records import ClusterRecord, Destinations
+from ..kueue_api import kueue_objects, served_kinds
+from ..namespaces import NamespaceInfo
+from ..queues.reads import NOTICE_SECONDS, read_again, read_flavors
+from ..record_store import read_cluster_record, read_deployment_records, require_destinations
+from ..records import ClusterRecord, DeploymentRecord, Destinations
 from ..supply import read_node_pools, read_nodes, runs_cluster_autoscaler
-from .facts import AdmissionCheck
 from .lineage import Lineage
+from .work import Work
 
 _PRIORITY_CLASS = Resource("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", namespaced=False)
 
 
-class ClusterFacts:
+class Snapshot:
+    """Each thing is read when it is first asked for, and then kept. A read that fails raises."""
+
     def __init__(
-        self, cluster: Cluster, namespaces: Collection[str] | None = None, *, node_autoscaler: bool = False
+        self,
+        cluster: Cluster,
+        namespaces: Collection[str] | None = None,
+        *,
+        node_autoscaler: bool = False,
+        assumed: Iterable[DeploymentRecord] = (),
     ) -> None:
-        """`namespaces` are those that will be asked about, or None for all."""
+        """`namespaces` are those that will be asked about, or None for all. `assumed` stand in for missing records."""
         self.cluster = cluster
+        self.scope = namespaces
         self.lineage = Lineage(cluster, namespaces)
-        self._scope = namespaces
         self._node_autoscaler = node_autoscaler
+        self._assumed = assumed
         self._stalled: dict[str, bool] = {}
         self._gated_jobs: dict[str, set[str]] = {}
 
@@ -57,16 +67,18 @@ class ClusterFacts:
         return read_cluster_record(self.cluster)
 
     @property
-    def owner(self) -> str | None:
-        return self.record.owner
-
-    @property
     def destinations(self) -> Destinations:
         return require_destinations(self.record)
 
-    @property
-    def frameworks(self) -> Collection[str]:
-        return self.record.controller.integrations if self.record.controller else DEFAULT_FRAMEWORKS
+    @cached_property
+    def deployments(self) -> dict[str, DeploymentRecord]:
+        return {each.deployment: each for each in (*self._assumed, *read_deployment_records(self.cluster))}
+
+    @cached_property
+    def kinds(self) -> list[JobKind]:
+        """Those that Kueue manages here."""
+        installed = self.record.controller
+        return served_kinds(self.cluster, installed.integrations if installed else DEFAULT_FRAMEWORKS)
 
     @cached_property
     def controller(self) -> Controller:
@@ -77,41 +89,43 @@ class ClusterFacts:
     def controller_fault(self) -> str | None:
         return None if self.controller.is_serving else self.controller.rollout_obstacle or "no Pod of it is ready"
 
-    @property
-    def controller_remedy(self) -> str | None:
-        """`recover` needs neither chart nor registry, but cannot replace a Deployment that is gone."""
-        if self.record.controller and self.record.controller.external:
-            return None
-        return (remedies.recover if self.controller.deployment else remedies.reinstall)(self.owner)
-
     @cached_property
     def namespaces(self) -> dict[str, JSON]:
-        if self._scope is None:
+        if self.scope is None:
             return {name_of(each): each for each in self.cluster.list(NAMESPACE, metadata_only=True)}
-        return self.cluster.get_many(NAMESPACE, self._scope)
+        return self.cluster.get_many(NAMESPACE, self.scope)
 
     @cached_property
     def namespace_labels(self) -> dict[str, dict[str, str]]:
         return {name: labels_of(namespace) for name, namespace in self.namespaces.items()}
 
     @cached_property
+    def namespace_info(self) -> dict[str, NamespaceInfo]:
+        names = self.record.destinations.names if self.record.destinations else None
+        return {
+            name: NamespaceInfo.of(each, self.deployments.values(), names) for name, each in self.namespaces.items()
+        }
+
+    @cached_property
     def local_queues(self) -> dict[str, dict[str, JSON]]:
+        """By namespace, then by name. Only their specs are kept."""
         found: dict[str, dict[str, JSON]] = defaultdict(dict)
-        for queue in self._in_scope(LOCAL_QUEUE):
+        for queue in kueue_objects(self.cluster, LOCAL_QUEUE, self.scope):
             found[namespace_of(queue)][name_of(queue)] = {"spec": queue.get("spec")}
         return found
 
     @cached_property
-    def queues(self) -> dict[str, Queue]:
-        return {name_of(each): Queue.of(each) for each in self.cluster.list(CLUSTER_QUEUE)}
+    def flavors(self) -> dict[str, Flavor]:
+        return read_flavors(self.cluster)
 
     @cached_property
-    def checks(self) -> dict[str, AdmissionCheck]:
-        return {name_of(each): AdmissionCheck.of(each) for each in self.cluster.list(ADMISSION_CHECK)}
+    def queues(self) -> dict[str, ClusterQueue]:
+        listed = kueue_objects(self.cluster, CLUSTER_QUEUE)
+        return {name_of(each): ClusterQueue.from_json(each, self.flavors) for each in listed}
 
     @cached_property
-    def fit(self) -> Fit:
-        return read_fit(self.cluster, ignores_uncovered=self.rules.ignores_uncovered)
+    def checks(self) -> dict[str, JSON]:
+        return {name_of(each): each for each in self.cluster.list(ADMISSION_CHECK)}
 
     @cached_property
     def rules(self) -> KueueRules:
@@ -119,12 +133,8 @@ class ClusterFacts:
 
     @cached_property
     def demands(self) -> Demands:
-        ranges = defaultdict(list)
-        for limit_range in self._in_scope(LIMIT_RANGE):
-            ranges[namespace_of(limit_range)].append(limit_range)
-        classes = {name_of(each): RuntimeClass.from_json(each) for each in self.cluster.list(RUNTIME_CLASS)}
-        limits = {namespace: LimitRanges.from_json(found) for namespace, found in ranges.items()}
-        return Demands(Surroundings(self.rules, classes, limits))
+        ranges = self.cluster.list_in(LIMIT_RANGE, self.scope)
+        return Demands(Surroundings.from_json(self.rules, self.cluster.list(RUNTIME_CLASS), ranges))
 
     @cached_property
     def workload_classes(self) -> set[str]:
@@ -139,20 +149,40 @@ class ClusterFacts:
         autoscaled = self._node_autoscaler or runs_cluster_autoscaler(self.cluster)
         return Supply(read_nodes(self.cluster), read_node_pools(self.cluster) or (), autoscaled)
 
+    def cluster_queue_of(self, namespace: str, local_queue: str | None) -> str | None:
+        name: str | None = dig(self.local_queues, namespace, local_queue or "", "spec", "clusterQueue")
+        return name
+
+    def local_queues_of(self, cluster_queue: str) -> list[tuple[str, str]]:
+        """The namespace and name of each LocalQueue that leads there."""
+        ways = ((namespace, name) for namespace, queues in self.local_queues.items() for name in queues)
+        return [way for way in ways if self.cluster_queue_of(*way) == cluster_queue]
+
+    def demand_of(self, job: GenericJob, workload: Workload | None) -> Demand:
+        return self.demands.of(job.namespace, (workload or job).outline)
+
+    def requests_of(self, work: Work) -> Amounts:
+        """The quota that it holds, or else would be charged."""
+        return (
+            work.workload.requests
+            if work.workload and work.holds_quota
+            else self.demand_of(work.job, work.workload).requests
+        )
+
     def is_gated_job(self, owner: Owner) -> bool:
-        """Only the work shows that, and not its Workload."""
+        """Whether gated_job created this owner. The label is on the job and not on its Workload, so jobs are listed."""
         if KINDS.get(owner.kind) in GATED_KINDS and owner.kind not in self._gated_jobs:
-            marked = self._in_scope(KINDS[owner.kind], {GATED_JOB_LABEL: True})
-            self._gated_jobs[owner.kind] = {uid_of(each) for each in marked}
+            marked = self.cluster.list_in(KINDS[owner.kind], self.scope, {GATED_JOB_LABEL: True})
+            self._gated_jobs[owner.kind] = {*map(uid_of, marked)}
         return owner.uid in self._gated_jobs.get(owner.kind, ())
 
-    def is_stalled(self, queue: Queue, workload: Workload) -> bool:
-        """Work that fits may be about to start, so the queue is watched for a moment. Once for each queue."""
+    def is_stalled(self, queue: ClusterQueue, workload: Workload) -> bool:
+        """Whether a Workload that fits goes on waiting while its queue stands still. Each queue is watched once."""
 
         def standstill() -> str | None:
             live_queue = self.cluster.get(CLUSTER_QUEUE, queue.name)
             live = read_again(self.cluster, workload)
-            is_unmoved = live_queue and Queue.of(live_queue).groups == queue.groups
+            is_unmoved = live_queue and ClusterQueue.from_json(live_queue, self.flavors).groups == queue.groups
             return "nothing moves" if is_unmoved and live and live.is_waiting else None
 
         if queue.name not in self._stalled:
@@ -161,8 +191,3 @@ class ClusterFacts:
             except TimedOut:
                 self._stalled[queue.name] = True
         return self._stalled.setdefault(queue.name, False)
-
-    def _in_scope(self, resource: Resource, labels: Labels | None = None) -> Iterator[JSON]:
-        if self._scope is None:
-            return self.cluster.list(resource, labels=labels)
-        return self.cluster.list_in(resource, self._scope, labels)

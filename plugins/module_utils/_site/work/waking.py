@@ -1,4 +1,4 @@
-"""See to it that freed quota is used.
+"""Wake a ClusterQueue that has stalled beside free quota.
 
 When a LocalQueue goes before its admitted Workloads, Kueue frees their quota and does not try the waiting work again.
 It does try when a namespace gains the labels that the queue selects, so the records' namespace wears them for a moment.
@@ -9,18 +9,20 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 from ..._base.objects import JSON
 from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE, WORKLOAD
-from ..._kube import Change, Cluster, TimedOut, Writer, wait_until
-from ..._kueue.cluster_queue import Queue
-from ..._kueue.fit import Fit
+from ..._kube import Change, Cluster, Forbidden, TimedOut, Writer, wait_until
+from ..._kueue.cluster_queue import ClusterQueue
+from ..._kueue.fit import should_start
+from ..._kueue.flavors import Flavor
 from ..._kueue.workloads import Workload, once_each
 from ..kueue_api import kueue_objects
 from ..names import RECORD_NAMESPACE
-from ..queues.reads import NOTICE_SECONDS, read_again, read_fit, read_queues, routes
+from ..queues.reads import NOTICE_SECONDS, read_again, read_flavors, read_queues, routes
 from ..record_store import read_cluster_record
 from ..records import Destinations
 
@@ -37,7 +39,7 @@ def settle_queues(writer: Writer, seconds: float, warn: Callable[[str], None]) -
         wait_until("Kueue to return the quota", partial(_stale_reservations, cluster, destinations), seconds)
     waker = Waker(writer, destinations, warn)
     waker.end_interrupted_wake()
-    queues = [queue for queue in read_queues(cluster, destinations).values() if queue.waiting]
+    queues = [queue for queue in read_queues(cluster, destinations).values() if queue.counts.pending]
     if not queues:
         return
     route = routes(kueue_objects(cluster, LOCAL_QUEUE))
@@ -53,14 +55,18 @@ class Waker:
     destinations: Destinations
     warn: Callable[[str], None]
 
-    def wake_if_stalled(self, queue: Queue, workloads: Iterable[Workload]) -> Workload | None:
+    def wake_if_stalled(
+        self, queue: ClusterQueue, workloads: Iterable[Workload], patience: float = NOTICE_SECONDS
+    ) -> Workload | None:
         """Wake the queue if one of these Workloads goes on waiting although it fits. Returns that Workload."""
-        fitting = next((each for each in workloads if self._fit.should_start(queue, each)), None)
+        waiting = [*workloads]
+        queue = self._with_flavors(queue.live) if waiting else queue
+        fitting = next((each for each in waiting if should_start(queue, each)), None)
         if fitting is None:
             return None
         obstacle = partial(self._waits_beside_free_quota, queue.name, fitting)
         try:
-            wait_until("Kueue to notice free quota", obstacle, NOTICE_SECONDS)
+            wait_until("Kueue to notice free quota", obstacle, patience)
         except TimedOut:
             change = Change(CLUSTER_QUEUE.describe(queue.name), {"stalled": True}, {"stalled": False})
             self.writer.changes.append(change)
@@ -79,8 +85,14 @@ class Waker:
         _label(self.writer, self._no_labels)
 
     @cached_property
-    def _fit(self) -> Fit:
-        return read_fit(self.writer.cluster)
+    def _flavors(self) -> dict[str, Flavor]:
+        # The janitor may not read them. Every flavor then seems to suit, and a needless wake does no harm.
+        with suppress(Forbidden):
+            return read_flavors(self.writer.cluster)
+        return {}
+
+    def _with_flavors(self, queue: JSON) -> ClusterQueue:
+        return ClusterQueue.from_json(queue, self._flavors)
 
     @property
     def _no_labels(self) -> JSON:
@@ -95,7 +107,7 @@ class Waker:
     def _waits_beside_free_quota(self, queue_name: str, workload: Workload) -> str | None:
         queue = self.writer.cluster.get(CLUSTER_QUEUE, queue_name)
         current = read_again(self.writer.cluster, workload)
-        if queue and current and self._fit.should_start(Queue.of(queue), current):
+        if queue and current and should_start(self._with_flavors(queue), current):
             return f"{WORKLOAD.describe(workload.name, workload.namespace)} fits, and still waits"
         return None
 
@@ -105,14 +117,14 @@ def _label(writer: Writer, labels: JSON) -> None:
 
 
 def _stale_reservations(cluster: Cluster, destinations: Destinations) -> str | None:
-    queues = [queue for queue in read_queues(cluster, destinations).values() if queue.reserving]
+    queues = [queue for queue in read_queues(cluster, destinations).values() if queue.counts.reserving]
     workloads = map(Workload.of, kueue_objects(cluster, WORKLOAD)) if queues else ()
     # Kueue counts variants, and not their parents.
     holders = Counter(each.reserved_in for each in workloads if not (each.is_finished or each.is_parent))
     for queue in queues:
-        if queue.reserving > holders[queue.name]:
+        if queue.counts.reserving > holders[queue.name]:
             return (
-                f"ClusterQueue {queue.name} counts {queue.reserving} reservations, and {holders[queue.name]} Workloads "
-                "hold one. Check that Kueue's controller runs"
+                f"ClusterQueue {queue.name} counts {queue.counts.reserving} reservations, and "
+                f"{holders[queue.name]} Workloads hold one. Check that Kueue's controller runs"
             )
     return None

@@ -4,42 +4,40 @@ from __future__ import annotations
 
 from ..._base.errors import some_of
 from ..._base.finding import Finding
+from ..._base.objects import dig
 from ..._kueue.causes import Cause
+from ..._kueue.cluster_queue import PROVISIONING_CONTROLLER
 from ..._kueue.labels import GATED_BY_ANNOTATION
-from ..._kueue.workloads import Check, Reservation, Workload
+from ..._kueue.workloads import CheckState, Reservation, Workload
 from .. import remedies
 from ..gated_mark import GATE
-from .facts import Facts
+from .snapshot import Snapshot
 
 
-def withheld(facts: Facts, workload: Workload) -> Finding | None:
-    return _gate(workload) if workload.is_active else _hold(facts, workload)
+def withheld(snapshot: Snapshot, workload: Workload) -> Finding | None:
+    return _gate(workload) if workload.is_active else _hold(snapshot, workload)
 
 
-def awaiting_checks(facts: Facts, workload: Workload, reservation: Reservation) -> Finding:
+def awaiting_checks(snapshot: Snapshot, workload: Workload, reservation: Reservation) -> Finding:
     checks = reservation.open_checks
-    if workload.is_evicted:
-        why = "It was evicted, and gives its quota back when its Pods have gone."
-        return Cause.EVICTING.because(why, "nothing; it then queues again")
     states = "; ".join(map(_state, dict.fromkeys(checks))) or "all have just passed"
     where = some_of(reservation.flavors) or reservation.cluster_queue
     why = f"It holds quota in {where}, and waits for admission checks: {states}."
-    if workload.awaits(facts.destinations.names.restart_check):
+    if workload.awaits(snapshot.destinations.names.restart_check):
         kind, name, _ = workload.owner
         command = remedies.gated_job(kind, name, workload.namespace, "state=open")
         return Cause.AWAITING_APPROVAL.because(why, "approve its start", command)
-    known = {check.name: facts.checks[check.name] for check in checks if check.name in facts.checks}
-    if any(check.provisions for check in known.values()):
+    controllers = {dig(snapshot.checks, check.name, "spec", "controllerName") for check in checks} - {None}
+    if PROVISIONING_CONTROLLER in controllers:
         command = remedies.listing("ProvisioningRequests", workload.namespace)
         step = "wait for the autoscaler to provision its nodes, which shows in"
         return Cause.AWAITING_CHECKS.because(why, step, command)
-    controllers = some_of([*dict.fromkeys(check.controller for check in known.values())])
-    return Cause.AWAITING_CHECKS.because(why, f"wait for {controllers or 'Kueue'}")
+    return Cause.AWAITING_CHECKS.because(why, f"wait for {some_of(sorted(controllers)) or 'Kueue'}")
 
 
-def _hold(facts: Facts, workload: Workload) -> Finding:
+def _hold(snapshot: Snapshot, workload: Workload) -> Finding:
     kind, name, _ = workload.owner
-    if facts.is_gated_job(workload.owner):
+    if snapshot.is_gated_job(workload.owner):
         # Its next call would hold a Workload again that was released by hand.
         command = remedies.gated_job(kind, name, workload.namespace, "state=open held=false")
         return Cause.DEACTIVATED.because("It is a gated job, and it is held.", "release and open it", command)
@@ -59,5 +57,5 @@ def _gate(workload: Workload) -> Finding | None:
     return Cause.GATED.because(why, "have that gate opened, or open it", command)
 
 
-def _state(check: Check) -> str:
+def _state(check: CheckState) -> str:
     return f"{check.name} is {check.state}" + (f" ({check.message.rstrip('.')})" if check.message else "")

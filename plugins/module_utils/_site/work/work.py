@@ -1,60 +1,53 @@
-"""Sum up a backlog as it streams by, in memory that does not grow with the number of Workloads that wait."""
+"""One piece of unfinished work that Kueue manages. Every playbook reports from this."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from datetime import datetime
+from typing import NamedTuple
 
-from ..._base.amounts import Amounts, as_strings
 from ..._base.finding import Finding
-from ..._base.objects import JSON, seconds_since
-from ..._kueue.causes import cause_result
-from ..._kueue.workloads import Owner, Workload
-from ..namespaces import Place
+from ..._kueue.causes import Cause
+from ..._kueue.jobs import GenericJob, is_service_kind
+from ..._kueue.workloads import Workload
+from ..namespaces import NamespaceInfo
+
+RUNNING = "running"
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """One piece of unfinished work that Kueue manages."""
-
-    namespace: str
-    owner: Owner
+class Work(NamedTuple):
+    job: GenericJob
     workload: Workload | None
+    namespace: NamespaceInfo
     cluster_queue: str | None
-    state: str
-    since: str
-    """When it was admitted, or else when it began to wait."""
-    requests: Amounts
-    finding: Finding | None
-    place: Place
-    submitter: str | None
+    finding: Finding | None = None
+    """Why it does not run, once it is explained. Its code is a Cause."""
+
+    @property
+    def cause(self) -> Cause | None:
+        return Cause(self.finding.code) if self.finding else None
+
+    @property
+    def state(self) -> str:
+        """As a drain publishes it."""
+        return self.cause.in_drain if self.cause else RUNNING
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether it neither waits nor holds quota, as a service that is scaled to zero."""
+        return self.cause is Cause.IDLE or (self.workload is not None and self.workload.is_idle)
 
     @property
     def holds_quota(self) -> bool:
-        return self.workload is not None and self.workload.reserved_in is not None
+        return self.workload is not None and self.workload.reservation is not None
 
     @property
-    def holder(self) -> str:
-        """A job with all its services, or else the piece itself."""
-        return self.place.job_id or f"{self.namespace}/{self.owner.name}"
+    def is_service(self) -> bool:
+        return is_service_kind(self.job.source[0])
 
-    def as_result(self, now: datetime) -> JSON:
-        return {
-            "kind": self.owner.kind,
-            "namespace": self.namespace,
-            "name": self.owner.name,
-            "job_id": self.place.job_id,
-            "deployment": next(iter(self.place.deployments), None),
-            "submitter": self.submitter,
-            "cluster_queue": self.cluster_queue,
-            "flavors": [*self.workload.reservation.flavors] if self.workload and self.workload.reservation else [],
-            "state": self.state,
-            "priority": self.workload.priority if self.workload else None,
-            "requests": as_strings(self.requests),
-            "since": self.since,
-            "seconds": seconds_since(self.since, now),
-            **cause_result(self.finding),
-        }
+    @property
+    def since(self) -> str:
+        """When it was admitted, or else when it began to wait."""
+        return (self.workload.since("Admitted") or self.workload.created) if self.workload else self.job.created
 
     def __str__(self) -> str:
-        return f"{self.owner.kind} {self.namespace}/{self.owner.name}"
+        kind, name = self.job.source
+        return f"{kind} {self.job.namespace}/{name}"

@@ -14,11 +14,14 @@ from ...._base.amounts import Amounts, in_order, is_gpu, total
 from ...._base.finding import Finding, Severity
 from ...._base.objects import JSON
 from ...._base.quantity import ZERO, Quantity
+from ...._kueue.cluster_queue import ClusterQueue
+from ...._kueue.flavors import Flavor
 from ...._kueue.pods.charge import Surroundings, as_created, pod_requests
 from ...._kueue.pods.nodes import ANYWHERE, Supply, describe_obstacles
 from ...._kueue.pods.placement import Placement
+from ...._site.names import DEFAULT_FLAVOR
+from ...._site.queues.declared import plain_queue
 from ...._site.queues.inventory.account_limits import AccountLimits
-from ...._site.queues.partitions import Budget, FlavorBudget, Partition, totals
 from ...._site.queues.shapes import Assessment, Shape, assess
 
 
@@ -30,7 +33,7 @@ class _Claim(NamedTuple):
 
 
 def shape_findings(
-    partitions: Mapping[str, Partition],
+    partitions: Mapping[str, ClusterQueue],
     shapes: Mapping[str, Sequence[Shape]],
     supply: Supply,
     surroundings: Surroundings,
@@ -38,11 +41,11 @@ def shape_findings(
 ) -> Iterator[Finding]:
     """Each shape that no present node of a flavor could run, and whether a future one might."""
     for name, declared in shapes.items():
-        partition = partitions.get(name) or Partition.plain({})
+        partition = partitions.get(name) or plain_queue(name, {})
         for shape in declared:
             findings = [
                 _shape_finding(
-                    replace(shape, path=f"In flavor {flavor.name}, {shape.path}") if flavor.traits.labels else shape,
+                    replace(shape, path=f"In flavor {flavor.name}, {shape.path}") if flavor.labels else shape,
                     flavor,
                     name,
                     _supply_of(partition, flavor, supply),
@@ -58,28 +61,28 @@ def shape_findings(
                 yield finding._replace(severity=Severity.WARNING) if is_excused else finding
 
 
-def flavor_findings(partitions: Mapping[str, Partition], supply: Supply) -> Iterator[Finding]:
+def flavor_findings(partitions: Mapping[str, ClusterQueue], supply: Supply) -> Iterator[Finding]:
     """Each flavor whose budgets, in all partitions together, are above what the nodes with its labels can hold."""
     uses = [(partition, flavor) for partition in partitions.values() for flavor in partition.flavors]
     for name, (partition, flavor) in {flavor.name: (partition, flavor) for partition, flavor in uses}.items():
-        if not flavor.traits.labels:
+        if not flavor.labels:
             continue
-        anywhere_in_it = ANYWHERE.combined_with(flavor.traits.placement)
+        anywhere_in_it = ANYWHERE.combined_with(flavor.placement)
         labelled = _supply_of(partition, flavor, supply).suited_to([({}, anywhere_in_it)])
         claim = _Claim(f"The flavor {name} allows", narrowing=" with its labels")
-        for resource, amount in in_order(total(each.budget for _, each in uses if each.name == name)).items():
+        for resource, amount in in_order(total(queue.budgets.get(name, {}) for queue in partitions.values())).items():
             if supply.ceiling(resource) != ZERO:  # What no node at all offers is for budget_findings to judge.
                 yield from _above_supply(claim, resource, amount, labelled)
 
 
 def budget_findings(
-    partitions: Mapping[str, Partition],
+    partitions: Mapping[str, ClusterQueue],
     shapes: Mapping[str, Sequence[Shape]],
     supply: Supply,
     surroundings: Surroundings,
 ) -> Iterator[Finding]:
     """Each budget that is above what the nodes and NodePools can ever hold, alone or together with the others."""
-    budgets = totals(partitions)
+    budgets = {name: queue.budget for name, queue in partitions.items()}
     if budgets and not supply.nodes and not supply.pools:
         yield _finding(
             "nodes", Severity.UNCHECKED, "Budgets were not compared with capacity: the cluster has no nodes now."
@@ -118,7 +121,7 @@ def budget_findings(
 
 
 def account_findings(
-    budgets: Mapping[str, Budget], assessments: Mapping[str, Sequence[Assessment]], limits: AccountLimits
+    budgets: Mapping[str, Amounts], assessments: Mapping[str, Sequence[Assessment]], limits: AccountLimits
 ) -> Iterator[Finding]:
     """Budgets and shapes that are above the account's ceilings."""
     combined = total(budgets.values())
@@ -147,24 +150,28 @@ def account_findings(
         yield _finding("account", Severity.UNCHECKED, f"No account limit was given for {', '.join(missing)}.")
 
 
-def _flavors_for(shape: Shape, name: str, partition: Partition, surroundings: Surroundings) -> list[FlavorBudget]:
+def _flavors_for(shape: Shape, name: str, partition: ClusterQueue, surroundings: Surroundings) -> list[Flavor]:
     """Those that can admit it. If none can, that is a fault of its own, and the shape is judged as it stands."""
     admitting = assess(shape, name, partition, surroundings).flavors
-    return [flavor for flavor in partition.flavors if flavor.name in admitting] or [*Partition.plain({}).flavors]
+    return [flavor for flavor in partition.flavors if flavor.name in admitting] or [Flavor(DEFAULT_FLAVOR)]
 
 
-def _supply_of(partition: Partition, flavor: FlavorBudget, supply: Supply) -> Supply:
-    return replace(supply, has_other_autoscaler=True) if partition.provisions(flavor) else supply
+def _supply_of(partition: ClusterQueue, flavor: Flavor, supply: Supply) -> Supply:
+    """With a provisioning check, an autoscaler is asked for that flavor's nodes."""
+    provisions = any(
+        check.provisioning and flavor.name in (check.flavors or [flavor.name]) for check in partition.checks
+    )
+    return replace(supply, has_other_autoscaler=True) if provisions else supply
 
 
-def _demand(shape: Shape, flavor: FlavorBudget, surroundings: Surroundings) -> tuple[Amounts, Placement]:
+def _demand(shape: Shape, flavor: Flavor, surroundings: Surroundings) -> tuple[Amounts, Placement]:
     pod = as_created(shape.pod, shape.namespace, surroundings)
     requests = {name: amount for name, amount in pod_requests(pod).items() if amount}
-    return requests, pod.placement.combined_with(flavor.traits.placement)
+    return requests, pod.placement.combined_with(flavor.placement)
 
 
 def _shape_finding(
-    shape: Shape, flavor: FlavorBudget, partition: str, supply: Supply, surroundings: Surroundings, variable_prefix: str
+    shape: Shape, flavor: Flavor, partition: str, supply: Supply, surroundings: Surroundings, variable_prefix: str
 ) -> Finding | None:
     runtime_class = shape.pod.runtime_class
     if runtime_class is not None and runtime_class not in surroundings.runtime_classes:
@@ -214,7 +221,7 @@ def _above_supply(claim: _Claim, resource: str, amount: Quantity, supply: Supply
 
 
 def _address_findings(
-    budgets: Mapping[str, Budget], assessments: Mapping[str, Sequence[Assessment]], addresses: int
+    budgets: Mapping[str, Amounts], assessments: Mapping[str, Sequence[Assessment]], addresses: int
 ) -> Iterator[Finding]:
     most_pods = {partition: _most_pods(budget, assessments.get(partition, ())) for partition, budget in budgets.items()}
     pods = sum(number for number in most_pods.values() if number is not None)
@@ -231,7 +238,7 @@ def _address_findings(
         yield _finding("account", Severity.UNCHECKED, message)
 
 
-def _most_pods(budget: Budget, assessments: Sequence[Assessment]) -> int | None:
+def _most_pods(budget: Amounts, assessments: Sequence[Assessment]) -> int | None:
     """How many Pods a partition holds when it is full of the shape that gives the most."""
     numbers = [each.fit * each.shape.pod_count for each in assessments if each.fit is not None]
     if numbers and len(numbers) == len(assessments):

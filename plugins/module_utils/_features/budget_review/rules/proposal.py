@@ -14,7 +14,6 @@ from ...._base.errors import raise_faults
 from ...._base.quantity import Notation, Quantity
 from ...._site.names import PARTITION_OF_ROLE
 from ...._site.queues.inventory.budgets import by_partition
-from ...._site.queues.partitions import Budget
 
 _GIBIBYTE = 2**30
 _SMALLEST_BUDGET = {"cpu": Quantity.parse(1), "memory": Quantity.parse("1Gi")}
@@ -55,7 +54,7 @@ def parse_proposal_terms(raw: object, variable: str = "propose") -> ProposalTerm
     )
 
 
-def propose_budget(in_use: Amounts, shape_charges: Iterable[Amounts], headroom_percent: int) -> Budget:
+def propose_budget(in_use: Amounts, shape_charges: Iterable[Amounts], headroom_percent: int) -> Amounts:
     """What is in use plus the headroom, never less than any one shape needs, and rounded up to figures people use."""
     with_headroom = {name: amount * Fraction(100 + headroom_percent, 100) for name, amount in in_use.items()}
     needed = largest([with_headroom, *shape_charges, _SMALLEST_BUDGET])

@@ -9,9 +9,9 @@ from typing import TypeVar
 from ...._base.documents import require_plain
 from ...._base.errors import InvalidInput, raise_faults
 from ...._base.objects import JSON
+from ...._kueue.cluster_queue import ClusterQueue
 from ...._site.queues.inventory.account_limits import AccountLimits, parse_account_limits
 from ...._site.queues.inventory.budgets import parse_budgets
-from ...._site.queues.partitions import Partition
 from ...._site.queues.shapes import Shape, parse_shapes
 from .proposal import ProposalTerms, parse_proposal_terms
 
@@ -20,7 +20,7 @@ Parsed = TypeVar("Parsed")
 
 @dataclass(frozen=True)
 class BudgetRequest:
-    budgets: dict[str, Partition] | None
+    budgets: dict[str, ClusterQueue] | None
     """None asks for the live ones."""
     shapes: dict[str, list[Shape]]
     account_limits: AccountLimits

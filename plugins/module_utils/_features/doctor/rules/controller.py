@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ...._base.errors import some_of
 from ...._base.finding import Finding
 from ...._base.objects import JSON, is_terminating, name_of, seconds_since
-from ...._kueue.cluster_queue import Queue
+from ...._kueue.cluster_queue import ClusterQueue
 from ...._kueue.versions import KueueVersion
 from ...._site.controller.promises import LiveKueue
 from ...._site.controller.spec import PODS_READY_WARNING
@@ -23,11 +23,11 @@ def known_bugs(version: KueueVersion) -> Iterator[Finding]:
         yield Finding.warning("known_bug", what, "set kueue_chart_version to 0.19.1 or newer")
 
 
-def setting_findings(live: LiveKueue, queues: Sequence[Queue], *, is_ours: bool) -> Iterator[Finding]:
+def setting_findings(live: LiveKueue, queues: Sequence[ClusterQueue], *, is_ours: bool) -> Iterator[Finding]:
     if live.waits_for_pods_ready:
         step = "remove it from kueue_controller_config" if is_ours else "have those who run this Kueue turn it off"
         yield Finding.warning("wait_for_pods_ready", PODS_READY_WARNING, f"{step}, unless that is wanted")
-    concurrent = [queue.name for queue in queues if queue.is_concurrent]
+    concurrent = [queue.name for queue in queues if queue.concurrent_admission]
     if concurrent and not live.has_gate(_CONCURRENT_GATE):
         yield Finding(
             "concurrent_admission_off",

@@ -16,15 +16,15 @@ from ...._kueue.kinds import POD
 from ...._kueue.pods.charge import KueueRules, pod_charge
 from ...._kueue.pods.pod_spec import PodSpec
 from ...._kueue.workloads import Ancestors, Workload
-from ...._site.namespaces import Place
-from ...._site.work.work import Entry
+from ...._site.namespaces import NamespaceInfo
+from ...._site.work.work import Work
 
 
 @dataclass
 class PodCheckup:
-    """Is shown the Workloads and then the Pods."""
+    """Compares running Pods with their Workloads. It is shown the Workloads first."""
 
-    places: Mapping[str, Place]
+    namespaces: Mapping[str, NamespaceInfo]
     rules: KueueRules
     ancestors: Ancestors
     _with_workload: set[str] = field(default_factory=set)
@@ -35,7 +35,7 @@ class PodCheckup:
         self._with_workload.update(owner.uid for owner in workload.owners)
 
     def see_pod(self, pod: GenericJob, raw: JSON) -> None:
-        is_enrolled = self.places.get(pod.namespace, Place()).is_enrolled
+        is_enrolled = self.namespaces.get(pod.namespace, NamespaceInfo()).is_enrolled
         if not (is_enrolled and dig(raw, "spec", "nodeName") and not POD.ending(raw)) or is_terminating(raw):
             return
         uids = chain([pod.uid], (owner.uid for owner in self.ancestors(pod.owners)))
@@ -48,19 +48,19 @@ class PodCheckup:
         """A StatefulSet's Pods are counted under it, and the members of a Pod group each under its own UID."""
         return [charge for owner in workload.owners for charge in self._running.get(owner.uid, ())]
 
-    def wrongly_charged(self, holders: Sequence[Entry]) -> Iterator[str]:
+    def wrongly_charged(self, holders: Sequence[Work]) -> Iterator[str]:
         # Which Pods are whose is unknown where one owner has several Workloads.
-        workloads_of = Counter(entry.owner.uid for entry in holders)
-        for entry in holders:
-            if entry.workload is None or workloads_of[entry.owner.uid] > 1:
+        workloads_of = Counter(work.job.uid for work in holders)
+        for work in holders:
+            if work.workload is None or workloads_of[work.job.uid] > 1:
                 continue
-            pods = self.pods_of(entry.workload)
+            pods = self.pods_of(work.workload)
             runs = total(pods)
-            charged = {name: each for name, each in entry.requests.items() if each and name != "pods"}
+            charged = {name: each for name, each in work.workload.requests.items() if each and name != "pods"}
             counted = {name: each for name, each in runs.items() if name in charged or not self.rules.ignores_uncovered}
-            is_complete = 0 < len(pods) == entry.workload.pod_count
+            is_complete = 0 < len(pods) == work.workload.pod_count
             if exceeding(counted, dict.fromkeys(counted, ZERO) | charged) or (is_complete and counted != charged):
-                yield f"{entry} (charged {amounts_text(charged)}; runs {amounts_text(runs)})"
+                yield f"{work} (charged {amounts_text(charged)}; runs {amounts_text(runs)})"
 
     def unmanaged(self, queued: Collection[str], existing: Collection[str], switched_off: set[str]) -> Iterator[str]:
         """`existing` are the UIDs of all Jobs and StatefulSets, and `queued` of those that name a queue."""
@@ -68,6 +68,6 @@ class PodCheckup:
             is_managed = any(owner.uid in queued for owner in pod.owners)
             # The Pods of a deleted Job can outlast its Workload by a moment.
             is_leaving = any(owner.kind == "Job" and owner.uid not in existing for owner in pod.owners)
-            if not (is_managed or is_leaving) and switched_off.isdisjoint(self.places[pod.namespace].deployments):
+            if not (is_managed or is_leaving) and switched_off.isdisjoint(self.namespaces[pod.namespace].deployments):
                 kind, name = next(((each.kind, each.name) for each in pod.owners if each.kind == "Job"), pod.source)
                 yield f"{kind} {pod.namespace}/{name}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from ...._base.amounts import Amounts, total
 from ...._base.errors import some_of
@@ -11,21 +11,25 @@ from ...._base.finding import Finding
 from ...._base.text import amounts_text
 from ...._kueue.causes import Cause
 from ...._site.remedies import delete_job_command
-from ...._site.work.work import Entry
+from ...._site.work.work import Work
 from .deadlock import PartialSandbox, find_deadlock
 
 _NAMED = 5
 
 
 def deadlock_findings(
-    queue: str, budget: Amounts, entries: Sequence[Entry], releases: Mapping[str, str]
+    queue: str,
+    budget: Amounts,
+    works: Sequence[Work],
+    releases: Mapping[str, str],
+    requests_of: Callable[[Work], Amounts],
 ) -> Iterator[Finding]:
     """`releases` gives the Helm release of each StatefulSet, by UID. One release is one sandbox."""
-    sandboxes: dict[str, list[Entry]] = defaultdict(list)
-    for entry in entries:
-        if entry.owner.kind == "StatefulSet" and (release := releases.get(entry.owner.uid)):
-            sandboxes[f"{entry.namespace}/{release}"].append(entry)
-    partial = [each for name, services in sandboxes.items() if (each := _partial_sandbox(name, services))]
+    sandboxes: dict[str, list[Work]] = defaultdict(list)
+    for work in works:
+        if work.job.kind == "StatefulSet" and (release := releases.get(work.job.uid)):
+            sandboxes[f"{work.job.namespace}/{release}"].append(work)
+    partial = [each for name, services in sandboxes.items() if (each := _partial_sandbox(name, services, requests_of))]
     if deadlock := find_deadlock(budget, partial):
         names = some_of([each.name for each in deadlock.sandboxes], _NAMED)
         fewest = "the fewest that free the rest" if deadlock.is_fewest else "which free the rest; fewer may do"
@@ -37,37 +41,41 @@ def deadlock_findings(
         )
 
 
-def orphan_findings(orphans: Sequence[Entry]) -> Iterator[Finding]:
+def orphan_findings(orphans: Sequence[Work]) -> Iterator[Finding]:
     if not orphans:
         return
     held: dict[str, Amounts] = defaultdict(dict)
-    for entry in orphans:
-        held[entry.namespace] = total([held[entry.namespace], entry.requests if entry.holds_quota else {}])
+    for work in orphans:
+        held[work.job.namespace] = total(
+            [held[work.job.namespace], work.workload.requests if work.workload and work.holds_quota else {}]
+        )
     names = some_of([f"{namespace} (holds {amounts_text(requests)})" for namespace, requests in held.items()], _NAMED)
     yield Finding("orphaned_sandbox", f"Sandboxes whose runner has ended: {names}.", _cancellation(orphans))
 
 
-def _partial_sandbox(name: str, services: Sequence[Entry]) -> PartialSandbox | None:
+def _partial_sandbox(
+    name: str, services: Sequence[Work], requests_of: Callable[[Work], Amounts]
+) -> PartialSandbox | None:
     holding = [each for each in services if each.holds_quota]
     waiting = [each for each in services if not each.holds_quota]
-    if not holding or not any(each.finding and each.finding.code is Cause.WAITING_FOR_QUOTA for each in waiting):
+    if not holding or not any(each.cause is Cause.WAITING_FOR_QUOTA for each in waiting):
         return None
-    place = services[0].place
+    namespace = services[0].namespace
     return PartialSandbox(
         name=name,
-        job=f"{place.deployments[0]}/{place.job_id}" if place.job_id else name,
-        held=total(each.requests for each in holding),
-        missing=total(each.requests for each in waiting),
+        job=f"{namespace.deployments[0]}/{namespace.job_id}" if namespace.job_id else name,
+        held=total(map(requests_of, holding)),
+        missing=total(map(requests_of, waiting)),
         started=min(each.since for each in services),
     )
 
 
-def _cancellation(entries: Iterable[Entry]) -> str:
+def _cancellation(works: Iterable[Work]) -> str:
     job_ids: dict[str, dict[str, None]] = defaultdict(dict)
     by_hand = []
-    for entry in entries:
-        if entry.place.job_id:
-            job_ids[entry.place.deployments[0]][entry.place.job_id] = None
+    for work in works:
+        if work.namespace.job_id:
+            job_ids[work.namespace.deployments[0]][work.namespace.job_id] = None
         else:
-            by_hand.append(f"uninstall the release of {entry}")
+            by_hand.append(f"uninstall the release of {work}")
     return " ; ".join([*(delete_job_command(deployment, [*ids]) for deployment, ids in job_ids.items()), *by_hand])

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ...._base.amounts import Amounts
 from ...._base.errors import some_of
 from ...._base.finding import Finding, Severity
 from ...._base.objects import JSON, is_terminating, labels_of, seconds_since
-from ...._kueue.causes import Cause
+from ...._kueue.causes import PATIENCE_SECONDS, Cause
 from ...._kueue.jobs import GenericJob
 from ...._kueue.kinds import JOB, POD, JobKind
 from ...._kueue.workloads import Workload
-from ...._site.namespaces import Place
-from ...._site.work.diagnosis import PATIENCE_SECONDS
-from ...._site.work.work import Entry
+from ...._site.namespaces import NamespaceInfo
+from ...._site.work.findings import cause_findings, kept_by_finalizer
+from ...._site.work.work import Work
 from .pods import PodCheckup
 from .sandboxes import deadlock_findings, orphan_findings
 
@@ -30,16 +30,17 @@ _MANY_FINISHED = 10_000
 
 @dataclass
 class WorkCheckup:
-    """Is shown the Workloads, then the Pods, then the Jobs and StatefulSets, and keeps little of each."""
+    """Examines the work. It is shown the Workloads, the Pods, then the Jobs and StatefulSets, and keeps little."""
 
     pods: PodCheckup
-    entries: list[Entry] = field(default_factory=list)
+    requests_of: Callable[[Work], Amounts]
+    works: list[Work] = field(default_factory=list)
     _found: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     _finished: int = 0
     _queued: dict[str, GenericJob] = field(default_factory=dict)
     _releases: dict[str, str] = field(default_factory=dict)
     _existing: set[str] = field(default_factory=set)
-    _live_runners: set[Place] = field(default_factory=set)
+    _live_runners: set[NamespaceInfo] = field(default_factory=set)
 
     def see_workload(self, workload: Workload) -> None:
         self.pods.see_workload(workload)
@@ -57,34 +58,40 @@ class WorkCheckup:
 
     def see_pod(self, raw: JSON) -> None:
         pod = GenericJob.of(POD, raw)
-        if pod.finalizing_since and seconds_since(pod.finalizing_since) > PATIENCE_SECONDS:
-            self._found["finalizer"].append(f"Pod {pod.namespace}/{pod.name}")
+        # Of such Pods, the backlog has only those in a group.
+        if (
+            pod.finalizing_since
+            and not pod.pod_group
+            and (finding := kept_by_finalizer(pod)).severity is Severity.ERROR
+        ):
+            self.works.append(Work(pod, None, NamespaceInfo(), None, finding))
         self.pods.see_pod(pod, raw)
 
     def see_work(self, kind: JobKind, raw: JSON) -> None:
-        work = GenericJob.of(kind, raw)
-        place = self.pods.places.get(work.namespace, Place())
-        self._existing.add(work.uid)
+        job = GenericJob.of(kind, raw)
+        namespace = self.pods.namespaces.get(job.namespace, NamespaceInfo())
+        self._existing.add(job.uid)
         if kind.ending(raw) or is_terminating(raw):
             return
-        if kind is JOB and work.name == place.job_id:
-            self._live_runners.add(_job_of(place))
-        if work.local_queue:
-            self._queued[work.uid] = work
-            self._releases[work.uid] = labels_of(raw).get(_RELEASE_LABEL, "")
+        if kind is JOB and job.name == namespace.job_id:
+            self._live_runners.add(_job_of(namespace))
+        if job.local_queue:
+            self._queued[job.uid] = job
+            self._releases[job.uid] = labels_of(raw).get(_RELEASE_LABEL, "")
 
     def findings(self, budgets: Mapping[str, Amounts], switched_off: Iterable[str]) -> Iterator[Finding]:
         """`switched_off` are the deployments whose new work is meant to run unmanaged."""
-        entries = [entry for entry in self.entries if not entry.place.is_canary]
-        orphans = [entry for entry in entries if self._is_orphan(entry)]
+        works = [work for work in self.works if not work.namespace.is_canary]
+        orphans = [work for work in works if self._is_orphan(work)]
         yield from orphan_findings(orphans)
         for queue, budget in budgets.items():
-            in_queue = [entry for entry in entries if entry.cluster_queue == queue and not self._is_orphan(entry)]
-            yield from deadlock_findings(queue, budget, in_queue, self._releases)
-        yield from _cause_findings(entries)
-        holders = [each for each in entries if each.workload and each.holds_quota and not each.workload.is_evicted]
-        for entry in holders:
-            self._compare_with_work(entry)
+            in_queue = [work for work in works if work.cluster_queue == queue and not self._is_orphan(work)]
+            yield from deadlock_findings(queue, budget, in_queue, self._releases, self.requests_of)
+        for finding in cause_findings(work for work in works if work.finding and work.finding.needs_someone):
+            yield finding._replace(code=str(Cause(finding.code).in_status))
+        holders = [each for each in works if each.workload and each.holds_quota and not each.workload.is_evicted]
+        for work in holders:
+            self._compare_with_work(work)
         self._found["charge_differs"] += self.pods.wrongly_charged(holders)
         self._found["unmanaged_work"] += self.pods.unmanaged(self._queued, self._existing, {*switched_off})
         self._found["queue_ignored"] += self._ignored()
@@ -98,28 +105,28 @@ class WorkCheckup:
                 "give Jobs a ttlSecondsAfterFinished, or set objectRetentionPolicies in kueue_controller_config",
             )
 
-    def _is_orphan(self, entry: Entry) -> bool:
-        is_service = entry.owner.kind == "StatefulSet" and entry.owner.uid in self._queued
-        return is_service and entry.place.job_id is not None and _job_of(entry.place) not in self._live_runners
+    def _is_orphan(self, work: Work) -> bool:
+        is_service = work.job.kind == "StatefulSet" and work.job.uid in self._queued
+        return is_service and work.namespace.job_id is not None and _job_of(work.namespace) not in self._live_runners
 
-    def _compare_with_work(self, entry: Entry) -> None:
-        work, workload = self._queued.get(entry.owner.uid), entry.workload
-        if work is None or workload is None:
+    def _compare_with_work(self, work: Work) -> None:
+        job, workload = self._queued.get(work.job.uid), work.workload
+        if job is None or workload is None:
             return
-        if workload.is_admitted and entry.finding is None and seconds_since(entry.since) > PATIENCE_SECONDS:
-            if work.is_suspended:
-                self._found["admitted_but_suspended"].append(str(entry))
-            elif work.pod_count == 0 and not self.pods.pods_of(workload):
-                self._found["idle_holder"].append(str(entry))
-        if work.local_queue != workload.local_queue:
-            self._found["queue_changed"].append(f"{entry} (in {workload.local_queue}, names {work.local_queue})")
+        if workload.is_admitted and work.finding is None and seconds_since(work.since) > PATIENCE_SECONDS:
+            if job.is_suspended:
+                self._found["admitted_but_suspended"].append(str(work))
+            elif job.pod_count == 0 and not self.pods.pods_of(workload):
+                self._found["idle_holder"].append(str(work))
+        if job.local_queue != workload.local_queue:
+            self._found["queue_changed"].append(f"{work} (in {workload.local_queue}, names {job.local_queue})")
 
     def _ignored(self) -> Iterator[str]:
-        waiting = {entry.owner.uid for entry in self.entries}
-        for work in self._queued.values():
-            place = self.pods.places.get(work.namespace)
-            if place and not (place.is_enrolled or work.is_suspended or work.uid in waiting):
-                yield f"{work.kind} {work.namespace}/{work.name}"
+        waiting = {work.job.uid for work in self.works}
+        for job in self._queued.values():
+            namespace = self.pods.namespaces.get(job.namespace)
+            if namespace and not (namespace.is_enrolled or job.is_suspended or job.uid in waiting):
+                yield str(job)
 
 
 _TEXTS: dict[str, tuple[Severity, str, str]] = {
@@ -145,11 +152,6 @@ _TEXTS: dict[str, tuple[Severity, str, str]] = {
     ),
     "idle_holder": (Severity.ERROR, "Scaled to zero, yet still holding quota", "delete its Workload"),
     "queue_changed": (Severity.ERROR, "Holding quota in another queue than it names", "delete it and create it again"),
-    "finalizer": (
-        Severity.ERROR,
-        "Deleted, but kept by Kueue's finalizer until their Pod group ends",
-        "delete the group's other Pods and its Workload, and Kueue lets go",
-    ),
     "evicted_often": (
         Severity.WARNING,
         "Evicted again and again",
@@ -163,17 +165,6 @@ _TEXTS: dict[str, tuple[Severity, str, str]] = {
 }
 
 
-def _job_of(place: Place) -> Place:
+def _job_of(namespace: NamespaceInfo) -> NamespaceInfo:
     """The same for both of a job's namespaces."""
-    return Place(place.deployments, place.job_id)
-
-
-def _cause_findings(entries: Iterable[Entry]) -> Iterator[Finding]:
-    by_cause: dict[Cause, list[Entry]] = defaultdict(list)
-    for entry in entries:
-        if entry.finding and entry.finding.needs_someone:
-            by_cause[Cause(entry.finding.code)].append(entry)
-    for cause, (first, *others) in by_cause.items():
-        alike = f" Likewise {some_of([*map(str, others)], _NAMED)}." if others else ""
-        if first.finding:
-            yield first.finding._replace(code=str(cause.in_status), what=f"{first}: {first.finding.what}{alike}")
+    return NamespaceInfo(namespace.deployments, namespace.job_id)

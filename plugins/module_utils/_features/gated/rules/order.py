@@ -8,11 +8,10 @@ from dataclasses import dataclass, field
 from ...._base.checks import mapping_of, one_of, record, shown, text
 from ...._base.documents import require_plain
 from ...._base.errors import raise_faults
-from ...._base.names import name_faults
+from ...._base.names import is_label_value, name_faults
 from ...._base.objects import JSON, dig, fingerprint
 from ...._kueue.kinds import KINDS, RAY_JOB, JobKind
 from ...._site.gated_mark import GATED_KINDS, PLAIN_MODE
-from ...._site.projects.naming import is_label_value
 from .authors_input import is_reserved_key, names_a_project
 
 GATED, OPEN, ABSENT = "gated", "open", "absent"

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from ...._base.amounts import read_amounts
 from ...._base.checks import MOST_NAMESPACES
 from ...._base.names import MANAGER
 from ...._base.objects import JSON
+from ...._base.patches import without_nulls
 from ...._kueue.kinds import JOB, POD
 from ...._kueue.labels import QUEUE_LABEL
 from ...._platform.canary.objects import UNSCHEDULABLE, CanarySettings, plain_job
 from ...._site.names import QueueNames
+from ...._site.queues.declared import plain_queue
 
 SIZING_LABELS = {f"{MANAGER}/sizing": "true"}
 SIZING = "gatehouse-sizing"
@@ -81,13 +84,9 @@ def flavor() -> JSON:
 
 
 def cluster_queue(name: str, names: QueueNames) -> JSON:
-    quotas = [{"name": each, "nominalQuota": _AMPLE if name == PROBE_QUEUE else "0"} for each in _RESOURCES]
-    spec = {
-        "queueingStrategy": "BestEffortFIFO",
-        "namespaceSelector": {"matchLabels": names.enrollment_labels(name)},
-        "resourceGroups": [{"coveredResources": [*_RESOURCES], "flavors": [{"name": SIZING, "resources": quotas}]}],
-    }
-    return {"metadata": {"name": name, "labels": SIZING_LABELS}, "spec": spec}
+    queue = plain_queue(name, read_amounts(dict.fromkeys(_RESOURCES, _AMPLE if name == PROBE_QUEUE else 0)), SIZING)
+    spec = replace(queue, namespace_selector={"matchLabels": names.enrollment_labels(name)}).spec()
+    return {"metadata": {"name": name, "labels": SIZING_LABELS}, "spec": without_nulls(spec)}
 
 
 def namespace(name: str, queue: str, names: QueueNames) -> JSON:

@@ -19,24 +19,24 @@ def ending(raw: JSON) -> str | None:
     return ENDS.get(KINDS[raw["kind"]].ending(raw) or "")
 
 
-def lifecycle(work: GenericJob, pods: Collection[JSON]) -> str:
-    if work.has_all_pods_ready:
+def lifecycle(job: GenericJob, pods: Collection[JSON]) -> str:
+    if job.has_all_pods_ready:
         return "running"
-    if not work.is_suspended and any(dig(pod, "status", "phase") == "Running" for pod in pods):
+    if not job.is_suspended and any(dig(pod, "status", "phase") == "Running" for pod in pods):
         return "running"
     return "waiting_for_capacity" if any(map(is_unschedulable, pods)) else "pending"
 
 
-def admission(work: GenericJob, workload: Workload | None, finding: Finding | None) -> JSON:
+def admission(job: GenericJob, workload: Workload | None, finding: Finding | None) -> JSON:
     condition = _telling_condition(workload) if workload else {}
     reservation = workload.reservation if workload else None
     return {
         "state": admission_state(workload),
-        "queue": workload.local_queue if workload else work.local_queue,
+        "queue": workload.local_queue if workload else job.local_queue,
         "cluster_queue": reservation and reservation.cluster_queue,
         "flavors": [*reservation.flavors] if reservation else [],
         "checks": [check._asdict() for check in reservation.open_checks] if reservation else [],
-        "priority_class": (workload and workload.priority_class) or work.priority_class,
+        "priority_class": (workload and workload.priority_class) or job.priority_class,
         "priority": workload and workload.priority,
         "workload": workload and workload.name,
         "reason": condition.get("reason"),
@@ -48,8 +48,11 @@ def admission(work: GenericJob, workload: Workload | None, finding: Finding | No
     }
 
 
-def unknown_admission(work: GenericJob, error: Exception) -> JSON:
-    return admission(work, None, unknown_cause(error)) | {"state": "unknown", "message": UNAVAILABLE, "why": str(error)}
+def unknown_admission(job: GenericJob, error: Exception) -> JSON | None:
+    """For a job whose Workload or Pods could not be read. One that runs outside any queue needs neither."""
+    if job.local_queue is None and job.has_all_pods_ready:
+        return None
+    return admission(job, None, unknown_cause(error)) | {"state": "unknown", "message": UNAVAILABLE, "why": str(error)}
 
 
 def summary(status: str, admitted: JSON | None) -> str:

@@ -8,8 +8,8 @@ from ...._base.amounts import likely_resource
 from ...._base.checks import at_most, count, list_of, mapping_of, record, shown, text, then
 from ...._base.names import is_dns_name, name_faults
 from ...._base.objects import JSON, dig
+from ...._kueue.cluster_queue import PROVISIONING_CONTROLLER, AdmissionCheck
 from ...names import LONGEST_SUFFIX, RESTART_CHECK
-from ..partitions import AdmissionCheck
 
 _DEFAULT_CLASS = "best-effort-atomic-scale-up.autoscaling.x-k8s.io"
 # Each with Kueue's name for it, and Kueue's default.
@@ -27,6 +27,7 @@ def read_check(raw: JSON) -> AdmissionCheck:
     return AdmissionCheck(
         name=raw["name"],
         flavors=tuple(dict.fromkeys(raw.get("flavors") or ())),
+        controller=None if provisioning is None else PROVISIONING_CONTROLLER,
         provisioning=None if provisioning is None else _provisioning(provisioning),
     )
 

@@ -9,6 +9,7 @@ from typing import Any
 from ...._base.checks import Check, at_most, count, list_of, mapping_of, one_of, record, repeated, shown, then
 from ...._base.names import is_dns_name
 from ...._base.objects import JSON
+from ...._kueue.flavors import Flavor
 from ...names import DEFAULT_FLAVOR
 
 _HOSTNAME = "kubernetes.io/hostname"
@@ -16,13 +17,14 @@ _LABEL_WORD = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 _EFFECT = one_of("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 
-def node_spec(raw: JSON) -> JSON:
-    """The spec of its ResourceFlavor, from input that has passed the checks."""
-    return {
+def read_flavor(raw: JSON) -> Flavor:
+    """The declared flavor, from input that has passed the checks."""
+    spec = {
         "nodeLabels": {key: _as_text(value) for key, value in (raw.get("node_labels") or {}).items()} or None,
         "nodeTaints": [_entry(each, "key", "value", "effect") for each in raw.get("node_taints") or ()] or None,
         "tolerations": [*map(_toleration, raw.get("tolerations") or ())] or None,
     }
+    return Flavor(raw["name"], spec, tuple(raw.get("topology") or ()))
 
 
 def node_faults(raw: JSON, path: str) -> Iterator[str]:

@@ -1,9 +1,8 @@
-"""One partition, as an operator writes it: amounts or a list of flavors, and what else its queue is to do."""
+"""One entry of kueue_queues, as an operator writes it: amounts or a list of flavors, and what else it is to do."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 
 from ...._base.amounts import amounts_faults, in_order, likely_resource, read_amounts, smallest_unit
@@ -11,9 +10,18 @@ from ...._base.checks import as_boolean, at_most, list_of, nearest, one_of, reco
 from ...._base.names import name_faults
 from ...._base.objects import JSON
 from ...._base.quantity import ZERO, Quantity
-from ..partitions import RETAIN_FIRST, TRY_PREFERRED, ConcurrentAdmission, FlavorBudget, Partition
+from ...._kueue.cluster_queue import (
+    RETAIN_FIRST,
+    TRY_PREFERRED,
+    AdmissionCheck,
+    ClusterQueue,
+    Quota,
+    concurrent_admission,
+)
+from ...names import DEFAULT_FLAVOR, RESTART_CHECK, RESTART_CONTROLLER
+from ..declared import takes_gated_jobs
 from .admission_checks import check_faults, read_check
-from .flavors import NODE_FIELDS, node_faults, node_spec
+from .flavors import NODE_FIELDS, node_faults, read_flavor
 
 REQUIRED_RESOURCES = {"cpu": "64", "memory": "256Gi"}
 """What every budget must hold, each with an example for messages."""
@@ -26,29 +34,18 @@ _MOST_CONCURRENT_FLAVORS = 16
 _MOST_CHECKS = 8  # On one Workload.
 
 
-def read_partition(raw: JSON) -> Partition:
-    """From input whose fields are each well formed."""
-    concurrent = raw.get("concurrent_admission")
-    return Partition(
-        flavors=_flavors(raw["flavors"]) if raw.get("flavors") else Partition.plain(_budget(_amounts(raw))).flavors,
-        checks=tuple(map(read_check, raw.get("admission_checks") or ())),
-        concurrent=ConcurrentAdmission(**concurrent) if concurrent else None,
-        gated_jobs=bool(as_boolean(raw.get("gated_jobs"))),
-    )
-
-
-def _flavors(entries: list[JSON]) -> tuple[FlavorBudget, ...]:
-    """Kueue wants a quota for every resource in every flavor, so one that is left out is zero."""
+def read_queue(name: str, raw: JSON) -> ClusterQueue:
+    """The declared queue, from input whose fields are each well formed."""
+    entries = raw.get("flavors") or [{"name": DEFAULT_FLAVOR, "budget": _amounts(raw)}]
+    # Kueue wants a quota for every resource in every flavor, so one that is left out is zero.
     nothing = {resource: ZERO for entry in entries for resource in entry["budget"]}
-    flavors = (
-        FlavorBudget(entry["name"], _budget(entry["budget"]), node_spec(entry), tuple(entry.get("topology") or ()))
-        for entry in entries
-    )
-    return tuple(replace(flavor, budget=in_order(nothing | flavor.budget)) for flavor in flavors)
-
-
-def _budget(raw: JSON) -> dict[str, Quantity]:
-    return in_order(read_amounts(raw))
+    quotas = tuple(Quota(read_flavor(entry), in_order(nothing | read_amounts(entry["budget"]))) for entry in entries)
+    checks = [*map(read_check, raw.get("admission_checks") or ())]
+    if as_boolean(raw.get("gated_jobs")):
+        checks.append(AdmissionCheck(RESTART_CHECK, controller=RESTART_CONTROLLER))
+    concurrent = raw.get("concurrent_admission")
+    policy = concurrent_admission(**concurrent) if concurrent else None
+    return ClusterQueue(name, (quotas,), checks=tuple(checks), concurrent_admission=policy)
 
 
 def _is_setting(key: object) -> bool:
@@ -89,8 +86,8 @@ def _budget_faults(raw: object, path: str, *, may_be_zero: bool) -> Iterator[str
 
 
 def _faults_between_fields(raw: JSON, path: str) -> Iterator[str]:
-    partition = read_partition(raw)
-    budget, flavors = partition.budget, [flavor.name for flavor in partition.flavors]
+    queue = read_queue(path, raw)
+    budget, flavors = queue.budget, [flavor.name for flavor in queue.flavors]
     if len(budget) > _MOST_RESOURCES:
         yield f"{path}: found {len(budget)} resources. A ClusterQueue takes at most {_MOST_RESOURCES}; remove the rest."
     elif len(budget) * len(flavors) > _MOST_QUOTAS:
@@ -101,19 +98,20 @@ def _faults_between_fields(raw: JSON, path: str) -> Iterator[str]:
     for resource in REQUIRED_RESOURCES:
         if not budget[resource]:
             yield f"{path}.flavors: none has any {resource}, so nothing is admitted. Give one more than zero."
-    for key, names in (("flavors", flavors), ("admission_checks", [check.name for check in partition.checks])):
+    checks = [check["name"] for check in raw.get("admission_checks") or ()]
+    for key, names in (("flavors", flavors), ("admission_checks", checks)):
         yield from (f"{path}.{key}: {name} is given twice. Keep one." for name in repeated(names))
 
-    yield from _faults_of_checks(partition, path)
-    if partition.concurrent:
-        yield from _concurrent_faults(partition, partition.concurrent, f"{path}.concurrent_admission")
+    yield from _faults_of_checks(queue, path)
+    if queue.concurrent_admission:
+        yield from _concurrent_faults(queue, f"{path}.concurrent_admission")
 
 
-def _faults_of_checks(partition: Partition, path: str) -> Iterator[str]:
-    budget, flavors = partition.budget, [flavor.name for flavor in partition.flavors]
-    if (checks := len(partition.checks) + partition.gated_jobs) > _MOST_CHECKS:
+def _faults_of_checks(queue: ClusterQueue, path: str) -> Iterator[str]:
+    budget, flavors = queue.budget, [*queue.budgets]
+    if (checks := len(queue.checks)) > _MOST_CHECKS:
         yield f"{path}: found {checks} admission checks, and a Workload takes at most {_MOST_CHECKS}. Remove the rest."
-    for index, check in enumerate(partition.checks):
+    for index, check in enumerate(queue.checks):
         where = f"{path}.admission_checks[{index}]"
         for name in check.flavors:
             yield from one_of(*flavors)(name, f"{where}.flavors")
@@ -125,16 +123,16 @@ def _faults_of_checks(partition: Partition, path: str) -> Iterator[str]:
                 )
 
 
-def _concurrent_faults(partition: Partition, concurrent: ConcurrentAdmission, path: str) -> Iterator[str]:
-    """Kueue's other two constraints, one resource group and BestEffortFIFO, hold for every partition."""
-    flavors = [flavor.name for flavor in partition.flavors]
+def _concurrent_faults(queue: ClusterQueue, path: str) -> Iterator[str]:
+    """Kueue's other two constraints, one resource group and BestEffortFIFO, hold for every declared queue."""
+    flavors = [*queue.budgets]
     if len(flavors) > _MOST_CONCURRENT_FLAVORS:
         yield f"{path}: found {len(flavors)} flavors, and it takes at most {_MOST_CONCURRENT_FLAVORS}. Remove the rest."
-    if concurrent.last_acceptable_flavor is not None and concurrent.mode != TRY_PREFERRED:
-        yield f"{path}.last_acceptable_flavor: work never migrates with {concurrent.mode}. Remove one of them."
-    elif concurrent.last_acceptable_flavor is not None:
-        yield from one_of(*flavors)(concurrent.last_acceptable_flavor, f"{path}.last_acceptable_flavor")
-    if partition.gated_jobs:
+    if queue.last_acceptable_flavor is not None and queue.migration_mode != TRY_PREFERRED:
+        yield f"{path}.last_acceptable_flavor: work never migrates with {queue.migration_mode}. Remove one of them."
+    elif queue.last_acceptable_flavor is not None:
+        yield from one_of(*flavors)(queue.last_acceptable_flavor, f"{path}.last_acceptable_flavor")
+    if takes_gated_jobs(queue):
         yield (
             f"{path}: it cannot go with gated_jobs, which approves one Workload for each job and not one for each "
             "flavor. Give each its own partition."
@@ -163,4 +161,4 @@ _SETTINGS = {
     ),
     "gated_jobs": _boolean_faults,
 }
-partition_faults = then(_field_faults, _faults_between_fields)
+queue_faults = then(_field_faults, _faults_between_fields)

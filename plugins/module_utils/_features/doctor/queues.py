@@ -1,0 +1,56 @@
+"""What keeps a published ClusterQueue from admitting as it should."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._base.finding import Finding
+from ..._base.objects import JSON, dig, is_terminating, labels_of
+from ..._kueue.cluster_queue import ClusterQueue
+from ..._site import remedies
+from ..._site.queues.declared import plain_queue
+from ..._site.queues.inventory.budgets import budget_warnings
+from ..._site.remedies import REINSTALL
+from ..._site.work.routing import inactivity
+from ..._site.work.snapshot import Snapshot
+
+
+def queue_findings(snapshot: Snapshot) -> Iterator[Finding]:
+    for name, role in snapshot.destinations.role_of_queue.items():
+        queue = snapshot.queues.get(name)
+        if queue is None:
+            yield Finding("queue_missing", f"ClusterQueue {name} does not exist.", REINSTALL)
+            continue
+        yield from _state_findings(snapshot, queue)
+        if not queue.selects(snapshot.destinations.names.enrollment_labels(role)):
+            what = f"The namespaceSelector of ClusterQueue {name} does not select enrolled namespaces."
+            yield Finding("queue_selector", what, REINSTALL)
+        if warnings := [*budget_warnings({name: plain_queue(name, queue.budget)}, "ClusterQueue")]:
+            yield Finding.warning(
+                "tiny_quota", " ".join(warnings), "correct kueue_queues, and run the budgets playbook"
+            )
+
+
+def only_quotas_differ(live: JSON | None, wanted: JSON | None) -> bool:
+    """Whether two forms of one object are ClusterQueues that differ in nothing but amounts."""
+
+    def rest(obj: JSON) -> object:
+        return labels_of(obj), [*ClusterQueue.from_json(obj).budgets], obj["spec"] | {"resourceGroups": None}
+
+    return bool(live and wanted and dig(live, "spec", "resourceGroups") and rest(live) == rest(wanted))
+
+
+def _state_findings(snapshot: Snapshot, queue: ClusterQueue) -> Iterator[Finding]:
+    name = queue.name
+    if is_terminating(queue.live):
+        what = f"ClusterQueue {name} was deleted, and stays while {queue.counts.reserving} Workloads hold its quota."
+        yield Finding("queue_terminating", what, f"let them end or delete them, then {REINSTALL}")
+        return
+    if queue.stop_policy:
+        yield Finding.warning(
+            "queue_held", f"ClusterQueue {name} is held, and admits nothing.", remedies.open_queue(name)
+        )
+    # A hold is the only reason that Kueue gives, though its message has the others too.
+    if not queue.is_active and (queue.stop_policy is None or "is stopped, " in queue.activity):
+        finding = inactivity(snapshot, queue)
+        yield Finding("queue_inactive", finding.what, finding.step)

@@ -1,0 +1,126 @@
+"""A queue and its work, as queue_info reports them."""
+
+from __future__ import annotations
+
+import bisect
+from collections import Counter, defaultdict
+from datetime import datetime
+from typing import NamedTuple
+
+from ...._base.amounts import Amounts, as_strings, total
+from ...._base.objects import JSON, seconds_since
+from ...._base.quantity import ZERO
+from ...._kueue.causes import cause_result
+from ...._kueue.cluster_queue import ClusterQueue, Counts, Quota
+from ...._site.work.work import Work
+from .job_status import admission_state
+
+
+class Charged(NamedTuple):
+    """A piece of work, with the quota that it holds or asks for."""
+
+    work: Work
+    requests: Amounts
+
+    def as_result(self, moment: datetime) -> JSON:
+        job, workload, namespace, cluster_queue, finding = self.work
+        return {
+            "kind": job.kind,
+            "namespace": job.namespace,
+            "name": job.name,
+            "job_id": namespace.job_id,
+            "deployment": next(iter(namespace.deployments), None),
+            "submitter": namespace.submitter,
+            "cluster_queue": cluster_queue,
+            "flavors": [*workload.reservation.flavors] if workload and workload.reservation else [],
+            "state": admission_state(workload),
+            "priority": workload.priority if workload else None,
+            "requests": as_strings(self.requests),
+            "since": self.work.since,
+            "seconds": seconds_since(self.work.since, moment),
+            **cause_result(finding),
+        }
+
+
+class Tally:
+    """Sums up one queue's work as it streams by, in memory that does not grow with the number that wait."""
+
+    def __init__(self, budget: Amounts, top: int) -> None:
+        self._budget = budget
+        self._top = top
+        self.counts = Counts()
+        self._holders: dict[tuple[str, str], list[Charged]] = defaultdict(list)
+        self._oldest: list[Charged] = []
+        self._causes: Counter[str | None] = Counter()
+        self._faults: Counter[str | None] = Counter()
+        self._examples: dict[str | None, Charged] = {}
+
+    def add(self, charged: Charged) -> None:
+        work = charged.work
+        if work.workload:
+            self.counts = self.counts.plus(work.workload.counts)
+        if work.holds_quota:
+            # A holder is a job with all its services, or else the piece itself.
+            namespace = work.job.namespace
+            self._holders[namespace, work.namespace.job_id or f"{namespace}/{work.job.name}"].append(charged)
+        if work.finding and (cause := work.cause):
+            self._causes[cause.in_status] += 1
+            if work.finding.needs_someone:
+                self._faults[cause.in_status] += 1
+                self._examples.setdefault(cause.in_status, charged)
+            bisect.insort(self._oldest, charged, key=lambda each: each.work.since)
+            del self._oldest[self._top :]
+
+    def as_result(self, moment: datetime) -> JSON:
+        holders = [self._holder(name, pieces) for (_, name), pieces in self._holders.items()]
+        return {
+            "holders": sorted(holders, key=lambda each: each["share"], reverse=True)[: self._top],
+            "holder_count": len(holders),
+            "oldest": [each.as_result(moment) for each in self._oldest],
+            "causes": dict(self._causes.most_common()),
+            "faults": [
+                self._examples[cause].as_result(moment) | {"count": count}
+                for cause, count in self._faults.most_common()
+            ],
+        }
+
+    def _holder(self, name: str, pieces: list[Charged]) -> JSON:
+        """Its share is that of the resource of which it holds the largest part."""
+        first, requests, budget = pieces[0].work, total(each.requests for each in pieces), self._budget
+        shares = (
+            amount.value / budget[resource].value for resource, amount in requests.items() if budget.get(resource)
+        )
+        return {
+            "id": name,
+            "namespace": first.job.namespace,
+            "deployment": next(iter(first.namespace.deployments), None),
+            "submitter": first.namespace.submitter,
+            "workloads": len(pieces),
+            "requests": as_strings(requests),
+            "share": round(float(max(shares, default=0)), 4),
+        }
+
+
+def queue_result(queue: ClusterQueue) -> JSON:
+    return {
+        "name": queue.name,
+        "active": queue.is_active,
+        "held": queue.stop_policy is not None,
+        "message": queue.activity,
+        "concurrent_admission": queue.concurrent_admission is not None,
+        "admission_checks": [check.name for check in queue.checks],
+        **queue.counts._asdict(),
+        **_amounts(queue.quotas),
+        "flavors": [{"name": quota.flavor.name} | _amounts([quota]) for quota in queue.quotas],
+    }
+
+
+def _amounts(quotas: list[Quota]) -> JSON:
+    budget = total(quota.nominal for quota in quotas)
+    nothing = dict.fromkeys(budget, ZERO)
+    return {
+        "budget": as_strings(budget),
+        "reserved": as_strings(total([nothing, *(quota.reserved for quota in quotas)])),
+        "used": as_strings(total([nothing, *(quota.used for quota in quotas)])),
+        "free": as_strings(total(quota.free for quota in quotas)),
+    }

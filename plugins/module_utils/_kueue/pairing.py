@@ -1,0 +1,59 @@
+"""Pair jobs with their Workloads, so that each piece of unfinished work comes once.
+
+Workloads alone would miss a Job that names a missing class, and jobs alone would not say whether they wait.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+
+from .jobs import GenericJob
+from .kinds import POD
+from .workloads import Ancestors, Workload
+
+MoreJobs = Callable[[Collection[str]], Iterable[GenericJob]]
+"""Gives further jobs once the Workloads are read. It is told the UIDs that own a Workload, and may leave those out."""
+
+
+def paired(
+    jobs: Iterable[GenericJob], workloads: Iterable[Workload], ancestors: Ancestors, more_jobs: MoreJobs = lambda _: ()
+) -> Iterator[tuple[GenericJob, Workload | None]]:
+    """Reads `jobs`, then `workloads`, then `more_jobs`. Of a Workload, it keeps only the owners' UIDs."""
+    known = {job.uid: job for job in jobs}
+    has_workload: set[str] = set()
+    listed: list[GenericJob] = []
+    groups = []
+
+    def with_its_job(workload: Workload) -> tuple[GenericJob, Workload]:
+        # A Pod group goes by its first member that is not being deleted.
+        owners = workload.owners if workload.owner.kind == POD.kind else (workload.owner,)
+        found = [known[owner.uid] for owner in owners if owner.uid in known]
+        if not found:
+            return GenericJob.owning(workload), workload
+        job = min(found, key=lambda each: (each.finalizing_since is not None, each.name))
+        listed.append(job)
+        return job, workload
+
+    for workload in workloads:
+        # A finished Workload counts too. It is Kueue's own word that the job has ended.
+        has_workload.update(owner.uid for owner in workload.owners)
+        if workload.is_finished:
+            continue
+        if workload.owners[1:] and workload.owner.kind == POD.kind:
+            groups.append(workload)
+        else:
+            yield with_its_job(workload)
+    known |= {job.uid: job for job in more_jobs(has_workload)}
+    yield from map(with_its_job, groups)
+
+    def is_part(job: GenericJob) -> bool:
+        """A StatefulSet stands for its Pods, and a TrainJob for its Jobs."""
+        return job.uid in has_workload or any(
+            each.uid in known or each.uid in has_workload for each in ancestors(job.owners)
+        )
+
+    others = known.keys() - {job.uid for job in listed}
+    rest = [job for job in known.values() if job.uid in others and (job.finalizing_since or not is_part(job))]
+    # A Deployment never has a Workload. Its Pods each have their own, and stand for it.
+    with_pods = {(job.namespace, *job.source) for job in (*listed, *rest) if job.source[0] != job.kind}
+    yield from ((job, None) for job in rest if (job.namespace, job.kind, job.name) not in with_pods)
