@@ -6,19 +6,16 @@ in the real Pod, in another order.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from ..._base.amounts import Amounts, exceeding, in_order, in_whole_units, largest, read_amounts, total
 from ..._base.objects import JSON, dig
 from ..._base.quantity import ZERO
+from ..versions import charges_pod_limits
 from .limit_ranges import LimitRanges
 from .placement import Placement
 from .pod_spec import PodSpec, Resources
-
-# From these patch releases on, and in all later minor ones, a pod-level limit stands in for a missing request.
-_FIRST_PATCH_TO_CHARGE_POD_LIMITS = {(0, 17): 7, (0, 18): 3}
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,7 @@ class KueueRules:
     def of(cls, version: str | None, configuration: JSON) -> KueueRules:
         settings = configuration.get("resources") or {}
         return cls(
-            charges_pod_limits=_charges_pod_limits(version),
+            charges_pod_limits=charges_pod_limits(version),
             excluded_prefixes=tuple(settings.get("excludeResourcePrefixes") or ()),
             transformations={
                 rule["input"]: Transformation(
@@ -163,11 +160,3 @@ def _for_each_container(pod: PodSpec, change: Callable[[Resources], Resources]) 
 
 def _has_pod_level(resource: str) -> bool:
     return resource in ("cpu", "memory") or resource.startswith("hugepages-")
-
-
-def _charges_pod_limits(version: str | None) -> bool:
-    numbers = re.match(r"v?(\d+)\.(\d+)\.(\d+)", version or "")
-    if numbers is None:
-        return True
-    major, minor, patch = map(int, numbers.groups())
-    return patch >= _FIRST_PATCH_TO_CHARGE_POD_LIMITS.get((major, minor), 0)

@@ -10,9 +10,8 @@ from ..._base.objects import JSON, dig
 from ..._kueue.chart import is_for_work
 from ..._kueue.kinds import JOB_FRAMEWORK, POD_FRAMEWORK, STATEFUL_SET_FRAMEWORK
 from ..._kueue.pods.placement import selector_requirements
-from ..._kueue.versions import KueueVersion
+from ..._kueue.versions import PODS_READY_WARNING, KueueVersion
 from ..names import QueueNames
-from .spec import PODS_READY_WARNING
 
 PROMISES = {
     "manages_unenrolled_namespaces": "Work that names a queue is suspended in namespaces that are not enrolled.",
@@ -49,8 +48,7 @@ class LiveKueue:
 
     @property
     def waits_for_pods_ready(self) -> bool:
-        waits = self.config.get("waitForPodsReady") is not None or self.version.waits_for_pods_ready_by_default
-        return waits and not self.gates.get("DisableWaitForPodsReady")
+        return self.version.waits_for_pods_ready(self.config, self.gates)
 
     def manages(self, namespace_labels: Mapping[str, str]) -> bool:
         return _selects(self.config.get("managedJobsNamespaceSelector"), namespace_labels)

@@ -12,7 +12,13 @@ from ..._base.errors import collecting, raise_faults
 from ..._base.names import name_faults
 from ..._base.objects import JSON, dig, merged
 from ..._kueue.kinds import parse_integrations
-from ..._kueue.versions import DEFAULT_CHART_VERSION, MINORS_OF_GATE, KueueVersion
+from ..._kueue.versions import (
+    DEFAULT_CHART_VERSION,
+    MINORS_OF_GATE,
+    NO_PODS_READY_GATE,
+    PODS_READY_WARNING,
+    KueueVersion,
+)
 from ..names import QueueNames, is_system_namespace, name_prefix_faults
 from .features import Features
 
@@ -20,7 +26,6 @@ from .features import Features
 MARK = "gatehouseKueue"
 _MARK_VERSION = 1
 
-PODS_READY_WARNING = "waitForPodsReady is on: one Pod that stays unready evicts its whole Job or StatefulSet."
 
 _RESOURCES = {"requests": {"cpu": "500m", "memory": "1536Mi"}, "limits": {"cpu": "2", "memory": "2Gi"}}
 _BASE_CONFIG: JSON = {
@@ -132,8 +137,8 @@ def parse_controller_spec(
     config = merged(merged(_BASE_CONFIG, given["controller_config"]), enforced)
     gates = {gate: bool(as_boolean(on)) for gate, on in given["controller_feature_gates"].items()}
     gates |= features.gates_to_set(version)
-    if version.waits_for_pods_ready_by_default and "waitForPodsReady" not in config:
-        gates = {"DisableWaitForPodsReady": True} | gates
+    if "waitForPodsReady" not in config and version.waits_for_pods_ready(config, {}):
+        gates = {NO_PODS_READY_GATE: True} | gates
     return ControllerSpec(
         chart_ref=given["chart_ref"],
         version=version,
@@ -255,8 +260,7 @@ def _gate_faults(gates: JSON, version: KueueVersion, variable: str) -> Iterator[
 
 
 def _warnings(config: JSON, gates: dict[str, bool], version: KueueVersion, prefix: str) -> Iterator[str]:
-    waits = "waitForPodsReady" in config or version.waits_for_pods_ready_by_default
-    if waits and not gates.get("DisableWaitForPodsReady"):
+    if version.waits_for_pods_ready(config, gates):
         yield PODS_READY_WARNING
     for gate in gates.keys() - MINORS_OF_GATE.keys():
         yield f"{prefix}controller_feature_gates.{gate} is newer than this collection, and was not checked."

@@ -8,9 +8,8 @@ from ...._base.errors import some_of
 from ...._base.finding import Caution, Finding
 from ...._base.objects import JSON, is_terminating, name_of, seconds_since
 from ...._kueue.cluster_queue import Queue
-from ...._kueue.versions import KueueVersion
+from ...._kueue.versions import PODS_READY_WARNING, KueueVersion
 from ...._site.controller.promises import LiveKueue
-from ...._site.controller.spec import PODS_READY_WARNING
 from ...._site.remedies import REINSTALL
 
 _STUCK_SECONDS = 300
@@ -18,9 +17,9 @@ _CONCURRENT_GATE = "ConcurrentAdmission"
 
 
 def known_bugs(version: KueueVersion) -> Iterator[Finding]:
-    if (version.minor, version.patch) == (19, 0):
-        what = "Kueue 0.19.0 can keep a namespace from being deleted, with 'workload owner not found'."
-        yield Caution("known_bug", what, "set kueue_chart_version to 0.19.1 or newer")
+    for bug in version.known_bugs:
+        step = f"set kueue_chart_version to 0.{version.minor}.{bug.fixed_in_patch} or newer"
+        yield Caution("known_bug", f"Kueue {version.text} {bug.effect}.", step)
 
 
 def setting_findings(live: LiveKueue, queues: Sequence[Queue], *, is_ours: bool) -> Iterator[Finding]:
