@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import math
 import os
@@ -22,29 +21,13 @@ _MAX_DEPTH = 100
 _BYTES_PER_VALUE = 8
 _TAG = "tag:yaml.org,2002:"
 _SURROGATE = re.compile("[\ud800-\udfff]")
-# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
-_ENCODING_OF_MARK = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 class _Unreadable(Exception):
-    pass
+    """Its message completes a sentence that starts with the origin of the text."""
 
 
-def decoded(content: bytes, origin: str) -> str:
-    encoding = next((name for mark, name in _ENCODING_OF_MARK.items() if content.startswith(mark)), "utf-8-sig")
-    try:
-        return content.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InvalidInput(f"{origin} is not UTF-8 text (line {line}). Save it as UTF-8.") from None
-
-
-def parse_mapping(text: str, origin: str) -> JSON:
+def parse_mapping(text: str | bytes, origin: str) -> JSON:
     """The one mapping that the text holds. Empty text is an empty mapping."""
     documents = parse_documents(text, origin) or [{}]
     if len(documents) > 1:
@@ -54,7 +37,7 @@ def parse_mapping(text: str, origin: str) -> JSON:
     return documents[0]
 
 
-def parse_documents(text: str, origin: str) -> list[Any]:
+def parse_documents(text: str | bytes, origin: str) -> list[Any]:
     """Every document that is not empty."""
     try:
         documents = [document for document in _load(text) if document is not None]
@@ -62,17 +45,18 @@ def parse_documents(text: str, origin: str) -> list[Any]:
         raise InvalidInput(f"{origin} {error}") from None
     except RecursionError:
         raise InvalidInput(f"{origin} is nested too deeply. Flatten it.") from None
-    except (yaml().YAMLError, ValueError) as error:
-        raise InvalidInput(
-            f"{origin} is not valid YAML or JSON: {_complaint(error)}.{_invisible_space(text)}"
-        ) from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InvalidInput(f"{origin} is not UTF-8 text (line {line}). Save it as UTF-8.") from None
+    except ValueError as error:
+        raise InvalidInput(f"{origin} is not valid YAML or JSON: {_complaint(error)}.") from None
     require_plain(documents, origin)
     return documents
 
 
 def require_plain(data: object, origin: str) -> None:
     """Refuse what is too large, and what JSON cannot carry."""
-    require_small(data, origin)
+    _require_small(data, origin)
     pending = [data]
     while pending:
         value = pending.pop()
@@ -82,7 +66,7 @@ def require_plain(data: object, origin: str) -> None:
             raise InvalidInput(f"{origin} holds {shown(value)!a}. Use only Unicode text, finite numbers and booleans.")
 
 
-def require_small(data: object, origin: str) -> None:
+def _require_small(data: object, origin: str) -> None:
     """Refuse what is too large once YAML's aliases are written out, without writing them out."""
     sizes: dict[tuple[int, int], int] = {}
 
@@ -109,12 +93,16 @@ def _is_json_scalar(value: object) -> bool:
     return math.isfinite(value) if isinstance(value, float) else value is None or isinstance(value, int)
 
 
-def _load(text: str) -> Iterable[Any]:
+def _load(source: str | bytes) -> list[Any]:
     # JSON goes first: YAML rejects its tabs, and misreads its escapes for characters such as emoji.
     try:
-        return [json.loads(text, object_pairs_hook=_without_repeats)]
-    except json.JSONDecodeError:
+        return [json.loads(source, object_pairs_hook=_without_repeats)]
+    except json.JSONDecodeError as error:
+        text = error.doc
+    try:
         return list(yaml().load_all(text, Loader=_loader()))
+    except yaml().YAMLError as error:
+        raise _Unreadable(f"is not valid YAML or JSON: {_complaint(error)}.{_invisible_space(text)}") from None
 
 
 def _without_repeats(pairs: Iterable[tuple[str, Any]], place: str = "") -> JSON:
@@ -174,6 +162,7 @@ def _invisible_space(text: str) -> str:
 
 
 def read_data_file(path: str, option: str) -> JSON:
+    """The one mapping in a YAML or JSON file. `option` is what the user calls the path."""
     origin = f"{option} {os.path.abspath(path)}"
     try:
         with open(path, "rb") as file:
@@ -184,4 +173,4 @@ def read_data_file(path: str, option: str) -> JSON:
         ) from None
     if len(content) > MAX_BYTES:
         raise InvalidInput(f"{origin} is over 16 MiB. Make it smaller.")
-    return parse_mapping(decoded(content, origin), origin)
+    return parse_mapping(content, origin)
