@@ -8,7 +8,7 @@ from __future__ import annotations
 import difflib
 import reprlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sized
 from typing import Any
 
 from .errors import raise_faults
@@ -38,6 +38,13 @@ def nearest(word: object, choices: Iterable[str]) -> str | None:
     by_lower_case = {choice.lower(): choice for choice in choices}
     matches = difflib.get_close_matches(str(word).lower(), by_lower_case, n=1, cutoff=0.75)
     return by_lower_case[matches[0]] if matches else None
+
+
+def did_you_mean(word: object, choices: Collection[str], otherwise: str | None = None) -> str:
+    """Advice for an unknown word: the likely choice, or else `otherwise`, which by default lists all choices."""
+    if likely := nearest(word, choices):
+        return f"Did you mean {likely}?"
+    return f"Use {', '.join(choices)}." if otherwise is None else otherwise
 
 
 def text(value: object, path: str) -> Iterator[str]:
@@ -119,9 +126,7 @@ def record(fields: Mapping[str, Check], *, required: Iterable[str] = (), closed:
             if key in fields and entry is not None:
                 yield from fields[key](entry, f"{path}.{key}")
             elif key not in fields and closed:
-                likely = nearest(key, fields)
-                advice = f"Did you mean {likely}?" if likely else f"Use {', '.join(fields)}."
-                yield f"{path}.{key}: {shown(key)} is not known here. {advice}"
+                yield f"{path}.{key}: {shown(key)} is not known here. {did_you_mean(key, fields)}"
         yield from (f"{path}.{key}: missing. Add it." for key in required if value.get(key) in (None, []))
 
     return check
@@ -144,4 +149,5 @@ _BOOLEANS = dict.fromkeys(("true", "yes", "on", "y", "1"), True) | dict.fromkeys
 
 
 def as_boolean(value: object) -> bool | None:
+    """What a word such as `yes` or `off` means, or None if it is no boolean."""
     return _BOOLEANS.get(str(value).strip().lower())

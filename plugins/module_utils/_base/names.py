@@ -23,6 +23,11 @@ def as_dns_label(text: str) -> str:
     return re.sub(r"[^a-z0-9-]", "-", text.lower()).strip("-")
 
 
+def as_label_value(value: object) -> str:
+    """The text of a label's value, which YAML may have read as a boolean or a number."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def is_dns_name(value: str) -> bool:
     return len(value) <= 253 and all(_DNS_LABEL.fullmatch(part) for part in value.split("."))
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..._base.checks import nearest
+from ..._base.checks import did_you_mean
 from ..._base.objects import JSON, dig
 from ..._kueue.chart import is_for_work
 from ..._kueue.kinds import JOB_FRAMEWORK, POD_FRAMEWORK, STATEFUL_SET_FRAMEWORK
@@ -90,13 +90,8 @@ def unacknowledged_message(names: list[str]) -> str:
     )
 
 
-def acknowledgement_faults(variable: str, names: list[str]) -> Iterator[str]:
-    for name in names:
-        if name not in PROMISES:
-            likely = nearest(name, PROMISES)
-            yield f"{variable} holds {name!r}. " + (
-                f"Did you mean {likely}?" if likely else f"Use {', '.join(PROMISES)}."
-            )
+def acknowledgement_faults(variable: str, names: list[str]) -> list[str]:
+    return [f"{variable} holds {name!r}. {did_you_mean(name, PROMISES)}" for name in names if name not in PROMISES]
 
 
 def _selects(selector: JSON | None, labels: Mapping[str, str]) -> bool:

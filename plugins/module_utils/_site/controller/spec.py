@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._base.amounts import amounts_faults, as_strings, read_amounts
-from ..._base.checks import as_boolean, nearest, record, shown
+from ..._base.checks import as_boolean, did_you_mean, nearest, record, shown
 from ..._base.errors import collecting, raise_faults
-from ..._base.names import name_faults
+from ..._base.names import as_label_value, name_faults
 from ..._base.objects import JSON, dig, merged
 from ..._kueue.kinds import parse_integrations
 from ..._kueue.versions import (
@@ -167,7 +167,8 @@ def _values(given: Mapping[str, Any], gates: dict[str, bool]) -> JSON:
         "replicas": given["controller_replicas"],
         "featureGates": [{"name": gate, "enabled": on} for gate, on in sorted(gates.items())],
         "podDisruptionBudget": {"enabled": given["controller_disruption_budget"], "minAvailable": 1},
-        "nodeSelector": {key: _label_value(value) for key, value in given["controller_node_selector"].items()} or None,
+        "nodeSelector": {key: as_label_value(value) for key, value in given["controller_node_selector"].items()}
+        or None,
         "tolerations": given["controller_tolerations"] or None,
         "manager": manager,
     }
@@ -176,10 +177,6 @@ def _values(given: Mapping[str, Any], gates: dict[str, bool]) -> JSON:
         controller["strategy"] = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
     ours = merged({}, {MARK: {"version": _MARK_VERSION}, "controllerManager": controller})
     return merged(ours, given["controller_values"])
-
-
-def _label_value(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _resources(given: JSON) -> JSON:
@@ -220,8 +217,7 @@ def _config_faults(given: Mapping[str, Any], prefix: str) -> Iterator[str]:
     config, values = given["controller_config"], given["controller_values"]
     for key in config:
         if key not in _CONFIG_KEYS:
-            likely = nearest(key, _CONFIG_KEYS)
-            advice = f"Did you mean {likely}?" if likely else "Remove it."
+            advice = did_you_mean(key, _CONFIG_KEYS, "Remove it.")
             yield f"{prefix}controller_config.{key} is not a key of Kueue's configuration, and would stop it. {advice}"
     for option, reserved in (("controller_config", _RESERVED_CONFIG), ("controller_values", _RESERVED_VALUES)):
         for path, why in reserved.items():
@@ -243,14 +239,14 @@ def _touches(document: object, path: tuple[str, ...]) -> bool:
 
 def _gate_faults(gates: JSON, version: KueueVersion, variable: str) -> Iterator[str]:
     for gate, value in gates.items():
-        minors, likely = MINORS_OF_GATE.get(gate), nearest(gate, MINORS_OF_GATE)
+        minors = MINORS_OF_GATE.get(gate)
         if as_boolean(value) is None:
             yield f"{variable}.{gate} is {shown(value)}. Use true or false."
         elif minors and version.minor not in minors:
             releases = " and ".join(f"0.{minor}" for minor in minors)
             yield f"{variable}.{gate} exists only in Kueue {releases}, and would stop {version.text}. Remove it."
-        elif not minors and (likely or not version.has_unknown_gates):
-            advice = f"Did you mean {likely}?" if likely else "Remove it."
+        elif not minors and (nearest(gate, MINORS_OF_GATE) or not version.has_unknown_gates):
+            advice = did_you_mean(gate, MINORS_OF_GATE, "Remove it.")
             yield f"{variable}.{gate} is not a feature gate of Kueue {version.text}, and would stop it. {advice}"
         elif gate == "VisibilityOnDemand" and not as_boolean(value):
             yield (
@@ -272,5 +268,5 @@ def _unknown_values(values: JSON, prefix: str) -> Iterator[str]:
         given = dig(values, *path)
         for key in given if isinstance(given, dict) else ():
             if key not in known:
-                advice = f" Did you mean {likely}?" if (likely := nearest(key, known)) else ""
-                yield f"{prefix}controller_values.{'.'.join([*path, key])} is not a value of Kueue's chart.{advice}"
+                name, advice = ".".join([*path, key]), did_you_mean(key, known, "")
+                yield f"{prefix}controller_values.{name} is not a value of Kueue's chart. {advice}".rstrip()

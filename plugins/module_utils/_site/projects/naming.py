@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..._base.checks import list_of, mapping_of, shown, text
 from ..._base.errors import collecting, raise_faults
-from ..._base.names import MANAGER, name_faults
+from ..._base.names import MANAGER, is_dns_name, name_faults
 from ..._base.objects import JSON, merged
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
 from ..enrollment.rules import local_queue
@@ -22,7 +22,6 @@ MOST_PROJECTS = 10_000
 _PLACEHOLDER = "{project}"
 _LONGEST_LABEL_VALUE = 63
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?")
-_DNS_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _QUEUE_RULE = "up to 63 lower-case letters, digits, and inner hyphens and dots"
 
 
@@ -141,7 +140,7 @@ def project_settings_faults(settings: JSON, prefix: str) -> list[str]:
 
 def _is_queue_name(name: str) -> bool:
     """Work names its queue in a label, so the name must also be a label's value."""
-    return len(name) <= _LONGEST_LABEL_VALUE and bool(_DNS_NAME.fullmatch(name))
+    return len(name) <= _LONGEST_LABEL_VALUE and is_dns_name(name)
 
 
 def _queue_name_faults(name: object, path: str) -> Iterator[str]:

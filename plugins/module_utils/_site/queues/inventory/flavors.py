@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...._base.checks import Check, at_most, count, list_of, mapping_of, one_of, record, repeated, shown, then
-from ...._base.names import is_dns_name
+from ...._base.names import as_label_value, is_dns_name
 from ...._base.objects import JSON
 from ...names import DEFAULT_FLAVOR
 
@@ -19,7 +19,7 @@ _EFFECT = one_of("NoSchedule", "PreferNoSchedule", "NoExecute")
 def node_spec(raw: JSON) -> JSON:
     """The spec of its ResourceFlavor, from input that has passed the checks."""
     return {
-        "nodeLabels": {key: _as_text(value) for key, value in (raw.get("node_labels") or {}).items()} or None,
+        "nodeLabels": {key: as_label_value(value) for key, value in (raw.get("node_labels") or {}).items()} or None,
         "nodeTaints": [_entry(each, "key", "value", "effect") for each in raw.get("node_taints") or ()] or None,
         "tolerations": [*map(_toleration, raw.get("tolerations") or ())] or None,
     }
@@ -33,13 +33,9 @@ def node_faults(raw: JSON, path: str) -> Iterator[str]:
         yield f"{path}.topology: Kueue needs to know which nodes it spans. Add node_labels to this flavor."
 
 
-def _as_text(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
 def _entry(raw: JSON, *keys: str) -> JSON:
     """Kueue drops an empty field, so it is wanted absent."""
-    return {key: None if raw.get(key) in (None, "") else _as_text(raw[key]) for key in keys}
+    return {key: None if raw.get(key) in (None, "") else as_label_value(raw[key]) for key in keys}
 
 
 def _toleration(raw: JSON) -> JSON:
@@ -59,7 +55,7 @@ def _key_faults(key: object, path: str) -> Iterator[str]:
 def _value_faults(value: object, path: str) -> Iterator[str]:
     if isinstance(value, float):
         yield f"{path}: found the number {value}, whose spelling YAML may have changed. Put it in quotes."
-    elif not isinstance(value, str | int) or not (value == "" or _LABEL_WORD.fullmatch(_as_text(value))):
+    elif not isinstance(value, str | int) or not (value == "" or _LABEL_WORD.fullmatch(as_label_value(value))):
         yield f"{path}: {shown(value)} is not a label's value. Use up to 63 letters, digits, '.', '_' and '-'."
 
 
