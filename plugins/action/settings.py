@@ -14,10 +14,10 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._base.errors import InvalidInput, collecting, raise_faults
 from ..module_utils._base.objects import JSON
-from ..module_utils._features.settings.rules.values import settings_faults
-from ..module_utils._features.settings.rules.variables import coerce, misspellings
+from ..module_utils._features.settings.rules import settings_faults
 from ..module_utils._kube.kubeconfig import is_content
-from ..module_utils._site.settings import PREFIX, manages_kueue
+from ..module_utils._site.settings import PREFIX, Settings
+from ..plugin_utils._variables import coerce, misspellings
 
 _ROLES = Path(__file__).parents[2] / "roles"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -50,8 +50,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                 value = coerce(name, self._evaluated(name) if name in task_vars else None, spec)
                 settings[name.removeprefix(PREFIX)] = self._located(name, value, spec, task_vars)
         # The rules assume that every value has its type.
-        raise_faults(faults, settings_faults(settings) if len(settings) == len(needed) else [])
-        return settings | {"manages_kueue": manages_kueue(settings)}
+        raise_faults(faults, settings_faults(Settings(settings)) if len(settings) == len(needed) else [])
+        return settings | {"manages_kueue": Settings(settings).manages_kueue}
 
     def _evaluated(self, name: str) -> Any:
         try:

@@ -14,18 +14,20 @@ from ..module_utils._features.controller.report import recovery_lines
 from ..module_utils._features.queues.report import budget_lines
 from ..module_utils._features.rollout import report as reports
 from ..module_utils._features.rollout.report import rollout_lines
-from ..module_utils._features.rollout.rules.fleet import Member
+from ..module_utils._features.rollout.rules.fleet import Host
 from ..module_utils._features.rollout.rules.plan import plan_budgets, plan_enrollment, plan_rollout
+from ..module_utils._site.settings import Settings
 
 _PLANNERS = {"rollout": plan_rollout, "enroll": plan_enrollment, "budgets": plan_budgets}
 _OUTCOME_PARTS = ("seen", "validation", "canary", "toggle", "undo", "failure")
 
 
-def plan(hosts: list[str], hostvars: Mapping[str, Any], playbook: str) -> JSON:
-    members = [
-        Member(host, _plain(hostvars[host]["__kueue"]), _plain(hostvars[host]["__kueue_seen"])) for host in hosts
-    ]
-    planned = _PLANNERS[playbook](members)
+def plan(names: list[str], hostvars: Mapping[str, Any], playbook: str) -> JSON:
+    def host(name: str) -> Host:
+        variables = hostvars[name]
+        return Host(name, Settings(_plain(variables["__kueue"])), _plain(variables["__kueue_seen"]))
+
+    planned = _PLANNERS[playbook]([*map(host, names)])
     return planned | {"refusal": str(InvalidInput(*planned["faults"])) if planned["faults"] else None}
 
 

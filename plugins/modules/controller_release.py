@@ -77,7 +77,6 @@ went_back_to:
   type: int
 """
 
-import os
 
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
@@ -86,9 +85,8 @@ from ..module_utils._features.controller.release import ControllerRelease
 from ..module_utils._features.controller.rules import WorkBefore
 from ..module_utils._helm.command import Helm
 from ..module_utils._site.controller.spec import parse_controller_spec
-from ..module_utils._site.names import QueueNames
 from ..module_utils._site.record_store import read_cluster_record
-from ..module_utils._site.settings import PREFIX
+from ..module_utils._site.settings import Settings
 
 OPTIONS: JSON = {
     "step": {"type": "str", "choices": ["prepare", "conclude"], "default": "prepare"},
@@ -102,33 +100,19 @@ CONSTRAINTS: JSON = {"required_if": [("step", "conclude", ["lease_holder"])]}
 
 
 def run(task: Task) -> JSON:
-    # Through a bastion, only this machine knows what `~` is.
-    settings = task.params["settings"] | {"chart_ref": os.path.expanduser(task.params["settings"]["chart_ref"])}
-    if settings["controller_external"]:
-        names, acknowledged = QueueNames(settings["name_prefix"]), settings["acknowledge_broken_promises"]
-        timeout = settings["controller_timeout"]
-        return adopt_controller(task.writer, settings["deployment"], names, acknowledged, timeout, task.warn)
+    params, settings = task.params, Settings(task.params["settings"])
+    if settings.controller_external:
+        return adopt_controller(task.writer, settings, task.warn)
 
     installed = read_cluster_record(task.cluster).controller
-    spec = parse_controller_spec(settings, PREFIX, installed.version if installed else None)
+    spec = parse_controller_spec(settings, installed.version if installed else None)
     for warning in spec.warnings:
         task.warn(warning)
-    release = ControllerRelease(
-        writer=task.writer,
-        helm=Helm(task.cluster, settings["helm_binary"]),
-        spec=spec,
-        owner=settings["deployment"],
-        timeout=settings["controller_timeout"],
-        lease_seconds=settings["controller_lease_seconds"],
-        backup_path=settings["backup_path"],
-        warn=task.warn,
-    )
-    if task.params["step"] == "prepare":
-        return release.prepare(task.params["staging"])
-    work = task.params["work_before"]
-    return release.conclude(
-        task.params["lease_holder"], task.params["helm_error"], WorkBefore(**work) if work else None
-    )
+    release = ControllerRelease(task.writer, Helm(task.cluster, settings.helm_binary), spec, settings, task.warn)
+    if params["step"] == "prepare":
+        return release.prepare(params["staging"])
+    work_before = WorkBefore(**params["work_before"]) if params["work_before"] else None
+    return release.conclude(params["lease_holder"], params["helm_error"], work_before)
 
 
 def main() -> None:

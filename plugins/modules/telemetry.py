@@ -57,8 +57,9 @@ scrapers:
 
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._site.records import TelemetryRecord
 from ..module_utils._site.telemetry.run import ensure_telemetry
-from ..module_utils._site.telemetry.scraping import parse_telemetry
+from ..module_utils._site.telemetry.scraping import checked_telemetry
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},
@@ -70,7 +71,7 @@ OPTIONS: JSON = {
 
 
 def run(task: Task) -> JSON:
-    wanted = parse_telemetry(task.params)
+    wanted = checked_telemetry(TelemetryRecord(**{name: task.params[name] for name in OPTIONS.keys() - {"deployment"}}))
     return ensure_telemetry(task.writer, task.params["deployment"], wanted, task.warn)
 
 

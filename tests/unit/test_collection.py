@@ -1,10 +1,13 @@
 """What is said in two places stays the same in both."""
 
 import importlib
+from typing import get_type_hints
 
 import pytest
 import yaml
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import JSON
 from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.task import CONNECTION_OPTIONS
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.settings import Settings
 
 from tests.support.ansible import CHECKOUT
 from tests.support.specs import DECLARED, ROLES
@@ -56,6 +59,14 @@ def test_defaults_and_argument_specs_agree():
 def test_a_variable_has_one_type_and_default_in_all_roles():
     last = essentials(dict(DECLARED))
     assert [name for name, option in DECLARED if essentials({name: option})[name] != last[name]] == []
+
+
+@pytest.mark.parametrize(("name", "annotation"), get_type_hints(Settings).items())
+def test_a_field_of_settings_is_a_variable_of_that_type(name, annotation):
+    types = {"bool": bool, "int": int, "str": str, "path": str, "raw": object, "dict": JSON}
+    option = dict(DECLARED)[f"kueue_{name}"]
+    single = types[option.get("elements", option["type"])]
+    assert annotation == (list[single] if option["type"] == "list" else single)
 
 
 def test_every_variable_is_in_the_manual():

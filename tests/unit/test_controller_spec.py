@@ -3,12 +3,13 @@
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.spec import parse_controller_spec
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.settings import Settings
 
 from tests.support.specs import BUDGETS, settings
 
 
 def spec(**overrides):
-    return parse_controller_spec(settings(**overrides), "kueue_")
+    return parse_controller_spec(Settings(settings(**overrides)))
 
 
 def gates(**overrides):
@@ -34,7 +35,7 @@ def test_wait_for_pods_ready_is_switched_off_where_kueue_has_it_on(version, expe
     ("given", "installed", "expected"), [("", None, "0.19.4"), ("", "0.18.2", "0.18.2"), ("0.19.1", "0.18.2", "0.19.1")]
 )
 def test_the_default_version_is_for_new_clusters_only(given, installed, expected):
-    assert parse_controller_spec(settings(chart_version=given), "kueue_", installed).version.text == expected
+    assert parse_controller_spec(Settings(settings(chart_version=given)), installed).version.text == expected
 
 
 def test_asking_for_wait_for_pods_ready_warns():

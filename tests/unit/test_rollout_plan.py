@@ -1,11 +1,12 @@
 """Who does what in a rollout, and what a fleet may not look like."""
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.rules.fleet import Member
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.rules.fleet import Host
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.rules.plan import (
     plan_enrollment,
     plan_rollout,
 )
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.settings import Settings
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
@@ -21,7 +22,7 @@ TEAM = [{"name": "team", "role": "runner"}]
 def member(host, cluster="a", *, owner=False, seen=None, **overrides):
     asks = {"deployment": host, "admission_enabled": True, "acknowledge_limits": True, "production": False}
     chosen = (owner_settings if owner else settings)(**asks | overrides)
-    return Member(host, chosen, BARE | {"cluster_id": cluster} | (seen or {}))
+    return Host(host, Settings(chosen), BARE | {"cluster_id": cluster} | (seen or {}))
 
 
 def hosts_with(plan, step):
@@ -111,11 +112,11 @@ def test_no_batch_mixes_production_in_and_the_canary_is_never_production(fleet, 
         for number, (cluster, production) in enumerate(fleet)
     }
     plan = plan_rollout([*members.values()])
-    order = [members[host].is_production for host in plan["expand_waves"]["hosts"]]
+    order = [members[host].settings.production for host in plan["expand_waves"]["hosts"]]
     assert sorted(plan["expand_waves"]["hosts"]) == sorted(plan["cluster_waves"]["hosts"]) == sorted(members)
     assert order == sorted(order)
     for batch in plan["expand_waves"]["serial"]:
         assert (len(set(order[:batch])), batch <= size) == (1, True)
         order = order[batch:]
     expected = [] if all(production for _, production in fleet) else [False]
-    assert [members[host].is_production for host in hosts_with(plan, "is_canary")] == expected
+    assert [members[host].settings.production for host in hosts_with(plan, "is_canary")] == expected

@@ -6,11 +6,12 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.versions im
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.promises import LiveKueue, gates_in_flags
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.spec import parse_controller_spec
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import QueueNames
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.settings import Settings
 
 from tests.support.manifests import pod_spec
 from tests.support.specs import settings
 
-OURS = parse_controller_spec(settings(), "kueue_").config
+OURS = parse_controller_spec(Settings(settings())).config
 SELECTOR = OURS["managedJobsNamespaceSelector"]
 
 

@@ -2,11 +2,9 @@
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.settings.rules.values import settings_faults
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.settings.rules.variables import (
-    coerce,
-    misspellings,
-)
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.settings.rules import settings_faults
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.settings import Settings
+from ansible_collections.gatehouse.kueue.plugins.plugin_utils._variables import coerce, misspellings
 
 from tests.support.manifests import pod_spec
 from tests.support.specs import BUDGETS, DECLARED, owner_settings, settings
@@ -69,8 +67,12 @@ def test_a_misspelling_gets_the_nearest_name(typed, meant):
     assert [*misspellings([typed], SPECS, SPECS.keys() - {meant})] == []
 
 
+def faults_of(values):
+    return settings_faults(Settings(values))
+
+
 def test_the_defaults_have_no_fault():
-    assert settings_faults(settings()) == settings_faults(owner_settings()) == []
+    assert faults_of(settings()) == faults_of(owner_settings()) == []
 
 
 @pytest.mark.parametrize(
@@ -93,13 +95,13 @@ def test_the_defaults_have_no_fault():
     ],
 )
 def test_a_fault_names_the_variable_and_the_fix(given, words):
-    assert words in settings_faults(given)[0]
+    assert words in faults_of(given)[0]
 
 
 def test_shapes_wait_for_the_cluster_when_kueue_is_told_to_charge_otherwise():
     config = {"resources": {"excludeResourcePrefixes": ["cpu"]}}
-    assert settings_faults(owner_settings(shapes={"runners": [pod_spec("5")]}, controller_config=config)) == []
+    assert faults_of(owner_settings(shapes={"runners": [pod_spec("5")]}, controller_config=config)) == []
 
 
 def test_all_faults_are_reported_at_once():
-    assert len(settings_faults(owner_settings(local_queue="A", chart_version="^0.19", name_prefix="a_b"))) == 3
+    assert len(faults_of(owner_settings(local_queue="A", chart_version="^0.19", name_prefix="a_b"))) == 3

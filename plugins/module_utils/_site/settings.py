@@ -7,6 +7,81 @@ from .._base.objects import JSON
 PREFIX = "kueue_"
 
 
-def manages_kueue(settings: JSON) -> bool:
-    """Under someone else's controller there is nothing to install, so kueue_enabled has no say."""
-    return bool(settings.get("enabled") or settings.get("controller_external"))
+class Settings:
+    """One deployment's variables, typed and without their prefix, as the `settings` action returns them.
+
+    The roles' argument specs hold the descriptions and defaults. The fields are the variables that Python reads. A run
+    evaluates only the variables of its own roles, so that a broken budget cannot stop a rollback: see `has`.
+    """
+
+    deployment: str
+    cluster_owner: bool
+    enabled: bool
+    name_prefix: str
+    queues: JSON
+    shapes: JSON
+
+    chart_ref: str
+    chart_version: str
+    integrations: list[str]
+    gated_job_kinds: list[str]
+    controller_namespace: str
+    controller_replicas: int
+    controller_disruption_budget: bool
+    controller_resources: JSON
+    controller_image_repository: str
+    controller_node_selector: JSON
+    controller_tolerations: list[JSON]
+    controller_priority_class: str
+    controller_feature_gates: JSON
+    controller_config: JSON
+    controller_values: JSON
+    controller_timeout: int
+    controller_lease_seconds: int
+    controller_external: bool
+    acknowledge_broken_promises: list[str]
+    helm_binary: str
+    backup_path: str
+
+    admission_enabled: bool
+    namespaces: list[JSON]
+    projects: JSON
+    project_queue_template: str
+    project_queue_overrides: JSON
+    resume_after_rollback: list[str]
+
+    production: bool
+    acknowledge_limits: bool
+    rollout_stage: str
+    rollout_batch_size: int
+    canary_outage_drill: bool
+
+    telemetry_datadog: str
+    telemetry_prometheus: str
+    telemetry_prometheus_labels: JSON
+    telemetry_wait_alert_seconds: int
+
+    node_autoscaler: bool
+    job_ids: list[str]
+    job_subject: object
+    status_top: int
+    status_json: str
+    status_html: str
+
+    def __init__(self, values: JSON) -> None:
+        vars(self).update(values)
+
+    def has(self, name: str) -> bool:
+        """Whether this run evaluated the variable. Reading one that it did not is an AttributeError."""
+        return name in vars(self)
+
+    @property
+    def manages_kueue(self) -> bool:
+        """Whether this deployment sets up its cluster's queues, under its own Kueue or under someone else's."""
+        return any(vars(self).get(name) for name in ("enabled", "controller_external"))
+
+    @property
+    def has_default_charges(self) -> bool:
+        """Whether Kueue is known to charge Pods unaltered. If not, only `validate` can hold shapes against budgets."""
+        is_ours = self.has("controller_config") and not self.controller_external
+        return is_ours and "resources" not in self.controller_config

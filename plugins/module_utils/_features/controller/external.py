@@ -21,12 +21,13 @@ from ..._site.record_store import (
     update_cluster_record,
 )
 from ..._site.records import ClusterRecord, InstalledController
+from ..._site.settings import Settings
 
 
-def adopt_controller(
-    writer: Writer, owner: str, names: QueueNames, acknowledged: list[str], timeout: int, warn: Callable[[str], None]
-) -> JSON:
-    cluster = writer.cluster
+def adopt_controller(writer: Writer, settings: Settings, warn: Callable[[str], None]) -> JSON:
+    """Record that Kueue as the cluster's own, and report the promises that it breaks."""
+    cluster, owner = writer.cluster, settings.deployment
+    names, acknowledged = QueueNames(settings.name_prefix), settings.acknowledge_broken_promises
     live = read_live_kueue(cluster)
     controller = InstalledController(
         namespace=live.namespace,
@@ -50,7 +51,7 @@ def adopt_controller(
     if adopted(record) != record:
         require_permissions(cluster, "record the cluster's Kueue", record_needs("cluster"))
     if not writer.check_mode:
-        wait_until_ready(cluster, live.namespace, timeout)
+        wait_until_ready(cluster, live.namespace, settings.controller_timeout)
     update_cluster_record(writer, adopted)
     # Its owners may have replaced the webhooks since a deployment was switched off.
     for deployment in read_deployment_records(cluster):

@@ -45,6 +45,7 @@ from ..._site.record_store import (
     update_cluster_record,
 )
 from ..._site.records import InstalledController
+from ..._site.settings import Settings
 from .recovery import keep_raised_memory
 from .rules import WorkBefore
 from .upgrade import crd_loss, open_backup, read_work, require_safe_upgrade, require_unharmed, save_objects
@@ -52,13 +53,12 @@ from .upgrade import crd_loss, open_backup, read_work, require_safe_upgrade, req
 
 @dataclass(frozen=True)
 class ControllerRelease:
+    """One install or upgrade of Kueue's Helm release: `prepare` runs before the Helm task, and `conclude` after."""
+
     writer: Writer
     helm: Helm
     spec: ControllerSpec
-    owner: str
-    timeout: int
-    lease_seconds: int
-    backup_path: str
+    settings: Settings
     warn: Callable[[str], None]
 
     def prepare(self, staging: JSON | None) -> JSON:
@@ -66,21 +66,21 @@ class ControllerRelease:
         survey = self._survey()
         if survey.is_settled:
             if not self.writer.check_mode:
-                wait_until_ready(self.writer.cluster, self.spec.namespace, self.timeout)
+                wait_until_ready(self.writer.cluster, self.spec.namespace, self.settings.controller_timeout)
             return {"helm": None}
         require_permissions(self.writer.cluster, "install Kueue", self._needs())
         if survey.needs_chart:
             require_chart(self.helm, self.spec)
         if survey.is_upgrade:
             require_safe_upgrade(survey, self.helm, staging)
-            open_backup(survey, self.backup_path, self.owner)
-        claim(self.writer, self.owner, self.spec.names)
+            open_backup(survey, self.settings)
+        claim(self.writer, self.settings.deployment, self.spec.names)
         if self.writer.check_mode:
             self._note_plan(survey)
             return {"helm": None}
 
         lease = self._lease()
-        lease.acquire(self.timeout + self.lease_seconds)
+        lease.acquire(self.settings.controller_timeout + self.settings.controller_lease_seconds)
         try:
             with lease.kept_alive():
                 survey = self._without_pending_revision()
@@ -100,7 +100,7 @@ class ControllerRelease:
 
     def conclude(self, lease_holder: str, helm_error: str | None, work_before: WorkBefore | None) -> JSON:
         """Judge what Helm did, and go back if it does not work."""
-        with self._lease(lease_holder).held(self.timeout):
+        with self._lease(lease_holder).held(self.settings.controller_timeout):
             try:
                 self._complete_chart(helm_error)
             except HelmError as error:
@@ -126,11 +126,13 @@ class ControllerRelease:
 
     def _survey(self) -> Survey:
         survey = Survey.take(self.writer.cluster, self.spec)
-        survey.require_ours(self.owner)
+        survey.require_ours(self.settings.deployment)
         return survey
 
     def _lease(self, holder: str | None = None) -> Lease:
-        return Lease(self.writer.cluster, CONTROLLER_LEASE, RECORD_NAMESPACE, self.lease_seconds, holder)
+        return Lease(
+            self.writer.cluster, CONTROLLER_LEASE, RECORD_NAMESPACE, self.settings.controller_lease_seconds, holder
+        )
 
     def _without_pending_revision(self) -> Survey:
         def obstacle() -> str | None:
@@ -139,7 +141,7 @@ class ControllerRelease:
 
         # The Lease shows that the run is dead, but its Helm process can outlive it.
         with contextlib.suppress(TimedOut):
-            wait_until("the Helm release", obstacle, self.lease_seconds)
+            wait_until("the Helm release", obstacle, self.settings.controller_lease_seconds)
         survey = self._survey()
         if survey.latest and survey.latest.is_pending:
             # With nothing to go back to, applying the pending revision again completes it.
@@ -158,9 +160,9 @@ class ControllerRelease:
 
     def _settle(self, work_before: WorkBefore | None = None) -> None:
         try:
-            wait_until_ready(self.writer.cluster, self.spec.namespace, self.timeout)
+            wait_until_ready(self.writer.cluster, self.spec.namespace, self.settings.controller_timeout)
             if work_before:
-                require_unharmed(self.writer.cluster, work_before, self.timeout)
+                require_unharmed(self.writer.cluster, work_before, self.settings.controller_timeout)
         except ClusterError as error:
             raise self._go_back(error) from None
         self._remember_as_working()
@@ -182,7 +184,7 @@ class ControllerRelease:
             )
         try:
             self._apply(survey.working, survey.latest)
-            wait_until_ready(self.writer.cluster, self.spec.namespace, self.timeout)
+            wait_until_ready(self.writer.cluster, self.spec.namespace, self.settings.controller_timeout)
         except ClusterError as error:
             return ClusterError(f"{failure} Going back to revision {survey.working.number} failed too. {error}")
         self._remember_as_working()
@@ -230,7 +232,7 @@ class ControllerRelease:
         """What the Helm task and `conclude` need."""
         handover: JSON = {"helm": self._helm_arguments(survey), "work_before": None}
         if survey.is_upgrade:
-            backup = open_backup(survey, self.backup_path, self.owner)
+            backup = open_backup(survey, self.settings)
             save_objects(self.writer, backup)
             handover |= backup.as_result() | {"work_before": asdict(read_work(survey.cluster))}
         return handover

@@ -22,6 +22,7 @@ from ..._site.backup import Backup, Origin
 from ..._site.controller.memory import capacity_fault, memory_in_values
 from ..._site.controller.survey import Survey
 from ..._site.kueue_api import CONFIGURATION, kueue_objects
+from ..._site.settings import Settings
 from . import rules as upgrades
 from .rules import WorkBefore
 
@@ -57,10 +58,11 @@ def crd_loss(survey: Survey, manifest: str) -> str | None:
     return None
 
 
-def open_backup(survey: Survey, path: str, owner: str) -> Backup:
+def open_backup(survey: Survey, settings: Settings) -> Backup:
     revision = survey.working.number if survey.working else 0
     published = survey.record.destinations.published_at if survey.record.destinations else ""
-    return Backup(path, Origin(survey.cluster.identity, f"{published} revision {revision}"), owner)
+    origin = Origin(survey.cluster.identity, f"{published} revision {revision}")
+    return Backup(settings.backup_path, origin, settings.deployment)
 
 
 def save_objects(writer: Writer, backup: Backup) -> None:

@@ -11,7 +11,7 @@ from ..._base.resources import ADMISSION_CHECK, CLUSTER_QUEUE, PROVISIONING_REQU
 from ..._kube import Cluster, wait_until
 from ..._kueue.chart import DEPLOYMENT_NAME
 from ..._site.controller.configuration import read_live_kueue
-from ..._site.controller.features import needed_gates, too_old_fault
+from ..._site.controller.requirements import needed_gates, too_old_fault
 from ..._site.queues.layout import Key, Layout
 from ..._site.queues.objects import is_ours, references
 from ..._site.queues.partitions import Partition

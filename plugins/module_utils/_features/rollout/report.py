@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from ..._base.objects import JSON, dig
 from ..._base.text import section, table, wrapped
+from ..._site.settings import Settings
 from .rules.plan import STAGES
 
 _NOT_RUN = "not run"
@@ -35,7 +36,7 @@ def rollout_result(plan: JSON, outcomes: Mapping[str, JSON], *, check_mode: bool
 def _stage_state(stage: str, plan: JSON, host: str, outcome: JSON, check_mode: bool) -> str:
     if stage not in plan["stages"]:
         return _NOT_RUN
-    if not plan["steps"][host][stage] or (stage == "expand" and not outcome["settings"]["admission_enabled"]):
+    if not plan["steps"][host][stage] or (stage == "expand" and not _settings(outcome).admission_enabled):
         return "failed" if dig(outcome, "failure", "stage") == stage else "-"
     if dig(outcome, "failure", "stage") == stage:
         return "failed"
@@ -43,6 +44,10 @@ def _stage_state(stage: str, plan: JSON, host: str, outcome: JSON, check_mode: b
         return "remembered"
     # Only validation is the same in check mode; the other gates look at what was not done.
     return "passed" if stage in outcome["passed"] and (stage == "validate" or not check_mode) else _NOT_RUN
+
+
+def _settings(outcome: JSON) -> Settings:
+    return Settings(outcome["settings"])
 
 
 def _admission_enabled(outcome: JSON) -> bool:
@@ -58,7 +63,7 @@ def _unchecked(plan: JSON, outcomes: Mapping[str, JSON], check_mode: bool) -> It
     if skipped := [stage for stage in STAGES if stage not in plan["stages"]]:
         yield f"Stopped as asked before: {', '.join(skipped)}."
     for host, outcome in outcomes.items():
-        if plan["steps"][host]["validate"] and not outcome["settings"]["shapes"]:
+        if plan["steps"][host]["validate"] and not _settings(outcome).shapes:
             yield f"{host}: kueue_shapes is empty, so no real Pod was held against the budgets."
         for task in ("validation", "canary"):
             yield from dig(outcome, task, "unchecked", default=[])

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from ..._base.amounts import amounts_faults, as_strings, read_amounts
 from ..._base.checks import as_boolean, did_you_mean, nearest, record, shown
@@ -20,7 +20,8 @@ from ..._kueue.versions import (
     KueueVersion,
 )
 from ..names import QueueNames, is_system_namespace, name_prefix_faults
-from .features import Features
+from ..settings import Settings
+from .requirements import Requirements
 
 # The chart ignores this key. It tells our release from anyone else's, even after the records are lost.
 MARK = "gatehouseKueue"
@@ -71,9 +72,9 @@ _CHART_KEYS = {
 _KEEPS_INSTALLING_HARMLESS = "it is what keeps Kueue out of namespaces that are not enrolled"
 _RESERVED_CONFIG = {
     ("apiVersion",): "only v1beta2 is supported",
-    ("namespace",): "set {p}controller_namespace",
-    ("featureGates",): "set {p}controller_feature_gates",
-    ("integrations", "frameworks"): "set {p}integrations",
+    ("namespace",): "set kueue_controller_namespace",
+    ("featureGates",): "set kueue_controller_feature_gates",
+    ("integrations", "frameworks"): "set kueue_integrations",
     ("manageJobsWithoutQueueName",): "work that names no queue must stay unmanaged",
     ("managedJobsNamespaceSelector",): _KEEPS_INSTALLING_HARMLESS,
 }
@@ -81,14 +82,16 @@ _RESERVED_VALUES = {
     (MARK,): "it marks the release as this collection's",
     ("nameOverride",): "the chart's objects are found by their usual names",
     ("fullnameOverride",): "the chart's objects are found by their usual names",
-    ("managerConfig",): "set {p}controller_config",
-    ("controllerManager", "featureGates"): "set {p}controller_feature_gates",
-    ("controllerManager", "replicas"): "set {p}controller_replicas",
+    ("managerConfig",): "set kueue_controller_config",
+    ("controllerManager", "featureGates"): "set kueue_controller_feature_gates",
+    ("controllerManager", "replicas"): "set kueue_controller_replicas",
 }
 
 
 @dataclass(frozen=True)
 class ControllerSpec:
+    """The Helm release that the variables ask for: chart, version, values, and Kueue's configuration."""
+
     chart_ref: str
     version: KueueVersion
     namespace: str
@@ -103,80 +106,73 @@ class ControllerSpec:
         return int(self.values_without_config["controllerManager"]["replicas"])
 
 
-def controller_faults(given: Mapping[str, Any], prefix: str) -> list[str]:
-    """`prefix` goes before each name in messages. Without a chart version, the feature gates cannot be judged yet."""
-    faults = [*_plain_faults(given, prefix), *_config_faults(given, prefix)]
+def controller_faults(settings: Settings, chart_version: str) -> list[str]:
+    """All that is wrong with the controller's variables. Without a chart version, feature gates cannot be judged."""
+    faults = [*_plain_faults(settings), *_config_faults(settings)]
     with collecting(faults):
-        parse_integrations(given["integrations"], f"{prefix}integrations")
-    features, gates = Features([], {}), given["controller_feature_gates"]
+        parse_integrations(settings.integrations, "kueue_integrations")
+    required = Requirements([], {})
     with collecting(faults):
-        features = Features.of(given, prefix)
-    faults += features.conflicts(gates, f"{prefix}controller_feature_gates")
-    if given["chart_version"]:
+        required = Requirements.of(settings)
+    faults += required.conflicts(settings.controller_feature_gates)
+    if chart_version:
         with collecting(faults):
-            version = KueueVersion.parse(given["chart_version"], f"{prefix}chart_version")
-            faults += _gate_faults(gates, version, f"{prefix}controller_feature_gates")
-            faults += features.version_faults(version, prefix)
+            version = KueueVersion.parse(chart_version, "kueue_chart_version")
+            faults += _gate_faults(settings.controller_feature_gates, version, "kueue_controller_feature_gates")
+            faults += required.version_faults(version)
     return faults
 
 
-def parse_controller_spec(
-    given: Mapping[str, Any], prefix: str, installed_version: str | None = None
-) -> ControllerSpec:
-    """The collection's default version is for new clusters only, so that a newer default upgrades nothing."""
-    given = {**given, "chart_version": given["chart_version"] or installed_version or DEFAULT_CHART_VERSION}
-    raise_faults(controller_faults(given, prefix))
-    features = Features.of(given, prefix)
-    frameworks = parse_integrations([*given["integrations"], *features.kinds], f"{prefix}integrations")
-    version = KueueVersion.parse(given["chart_version"], f"{prefix}chart_version")
-    names = QueueNames(given["name_prefix"])
+def parse_controller_spec(settings: Settings, installed_version: str | None = None) -> ControllerSpec:
+    # The default version is for new clusters only, so that a newer default upgrades nothing.
+    chart_version = settings.chart_version or installed_version or DEFAULT_CHART_VERSION
+    raise_faults(controller_faults(settings, chart_version))
+    required = Requirements.of(settings)
+    frameworks = parse_integrations([*settings.integrations, *required.kinds], "kueue_integrations")
+    version = KueueVersion.parse(chart_version, "kueue_chart_version")
+    names = QueueNames(settings.name_prefix)
     enforced = {
         "managedJobsNamespaceSelector": {"matchLabels": {names.managed_label: "true"}},
         "integrations": {"frameworks": frameworks},
     }
-    config = merged(merged(_BASE_CONFIG, given["controller_config"]), enforced)
-    gates = {gate: bool(as_boolean(on)) for gate, on in given["controller_feature_gates"].items()}
-    gates |= features.gates_to_set(version)
+    config = merged(merged(_BASE_CONFIG, settings.controller_config), enforced)
+    gates = {gate: bool(as_boolean(on)) for gate, on in settings.controller_feature_gates.items()}
+    gates |= required.gates_to_set(version)
     if "waitForPodsReady" not in config and version.waits_for_pods_ready(config, {}):
         gates = {NO_PODS_READY_GATE: True} | gates
     return ControllerSpec(
-        chart_ref=given["chart_ref"],
+        # Through a bastion, only the machine that runs Helm knows what `~` is.
+        chart_ref=os.path.expanduser(settings.chart_ref),
         version=version,
-        namespace=given["controller_namespace"],
+        namespace=settings.controller_namespace,
         names=names,
         frameworks=frameworks,
         config=config,
-        values_without_config=_values(given, gates),
-        warnings=[*_warnings(config, gates, version, prefix), *_unknown_values(given["controller_values"], prefix)],
+        values_without_config=_values(settings, gates),
+        warnings=[*_warnings(config, gates, version), *_unknown_values(settings.controller_values)],
     )
 
 
-def charges_plainly(given: Mapping[str, Any]) -> bool:
-    """If the configuration changes what Kueue charges, only `validate` can hold shapes against budgets."""
-    is_ours = "controller_config" in given and not given["controller_external"]
-    return is_ours and "resources" not in given["controller_config"]
-
-
-def _values(given: Mapping[str, Any], gates: dict[str, bool]) -> JSON:
+def _values(settings: Settings, gates: dict[str, bool]) -> JSON:
     manager = {
-        "resources": _resources(given["controller_resources"]),
-        "image": {"repository": given["controller_image_repository"]} if given["controller_image_repository"] else None,
-        "priorityClassName": given["controller_priority_class"] or None,
+        "resources": _resources(settings.controller_resources),
+        "image": {"repository": settings.controller_image_repository} if settings.controller_image_repository else None,
+        "priorityClassName": settings.controller_priority_class or None,
     }
     controller = {
-        "replicas": given["controller_replicas"],
+        "replicas": settings.controller_replicas,
         "featureGates": [{"name": gate, "enabled": on} for gate, on in sorted(gates.items())],
-        "podDisruptionBudget": {"enabled": given["controller_disruption_budget"], "minAvailable": 1},
-        "nodeSelector": {key: as_label_value(value) for key, value in given["controller_node_selector"].items()}
+        "podDisruptionBudget": {"enabled": settings.controller_disruption_budget, "minAvailable": 1},
+        "nodeSelector": {key: as_label_value(value) for key, value in settings.controller_node_selector.items()}
         or None,
-        "tolerations": given["controller_tolerations"] or None,
+        "tolerations": settings.controller_tolerations or None,
         "manager": manager,
     }
-    if dig(given["controller_values"], "controllerManager", "hostNetwork"):
+    if dig(settings.controller_values, "controllerManager", "hostNetwork"):
         # A surge Pod could not bind the host's ports while the old one runs.
         controller["strategy"] = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
     ours = merged({}, {MARK: {"version": _MARK_VERSION}, "controllerManager": controller})
-    return merged(ours, given["controller_values"])
+    return merged(ours, settings.controller_values)
 
 
 def _resources(given: JSON) -> JSON:
@@ -184,22 +180,22 @@ def _resources(given: JSON) -> JSON:
     return {part: as_strings(read_amounts(resources[part])) for part in resources}
 
 
-def _plain_faults(given: Mapping[str, Any], prefix: str) -> Iterator[str]:
-    namespace, replicas = given["controller_namespace"], given["controller_replicas"]
-    yield from name_prefix_faults(f"{prefix}name_prefix", given["name_prefix"])
-    yield from name_faults(f"{prefix}controller_namespace", namespace)
+def _plain_faults(settings: Settings) -> Iterator[str]:
+    namespace, replicas = settings.controller_namespace, settings.controller_replicas
+    yield from name_prefix_faults("kueue_name_prefix", settings.name_prefix)
+    yield from name_faults("kueue_controller_namespace", namespace)
     if is_system_namespace(namespace):
-        yield f"{prefix}controller_namespace is {namespace!r}. Give Kueue a namespace of its own, such as kueue-system."
-    if not given["chart_ref"].strip() or given["chart_ref"].startswith("-") or "'" in given["chart_ref"]:
-        yield f"{prefix}chart_ref is {given['chart_ref']!r}. Give a chart's address or path, without quotes in it."
+        yield f"kueue_controller_namespace is {namespace!r}. Give Kueue a namespace of its own, such as kueue-system."
+    if not settings.chart_ref.strip() or settings.chart_ref.startswith("-") or "'" in settings.chart_ref:
+        yield f"kueue_chart_ref is {settings.chart_ref!r}. Give a chart's address or path, without quotes in it."
     if replicas < 1:
-        yield f"{prefix}controller_replicas is {replicas}. Use 1 or more."
-    elif replicas == 1 and given["controller_disruption_budget"]:
+        yield f"kueue_controller_replicas is {replicas}. Use 1 or more."
+    elif replicas == 1 and settings.controller_disruption_budget:
         yield (
-            f"{prefix}controller_disruption_budget is on with one replica, so its node could never be drained. "
-            f"Set {prefix}controller_replicas to 2."
+            "kueue_controller_disruption_budget is on with one replica, so its node could never be drained. "
+            "Set kueue_controller_replicas to 2."
         )
-    yield from _resource_faults(given["controller_resources"], f"{prefix}controller_resources")
+    yield from _resource_faults(settings.controller_resources, "kueue_controller_resources")
 
 
 def _resource_faults(given: JSON, variable: str) -> Iterator[str]:
@@ -213,19 +209,19 @@ def _resource_faults(given: JSON, variable: str) -> Iterator[str]:
             yield f"{variable}: the {name} request, {request}, is above the limit, {limits[name]}. Set both."
 
 
-def _config_faults(given: Mapping[str, Any], prefix: str) -> Iterator[str]:
-    config, values = given["controller_config"], given["controller_values"]
+def _config_faults(settings: Settings) -> Iterator[str]:
+    config, values = settings.controller_config, settings.controller_values
     for key in config:
         if key not in _CONFIG_KEYS:
             advice = did_you_mean(key, _CONFIG_KEYS, "Remove it.")
-            yield f"{prefix}controller_config.{key} is not a key of Kueue's configuration, and would stop it. {advice}"
-    for option, reserved in (("controller_config", _RESERVED_CONFIG), ("controller_values", _RESERVED_VALUES)):
+            yield f"kueue_controller_config.{key} is not a key of Kueue's configuration, and would stop it. {advice}"
+    for option, given, reserved in (("config", config, _RESERVED_CONFIG), ("values", values, _RESERVED_VALUES)):
         for path, why in reserved.items():
-            if _touches(given[option], path) and dig(given[option], *path, default=()) != dig(_BASE_CONFIG, *path):
-                yield f"{prefix}{option}.{'.'.join(path)} cannot be set: {why.format(p=prefix)}."
+            if _touches(given, path) and dig(given, *path, default=()) != dig(_BASE_CONFIG, *path):
+                yield f"kueue_controller_{option}.{'.'.join(path)} cannot be set: {why}."
     if values.get("enableCertManager") and dig(config, "internalCertManagement", "enable"):
         yield (
-            f"{prefix}controller_values.enableCertManager and {prefix}controller_config.internalCertManagement "
+            "kueue_controller_values.enableCertManager and kueue_controller_config.internalCertManagement "
             "are both on, and would overwrite each other's certificates. Keep one."
         )
 
@@ -255,18 +251,18 @@ def _gate_faults(gates: JSON, version: KueueVersion, variable: str) -> Iterator[
             )
 
 
-def _warnings(config: JSON, gates: dict[str, bool], version: KueueVersion, prefix: str) -> Iterator[str]:
+def _warnings(config: JSON, gates: dict[str, bool], version: KueueVersion) -> Iterator[str]:
     if version.waits_for_pods_ready(config, gates):
         yield PODS_READY_WARNING
     for gate in gates.keys() - MINORS_OF_GATE.keys():
-        yield f"{prefix}controller_feature_gates.{gate} is newer than this collection, and was not checked."
+        yield f"kueue_controller_feature_gates.{gate} is newer than this collection, and was not checked."
 
 
-def _unknown_values(values: JSON, prefix: str) -> Iterator[str]:
+def _unknown_values(values: JSON) -> Iterator[str]:
     """Only a warning, since a mirror may hold a chart with more keys."""
     for path, known in _CHART_KEYS.items():
         given = dig(values, *path)
         for key in given if isinstance(given, dict) else ():
             if key not in known:
                 name, advice = ".".join([*path, key]), did_you_mean(key, known, "")
-                yield f"{prefix}controller_values.{name} is not a value of Kueue's chart. {advice}".rstrip()
+                yield f"kueue_controller_values.{name} is not a value of Kueue's chart. {advice}".rstrip()

@@ -10,13 +10,13 @@ import json
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from ..._base.checks import mapping_of, text
 from ..._base.errors import raise_faults
 from ..._base.names import MANAGED_BY_LABEL, MANAGER, name_faults
 from ..._base.objects import JSON
 from ..records import TelemetryRecord
+from ..settings import Settings
 from .alerts import alert_rules
 
 NAME = "gatehouse-kueue-metrics"
@@ -51,20 +51,25 @@ class Scope:
     priority_classes: Collection[str]
 
 
-def parse_telemetry(given: Mapping[str, Any], prefix: str = "") -> TelemetryRecord:
-    """`prefix` goes before each name, in `given` and with kueue_ in messages."""
-
-    def variable(name: str) -> str:
-        return f"kueue_{prefix}{name}" if prefix else name
-
-    record = TelemetryRecord(**{name: given[prefix + name] for name in TelemetryRecord.__dataclass_fields__})
+def checked_telemetry(record: TelemetryRecord, prefix: str = "") -> TelemetryRecord:
+    """The record as it is stored, which is empty without a scraper. `prefix` goes before its names in messages."""
     seconds = record.wait_alert_seconds
     raise_faults(
-        *(_account_faults(variable(scraper), account) for scraper, account in accounts(record).items()),
-        mapping_of(text)(record.prometheus_labels, variable("prometheus_labels")),
-        [] if seconds > 0 else [f"{variable('wait_alert_seconds')} is {seconds}. Use 1 or more."],
+        *(_account_faults(prefix + scraper, account) for scraper, account in accounts(record).items()),
+        mapping_of(text)(record.prometheus_labels, f"{prefix}prometheus_labels"),
+        [] if seconds > 0 else [f"{prefix}wait_alert_seconds is {seconds}. Use 1 or more."],
     )
     return record if accounts(record) else TelemetryRecord()
+
+
+def wanted_telemetry(settings: Settings) -> TelemetryRecord:
+    record = TelemetryRecord(
+        datadog=settings.telemetry_datadog,
+        prometheus=settings.telemetry_prometheus,
+        prometheus_labels=settings.telemetry_prometheus_labels,
+        wait_alert_seconds=settings.telemetry_wait_alert_seconds,
+    )
+    return checked_telemetry(record, "kueue_telemetry_")
 
 
 def accounts(record: TelemetryRecord) -> dict[str, str]:

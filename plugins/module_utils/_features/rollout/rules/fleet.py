@@ -8,99 +8,80 @@ from dataclasses import dataclass
 
 from ...._base.errors import collecting
 from ...._base.objects import JSON
-from ...._site.controller.spec import charges_plainly
 from ...._site.enrollment.rules import parse_namespaces, unknown_role_faults
 from ...._site.names import role_of
 from ...._site.queues.inventory.budgets import parse_budgets
 from ...._site.queues.shapes import check_shapes, homeless_shapes
 from ...._site.records import second_owner_fault
-from ...._site.settings import manages_kueue
+from ...._site.settings import Settings
 
 
 @dataclass(frozen=True)
-class Member:
+class Host:
     """One inventory host: its checked settings, and what deployment_info saw in its cluster."""
 
-    host: str
-    settings: JSON
+    name: str
+    settings: Settings
     seen: JSON
 
-    @property
-    def deployment(self) -> str:
-        return str(self.settings["deployment"])
 
-    @property
-    def cluster_id(self) -> str:
-        return str(self.seen["cluster_id"])
-
-    @property
-    def installs(self) -> bool:
-        return manages_kueue(self.settings)
-
-    @property
-    def asks_for_admission(self) -> bool:
-        return bool(self.settings["admission_enabled"])
-
-    @property
-    def is_production(self) -> bool:
-        return bool(self.settings["production"])
+def by_cluster(hosts: Iterable[Host]) -> list[list[Host]]:
+    return [*_grouped(hosts, lambda host: [host.seen["cluster_id"]]).values()]
 
 
-def by_cluster(members: Iterable[Member]) -> list[list[Member]]:
-    return [*_grouped(members, lambda member: [member.cluster_id]).values()]
+def installer_among(neighbours: list[Host]) -> Host | None:
+    """Of the hosts of one cluster, the one that sets up its Kueue and queues."""
+    return next((host for host in neighbours if host.settings.manages_kueue), None)
 
 
-def installer_among(neighbours: list[Member]) -> Member | None:
-    return next((member for member in neighbours if member.installs), None)
-
-
-def cluster_faults(neighbours: list[Member]) -> Iterator[str]:
+def cluster_faults(neighbours: list[Host]) -> Iterator[str]:
     """What is wrong between deployments that share a cluster."""
-    owners = [member for member in neighbours if member.settings["cluster_owner"]]
+    owners = [host for host in neighbours if host.settings.cluster_owner]
     if len(owners) > 1:
+        cluster_id = owners[0].seen["cluster_id"]
         yield (
-            f"kueue_cluster_owner is true for {_hosts(owners)}, which are one cluster ({owners[0].cluster_id}). "
+            f"kueue_cluster_owner is true for {_names(owners)}, which are one cluster ({cluster_id}). "
             "A cluster has one owner. Check kueue_context, or set it to false for all but one."
         )
-    elif owners and owners[0].seen["owner"] not in (None, owners[0].deployment):
-        yield second_owner_fault(owners[0].deployment, owners[0].seen["owner"])
+    elif owners and owners[0].seen["owner"] not in (None, owners[0].settings.deployment):
+        yield second_owner_fault(owners[0].settings.deployment, owners[0].seen["owner"])
 
-    for name, sharing in _grouped(neighbours, lambda member: [member.deployment]).items():
+    for name, sharing in _grouped(neighbours, lambda host: [host.settings.deployment]).items():
         if len(sharing) > 1:
-            yield f"kueue_deployment is {name!r} for {_hosts(sharing)}, in one cluster. Give each its own."
-    for name, sharing in _grouped(neighbours, lambda m: {entry["name"] for entry in m.settings["namespaces"]}).items():
+            yield f"kueue_deployment is {name!r} for {_names(sharing)}, in one cluster. Give each its own."
+    for name, sharing in _grouped(neighbours, lambda m: {entry["name"] for entry in m.settings.namespaces}).items():
         if len(sharing) > 1:
-            yield f"kueue_namespaces lists {name} for {_hosts(sharing)}, in one cluster. Keep it in one of them."
+            yield f"kueue_namespaces lists {name} for {_names(sharing)}, in one cluster. Keep it in one of them."
     if installer := installer_among(neighbours):
-        for member in neighbours:
-            yield from _faults_under(installer, member)
+        for host in neighbours:
+            yield from _faults_under(installer, host)
 
 
-def _faults_under(installer: Member, member: Member) -> list[str]:
+def _faults_under(installer: Host, host: Host) -> list[str]:
     faults: list[str] = []
-    if member.deployment == installer.settings["controller_namespace"]:
+    if host.settings.deployment == installer.settings.controller_namespace:
         faults.append(
-            f"kueue_deployment is {member.deployment!r}, which is also kueue_controller_namespace. "
+            f"kueue_deployment is {host.settings.deployment!r}, which is also kueue_controller_namespace. "
             "A janitor would remove Kueue from it. Change one of them."
         )
-    partitions, shapes = parse_budgets(installer.settings["queues"]), member.settings["shapes"]
-    roles = parse_namespaces(member.settings["namespaces"], "kueue_namespaces")
+    partitions, shapes = parse_budgets(installer.settings.queues), host.settings.shapes
+    roles = parse_namespaces(host.settings.namespaces, "kueue_namespaces")
     faults += unknown_role_faults(roles, [*map(role_of, partitions)], "kueue_namespaces")
-    if charges_plainly(installer.settings):
+    if installer.settings.has_default_charges:
         with collecting(faults):
             check_shapes(partitions, shapes, "kueue_shapes")
     else:
         faults += homeless_shapes(shapes, partitions, "kueue_shapes")
-    return [f"{member.host}: {fault}" for fault in faults]
+    return [f"{host.name}: {fault}" for fault in faults]
 
 
-def _grouped(members: Iterable[Member], keys: Callable[[Member], Iterable[str]]) -> dict[str, list[Member]]:
-    groups: dict[str, list[Member]] = defaultdict(list)
-    for member in members:
-        for key in keys(member):
-            groups[key].append(member)
+def _grouped(hosts: Iterable[Host], keys: Callable[[Host], Iterable[str]]) -> dict[str, list[Host]]:
+    groups: dict[str, list[Host]] = defaultdict(list)
+    for host in hosts:
+        for key in keys(host):
+            groups[key].append(host)
     return groups
 
 
-def _hosts(members: list[Member]) -> str:
-    return " and ".join(member.host for member in members)
+def _names(hosts: list[Host]) -> str:
+    return " and ".join(host.name for host in hosts)

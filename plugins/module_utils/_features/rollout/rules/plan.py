@@ -8,7 +8,7 @@ from ...._base.errors import some_of
 from ...._base.objects import JSON
 from ...._site.records import Rollback
 from ...._site.toggle import rolled_back_message
-from .fleet import Member, by_cluster, cluster_faults, installer_among
+from .fleet import Host, by_cluster, cluster_faults, installer_among
 
 STAGES = ("install", "validate", "canary", "expand")
 _PLANNED_SETTINGS = (
@@ -26,135 +26,138 @@ KNOWN_LIMITS = (
 )
 
 
-def plan_rollout(members: list[Member]) -> JSON:
-    """Where hosts disagree on how far or how fast to go, the more careful one wins."""
-    last = min(STAGES.index(member.settings["rollout_stage"]) for member in members)
+def plan_rollout(hosts: list[Host]) -> JSON:
+    """Each host's steps, the waves, and any faults. Where hosts disagree on how far or fast to go, care wins."""
+    last = min(STAGES.index(host.settings.rollout_stage) for host in hosts)
     stages = STAGES[: last + 1]
-    clusters = sorted(by_cluster(members), key=_riskiness)
+    clusters = sorted(by_cluster(hosts), key=_riskiness)
     canary = _canary(clusters) if "canary" in stages else None
     staging = _staging(clusters, stages)
     steps = {
-        member.host: _steps(member, neighbours, stages, canary)
+        host.name: _steps(host, neighbours, stages, canary)
         | {"staging": staging if _riskiness(neighbours)[0] else None}
         for neighbours in clusters
-        for member in neighbours
+        for host in neighbours
     }
     faults = [fault for neighbours in clusters for fault in cluster_faults(neighbours)]
-    faults += _switching_faults(members, steps)
+    faults += _switching_faults(hosts, steps)
     if "expand" in stages:
-        faults += _acknowledgement_faults(members)
+        faults += _acknowledgement_faults(hosts)
     return {
         "faults": faults,
         "stages": [*stages],
         "steps": steps,
         "cluster_waves": _in_turn(clusters),
-        "expand_waves": _in_turn(_expand_waves(members)),
+        "expand_waves": _in_turn(_expand_waves(hosts)),
     }
 
 
-def plan_enrollment(members: list[Member]) -> JSON:
-    steps = {member.host: _NO_STEPS | _toggle_steps(member, None, applies=True) for member in members}
-    faults = [fault for neighbours in by_cluster(members) for fault in cluster_faults(neighbours)]
-    return {"faults": [*faults, *_switching_faults(members, steps)], "steps": steps}
+def plan_enrollment(hosts: list[Host]) -> JSON:
+    steps = {host.name: _NO_STEPS | _toggle_steps(host, None, applies=True) for host in hosts}
+    faults = [fault for neighbours in by_cluster(hosts) for fault in cluster_faults(neighbours)]
+    return {"faults": [*faults, *_switching_faults(hosts, steps)], "steps": steps}
 
 
-def plan_budgets(members: list[Member]) -> JSON:
+def plan_budgets(hosts: list[Host]) -> JSON:
     steps = {
-        member.host: _NO_STEPS | {"quotas": member.installs} | _validation_steps(member, neighbours, wanted=True)
-        for neighbours in by_cluster(members)
-        for member in neighbours
+        host.name: _NO_STEPS
+        | {"quotas": host.settings.manages_kueue}
+        | _validation_steps(host, neighbours, wanted=True)
+        for neighbours in by_cluster(hosts)
+        for host in neighbours
     }
-    faults = [fault for neighbours in by_cluster(members) for fault in cluster_faults(neighbours)]
-    if not any(member.installs for member in members):
-        hosts = some_of([member.host for member in members])
-        faults.append(f"Budgets belong to a cluster's owner, and none is among {hosts}. Name one in --limit.")
+    faults = [fault for neighbours in by_cluster(hosts) for fault in cluster_faults(neighbours)]
+    if not any(host.settings.manages_kueue for host in hosts):
+        names = some_of([host.name for host in hosts])
+        faults.append(f"Budgets belong to a cluster's owner, and none is among {names}. Name one in --limit.")
     return {"faults": faults, "steps": steps}
 
 
-def _staging(clusters: list[list[Member]], stages: tuple[str, ...]) -> JSON | None:
+def _staging(clusters: list[list[Host]], stages: tuple[str, ...]) -> JSON | None:
     """What the clusters without production try first, or None if the run has none."""
     installers = [installer_among(neighbours) for neighbours in clusters if not _riskiness(neighbours)[0]]
-    versions = [each.settings["chart_version"].removeprefix("v") for each in installers if each]
+    versions = [each.settings.chart_version.removeprefix("v") for each in installers if each]
     return {"canary": "canary" in stages, "versions": versions} if versions else None
 
 
-def _riskiness(neighbours: list[Member]) -> tuple[bool, bool]:
-    production = [member.is_production for member in neighbours]
+def _riskiness(neighbours: list[Host]) -> tuple[bool, bool]:
+    """Whether a cluster has any production, and whether it has nothing else. Clusters go in this order."""
+    production = [host.settings.production for host in neighbours]
     return any(production), all(production)
 
 
-def _canary(clusters: list[list[Member]]) -> Member | None:
+def _canary(clusters: list[list[Host]]) -> Host | None:
     """The first non-production deployment that asks for admission; in its cluster, the owner comes first."""
     for neighbours in clusters:
-        candidates = [member for member in neighbours if member.asks_for_admission and not member.is_production]
+        candidates = [host for host in neighbours if host.settings.admission_enabled and not host.settings.production]
         if candidates:
             return installer_among(candidates) or candidates[0]
     return None
 
 
-def _checker(neighbours: list[Member], canary: Member | None) -> Member | None:
+def _checker(neighbours: list[Host], canary: Host | None) -> Host | None:
     """Who runs the live checks in this cluster. Nobody does where Kueue is neither managed nor asked for."""
     if canary in neighbours:
         return canary
-    return installer_among(neighbours) or next((member for member in neighbours if member.asks_for_admission), None)
+    return installer_among(neighbours) or next((host for host in neighbours if host.settings.admission_enabled), None)
 
 
-def _steps(member: Member, neighbours: list[Member], stages: tuple[str, ...], canary: Member | None) -> JSON:
+def _steps(host: Host, neighbours: list[Host], stages: tuple[str, ...], canary: Host | None) -> JSON:
     installer = installer_among(neighbours)
-    is_canary = member is canary
-    checks = "canary" in stages and member is _checker(neighbours, canary)
-    return _toggle_steps(member, installer, applies=is_canary or "expand" in stages) | {
-        "install": member.installs,
-        "rehearse_queues": member.installs,
-        **_validation_steps(member, neighbours, wanted="validate" in stages),
+    is_canary = host is canary
+    checks = "canary" in stages and host is _checker(neighbours, canary)
+    return _toggle_steps(host, installer, applies=is_canary or "expand" in stages) | {
+        "install": host.settings.manages_kueue,
+        "rehearse_queues": host.settings.manages_kueue,
+        **_validation_steps(host, neighbours, wanted="validate" in stages),
         "canary": checks,
         # An installer's rehearsal asks for more permissions than the canary's.
-        "rehearse_canary": checks and not member.installs,
+        "rehearse_canary": checks and not host.settings.manages_kueue,
         "is_canary": is_canary,
         "expand": "expand" in stages,
     }
 
 
-def _validation_steps(member: Member, neighbours: list[Member], *, wanted: bool) -> JSON:
+def _validation_steps(host: Host, neighbours: list[Host], *, wanted: bool) -> JSON:
     installer = installer_among(neighbours)
-    has_kueue = installer is not None or member.seen["destinations"] is not None
+    has_kueue = installer is not None or host.seen["destinations"] is not None
     return {
-        "validate": wanted and has_kueue and (member.installs or bool(member.settings["shapes"])),
-        "budgets": installer.settings["queues"] if installer else None,
+        "validate": wanted and has_kueue and (host.settings.manages_kueue or bool(host.settings.shapes)),
+        "budgets": installer.settings.queues if installer else None,
     }
 
 
-def _toggle_steps(member: Member, installer: Member | None, *, applies: bool) -> JSON:
-    switches_on = applies and member.asks_for_admission
-    planned = installer and {key: installer.settings[key] for key in _PLANNED_SETTINGS}
-    enrolled = all(entry in member.seen["namespaces"] for entry in member.settings["namespaces"])
-    is_as_asked = member.seen["admission_enabled"] == member.asks_for_admission and (enrolled or not switches_on)
+def _toggle_steps(host: Host, installer: Host | None, *, applies: bool) -> JSON:
+    switches_on = applies and host.settings.admission_enabled
+    planned = installer and {key: getattr(installer.settings, key) for key in _PLANNED_SETTINGS}
+    enrolled = all(entry in host.seen["namespaces"] for entry in host.settings.namespaces)
+    is_as_asked = host.seen["admission_enabled"] == host.settings.admission_enabled and (enrolled or not switches_on)
     # The records do not say which projects have their queues.
-    may_add_projects = switches_on and bool(member.settings["projects"])
+    may_add_projects = switches_on and bool(host.settings.projects)
     return {
         "switches_on": switches_on,
-        "resumes": switches_on and member.seen["rollback"] is not None,
+        "resumes": switches_on and host.seen["rollback"] is not None,
         "rehearse_toggle": applies and (may_add_projects or not is_as_asked),
         "planned_install": planned,
     }
 
 
-def _switching_faults(members: list[Member], steps: dict[str, JSON]) -> Iterator[str]:
-    for member in members:
-        if not steps[member.host]["switches_on"]:
+def _switching_faults(hosts: list[Host], steps: dict[str, JSON]) -> Iterator[str]:
+    for host in hosts:
+        if not steps[host.name]["switches_on"]:
             continue
-        rollback = member.seen["rollback"]
-        if rollback and rollback["id"] not in member.settings["resume_after_rollback"]:
-            yield rolled_back_message(member.deployment, Rollback(**rollback))
-        elif member.seen["destinations"] is None and steps[member.host]["planned_install"] is None:
+        rollback = host.seen["rollback"]
+        if rollback and rollback["id"] not in host.settings.resume_after_rollback:
+            yield rolled_back_message(host.settings.deployment, Rollback(**rollback))
+        elif host.seen["destinations"] is None and steps[host.name]["planned_install"] is None:
             yield (
-                f"kueue_admission_enabled is true for {member.host}, but the install stage has not passed on its "
+                f"kueue_admission_enabled is true for {host.name}, but the install stage has not passed on its "
                 "cluster. Run gatehouse.kueue.rollout for that cluster's owner first, with kueue_enabled: true."
             )
 
 
-def _acknowledgement_faults(members: list[Member]) -> Iterator[str]:
-    unread = [m.host for m in members if m.asks_for_admission and not m.settings["acknowledge_limits"]]
+def _acknowledgement_faults(hosts: list[Host]) -> Iterator[str]:
+    unread = [m.name for m in hosts if m.settings.admission_enabled and not m.settings.acknowledge_limits]
     if unread:
         yield (
             f"kueue_acknowledge_limits is false for {some_of(unread)}. The known limits are: "
@@ -162,12 +165,12 @@ def _acknowledgement_faults(members: list[Member]) -> Iterator[str]:
         )
 
 
-def _expand_waves(members: list[Member]) -> list[list[Member]]:
-    size = min(member.settings["rollout_batch_size"] for member in members)
-    tiers = ([member for member in members if member.is_production is production] for production in (False, True))
+def _expand_waves(hosts: list[Host]) -> list[list[Host]]:
+    size = min(host.settings.rollout_batch_size for host in hosts)
+    tiers = ([host for host in hosts if host.settings.production is production] for production in (False, True))
     return [tier[start : start + size] for tier in tiers for start in range(0, len(tier), size)]
 
 
-def _in_turn(waves: list[list[Member]]) -> JSON:
+def _in_turn(waves: list[list[Host]]) -> JSON:
     """The `hosts` and `serial` of a play."""
-    return {"hosts": [member.host for wave in waves for member in wave], "serial": [len(w) for w in waves if w]}
+    return {"hosts": [host.name for wave in waves for host in wave], "serial": [len(w) for w in waves if w]}

@@ -1,51 +1,53 @@
-"""What partitions and gated jobs need of the controller."""
+"""The integrations and feature gates that the queues and gated jobs require of the controller."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from ..._base.checks import as_boolean, nearest, shown
+from ..._base.checks import as_boolean, did_you_mean, shown
 from ..._base.errors import raise_faults
 from ..._kueue.versions import CONCURRENT_GATE, GATED_BY_GATE, MINORS_OF_GATE, TOPOLOGY_GATE, KueueVersion
 from ..queues.inventory.budgets import parse_budgets
 from ..queues.partitions import Partition
+from ..settings import Settings
 
 _GATED_KINDS = {kind.lower(): kind for kind in ("Job", "RayCluster", "TrainJob")}
 
 
 @dataclass(frozen=True)
-class Features:
+class Requirements:
     kinds: list[str]
-    """To be managed beside those of kueue_integrations."""
+    """The kinds of job that Kueue must manage, beside those of kueue_integrations."""
     gates: dict[str, str]
-    """Each with the variable that asks for it."""
+    """The feature gates that must be on, each with a variable that needs it."""
 
     @classmethod
-    def of(cls, given: Mapping[str, Any], prefix: str) -> Features:
-        variable, words = f"{prefix}gated_job_kinds", [word.strip() for word in given.get("gated_job_kinds") or ()]
-        raise_faults(_unknown_kind(word, variable) for word in words if word.lower() not in _GATED_KINDS)
-        partitions = parse_budgets(given["queues"], f"{prefix}queues") if given.get("queues") else {}
-        askers = (
-            [variable] if words else [f"{prefix}queues.{n}.gated_jobs" for n, p in partitions.items() if p.gated_jobs]
+    def of(cls, settings: Settings) -> Requirements:
+        variable, words = "kueue_gated_job_kinds", [word.strip() for word in settings.gated_job_kinds]
+        raise_faults(
+            f"{variable} holds {shown(word)}. {did_you_mean(word, _GATED_KINDS.values())}"
+            for word in words
+            if word.lower() not in _GATED_KINDS
         )
-        gates = needed_gates(partitions, f"{prefix}queues") | ({GATED_BY_GATE: askers[0]} if askers else {})
+        partitions = parse_budgets(settings.queues, "kueue_queues") if settings.queues else {}
+        askers = (
+            [variable] if words else [f"kueue_queues.{n}.gated_jobs" for n, p in partitions.items() if p.gated_jobs]
+        )
+        gates = needed_gates(partitions, "kueue_queues") | ({GATED_BY_GATE: askers[0]} if askers else {})
         return cls([_GATED_KINDS[word.lower()] for word in words], gates)
 
     def gates_to_set(self, version: KueueVersion) -> dict[str, bool]:
         return {gate: True for gate in self.gates if not version.has_on_by_default(gate)}
 
-    def version_faults(self, version: KueueVersion, prefix: str) -> Iterator[str]:
-        faults = (
-            too_old_fault(asker, gate, version, f"Raise {prefix}chart_version") for gate, asker in self.gates.items()
-        )
-        return filter(None, faults)
+    def version_faults(self, version: KueueVersion) -> Iterator[str]:
+        fix = "Raise kueue_chart_version"
+        return filter(None, (too_old_fault(asker, gate, version, fix) for gate, asker in self.gates.items()))
 
-    def conflicts(self, gates: Mapping[str, object], variable: str) -> Iterator[str]:
+    def conflicts(self, gates: Mapping[str, object]) -> Iterator[str]:
         for gate, asker in self.gates.items():
             if as_boolean(gates.get(gate)) is False:
-                yield f"{variable}.{gate} is off, and {asker} needs it. Remove one of them."
+                yield f"kueue_controller_feature_gates.{gate} is off, and {asker} needs it. Remove one of them."
 
 
 def needed_gates(partitions: Mapping[str, Partition], variable: str) -> dict[str, str]:
@@ -67,9 +69,3 @@ def too_old_fault(asker: str, gate: str, version: KueueVersion, fix: str) -> str
         f"{asker} needs Kueue 0.{min(MINORS_OF_GATE[gate])} or newer, and {version.text} is too old for it. "
         f"{fix}, or remove that setting."
     )
-
-
-def _unknown_kind(word: str, variable: str) -> str:
-    likely = nearest(word, _GATED_KINDS.values())
-    advice = f"Did you mean {likely}?" if likely else f"Use {', '.join(_GATED_KINDS.values())}."
-    return f"{variable} holds {shown(word)}. {advice}"

@@ -7,11 +7,11 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from ...._base.checks import as_boolean, nearest, shown
-from ...._base.documents import parse_documents
-from ...._base.errors import InvalidInput
-from ...._base.objects import JSON
-from ...._site.settings import PREFIX
+from ..module_utils._base.checks import as_boolean, nearest, shown
+from ..module_utils._base.documents import parse_documents
+from ..module_utils._base.errors import InvalidInput
+from ..module_utils._base.objects import JSON
+from ..module_utils._site.settings import PREFIX
 
 _WANTED = {
     "bool": "true or false",
