@@ -135,6 +135,7 @@ from ..module_utils._features.projects.run import NewQueues
 from ..module_utils._site.enrollment.installation import Installation
 from ..module_utils._site.enrollment.rules import parse_namespaces
 from ..module_utils._site.projects.naming import DEFAULT_TEMPLATE, queues_of_settings
+from ..module_utils._site.settings import Settings
 from ..module_utils._site.toggle import Description
 
 OPTIONS: JSON = {
@@ -180,7 +181,7 @@ def run(task: Task) -> JSON:
         )
     else:
         roles = parse_namespaces(params["namespaces"], "namespaces")
-        queues = queues_of_settings(params)
+        queues = queues_of_settings(Settings(params))
         plan = params["planned_install"] if task.check_mode else None
         planned = Installation.planned(task.cluster, plan) if plan else None
         project_queues = NewQueues(task.cluster, description.deployment, queues, roles, planned)

@@ -19,8 +19,8 @@ from ..._site.queues.inventory.budgets import parse_budgets
 from ..._site.queues.layout import wanted_objects
 from ..._site.record_store import read_deployment_record, read_telemetry_record
 from ..._site.records import DeploymentRecord
-from ..._site.settings import PREFIX, manages_kueue
-from ..._site.telemetry.scraping import parse_telemetry
+from ..._site.settings import PREFIX, Settings
+from ..._site.telemetry.scraping import wanted_telemetry
 from ..._site.toggle import is_still_enrolling
 from ..._site.work.findings import external_submitter_finding
 from ..._site.work.snapshot import ClusterFacts
@@ -32,7 +32,7 @@ _RECORDED = ("namespace_prefix", "label_domain", "local_queue", "external_submit
 def drift_findings(facts: ClusterFacts, settings: JSON) -> Iterator[Finding]:
     deployment = settings["deployment"]
     record = read_deployment_record(facts.cluster, deployment) or DeploymentRecord(deployment)
-    if manages_kueue(settings):
+    if Settings(settings).manages_kueue:
         yield from _installation_drift(facts, settings)
     if record.rollback:
         resume = remedies.playbook("enroll", deployment, "-e", f"kueue_resume_after_rollback={record.rollback.id}")
@@ -78,13 +78,13 @@ def _installation(facts: ClusterFacts, settings: JSON, partitions: Collection[st
     yield from (f"it also has the partition {name}" for name in published if name not in partitions)
     if not settings["controller_external"]:
         yield from _release(facts, settings)
-    if parse_telemetry(settings, "telemetry_") != read_telemetry_record(facts.cluster):
+    if wanted_telemetry(Settings(settings)) != read_telemetry_record(facts.cluster):
         yield "other telemetry is configured"
 
 
 def _release(facts: ClusterFacts, settings: JSON) -> Iterator[str]:
     installed = facts.record.controller
-    spec = parse_controller_spec(settings, PREFIX, installed.version if installed else None)
+    spec = parse_controller_spec(Settings(settings), installed.version if installed else None)
     survey = Survey.take(facts.cluster, spec)
     if survey.latest is None or survey.installed is None or survey.latest.status != "deployed":
         yield f"Kueue's release is {survey.latest.status if survey.latest else 'missing'}"
@@ -115,6 +115,6 @@ def _admission(facts: ClusterFacts, settings: JSON, record: DeploymentRecord) ->
             yield f"namespace {name} is not enrolled as {role}"
         elif record.local_queue not in facts.local_queues.get(name, {}):
             yield f"LocalQueue {name}/{record.local_queue} is missing"
-    for namespace, name in sorted(wanted_queues(settings)):
+    for namespace, name in sorted(wanted_queues(Settings(settings))):
         if name not in facts.local_queues.get(namespace, {}):
             yield f"the project queue {namespace}/{name} is missing"
