@@ -3,13 +3,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 from pathlib import Path
 from typing import Any
 
 import yaml
-from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._base.errors import InvalidInput, collecting, raise_faults
@@ -17,7 +15,7 @@ from ..module_utils._base.objects import JSON
 from ..module_utils._features.settings.rules import settings_faults
 from ..module_utils._kube.kubeconfig import is_content
 from ..module_utils._site.settings import PREFIX, Settings
-from ..plugin_utils._variables import coerce, misspellings
+from ..plugin_utils._variables import evaluated, typed, unknown_variables
 
 _ROLES = Path(__file__).parents[2] / "roles"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -43,23 +41,15 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         options = _OPTIONS_BY_ENTRY_POINT
         needed = {name: spec for entry_point in entry_points for name, spec in options[entry_point].items()}
         known = {name for specs in options.values() for name in specs}
-        faults = [*misspellings(task_vars, known, needed)]
+        faults = [*unknown_variables(task_vars, known, needed)]
         settings: JSON = {}
         for name, spec in needed.items():
             with collecting(faults):
-                value = coerce(name, self._evaluated(name) if name in task_vars else None, spec)
+                value = typed(name, evaluated(self._templar, name) if name in task_vars else None, spec)
                 settings[name.removeprefix(PREFIX)] = self._located(name, value, spec, task_vars)
         # The rules assume that every value has its type.
         raise_faults(faults, settings_faults(Settings(settings)) if len(settings) == len(needed) else [])
         return settings | {"manages_kueue": Settings(settings).manages_kueue}
-
-    def _evaluated(self, name: str) -> Any:
-        try:
-            value = self._templar.resolve_variable_expression(name)
-        except AnsibleError as error:
-            raise InvalidInput(f"{name} cannot be evaluated: {error.message}") from None
-        # Plain data from here on: no tags, no lazy containers, no dates.
-        return json.loads(json.dumps(value, default=str))
 
     def _located(self, name: str, value: Any, spec: JSON, task_vars: JSON) -> Any:
         """Modules run in the playbook's folder, which for a collection's playbook is not where the user is."""

@@ -3,86 +3,91 @@
 from __future__ import annotations
 
 import difflib
-import re
+import json
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from ..module_utils._base.checks import as_boolean, nearest, shown
+from ansible.errors import AnsibleError
+from ansible.module_utils.common import validation
+
+from ..module_utils._base.checks import did_you_mean, nearest, shown
 from ..module_utils._base.documents import parse_documents
 from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.objects import JSON
 from ..module_utils._site.settings import PREFIX
 
-_WANTED = {
-    "bool": "true or false",
-    "int": "a whole number",
-    "str": "a string",
-    "path": "a path",
-    "list": "a list",
-    "dict": "a mapping",
+# For each type of an argument spec: Ansible's check, what may be given to it, and what a message asks for. Left alone,
+# Ansible would take `no` for the string 'False', and expand a path that is meant for a bastion.
+_TYPES: dict[str, tuple[Any, tuple[type, ...], str]] = {
+    "bool": (validation.check_type_bool, (bool, str, int), "true or false"),
+    "int": (validation.check_type_int, (str, int), "a whole number"),
+    "str": (validation.check_type_str, (str, int, float), "a string"),
+    "path": (validation.check_type_str, (str, int, float), "a path"),
+    "list": (validation.check_type_list, (list, str, int, float), "a list"),
+    "dict": (validation.check_type_dict, (dict,), "a mapping"),
 }
+# Below this likeness to every real name, a variable is not a misspelling.
+_SIMILAR = 0.5
 
 
-def coerce(name: str, value: object, spec: JSON) -> Any:
+def evaluated(templar: Any, name: str) -> Any:
+    """The variable's value as plain data: no tags, no lazy containers, no dates."""
+    try:
+        value = templar.resolve_variable_expression(name)
+    except AnsibleError as error:
+        raise InvalidInput(f"{name} cannot be evaluated: {error.message}") from None
+    return json.loads(json.dumps(value, default=str))
+
+
+def typed(name: str, value: object, spec: JSON) -> Any:
     """The value as the type that its argument spec declares. An empty value means the default."""
     kind = spec["type"]
     if value is None or (value == "" and kind != "str"):
         return spec.get("default")
-    # Dropping it would not do: a host whose name has one gets none of its host_vars.
-    if isinstance(value, str) and value.startswith("\N{BYTE ORDER MARK}") and kind != "raw":
-        raise InvalidInput(f"{name} starts with a byte-order mark. Save the inventory as UTF-8 without one.")
     if kind == "raw":
         return value
-    typed = _as_type(_structured(name, value, kind) if kind in ("list", "dict") else value, kind, spec.get("elements"))
-    if typed is None:
-        raise InvalidInput(f"{name} is {shown(value)}. Give {_WANTED[kind]}.")
-    if typed not in spec.get("choices", [typed]):
-        likely = nearest(typed, spec["choices"])
-        advice = f"Did you mean {likely}?" if likely else f"Use one of {', '.join(spec['choices'])}."
+    wanted = _TYPES[kind][2] + {"str": " of strings", "dict": " of mappings"}.get(spec.get("elements", ""), "")
+    try:
+        # `-e name=[...]` gives a string.
+        is_document = kind in ("list", "dict") and isinstance(value, str) and value.lstrip().startswith(("[", "{"))
+        result = _converted(parse_documents(str(value), name)[0] if is_document else value, kind)
+        if kind == "list":
+            result = [_converted(element, spec["elements"]) for element in result]
+    except InvalidInput as error:
+        raise InvalidInput(f"{error} Give {wanted}.") from None
+    except (TypeError, OverflowError):
+        raise InvalidInput(f"{name} is {shown(value)}. Give {wanted}.") from None
+    if result not in spec.get("choices", [result]):
+        advice = did_you_mean(result, spec["choices"], f"Use one of {', '.join(spec['choices'])}.")
         raise InvalidInput(f"{name} is {shown(value)}. {advice}")
-    return typed
+    return result
 
 
-def _structured(name: str, value: object, kind: str) -> object:
-    """`-e name=[...]` gives a string."""
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        try:
-            return parse_documents(value, name)[0]
-        except InvalidInput as error:
-            raise InvalidInput(f"{error} Give {_WANTED[kind]}.") from None
-    return value
+def _converted(value: object, kind: str) -> Any:
+    check, accepted, _ = _TYPES[kind]
+    if type(value) not in accepted:
+        raise TypeError(kind)
+    result = check(value)
+    return result.strip() if isinstance(result, str) else result
 
 
-def _as_type(value: object, kind: str, elements: str | None = None) -> Any:
-    if kind == "bool":
-        return as_boolean(value)
-    if kind == "int":
-        return int(str(value)) if re.fullmatch(r"\s*-?[0-9]{1,18}\s*", str(value)) else None
-    if kind == "dict":
-        return value if isinstance(value, dict) else None
-    if kind == "list" and elements == "str":
-        items = value if isinstance(value, list) else [value] if not isinstance(value, str) else value.split(",")
-        words = [_as_type(item, "str") for item in items]
-        return None if None in words else words
-    if kind == "list":
-        return value if isinstance(value, list) else None
-    return str(value).strip() if isinstance(value, str | int | float) and not isinstance(value, bool) else None
-
-
-def misspellings(given: Iterable[str], known: Collection[str], needed: Collection[str]) -> Iterator[str]:
-    """A misspelling matters only if the variable that was probably meant is needed."""
+def unknown_variables(given: Iterable[str], known: Collection[str], relevant: Collection[str]) -> Iterator[str]:
+    """A fault for each name that looks like ours and is not, if the real name nearest to it is a relevant one."""
     for name in sorted(set(given) - set(known)):
         plain = name.lower().replace("-", "_")
         head, _, tail = plain.partition("_")
         if plain.startswith(PREFIX):
-            meant = max(known, key=lambda candidate: _likeness(tail, candidate.removeprefix(PREFIX)))
+            likeness, meant = max((_likeness(tail, real.removeprefix(PREFIX)), real) for real in known)
         elif PREFIX + tail in known and nearest(head, ["kueue"]) and head != "queue":
-            meant = PREFIX + tail
+            likeness, meant = 1, PREFIX + tail
         else:
             continue
-        if meant in needed:
-            yield f"{name} is not a variable of gatehouse.kueue. Did you mean {meant}?"
+        if meant in relevant:
+            advice = (
+                f"Did you mean {meant}?" if likeness >= _SIMILAR else f"Rename it: the prefix {PREFIX} is reserved."
+            )
+            yield f"{name} is not a variable of gatehouse.kueue. {advice}"
 
 
-def _likeness(typed: str, real: str) -> tuple[float, str]:
-    return difflib.SequenceMatcher(None, typed, real).ratio(), real
+def _likeness(one: str, other: str) -> float:
+    return difflib.SequenceMatcher(None, one, other).ratio()

@@ -125,7 +125,7 @@ def test_every_spelling_of_an_inventory_reads_as_the_clean_one(ansible, tmp_path
     ("text", "arguments", "cause"),
     [
         (f"{BOM}[all]\nstaging\n", ["--limit", "staging"], "without a byte-order mark"),
-        (f"{BOM}staging\n", [], "kueue_deployment starts with a byte-order mark"),
+        (f"{BOM}staging\n", [], r"ufeffstaging'. Use up to 63"),
         ("staging\n", ["-e", "kueue_hosts=stagign"], "kueue_hosts is 'stagign', which matches no host"),
     ],
 )

@@ -4,7 +4,7 @@ import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.settings.rules import settings_faults
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.settings import Settings
-from ansible_collections.gatehouse.kueue.plugins.plugin_utils._variables import coerce, misspellings
+from ansible_collections.gatehouse.kueue.plugins.plugin_utils._variables import typed, unknown_variables
 
 from tests.support.manifests import pod_spec
 from tests.support.specs import BUDGETS, DECLARED, owner_settings, settings
@@ -14,7 +14,7 @@ RUNNER = {"name": "team", "role": "runner"}
 
 
 @pytest.mark.parametrize(
-    ("name", "typed", "meant"),
+    ("name", "given", "meant"),
     [
         *(("kueue_enabled", word, True) for word in (True, "true", "True", "yes", " yes\r", "on", 1)),
         *(("kueue_production", word, False) for word in (False, "false", "NO", "off", 0, "0")),
@@ -27,18 +27,25 @@ RUNNER = {"name": "team", "role": "runner"}
         ("kueue_namespaces", '[{"name": "team", "role": "runner"}]', [RUNNER]),
         ("kueue_queues", "{runners: {cpu: 1}}", {"runners": {"cpu": 1}}),
         ("kueue_queues", None, {}),
+        ("kueue_job_ids", [7, " a "], ["7", "a"]),
+        ("kueue_job_ids", 7, ["7"]),
+        ("kueue_job_subject", " a b ", " a b "),
+        ("kueue_backup_path", "~/$HOME", "~/$HOME"),
     ],
 )
-def test_values_as_people_type_them(name, typed, meant):
-    assert coerce(name, typed, SPECS[name]) == meant
+def test_values_as_people_type_them(name, given, meant):
+    assert typed(name, given, SPECS[name]) == meant
 
 
 @pytest.mark.parametrize(
-    ("name", "typed", "advice"),
+    ("name", "given", "advice"),
     [
         ("kueue_enabled", "ture", "'ture'. Give true or false"),
         ("kueue_controller_replicas", 1.5, "whole number"),
         ("kueue_controller_replicas", True, "whole number"),
+        ("kueue_controller_replicas", "inf", "whole number"),
+        ("kueue_job_ids", [False], "a list of strings"),
+        ("kueue_namespaces", ["team"], "a list of mappings"),
         ("kueue_deployment", False, "a string"),
         ("kueue_queues", ["runners"], "a mapping"),
         ("kueue_queues", "{runners", "a mapping"),
@@ -46,13 +53,13 @@ def test_values_as_people_type_them(name, typed, meant):
         ("kueue_rollout_stage", "canery", "Did you mean canary"),
     ],
 )
-def test_a_value_of_the_wrong_kind_is_named(name, typed, advice):
+def test_a_value_of_the_wrong_kind_is_named(name, given, advice):
     with pytest.raises(InvalidInput, match=f"^{name} is .*{advice}"):
-        coerce(name, typed, SPECS[name])
+        typed(name, given, SPECS[name])
 
 
 @pytest.mark.parametrize(
-    ("typed", "meant"),
+    ("given", "meant"),
     [
         ("kueue_admission_enable", "kueue_admission_enabled"),
         ("kueue_owner", "kueue_cluster_owner"),
@@ -61,10 +68,10 @@ def test_a_value_of_the_wrong_kind_is_named(name, typed, advice):
         ("keueu_queues", "kueue_queues"),
     ],
 )
-def test_a_misspelling_gets_the_nearest_name(typed, meant):
-    (fault,) = misspellings([typed, "kueue_enabled", "queue_enabled", "vault_kueue_token"], SPECS, SPECS)
+def test_a_misspelling_gets_the_nearest_name(given, meant):
+    (fault,) = unknown_variables([given, "kueue_enabled", "queue_enabled", "vault_kueue_token"], SPECS, SPECS)
     assert fault.endswith(f"Did you mean {meant}?")
-    assert [*misspellings([typed], SPECS, SPECS.keys() - {meant})] == []
+    assert [*unknown_variables([given], SPECS, SPECS.keys() - {meant})] == []
 
 
 def faults_of(values):
