@@ -31,17 +31,19 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     _requires_connection = False
 
     def run(self, tmp: None = None, task_vars: JSON | None = None) -> JSON:
-        _, arguments = self.validate_argument_spec({"entry_points": {"type": "list", "required": True}})
+        _, arguments = self.validate_argument_spec(
+            {"entry_points": {"type": "list", "required": True}, "strict": {"type": "bool", "default": False}}
+        )
         try:
-            return {"changed": False, "settings": self._checked(arguments["entry_points"], task_vars or {})}
+            return {"changed": False, "settings": self._checked(task_vars or {}, **arguments)}
         except InvalidInput as error:
             return {"failed": True, "msg": str(error), **error.details}
 
-    def _checked(self, entry_points: list[str], task_vars: JSON) -> JSON:
+    def _checked(self, task_vars: JSON, *, entry_points: list[str], strict: bool) -> JSON:
         options = _OPTIONS_BY_ENTRY_POINT
         needed = {name: spec for entry_point in entry_points for name, spec in options[entry_point].items()}
         known = {name for specs in options.values() for name in specs}
-        faults = [*unknown_variables(task_vars, known, needed)]
+        faults = [*unknown_variables(task_vars, known, known if strict else needed)]
         settings: JSON = {}
         for name, spec in needed.items():
             with collecting(faults):

@@ -28,6 +28,12 @@ options:
     type: list
     elements: str
     required: true
+  strict:
+    description:
+      - Refuse every unknown variable that starts with C(kueue_).
+      - Otherwise one is refused only if it is most like a variable that is needed.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""

@@ -1,11 +1,15 @@
 """One deployment's variables: how they are read, and what is refused."""
 
+import os
+import sys
+
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.settings.rules import settings_faults
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.settings import Settings
 from ansible_collections.gatehouse.kueue.plugins.plugin_utils._variables import typed, unknown_variables
 
+from tests.support.ansible import Ansible
 from tests.support.manifests import pod_spec
 from tests.support.specs import BUDGETS, DECLARED, owner_settings, settings
 
@@ -72,6 +76,27 @@ def test_a_misspelling_gets_the_nearest_name(given, meant):
     (fault,) = unknown_variables([given, "kueue_enabled", "queue_enabled", "vault_kueue_token"], SPECS, SPECS)
     assert fault.endswith(f"Did you mean {meant}?")
     assert [*unknown_variables([given], SPECS, SPECS.keys() - {meant})] == []
+
+
+def test_a_name_that_is_like_none_is_not_corrected():
+    (fault,) = unknown_variables(["kueue_zzz_qqq"], SPECS, SPECS)
+    assert fault == "kueue_zzz_qqq is not a variable of gatehouse.kueue. Rename it: the prefix kueue_ is reserved."
+
+
+@pytest.mark.parametrize(
+    ("playbook", "variable", "is_refused"),
+    [
+        ("rollout", "kueue_zzz_qqq", True),
+        ("enroll", "kueue_drain_timeot", True),
+        ("budgets", "kueue_zzz_qqq", False),
+        ("rollback", "kueue_zzz_qqq", False),
+    ],
+)
+def test_only_rollout_and_enroll_refuse_every_unknown_variable(playbook, variable, is_refused, tmp_path):
+    hosts = {"dev": {"ansible_python_interpreter": sys.executable, "kueue_kubeconfig": str(tmp_path / "absent")}}
+    ansible = Ansible(dict(os.environ), tmp_path)
+    run = ansible.playbook(playbook, "-e", f"{variable}=1", inventory={"all": {"hosts": hosts}})
+    run.failed_with(f"{variable} is not a variable of gatehouse.kueue" if is_refused else "No kubeconfig exists")
 
 
 def faults_of(values):

@@ -2,6 +2,7 @@
 - name: Check the variables
   gatehouse.kueue.settings:
     entry_points: "{{ ['common/connection'] + __kueue_entry_points }}"
+    strict: "{{ __kueue_strict | default(false) }}"
   register: __kueue_checked
 
 - name: Keep the checked variables

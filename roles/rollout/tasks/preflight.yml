@@ -3,6 +3,7 @@
   ansible.builtin.import_role:
     name: gatehouse.kueue.common
   vars:
+    __kueue_strict: "{{ __kueue_playbook != 'budgets' }}"
     __kueue_entry_points:
       - controller/main
       - queues/main
