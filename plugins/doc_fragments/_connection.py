@@ -14,6 +14,8 @@ notes:
     its name or alias in capitals.
   - Explicit options win, then E(KUBECONFIG), then the service account of the Pod that runs the task, then
     C(~/.kube/config).
+  - A module that would run in Ansible's own Python is called inside Ansible's worker, unless the variable
+    C(kueue_run_in_worker) is false.
 options:
   kubeconfig:
     description:

@@ -1,7 +1,8 @@
 """Call a module inside Ansible's worker when it would run on this machine, in this Python, anyway.
 
 Shipping a module costs about a second for each task and host: Ansible packs it, and a new Python compiles it and
-imports the Kubernetes client. An action plugin is imported once, before the workers fork.
+imports the Kubernetes client. An action plugin is imported once, before the workers fork. Users turn this off with
+kueue_run_in_worker: false.
 """
 
 from __future__ import annotations
@@ -15,17 +16,21 @@ import tempfile
 from types import ModuleType
 
 from ansible import constants
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator, ValidationResult
+from ansible.errors import AnsibleActionFail
+from ansible.module_utils.common.arg_spec import ModuleArgumentSpecValidator, ValidationResult
 from ansible.module_utils.common.json import Direction, get_module_encoder
 from ansible.module_utils.errors import UnsupportedError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._base.errors import GatehouseError
+from ..module_utils._base.errors import GatehouseError, InvalidInput
 from ..module_utils._base.libraries import kubernetes
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.secrets import masked, secrets_in
 from ..module_utils._boundary.task import CONNECTION_OPTIONS, Task, collect_garbage_rarely
+from ._variables import evaluated, typed
+
+_SWITCH = "kueue_run_in_worker"
 
 
 def loaded(name: str) -> ModuleType:
@@ -42,6 +47,8 @@ def loaded(name: str) -> ModuleType:
 
 
 class ModuleAction(ActionBase):  # type: ignore[misc]
+    """The action plugin of a module that has `OPTIONS` and `run`. It calls the module directly, or else ships it."""
+
     module: ModuleType
 
     _supports_async = True
@@ -58,11 +65,18 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
         return self.call(self._task.args, task_vars)
 
     def call(self, arguments: JSON, task_vars: JSON) -> JSON:
-        if self._is_same_python(task_vars):
+        if self._is_same_python(task_vars) and self._may_run_in_worker(task_vars):
             return self._call_directly(arguments)
         wrap_async = self._task.async_val and not self._connection.has_native_async
         result: JSON = self._execute_module(module_args=dict(arguments), task_vars=task_vars, wrap_async=wrap_async)
         return result
+
+    def _may_run_in_worker(self, task_vars: JSON) -> bool:
+        try:
+            value = evaluated(self._templar, _SWITCH) if _SWITCH in task_vars else None
+            return typed(_SWITCH, value, {"type": "bool"}) is not False
+        except InvalidInput as error:
+            raise AnsibleActionFail(str(error)) from None
 
     def _is_same_python(self, task_vars: JSON) -> bool:
         """Whether the module would meet the same machine, user, environment and packages as this worker has."""
@@ -76,7 +90,8 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
     def _call_directly(self, arguments: JSON) -> JSON:
         options = CONNECTION_OPTIONS | self.module.OPTIONS
         plain = json.loads(json.dumps(arguments, cls=get_module_encoder("legacy", Direction.CONTROLLER_TO_MODULE)))
-        checked = ArgumentSpecValidator(options, **getattr(self.module, "CONSTRAINTS", {})).validate(plain)
+        # AnsibleModule's own validator, which also gives its warnings and deprecations.
+        checked = ModuleArgumentSpecValidator(options, **getattr(self.module, "CONSTRAINTS", {})).validate(plain)
         if checked.error_messages:
             complaint = masked(self._complaint(checked), secrets_in(plain, options))
             return {"changed": False, "failed": True, "msg": complaint}

@@ -20,6 +20,10 @@ argument_specs:
         description: How many seconds to wait for one reply from the API server before trying again.
         type: int
         default: 30
+      kueue_run_in_worker:
+        description: Whether a module that would run in Ansible's own Python is called in its worker, which is faster.
+        type: bool
+        default: true
       kueue_deployment:
         description: The deployment's name, and the namespace of its Helm releases. The default is the host's name.
         type: str

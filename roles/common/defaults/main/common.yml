@@ -4,5 +4,6 @@ kueue_kubeconfig: ""
 kueue_context: ""
 kueue_cluster_id: ""
 kueue_request_timeout: 30
+kueue_run_in_worker: true
 kueue_deployment: "{{ inventory_hostname }}"
 kueue_hosts: all
