@@ -8,7 +8,6 @@ kueue_run_in_worker: false.
 from __future__ import annotations
 
 import contextlib
-import gc
 import importlib
 import json
 import sys
@@ -27,23 +26,18 @@ from ..module_utils._base.errors import GatehouseError, InvalidInput
 from ..module_utils._base.libraries import kubernetes
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.secrets import masked, secrets_in
-from ..module_utils._boundary.task import CONNECTION_OPTIONS, Task, collect_garbage_rarely
+from ..module_utils._boundary.task import CONNECTION_OPTIONS, Task
 from ._variables import evaluated, typed
 
 _SWITCH = "kueue_run_in_worker"
 
 
 def loaded(name: str) -> ModuleType:
-    """One of the collection's modules. Loading makes many objects and no garbage, so the collector is spared them."""
-    gc.disable()
-    try:
-        # If the package is missing, the first task that needs it says so.
-        with contextlib.suppress(GatehouseError):
-            kubernetes("config")
-        return importlib.import_module(f"..modules.{name}", __package__)
-    finally:
-        gc.freeze()
-        gc.enable()
+    """Import one of the collection's modules, and the Kubernetes client, so that every worker inherits them."""
+    # If the package is missing, the first task that needs it says so.
+    with contextlib.suppress(GatehouseError):
+        kubernetes("config")
+    return importlib.import_module(f"..modules.{name}", __package__)
 
 
 class ModuleAction(ActionBase):  # type: ignore[misc]
@@ -55,7 +49,6 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
 
     def run(self, tmp: None = None, task_vars: JSON | None = None) -> JSON:
         super().run(tmp, task_vars)
-        collect_garbage_rarely()
         try:
             return self.perform(task_vars or {})
         finally:

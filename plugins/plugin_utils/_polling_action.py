@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import time
 
 from ansible.utils.display import Display
@@ -41,7 +40,6 @@ class PollingAction(ModuleAction):
             if cursor is None:
                 overall = {"changed": bool(changes), "changes": changes, "history": history[-_HISTORY_LENGTH:]}
                 return result | overall | ({"diff": diffs} if diffs else {})
-            gc.collect()  # A failed poll's traceback holds its connections.
 
     def _shown(self, line: str) -> str:
         if not self._task.no_log:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 from collections.abc import Callable
 from functools import cached_property
@@ -86,6 +85,10 @@ class Task:
             result = run(self)
         except GatehouseError as error:
             result = error.details | {"failed": True, "msg": str(error)}
+        finally:
+            # A worker that polls runs many tasks, and a failed one's traceback would keep its connections open.
+            if "cluster" in vars(self):
+                self.cluster.close()
         return cast("JSON", masked(self._change_report() | result, self._secrets))
 
     def _change_report(self) -> JSON:
@@ -96,15 +99,8 @@ class Task:
         return report | ({"diff": [as_diff(change) for change in changes]} if self._diff else {})
 
 
-def collect_garbage_rarely() -> None:
-    """For a process that runs one task. Searching parsed replies for cycles is a fifth of a long list's CPU time."""
-    gc.freeze()
-    gc.set_threshold(100_000)
-
-
 def run_module(options: JSON, run: Callable[[Task], JSON], **constraints: object) -> None:
     """Run a module as a process of its own."""
-    collect_garbage_rarely()
     given: JSON = {}
 
     def set_aside(kubeconfig: object) -> object:

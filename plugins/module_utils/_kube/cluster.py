@@ -32,8 +32,9 @@ _SELECTOR_WORD = re.compile(r"[A-Za-z0-9._/-]*")
 class Cluster:
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.target = resolve_target(options)
-        sender = Sender(Connection(self.target, options))
-        self.send, self.deliver = sender.send, sender.deliver
+        connection = Connection(self.target, options)
+        sender = Sender(connection)
+        self.send, self.deliver, self.close = sender.send, sender.deliver, connection.close
 
     @cached_property
     def identity(self) -> str:

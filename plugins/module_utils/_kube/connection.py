@@ -71,6 +71,9 @@ class Connection:
         header = response.headers.get
         return Reply(response.status, response.data, header("Retry-After"), header("Content-Type", ""))
 
+    def close(self) -> None:
+        self._pool.clear()
+
     def _load(self) -> None:
         configuration = _configuration(self.target)
         configuration.connection_pool_maxsize = CONCURRENCY
