@@ -8,16 +8,15 @@ from dataclasses import replace
 from ..._base.errors import ClusterError, Refused
 from ..._base.objects import JSON
 from ..._base.quantity import Quantity
-from ..._base.resources import DEPLOYMENT, LEASE
-from ..._kube import Cluster, Need, Writer, needs, require_permissions
-from ..._kube.lease import Lease
+from ..._base.resources import DEPLOYMENT
+from ..._kube import Cluster, Need, Writer, require_permissions
 from ..._kueue.chart import DEPLOYMENT_NAME
 from ..._kueue.health import restart_request
 from ..._site.controller.certificates import certificate_report
+from ..._site.controller.lease import CONTROLLER_LEASE_NEEDS, controller_lease
 from ..._site.controller.memory import memory_limit, raised_memory, with_raised_memory
-from ..._site.controller.status import CONTROLLER_LEASE, Controller, read_controller, wait_until_ready, webhook_obstacle
+from ..._site.controller.status import Controller, read_controller, wait_until_ready, webhook_obstacle
 from ..._site.kueue_api import read_crds
-from ..._site.names import RECORD_NAMESPACE
 from ..._site.record_store import read_cluster_record, record_needs, require_recorded_owner, update_cluster_record
 from ..._site.records import ClusterRecord, RaisedMemory
 
@@ -51,7 +50,7 @@ def recover(
             _apply(writer, controller.namespace, raised, remedy, timeout)
         else:
             require_permissions(cluster, "recover Kueue", _needs(controller.namespace))
-            with Lease(cluster, CONTROLLER_LEASE, RECORD_NAMESPACE, lease_seconds).held(timeout + lease_seconds):
+            with controller_lease(cluster, lease_seconds).held(timeout + lease_seconds):
                 _apply(writer, controller.namespace, raised, remedy, timeout)
     except ClusterError as error:
         logs = f"kubectl logs -n {controller.namespace} deployment/{DEPLOYMENT_NAME} --previous"
@@ -101,6 +100,6 @@ def _apply(writer: Writer, namespace: str, raised: RaisedMemory | None, remedy: 
 def _needs(namespace: str) -> list[Need]:
     return [
         Need("patch", DEPLOYMENT, namespace, DEPLOYMENT_NAME),
-        *needs("create patch delete", LEASE, namespace=RECORD_NAMESPACE),
+        *CONTROLLER_LEASE_NEEDS,
         *record_needs("cluster"),
     ]

@@ -19,7 +19,6 @@ from ..._base.resources import (
     CLUSTER_ROLE_BINDING,
     CRD,
     DEPLOYMENT,
-    LEASE,
     MUTATING_WEBHOOKS,
     NAMESPACE,
     SECRET,
@@ -32,10 +31,10 @@ from ..._kube.lease import Lease
 from ..._kueue.chart import DEPLOYMENT_NAME, RELEASE
 from ..._kueue.health import restart_request
 from ..._site.bypass.run import sync_bypass
+from ..._site.controller.lease import CONTROLLER_LEASE_NEEDS, controller_lease
 from ..._site.controller.spec import ControllerSpec
-from ..._site.controller.status import CONTROLLER_LEASE, wait_until_ready
+from ..._site.controller.status import wait_until_ready
 from ..._site.controller.survey import Survey, memory_to_keep, require_chart
-from ..._site.names import RECORD_NAMESPACE
 from ..._site.queues.layout import QUEUE_NEEDS
 from ..._site.record_store import (
     claim,
@@ -130,9 +129,7 @@ class ControllerRelease:
         return survey
 
     def _lease(self, holder: str | None = None) -> Lease:
-        return Lease(
-            self.writer.cluster, CONTROLLER_LEASE, RECORD_NAMESPACE, self.settings.controller_lease_seconds, holder
-        )
+        return controller_lease(self.writer.cluster, self.settings.controller_lease_seconds, holder)
 
     def _without_pending_revision(self) -> Survey:
         def obstacle() -> str | None:
@@ -253,7 +250,7 @@ class ControllerRelease:
             *needs("create", NAMESPACE),
             *needs("create patch", *cluster_wide),
             *needs("create patch", DEPLOYMENT, SECRET, namespace=self.spec.namespace),
-            *needs("create patch delete", LEASE, namespace=RECORD_NAMESPACE),
+            *CONTROLLER_LEASE_NEEDS,
             *record_needs("cluster"),
             *QUEUE_NEEDS,
         ]

@@ -8,15 +8,13 @@ from dataclasses import replace
 from ..._base.objects import JSON, now
 from ..._helm.command import Helm
 from ..._kube import Change, Writer, require_permissions
-from ..._kube.lease import Lease
 from ..._kueue.kinds import STATEFUL_SET_FRAMEWORK
 from ..._platform.canary.checks import CANARY_NEEDS, CHECKS, LiveChecks, run_and_sweep
 from ..._platform.canary.objects import CanarySettings
 from ..._platform.canary.scratch import Scratch
 from ..._platform.sandboxes.chart import PACKAGE
-from ..._site.controller.status import CONTROLLER_LEASE
+from ..._site.controller.lease import controller_lease
 from ..._site.enrollment.installation import Installation
-from ..._site.names import RECORD_NAMESPACE
 from ..._site.record_store import read_cluster_record, read_stage_record, read_telemetry_record, update_stage_record
 from ..._site.records import PassedStage, StageRecord, TelemetryRecord
 from ..._site.telemetry.scraping import accounts
@@ -48,7 +46,7 @@ def run_canary(writer: Writer, helm: Helm, settings: CanarySettings, *, timeout:
     if remembered and not scratch.leftovers():
         return result
     checks = LiveChecks(scratch, telemetry)
-    with Lease(cluster, CONTROLLER_LEASE, RECORD_NAMESPACE, lease_seconds).held(timeout + lease_seconds):
+    with controller_lease(cluster, lease_seconds).held(timeout + lease_seconds):
         if leftovers := scratch.leftovers():
             scratch.sweep()
             writer.changes.append(Change("the objects that an earlier canary left", {"count": len(leftovers)}, None))

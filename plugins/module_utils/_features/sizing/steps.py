@@ -13,14 +13,13 @@ from ..._base.resources import JOB, NAMESPACE, POD, WORKLOAD
 from ..._base.text import duration
 from ..._helm.command import Helm
 from ..._kube import Change, Cluster, Writer
-from ..._kube.lease import Lease
 from ..._kueue.kinds import STATEFUL_SET_FRAMEWORK
 from ..._platform.canary.checks import LiveChecks, run_and_sweep
 from ..._platform.canary.scratch import Scratch
+from ..._site.controller.lease import controller_lease
 from ..._site.controller.memory import memory_limit
-from ..._site.controller.status import CONTROLLER_LEASE, Controller, read_controller, webhook_obstacle
+from ..._site.controller.status import Controller, read_controller, webhook_obstacle
 from ..._site.enrollment.installation import Installation
-from ..._site.names import RECORD_NAMESPACE
 from ..._site.namespaces import why_terminating
 from ..._site.record_store import read_cluster_record
 from ..._site.records import TelemetryRecord
@@ -196,7 +195,7 @@ class Steps:
     def _controller_lease(self) -> AbstractContextManager[None]:
         """Held only for moments, so that `recover` can rescue a controller that the backlog has killed."""
         seconds = self.request.lease_seconds
-        return Lease(self._cluster, CONTROLLER_LEASE, RECORD_NAMESPACE, seconds).held(self.request.timeout + seconds)
+        return controller_lease(self._cluster, seconds).held(self.request.timeout + seconds)
 
     @property
     def _cluster(self) -> Cluster:

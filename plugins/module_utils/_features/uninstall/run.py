@@ -31,13 +31,13 @@ from ..._base.resources import (
 )
 from ..._helm.command import Helm
 from ..._kube import Change, Cluster, Need, TimedOut, Writer, concurrently, needs, require_permissions, wait_until
-from ..._kube.lease import Lease
 from ..._kueue.chart import DEPLOYMENT_NAME, RELEASE, WEBHOOK_CONFIGURATIONS
 from ..._kueue.work_rules import names_a_queue
 from ..._platform.canary.objects import SCRATCH_LABELS
 from ..._site.backup import Backup, Origin
 from ..._site.bypass.run import standing_namespaces
-from ..._site.controller.status import CONTROLLER_LEASE, api_service_reports, stalling_api_services
+from ..._site.controller.lease import CONTROLLER_LEASE_NEEDS, controller_lease
+from ..._site.controller.status import api_service_reports, stalling_api_services
 from ..._site.enrollment.run import withdraw_namespaces
 from ..._site.kueue_api import CONFIGURATION, kueue_objects, read_crds
 from ..._site.names import RECORD_NAMESPACE, STANDING_LABEL
@@ -54,7 +54,7 @@ _AGGREGATED_ROLES = ("kueue-batch-admin-role", "kueue-batch-user-role")
 _NEEDS = [
     *needs("delete", WORKLOAD, *CONFIGURATION),
     *needs("patch delete", NAMESPACE),
-    *needs("create patch delete", LEASE, namespace=RECORD_NAMESPACE),
+    *CONTROLLER_LEASE_NEEDS,
 ]
 
 
@@ -88,9 +88,7 @@ class Uninstall:
                 self._remove(survey, backup)
             else:
                 ensure_record_namespace(self.writer)
-                with Lease(cluster, CONTROLLER_LEASE, RECORD_NAMESPACE, self.lease_seconds).held(
-                    self.timeout + self.lease_seconds
-                ):
+                with controller_lease(cluster, self.lease_seconds).held(self.timeout + self.lease_seconds):
                     self._remove(self._cleared("Nothing was deleted."), backup)
                 self._wait_for_namespaces([RECORD_NAMESPACE])
         except ClusterError as error:

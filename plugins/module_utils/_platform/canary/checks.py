@@ -7,21 +7,11 @@ from contextlib import contextmanager
 
 from ..._base.errors import ClusterError, GatehouseError
 from ..._base.objects import condition_of, dig, has_condition
-from ..._base.resources import (
-    CLUSTER_QUEUE,
-    DEPLOYMENT,
-    JOB,
-    LEASE,
-    LOCAL_QUEUE,
-    NAMESPACE,
-    POD,
-    STATEFUL_SET,
-    WORKLOAD,
-)
+from ..._base.resources import CLUSTER_QUEUE, DEPLOYMENT, JOB, LOCAL_QUEUE, NAMESPACE, POD, STATEFUL_SET, WORKLOAD
 from ..._kube import ApiError, Writer, needs, wait_until
 from ..._kueue.chart import DEPLOYMENT_NAME
+from ..._site.controller.lease import CONTROLLER_LEASE_NEEDS
 from ..._site.controller.status import read_controller, wait_until_ready
-from ..._site.names import RECORD_NAMESPACE
 from ..._site.record_store import record_needs
 from ..._site.records import TelemetryRecord
 from ..._site.telemetry.run import telemetry_faults
@@ -167,7 +157,7 @@ def _not_unschedulable(work: ScratchWork) -> str | None:
 CANARY_NEEDS = [
     *needs("create delete", NAMESPACE, CLUSTER_QUEUE, LOCAL_QUEUE, JOB, STATEFUL_SET),
     *needs("list", POD, WORKLOAD),
-    *needs("create patch delete", LEASE, namespace=RECORD_NAMESPACE),
+    *CONTROLLER_LEASE_NEEDS,
     *record_needs("stages"),
 ]
 

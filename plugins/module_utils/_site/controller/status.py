@@ -25,9 +25,6 @@ from ..names import DEFAULT_CONTROLLER_NAMESPACE
 from .certificates import certificate_report
 from .memory import capacity_fault, estimated_memory, memory_limit
 
-# Held by whatever restarts or stops the controller on purpose.
-CONTROLLER_LEASE = "controller"
-
 _REVISION = "deployment.kubernetes.io/revision"
 
 
