@@ -1,32 +1,42 @@
-"""How the installed Kueue charges for work."""
+"""Read the configuration of the Kueue that is in the cluster."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
 
 from ..._base.errors import Refused
+from ..._base.libraries import yaml
 from ..._base.objects import JSON, dig
-from ..._base.resources import CONFIG_MAP, DEPLOYMENT
+from ..._base.resources import CONFIG_MAP, DEPLOYMENT, MUTATING_WEBHOOKS
 from ..._kube import Cluster
-from ..._kueue.chart import CONFIG_KEY, CONFIG_MAP_NAME, DEPLOYMENT_NAME, WEBHOOK_CONFIGURATIONS
+from ..._kueue.chart import CONFIG_KEY, CONFIG_MAP_NAME, DEPLOYMENT_NAME, MUTATING_WEBHOOKS_NAME, WEBHOOK_CONFIGURATIONS
 from ..._kueue.health import manager_container, version_of
 from ..._kueue.pods.charge import KueueRules
 from ..._kueue.versions import KueueVersion
-from ..names import QueueNames
+from ..names import DEFAULT_CONTROLLER_NAMESPACE, QueueNames
 from ..records import InstalledController
 from .promises import LiveKueue, gates_in_flags, unacknowledged_message
-from .status import namespace_of_webhooks, read_config
+
+
+def find_configuration(cluster: Cluster, namespace: str) -> JSON | None:
+    """Kueue's configuration, or None if its ConfigMap is missing or holds no mapping."""
+    text = dig(cluster.get(CONFIG_MAP, CONFIG_MAP_NAME, namespace), "data", CONFIG_KEY, default="")
+    try:
+        configuration = yaml().safe_load(text)
+    except yaml().YAMLError:
+        return None
+    return configuration if isinstance(configuration, dict) else None
 
 
 def read_kueue_rules(cluster: Cluster, controller: InstalledController) -> KueueRules:
-    """How the installed Kueue counts, going by its version and its configuration."""
+    """How the installed Kueue charges for work, going by its version and its configuration."""
     return KueueRules.of(controller.version, read_kueue_configuration(cluster, controller))
 
 
 def read_kueue_configuration(cluster: Cluster, controller: InstalledController) -> JSON:
-    where = CONFIG_MAP.describe(CONFIG_MAP_NAME, controller.namespace)
-    configuration = read_config(cluster, controller.namespace)
-    if not isinstance(configuration, dict):
+    configuration = find_configuration(cluster, controller.namespace)
+    if configuration is None:
+        where = CONFIG_MAP.describe(CONFIG_MAP_NAME, controller.namespace)
         raise Refused(
             f"{where} is missing or holds no valid {CONFIG_KEY}, so what Kueue charges is unknown. "
             "Run gatehouse.kueue.rollout for the cluster's owner to restore it."
@@ -35,11 +45,11 @@ def read_kueue_configuration(cluster: Cluster, controller: InstalledController) 
 
 
 def read_live_kueue(cluster: Cluster) -> LiveKueue:
-    """Whoever installed it. This reads only objects with fixed names, which a narrow role can allow."""
+    """The cluster's Kueue, whoever installed it. This reads only objects with fixed names, as a narrow role allows."""
     namespace = namespace_of_webhooks(cluster)
     deployment = cluster.get(DEPLOYMENT, DEPLOYMENT_NAME, namespace)
-    config = read_config(cluster, namespace)
-    if deployment is None or not isinstance(config, dict):
+    config = find_configuration(cluster, namespace)
+    if deployment is None or config is None:
         absent = f"{DEPLOYMENT.describe(DEPLOYMENT_NAME, namespace)} does not exist"
         missing = "its configuration is unreadable" if deployment else absent
         raise Refused(
@@ -59,3 +69,9 @@ def read_live_kueue(cluster: Cluster) -> LiveKueue:
 def require_acknowledged(live: LiveKueue, names: QueueNames, acknowledged: Collection[str]) -> None:
     if unacknowledged := [name for name in live.broken_promises(names) if name not in acknowledged]:
         raise Refused(unacknowledged_message(unacknowledged), broken_promises=unacknowledged)
+
+
+def namespace_of_webhooks(cluster: Cluster) -> str:
+    """The controller's namespace, going by where Kueue's webhooks point."""
+    webhooks = dig(cluster.get(MUTATING_WEBHOOKS, MUTATING_WEBHOOKS_NAME), "webhooks", default=[{}])
+    return str(dig(webhooks[0], "clientConfig", "service", "namespace", default=DEFAULT_CONTROLLER_NAMESPACE))

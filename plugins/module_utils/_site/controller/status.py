@@ -5,24 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..._base.errors import ClusterError, Refused
-from ..._base.libraries import yaml
 from ..._base.objects import JSON, annotations_of, condition_of, dig, has_condition, name_of
-from ..._base.resources import (
-    API_SERVICE,
-    CONFIG_MAP,
-    DEPLOYMENT,
-    MUTATING_WEBHOOKS,
-    POD,
-    REPLICA_SET,
-    RESOURCE_FLAVOR,
-    WORKLOAD,
-)
+from ..._base.resources import API_SERVICE, DEPLOYMENT, POD, REPLICA_SET, RESOURCE_FLAVOR, WORKLOAD
 from ..._kube import ApiError, Cluster, Forbidden, wait_until
-from ..._kueue.chart import CONFIG_KEY, CONFIG_MAP_NAME, DEPLOYMENT_NAME, MUTATING_WEBHOOKS_NAME
+from ..._kueue.chart import DEPLOYMENT_NAME
 from ..._kueue.health import ControllerPod, rollout_obstacle, version_of
 from ..kueue_api import read_crds, stored_versions
-from ..names import DEFAULT_CONTROLLER_NAMESPACE
 from .certificates import certificate_report
+from .configuration import namespace_of_webhooks
 from .memory import capacity_fault, estimated_memory, memory_limit
 
 _REVISION = "deployment.kubernetes.io/revision"
@@ -53,15 +43,6 @@ def read_controller(cluster: Cluster, namespace: str | None = None) -> Controlle
     pods = cluster.list(POD, namespace, labels=deployment["spec"]["selector"]["matchLabels"])
     live = [pod for pod in pods if dig(pod, "status", "phase") not in ("Failed", "Succeeded")]
     return Controller(namespace, deployment, [ControllerPod.of(pod) for pod in live])
-
-
-def read_config(cluster: Cluster, namespace: str) -> object:
-    """Kueue's configuration: a mapping, unless it is missing or broken."""
-    text = dig(cluster.get(CONFIG_MAP, CONFIG_MAP_NAME, namespace), "data", CONFIG_KEY, default="")
-    try:
-        return yaml().safe_load(text)
-    except yaml().YAMLError:
-        return text
 
 
 def require_serving(cluster: Cluster, namespace: str | None, purpose: str) -> None:
@@ -184,11 +165,6 @@ def _capacity_report(cluster: Cluster, deployment: JSON, pods: list[ControllerPo
         "estimated_memory": str(estimated_memory(workloads)),
         "fault": capacity_fault(limit, workloads, pods),
     }
-
-
-def namespace_of_webhooks(cluster: Cluster) -> str:
-    webhooks = dig(cluster.get(MUTATING_WEBHOOKS, MUTATING_WEBHOOKS_NAME), "webhooks", default=[{}])
-    return str(dig(webhooks[0], "clientConfig", "service", "namespace", default=DEFAULT_CONTROLLER_NAMESPACE))
 
 
 def stalling_api_services(cluster: Cluster) -> list[str]:

@@ -17,9 +17,9 @@ from ..._kueue.chart import DEPLOYMENT_NAME, RELEASE
 from ..kueue_api import read_crd
 from ..record_store import read_cluster_record, read_deployment_record, require_owner
 from ..records import ClusterRecord, RaisedMemory
+from .configuration import find_configuration
 from .memory import falls_short, memory_in_values, memory_limit, values_with_raised_memory
 from .spec import MARK, ControllerSpec
-from .status import read_config
 
 
 @dataclass
@@ -130,9 +130,9 @@ class Survey:
             )
         return _someone_elses(f"the Helm release {namespace}/{release}" if release else f"the CRD {name_of(crd)}")
 
-    def _live_config(self) -> object:
-        config = read_config(self.cluster, self.spec.namespace)
-        if isinstance(config, dict) and "internalCertManagement" not in self.spec.config:
+    def _live_config(self) -> JSON | None:
+        config = find_configuration(self.cluster, self.spec.namespace)
+        if config and "internalCertManagement" not in self.spec.config:
             config.pop("internalCertManagement", None)  # The chart adds it.
         return config
 
