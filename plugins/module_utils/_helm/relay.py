@@ -23,6 +23,7 @@ from .._base.errors import GatehouseError
 from .._base.objects import JSON, dig, helm_release_of
 from .._kube import ApiError, Cluster, Conflict, NotFound, Request
 from .._kube.connection import Reply
+from .._kube.kubeconfig import Target
 from .._kube.requests import TRANSIENT
 
 _JSON = "application/json"
@@ -50,7 +51,7 @@ class Relay(ThreadingTCPServer):
 
     @contextlib.contextmanager
     def running(self) -> Iterator[Relay]:
-        """At the end no request is under way any more, so none can land after a clean-up."""
+        """Serve in the background. On leaving, wait for requests under way, so that none lands after a clean-up."""
         threading.Thread(target=self.serve_forever, args=[_SHUTDOWN_POLL_SECONDS], daemon=True).start()
         try:
             yield self
@@ -59,11 +60,7 @@ class Relay(ThreadingTCPServer):
             self.server_close()
 
     def as_kubeconfig(self) -> JSON:
-        return {
-            "current-context": "relay",
-            "clusters": [{"name": "relay", "cluster": {"server": self.url}}],
-            "contexts": [{"name": "relay", "context": {"cluster": "relay"}}],
-        }
+        return Target(cluster={"server": self.url}, user={}).as_kubeconfig()
 
     def answer(self, request: Request) -> Reply:
         once = {"POST": self._create_once, "DELETE": self._delete_once}
@@ -76,7 +73,7 @@ class Relay(ThreadingTCPServer):
             return reply
 
     def _create_once(self, request: Request) -> Reply:
-        """A repeated create conflicts with itself if the first one took effect."""
+        """Create an object. If a retry conflicts with our own first attempt, report success."""
         try:
             return self._cluster.deliver(replace(request, accept=_JSON))
         except Conflict as conflict:
@@ -87,7 +84,7 @@ class Relay(ThreadingTCPServer):
             raise
 
     def _delete_once(self, request: Request) -> Reply:
-        """Helm deletes by name, so a repeat could hit a successor."""
+        """Delete an object by its UID. Helm deletes by name, so a retry could hit a successor."""
         uid = self._read(request)["metadata"]["uid"]
         options = {"propagationPolicy": "Background", "preconditions": {"uid": uid}}
         try:
@@ -126,7 +123,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(self.server.answer(request))
 
     def _send(self, reply: Reply) -> None:
-        """Without Retry-After, which would have Helm repeat all the retries ten times."""
+        """Send the reply without Retry-After, which would have Helm repeat all our retries ten times."""
         self.send_response_only(reply.status)
         self.send_header("Content-Type", reply.content_type)
         self.send_header("Content-Length", str(len(reply.body)))

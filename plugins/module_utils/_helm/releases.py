@@ -16,6 +16,8 @@ from .._kube import Cluster
 
 @dataclass(frozen=True)
 class Revision:
+    """One revision of a Helm release, as the labels of its Secret describe it."""
+
     number: int
     status: str
     secret: str
@@ -27,7 +29,9 @@ class Revision:
 
 
 @dataclass(frozen=True)
-class Contents:
+class ReleaseContents:
+    """What one revision installed: its chart, the values given, and the rendered objects."""
+
     chart_name: str
     chart_version: str
     values: JSON
@@ -41,14 +45,14 @@ def history(cluster: Cluster, release: str, namespace: str) -> list[Revision]:
     return sorted(revisions, key=lambda revision: revision.number)
 
 
-def contents(cluster: Cluster, revision: Revision) -> Contents:
+def contents(cluster: Cluster, revision: Revision) -> ReleaseContents:
     release = _unpacked(cluster.get(SECRET, revision.secret, revision.namespace), revision)
     chart = release["chart"]["metadata"]
-    return Contents(chart["name"], chart["version"], release.get("config") or {}, release.get("manifest") or "")
+    return ReleaseContents(chart["name"], chart["version"], release.get("config") or {}, release.get("manifest") or "")
 
 
 def mark_failed(cluster: Cluster, revision: Revision) -> None:
-    """Write down what a Helm that has ended could not. It upgrades a failed release, but never a pending one."""
+    """Mark a revision that a dead Helm left pending as failed. Helm upgrades a failed release, never a pending one."""
     release = _unpacked(cluster.get(SECRET, revision.secret, revision.namespace), revision)
     release["info"] |= {"status": "failed", "description": "Helm ended before it recorded the outcome"}
     packed = base64.b64encode(base64.b64encode(gzip.compress(json.dumps(release).encode()))).decode()
@@ -72,12 +76,14 @@ def _unpacked(secret: JSON | None, revision: Revision) -> JSON:
 
 @dataclass(frozen=True)
 class IndexEntry:
+    """A release's newest revision, and when Helm last changed it."""
+
     revision: Revision
     changed_at: datetime
 
 
 def newest_revisions(cluster: Cluster, namespace: str, only: str | None = None) -> dict[str, IndexEntry]:
-    """By the name of the release."""
+    """The newest revision of each release in the namespace, by the release's name."""
     wanted: dict[str, str | bool] = {"owner": "helm", "name": only or True, "version": True, "status": True}
     records = cluster.list(SECRET, namespace, labels=wanted, metadata_only=True)
     entries = [(labels_of(record)["name"], _entry(record, namespace)) for record in records]

@@ -20,6 +20,8 @@ from .releases import contents, history
 
 @dataclass(frozen=True)
 class StaticChart:
+    """A chart without templates: it installs these objects as they are."""
+
     name: str
     version: str
     objects: Sequence[JSON]

@@ -24,7 +24,7 @@ class ApiError(ClusterError):
 
 
 class Forbidden(ApiError):
-    pass
+    """The credentials lack a permission, or an admission rule denied the request."""
 
 
 class NotFound(ApiError):
@@ -44,7 +44,7 @@ class Conflict(ApiError):
 
 
 class PageExpired(ApiError):
-    pass
+    """A list's continue token is too old."""
 
 
 def refused_since(error: Exception, earlier: float | None) -> float | None:
@@ -84,7 +84,7 @@ def error_for(reply: Reply, action: str, server: str, *, uncertain: bool) -> Api
 
 
 def _status_object(body: bytes) -> JSON:
-    """A proxy's HTML page is no Status, and is never shown."""
+    """The Status object in a reply, or an empty one. A proxy's HTML page is never shown."""
     try:
         status = json.loads(body)
     except ValueError:

@@ -27,7 +27,7 @@ class LeaseLost(ClusterError):
 
 
 class Lease:
-    """Give `holder` to go on with a Lease that an earlier task took."""
+    """A Kubernetes Lease used as a lock. Give `holder` to go on with one that an earlier task took."""
 
     def __init__(self, cluster: Cluster, name: str, namespace: str, seconds: int, holder: str | None = None) -> None:
         self.holder = holder or f"{socket.gethostname()}/{secrets.token_hex(6)}"
@@ -50,7 +50,7 @@ class Lease:
         raise LeaseLost(f"{self._subject} ran out, and another run may have taken over. Run again.")
 
     def release(self) -> None:
-        """A Lease that cannot be released runs out, which must not hide the outcome of the work."""
+        """Give the Lease up. A failure is ignored, since the Lease then runs out by itself."""
         with contextlib.suppress(ClusterError):
             live = self._read()
             if live is not None and self._is_mine(live):

@@ -12,6 +12,8 @@ from .requests import Request
 
 
 class Need(NamedTuple):
+    """One RBAC permission that a task needs."""
+
     verb: str
     resource: Resource
     namespace: str | None = None

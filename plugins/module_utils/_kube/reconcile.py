@@ -23,6 +23,8 @@ _SHOWN_METADATA = ("name", "namespace", "labels", "annotations")
 
 @dataclass(frozen=True)
 class Change:
+    """One object before and after a write. None means that it does not exist."""
+
     subject: str
     before: JSON | None
     after: JSON | None

@@ -16,7 +16,7 @@ VALIDATING_WEBHOOKS_NAME = "kueue-validating-webhook-configuration"
 
 
 def is_for_work(hook: JSON) -> bool:
-    """The others check Kueue's own kinds."""
+    """Whether a webhook is for jobs and Pods. The others are for Kueue's own kinds."""
     return not any(KUEUE_GROUP in rule["apiGroups"] for rule in hook.get("rules", []))
 
 

@@ -12,6 +12,8 @@ _HOPELESS = frozenset({"CrashLoopBackOff", "InvalidImageName"})
 
 @dataclass(frozen=True)
 class ControllerPod:
+    """One Pod of the controller. `trouble` says why it is not ready, and `hopeless` that waiting will not help."""
+
     name: str
     replica_set: str | None
     ready: bool
@@ -82,7 +84,7 @@ def manager_container(deployment: JSON) -> JSON:
 
 
 def version_of(deployment: JSON) -> str:
-    """Kueue's plain manifests have no version label."""
+    """Kueue's version, from the chart's label, or else the image's tag: its plain manifests have no such label."""
     tag = manager_container(deployment)["image"].partition("@")[0].rpartition(":")[2]
     return labels_of(deployment).get("app.kubernetes.io/version", tag).removeprefix("v")
 

@@ -23,7 +23,7 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 @dataclass(frozen=True)
 class Origin:
-    """Tells the file of an uninstall that was interrupted from any other. It is stored with a format version."""
+    """The installation that a backup is of. It is in the file's header, so that a repeated run knows its file."""
 
     cluster_id: str
     installed_at: str
@@ -44,7 +44,7 @@ class Origin:
 
 
 def restorable(obj: JSON) -> JSON:
-    """Without what the old cluster state wrote: status, identity, owners and finalizers."""
+    """The object as it can be applied again: without its status, UID, owners and finalizers."""
     metadata = {key: obj["metadata"][key] for key in _KEPT_METADATA if key in obj["metadata"]}
     if annotations := metadata.pop("annotations", None):
         metadata["annotations"] = {key: value for key, value in annotations.items() if key != _LAST_APPLIED}
@@ -52,7 +52,7 @@ def restorable(obj: JSON) -> JSON:
 
 
 def combined(saved: list[JSON], live: list[JSON]) -> list[JSON]:
-    """What an interrupted run saved and then deleted stays in the file."""
+    """The saved objects, updated with the live ones. What an interrupted run saved and then deleted stays."""
     by_identity = {
         (obj["kind"], obj["metadata"].get("namespace"), obj["metadata"]["name"]): obj for obj in saved + live
     }
@@ -60,7 +60,7 @@ def combined(saved: list[JSON], live: list[JSON]) -> list[JSON]:
 
 
 class Backup:
-    """Making one checks the path, and writes nothing."""
+    """One backup file. Making this object checks the path and reads what is there; only `save` writes."""
 
     def __init__(self, path: str, origin: Origin, owner: str) -> None:
         given = Path(os.path.expanduser(path)).absolute()
@@ -99,7 +99,7 @@ class Backup:
         )
 
     def _write(self, text: str) -> None:
-        """All or nothing, and on the disk before anything is deleted."""
+        """Replace the file in one step, and have it on the disk before any object is deleted."""
         try:
             with tempfile.NamedTemporaryFile("w", dir=self.path.parent, prefix=".kueue-backup-", delete=False) as file:
                 file.write(text)

@@ -32,9 +32,9 @@ from ..._kueue.chart import DEPLOYMENT_NAME, RELEASE
 from ..._kueue.health import restart_request
 from ..._site.bypass.run import sync_bypass
 from ..._site.controller.lease import CONTROLLER_LEASE_NEEDS, controller_lease
+from ..._site.controller.release_state import ReleaseState, memory_to_keep, require_chart
 from ..._site.controller.spec import ControllerSpec
 from ..._site.controller.status import wait_until_ready
-from ..._site.controller.survey import Survey, memory_to_keep, require_chart
 from ..._site.queues.layout import QUEUE_NEEDS
 from ..._site.record_store import (
     claim,
@@ -62,31 +62,31 @@ class ControllerRelease:
 
     def prepare(self, staging: JSON | None) -> JSON:
         """Finish the job if no chart is needed. Otherwise keep the Lease, and return what Helm is to be given."""
-        survey = self._survey()
-        if survey.is_settled:
+        state = self._read_state()
+        if state.is_settled:
             if not self.writer.check_mode:
                 wait_until_ready(self.writer.cluster, self.spec.namespace, self.settings.controller_timeout)
             return {"helm": None}
         require_permissions(self.writer.cluster, "install Kueue", self._needs())
-        if survey.needs_chart:
+        if state.needs_chart:
             require_chart(self.helm, self.spec)
-        if survey.is_upgrade:
-            require_safe_upgrade(survey, self.helm, staging)
-            open_backup(survey, self.settings)
+        if state.is_upgrade:
+            require_safe_upgrade(state, self.helm, staging)
+            open_backup(state, self.settings)
         claim(self.writer, self.settings.deployment, self.spec.names)
         if self.writer.check_mode:
-            self._note_plan(survey)
+            self._note_plan(state)
             return {"helm": None}
 
         lease = self._lease()
         lease.acquire(self.settings.controller_timeout + self.settings.controller_lease_seconds)
         try:
             with lease.kept_alive():
-                survey = self._without_pending_revision()
-                self._note_plan(survey)
-                handover = self._hand_over(survey) if survey.needs_chart else None
+                state = self._without_pending_revision()
+                self._note_plan(state)
+                handover = self._hand_over(state) if state.needs_chart else None
                 if handover is None:
-                    self._undo_drift(survey)
+                    self._undo_drift(state)
                     self._settle()
         except BaseException:
             lease.release()
@@ -113,25 +113,25 @@ class ControllerRelease:
         Helm's record decides, since Helm can fail after its work is done, and succeed without recording it.
         """
         cluster, spec = self.writer.cluster, self.spec
-        survey = self._survey()
-        if not survey.needs_chart:
+        state = self._read_state()
+        if not state.needs_chart:
             return
-        if survey.latest and survey.latest.is_pending:
-            mark_failed(cluster, survey.latest)
-        self.helm.upgrade("install Kueue", RELEASE, spec.namespace, spec.chart_ref, spec.version.text, survey.values)
-        self._note_plan(survey)
+        if state.latest and state.latest.is_pending:
+            mark_failed(cluster, state.latest)
+        self.helm.upgrade("install Kueue", RELEASE, spec.namespace, spec.chart_ref, spec.version.text, state.values)
+        self._note_plan(state)
         if helm_error:
             self.warn(f"Kueue's chart took a second try. The first ended with: {complaint(helm_error)}.")
 
-    def _survey(self) -> Survey:
-        survey = Survey.take(self.writer.cluster, self.spec)
-        survey.require_ours(self.settings.deployment)
-        return survey
+    def _read_state(self) -> ReleaseState:
+        state = ReleaseState.read(self.writer.cluster, self.spec)
+        state.require_ours(self.settings.deployment)
+        return state
 
     def _lease(self, holder: str | None = None) -> Lease:
         return controller_lease(self.writer.cluster, self.settings.controller_lease_seconds, holder)
 
-    def _without_pending_revision(self) -> Survey:
+    def _without_pending_revision(self) -> ReleaseState:
         def obstacle() -> str | None:
             revisions = history(self.writer.cluster, RELEASE, self.spec.namespace)
             return "it is pending" if revisions and revisions[-1].is_pending else None
@@ -139,19 +139,19 @@ class ControllerRelease:
         # The Lease shows that the run is dead, but its Helm process can outlive it.
         with contextlib.suppress(TimedOut):
             wait_until("the Helm release", obstacle, self.settings.controller_lease_seconds)
-        survey = self._survey()
-        if survey.latest and survey.latest.is_pending:
+        state = self._read_state()
+        if state.latest and state.latest.is_pending:
             # With nothing to go back to, applying the pending revision again completes it.
-            working = survey.working
-            can_go_back = working and not crd_loss(survey, contents(survey.cluster, working).manifest)
-            self._apply(working if working and can_go_back else survey.latest, survey.latest)
-            return self._survey()
-        return survey
+            working = state.working
+            can_go_back = working and not crd_loss(state, contents(state.cluster, working).manifest)
+            self._apply(working if working and can_go_back else state.latest, state.latest)
+            return self._read_state()
+        return state
 
-    def _undo_drift(self, survey: Survey) -> None:
-        if survey.latest and survey.drift:
-            self._apply(survey.latest, survey.latest)
-        if "config" in survey.drift:
+    def _undo_drift(self, state: ReleaseState) -> None:
+        if state.latest and state.drift:
+            self._apply(state.latest, state.latest)
+        if "config" in state.drift:
             # Kueue reads its configuration once, and may have started with the edited one.
             self.writer.reconcile(DEPLOYMENT, DEPLOYMENT_NAME, self.spec.namespace, restart_request())
 
@@ -168,27 +168,27 @@ class ControllerRelease:
         )
 
     def _go_back(self, failure: ClusterError) -> ClusterError:
-        survey = Survey.take(self.writer.cluster, self.spec)
+        state = ReleaseState.read(self.writer.cluster, self.spec)
         logs = f"kubectl logs -n {self.spec.namespace} deployment/{DEPLOYMENT_NAME}"
-        if survey.working is None or survey.latest is None:
+        if state.working is None or state.latest is None:
             return ClusterError(f"{failure} No earlier release works to go back to. See '{logs}', then run again.")
-        if survey.working == survey.latest:
+        if state.working == state.latest:
             return ClusterError(f"{failure} The release is unchanged.")
-        if loss := crd_loss(survey, contents(survey.cluster, survey.working).manifest):
+        if loss := crd_loss(state, contents(state.cluster, state.working).manifest):
             return ClusterError(
-                f"{failure} Kueue did not go back, because revision {survey.working.number} {loss} "
+                f"{failure} Kueue did not go back, because revision {state.working.number} {loss} "
                 f"Mend this release instead: see '{logs}', correct the variables, and run again."
             )
         try:
-            self._apply(survey.working, survey.latest)
+            self._apply(state.working, state.latest)
             wait_until_ready(self.writer.cluster, self.spec.namespace, self.settings.controller_timeout)
         except ClusterError as error:
-            return ClusterError(f"{failure} Going back to revision {survey.working.number} failed too. {error}")
+            return ClusterError(f"{failure} Going back to revision {state.working.number} failed too. {error}")
         self._remember_as_working()
         return ClusterError(
-            f"{failure} Kueue went back to revision {survey.working.number}, and works. "
+            f"{failure} Kueue went back to revision {state.working.number}, and works. "
             "Correct the kueue_controller_* or kueue_chart_* variables that changed, then run again.",
-            went_back_to=survey.working.number,
+            went_back_to=state.working.number,
         )
 
     def _apply(self, revision: Revision, latest: Revision) -> None:
@@ -215,31 +215,31 @@ class ControllerRelease:
             sync_bypass(self.writer, record.deployment)
         update_cluster_record(self.writer, lambda record: replace(record, controller=controller))
 
-    def _note_plan(self, survey: Survey) -> None:
-        if survey.needs_chart:
-            installed = survey.installed
+    def _note_plan(self, state: ReleaseState) -> None:
+        if state.needs_chart:
+            installed = state.installed
             before = {"chart_version": installed.chart_version, "values": installed.values} if installed else None
-            after = {"chart_version": self.spec.version.text, "values": survey.values}
+            after = {"chart_version": self.spec.version.text, "values": state.values}
             self.writer.changes.append(Change(self._subject, before, after))
-        elif survey.drift:
-            live, wanted = ({name: pair[side] for name, pair in survey.drift.items()} for side in (0, 1))
+        elif state.drift:
+            live, wanted = ({name: pair[side] for name, pair in state.drift.items()} for side in (0, 1))
             self.writer.changes.append(Change(f"the objects of {self._subject}", live, wanted))
 
-    def _hand_over(self, survey: Survey) -> JSON:
+    def _hand_over(self, state: ReleaseState) -> JSON:
         """What the Helm task and `conclude` need."""
-        handover: JSON = {"helm": self._helm_arguments(survey), "work_before": None}
-        if survey.is_upgrade:
-            backup = open_backup(survey, self.settings)
+        handover: JSON = {"helm": self._helm_arguments(state), "work_before": None}
+        if state.is_upgrade:
+            backup = open_backup(state, self.settings)
             save_objects(self.writer, backup)
-            handover |= backup.as_result() | {"work_before": asdict(read_work(survey.cluster))}
+            handover |= backup.as_result() | {"work_before": asdict(read_work(state.cluster))}
         return handover
 
-    def _helm_arguments(self, survey: Survey) -> JSON:
+    def _helm_arguments(self, state: ReleaseState) -> JSON:
         return {
             "binary_path": self.helm.binary,
             "chart_version": self.spec.version.text,
             "release_name": RELEASE,
-            "release_values": survey.values,
+            "release_values": state.values,
             "force_conflicts": self.helm.major_version >= 4,
             "environment": ambient_environment(self.writer.cluster.target),
         }

@@ -25,7 +25,7 @@ def skipped_minor_fault(installed: KueueVersion, wanted: KueueVersion) -> str | 
 
 
 def untested_in_staging_fault(installed: KueueVersion, wanted: KueueVersion, staging: JSON | None) -> str | None:
-    """`staging` says what this run tries on its clusters without production, if it has any and this is not one."""
+    """Why production may not be changed yet. `staging` is what this run first tries on its other clusters."""
     if staging is None:
         return None
     if not staging["canary"]:
@@ -55,7 +55,7 @@ def lost_versions(crd: JSON, offered: Collection[str]) -> list[str]:
 
 @dataclass(frozen=True)
 class WorkBefore:
-    """Small enough to pass from one task to the next: shortened UIDs, and when each quota was reserved."""
+    """The work that held quota or waited before an upgrade. UIDs are shortened, as this passes between tasks."""
 
     reserved: dict[str, str]
     waiting_owners: list[str]

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import json
-import tempfile
 import time
-from pathlib import Path
 
 from ..._base.errors import ClusterError, Refused
 from ..._base.libraries import yaml
 from ..._base.objects import JSON, dig, name_of
 from ..._base.resources import CLUSTER_QUEUE, CRD, JOB, POD, WORKLOAD, Resource
-from ..._helm.command import Helm
+from ..._helm.command import Helm, values_file
 from ..._kube import Cluster, Writer, concurrently, wait_until
 from ..._kueue.chart import RELEASE
 from ..._kueue.cluster_queue import activity_obstacle
@@ -20,7 +17,7 @@ from ..._kueue.versions import KueueVersion
 from ..._platform.canary.objects import SCRATCH_LABELS
 from ..._site.backup import Backup, Origin
 from ..._site.controller.memory import capacity_fault, memory_in_values
-from ..._site.controller.survey import Survey
+from ..._site.controller.release_state import ReleaseState
 from ..._site.kueue_api import CONFIGURATION, kueue_objects
 from ..._site.settings import Settings
 from . import rules as upgrades
@@ -31,24 +28,24 @@ _PROBE_QUEUE = "gatehouse-kueue-probe"
 _FIRST_PASS_SECONDS = 3
 
 
-def require_safe_upgrade(survey: Survey, helm: Helm, staging: JSON | None) -> None:
-    spec = survey.spec
-    installed = KueueVersion.parse(survey.working_version, "The installed Kueue")
+def require_safe_upgrade(state: ReleaseState, helm: Helm, staging: JSON | None) -> None:
+    spec = state.spec
+    installed = KueueVersion.parse(state.working_version, "The installed Kueue")
     if fault := upgrades.skipped_minor_fault(installed, spec.version):
         raise Refused(fault)
     if fault := upgrades.untested_in_staging_fault(installed, spec.version, staging):
         raise Refused(fault)
-    if fault := capacity_fault(memory_in_values(survey.values), survey.cluster.count(WORKLOAD), []):
+    if fault := capacity_fault(memory_in_values(state.values), state.cluster.count(WORKLOAD), []):
         raise Refused(f"{fault}.")
-    if installed != spec.version and (loss := crd_loss(survey, _rendered(helm, survey))):
+    if installed != spec.version and (loss := crd_loss(state, _rendered(helm, state))):
         raise Refused(f"kueue_chart_version is {spec.version.text!r}, but that chart {loss} Stay on {installed.text}.")
 
 
-def crd_loss(survey: Survey, manifest: str) -> str | None:
+def crd_loss(state: ReleaseState, manifest: str) -> str | None:
     """What applying that manifest would do to objects stored under the present release's CRDs."""
-    cluster = survey.cluster
+    cluster = state.cluster
     offered = _crds_in(manifest)
-    present = _crds_in(survey.installed.manifest) if survey.installed else {}
+    present = _crds_in(state.installed.manifest) if state.installed else {}
     for crd in filter(None, concurrently(lambda name: cluster.get(CRD, name), present | offered)):
         name = name_of(crd)
         if name not in offered and _has_objects(cluster, crd):
@@ -58,10 +55,10 @@ def crd_loss(survey: Survey, manifest: str) -> str | None:
     return None
 
 
-def open_backup(survey: Survey, settings: Settings) -> Backup:
-    revision = survey.working.number if survey.working else 0
-    published = survey.record.destinations.published_at if survey.record.destinations else ""
-    origin = Origin(survey.cluster.identity, f"{published} revision {revision}")
+def open_backup(state: ReleaseState, settings: Settings) -> Backup:
+    revision = state.working.number if state.working else 0
+    published = state.record.destinations.published_at if state.record.destinations else ""
+    origin = Origin(state.cluster.identity, f"{published} revision {revision}")
     return Backup(settings.backup_path, origin, settings.deployment)
 
 
@@ -89,7 +86,7 @@ def require_unharmed(cluster: Cluster, before: WorkBefore, seconds: float) -> No
 
 
 def _wait_until_reconciling(cluster: Cluster, seconds: float) -> None:
-    """Any Pod answers the webhook, but only the leader gives a new, empty queue its status."""
+    """Wait until the new controller leads. Any Pod answers the webhook, but only the leader gives a queue status."""
     writer = Writer(cluster, check_mode=False)
     writer.reconcile(CLUSTER_QUEUE, _PROBE_QUEUE, None, None)
     try:
@@ -103,15 +100,13 @@ def _wait_until_reconciling(cluster: Cluster, seconds: float) -> None:
         writer.reconcile(CLUSTER_QUEUE, _PROBE_QUEUE, None, None)
 
 
-def _rendered(helm: Helm, survey: Survey) -> str:
-    spec = survey.spec
-    with tempfile.TemporaryDirectory() as folder:
-        values = Path(folder, "values.json")
-        values.write_text(json.dumps(survey.values))
+def _rendered(helm: Helm, state: ReleaseState) -> str:
+    spec = state.spec
+    with values_file(state.values) as values:
         return helm.run(
             "render the chart",
             *("template", RELEASE, spec.chart_ref, "--version", spec.version.text),
-            *("--namespace", spec.namespace, "--values", str(values)),
+            *("--namespace", spec.namespace, "--values", values),
         )
 
 

@@ -11,8 +11,8 @@ from ..._base.objects import JSON
 from ..._kube import Writer
 from ..._site import remedies
 from ..._site.bypass.run import sync_bypass
+from ..._site.controller.release_state import ReleaseState
 from ..._site.controller.spec import parse_controller_spec
-from ..._site.controller.survey import Survey
 from ..._site.enrollment.rules import namespace_labels, parse_namespaces
 from ..._site.projects.naming import wanted_queues
 from ..._site.queues.inventory.budgets import parse_budgets
@@ -85,7 +85,7 @@ def _installation(facts: ClusterFacts, settings: JSON, partitions: Collection[st
 def _release(facts: ClusterFacts, settings: JSON) -> Iterator[str]:
     installed = facts.record.controller
     spec = parse_controller_spec(Settings(settings), installed.version if installed else None)
-    survey = Survey.take(facts.cluster, spec)
+    survey = ReleaseState.read(facts.cluster, spec)
     if survey.latest is None or survey.installed is None or survey.latest.status != "deployed":
         yield f"Kueue's release is {survey.latest.status if survey.latest else 'missing'}"
     elif survey.needs_chart:

@@ -49,7 +49,7 @@ def _bundles(cluster: Cluster, crds: list[JSON]) -> list[tuple[str, str]]:
 
 
 def _expiry(pem: bytes) -> datetime | None:
-    """None where it cannot be read: ansible-core brings cryptography to the control node, but not to a bastion."""
+    """When the certificate ends, or None if that cannot be read. A bastion may lack the cryptography package."""
     try:
         expires: datetime = (
             importlib.import_module("cryptography.x509").load_pem_x509_certificate(pem).not_valid_after_utc

@@ -32,7 +32,7 @@ def memory_faults(variable: str, value: str | None) -> list[str]:
 
 
 def raised_memory(deployment: JSON, limit: Quantity) -> RaisedMemory | None:
-    """None if the controller has that limit already."""
+    """The request and limit that give the controller this limit, or None if it has that limit already."""
     resources = manager_container(deployment).get("resources")
     present = _memory(resources, "limits")
     if present is None or limit < present:
@@ -55,7 +55,7 @@ def values_with_raised_memory(values: JSON, raised: RaisedMemory | None) -> JSON
 
 
 def with_raised_memory(deployment: JSON, raised: RaisedMemory) -> JSON:
-    """What is wanted of the live Deployment."""
+    """The patch that gives the Deployment the raised memory. It is empty if the Deployment has as much."""
     if not falls_short(memory_limit(deployment), raised):
         return {}
     manager = manager_container(deployment)

@@ -28,6 +28,8 @@ _ANY_NAMESPACE = {"kubernetes.io/metadata.name": "any-namespace"}
 
 @dataclass(frozen=True)
 class LiveKueue:
+    """The version, configuration and webhooks of the Kueue that runs in a cluster."""
+
     namespace: str
     version: KueueVersion
     config: JSON
@@ -77,6 +79,7 @@ class LiveKueue:
 
 
 def gates_in_flags(arguments: list[str]) -> dict[str, bool]:
+    """The feature gates that the controller's --feature-gates arguments set."""
     lists = [argument.partition("=")[2] for argument in arguments if argument.lstrip("-").startswith("feature-gates=")]
     pairs = (pair.partition("=") for listed in lists for pair in listed.split(","))
     return {gate.strip(): value.strip().lower() == "true" for gate, _, value in pairs}
@@ -95,5 +98,5 @@ def acknowledgement_faults(variable: str, names: list[str]) -> list[str]:
 
 
 def _selects(selector: JSON | None, labels: Mapping[str, str]) -> bool:
-    """No selector selects everything, apart from system namespaces."""
+    """Whether a namespace selector matches these labels. No selector matches all but system namespaces."""
     return all(requirement.allows(labels.get(requirement.key)) for requirement in selector_requirements(selector) or ())

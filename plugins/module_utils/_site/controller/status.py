@@ -20,6 +20,8 @@ _REVISION = "deployment.kubernetes.io/revision"
 
 @dataclass(frozen=True)
 class Controller:
+    """The controller's Deployment, if it exists, and its Pods that have not ended."""
+
     namespace: str
     deployment: JSON | None
     pods: list[ControllerPod]
@@ -67,7 +69,7 @@ def wait_until_ready(cluster: Cluster, namespace: str, seconds: float) -> None:
 
 
 def _is_new(cluster: Cluster, controller: Controller, pod: ControllerPod) -> bool:
-    """An old Pod that crashes says nothing about the change that is to mend it."""
+    """Whether the Pod is of the newest template. An old Pod that crashes says nothing about a change."""
     deployment = controller.deployment
     if dig(deployment, "status", "observedGeneration") != dig(deployment, "metadata", "generation"):
         return False
@@ -76,7 +78,7 @@ def _is_new(cluster: Cluster, controller: Controller, pod: ControllerPod) -> boo
 
 
 def webhook_obstacle(cluster: Cluster) -> str | None:
-    """A ready Pod can precede a reachable webhook. A dry run passes through the webhook and stores nothing."""
+    """Why Kueue's webhook does not answer a dry run, or None. A Pod can be ready before its webhook is reachable."""
     try:
         cluster.create(RESOURCE_FLAVOR, {"metadata": {"name": "gatehouse-kueue-probe"}}, dry_run=True, attempts=1)
     except Forbidden:
@@ -122,7 +124,7 @@ def controller_report(cluster: Cluster, namespace: str | None) -> JSON:
 
 
 def api_service_reports(cluster: Cluster, namespace: str) -> list[JSON]:
-    """Those served from the controller's namespace, which with Kueue's chart are its visibility APIs."""
+    """The state of the APIServices that the controller serves, which are Kueue's visibility APIs."""
     return [
         {
             "name": service["metadata"]["name"],
@@ -168,7 +170,7 @@ def _capacity_report(cluster: Cluster, deployment: JSON, pods: list[ControllerPo
 
 
 def stalling_api_services(cluster: Cluster) -> list[str]:
-    """Kubernetes empties a namespace through every API, so one that is down keeps them all."""
+    """A fault for each APIService that is down. While one is, Kubernetes finishes deleting no namespace."""
     try:
         services = [*cluster.list(API_SERVICE)]
     except Forbidden:

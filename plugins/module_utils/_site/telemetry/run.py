@@ -138,7 +138,7 @@ def _scope(cluster: Cluster, record: ClusterRecord, controller: Controller) -> S
 
 
 def _may_scrape(cluster: Cluster, namespace: str, name: str) -> bool:
-    """The question that Kueue's endpoint puts to the API server for each scrape."""
+    """Whether the service account may get /metrics, asked as Kueue's endpoint asks it for each scrape."""
     spec = {
         "user": f"system:serviceaccount:{namespace}:{name}",
         "nonResourceAttributes": {"path": "/metrics", "verb": "get"},

@@ -1,4 +1,4 @@
-"""Find out what stands between the cluster and the wanted Kueue release, without changing anything."""
+"""Compare Kueue's Helm release in the cluster with the one that the variables ask for. Nothing is changed."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..._base.objects import JSON, dig, helm_release_of, name_of
 from ..._base.quantity import Quantity
 from ..._base.resources import DEPLOYMENT, WORKLOAD
 from ..._helm.command import Helm, HelmError
-from ..._helm.releases import Contents, Revision, contents, history
+from ..._helm.releases import ReleaseContents, Revision, contents, history
 from ..._kube import Cluster
 from ..._kueue.chart import DEPLOYMENT_NAME, RELEASE
 from ..kueue_api import read_crd
@@ -23,15 +23,18 @@ from .spec import MARK, ControllerSpec
 
 
 @dataclass
-class Survey:
+class ReleaseState:
+    """One reading of Kueue's Helm release and of the cluster's record, beside the wanted `spec`."""
+
     cluster: Cluster
     spec: ControllerSpec
     record: ClusterRecord
     revisions: list[Revision]
     crd_without_release: JSON | None
+    """Kueue's Workload CRD, if it exists while the release does not: a sign of some other installation."""
 
     @classmethod
-    def take(cls, cluster: Cluster, spec: ControllerSpec) -> Survey:
+    def read(cls, cluster: Cluster, spec: ControllerSpec) -> ReleaseState:
         record, revisions = read_cluster_record(cluster), history(cluster, RELEASE, spec.namespace)
         crd = None if revisions else read_crd(cluster, WORKLOAD.plural)
         if crd:
@@ -44,7 +47,7 @@ class Survey:
         return self.revisions[-1] if self.revisions else None
 
     @cached_property
-    def installed(self) -> Contents | None:
+    def installed(self) -> ReleaseContents | None:
         return contents(self.cluster, self.latest) if self.latest else None
 
     @property
@@ -55,6 +58,7 @@ class Survey:
 
     @property
     def needs_chart(self) -> bool:
+        """Whether Helm has to install or upgrade."""
         if self.latest is None or self.installed is None or self.latest.status != "deployed":
             return True
         same_version = self.installed.chart_version.removeprefix("v") == self.spec.version.text
@@ -80,6 +84,7 @@ class Survey:
 
     @property
     def is_settled(self) -> bool:
+        """Whether a rollout has nothing to do to the controller."""
         return (
             not self.needs_chart
             and self.working == self.latest
@@ -89,7 +94,7 @@ class Survey:
 
     @cached_property
     def drift(self) -> dict[str, tuple[object, object]]:
-        """Hand edits that Helm would not notice: each with what is live and what is wanted."""
+        """Edits made outside Helm, which it would not notice: each with what is live and what is wanted."""
         deployment = self.cluster.get(DEPLOYMENT, DEPLOYMENT_NAME, self.spec.namespace)
         found = {
             "replicas": (dig(deployment, "spec", "replicas"), self.spec.replicas),
