@@ -80,7 +80,7 @@ def test_the_host_network_needs_the_old_pod_gone_first():
     ("given", "words"),
     [
         *(({"chart_version": v}, "one exact version") for v in ("0.19", "0.19.x", ">=0.19.0", "~0.19.1", "latest")),
-        ({"chart_version": "0.16.1"}, "0.17 to 0.19"),
+        ({"chart_version": "0.16.1"}, "Use Kueue 0.17 to "),
         ({"integrations": ["Job", "StatfulSet"]}, "Did you mean StatefulSet"),
         ({"integrations": ["Pod"]}, "Add Job"),
         ({"controller_namespace": "kube-system"}, "a namespace of its own"),
