@@ -26,6 +26,8 @@ _TYPES: dict[str, tuple[Any, tuple[type, ...], str]] = {
     "list": (validation.check_type_list, (list, str, int, float), "a list"),
     "dict": (validation.check_type_dict, (dict,), "a mapping"),
 }
+# Ansible would spend minutes on writing out 1e999999999.
+_LARGEST = 10**18
 # Below this likeness to every real name, a variable is not a misspelling.
 _SIMILAR = 0.5
 
@@ -55,7 +57,7 @@ def typed(name: str, value: object, spec: JSON) -> Any:
             result = [_converted(element, spec["elements"]) for element in result]
     except InvalidInput as error:
         raise InvalidInput(f"{error} Give {wanted}.") from None
-    except (TypeError, OverflowError):
+    except (TypeError, ValueError):
         raise InvalidInput(f"{name} is {shown(value)}. Give {wanted}.") from None
     if result not in spec.get("choices", [result]):
         advice = did_you_mean(result, spec["choices"], f"Use one of {', '.join(spec['choices'])}.")
@@ -65,7 +67,7 @@ def typed(name: str, value: object, spec: JSON) -> Any:
 
 def _converted(value: object, kind: str) -> Any:
     check, accepted, _ = _TYPES[kind]
-    if type(value) not in accepted:
+    if type(value) not in accepted or (kind == "int" and abs(float(str(value))) > _LARGEST):
         raise TypeError(kind)
     result = check(value)
     return result.strip() if isinstance(result, str) else result

@@ -47,7 +47,7 @@ def test_values_as_people_type_them(name, given, meant):
         ("kueue_enabled", "ture", "'ture'. Give true or false"),
         ("kueue_controller_replicas", 1.5, "whole number"),
         ("kueue_controller_replicas", True, "whole number"),
-        ("kueue_controller_replicas", "inf", "whole number"),
+        ("kueue_controller_replicas", "1e999999999", "whole number"),
         ("kueue_job_ids", [False], "a list of strings"),
         ("kueue_namespaces", ["team"], "a list of mappings"),
         ("kueue_deployment", False, "a string"),
