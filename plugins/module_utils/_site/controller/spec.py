@@ -154,6 +154,7 @@ def parse_controller_spec(settings: Settings, installed_version: str | None = No
 
 
 def _values(settings: Settings, gates: dict[str, bool]) -> JSON:
+    node_selector = {key: as_label_value(value) for key, value in settings.controller_node_selector.items()}
     manager = {
         "resources": _resources(settings.controller_resources),
         "image": {"repository": settings.controller_image_repository} if settings.controller_image_repository else None,
@@ -163,8 +164,7 @@ def _values(settings: Settings, gates: dict[str, bool]) -> JSON:
         "replicas": settings.controller_replicas,
         "featureGates": [{"name": gate, "enabled": on} for gate, on in sorted(gates.items())],
         "podDisruptionBudget": {"enabled": settings.controller_disruption_budget, "minAvailable": 1},
-        "nodeSelector": {key: as_label_value(value) for key, value in settings.controller_node_selector.items()}
-        or None,
+        "nodeSelector": node_selector or None,
         "tolerations": settings.controller_tolerations or None,
         "manager": manager,
     }

@@ -27,7 +27,7 @@ KNOWN_LIMITS = (
 
 
 def plan_rollout(hosts: list[Host]) -> JSON:
-    """Each host's steps, the waves, and any faults. Where hosts disagree on how far or fast to go, care wins."""
+    """Each host's steps, the waves, and any faults. Where hosts disagree on pace, the more careful one wins."""
     last = min(STAGES.index(host.settings.rollout_stage) for host in hosts)
     stages = STAGES[: last + 1]
     clusters = sorted(by_cluster(hosts), key=_riskiness)
@@ -157,7 +157,7 @@ def _switching_faults(hosts: list[Host], steps: dict[str, JSON]) -> Iterator[str
 
 
 def _acknowledgement_faults(hosts: list[Host]) -> Iterator[str]:
-    unread = [m.name for m in hosts if m.settings.admission_enabled and not m.settings.acknowledge_limits]
+    unread = [host.name for host in hosts if host.settings.admission_enabled and not host.settings.acknowledge_limits]
     if unread:
         yield (
             f"kueue_acknowledge_limits is false for {some_of(unread)}. The known limits are: "
