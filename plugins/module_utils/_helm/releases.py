@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from .._base.errors import ClusterError
-from .._base.objects import JSON, dig, labels_of, name_of
+from .._base.objects import JSON, dig, labels_of, name_of, namespace_of
 from .._base.resources import SECRET
 from .._kube import Cluster
 
@@ -22,6 +22,15 @@ class Revision:
     status: str
     secret: str
     namespace: str
+    changed_at: datetime
+
+    @classmethod
+    def of(cls, secret: JSON) -> Revision:
+        labels = labels_of(secret)
+        modified = labels.get("modifiedAt", "")
+        created = datetime.fromisoformat(secret["metadata"]["creationTimestamp"])
+        changed_at = datetime.fromtimestamp(int(modified), UTC) if modified.isdecimal() else created
+        return cls(int(labels["version"]), labels["status"], name_of(secret), namespace_of(secret), changed_at)
 
     @property
     def is_pending(self) -> bool:
@@ -41,8 +50,7 @@ class ReleaseContents:
 def history(cluster: Cluster, release: str, namespace: str) -> list[Revision]:
     """The release's revisions, oldest first."""
     secrets = cluster.list(SECRET, namespace, labels={"owner": "helm", "name": release}, metadata_only=True)
-    revisions = [Revision(int(labels_of(s)["version"]), labels_of(s)["status"], name_of(s), namespace) for s in secrets]
-    return sorted(revisions, key=lambda revision: revision.number)
+    return sorted(map(Revision.of, secrets), key=lambda revision: revision.number)
 
 
 def contents(cluster: Cluster, revision: Revision) -> ReleaseContents:
@@ -74,28 +82,9 @@ def _unpacked(secret: JSON | None, revision: Revision) -> JSON:
     return release
 
 
-@dataclass(frozen=True)
-class IndexEntry:
-    """A release's newest revision, and when Helm last changed it."""
-
-    revision: Revision
-    changed_at: datetime
-
-
-def newest_revisions(cluster: Cluster, namespace: str, only: str | None = None) -> dict[str, IndexEntry]:
+def newest_revisions(cluster: Cluster, namespace: str, only: str | None = None) -> dict[str, Revision]:
     """The newest revision of each release in the namespace, by the release's name."""
     wanted: dict[str, str | bool] = {"owner": "helm", "name": only or True, "version": True, "status": True}
     records = cluster.list(SECRET, namespace, labels=wanted, metadata_only=True)
-    entries = [(labels_of(record)["name"], _entry(record, namespace)) for record in records]
-    return dict(sorted(entries, key=lambda pair: (pair[0], pair[1].revision.number)))
-
-
-def _entry(record: JSON, namespace: str) -> IndexEntry:
-    labels = labels_of(record)
-    modified = labels.get("modifiedAt", "")
-    return IndexEntry(
-        Revision(int(labels["version"]), labels["status"], name_of(record), namespace),
-        datetime.fromtimestamp(int(modified), UTC)
-        if modified.isdecimal()
-        else datetime.fromisoformat(record["metadata"]["creationTimestamp"]),
-    )
+    entries = [(labels_of(record)["name"], Revision.of(record)) for record in records]
+    return dict(sorted(entries, key=lambda pair: (pair[0], pair[1].number)))

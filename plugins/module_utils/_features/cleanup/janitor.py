@@ -10,7 +10,7 @@ from ..._base.amounts import as_strings, total
 from ..._base.errors import ClusterError
 from ..._base.objects import JSON, helm_release_of, is_finished_job, is_terminating, name_of, namespace_of
 from ..._base.resources import JOB, NAMESPACE, STATEFUL_SET, WORKLOAD
-from ..._helm.releases import IndexEntry, contents, newest_revisions
+from ..._helm.releases import Revision, contents, newest_revisions
 from ..._kube import Cluster, concurrently
 from ..._kueue.workloads import Workload
 from ..._platform.job_names import RUNNER_CHART
@@ -69,7 +69,7 @@ def tidy(removal: Removal, grace_seconds: int) -> JSON:
     due = [
         name
         for name, moment in ended.items()
-        if is_due(moment, grace_seconds, is_pending=runners.releases[name].revision.is_pending)
+        if is_due(moment, grace_seconds, is_pending=runners.releases[name].is_pending)
     ]
 
     without_release = [name for name in runners.namespaces.keys() - runners.releases if not runners.is_running(name)]
@@ -85,9 +85,9 @@ def tidy(removal: Removal, grace_seconds: int) -> JSON:
     )
 
 
-def _chart(removal: Removal, name: str, entry: IndexEntry) -> str | None:
+def _chart(removal: Removal, name: str, revision: Revision) -> str | None:
     try:
-        return contents(removal.writer.cluster, entry.revision).chart_name
+        return contents(removal.writer.cluster, revision).chart_name
     except ClusterError as error:
         removal.failures[name] = str(error)
         return None

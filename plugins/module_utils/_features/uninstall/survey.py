@@ -106,7 +106,7 @@ class UninstallSurvey:
         releases = newest_revisions(self.cluster, deployment)
 
         def holds_one(name: str) -> bool:
-            stored = contents(self.cluster, releases[name].revision)
+            stored = contents(self.cluster, releases[name])
             return stored.chart_name == RUNNER_CHART and _ANY_KUEUE_API in stored.manifest
 
         return [
