@@ -1,6 +1,7 @@
 """Who does what in a rollout, and what a fleet may not look like."""
 
 import pytest
+from ansible_collections.gatehouse.kueue.plugins.filter import playbooks
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.rules.fleet import Host
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.rules.plan import (
     plan_enrollment,
@@ -51,6 +52,22 @@ def test_production_is_told_what_the_other_clusters_try_first():
     ]
     steps = plan_rollout(fleet)["steps"]
     assert (steps["live"]["staging"], steps["staging"]["staging"]) == ({"canary": True, "versions": ["0.19.1"]}, None)
+
+
+def test_the_filters_plan_and_report_from_the_hosts_variables():
+    hostvars = {
+        "staging": {
+            "__kueue": owner_settings(),
+            "__kueue_seen": BARE | {"cluster_id": "a"},
+            "__kueue_passed": ["install"],
+        }
+    }
+    planned = playbooks.plan(["staging"], hostvars, "rollout")
+    assert planned["refusal"] is None
+    assert planned["steps"]["staging"]["planned_install"]["name_prefix"] == "hawk"
+    result = playbooks.rollout_result(planned, hostvars, False, ["staging"])
+    assert [*result["deployments"]["staging"]["stages"].values()] == ["passed", "not run", "not run", "-"]
+    assert any("kueue_shapes is empty" in line for line in result["unchecked"])
 
 
 def test_a_cluster_without_kueue_has_nothing_to_do():
