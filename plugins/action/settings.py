@@ -3,21 +3,19 @@
 
 from __future__ import annotations
 
-import json
 import os
 from pathlib import Path
 from typing import Any
 
 import yaml
-from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._base.errors import InvalidInput, collecting, raise_faults
 from ..module_utils._base.objects import JSON
-from ..module_utils._features.settings.rules.values import settings_faults
-from ..module_utils._features.settings.rules.variables import coerce, misspellings
+from ..module_utils._features.settings.rules import settings_faults
 from ..module_utils._kube.kubeconfig import is_content
-from ..module_utils._site.settings import PREFIX, manages_kueue
+from ..module_utils._site.settings import PREFIX, Settings
+from ..plugin_utils._variables import evaluated, typed, unknown_variables
 
 _ROLES = Path(__file__).parents[2] / "roles"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -33,33 +31,27 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     _requires_connection = False
 
     def run(self, tmp: None = None, task_vars: JSON | None = None) -> JSON:
-        _, arguments = self.validate_argument_spec({"entry_points": {"type": "list", "required": True}})
+        _, arguments = self.validate_argument_spec(
+            {"entry_points": {"type": "list", "required": True}, "strict": {"type": "bool", "default": False}}
+        )
         try:
-            return {"changed": False, "settings": self._checked(arguments["entry_points"], task_vars or {})}
+            return {"changed": False, "settings": self._checked(task_vars or {}, **arguments)}
         except InvalidInput as error:
             return {"failed": True, "msg": str(error), **error.details}
 
-    def _checked(self, entry_points: list[str], task_vars: JSON) -> JSON:
+    def _checked(self, task_vars: JSON, *, entry_points: list[str], strict: bool) -> JSON:
         options = _OPTIONS_BY_ENTRY_POINT
         needed = {name: spec for entry_point in entry_points for name, spec in options[entry_point].items()}
         known = {name for specs in options.values() for name in specs}
-        faults = [*misspellings(task_vars, known, needed)]
+        faults = [*unknown_variables(task_vars, known, known if strict else needed)]
         settings: JSON = {}
         for name, spec in needed.items():
             with collecting(faults):
-                value = coerce(name, self._evaluated(name) if name in task_vars else None, spec)
+                value = typed(name, evaluated(self._templar, name) if name in task_vars else None, spec)
                 settings[name.removeprefix(PREFIX)] = self._located(name, value, spec, task_vars)
         # The rules assume that every value has its type.
-        raise_faults(faults, settings_faults(settings) if len(settings) == len(needed) else [])
-        return settings | {"manages_kueue": manages_kueue(settings)}
-
-    def _evaluated(self, name: str) -> Any:
-        try:
-            value = self._templar.resolve_variable_expression(name)
-        except AnsibleError as error:
-            raise InvalidInput(f"{name} cannot be evaluated: {error.message}") from None
-        # Plain data from here on: no tags, no lazy containers, no dates.
-        return json.loads(json.dumps(value, default=str))
+        raise_faults(faults, settings_faults(Settings(settings)) if len(settings) == len(needed) else [])
+        return settings | {"manages_kueue": Settings(settings).manages_kueue}
 
     def _located(self, name: str, value: Any, spec: JSON, task_vars: JSON) -> Any:
         """Modules run in the playbook's folder, which for a collection's playbook is not where the user is."""

@@ -40,12 +40,13 @@ report:
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.doctor.run import examine
+from ..module_utils._site.settings import Settings
 
 OPTIONS: JSON = {"settings": {"type": "dict", "required": True}}
 
 
 def run(task: Task) -> JSON:
-    return {"report": examine(task.cluster, task.params["settings"])}
+    return {"report": examine(task.cluster, Settings(task.params["settings"]))}
 
 
 def main() -> None:

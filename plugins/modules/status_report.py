@@ -43,6 +43,7 @@ report:
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.status.run import status_report
+from ..module_utils._site.settings import Settings
 
 OPTIONS: JSON = {
     "settings": {"type": "dict", "required": True},
@@ -53,7 +54,7 @@ OPTIONS: JSON = {
 def run(task: Task) -> JSON:
     by_deployment = task.params["name_files_by_deployment"]
     report = status_report(
-        task.cluster, task.params["settings"], by_deployment=by_deployment, write=not task.check_mode
+        task.cluster, Settings(task.params["settings"]), by_deployment=by_deployment, write=not task.check_mode
     )
     return {"report": report}
 

@@ -1,11 +1,13 @@
 """Who does what in a rollout, and what a fleet may not look like."""
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.rules.fleet import Member
+from ansible_collections.gatehouse.kueue.plugins.filter import playbooks
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.rules.fleet import Host
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.rules.plan import (
     plan_enrollment,
     plan_rollout,
 )
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.settings import Settings
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
@@ -21,7 +23,7 @@ TEAM = [{"name": "team", "role": "runner"}]
 def member(host, cluster="a", *, owner=False, seen=None, **overrides):
     asks = {"deployment": host, "admission_enabled": True, "acknowledge_limits": True, "production": False}
     chosen = (owner_settings if owner else settings)(**asks | overrides)
-    return Member(host, chosen, BARE | {"cluster_id": cluster} | (seen or {}))
+    return Host(host, Settings(chosen), BARE | {"cluster_id": cluster} | (seen or {}))
 
 
 def hosts_with(plan, step):
@@ -50,6 +52,22 @@ def test_production_is_told_what_the_other_clusters_try_first():
     ]
     steps = plan_rollout(fleet)["steps"]
     assert (steps["live"]["staging"], steps["staging"]["staging"]) == ({"canary": True, "versions": ["0.19.1"]}, None)
+
+
+def test_the_filters_plan_and_report_from_the_hosts_variables():
+    hostvars = {
+        "staging": {
+            "__kueue": owner_settings(),
+            "__kueue_seen": BARE | {"cluster_id": "a"},
+            "__kueue_passed": ["install"],
+        }
+    }
+    planned = playbooks.plan(["staging"], hostvars, "rollout")
+    assert planned["refusal"] is None
+    assert planned["steps"]["staging"]["planned_install"]["name_prefix"] == "hawk"
+    result = playbooks.rollout_result(planned, hostvars, False, ["staging"])
+    assert [*result["deployments"]["staging"]["stages"].values()] == ["passed", "not run", "not run", "-"]
+    assert any("kueue_shapes is empty" in line for line in result["unchecked"])
 
 
 def test_a_cluster_without_kueue_has_nothing_to_do():
@@ -111,11 +129,11 @@ def test_no_batch_mixes_production_in_and_the_canary_is_never_production(fleet, 
         for number, (cluster, production) in enumerate(fleet)
     }
     plan = plan_rollout([*members.values()])
-    order = [members[host].is_production for host in plan["expand_waves"]["hosts"]]
+    order = [members[host].settings.production for host in plan["expand_waves"]["hosts"]]
     assert sorted(plan["expand_waves"]["hosts"]) == sorted(plan["cluster_waves"]["hosts"]) == sorted(members)
     assert order == sorted(order)
     for batch in plan["expand_waves"]["serial"]:
         assert (len(set(order[:batch])), batch <= size) == (1, True)
         order = order[batch:]
     expected = [] if all(production for _, production in fleet) else [False]
-    assert [members[host].is_production for host in hosts_with(plan, "is_canary")] == expected
+    assert [members[host].settings.production for host in hosts_with(plan, "is_canary")] == expected

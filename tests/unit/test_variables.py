@@ -1,13 +1,15 @@
 """One deployment's variables: how they are read, and what is refused."""
 
+import os
+import sys
+
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.settings.rules.values import settings_faults
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.settings.rules.variables import (
-    coerce,
-    misspellings,
-)
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.settings.rules import settings_faults
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.settings import Settings
+from ansible_collections.gatehouse.kueue.plugins.plugin_utils._variables import typed, unknown_variables
 
+from tests.support.ansible import Ansible
 from tests.support.manifests import pod_spec
 from tests.support.specs import BUDGETS, DECLARED, owner_settings, settings
 
@@ -16,7 +18,7 @@ RUNNER = {"name": "team", "role": "runner"}
 
 
 @pytest.mark.parametrize(
-    ("name", "typed", "meant"),
+    ("name", "given", "meant"),
     [
         *(("kueue_enabled", word, True) for word in (True, "true", "True", "yes", " yes\r", "on", 1)),
         *(("kueue_production", word, False) for word in (False, "false", "NO", "off", 0, "0")),
@@ -29,18 +31,25 @@ RUNNER = {"name": "team", "role": "runner"}
         ("kueue_namespaces", '[{"name": "team", "role": "runner"}]', [RUNNER]),
         ("kueue_queues", "{runners: {cpu: 1}}", {"runners": {"cpu": 1}}),
         ("kueue_queues", None, {}),
+        ("kueue_job_ids", [7, " a "], ["7", "a"]),
+        ("kueue_job_ids", 7, ["7"]),
+        ("kueue_job_subject", " a b ", " a b "),
+        ("kueue_backup_path", "~/$HOME", "~/$HOME"),
     ],
 )
-def test_values_as_people_type_them(name, typed, meant):
-    assert coerce(name, typed, SPECS[name]) == meant
+def test_values_as_people_type_them(name, given, meant):
+    assert typed(name, given, SPECS[name]) == meant
 
 
 @pytest.mark.parametrize(
-    ("name", "typed", "advice"),
+    ("name", "given", "advice"),
     [
         ("kueue_enabled", "ture", "'ture'. Give true or false"),
         ("kueue_controller_replicas", 1.5, "whole number"),
         ("kueue_controller_replicas", True, "whole number"),
+        ("kueue_controller_replicas", "1e999999999", "whole number"),
+        ("kueue_job_ids", [False], "a list of strings"),
+        ("kueue_namespaces", ["team"], "a list of mappings"),
         ("kueue_deployment", False, "a string"),
         ("kueue_queues", ["runners"], "a mapping"),
         ("kueue_queues", "{runners", "a mapping"),
@@ -48,13 +57,13 @@ def test_values_as_people_type_them(name, typed, meant):
         ("kueue_rollout_stage", "canery", "Did you mean canary"),
     ],
 )
-def test_a_value_of_the_wrong_kind_is_named(name, typed, advice):
+def test_a_value_of_the_wrong_kind_is_named(name, given, advice):
     with pytest.raises(InvalidInput, match=f"^{name} is .*{advice}"):
-        coerce(name, typed, SPECS[name])
+        typed(name, given, SPECS[name])
 
 
 @pytest.mark.parametrize(
-    ("typed", "meant"),
+    ("given", "meant"),
     [
         ("kueue_admission_enable", "kueue_admission_enabled"),
         ("kueue_owner", "kueue_cluster_owner"),
@@ -63,14 +72,39 @@ def test_a_value_of_the_wrong_kind_is_named(name, typed, advice):
         ("keueu_queues", "kueue_queues"),
     ],
 )
-def test_a_misspelling_gets_the_nearest_name(typed, meant):
-    (fault,) = misspellings([typed, "kueue_enabled", "queue_enabled", "vault_kueue_token"], SPECS, SPECS)
+def test_a_misspelling_gets_the_nearest_name(given, meant):
+    (fault,) = unknown_variables([given, "kueue_enabled", "queue_enabled", "vault_kueue_token"], SPECS, SPECS)
     assert fault.endswith(f"Did you mean {meant}?")
-    assert [*misspellings([typed], SPECS, SPECS.keys() - {meant})] == []
+    assert [*unknown_variables([given], SPECS, SPECS.keys() - {meant})] == []
+
+
+def test_a_name_that_is_like_none_is_not_corrected():
+    (fault,) = unknown_variables(["kueue_zzz_qqq"], SPECS, SPECS)
+    assert fault == "kueue_zzz_qqq is not a variable of gatehouse.kueue. Rename it: the prefix kueue_ is reserved."
+
+
+@pytest.mark.parametrize(
+    ("playbook", "variable", "is_refused"),
+    [
+        ("rollout", "kueue_zzz_qqq", True),
+        ("enroll", "kueue_drain_timeot", True),
+        ("budgets", "kueue_zzz_qqq", False),
+        ("rollback", "kueue_zzz_qqq", False),
+    ],
+)
+def test_only_rollout_and_enroll_refuse_every_unknown_variable(playbook, variable, is_refused, tmp_path):
+    hosts = {"dev": {"ansible_python_interpreter": sys.executable, "kueue_kubeconfig": str(tmp_path / "absent")}}
+    ansible = Ansible(dict(os.environ), tmp_path)
+    run = ansible.playbook(playbook, "-e", f"{variable}=1", inventory={"all": {"hosts": hosts}})
+    run.failed_with(f"{variable} is not a variable of gatehouse.kueue" if is_refused else "No kubeconfig exists")
+
+
+def faults_of(values):
+    return settings_faults(Settings(values))
 
 
 def test_the_defaults_have_no_fault():
-    assert settings_faults(settings()) == settings_faults(owner_settings()) == []
+    assert faults_of(settings()) == faults_of(owner_settings()) == []
 
 
 @pytest.mark.parametrize(
@@ -93,13 +127,13 @@ def test_the_defaults_have_no_fault():
     ],
 )
 def test_a_fault_names_the_variable_and_the_fix(given, words):
-    assert words in settings_faults(given)[0]
+    assert words in faults_of(given)[0]
 
 
 def test_shapes_wait_for_the_cluster_when_kueue_is_told_to_charge_otherwise():
     config = {"resources": {"excludeResourcePrefixes": ["cpu"]}}
-    assert settings_faults(owner_settings(shapes={"runners": [pod_spec("5")]}, controller_config=config)) == []
+    assert faults_of(owner_settings(shapes={"runners": [pod_spec("5")]}, controller_config=config)) == []
 
 
 def test_all_faults_are_reported_at_once():
-    assert len(settings_faults(owner_settings(local_queue="A", chart_version="^0.19", name_prefix="a_b"))) == 3
+    assert len(faults_of(owner_settings(local_queue="A", chart_version="^0.19", name_prefix="a_b"))) == 3

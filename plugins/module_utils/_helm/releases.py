@@ -9,17 +9,28 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from .._base.errors import ClusterError
-from .._base.objects import JSON, dig, labels_of, name_of
+from .._base.objects import JSON, dig, labels_of, name_of, namespace_of
 from .._base.resources import SECRET
 from .._kube import Cluster
 
 
 @dataclass(frozen=True)
 class Revision:
+    """One revision of a Helm release, as the labels of its Secret describe it."""
+
     number: int
     status: str
     secret: str
     namespace: str
+    changed_at: datetime
+
+    @classmethod
+    def of(cls, secret: JSON) -> Revision:
+        labels = labels_of(secret)
+        modified = labels.get("modifiedAt", "")
+        created = datetime.fromisoformat(secret["metadata"]["creationTimestamp"])
+        changed_at = datetime.fromtimestamp(int(modified), UTC) if modified.isdecimal() else created
+        return cls(int(labels["version"]), labels["status"], name_of(secret), namespace_of(secret), changed_at)
 
     @property
     def is_pending(self) -> bool:
@@ -27,7 +38,9 @@ class Revision:
 
 
 @dataclass(frozen=True)
-class Contents:
+class ReleaseContents:
+    """What one revision installed: its chart, the values given, and the rendered objects."""
+
     chart_name: str
     chart_version: str
     values: JSON
@@ -37,18 +50,17 @@ class Contents:
 def history(cluster: Cluster, release: str, namespace: str) -> list[Revision]:
     """The release's revisions, oldest first."""
     secrets = cluster.list(SECRET, namespace, labels={"owner": "helm", "name": release}, metadata_only=True)
-    revisions = [Revision(int(labels_of(s)["version"]), labels_of(s)["status"], name_of(s), namespace) for s in secrets]
-    return sorted(revisions, key=lambda revision: revision.number)
+    return sorted(map(Revision.of, secrets), key=lambda revision: revision.number)
 
 
-def contents(cluster: Cluster, revision: Revision) -> Contents:
+def contents(cluster: Cluster, revision: Revision) -> ReleaseContents:
     release = _unpacked(cluster.get(SECRET, revision.secret, revision.namespace), revision)
     chart = release["chart"]["metadata"]
-    return Contents(chart["name"], chart["version"], release.get("config") or {}, release.get("manifest") or "")
+    return ReleaseContents(chart["name"], chart["version"], release.get("config") or {}, release.get("manifest") or "")
 
 
 def mark_failed(cluster: Cluster, revision: Revision) -> None:
-    """Write down what a Helm that has ended could not. It upgrades a failed release, but never a pending one."""
+    """Mark a revision that a dead Helm left pending as failed. Helm upgrades a failed release, never a pending one."""
     release = _unpacked(cluster.get(SECRET, revision.secret, revision.namespace), revision)
     release["info"] |= {"status": "failed", "description": "Helm ended before it recorded the outcome"}
     packed = base64.b64encode(base64.b64encode(gzip.compress(json.dumps(release).encode()))).decode()
@@ -70,26 +82,9 @@ def _unpacked(secret: JSON | None, revision: Revision) -> JSON:
     return release
 
 
-@dataclass(frozen=True)
-class IndexEntry:
-    revision: Revision
-    changed_at: datetime
-
-
-def newest_revisions(cluster: Cluster, namespace: str, only: str | None = None) -> dict[str, IndexEntry]:
-    """By the name of the release."""
+def newest_revisions(cluster: Cluster, namespace: str, only: str | None = None) -> dict[str, Revision]:
+    """The newest revision of each release in the namespace, by the release's name."""
     wanted: dict[str, str | bool] = {"owner": "helm", "name": only or True, "version": True, "status": True}
     records = cluster.list(SECRET, namespace, labels=wanted, metadata_only=True)
-    entries = [(labels_of(record)["name"], _entry(record, namespace)) for record in records]
-    return dict(sorted(entries, key=lambda pair: (pair[0], pair[1].revision.number)))
-
-
-def _entry(record: JSON, namespace: str) -> IndexEntry:
-    labels = labels_of(record)
-    modified = labels.get("modifiedAt", "")
-    return IndexEntry(
-        Revision(int(labels["version"]), labels["status"], name_of(record), namespace),
-        datetime.fromtimestamp(int(modified), UTC)
-        if modified.isdecimal()
-        else datetime.fromisoformat(record["metadata"]["creationTimestamp"]),
-    )
+    entries = [(labels_of(record)["name"], Revision.of(record)) for record in records]
+    return dict(sorted(entries, key=lambda pair: (pair[0], pair[1].number)))

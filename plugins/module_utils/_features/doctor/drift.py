@@ -7,21 +7,20 @@ from functools import partial
 
 from ..._base.errors import some_of
 from ..._base.finding import Finding
-from ..._base.objects import JSON
 from ..._base.resources import CLUSTER_QUEUE
 from ..._kube import Writer
 from ..._site import remedies
 from ..._site.bypass.run import sync_bypass
+from ..._site.controller.release_state import ReleaseState
 from ..._site.controller.spec import parse_controller_spec
-from ..._site.controller.survey import Survey
 from ..._site.enrollment.rules import namespace_labels, parse_namespaces
 from ..._site.projects.naming import wanted_queues
 from ..._site.queues.inventory.budgets import parse_budgets
 from ..._site.queues.layout import Layout
 from ..._site.record_store import read_deployment_record, read_telemetry_record
 from ..._site.records import DeploymentRecord
-from ..._site.settings import PREFIX, manages_kueue
-from ..._site.telemetry.scraping import parse_telemetry
+from ..._site.settings import PREFIX, Settings
+from ..._site.telemetry.scraping import wanted_telemetry
 from ..._site.toggle import external_submitter_finding, is_still_enrolling
 from ..._site.work.snapshot import Snapshot
 from .queues import only_quotas_differ
@@ -29,10 +28,10 @@ from .queues import only_quotas_differ
 _RECORDED = ("namespace_prefix", "label_domain", "local_queue", "external_submitter")
 
 
-def drift_findings(snapshot: Snapshot, settings: JSON) -> Iterator[Finding]:
-    deployment = settings["deployment"]
+def drift_findings(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
+    deployment = settings.deployment
     record = read_deployment_record(snapshot.cluster, deployment) or DeploymentRecord(deployment)
-    if manages_kueue(settings):
+    if settings.manages_kueue:
         yield from _installation_drift(snapshot, settings)
     if record.rollback:
         resume = remedies.playbook("enroll", deployment, "-e", f"kueue_resume_after_rollback={record.rollback.id}")
@@ -49,14 +48,14 @@ def _drift(differences: Iterable[str], command: str) -> Iterator[Finding]:
         yield Finding("drift", what, f"correct the inventory, or apply it (--check --diff shows how): {command}")
 
 
-def _installation_drift(snapshot: Snapshot, settings: JSON) -> Iterator[Finding]:
-    deployment, destinations = settings["deployment"], snapshot.record.destinations
+def _installation_drift(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
+    deployment, destinations = settings.deployment, snapshot.record.destinations
     reinstall = remedies.reinstall(deployment) or ""
     if snapshot.record.owner not in (None, deployment):
         return _drift([f"its owner is {snapshot.record.owner}"], reinstall)
     if destinations is None:
         return _drift(["the install stage has not passed"], reinstall)
-    partitions = parse_budgets(settings["queues"], f"{PREFIX}queues")
+    partitions = parse_budgets(settings.queues, f"{PREFIX}queues")
     differences = [*_installation(snapshot, settings, partitions)]
 
     rehearsal = Writer(snapshot.cluster, check_mode=True)
@@ -72,33 +71,33 @@ def _installation_drift(snapshot: Snapshot, settings: JSON) -> Iterator[Finding]
     return _drift(differences, remedies.playbook("budgets", deployment) if is_quick else reinstall)
 
 
-def _installation(snapshot: Snapshot, settings: JSON, partitions: Collection[str]) -> Iterator[str]:
+def _installation(snapshot: Snapshot, settings: Settings, partitions: Collection[str]) -> Iterator[str]:
     published = snapshot.destinations.cluster_queues
-    if snapshot.destinations.name_prefix != settings["name_prefix"]:
+    if snapshot.destinations.name_prefix != settings.name_prefix:
         yield f"its name prefix is {snapshot.destinations.name_prefix}"
     yield from (f"the partition {name} is missing" for name in partitions if name not in published)
     yield from (f"it also has the partition {name}" for name in published if name not in partitions)
-    if not settings["controller_external"]:
+    if not settings.controller_external:
         yield from _release(snapshot, settings)
-    if parse_telemetry(settings, "telemetry_") != read_telemetry_record(snapshot.cluster):
+    if wanted_telemetry(settings) != read_telemetry_record(snapshot.cluster):
         yield "other telemetry is configured"
 
 
-def _release(snapshot: Snapshot, settings: JSON) -> Iterator[str]:
+def _release(snapshot: Snapshot, settings: Settings) -> Iterator[str]:
     installed = snapshot.record.controller
-    spec = parse_controller_spec(settings, PREFIX, installed.version if installed else None)
-    survey = Survey.take(snapshot.cluster, spec)
-    if survey.latest is None or survey.installed is None or survey.latest.status != "deployed":
-        yield f"Kueue's release is {survey.latest.status if survey.latest else 'missing'}"
-    elif survey.needs_chart:
-        version = survey.installed.chart_version.removeprefix("v")
+    spec = parse_controller_spec(settings, installed.version if installed else None)
+    release = ReleaseState.read(snapshot.cluster, spec)
+    if release.latest is None or release.installed is None or release.latest.status != "deployed":
+        yield f"Kueue's release is {release.latest.status if release.latest else 'missing'}"
+    elif release.needs_chart:
+        version = release.installed.chart_version.removeprefix("v")
         yield "Kueue's release has other values" if version == spec.version.text else f"Kueue is {version}"
-    yield from (f"the controller's {name} differs" for name in survey.drift)
+    yield from (f"the controller's {name} differs" for name in release.drift)
 
 
-def _admission(snapshot: Snapshot, settings: JSON, record: DeploymentRecord) -> Iterator[str]:
+def _admission(snapshot: Snapshot, settings: Settings, record: DeploymentRecord) -> Iterator[str]:
     deployment = record.deployment
-    if record.admission_enabled != settings["admission_enabled"] and not record.rollback:
+    if record.admission_enabled != settings.admission_enabled and not record.rollback:
         yield f"admission is {'on' if record.admission_enabled else 'off'} for {deployment}"
     if snapshot.record.destinations is None:
         return
@@ -109,9 +108,11 @@ def _admission(snapshot: Snapshot, settings: JSON, record: DeploymentRecord) -> 
     if not record.admission_enabled:
         return
     yield from (
-        f"{PREFIX}{name} was {getattr(record, name)}" for name in _RECORDED if getattr(record, name) != settings[name]
+        f"{PREFIX}{name} was {getattr(record, name)}"
+        for name in _RECORDED
+        if getattr(record, name) != getattr(settings, name)
     )
-    for name, role in parse_namespaces(settings["namespaces"], f"{PREFIX}namespaces").items():
+    for name, role in parse_namespaces(settings.namespaces, f"{PREFIX}namespaces").items():
         wanted = namespace_labels(deployment, role, snapshot.destinations)
         if not wanted.items() <= snapshot.namespace_labels.get(name, {}).items():
             yield f"namespace {name} is not enrolled as {role}"

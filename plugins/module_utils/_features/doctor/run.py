@@ -11,6 +11,7 @@ from ..._kube import Cluster
 from ..._kube.read_ahead import read_ahead
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._site.record_store import read_telemetry_record
+from ..._site.settings import Settings
 from ..._site.telemetry.run import telemetry_faults
 from ..._site.work.listing import backlog
 from ..._site.work.snapshot import Snapshot
@@ -22,8 +23,8 @@ from .rules.pods import PodCheckup
 from .rules.work import WorkCheckup
 
 
-def examine(cluster: Cluster, settings: JSON) -> JSON:
-    snapshot = Snapshot(cluster, node_autoscaler=settings["node_autoscaler"])
+def examine(cluster: Cluster, settings: Settings) -> JSON:
+    snapshot = Snapshot(cluster, node_autoscaler=settings.node_autoscaler)
     parts: dict[str, Callable[[Snapshot], Iterable[Finding]]] = {}
     if snapshot.record.controller:
         parts |= {"controller": controller_findings, "namespace deletion": deletion_findings}
@@ -40,7 +41,7 @@ def examine(cluster: Cluster, settings: JSON) -> JSON:
             findings.append(Finding("unchecked", f"Not checked: {part}. {error}", "mend that, and run this again"))
         else:
             checked.append(part)
-    return doctor_result(cluster.identity, settings["deployment"], checked, findings)
+    return doctor_result(cluster.identity, settings.deployment, checked, findings)
 
 
 def _work_findings(snapshot: Snapshot) -> Iterator[Finding]:

@@ -14,7 +14,7 @@ from ..._kueue.chart import DEPLOYMENT_NAME
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.flavors import Flavor
 from ..._site.controller.configuration import read_live_kueue
-from ..._site.controller.features import needed_gates, too_old_fault
+from ..._site.controller.requirements import needed_gates, too_old_fault
 from ..._site.queues.layout import Key, Layout
 from ..._site.records import ClusterRecord, Destinations
 from .rules import check_change_faults, flavor_change_faults, queue_change_faults

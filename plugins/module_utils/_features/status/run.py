@@ -13,6 +13,7 @@ from ..._base.errors import InvalidInput, raise_faults
 from ..._base.objects import JSON, now
 from ..._kube import Cluster
 from ..._site.record_store import read_deployment_record
+from ..._site.settings import Settings
 from ..._site.work.snapshot import Snapshot
 from .job_cache import JobCache
 from .job_report import JobReport
@@ -22,14 +23,14 @@ from .report.page import status_page
 from .rules.queues import Charged
 
 
-def status_report(cluster: Cluster, settings: JSON, *, by_deployment: bool, write: bool) -> JSON:
-    deployment, autoscaled = settings["deployment"], settings["node_autoscaler"]
-    named = {kind: settings[f"status_{kind}"] for kind in ("json", "html")}
+def status_report(cluster: Cluster, settings: Settings, *, by_deployment: bool, write: bool) -> JSON:
+    deployment, autoscaled = settings.deployment, settings.node_autoscaler
+    named = {"json": settings.status_json, "html": settings.status_html}
     paths = {kind: Path(os.path.abspath(os.path.expanduser(name))) for kind, name in named.items() if name}
     raise_faults(_path_faults(paths))
     if by_deployment:
         paths = {kind: path.with_stem(f"{path.stem}-{deployment}") for kind, path in paths.items()}
-    search = JobSearch(deployment, settings["job_ids"] or None, str(settings["job_subject"]) or None, services=True)
+    search = JobSearch(deployment, settings.job_ids or None, str(settings.job_subject) or None, services=True)
     is_narrow = bool(search.job_ids or search.subject)
 
     snapshot = Snapshot(cluster, node_autoscaler=autoscaled)
@@ -47,7 +48,7 @@ def status_report(cluster: Cluster, settings: JSON, *, by_deployment: bool, writ
         # A question about one job should not cost a read of the backlog.
         report |= {"queues": queue_report(snapshot), "controller_fault": snapshot.controller_fault}
     elif snapshot.record.destinations:
-        report |= detailed_report(snapshot, None, settings["status_top"], work.append if paths else lambda _: None)
+        report |= detailed_report(snapshot, None, settings.status_top, work.append if paths else lambda _: None)
 
     moment = datetime.now(UTC)
     rows = [entry.as_result(moment) for entry in work]

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..._base.checks import nearest
+from ..._base.checks import did_you_mean
 from ..._base.objects import JSON, dig
 from ..._kueue.chart import is_for_work
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._kueue.pods.placement import selector_requirements
-from ..._kueue.versions import KueueVersion
+from ..._kueue.versions import PODS_READY_WARNING, KueueVersion
 from ..names import QueueNames
-from .spec import PODS_READY_WARNING
 
 PROMISES = {
     "manages_unenrolled_namespaces": "Work that names a queue is suspended in namespaces that are not enrolled.",
@@ -29,6 +28,8 @@ _ANY_NAMESPACE = {"kubernetes.io/metadata.name": "any-namespace"}
 
 @dataclass(frozen=True)
 class LiveKueue:
+    """The version, configuration and webhooks of the Kueue that runs in a cluster."""
+
     namespace: str
     version: KueueVersion
     config: JSON
@@ -49,8 +50,7 @@ class LiveKueue:
 
     @property
     def waits_for_pods_ready(self) -> bool:
-        waits = self.config.get("waitForPodsReady") is not None or self.version.waits_for_pods_ready_by_default
-        return waits and not self.gates.get("DisableWaitForPodsReady")
+        return self.version.waits_for_pods_ready(self.config, self.gates)
 
     def manages(self, namespace_labels: Mapping[str, str]) -> bool:
         return _selects(self.config.get("managedJobsNamespaceSelector"), namespace_labels)
@@ -79,6 +79,7 @@ class LiveKueue:
 
 
 def gates_in_flags(arguments: list[str]) -> dict[str, bool]:
+    """The feature gates that the controller's --feature-gates arguments set."""
     lists = [argument.partition("=")[2] for argument in arguments if argument.lstrip("-").startswith("feature-gates=")]
     pairs = (pair.partition("=") for listed in lists for pair in listed.split(","))
     return {gate.strip(): value.strip().lower() == "true" for gate, _, value in pairs}
@@ -92,15 +93,10 @@ def unacknowledged_message(names: list[str]) -> str:
     )
 
 
-def acknowledgement_faults(variable: str, names: list[str]) -> Iterator[str]:
-    for name in names:
-        if name not in PROMISES:
-            likely = nearest(name, PROMISES)
-            yield f"{variable} holds {name!r}. " + (
-                f"Did you mean {likely}?" if likely else f"Use {', '.join(PROMISES)}."
-            )
+def acknowledgement_faults(variable: str, names: list[str]) -> list[str]:
+    return [f"{variable} holds {name!r}. {did_you_mean(name, PROMISES)}" for name in names if name not in PROMISES]
 
 
 def _selects(selector: JSON | None, labels: Mapping[str, str]) -> bool:
-    """No selector selects everything, apart from system namespaces."""
+    """Whether a namespace selector matches these labels. No selector matches all but system namespaces."""
     return all(requirement.allows(labels.get(requirement.key)) for requirement in selector_requirements(selector) or ())

@@ -5,26 +5,24 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..._base.errors import ClusterError, Refused
-from ..._base.libraries import yaml
 from ..._base.objects import JSON, annotations_of, condition_of, dig, has_condition, name_of
-from ..._base.resources import API_SERVICE, CONFIG_MAP, MUTATING_WEBHOOKS, REPLICA_SET, RESOURCE_FLAVOR, WORKLOAD
+from ..._base.resources import API_SERVICE, REPLICA_SET, RESOURCE_FLAVOR, WORKLOAD
 from ..._kube import ApiError, Cluster, Forbidden, wait_until
-from ..._kueue.chart import CONFIG_KEY, CONFIG_MAP_NAME, DEPLOYMENT_NAME, MUTATING_WEBHOOKS_NAME
+from ..._kueue.chart import DEPLOYMENT_NAME
 from ..._kueue.health import ControllerPod, rollout_obstacle, version_of
 from ..._kueue.kinds import DEPLOYMENT, POD
 from ..kueue_api import read_crds, stored_versions
-from ..names import DEFAULT_CONTROLLER_NAMESPACE
 from .certificates import certificate_report
+from .configuration import namespace_of_webhooks
 from .memory import capacity_fault, estimated_memory, memory_limit
-
-# Held by whatever restarts or stops the controller on purpose.
-CONTROLLER_LEASE = "controller"
 
 _REVISION = "deployment.kubernetes.io/revision"
 
 
 @dataclass(frozen=True)
 class Controller:
+    """The controller's Deployment, if it exists, and its Pods that have not ended."""
+
     namespace: str
     deployment: JSON | None
     pods: list[ControllerPod]
@@ -50,15 +48,6 @@ def read_controller(cluster: Cluster, namespace: str | None = None) -> Controlle
     return Controller(namespace, deployment, [ControllerPod.of(pod) for pod in live])
 
 
-def read_config(cluster: Cluster, namespace: str) -> object:
-    """Kueue's configuration: a mapping, unless it is missing or broken."""
-    text = dig(cluster.get(CONFIG_MAP, CONFIG_MAP_NAME, namespace), "data", CONFIG_KEY, default="")
-    try:
-        return yaml().safe_load(text)
-    except yaml().YAMLError:
-        return text
-
-
 def require_serving(cluster: Cluster, namespace: str | None, purpose: str) -> None:
     controller = read_controller(cluster, namespace)
     if not controller.is_serving:
@@ -81,7 +70,7 @@ def wait_until_ready(cluster: Cluster, namespace: str, seconds: float) -> None:
 
 
 def _is_new(cluster: Cluster, controller: Controller, pod: ControllerPod) -> bool:
-    """An old Pod that crashes says nothing about the change that is to mend it."""
+    """Whether the Pod is of the newest template. An old Pod that crashes says nothing about a change."""
     deployment = controller.deployment
     if dig(deployment, "status", "observedGeneration") != dig(deployment, "metadata", "generation"):
         return False
@@ -90,7 +79,7 @@ def _is_new(cluster: Cluster, controller: Controller, pod: ControllerPod) -> boo
 
 
 def webhook_obstacle(cluster: Cluster) -> str | None:
-    """A ready Pod can precede a reachable webhook. A dry run passes through the webhook and stores nothing."""
+    """Why Kueue's webhook does not answer a dry run, or None. A Pod can be ready before its webhook is reachable."""
     try:
         cluster.create(RESOURCE_FLAVOR, {"metadata": {"name": "gatehouse-kueue-probe"}}, dry_run=True, attempts=1)
     except Forbidden:
@@ -136,7 +125,7 @@ def controller_report(cluster: Cluster, namespace: str | None) -> JSON:
 
 
 def api_service_reports(cluster: Cluster, namespace: str) -> list[JSON]:
-    """Those served from the controller's namespace, which with Kueue's chart are its visibility APIs."""
+    """The state of the APIServices that the controller serves, which are Kueue's visibility APIs."""
     return [
         {
             "name": service["metadata"]["name"],
@@ -181,13 +170,8 @@ def _capacity_report(cluster: Cluster, deployment: JSON, pods: list[ControllerPo
     }
 
 
-def namespace_of_webhooks(cluster: Cluster) -> str:
-    webhooks = dig(cluster.get(MUTATING_WEBHOOKS, MUTATING_WEBHOOKS_NAME), "webhooks", default=[{}])
-    return str(dig(webhooks[0], "clientConfig", "service", "namespace", default=DEFAULT_CONTROLLER_NAMESPACE))
-
-
 def stalling_api_services(cluster: Cluster) -> list[str]:
-    """Kubernetes empties a namespace through every API, so one that is down keeps them all."""
+    """A fault for each APIService that is down. While one is, Kubernetes finishes deleting no namespace."""
     try:
         services = [*cluster.list(API_SERVICE)]
     except Forbidden:
