@@ -8,6 +8,7 @@ kueue_run_in_worker: false.
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import json
 import sys
@@ -37,7 +38,10 @@ def loaded(name: str) -> ModuleType:
     # If the package is missing, the first task that needs it says so.
     with contextlib.suppress(GatehouseError):
         kubernetes("config")
-    return importlib.import_module(f"..modules.{name}", __package__)
+    module = importlib.import_module(f"..modules.{name}", __package__)
+    # As Python's manual advises before a fork. Each worker would otherwise copy all that is imported, to search it.
+    gc.freeze()
+    return module
 
 
 class ModuleAction(ActionBase):  # type: ignore[misc]

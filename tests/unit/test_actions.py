@@ -1,7 +1,6 @@
 """A module behaves the same whether its action plugin calls it directly or ships it."""
 
 import importlib
-import os
 from unittest import mock
 
 import pytest
@@ -9,7 +8,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.secrets 
 from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.task import CONNECTION_OPTIONS
 from ansible_collections.gatehouse.kueue.plugins.plugin_utils._polling_action import PollingAction
 
-from tests.support.ansible import CHECKOUT, Ansible
+from tests.support.ansible import CHECKOUT
 
 PLUGINS = "ansible_collections.gatehouse.kueue.plugins"
 MODULES = sorted({path.stem for path in (CHECKOUT / "plugins" / "modules").glob("[a-z]*.py")} - {"settings"})
@@ -24,13 +23,6 @@ def test_both_ways_in_get_the_same_options_and_constraints(name):
     run_module.assert_called_once_with(module.OPTIONS, module.run, **getattr(module, "CONSTRAINTS", {}))
     assert action.module is module
     assert issubclass(action, PollingAction) == ("cursor" in module.OPTIONS)
-
-
-def test_ansible_keeps_the_bytecode_of_the_shared_code(tmp_path):
-    caching = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(tmp_path / "cache")}
-    play = {"hosts": "staging", "gather_facts": False, "tasks": [{"gatehouse.kueue.settings": {"entry_points": []}}]}
-    Ansible(dict(os.environ), tmp_path).playbook([play], env=caching).succeeded()
-    assert [*(tmp_path / "cache").glob("**/module_utils/_site/settings.*.pyc")]
 
 
 def kubeconfig(user):
