@@ -14,8 +14,7 @@ from ..module_utils._features.controller.report import recovery_lines
 from ..module_utils._features.queues.report import budget_lines
 from ..module_utils._features.rollout import report as reports
 from ..module_utils._features.rollout.report import rollout_lines
-from ..module_utils._features.rollout.rules.fleet import Host
-from ..module_utils._features.rollout.rules.plan import plan_budgets, plan_enrollment, plan_rollout
+from ..module_utils._features.rollout.rules import Host, plan_budgets, plan_enrollment, plan_rollout
 from ..module_utils._site.settings import Settings
 
 _PLANNERS = {"rollout": plan_rollout, "enroll": plan_enrollment, "budgets": plan_budgets}

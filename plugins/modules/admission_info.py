@@ -144,11 +144,10 @@ from ..module_utils._base.checks import require_seconds
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.status.job_cache import LIFETIME_SECONDS, JobCache
-from ..module_utils._features.status.job_report import JobReport
+from ..module_utils._features.status.job_report import JobReport, poll
 from ..module_utils._features.status.job_search import JobSearch
-from ..module_utils._features.status.job_watch import poll
 from ..module_utils._features.status.query import compile_query
-from ..module_utils._features.status.rules.watch import GOALS, Watch, parse_since
+from ..module_utils._features.status.rules.jobs import GOALS, Watch, parse_since
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

@@ -187,7 +187,8 @@ OPTIONS: JSON = {
 
 
 def run(task: Task) -> JSON:
-    return review_budgets(lambda: task.cluster, BudgetRequest.parse(task.params), task.warn)
+    request = BudgetRequest.parse(task.params)
+    return review_budgets(task.cluster if task.params["check_cluster"] else None, request, task.warn)
 
 
 def main() -> None:

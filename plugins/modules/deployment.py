@@ -130,13 +130,12 @@ changes:
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.admission.describe import toggle_report
-from ..module_utils._features.admission.run import announce_resume, roll_back, switch_off, switch_on
+from ..module_utils._features.admission.run import announce_resume, planned_record, roll_back, switch_off, switch_on
 from ..module_utils._features.projects.run import NewQueues
-from ..module_utils._site.enrollment.installation import Installation
 from ..module_utils._site.enrollment.rules import parse_namespaces
 from ..module_utils._site.projects.naming import DEFAULT_TEMPLATE, queues_of_settings
 from ..module_utils._site.settings import Settings
-from ..module_utils._site.toggle import Description
+from ..module_utils._site.toggle import DeploymentSettings
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True, "aliases": ["name"]},
@@ -159,7 +158,7 @@ OPTIONS: JSON = {
 
 def run(task: Task) -> JSON:
     params = task.params
-    description = Description(
+    description = DeploymentSettings(
         deployment=params["deployment"],
         namespace_prefix=params["namespace_prefix"],
         label_domain=params["label_domain"],
@@ -183,7 +182,7 @@ def run(task: Task) -> JSON:
         roles = parse_namespaces(params["namespaces"], "namespaces")
         queues = queues_of_settings(Settings(params))
         plan = params["planned_install"] if task.check_mode else None
-        planned = Installation.planned(task.cluster, plan) if plan else None
+        planned = planned_record(task.cluster, plan) if plan else None
         project_queues = NewQueues(task.cluster, description.deployment, queues, roles, planned)
         record, switched_on = switch_on(
             task.writer,

@@ -98,7 +98,7 @@ from ..module_utils._boundary.job_options import NAMING_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.drain.rules import Cursor
 from ..module_utils._features.drain.run import Drain, after_failed_poll
-from ..module_utils._site.toggle import Description
+from ..module_utils._site.toggle import DeploymentSettings
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},
@@ -113,7 +113,9 @@ OPTIONS: JSON = {
 def run(task: Task) -> JSON:
     params = task.params
     require_seconds(params, timeout=0, interval=1)
-    described = Description(params["deployment"], params["namespace_prefix"], params["label_domain"]).laid_over(None)
+    described = DeploymentSettings(params["deployment"], params["namespace_prefix"], params["label_domain"]).laid_over(
+        None
+    )
     cursor = Cursor(**params["cursor"]) if params["cursor"] else Cursor(deadline=time.time() + params["timeout"])
     if params["cursor"]:
         time.sleep(max(0, min(params["interval"], cursor.deadline - time.time())))

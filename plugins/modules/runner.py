@@ -167,16 +167,15 @@ from functools import partial
 from ..module_utils._base.documents import read_data_file
 from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.objects import JSON
-from ..module_utils._boundary.job_options import NAMING_OPTIONS
+from ..module_utils._boundary.job_options import NAMING_OPTIONS, site_of
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._helm.command import Helm
 from ..module_utils._platform.guard.rules import DEFAULT_LIMIT
 from ..module_utils._platform.guard.run import unavailable_on_failure
-from ..module_utils._platform.job_names import Site
 from ..module_utils._platform.runners.removal import REMOVAL_SECONDS
 from ..module_utils._platform.runners.submission import FIELDS, Submission, parse_submission
 from ..module_utils._platform.runners.submit import Guard, Submitter, read_admission
-from ..module_utils._site.names import DEFAULT_NAME_PREFIX, JobLabels
+from ..module_utils._site.names import DEFAULT_NAME_PREFIX
 
 OPTIONS: JSON = {
     "job_id": {"type": "str"},
@@ -203,13 +202,7 @@ OPTIONS: JSON = {
 def run(task: Task) -> JSON:
     params = task.params
     job = _submission(params)
-    site = Site(
-        deployment=params["deployment"],
-        namespace_prefix=params["namespace_prefix"],
-        labels=JobLabels(params["label_domain"]),
-        app_name=params["app_name"],
-        sandbox_cluster_role=params["sandbox_cluster_role"],
-    )
+    site = site_of(params)
     if params["timeout"] < 1:
         raise InvalidInput(f"timeout is {params['timeout']}. Give 1 second or more.")
     guard = Guard(params["limit"], params["event_log"]) if params["guard_enabled"] else None

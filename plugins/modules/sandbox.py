@@ -124,13 +124,13 @@ from ansible.module_utils.basic import env_fallback
 
 from ..module_utils._base.documents import read_data_file
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.job_options import site_of
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._helm.command import Helm
-from ..module_utils._platform.job_names import Site
 from ..module_utils._platform.sandboxes.release import Sandbox
 from ..module_utils._platform.sandboxes.resources import DEFAULT_LIMIT_RATIO
 from ..module_utils._platform.sandboxes.run import install_sandbox, remove_sandbox
-from ..module_utils._site.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAMESPACE_PREFIX, JobLabels
+from ..module_utils._site.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAMESPACE_PREFIX
 
 
 def _runner_setting(name: str, **more: object) -> JSON:
@@ -156,7 +156,7 @@ def run(task: Task) -> JSON:
     params = task.params
     is_wanted = params["state"] == "present"
     sandbox = Sandbox(
-        site=Site(params["deployment"], params["namespace_prefix"], JobLabels(params["label_domain"])),
+        site=site_of(params),
         job_id=params["job_id"],
         name=params["name"],
         values=_values(task) if is_wanted else {},

@@ -79,34 +79,26 @@ problem:
 """
 
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.job_options import NAMING_OPTIONS, site_of
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._platform.guard.rules import DEFAULT_LIMIT, GuardRequest
 from ..module_utils._platform.guard.run import count_outstanding, enforce, unavailable_on_failure
-from ..module_utils._site.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAME_PREFIX, DEFAULT_NAMESPACE_PREFIX, JobLabels
+from ..module_utils._site.names import DEFAULT_NAME_PREFIX
 
 OPTIONS: JSON = {
     "subject": {"type": "str", "required": True},
     "deployment": {"type": "str", "required": True},
-    "namespace_prefix": {"type": "str", "default": DEFAULT_NAMESPACE_PREFIX},
+    **NAMING_OPTIONS,
     "limit": {"type": "int", "default": DEFAULT_LIMIT},
     "force": {"type": "bool", "default": False},
     "event_log": {"type": "path"},
-    "label_domain": {"type": "str", "default": DEFAULT_LABEL_DOMAIN},
     "app_name": {"type": "str", "default": DEFAULT_NAME_PREFIX},
 }
 
 
 def run(task: Task) -> JSON:
     params = task.params
-    request = GuardRequest(
-        subject=params["subject"],
-        deployment=params["deployment"],
-        namespace_prefix=params["namespace_prefix"],
-        limit=params["limit"],
-        force=params["force"],
-        labels=JobLabels(params["label_domain"]),
-        app_name=params["app_name"],
-    )
+    request = GuardRequest(site_of(params, is_only_counted=True), params["subject"], params["limit"], params["force"])
     with unavailable_on_failure():
         cluster = task.cluster
     return enforce(request, count_outstanding(cluster, request), None if task.check_mode else params["event_log"])

@@ -89,12 +89,10 @@ from ..module_utils._base.errors import raise_faults
 from ..module_utils._base.names import name_faults
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
-from ..module_utils._features.uninstall.external import ExternalUninstall
 from ..module_utils._features.uninstall.rules import require_confirmation
 from ..module_utils._features.uninstall.run import Uninstall
 from ..module_utils._helm.command import Helm
 from ..module_utils._site.names import DEFAULT_CONTROLLER_NAMESPACE
-from ..module_utils._site.record_store import read_cluster_record
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},
@@ -113,13 +111,12 @@ def run(task: Task) -> JSON:
     raise_faults(*(name_faults(name, params[name]) for name in ("deployment", "controller_namespace")))
     require_seconds(params, timeout=1, lease_seconds=1)
     require_confirmation(params["deployment"], params["confirm"])
-    recorded = read_cluster_record(task.cluster).controller
-    is_external = recorded.external if recorded else params["controller_external"]
-    return (ExternalUninstall if is_external else Uninstall)(
+    return Uninstall(
         writer=task.writer,
         helm=Helm(task.cluster, params["helm_binary"]),
         owner=params["deployment"],
         controller_namespace=params["controller_namespace"],
+        controller_external=params["controller_external"],
         backup_path=params["backup_path"],
         timeout=params["timeout"],
         lease_seconds=params["lease_seconds"],

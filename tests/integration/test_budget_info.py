@@ -15,7 +15,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects impo
 from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.task import CONNECTION_OPTIONS
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster, Writer
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.record_store import update_cluster_record
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import Destinations, InstalledController
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import InstalledController, PublishedQueues
 
 from lab.waiting import wait_until
 
@@ -70,7 +70,7 @@ def kueue(bare, cluster, tmp_path_factory):
     create_queue(cluster, "ample", AMPLE)
     create_queue(cluster, "small", SMALL["sandboxes"])
     controller = InstalledController("kueue-system", bare.env["KUEUE_LAB_CHART_VERSION"], 1, "", [])
-    destinations = Destinations("hawk", "any", {"runners": "ample", "sandboxes": "small"}, {})
+    destinations = PublishedQueues("hawk", "any", {"runners": "ample", "sandboxes": "small"}, {})
     update_cluster_record(
         Writer(cluster, check_mode=False),
         lambda record: replace(record, controller=controller, destinations=destinations),
@@ -394,7 +394,7 @@ def test_proposed_budgets_admit_what_runs_now_and_no_more(bare, cluster):
 @pytest.mark.usefixtures("kueue")
 def test_a_published_queue_that_is_gone_is_an_error(bare, cluster):
     def publish(queue):
-        destinations = Destinations("hawk", "any", {"runners": "ample", "sandboxes": queue}, {})
+        destinations = PublishedQueues("hawk", "any", {"runners": "ample", "sandboxes": queue}, {})
         update_cluster_record(Writer(cluster, check_mode=False), lambda old: replace(old, destinations=destinations))
 
     publish("deleted")

@@ -9,8 +9,8 @@ import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster, Writer
 from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.job_names import Site
 from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.removal import (
-    read_footprint,
-    remove_footprint,
+    read_job_objects,
+    remove_job_objects,
 )
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import created_by, submitter_hash
 
@@ -241,7 +241,7 @@ def test_removing_a_job_spares_a_namespace_that_another_job_has_taken_since(bare
     succeeded(jobs.submit("z-s"))
 
     cluster = Cluster({"kubeconfig": str(bare.lab.kubeconfig)})
-    remove_footprint(Writer(cluster, check_mode=False), read_footprint(cluster, Site("staging"), "z"), 180)
+    remove_job_objects(Writer(cluster, check_mode=False), read_job_objects(cluster, Site("staging"), "z"), 180)
 
     assert jobs.traces_of("z") == []
     assert jobs.traces_of("z-s") == ["inspect-z-s", "sh.helm.release.v1.z-s.v1"]

@@ -11,7 +11,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._features.admissio
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster, Writer
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import JOB
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.record_store import read_deployment_record
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.toggle import Description
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.toggle import DeploymentSettings
 
 from tests.support import manifests
 from tests.support.ansible import lab_inventory
@@ -88,11 +88,11 @@ def test_a_rollback_wins_before_any_request_of_switching_on(bare, client, resume
 
     def switch_on(cluster, name, resume_ids):
         options = {"reason": "test", "resume_ids": resume_ids, "planned": None, "warn": pytest.fail}
-        toggle.switch_on(Writer(cluster, check_mode=False), Description(name), {name: "runner"}, **options)
+        toggle.switch_on(Writer(cluster, check_mode=False), DeploymentSettings(name), {name: "runner"}, **options)
 
     def take_back(name):
         options = {"reason": "test", "rollback_id": None, "external_submitter_off": False}
-        return toggle.roll_back(Writer(client, check_mode=False), Description(name), **options).rollback.id
+        return toggle.roll_back(Writer(client, check_mode=False), DeploymentSettings(name), **options).rollback.id
 
     with ApiProxy(bare.lab.kubeconfig) as proxy:
         held = Cluster({"kubeconfig": proxy.kubeconfig})
@@ -101,7 +101,7 @@ def test_a_rollback_wins_before_any_request_of_switching_on(bare, client, resume
             if resumes:
                 switch_on(client, name, [])
                 resume_ids = [take_back(name)]
-                toggle.announce_resume(Writer(client, check_mode=False), Description(name), resume_ids)
+                toggle.announce_resume(Writer(client, check_mode=False), DeploymentSettings(name), resume_ids)
             rollback = Meanwhile(lambda name=name: take_back(name), nth)
             proxy.before = ("", rollback)
             with suppress(Refused):

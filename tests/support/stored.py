@@ -7,7 +7,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import (
     ClusterRecord,
     InstalledController,
-    destinations_for,
+    queues_to_publish,
 )
 
 from .manifests import QUEUE, pod_spec
@@ -72,7 +72,7 @@ class StoredCluster(Cluster):
     def __init__(self, *objects):
         integrations = [kind.framework for kind in KINDS.values()]
         controller = InstalledController("kueue-system", "0.19.2", 1, "", integrations)
-        record = encode(ClusterRecord("staging", controller, destinations_for(QueueNames())))
+        record = encode(ClusterRecord("staging", controller, queues_to_publish(QueueNames())))
         ready = {"containerStatuses": [{"name": "manager", "ready": True}]}
         installation = [
             stored("ConfigMap", "cluster", "gatehouse-kueue") | {"data": {"record.json": record}},

@@ -6,10 +6,10 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._features.budget_r
     budget_findings,
     shape_findings,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import RuntimeClass, Surroundings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import ChargeContext, RuntimeClass
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.nodes import Node, NodePool, Supply
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.declared import plain_queue
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.inventory.account_limits import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.inventory.budgets import (
     AccountLimits,
     parse_account_limits,
 )
@@ -46,8 +46,8 @@ def shape(limits=None, *, any_of=(), **spec):
     return parse_shape({"containers": [{"resources": {"limits": limits or {"cpu": 1}}}], **spec}, "shape")
 
 
-def findings_for(one_shape, supply, **surroundings):
-    return list(shape_findings({}, {"runners": [one_shape]}, supply, Surroundings(**surroundings)))
+def findings_for(one_shape, supply, **context):
+    return list(shape_findings({}, {"runners": [one_shape]}, supply, ChargeContext(**context)))
 
 
 def budgets(runners, sandboxes):
@@ -57,7 +57,7 @@ def budgets(runners, sandboxes):
 
 
 def above(supply, of_budgets, shapes=None):
-    findings = budget_findings(of_budgets, shapes or {}, supply, Surroundings())
+    findings = budget_findings(of_budgets, shapes or {}, supply, ChargeContext())
     return [(each.severity, each.queue, each.resource) for each in findings]
 
 
@@ -192,7 +192,7 @@ def test_a_partition_counts_only_the_nodes_that_suit_its_shapes():
 
 def against_account(limits, runners, sandboxes, runner_shape=None):
     of_budgets = budgets(runners, sandboxes)
-    shapes = [assess(runner_shape, "runners", of_budgets["runners"], Surroundings())] if runner_shape else []
+    shapes = [assess(runner_shape, "runners", of_budgets["runners"], ChargeContext())] if runner_shape else []
     findings = account_findings(
         {name: queue.budget for name, queue in of_budgets.items()}, {"runners": shapes}, AccountLimits(**limits)
     )

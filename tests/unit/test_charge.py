@@ -3,9 +3,9 @@
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import as_strings
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import (
+    ChargeContext,
     KueueRules,
     RuntimeClass,
-    Surroundings,
     as_created,
     as_kueue_sees,
     objections,
@@ -32,8 +32,8 @@ def limit_ranges(*items):
     return {"team": LimitRanges.from_json([{"spec": {"limits": [{"type": "Container"} | item]}} for item in items])}
 
 
-def charge(spec, **surroundings):
-    around = Surroundings(**surroundings)
+def charge(spec, **context):
+    around = ChargeContext(**context)
     return as_strings(pod_charge(as_kueue_sees(PodSpec.from_json(spec), "team", around), around.rules))
 
 
@@ -79,7 +79,7 @@ def test_the_runtime_class_gives_overhead_only_to_a_spec_that_has_none():
 def test_kueue_takes_the_first_default_request_where_the_real_pod_takes_its_limit():
     ranges = limit_ranges({"defaultRequest": {"cpu": "100m"}}, {"defaultRequest": {"cpu": "200m"}})
     spec = {"containers": [capped(cpu=2)]}
-    real_pod = as_created(PodSpec.from_json(spec), "team", Surroundings(limit_ranges=ranges))
+    real_pod = as_created(PodSpec.from_json(spec), "team", ChargeContext(limit_ranges=ranges))
 
     assert charge(spec, limit_ranges=ranges) == {"cpu": "100m"}
     assert as_strings(pod_requests(real_pod)) == {"cpu": "2"}
@@ -108,6 +108,6 @@ def test_kueues_resource_settings_drop_and_transform_requests():
     ],
 )
 def test_a_limit_range_can_rule_a_pod_out(item, objection):
-    around = Surroundings(limit_ranges=limit_ranges({"min": {"cpu": 1}, "max": {"cpu": 4}}, item))
+    around = ChargeContext(limit_ranges=limit_ranges({"min": {"cpu": 1}, "max": {"cpu": 4}}, item))
     pod = as_kueue_sees(PodSpec.from_json({"containers": [asks(cpu=2) | {"name": "main"}]}), "team", around)
     assert list(objections(pod, around.limits_in("team"))) == [objection]

@@ -7,7 +7,7 @@ from itertools import combinations
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import read_amounts
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.doctor.rules.controller import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.doctor.controller import (
     known_bugs,
     setting_findings,
     stuck_namespaces,
@@ -21,7 +21,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._features.doctor.r
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.job_search import JobSearch
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.query import compile_query
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.report.lines import status_lines
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.rules.watch import Watch, parse_since
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.rules.jobs import Watch, parse_since
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_queue import ClusterQueue
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.jobs import GenericJob
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import KINDS

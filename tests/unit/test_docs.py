@@ -11,7 +11,7 @@ import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.task import CONNECTION_OPTIONS
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.rules.plan import KNOWN_LIMITS
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.rules import KNOWN_LIMITS
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.causes import Cause
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.promises import PROMISES
 

@@ -11,7 +11,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_que
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.demand import Demands, estimated_demand, outline_of
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.fit import misfit
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.flavors import Flavor
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import Surroundings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import ChargeContext
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.declared import plain_queue
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.shapes import assess, parse_shape
 from hypothesis import given, settings
@@ -116,7 +116,7 @@ def test_a_flavor_with_a_topology_takes_what_asks_for_one_unless_all_have_one(wi
 
 
 def test_look_alikes_share_a_demand_unless_kueue_counted_otherwise():
-    demands = Demands(Surroundings())
+    demands = Demands(ChargeContext())
     assert demands.of("a", outline_of([pod_set("1")])) is demands.of("b", outline_of([pod_set("1", hostname="other")]))
     counted = demands.of("a", outline_of([pod_set("1")], [{"name": "main", "resources": {"cpu": "3"}}]))
     assert counted.requests == read_amounts({"cpu": 3})
@@ -153,7 +153,7 @@ def test_the_shape_check_the_stranding_check_and_the_cause_agree(before, after, 
     shape = parse_shape(
         {"kind": "Job", "spec": {"parallelism": pods, "template": {"spec": pod_spec(str(cpu))}}}, "shape"
     )
-    fitted, fits = (not assess(shape, "q", queue, Surroundings()).faults for queue in (before, after))
+    fitted, fits = (not assess(shape, "q", queue, ChargeContext()).faults for queue in (before, after))
 
     assert fits == (
         cpu * pods <= after.budget["cpu"].value and pods <= after.budget.get("pods", Quantity.parse(99)).value

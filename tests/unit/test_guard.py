@@ -1,12 +1,12 @@
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.guard.rules import GuardRequest, decide
+from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.job_names import Site
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import JobLabels
 
 
 def guard_request(**changes):
-    usual = {"subject": "alice", "deployment": "prod", "namespace_prefix": "inspect", "limit": 2, "force": False}
-    return GuardRequest(**usual | changes, labels=JobLabels(), app_name="hawk")
+    return GuardRequest(Site("prod"), **{"subject": "alice", "limit": 2, "force": False} | changes)
 
 
 def job(namespace, **condition):
@@ -55,6 +55,12 @@ def test_the_job_that_is_replaced_takes_no_place():
 
 def test_all_faults_are_reported_at_once():
     with pytest.raises(InvalidInput) as caught:
-        guard_request(subject=" ", deployment="a,b=c", limit=0)
+        guard_request(subject=" ", limit=0)
 
-    assert [fault.split()[0] for fault in caught.value.faults] == ["subject", "deployment", "limit"]
+    assert [fault.split()[0] for fault in caught.value.faults] == ["subject", "limit"]
+
+
+def test_jobs_are_counted_for_a_deployment_with_the_name_of_a_system_namespace():
+    assert Site("default", is_only_counted=True).deployment == "default"
+    with pytest.raises(InvalidInput, match="a system namespace"):
+        Site("default")

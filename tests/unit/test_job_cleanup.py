@@ -11,7 +11,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._features.cleanup.
     parse_job_ids,
 )
 from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.job_names import Site
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.footprint import Footprint
+from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.job_objects import JobObjects
 
 from tests.support.manifests import namespace
 
@@ -51,5 +51,5 @@ def test_only_exact_ids_pass(ids, words):
 
 def test_a_namespace_that_no_release_made_is_not_reported_as_gone():
     namespaces = {"inspect-x": namespace("inspect-x", {"inspect-ai.metr.org/job-id": "x"})}
-    footprint = Footprint(Site("staging"), "x", None, namespaces, None, lacks_local_queue=False)
+    footprint = JobObjects(Site("staging"), "x", None, namespaces, None, lacks_local_queue=False)
     assert "kubectl delete namespace inspect-x" in doubt_about(footprint)

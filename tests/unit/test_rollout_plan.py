@@ -2,8 +2,8 @@
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.filter import playbooks
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.rules.fleet import Host
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.rules.plan import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.rules import (
+    Host,
     plan_enrollment,
     plan_rollout,
 )

@@ -5,15 +5,15 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors impor
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.names import MANAGER
 from ansible_collections.gatehouse.kueue.plugins.module_utils._helm.release_mark import ReleaseMark, StoredRelease
 from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.job_names import RUNNER_CHART, Site
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.footprint import (
-    Footprint,
+from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.job_objects import (
     JobConflict,
+    JobObjects,
     Step,
 )
 from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.release import Admission, RunnerRelease
 from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.submission import parse_submission
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import JobLabels
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import Destinations
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import PublishedQueues
 
 P = "inspect-ai.metr.org/"
 LONG_ID = "a123456789b123456789c123456789d123456789xyz"
@@ -21,7 +21,7 @@ CONTAINER = {"name": "main", "image": "runner:1"}
 POD = {"containers": [CONTAINER]}
 OPTIONS = {"id": "x", "type": "eval-set", "subject": "auth0|abc123", "template": {"spec": POD}}
 SITE = Site("prod")
-ADMISSION = Admission(Destinations("hawk", "f", {"runners": "r", "sandboxes": "s"}, {"low": "l", "medium": "m"}))
+ADMISSION = Admission(PublishedQueues("hawk", "f", {"runners": "r", "sandboxes": "s"}, {"low": "l", "medium": "m"}))
 
 
 def submission(**changes):
@@ -177,7 +177,7 @@ def namespace(name, job_id="x", deployment="prod"):
 
 def footprint(status=None, mark=SAME, job=None, namespaces=None, chart=RUNNER_CHART, lacks_local_queue=False):
     release = StoredRelease(chart, status, mark) if status else None
-    return Footprint(SITE, "x", release, namespaces or {}, job, lacks_local_queue)
+    return JobObjects(SITE, "x", release, namespaces or {}, job, lacks_local_queue)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors impor
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.budget_review.rules.capacity import (
     shape_findings,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import KueueRules, Surroundings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import ChargeContext, KueueRules
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.nodes import Node, NodePool, Supply
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.declared import plain_queue
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.shapes import (
@@ -35,7 +35,7 @@ def assessed(raw, budget=BUDGET, **rules):
         parse_shape(raw, "shape"),
         "runners",
         budget and plain_queue("runners", budget),
-        Surroundings(KueueRules(**rules)),
+        ChargeContext(KueueRules(**rules)),
     )
 
 
@@ -196,9 +196,9 @@ def test_any_value_in_any_field_is_either_refused_by_path_or_fully_usable(path, 
     except InvalidInput as refusal:
         messages = refusal.faults
     else:
-        findings = shape_findings({}, {"runners": [shape]}, supply, Surroundings())
+        findings = shape_findings({}, {"runners": [shape]}, supply, ChargeContext())
         messages = [
-            *assess(shape, "runners", BUDGETS["runners"], Surroundings()).faults,
+            *assess(shape, "runners", BUDGETS["runners"], ChargeContext()).faults,
             *(each.what for each in findings),
         ]
     assert all("the_shape" in message for message in messages)

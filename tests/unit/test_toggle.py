@@ -9,21 +9,21 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._site import toggl
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import DeploymentRecord
 
 
-def taken_back(record, proposed_id=None, confirmed=False):
-    return toggle.taken_back(record, "why", proposed_id, external_submitter_off=confirmed)
+def after_rollback(record, proposed_id=None, confirmed=False):
+    return toggle.after_rollback(record, "why", proposed_id, external_submitter_off=confirmed)
 
 
-FIRST = taken_back(DeploymentRecord("dev"), "rb-1", confirmed=True)
+FIRST = after_rollback(DeploymentRecord("dev"), "rb-1", confirmed=True)
 
 
 def test_a_repeated_rollback_changes_nothing():
-    assert taken_back(FIRST, "rb-2") == FIRST
+    assert after_rollback(FIRST, "rb-2") == FIRST
 
 
 def test_a_rollback_after_an_announced_resume_is_a_new_one():
-    second = taken_back(toggle.resuming(FIRST, ["rb-1"]), "rb-2")
+    second = after_rollback(toggle.resuming(FIRST, ["rb-1"]), "rb-2")
     assert (second.rollback.id, second.rollback.external_submitter_off) == ("rb-2", False)
-    assert taken_back(second, "rb-3") == second
+    assert after_rollback(second, "rb-3") == second
 
 
 def test_only_the_id_announces_a_resume():
@@ -43,7 +43,7 @@ def test_no_run_switches_on_after_a_rollback_that_followed_its_announcement(seed
         if dice.random() < 0.5:
             record = toggle.switched_off(record, "why")
         for _ in range(dice.randint(1, 3)):
-            record = taken_back(record, dice.choice([None, *held]))
+            record = after_rollback(record, dice.choice([None, *held]))
         with suppress(Refused):
             record = toggle.switched_on(record, "why", held)
         assert not record.admission_enabled

@@ -3,8 +3,6 @@
 A check yields every fault that it finds, so that one run reports them all.
 """
 
-from __future__ import annotations
-
 import difflib
 import reprlib
 from collections import Counter
@@ -151,3 +149,12 @@ _BOOLEANS = dict.fromkeys(("true", "yes", "on", "y", "1"), True) | dict.fromkeys
 def as_boolean(value: object) -> bool | None:
     """What a word such as `yes` or `off` means, or None if it is no boolean."""
     return _BOOLEANS.get(str(value).strip().lower())
+
+
+def boolean(value: object, path: str) -> Iterator[str]:
+    if as_boolean(value) is None:
+        yield f"{path}: found {shown(value)}. Use true or false."
+
+
+def anything(_value: object, _path: str) -> Iterator[str]:
+    yield from ()

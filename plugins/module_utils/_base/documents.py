@@ -1,7 +1,5 @@
 """Read YAML or JSON that users wrote, as plain JSON data. Whatever two parsers could read differently is refused."""
 
-from __future__ import annotations
-
 import json
 import math
 import os

@@ -1,7 +1,5 @@
 """Append events to a file, one JSON line each, for a log agent to count."""
 
-from __future__ import annotations
-
 import json
 
 from .errors import InvalidInput

@@ -1,10 +1,8 @@
 """Something that a user should know, and what to do about it. Every report is made of these."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from enum import StrEnum, auto
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from .objects import JSON
 
@@ -30,7 +28,7 @@ class Finding(NamedTuple):
     """With `queue`, the budget that it is about, if any."""
 
     @classmethod
-    def warning(cls, code: str, what: str, next_step: str) -> Finding:
+    def warning(cls, code: str, what: str, next_step: str) -> Self:
         return cls(code, what, next_step, severity=Severity.WARNING)
 
     @property

@@ -1,13 +1,12 @@
 """Kubernetes resource quantities, held exactly."""
 
-from __future__ import annotations
-
 import math
 import re
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import Enum, auto
 from fractions import Fraction
+from typing import Self
 
 from .checks import shown
 from .errors import InvalidInput
@@ -43,7 +42,7 @@ class Quantity:
     notation: Notation = field(default=Notation.DECIMAL, compare=False)
 
     @classmethod
-    def parse(cls, value: object) -> Quantity:
+    def parse(cls, value: object) -> Self:
         """Read a string in Kubernetes' grammar, or a YAML number."""
         text = _as_text(value)
         parts = _GRAMMAR.fullmatch(text)
@@ -65,21 +64,21 @@ class Quantity:
     def is_whole(self) -> bool:
         return self.value.denominator == 1
 
-    def rounded_up(self, step: Fraction | int = 1) -> Quantity:
+    def rounded_up(self, step: Fraction | int = 1) -> Self:
         """The nearest multiple of `step` that is not smaller."""
-        return Quantity(Fraction(math.ceil(self.value / step) * step), self.notation)
+        return type(self)(Fraction(math.ceil(self.value / step) * step), self.notation)
 
     def __bool__(self) -> bool:
         return bool(self.value)
 
-    def __add__(self, other: Quantity) -> Quantity:
-        return Quantity(self.value + other.value, (self or other).notation)
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.value + other.value, (self or other).notation)
 
-    def __sub__(self, other: Quantity) -> Quantity:
-        return Quantity(self.value - other.value, (self or other).notation)
+    def __sub__(self, other: Self) -> Self:
+        return type(self)(self.value - other.value, (self or other).notation)
 
-    def __mul__(self, factor: int | Fraction) -> Quantity:
-        return Quantity(_to_nano(self.value * factor), self.notation)
+    def __mul__(self, factor: int | Fraction) -> Self:
+        return type(self)(_to_nano(self.value * factor), self.notation)
 
     __rmul__ = __mul__
 

@@ -1,8 +1,7 @@
 """The REST paths in use. They are fixed because discovery is slow, and reports some errors as absence."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
+from typing import Self
 from urllib.parse import quote
 
 KUEUE_API = "kueue.x-k8s.io/v1beta2"
@@ -17,7 +16,7 @@ class Resource:
     subresource: str = ""
 
     @property
-    def status(self) -> Resource:
+    def status(self) -> Self:
         return replace(self, subresource="status")
 
     @property

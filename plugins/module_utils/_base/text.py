@@ -1,12 +1,10 @@
 """Lay text out for a terminal of 80 columns, with amounts and durations rounded for people."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
 from .amounts import is_bytes
-from .objects import JSON
+from .objects import JSON, grouped
 from .quantity import Quantity
 
 # Ansible indents each line by eight, and adds quotes and a comma.
@@ -57,5 +55,4 @@ def duration(seconds: int) -> str:
 
 
 def by_cluster(reports: Sequence[JSON]) -> list[list[JSON]]:
-    clusters = dict.fromkeys(report["cluster_id"] for report in reports)
-    return [[report for report in reports if report["cluster_id"] == cluster] for cluster in clusters]
+    return [*grouped(reports, lambda report: report["cluster_id"]).values()]

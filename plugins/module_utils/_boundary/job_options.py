@@ -1,7 +1,5 @@
 """The options that say how a deployment names and labels its jobs."""
 
-from __future__ import annotations
-
 from .._base.objects import JSON
 from .._platform.job_names import Site
 from .._site.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAMESPACE_PREFIX, JobLabels
@@ -12,5 +10,7 @@ NAMING_OPTIONS: JSON = {
 }
 
 
-def site_of(params: JSON) -> Site:
-    return Site(params["deployment"], params["namespace_prefix"], JobLabels(params["label_domain"]))
+def site_of(params: JSON, *, is_only_counted: bool = False) -> Site:
+    further = {name: params[name] for name in ("app_name", "sandbox_cluster_role") if name in params}
+    labels = JobLabels(params["label_domain"])
+    return Site(params["deployment"], params["namespace_prefix"], labels, is_only_counted=is_only_counted, **further)

@@ -1,7 +1,5 @@
 """The options that say which queue a project has."""
 
-from __future__ import annotations
-
 from .._base.objects import JSON
 from .._site.projects.lookup import QueueCheck
 from .._site.projects.naming import DEFAULT_TEMPLATE, QueueNaming

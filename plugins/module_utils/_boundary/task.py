@@ -1,11 +1,9 @@
 """The boundary between Ansible and the operations: options in, and results and typed errors out."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from functools import cached_property
-from typing import cast
+from typing import Self, cast
 
 from ansible.module_utils.basic import AnsibleModule, env_fallback
 
@@ -79,7 +77,7 @@ class Task:
     def warn(self, message: str) -> None:
         self._warn(masked(message, self._secrets))
 
-    def outcome_of(self, run: Callable[[Task], JSON]) -> JSON:
+    def outcome_of(self, run: Callable[[Self], JSON]) -> JSON:
         """The task's result. A failed one also reports what it had changed by then."""
         try:
             result = run(self)

@@ -1,7 +1,5 @@
 """Run Helm against the same cluster, and as the same user, as the API client."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil

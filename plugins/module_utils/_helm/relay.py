@@ -4,8 +4,6 @@ Helm gives up at its first failed request, and Kueue's chart takes well over a h
 troubled, running Helm again never finishes, and only repeating the single request does.
 """
 
-from __future__ import annotations
-
 import base64
 import contextlib
 import json
@@ -17,6 +15,7 @@ from dataclasses import replace
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
+from typing import Self
 from urllib.parse import quote, urlsplit
 
 from .._base.errors import GatehouseError
@@ -50,7 +49,7 @@ class Relay(ThreadingTCPServer):
         """The requests for objects that retries did not get through. Helm passes over some of them."""
 
     @contextlib.contextmanager
-    def running(self) -> Iterator[Relay]:
+    def running(self) -> Iterator[Self]:
         """Serve in the background. On leaving, wait for requests under way, so that none lands after a clean-up."""
         threading.Thread(target=self.serve_forever, args=[_SHUTDOWN_POLL_SECONDS], daemon=True).start()
         try:

@@ -1,9 +1,8 @@
 """The note that this collection leaves in the values of each runner and sandbox release that it installs."""
 
-from __future__ import annotations
-
 import secrets
 from dataclasses import dataclass, field
+from typing import Self
 
 from .._base.names import MANAGER
 from .._base.objects import JSON
@@ -21,7 +20,7 @@ class ReleaseMark:
         return {MANAGER: encode(self)}
 
     @classmethod
-    def in_values(cls, values: JSON, release: str) -> ReleaseMark | None:
+    def in_values(cls, values: JSON, release: str) -> Self | None:
         """None for a release that another tool installed."""
         return decode(cls, str(values[MANAGER]), f"The note in Helm release {release}") if MANAGER in values else None
 

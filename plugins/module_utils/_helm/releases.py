@@ -1,12 +1,11 @@
 """Read Helm's own records of a release. `helm list` hides pending ones, and costs a process."""
 
-from __future__ import annotations
-
 import base64
 import gzip
 import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Self
 
 from .._base.errors import ClusterError
 from .._base.objects import JSON, dig, labels_of, name_of, namespace_of
@@ -25,7 +24,7 @@ class Revision:
     changed_at: datetime
 
     @classmethod
-    def of(cls, secret: JSON) -> Revision:
+    def of(cls, secret: JSON) -> Self:
         labels = labels_of(secret)
         modified = labels.get("modifiedAt", "")
         created = datetime.fromisoformat(secret["metadata"]["creationTimestamp"])

@@ -1,7 +1,5 @@
 """Install a release that holds exactly the given objects, and read such releases back."""
 
-from __future__ import annotations
-
 import json
 import math
 import tempfile

@@ -1,7 +1,7 @@
 """The only code that talks to a cluster. Other layers import it from here."""
 
 from .api_errors import ApiError, Conflict, Forbidden, NotFound, NotServed
-from .cluster import FEW, Cluster, Labels, OtherThan, concurrently
+from .cluster import FEW, Cluster, Labels, OtherThan, concurrently, read_ahead
 from .permissions import Need, needs, require_permissions
 from .reconcile import Change, Decision, Writer
 from .requests import Request
@@ -25,6 +25,7 @@ __all__ = [
     "Writer",
     "concurrently",
     "needs",
+    "read_ahead",
     "require_permissions",
     "wait_until",
 ]

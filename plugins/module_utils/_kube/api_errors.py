@@ -1,7 +1,5 @@
 """Turn the API server's refusals into errors that code can tell apart and people can act on."""
 
-from __future__ import annotations
-
 import json
 import time
 

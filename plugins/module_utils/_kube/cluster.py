@@ -1,11 +1,10 @@
 """Read and write objects as plain JSON. A failed read raises; it never looks like an empty answer."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
+from itertools import islice
 from typing import Any, TypeVar
 
 from .._base.errors import ClusterError, InvalidInput, Refused
@@ -203,3 +202,16 @@ def _selector(labels: Labels) -> str:
         return f"{word(key)},{key} notin ({values})" if isinstance(wanted, OtherThan) else f"{word(key)} in ({values})"
 
     return ",".join(term(key, wanted) for key, wanted in labels.items())
+
+
+def read_ahead(objects: Iterator[JSON]) -> Iterator[JSON]:
+    """The same objects and errors, with the next page fetched while this one is worked through."""
+
+    def next_page() -> list[JSON]:
+        return [*islice(objects, PAGE_SIZE)]
+
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next_page)
+        while page := coming.result():
+            coming = pool.submit(next_page)
+            yield from page

@@ -1,7 +1,5 @@
 """One authenticated HTTP exchange at a time. The kubernetes package supplies credentials and TLS."""
 
-from __future__ import annotations
-
 import logging
 import threading
 from collections.abc import Mapping

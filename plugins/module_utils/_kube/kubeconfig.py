@@ -1,7 +1,5 @@
 """Resolve the connection options to one context, so that API calls and Helm reach the same cluster as the same user."""
 
-from __future__ import annotations
-
 import os
 import platform
 import re

@@ -1,7 +1,5 @@
 """Ask for permissions up front, so that a missing one stops a task before its first write."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The one way in which objects are changed: read, compare, write, and note the difference."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal

@@ -1,7 +1,5 @@
 """Wait for the cluster to reach a state."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 

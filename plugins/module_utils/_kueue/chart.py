@@ -1,9 +1,7 @@
 """What Kueue's chart calls its objects."""
 
-from __future__ import annotations
-
 from .._base.objects import JSON
-from .._base.resources import MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS
+from .._base.resources import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CRD, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS
 from .labels import KUEUE_GROUP
 
 RELEASE = "kueue"
@@ -15,9 +13,10 @@ MUTATING_WEBHOOKS_NAME = "kueue-mutating-webhook-configuration"
 VALIDATING_WEBHOOKS_NAME = "kueue-validating-webhook-configuration"
 
 
+WEBHOOK_CONFIGURATIONS = ((MUTATING_WEBHOOKS, MUTATING_WEBHOOKS_NAME), (VALIDATING_WEBHOOKS, VALIDATING_WEBHOOKS_NAME))
+CLUSTER_WIDE_KINDS = (CRD, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS)
+
+
 def is_for_work(hook: JSON) -> bool:
     """Whether a webhook is for jobs and Pods. The others are for Kueue's own kinds."""
     return not any(KUEUE_GROUP in rule["apiGroups"] for rule in hook.get("rules", []))
-
-
-WEBHOOK_CONFIGURATIONS = ((MUTATING_WEBHOOKS, MUTATING_WEBHOOKS_NAME), (VALIDATING_WEBHOOKS, VALIDATING_WEBHOOKS_NAME))

@@ -1,18 +1,16 @@
 """A ClusterQueue, as it is in a cluster or as it is wanted there."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from .._base.amounts import Amounts, as_strings, in_order, in_whole_units, read_amounts, total
 from .._base.objects import JSON, condition_of, dig, has_condition, name_of
 from .._base.quantity import ZERO
 from .flavors import Flavor
 from .labels import KUEUE_GROUP
-from .pods.placement import selector_requirements
+from .pods.placement import selector_matches
 
 BEST_EFFORT_FIFO, STRICT_FIFO = "BestEffortFIFO", "StrictFIFO"
 TRY_PREFERRED, RETAIN_FIRST = "TryPreferredFlavors", "RetainFirstAdmission"
@@ -36,7 +34,7 @@ class Quota:
     used: Amounts = field(default_factory=dict)
 
     @classmethod
-    def from_json(cls, raw: JSON, flavor: Flavor, queue_status: JSON) -> Quota:
+    def from_json(cls, raw: JSON, flavor: Flavor, queue_status: JSON) -> Self:
         def column(entry: JSON, key: str) -> Amounts:
             return read_amounts(
                 {each["name"]: each[key] for each in entry.get("resources", ()) if each.get(key) is not None}
@@ -88,12 +86,12 @@ class Counts(NamedTuple):
     admitted: int = 0
 
     @classmethod
-    def in_status(cls, queue: JSON | None) -> Counts:
+    def in_status(cls, queue: JSON | None) -> Self:
         """As Kueue last wrote them on a ClusterQueue or a LocalQueue."""
         return cls(*(dig(queue, "status", f"{name}Workloads", default=0) for name in cls._fields))
 
-    def plus(self, other: Iterable[int]) -> Counts:
-        return Counts(*map(sum, zip(self, other, strict=True)))
+    def plus(self, other: Iterable[int]) -> Self:
+        return type(self)(*map(sum, zip(self, other, strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +117,7 @@ class ClusterQueue:
     """The object that it was read from, if any. Its status can be stale."""
 
     @classmethod
-    def from_json(cls, raw: JSON, flavors: Mapping[str, Flavor] | None = None) -> ClusterQueue:
+    def from_json(cls, raw: JSON, flavors: Mapping[str, Flavor] | None = None) -> Self:
         """A flavor that is not among `flavors` is taken to suit every Pod."""
 
         def quota(entry: JSON) -> Quota:
@@ -212,7 +210,7 @@ class ClusterQueue:
         """What Kueue says of the queue's Active condition."""
         return condition_of(self.live, "Active").get("message") or "Kueue has not looked at it yet"
 
-    def with_flavors(self, change: Callable[[Flavor], Flavor]) -> ClusterQueue:
+    def with_flavors(self, change: Callable[[Flavor], Flavor]) -> Self:
         groups = (tuple(replace(quota, flavor=change(quota.flavor)) for quota in group) for group in self.groups)
         return replace(self, groups=tuple(groups))
 
@@ -223,8 +221,7 @@ class ClusterQueue:
         return in_whole_units({name: quota.nominal[name] + limit for name, limit in quota.borrowing_limit.items()})
 
     def selects(self, namespace_labels: Mapping[str, str]) -> bool:
-        requirements = selector_requirements(self.namespace_selector)
-        return requirements is not None and all(each.allows(namespace_labels.get(each.key)) for each in requirements)
+        return self.namespace_selector is not None and selector_matches(self.namespace_selector, namespace_labels)
 
 
 def concurrent_admission(mode: str, last_acceptable_flavor: str | None = None) -> JSON:

@@ -1,7 +1,5 @@
 """What waiting work asks of a queue, whether or not Kueue has looked at it yet."""
 
-from __future__ import annotations
-
 import json
 import sys
 from collections.abc import Iterable, Sequence
@@ -11,7 +9,7 @@ from typing import NewType
 
 from .._base.amounts import Amounts, read_amounts, total
 from .._base.objects import JSON, dig
-from .pods.charge import Surroundings, as_kueue_sees, objections, pod_charge
+from .pods.charge import ChargeContext, as_kueue_sees, objections, pod_charge
 from .pods.placement import Placement
 from .pods.pod_spec import PodSpec
 
@@ -56,8 +54,8 @@ class Demand:
 class Demands:
     """A backlog has thousands of Workloads and a handful of outlines, so each is worked out once."""
 
-    def __init__(self, surroundings: Surroundings) -> None:
-        self._surroundings = surroundings
+    def __init__(self, context: ChargeContext) -> None:
+        self._surroundings = context
         self._known: dict[tuple[str | None, Outline], Demand] = {}
 
     def of(self, namespace: str, outline: Outline) -> Demand:
@@ -70,7 +68,7 @@ class Demands:
 @lru_cache(maxsize=256)
 def estimated_demand(outline: Outline) -> Demand:
     """Without what the cluster would add, for those who have not read that."""
-    return _worked_out(None, outline, Surroundings())
+    return _worked_out(None, outline, ChargeContext())
 
 
 def outline_of(pod_sets: Sequence[JSON], evaluated: Iterable[JSON] = ()) -> Outline:
@@ -97,16 +95,16 @@ def topology_request(template: JSON) -> JSON:
     return {name: str(value) for name, value in asked.items() if value is not None}
 
 
-def _worked_out(namespace: str | None, outline: Outline, surroundings: Surroundings) -> Demand:
+def _worked_out(namespace: str | None, outline: Outline, context: ChargeContext) -> Demand:
     pod_sets, complaints = [], list[str]()
     for spec, count, figures, levels in json.loads(outline):
-        pod = as_kueue_sees(PodSpec.from_json(spec), namespace, surroundings)
-        charge = {name: amount * count for name, amount in pod_charge(pod, surroundings.rules).items()}
+        pod = as_kueue_sees(PodSpec.from_json(spec), namespace, context)
+        charge = {name: amount * count for name, amount in pod_charge(pod, context.rules).items()}
         counted = charge if figures is None else read_amounts(figures)
         requests = {name: amount for name, amount in counted.items() if amount}
         pod_sets.append(PodSet(requests, count, pod.placement, None if levels is None else tuple(levels)))
-        complaints += objections(pod, surroundings.limits_in(namespace))
-    return Demand(tuple(pod_sets), tuple(complaints), surroundings.rules.ignores_uncovered)
+        complaints += objections(pod, context.limits_in(namespace))
+    return Demand(tuple(pod_sets), tuple(complaints), context.rules.ignores_uncovered)
 
 
 def _essentials(spec: JSON) -> JSON:

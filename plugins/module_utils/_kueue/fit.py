@@ -1,7 +1,5 @@
 """Whether work fits a ClusterQueue, now or in an empty queue, as Kueue's scheduler would find."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache

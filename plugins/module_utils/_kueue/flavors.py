@@ -1,8 +1,7 @@
 """A ResourceFlavor: one kind of node, and the Pods that it suits."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
+from typing import Self
 
 from .._base.objects import JSON, dig, name_of
 from .pods.placement import Placement, Taint
@@ -18,7 +17,7 @@ class Flavor:
     """The node labels of its Topology, from the widest to the narrowest. Empty also if that was not read."""
 
     @classmethod
-    def from_json(cls, raw: JSON, topology: JSON | None = None) -> Flavor:
+    def from_json(cls, raw: JSON, topology: JSON | None = None) -> Self:
         levels = tuple(level["nodeLabel"] for level in dig(topology, "spec", "levels", default=()))
         return cls(name_of(raw), raw.get("spec") or {}, levels)
 

@@ -1,8 +1,7 @@
 """Judge the controller from its Deployment and Pods."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from typing import Self
 
 from .._base.objects import JSON, condition_of, dig, is_terminating, labels_of, name_of, now
 
@@ -24,7 +23,7 @@ class ControllerPod:
     hopeless: bool
 
     @classmethod
-    def of(cls, pod: JSON) -> ControllerPod:
+    def of(cls, pod: JSON) -> Self:
         statuses = dig(pod, "status", "containerStatuses", default=[])
         status: JSON = next((status for status in statuses if status["name"] == "manager"), {})
         ended = dig(status, "state", "terminated") or dig(status, "lastState", "terminated", default={})

@@ -1,9 +1,7 @@
 """An object of any kind that Kueue manages, cut down to what bears on its admission."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from .._base.objects import JSON, annotations_of, condition_of, dig, labels_of, name_of, namespace_of, uid_of
 from .._base.resources import DAEMON_SET, REPLICA_SET
@@ -46,7 +44,7 @@ class GenericJob(NamedTuple):
     outline: Outline = _NO_PODS
 
     @classmethod
-    def of(cls, kind: JobKind, raw: JSON) -> GenericJob:
+    def of(cls, kind: JobKind, raw: JSON) -> Self:
         labels, annotations, status = labels_of(raw), annotations_of(raw), raw.get("status") or {}
         template, is_suspended = kind.template_of(raw), kind.is_suspended(raw)
         count = kind.pod_count(raw) if template else None
@@ -76,7 +74,7 @@ class GenericJob(NamedTuple):
         )
 
     @classmethod
-    def owning(cls, workload: Workload) -> GenericJob:
+    def owning(cls, workload: Workload) -> Self:
         """The job of a Workload, as far as the Workload alone tells."""
         kind, name, uid = workload.owner
         return cls(kind, workload.namespace, name, uid, workload.created, local_queue=workload.local_queue)

@@ -3,13 +3,11 @@
 A row repeats what Kueue's own adapter for that kind says, in pkg/controller/jobs.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from .._base.checks import nearest, shown
+from .._base.checks import did_you_mean, shown
 from .._base.errors import raise_faults
 from .._base.objects import JSON, dig, has_condition
 from .._base.resources import Resource
@@ -149,7 +147,9 @@ def parse_integrations(words: Iterable[str], variable: str) -> list[str]:
     """Kueue's framework names, in a fixed order, from the names of kinds or of frameworks."""
     kind_of = {word.lower(): kind for kind in KINDS.values() for word in (kind.framework, kind.kind)}
     given = [word.strip() for word in words]
-    raise_faults(_unknown(word, variable) for word in given if word.lower() not in kind_of)
+    raise_faults(
+        f"{variable} holds {shown(word)}. {did_you_mean(word, KINDS)}" for word in given if word.lower() not in kind_of
+    )
     chosen = {kind_of[word.lower()] for word in given}
     if JOB not in chosen:
         raise_faults([f"{variable} is {shown(given)}. Add Job: runners and the canary are Jobs."])
@@ -157,8 +157,3 @@ def parse_integrations(words: Iterable[str], variable: str) -> list[str]:
     if any(kind.is_managed_through_pods for kind in chosen):
         chosen.add(POD)
     return [kind.framework for kind in KINDS.values() if kind in chosen]
-
-
-def _unknown(word: str, variable: str) -> str:
-    likely = nearest(word, KINDS)
-    return f"{variable} holds {shown(word)}. " + (f"Did you mean {likely}?" if likely else f"Use {', '.join(KINDS)}.")

@@ -1,10 +1,8 @@
 """The supported versions of Kueue, and all that differs between them. A new minor version is one row of `_MINORS`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from .._base.errors import InvalidInput
 from .._base.objects import JSON
@@ -124,7 +122,7 @@ class KueueVersion(NamedTuple):
     text: str
 
     @classmethod
-    def parse(cls, value: str, variable: str) -> KueueVersion:
+    def parse(cls, value: str, variable: str) -> Self:
         parts = _EXACT.fullmatch(value.strip())
         if parts is None:
             raise InvalidInput(

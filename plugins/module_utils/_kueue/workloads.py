@@ -1,12 +1,10 @@
 """Kueue's Workloads, cut down to what says who waits, why, and who holds quota."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from .._base.amounts import Amounts, read_amounts, total
 from .._base.objects import JSON, dig
@@ -53,7 +51,7 @@ class Reservation:
     open_checks: tuple[CheckState, ...]
 
     @classmethod
-    def of(cls, status: JSON, at: str | None) -> Reservation:
+    def of(cls, status: JSON, at: str | None) -> Self:
         by_flavor: dict[str, Amounts] = {}
         for assignment in status["admission"].get("podSetAssignments") or ():
             usage = read_amounts(assignment.get("resourceUsage"))
@@ -96,7 +94,7 @@ class Workload:
     evictions: tuple[JSON, ...]
 
     @classmethod
-    def of(cls, raw: JSON) -> Workload:
+    def of(cls, raw: JSON) -> Self:
         metadata, spec, status = raw["metadata"], raw["spec"], raw.get("status") or {}
         conditions = {each["type"]: each for each in status.get("conditions") or ()}
         reserved = conditions.get("QuotaReserved", {})

@@ -1,7 +1,5 @@
 """The names and labels of one job's objects. With the default prefix and domain they are Hawk's."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -9,7 +7,7 @@ from dataclasses import dataclass, field
 from .._base.checks import shown
 from .._base.errors import raise_faults
 from .._base.names import name_faults, shortened
-from .._base.objects import JSON, annotations_of, dig, labels_of
+from .._base.objects import JSON, dig, helm_release_of, labels_of
 from .._kueue.labels import is_kueue_key
 from .._site.names import (
     DEFAULT_NAME_PREFIX,
@@ -42,9 +40,11 @@ class Site:
     app_name: str = DEFAULT_NAME_PREFIX
     sandbox_cluster_role: str | None = None
     namespace_labels: Mapping[str, str] = field(default_factory=dict)
+    is_only_counted: bool = False
+    """Nothing is kept in the deployment's namespace, so its name may be that of a system namespace."""
 
     def __post_init__(self) -> None:
-        is_system = is_system_namespace(self.deployment)
+        is_system = is_system_namespace(self.deployment) and not self.is_only_counted
         raise_faults(
             name_faults("deployment", self.deployment),
             [f"deployment is {self.deployment!r}, a system namespace. Choose another name."] if is_system else [],
@@ -74,8 +74,7 @@ class Site:
 
     def job_of(self, namespace: JSON | None) -> tuple[str | None, str | None]:
         """The job id and the deployment. A namespace has no deployment label, but Helm notes where its release is."""
-        job_id = labels_of(namespace).get(self.labels.job_id)
-        return job_id, annotations_of(namespace).get("meta.helm.sh/release-namespace")
+        return labels_of(namespace).get(self.labels.job_id), helm_release_of(namespace)[0]
 
     def job_lease(self, job_id: str) -> str:
         """Jobs `x` and `x-s` share it, because the sandbox namespace of one is the runner namespace of the other."""

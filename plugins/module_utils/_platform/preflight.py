@@ -1,17 +1,14 @@
 """What a submission and a sandbox ask the cluster before their first write."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from .._base.errors import InvalidInput, Refused, raise_faults
 from .._base.objects import JSON, merged, name_of
 from .._base.resources import WORKLOAD_PRIORITY_CLASS, Resource
 from .._kube import ApiError, Cluster, Request
-from .._kueue.pods.charge import KueueRules
 from .._site.controller.configuration import read_kueue_rules
 from .._site.controller.status import require_serving
-from .._site.queues.budget_reads import read_live_budgets, read_surroundings
+from .._site.queues.budget_reads import read_charge_context, read_live_budgets
 from .._site.queues.shapes import Assessment, Shape, assess
 from .._site.record_store import read_cluster_record
 
@@ -36,15 +33,13 @@ def require_priority_class(cluster: Cluster, name: str) -> None:
 def require_admissible(cluster: Cluster, shapes: Sequence[Shape], partition: str, queue: str) -> list[Assessment]:
     """Refuse shapes that could never run, even with the whole budget of that ClusterQueue free."""
     budget = read_live_budgets(cluster, {partition: queue})[partition]
-    controller = read_cluster_record(cluster).controller
-    rules = read_kueue_rules(cluster, controller) if controller else KueueRules()
-    surroundings = read_surroundings(cluster, shapes, rules)
+    context = read_charge_context(cluster, shapes, read_kueue_rules(cluster, read_cluster_record(cluster).controller))
     raise_faults(
         f"{shape} names the RuntimeClass {shape.pod.runtime_class}, which this cluster lacks. Use one that it has."
         for shape in shapes
-        if shape.pod.runtime_class and shape.pod.runtime_class not in surroundings.runtime_classes
+        if shape.pod.runtime_class and shape.pod.runtime_class not in context.runtime_classes
     )
-    assessments = [assess(shape, partition, budget, surroundings) for shape in shapes]
+    assessments = [assess(shape, partition, budget, context) for shape in shapes]
     raise_faults(fault for assessment in assessments for fault in assessment.faults)
     return assessments
 

@@ -1,12 +1,11 @@
 """The file that keeps Kueue's objects before an upgrade or an uninstall. kubectl can apply it."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
+from typing import Self
 
 from .._base.errors import InvalidInput, Refused
 from .._base.libraries import yaml
@@ -32,7 +31,7 @@ class Origin:
         return _TITLE + "".join(_COMMENT + line for line in encode(self).splitlines(keepends=True))
 
     @classmethod
-    def in_file(cls, text: str, path: str) -> Origin | None:
+    def in_file(cls, text: str, path: str) -> Self | None:
         if not text.startswith(_TITLE):
             return None
         comment = takewhile(lambda line: line.startswith(_COMMENT), text.removeprefix(_TITLE).splitlines())

@@ -1,9 +1,8 @@
 """What a gated job carries, so that a later call needs only its name. docs/records.md describes the format."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass
+from typing import Self
 
 from .._base.errors import Refused
 from .._base.names import MANAGER
@@ -29,14 +28,14 @@ class Mark:
     fingerprint: str
 
     @classmethod
-    def of(cls, obj: JSON) -> Mark | None:
+    def of(cls, obj: JSON) -> Self | None:
         text = annotations_of(obj).get(MARK_ANNOTATION)
         if text is None or mode_of(obj) is None:
             return None
         return decode(cls, text, f"The annotation {MARK_ANNOTATION} of {namespace_of(obj)}/{name_of(obj)}", _VERSION)
 
     @classmethod
-    def required_on(cls, obj: JSON) -> Mark:
+    def required_on(cls, obj: JSON) -> Self:
         if mark := cls.of(obj):
             return mark
         raise Refused(

@@ -1,9 +1,8 @@
 """Which deployment a namespace belongs to."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Self
 
 from .._base.objects import JSON, dig, helm_release_of, labels_of, name_of
 from .names import CANARY_LABEL, STANDING_LABEL, JobLabels, QueueNames, runner_namespace, sandbox_namespace
@@ -23,7 +22,7 @@ class NamespaceInfo:
     submitter: str | None = None
 
     @classmethod
-    def of(cls, namespace: JSON, records: Collection[DeploymentRecord], names: QueueNames | None) -> NamespaceInfo:
+    def of(cls, namespace: JSON, records: Collection[DeploymentRecord], names: QueueNames | None) -> Self:
         labels = labels_of(namespace)
         deployments, job_id = _whose(namespace, records)
         is_enrolled = names is not None and labels.get(names.managed_label) == "true"

@@ -1,19 +1,17 @@
 """Read and change the records, which are ConfigMaps in one fixed namespace."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
 from .._base.errors import Refused
-from .._base.names import MANAGED_BY_LABEL, MANAGER
+from .._base.names import MANAGED_BY_LABEL, MANAGER, ours
 from .._base.objects import JSON, dig, name_of
 from .._base.resources import CONFIG_MAP, NAMESPACE
 from .._base.stored import decode, encode
 from .._kube import Cluster, Need, Writer
 from .names import RECORD_LABEL, RECORD_NAMESPACE, QueueNames
-from .records import ClusterRecord, DeploymentRecord, Destinations, StageRecord, TelemetryRecord, second_owner_fault
+from .records import ClusterRecord, DeploymentRecord, StageRecord, TelemetryRecord, second_owner_fault
 
 Record = TypeVar("Record")
 
@@ -68,20 +66,10 @@ def record_needs(name: str) -> list[Need]:
     return [Need("create", CONFIG_MAP, RECORD_NAMESPACE), Need("patch", CONFIG_MAP, RECORD_NAMESPACE, name)]
 
 
-def require_destinations(record: ClusterRecord) -> Destinations:
-    if record.destinations is None:
-        raise Refused(
-            "The install stage has not passed on this cluster, so there are no queues to send work to. "
-            "Run gatehouse.kueue.rollout for the cluster's owner first, with kueue_enabled: true."
-        )
-    return record.destinations
-
-
-def ensure_record_namespace(writer: Writer) -> None:
+def ensure_namespace(writer: Writer, name: str = RECORD_NAMESPACE) -> None:
     # In check mode the namespace stays missing, and is to be reported once.
-    if not any(change.subject == NAMESPACE.describe(RECORD_NAMESPACE) for change in writer.changes):
-        created = {"metadata": {"labels": {MANAGED_BY_LABEL: MANAGER}}}
-        writer.reconcile(NAMESPACE, RECORD_NAMESPACE, None, lambda live: {} if live else created)
+    if not any(change.subject == NAMESPACE.describe(name) for change in writer.changes):
+        writer.reconcile(NAMESPACE, name, None, lambda live: {} if live else {"metadata": ours()})
 
 
 def _update(
@@ -96,7 +84,7 @@ def _update(
         if decisions[-1] == current:
             return {}
         if live is None:
-            ensure_record_namespace(writer)
+            ensure_namespace(writer)
         return {
             "metadata": {"labels": {MANAGED_BY_LABEL: MANAGER, RECORD_LABEL: label}},
             "data": {_KEY: encode(decisions[-1], dig(live, "data", _KEY))},

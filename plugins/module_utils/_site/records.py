@@ -3,12 +3,12 @@
 docs/records.md describes the format. A reader keeps keys that it does not know, and refuses a newer version.
 """
 
-from __future__ import annotations
-
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
+from .._base.errors import Refused
 from .._base.stored import ONLY_IF_SET
+from .._kueue.kinds import DEFAULT_FRAMEWORKS
 from .._kueue.labels import DEFAULT_LOCAL_QUEUE
 from .names import (
     DEFAULT_LABEL_DOMAIN,
@@ -42,8 +42,8 @@ class RaisedMemory:
 
 
 @dataclass(frozen=True)
-class Destinations:
-    """Where work goes. Published once the queues are Active, which is when `install` has passed."""
+class PublishedQueues:
+    """The names of the shared queues and classes. They are recorded once the queues are Active."""
 
     name_prefix: str
     flavor: str
@@ -66,10 +66,35 @@ class Destinations:
 
 @dataclass(frozen=True)
 class ClusterRecord:
+    """Who owns the cluster, and what the install stage has set up there."""
+
     owner: str | None = None
     controller: InstalledController | None = None
-    destinations: Destinations | None = None
+    destinations: PublishedQueues | None = None
     raised_memory: RaisedMemory | None = None
+
+    @property
+    def queues(self) -> PublishedQueues:
+        """The published queues, for a step that cannot do without them."""
+        if self.destinations is None:
+            raise Refused(
+                "The install stage has not passed on this cluster, so there are no queues to send work to. "
+                "Run gatehouse.kueue.rollout for the cluster's owner first, with kueue_enabled: true."
+            )
+        return self.destinations
+
+    @property
+    def controller_namespace(self) -> str | None:
+        return self.controller.namespace if self.controller else None
+
+    @property
+    def frameworks(self) -> Collection[str]:
+        return self.controller.integrations if self.controller else DEFAULT_FRAMEWORKS
+
+    @property
+    def is_external(self) -> bool:
+        """Whether the controller is someone else's."""
+        return self.controller is not None and self.controller.external
 
 
 @dataclass(frozen=True)
@@ -82,6 +107,8 @@ class Rollback:
 
 @dataclass(frozen=True)
 class DeploymentRecord:
+    """Whether admission is on for one deployment, and how its jobs are named."""
+
     deployment: str
     admission_enabled: bool = False
     changed_at: str = ""
@@ -93,7 +120,7 @@ class DeploymentRecord:
     local_queue: str = DEFAULT_LOCAL_QUEUE
     external_submitter: bool = False
     resuming: bool = field(default=False, metadata=ONLY_IF_SET)
-    """A run holds the id of the rollback in force, and is on its way to lift it."""
+    """Whether a run has given the id of the rollback that is in force, and is about to switch admission on."""
 
 
 @dataclass(frozen=True)
@@ -125,8 +152,8 @@ def second_owner_fault(deployment: str, owner: str) -> str:
     )
 
 
-def destinations_for(names: QueueNames, partitions: Iterable[str] = ()) -> Destinations:
-    return Destinations(
+def queues_to_publish(names: QueueNames, partitions: Iterable[str] = ()) -> PublishedQueues:
+    return PublishedQueues(
         name_prefix=names.prefix,
         flavor=names.flavor,
         cluster_queues={partition: names.cluster_queue(partition) for partition in (*ROLE_OF_PARTITION, *partitions)},

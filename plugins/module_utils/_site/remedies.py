@@ -1,7 +1,5 @@
 """The commands that next steps name. Every word from a cluster is quoted for the shell."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Mapping, Sequence
 

@@ -1,7 +1,5 @@
 """What the operator asked for, in the kueue_* variables."""
 
-from __future__ import annotations
-
 from .._base.objects import JSON
 
 PREFIX = "kueue_"

@@ -1,7 +1,5 @@
 """How a deployment's record moves between on, off and rolled back."""
 
-from __future__ import annotations
-
 import secrets
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -15,8 +13,8 @@ from .records import DeploymentRecord, Rollback
 
 
 @dataclass(frozen=True)
-class Description:
-    """What the inventory says of a deployment. None keeps what is stored."""
+class DeploymentSettings:
+    """The settings of a deployment that its record keeps. None leaves one as it is stored."""
 
     deployment: str
     namespace_prefix: str | None = None
@@ -74,16 +72,16 @@ def switched_on(record: DeploymentRecord, reason: str, resume_ids: Collection[st
 
 
 def switched_off(record: DeploymentRecord, reason: str) -> DeploymentRecord:
-    """A rollback stays in force: only its id lifts it."""
+    """The record with admission off. After a rollback, admission stays off until someone passes that rollback's id."""
     if record.changed_at and not record.admission_enabled:
         return record
     return replace(record, admission_enabled=False, changed_at=now(), reason=reason)
 
 
-def taken_back(
+def after_rollback(
     record: DeploymentRecord, reason: str, proposed_id: str | None, *, external_submitter_off: bool
 ) -> DeploymentRecord:
-    """A repeat changes nothing, unless a run is about to use the id: then only a new id stops that run."""
+    """The rolled-back record. A repeat keeps the id, unless a run is about to use it: only a new id stops that run."""
     if record.rollback and not record.resuming:
         confirmed = record.rollback.external_submitter_off or external_submitter_off
         return replace(record, rollback=replace(record.rollback, external_submitter_off=confirmed))

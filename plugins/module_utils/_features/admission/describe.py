@@ -1,7 +1,5 @@
 """Describe a deployment, and what is left of its work."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 
 from ..._base.objects import JSON, dig, labels_of, name_of, namespace_of
@@ -20,9 +18,9 @@ from ..._site.record_store import (
     read_deployment_records,
     read_stage_record,
 )
-from ..._site.records import DeploymentRecord, Destinations
+from ..._site.records import DeploymentRecord, PublishedQueues
 from ..._site.toggle import is_still_enrolling
-from .report import Remains, describe_remains
+from .report import LeftAfterRollback, describe_remains
 
 
 def toggle_report(deployment: str, record: DeploymentRecord | None) -> JSON:
@@ -51,7 +49,7 @@ def deployment_report(cluster: Cluster, deployment: str, *, with_remains: bool) 
         "namespaces": [{"name": name, "role": labels_of(obj).get(role_label)} for name, obj in standing.items()],
     }
     if with_remains:
-        controller_namespace = cluster_record.controller.namespace if cluster_record.controller else None
+        controller_namespace = cluster_record.controller_namespace
         known = record or DeploymentRecord(deployment)
         report["remains"] = describe_remains(_remains(cluster, known, destinations, [*standing], controller_namespace))
     return report
@@ -60,17 +58,17 @@ def deployment_report(cluster: Cluster, deployment: str, *, with_remains: bool) 
 def _remains(
     cluster: Cluster,
     record: DeploymentRecord,
-    destinations: Destinations | None,
+    destinations: PublishedQueues | None,
     standing: list[str],
     controller_namespace: str | None,
-) -> Remains:
+) -> LeftAfterRollback:
     if destinations is None or not cluster.serves(LOCAL_QUEUE):
-        return Remains(record)
+        return LeftAfterRollback(record)
     others = [other for other in read_deployment_records(cluster) if other.deployment != record.deployment]
     runners, sandboxes = _job_namespaces(cluster, record.deployment, [record, *others], destinations.names)
     counts = _count_work(cluster, destinations, [*standing, *runners, *sandboxes])
     controller = read_controller(cluster, controller_namespace)
-    return Remains(
+    return LeftAfterRollback(
         record,
         waiting=counts.pending,
         running=counts.reserving,
@@ -88,7 +86,7 @@ def _remains(
     )
 
 
-def _count_work(cluster: Cluster, destinations: Destinations, namespaces: list[str]) -> Counts:
+def _count_work(cluster: Cluster, destinations: PublishedQueues, namespaces: list[str]) -> Counts:
     """From the LocalQueues' status, except where that counts variants."""
     miscounting = {name for name, queue in read_queues(cluster, destinations).items() if queue.miscounts}
     local_queues = [*cluster.list_in(LOCAL_QUEUE, namespaces)]

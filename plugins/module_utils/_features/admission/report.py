@@ -1,7 +1,5 @@
 """What a rollback leaves, in words for the person on call."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -15,7 +13,9 @@ from ..._site.toggle import external_submitter_finding, is_still_enrolling
 
 
 @dataclass(frozen=True)
-class Remains:
+class LeftAfterRollback:
+    """The work that a switched-off deployment still has, and the ways in which more can come."""
+
     record: DeploymentRecord
     waiting: int = 0
     running: int = 0
@@ -28,7 +28,7 @@ class Remains:
     visibility_apis: list[str] = field(default_factory=list)
 
 
-def describe_remains(remains: Remains) -> JSON:
+def describe_remains(remains: LeftAfterRollback) -> JSON:
     return {
         "waiting": remains.waiting,
         "running": remains.running,
@@ -39,7 +39,7 @@ def describe_remains(remains: Remains) -> JSON:
     }
 
 
-def _work(remains: Remains) -> Iterator[Finding]:
+def _work(remains: LeftAfterRollback) -> Iterator[Finding]:
     counts = f"{remains.waiting} waiting and {remains.running} running"
     if remains.controller_fault:
         yield Finding(
@@ -55,7 +55,7 @@ def _work(remains: Remains) -> Iterator[Finding]:
         )
 
 
-def _can_still_enrol(remains: Remains) -> Iterator[Finding]:
+def _can_still_enrol(remains: LeftAfterRollback) -> Iterator[Finding]:
     if is_still_enrolling(remains.record):
         yield external_submitter_finding(remains.record.deployment)
     if remains.sandbox_namespaces:
@@ -79,7 +79,7 @@ def _can_still_enrol(remains: Remains) -> Iterator[Finding]:
         )
 
 
-def _outage_blocks(remains: Remains) -> Iterator[Finding]:
+def _outage_blocks(remains: LeftAfterRollback) -> Iterator[Finding]:
     next_step = (
         RESTORE_CONTROLLER if remains.controller_fault else "keep the controller running until that work has finished"
     )

@@ -1,7 +1,5 @@
 """Which jobs may be removed, and when."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 
@@ -10,7 +8,7 @@ from ..._base.errors import raise_faults
 from ..._base.objects import JSON, condition_of, helm_release_of, name_of
 from ..._kueue.kinds import FAILED, JOB, SUCCEEDED
 from ..._platform.job_names import RUNNER_CHART, job_id_faults
-from ..._platform.runners.footprint import Footprint
+from ..._platform.runners.job_objects import JobObjects
 
 DEFAULT_GRACE_SECONDS = 3600
 
@@ -29,15 +27,15 @@ def _id_faults(job_id: str, variable: str) -> list[str]:
     return job_id_faults(f"An id in {variable}", job_id)
 
 
-def doubt_about(footprint: Footprint) -> str | None:
+def doubt_about(objects: JobObjects) -> str | None:
     """Why it is not certain what belongs to the job. Nothing is removed then."""
-    site, job_id, release = footprint.site, footprint.job_id, footprint.release
+    site, job_id, release = objects.site, objects.job_id, objects.release
     if release and release.chart != RUNNER_CHART:
         return (
             f"Helm release {site.deployment}/{job_id} is of the chart {release.chart!r}, so it is not a job. "
             "Check the id."
         )
-    for name, namespace in footprint.namespaces.items():
+    for name, namespace in objects.namespaces.items():
         labelled_id, released_in = site.job_of(namespace)
         if labelled_id != job_id and helm_release_of(namespace) == (site.deployment, job_id):
             return (
@@ -53,9 +51,9 @@ def doubt_about(footprint: Footprint) -> str | None:
     return None
 
 
-def others_namespaces(footprint: Footprint) -> list[str]:
+def others_namespaces(objects: JobObjects) -> list[str]:
     """Those that have the job's id or one of its names, and are another job's."""
-    return sorted(footprint.namespaces.keys() - set(map(name_of, footprint.own_namespaces)))
+    return sorted(objects.namespaces.keys() - set(map(name_of, objects.own_namespaces)))
 
 
 def idle_since(jobs: Iterable[JSON], release_changed: datetime) -> datetime | None:

@@ -1,24 +1,21 @@
 """Remove jobs, and see that their quota is used again. delete_job and the janitor both end here."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..._base.errors import ClusterError, GatehouseError, Refused, some_of
-from ..._base.objects import JSON, helm_release_of, name_of, uid_of
+from ..._base.objects import JSON, helm_release_of, name_of
 from ..._base.resources import LEASE, NAMESPACE, SECRET, WORKLOAD
-from ..._kube import Need, Writer, concurrently, needs, require_permissions, wait_until
+from ..._kube import Need, Writer, concurrently, needs, require_permissions
 from ..._kube.lease import Lease
 from ..._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
 from ..._platform.job_names import Site
-from ..._platform.runners.footprint import Footprint
-from ..._platform.runners.removal import read_footprint, start_removal
+from ..._platform.runners.job_objects import JobObjects
+from ..._platform.runners.removal import read_job_objects, start_removal
 from ..._platform.runners.submit import LEASE_SECONDS
-from ..._site.controller.status import stalling_api_services
-from ..._site.namespaces import why_terminating
+from ..._site.namespace_removal import wait_until_gone
 from ..._site.work.waking import settle_queues
 from .rules import doubt_about, others_namespaces
 
@@ -34,8 +31,8 @@ class Removal:
     removed: list[str] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
 
-    def footprint(self, job_id: str) -> Footprint:
-        found = read_footprint(self.writer.cluster, self.site, job_id)
+    def objects(self, job_id: str) -> JobObjects:
+        found = read_job_objects(self.writer.cluster, self.site, job_id)
         if found.release and not found.own_namespaces:
             # Under a wrong prefix and label domain, a live job would look like a release whose namespaces are gone.
             released = {name: each for name, each in self._unlabelled.items() if helm_release_of(each)[1] == job_id}
@@ -50,7 +47,7 @@ class Removal:
         require_permissions(cluster, "remove jobs", self._needs())
         can_lock = not self.writer.check_mode and cluster.get(NAMESPACE, self.site.deployment) is not None
 
-        def start(job_id: str) -> Footprint | None:
+        def start(job_id: str) -> JobObjects | None:
             try:
                 # A resume holds the same Lease, so what is judged here is what gets removed.
                 with self._lease(job_id) if can_lock else nullcontext():
@@ -59,10 +56,10 @@ class Removal:
                 self.failures[job_id] = str(error)
                 return None
 
-        started = [footprint for footprint in concurrently(start, job_ids) if footprint]
+        started = [objects for objects in concurrently(start, job_ids) if objects]
         if not self.writer.check_mode:
             self._wait_for_namespaces(started)
-        self.removed += [footprint.job_id for footprint in started if footprint.job_id not in self.failures]
+        self.removed += [objects.job_id for objects in started if objects.job_id not in self.failures]
 
     def conclude(self, result: JSON) -> JSON:
         """Quota that was freed is put to use even if a namespace stays."""
@@ -83,33 +80,24 @@ class Removal:
         namespaces = self.writer.cluster.list(NAMESPACE, labels={self.site.labels.job_id: False}, metadata_only=True)
         return {name_of(each): each for each in namespaces if helm_release_of(each)[0] == self.site.deployment}
 
-    def _start(self, job_id: str) -> Footprint:
-        footprint = self.footprint(job_id)
-        if doubt := doubt_about(footprint):
+    def _start(self, job_id: str) -> JobObjects:
+        objects = self.objects(job_id)
+        if doubt := doubt_about(objects):
             raise Refused(doubt)
-        start_removal(self.writer, footprint, self.seconds)
-        return footprint
+        start_removal(self.writer, objects, self.seconds)
+        return objects
 
-    def _wait_for_namespaces(self, started: Collection[Footprint]) -> None:
-        cluster = self.writer.cluster
-        staying = {
-            name_of(namespace): (footprint.job_id, uid_of(namespace))
-            for footprint in started
-            for namespace in footprint.own_namespaces
-        }
-
-        def obstacle() -> str | None:
-            live = cluster.get_many(NAMESPACE, staying)
-            for name, (_, uid) in [*staying.items()]:
-                if name not in live or live[name]["metadata"]["uid"] != uid:
-                    del staying[name]
-            return next((why_terminating(live[name]) for name in staying), None)
-
+    def _wait_for_namespaces(self, started: Collection[JobObjects]) -> None:
+        namespaces = [(each, objects.job_id) for objects in started for each in objects.own_namespaces]
         try:
-            wait_until("the namespaces to go", obstacle, self.seconds)
+            wait_until_gone(self.writer.cluster, (each for each, _ in namespaces), "the namespaces to go", self.seconds)
         except ClusterError as error:
-            reason = " ".join([str(error), *stalling_api_services(cluster)])
-            self.failures |= {job_id: reason for job_id, _ in staying.values()}
+            staying = error.details.get("staying")
+            self.failures |= {
+                job_id: str(error)
+                for each, job_id in namespaces
+                if not isinstance(staying, list) or name_of(each) in staying
+            }
 
     def _lease(self, job_id: str) -> AbstractContextManager[None]:
         name, namespace = self.site.job_lease(job_id), self.site.deployment
@@ -126,15 +114,15 @@ class Removal:
 
 def delete_jobs(removal: Removal, job_ids: Sequence[str]) -> JSON:
     """Every id is checked before the first job is touched."""
-    footprints = concurrently(removal.footprint, job_ids)
-    if doubts := [doubt for footprint in footprints if (doubt := doubt_about(footprint))]:
+    jobs = concurrently(removal.objects, job_ids)
+    if doubts := [doubt for objects in jobs if (doubt := doubt_about(objects))]:
         raise Refused(f"Nothing was deleted. {' '.join(doubts[:_FAILURES_SHOWN])}", faults=doubts)
-    found = {each.job_id: bool(each.release or each.own_namespaces) for each in footprints}
+    found = {each.job_id: bool(each.release or each.own_namespaces) for each in jobs}
     removal.remove([job_id for job_id in job_ids if found[job_id]])
-    gone = {name_of(namespace) for footprint in footprints for namespace in footprint.own_namespaces}
+    gone = {name_of(namespace) for objects in jobs for namespace in objects.own_namespaces}
     return removal.conclude(
         {
             "not_found": [job_id for job_id in job_ids if not found[job_id]],
-            "left_alone": [name for each in footprints for name in others_namespaces(each) if name not in gone],
+            "left_alone": [name for each in jobs for name in others_namespaces(each) if name not in gone],
         }
     )

@@ -1,7 +1,5 @@
 """Bring back a controller that is down, with neither the chart nor Kueue's API. Nothing here reverts."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import replace
 
@@ -13,9 +11,15 @@ from ..._kueue.chart import DEPLOYMENT_NAME
 from ..._kueue.health import restart_request
 from ..._kueue.kinds import DEPLOYMENT
 from ..._site.controller.certificates import certificate_report
-from ..._site.controller.lease import CONTROLLER_LEASE_NEEDS, controller_lease
 from ..._site.controller.memory import memory_limit, raised_memory, with_raised_memory
-from ..._site.controller.status import Controller, read_controller, wait_until_ready, webhook_obstacle
+from ..._site.controller.status import (
+    CONTROLLER_LEASE_NEEDS,
+    Controller,
+    controller_lease,
+    read_controller,
+    wait_until_ready,
+    webhook_obstacle,
+)
 from ..._site.kueue_api import read_crds
 from ..._site.record_store import read_cluster_record, record_needs, require_recorded_owner, update_cluster_record
 from ..._site.records import ClusterRecord, RaisedMemory
@@ -30,7 +34,7 @@ def recover(
     cluster = writer.cluster
     record = read_cluster_record(cluster)
     require_recorded_owner(record, owner)
-    controller = read_controller(cluster, record.controller.namespace if record.controller else None)
+    controller = read_controller(cluster, record.controller_namespace)
     cause = controller.rollout_obstacle or webhook_obstacle(cluster)
     result: JSON = {"cause": cause}
     if cause is None and memory is None:
@@ -68,7 +72,7 @@ def _require_ours(record: ClusterRecord, controller: Controller, result: JSON) -
     state = f"Kueue's controller is down: {result['cause']}." if result["cause"] else "Kueue's controller is up."
     if controller.deployment is None:
         raise Refused(f"{state} Run gatehouse.kueue.rollout, which restores it.", **result)
-    if record.owner is None or (record.controller and record.controller.external):
+    if record.owner is None or record.is_external:
         raise Refused(f"{state} This collection did not install it, and leaves it to those who did.", **result)
     return controller.deployment
 

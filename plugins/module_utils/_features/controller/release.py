@@ -5,8 +5,6 @@ to work. So a run that is killed at any point leaves something that the next run
 uninstalls, because that would delete the CRDs.
 """
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
@@ -14,27 +12,18 @@ from dataclasses import asdict, dataclass, replace
 from ..._base.errors import ClusterError
 from ..._base.libraries import yaml
 from ..._base.objects import JSON, dig, fingerprint
-from ..._base.resources import (
-    CLUSTER_ROLE,
-    CLUSTER_ROLE_BINDING,
-    CRD,
-    MUTATING_WEBHOOKS,
-    NAMESPACE,
-    SECRET,
-    VALIDATING_WEBHOOKS,
-)
+from ..._base.resources import NAMESPACE, SECRET
 from ..._helm.command import Helm, HelmError, ambient_environment, complaint
 from ..._helm.releases import Revision, contents, history, mark_failed
 from ..._kube import Change, Need, TimedOut, Writer, needs, require_permissions, wait_until
 from ..._kube.lease import Lease
-from ..._kueue.chart import DEPLOYMENT_NAME, RELEASE
+from ..._kueue.chart import CLUSTER_WIDE_KINDS, DEPLOYMENT_NAME, RELEASE
 from ..._kueue.health import restart_request
 from ..._kueue.kinds import DEPLOYMENT
 from ..._site.bypass.run import sync_bypass
-from ..._site.controller.lease import CONTROLLER_LEASE_NEEDS, controller_lease
 from ..._site.controller.release_state import ReleaseState, memory_to_keep, require_chart
 from ..._site.controller.spec import ControllerSpec
-from ..._site.controller.status import wait_until_ready
+from ..._site.controller.status import CONTROLLER_LEASE_NEEDS, controller_lease, wait_until_ready
 from ..._site.queues.layout import QUEUE_NEEDS
 from ..._site.record_store import (
     claim,
@@ -245,10 +234,9 @@ class ControllerRelease:
         }
 
     def _needs(self) -> list[Need]:
-        cluster_wide = (CRD, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS)
         return [
             *needs("create", NAMESPACE),
-            *needs("create patch", *cluster_wide),
+            *needs("create patch", *CLUSTER_WIDE_KINDS),
             *needs("create patch", DEPLOYMENT, SECRET, namespace=self.spec.namespace),
             *CONTROLLER_LEASE_NEEDS,
             *record_needs("cluster"),

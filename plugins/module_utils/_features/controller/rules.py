@@ -1,13 +1,11 @@
 """When one release of the controller may follow another, and whether the work came through unharmed."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Self
 
 from ..._base.errors import some_of
-from ..._base.objects import JSON, condition_of, dig, has_condition, name_of, namespace_of
-from ..._kueue.kinds import JOB
+from ..._base.objects import JSON, condition_of, dig, has_condition, name_of
 from ..._kueue.versions import KueueVersion
 from ..._kueue.workloads import Workload
 
@@ -62,7 +60,7 @@ class WorkBefore:
     waiting_owners: list[str]
 
     @classmethod
-    def of(cls, raw_workloads: Iterable[JSON]) -> WorkBefore:
+    def of(cls, raw_workloads: Iterable[JSON]) -> Self:
         before = cls({}, [])
         for raw in raw_workloads:
             workload = Workload.of(raw)
@@ -98,16 +96,6 @@ class WorkBefore:
             return False
         # One that was admitted again already has a later time.
         return has_condition(raw, "Evicted") or (workload.reserved_in is not None and _reserved_at(raw) != since)
-
-
-def has_started(kind: str, obj: JSON) -> bool:
-    if kind == "Pod":
-        return bool(dig(obj, "status", "phase") == "Running")
-    return not (JOB.is_suspended(obj) or JOB.ending(obj))
-
-
-def described(kind: str, obj: JSON) -> str:
-    return f"{kind} {namespace_of(obj)}/{name_of(obj)}"
 
 
 def _short(uid: str) -> str:

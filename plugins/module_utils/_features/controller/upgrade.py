@@ -1,7 +1,5 @@
 """The checks before and after a change to a controller that has worked."""
 
-from __future__ import annotations
-
 import time
 
 from ..._base.errors import ClusterError, Refused
@@ -12,6 +10,7 @@ from ..._helm.command import Helm, values_file
 from ..._kube import Cluster, Writer, concurrently, wait_until
 from ..._kueue.chart import RELEASE
 from ..._kueue.cluster_queue import activity_obstacle
+from ..._kueue.jobs import GenericJob
 from ..._kueue.kinds import JOB, POD
 from ..._kueue.labels import KUEUE_MANAGED_LABEL, QUEUE_LABEL
 from ..._kueue.versions import KueueVersion
@@ -76,12 +75,9 @@ def require_unharmed(cluster: Cluster, before: WorkBefore, seconds: float) -> No
         return
     _wait_until_reconciling(cluster, seconds)
     time.sleep(_FIRST_PASS_SECONDS)
-    started = {
-        obj["metadata"]["uid"]: upgrades.described(resource.kind, obj)
-        for resource, labels, fields in ((JOB, QUEUE_LABEL, None), (POD, KUEUE_MANAGED_LABEL, "status.phase=Running"))
-        for obj in cluster.list(resource, labels={labels: True}, fields=fields)
-        if upgrades.has_started(resource.kind, obj)
-    }
+    jobs = (GenericJob.of(JOB, job) for job in cluster.list(JOB, labels={QUEUE_LABEL: True}) if not JOB.ending(job))
+    pods = cluster.list(POD, labels={KUEUE_MANAGED_LABEL: True}, fields="status.phase=Running")
+    started = {job.uid: str(job) for job in (*jobs, *(GenericJob.of(POD, pod) for pod in pods)) if not job.is_suspended}
     if harm := [*before.harm(started, cluster.list(WORKLOAD))]:
         raise ClusterError(" ".join(harm))
 

@@ -1,28 +1,29 @@
-"""The doctor's look at Kueue's controller, its webhooks and its CRDs."""
+"""The doctor's look at Kueue's controller, its settings, its webhooks and its CRDs."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..._base.errors import some_of
 from ..._base.finding import Finding
-from ..._base.objects import dig, is_terminating, name_of
+from ..._base.objects import JSON, dig, is_terminating, name_of, seconds_since
 from ..._base.resources import NAMESPACE, WORKLOAD
 from ..._kueue.chart import WEBHOOK_CONFIGURATIONS, is_for_work
+from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.health import manager_container, version_of
-from ..._kueue.pods.placement import selector_requirements
-from ..._kueue.versions import KueueVersion
+from ..._kueue.pods.placement import selector_matches
+from ..._kueue.versions import PODS_READY_WARNING, KueueVersion
 from ..._site.controller.configuration import read_kueue_configuration
 from ..._site.controller.promises import LiveKueue, gates_in_flags
-from ..._site.controller.status import controller_report, stalled_deletions, stalling_api_services
+from ..._site.controller.status import controller_report, stalled_deletions
 from ..._site.kueue_api import read_crds
+from ..._site.namespace_removal import stalling_api_services
 from ..._site.namespaces import why_terminating
 from ..._site.records import InstalledController
 from ..._site.remedies import REINSTALL, RESTORE_CONTROLLER
 from ..._site.work.snapshot import Snapshot
-from .rules.controller import known_bugs, setting_findings, stuck_namespaces
 
 _STORAGE_VERSION = WORKLOAD.api_version.rpartition("/")[2]
+_STUCK_SECONDS = 300
+_CONCURRENT_GATE = "ConcurrentAdmission"
 
 
 def controller_findings(snapshot: Snapshot) -> Iterator[Finding]:
@@ -64,10 +65,9 @@ def _webhook_findings(snapshot: Snapshot, installed: InstalledController) -> Ite
                 "webhook_missing", what, "apply Kueue's chart again, with helm rollback to its present revision"
             )
         for hook in dig(configuration, "webhooks", default=()):
-            if not is_for_work(hook):
-                continue
-            selector = selector_requirements(hook.get("namespaceSelector") or {}) or ()
-            if all(each.allows("default" if each.key == "kubernetes.io/metadata.name" else None) for each in selector):
+            if is_for_work(hook) and selector_matches(
+                hook.get("namespaceSelector") or {}, {"kubernetes.io/metadata.name": "default"}
+            ):
                 yield too_wide(
                     "webhook_scope",
                     f"{resource.describe(name)} also covers namespaces that are not enrolled. An outage of Kueue would "
@@ -107,3 +107,30 @@ def _setting_findings(snapshot: Snapshot, installed: InstalledController) -> Ite
     published = snapshot.record.destinations.role_of_queue if snapshot.record.destinations else {}
     queues = [snapshot.queues[name] for name in published if name in snapshot.queues]
     yield from setting_findings(live, queues, is_ours=not installed.external)
+
+
+def known_bugs(version: KueueVersion) -> Iterator[Finding]:
+    for bug in version.known_bugs:
+        step = f"set kueue_chart_version to 0.{version.minor}.{bug.fixed_in_patch} or newer"
+        yield Finding.warning("known_bug", f"Kueue {version.text} {bug.effect}.", step)
+
+
+def setting_findings(live: LiveKueue, queues: Sequence[ClusterQueue], *, is_ours: bool) -> Iterator[Finding]:
+    if live.waits_for_pods_ready:
+        step = "remove it from kueue_controller_config" if is_ours else "have those who run this Kueue turn it off"
+        yield Finding.warning("wait_for_pods_ready", PODS_READY_WARNING, f"{step}, unless that is wanted")
+    concurrent = [queue.name for queue in queues if queue.concurrent_admission]
+    if concurrent and not live.has_gate(_CONCURRENT_GATE):
+        yield Finding(
+            "concurrent_admission_off",
+            f"Kueue ignores the concurrent admission of {some_of(concurrent)}: its gate {_CONCURRENT_GATE} is off.",
+            REINSTALL if is_ours else "have those who run this Kueue turn that gate on",
+        )
+
+
+def stuck_namespaces(namespaces: Iterable[JSON]) -> list[str]:
+    return [
+        name_of(each)
+        for each in namespaces
+        if is_terminating(each) and seconds_since(each["metadata"]["deletionTimestamp"]) > _STUCK_SECONDS
+    ]

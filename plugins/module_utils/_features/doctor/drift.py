@@ -1,7 +1,5 @@
 """Where the cluster differs from what one deployment's inventory asks for."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 
@@ -72,9 +70,9 @@ def _installation_drift(snapshot: Snapshot, settings: Settings) -> Iterator[Find
 
 
 def _installation(snapshot: Snapshot, settings: Settings, partitions: Collection[str]) -> Iterator[str]:
-    published = snapshot.destinations.cluster_queues
-    if snapshot.destinations.name_prefix != settings.name_prefix:
-        yield f"its name prefix is {snapshot.destinations.name_prefix}"
+    published = snapshot.record.queues.cluster_queues
+    if snapshot.record.queues.name_prefix != settings.name_prefix:
+        yield f"its name prefix is {snapshot.record.queues.name_prefix}"
     yield from (f"the partition {name} is missing" for name in partitions if name not in published)
     yield from (f"it also has the partition {name}" for name in published if name not in partitions)
     if not settings.controller_external:
@@ -113,7 +111,7 @@ def _admission(snapshot: Snapshot, settings: Settings, record: DeploymentRecord)
         if getattr(record, name) != getattr(settings, name)
     )
     for name, role in parse_namespaces(settings.namespaces, f"{PREFIX}namespaces").items():
-        wanted = namespace_labels(deployment, role, snapshot.destinations)
+        wanted = namespace_labels(deployment, role, snapshot.record.queues)
         if not wanted.items() <= snapshot.namespace_labels.get(name, {}).items():
             yield f"namespace {name} is not enrolled as {role}"
         elif record.local_queue not in snapshot.local_queues.get(name, {}):

@@ -1,7 +1,5 @@
 """What keeps a published ClusterQueue from admitting as it should."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._base.finding import Finding
@@ -16,13 +14,13 @@ from ..._site.work.snapshot import Snapshot
 
 
 def queue_findings(snapshot: Snapshot) -> Iterator[Finding]:
-    for name, role in snapshot.destinations.role_of_queue.items():
+    for name, role in snapshot.record.queues.role_of_queue.items():
         queue = snapshot.queues.get(name)
         if queue is None:
             yield Finding("queue_missing", f"ClusterQueue {name} does not exist.", REINSTALL)
             continue
         yield from _state_findings(snapshot, queue)
-        if not queue.selects(snapshot.destinations.names.enrollment_labels(role)):
+        if not queue.selects(snapshot.record.queues.names.enrollment_labels(role)):
             what = f"The namespaceSelector of ClusterQueue {name} does not select enrolled namespaces."
             yield Finding("queue_selector", what, REINSTALL)
         if warnings := [*budget_warnings({name: plain_queue(name, queue.budget)}, "ClusterQueue")]:

@@ -1,14 +1,11 @@
 """Examine a whole installation: the controller, the queues, the inventory and the work. Nothing is changed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 
 from ..._base.errors import GatehouseError
 from ..._base.finding import Finding
 from ..._base.objects import JSON
-from ..._kube import Cluster
-from ..._kube.read_ahead import read_ahead
+from ..._kube import Cluster, read_ahead
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._site.record_store import read_telemetry_record
 from ..._site.settings import Settings

@@ -1,7 +1,5 @@
 """What the drain playbook prints."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from ..._base.objects import JSON

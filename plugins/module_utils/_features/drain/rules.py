@@ -4,11 +4,9 @@ Only a census proves "drained", but one piece of work that is still there proves
 pieces by name, and takes the next census when all of those have gone. A poll then costs the same under any backlog.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from ..._base.finding import Finding
 from ..._base.objects import grouped
@@ -32,7 +30,7 @@ class Watched(NamedTuple):
     """The ClusterQueue, if nothing but quota keeps it waiting there."""
 
     @classmethod
-    def of(cls, work: Work) -> Watched:
+    def of(cls, work: Work) -> Self:
         if workload := work.workload:
             queue = work.cluster_queue if work.state == _WAITING else None
             return cls(WORKLOAD.kind, workload.namespace, workload.name, workload.uid, queue)

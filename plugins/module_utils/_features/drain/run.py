@@ -1,7 +1,5 @@
 """One poll of a drain. The action plugin repeats it, and prints in between."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
@@ -18,7 +16,7 @@ from ..._kueue.jobs import still_needs_kueue
 from ..._kueue.kinds import KINDS
 from ..._kueue.workloads import Workload
 from ..._site.queues.reads import NOTICE_SECONDS, read_queues
-from ..._site.records import DeploymentRecord, Destinations
+from ..._site.records import DeploymentRecord, PublishedQueues
 from ..._site.work.findings import controller_finding, remaining_findings, source_findings
 from ..._site.work.listing import take_census
 from ..._site.work.snapshot import Snapshot
@@ -101,7 +99,7 @@ class Drain:
         return _Look(progress_line(len(work), running, queues.values()), workloads, work, findings)
 
     def _wake_stalled(
-        self, destinations: Destinations, queues: dict[str, ClusterQueue], look: _Look, cursor: Cursor
+        self, destinations: PublishedQueues, queues: dict[str, ClusterQueue], look: _Look, cursor: Cursor
     ) -> None:
         try:
             waker = Waker(self.writer, destinations, self.warn)

@@ -1,17 +1,12 @@
 """One gated job in the cluster: the object, its Workload and its Pods."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, name_of, uid_of
-from ..._base.resources import WORKLOAD
 from ..._kube import Cluster, Writer
 from ..._kueue.kinds import POD
-from ..._kueue.labels import JOB_UID_LABEL
-from ..._kueue.workloads import owners_of
 from ..._site.projects.lookup import QueueCheck
 from .rules.order import Order
 from .rules.progress import remains
@@ -46,12 +41,6 @@ class GatedJob:
             self.order.kind, name, namespace, lambda live: wanted(self._same(known, live)), known
         )
         return written or known
-
-    def workload_of(self, obj: JSON) -> JSON | None:
-        """The one that the object owns. Variants, which that one owns, have the same label."""
-        uid = uid_of(obj)
-        labelled = self.cluster.list(WORKLOAD, self.order.namespace, labels={JOB_UID_LABEL: uid})
-        return next((each for each in labelled if any(owner.uid == uid for owner in owners_of(each))), None)
 
     def remaining_pods(self) -> list[str]:
         pods = self.cluster.list(POD, self.order.namespace, labels={str(self.order.kind.pod_label): self.order.name})

@@ -1,7 +1,5 @@
 """Without a queue, the gate and the hold are both the object's own spec.suspend."""
 
-from __future__ import annotations
-
 from ..._base.errors import ClusterError, Refused
 from ..._base.objects import JSON, dig, labels_of
 from ..._base.resources import NAMESPACE

@@ -1,7 +1,5 @@
 """Bring one gated job to the state that is asked for."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
@@ -9,7 +7,8 @@ from ..._base.errors import ClusterError, GatehouseError, Refused
 from ..._base.objects import JSON, is_terminating, name_of, uid_of
 from ..._kube import ApiError, wait_until
 from ..._site.gated_mark import KUEUE_MODE, PLAIN_MODE, mode_of
-from . import kueue_checks, kueue_mode, plain_mode
+from ..._site.work.related import workload_of
+from . import kueue_mode, plain_mode
 from .job import GatedJob
 from .rules.manifest import new_object, require_same_job
 from .rules.order import ABSENT
@@ -53,7 +52,7 @@ def _create(job: GatedJob) -> JSON:
             f"This cluster does not serve {order.kind.kind} in {order.kind.api_version}. Install its operator."
         )
     manifest, dropped = new_object(order, order.definition, job.queue_check.queue, mode)
-    (kueue_checks if mode == KUEUE_MODE else plain_mode).require_fit_to_create(job, manifest)
+    (kueue_mode if mode == KUEUE_MODE else plain_mode).require_fit_to_create(job, manifest)
 
     def wanted(live: JSON | None) -> JSON:
         if live is None:
@@ -94,7 +93,7 @@ def _remove(job: GatedJob, live: JSON | None) -> JSON:
     def obstacle(removed: JSON) -> str | None:
         if (current := job.read()) and uid_of(current) == uid_of(removed):
             return f"it has the finalizers {', '.join(current['metadata'].get('finalizers', ()))}"
-        if mode_of(removed) == KUEUE_MODE and (workload := job.workload_of(removed)):
+        if mode_of(removed) == KUEUE_MODE and (workload := workload_of(job.cluster, removed)):
             return f"its Workload {name_of(workload)} remains. Check that Kueue's controller runs"
         return None
 

@@ -1,19 +1,18 @@
 """Change where work stands in its queue. Only labels and numbers change, so no Pod is touched."""
 
-from __future__ import annotations
-
 from ..._base.errors import ClusterError, Refused
 from ..._base.names import MANAGER
 from ..._base.objects import JSON, dig, labels_of, name_of, namespace_of, uid_of
 from ..._base.resources import NAMESPACE, WORKLOAD
 from ..._kube import ApiError, Change, Cluster, Request, Writer, wait_until
 from ..._kueue.kinds import JOB
-from ..._kueue.labels import JOB_UID_LABEL, PRIORITY_CLASS_LABEL, QUEUE_LABEL
+from ..._kueue.labels import PRIORITY_CLASS_LABEL, QUEUE_LABEL
 from ..._kueue.workloads import Workload
 from ..._platform.job_names import Site
 from ..._platform.preflight import require_priority_class
 from ..._site.names import PRIORITY_VALUES
-from ..._site.record_store import read_cluster_record, require_destinations
+from ..._site.record_store import read_cluster_record
+from ..._site.work.related import workload_of
 
 _CLASS_NOTE = "The class lasts through retries and applies to sandboxes started from now on. A resume sets it anew."
 _NUMBER_NOTE = (
@@ -43,7 +42,7 @@ def find_job(cluster: Cluster, namespace: str, name: str) -> JSON:
 
 
 def require_workload_of(cluster: Cluster, job: JSON) -> JSON:
-    if workload := _workload_of(cluster, job):
+    if workload := workload_of(cluster, job):
         return workload
     raise Refused(f"{_subject(job)} has no Workload yet. Try again; if it stays so, set a priority_class that exists.")
 
@@ -57,7 +56,7 @@ def find_workload(cluster: Cluster, namespace: str, name: str) -> JSON:
 def set_class(writer: Writer, job: JSON, priority_class: str, seconds: int) -> JSON:
     cluster = writer.cluster
     if priority_class in PRIORITY_VALUES:
-        priority_class = require_destinations(read_cluster_record(cluster)).priority_classes[priority_class]
+        priority_class = read_cluster_record(cluster).queues.priority_classes[priority_class]
     require_priority_class(cluster, priority_class)
 
     def relabelled(live: JSON | None) -> JSON:
@@ -66,13 +65,13 @@ def set_class(writer: Writer, job: JSON, priority_class: str, seconds: int) -> J
         return {"metadata": {"labels": {PRIORITY_CLASS_LABEL: priority_class}}}
 
     def obstacle() -> str | None:
-        found = _class_of(_workload_of(cluster, job))
+        found = _class_of(workload_of(cluster, job))
         return None if found == priority_class else f"it has {found or 'none'}. Check that Kueue's controller runs"
 
     writer.reconcile(JOB, name_of(job), namespace_of(job), relabelled, job)
     if not writer.check_mode:
         wait_until(f"the Workload of {_subject(job)} to take the class {priority_class}", obstacle, seconds)
-    return _result(_workload_of(cluster, job), _CLASS_NOTE)
+    return _result(workload_of(cluster, job), _CLASS_NOTE)
 
 
 def set_number(writer: Writer, workload: JSON, priority: int, uid: str | None) -> JSON:
@@ -120,12 +119,6 @@ def _require_uid(workload: JSON, uid: str) -> None:
             f"uid is {uid!r}, but {WORKLOAD.describe(name_of(workload), namespace_of(workload))} now has {found!r}, "
             "so it is another Workload. Nothing was changed. If you mean this one, give its uid."
         )
-
-
-def _workload_of(cluster: Cluster, job: JSON) -> JSON | None:
-    found = cluster.list(WORKLOAD, namespace_of(job), labels={JOB_UID_LABEL: uid_of(job)})
-    own = [each for each in found if not Workload.of(each).is_variant]
-    return max(own, key=lambda each: each["metadata"]["creationTimestamp"], default=None)
 
 
 def _class_of(workload: JSON | None) -> str | None:

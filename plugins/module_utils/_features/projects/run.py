@@ -1,19 +1,17 @@
 """Give projects their LocalQueues in shared namespaces, and take them away."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 
 from ..._base.errors import GatehouseError, raise_refusals, some_of
 from ..._base.objects import JSON, labels_of, name_of, namespace_of
 from ..._base.resources import LOCAL_QUEUE, NAMESPACE
 from ..._kube import FEW, Cluster, Need, Writer, concurrently, require_permissions
-from ..._site.enrollment.installation import Installation
 from ..._site.enrollment.namespace_work import delete_local_queues, require_no_work_in_queues
 from ..._site.enrollment.rules import foreign_namespace_fault
 from ..._site.names import STANDING_LABEL
 from ..._site.projects.naming import PROJECT_QUEUE_LABEL, ProjectQueue, QueueNaming, places_of, project_local_queue
 from ..._site.record_store import read_cluster_record, read_deployment_record
+from ..._site.records import ClusterRecord
 from ..._site.toggle import rolled_back
 
 Place = tuple[str, str]
@@ -28,14 +26,14 @@ class NewQueues:
         deployment: str,
         queues: list[ProjectQueue],
         enrolling: Mapping[str, str],
-        planned: Installation | None,
+        planned: ClusterRecord | None,
     ) -> None:
         """`enrolling` has the role of each namespace that will be enrolled before `create`."""
         self._missing: dict[Place, str] = {}
         self._unlisted: list[str] = []
         if not queues:
             return
-        destinations = (planned or Installation.of(read_cluster_record(cluster))).destinations
+        destinations = (planned or read_cluster_record(cluster)).queues
         wanted = places_of(queues)
         names = {namespace for namespace, _ in wanted}
         roles = {

@@ -1,7 +1,5 @@
 """Stop and resume admission to a ClusterQueue."""
 
-from __future__ import annotations
-
 from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, has_condition, name_of
 from ..._base.resources import CLUSTER_QUEUE, WORKLOAD

@@ -1,7 +1,5 @@
 """What the cluster must be and have before the queues can be written."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 
 from ..._base.errors import Refused, raise_refusals, some_of
@@ -16,7 +14,7 @@ from ..._kueue.flavors import Flavor
 from ..._site.controller.configuration import read_live_kueue
 from ..._site.controller.requirements import needed_gates, too_old_fault
 from ..._site.queues.layout import Key, Layout
-from ..._site.records import ClusterRecord, Destinations
+from ..._site.records import ClusterRecord, PublishedQueues
 from .rules import check_change_faults, flavor_change_faults, queue_change_faults
 
 # A controller that knows of a check marks it within a second.
@@ -24,7 +22,7 @@ _CHECK_SECONDS = 30
 
 
 def require_manageable(
-    layout: Layout, found: Mapping[Key, JSON | None], published: Destinations | None, *, adopt: bool
+    layout: Layout, found: Mapping[Key, JSON | None], published: PublishedQueues | None, *, adopt: bool
 ) -> None:
     present = {key: live for key, live in found.items() if live}
     present |= {Key(CLUSTER_QUEUE, name): live for name, live in layout.live.items()}
@@ -85,7 +83,7 @@ def require_check_controllers(cluster: Cluster, layout: Layout) -> None:
 
 def wait_for_checks(cluster: Cluster, layout: Layout, record: ClusterRecord, timeout: int) -> None:
     """Before any queue names them."""
-    namespace = record.controller.namespace if record.controller else "<its namespace>"
+    namespace = record.controller_namespace or "<its namespace>"
 
     def obstacle() -> str | None:
         for name in layout.checks:
@@ -113,7 +111,7 @@ def adopted_flavor_warnings(layout: Layout, live: Mapping[str, Flavor]) -> Itera
             )
 
 
-def _published_names(layout: Layout, published: Destinations) -> Iterator[str]:
+def _published_names(layout: Layout, published: PublishedQueues) -> Iterator[str]:
     yield from (published.flavor, *published.priority_classes.values(), *published.cluster_queues.values())
     for name in layout.live.keys() & published.cluster_queues.values():
         yield from ClusterQueue.from_json(layout.live[name]).references

@@ -1,7 +1,5 @@
 """Look at who a change to a ClusterQueue would hurt, before it is made."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
 from fractions import Fraction

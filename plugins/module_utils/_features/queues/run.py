@@ -1,7 +1,5 @@
 """Create the shared queues or change their quotas, and publish them for the other deployments."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -18,15 +16,8 @@ from ..._site.queues.declared import budgets_result, takes_gated_jobs
 from ..._site.queues.layout import QUEUE_NEEDS, Key, Layout
 from ..._site.queues.objects import marked_active
 from ..._site.queues.reads import queue_obstacle
-from ..._site.record_store import (
-    claim,
-    read_cluster_record,
-    record_needs,
-    require_destinations,
-    require_owner,
-    update_cluster_record,
-)
-from ..._site.records import ClusterRecord, Destinations
+from ..._site.record_store import claim, read_cluster_record, record_needs, require_owner, update_cluster_record
+from ..._site.records import ClusterRecord, PublishedQueues
 from ..._site.work.snapshot import Snapshot
 from . import prerequisites
 from .review import (
@@ -87,7 +78,7 @@ class SharedQueues:
     def change_quotas(self) -> JSON:
         """Touches the ClusterQueues' quotas and nothing else, whatever else has drifted."""
         cluster = self.writer.cluster
-        destinations = require_destinations(self._record())
+        destinations = self._record().queues
         layout = Layout.read(cluster, self.names, self.declared, destinations)
         if missing := [name for name in destinations.role_of_queue if name in layout.wanted.keys() - layout.live]:
             raise Refused(f"ClusterQueue {some_of(missing)} is gone. Run gatehouse.kueue.rollout to restore it.")
@@ -149,7 +140,7 @@ class SharedQueues:
             obstacle = partial(queue_obstacle, self.writer.cluster, layout.destinations)
             wait_until("the queues to be Active", obstacle, self.timeout)
 
-    def _result(self, destinations: Destinations, queues: dict[str, JSON], excess: list[JSON]) -> JSON:
+    def _result(self, destinations: PublishedQueues, queues: dict[str, JSON], excess: list[JSON]) -> JSON:
         stopped = {name: policy for name, live in queues.items() if (policy := stop_policy(live))}
         for name, policy in stopped.items():
             self.warn(
@@ -173,7 +164,7 @@ def _needs(layout: Layout, leftovers: Mapping[Key, JSON]) -> Iterator[Need]:
         yield Need("patch", ADMISSION_CHECK.status)
 
 
-def _changes_beyond_quotas(layout: Layout, published: Destinations) -> Iterator[str]:
+def _changes_beyond_quotas(layout: Layout, published: PublishedQueues) -> Iterator[str]:
     yield from (f"{name} would go" for name in layout.retired)
     for name, wanted in layout.wanted.items():
         if name not in published.role_of_queue:
@@ -184,7 +175,7 @@ def _changes_beyond_quotas(layout: Layout, published: Destinations) -> Iterator[
         yield from (f"{name} would lose the flavor {flavor}" for flavor in before if flavor not in wanted.budgets)
 
 
-def _published(owner: str, destinations: Destinations, record: ClusterRecord) -> ClusterRecord:
+def _published(owner: str, destinations: PublishedQueues, record: ClusterRecord) -> ClusterRecord:
     since = record.destinations.published_at if record.destinations else now()
     return replace(record, owner=owner, destinations=replace(destinations, published_at=since))
 

@@ -1,7 +1,5 @@
 """Run the live checks unless the cluster remembers that they passed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -13,8 +11,7 @@ from ..._platform.canary.checks import CANARY_NEEDS, CHECKS, LiveChecks, run_and
 from ..._platform.canary.objects import CanarySettings
 from ..._platform.canary.scratch import Scratch
 from ..._platform.sandboxes.chart import PACKAGE
-from ..._site.controller.lease import controller_lease
-from ..._site.enrollment.installation import Installation
+from ..._site.controller.status import controller_lease
 from ..._site.record_store import read_cluster_record, read_stage_record, read_telemetry_record, update_stage_record
 from ..._site.records import PassedStage, StageRecord, TelemetryRecord
 from ..._site.telemetry.scraping import accounts
@@ -29,7 +26,7 @@ def run_canary(writer: Writer, helm: Helm, settings: CanarySettings, *, timeout:
     telemetry = read_telemetry_record(cluster)
     fingerprint = settings.fingerprint(record, telemetry)
     remembered = passed is not None and passed.fingerprint == fingerprint
-    with_sandbox = record.controller is None or STATEFUL_SET.framework in record.controller.integrations
+    with_sandbox = STATEFUL_SET.framework in record.frameworks
     result = {
         "remembered": remembered,
         "ran": not remembered and not writer.check_mode,
@@ -42,7 +39,7 @@ def run_canary(writer: Writer, helm: Helm, settings: CanarySettings, *, timeout:
     if writer.check_mode:
         return result
 
-    scratch = Scratch(cluster, helm, Installation.of(record).destinations, settings, timeout)
+    scratch = Scratch(cluster, helm, record.queues, settings, timeout)
     if remembered and not scratch.leftovers():
         return result
     checks = LiveChecks(scratch, telemetry)

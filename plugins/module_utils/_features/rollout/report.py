@@ -1,13 +1,11 @@
 """What a playbook publishes with set_stats, and prints for people."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 
 from ..._base.objects import JSON, dig
 from ..._base.text import section, table, wrapped
 from ..._site.settings import Settings
-from .rules.plan import STAGES
+from .rules import STAGES
 
 _NOT_RUN = "not run"
 _NEVER_CHECKED = "The controller under a large backlog: its memory is only estimated from today's Workloads."

@@ -1,7 +1,5 @@
 """The rules for one deployment's variables. Each applies only if the run needs the variables that it reads."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 
 from ..._base.errors import collecting
@@ -12,8 +10,7 @@ from ..._site.controller.spec import controller_faults
 from ..._site.enrollment.rules import parse_namespaces
 from ..._site.names import is_system_namespace, label_domain_faults, name_prefix_faults, namespace_prefix_faults
 from ..._site.projects.naming import project_settings_faults
-from ..._site.queues.inventory.account_limits import parse_account_limits
-from ..._site.queues.inventory.budgets import parse_budgets
+from ..._site.queues.inventory.budgets import parse_account_limits, parse_budgets
 from ..._site.queues.shapes import check_shapes
 from ..._site.settings import PREFIX, Settings
 from ..._site.telemetry.scraping import wanted_telemetry

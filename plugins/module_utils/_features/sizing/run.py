@@ -1,7 +1,5 @@
 """Start a sizing run, and take it further one poll at a time. The action plugin prints in between."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -19,7 +17,6 @@ from ..._kueue.kinds import POD
 from ..._platform.canary.checks import CANARY_NEEDS
 from ..._site.controller.memory import estimated_memory, memory_limit
 from ..._site.controller.status import Controller, read_controller
-from ..._site.enrollment.installation import Installation
 from ..._site.names import RECORD_NAMESPACE
 from ..._site.record_store import read_cluster_record, require_recorded_owner
 from . import scratch
@@ -42,14 +39,13 @@ def start(writer: Writer, request: SizingRequest, warn: Callable[[str], None]) -
         warn("The install stage has not passed on this cluster, and sizing needs that.")
         return sizing_result(request, Cursor([], time.time()))
     require_recorded_owner(record, request.deployment)
-    installation = Installation.of(record)
-    controller = read_controller(cluster, installation.controller_namespace)
-    is_ours = not (record.controller and record.controller.external)
+    controller = read_controller(cluster, record.controller_namespace)
+    is_ours = not record.is_external
     cursor = Cursor(request.steps(controller_is_ours=is_ours), time.time())
     cursor.restarts_of_pod = {pod.name: pod.restarts for pod in controller.pods}
     if not request.clean_up_only:
         deployment = _require_healthy(controller)
-        raise_faults(request.backlog.integration_faults(installation.frameworks))
+        raise_faults(request.backlog.integration_faults(record.frameworks))
         scratch.require_free_names(cluster, request.backlog)
         limit = memory_limit(deployment)
         cursor.version, cursor.memory_limit = version_of(deployment), None if limit is None else str(limit)

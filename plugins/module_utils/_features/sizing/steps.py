@@ -1,7 +1,5 @@
 """The steps of a sizing run. Each is called again and again, and says what it waits for until it is done."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -16,13 +14,11 @@ from ..._kube import Change, Cluster, Writer
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._platform.canary.checks import LiveChecks, run_and_sweep
 from ..._platform.canary.scratch import Scratch
-from ..._site.controller.lease import controller_lease
 from ..._site.controller.memory import memory_limit
-from ..._site.controller.status import Controller, read_controller, webhook_obstacle
-from ..._site.enrollment.installation import Installation
+from ..._site.controller.status import Controller, controller_lease, read_controller, webhook_obstacle
 from ..._site.namespaces import why_terminating
 from ..._site.record_store import read_cluster_record
-from ..._site.records import TelemetryRecord
+from ..._site.records import ClusterRecord, TelemetryRecord
 from ..._site.remedies import playbook
 from . import scratch
 from .metrics import read_memory
@@ -69,7 +65,7 @@ class Steps:
     def _park(self) -> str | None:
         backlog, cursor = self.request.backlog, self.cursor
         if cursor.created == 0:
-            scratch.create_queues(self._cluster, backlog, self._installation.destinations.names)
+            scratch.create_queues(self._cluster, backlog, self._installation.queues.names)
             self.writer.changes.append(Change(BACKLOG, None, vars(backlog)))
         parked = scratch.count_parked(self._cluster)
         cursor.note_count(parked, time.time())
@@ -202,12 +198,10 @@ class Steps:
         return self.writer.cluster
 
     @cached_property
-    def _installation(self) -> Installation:
-        return Installation.of(read_cluster_record(self._cluster))
+    def _installation(self) -> ClusterRecord:
+        return read_cluster_record(self._cluster)
 
     @cached_property
     def _canary(self) -> Scratch:
         request = self.request
-        return Scratch(
-            self._cluster, self.helm, self._installation.destinations, request.canary, request.canary_timeout
-        )
+        return Scratch(self._cluster, self.helm, self._installation.queues, request.canary, request.canary_timeout)

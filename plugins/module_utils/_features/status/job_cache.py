@@ -4,13 +4,11 @@ A key ends in the Job's UID and resource version, which are read from the cluste
 a delete advance the version whoever makes them, and a slow read can only store under a key that nobody asks for again.
 """
 
-from __future__ import annotations
-
 import json
 import threading
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
 from ..._base.errors import GatehouseError, InvalidInput
 from ..._base.libraries import valkey
@@ -35,7 +33,7 @@ class JobCache:
         self._client: Any = None
 
     @classmethod
-    def off(cls) -> JobCache:
+    def off(cls) -> Self:
         return cls(None, 0, lambda _: None)
 
     def read(self, site: Site, jobs: Mapping[str, JSON]) -> dict[str, JSON]:

@@ -1,25 +1,27 @@
-"""Report each job's status and admission."""
-
-from __future__ import annotations
+"""Report each job's status and admission, once or until each has reached a goal."""
 
 import time
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import asdict, dataclass
 
-from ..._base.errors import ClusterError
-from ..._base.objects import JSON, dig, is_terminating, labels_of, name_of, namespace_of
-from ..._kube import Cluster
+from ..._base.errors import ClusterError, some_of
+from ..._base.objects import JSON, dig, is_terminating, labels_of, name_of, namespace_of, seconds_since
+from ..._base.resources import LEASE
+from ..._kube import Cluster, Forbidden
 from ..._kueue.causes import Cause
 from ..._kueue.jobs import GenericJob
 from ..._kueue.kinds import KINDS
 from ..._kueue.workloads import Workload
 from ..._platform.job_names import Site
 from ..._site.work.diagnosis import Diagnosis
-from ..._site.work.search import find_pods, find_workloads
+from ..._site.work.related import find_pods, find_workloads
 from ..._site.work.snapshot import Snapshot
 from .job_cache import JobCache
 from .job_search import JobSearch, find_services
-from .rules import job_status
+from .rules.jobs import UNAVAILABLE, Watch, admission, ending, lifecycle, summary, unknown_admission
+
+# Well above a submitter's Lease and the difference between two clocks. An older one is a killed run's.
+_ABANDONED_SECONDS = 90
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class JobReport:
         return [with_services(job_id) for job_id in dict.fromkeys(jobs if asked is None else asked)]
 
     def _statuses(self, cluster: Cluster, site: Site, everything: dict[str, JSON]) -> dict[str, JSON]:
-        live = {job_id: raw for job_id, raw in everything.items() if not job_status.ending(raw)}
+        live = {job_id: raw for job_id, raw in everything.items() if not ending(raw)}
         cached = self.cache.read(site, live)
         missing = {job_id: raw for job_id, raw in live.items() if job_id not in cached}
         read_at = time.monotonic()
@@ -71,19 +73,16 @@ def _read_statuses(snapshot: Snapshot, objects: Collection[JSON]) -> list[JSON]:
         workloads = find_workloads(snapshot.cluster, [job for job in jobs if job.local_queue])
         pods = find_pods(snapshot.cluster, starting)
     except ClusterError as error:
-        return [
-            {"status": job_status.lifecycle(job, []), "admission": job_status.unknown_admission(job, error)}
-            for job in jobs
-        ]
+        return [{"status": lifecycle(job, []), "admission": unknown_admission(job, error)} for job in jobs]
     diagnosis = Diagnosis(snapshot)
 
     def status_of(job: GenericJob, workload: Workload | None, its_pods: list[JSON]) -> JSON:
-        admission = None
+        admitted = None
         if job.pod_count != 0 and (workload or job.waits_for_kueue(its_pods)):
             unplaced = [pod for pod in its_pods if not dig(pod, "spec", "nodeName")]
             finding = None if workload and workload.is_finished else diagnosis.or_unknown(job, workload, unplaced)
-            admission = job_status.admission(job, workload, finding)
-        return {"status": job_status.lifecycle(job, its_pods), "admission": admission}
+            admitted = admission(job, workload, finding)
+        return {"status": lifecycle(job, its_pods), "admission": admitted}
 
     return [status_of(job, workloads.get(job.uid), pods.get(job.uid, [])) for job in jobs]
 
@@ -93,7 +92,7 @@ def _service_id(service: JSON) -> str:
 
 
 def _entry(site: Site, job_id: str, raw: JSON | None, status: JSON | None) -> JSON:
-    known = status or {"status": job_status.ending(raw) if raw else "not_found", "admission": None}
+    known = status or {"status": ending(raw) if raw else "not_found", "admission": None}
     return {
         "id": job_id,
         "kind": dig(raw, "kind"),
@@ -103,6 +102,50 @@ def _entry(site: Site, job_id: str, raw: JSON | None, status: JSON | None) -> JS
         "submitter": labels_of(raw).get(site.labels.created_by),
         "created_at": dig(raw, "metadata", "creationTimestamp"),
         "deleting": raw is not None and is_terminating(raw),
-        "summary": job_status.summary(known["status"], known["admission"]),
+        "summary": summary(known["status"], known["admission"]),
         **known,
     }
+
+
+def poll(report: JobReport, connect: Callable[[], Cluster], watch: Watch) -> JSON:
+    """Look once. The result has a `cursor` while the watch goes on."""
+    try:
+        cluster = connect()
+        # Before and after the Jobs are read, since a resume can start or end in between.
+        replacing = _being_replaced(report, cluster)
+        jobs = report.read(cluster)
+        replacing |= _being_replaced(report, cluster)
+    except ClusterError as error:
+        # An API server that has just started refuses everyone until it has loaded the roles.
+        if isinstance(error, Forbidden) and not watch.has_read:
+            raise
+        if time.time() >= watch.deadline:
+            raise ClusterError(f"The watch timed out, and the jobs' status is unavailable. {error}") from None
+        return {"progress": f"{UNAVAILABLE}; still watching.", "cursor": asdict(watch)}
+
+    watch.has_read = True
+    for job in jobs:
+        watch.note(job, is_being_replaced=job["id"] in replacing)
+    result = {"jobs": jobs, "progress": some_of([f"{job['id']}: {job['summary']}" for job in jobs], 3)}
+    waiting = [job for job in jobs if job["id"] not in watch.outcomes]
+    if waiting and time.time() < watch.deadline:
+        return result | {"cursor": asdict(watch)}
+    problems = [f"{job_id} {outcome}." for job_id, outcome in watch.outcomes.items() if outcome != "reached"]
+    problems += [f"{job['id']} is not {watch.until} in time: {_state_of(job)}" for job in waiting]
+    if problems:
+        more = f" And {len(problems) - 5} more." if problems[5:] else ""
+        raise ClusterError(" ".join(problems[:5]) + more, **result)
+    return result
+
+
+def _state_of(job: JSON) -> str:
+    why, step = (dig(job, "admission", key) for key in ("why", "next"))
+    return f"{job['summary']}." + (f" {why} Next: {step}." if why else "")
+
+
+def _being_replaced(report: JobReport, cluster: Cluster) -> set[str]:
+    """A resume holds the job's Lease from before the old Job goes until the new one exists."""
+    site = report.search.site(cluster)
+    renewed = {name_of(lease): dig(lease, "spec", "renewTime") for lease in cluster.list(LEASE, site.deployment)}
+    held = {name for name, moment in renewed.items() if moment and seconds_since(moment) < _ABANDONED_SECONDS}
+    return {job_id for job_id in report.search.job_ids or () if site.job_lease(job_id) in held}

@@ -1,7 +1,5 @@
 """Find a deployment's Jobs and services, and what belongs to them."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -21,7 +19,7 @@ from ..._site.kueue_api import served_kinds
 from ..._site.names import JobLabels, created_by, submitter_hash
 from ..._site.record_store import read_cluster_record, read_deployment_record
 from ..._site.records import DeploymentRecord
-from ..._site.work.search import batches
+from ..._site.work.related import batches
 
 
 @dataclass(frozen=True)
@@ -91,10 +89,8 @@ class JobSearch:
     def _further_kinds(self, cluster: Cluster) -> Iterator[Resource]:
         if self.services:
             yield STATEFUL_SET
-        if installed := read_cluster_record(cluster).controller:
-            yield from served_kinds(
-                cluster, {kind.framework for kind in GATED_KINDS if kind is not JOB} & {*installed.integrations}
-            )
+        frameworks = read_cluster_record(cluster).frameworks
+        yield from served_kinds(cluster, {kind.framework for kind in GATED_KINDS if kind is not JOB} & {*frameworks})
 
 
 def find_services(cluster: Cluster, site: Site, job_ids: Collection[str]) -> dict[str, list[JSON]]:

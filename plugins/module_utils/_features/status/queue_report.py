@@ -1,7 +1,5 @@
 """Report each queue's budget and use, and on request who holds it and who waits."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 
@@ -50,7 +48,7 @@ def detailed_report(
 
 
 def _described(snapshot: Snapshot, live: Mapping[str, ClusterQueue], names: list[str] | None) -> list[JSON]:
-    partition_of = {name: partition for partition, name in snapshot.destinations.cluster_queues.items()}
+    partition_of = {name: partition for partition, name in snapshot.record.queues.cluster_queues.items()}
     wanted = [*dict.fromkeys(names or partition_of)]
     if missing := [name for name in wanted if name not in live]:
         step = f"It has {some_of(sorted(live)) or 'none'}." if names else "Run gatehouse.kueue.rollout for its owner."

@@ -1,7 +1,5 @@
 """Gather what the status playbook shows, and write its files."""
 
-from __future__ import annotations
-
 import json
 import os
 import platform

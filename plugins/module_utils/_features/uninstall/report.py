@@ -1,7 +1,5 @@
 """What the uninstall playbook prints."""
 
-from __future__ import annotations
-
 from ..._base.objects import JSON
 from ..._base.text import findings_section, section, wrapped
 

@@ -1,15 +1,12 @@
 """What stands in the way of removing Kueue."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ..._base.errors import Refused, some_of
 from ..._base.finding import Finding
 from ..._base.names import is_ours
-from ..._base.objects import JSON, helm_release_of, labels_of, name_of, namespace_of
-from ..._site.names import CANARY_LABEL
+from ..._base.objects import JSON, helm_release_of, name_of, namespace_of
 from ..._site.namespaces import NamespaceInfo
 from ..._site.records import ClusterRecord, DeploymentRecord
 from ..._site.remedies import delete_job_command
@@ -22,10 +19,6 @@ def require_confirmation(owner: str, confirmed: Collection[str]) -> None:
             f"kueue_uninstall_confirm is {found}. This removes Kueue for every deployment in the cluster of {owner}. "
             f"If you mean that, run again with -e kueue_uninstall_confirm={owner}"
         )
-
-
-def is_canarys(obj: JSON, namespaces: Mapping[str, NamespaceInfo]) -> bool:
-    return CANARY_LABEL in labels_of(obj) or namespaces.get(obj["metadata"].get("namespace"), NamespaceInfo()).is_canary
 
 
 def release_findings(releases: Collection[tuple[str, str]]) -> Iterator[Finding]:

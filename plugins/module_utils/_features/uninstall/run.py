@@ -1,10 +1,8 @@
-"""Remove Kueue from a cluster.
+"""Remove Kueue from a cluster. Under someone else's Kueue, remove only the collection's own objects.
 
 The chart holds the CRDs, and only the controller clears Kueue's finalizers, so the objects go first and the chart
 after them. The records go last: while they exist, a run that was killed is finished by running it again.
 """
-
-from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,35 +14,30 @@ from ..._base.resources import (
     API_SERVICE,
     CLUSTER_QUEUE,
     CLUSTER_ROLE,
-    CLUSTER_ROLE_BINDING,
     CRD,
     CRON_JOB,
     LEASE,
     LOCAL_QUEUE,
-    MUTATING_WEBHOOKS,
     NAMESPACE,
     SECRET,
-    VALIDATING_WEBHOOKS,
     WORKLOAD,
     Resource,
 )
 from ..._helm.command import Helm
-from ..._kube import Change, Cluster, Need, TimedOut, Writer, concurrently, needs, require_permissions, wait_until
-from ..._kueue.chart import DEPLOYMENT_NAME, RELEASE, WEBHOOK_CONFIGURATIONS
+from ..._kube import Change, Cluster, Writer, concurrently, needs, require_permissions, wait_until
+from ..._kueue.chart import CLUSTER_WIDE_KINDS, DEPLOYMENT_NAME, RELEASE, WEBHOOK_CONFIGURATIONS
 from ..._kueue.jobs import names_a_queue
 from ..._kueue.kinds import DEPLOYMENT, POD
 from ..._platform.canary.objects import SCRATCH_LABELS
 from ..._site.backup import Backup, Origin
-from ..._site.bypass.run import standing_namespaces
-from ..._site.controller.lease import CONTROLLER_LEASE_NEEDS, controller_lease
-from ..._site.controller.status import api_service_reports, stalling_api_services
+from ..._site.bypass.run import BYPASS_NEEDS, set_bypass, standing_namespaces
+from ..._site.controller.status import CONTROLLER_LEASE_NEEDS, api_service_reports, controller_lease
 from ..._site.enrollment.run import withdraw_namespaces
 from ..._site.kueue_api import CONFIGURATION, kueue_objects, read_crds
 from ..._site.names import RECORD_NAMESPACE, STANDING_LABEL
-from ..._site.namespaces import why_terminating
-from ..._site.record_store import ensure_record_namespace
+from ..._site.namespace_removal import wait_until_gone
+from ..._site.record_store import ensure_namespace
 from ..._site.telemetry.run import remove_telemetry
-from .rules import is_canarys
 from .survey import UninstallSurvey
 
 _CONTROLLER_PODS = {"app.kubernetes.io/name": "kueue", "control-plane": "controller-manager"}
@@ -63,6 +56,8 @@ class Uninstall:
     helm: Helm
     owner: str
     controller_namespace: str
+    controller_external: bool
+    """Like the namespace, it counts only where the cluster's record does not say."""
     backup_path: str
     timeout: int
     lease_seconds: int
@@ -74,19 +69,21 @@ class Uninstall:
         result: JSON = {"backup_path": None, "cron_jobs": _cron_jobs_naming_a_queue(cluster)}
         records = cluster.get(NAMESPACE, RECORD_NAMESPACE)
         if not survey.revisions and (records is None or is_terminating(records)):
-            self._verify(survey.namespace)
+            self._verify(survey)
             self._wait_for_namespaces([RECORD_NAMESPACE])
             return result
 
         survey.require_no_obstacle("Nothing was deleted.")
-        require_permissions(cluster, "remove Kueue", [*_NEEDS, *self._chart_needs(survey.namespace)])
+        chart_needs = needs("delete", *CLUSTER_WIDE_KINDS, API_SERVICE)
+        chart_needs += needs("delete", DEPLOYMENT, SECRET, LEASE, namespace=survey.namespace)
+        require_permissions(cluster, "remove Kueue", _NEEDS + (BYPASS_NEEDS if survey.is_external else chart_needs))
         installed_at = survey.record.destinations.published_at if survey.record.destinations else ""
         backup = Backup(self.backup_path, Origin(cluster.identity, installed_at), self.owner)
         try:
             if self.writer.check_mode:
                 self._remove(survey, backup)
             else:
-                ensure_record_namespace(self.writer)
+                ensure_namespace(self.writer)
                 with controller_lease(cluster, self.lease_seconds).held(self.timeout + self.lease_seconds):
                     self._remove(self._cleared("Nothing was deleted."), backup)
                 self._wait_for_namespaces([RECORD_NAMESPACE])
@@ -98,7 +95,9 @@ class Uninstall:
         return result | backup.as_result()
 
     def _survey(self) -> UninstallSurvey:
-        survey = UninstallSurvey.take(self.writer.cluster, self.controller_namespace)
+        survey = UninstallSurvey.take(
+            self.writer.cluster, self.controller_namespace, assumed_external=self.controller_external
+        )
         survey.require_ours(self.owner)
         return survey
 
@@ -157,11 +156,7 @@ class Uninstall:
         saved = {uid_of(obj) for obj in survey.configuration.get(resource, ())}
 
         def delete(obj: JSON) -> None:
-            if (
-                uid_of(obj) in saved
-                or has_condition(obj, "Finished")
-                or is_canarys(obj, survey.snapshot.namespace_info)
-            ):
+            if uid_of(obj) in saved or has_condition(obj, "Finished") or survey.is_canarys(obj):
                 self.writer.reconcile(resource, name_of(obj), obj["metadata"].get("namespace"), None, obj)
 
         def obstacle() -> str | None:
@@ -174,15 +169,16 @@ class Uninstall:
 
     def _doomed(self, resource: Resource, survey: UninstallSurvey) -> Iterator[JSON]:
         for obj in kueue_objects(self.writer.cluster, resource):
-            if survey.is_in_scope(resource, obj) or is_canarys(obj, survey.snapshot.namespace_info):
+            if survey.is_in_scope(resource, obj) or survey.is_canarys(obj):
                 yield obj
-
-    def _chart_needs(self, namespace: str) -> list[Need]:
-        charted = (CRD, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS, API_SERVICE)
-        return [*needs("delete", *charted), *needs("delete", DEPLOYMENT, SECRET, LEASE, namespace=namespace)]
 
     def _remove_chart(self, survey: UninstallSurvey) -> None:
         cluster, namespace = self.writer.cluster, survey.namespace
+        if survey.is_external:
+            # All that is ours of their chart is the match conditions on its webhooks.
+            for record in survey.deployments:
+                set_bypass(self.writer, record.deployment, [])
+            return
         if survey.revisions:
             latest = survey.revisions[-1]
             before = {"revision": latest.number, "status": latest.status}
@@ -192,7 +188,7 @@ class Uninstall:
         if survey.revisions:
             arguments = ("uninstall", RELEASE, "--namespace", namespace, "--no-hooks", "--ignore-not-found")
             self.helm.run("remove Kueue's chart", *arguments, seconds=max(self.timeout, 60))
-        self._verify(namespace)
+        self._verify(survey)
         for name in _AGGREGATED_ROLES:
             self.writer.reconcile(CLUSTER_ROLE, name, None, None)
         # The controller made this one for its leader election, so Helm does not know it.
@@ -200,25 +196,17 @@ class Uninstall:
             if name_of(lease).endswith(f".{WORKLOAD.group}"):
                 self.writer.reconcile(LEASE, name_of(lease), namespace, None, lease)
 
-    def _verify(self, namespace: str) -> None:
+    def _verify(self, survey: UninstallSurvey) -> None:
         def obstacle() -> str | None:
-            left = [*_chart_remains(self.writer.cluster, namespace)]
+            left = [] if survey.is_external else [*_chart_remains(survey.cluster, survey.namespace)]
             return f"{some_of(left)} still there. Delete what Helm kept, with kubectl" if left else None
 
         wait_until("Kueue's chart to be gone", obstacle, 0 if self.writer.check_mode else self.timeout)
 
     def _wait_for_namespaces(self, names: Sequence[str]) -> None:
         cluster = self.writer.cluster
-        if self.writer.check_mode:
-            return
-        try:
-            wait_until(
-                "namespaces to go",
-                lambda: next(map(why_terminating, cluster.get_many(NAMESPACE, names).values()), None),
-                self.timeout,
-            )
-        except TimedOut as error:
-            raise TimedOut(" ".join([str(error), *stalling_api_services(cluster)])) from None
+        if not self.writer.check_mode:
+            wait_until_gone(cluster, cluster.get_many(NAMESPACE, names).values(), "namespaces to go", self.timeout)
 
 
 def _describe(resource: Resource, obj: JSON) -> str:

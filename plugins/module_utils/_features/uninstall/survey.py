@@ -1,14 +1,14 @@
 """Find out what Kueue has in a cluster, and whether it may go, without changing anything."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 from ..._base.errors import Refused
 from ..._base.finding import Finding, in_one_message
-from ..._base.objects import JSON, helm_release_of, name_of
+from ..._base.names import is_ours
+from ..._base.objects import JSON, dig, helm_release_of, labels_of, name_of
 from ..._base.resources import CLUSTER_QUEUE, CRD, LOCAL_QUEUE, WORKLOAD, Resource
 from ..._helm.releases import Revision, contents, history, newest_revisions
 from ..._kube import Cluster, concurrently
@@ -17,12 +17,15 @@ from ..._platform.job_names import RUNNER_CHART
 from ..._site.controller.spec import MARK
 from ..._site.controller.status import read_controller
 from ..._site.kueue_api import CONFIGURATION, kueue_objects, read_crd
+from ..._site.names import CANARY_LABEL
+from ..._site.namespaces import NamespaceInfo
+from ..._site.record_store import require_recorded_owner
 from ..._site.records import ClusterRecord, DeploymentRecord
 from ..._site.work.findings import controller_finding, remaining_findings, source_findings
 from ..._site.work.listing import take_census
 from ..._site.work.snapshot import Snapshot
 from ..._site.work.work import Work
-from .rules import foreign_queue_findings, is_canarys, release_findings
+from .rules import foreign_queue_findings, release_findings
 
 # In a manifest only an apiVersion starts so, and a runner release has no other object of Kueue's.
 _ANY_KUEUE_API = f"{LOCAL_QUEUE.group}/v1"
@@ -35,12 +38,15 @@ class UninstallSurvey:
     snapshot: Snapshot
     namespace: str
     revisions: list[Revision]
+    is_external: bool
+    """Whether the Kueue is someone else's. Then only our own objects go, and only our work is in the way."""
 
     @classmethod
-    def take(cls, cluster: Cluster, assumed_namespace: str) -> UninstallSurvey:
+    def take(cls, cluster: Cluster, assumed_namespace: str, *, assumed_external: bool) -> Self:
         snapshot = Snapshot(cluster)
-        namespace = snapshot.record.controller.namespace if snapshot.record.controller else assumed_namespace
-        return cls(snapshot, namespace, history(cluster, RELEASE, namespace))
+        namespace = snapshot.record.controller_namespace or assumed_namespace
+        is_external = snapshot.record.is_external if snapshot.record.controller else assumed_external
+        return cls(snapshot, namespace, [] if is_external else history(cluster, RELEASE, namespace), is_external)
 
     @property
     def cluster(self) -> Cluster:
@@ -56,28 +62,49 @@ class UninstallSurvey:
 
     @cached_property
     def configuration(self) -> dict[Resource, list[JSON]]:
-        """The queues and all that they refer to, apart from what a killed canary left."""
-        namespaces = self.snapshot.namespace_info
+        """The queues that are to go and all that they refer to, apart from what a killed canary left."""
         return {
-            resource: [obj for obj in kueue_objects(self.cluster, resource) if not is_canarys(obj, namespaces)]
+            resource: [
+                obj
+                for obj in kueue_objects(self.cluster, resource)
+                if self.is_in_scope(resource, obj) and not self.is_canarys(obj)
+            ]
             for resource in CONFIGURATION
         }
 
     @property
     def work(self) -> list[Work]:
-        return [each for each in take_census(self.snapshot) if not each.namespace.is_canary]
+        def is_in_the_way(work: Work) -> bool:
+            uses_ours = work.namespace.deployments or work.cluster_queue in self._our_queues
+            return not work.namespace.is_canary and bool(uses_ours or not self.is_external)
+
+        return [*filter(is_in_the_way, take_census(self.snapshot))]
+
+    @property
+    def _our_queues(self) -> Collection[str]:
+        return self.record.destinations.role_of_queue if self.record.destinations else ()
+
+    def is_canarys(self, obj: JSON) -> bool:
+        namespace = self.snapshot.namespace_info.get(obj["metadata"].get("namespace"), NamespaceInfo())
+        return CANARY_LABEL in labels_of(obj) or namespace.is_canary
 
     def is_in_scope(self, resource: Resource, obj: JSON) -> bool:
-        """Whether the uninstall is to remove it. With the CRDs, everything goes."""
-        return True
+        """Whether the uninstall is to remove it. With the CRDs of our own Kueue, everything goes."""
+        if not self.is_external:
+            return True
+        if resource == LOCAL_QUEUE:
+            return dig(obj, "spec", "clusterQueue") in self._our_queues
+        return (resource == CLUSTER_QUEUE and name_of(obj) in self._our_queues) or is_ours(obj)
 
     def require_ours(self, owner: str) -> None:
-        if self.record.owner not in (None, owner):
+        if self.is_external:
+            require_recorded_owner(self.record, owner)
+        elif self.record.owner not in (None, owner):
             raise Refused(
                 f"The cluster's record names {self.record.owner} as its owner, not {owner}. Nothing was changed. "
                 f"Check kueue_context, or run with --limit {self.record.owner}."
             )
-        if self.revisions:
+        elif self.revisions:
             if not any(MARK in contents(self.cluster, revision).values for revision in reversed(self.revisions)):
                 raise _not_ours(f"Helm release {self.namespace}/{RELEASE}")
         # After Helm has dropped its own record, ours still vouches for the CRDs that are on their way out.

@@ -4,10 +4,9 @@ The two can differ. Kueue reads a template and fills in what it expects the clus
 in the real Pod, in another order.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 from ..._base.amounts import Amounts, exceeding, in_order, in_whole_units, largest, read_amounts, total
 from ..._base.objects import JSON, dig, grouped, name_of, namespace_of
@@ -24,7 +23,7 @@ class RuntimeClass:
     placement: Placement = field(default_factory=Placement)
 
     @classmethod
-    def from_json(cls, raw: JSON) -> RuntimeClass:
+    def from_json(cls, raw: JSON) -> Self:
         return cls(read_amounts(dig(raw, "overhead", "podFixed")), Placement.from_json(raw.get("scheduling") or {}))
 
 
@@ -47,7 +46,7 @@ class KueueRules:
     ignores_uncovered: bool = False
 
     @classmethod
-    def of(cls, version: str | None, configuration: JSON) -> KueueRules:
+    def of(cls, version: str | None, configuration: JSON) -> Self:
         settings = configuration.get("resources") or {}
         return cls(
             charges_pod_limits=charges_pod_limits(version),
@@ -63,8 +62,8 @@ class KueueRules:
 
 
 @dataclass(frozen=True)
-class Surroundings:
-    """All that bears on a Pod's charge from outside its spec. The default is a cluster that adds nothing."""
+class ChargeContext:
+    """All that bears on a Pod's charge from outside its spec. By default, the cluster adds nothing."""
 
     rules: KueueRules = field(default_factory=KueueRules)
     runtime_classes: Mapping[str, RuntimeClass] = field(default_factory=dict)
@@ -72,9 +71,7 @@ class Surroundings:
     """By namespace."""
 
     @classmethod
-    def from_json(
-        cls, rules: KueueRules, runtime_classes: Iterable[JSON], limit_ranges: Iterable[JSON]
-    ) -> Surroundings:
+    def from_json(cls, rules: KueueRules, runtime_classes: Iterable[JSON], limit_ranges: Iterable[JSON]) -> Self:
         limits = {
             namespace: LimitRanges.from_json(each) for namespace, each in grouped(limit_ranges, namespace_of).items()
         }
@@ -87,21 +84,21 @@ class Surroundings:
         return self.runtime_classes.get(pod.runtime_class or "", RuntimeClass())
 
 
-def as_created(pod: PodSpec, namespace: str | None, surroundings: Surroundings) -> PodSpec:
+def as_created(pod: PodSpec, namespace: str | None, context: ChargeContext) -> PodSpec:
     """The Pod as the API server stores it. Here a container's own limit goes before a LimitRange's default request."""
     pod = _for_each_container(pod, Resources.with_limits_as_requests)
     if pod.pod_level.limits:
         of_containers = {name: amount for name, amount in _container_requests(pod).items() if name in ("cpu", "memory")}
         pod_level = pod.pod_level.with_defaults(Resources(requests=of_containers)).with_limits_as_requests()
         pod = replace(pod, pod_level=pod_level)
-    pod = _with_cluster_defaults(pod, namespace, surroundings)
-    return replace(pod, placement=pod.placement.combined_with(surroundings.runtime_class_of(pod).placement))
+    pod = _with_cluster_defaults(pod, namespace, context)
+    return replace(pod, placement=pod.placement.combined_with(context.runtime_class_of(pod).placement))
 
 
-def as_kueue_sees(pod: PodSpec, namespace: str | None, surroundings: Surroundings) -> PodSpec:
+def as_kueue_sees(pod: PodSpec, namespace: str | None, context: ChargeContext) -> PodSpec:
     """The Pod as Kueue completes it. Here a LimitRange's default request goes before a container's own limit."""
-    pod = _for_each_container(_with_cluster_defaults(pod, namespace, surroundings), Resources.with_limits_as_requests)
-    if surroundings.rules.charges_pod_limits:
+    pod = _for_each_container(_with_cluster_defaults(pod, namespace, context), Resources.with_limits_as_requests)
+    if context.rules.charges_pod_limits:
         return replace(pod, pod_level=pod.pod_level.with_limits_as_requests())
     return pod
 
@@ -157,10 +154,10 @@ def _transformed(requests: Amounts, transformations: Mapping[str, Transformation
     return total([kept, {name: max(amount, ZERO) for name, amount in total(outputs).items()}])
 
 
-def _with_cluster_defaults(pod: PodSpec, namespace: str | None, surroundings: Surroundings) -> PodSpec:
-    defaults = surroundings.limits_in(namespace).container_defaults
+def _with_cluster_defaults(pod: PodSpec, namespace: str | None, context: ChargeContext) -> PodSpec:
+    defaults = context.limits_in(namespace).container_defaults
     pod = _for_each_container(pod, lambda resources: resources.with_defaults(defaults))
-    return replace(pod, overhead=pod.overhead or surroundings.runtime_class_of(pod).overhead)
+    return replace(pod, overhead=pod.overhead or context.runtime_class_of(pod).overhead)
 
 
 def _for_each_container(pod: PodSpec, change: Callable[[Resources], Resources]) -> PodSpec:

@@ -1,9 +1,8 @@
 """What the LimitRanges of one namespace give to a Pod, and what they demand of it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Self
 
 from ..._base.amounts import Amounts, exceeding, largest, read_amounts
 from ..._base.objects import JSON, dig
@@ -16,7 +15,7 @@ class Bounds:
     maximum: Amounts = field(default_factory=dict)
 
     @classmethod
-    def tightest(cls, items: list[JSON]) -> Bounds:
+    def tightest(cls, items: list[JSON]) -> Self:
         maximum: Amounts = {}
         for item in items:
             for name, amount in read_amounts(item.get("max")).items():
@@ -44,7 +43,7 @@ class LimitRanges:
     pod_bounds: Bounds = field(default_factory=Bounds)
 
     @classmethod
-    def from_json(cls, limit_ranges: Iterable[JSON]) -> LimitRanges:
+    def from_json(cls, limit_ranges: Iterable[JSON]) -> Self:
         items = [item for limit_range in limit_ranges for item in dig(limit_range, "spec", "limits") or ()]
         for_containers = [item for item in items if item["type"] == "Container"]
         defaults = Resources()

@@ -1,11 +1,10 @@
 """The nodes that a cluster has or can get, and what keeps a Pod off each of them."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from ..._base.amounts import MEBIBYTE, Amounts, exceeding, is_gpu, read_amounts, smallest_unit
 from ..._base.objects import JSON, dig, labels_of, name_of
@@ -42,7 +41,7 @@ class Node:
     allocatable: Amounts
 
     @classmethod
-    def from_json(cls, raw: JSON) -> Node:
+    def from_json(cls, raw: JSON) -> Self:
         name = name_of(raw)
         taints = map(Taint.from_json, dig(raw, "spec", "taints") or ())
         return cls(
@@ -85,7 +84,7 @@ class NodePool:
     limits: Amounts
 
     @classmethod
-    def from_json(cls, raw: JSON) -> NodePool:
+    def from_json(cls, raw: JSON) -> Self:
         name = name_of(raw)
         template = dig(raw, "spec", "template") or {}
         labels = {**labels_of(template), _POOL_LABEL: name}
@@ -140,14 +139,13 @@ class Supply:
     pools: tuple[NodePool, ...] = ()
     has_other_autoscaler: bool = False
     """Something other than Karpenter adds nodes, of kinds that the cluster does not describe."""
+    has_karpenter: bool = False
 
-    def suited_to(self, pods: list[tuple[Amounts, Placement]]) -> Supply:
+    def suited_to(self, pods: list[tuple[Amounts, Placement]]) -> Self:
         """The part that could run at least one of these Pods."""
-        return Supply(
-            nodes=tuple(node for node in self.nodes if any(node.obstacle(*pod) is None for pod in pods)),
-            pools=tuple(pool for pool in self.pools if any(pool.obstacle(*pod) is None for pod in pods)),
-            has_other_autoscaler=self.has_other_autoscaler,
-        )
+        nodes = tuple(node for node in self.nodes if any(node.obstacle(*pod) is None for pod in pods))
+        pools = tuple(pool for pool in self.pools if any(pool.obstacle(*pod) is None for pod in pods))
+        return replace(self, nodes=nodes, pools=pools)
 
     def ceiling(self, resource: str) -> Quantity | None:
         """The most of a resource that it can ever hold, or None if a NodePool sets no bound."""

@@ -1,10 +1,9 @@
 """Where a Pod may run: node selectors, required node affinity, taints and tolerations."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from operator import ge, gt, le, lt
+from typing import Self
 
 from ..._base.objects import JSON, dig
 
@@ -24,7 +23,7 @@ class Requirement:
     values: tuple[str, ...] = ()
 
     @classmethod
-    def from_json(cls, raw: JSON) -> Requirement:
+    def from_json(cls, raw: JSON) -> Self:
         return cls(raw["key"], raw["operator"], tuple(raw.get("values") or ()))
 
     def allows(self, value: str | None) -> bool:
@@ -46,13 +45,6 @@ def label_requirements(labels: Mapping[str, str] | None) -> tuple[Requirement, .
     return tuple(Requirement(key, "In", (value,)) for key, value in (labels or {}).items())
 
 
-def selector_requirements(selector: JSON | None) -> tuple[Requirement, ...] | None:
-    if selector is None:
-        return None
-    expressions = map(Requirement.from_json, selector.get("matchExpressions") or ())
-    return (*label_requirements(selector.get("matchLabels")), *expressions)
-
-
 def can_all_hold(requirements: Iterable[Requirement]) -> bool:
     """Whether some value of one label, or its absence, meets all of these conditions."""
     conditions = list(requirements)
@@ -71,7 +63,7 @@ class Taint:
     effect: str
 
     @classmethod
-    def from_json(cls, raw: JSON) -> Taint:
+    def from_json(cls, raw: JSON) -> Self:
         return cls(raw["key"], raw.get("value") or "", raw["effect"])
 
     def __str__(self) -> str:
@@ -87,7 +79,7 @@ class Toleration:
     effect: str
 
     @classmethod
-    def from_json(cls, raw: JSON) -> Toleration:
+    def from_json(cls, raw: JSON) -> Self:
         value = None if raw.get("operator") == "Exists" else raw.get("value") or ""
         return cls(raw.get("key") or "", value, raw.get("effect") or "")
 
@@ -103,7 +95,7 @@ class Placement:
     tolerations: tuple[Toleration, ...] = ()
 
     @classmethod
-    def from_json(cls, spec: JSON) -> Placement:
+    def from_json(cls, spec: JSON) -> Self:
         """Read a pod spec, or the `scheduling` of a RuntimeClass, which has the same fields."""
         selector = label_requirements(spec.get("nodeSelector"))
         terms = [
@@ -115,9 +107,9 @@ class Placement:
             tolerations=tuple(map(Toleration.from_json, spec.get("tolerations") or ())),
         )
 
-    def combined_with(self, other: Placement) -> Placement:
+    def combined_with(self, other: Self) -> Self:
         alternatives = tuple(mine + theirs for mine in self.alternatives for theirs in other.alternatives)
-        return Placement(alternatives, self.tolerations + other.tolerations)
+        return type(self)(alternatives, self.tolerations + other.tolerations)
 
     def untolerated(self, taints: Iterable[Taint]) -> list[Taint]:
         return [
@@ -132,3 +124,10 @@ def _integer(text: str | None) -> int | None:
         return int(text or "")
     except ValueError:
         return None
+
+
+def selector_matches(selector: JSON, labels: Mapping[str, str]) -> bool:
+    expressions = map(Requirement.from_json, selector.get("matchExpressions") or ())
+    return all(
+        each.allows(labels.get(each.key)) for each in (*label_requirements(selector.get("matchLabels")), *expressions)
+    )

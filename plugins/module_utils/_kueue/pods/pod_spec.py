@@ -1,13 +1,12 @@
 """The parts of a pod spec that decide what it is charged and where it can run."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import Self
 
 from ..._base.amounts import Amounts, amounts_faults, read_amounts
-from ..._base.checks import list_of, mapping_of, nearest, one_of, record, text
+from ..._base.checks import anything, list_of, mapping_of, nearest, one_of, record, text
 from ..._base.objects import JSON, dig
 from .placement import Placement
 
@@ -18,13 +17,13 @@ class Resources:
     limits: Amounts = field(default_factory=dict)
 
     @classmethod
-    def from_json(cls, raw: JSON | None) -> Resources:
+    def from_json(cls, raw: JSON | None) -> Self:
         return cls(_as_stored(dig(raw, "requests")), _as_stored(dig(raw, "limits")))
 
-    def with_defaults(self, defaults: Resources) -> Resources:
-        return Resources(defaults.requests | self.requests, defaults.limits | self.limits)
+    def with_defaults(self, defaults: Self) -> Self:
+        return type(self)(defaults.requests | self.requests, defaults.limits | self.limits)
 
-    def with_limits_as_requests(self) -> Resources:
+    def with_limits_as_requests(self) -> Self:
         return self.with_defaults(Resources(requests=self.limits))
 
 
@@ -51,7 +50,7 @@ class PodSpec:
     placement: Placement
 
     @classmethod
-    def from_json(cls, spec: JSON) -> PodSpec:
+    def from_json(cls, spec: JSON) -> Self:
         """Read a spec that came from the API server, or that has passed `pod_spec_faults`."""
         containers = tuple(
             Container(
@@ -77,11 +76,7 @@ def _as_stored(raw: JSON | None) -> Amounts:
     return {name: amount.rounded_up(Fraction(1, 1000)) for name, amount in read_amounts(raw).items()}
 
 
-def _accept(_value: object, _path: str) -> Iterator[str]:
-    yield from ()
-
-
-_RESOURCES = record({"requests": amounts_faults, "limits": amounts_faults, "claims": _accept}, closed=True)
+_RESOURCES = record({"requests": amounts_faults, "limits": amounts_faults, "claims": anything}, closed=True)
 _CONTAINER_FIELDS = record({"name": text, "resources": _RESOURCES, "restartPolicy": text})
 
 

@@ -1,7 +1,5 @@
 """The live checks. Each scratch queue has room for two Pods."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -12,8 +10,7 @@ from ..._kube import ApiError, Writer, needs, wait_until
 from ..._kueue.chart import DEPLOYMENT_NAME
 from ..._kueue.cluster_queue import Counts
 from ..._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
-from ..._site.controller.lease import CONTROLLER_LEASE_NEEDS
-from ..._site.controller.status import read_controller, wait_until_ready
+from ..._site.controller.status import CONTROLLER_LEASE_NEEDS, read_controller, wait_until_ready
 from ..._site.record_store import record_needs
 from ..._site.records import TelemetryRecord
 from ..._site.telemetry.run import telemetry_faults

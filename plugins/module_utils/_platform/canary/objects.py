@@ -1,7 +1,5 @@
 """The canary's scratch objects. They have queues of their own, so real work and the shared budgets are untouched."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 from ..._base.amounts import read_amounts
@@ -11,7 +9,7 @@ from ..._base.objects import JSON, fingerprint, merged
 from ..._base.patches import without_nulls
 from ..._site.names import CANARY_LABEL, ROLE_OF_PARTITION
 from ..._site.queues.declared import plain_queue
-from ..._site.records import ClusterRecord, Destinations, TelemetryRecord
+from ..._site.records import ClusterRecord, PublishedQueues, TelemetryRecord
 from ..job_names import Site
 from ..runners.release import Admission
 
@@ -94,14 +92,14 @@ def scratch_role(partition: str) -> str:
     return f"canary-{ROLE_OF_PARTITION[partition]}"
 
 
-def scratch_queue(partition: str, destinations: Destinations) -> JSON:
+def scratch_queue(partition: str, destinations: PublishedQueues) -> JSON:
     queue = plain_queue(scratch_queue_name(partition), read_amounts(_BUDGET), destinations.flavor)
     selector = {"matchLabels": destinations.names.enrollment_labels(scratch_role(partition))}
     spec = replace(queue, namespace_selector=selector).spec()
     return {"metadata": {"name": queue.name, "labels": ours()["labels"] | SCRATCH_LABELS}, "spec": without_nulls(spec)}
 
 
-def scratch_admission(destinations: Destinations) -> Admission:
+def scratch_admission(destinations: PublishedQueues) -> Admission:
     queues = {partition: scratch_queue_name(partition) for partition in ROLE_OF_PARTITION}
     roles = {partition: scratch_role(partition) for partition in ROLE_OF_PARTITION}
     return Admission(replace(destinations, cluster_queues=queues), roles=roles)

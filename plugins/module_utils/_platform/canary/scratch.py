@@ -1,7 +1,5 @@
 """Make and remove the canary's scratch queues, namespaces and work."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ..._base.errors import some_of
@@ -13,7 +11,7 @@ from ..._kueue.cluster_queue import activity_obstacle
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE, QUEUE_LABEL
 from ..._site.names import ROLE_OF_PARTITION
-from ..._site.records import Destinations
+from ..._site.records import PublishedQueues
 from ..runners.submission import parse_submission
 from ..runners.submit import Submitter
 from ..sandboxes.release import Sandbox
@@ -48,7 +46,7 @@ class Scratch:
     """Work goes through the same operations as a user's, under a scratch deployment."""
 
     def __init__(
-        self, cluster: Cluster, helm: Helm, destinations: Destinations, settings: CanarySettings, timeout: int
+        self, cluster: Cluster, helm: Helm, destinations: PublishedQueues, settings: CanarySettings, timeout: int
     ) -> None:
         self.cluster = cluster
         self.timeout = timeout

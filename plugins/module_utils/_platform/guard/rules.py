@@ -1,22 +1,13 @@
 """The submission guard's rules: which Jobs count, and what follows from the count."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ..._base.errors import raise_faults
-from ..._base.names import APP_NAME_LABEL, COMPONENT_LABEL, name_faults
+from ..._base.names import APP_NAME_LABEL, COMPONENT_LABEL
 from ..._base.objects import JSON, labels_of, name_of, namespace_of
 from ..._kueue.kinds import JOB
-from ..._site.names import (
-    JobLabels,
-    created_by,
-    label_domain_faults,
-    name_prefix_faults,
-    namespace_prefix_faults,
-    runner_namespace,
-    submitter_hash,
-)
+from ..._site.names import created_by, submitter_hash
+from ..job_names import Site
 
 EVENT = "hawk_submission_guard"
 DEFAULT_LIMIT = 128
@@ -24,33 +15,29 @@ DEFAULT_LIMIT = 128
 
 @dataclass(frozen=True)
 class GuardRequest:
+    """One user's wish to submit one more job."""
+
+    site: Site
     subject: str
-    deployment: str
-    namespace_prefix: str
     limit: int
     force: bool
-    labels: JobLabels
-    app_name: str
     replaced_namespace: str | None = None
     """The namespace of the job being submitted. A Job there is replaced or is the same one, so it adds nothing."""
 
     def __post_init__(self) -> None:
         raise_faults(
             subject_faults("subject", self.subject),
-            name_faults("deployment", self.deployment),
-            namespace_prefix_faults("namespace_prefix", self.namespace_prefix),
-            label_domain_faults("label_domain", self.labels.domain),
-            name_prefix_faults("app_name", self.app_name),
             [] if self.limit > 0 else [f"limit is {self.limit}. Use 1 or more."],
         )
 
     @property
     def selectors(self) -> list[dict[str, str | bool]]:
         """Jobs with the hashed label, then older ones that have only the readable label."""
-        runner: dict[str, str | bool] = {APP_NAME_LABEL: self.app_name, COMPONENT_LABEL: "runner"}
+        keys = self.site.labels
+        runner: dict[str, str | bool] = {APP_NAME_LABEL: self.site.app_name, COMPONENT_LABEL: "runner"}
         return [
-            runner | {self.labels.deployment: self.deployment, self.labels.submitter: submitter_hash(self.subject)},
-            runner | {self.labels.submitter: False, self.labels.created_by: created_by(self.subject)},
+            runner | {keys.deployment: self.site.deployment, keys.submitter: submitter_hash(self.subject)},
+            runner | {keys.submitter: False, keys.created_by: created_by(self.subject)},
         ]
 
     def counts(self, job: JSON) -> bool:
@@ -58,8 +45,8 @@ class GuardRequest:
         if JOB.ending(job) or namespace_of(job) == self.replaced_namespace:
             return False
         # An older Job does not say whose deployment it is in. Only its namespace can.
-        is_labelled = self.labels.submitter in labels_of(job)
-        return is_labelled or namespace_of(job) == runner_namespace(self.namespace_prefix, name_of(job))
+        is_labelled = self.site.labels.submitter in labels_of(job)
+        return is_labelled or namespace_of(job) == self.site.runner_namespace(name_of(job))
 
     def rejects(self, observed: int) -> bool:
         return observed >= self.limit and not self.force
@@ -73,7 +60,7 @@ def decide(request: GuardRequest, observed: int) -> JSON:
         result["event"] = {
             "event": EVENT,
             "decision": decision,
-            "deployment": request.deployment,
+            "deployment": request.site.deployment,
             "limit": request.limit,
             "observed": observed,
         }
@@ -83,7 +70,7 @@ def decide(request: GuardRequest, observed: int) -> JSON:
             "status": 429,
             "code": "outstanding_job_limit",
             "detail": (
-                f"This user has {observed} outstanding job(s) in {request.deployment}, and the limit is "
+                f"This user has {observed} outstanding job(s) in {request.site.deployment}, and the limit is "
                 f"{request.limit}. Wait for one to finish, delete one, or submit with force."
             ),
             "observed_count": observed,

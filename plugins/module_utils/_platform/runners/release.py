@@ -1,7 +1,5 @@
 """The objects of a runner's Helm release."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -10,7 +8,7 @@ from ..._base.names import APP_NAME_LABEL, COMPONENT_LABEL
 from ..._base.objects import JSON, dig
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE, PRIORITY_CLASS_LABEL, QUEUE_LABEL
 from ..._site.names import ROLE_OF_PARTITION, created_by, submitter_hash
-from ..._site.records import Destinations
+from ..._site.records import PublishedQueues
 from ..job_names import EVAL_SET, RUNNER_CHART, Site
 from ..sandboxes.rules import PASSIVE_KINDS
 from .submission import Submission
@@ -36,7 +34,7 @@ _SANDBOX_RULES = [
 class Admission:
     """Where an enrolled job's work goes. It comes from the cluster's records or from trusted code, never from users."""
 
-    destinations: Destinations
+    destinations: PublishedQueues
     local_queue: str = DEFAULT_LOCAL_QUEUE
     roles: Mapping[str, str] = field(default_factory=lambda: ROLE_OF_PARTITION)
     """For each partition, the value of the namespace role label that its ClusterQueue selects."""

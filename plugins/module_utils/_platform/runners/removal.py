@@ -1,23 +1,21 @@
 """Find what a job has in the cluster, and remove it."""
 
-from __future__ import annotations
-
 from ..._base.errors import some_of
-from ..._base.objects import JSON, has_condition, labels_of, name_of, namespace_of, uid_of
+from ..._base.objects import has_condition, labels_of, name_of, namespace_of
 from ..._base.resources import LOCAL_QUEUE, NAMESPACE, SECRET, WORKLOAD, Resource
 from ..._helm.static_chart import read_release
 from ..._kube import Change, Cluster, NotServed, Writer, concurrently, wait_until
 from ..._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
 from ..._kueue.labels import QUEUE_LABEL
-from ..._site.namespaces import why_terminating
+from ..._site.namespace_removal import wait_until_gone
 from ..job_names import Site
 from ..release_changes import note_removed
-from .footprint import Footprint
+from .job_objects import JobObjects
 
 REMOVAL_SECONDS = 180
 
 
-def read_footprint(cluster: Cluster, site: Site, job_id: str) -> Footprint:
+def read_job_objects(cluster: Cluster, site: Site, job_id: str) -> JobObjects:
     runner, sandbox = site.runner_namespace(job_id), site.sandbox_namespace(job_id)
     namespaces = {name_of(each): each for each in cluster.list(NAMESPACE, labels={site.labels.job_id: job_id})}
     namespaces |= cluster.get_many(NAMESPACE, {runner, sandbox} - namespaces.keys())
@@ -27,28 +25,27 @@ def read_footprint(cluster: Cluster, site: Site, job_id: str) -> Footprint:
     queue = labels_of(job).get(QUEUE_LABEL)
     own = [name for name, namespace in namespaces.items() if site.owns(namespace, job_id)]
     lacks_local_queue = queue is not None and any(cluster.get(LOCAL_QUEUE, queue, name) is None for name in own)
-    return Footprint(site, job_id, release, namespaces, job, lacks_local_queue)
+    return JobObjects(site, job_id, release, namespaces, job, lacks_local_queue)
 
 
-def remove_footprint(writer: Writer, footprint: Footprint, seconds: float) -> None:
-    start_removal(writer, footprint, seconds)
+def remove_job_objects(writer: Writer, objects: JobObjects, seconds: float) -> None:
+    start_removal(writer, objects, seconds)
     if not writer.check_mode:
-        cluster, namespaces = writer.cluster, footprint.own_namespaces
-        wait_until(f"job {footprint.job_id} to be removed", lambda: _still_terminating(cluster, namespaces), seconds)
+        wait_until_gone(writer.cluster, objects.own_namespaces, f"job {objects.job_id} to be removed", seconds)
 
 
-def start_removal(writer: Writer, footprint: Footprint, seconds: float) -> None:
+def start_removal(writer: Writer, objects: JobObjects, seconds: float) -> None:
     """All of a runner release lives in its namespaces, so deleting those and Helm's record uninstalls it.
 
     `helm uninstall` would delete by name, also a namespace that another job has taken since, and it removes the
     LocalQueues too early.
     """
-    footprint.require_runner_release()
-    cluster, deployment = writer.cluster, footprint.site.deployment
-    namespaces = footprint.own_namespaces
+    objects.require_runner_release()
+    cluster, deployment = writer.cluster, objects.site.deployment
+    namespaces = objects.own_namespaces
     names = [name_of(namespace) for namespace in namespaces]
-    if footprint.release:
-        note_removed(writer, footprint.job_id, deployment, footprint.release)
+    if objects.release:
+        note_removed(writer, objects.job_id, deployment, objects.release)
     writer.changes += [
         Change(NAMESPACE.describe(name_of(each)), {"labels": labels_of(each)}, None) for each in namespaces
     ]
@@ -57,11 +54,11 @@ def start_removal(writer: Writer, footprint: Footprint, seconds: float) -> None:
 
     _stop_work(cluster, names)
     # If a LocalQueue goes before its Workloads, Kueue does not offer their quota to the work that waits.
-    wait_until(f"Kueue to take back the quota of job {footprint.job_id}", lambda: _quota_held(cluster, names), seconds)
+    wait_until(f"Kueue to take back the quota of job {objects.job_id}", lambda: _quota_held(cluster, names), seconds)
     for namespace in namespaces:
         cluster.delete(NAMESPACE, namespace)
-    if footprint.release:
-        for record in cluster.list(SECRET, deployment, labels={"owner": "helm", "name": footprint.job_id}):
+    if objects.release:
+        for record in cluster.list(SECRET, deployment, labels={"owner": "helm", "name": objects.job_id}):
             cluster.delete(SECRET, record)
 
 
@@ -86,11 +83,3 @@ def _quota_held(cluster: Cluster, namespaces: list[str]) -> str | None:
     _stop_work(cluster, namespaces)
     remaining = some_of([f"{namespace_of(workload)}/{name_of(workload)}" for workload in workloads])
     return f"these Workloads remain: {remaining}. Check that Kueue's controller runs, then run again"
-
-
-def _still_terminating(cluster: Cluster, deleted: list[JSON]) -> str | None:
-    for namespace in deleted:
-        live = cluster.get(NAMESPACE, name_of(namespace))
-        if live and uid_of(live) == uid_of(namespace):
-            return why_terminating(live)
-    return None

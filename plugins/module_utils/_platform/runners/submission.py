@@ -1,11 +1,9 @@
 """What a user asks for: one job, from a task's options and from a job file."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 
-from ..._base.checks import Check, as_boolean, list_of, mapping_of, nearest, one_of, record, shown, text
+from ..._base.checks import Check, as_boolean, boolean, did_you_mean, list_of, mapping_of, one_of, record, shown, text
 from ..._base.documents import require_plain
 from ..._base.errors import raise_faults
 from ..._base.objects import JSON, dig, fingerprint
@@ -58,8 +56,7 @@ def parse_submission(options: Mapping[str, object], job_file: JSON | None = None
     for key, value in (job_file or {}).items():
         name = key.removeprefix(VARIABLE_PREFIX)
         if name not in FIELDS:
-            likely = nearest(name, FIELDS)
-            advice = f"Did you mean {likely}?" if likely else f"A job file takes only {', '.join(FIELDS)}."
+            advice = did_you_mean(name, FIELDS, f"A job file takes only {', '.join(FIELDS)}.")
             faults.append(f"{origin}: {shown(key)} is not known here. {advice}")
         elif _is_given(value) and given.setdefault(name, value) != value:
             faults.append(f"{origin}: {key} differs from {VARIABLE_PREFIX}{name}. Give it in one place only.")
@@ -103,11 +100,6 @@ def _id_faults(value: object, path: str) -> Iterator[str]:
 
 def _subject_faults(value: object, path: str) -> Iterator[str]:
     yield from subject_faults(path, value) if isinstance(value, str) else text(value, path)
-
-
-def _boolean_faults(value: object, path: str) -> Iterator[str]:
-    if as_boolean(value) is None:
-        yield f"{path}: found {shown(value)}. Use true or false."
 
 
 _NAMED = record({"name": text}, required=("name",))
@@ -154,7 +146,7 @@ FIELDS: dict[str, Check] = {
     "subject": _subject_faults,
     "template": _template_faults,
     "priority": one_of(*PRIORITY_VALUES),
-    "force": _boolean_faults,
+    "force": boolean,
     "email": text,
     "human": text,
 }

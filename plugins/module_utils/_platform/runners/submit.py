@@ -1,13 +1,10 @@
 """Submit a job: check it, take the Leases, count, and install its release."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from ..._base.errors import GatehouseError, Refused
-from ..._base.names import MANAGED_BY_LABEL, MANAGER
 from ..._base.objects import JSON, dig, labels_of, merged
 from ..._base.resources import NAMESPACE
 from ..._helm.command import Helm
@@ -19,16 +16,16 @@ from ..._kueue.kinds import JOB
 from ..._kueue.labels import PRIORITY_CLASS_LABEL, QUEUE_LABEL
 from ..._site.names import submitter_hash
 from ..._site.queues.shapes import parse_shape, shape_warnings
-from ..._site.record_store import read_cluster_record, read_deployment_record, require_destinations
+from ..._site.record_store import ensure_namespace, read_cluster_record, read_deployment_record
 from ..guard.rules import GuardRequest
 from ..guard.run import count_outstanding, enforce, unavailable_on_failure
 from ..job_names import RUNNER_CHART, Site
 from ..preflight import rehearse, require_admissible, require_controller, require_priority_class
 from ..release_changes import note_installed, undone_on_failure
 from ..sandboxes.release import queue_labels_of
-from .footprint import Footprint, Step
+from .job_objects import JobObjects, Step
 from .release import Admission, RunnerRelease
-from .removal import REMOVAL_SECONDS, read_footprint, remove_footprint
+from .removal import REMOVAL_SECONDS, read_job_objects, remove_job_objects
 from .submission import Submission
 
 # A run that follows a killed one may have to sit out two Leases, and that must take less than a minute.
@@ -46,7 +43,7 @@ class Guard:
 @dataclass(frozen=True)
 class _Plan:
     step: Step
-    footprint: Footprint
+    objects: JobObjects
     release: RunnerRelease
 
 
@@ -71,7 +68,7 @@ class Submitter:
         self._check(plan.release)
         self._reject_at_limit(job, observed)
 
-        self._ensure_release_namespace()
+        ensure_namespace(self.writer, self.site.deployment)
         if self.writer.check_mode:
             return self._carry_out(plan, observed, [])
         with ExitStack() as held:
@@ -84,9 +81,9 @@ class Submitter:
             return self._carry_out(current, self._count(job), leases)
 
     def _plan(self, job: Submission) -> _Plan:
-        footprint = read_footprint(self.writer.cluster, self.site, job.id)
-        step = footprint.step_for(job)
-        return _Plan(step, footprint, RunnerRelease(self.site, job, self.admission(), resumes=step is Step.RESUME))
+        objects = read_job_objects(self.writer.cluster, self.site, job.id)
+        step = objects.step_for(job)
+        return _Plan(step, objects, RunnerRelease(self.site, job, self.admission(), resumes=step is Step.RESUME))
 
     def _check(self, release: RunnerRelease) -> None:
         cluster, batch_job = self.writer.cluster, release.batch_job()
@@ -101,10 +98,6 @@ class Submitter:
         stand_in = self.site.deployment if cluster.get(NAMESPACE, self.site.deployment) else "default"
         unqueued = merged(batch_job, {"metadata": {"labels": dict.fromkeys(queue_labels_of(batch_job))}})
         rehearse(cluster, JOB, unqueued, stand_in)
-
-    def _ensure_release_namespace(self) -> None:
-        created = {"metadata": {"labels": {MANAGED_BY_LABEL: MANAGER}}}
-        self.writer.reconcile(NAMESPACE, self.site.deployment, None, lambda live: {} if live else created)
 
     def _take_leases(self, held: ExitStack, job: Submission) -> list[Lease]:
         """Always the job's and then the subject's, so that two submitters never wait for each other."""
@@ -123,7 +116,7 @@ class Submitter:
     def _carry_out(self, plan: _Plan, observed: int, leases: list[Lease]) -> JSON:
         decision = self._decide(plan.release.job, observed)
         try:
-            remove_footprint(self.writer, plan.footprint, self.seconds)
+            remove_job_objects(self.writer, plan.objects, self.seconds)
             release = replace(plan.release, admission=self.admission())
             if not self.writer.check_mode:
                 self._install(release, leases)
@@ -145,9 +138,9 @@ class Submitter:
                 lease.renew()
 
     def _withdraw(self, job: Submission, mark: ReleaseMark) -> None:
-        footprint = read_footprint(self.writer.cluster, self.site, job.id)
-        if footprint.release and footprint.release.mark == mark:
-            remove_footprint(Writer(self.writer.cluster, check_mode=False), footprint, self.seconds)
+        objects = read_job_objects(self.writer.cluster, self.site, job.id)
+        if objects.release and objects.release.mark == mark:
+            remove_job_objects(Writer(self.writer.cluster, check_mode=False), objects, self.seconds)
 
     def _count(self, job: Submission) -> int:
         return count_outstanding(self.writer.cluster, self._guard_request(job, self.guard)) if self.guard else 0
@@ -164,22 +157,13 @@ class Submitter:
         return enforce(self._guard_request(job, self.guard), observed, event_log)
 
     def _guard_request(self, job: Submission, guard: Guard) -> GuardRequest:
-        return GuardRequest(
-            subject=job.subject,
-            deployment=self.site.deployment,
-            namespace_prefix=self.site.namespace_prefix,
-            limit=guard.limit,
-            force=job.force,
-            labels=self.site.labels,
-            app_name=self.site.app_name,
-            replaced_namespace=self.site.runner_namespace(job.id),
-        )
+        return GuardRequest(self.site, job.subject, guard.limit, job.force, self.site.runner_namespace(job.id))
 
 
 def _result(plan: _Plan) -> JSON:
     """A repeat reports the Job as it is, which may predate a toggle or a change of class."""
     release = plan.release
-    batch_job = plan.footprint.job if plan.step is Step.NOTHING else release.batch_job()
+    batch_job = plan.objects.job if plan.step is Step.NOTHING else release.batch_job()
     labels = labels_of(batch_job)
     return {
         "job_id": release.job.id,
@@ -207,4 +191,4 @@ def read_admission(cluster: Cluster, site: Site) -> Admission | None:
                 f"{variable} is {given!r}, but {site.deployment} is enrolled with {recorded!r}, so a rollback or a "
                 f"drain would not find this job. Use {recorded!r}, or run gatehouse.kueue.enroll with the new value."
             )
-    return Admission(require_destinations(read_cluster_record(cluster)), record.local_queue)
+    return Admission(read_cluster_record(cluster).queues, record.local_queue)

@@ -1,7 +1,5 @@
 """Install or remove one sandbox of a job."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 
 from ..._base.errors import ClusterError, Refused, some_of

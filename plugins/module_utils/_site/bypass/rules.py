@@ -4,8 +4,6 @@ Removing their labels would strand the Jobs that wait there. A match condition i
 work that names no queue starts even while Kueue is down, and the controller goes on admitting what waits.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Keep the webhooks' bypass in step with a deployment's record."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from ..._base.objects import JSON, name_of

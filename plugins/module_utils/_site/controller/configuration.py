@@ -1,9 +1,5 @@
 """Read the configuration of the Kueue that is in the cluster."""
 
-from __future__ import annotations
-
-from collections.abc import Collection
-
 from ..._base.errors import Refused
 from ..._base.libraries import yaml
 from ..._base.objects import JSON, dig
@@ -14,8 +10,8 @@ from ..._kueue.health import manager_container, version_of
 from ..._kueue.kinds import DEPLOYMENT
 from ..._kueue.pods.charge import KueueRules
 from ..._kueue.versions import KueueVersion
-from ..names import DEFAULT_CONTROLLER_NAMESPACE, QueueNames
-from ..records import InstalledController
+from ..names import DEFAULT_CONTROLLER_NAMESPACE
+from ..records import ClusterRecord, InstalledController
 from .promises import LiveKueue, gates_in_flags, unacknowledged_message
 
 
@@ -29,9 +25,11 @@ def find_configuration(cluster: Cluster, namespace: str) -> JSON | None:
     return configuration if isinstance(configuration, dict) else None
 
 
-def read_kueue_rules(cluster: Cluster, controller: InstalledController) -> KueueRules:
+def read_kueue_rules(cluster: Cluster, controller: InstalledController | None) -> KueueRules:
     """How the installed Kueue charges for work, going by its version and its configuration."""
-    return KueueRules.of(controller.version, read_kueue_configuration(cluster, controller))
+    return (
+        KueueRules.of(controller.version, read_kueue_configuration(cluster, controller)) if controller else KueueRules()
+    )
 
 
 def read_kueue_configuration(cluster: Cluster, controller: InstalledController) -> JSON:
@@ -67,9 +65,12 @@ def read_live_kueue(cluster: Cluster) -> LiveKueue:
     )
 
 
-def require_acknowledged(live: LiveKueue, names: QueueNames, acknowledged: Collection[str]) -> None:
-    if unacknowledged := [name for name in live.broken_promises(names) if name not in acknowledged]:
-        raise Refused(unacknowledged_message(unacknowledged), broken_promises=unacknowledged)
+def require_acknowledged(cluster: Cluster, record: ClusterRecord) -> None:
+    """Refuse if someone else's Kueue breaks a promise unacknowledged. Its owners can change it at any time."""
+    if record.controller and record.is_external:
+        broken = read_live_kueue(cluster).broken_promises(record.queues.names)
+        if unacknowledged := [name for name in broken if name not in record.controller.acknowledged]:
+            raise Refused(unacknowledged_message(unacknowledged), broken_promises=unacknowledged)
 
 
 def namespace_of_webhooks(cluster: Cluster) -> str:

@@ -1,7 +1,5 @@
 """The promises that the base configuration keeps, and that someone else's Kueue may break."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -9,7 +7,7 @@ from ..._base.checks import did_you_mean
 from ..._base.objects import JSON, dig
 from ..._kueue.chart import is_for_work
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
-from ..._kueue.pods.placement import selector_requirements
+from ..._kueue.pods.placement import selector_matches
 from ..._kueue.versions import PODS_READY_WARNING, KueueVersion
 from ..names import QueueNames
 
@@ -99,4 +97,4 @@ def acknowledgement_faults(variable: str, names: list[str]) -> list[str]:
 
 def _selects(selector: JSON | None, labels: Mapping[str, str]) -> bool:
     """Whether a namespace selector matches these labels. No selector matches all but system namespaces."""
-    return all(requirement.allows(labels.get(requirement.key)) for requirement in selector_requirements(selector) or ())
+    return selector_matches(selector or {}, labels)

@@ -1,9 +1,8 @@
 """Compare Kueue's Helm release in the cluster with the one that the variables ask for. Nothing is changed."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 from ..._base.errors import InvalidInput, Refused
 from ..._base.libraries import yaml
@@ -35,7 +34,7 @@ class ReleaseState:
     """Kueue's Workload CRD, if it exists while the release does not: a sign of some other installation."""
 
     @classmethod
-    def read(cls, cluster: Cluster, spec: ControllerSpec) -> ReleaseState:
+    def read(cls, cluster: Cluster, spec: ControllerSpec) -> Self:
         record, revisions = read_cluster_record(cluster), history(cluster, RELEASE, spec.namespace)
         crd = None if revisions else read_crd(cluster, WORKLOAD.plural)
         if crd:

@@ -1,9 +1,8 @@
 """The integrations and feature gates that the queues and gated jobs require of the controller."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Self
 
 from ..._base.checks import as_boolean, did_you_mean, shown
 from ..._base.errors import raise_faults
@@ -25,7 +24,7 @@ class Requirements:
     """The feature gates that must be on, each with a variable that needs it."""
 
     @classmethod
-    def of(cls, settings: Settings) -> Requirements:
+    def of(cls, settings: Settings) -> Self:
         variable, words = "kueue_gated_job_kinds", [word.strip() for word in settings.gated_job_kinds]
         raise_faults(
             f"{variable} holds {shown(word)}. {did_you_mean(word, _GATED_KINDS.values())}"

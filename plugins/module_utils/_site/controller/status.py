@@ -1,17 +1,17 @@
 """Look at the running controller."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ..._base.errors import ClusterError, Refused
-from ..._base.objects import JSON, annotations_of, condition_of, dig, has_condition, name_of
-from ..._base.resources import API_SERVICE, REPLICA_SET, RESOURCE_FLAVOR, WORKLOAD
-from ..._kube import ApiError, Cluster, Forbidden, wait_until
+from ..._base.objects import JSON, annotations_of, condition_of, dig, has_condition
+from ..._base.resources import API_SERVICE, LEASE, REPLICA_SET, RESOURCE_FLAVOR, WORKLOAD
+from ..._kube import ApiError, Cluster, Forbidden, needs, wait_until
+from ..._kube.lease import Lease
 from ..._kueue.chart import DEPLOYMENT_NAME
 from ..._kueue.health import ControllerPod, rollout_obstacle, version_of
 from ..._kueue.kinds import DEPLOYMENT, POD
 from ..kueue_api import read_crds, stored_versions
+from ..names import RECORD_NAMESPACE
 from .certificates import certificate_report
 from .configuration import namespace_of_webhooks
 from .memory import capacity_fault, estimated_memory, memory_limit
@@ -170,15 +170,9 @@ def _capacity_report(cluster: Cluster, deployment: JSON, pods: list[ControllerPo
     }
 
 
-def stalling_api_services(cluster: Cluster) -> list[str]:
-    """A fault for each APIService that is down. While one is, Kubernetes finishes deleting no namespace."""
-    try:
-        services = [*cluster.list(API_SERVICE)]
-    except Forbidden:
-        return ["An unavailable APIService can be the reason: see 'kubectl get apiservices'."]
-    return [
-        f"APIService {name_of(service)} is unavailable ({available.get('reason')}), and until it answers no namespace "
-        "in the cluster finishes deleting. Restore the server behind it, and the namespaces go by themselves."
-        for service in services
-        if (available := condition_of(service, "Available")).get("status") == "False"
-    ]
+CONTROLLER_LEASE_NEEDS = needs("create patch delete", LEASE, namespace=RECORD_NAMESPACE)
+
+
+def controller_lease(cluster: Cluster, seconds: int, holder: str | None = None) -> Lease:
+    """A run holds it while it restarts or stops the controller on purpose, so that no two do so at once."""
+    return Lease(cluster, "controller", RECORD_NAMESPACE, seconds, holder)

@@ -1,7 +1,5 @@
 """Refuse to harm the work in a namespace, by enrolling it or by taking its LocalQueues away."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 
 from ..._base.errors import Refused, some_of

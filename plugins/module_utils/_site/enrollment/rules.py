@@ -1,16 +1,14 @@
 """Which namespaces may be enrolled, and what enrolling gives them."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping
 
 from ..._base.checks import MOST_NAMESPACES, list_of, record, repeated, shown
 from ..._base.errors import raise_faults
-from ..._base.names import MANAGED_BY_LABEL, MANAGER, name_faults
+from ..._base.names import name_faults, ours
 from ..._base.objects import JSON, dig, is_terminating, labels_of, name_of
 from ..names import STANDING_LABEL, is_system_namespace
 from ..queues.inventory.budgets import role_faults, unknown_partition_fault
-from ..records import Destinations
+from ..records import PublishedQueues
 
 
 def parse_namespaces(raw: object, variable: str, *, role_required: bool = True) -> dict[str, str]:
@@ -42,12 +40,12 @@ def _name_faults(name: object, path: str) -> Iterator[str]:
         yield from name_faults(path, name)
 
 
-def namespace_labels(deployment: str, role: str, destinations: Destinations) -> dict[str, str]:
+def namespace_labels(deployment: str, role: str, destinations: PublishedQueues) -> dict[str, str]:
     return destinations.names.enrollment_labels(role) | {STANDING_LABEL: deployment}
 
 
 def local_queue(cluster_queue: str) -> JSON:
-    return {"metadata": {"labels": {MANAGED_BY_LABEL: MANAGER}}, "spec": {"clusterQueue": cluster_queue}}
+    return {"metadata": ours(), "spec": {"clusterQueue": cluster_queue}}
 
 
 def foreign_namespace_fault(namespace: JSON, deployment: str) -> str | None:
@@ -60,7 +58,7 @@ def foreign_namespace_fault(namespace: JSON, deployment: str) -> str | None:
 
 
 def enrolment_faults(
-    namespace: JSON, queue: JSON | None, deployment: str, role: str, destinations: Destinations
+    namespace: JSON, queue: JSON | None, deployment: str, role: str, destinations: PublishedQueues
 ) -> Iterator[str]:
     name = name_of(namespace)
     present_role = labels_of(namespace).get(destinations.names.role_label, role)

@@ -1,7 +1,5 @@
 """Enrol standing namespaces, and take them out."""
 
-from __future__ import annotations
-
 from ..._base.errors import raise_refusals
 from ..._base.objects import JSON, labels_of, name_of, namespace_of
 from ..._base.patches import satisfies
@@ -9,12 +7,13 @@ from ..._base.resources import LOCAL_QUEUE, NAMESPACE
 from ..._kube import FEW, Cluster, Need, Writer, concurrently, require_permissions
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
 from ..bypass.run import BYPASS_NEEDS, is_bypassed, set_bypass, standing_namespaces, sync_bypass
+from ..controller.configuration import read_live_kueue, require_acknowledged
 from ..controller.status import require_serving
 from ..names import STANDING_LABEL
 from ..record_store import read_cluster_record, read_deployment_record
+from ..records import ClusterRecord
 from ..toggle import rolled_back
 from . import rules as rules
-from .installation import Installation
 from .namespace_work import delete_local_queues, require_no_work, require_nothing_captured
 
 
@@ -22,11 +21,11 @@ class Enrollment:
     """Some namespaces of one deployment, as they were when it was made."""
 
     def __init__(
-        self, cluster: Cluster, installation: Installation, deployment: str, roles: dict[str, str], local_queue: str
+        self, cluster: Cluster, installation: ClusterRecord, deployment: str, roles: dict[str, str], local_queue: str
     ) -> None:
         self._cluster = cluster
         self._installation = installation
-        self._destinations = installation.destinations
+        self._destinations = installation.queues
         self._deployment = deployment
         self._roles = roles
         self._local_queue = local_queue
@@ -97,7 +96,7 @@ class Enrollment:
     def _require_nothing_captured(self) -> None:
         managed_label = self._destinations.names.managed_label
         unmanaged = {name for name, ns in self._namespaces.items() if labels_of(ns).get(managed_label) != "true"}
-        if unmanaged and self._installation.manages_every_namespace(self._cluster):
+        if unmanaged and self._installation.is_external and read_live_kueue(self._cluster).manages_every_namespace:
             unmanaged = set()
         bypassed = bool(self._namespaces) and is_bypassed(self._cluster, self._deployment)
 
@@ -130,13 +129,13 @@ def enrol_namespaces(writer: Writer, deployment: str, roles: dict[str, str], loc
     record = read_deployment_record(cluster, deployment)
     if record and record.rollback:
         raise rolled_back(deployment, record.rollback)
-    installation = Installation.of(read_cluster_record(cluster))
+    installation = read_cluster_record(cluster)
     queue_name = local_queue or (record.local_queue if record else DEFAULT_LOCAL_QUEUE)
     enrollment = Enrollment(cluster, installation, deployment, roles, queue_name)
     enrollment.require_harmless()
     is_off = record is not None and not record.admission_enabled
     if enrollment.unenrolled:
-        installation.require_acknowledged(cluster)
+        require_acknowledged(cluster, installation)
         require_serving(cluster, installation.controller_namespace, "enrol namespaces")
         require_permissions(cluster, "enrol namespaces", enrollment.enrolment_needs() + BYPASS_NEEDS * is_off)
         if is_off:
@@ -154,6 +153,6 @@ def withdraw_namespaces(writer: Writer, deployment: str, roles: dict[str, str], 
         return
     record = read_deployment_record(cluster, deployment)
     queue_name = local_queue or (record.local_queue if record else DEFAULT_LOCAL_QUEUE)
-    Enrollment(cluster, Installation.of(cluster_record), deployment, roles, queue_name).withdraw(writer)
+    Enrollment(cluster, cluster_record, deployment, roles, queue_name).withdraw(writer)
     if not writer.check_mode:
         sync_bypass(writer, deployment)

@@ -1,7 +1,5 @@
 """The annotation with the quotas that were last written to a ClusterQueue. A quota that differs was edited by hand."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 
 from ..._base.amounts import as_strings, read_amounts

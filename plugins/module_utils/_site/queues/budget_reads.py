@@ -1,7 +1,5 @@
 """What a cluster says about budgets, charges and use."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
@@ -11,7 +9,7 @@ from ..._base.resources import CLUSTER_QUEUE, LIMIT_RANGE, RESOURCE_FLAVOR, RUNT
 from ..._kube import Cluster
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.flavors import Flavor
-from ..._kueue.pods.charge import KueueRules, Surroundings
+from ..._kueue.pods.charge import ChargeContext, KueueRules
 from ..names import DEFAULT_FLAVOR
 from .applied_budget import applied_default_flavor
 from .shapes import Shape
@@ -37,8 +35,8 @@ def read_live_budgets(cluster: Cluster, cluster_queues: Mapping[str, str]) -> di
     return {partition: as_declared(queues[name]) for partition, name in cluster_queues.items()}
 
 
-def read_surroundings(cluster: Cluster, shapes: Collection[Shape], rules: KueueRules) -> Surroundings:
+def read_charge_context(cluster: Cluster, shapes: Collection[Shape], rules: KueueRules) -> ChargeContext:
     """The RuntimeClasses and LimitRanges that bear on these shapes."""
     classes = cluster.get_many(RUNTIME_CLASS, {shape.pod.runtime_class for shape in shapes if shape.pod.runtime_class})
     limit_ranges = cluster.list_in(LIMIT_RANGE, {shape.namespace for shape in shapes if shape.namespace})
-    return Surroundings.from_json(rules, classes.values(), limit_ranges)
+    return ChargeContext.from_json(rules, classes.values(), limit_ranges)

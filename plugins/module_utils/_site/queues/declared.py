@@ -4,8 +4,6 @@ As declared, the queue, its flavors and its checks have no prefix. Plain amounts
 `default`. The inventory and its messages call such a queue a partition.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 

@@ -1,11 +1,9 @@
 """All the cluster-wide objects that the declared queues call for, beside the queues that exist."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from ..._base.names import MANAGED_BY_LABEL, MANAGER
 from ..._base.objects import JSON, is_terminating, name_of
@@ -22,7 +20,7 @@ from ..._kube import Cluster, Decision, concurrently, needs
 from ..._kueue.cluster_queue import AdmissionCheck, ClusterQueue
 from ..._kueue.flavors import Flavor
 from ..names import DEFAULT_FLAVOR, QueueNames
-from ..records import Destinations, destinations_for
+from ..records import PublishedQueues, queues_to_publish
 from .declared import flavor_names, in_cluster
 from .objects import (
     check_object,
@@ -51,7 +49,7 @@ class Key(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    destinations: Destinations
+    destinations: PublishedQueues
     wanted: dict[str, ClusterQueue]
     """By the name of the ClusterQueue, like the next three."""
     flavor_names: dict[str, dict[str, str]]
@@ -62,9 +60,13 @@ class Layout:
 
     @classmethod
     def read(
-        cls, cluster: Cluster, names: QueueNames, declared: Mapping[str, ClusterQueue], published: Destinations | None
-    ) -> Layout:
-        destinations = destinations_for(names, declared)
+        cls,
+        cluster: Cluster,
+        names: QueueNames,
+        declared: Mapping[str, ClusterQueue],
+        published: PublishedQueues | None,
+    ) -> Self:
+        destinations = queues_to_publish(names, declared)
         queues = {name: declared[partition] for partition, name in destinations.cluster_queues.items()}
         live = cluster.get_many(CLUSTER_QUEUE, {*queues, *(published.role_of_queue if published else ())})
         flavors = {name: flavor_names(queue, names, live.get(name)) for name, queue in queues.items()}

@@ -1,7 +1,5 @@
 """The cluster-wide objects that budgets turn into. A null is a field that must stay unset."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from ..._base.names import MANAGER, ours

@@ -1,7 +1,5 @@
 """What status, drain and the waking of queues all read about queues."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 
 from ..._base.objects import JSON, dig, name_of, namespace_of
@@ -12,7 +10,7 @@ from ..._kueue.flavors import Flavor
 from ..._kueue.labels import JOB_UID_LABEL
 from ..._kueue.workloads import Workload, once_each
 from ..kueue_api import kueue_objects
-from ..records import Destinations
+from ..records import PublishedQueues
 
 # Kueue gathers events for a second before it tries waiting work again, and before it writes a queue's status.
 NOTICE_SECONDS = 4
@@ -21,7 +19,7 @@ Route = tuple[str, str]
 """A LocalQueue's namespace and name."""
 
 
-def read_queues(cluster: Cluster, destinations: Destinations | None) -> dict[str, ClusterQueue]:
+def read_queues(cluster: Cluster, destinations: PublishedQueues | None) -> dict[str, ClusterQueue]:
     """The published ones."""
     names = [*destinations.cluster_queues.values()] if destinations else []
     return {name: ClusterQueue.from_json(queue) for name, queue in cluster.get_many(CLUSTER_QUEUE, names).items()}
@@ -66,7 +64,7 @@ def recount(cluster: Cluster, local_queues: Collection[Route]) -> Counts:
     return counts
 
 
-def queue_obstacle(cluster: Cluster, destinations: Destinations) -> str | None:
+def queue_obstacle(cluster: Cluster, destinations: PublishedQueues) -> str | None:
     for name in destinations.cluster_queues.values():
         if obstacle := activity_obstacle(name, cluster.get(CLUSTER_QUEUE, name)):
             return obstacle

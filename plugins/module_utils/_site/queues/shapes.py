@@ -1,7 +1,5 @@
 """Shapes, the pod specs that must be admissible, and how each one fares against its budget."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -15,7 +13,7 @@ from ..._kueue.cluster_queue import ClusterQueue, Quota
 from ..._kueue.demand import Demand, PodSet, topology_levels, topology_request
 from ..._kueue.fit import Refusal, charge_in, misfit, refusal, uncovered
 from ..._kueue.kinds import DEPLOYMENT, JOB, KINDS, POD
-from ..._kueue.pods.charge import Surroundings, as_created, as_kueue_sees, objections, pod_charge
+from ..._kueue.pods.charge import ChargeContext, as_created, as_kueue_sees, objections, pod_charge
 from ..._kueue.pods.limit_ranges import LimitRanges
 from ..._kueue.pods.pod_spec import PodSpec, Resources, pod_spec_faults
 from ..names import DEFAULT_FLAVOR
@@ -65,7 +63,7 @@ def check_shapes(budgets: dict[str, ClusterQueue] | None, raw_shapes: object, va
         fault
         for partition, shapes in declared.items()
         for shape in shapes
-        for fault in assess(shape, partition, (budgets or {}).get(partition), Surroundings()).faults
+        for fault in assess(shape, partition, (budgets or {}).get(partition), ChargeContext()).faults
     )
     raise_faults(homeless_shapes(declared, budgets or {}, variable), never_admitted)
 
@@ -93,11 +91,11 @@ def parse_shape(raw: object, path: str) -> Shape:
     return _read(cast("JSON", raw), path)
 
 
-def assess(shape: Shape, name: str, queue: ClusterQueue | None, surroundings: Surroundings) -> Assessment:
+def assess(shape: Shape, name: str, queue: ClusterQueue | None, context: ChargeContext) -> Assessment:
     """What Kueue would charge for a shape, and whether the queue that is declared as `name` could ever admit it."""
-    pod = as_created(shape.pod, shape.namespace, surroundings) if shape.charged_as_pods else shape.pod
-    pod = as_kueue_sees(pod, shape.namespace, surroundings)
-    per_pod = pod_charge(pod, surroundings.rules)
+    pod = as_created(shape.pod, shape.namespace, context) if shape.charged_as_pods else shape.pod
+    pod = as_kueue_sees(pod, shape.namespace, context)
+    per_pod = pod_charge(pod, context.rules)
 
     def pod_set(count: int) -> PodSet:
         requests = {resource: amount * count for resource, amount in per_pod.items() if count}
@@ -105,8 +103,8 @@ def assess(shape: Shape, name: str, queue: ClusterQueue | None, surroundings: Su
 
     queue = queue or ClusterQueue(name, ())
     whole, least = pod_set(shape.pod_count), pod_set(shape.fewest_pods)
-    lacking = uncovered(queue, Demand((least,), (), surroundings.rules.ignores_uncovered)) if queue.groups else []
-    reasons = [*_amount_reasons(pod, shape.namespace, surroundings.limits_in(shape.namespace))] + [
+    lacking = uncovered(queue, Demand((least,), (), context.rules.ignores_uncovered)) if queue.groups else []
+    reasons = [*_amount_reasons(pod, shape.namespace, context.limits_in(shape.namespace))] + [
         f"it requests {least.requests[resource]} of {resource}, which the {name} budget does not cover. "
         f"Add {resource} to that budget, or drop the request."
         for resource in lacking

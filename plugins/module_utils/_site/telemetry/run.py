@@ -1,7 +1,5 @@
 """Create, check and remove what lets Datadog and Prometheus scrape the controller."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 
 from ..._base.errors import Refused, some_of
@@ -15,7 +13,6 @@ from ..record_store import (
     read_cluster_record,
     read_telemetry_record,
     record_needs,
-    require_destinations,
     require_owner,
     update_telemetry_record,
 )
@@ -48,7 +45,7 @@ def ensure_telemetry(writer: Writer, owner: str, wanted: TelemetryRecord, warn: 
     if record.destinations is None and writer.check_mode:
         warn("Telemetry would be set up once the install stage has passed.")
         return result
-    require_owner(record, owner, require_destinations(record).names)
+    require_owner(record, owner, record.queues.names)
     controller = _controller(cluster, record)
     kinds = _kinds(wanted, recorded)
     needed = [Need(verb, kind, _home(kind, controller)) for kind in kinds for verb in ("create", "patch", "delete")]
@@ -101,7 +98,7 @@ def _home(kind: Resource, controller: Controller) -> str | None:
 
 
 def _controller(cluster: Cluster, record: ClusterRecord) -> Controller:
-    controller = read_controller(cluster, record.controller.namespace if record.controller else None)
+    controller = read_controller(cluster, record.controller_namespace)
     if controller.deployment is None:
         raise Refused(f"{controller.rollout_obstacle}. Run gatehouse.kueue.rollout for the cluster's owner first.")
     return controller
@@ -125,7 +122,7 @@ def _reconcile(
 
 
 def _scope(cluster: Cluster, record: ClusterRecord, controller: Controller) -> Scope:
-    destinations = require_destinations(record)
+    destinations = record.queues
     names = [*destinations.cluster_queues.values()]
     quotas = [
         quota for raw in cluster.get_many(CLUSTER_QUEUE, names).values() for quota in ClusterQueue.from_json(raw).quotas

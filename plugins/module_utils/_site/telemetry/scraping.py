@@ -4,8 +4,6 @@ They hang on a Service of their own. Nothing here is part of Kueue's release or 
 can restart the controller or fail its upgrade.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Collection, Mapping
@@ -13,7 +11,7 @@ from dataclasses import dataclass
 
 from ..._base.checks import mapping_of, text
 from ..._base.errors import raise_faults
-from ..._base.names import MANAGED_BY_LABEL, MANAGER, name_faults
+from ..._base.names import MANAGED_BY_LABEL, MANAGER, name_faults, ours
 from ..._base.objects import JSON
 from ..records import TelemetryRecord
 from ..settings import Settings
@@ -26,7 +24,6 @@ _RBAC = "rbac.authorization.k8s.io"
 _TOKEN_FILE = "/var/run/secrets/kubernetes.io/serviceaccount/token"
 _PORT = 8443
 _SERVICE_LABELS = {MANAGED_BY_LABEL: MANAGER, "app.kubernetes.io/name": NAME}
-_OURS = {"labels": {MANAGED_BY_LABEL: MANAGER}}
 # Datadog bills each series. It names a counter without its "_total".
 _DATADOG_METRICS = (
     "pending_workloads",
@@ -92,7 +89,7 @@ def service(record: TelemetryRecord, scope: Scope) -> JSON:
 
 
 def reader_role() -> JSON:
-    return {"metadata": _OURS, "rules": [{"nonResourceURLs": ["/metrics"], "verbs": ["get"]}]}
+    return {"metadata": ours(), "rules": [{"nonResourceURLs": ["/metrics"], "verbs": ["get"]}]}
 
 
 def discovery_role() -> JSON:
@@ -102,13 +99,13 @@ def discovery_role() -> JSON:
         {"apiGroups": [""], "resources": ["endpoints", "pods", "services"], "verbs": verbs},
         {"apiGroups": ["discovery.k8s.io"], "resources": ["endpointslices"], "verbs": verbs},
     ]
-    return {"metadata": _OURS, "rules": rules}
+    return {"metadata": ours(), "rules": rules}
 
 
 def binding(role_kind: str, service_accounts: Collection[str]) -> JSON:
     pairs = (account.split("/") for account in dict.fromkeys(service_accounts))
     return {
-        "metadata": _OURS,
+        "metadata": ours(),
         "roleRef": {"apiGroup": _RBAC, "kind": role_kind, "name": NAME},
         "subjects": [{"kind": "ServiceAccount", "namespace": namespace, "name": name} for namespace, name in pairs],
     }
@@ -134,7 +131,7 @@ def prometheus_rule(record: TelemetryRecord, scope: Scope) -> JSON:
 
 
 def _selectable(record: TelemetryRecord) -> JSON:
-    return {"labels": record.prometheus_labels | _OURS["labels"]}
+    return {"labels": record.prometheus_labels | ours()["labels"]}
 
 
 def _datadog_instance(scope: Scope) -> JSON:

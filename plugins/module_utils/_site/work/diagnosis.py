@@ -4,8 +4,6 @@ In a backlog Kueue evaluates a few Workloads and writes nothing on the rest, and
 the cause comes from the requests, the quota and the state of the queues, in the order in which Kueue would meet them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from functools import lru_cache
 
@@ -136,14 +134,14 @@ class Diagnosis:
         record = self._snapshot.record
         # `recover` needs neither chart nor registry, but cannot replace a Deployment that is gone.
         remedy = remedies.recover if self._snapshot.controller.deployment else remedies.reinstall
-        command = None if record.controller and record.controller.external else remedy(record.owner)
+        command = None if record.is_external else remedy(record.owner)
         return cause.because(f"Kueue's controller is down ({fault}), so nothing is admitted.", "bring it back", command)
 
     def _priority_class(self, job: GenericJob) -> Finding | None:
         snapshot, missing = self._snapshot, Cause.PRIORITY_CLASS_MISSING
         if job.priority_class and job.priority_class not in snapshot.workload_classes:
             why = f"It names the WorkloadPriorityClass {job.priority_class}, which does not exist."
-            classes = snapshot.destinations.priority_classes
+            classes = snapshot.record.queues.priority_classes
             if job.priority_class in classes.values():
                 return missing.because(why, "create the class again", remedies.reinstall(snapshot.record.owner))
             if job.kind == POD.kind:

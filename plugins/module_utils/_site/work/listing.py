@@ -1,15 +1,12 @@
 """List the unfinished work that Kueue manages, in one of two orders, and explain why each piece does not run."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 
 from ..._base.names import is_label_value
 from ..._base.objects import JSON, grouped, is_terminating, namespace_of, uid_of
 from ..._base.resources import WORKLOAD
-from ..._kube import Labels, OtherThan, concurrently
-from ..._kube.read_ahead import read_ahead
+from ..._kube import Labels, OtherThan, concurrently, read_ahead
 from ..._kueue.causes import Cause
 from ..._kueue.jobs import GenericJob, is_kueues_pod, still_needs_kueue
 from ..._kueue.kinds import DEPLOYMENT, KINDS, POD, JobKind
@@ -19,8 +16,7 @@ from ..._kueue.workloads import Workload, once_each
 from ..kueue_api import kueue_objects
 from ..namespaces import NamespaceInfo
 from .diagnosis import Diagnosis, Explain
-from .lineage import by_maker
-from .search import find_workloads
+from .related import by_maker, find_workloads
 from .snapshot import Snapshot
 from .work import Work
 

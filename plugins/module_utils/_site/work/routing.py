@@ -1,7 +1,5 @@
 """The way from a namespace through a LocalQueue to a ClusterQueue, and where it is broken."""
 
-from __future__ import annotations
-
 from ..._base.errors import some_of
 from ..._base.finding import Finding
 from ..._base.names import MANAGER
@@ -25,7 +23,7 @@ class Routing:
     def enrollment(self, job: GenericJob, local_queue: str | None, *, nudge: bool = False) -> Finding | None:
         """Why Kueue ignores the job's namespace, if it does. `nudge` is for a job that Kueue has never seen."""
         namespace = job.namespace
-        label = self._snapshot.destinations.names.managed_label
+        label = self._snapshot.record.queues.names.managed_label
         if self._snapshot.namespace_labels.get(namespace, {}).get(label) == "true":
             return None
         why = f"Namespace {namespace} lacks the label {label}=true, so Kueue ignores what waits there."
@@ -52,7 +50,7 @@ class Routing:
 
     def labels_for(self, cluster_queue: str | None) -> dict[str, str] | None:
         """The namespace labels that one of the published queues selects."""
-        destinations = self._snapshot.destinations
+        destinations = self._snapshot.record.queues
         role = destinations.role_of_queue.get(cluster_queue or "")
         return destinations.names.enrollment_labels(role) if role else None
 
@@ -86,7 +84,7 @@ class Routing:
         return Cause.LOCAL_QUEUE_MISSING.because(why, "create it again, or delete the job and submit it again")
 
     def _wrong_target(self, namespace: str, name: str, target: str, queue: ClusterQueue | None) -> Finding:
-        destinations = self._snapshot.destinations
+        destinations = self._snapshot.record.queues
         role = self._snapshot.namespace_labels[namespace].get(destinations.names.role_label, "")
         expected = destinations.queue_of_role.get(role)
         problem = "does not select that namespace" if queue else "does not exist"
@@ -122,7 +120,7 @@ def inactivity(snapshot: Snapshot, queue: ClusterQueue) -> Finding:
             why += f" Kueue ignores {name} unless the ProvisioningRequest CRD was there when it started."
             step = "install the autoscaler with that CRD, then restart Kueue's controller"
             return Cause.CLUSTER_QUEUE_INACTIVE.because(why, step)
-        elif name != snapshot.destinations.names.restart_check:
+        elif name != snapshot.record.queues.names.restart_check:
             return Cause.CLUSTER_QUEUE_INACTIVE.because(why, f"start {controller}, the controller of {name}")
     step = "restore what the queue refers to"
     return Cause.CLUSTER_QUEUE_INACTIVE.because(why, step, remedies.reinstall(snapshot.record.owner))

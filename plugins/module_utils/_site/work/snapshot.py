@@ -1,7 +1,5 @@
 """What a cluster holds that bears on its work."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cached_property
@@ -23,8 +21,8 @@ from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.demand import Demand, Demands
 from ..._kueue.flavors import Flavor
 from ..._kueue.jobs import GenericJob
-from ..._kueue.kinds import DEFAULT_FRAMEWORKS, KINDS, JobKind
-from ..._kueue.pods.charge import KueueRules, Surroundings
+from ..._kueue.kinds import KINDS, JobKind
+from ..._kueue.pods.charge import ChargeContext, KueueRules
 from ..._kueue.pods.nodes import Supply
 from ..._kueue.workloads import Owner, Workload
 from ..controller.configuration import read_kueue_rules
@@ -33,10 +31,10 @@ from ..gated_mark import GATED_JOB_LABEL, GATED_KINDS
 from ..kueue_api import kueue_objects, served_kinds
 from ..namespaces import NamespaceInfo
 from ..queues.reads import NOTICE_SECONDS, read_again, read_flavors
-from ..record_store import read_cluster_record, read_deployment_records, require_destinations
-from ..records import ClusterRecord, DeploymentRecord, Destinations
-from ..supply import read_node_pools, read_nodes, runs_cluster_autoscaler
-from .lineage import Lineage
+from ..record_store import read_cluster_record, read_deployment_records
+from ..records import ClusterRecord, DeploymentRecord
+from ..supply import read_supply
+from .related import Lineage
 from .work import Work
 
 _PRIORITY_CLASS = Resource("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", namespaced=False)
@@ -66,10 +64,6 @@ class Snapshot:
     def record(self) -> ClusterRecord:
         return read_cluster_record(self.cluster)
 
-    @property
-    def destinations(self) -> Destinations:
-        return require_destinations(self.record)
-
     @cached_property
     def deployments(self) -> dict[str, DeploymentRecord]:
         return {each.deployment: each for each in (*self._assumed, *read_deployment_records(self.cluster))}
@@ -77,13 +71,11 @@ class Snapshot:
     @cached_property
     def kinds(self) -> list[JobKind]:
         """Those that Kueue manages here."""
-        installed = self.record.controller
-        return served_kinds(self.cluster, installed.integrations if installed else DEFAULT_FRAMEWORKS)
+        return served_kinds(self.cluster, self.record.frameworks)
 
     @cached_property
     def controller(self) -> Controller:
-        installed = self.record.controller
-        return read_controller(self.cluster, installed.namespace if installed else None)
+        return read_controller(self.cluster, self.record.controller_namespace)
 
     @cached_property
     def controller_fault(self) -> str | None:
@@ -129,12 +121,12 @@ class Snapshot:
 
     @cached_property
     def rules(self) -> KueueRules:
-        return read_kueue_rules(self.cluster, self.record.controller) if self.record.controller else KueueRules()
+        return read_kueue_rules(self.cluster, self.record.controller)
 
     @cached_property
     def demands(self) -> Demands:
         ranges = self.cluster.list_in(LIMIT_RANGE, self.scope)
-        return Demands(Surroundings.from_json(self.rules, self.cluster.list(RUNTIME_CLASS), ranges))
+        return Demands(ChargeContext.from_json(self.rules, self.cluster.list(RUNTIME_CLASS), ranges))
 
     @cached_property
     def workload_classes(self) -> set[str]:
@@ -146,8 +138,7 @@ class Snapshot:
 
     @cached_property
     def supply(self) -> Supply:
-        autoscaled = self._node_autoscaler or runs_cluster_autoscaler(self.cluster)
-        return Supply(read_nodes(self.cluster), read_node_pools(self.cluster) or (), autoscaled)
+        return read_supply(self.cluster, self._node_autoscaler or None)
 
     def cluster_queue_of(self, namespace: str, local_queue: str | None) -> str | None:
         name: str | None = dig(self.local_queues, namespace, local_queue or "", "spec", "clusterQueue")

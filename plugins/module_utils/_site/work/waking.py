@@ -5,8 +5,6 @@ It does try when a namespace gains the labels that the queue selects, so the rec
 No LocalQueue is there, so that captures nothing, and the permission can be limited to this one namespace.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -24,7 +22,7 @@ from ..kueue_api import kueue_objects
 from ..names import RECORD_NAMESPACE
 from ..queues.reads import NOTICE_SECONDS, read_again, read_flavors, read_queues, routes
 from ..record_store import read_cluster_record
-from ..records import Destinations
+from ..records import PublishedQueues
 
 _WAKE_SECONDS = 15
 
@@ -52,7 +50,7 @@ def settle_queues(writer: Writer, seconds: float, warn: Callable[[str], None]) -
 @dataclass
 class Waker:
     writer: Writer
-    destinations: Destinations
+    destinations: PublishedQueues
     warn: Callable[[str], None]
 
     def wake_if_stalled(
@@ -116,7 +114,7 @@ def _label(writer: Writer, labels: JSON) -> None:
     writer.reconcile(NAMESPACE, RECORD_NAMESPACE, None, lambda live: live and {"metadata": {"labels": labels}})
 
 
-def _stale_reservations(cluster: Cluster, destinations: Destinations) -> str | None:
+def _stale_reservations(cluster: Cluster, destinations: PublishedQueues) -> str | None:
     queues = [queue for queue in read_queues(cluster, destinations).values() if queue.counts.reserving]
     workloads = map(Workload.of, kueue_objects(cluster, WORKLOAD)) if queues else ()
     # Kueue counts variants, and not their parents.

@@ -1,7 +1,5 @@
 """Work that waits for someone's word: a gate, a hold, an approval or another admission check."""
 
-from __future__ import annotations
-
 from ..._base.errors import some_of
 from ..._base.finding import Finding
 from ..._base.objects import dig
@@ -23,7 +21,7 @@ def awaiting_checks(snapshot: Snapshot, workload: Workload, reservation: Reserva
     states = "; ".join(map(_state, dict.fromkeys(checks))) or "all have just passed"
     where = some_of(reservation.flavors) or reservation.cluster_queue
     why = f"It holds quota in {where}, and waits for admission checks: {states}."
-    if workload.awaits(snapshot.destinations.names.restart_check):
+    if workload.awaits(snapshot.record.queues.names.restart_check):
         kind, name, _ = workload.owner
         command = remedies.gated_job(kind, name, workload.namespace, "state=open")
         return Cause.AWAITING_APPROVAL.because(why, "approve its start", command)

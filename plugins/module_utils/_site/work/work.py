@@ -1,7 +1,5 @@
 """One piece of unfinished work that Kueue manages. Every playbook reports from this."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ..._base.finding import Finding

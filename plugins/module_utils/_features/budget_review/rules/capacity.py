@@ -3,8 +3,6 @@
 Kueue compares a quota with nothing: what it admits beyond the supply holds its quota and stays Pending.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from fractions import Fraction
@@ -16,32 +14,41 @@ from ...._base.objects import JSON
 from ...._base.quantity import ZERO, Quantity
 from ...._kueue.cluster_queue import ClusterQueue
 from ...._kueue.flavors import Flavor
-from ...._kueue.pods.charge import Surroundings, as_created, pod_requests
+from ...._kueue.pods.charge import ChargeContext, as_created, pod_requests
 from ...._kueue.pods.nodes import ANYWHERE, Supply, describe_obstacles
 from ...._kueue.pods.placement import Placement
 from ...._site.names import DEFAULT_FLAVOR
 from ...._site.queues.declared import plain_queue
-from ...._site.queues.inventory.account_limits import AccountLimits
+from ...._site.queues.inventory.budgets import AccountLimits
 from ...._site.queues.shapes import Assessment, Shape, assess
+
+Queues = Mapping[str, ClusterQueue]
+Shapes = Mapping[str, Sequence[Shape]]
 
 
 class _Claim(NamedTuple):
+    """The start of a message about an amount that is above the supply."""
+
     words: str
     partition: str | None = None
     narrowing: str = ""
     """Which of the nodes were counted."""
 
 
+def supply_findings(
+    queues: Queues, shapes: Shapes, supply: Supply, context: ChargeContext, variable_prefix: str
+) -> Iterator[Finding]:
+    yield from shape_findings(queues, shapes, supply, context, variable_prefix)
+    yield from flavor_findings(queues, supply)
+    yield from budget_findings(queues, shapes, supply, context)
+
+
 def shape_findings(
-    partitions: Mapping[str, ClusterQueue],
-    shapes: Mapping[str, Sequence[Shape]],
-    supply: Supply,
-    surroundings: Surroundings,
-    variable_prefix: str = "",
+    queues: Queues, shapes: Shapes, supply: Supply, context: ChargeContext, variable_prefix: str = ""
 ) -> Iterator[Finding]:
     """Each shape that no present node of a flavor could run, and whether a future one might."""
     for name, declared in shapes.items():
-        partition = partitions.get(name) or plain_queue(name, {})
+        partition = queues.get(name) or plain_queue(name, {})
         for shape in declared:
             findings = [
                 _shape_finding(
@@ -49,10 +56,10 @@ def shape_findings(
                     flavor,
                     name,
                     _supply_of(partition, flavor, supply),
-                    surroundings,
+                    context,
                     variable_prefix,
                 )
-                for flavor in _flavors_for(shape, name, partition, surroundings)
+                for flavor in _flavors_for(shape, name, partition, context)
             ]
             # It runs somewhere. Admitted to one of the other flavors, it holds that quota and stays Pending.
             runs = any(finding is None or finding.severity is not Severity.ERROR for finding in findings)
@@ -61,44 +68,39 @@ def shape_findings(
                 yield finding._replace(severity=Severity.WARNING) if is_excused else finding
 
 
-def flavor_findings(partitions: Mapping[str, ClusterQueue], supply: Supply) -> Iterator[Finding]:
+def flavor_findings(queues: Queues, supply: Supply) -> Iterator[Finding]:
     """Each flavor whose budgets, in all partitions together, are above what the nodes with its labels can hold."""
-    uses = [(partition, flavor) for partition in partitions.values() for flavor in partition.flavors]
+    uses = [(partition, flavor) for partition in queues.values() for flavor in partition.flavors]
     for name, (partition, flavor) in {flavor.name: (partition, flavor) for partition, flavor in uses}.items():
         if not flavor.labels:
             continue
         anywhere_in_it = ANYWHERE.combined_with(flavor.placement)
         labelled = _supply_of(partition, flavor, supply).suited_to([({}, anywhere_in_it)])
         claim = _Claim(f"The flavor {name} allows", narrowing=" with its labels")
-        for resource, amount in in_order(total(queue.budgets.get(name, {}) for queue in partitions.values())).items():
+        for resource, amount in in_order(total(queue.budgets.get(name, {}) for queue in queues.values())).items():
             if supply.ceiling(resource) != ZERO:  # What no node at all offers is for budget_findings to judge.
                 yield from _above_supply(claim, resource, amount, labelled)
 
 
-def budget_findings(
-    partitions: Mapping[str, ClusterQueue],
-    shapes: Mapping[str, Sequence[Shape]],
-    supply: Supply,
-    surroundings: Surroundings,
-) -> Iterator[Finding]:
+def budget_findings(queues: Queues, shapes: Shapes, supply: Supply, context: ChargeContext) -> Iterator[Finding]:
     """Each budget that is above what the nodes and NodePools can ever hold, alone or together with the others."""
-    budgets = {name: queue.budget for name, queue in partitions.items()}
+    budgets = {name: queue.budget for name, queue in queues.items()}
     if budgets and not supply.nodes and not supply.pools:
         yield _finding(
             "nodes", Severity.UNCHECKED, "Budgets were not compared with capacity: the cluster has no nodes now."
         )
         return
-    workers = Supply(tuple(node for node in supply.nodes if node.is_worker), supply.pools, supply.has_other_autoscaler)
+    workers = replace(supply, nodes=tuple(node for node in supply.nodes if node.is_worker))
     pods = {
         name: [
-            _demand(shape, flavor, surroundings)
+            _demand(shape, flavor, context)
             for shape in shapes.get(name, ())
-            for flavor in _flavors_for(shape, name, partition, surroundings)
+            for flavor in _flavors_for(shape, name, partition, context)
         ]
-        for name, partition in partitions.items()
+        for name, partition in queues.items()
     }
     suited = {partition: supply.suited_to(pods[partition]) for partition in budgets}
-    made_up = {output for rule in surroundings.rules.transformations.values() for output in rule.outputs}
+    made_up = {output for rule in context.rules.transformations.values() for output in rule.outputs}
 
     unbounded = []
     for resource, combined in in_order(total(budgets.values())).items():
@@ -150,9 +152,9 @@ def account_findings(
         yield _finding("account", Severity.UNCHECKED, f"No account limit was given for {', '.join(missing)}.")
 
 
-def _flavors_for(shape: Shape, name: str, partition: ClusterQueue, surroundings: Surroundings) -> list[Flavor]:
+def _flavors_for(shape: Shape, name: str, partition: ClusterQueue, context: ChargeContext) -> list[Flavor]:
     """Those that can admit it. If none can, that is a fault of its own, and the shape is judged as it stands."""
-    admitting = assess(shape, name, partition, surroundings).flavors
+    admitting = assess(shape, name, partition, context).flavors
     return [flavor for flavor in partition.flavors if flavor.name in admitting] or [Flavor(DEFAULT_FLAVOR)]
 
 
@@ -164,24 +166,24 @@ def _supply_of(partition: ClusterQueue, flavor: Flavor, supply: Supply) -> Suppl
     return replace(supply, has_other_autoscaler=True) if provisions else supply
 
 
-def _demand(shape: Shape, flavor: Flavor, surroundings: Surroundings) -> tuple[Amounts, Placement]:
-    pod = as_created(shape.pod, shape.namespace, surroundings)
+def _demand(shape: Shape, flavor: Flavor, context: ChargeContext) -> tuple[Amounts, Placement]:
+    pod = as_created(shape.pod, shape.namespace, context)
     requests = {name: amount for name, amount in pod_requests(pod).items() if amount}
     return requests, pod.placement.combined_with(flavor.placement)
 
 
 def _shape_finding(
-    shape: Shape, flavor: Flavor, partition: str, supply: Supply, surroundings: Surroundings, variable_prefix: str
+    shape: Shape, flavor: Flavor, partition: str, supply: Supply, context: ChargeContext, variable_prefix: str
 ) -> Finding | None:
     runtime_class = shape.pod.runtime_class
-    if runtime_class is not None and runtime_class not in surroundings.runtime_classes:
+    if runtime_class is not None and runtime_class not in context.runtime_classes:
         message = (
             f"{shape} can never run: its RuntimeClass {runtime_class!r} does not exist. "
             "Create that class, or change runtimeClassName."
         )
         return _finding("nodes", Severity.ERROR, message, partition)
 
-    demand = _demand(shape, flavor, surroundings)
+    demand = _demand(shape, flavor, context)
     if any(node.obstacle(*demand) is None for node in supply.nodes):
         return None
     if pool := next((pool for pool in supply.pools if pool.obstacle(*demand) is None), None):

@@ -1,7 +1,5 @@
 """Budgets that would admit the Pods that run now."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase

@@ -1,17 +1,14 @@
 """The question that budget_info is asked."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from ...._base.documents import require_plain
 from ...._base.errors import InvalidInput, raise_faults
 from ...._base.objects import JSON
 from ...._kueue.cluster_queue import ClusterQueue
-from ...._site.queues.inventory.account_limits import AccountLimits, parse_account_limits
-from ...._site.queues.inventory.budgets import parse_budgets
+from ...._site.queues.inventory.budgets import AccountLimits, parse_account_limits, parse_budgets
 from ...._site.queues.shapes import Shape, parse_shapes
 from .proposal import ProposalTerms, parse_proposal_terms
 
@@ -25,12 +22,11 @@ class BudgetRequest:
     shapes: dict[str, list[Shape]]
     account_limits: AccountLimits
     proposal: ProposalTerms | None
-    check_cluster: bool
     node_autoscaler: bool | None
     variable_prefix: str
 
     @classmethod
-    def parse(cls, options: JSON) -> BudgetRequest:
+    def parse(cls, options: JSON) -> Self:
         """Raises InvalidInput with the faults of all options together."""
         prefix, check_cluster = options["variable_prefix"], options["check_cluster"]
         require_plain(options["shapes"], f"{prefix}shapes")
@@ -49,7 +45,6 @@ class BudgetRequest:
             shapes=parsed(parse_shapes, "shapes") or {},
             account_limits=parsed(parse_account_limits, "account_limits") or AccountLimits(),
             proposal=parsed(parse_proposal_terms, "propose"),
-            check_cluster=check_cluster,
             node_autoscaler=options["node_autoscaler"],
             variable_prefix=prefix,
         )

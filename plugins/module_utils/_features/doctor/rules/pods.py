@@ -1,7 +1,5 @@
 """Hold the Pods that run against what Kueue charges for them."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,11 +1,9 @@
 """What the trusted caller asks of one job. Only the definition comes from the job's author."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from ...._base.checks import mapping_of, one_of, record, shown, text
+from ...._base.checks import anything, mapping_of, one_of, record, shown, text
 from ...._base.documents import require_plain
 from ...._base.errors import raise_faults
 from ...._base.names import is_label_value, name_faults
@@ -17,17 +15,13 @@ from .authors_input import is_reserved_key, names_a_project
 GATED, OPEN, ABSENT = "gated", "open", "absent"
 
 
-def _anything(_value: object, _path: str) -> Iterator[str]:
-    yield from ()
-
-
 _DEFINITION = record(
     {
         "apiVersion": text,
         "kind": one_of(*(kind.kind for kind in (*GATED_KINDS, RAY_JOB))),
-        "spec": mapping_of(_anything),
-        "metadata": record({"annotations": mapping_of(text), "labels": mapping_of(_anything)}),
-        "status": _anything,
+        "spec": mapping_of(anything),
+        "metadata": record({"annotations": mapping_of(text), "labels": mapping_of(anything)}),
+        "status": anything,
     },
     required=["kind", "spec"],
     closed=True,

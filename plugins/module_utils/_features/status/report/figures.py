@@ -1,7 +1,5 @@
 """Amounts and durations, rounded for people. The terminal and the page show the same figures."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

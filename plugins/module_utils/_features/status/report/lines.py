@@ -1,7 +1,5 @@
 """The status for a terminal of 80 columns."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from ...._base.objects import JSON

@@ -1,7 +1,5 @@
 """A queue and its work, as queue_info reports them."""
 
-from __future__ import annotations
-
 import bisect
 from collections import Counter, defaultdict
 from datetime import datetime
@@ -13,7 +11,7 @@ from ...._base.quantity import ZERO
 from ...._kueue.causes import cause_result
 from ...._kueue.cluster_queue import ClusterQueue, Counts, Quota
 from ...._site.work.work import Work
-from .job_status import admission_state
+from .jobs import admission_state
 
 
 class Charged(NamedTuple):

@@ -1,7 +1,5 @@
 """One admission check, as an operator writes it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ...._base.amounts import likely_resource

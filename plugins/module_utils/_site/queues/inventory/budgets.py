@@ -1,14 +1,14 @@
-"""kueue_queues as a whole: the names of the queues, and what is wrong between them."""
-
-from __future__ import annotations
+"""kueue_queues as a whole, and the cloud account's ceilings that it is held against."""
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, cast
 
 from ...._base.amounts import MEBIBYTE, is_bytes
-from ...._base.checks import Check, nearest, shown
+from ...._base.checks import Check, count, did_you_mean, nearest, record, shown
 from ...._base.errors import InvalidInput, raise_faults
 from ...._base.names import name_faults
+from ...._base.objects import JSON
 from ...._kueue.cluster_queue import TRY_PREFERRED, ClusterQueue
 from ...names import LONGEST_SUFFIX, PARTITION_OF_ROLE, ROLE_OF_PARTITION
 from ..declared import has_named_flavors, takes_gated_jobs
@@ -51,8 +51,7 @@ def role_faults(role: object, path: str) -> Iterator[str]:
 
 
 def unknown_partition_fault(path: str, name: str, known: Collection[str]) -> str:
-    likely = nearest(name, known)
-    advice = f"Did you mean {likely}?" if likely else f"Use {', '.join(known)}, or add it to the owner's kueue_queues."
+    advice = did_you_mean(name, known, f"Use {', '.join(known)}, or add it to the owner's kueue_queues.")
     return f"{path}: no partition goes by {shown(name)}. {advice}"
 
 
@@ -114,3 +113,21 @@ def _faults_between_queues(queues: Mapping[str, ClusterQueue], variable: str) ->
                     f"{variable}.{name}: the {subject} is not the same as in {other}, and one name is one object "
                     "in the cluster. Make them agree, or rename one."
                 )
+
+
+@dataclass(frozen=True)
+class AccountLimits:
+    """Ceilings of the cloud account. None means that it was not given."""
+
+    vcpus: int | None = None
+    gpus: int | None = None
+    subnet_addresses: int | None = None
+
+
+def parse_account_limits(raw: object, variable: str = "account_limits") -> AccountLimits:
+    """Raises InvalidInput with every fault."""
+    if raw is None:
+        return AccountLimits()
+    raise_faults(record({field.name: count for field in fields(AccountLimits)}, closed=True)(raw, variable))
+    given = cast("JSON", raw)
+    return AccountLimits(**{name: int(value) for name, value in given.items() if value is not None})

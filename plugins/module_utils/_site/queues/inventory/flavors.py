@@ -1,19 +1,15 @@
 """The nodes of one flavor, as an operator writes them. The limits are those of Kueue's ResourceFlavor and Topology."""
 
-from __future__ import annotations
-
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...._base.checks import Check, at_most, count, list_of, mapping_of, one_of, record, repeated, shown, then
-from ...._base.names import as_label_value, is_dns_name
+from ...._base.names import as_label_value, is_dns_name, is_label_value
 from ...._base.objects import JSON
 from ...._kueue.flavors import Flavor
 from ...names import DEFAULT_FLAVOR
 
 _HOSTNAME = "kubernetes.io/hostname"
-_LABEL_WORD = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 _EFFECT = one_of("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 
@@ -50,14 +46,14 @@ def _toleration(raw: JSON) -> JSON:
 
 def _key_faults(key: object, path: str) -> Iterator[str]:
     domain, slash, word = str(key).rpartition("/")
-    if not isinstance(key, str) or not _LABEL_WORD.fullmatch(word) or (slash and not is_dns_name(domain)):
+    if not isinstance(key, str) or not is_label_value(word) or (slash and not is_dns_name(domain)):
         yield f"{path}: {shown(key)} is not a label's key. Give one such as karpenter.sh/capacity-type."
 
 
 def _value_faults(value: object, path: str) -> Iterator[str]:
     if isinstance(value, float):
         yield f"{path}: found the number {value}, whose spelling YAML may have changed. Put it in quotes."
-    elif not isinstance(value, str | int) or not (value == "" or _LABEL_WORD.fullmatch(as_label_value(value))):
+    elif not isinstance(value, str | int) or not (value == "" or is_label_value(as_label_value(value))):
         yield f"{path}: {shown(value)} is not a label's value. Use up to 63 letters, digits, '.', '_' and '-'."
 
 

@@ -1,12 +1,10 @@
 """One entry of kueue_queues, as an operator writes it: amounts or a list of flavors, and what else it is to do."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from functools import partial
 
 from ...._base.amounts import amounts_faults, in_order, likely_resource, read_amounts, smallest_unit
-from ...._base.checks import as_boolean, at_most, list_of, nearest, one_of, record, repeated, shown, text, then
+from ...._base.checks import as_boolean, at_most, boolean, list_of, nearest, one_of, record, repeated, shown, text, then
 from ...._base.names import name_faults
 from ...._base.objects import JSON
 from ...._base.quantity import ZERO, Quantity
@@ -143,11 +141,6 @@ def _name_faults(name: object, path: str) -> Iterator[str]:
     yield from name_faults(path, name)
 
 
-def _boolean_faults(value: object, path: str) -> Iterator[str]:
-    if as_boolean(value) is None:
-        yield f"{path}: found {shown(value)}. Use true or false."
-
-
 _FLAVOR = record(
     {"name": _name_faults, "budget": partial(_budget_faults, may_be_zero=True), **NODE_FIELDS},
     required=("name", "budget"),
@@ -159,6 +152,6 @@ _SETTINGS = {
     "concurrent_admission": record(
         {"mode": one_of(TRY_PREFERRED, RETAIN_FIRST), "last_acceptable_flavor": text}, required=("mode",), closed=True
     ),
-    "gated_jobs": _boolean_faults,
+    "gated_jobs": boolean,
 }
 queue_faults = then(_field_faults, _faults_between_fields)

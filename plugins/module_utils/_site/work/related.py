@@ -1,8 +1,8 @@
-"""Find the Workloads and the Pods of known jobs, without listing the backlog."""
+"""Find what belongs to a job: its Workload, its Pods, and the owners in between."""
 
-from __future__ import annotations
-
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
 
 from ..._base.objects import JSON, grouped, is_terminating, name_of, namespace_of, uid_of
 from ..._base.resources import WORKLOAD
@@ -10,13 +10,53 @@ from ..._kube import Cluster, Labels, concurrently
 from ..._kueue.jobs import GenericJob
 from ..._kueue.kinds import JOB, KINDS, POD, STATEFUL_SET, JobKind
 from ..._kueue.labels import JOB_UID_LABEL
-from ..._kueue.workloads import Workload, once_each
-from .lineage import Lineage, by_maker
+from ..._kueue.workloads import Owner, Workload, once_each, owners_of
+from ..kueue_api import is_served
 
+# References can form a circle.
+_MOST_GENERATIONS = 5
 # A longer selector makes a request that proxies refuse.
 IDS_IN_A_REQUEST = 100
 _LONGEST_LABEL = 63
 _JOB_UID_OF_POD = "batch.kubernetes.io/controller-uid"
+
+
+class Lineage:
+    """Follows owner references upwards: a TrainJob makes a JobSet, which makes Jobs, which make Pods.
+
+    A kind is listed only when a question gets as far as that kind, and then once.
+    """
+
+    def __init__(self, cluster: Cluster, namespaces: Collection[str] | None = None) -> None:
+        self._cluster = cluster
+        self._scope = namespaces
+        self._owners: dict[str, dict[str, tuple[Owner, ...]]] = {}
+
+    def ancestors(self, owners: Iterable[Owner]) -> Iterator[Owner]:
+        """These owners, then theirs, and so on."""
+        generation = [*owners]
+        for _ in range(_MOST_GENERATIONS):
+            yield from generation
+            generation = [above for owner in generation for above in self._of_kind(owner.kind).get(owner.uid, ())]
+
+    def _of_kind(self, name: str) -> dict[str, tuple[Owner, ...]]:
+        kind = KINDS.get(name, POD)
+        if kind is not POD and name not in self._owners:
+            objects = (
+                self._cluster.list_in(kind, self._scope, metadata_only=True) if is_served(self._cluster, kind) else ()
+            )
+            self._owners[name] = {uid_of(each): owners_of(each) for each in objects}
+        return self._owners.get(name, {})
+
+
+def by_maker(pods: Iterable[JSON], makers: Collection[str], lineage: Lineage) -> dict[str, list[JSON]]:
+    """The Pods of each of these UIDs. A Pod can stand for itself."""
+    found = defaultdict(list)
+    for pod in pods:
+        uids = chain([uid_of(pod)], (owner.uid for owner in lineage.ancestors(owners_of(pod))))
+        if maker := next((uid for uid in uids if uid in makers), None):
+            found[maker].append(pod)
+    return found
 
 
 def find_workloads(cluster: Cluster, jobs: Iterable[GenericJob]) -> dict[str, Workload]:
@@ -57,3 +97,10 @@ def _pod_searches(kind: JobKind, objects: list[JSON]) -> list[tuple[str | None, 
 def batches(words: Collection[str]) -> list[list[str]]:
     unique = [*dict.fromkeys(words)]
     return [unique[start : start + IDS_IN_A_REQUEST] for start in range(0, len(unique), IDS_IN_A_REQUEST)]
+
+
+def workload_of(cluster: Cluster, job: JSON) -> JSON | None:
+    """The newest Workload that the job owns. Variants have the same label, and are owned by that Workload."""
+    labelled = cluster.list(WORKLOAD, namespace_of(job), labels={JOB_UID_LABEL: uid_of(job)})
+    own = (each for each in labelled if any(owner.uid == uid_of(job) for owner in owners_of(each)))
+    return max(own, key=lambda each: each["metadata"]["creationTimestamp"], default=None)

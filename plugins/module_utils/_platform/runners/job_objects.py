@@ -1,7 +1,5 @@
 """What a job id already has in the cluster, and what that means for a submission under that id."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -15,6 +13,8 @@ from .submission import Submission
 
 
 class Step(Enum):
+    """What a submission has to do."""
+
     LAUNCH = auto()
     """Install, after removing whatever a killed run left."""
     RESUME = auto()
@@ -29,7 +29,9 @@ class JobConflict(Refused):
 
 
 @dataclass(frozen=True)
-class Footprint:
+class JobObjects:
+    """The Helm release, the namespaces and the Job that one job id has now."""
+
     site: Site
     job_id: str
     release: StoredRelease | None
