@@ -24,7 +24,7 @@ class Resources:
         return type(self)(defaults.requests | self.requests, defaults.limits | self.limits)
 
     def with_limits_as_requests(self) -> Self:
-        return self.with_defaults(Resources(requests=self.limits))
+        return self.with_defaults(type(self)(requests=self.limits))
 
 
 @dataclass(frozen=True)
