@@ -4,10 +4,10 @@ import os
 import sys
 
 from lab import LabError
-from lab.setup.python import base_environment
+from lab.setup.python import virtual_environment
 
 try:
-    python = str(base_environment() / "bin" / "python")
+    python = str(virtual_environment() / "bin" / "python")
 except LabError as error:
     sys.exit(f"lab: {error}")
 os.execv(python, [python, "-m", "lab.cli", *sys.argv[1:]])

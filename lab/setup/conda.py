@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 from lab import CHECKOUT
-from lab.setup import versions
-from lab.setup.cache import cached, run_quietly
+from lab.setup import pip, versions
+from lab.setup.cache import cached, fingerprint, run_quietly
 
 
 def kubectl() -> Path:
@@ -59,6 +59,17 @@ def _programs(package: str, version: str) -> Path:
 
     def install(folder: Path) -> None:
         # In a process of its own, so that the installer's native threads never live in one that forks.
-        run_quietly(sys.executable, "-m", "lab.setup.conda_install", spec, folder, cwd=CHECKOUT)
+        run_quietly(_installer(), "-m", "lab.setup.conda_install", spec, folder, cwd=CHECKOUT)
 
     return cached(f"{package}-{version}", install) / "bin"
+
+
+def _installer() -> Path:
+    """Return a Python that has rattler. It is made from the one that runs this, as there may be no other yet."""
+    (rattler,) = (pin for pin in pip.pins() if pin.startswith("py-rattler=="))
+
+    def install(folder: Path) -> None:
+        pip.create_environment(folder, Path(sys.executable))
+        pip.install(folder, rattler)
+
+    return cached(f"installer-{fingerprint(rattler, sys.base_prefix)}", install) / "bin" / "python"

@@ -1,34 +1,33 @@
 """Virtual environments: one with the pinned Python tools, and small ones for what a single check needs."""
 
-import sys
 from pathlib import Path
 
 from lab import CHECKOUT
-from lab.setup import conda, versions
-from lab.setup.cache import cached, fingerprint, run_quietly
+from lab.setup import conda, pip, versions
+from lab.setup.cache import cached, fingerprint
 
-REQUIREMENTS = CHECKOUT / "lab" / "requirements.txt"
 USER_REQUIREMENTS = CHECKOUT / "meta" / "ee-requirements.txt"
 
 
-def base_environment() -> Path:
-    """Return the pinned tools on the Python that runs this. They include the installer for conda-forge."""
-    contents = fingerprint(REQUIREMENTS.read_text(), versions.INSPECT_K8S_SANDBOX, sys.base_prefix)
-    name = f"python-{sys.version_info.major}.{sys.version_info.minor}-{contents}"
-    return cached(name, lambda folder: _install_tools(folder, Path(sys.executable), _pins()))
-
-
 def virtual_environment() -> Path:
-    """Return the environment in which commands run: the base one, unless another ansible-core is asked for."""
-    if not versions.ANSIBLE_CORE:
-        return base_environment()
-    others = [pin for pin in _pins() if not pin.startswith("ansible-core==")]
-    pins = [f"ansible-core=={versions.ANSIBLE_CORE}.*", *others]
-    python = versions.NEWEST.python
-    return cached(
-        f"ansible-core-{versions.ANSIBLE_CORE}-{fingerprint(*pins, versions.INSPECT_K8S_SANDBOX, python)}",
-        lambda folder: _install_tools(folder, conda.python(python) / "python", pins),
-    )
+    """Return the environment in which commands run.
+
+    Its Python is conda-forge's, which is optimised by profile. One built by pyenv takes a third longer to run Ansible.
+    """
+    python, pins = versions.OLDEST.python, pip.pins()
+    if versions.ANSIBLE_CORE:
+        python = versions.NEWEST.python
+        others = [pin for pin in pins if not pin.startswith("ansible-core==")]
+        pins = [f"ansible-core=={versions.ANSIBLE_CORE}.*", *others]
+
+    def install(folder: Path) -> None:
+        _create(folder, python)
+        # pip compiles bytecode as it installs, which every Ansible task would otherwise pay for.
+        pip.install(folder, "--compile", *pins)
+        # Only this package's Helm chart is used, so its many dependencies are left out.
+        pip.install(folder, "--no-deps", f"inspect-k8s-sandbox=={versions.INSPECT_K8S_SANDBOX}")
+
+    return cached(f"tools-{fingerprint(python, *pins, versions.INSPECT_K8S_SANDBOX)}", install)
 
 
 def user_environment(stack: versions.Stack) -> Path:
@@ -38,8 +37,8 @@ def user_environment(stack: versions.Stack) -> Path:
         # As constraints, the pins choose versions but cannot supply a package that the collection fails to declare.
         constraints = folder / "constraints.txt"
         constraints.write_text("\n".join(stack.pins))
-        _create(folder, conda.python(stack.python) / "python")
-        _pip_install(folder, "ansible-core", "--requirement", USER_REQUIREMENTS, "--constraint", constraints)
+        _create(folder, stack.python)
+        pip.install(folder, "ansible-core", "--requirement", USER_REQUIREMENTS, "--constraint", constraints)
 
     contents = fingerprint(stack.python, *stack.pins, USER_REQUIREMENTS.read_text())
     return cached(f"user-{stack.name}-{contents}", install) / "bin"
@@ -57,27 +56,11 @@ def publishing_tools() -> Path:
 
 def _apart(name: str, pins: tuple[str, ...]) -> Path:
     def install(folder: Path) -> None:
-        _create(folder, Path(sys.executable))
-        _pip_install(folder, "--no-compile", *pins)  # Each runs once, and imports little of what it brings.
+        _create(folder, versions.OLDEST.python)
+        pip.install(folder, "--no-compile", *pins)  # Each runs once, and imports little of what it brings.
 
-    return cached(f"{name}-{fingerprint(*pins, sys.base_prefix)}", install) / "bin"
-
-
-def _pins() -> list[str]:
-    return [line for line in REQUIREMENTS.read_text().splitlines() if line and not line.startswith("#")]
+    return cached(f"{name}-{fingerprint(*pins, versions.OLDEST.python)}", install) / "bin"
 
 
-def _install_tools(folder: Path, python: Path, pins: list[str]) -> None:
-    _create(folder, python)
-    # pip compiles bytecode as it installs, which every Ansible task would otherwise pay for.
-    _pip_install(folder, "--compile", *pins)
-    # Only this package's Helm chart is used, so its many dependencies are left out.
-    _pip_install(folder, "--no-deps", f"inspect-k8s-sandbox=={versions.INSPECT_K8S_SANDBOX}")
-
-
-def _create(folder: Path, python: Path) -> None:
-    run_quietly(python, "-m", "venv", folder)
-
-
-def _pip_install(folder: Path, *arguments: str | Path) -> None:
-    run_quietly(folder / "bin" / "python", "-m", "pip", "install", *arguments)
+def _create(folder: Path, python: str) -> None:
+    pip.create_environment(folder, conda.python(python) / "python")
