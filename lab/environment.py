@@ -16,6 +16,8 @@ def tool_environment() -> dict[str, str]:
         "PATH": os.pathsep.join(dict.fromkeys([*tools, *os.get_exec_path()])),
         "ANSIBLE_COLLECTIONS_PATH": collections,
         "PYTHONPATH": os.pathsep.join([collections, str(CHECKOUT)]),
+        # Many images set this, and every process would then compile the lab, the tests and the collection again.
+        "PYTHONDONTWRITEBYTECODE": "",
         # ansible-core 2.19 imports DSA, of which cryptography would warn at the start of every command.
         "PYTHONWARNINGS": "ignore:DSA is deprecated",
     }

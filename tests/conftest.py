@@ -1,10 +1,12 @@
-"""Fixtures for tests on the lab. A test file shares one cluster, so its tests run in order, on one worker."""
+"""Fixtures for tests on the lab. The tests of a file share one cluster, and so one worker."""
 
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.cluster import lab_cluster  # noqa: E402
+
+pytest_plugins = ["pytester", "tests.support.isolation"]
 
 _SLOWEST = (
     *("faults", "manual", "fleet", "installation", "day_two", "whole_life", "races", "status", "sizing", "rollback"),
