@@ -4,11 +4,12 @@ PYTHON ?= python3
 LAB := $(PYTHON) -m lab
 RUN := $(LAB) run
 PARALLEL := -n 4 --dist loadfile --no-loadscope-reorder
+TESTS ?= tests
 CHECKS := lint-ansible lint-types lint-docs lint-style
 SIDE_BY_SIDE := $(MAKE) --no-print-directory --jobs=3
 
 .DEFAULT_GOAL := help
-.PHONY: help setup lab lab-down lint $(CHECKS) unit integration test demo bench
+.PHONY: help setup lab lab-down lint $(CHECKS) unit integration test coverage demo bench
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -50,6 +51,15 @@ integration: setup ## Run the tests that start clusters
 test: ## Run every check and every test
 	@$(SIDE_BY_SIDE) setup $(CHECKS)
 	$(RUN) pytest $(PARALLEL) tests
+
+# Without the poll count, Ansible kills its last workers before they have saved what they measured.
+MEASURED := COVERAGE_CHECKOUT="$(CURDIR)" COVERAGE_PROCESS_START="$(CURDIR)/pyproject.toml" \
+	ANSIBLE_WORKER_SHUTDOWN_POLL_COUNT=100
+
+coverage: setup ## Run the tests, or those in TESTS, and list the lines of plugins/ that none reached
+	rm -rf .coverage
+	$(RUN) env $(MEASURED) pytest $(PARALLEL) $(TESTS); passed=$$?; \
+	$(RUN) sh -c 'coverage combine --quiet && coverage report $$(find plugins -name "*.py")' && exit $$passed
 
 demo: ## Tell the whole story on a cluster of its own
 	@$(RUN) python -m lab.demo
