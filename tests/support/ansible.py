@@ -10,6 +10,7 @@ import psutil
 import yaml
 
 from .forked import fresh_module_result, module_result
+from .forked_playbook import ForkedPlaybook
 from .runs import Run
 
 CHECKOUT = Path(__file__).parents[2]
@@ -45,24 +46,43 @@ def kill(process):
     process.communicate()
 
 
+def _real_command(command, env, folder):
+    return subprocess.Popen(
+        command,
+        env=env,
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
 class Ansible:
-    def __init__(self, env, folder):
+    """Playbooks are forked from a server, unless `forked` is false. Then they run as the command on the `PATH`."""
+
+    def __init__(self, env, folder, *, forked=True):
         self.env = env
+        self._is_forked = forked
         self._folder = folder
+        self._started = []
 
     def start(self, playbook, *arguments, inventory=None, env=None, **variables):
         """`playbook` is one of the collection's by its short name, or a list of plays."""
         name = f"gatehouse.kueue.{playbook}" if isinstance(playbook, str) else self._written(playbook)
         source = self._written(inventory) if isinstance(inventory, dict) else inventory or LAB_INVENTORY
-        return subprocess.Popen(
-            ["ansible-playbook", name, "-i", source, "-e", json.dumps(variables), *arguments],
-            env=self.env | _OUTPUT | (env or {}),
-            cwd=self._folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
+        command = ["ansible-playbook", name, "-i", source, "-e", json.dumps(variables), *arguments]
+        start = ForkedPlaybook if self._is_forked else _real_command
+        process = start(command, self.env | _OUTPUT | (env or {}), self._folder)
+        self._started.append(process)
+        return process
+
+    def kill_all(self):
+        """End the runs that a failed test has left."""
+        for process in self._started:
+            if process.poll() is None:
+                with suppress(psutil.NoSuchProcess):
+                    kill(process)
 
     def playbook(self, playbook, *arguments, **options):
         process = self.start(playbook, *arguments, **options)

@@ -67,4 +67,8 @@ class LabCluster:
 @contextmanager
 def lab_cluster(folder):
     with Lab(folder / "lab") as lab:
-        yield LabCluster(lab, folder)
+        cluster = LabCluster(lab, folder)
+        try:
+            yield cluster
+        finally:
+            cluster.ansible.kill_all()
