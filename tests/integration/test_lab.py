@@ -19,6 +19,7 @@ from lab.processes import is_alive
 from lab.waiting import wait_until
 from tests.support.docs import commands, example
 from tests.support.installations import shell
+from tests.support.kubectl import Kubectl
 
 NAMESPACE = "--namespace=queueing"  # Not Kueue's default, which would hide a namespace that is not passed on.
 CONTROLLER = (NAMESPACE, "deployment/kueue-controller-manager")
@@ -67,6 +68,19 @@ def test_every_socket_is_on_loopback(kueue_lab: Lab) -> None:
 
     assert any(socket.status == psutil.CONN_LISTEN for socket in sockets)
     assert {address.ip for socket in sockets for address in (socket.laddr, socket.raddr) if address} == {"127.0.0.1"}
+
+
+@pytest.mark.parametrize("kinds", ["namespaces", "deploy,services", "crd", "resourceflavors.kueue.x-k8s.io"])
+def test_the_tests_read_what_kubectl_reads(kueue_lab: Lab, kinds: str) -> None:
+    kubectl = Kubectl(os.environ | kueue_lab.env)
+
+    wait_until(lambda: kubectl.items(kinds) == list_objects(kueue_lab, kinds, "--all-namespaces"), kinds, timeout=30)
+    assert kubectl.get(kinds.partition(",")[0], "missing") is None
+
+
+def test_a_kind_that_is_missing_is_not_taken_for_a_missing_object(kueue_lab: Lab) -> None:
+    with pytest.raises(AssertionError, match="doesn't have a resource type"):
+        Kubectl(os.environ | kueue_lab.env).get("widgets", "missing")
 
 
 def test_up_leaves_a_running_cluster_alone(kueue_lab: Lab) -> None:

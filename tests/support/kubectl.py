@@ -1,9 +1,11 @@
-"""Look at a lab through kubectl, which shares no code with the collection."""
+"""Look at a lab as kubectl does, with no code of the collection's."""
 
 import json
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+from .rest import AskKubectl, Rest
 
 CONTROLLER = ("deployment/kueue-controller-manager", "--namespace", "kueue-system")
 
@@ -20,6 +22,7 @@ def eventually(probe, seconds=90):
 class Kubectl:
     def __init__(self, env):
         self._env = env
+        self._rest = Rest(env["KUBECONFIG"])
 
     def attempt(self, *arguments, stdin=None):
         command = ["kubectl", *arguments]
@@ -31,13 +34,20 @@ class Kubectl:
         return done.stdout
 
     def create(self, *objects):
-        self("create", "--validate=false", "-f", "-", stdin="\n".join(map(json.dumps, objects)))
+        try:
+            self._rest.create(objects)
+        except AskKubectl:
+            self("create", "--validate=false", "-f", "-", stdin="\n".join(map(json.dumps, objects)))
 
     def get(self, kind, name, namespace="default"):
+        with suppress(AskKubectl):
+            return self._rest.get(kind, name, namespace)
         found = self("get", kind, name, "--namespace", namespace, "--ignore-not-found", "-o", "json")
         return json.loads(found) if found else None
 
     def items(self, kind, namespace=None, selector=""):
+        with suppress(AskKubectl):
+            return self._rest.items(kind, namespace, selector)
         scope = ["--namespace", namespace] if namespace else ["--all-namespaces"]
         return json.loads(self("get", kind, *scope, "--selector", selector, "-o", "json"))["items"]
 
@@ -45,7 +55,10 @@ class Kubectl:
         return [item["metadata"]["name"] for item in self.items(kind, namespace, selector)]
 
     def patch(self, kind, name, patch, namespace="default"):
-        self("patch", kind, name, "--namespace", namespace, "--type", "merge", "-p", json.dumps(patch))
+        try:
+            self._rest.patch(kind, name, patch, namespace)
+        except AskKubectl:
+            self("patch", kind, name, "--namespace", namespace, "--type", "merge", "-p", json.dumps(patch))
 
     def running_jobs(self, namespace):
         """The names of the Jobs that have a running Pod."""
