@@ -1,5 +1,8 @@
 """Fixtures for tests on the lab. The tests of a file share one cluster, and so one worker."""
 
+import os
+from pathlib import Path
+
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
@@ -12,6 +15,12 @@ _SLOWEST = (
     *("faults", "manual", "fleet", "installation", "day_two", "whole_life", "races", "status", "sizing", "rollback"),
     *("doctor", "controller", "drain", "job_removal", "flavors", "gated_jobs", "status_partitions"),
 )
+
+
+def pytest_configure():
+    """Settings that only save CPU. GOGC is for Helm and kubectl."""
+    os.environ.update(ANSIBLE_CONFIG=str(Path(__file__).with_name("ansible.cfg")), GOGC="400")
+    os.environ.setdefault("KUEUE_LAB_THREADS", "1")
 
 
 def pytest_collection_modifyitems(items):

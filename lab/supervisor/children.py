@@ -1,5 +1,6 @@
 """The supervisor's child processes."""
 
+import os
 import subprocess
 import threading
 from collections.abc import Mapping, Sequence
@@ -12,7 +13,7 @@ from lab.state import State
 Child = subprocess.Popen[bytes]
 
 # Collect garbage rarely, up to a bound: a lab is short of CPU rather than of memory.
-GO_RUNTIME = {"GOGC": "400", "GOMEMLIMIT": "3GiB"}
+GO_RUNTIME = {"GOGC": "400", "GOMEMLIMIT": "3GiB", "GOMAXPROCS": os.environ.get("KUEUE_LAB_THREADS", "")}
 
 
 class Children:

@@ -7,6 +7,13 @@
 {{- if has $crd.spec.names.plural $converted }}
 {{- $_ := set $crd.spec "conversion" (dict "strategy" "Webhook" "webhook" $webhook) }}
 {{- end }}
+{{- /* The API server works through this schema many times in an install, and nothing is written in that version. */}}
+{{- range $version := $crd.spec.versions }}
+{{- if and (eq $crd.spec.names.plural "workloads") (not $version.storage) }}
+{{- $_ := set $version.schema "openAPIV3Schema" (dict "type" "object" "x-kubernetes-preserve-unknown-fields" true) }}
+{{- $_ := unset $version "selectableFields" }}
+{{- end }}
+{{- end }}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
