@@ -17,6 +17,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._features.sizing.r
 )
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.sizing.rules.request import SizingRequest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.health import ControllerPod
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import KINDS
 from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.canary.objects import CanarySettings
 
 from tests.support.docs import example
@@ -61,7 +62,7 @@ def test_the_work_is_spread_evenly_over_namespaces_of_the_right_queue(backlog):
 
 def test_a_pod_counts_as_held_back_only_with_kueues_gate():
     gates = [[], [{"name": "example.org/other"}], [{"name": "kueue.x-k8s.io/admission"}]]
-    assert [POD.is_suspended({"spec": {"schedulingGates": each}}) for each in gates] == [False, False, True]
+    assert [KINDS["Pod"].is_suspended({"spec": {"schedulingGates": each}}) for each in gates] == [False, False, True]
 
 
 @pytest.mark.parametrize(
