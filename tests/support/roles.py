@@ -14,9 +14,9 @@ _IN_RECORDS = ("non-owner", "read-only")
 _IN_RELEASES = ("non-owner", "submitter", "janitor")
 
 
-def kubeconfig_for(cluster, role, *deployments):
+def kubeconfig_for(cluster, role, *deployments, folder=CHECKOUT / "rbac"):
     kubectl, account = cluster.kubectl, f"--serviceaccount=default:{role}"
-    kubectl("apply", "--filename", CHECKOUT / "rbac")
+    kubectl("apply", "--filename", folder)
     kubeconfig = cluster.kubeconfig_of(role)
     for name in _CLUSTER_WIDE[role]:
         kubectl("create", "clusterrolebinding", f"{role}-{name}", f"--clusterrole=gatehouse-kueue-{name}", account)

@@ -1,0 +1,48 @@
+---
+# Roll out, roll back, drain and delete jobs for a deployment that shares the owner's Kueue. It adds to read-only.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gatehouse-kueue-non-owner
+rules:
+  # Enrolling standing namespaces, and waking a stalled queue
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [create, patch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [localqueues]
+    verbs: [create, delete]
+  # A rollback lets standing namespaces past Kueue's webhooks
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [kueue-mutating-webhook-configuration, kueue-validating-webhook-configuration]
+    verbs: [patch]
+  # delete_job
+  - apiGroups: ["", apps, batch]
+    resources: [deployments, jobs, namespaces, pods, statefulsets]
+    verbs: [delete]
+  # workload_priority
+  - apiGroups: [batch, kueue.x-k8s.io]
+    resources: [jobs, workloads]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gatehouse-kueue-non-owner-records
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gatehouse-kueue-non-owner-releases
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, delete]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, patch, delete]

@@ -1,0 +1,60 @@
+---
+# Install, change and remove Kueue, and all that a non-owner does. It adds to read-only.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gatehouse-kueue-owner
+rules:
+  # Kueue's chart, and the canary's releases. Granting roles that one does not hold takes bind and escalate.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings, clusterroles, rolebindings, roles]
+    verbs: [get, create, patch, delete, bind, escalate]
+  - apiGroups: [admissionregistration.k8s.io, apiextensions.k8s.io, apiregistration.k8s.io, policy]
+    resources:
+      - apiservices
+      - customresourcedefinitions
+      - mutatingwebhookconfigurations
+      - poddisruptionbudgets
+      - validatingwebhookconfigurations
+    verbs: [get, create, patch, delete]
+  - apiGroups: ["", apps, batch]
+    resources: [deployments, jobs, namespaces, serviceaccounts, services, statefulsets]
+    verbs: [get, create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create, delete]
+  # sizing reads the controller's memory
+  - apiGroups: [metrics.k8s.io]
+    resources: [pods]
+    verbs: [get]
+  # Helm's records and the collection's, in namespaces that do not exist before the first rollout
+  - apiGroups: ["", coordination.k8s.io]
+    resources: [configmaps, leases, secrets]
+    verbs: [get, list, create, update, patch, delete]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [clusterqueues, localqueues, resourceflavors, workloadpriorityclasses]
+    verbs: [create, patch, delete]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [patch, delete]
+  # Topologies and admission checks of kueue_queues, and the restart check's Active condition
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [admissionchecks, admissionchecks/status, provisioningrequestconfigs, topologies]
+    verbs: [create, patch]
+  # Telemetry, and asking whether its scrapers may read the metrics
+  - apiGroups: [monitoring.coreos.com]
+    resources: [prometheusrules, servicemonitors]
+    verbs: [get, create, patch, delete]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  # uninstall saves and deletes these before their CRDs go
+  - apiGroups: [kueue.x-k8s.io]
+    resources:
+      - admissionchecks
+      - cohorts
+      - multikueueclusters
+      - multikueueconfigs
+      - provisioningrequestconfigs
+      - topologies
+    verbs: [get, list, delete]

@@ -1,0 +1,128 @@
+"""Put what the release stored into a lab, with kubectl and Helm alone. tests/released/README.md describes the data."""
+
+import base64
+import gzip
+import json
+
+import yaml
+
+from .ansible import CHECKOUT
+from .kubectl import CONTROLLER, eventually
+
+RELEASED = CHECKOUT / "tests" / "released"
+RECORDS = "gatehouse-kueue"
+_MANAGER = "gatehouse.kueue"
+_WEBHOOK_CONFIGURATIONS = "mutatingwebhookconfigurations,validatingwebhookconfigurations"
+
+
+def stored(name):
+    return yaml.load((RELEASED / f"{name}.yaml").read_text(), yaml.CSafeLoader)
+
+
+def load_installation(cluster):
+    """Kueue is the lab's, so whatever named its version, its revision or its Pods' labels follows the lab."""
+    kubectl, version = cluster.kubectl, cluster.env["KUEUE_LAB_CHART_VERSION"].removeprefix("v")
+    _install_kueue(cluster, version)
+    selector = json.loads(kubectl("get", *CONTROLLER, "-o", "json"))["spec"]["selector"]["matchLabels"]
+    objects = stored("state/installation")
+    for obj in objects:
+        if (obj["kind"], obj["metadata"]["name"]) == ("ConfigMap", "cluster"):
+            record = json.loads(obj["data"]["record.json"])
+            record["controller"] |= {"version": version, "revision": 1}
+            obj["data"]["record.json"] = json.dumps(record, indent=2, sort_keys=True) + "\n"
+        elif obj["kind"] == "Service":
+            obj["spec"]["selector"] = selector
+    _create(kubectl, _MANAGER, objects)
+    for check in (obj for obj in objects if obj["kind"] == "AdmissionCheck"):
+        status = json.dumps({"status": check["status"]})
+        kubectl(
+            "patch", "admissioncheck", check["metadata"]["name"], "--subresource=status", "--type=merge", "-p", status
+        )
+    kubectl("wait", "--for=condition=Active", "clusterqueues", "--all", "--timeout=90s")
+
+
+def load_toggle(kubectl, moment):
+    """Make the record of `staging` and the webhooks' match conditions what they were at that moment."""
+    state = stored("state/toggles")[moment]
+    manager = f"--field-manager={state['field_manager']}"
+    record = json.dumps({"data": {"record.json": state["record"]}})
+    kubectl("patch", "configmap", "deployment-staging", "--namespace", RECORDS, manager, "--type=merge", "-p", record)
+    configurations = kubectl.items(_WEBHOOK_CONFIGURATIONS)
+    for configuration in configurations:
+        for hook in _hooks_for_work(configuration):
+            of_the_chart = [each for each in hook.get("matchConditions", []) if _MANAGER not in each["name"]]
+            hook["matchConditions"] = of_the_chart + state["match_conditions"][configuration["kind"]]
+    kubectl("replace", "--validate=false", manager, "-f", "-", stdin="\n".join(map(json.dumps, configurations)))
+
+
+def switched_off(kubectl):
+    """The names of the collection's match conditions. Every webhook for work must have the same."""
+    (names,) = {
+        frozenset(each["name"] for each in hook.get("matchConditions", []) if _MANAGER in each["name"])
+        for configuration in kubectl.items(_WEBHOOK_CONFIGURATIONS)
+        for hook in _hooks_for_work(configuration)
+    }
+    return names
+
+
+def load_release(kubectl, name):
+    """Helm's record of a runner or a sandbox, and the objects of its manifest."""
+    secret = stored(f"state/releases/{name}")
+    release = secret["data"]["release"]
+    objects = [obj for obj in yaml.load_all(release["manifest"], yaml.CSafeLoader) if obj]
+    owner = {"meta.helm.sh/release-name": release["name"], "meta.helm.sh/release-namespace": release["namespace"]}
+    for metadata in (obj["metadata"] for obj in objects):
+        metadata.setdefault("namespace", release["namespace"])
+        metadata["labels"] = metadata.get("labels", {}) | {"app.kubernetes.io/managed-by": "Helm"}
+        metadata["annotations"] = (metadata.get("annotations") or {}) | owner
+    _create(kubectl, "helm", [*objects, _packed(secret)])
+
+
+def load_objects(kubectl, name):
+    objects = stored(f"state/{name}")
+    _create(kubectl, _MANAGER, [_packed(obj) if obj["kind"] == "Secret" else obj for obj in objects])
+
+
+def load_backup(cluster):
+    """The file, in the folder where modules run. Its header must name this cluster."""
+    (source,) = (RELEASED / "state").glob("kueue-backup-*.yaml")
+    text = source.read_text()
+    captured_on = text.partition('"cluster_id": "')[2].partition('"')[0]
+    path = cluster.folder / source.name
+    path.write_text(text.replace(captured_on, cluster.kubectl.get("namespace", "kube-system")["metadata"]["uid"]))
+    return path
+
+
+def _install_kueue(cluster, version):
+    release = stored("state/kueue_release")
+    gates = release["feature_gates"]
+    newest = [*gates.values()][-1]
+    release["values"]["controllerManager"]["featureGates"] = gates.get(version.rpartition(".")[0], newest)
+    values = cluster.folder / "released-values.json"
+    values.write_text(json.dumps(release["values"]))
+    chart = cluster.env["KUEUE_LAB_CHART_REF"]
+    cluster.helm("install", "kueue", chart, "--namespace=kueue-system", "--create-namespace", f"--values={values}")
+    cluster.kubectl("rollout", "status", *CONTROLLER, "--timeout=180s")
+    probe = json.dumps(
+        {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "ResourceFlavor", "metadata": {"name": "probe"}}
+    )
+    eventually(lambda: not cluster.kubectl.attempt("create", "--dry-run=server", "-f", "-", stdin=probe).returncode)
+
+
+def _hooks_for_work(configuration):
+    hooks = configuration["webhooks"]
+    return [hook for hook in hooks if not any("kueue.x-k8s.io" in rule["apiGroups"] for rule in hook["rules"])]
+
+
+def _packed(secret):
+    """The data keeps Helm's record as text. Helm stores it compressed, with the chart's files in base64."""
+    release = secret["data"]["release"]
+    for file in [*release["chart"]["templates"], *release["chart"]["files"]]:
+        file["data"] = base64.b64encode(file["data"].encode()).decode()
+    packed = base64.b64encode(base64.b64encode(gzip.compress(json.dumps(release).encode())))
+    return secret | {"data": {"release": packed.decode()}}
+
+
+def _create(kubectl, manager, objects):
+    documents = "\n".join(map(json.dumps, objects))
+    kubectl("create", "--validate=false", f"--field-manager={manager}", "-f", "-", stdin=documents)
