@@ -1,0 +1,131 @@
+"""The interface of the release keeps working. Anything may be added to it, and nothing dropped or changed."""
+
+import json
+from functools import reduce
+
+import pytest
+
+from tests.support.interface import current_interface, interface_breaks, result_breaks
+from tests.support.released import stored
+
+GONE = object()
+RELEASED = stored("interface")
+TOGGLE = "modules.deployment.options"
+JOBS = "modules.admission_info.returns.jobs"
+
+
+def breaks_after(changes):
+    """What the comparison says of a copy of the release, in which each dotted path has a new value."""
+    copy = json.loads(json.dumps(RELEASED))
+    for path, value in changes.items():
+        *parents, last = path.split(".")
+        parent = reduce(dict.__getitem__, parents, copy)
+        if isinstance(parent, list):
+            (parent.remove if value is GONE else parent.append)(last)
+        elif value is GONE:
+            del parent[last]
+        else:
+            parent[last] = value
+    return [*interface_breaks(RELEASED, copy)]
+
+
+def test_this_checkout_keeps_the_released_interface():
+    assert [*interface_breaks(RELEASED, current_interface())] == []
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "playbooks.rollback",
+        "published.gatehouse_drain",
+        "action_groups.all",
+        "action_groups.all.runner",
+        "causes.queue_held",
+        "doctor_codes.drift",
+        "roles.incident",
+        "roles.admission.rollback",
+        "roles.admission.rollback.kueue_reason",
+        "variables.kueue_context",
+        "variables.kueue_rollout_stage.choices.canary",
+        "modules.janitor",
+        f"{TOGGLE}.reason",
+        f"{TOGGLE}.kubeconfig",
+        f"{TOGGLE}.proxy_headers",
+        f"{TOGGLE}.deployment.aliases.name",
+        f"{TOGGLE}.state.choices.resuming",
+        "modules.drain.returns.drained",
+    ],
+)
+def test_a_dropped_name_is_a_break(path):
+    assert breaks_after({path: GONE}) == [f"{path} is gone"]
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "complaint"),
+    [
+        ("variables.kueue_name_prefix.default", "kueue", "default is 'kueue', and was 'hawk'"),
+        ("variables.kueue_enabled.default", 0, "default is 0, and was False"),
+        ("variables.kueue_integrations.default.RayJob", True, "and was ['Job', 'Pod', 'StatefulSet']"),
+        ("variables.kueue_drain_timeout.type", "str", "type is 'str', and was 'int'"),
+        ("variables.kueue_reason.required", True, "kueue_reason is now required"),
+        ("variables.kueue_new", {"type": "str", "required": True}, "kueue_new is new and required"),
+        (f"{TOGGLE}.reason.default", GONE, "default is None, and was 'no reason given'"),
+        (f"{TOGGLE}.local_queue.default", "default", "default is 'default', and was None"),
+        (f"{TOGGLE}.namespaces.elements", "dict", "elements is 'dict', and was 'raw'"),
+        (f"{TOGGLE}.reason.choices", ["drill"], "reason now takes only ['drill']"),
+        (f"{TOGGLE}.reason.required", True, "reason is now required"),
+        (f"{TOGGLE}.ticket", {"type": "str", "required": True}, "ticket is new and required"),
+        (f"{TOGGLE}.proxy_headers.options.user_agent", GONE, "proxy_headers.user_agent is gone"),
+        ("modules.drain.returns.remaining_count.type", "str", "type is 'str', and was 'int'"),
+        ("modules.drain.returns.findings.names.code", GONE, "findings.code is gone"),
+        (f"{JOBS}.contains.summary", GONE, "jobs.summary is gone"),
+        (f"{JOBS}.contains.status.names.not_found", GONE, "jobs.status.not_found is gone"),
+    ],
+)
+def test_a_change_is_a_break(path, value, complaint):
+    (found,) = breaks_after({path: value})
+    assert found.endswith(complaint)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"playbooks.plan": True, "published.gatehouse_plan": True, "causes.preempted": True},
+        {"roles.plan": {"main": []}, "roles.status.plan": [], "roles.status.main.kueue_new": True},
+        {"variables.kueue_new": {"type": "str"}, "variables.kueue_rollout_stage.choices.plan": True},
+        {"modules.plan": {"options": {"name": {"type": "str", "required": True}}, "returns": {}}},
+        {f"{TOGGLE}.ticket": {"type": "str"}, f"{TOGGLE}.deployment.aliases.site": True},
+        {f"{TOGGLE}.state.required": False, f"{TOGGLE}.state.choices": GONE},
+        {
+            f"{TOGGLE}.deployment": GONE,
+            f"{TOGGLE}.site": {"type": "str", "required": True, "aliases": ["deployment", "name"]},
+        },
+        {"modules.drain.returns.seconds": {"type": "int"}, f"{JOBS}.contains.project": {"type": "str"}},
+        {
+            "modules.drain.returns.findings.names.code": GONE,
+            "modules.drain.returns.findings.contains": {"code": {"type": "str"}},
+        },
+    ],
+    ids=lambda changes: next(iter(changes)),
+)
+def test_an_addition_is_no_break(changes):
+    assert breaks_after(changes) == []
+
+
+@pytest.mark.parametrize(
+    ("changes", "complaints"),
+    [
+        ({}, []),
+        ({"added": 1, "note": [], "count": None}, []),
+        ({"note": GONE}, ["result.note is gone"]),
+        ({"count": True}, ["result.count is True, and was a number"]),
+        ({"jobs": None}, ["result.jobs is None, and was a list"]),
+        ({"jobs": []}, ["result.jobs is empty"]),
+        ({"jobs": [{"id": "a"}, {"name": "b"}]}, ["result.jobs[].id is gone"]),
+    ],
+)
+def test_a_result_is_held_against_its_released_shape(changes, complaints):
+    shape = {"count": "number", "note": "any", "jobs": [{"id": "str"}]}
+    result = {"count": 1, "note": None, "jobs": [{"id": "a"}]} | changes
+    result = {key: value for key, value in result.items() if value is not GONE}
+    assert [*result_breaks("result", shape, result)] == complaints
