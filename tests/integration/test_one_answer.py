@@ -128,7 +128,7 @@ def test_every_feature_says_the_same(cluster, kind):
         lambda: Observer(cluster, **INVENTORY).doctor(),
         lambda: module("drain", timeout=0, **staging),
         lambda: module("uninstall", confirm="staging", backup_path=".", **staging),
-        lambda: module("enrollment", namespaces=NAMESPACES, state="absent", **staging),
+        lambda: module("enrollment", namespaces=INVENTORY["namespaces"], state="absent", **staging),
         lambda: change_budget(cluster, {"cpu": 2}),
         lambda: change_budget(cluster, {"cpu": 2}, strand_work=True, exceed_budget=True, check=True),
     ]
@@ -165,7 +165,8 @@ def test_a_ray_job_that_has_ended_keeps_neither_a_drain_nor_its_namespace(cluste
     kueue_says(cluster, "ended", "Finished", "True")
 
     assert cluster.ansible.succeeds("drain", deployment="staging", timeout=0)["drained"]
-    out = cluster.ansible.succeeds("enrollment", deployment="staging", namespaces=["ended"], state="absent", check=True)
+    ended = [{"name": "ended"}]
+    out = cluster.ansible.succeeds("enrollment", deployment="staging", namespaces=ended, state="absent", check=True)
     assert "delete LocalQueue ended/default" in out["changes"]
 
 

@@ -61,6 +61,6 @@ def test_all_faults_are_reported_at_once():
 
 
 def test_jobs_are_counted_for_a_deployment_with_the_name_of_a_system_namespace():
-    assert Site("default", is_only_counted=True).deployment == "default"
+    assert Site("kube-system", is_only_counted=True).deployment == "kube-system"
     with pytest.raises(InvalidInput, match="a system namespace"):
-        Site("default")
+        Site("kube-system")
