@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import pytest
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.patches import without_nulls
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_queue import ClusterQueue
 
 from tests.support.kinds import INTEGRATIONS, JOB_PODS, POD_GROUP, SERVICES, end_work, install_kinds, work_of
@@ -103,8 +104,8 @@ def set_the_scene(cluster, kind):
     assert cluster.kubectl.items("workloads", "classless") == []
 
 
-def change_budget(cluster, runner, **options):
-    queues = {"runner": BUDGET | runner, "sandbox": BUDGET}
+def change_budget(cluster, runners, **options):
+    queues = {"runners": BUDGET | runners, "sandboxes": BUDGET}
     return cluster.ansible.module("queues", deployment="staging", queues=queues, quotas_only=True, **options)
 
 
@@ -212,4 +213,4 @@ def test_the_model_of_a_cluster_queue_loses_nothing_that_kueue_stores(lab):
 
     stored = as_stored(spec)
 
-    assert as_stored(ClusterQueue.from_json(stored).spec())["spec"] == stored["spec"]
+    assert as_stored(without_nulls(ClusterQueue.from_json(stored).spec()))["spec"] == stored["spec"]

@@ -10,7 +10,7 @@ from ..._kueue.chart import WEBHOOK_CONFIGURATIONS, is_for_work
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.health import manager_container, version_of
 from ..._kueue.pods.placement import selector_matches
-from ..._kueue.versions import PODS_READY_WARNING, KueueVersion
+from ..._kueue.versions import CONCURRENT_GATE, PODS_READY_WARNING, KueueVersion
 from ..._site.controller.configuration import read_kueue_configuration
 from ..._site.controller.promises import LiveKueue, gates_in_flags
 from ..._site.controller.status import controller_report, stalled_deletions
@@ -23,7 +23,6 @@ from ..._site.work.snapshot import Snapshot
 
 _STORAGE_VERSION = WORKLOAD.api_version.rpartition("/")[2]
 _STUCK_SECONDS = 300
-_CONCURRENT_GATE = "ConcurrentAdmission"
 
 
 def controller_findings(snapshot: Snapshot) -> Iterator[Finding]:
@@ -120,10 +119,10 @@ def setting_findings(live: LiveKueue, queues: Sequence[ClusterQueue], *, is_ours
         step = "remove it from kueue_controller_config" if is_ours else "have those who run this Kueue turn it off"
         yield Finding.warning("wait_for_pods_ready", PODS_READY_WARNING, f"{step}, unless that is wanted")
     concurrent = [queue.name for queue in queues if queue.concurrent_admission]
-    if concurrent and not live.has_gate(_CONCURRENT_GATE):
+    if concurrent and not live.has_gate(CONCURRENT_GATE):
         yield Finding(
             "concurrent_admission_off",
-            f"Kueue ignores the concurrent admission of {some_of(concurrent)}: its gate {_CONCURRENT_GATE} is off.",
+            f"Kueue ignores the concurrent admission of {some_of(concurrent)}: its gate {CONCURRENT_GATE} is off.",
             REINSTALL if is_ours else "have those who run this Kueue turn that gate on",
         )
 
