@@ -31,6 +31,7 @@ class Api:
         """Talk to the URL `server`."""
         self._headers = {"Authorization": f"Bearer {token}", "User-Agent": "lab-supervisor"}
         self._pool = urllib3.connection_from_url(server, ca_certs=str(certificate), maxsize=16, retries=False)
+        self._discovery_version = ""
         self._serving = threading.Event()
         self._serving.set()
 
@@ -85,7 +86,9 @@ class Api:
 
     def discovery_version(self) -> str:
         """Return a value that changes whenever the set of served resources does."""
-        return self._send("GET", "/apis", headers={"Accept": AGGREGATED_DISCOVERY}).headers["ETag"]
+        headers = {"Accept": AGGREGATED_DISCOVERY, "If-None-Match": self._discovery_version}
+        self._discovery_version = self._send("GET", "/apis", headers=headers).headers["ETag"]
+        return self._discovery_version
 
     def _send(
         self, method: str, path: str, body: Json | None = None, headers: dict[str, str] | None = None

@@ -7,9 +7,9 @@
 {{- if has $crd.spec.names.plural $converted }}
 {{- $_ := set $crd.spec "conversion" (dict "strategy" "Webhook" "webhook" $webhook) }}
 {{- end }}
-{{- /* The API server works through this schema many times in an install, and nothing is written in that version. */}}
+{{- /* The API server works through each schema many times in an install, and old versions are used only of LocalQueues. */}}
 {{- range $version := $crd.spec.versions }}
-{{- if and (eq $crd.spec.names.plural "workloads") (not $version.storage) }}
+{{- if and (ne $crd.spec.names.plural "localqueues") (not $version.storage) }}
 {{- $_ := set $version.schema "openAPIV3Schema" (dict "type" "object" "x-kubernetes-preserve-unknown-fields" true) }}
 {{- $_ := unset $version "selectableFields" }}
 {{- end }}
