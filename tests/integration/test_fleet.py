@@ -1,4 +1,4 @@
-"""A fleet on two clusters, under another name prefix and label domain. One story, in order."""
+"""A fleet on two clusters, under another name prefix and label domain."""
 
 import json
 import re
@@ -8,6 +8,7 @@ import pytest
 from tests.support import manifests
 from tests.support.ansible import lab_inventory
 from tests.support.cluster import lab_cluster
+from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 
 BUDGETS = {"runners": {"cpu": 2, "memory": "8Gi"}, "sandboxes": {"cpu": 2, "memory": "8Gi"}}
@@ -20,8 +21,7 @@ def production(tmp_path_factory):
         yield cluster
 
 
-@pytest.fixture(scope="module")
-def fleet(production):
+def fleet_of(production, **live):
     owner = {
         "kueue_kubeconfig": str(production.lab.kubeconfig),
         "kueue_production": True,
@@ -32,8 +32,13 @@ def fleet(production):
     }
     inventory = lab_inventory(NAMES, dev2={}, dev3={}, idle={"kueue_admission_enabled": False})
     # First in the inventory, and still to go last.
-    inventory["all"]["hosts"] = {"live": owner} | inventory["all"]["hosts"]
+    inventory["all"]["hosts"] = {"live": owner | live} | inventory["all"]["hosts"]
     return inventory
+
+
+@pytest.fixture
+def fleet(production):
+    return fleet_of(production)
 
 
 def is_on(cluster, deployment):
@@ -46,10 +51,17 @@ def scratch_objects(cluster):
     ]
 
 
-def test_a_failed_canary_leaves_admission_off_production_untouched_and_no_scratch(bare, production, fleet):
+@stage
+def failed_canary(bare, production):
     unplaceable = {"kueue_canary_pod": {"nodeSelector": {"no": "node"}}, "kueue_canary_timeout": 10}
+    return bare.ansible.playbook(
+        "rollout", "--limit", "live,staging,dev", inventory=fleet_of(production), **unplaceable
+    )
+
+
+def test_a_failed_canary_leaves_admission_off_production_untouched_and_no_scratch(bare, production, reach):
     with production.nothing_written():
-        run = bare.ansible.playbook("rollout", "--limit", "live,staging,dev", inventory=fleet, **unplaceable)
+        run = reach("failed_canary")
     run.failed_with("Stage canary failed", "scan check", "kueue_canary_pod")
 
     result = run.stats["gatehouse_rollout"]
@@ -59,6 +71,7 @@ def test_a_failed_canary_leaves_admission_off_production_untouched_and_no_scratc
     assert "canary" not in bare.ansible.succeeds("deployment_info", deployment="staging")["passed_stages"]
 
 
+@pytest.mark.usefixtures("failed_canary")
 def test_a_failed_check_of_the_users_own_does_not_switch_off_what_was_on_before(bare, fleet):
     bare.ansible.succeeds("deployment", deployment="staging", state="enabled")
     bare.kubectl.create(manifests.namespace("gatehouse-canary-killed", {"gatehouse.kueue/canary": "true"}))
@@ -70,6 +83,7 @@ def test_a_failed_check_of_the_users_own_does_not_switch_off_what_was_on_before(
     assert (report["admission_enabled"], [*report["passed_stages"]], scratch_objects(bare)) == (True, ["install"], [])
 
 
+@pytest.mark.usefixtures("failed_canary")
 def test_a_host_that_turns_unreachable_halts_the_run(bare, production, fleet):
     lost = {"ansible.builtin.ping": None, "vars": {"ansible_remote_tmp": "/dev/null/tmp", "ansible_pipelining": False}}
     (bare.folder / "lost.yml").write_text(json.dumps([lost]))
@@ -83,23 +97,28 @@ def test_a_host_that_turns_unreachable_halts_the_run(bare, production, fleet):
     assert "dropped out" in result["deployments"]["staging"]["failure"]
 
 
-def test_a_production_only_fleet_is_checked_in_scratch_with_the_outage_drill(production, fleet):
-    run = production.ansible.playbook(
+@stage
+def drilled(production, failed_canary):
+    return production.ansible.playbook(
         "rollout",
         "--limit",
         "live",
         "-v",
-        inventory=fleet,
+        inventory=fleet_of(production),
         kueue_rollout_stage="canary",
         kueue_canary_outage_drill=True,
     ).succeeded()
-    assert '"outage": "passed"' in run.output
+
+
+def test_a_production_only_fleet_is_checked_in_scratch_with_the_outage_drill(production, drilled):
+    assert '"outage": "passed"' in drilled.output
     scaled = [e for e in production.audit_events() if e["verb"] == "patch" and e["userAgent"] == "gatehouse.kueue"]
     assert sum(event["objectRef"]["resource"] == "deployments" for event in scaled) == 2
     assert (is_on(production, "live"), scratch_objects(production)) == (False, [])
     assert production.ansible.succeeds("controller_info")["healthy"]
 
 
+@pytest.mark.usefixtures("drilled")
 def test_a_remembered_canary_runs_again_when_what_it_tested_changes(production):
     def remembered(**options):
         return production.ansible.succeeds("canary", check=True, deployment="live", **options)["remembered"]
@@ -108,18 +127,42 @@ def test_a_remembered_canary_runs_again_when_what_it_tested_changes(production):
     assert not remembered(outage_drill=True, image="another")
 
 
-def test_expand_goes_in_batches_with_production_last(bare, production, fleet):
-    fleet["all"]["hosts"]["live"]["kueue_canary_outage_drill"] = True
-    run = bare.ansible.playbook("rollout", inventory=fleet, kueue_rollout_batch_size=2).succeeded()
+@stage
+def expanded(bare, production, drilled):
+    fleet = fleet_of(production, kueue_canary_outage_drill=True)
+    return bare.ansible.playbook("rollout", inventory=fleet, kueue_rollout_batch_size=2).succeeded()
 
-    batches = [play for play in run.output.split("PLAY [") if play.startswith("Expand")]
+
+def test_expand_goes_in_batches_with_production_last(bare, production, expanded):
+    batches = [play for play in expanded.output.split("PLAY [") if play.startswith("Expand")]
     switched = [sorted(re.findall(r"^changed: \[(\w+)\]", batch, re.MULTILINE)) for batch in batches]
     assert switched == [["dev"], ["dev2", "dev3"], [], ["live"]]
-    assert run.stats["gatehouse_rollout"]["deployments"]["live"]["stages"]["canary"] == "remembered"
+    assert expanded.stats["gatehouse_rollout"]["deployments"]["live"]["stages"]["canary"] == "remembered"
     assert [is_on(bare, "dev3"), is_on(bare, "idle"), is_on(production, "live")] == [True, False, True]
 
 
-def test_another_prefix_and_domain_work_end_to_end(production, fleet):
+@pytest.mark.usefixtures("expanded")
+def test_a_failed_batch_switches_off_what_the_run_switched_on_and_no_more(bare, fleet):
+    bare.ansible.succeeds("deployment", deployment="dev2", state="disabled")
+    hosts = fleet["all"]["hosts"]
+    hosts["late"] = {"kueue_production": True, "kueue_namespaces": [{"name": "forbidden", "role": "runner"}]}
+    # A quota shows only when the LocalQueue is written, after every rehearsal has passed.
+    bare.kubectl.create(manifests.namespace("forbidden"))
+    bare.kubectl("create", "quota", "none", "-n", "forbidden", "--hard=count/localqueues.kueue.x-k8s.io=0")
+
+    run = bare.ansible.playbook("rollout", "--limit", "dev,dev2,late", inventory=fleet)
+    run.failed_with("Stage expand failed", "LocalQueue forbidden/default", "quota")
+    assert run.stats["gatehouse_rollout"]["switched_off_again"] == ["dev2", "late"]
+    assert [is_on(bare, name) for name in ("dev", "dev2", "late")] == [True, False, False]
+
+
+@stage
+def rolled_back(production, expanded):
+    production.ansible.playbook("rollback", "--limit", "live", inventory=fleet_of(production)).succeeded()
+
+
+@pytest.mark.usefixtures("expanded")
+def test_another_prefix_and_domain_work_end_to_end(production, reach):
     kubectl = production.kubectl
     assert kubectl.names("clusterqueues") == ["acme-runners", "acme-sandboxes"]
     labels = {
@@ -135,26 +178,15 @@ def test_another_prefix_and_domain_work_end_to_end(production, fleet):
     guard = {"subject": "alice@example.org", "deployment": "live", "label_domain": "jobs.example.org"}
     assert production.ansible.succeeds("submission_guard", **guard)["observed_count"] == 2
 
-    production.ansible.playbook("rollback", "--limit", "live", inventory=fleet).succeeded()
+    reach("rolled_back")
     kubectl.create(manifests.job("three", "team", "2"))
     eventually(lambda: "three" in kubectl.running_jobs("team"))
 
 
-def test_a_failed_batch_switches_off_what_the_run_switched_on_and_no_more(bare, fleet):
-    bare.ansible.succeeds("deployment", deployment="dev2", state="disabled")
-    hosts = fleet["all"]["hosts"]
-    hosts["late"] = {"kueue_production": True, "kueue_namespaces": [{"name": "forbidden", "role": "runner"}]}
-    # A quota shows only when the LocalQueue is written, after every rehearsal has passed.
-    bare.kubectl.create(manifests.namespace("forbidden"))
-    bare.kubectl("create", "quota", "none", "-n", "forbidden", "--hard=count/localqueues.kueue.x-k8s.io=0")
-
-    run = bare.ansible.playbook("rollout", "--limit", "dev,dev2,late", inventory=fleet)
-    run.failed_with("Stage expand failed", "LocalQueue forbidden/default", "quota")
-    assert run.stats["gatehouse_rollout"]["switched_off_again"] == ["dev2", "late"]
-    assert [is_on(bare, name) for name in ("dev", "dev2", "late")] == [True, False, False]
-
-
-def test_a_change_that_fails_its_canary_never_reaches_production(bare, production, fleet):
+@pytest.mark.spoils_cluster
+@pytest.mark.usefixtures("rolled_back")
+def test_a_change_that_fails_its_canary_never_reaches_production(bare, production):
+    fleet = fleet_of(production, kueue_canary_outage_drill=True)
     # Kueue starts and its queues are Active, but it charges every Pod for a resource that no queue has.
     harmful = {
         "resources": {"transformations": [{"input": "cpu", "strategy": "Retain", "outputs": {"example.org/x": 1}}]}

@@ -1,6 +1,6 @@
 """A reader's way through the docs, on two clusters: a first install, a fleet, jobs, an incident, and out again.
 
-One story, in order. Commands run as they are written, except for the chart's reference and each `replace` below.
+Commands run as they are written, except for the chart's reference and each `replace` below.
 """
 
 import json
@@ -12,6 +12,7 @@ import yaml
 from tests.support.cluster import lab_cluster
 from tests.support.docs import commands, example, inline
 from tests.support.incidents import finish, traces_of, wait_until_running
+from tests.support.isolation import stage
 from tests.support.kubectl import CONTROLLER, eventually
 from tests.support.manifests import job
 from tests.support.specs import BUDGETS, ROLES
@@ -47,40 +48,6 @@ def runner_queue(cluster):
     return cluster.kubectl.get("clusterqueue", "hawk-runners")["spec"]
 
 
-def test_a_first_cluster(staging, tmp_path):
-    terminal = Terminal(tmp_path, staging=staging)
-    terminal.save("first-inventory")
-    rehearse, install, look = commands("first-install")
-    with staging.nothing_written():
-        assert "hawk-runners" in terminal.run(rehearse).output
-    terminal.run(install)
-    assert "kueue.x-k8s.io" in terminal.run(look).output
-    assert not admission_is_on(staging, "staging")
-
-    *_, status = terminal.follow("first-job")
-
-    assert "team-a/hello: Running" in status.output
-    assert len(staging.kubectl.items("workloads", "team-a")) == 1
-
-
-def test_the_quick_start_rolls_the_example_fleet_out(terminal, production, staging):
-    copy, rehearse, roll_out, roll_back = commands("quick-start")
-    terminal.run(copy)
-    (identity,) = terminal.follow("cluster-id")
-    terminal.set_variables(PRODUCTION, {"kueue_cluster_id": identity.output})
-    terminal.set_variables("fleet/group_vars/all.yml", {"kueue_acknowledge_limits": True})
-
-    with production.nothing_written(), staging.nothing_written():
-        terminal.run(rehearse)
-    with production.nothing_written():
-        terminal.follow("rollout-to-canary")
-    deployments = terminal.run(roll_out).stats["gatehouse_rollout"]["deployments"]
-    terminal.run(roll_back)
-
-    assert [host for host, result in deployments.items() if not result["admission_enabled"]] == ["reporting"]
-    assert [admission_is_on(staging, name) for name in ("staging", "dev-a")] == [False, True]
-
-
 def test_the_other_inventory_examples_pass_the_check_of_variables(terminal):
     inventory = yaml.safe_load(example("shared-cluster"))
     owner = {"kueue_cluster_owner": True, "kueue_enabled": True, "kueue_queues": BUDGETS}
@@ -101,7 +68,69 @@ def test_the_other_inventory_examples_pass_the_check_of_variables(terminal):
     assert terminal.run("ansible-playbook -i examples.yml check.yml").output.count(" ok=1 ") == 4
 
 
-def test_jobs_and_a_sandbox_are_submitted_and_a_budget_is_proposed_from_them(terminal, production):
+@pytest.fixture(scope="module")
+def first_terminal(staging, tmp_path_factory):
+    terminal = Terminal(tmp_path_factory.mktemp("newcomer"), staging=staging)
+    terminal.save("first-inventory")
+    return terminal
+
+
+@stage
+def first_install(first_terminal):
+    _, install, _ = commands("first-install")
+    first_terminal.run(install)
+
+
+def test_a_first_cluster(staging, first_terminal, reach):
+    terminal = first_terminal
+    rehearse, _, look = commands("first-install")
+    with staging.nothing_written():
+        assert "hawk-runners" in terminal.run(rehearse).output
+    reach("first_install")
+    assert "kueue.x-k8s.io" in terminal.run(look).output
+    assert not admission_is_on(staging, "staging")
+
+    *_, status = terminal.follow("first-job")
+
+    assert "team-a/hello: Running" in status.output
+    assert len(staging.kubectl.items("workloads", "team-a")) == 1
+
+
+@stage
+def copied(terminal, first_install):
+    """The example fleet, filled in as the quick start says."""
+    copy, *_ = commands("quick-start")
+    terminal.run(copy)
+    (identity,) = terminal.follow("cluster-id")
+    terminal.set_variables(PRODUCTION, {"kueue_cluster_id": identity.output})
+    terminal.set_variables("fleet/group_vars/all.yml", {"kueue_acknowledge_limits": True})
+
+
+@stage
+def rolled_out(terminal, copied):
+    """The quick start ends with a rollback of `staging`."""
+    *_, roll_out, roll_back = commands("quick-start")
+    run = terminal.run(roll_out)
+    terminal.run(roll_back)
+    return run
+
+
+@pytest.mark.usefixtures("copied")
+def test_the_quick_start_rolls_the_example_fleet_out(terminal, production, staging, reach):
+    _, rehearse, _, _ = commands("quick-start")
+    with production.nothing_written(), staging.nothing_written():
+        terminal.run(rehearse)
+    with production.nothing_written():
+        terminal.follow("rollout-to-canary")
+    deployments = reach("rolled_out").stats["gatehouse_rollout"]["deployments"]
+
+    assert [host for host, result in deployments.items() if not result["admission_enabled"]] == ["reporting"]
+    assert [admission_is_on(staging, name) for name in ("staging", "dev-a")] == [False, True]
+
+
+@stage
+def submitted(terminal, production, rolled_out):
+    """`demo-eval` runs with a sandbox, and `other-eval` without."""
     file = terminal.save("job-file")
     terminal.follow("submit")
     wait_until_running(production, "demo-eval")
@@ -114,12 +143,17 @@ def test_jobs_and_a_sandbox_are_submitted_and_a_budget_is_proposed_from_them(ter
     )
     wait_until_running(production, "other-eval")
     eventually(lambda: "Running" in production.kubectl("get", "pods", "--namespace", "inspect-demo-eval-s"))
+
+
+@pytest.mark.usefixtures("submitted")
+def test_jobs_and_a_sandbox_are_submitted_and_a_budget_is_proposed_from_them(terminal):
     run = terminal.play(example("propose-budgets"), example("ask-for-faults"))
 
     # Two runners of 1 CPU and 2Gi, and half as much again.
     assert re.search(r'"runners": \{\s+"cpu": "3",\s+"memory": "6Gi"', run.output), run.output
 
 
+@pytest.mark.usefixtures("submitted")
 def test_the_guards_event_is_the_one_shown(terminal, production):
     log = terminal.folder / "events"
     production.ansible.fails(
@@ -129,6 +163,7 @@ def test_the_guards_event_is_the_one_shown(terminal, production):
     assert json.loads(log.read_text()) == json.loads(example("guard-event"))
 
 
+@pytest.mark.usefixtures("submitted")
 def test_status_and_doctor(terminal):
     _, explained, _ = terminal.follow("status")
 
@@ -136,6 +171,7 @@ def test_status_and_doctor(terminal):
     assert "hawk-runners" in (terminal.folder / "status.html").read_text()
 
 
+@pytest.mark.usefixtures("submitted")
 def test_the_worked_budget_fits_what_the_page_says_and_is_applied(terminal, production):
     variables = yaml.safe_load(example("budgets-and-shapes"))
     terminal.set_variables(PRODUCTION, variables)
@@ -150,6 +186,7 @@ def test_the_worked_budget_fits_what_the_page_says_and_is_applied(terminal, prod
     assert run.stats["gatehouse_budgets"]["production"]["queues"]["sandboxes"] == {"cpu": "384", "memory": "1360Gi"}
 
 
+@pytest.mark.usefixtures("submitted")
 def test_a_priority_is_changed_and_a_queue_is_held_and_opened(terminal, production):
     terminal.follow("change-priority")
     assert [each["spec"]["priority"] for each in production.kubectl.items("workloads", "inspect-demo-eval")] == [100]
@@ -164,6 +201,7 @@ def test_a_priority_is_changed_and_a_queue_is_held_and_opened(terminal, producti
     assert runner_queue(production)["stopPolicy"] == "None"
 
 
+@pytest.mark.usefixtures("submitted")
 def test_an_outage_from_the_rollback_to_the_resume(terminal, production):
     (roll_back,), (recover,), (resume,) = commands("roll-back"), commands("recover"), commands("resume")
     production.kubectl.stop_controller()
@@ -189,10 +227,16 @@ def test_an_outage_from_the_rollback_to_the_resume(terminal, production):
     assert admission_is_on(production, "production")
 
 
-def test_jobs_are_deleted_and_the_janitor_has_its_role(terminal, production):
+@stage
+def deleted(terminal, submitted):
+    terminal.follow("delete-jobs")
+
+
+@pytest.mark.usefixtures("submitted")
+def test_jobs_are_deleted_and_the_janitor_has_its_role(terminal, production, reach):
     assert "kueue.x-k8s.io" in terminal.run(inline("kubectl get apiservices")).output
     assert "Active" in terminal.run(inline("kubectl describe namespace inspect-demo-eval")).output
-    terminal.follow("delete-jobs")
+    reach("deleted")
     assert traces_of(production, "demo-eval") + traces_of(production, "other-eval") == []
 
     terminal.follow("bind-the-janitor")
@@ -203,17 +247,26 @@ def test_jobs_are_deleted_and_the_janitor_has_its_role(terminal, production):
     terminal.follow("drain")
 
 
-def test_a_namespace_is_taken_out_and_then_kueue(terminal, production):
+@stage
+def uninstalled(terminal, deleted):
+    terminal.set_variables(PRODUCTION, {"kueue_external_submitter": False})
+    terminal.follow("uninstall")
+
+
+@pytest.mark.usefixtures("deleted")
+def test_a_namespace_is_taken_out_and_then_kueue(terminal, production, reach):
     terminal.play(example("take-a-namespace-out"))
     assert production.kubectl.names("localqueues", "research") == []
 
-    terminal.follow("uninstall")
+    reach("uninstalled")
 
     assert [name for name in production.kubectl.names("crds,namespaces") if "kueue" in name] == ["kueue-system"]
 
 
-def test_a_cluster_is_handed_to_another_owner(staging, tmp_path):
+@pytest.mark.spoils_cluster
+@pytest.mark.usefixtures("uninstalled")
+def test_a_cluster_is_handed_to_another_owner(staging, first_terminal):
     edit = inline("kubectl edit configmap cluster -n gatehouse-kueue")
-    Terminal(tmp_path, staging=staging).run(edit, KUBE_EDITOR="""sed -i 's/"owner": "staging"/"owner": "dev-a"/'""")
+    first_terminal.run(edit, KUBE_EDITOR="""sed -i 's/"owner": "staging"/"owner": "dev-a"/'""")
 
     assert staging.ansible.succeeds("queues", deployment="dev-a", queues=BUDGETS)["changed"]
