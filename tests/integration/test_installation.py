@@ -12,6 +12,7 @@ from tests.support.ansible import Ansible, lab_inventory
 from tests.support.cluster import lab_cluster
 from tests.support.credentials import Credentials
 from tests.support.installations import git_url, shell, stranger, tarball
+from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 from tests.support.manifests import pod_spec
 from tests.support.sockets import closed_port
@@ -42,7 +43,7 @@ class User:
         """The variables go into the inventory, since Ansible prints its own command line."""
         inventory = lab_inventory({"kueue_context": ""} | variables, dev=None, **hosts or {})
         chart = {name: self.cluster.env[name] for name in ("KUEUE_LAB_CHART_REF", "KUEUE_LAB_CHART_VERSION")}
-        ansible = Ansible(self.env | chart | LOUDEST, self.home)
+        ansible = Ansible(self.env | chart | LOUDEST, self.home, forked=False)
         run = ansible.playbook(playbook, "-e", "@vault.yml", inventory=inventory, env=env)
         (self.home / "last-run.log").write_text(run.output)
         assert self.credentials.leaked_in(run.output) == []
@@ -64,25 +65,24 @@ def user(request, tmp_path_factory):
         yield User(cluster, *request.param)
 
 
-def test_rollout_with_a_vaulted_kubeconfig(user):
-    run = user.play("rollout", kueue_kubeconfig="{{ vaulted }}").succeeded()
-    assert run.stats["gatehouse_rollout"]["deployments"]["staging"]["admission_enabled"]
-    assert user.cluster.kubectl.names("clusterqueues") == ["hawk-runners", "hawk-sandboxes"]
+@stage
+def rolled_out(user):
+    return user.play("rollout", kueue_kubeconfig="{{ vaulted }}").succeeded()
 
 
-def test_submit_with_a_mapping(user):
+@stage
+def submitted(user, rolled_out):
     job = {"id": "first", "type": "scan", "subject": "a-user", "template": {"spec": pod_spec("100m")}}
     (user.home / "job.json").write_text(json.dumps(job))
     run = user.play("submit", kueue_kubeconfig=user.credentials.with_plugin(), kueue_job_file="job.json").succeeded()
-    assert run.stats["gatehouse_submit"]["staging"]["queue"]
     eventually(lambda: user.cluster.kubectl.running_jobs("inspect-first"))
+    return run
 
 
-def test_status_with_a_path(user):
-    path = user.credentials.written("kubeconfig", user.credentials.with_token())
-    run = user.play("status", kueue_kubeconfig=path, kueue_job_ids=["first"]).succeeded()
-    (job,) = run.stats["gatehouse_status"]["staging"]["jobs"]
-    assert (job["id"], job["admission"]["state"]) == ("first", "admitted")
+@stage
+def rolled_back(user, submitted):
+    options = user.api_key_options(user.credentials.token)
+    return user.play("rollback", env={f"K8S_AUTH_{name.upper()}": value for name, value in options.items()})
 
 
 def test_failures_name_their_cause_and_no_secret(user):
@@ -107,6 +107,12 @@ def test_failures_name_their_cause_and_no_secret(user):
     assert cases["base64"][0][-40:] not in run.output
 
 
+def test_rollout_with_a_vaulted_kubeconfig(user, rolled_out):
+    assert rolled_out.stats["gatehouse_rollout"]["deployments"]["staging"]["admission_enabled"]
+    assert user.cluster.kubectl.names("clusterqueues") == ["hawk-runners", "hawk-sandboxes"]
+
+
+@pytest.mark.usefixtures("rolled_out")
 def test_modules_show_no_secret_in_the_worker_or_in_a_process_of_their_own(user):
     given, unknown = user.credentials, {"no_such_option": 1}
     cases = [
@@ -132,12 +138,24 @@ def test_modules_show_no_secret_in_the_worker_or_in_a_process_of_their_own(user)
     assert run.output.count('"owner": "staging"') >= 4
 
 
-def test_rollback_with_an_api_key(user):
-    options = user.api_key_options(user.credentials.token)
-    run = user.play("rollback", env={f"K8S_AUTH_{name.upper()}": value for name, value in options.items()})
-    assert run.succeeded().stats["gatehouse_rollback"]["staging"]["succeeded"]
+def test_submit_with_a_mapping(submitted):
+    assert submitted.stats["gatehouse_submit"]["staging"]["queue"]
 
 
+@pytest.mark.usefixtures("submitted")
+def test_status_with_a_path(user):
+    path = user.credentials.written("kubeconfig", user.credentials.with_token())
+    run = user.play("status", kueue_kubeconfig=path, kueue_job_ids=["first"]).succeeded()
+    (job,) = run.stats["gatehouse_status"]["staging"]["jobs"]
+    assert (job["id"], job["admission"]["state"]) == ("first", "admitted")
+
+
+def test_rollback_with_an_api_key(rolled_back):
+    assert rolled_back.succeeded().stats["gatehouse_rollback"]["staging"]["succeeded"]
+
+
+@pytest.mark.spoils_cluster
+@pytest.mark.usefixtures("rolled_back")
 def test_uninstall_with_a_list_of_paths(user):
     paths = user.credentials.split(user.credentials.with_plugin())
     user.play("delete_job", kueue_kubeconfig=paths, kueue_job_ids=["first"]).succeeded()
