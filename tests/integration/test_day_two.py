@@ -1,18 +1,23 @@
-"""Budgets, recovery and upgrades, under running and waiting work. One story, in order."""
+"""Budgets, recovery and upgrades, under running and waiting work."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
+from lab.setup.versions import KUEUE
 from tests.support import manifests
-from tests.support.ansible import lab_inventory
+from tests.support.ansible import CHECKOUT, lab_inventory
 from tests.support.charts import chart_copy
+from tests.support.isolation import stage
 from tests.support.kubectl import CONTROLLER, eventually
 from tests.support.sockets import closed_port
 
 GPU = "nvidia.com/gpu"
+DEFAULT_VERSION = "0.19.4"  # What a first install gets if kueue_chart_version is not set.
 NO_REGISTRY = {"kueue_chart_ref": f"oci://127.0.0.1:{closed_port()}/kueue"}
+WORKFLOW = yaml.safe_load((CHECKOUT / ".github/workflows/test.yml").read_text())
 SANDBOXES = {"cpu": 4, "memory": "8Gi"}
 
 
@@ -45,6 +50,29 @@ def work(cluster):
     return pods, {job["metadata"]["name"] for job in cluster.kubectl.items("jobs", "team") if job["spec"]["suspend"]}
 
 
+def first_chart(cluster):
+    """Never the default version, so that a run which upgrades to the default shows."""
+    is_default = cluster.env["KUEUE_LAB_CHART_VERSION"] == DEFAULT_VERSION
+    return chart_copy(cluster, "first", patch=-1 if is_default else 0)
+
+
+@pytest.mark.parametrize("version", WORKFLOW["jobs"]["test"]["strategy"]["matrix"]["kueue"])
+def test_no_run_of_the_workflow_begins_at_the_default_version(version, tmp_path):
+    chart = tmp_path / "chart"
+    chart.mkdir()
+    (chart / "Chart.yaml").write_text(f"version: {version or KUEUE}")
+    env = {"KUEUE_LAB_CHART_REF": chart, "KUEUE_LAB_CHART_VERSION": version or KUEUE}
+    assert first_chart(SimpleNamespace(env=env, folder=tmp_path))["kueue_chart_version"] != DEFAULT_VERSION
+
+
+@pytest.fixture(scope="module")
+def installed(bare):
+    bare.ansible.playbook(
+        "rollout", "--limit", "staging", kueue_rollout_stage="install", **first_chart(bare)
+    ).succeeded()
+    return bare
+
+
 @pytest.fixture(scope="module")
 def busy(installed):
     """`holder` has the one GPU of the budget, and `second` waits for it. The namespace `off` is rolled back."""
@@ -70,10 +98,15 @@ def busy(installed):
     return installed
 
 
-def test_raising_a_budget_admits_the_waiting_job_and_changes_nothing_else(busy):
+@stage
+def raised(busy):
+    return busy.ansible.playbook("budgets", inventory=inventory(gpus=2), **NO_REGISTRY).succeeded()
+
+
+def test_raising_a_budget_admits_the_waiting_job_and_changes_nothing_else(busy, reach):
     busy.kubectl.patch("clusterqueue", "hawk-runners", {"spec": {"queueingStrategy": "StrictFIFO"}})
     before = len(busy.audit_events())
-    run = busy.ansible.playbook("budgets", inventory=inventory(gpus=2), **NO_REGISTRY).succeeded()
+    run = reach("raised")
     assert [(event["verb"], event["objectRef"]["name"]) for event in busy.audit_events()[before:]] == [
         ("patch", "hawk-runners")
     ]
@@ -82,9 +115,16 @@ def test_raising_a_budget_admits_the_waiting_job_and_changes_nothing_else(busy):
     eventually(lambda: busy.kubectl.running_jobs("team") == {"holder", "second"})
 
 
-def test_stranding_waiting_work_is_refused_until_confirmed_and_lowering_evicts_nothing(busy):
+@stage
+def pair_waits(busy, raised):
+    """`holder` and `second` have the two GPUs, and `pair` waits for both."""
+    eventually(lambda: busy.kubectl.running_jobs("team") == {"holder", "second"})
     busy.kubectl.create(gpu_job("pair", 2))
     eventually(lambda: len(busy.kubectl.items("workloads", "team")) == 3)
+
+
+@pytest.mark.usefixtures("pair_waits")
+def test_stranding_waiting_work_is_refused_until_confirmed_and_lowering_evicts_nothing(busy):
     before = work(busy)
     with busy.nothing_written():
         refused = change_quotas(busy, budgets(1))
@@ -99,6 +139,7 @@ def test_stranding_waiting_work_is_refused_until_confirmed_and_lowering_evicts_n
     assert work(busy) == before
 
 
+@pytest.mark.usefixtures("pair_waits")
 def test_a_quota_edited_by_hand_is_not_overwritten_until_confirmed(busy):
     def edit_cpu(amount):
         edit = [{"op": "replace", "path": "/spec/resourceGroups/0/flavors/0/resources/0/nominalQuota", "value": amount}]
@@ -114,13 +155,25 @@ def test_a_quota_edited_by_hand_is_not_overwritten_until_confirmed(busy):
     assert change_quotas(busy, budgets(2), overwrite_quotas=True)["queues"]["runners"]["cpu"] == "4"
 
 
-def test_recover_names_a_lack_of_memory_and_mends_it_without_the_registry(busy):
+@stage
+def out_of_memory(busy, pair_waits):
+    """Returns the work as it was before."""
     before = work(busy)
     busy.kubectl.stop_controller()
     busy.kubectl("set", "resources", *CONTROLLER, "--requests=memory=8Mi", "--limits=memory=8Mi")
     busy.kubectl("scale", *CONTROLLER, "--replicas=1")
     eventually(lambda: "OOMKilled" in json.dumps(busy.kubectl.items("pods", "kueue-system")))
+    return before
 
+
+@stage
+def recovered(busy, out_of_memory):
+    broken = NO_REGISTRY | {"kueue_queues": {"runners": 1}, "kueue_helm_binary": "/no/helm"}
+    return busy.ansible.playbook("recover", "-e", "kueue_recover_memory=3Gi", **broken).succeeded()
+
+
+def test_recover_names_a_lack_of_memory_and_mends_it_without_the_registry(busy, out_of_memory, reach):
+    before = out_of_memory
     with busy.nothing_written():
         busy.ansible.fails("controller_recovery", "lack of memory", "kueue_recover_memory=16Mi", deployment="staging")
         planned = busy.ansible.succeeds(
@@ -128,8 +181,7 @@ def test_recover_names_a_lack_of_memory_and_mends_it_without_the_registry(busy):
         )
     assert "memory: 3Gi" in planned["diff"][-1]["after"]
 
-    broken = NO_REGISTRY | {"kueue_queues": {"runners": 1}, "kueue_helm_binary": "/no/helm"}
-    run = busy.ansible.playbook("recover", "-e", "kueue_recover_memory=3Gi", **broken).succeeded()
+    run = reach("recovered")
     assert "lack of memory" in run.stats["gatehouse_recover"]["staging"]["cause"]
     assert (controller_memory(busy), busy.ansible.succeeds("controller_info")["healthy"]) == ("3Gi", True)
     assert work(busy) == before
@@ -138,18 +190,26 @@ def test_recover_names_a_lack_of_memory_and_mends_it_without_the_registry(busy):
         busy.ansible.fails("controller_recovery", "only raises", deployment="staging", memory="1Gi")
 
 
+@pytest.mark.usefixtures("recovered")
 def test_the_next_rollout_keeps_the_memory_and_with_no_version_set_upgrades_nothing(busy):
-    assert busy.ansible.succeeds("controller_info")["version"] != "0.19.4"
+    assert busy.ansible.succeeds("controller_info")["version"] != DEFAULT_VERSION
     busy.ansible.playbook("rollout", inventory=inventory(), kueue_chart_version="", **NO_REGISTRY).succeeded()
     assert len(busy.kubectl.names("secrets", "kueue-system", "owner=helm")) == 1
     assert controller_memory(busy) == "3Gi"
 
 
-def test_a_change_of_configuration_and_of_version_leaves_the_work_as_it_was(busy):
-    before = work(busy)
+@stage
+def upgraded(busy, recovered):
     newer = chart_copy(busy, "newer", patch=1, widget_versions=["v1"])
     config = {"clientConnection": {"qps": 200}}
     busy.ansible.playbook("rollout", inventory=inventory(), kueue_controller_config=config, **newer).succeeded()
+    return newer
+
+
+@pytest.mark.usefixtures("recovered")
+def test_a_change_of_configuration_and_of_version_leaves_the_work_as_it_was(busy, reach):
+    before = work(busy)
+    newer = reach("upgraded")
 
     assert busy.ansible.succeeds("controller_info")["version"] == newer["kueue_chart_version"]
     assert (work(busy), controller_memory(busy)) == (before, "3Gi")
@@ -160,6 +220,7 @@ def test_a_change_of_configuration_and_of_version_leaves_the_work_as_it_was(busy
     assert {("ClusterQueue", "hawk-runners"), ("LocalQueue", "default")} <= saved
 
 
+@pytest.mark.usefixtures("upgraded")
 def test_a_skipped_minor_is_refused(busy):
     is_oldest = busy.env["KUEUE_LAB_CHART_VERSION"].startswith("0.17")
     with busy.nothing_written():
@@ -169,6 +230,7 @@ def test_a_skipped_minor_is_refused(busy):
     run.failed_with("one minor version at a time", "0.18")
 
 
+@pytest.mark.usefixtures("upgraded")
 def test_an_upgrade_that_evicts_work_goes_back_with_the_raised_memory(busy):
     never_ready = manifests.job("never-ready", "team")
     never_ready["spec"]["template"]["spec"]["nodeSelector"] = {"no": "node"}
@@ -181,6 +243,15 @@ def test_an_upgrade_that_evicts_work_goes_back_with_the_raised_memory(busy):
     assert controller_memory(busy) == "3Gi"
 
 
+@pytest.mark.usefixtures("upgraded")
+def test_recover_starts_a_controller_that_is_scaled_to_zero(busy):
+    busy.kubectl.stop_controller()
+    assert "scaled to 0" in busy.ansible.succeeds("controller_recovery", deployment="staging")["cause"]
+    assert busy.ansible.succeeds("controller_info")["ready"]
+
+
+@pytest.mark.spoils_cluster
+@pytest.mark.usefixtures("upgraded")
 def test_no_revert_loses_a_stored_crd_version(busy):
     storing_v2 = chart_copy(busy, "v2", patch=2, widget_versions=["v1", "v2"])
     crashing = {"webhook": {"prot": 1}}
@@ -196,9 +267,3 @@ def test_no_revert_loses_a_stored_crd_version(busy):
     older = chart_copy(busy, "older", patch=1, widget_versions=["v1"])
     with busy.nothing_written():
         busy.ansible.playbook("rollout", inventory=inventory(), **older).failed_with("lacks v2", "Stay on")
-
-
-def test_recover_starts_a_controller_that_is_scaled_to_zero(busy):
-    busy.kubectl.stop_controller()
-    assert "scaled to 0" in busy.ansible.succeeds("controller_recovery", deployment="staging")["cause"]
-    assert busy.ansible.succeeds("controller_info")["ready"]

@@ -19,6 +19,7 @@ from tests.support.incidents import (
     wait_for_counts,
     wait_until_running,
 )
+from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 from tests.support.manifests import PRIORITY, QUEUE, job, namespace, pod, pod_spec
 from tests.support.roles import kubeconfig_for
@@ -101,7 +102,9 @@ def test_someone_elses_kueue_is_not_removed(life):
         assert "did not install the Kueue" in life.uninstall(controller_namespace="elsewhere")["msg"]
 
 
-def test_rollout_and_backlog(life):
+@stage
+def backlog(life):
+    """`eval` runs with a sandbox, and `queued` waits."""
     life.play("owner", "rollout", "staging").succeeded()
     life.play("non-owner", "rollout", "dev").succeeded()
     runner = {"kueue_job_type": "eval-set", "kueue_job_subject": "alice", "kueue_job_template": pod_spec("3")}
@@ -114,17 +117,29 @@ def test_rollout_and_backlog(life):
     wait_for_counts(life.cluster, 1, 1)
 
 
-def test_uninstall_refuses_while_admission_is_on_anywhere_or_work_waits(life):
+@pytest.mark.usefixtures("backlog")
+def test_rollout_and_backlog(life):
+    assert life.kubectl.running_jobs("inspect-eval") == {"eval"}
+    assert life.kubectl.get("job", "queued", "team")["spec"]["suspend"]
+
+
+@stage
+def only_dev_is_on(life, backlog):
     life.play("owner", "rollback", "staging").succeeded()
 
+
+@pytest.mark.usefixtures("only_dev_is_on")
+def test_uninstall_refuses_while_admission_is_on_anywhere_or_work_waits(life):
     obstacles = life.obstacles()
 
     assert "rollback --limit dev" in obstacles["admission_on"]
     assert "Job team/queued" in obstacles["waiting"]
+
+
+@stage
+def failed_drain(life, only_dev_is_on):
+    """Admission is off everywhere. Every Job has ended since the drain, and the sandbox is left."""
     life.play("non-owner", "rollback", "dev").succeeded()
-
-
-def test_a_drain_fails_with_the_command_that_clears_what_is_left(life):
     life.kubectl.create(job("latecomer", "team", labels={QUEUE: "default"}))
     finish(life.cluster, "eval")
     finish(life.cluster, "queued", "team")
@@ -132,24 +147,37 @@ def test_a_drain_fails_with_the_command_that_clears_what_is_left(life):
     run = life.play("read-only", "drain", "staging", kueue_drain_timeout=2, kueue_drain_interval=1)
 
     finish(life.cluster, "latecomer", "team")
-    run.failed_with("Not drained after 2 seconds", "delete_job --limit staging -e kueue_job_ids=eval")
-    at_once = run.stats["gatehouse_drain"]["staging"]["history"][:3]
+    return run
+
+
+def test_a_drain_fails_with_the_command_that_clears_what_is_left(failed_drain):
+    failed_drain.failed_with("Not drained after 2 seconds", "delete_job --limit staging -e kueue_job_ids=eval")
+    at_once = failed_drain.stats["gatehouse_drain"]["staging"]["history"][:3]
     assert "after the rollback, so something still sends work to the queues: Job team/latecomer" in at_once[1]
     assert "never end by themselves: StatefulSet inspect-eval-s/agent-env-box-default" in at_once[2]
 
 
-def test_uninstall_refuses_for_a_sandbox_service_and_then_for_its_runners_release(life):
-    assert [*life.obstacles()] == ["service", "runner_release"]
+@stage
+def drained(life, failed_drain):
     life.cluster.ansible.succeeds("sandbox", name="box", job_id="eval", deployment="staging", state="absent")
     life.play("non-owner", "drain", "staging,dev", kueue_drain_scope="cluster", kueue_drain_interval=1).succeeded()
     # Helm's record would still name the LocalQueues.
     life.kubectl("delete", "localqueues", "--all-namespaces", "--selector", "app.kubernetes.io/name=hawk")
 
+
+@pytest.mark.usefixtures("failed_drain")
+def test_uninstall_refuses_for_a_sandbox_service_and_then_for_its_runners_release(life, reach):
+    assert [*life.obstacles()] == ["service", "runner_release"]
+    reach("drained")
     assert [*life.obstacles()] == ["runner_release"]
 
+
+@stage
+def emptied(life, drained):
     life.play("owner", "delete_job", "staging", kueue_job_ids="eval").succeeded()
 
 
+@pytest.mark.usefixtures("emptied")
 @pytest.mark.parametrize(
     ("objects", "code", "named"),
     [
@@ -173,6 +201,7 @@ def test_uninstall_refuses_for_one_thing_alone(life, objects, code, named):
     assert named in obstacles[code]
 
 
+@pytest.mark.usefixtures("emptied")
 def test_uninstall_refuses_without_the_controller_another_owner_or_a_file_in_the_way(life, tmp_path):
     with life.kubectl.controller_stopped():
         assert [*life.obstacles()] == ["controller_down"]
@@ -183,7 +212,9 @@ def test_uninstall_refuses_without_the_controller_another_owner_or_a_file_in_the
         assert "is missing" in life.uninstall(backup_path=str(tmp_path / "no" / "file"))["msg"]
 
 
-def test_check_mode_shows_the_uninstall_and_writes_nothing(life):
+@stage
+def littered(life, emptied):
+    """With things that are no obstacle to an uninstall."""
     own_reasons = job("paused", "team")
     own_reasons["spec"]["suspend"] = True
     nightly = {
@@ -200,6 +231,9 @@ def test_check_mode_shows_the_uninstall_and_writes_nothing(life):
         job("scan", "gatehouse-canary-scan"),
     )
 
+
+@pytest.mark.usefixtures("littered")
+def test_check_mode_shows_the_uninstall_and_writes_nothing(life):
     with life.cluster.nothing_written():
         planned = life.uninstall(check=True, diff=True)
 
@@ -209,6 +243,7 @@ def test_check_mode_shows_the_uninstall_and_writes_nothing(life):
     assert {"ClusterQueue hawk-runners", "Helm release kueue-system/kueue", "Namespace team"} <= shown
 
 
+@pytest.mark.usefixtures("littered")
 def test_no_crd_and_no_shared_queue_was_deleted_before_the_uninstall(life):
     deleted = {(kind, name) for verb, kind, name in life.our_writes() if verb.startswith("delete")}
 
@@ -218,14 +253,20 @@ def test_no_crd_and_no_shared_queue_was_deleted_before_the_uninstall(life):
     }
 
 
-def test_an_uninstall_that_is_killed_again_and_again_ends_with_nothing_left(life):
+@stage
+def uninstalled(life, littered):
+    """By the fourth run, after three that were killed."""
     # Helm goes by its stored manifest, so this protects nothing.
     life.kubectl("annotate", "crd", "clusterqueues.kueue.x-k8s.io", "helm.sh/resource-policy=keep")
     for request in ("localqueues/", "customresourcedefinitions/", "secrets/sh.helm"):
         kill_after(life.cluster, f"DELETE .*/{request}", "uninstall", life.kubeconfigs["owner"], **CONFIRMED)
         expire_leases(life.cluster, "gatehouse-kueue")
 
-    result = life.play("owner", "uninstall", "all", **CONFIRMED).succeeded().stats["gatehouse_uninstall"]
+    return life.play("owner", "uninstall", "all", **CONFIRMED).succeeded()
+
+
+def test_an_uninstall_that_is_killed_again_and_again_ends_with_nothing_left(life, uninstalled):
+    result = uninstalled.stats["gatehouse_uninstall"]
 
     assert [*result] == ["staging"]
     assert [Path(result["staging"]["backup_path"])] == life.backups()
@@ -239,6 +280,7 @@ def test_an_uninstall_that_is_killed_again_and_again_ends_with_nothing_left(life
         assert not life.uninstall()["changed"]
 
 
+@pytest.mark.usefixtures("uninstalled")
 def test_nothing_was_unsuspended_and_no_finalizer_was_removed(life):
     """Either would be a change to an existing Job, Pod or Kueue object, or to a namespace's finalizers."""
     changed = {kind for verb, kind, _ in life.our_writes() if verb in ("patch", "update")}
@@ -248,12 +290,15 @@ def test_nothing_was_unsuspended_and_no_finalizer_was_removed(life):
     assert not any(event["objectRef"].get("subresource") == "finalize" for event in life.cluster.audit_events())
 
 
+@pytest.mark.usefixtures("uninstalled")
 def test_afterwards_work_runs_and_namespaces_delete(life):
     life.kubectl.create(namespace("later"), job("plain", "team", labels={QUEUE: "default"}))
     finish(life.cluster, "plain", "team")
     life.kubectl("delete", "namespace", "later", "--timeout=60s")
 
 
+@pytest.mark.spoils_cluster
+@pytest.mark.usefixtures("uninstalled")
 def test_a_new_rollout_works_and_the_saved_file_applies_to_it(life):
     smaller = {partition: {"cpu": 2, "memory": "8Gi"} for partition in ("runners", "sandboxes")}
     life.play("owner", "rollout", "staging", kueue_queues=smaller, kueue_rollout_stage="install").succeeded()
