@@ -1,4 +1,4 @@
-"""The partitions of docs/flavors.md, from rollout to uninstall. One story, in order."""
+"""The partitions of docs/flavors.md, from rollout to uninstall."""
 
 import copy
 
@@ -8,11 +8,11 @@ import yaml
 from tests.support.ansible import lab_inventory
 from tests.support.docs import example
 from tests.support.gated import install_crds
-from tests.support.incidents import wait_for_counts
+from tests.support.incidents import clear_work, wait_for_counts
 from tests.support.kubectl import CONTROLLER, eventually
 from tests.support.manifests import job, pod_spec
 from tests.support.observing import Observer, with_pod
-from tests.support.partitions import clear, has_concurrent_admission, provision
+from tests.support.partitions import has_concurrent_admission, provision
 
 CAPACITY = "karpenter.sh/capacity-type"
 FLAVORS, PROVISIONING, CONCURRENT = (
@@ -31,9 +31,14 @@ def inventory(queues=None, namespaces=(), **variables):
     return lab_inventory(staging=chosen | variables, dev=None)
 
 
-def edited(partition, edit):
-    queues = copy.deepcopy(QUEUES)
-    edit(queues[partition]["flavors"])
+def declared(lab):
+    """The partitions that the cluster has."""
+    return QUEUES | (RACING if has_concurrent_admission(lab) else {})
+
+
+def edited(lab, edit):
+    queues = copy.deepcopy(declared(lab))
+    edit(queues["runners"]["flavors"])
     return {"deployment": "staging", "queues": queues}
 
 
@@ -51,26 +56,37 @@ def lands(lab, work, capacity_type):
 
 
 @pytest.fixture(scope="module")
-def lab(bare):
+def rollout(bare):
+    """The last run. Where Kueue has concurrent admission, a second one adds it."""
     install_crds(bare, "provisioningrequests")
     for node, capacity_type in zip(bare.kubectl.names("nodes"), ("reserved", "on-demand", "spot"), strict=True):
         bare.kubectl("label", "node", node, f"{CAPACITY}={capacity_type}")
     bare.kubectl("taint", "nodes", "--selector", f"{CAPACITY}=spot", "spot:NoSchedule")
-    bare.ansible.playbook("rollout", inventory=inventory()).succeeded()
-    return bare
+    run = bare.ansible.playbook("rollout", inventory=inventory()).succeeded()
+    if not has_concurrent_admission(bare):
+        return run
+    with bare.nothing_written():
+        bare.ansible.fails("queues", "ConcurrentAdmission, which is off", deployment="staging", queues=QUEUES | RACING)
+    namespaces = [*CONCURRENT["kueue_namespaces"], {"name": "steady", "role": "steady"}]
+    return bare.ansible.playbook("rollout", inventory=inventory(RACING, namespaces)).succeeded()
 
 
 @pytest.fixture(scope="module")
-def racing(lab):
+def lab(bare, rollout):
+    return bare
+
+
+@pytest.fixture
+def racing(lab, rollout):
     if not has_concurrent_admission(lab):
         pytest.skip("Concurrent admission needs Kueue 0.18 or newer.")
-    with lab.nothing_written():
-        lab.ansible.fails("queues", "ConcurrentAdmission, which is off", deployment="staging", queues=QUEUES | RACING)
-    namespaces = [*CONCURRENT["kueue_namespaces"], {"name": "steady", "role": "steady"}]
-    return lab.ansible.playbook("rollout", inventory=inventory(RACING, namespaces)).succeeded()
+    return rollout
 
 
-def test_work_fills_the_flavors_in_order_and_takes_spot_only_if_it_tolerates_it(lab):
+@pytest.fixture
+def full(lab):
+    """A Job runs in each flavor of `runners`. `intolerant` waits, although spot has room."""
+
     def tolerant(name):
         return with_pod(job(name, "team", "2"), tolerations=[{"key": "spot", "operator": "Exists"}])
 
@@ -79,6 +95,14 @@ def test_work_fills_the_flavors_in_order_and_takes_spot_only_if_it_tolerates_it(
     lab.kubectl.create(job("intolerant", "team", "2"))
     lands(lab, tolerant("third"), "spot")
     wait_for_counts(lab, waiting=1, running=3)
+    yield
+    clear_work(lab)
+    lab.ansible.succeeds("queues", deployment="staging", queues=declared(lab))
+
+
+@pytest.mark.usefixtures("full")
+def test_work_fills_the_flavors_in_order_and_takes_spot_only_if_it_tolerates_it(lab):
+    assert placement(lab, "team") == {"first": "reserved", "second": "on-demand", "third": "spot"}
     Observer(lab).once("team/intolerant", cause="waiting_for_quota")
 
     (runners,) = lab.ansible.succeeds("queue_info", query="queues[?partition == 'runners']")["result"]
@@ -90,12 +114,13 @@ def test_a_shape_that_only_the_sum_of_flavors_would_hold_is_refused(lab):
     lab.ansible.fails("budget_info", "hawk-spot", "taint", shapes={"runners": [pod_spec("3")]}, check_cluster=True)
 
 
+@pytest.mark.usefixtures("full")
 def test_a_repeat_changes_nothing_and_drift_is_repaired(lab):
     with lab.nothing_written():
-        lab.ansible.succeeds("queues", deployment="staging", queues=QUEUES)
+        lab.ansible.succeeds("queues", deployment="staging", queues=declared(lab))
     lab.kubectl.patch("resourceflavor", "hawk-spot", {"spec": {"nodeTaints": None, "nodeLabels": {"edited": "yes"}}})
 
-    changes = lab.ansible.succeeds("queues", deployment="staging", queues=QUEUES)["changes"]
+    changes = lab.ansible.succeeds("queues", deployment="staging", queues=declared(lab))["changes"]
 
     assert changes == ["update ResourceFlavor hawk-spot"]
     assert lab.kubectl.get("resourceflavor", "hawk-spot")["spec"] == {
@@ -104,6 +129,7 @@ def test_a_repeat_changes_nothing_and_drift_is_repaired(lab):
     }
 
 
+@pytest.mark.usefixtures("full")
 def test_changes_that_would_hurt_work_are_refused_before_any_write(lab):
     def move_quota(flavors):
         flavors.append({"name": "new", "budget": flavors[0]["budget"]})
@@ -112,26 +138,26 @@ def test_changes_that_would_hurt_work_are_refused_before_any_write(lab):
     def shrink(flavors):
         flavors[0]["budget"]["cpu"] = flavors[1]["budget"]["cpu"] = 1
 
+    without_training = {name: queue for name, queue in declared(lab).items() if name != "training"}
     with lab.nothing_written():
-        lab.ansible.fails("queues", "holds quota in the flavor spot", **edited("runners", list.pop))
-        lab.ansible.fails("queues", "2 of cpu", "kueue_confirm_exceed_budget", **edited("runners", move_quota))
-        lab.ansible.fails("queues", "team/intolerant", "kueue_confirm_strand_work", **edited("runners", shrink))
-        lab.ansible.fails("queues", "would gain the flavor", quotas_only=True, **edited("runners", move_quota))
-        lab.ansible.fails("queues", "LocalQueue training/default", deployment="staging", queues=FLAVORS["kueue_queues"])
+        lab.ansible.fails("queues", "holds quota in the flavor spot", **edited(lab, list.pop))
+        lab.ansible.fails("queues", "2 of cpu", "kueue_confirm_exceed_budget", **edited(lab, move_quota))
+        lab.ansible.fails("queues", "team/intolerant", "kueue_confirm_strand_work", **edited(lab, shrink))
+        lab.ansible.fails("queues", "would gain the flavor", quotas_only=True, **edited(lab, move_quota))
+        lab.ansible.fails("queues", "LocalQueue training/default", deployment="staging", queues=without_training)
 
 
+@pytest.mark.usefixtures("full")
 def test_raising_one_flavors_budget_admits_the_work_there(lab):
-    larger = edited("runners", lambda flavors: flavors[1]["budget"].update(cpu=4))
+    larger = edited(lab, lambda flavors: flavors[1]["budget"].update(cpu=4))
     assert lab.ansible.succeeds("queues", quotas_only=True, **larger)["changes"] == ["update ClusterQueue hawk-runners"]
     eventually(lambda: placement(lab, "team").get("intolerant") == "on-demand")
-    clear(lab, "team")
-    wait_for_counts(lab, waiting=0, running=0)
 
 
 def test_a_flavor_that_is_idle_and_no_longer_declared_goes(lab):
-    assert "delete ResourceFlavor hawk-spot" in lab.ansible.succeeds("queues", **edited("runners", list.pop))["changes"]
+    assert "delete ResourceFlavor hawk-spot" in lab.ansible.succeeds("queues", **edited(lab, list.pop))["changes"]
     eventually(lambda: lab.kubectl.get("resourceflavor", "hawk-spot") is None)
-    lab.ansible.succeeds("queues", deployment="staging", queues=QUEUES)
+    lab.ansible.succeeds("queues", deployment="staging", queues=declared(lab))
 
 
 def test_a_provisioning_check_holds_work_on_its_flavor_until_the_request_is_provisioned(lab):
@@ -148,7 +174,7 @@ def test_a_provisioning_check_holds_work_on_its_flavor_until_the_request_is_prov
     provision(lab, "training")
 
     assert eventually(lambda: placement(lab, "training").get("large")) == "on-demand"
-    clear(lab, "training")
+    clear_work(lab)
 
 
 @pytest.mark.parametrize(
@@ -217,9 +243,10 @@ def test_a_job_migrates_or_stays_and_is_counted_once(lab, racing, partition, end
 
     eventually(lambda: placement(lab, partition) == {"mover": ends_on})
     eventually(lambda: counted() == ([0, 1, 1], ["mover"], ["mover"]))
-    clear(lab, partition)
+    clear_work(lab)
 
 
+@pytest.mark.spoils_cluster
 def test_uninstall_saves_and_removes_the_further_objects(lab):
     lab.ansible.succeeds("deployment", deployment="staging", state="rolled_back")
     run = lab.ansible.playbook("uninstall", inventory=inventory(), kueue_uninstall_confirm="staging").succeeded()

@@ -3,7 +3,6 @@
 import json
 import re
 import signal
-import time
 from datetime import UTC, datetime
 from urllib.parse import unquote_plus
 
@@ -11,9 +10,10 @@ import pytest
 import valkey
 
 from tests.support.browser import in_chromium
+from tests.support.incidents import clear_work, stall, wait_behind_a_holder
 from tests.support.kubectl import eventually
-from tests.support.manifests import PRIORITY, QUEUE, job, namespace, service
-from tests.support.observing import Observer, Reader, asking, kueue_object, with_pod
+from tests.support.manifests import PRIORITY, QUEUE, job, kueue_object, local_queue, service
+from tests.support.observing import Observer, Reader, asking, read_until, with_pod
 from tests.support.servers import valkey_server
 from tests.support.specs import BUDGETS
 from tests.support.submission import Jobs, PausedHelm, succeeded
@@ -27,10 +27,18 @@ GATES = {"kueue_controller_feature_gates": {"AdmissionGatedBy": True}}
 
 
 @pytest.fixture(scope="module")
-def lab(bare):
+def shared(bare):
     bare.ansible.playbook("rollout", "--limit", "staging", kueue_rollout_stage="install", **GATES).succeeded()
     enrol(bare)
     return bare
+
+
+@pytest.fixture
+def lab(shared, request):
+    """The namespaces of submitted jobs stay, so no two tests use the same id."""
+    yield shared
+    if not request.node.get_closest_marker("spoils_cluster"):
+        clear_work(shared)
 
 
 def enrol(lab):
@@ -44,33 +52,29 @@ def restore_queues(lab, **runners):
 
 
 @pytest.fixture(scope="module")
-def ask(lab):
-    return Observer(lab)
+def ask(shared):
+    return Observer(shared)
 
 
 @pytest.fixture(scope="module")
-def jobs(lab):
-    return Jobs(lab)
+def jobs(shared):
+    return Jobs(shared)
 
 
 @pytest.fixture(scope="module")
-def reader(lab):
-    return Reader(lab)
+def reader(shared):
+    return Reader(shared)
 
 
 @pytest.fixture
 def start(lab):
-    """Create Jobs that are gone again after the test, and return the id of the last."""
+    """Create Jobs, and return the id of the last."""
 
     def create(*objects):
         lab.kubectl.create(*objects)
         return "{namespace}/{name}".format(**objects[-1]["metadata"])
 
-    yield create
-    # In one request each: kubectl would delete them one by one.
-    for api, kind in (("batch/v1", "jobs"), ("kueue.x-k8s.io/v1beta2", "workloads")):
-        lab.kubectl("delete", "--raw", f"/apis/{api}/namespaces/{TEAM}/{kind}?propagationPolicy=Background")
-    eventually(lambda: not lab.kubectl.names("workloads,pods", TEAM))
+    return create
 
 
 def fill_queue(lab, start):
@@ -133,7 +137,7 @@ def test_local_queue_missing(ask, start):
 
 def test_local_queue_mismatched(lab, ask, start):
     lab.kubectl("delete", "localqueue", "default", "--namespace", TEAM)
-    lab.kubectl.create(kueue_object("LocalQueue", "default", TEAM, spec={"clusterQueue": "hawk-sandboxes"}))
+    lab.kubectl.create(local_queue("default", TEAM, "hawk-sandboxes"))
 
     def replace():
         delete, enroll = ask.once(astray, cause="local_queue_mismatched")["command"].split(" && ")
@@ -252,16 +256,11 @@ def test_admitted_unschedulable(lab, ask, start):
     clears(ask, patient, "admitted_unschedulable", fault=False, by=lambda: lab.kubectl("uncordon", "rare"))
 
 
-def test_queue_stalled(lab, ask, start):
-    queue = kueue_object("LocalQueue", "default", "leaving", spec={"clusterQueue": RUNNERS})
-    lab.kubectl.create(namespace("leaving", ENROLLED), queue, job("holder", "leaving", "4", {QUEUE: "default"}))
-    eventually(lambda: lab.kubectl.running_jobs("leaving"))
-    overlooked = start(job("overlooked", TEAM, "1"))
-    ask.once(overlooked, cause="waiting_for_quota", reason="Pending")
-    time.sleep(1.5)  # Kueue tries all waiting work once more, a second after the namespace appeared.
-    lab.kubectl("delete", "localqueue", "default", "--namespace", "leaving")
-    lab.kubectl("delete", "job", "holder", "--namespace", "leaving")
-    clears(ask, overlooked, "queue_stalled")
+def test_queue_stalled(lab, ask):
+    wait_behind_a_holder(lab, job("overlooked", TEAM, "1"))
+    ask.once("team/overlooked", cause="waiting_for_quota", reason="Pending")
+    stall(lab, TEAM)
+    clears(ask, "team/overlooked", "queue_stalled")
 
 
 def test_controller_unavailable(lab, ask, start):
@@ -303,6 +302,127 @@ def test_a_failed_read_is_unknown_and_never_empty(lab, ask, reader, start):
     without("nothing")
 
 
+def test_sandbox_services_and_subjects(lab, ask, jobs, reader):
+    succeeded(jobs.submit("eval", "eval-set", job_subject="bob"))
+    queued = {QUEUE: "default"}
+    lab.kubectl.create(with_pod(service("StatefulSet", "first", "inspect-eval-s", queued), **asking(cpu="3")))
+    eventually(lambda: lab.kubectl.get("statefulset", "first", "inspect-eval-s")["status"].get("readyReplicas"))
+    lab.kubectl.create(with_pod(service("StatefulSet", "second", "inspect-eval-s", queued), **asking(cpu="3")))
+
+    def services():
+        (found,) = ask.jobs(subject="bob", services=True)
+        return [(each["name"], each["summary"]) for each in found["services"]]
+
+    eventually(lambda: services() == [("first", "Running"), ("second", "Queued (waiting_for_quota)")])
+    assert ask.jobs(subject="carol") == ask.jobs(deployment="dev", namespace_prefix="dev") == []
+    result, reads = reader.ask("admission_info", deployment="staging", job_ids=["eval", "never"])
+    assert [each["status"] for each in result["jobs"]] == ["running", "not_found"]
+    assert not [path for path in reads if "inspect-eval-s" in path or "statefulsets" in path]
+
+
+@pytest.fixture
+def cache(tmp_path):
+    with valkey_server(tmp_path) as (process, url):
+        yield process, valkey.Valkey.from_url(url), {"deployment": "staging", "cache_url": url, "cache_seconds": 300}
+
+
+def test_the_cache_spares_reads_and_its_faults_change_no_answer(lab, ask, jobs, reader, start, cache):
+    process, client, options = cache
+
+    def read(**more):
+        result, reads = reader.ask("admission_info", job_ids=["cached", waiting], **options | more)
+        assert result["jobs"] == truth
+        return result["cache"], any("/workloads" in path for path in reads)
+
+    succeeded(jobs.submit("cached", "eval-set"))
+    jobs.wait_until_running("cached")
+    eventually(lambda: jobs.get("cached")["status"].get("ready"))
+    waiting = start(job("waiting", TEAM, "4"))
+    ask.once(waiting, cause="waiting_for_quota", reason="Pending")
+    eventually(lambda: lab.kubectl.get("job", "waiting", TEAM)["status"].get("conditions"))
+    truth = ask.jobs("cached", waiting)
+    assert [read(), read(), read(namespace_prefix="other")] == [("on", True), ("on", False), ("on", True)]
+
+    client.flushall()
+    read()
+    one, other = client.keys()
+    for damaged in (b"\xff\x00", b'["0", {"status": "complete", "admission": null}]', client.get(other)):
+        client.set(one, damaged)
+        assert read() == ("on", True)
+    client.flushall()
+    lab.ansible.succeeds("admission_info", deployment="staging", job_ids=["cached"], cache_url=options["cache_url"])
+    assert all(client.pttl(key) in (-2, *range(5001)) for key in client.scan_iter())
+
+    process.send_signal(signal.SIGSTOP)
+    assert read() == ("failed", True)
+    process.kill()
+    process.wait()
+    assert read() == ("failed", True)
+
+
+def test_the_cache_shows_a_launch_a_resume_and_a_delete_at_once(lab, ask, jobs, cache):
+    _, client, options = cache
+
+    def read():
+        return ask.jobs("again", **options)[0]
+
+    assert read()["status"] == "not_found"
+    succeeded(jobs.submit("again", job_priority="low"))
+    assert read()["admission"]["priority_class"] == "hawk-low"
+    jobs.wait_until_running("again")
+    eventually(lambda: read()["status"] == "running")
+    of_the_first_attempt = {key: client.get(key) for key in client.scan_iter()}
+    jobs.finish("again")
+    succeeded(jobs.submit("again", job_priority="high"))
+    assert read()["admission"]["priority_class"] == "hawk-high"
+    client.mset(of_the_first_attempt)  # As a read would that began before the resume, and ends only now.
+    assert read()["admission"]["priority_class"] == "hawk-high"
+    lab.ansible.succeeds("delete_job", deployment="staging", job_ids=["again"])
+    assert read()["status"] == "not_found"
+
+
+def test_a_watch_survives_a_resume_and_a_restart_of_the_api_server(lab, jobs, tmp_path):
+    succeeded(jobs.submit("watched"))
+    jobs.finish("watched")
+    watching = {"deployment": "staging", "job_ids": ["watched"], "until": "finished", "interval": 1}
+    assert "cursor" not in lab.ansible.succeeds("admission_info", **watching)
+    assert "cursor" in lab.ansible.succeeds("admission_info", **watching, since="2999-01-01T00:00:00Z")
+
+    helm = PausedHelm(tmp_path)
+    resume = jobs.start("watched", helm_binary=helm.path)
+    eventually(lambda: lab.kubectl.names("leases", "staging"))
+    tasks = [
+        {"gatehouse.kueue.admission_info": watching, "register": "end"},
+        {"set_stats": {"data": {"end": "{{ end.jobs[0] }}"}}},
+    ]
+    watch = lab.ansible.start([{"hosts": "staging", "gather_facts": False, "tasks": tasks}])
+    try:
+        read_until(watch, "watched: Not found")
+        helm.release()
+        assert succeeded(resume.result())["resumed"]
+        read_until(watch, "watched: Running")
+        with lab.lab.api_server_stopped():
+            read_until(watch, "Status unavailable")
+        read_until(watch, "watched: Running")
+        eventually(
+            lambda: (
+                not lab.kubectl.attempt(
+                    "annotate", "pods", "--all", "-n", "inspect-watched", "lab.gatehouse/ends-after=0s"
+                ).returncode
+            )
+        )
+        output = watch.stdout.read()
+        assert watch.wait() == 0, output
+    finally:
+        helm.release()
+        watch.kill()
+    assert jobs.get("watched")["metadata"]["uid"] in output
+
+    # Kueue may have restarted too. It is back once it admits work.
+    eventually(lambda: not lab.kubectl.attempt("create", "job", "after", "--image=idle", "-n", TEAM).returncode)
+    eventually(lambda: lab.kubectl.running_jobs(TEAM))
+
+
 @pytest.fixture
 def backlog(lab, start):
     fill_queue(lab, start)
@@ -310,6 +430,7 @@ def backlog(lab, start):
     eventually(lambda: lab.kubectl.get("clusterqueue", RUNNERS)["status"]["pendingWorkloads"] == 200, 180)
 
 
+@pytest.mark.spoils_cluster  # A new cluster costs less than deleting so much work.
 def test_a_backlog_of_look_alikes(lab, reader, backlog, start):
     result, reads = reader.ask("admission_info", deployment="staging")
     alike = [each["admission"] for each in result["jobs"] if each["id"] != "team/filler"]
@@ -367,125 +488,3 @@ def test_a_backlog_of_look_alikes(lab, reader, backlog, start):
     assert (shown["console"], shown["requests"]) == ([], [])
     assert shown["value"].count(HOSTILE) == 2
     assert "1 to 100 of 201" in shown["value"]
-
-
-def test_sandbox_services_and_subjects(lab, ask, jobs, reader):
-    succeeded(jobs.submit("eval", "eval-set", job_subject="bob"))
-    queued = {QUEUE: "default"}
-    lab.kubectl.create(with_pod(service("StatefulSet", "first", "inspect-eval-s", queued), **asking(cpu="3")))
-    eventually(lambda: lab.kubectl.get("statefulset", "first", "inspect-eval-s")["status"].get("readyReplicas"))
-    lab.kubectl.create(with_pod(service("StatefulSet", "second", "inspect-eval-s", queued), **asking(cpu="3")))
-
-    def services():
-        (found,) = ask.jobs(subject="bob", services=True)
-        return [(each["name"], each["summary"]) for each in found["services"]]
-
-    eventually(lambda: services() == [("first", "Running"), ("second", "Queued (waiting_for_quota)")])
-    assert ask.jobs(subject="carol") == ask.jobs(deployment="dev", namespace_prefix="dev") == []
-    result, reads = reader.ask("admission_info", deployment="staging", job_ids=["eval", "never"])
-    assert [each["status"] for each in result["jobs"]] == ["running", "not_found"]
-    assert not [path for path in reads if "inspect-eval-s" in path or "statefulsets" in path]
-
-
-@pytest.fixture
-def cache(tmp_path):
-    with valkey_server(tmp_path) as (process, url):
-        yield process, valkey.Valkey.from_url(url), {"deployment": "staging", "cache_url": url, "cache_seconds": 300}
-
-
-def test_the_cache_spares_reads_and_its_faults_change_no_answer(lab, ask, reader, start, cache):
-    process, client, options = cache
-
-    def read(**more):
-        result, reads = reader.ask("admission_info", job_ids=["eval", waiting], **options | more)
-        assert result["jobs"] == truth
-        return result["cache"], any("/workloads" in path for path in reads)
-
-    waiting = start(job("waiting", TEAM, "4"))
-    ask.once(waiting, cause="waiting_for_quota", reason="Pending")
-    eventually(lambda: lab.kubectl.get("job", "waiting", TEAM)["status"].get("conditions"))
-    truth = ask.jobs("eval", waiting)
-    assert [read(), read(), read(namespace_prefix="other")] == [("on", True), ("on", False), ("on", True)]
-
-    client.flushall()
-    read()
-    one, other = client.keys()
-    for damaged in (b"\xff\x00", b'["0", {"status": "complete", "admission": null}]', client.get(other)):
-        client.set(one, damaged)
-        assert read() == ("on", True)
-    client.flushall()
-    lab.ansible.succeeds("admission_info", deployment="staging", job_ids=["eval"], cache_url=options["cache_url"])
-    assert all(client.pttl(key) in (-2, *range(5001)) for key in client.scan_iter())
-
-    process.send_signal(signal.SIGSTOP)
-    assert read() == ("failed", True)
-    process.kill()
-    process.wait()
-    assert read() == ("failed", True)
-
-
-def test_the_cache_shows_a_launch_a_resume_and_a_delete_at_once(lab, ask, jobs, cache):
-    _, client, options = cache
-
-    def read():
-        return ask.jobs("again", **options)[0]
-
-    assert read()["status"] == "not_found"
-    succeeded(jobs.submit("again", job_priority="low"))
-    assert read()["admission"]["priority_class"] == "hawk-low"
-    jobs.wait_until_running("again")
-    eventually(lambda: read()["status"] == "running")
-    of_the_first_attempt = {key: client.get(key) for key in client.scan_iter()}
-    jobs.finish("again")
-    succeeded(jobs.submit("again", job_priority="high"))
-    assert read()["admission"]["priority_class"] == "hawk-high"
-    client.mset(of_the_first_attempt)  # As a read would that began before the resume, and ends only now.
-    assert read()["admission"]["priority_class"] == "hawk-high"
-    lab.ansible.succeeds("delete_job", deployment="staging", job_ids=["again"])
-    assert read()["status"] == "not_found"
-
-
-def test_a_watch_survives_a_resume_and_a_restart_of_the_api_server(lab, ask, jobs, tmp_path):
-    def lines_until(words):
-        lines = []
-        for line in watch.stdout:
-            lines.append(line)
-            if words in line:
-                return "".join(lines)
-        raise AssertionError("".join(lines))
-
-    succeeded(jobs.submit("watched"))
-    jobs.finish("watched")
-    watching = {"deployment": "staging", "job_ids": ["watched"], "until": "finished", "interval": 1}
-    assert "cursor" not in lab.ansible.succeeds("admission_info", **watching)
-    assert "cursor" in lab.ansible.succeeds("admission_info", **watching, since="2999-01-01T00:00:00Z")
-
-    helm = PausedHelm(tmp_path)
-    resume = jobs.start("watched", helm_binary=helm.path)
-    eventually(lambda: lab.kubectl.names("leases", "staging"))
-    tasks = [
-        {"gatehouse.kueue.admission_info": watching, "register": "end"},
-        {"set_stats": {"data": {"end": "{{ end.jobs[0] }}"}}},
-    ]
-    watch = lab.ansible.start([{"hosts": "staging", "gather_facts": False, "tasks": tasks}])
-    try:
-        lines_until("watched: Not found")
-        helm.release()
-        assert succeeded(resume.result())["resumed"]
-        lines_until("watched: Running")
-        with lab.lab.api_server_stopped():
-            lines_until("Status unavailable")
-        lines_until("watched: Running")
-        eventually(
-            lambda: (
-                not lab.kubectl.attempt(
-                    "annotate", "pods", "--all", "-n", "inspect-watched", "lab.gatehouse/ends-after=0s"
-                ).returncode
-            )
-        )
-        output = watch.stdout.read()
-        assert watch.wait() == 0, output
-    finally:
-        helm.release()
-        watch.kill()
-    assert jobs.get("watched")["metadata"]["uid"] in output

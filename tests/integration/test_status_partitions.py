@@ -2,10 +2,11 @@
 
 import pytest
 
+from tests.support.incidents import clear_work, stall, wait_behind_a_holder
 from tests.support.kubectl import eventually
 from tests.support.manifests import PRIORITY, QUEUE, job, pod, pod_spec
-from tests.support.observing import Observer, Reader, kueue_object, with_pod
-from tests.support.partitions import clear, has_concurrent_admission, provision
+from tests.support.observing import Observer, Reader, with_pod
+from tests.support.partitions import has_concurrent_admission, provision
 from tests.support.specs import BUDGETS
 
 POOL, RACK = "example.org/pool", "example.org/rack"
@@ -43,25 +44,36 @@ def inventory(bare):
 
 
 @pytest.fixture(scope="module")
-def lab(bare, inventory):
+def shared(bare, inventory):
     bare.kubectl("create", "--validate=false", "-f", str(bare.lab.integration_crds))
     for node, pool in zip(bare.kubectl.names("nodes"), ("reserved", "spot", "other"), strict=True):
         bare.kubectl("label", "node", node, f"{POOL}={pool}", f"{RACK}={node}")
     variables = {f"kueue_{name}": value for name, value in inventory.items()}
     bare.ansible.playbook("rollout", "--limit", "staging", kueue_rollout_stage="install", **variables).succeeded()
-    bare.ansible.playbook("enroll", "--limit", "staging", **variables).succeeded()
+    enrol(bare, inventory)
     return bare
 
 
-@pytest.fixture(scope="module")
-def ask(lab, inventory):
-    return Observer(lab, **inventory)
+def enrol(lab, inventory):
+    standing = {key: inventory[key] for key in ("namespaces", "projects")}
+    lab.ansible.succeeds("deployment", deployment="staging", state="enabled", **standing)
+
+
+@pytest.fixture
+def lab(shared):
+    yield shared
+    clear_work(shared, "rayclusters,trainjobs,jobsets,jobs")
 
 
 @pytest.fixture(scope="module")
-def reader(lab):
+def ask(shared, inventory):
+    return Observer(shared, **inventory)
+
+
+@pytest.fixture(scope="module")
+def reader(shared):
     """Everything here is asked with the shipped read-only role."""
-    return Reader(lab)
+    return Reader(shared)
 
 
 def causes(reader, partition):
@@ -117,23 +129,16 @@ def test_free_quota_counts_only_in_a_flavor_that_suits_the_work(lab, ask, reader
         "large": "exceeds_budget",
         "huge": "exceeds_budget",
     }
-    clear(lab, "mixed")
 
 
 def test_a_stall_in_a_further_partition_is_named_and_woken(lab, ask):
-    lab.kubectl.create(kueue_object("LocalQueue", "leaving", "mixed", spec={"clusterQueue": "hawk-mixed"}))
-    lab.kubectl.create(job("holder", "mixed", "2", {QUEUE: "leaving"}))
-    wait_for(lab, "mixed", admitted=1)
-    lab.kubectl.create(job("overlooked", "mixed", "1"))
-    wait_for(lab, "mixed", pending=1)
+    wait_behind_a_holder(lab, job("overlooked", "mixed", "1"), "2", "hawk-mixed")
     ask.once("mixed/overlooked", cause="waiting_for_quota", reason="Pending")
-    lab.kubectl("delete", "localqueue", "leaving", "--namespace", "mixed")
-    lab.kubectl("delete", "job", "holder", "--namespace", "mixed")
+    stall(lab, "mixed", "hawk-mixed")
 
     assert "hawk-admission-role=mixed" in ask.once("mixed/overlooked", cause="queue_stalled")["command"]
     assert lab.ansible.module("drain", deployment="staging", timeout=0)["changes"] == ["update ClusterQueue hawk-mixed"]
     wait_for(lab, "mixed", pending=0, admitted=1)
-    clear(lab, "mixed")
 
 
 def test_work_that_no_rack_holds_is_no_stall(lab, ask, reader):
@@ -150,7 +155,6 @@ def test_work_that_no_rack_holds_is_no_stall(lab, ask, reader):
     assert "room for it in the topology. Kueue says:" in wide["why"]
     assert "has no topology level example.org/hall" in ask.once("racks/elsewhere", cause="no_matching_flavor")["why"]
     assert drain(reader, "racks")[0] == {"any": "running", "wide": "waiting", "elsewhere": "no_matching_flavor"}
-    clear(lab, "racks")
 
 
 def test_a_provisioning_check_is_named_with_where_to_look(lab, ask, reader):
@@ -164,7 +168,6 @@ def test_a_provisioning_check_is_named_with_where_to_look(lab, ask, reader):
     assert drain(reader, "burst")[0] == {"renter": "awaiting_checks"}
     provision(lab, "burst")
     ask.once("burst/renter", state="admitted", cause=None, checks=[])
-    clear(lab, "burst")
 
 
 def test_a_gated_job_is_told_the_call_that_lets_it_start(lab, ask, reader):
@@ -192,7 +195,6 @@ def test_a_gated_job_is_told_the_call_that_lets_it_start(lab, ask, reader):
         assert found[name]["command"] in findings[states[name]]["next"]
         ask.follow(found[name]["command"])
     eventually(lambda: lab.kubectl.running_jobs("projects") == {"gated", "held"})
-    clear(lab, "projects")
 
 
 def made_by(lab, maker, obj):
@@ -237,7 +239,6 @@ def test_a_ray_cluster_and_a_train_job_stand_for_all_that_they_make(lab, ask, re
     assert states == {"ray": "running", "train": "running", "classless": "no_workload"}
     assert "kubectl delete raycluster ray --namespace mixed" in findings["service"]["next"]
     assert findings["running"]["what"] == "Running: TrainJob mixed/train."
-    clear(lab, "mixed", "rayclusters,trainjobs")
 
 
 def test_variants_are_counted_once_although_kueue_counts_each(lab, ask, reader, inventory):
@@ -260,7 +261,7 @@ def test_variants_are_counted_once_although_kueue_counts_each(lab, ask, reader, 
     wait_for(lab, "racing", pending=2)
     assert counted() == [1, 1, 1]
     assert drain(reader, "racing")[0] == {"runs": "running", "waits": "waiting"}
-    clear(lab, "racing")
+    clear_work(lab)
 
     # Its parent shows nothing of what this one holds, and there is room for it twice.
     lab.kubectl.create(with_pod(job("checked", "racing", "1"), nodeSelector={POOL: "other"}))
@@ -268,9 +269,18 @@ def test_variants_are_counted_once_although_kueue_counts_each(lab, ask, reader, 
     ask.once("racing/checked", cause="admission_check_pending", flavors=["hawk-rented"])
     assert counted() == [0, 1, 0]
     assert drain(reader, "racing")[0] == {"checked": "awaiting_checks"}
-    clear(lab, "racing")
 
 
+@pytest.fixture
+def repaired_afterwards(lab, ask, inventory):
+    yield
+    lab.kubectl.patch("clusterqueue", "hawk-burst", {"spec": {"stopPolicy": "None"}})
+    lab.ansible.succeeds("queues", deployment="staging", queues=inventory["queues"])
+    enrol(lab, inventory)
+    eventually(lambda: not ask.doctor())
+
+
+@pytest.mark.usefixtures("repaired_afterwards")
 def test_the_doctor_sees_drift_and_faults_in_the_further_objects(lab, ask, inventory):
     assert ask.doctor() == {}
     larger = {"mixed": {"flavors": [RESERVED | flavor("reserved", 3), PARTITIONS["mixed"]["flavors"][1]]}}

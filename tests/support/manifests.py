@@ -8,6 +8,15 @@ def namespace(name, labels=None):
     return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels or {}}}
 
 
+def kueue_object(kind, name, in_namespace=None, **body):
+    metadata = {"name": name} | ({"namespace": in_namespace} if in_namespace else {})
+    return {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": kind, "metadata": metadata, **body}
+
+
+def local_queue(name, in_namespace, cluster_queue):
+    return kueue_object("LocalQueue", name, in_namespace, spec={"clusterQueue": cluster_queue})
+
+
 def pod_spec(cpu="100m"):
     return {
         "containers": [{"name": "main", "image": "idle", "resources": {"requests": {"cpu": cpu, "memory": "64Mi"}}}]

@@ -13,9 +13,13 @@ from .specs import owner_settings
 _AUDITED = "audited"
 
 
-def kueue_object(kind, name, in_namespace=None, **body):
-    metadata = {"name": name} | ({"namespace": in_namespace} if in_namespace else {})
-    return {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": kind, "metadata": metadata, **body}
+def read_until(process, words):
+    """What a started playbook prints, up to the next line that has the words."""
+    lines = []
+    while not lines or words not in lines[-1]:
+        lines.append(process.stdout.readline())
+        assert lines[-1], "".join(lines)
+    return "".join(lines)
 
 
 def with_pod(work, **spec):

@@ -10,11 +10,6 @@ def has_concurrent_admission(lab):
     return not lab.env["KUEUE_LAB_CHART_VERSION"].removeprefix("v").startswith("0.17.")
 
 
-def clear(lab, in_namespace, kinds="jobs"):
-    lab.kubectl("delete", kinds, "--all", "--namespace", in_namespace, "--wait=false")
-    eventually(lambda: not lab.kubectl.names("workloads,pods", in_namespace))
-
-
 def provision(lab, in_namespace):
     """Answer the namespace's one ProvisioningRequest, as an autoscaler would."""
     (name,) = eventually(lambda: lab.kubectl.names("provisioningrequests", in_namespace))
