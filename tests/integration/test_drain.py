@@ -6,17 +6,22 @@ import pytest
 
 from tests.support.api_proxy import ApiProxy
 from tests.support.incidents import (
+    clear_work,
     enrolled_namespace,
     finish,
     install_hawk_job,
-    kill_after,
+    kill_module_after,
+    stall,
     submit,
+    wait_behind_a_holder,
     wait_for_counts,
     wait_until_running,
 )
 from tests.support.kubectl import eventually
 from tests.support.manifests import PRIORITY, QUEUE, job, pod, service
+from tests.support.observing import read_until
 from tests.support.roles import kubeconfig_for
+from tests.support.specs import BUDGETS
 
 RUNNERS = "hawk-runners"
 
@@ -28,14 +33,14 @@ def shared(installed):
         installed.ansible.succeeds(
             "deployment", deployment=deployment, state="enabled", namespace_prefix=prefix, namespaces=standing
         )
+    installed.kubectl.create(*enrolled_namespace("nobodys"))
     return installed
 
 
 @pytest.fixture
 def cluster(shared):
     yield shared
-    shared.kubectl("delete", "jobs,statefulsets", "--all", "--all-namespaces", "--wait=false")
-    wait_for_counts(shared, 0, 0)
+    clear_work(shared)
 
 
 @pytest.fixture(scope="module")
@@ -75,32 +80,24 @@ def findings(result):
     return {finding["code"]: f"{finding['what']} {finding['next']}" for finding in result["findings"]}
 
 
-def read_until(process, words):
-    """Lines arrive while the playbook still runs, or this would never return before its timeout."""
-    seen = ""
-    while words not in seen:
-        line = process.stdout.readline()
-        assert line, seen
-        seen += line
-    assert process.poll() is None
-    return seen
-
-
-def stall_the_queue(cluster):
-    """Free quota in the way that Kueue overlooks: the LocalQueue goes before the Workload."""
-    cluster.kubectl.create(job("hog", "dev-team", cpu="4"))
-    wait_until_running(cluster, "hog", "dev-team")
-    cluster.kubectl.create(job("overlooked", "team", cpu="3"))
-    eventually(lambda: "insufficient" in cluster.kubectl("get", "workloads", "--namespace", "team", "-o", "json"))
-    cluster.kubectl("delete", "localqueue", "default", "--namespace", "dev-team")
-    cluster.kubectl("delete", "job", "hog", "--namespace", "dev-team")
-    wait_for_counts(cluster, 1, 0)
+def start_pod_group(cluster, first_owner):
+    """`member-1` runs, and `member-2` is deleted. Kueue leaves the order of their Workload's owners to chance."""
+    kubectl = cluster.kubectl
+    group = [pod(f"member-{number}", "team", {"kueue.x-k8s.io/pod-group-name": "pair"}) for number in (1, 2)]
+    for member in group:
+        member["metadata"]["annotations"] = {"kueue.x-k8s.io/pod-group-total-count": "2"}
+    kubectl.create(*group)
+    eventually(lambda: all(kubectl.get("pod", f"member-{n}", "team")["status"]["phase"] == "Running" for n in (1, 2)))
+    owners = kubectl.get("workload", "pair", "team")["metadata"]["ownerReferences"]
+    owners.sort(key=lambda owner: owner["name"] != first_owner)
+    kubectl.patch("workload", "pair", {"metadata": {"ownerReferences": owners}}, "team")
+    kubectl("delete", "pod", "member-2", "--namespace", "team", "--wait=false")
 
 
 def test_a_deployments_work_is_all_in_its_namespaces_and_none_of_anothers(cluster, look):
     install_hawk_job(cluster, "hawks")
     submit(cluster, "theirs", deployment="dev")
-    cluster.kubectl.create(job("unlabelled", "team"), *enrolled_namespace("nobodys"), job("stray", "nobodys"))
+    cluster.kubectl.create(job("unlabelled", "team"), job("stray", "nobodys"))
     wait_for_counts(cluster, 0, 4)
 
     with cluster.nothing_written():
@@ -149,6 +146,7 @@ def test_a_drain_shows_progress_and_outlasts_an_outage_of_the_api(cluster, reade
         proxy.failing = ("/workloads", 501)  # One that is not retried, which saves ten seconds.
         finish(cluster, ({"first", "second"} - {running}).pop(), "team")
         read_until(drain, "Unknown.")
+        assert drain.poll() is None
         proxy.failing = None
         output = drain.communicate()[0]
 
@@ -167,9 +165,6 @@ def test_nothing_is_drained_while_the_controller_is_down(cluster, look, owner):
 
 
 def test_what_will_never_end_is_named_with_its_remedy(cluster, look):
-    group = [pod(f"member-{number}", "team", {"kueue.x-k8s.io/pod-group-name": "pair"}) for number in (1, 2)]
-    for member in group:
-        member["metadata"]["annotations"] = {"kueue.x-k8s.io/pod-group-total-count": "2"}
     parked = service("StatefulSet", "parked", "team")
     parked["spec"]["replicas"] = 0
     cluster.kubectl.create(
@@ -178,11 +173,10 @@ def test_what_will_never_end_is_named_with_its_remedy(cluster, look):
         job("huge", "team", cpu="5"),
         job("lost", "team", labels={QUEUE: "missing"}),
         service("StatefulSet", "database", "team"),
-        *group,
     )
+    start_pod_group(cluster, first_owner="member-1")
     wait_for_counts(cluster, 1, 2)
-    eventually(lambda: cluster.kubectl.get("pod", "member-2", "team")["status"]["phase"] == "Running")
-    cluster.kubectl("delete", "pod", "member-2", "--namespace", "team", "--wait=false")
+    eventually(lambda: any(name.startswith("job-lost-") for name in cluster.kubectl.names("workloads", "team")))
 
     result = look()
 
@@ -203,25 +197,9 @@ def test_what_will_never_end_is_named_with_its_remedy(cluster, look):
     eventually(lambda: not cluster.kubectl.get("pod", "member-2", "team"))
 
 
-def test_a_poll_costs_the_same_under_a_larger_backlog(cluster, reader):
-    def cost_of_a_poll(first, last):
-        cluster.kubectl.create(*(job(f"wait-{number:03}", "team", cpu="4") for number in range(first, last)))
-        wait_for_counts(cluster, last - 1, 1)
-        options = {"deployment": "staging", "interval": 1}
-        cursor = cluster.ansible.succeeds("drain", kubeconfig=reader, **options)["cursor"]
-        with ApiProxy(reader) as proxy:
-            result = cluster.ansible.succeeds("drain", kubeconfig=proxy.kubeconfig, cursor=cursor, **options)
-        assert result["progress"].startswith(f"Up to {last} left. Queues: hawk-runners {last - 1} waiting, 1 running")
-        return len(proxy.sizes), sum(proxy.sizes)
-
-    (requests, size), (more_requests, more_size) = cost_of_a_poll(0, 22), cost_of_a_poll(22, 44)
-
-    assert more_requests == requests < 30
-    assert more_size < size * 1.2
-
-
 def test_a_stalled_queue_is_woken_also_by_the_run_after_a_killed_one(cluster, look, non_owner):
-    stall_the_queue(cluster)
+    wait_behind_a_holder(cluster, job("overlooked", "team", cpu="3"))
+    stall(cluster, "team")
 
     with cluster.nothing_written():
         planned = look(kubeconfig=non_owner, check=True, diff=True)
@@ -229,9 +207,9 @@ def test_a_stalled_queue_is_woken_also_by_the_run_after_a_killed_one(cluster, lo
     assert planned["diff"][0]["before"] == "stalled: true\n"
     assert "could not be woken" in findings(look())["queue_stalled"]
 
-    kill_after(cluster, "GET .*/workloads/", "drain", non_owner)
+    kill_module_after(cluster, "GET .*/workloads/", "drain", non_owner)
     assert cluster.kubectl.running_jobs("team") == set()
-    kill_after(cluster, "PATCH /api/v1/namespaces/gatehouse-kueue", "drain", non_owner)
+    kill_module_after(cluster, "PATCH /api/v1/namespaces/gatehouse-kueue", "drain", non_owner)
     finish(cluster, "overlooked", "team")
     assert look(kubeconfig=non_owner, timeout=0)["drained"]
     assert cluster.kubectl.names(
@@ -254,8 +232,8 @@ def test_a_held_queue_admits_nothing_and_evicts_only_when_told_to(cluster, look,
 
     assert hold()["changed"]
     cluster.kubectl.create(job("late", "team"))
-    rollout = {"kueue_kubeconfig": owner, "kueue_rollout_stage": "install"}
-    cluster.ansible.playbook("rollout", "--limit", "staging", **rollout).succeeded()
+    cluster.ansible.succeeds("queues", deployment="staging", queues=BUDGETS, kubeconfig=owner)
+    eventually(lambda: len(cluster.kubectl.items("workloads", "team")) == 2)
     assert not hold()["changed"]
     assert remaining(look()) == {"team/early": "running", "team/late": "queue_held"}
     assert cluster.kubectl.running_jobs("team") == {"early"}
@@ -324,3 +302,28 @@ def test_a_number_is_patched_only_on_the_workload_that_was_meant(cluster, non_ow
         raced = patch(priority=9, uid=workload["uid"], kubeconfig=proxy.kubeconfig, **named)
     assert "another Workload. Nothing was changed" in raced["msg"]
     assert cluster.kubectl.get("workload", workload["name"], "team")["spec"]["priority"] == 0
+
+
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="drain lets a group's first owner stand for all of it")
+def test_a_groups_running_pod_is_listed_although_its_first_pod_was_deleted(cluster, look):
+    start_pod_group(cluster, first_owner="member-2")
+
+    assert remaining(look()) == {"team/member-1": "running", "team/member-2": "finalizer"}
+
+
+@pytest.mark.spoils_cluster  # Its backlog stays.
+def test_a_poll_costs_the_same_under_a_larger_backlog(shared, reader):
+    def cost_of_a_poll(first, last):
+        shared.kubectl.create(*(job(f"wait-{number:03}", "team", cpu="4") for number in range(first, last)))
+        wait_for_counts(shared, last - 1, 1)
+        options = {"deployment": "staging", "interval": 1}
+        cursor = shared.ansible.succeeds("drain", kubeconfig=reader, **options)["cursor"]
+        with ApiProxy(reader) as proxy:
+            result = shared.ansible.succeeds("drain", kubeconfig=proxy.kubeconfig, cursor=cursor, **options)
+        assert result["progress"].startswith(f"Up to {last} left. Queues: hawk-runners {last - 1} waiting, 1 running")
+        return len(proxy.sizes), sum(proxy.sizes)
+
+    (requests, size), (more_requests, more_size) = cost_of_a_poll(0, 22), cost_of_a_poll(22, 44)
+
+    assert more_requests == requests < 30
+    assert more_size < size * 1.2
