@@ -1,8 +1,11 @@
-"""The guard and the runner's release, on a cluster that has neither Kueue nor records."""
+"""The guard and the runner's release, on a cluster that has neither Kueue nor records.
+
+Jobs stay after their test, so each test has ids of its own, and subjects of its own where it counts.
+"""
 
 import json
 import threading
-import time
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -18,7 +21,6 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.jobs.runner_r
 from tests.support import manifests
 from tests.support.api_proxy import ApiProxy
 from tests.support.kubectl import eventually
-from tests.support.runs import Run
 from tests.support.submission import Jobs, P, PausedHelm, refused, succeeded, template
 
 # Subject, created-by and submitter, as Hawk's own functions give them.
@@ -51,7 +53,9 @@ def events_in(log):
     return [json.loads(line) for line in log.read_text().splitlines()]
 
 
-def test_jobs_are_counted_by_hash_and_older_ones_by_name_and_namespace(bare):
+@pytest.fixture(scope="module")
+def hawks_jobs(bare):
+    """For each identity, a Job that has the hashed label and an older one that lacks it."""
     objects = [*hawk_job("astray", "old-elsewhere", {P + "created-by": "auth0_abc123"})]
     for number, (_, readable, hashed) in enumerate(IDENTITIES):
         older = {P + "created-by": readable}
@@ -61,6 +65,9 @@ def test_jobs_are_counted_by_hash_and_older_ones_by_name_and_namespace(bare):
         )
     bare.kubectl.create(*objects)
 
+
+@pytest.mark.usefixtures("hawks_jobs")
+def test_jobs_are_counted_by_hash_and_older_ones_by_name_and_namespace(bare):
     with bare.nothing_written():
         counts = [count(bare, subject, "hawk", namespace_prefix="old") for subject, _, _ in IDENTITIES]
 
@@ -70,6 +77,7 @@ def test_jobs_are_counted_by_hash_and_older_ones_by_name_and_namespace(bare):
     assert count(bare, "auth0|abc123", "other", namespace_prefix="other") == 0
 
 
+@pytest.mark.usefixtures("hawks_jobs")
 def test_the_server_leaves_out_the_jobs_of_other_subjects(bare):
     """A selector has no 'or', so there is one list for the hashed label and one for older Jobs."""
     with ApiProxy(bare.lab.kubeconfig) as proxy:
@@ -141,25 +149,36 @@ def test_a_count_that_breaks_off_is_a_503(bare):
     assert refused(result, "could not be counted.*broken")["problem"]["status"] == 503
 
 
-def test_twenty_submitters_with_a_limit_of_five_make_five_jobs(bare, tmp_path):
+def test_twenty_submitters_with_a_limit_of_five_make_five_jobs(bare, jobs, tmp_path):
+    log = tmp_path / "events.jsonl"
+    options = {"job_subject": "crowd", "guard_enabled": True, "limit": 5, "event_log": str(log)}
+
+    with ThreadPoolExecutor(20) as crowd:
+        results = [*crowd.map(lambda number: jobs.submit(f"crowd-{number}", **options), range(20))]
+
+    assert len(bare.kubectl.names("jobs", selector=f"{P}submitter={submitter_hash('crowd')}")) == 5
+    outcomes = sorted((bool(result.get("failed")), result["decision"]) for result in results)
+    assert outcomes == [(False, "accepted")] * 5 + [(True, "rejected")] * 15
+    assert [(event["decision"], event["observed"]) for event in events_in(log)] == [("rejected", 5)] * 15
+    assert bare.kubectl.names("leases", "staging") == []
+
+
+def test_the_playbook_publishes_the_decision_and_fails_for_a_rejected_job(bare, tmp_path):
     log = tmp_path / "events.jsonl"
     variables = {
         "kueue_job_type": "scan",
-        "kueue_job_subject": "crowd",
+        "kueue_job_subject": "paula",
         "kueue_job_template": template(),
         "kueue_submission_guard_enabled": "true",
-        "kueue_max_outstanding_jobs_per_user": "5",
+        "kueue_max_outstanding_jobs_per_user": "1",
         "kueue_submission_event_log": str(log),
     }
 
-    started = [bare.ansible.start("submit", "-l", "staging", kueue_job_id=f"crowd-{n}", **variables) for n in range(20)]
-    runs = [Run(output=process.communicate()[0], code=process.returncode) for process in started]
+    runs = [bare.ansible.playbook("submit", "-l", "staging", kueue_job_id=f"played-{n}", **variables) for n in (1, 2)]
 
-    assert len(bare.kubectl.names("jobs", selector=f"{P}submitter={submitter_hash('crowd')}")) == 5
-    outcomes = sorted((run.code, run.stats["gatehouse_submit"]["staging"]["decision"]) for run in runs)
-    assert outcomes == [(0, "accepted")] * 5 + [(2, "rejected")] * 15
-    assert [(event["decision"], event["observed"]) for event in events_in(log)] == [("rejected", 5)] * 15
-    assert bare.kubectl.names("leases", "staging") == []
+    outcomes = [(run.code, run.stats["gatehouse_submit"]["staging"]["decision"]) for run in runs]
+    assert outcomes == [(0, "accepted"), (2, "rejected")]
+    assert [(event["decision"], event["observed"]) for event in events_in(log)] == [("rejected", 1)]
 
 
 def test_a_submitter_holds_up_only_its_subject_and_not_for_long_once_killed(bare, jobs, tmp_path):
@@ -178,10 +197,13 @@ def test_a_submitter_holds_up_only_its_subject_and_not_for_long_once_killed(bare
         eventually(lambda: renewed_at() != first_renewal)
     finally:
         helm.kill_with_its_caller()
-    killed_at = time.monotonic()
 
+    # The next run waits for each Lease to run out. Shorter ones spare the test that wait.
+    leases = bare.kubectl.items("leases", "staging")
+    assert 0 < sum(lease["spec"]["leaseDurationSeconds"] for lease in leases) < 60
+    for lease in leases:
+        bare.kubectl.patch("lease", lease["metadata"]["name"], {"spec": {"leaseDurationSeconds": 1}}, "staging")
     assert succeeded(jobs.submit("killed", job_subject="kim", **GUARDED))["decision"] == "accepted"
-    assert time.monotonic() - killed_at < 60
 
 
 def test_a_submitter_that_lost_its_lease_withdraws_its_job(bare, jobs, tmp_path):
@@ -255,6 +277,7 @@ def test_a_terminating_namespace_is_named(bare, jobs):
 
     result = refused(jobs.submit("stuck"), "namespace inspect-stuck is still terminating")
     assert result["problem"]["code"] == "namespace_terminating"
+    bare.kubectl.patch("job", "stuck", {"metadata": {"finalizers": None}}, "inspect-stuck")
 
 
 @pytest.mark.parametrize(

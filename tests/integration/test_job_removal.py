@@ -2,22 +2,24 @@
 
 import json
 import time
-from contextlib import contextmanager
 
 import pytest
 
 from tests.support.api_proxy import ApiProxy
 from tests.support.incidents import (
+    clear_work,
     expire_leases,
     finish,
     install_hawk_job,
     install_release,
-    kill_after,
+    kill_module_after,
     start_sandbox,
     submit,
     traces_of,
+    unavailable_api_service,
     wait_for_counts,
     wait_until_running,
+    wait_until_turned_down,
 )
 from tests.support.kubectl import eventually
 from tests.support.manifests import namespace
@@ -28,19 +30,31 @@ LONG_AGO = "2001-01-01T00:00:00Z"
 
 
 @pytest.fixture(scope="module")
-def cluster(installed):
+def shared(installed):
+    """With one release that is no job."""
     installed.ansible.succeeds("deployment", deployment="staging", state="enabled")
+    install_release(installed, "monitoring", "monitoring", [namespace("monitoring")])
     return installed
 
 
-@pytest.fixture(scope="module")
-def operator(cluster):
-    return kubeconfig_for(cluster, "non-owner", "staging")
+@pytest.fixture
+def cluster(shared):
+    """Of a test's jobs only empty namespaces stay, which are slow to delete. So no two tests use the same id."""
+    yield shared
+    clear_work(shared)
+    shared.kubectl("delete", "localqueues", "--all-namespaces", "--all")
+    shared.kubectl("delete", "roles", "--all-namespaces", "--selector=inspect-ai.metr.org/job-id")
+    shared.kubectl("delete", "secrets", "--namespace=staging", "--selector=owner=helm,name!=monitoring")
 
 
 @pytest.fixture(scope="module")
-def janitor(cluster):
-    return kubeconfig_for(cluster, "janitor", "staging")
+def operator(shared):
+    return kubeconfig_for(shared, "non-owner", "staging")
+
+
+@pytest.fixture(scope="module")
+def janitor(shared):
+    return kubeconfig_for(shared, "janitor", "staging")
 
 
 @pytest.fixture
@@ -77,43 +91,35 @@ def backdate_release(cluster, name):
     )
 
 
-@contextmanager
-def unavailable_api_service(cluster):
-    spec = {
-        "group": "metrics.example.org",
-        "version": "v1",
-        "groupPriorityMinimum": 100,
-        "versionPriority": 100,
-        "service": {"namespace": "default", "name": "missing"},
-    }
-    kind = {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService"}
-    cluster.kubectl.create(kind | {"metadata": {"name": "v1.metrics.example.org"}, "spec": spec})
-    try:
-        yield
-    finally:
-        cluster.kubectl("delete", "apiservice", "v1.metrics.example.org")
+def run_job(cluster, job_id, **options):
+    submit(cluster, job_id, **options)
+    wait_until_running(cluster, job_id)
 
 
 def test_what_is_not_certainly_a_job_is_refused_with_all_the_other_ids(cluster, delete):
-    install_release(cluster, "monitoring", "monitoring", [namespace("monitoring")])
-    install_hawk_job(cluster, "web", cpu="4")
-    wait_until_running(cluster, "web")
+    install_hawk_job(cluster, "site", cpu="4")
+    wait_until_running(cluster, "site")
     reader = kubeconfig_for(cluster, "read-only")
     releases = ("--clusterrole=gatehouse-kueue-janitor-releases", "--serviceaccount=default:read-only")
     cluster.kubectl("create", "rolebinding", "reader", "--namespace=staging", *releases)
 
     with cluster.nothing_written():
-        assert "looks like a pattern" in delete("web", "web*")["msg"]
-        assert "of the chart 'monitoring'" in delete("web", "monitoring")["msg"]
-        assert "Check kueue_label_domain" in delete("web", label_domain="example.org", namespace_prefix="a")["msg"]
-        assert "They lack: delete namespaces" in delete("web", kubeconfig=reader)["msg"]
-        planned = delete("web", "typo", check=True, diff=True)
+        assert "looks like a pattern" in delete("site", "site*")["msg"]
+        assert "of the chart 'monitoring'" in delete("site", "monitoring")["msg"]
+        assert "Check kueue_label_domain" in delete("site", label_domain="example.org", namespace_prefix="a")["msg"]
+        assert "They lack: delete namespaces" in delete("site", kubeconfig=reader)["msg"]
+        planned = delete("site", "typo", check=True, diff=True)
 
-    assert (planned["changed"], planned["removed"], planned["not_found"]) == (True, ["web"], ["typo"])
-    assert [each["before_header"] for each in planned["diff"]] == ["Helm release staging/web", "Namespace inspect-web"]
+    assert (planned["changed"], planned["removed"], planned["not_found"]) == (True, ["site"], ["typo"])
+    assert [each["before_header"] for each in planned["diff"]] == [
+        "Helm release staging/site",
+        "Namespace inspect-site",
+    ]
 
 
 def test_deleting_runners_lets_the_next_start_and_spares_the_id_with_s(cluster, delete, operator):
+    install_hawk_job(cluster, "web", cpu="4")
+    wait_until_running(cluster, "web")
     submit(cluster, "queued", cpu="4", job_priority="high")
     submit(cluster, "web-s", cpu="4")
     wait_for_counts(cluster, 2, 1)
@@ -131,18 +137,20 @@ def test_deleting_runners_lets_the_next_start_and_spares_the_id_with_s(cluster, 
 
 
 def test_a_killed_delete_is_finished_by_the_next(cluster, delete, operator):
+    run_job(cluster, "app-s", cpu="4")
     submit(cluster, "next", cpu="3")
-    for request in ("DELETE .*/jobs/", "DELETE /api/v1/namespaces/inspect-web-s$", "DELETE .*/secrets/"):
-        kill_after(cluster, request, "delete_job", operator, kueue_job_ids="web-s")
+    for request in ("DELETE .*/jobs/", "DELETE /api/v1/namespaces/inspect-app-s$", "DELETE .*/secrets/"):
+        kill_module_after(cluster, request, "delete_job", operator, job_ids=["app-s"])
         expire_leases(cluster, "staging")
 
-    removed(delete("web-s"))
+    removed(delete("app-s"))
 
-    assert traces_of(cluster, "web-s") == []
+    assert traces_of(cluster, "app-s") == []
     assert cluster.kubectl.running_jobs("inspect-next") == {"next"}
 
 
 def test_sandboxes_give_their_quota_back_whether_they_wait_or_their_runner_died(cluster, delete):
+    run_job(cluster, "large", cpu="3")
     for job_id in ("crashed", "waiting", "patient"):
         submit(cluster, job_id, job_type="eval-set")
         start_sandbox(cluster, job_id, cpu="3")
@@ -161,11 +169,17 @@ def test_sandboxes_give_their_quota_back_whether_they_wait_or_their_runner_died(
 
 
 def test_quota_is_used_again_even_if_the_local_queue_went_first(cluster, delete):
+    # The holder waits first, so that Kueue has no delayed try left that would end the stall.
+    run_job(cluster, "forerunner", cpu="3")
+    submit(cluster, "holder", cpu="3", job_priority="high")
     submit(cluster, "overlooked", cpu="3")
-    eventually(lambda: "insufficient" in cluster.kubectl("get", "workloads", "-n", "inspect-overlooked", "-o", "json"))
-    cluster.kubectl("delete", "localqueue", "default", "--namespace", "inspect-next")
+    wait_for_counts(cluster, 2, 1)
+    cluster.kubectl("delete", "job", "forerunner", "--namespace", "inspect-forerunner")
+    wait_until_running(cluster, "holder")
+    wait_until_turned_down(cluster, "overlooked")
+    cluster.kubectl("delete", "localqueue", "default", "--namespace", "inspect-holder")
 
-    result = delete("next")
+    result = delete("holder")
 
     assert "update ClusterQueue hawk-runners" in result["changes"]
     wait_until_running(cluster, "overlooked")
@@ -175,64 +189,71 @@ def test_the_janitor_keeps_to_the_grace_period_and_to_runners(cluster, janitor):
     def tidy(**options):
         return cluster.ansible.module("janitor", deployment="staging", kubeconfig=janitor, **options)
 
-    finish(cluster, "patient")
-    cluster.kubectl("delete", "job", "behind", "--namespace", "inspect-behind")
-    for release in ("monitoring", "overlooked", "patient"):
+    submit(cluster, "live")
+    submit(cluster, "vanished")
+    submit(cluster, "ended", job_type="eval-set")
+    start_sandbox(cluster, "ended", cpu="3")
+    eventually(lambda: running_services(cluster, "ended"))
+    finish(cluster, "ended")
+    cluster.kubectl("delete", "job", "vanished", "--namespace", "inspect-vanished")
+    for release in ("monitoring", "live", "ended"):
         backdate_release(cluster, release)
 
     with cluster.nothing_written():
         early = tidy()
-    assert (removed(early), early["in_grace"], early["running"]) == ([], ["behind", "patient"], 1)
+    assert (removed(early), early["in_grace"], early["running"]) == ([], ["vanished", "ended"], 1)
     (orphan,) = early["orphaned_sandboxes"]
-    assert (orphan["job_id"], orphan["removed"], orphan["quota"]["cpu"]) == ("patient", False, "3150m")
+    assert (orphan["job_id"], orphan["removed"], orphan["quota"]["cpu"]) == ("ended", False, "3150m")
 
-    backdate_end(cluster, "patient")
-    backdate_release(cluster, "behind")
+    backdate_end(cluster, "ended")
+    backdate_release(cluster, "vanished")
     with cluster.nothing_written():
         planned = tidy(check=True, diff=True)
-    assert "Namespace inspect-patient-s" in [each["before_header"] for each in planned["diff"]]
-    assert cluster.kubectl.names("roles", "inspect-patient") == ["patient-priority-source"]
+    assert "Namespace inspect-ended-s" in [each["before_header"] for each in planned["diff"]]
+    assert cluster.kubectl.names("roles", "inspect-ended") == ["ended-priority-source"]
 
-    for request in ("DELETE .*/jobs/patient", "DELETE /api/v1/namespaces/inspect-patient$"):
-        kill_after(cluster, request, "janitor", janitor)
+    for request in ("DELETE .*/jobs/ended", "DELETE /api/v1/namespaces/inspect-ended$"):
+        kill_module_after(cluster, request, "janitor", janitor)
         expire_leases(cluster, "staging")
     run = cluster.ansible.playbook("janitor", "--limit", "staging", kueue_kubeconfig=janitor).succeeded()
 
     result = run.stats["gatehouse_janitor"]["staging"]
-    assert ("patient" in result["removed"], result["unrelated"]) == (True, ["monitoring"])
-    eventually(lambda: traces_of(cluster, "behind") == [])
-    assert traces_of(cluster, "patient") == cluster.kubectl.names("roles", selector="inspect-ai.metr.org/job-id") == []
-    assert [queue["metadata"]["namespace"] for queue in cluster.kubectl.items("localqueues")] == ["inspect-overlooked"]
-    assert cluster.helm("list", "--namespace", "staging", "--short").split() == ["monitoring", "overlooked"]
+    assert ("ended" in result["removed"], result["unrelated"]) == (True, ["monitoring"])
+    eventually(lambda: traces_of(cluster, "vanished") == [])
+    assert traces_of(cluster, "ended") == cluster.kubectl.names("roles", selector="inspect-ai.metr.org/job-id") == []
+    assert [queue["metadata"]["namespace"] for queue in cluster.kubectl.items("localqueues")] == ["inspect-live"]
+    assert cluster.helm("list", "--namespace", "staging", "--short").split() == ["monitoring", "live"]
 
 
 def test_the_janitor_spares_a_job_that_was_resumed_while_it_looked(cluster, janitor):
-    finish(cluster, "overlooked")
-    backdate_end(cluster, "overlooked")
+    submit(cluster, "resumed")
+    finish(cluster, "resumed")
+    backdate_end(cluster, "resumed")
+    backdate_release(cluster, "resumed")
 
-    with ApiProxy(janitor, before=("POST .*/leases", lambda: submit(cluster, "overlooked"))) as proxy:
+    with ApiProxy(janitor, before=("POST .*/leases", lambda: submit(cluster, "resumed"))) as proxy:
         result = cluster.ansible.module(
             "janitor", deployment="staging", kubeconfig=proxy.kubeconfig, request_timeout=200
         )
 
     assert removed(result) == []
-    wait_until_running(cluster, "overlooked")
+    wait_until_running(cluster, "resumed")
 
 
 def test_an_unavailable_api_service_is_named_as_the_reason_that_a_namespace_stays(cluster, delete):
+    run_job(cluster, "lingering")
     with unavailable_api_service(cluster):
-        result = delete("overlooked", timeout=10)
-        assert cluster.kubectl.get("namespace", "inspect-overlooked")
+        result = delete("lingering", timeout=10)
+        assert cluster.kubectl.get("namespace", "inspect-lingering")
 
     assert result["failed"]
-    assert "APIService v1.metrics.example.org is unavailable" in result["not_removed"]["overlooked"]
-    assert "namespace inspect-overlooked is still terminating" in result["msg"]
+    assert "APIService v1.metrics.example.org is unavailable" in result["not_removed"]["lingering"]
+    assert "namespace inspect-lingering is still terminating" in result["msg"]
     wait_for_counts(cluster, 0, 0)
 
 
 def test_with_kueue_down_the_work_is_stopped_and_the_next_run_finishes(cluster, delete):
-    submit(cluster, "outage")
-    wait_until_running(cluster, "outage")
+    run_job(cluster, "outage")
     with cluster.kubectl.controller_stopped():
         result = delete("outage", timeout=3)
         assert cluster.kubectl.names("jobs", "inspect-outage") == []

@@ -1,7 +1,10 @@
-"""Runners and their sandboxes under a real Kueue. Each queue has 4 CPUs and 8Gi."""
+"""Runners and their sandboxes under a real Kueue. Each queue has 4 CPUs and 8Gi.
+
+Runners stay after their test. All of them fit in the queue together, and no two tests use the same id.
+"""
 
 import json
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 import yaml
@@ -114,17 +117,16 @@ def test_with_admission_on_a_job_is_enrolled_and_admitted(cluster, jobs, job_typ
 
 
 def test_with_admission_off_each_type_is_a_plain_job_even_while_kueue_is_down(cluster, jobs):
-    with cluster.kubectl.controller_stopped():
+    with ExitStack() as afterwards, cluster.kubectl.controller_stopped():
         with cluster.nothing_written():
             refused(jobs.submit("too-soon"), "Kueue's controller is down")
-        set_toggle(cluster, "disabled")
+        afterwards.enter_context(admission_off(cluster))
         results = {job_type: succeeded(jobs.submit(f"off-{job_type}", job_type)) for job_type in CLASS_OF_TYPE}
         as_runner = jobs.runner_environment(results["eval-set"])
         plain = cluster.ansible.succeeds("sandbox", env=as_runner, name="plain")
         for job_type in CLASS_OF_TYPE:
             jobs.wait_until_running(f"off-{job_type}")
         eventually(lambda: running_pods(cluster, plain["namespace"]))
-    set_toggle(cluster, "enabled")
 
     assert not any(result["enrolled"] for result in (*results.values(), plain))
     for job_type in CLASS_OF_TYPE:
