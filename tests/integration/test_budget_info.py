@@ -20,6 +20,8 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._module import CON
 from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.records import update_cluster_record
 
 from lab.waiting import wait_until
+from tests.support.isolation import stage
+from tests.support.kubectl import eventually
 
 GPU = "nvidia.com/gpu"
 SMALL = {"runners": {"cpu": 4, "memory": "8Gi"}, "sandboxes": {"cpu": 4, "memory": "8Gi"}}
@@ -55,7 +57,7 @@ def create_for_now(cluster):
         yield lambda resource, obj: stack.callback(cluster.delete, resource, cluster.create(resource, obj))
 
 
-@pytest.fixture(scope="module")
+@stage
 def kueue(bare, cluster, tmp_path_factory):
     """Kueue with resource settings of its own, and two published queues."""
     values = tmp_path_factory.mktemp("kueue") / "values.yaml"
@@ -68,7 +70,7 @@ def kueue(bare, cluster, tmp_path_factory):
         with suppress(ClusterError):
             return cluster.create(kinds.RESOURCE_FLAVOR, {"metadata": {"name": "any"}}, attempts=1)
 
-    wait_until(create_flavor, "Kueue's webhook")
+    eventually(create_flavor)
     create_queue(cluster, "ample", AMPLE)
     create_queue(cluster, "small", SMALL["sandboxes"])
     controller = InstalledController("kueue-system", bare.env["KUEUE_LAB_CHART_VERSION"], 1, "", [])
@@ -125,7 +127,7 @@ def judged_workloads(cluster, namespace, expected):
     def judged():
         return [each for each in cluster.list(kinds.WORKLOAD, namespace) if condition_of(each, "QuotaReserved")]
 
-    wait_until(lambda: len(judged()) == expected, f"Kueue's verdict on {expected} Workloads", timeout=40)
+    eventually(lambda: len(judged()) == expected)
     by_shape = {}
     for workload in judged():
         by_shape.setdefault(workload["metadata"]["name"].split("-")[1], []).append(workload)
@@ -215,6 +217,7 @@ def test_it_fails_the_shapes_that_the_scheduler_cannot_place(bare, cluster):
     unschedulable = [name for name in specs if scheduling(name) == "False"]
     assert [name for name in specs if f"({name}) can never run" in result["msg"]] == unschedulable
     assert unschedulable == ["large", "overhead", "arm"]
+    bare.kubectl("delete", "pods", "--all")
 
 
 def test_budgets_above_the_nodes_and_the_account_only_warn(bare):

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.ansible import lab_inventory
+from tests.support.incidents import clear_work, unavailable_api_service
+from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 from tests.support.manifests import PRIORITY, QUEUE, job, namespace
 from tests.support.observing import Observer, asking, with_pod
@@ -44,12 +46,6 @@ def run_doctor(lab, **variables):
     return lab.ansible.playbook("doctor", inventory=inventory, **variables)
 
 
-def delete_all_jobs(lab):
-    """Until their Pods and Workloads have gone too, which the next test would take for its own."""
-    lab.kubectl("delete", "jobs", "--all", "--all-namespaces")
-    eventually(lambda: not lab.kubectl.names("pods", selector="job-name") and not lab.kubectl.names("workloads"))
-
-
 def running_pods(lab, in_namespace):
     return [pod for pod in lab.kubectl.items("pods", in_namespace) if pod["status"]["phase"] == "Running"]
 
@@ -78,7 +74,7 @@ def test_a_healthy_lab_passes_with_work_running_and_waiting(lab):
     report = run.stats["gatehouse_doctor"]["staging"]
     assert (report["faults"], report["warnings"]) == ([], [])
     assert report["checked"] == ["controller", "namespace deletion", "inventory", "queues", "work", "telemetry"]
-    delete_all_jobs(lab)
+    clear_work(lab)
 
 
 def test_stalled_sandboxes_and_then_an_orphan(lab, ask):
@@ -143,7 +139,7 @@ def test_work_that_escapes_its_quota_or_can_never_start(lab, ask):
     assert found["unmanaged_work"]["what"].endswith(": Job early/before.")
     assert "Job team/undercharged (charged 0.1 cpu; runs 2 cpu)" in found["charge_differs"]["what"]
     assert "Job outside/ignored" in found["queue_ignored"]["what"]
-    delete_all_jobs(lab)
+    clear_work(lab)
     lab.kubectl("delete", "limitrange", "small", "--namespace", TEAM)
 
 
@@ -180,21 +176,15 @@ def test_broken_queues(lab, ask):
     eventually(lambda: lab.kubectl.get("clusterqueue", RUNNERS)["status"].get("reservingWorkloads") == 1)
     lab.kubectl("delete", "clusterqueue", RUNNERS, "--wait=false")
     assert "1 Workloads" in ask.doctor()["queue_terminating"]["what"]
-    delete_all_jobs(lab)
+    clear_work(lab)
     eventually(lambda: not lab.kubectl.get("clusterqueue", RUNNERS))
     assert "kueue_rollout_stage=install" in ask.doctor()["queue_missing"]["next"]
     lab.ansible.succeeds("queues", deployment="staging", queues=BUDGETS, overwrite_quotas=True)
 
 
 def test_an_unavailable_api_service_and_a_stopped_controller(lab, ask):
-    name = "v1.metrics.example.org"
-    spec = {"group": "metrics.example.org", "version": "v1", "groupPriorityMinimum": 100, "versionPriority": 1}
-    spec |= {"insecureSkipTLSVerify": True, "service": {"namespace": "kueue-system", "name": "absent"}}
-    lab.kubectl.create(
-        {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": {"name": name}, "spec": spec}
-    )
-    found = eventually(ask.doctor)
-    lab.kubectl("delete", "apiservice", name)
+    with unavailable_api_service(lab) as name:
+        found = eventually(ask.doctor)
     assert [*found] == ["api_service_unavailable"]
     assert f"{name} is unavailable" in found["api_service_unavailable"]["what"]
 
@@ -226,17 +216,20 @@ def test_an_unavailable_api_service_and_a_stopped_controller(lab, ask):
 
 
 def test_missing_webhooks_and_a_crd_that_is_being_deleted(lab, ask):
-    hooks = lab.kubectl.get("validatingwebhookconfiguration", "kueue-validating-webhook-configuration")
-    lab.kubectl("delete", "validatingwebhookconfiguration", hooks["metadata"]["name"])
+    hooks = ("validatingwebhookconfiguration", "kueue-validating-webhook-configuration")
     crd = ("crd", "multikueueconfigs.kueue.x-k8s.io")
+    saved = [lab.kubectl.get(*each) for each in (hooks, crd)]
+    lab.kubectl("delete", *hooks)
     lab.kubectl.patch(*crd, {"metadata": {"finalizers": ["example.org/keep"]}})
     lab.kubectl("delete", *crd, "--wait=false")
     assert ask.doctor().keys() == {"webhook_missing", "crd_terminating"}
 
     lab.kubectl.patch(*crd, {"metadata": {"finalizers": None}})
     eventually(lambda: not lab.kubectl.get(*crd))
-    hooks["metadata"] = {key: hooks["metadata"][key] for key in ("name", "labels", "annotations")}
-    lab.kubectl.create(hooks)
+    for each in saved:
+        each["metadata"] = {key: each["metadata"].get(key) for key in ("name", "labels", "annotations")}
+    lab.kubectl.create(*saved)
+    eventually(lambda: not ask.doctor())
 
 
 def test_what_cannot_be_read_is_a_fault(lab, ask):
@@ -283,7 +276,26 @@ def operator_crd(kind):
     }
 
 
-def test_telemetry_is_set_up_without_touching_the_controller(lab):
+@stage
+def monitoring(lab):
+    """The Prometheus Operator's CRDs, and the scrapers' accounts."""
+    crds = [operator_crd("ServiceMonitor"), operator_crd("PrometheusRule")]
+    accounts = [
+        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name, "namespace": "monitoring"}}
+        for name in ("datadog-agent", "prometheus", "stranger")
+    ]
+    lab.kubectl.create(*crds, namespace("monitoring"), *accounts)
+    lab.kubectl("wait", "--for=condition=Established", "crd", *(crd["metadata"]["name"] for crd in crds))
+
+
+@pytest.fixture
+def telemetry(lab, monitoring):
+    lab.ansible.succeeds("telemetry", deployment="staging", **SCRAPERS)
+    yield
+    lab.ansible.succeeds("telemetry", deployment="staging")
+
+
+def test_telemetry_is_set_up_without_touching_the_controller(lab, reach):
     with lab.nothing_written():
         lab.ansible.fails("telemetry", "Prometheus Operator", deployment="staging", **SCRAPERS)
         lab.ansible.fails("telemetry", "namespace/name", deployment="staging", datadog="agent")
@@ -291,9 +303,7 @@ def test_telemetry_is_set_up_without_touching_the_controller(lab):
         assert lab.ansible.succeeds("telemetry", check=True, deployment="staging", datadog=SCRAPERS["datadog"])[
             "changed"
         ]
-    lab.kubectl.create(operator_crd("ServiceMonitor"), operator_crd("PrometheusRule"), namespace("monitoring"))
-    for name in ("datadog-agent", "prometheus", "stranger"):
-        lab.kubectl("create", "serviceaccount", name, "--namespace", "monitoring")
+    reach("monitoring")
     before = controller_pod(lab)
 
     variables = {f"kueue_telemetry_{scraper}": account for scraper, account in SCRAPERS.items()}
@@ -310,8 +320,10 @@ def test_telemetry_is_set_up_without_touching_the_controller(lab):
     ][0]["ports"]
     assert monitor["spec"]["selector"]["matchLabels"].items() <= found["metadata"]["labels"].items()
     assert endpoint["port"] == port["name"]
+    lab.ansible.succeeds("telemetry", deployment="staging")
 
 
+@pytest.mark.usefixtures("telemetry")
 def test_every_metric_and_label_is_in_a_real_scrape(lab):
     lab.kubectl.create(job("evicted", TEAM, labels={PRIORITY: "hawk-low"}))
     eventually(lambda: lab.kubectl.running_jobs(TEAM))
@@ -349,9 +361,10 @@ def test_every_metric_and_label_is_in_a_real_scrape(lab):
             assert matching, (rule["alert"], metric)
             named -= matching[0].keys()
         assert not named, rule["alert"]
-    delete_all_jobs(lab)
+    clear_work(lab)
 
 
+@pytest.mark.usefixtures("telemetry")
 def test_the_canary_and_the_doctor_check_what_is_configured(lab, ask, as_owner):
     configured = {f"telemetry_{scraper}": account for scraper, account in SCRAPERS.items()}
     assert ask.doctor(as_owner, **configured) == {}
@@ -372,6 +385,8 @@ def test_the_canary_and_the_doctor_check_what_is_configured(lab, ask, as_owner):
     assert complaints[0] in ask.doctor()["telemetry"]["what"]
 
 
+@pytest.mark.spoils_cluster
+@pytest.mark.usefixtures("monitoring")
 def test_telemetry_goes_when_it_is_switched_off_and_with_kueue(lab, ask, as_owner):
     def left():
         kinds = "service,clusterrole,clusterrolebinding,role,rolebinding,servicemonitor,prometheusrule"
@@ -380,6 +395,7 @@ def test_telemetry_goes_when_it_is_switched_off_and_with_kueue(lab, ask, as_owne
         )
         return {each["kind"] for each in json.loads(found)["items"]}
 
+    lab.ansible.succeeds("telemetry", deployment="staging", **SCRAPERS)
     lab.ansible.succeeds("telemetry", deployment="staging", datadog=SCRAPERS["datadog"], **as_owner)
     assert left() == {"Service", "ClusterRole", "ClusterRoleBinding"}
     lab.ansible.succeeds("telemetry", deployment="staging")

@@ -1,10 +1,36 @@
-"""Enrolling standing namespaces, and taking them out."""
+"""Enrolling standing namespaces, and taking them out. Namespaces stay after their test, so each test has its own."""
 
 import pytest
 
 from tests.support import manifests
+from tests.support.isolation import stage
 from tests.support.kubectl import eventually
-from tests.support.manifests import PRIORITY, QUEUE
+from tests.support.manifests import PRIORITY, QUEUE, local_queue
+
+
+@stage
+def enrolled(installed):
+    switch_on(installed, "staging", "inspect")
+    switch_on(installed, "dev", "dev")
+    return installed
+
+
+@pytest.fixture
+def dev_switched_off(enrolled):
+    enrolled.ansible.succeeds("deployment", deployment="dev", state="disabled")
+    yield
+    switch_on(enrolled, "dev", "dev")
+
+
+def switch_on(cluster, deployment, prefix):
+    cluster.ansible.succeeds("deployment", deployment=deployment, state="enabled", namespace_prefix=prefix)
+
+
+def start_work(cluster, name, *more):
+    """A namespace that is not enrolled, with one Job and a service of each kind that name no queue."""
+    services = (manifests.service(kind, kind.lower(), name) for kind in ("Deployment", "StatefulSet", "DaemonSet"))
+    cluster.kubectl.create(manifests.namespace(name), manifests.job("plain", name), *services, *more)
+    eventually(lambda: len(cluster.kubectl.running_jobs(name)) == 1 + len(more))
 
 
 def arguments(*names, role="runner", **more):
@@ -50,13 +76,7 @@ def test_a_system_namespace_stops_the_whole_call(enrolled, name):
 
 
 def test_work_that_would_be_captured_is_listed(enrolled):
-    enrolled.kubectl.create(
-        manifests.namespace("busy"),
-        manifests.job("labelled", "busy", labels={QUEUE: "default"}),
-        manifests.job("plain", "busy"),
-        *(manifests.service(kind, kind.lower(), "busy") for kind in ("Deployment", "StatefulSet", "DaemonSet")),
-    )
-    eventually(lambda: enrolled.kubectl.running_jobs("busy") == {"labelled", "plain"})
+    start_work(enrolled, "busy", manifests.job("labelled", "busy", labels={QUEUE: "default"}))
     with enrolled.nothing_written():
         result = enrolled.ansible.fails("enrollment", "Job busy/labelled", **arguments("busy", "innocent"))
     assert [(work["kind"], work["name"]) for work in result["work"]] == [
@@ -69,11 +89,11 @@ def test_work_that_would_be_captured_is_listed(enrolled):
 
 def test_a_queue_of_another_name_leaves_unlabelled_work_alone(enrolled):
     kubectl = enrolled.kubectl
-    kubectl("delete", "job", "labelled", "--namespace", "busy", "--cascade=foreground")
-    enrolled.ansible.succeeds("enrollment", **arguments("busy", local_queue="batch"))
-    kubectl.create(manifests.job("later", "busy"), manifests.job("queued", "busy", "5", {QUEUE: "batch"}))
-    eventually(lambda: kubectl.running_jobs("busy") == {"plain", "later"})
-    eventually(lambda: kubectl.get("localqueue", "batch", "busy")["status"].get("pendingWorkloads") == 1)
+    start_work(enrolled, "mixed")
+    enrolled.ansible.succeeds("enrollment", **arguments("mixed", local_queue="batch"))
+    kubectl.create(manifests.job("later", "mixed"), manifests.job("queued", "mixed", "5", {QUEUE: "batch"}))
+    eventually(lambda: kubectl.running_jobs("mixed") == {"plain", "later"})
+    eventually(lambda: kubectl.get("localqueue", "batch", "mixed")["status"].get("pendingWorkloads") == 1)
 
 
 def test_taking_out_a_namespace_lists_its_unfinished_work(enrolled):
@@ -98,17 +118,14 @@ def test_taking_out_a_namespace_lists_its_unfinished_work(enrolled):
 
 
 def test_someone_elses_local_queue_is_not_taken_over(enrolled):
-    queue = {"metadata": {"name": "default", "namespace": "theirs"}, "spec": {"clusterQueue": "other"}}
-    enrolled.kubectl.create(
-        manifests.namespace("theirs"), {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "LocalQueue"} | queue
-    )
+    enrolled.kubectl.create(manifests.namespace("theirs"), local_queue("default", "theirs", "other"))
     with enrolled.nothing_written():
         enrolled.ansible.fails("enrollment", "LocalQueue theirs/default points to other", **arguments("theirs"))
 
 
+@pytest.mark.usefixtures("dev_switched_off")
 def test_a_namespace_enrolled_while_admission_is_off_does_not_queue(enrolled):
     kubectl = enrolled.kubectl
-    enrolled.ansible.succeeds("deployment", deployment="dev", state="disabled")
     enrolled.ansible.succeeds("enrollment", **arguments("off", deployment="dev"))
     kubectl.create(manifests.job("big", "off", cpu="5"))
     eventually(lambda: kubectl.running_jobs("off") == {"big"})
@@ -125,6 +142,7 @@ def test_many_namespaces_at_once(enrolled):
         assert not enrolled.ansible.succeeds("enrollment", **arguments(*names))["changed"]
 
 
+@pytest.mark.spoils_cluster
 def test_a_reason_stays_text(enrolled):
     reason = '{{ 6 * 7 }} "é" $(id)\nsecond line'
     enrolled.ansible.succeeds("deployment", deployment="dev", state="rolled_back", reason=reason)

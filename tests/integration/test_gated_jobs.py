@@ -10,28 +10,32 @@ import yaml
 from tests.support.ansible import CHECKOUT, lab_inventory
 from tests.support.docs import example
 from tests.support.gated import GATED_BY, TRAINING_RUNTIME, Dispatched, definition, install_crds, kueue_configured
+from tests.support.incidents import clear_work
+from tests.support.isolation import stage
 from tests.support.kubectl import eventually
-from tests.support.manifests import PRIORITY, QUEUE, job, namespace
+from tests.support.manifests import PRIORITY, QUEUE, job, local_queue, namespace
 
 KINDS = ["Job", "RayCluster", "TrainJob"]
 
 
 @pytest.fixture(scope="module")
 def without_kueue(bare):
+    """Jobs stay after their test, so each test has names of its own."""
     install_crds(bare, "rayclusters", "rayjobs", "jobsets", "trainjobs", "trainingruntimes", "clustertrainingruntimes")
     bare.kubectl.create(namespace("plain"), TRAINING_RUNTIME)
     return bare
 
 
-@pytest.fixture(scope="module")
+@stage
 def cluster(without_kueue):
     """`training` has the restart check, and `unchecked` does not."""
     variables = yaml.safe_load(example("gated-inventory"))
     variables["kueue_namespaces"].append({"name": "unchecked", "role": "runner"})
     variables["kueue_projects"]["unchecked"] = ["vision"]
-    run = partial(without_kueue.ansible.playbook, inventory=lab_inventory(staging=variables, dev=None))
-    run("rollout", kueue_rollout_stage="install").succeeded()
-    run("enroll").succeeded()
+    inventory = lab_inventory(staging=variables, dev=None)
+    without_kueue.ansible.playbook("rollout", inventory=inventory, kueue_rollout_stage="install").succeeded()
+    standing = {"namespaces": variables["kueue_namespaces"], "projects": variables["kueue_projects"]}
+    without_kueue.ansible.succeeds("deployment", deployment="staging", state="enabled", **standing)
     return without_kueue
 
 
@@ -46,10 +50,9 @@ def dispatcher(cluster):
 
 @pytest.fixture
 def queued(cluster, dispatcher):
-    """Makes jobs for the partition with the restart check. They go when the test ends."""
+    """Makes jobs for the partition with the restart check. All work goes when the test ends."""
     yield partial(Dispatched, cluster, namespace="training", project="vision", kubeconfig=dispatcher)
-    cluster.kubectl("delete", "jobs,rayclusters,rayjobs,trainjobs", "--all", "--namespace", "training")
-    eventually(lambda: not cluster.kubectl.items("workloads", "training"))
+    clear_work(cluster, "jobs,rayclusters,rayjobs,trainjobs")
 
 
 def standing(result):
@@ -200,8 +203,10 @@ def test_opening_under_a_hold_starts_nothing(cluster, queued):
     born_held.starts()
 
 
-def test_without_the_check_old_pods_only_bring_a_warning(cluster):
-    it = Dispatched(cluster, "Job", "born-held", "unchecked")
+def test_without_the_check_old_pods_only_bring_a_warning(cluster, queued):
+    it = Dispatched(cluster, "Job", "restarted", "unchecked", project="vision")
+    it.create("open")
+    it.starts()
     with it.slow_to_stop() as pod:
         it("open", held=True)
         assert pod in str(it("open", held=False)["warnings"])
@@ -306,13 +311,7 @@ def test_check_mode_creates_nothing_and_shows_the_object(cluster, queued):
 
 
 def test_nothing_is_created_where_kueue_would_not_gate_it(cluster, queued):
-    local_queue = {
-        "apiVersion": "kueue.x-k8s.io/v1beta2",
-        "kind": "LocalQueue",
-        "metadata": {"name": "ma-plain", "namespace": "plain"},
-        "spec": {"clusterQueue": "hawk-runners"},
-    }
-    cluster.kubectl.create(local_queue)
+    cluster.kubectl.create(local_queue("ma-plain", "plain", "hawk-runners"))
     it, log = queued("RayCluster", "refused"), cluster.folder / "events.jsonl"
     with cluster.nothing_written():
         missing = it.is_not_created("ma-maps", project="maps", event_log=str(log))
@@ -327,6 +326,7 @@ def test_nothing_is_created_where_kueue_would_not_gate_it(cluster, queued):
     # The configuration selects every namespace, and the webhook does not.
     with kueue_configured(cluster.kubectl, managedJobsNamespaceSelector=None), cluster.nothing_written():
         Dispatched(cluster, "Job", "refused", "plain").is_not_created("did not suspend")
+    cluster.kubectl("delete", "localqueue", "ma-plain", "--namespace", "plain")
 
 
 def test_a_ray_cluster_that_meets_wait_for_pods_ready_gets_a_warning(cluster, queued):
@@ -352,13 +352,15 @@ def test_plain_mode_probes_for_kueue(cluster, queued):
 
 
 def test_a_change_of_mode_is_refused(cluster, queued):
-    in_kueue, in_plain = queued("Job", "in-kueue"), Dispatched(cluster, "Job", "held", "plain")
+    in_kueue, in_plain = queued("Job", "in-kueue"), Dispatched(cluster, "Job", "in-plain", "plain")
+    in_plain.create("open", mode="plain", held=True)
     in_kueue.create("gated")
     with cluster.nothing_written():
         assert in_kueue.fails("open", "started in kueue mode", mode="plain")["reason"] == "ModeChanged"
         assert in_plain.fails("open", "started in plain mode", mode="kueue", held=False)["reason"] == "ModeChanged"
 
 
+@pytest.mark.spoils_cluster
 def test_after_a_rollback_new_jobs_are_plain_and_earlier_ones_keep_their_mode(cluster, queued):
     earlier, later = (queued("Job", name, deployment="staging") for name in ("earlier", "later"))
     assert earlier.create("gated")["mode"] == "kueue"
