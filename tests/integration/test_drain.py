@@ -304,7 +304,6 @@ def test_a_number_is_patched_only_on_the_workload_that_was_meant(cluster, non_ow
     assert cluster.kubectl.get("workload", workload["name"], "team")["spec"]["priority"] == 0
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="drain lets a group's first owner stand for all of it")
 def test_a_groups_running_pod_is_listed_although_its_first_pod_was_deleted(cluster, look):
     start_pod_group(cluster, first_owner="member-2")
 

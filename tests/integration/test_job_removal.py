@@ -240,6 +240,14 @@ def test_the_janitor_spares_a_job_that_was_resumed_while_it_looked(cluster, jani
     wait_until_running(cluster, "resumed")
 
 
+def test_the_janitor_needs_no_further_permission_while_work_waits(cluster, janitor):
+    run_job(cluster, "first", cpu="4")
+    submit(cluster, "second", cpu="4")
+    wait_until_turned_down(cluster, "second")
+
+    assert removed(cluster.ansible.module("janitor", deployment="staging", kubeconfig=janitor)) == []
+
+
 def test_an_unavailable_api_service_is_named_as_the_reason_that_a_namespace_stays(cluster, delete):
     run_job(cluster, "lingering")
     with unavailable_api_service(cluster):

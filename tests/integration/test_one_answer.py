@@ -11,8 +11,8 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_que
 
 from tests.support.kinds import INTEGRATIONS, JOB_PODS, POD_GROUP, SERVICES, end_work, install_kinds, work_of
 from tests.support.kubectl import eventually
-from tests.support.manifests import PRIORITY, QUEUE
-from tests.support.observing import Observer, kueue_object
+from tests.support.manifests import PRIORITY, QUEUE, kueue_object
+from tests.support.observing import Observer
 
 BUDGET = {"cpu": 4, "memory": "8Gi"}
 
