@@ -201,7 +201,7 @@ def test_the_janitor_keeps_to_the_grace_period_and_to_runners(cluster, janitor):
 
     with cluster.nothing_written():
         early = tidy()
-    assert (removed(early), early["in_grace"], early["running"]) == ([], ["vanished", "ended"], 1)
+    assert (removed(early), early["in_grace"], early["running"]) == ([], ["ended", "vanished"], 1)
     (orphan,) = early["orphaned_sandboxes"]
     assert (orphan["job_id"], orphan["removed"], orphan["quota"]["cpu"]) == ("ended", False, "3150m")
 
