@@ -8,12 +8,13 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.cluster import lab_cluster  # noqa: E402
+from tests.support.isolation import stage  # noqa: E402
 
 pytest_plugins = ["pytester", "tests.support.isolation"]
 
 _SLOWEST = (
-    *("faults", "manual", "fleet", "installation", "day_two", "whole_life", "races", "status", "sizing", "rollback"),
-    *("doctor", "controller", "drain", "job_removal", "flavors", "gated_jobs", "status_partitions"),
+    *("manual", "whole_life", "status", "races", "fleet", "day_two", "rollback", "doctor", "sizing", "controller"),
+    *("installation", "faults", "rollout", "drain", "job_removal", "flavors", "gated_jobs", "status_partitions"),
 )
 
 
@@ -36,14 +37,14 @@ def bare(tmp_path_factory):
         yield cluster
 
 
-@pytest.fixture(scope="module")
+@stage
 def installed(bare):
     """The same cluster once `install` has passed: 4 CPUs and 8Gi in each queue, and admission off."""
     bare.ansible.playbook("rollout", "--limit", "staging", kueue_rollout_stage="install").succeeded()
     return bare
 
 
-@pytest.fixture(scope="module")
+@stage
 def enrolled(installed):
     """The same cluster with admission on for `staging` and `dev`."""
     installed.ansible.playbook("enroll").succeeded()

@@ -1,4 +1,4 @@
-"""Kueue's Helm release through a rival, a killed install, upgrades and hand edits. One story, in order."""
+"""Kueue's Helm release through a rival, a killed install, upgrades and hand edits."""
 
 import json
 from datetime import UTC, datetime
@@ -7,6 +7,7 @@ import pytest
 
 from tests.support import manifests
 from tests.support.ansible import kill, lab_inventory
+from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 from tests.support.sockets import stalling_webhook
 
@@ -28,83 +29,24 @@ def deployment(cluster):
     return cluster.kubectl.get("deployment", "kueue-controller-manager", "kueue-system")
 
 
-@pytest.mark.parametrize("namespace", ["kueue-system", "elsewhere"])
-def test_someone_elses_kueue_is_untouched(bare, namespace):
-    chart = bare.env["KUEUE_LAB_CHART_REF"]
-    # With no replicas it installs at once, and it is still theirs.
-    bare.helm("install", "kueue", chart, "-n", namespace, "--create-namespace", "--set", "controllerManager.replicas=0")
-    with bare.nothing_written():
-        install(bare).failed_with("did not install", f"{namespace}/kueue")
-    bare.helm("uninstall", "kueue", "-n", namespace)
-    eventually(lambda: not [name for name in bare.kubectl.names("crds") if name.endswith("kueue.x-k8s.io")])
-    # Kubernetes can write upstream's aggregated roles back while Helm deletes them.
-    bare.kubectl("delete", "clusterrole", "kueue-batch-admin-role", "kueue-batch-user-role", "--ignore-not-found")
-
-
-def test_a_rollout_killed_during_the_helm_install_is_completed_by_the_next(bare):
-    with stalling_webhook(bare.kubectl, "apps", "deployments") as wait_for_request:
-        process = bare.ansible.start("rollout", inventory=STAGING)
-        wait_for_request()
-        kill(process)
-    assert history(bare) == ["pending-install"]
-    crds = {crd["metadata"]["uid"] for crd in bare.kubectl.items("crds")}
-
+@stage
+def running(bare):
     install(bare).succeeded()
-    assert history(bare)[-1] == "deployed"
-    assert crds <= {crd["metadata"]["uid"] for crd in bare.kubectl.items("crds")}
-    assert bare.ansible.succeeds("controller_info")["healthy"]
-    assert bare.kubectl.names("leases", "gatehouse-kueue") == []
 
 
-def test_a_live_run_is_waited_for_and_named(bare):
-    spec = {
-        "holderIdentity": "colleague",
-        "leaseDurationSeconds": 600,
-        "renewTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
-    }
-    metadata = {"name": "controller", "namespace": "gatehouse-kueue"}
-    bare.kubectl.create({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": spec})
-    with bare.nothing_written():
-        run = install(bare, kueue_controller_replicas=2, kueue_controller_timeout=1, kueue_controller_lease_seconds=1)
-    run.failed_with("another run holds it (colleague)")
-    bare.kubectl("delete", "lease", "controller", "-n", "gatehouse-kueue")
+@stage
+def crashed(bare, running):
+    return install(bare, kueue_controller_config={"webhook": {"prot": 1}})
 
 
-def test_an_upgrade_whose_controller_crashes_goes_back(bare):
-    before = deployment(bare)["spec"]["template"]
-    install(bare, kueue_controller_config={"webhook": {"prot": 1}}).failed_with(
-        "does not start", "went back to revision"
-    )
-    assert deployment(bare)["spec"]["template"] == before
-    assert bare.ansible.succeeds("controller_info")["ready"]
+@stage
+def gone_back(bare, crashed):
+    return install(bare, kueue_controller_tolerations=[{"operator": "Sometimes"}])
 
 
-def test_an_upgrade_that_helm_cannot_apply_goes_back(bare):
-    run = install(bare, kueue_controller_tolerations=[{"operator": "Sometimes"}])
-    run.failed_with("Helm could not install Kueue", "Sometimes", "went back to revision")
-    assert history(bare)[-2:] == ["failed", "deployed"]
-
-
-def test_after_going_back_the_old_variables_change_nothing(bare):
-    with bare.nothing_written():
-        assert install(bare).succeeded().changed == 0
-
-
-def test_the_controller_cannot_be_moved(bare):
-    with bare.nothing_written():
-        install(bare, kueue_controller_namespace="other").failed_with("Kueue runs in 'kueue-system'")
-
-
-def test_hand_edits_are_undone_without_the_chart(bare):
-    config = bare.kubectl.get("configmap", "kueue-manager-config", "kueue-system")["data"]
-    bare.kubectl.patch("configmap", "kueue-manager-config", {"data": dict.fromkeys(config, "kind: [")}, "kueue-system")
-    bare.kubectl.stop_controller()
-    install(bare, kueue_chart_ref="/no/such/chart").succeeded()
-    assert bare.kubectl.get("configmap", "kueue-manager-config", "kueue-system")["data"] == config
-    assert bare.ansible.succeeds("controller_info")["ready"]
-
-
-def test_an_upgrade_applies_the_settings_and_keeps_a_rollback(bare):
+@stage
+def reconfigured(bare, gone_back):
+    """`staging` is rolled back, and then the roles upgrade Kueue with other settings."""
     bare.ansible.succeeds("deployment", deployment="staging", state="enabled", namespaces=TEAM)
     bare.ansible.succeeds("deployment", deployment="staging", state="rolled_back")
     play = {"hosts": "all", "gather_facts": False, "roles": ["gatehouse.kueue.controller", "gatehouse.kueue.queues"]}
@@ -120,6 +62,88 @@ def test_an_upgrade_applies_the_settings_and_keeps_a_rollback(bare):
         kueue_integrations=["Job"],
     ).succeeded()
 
+
+@pytest.mark.parametrize("namespace", ["kueue-system", "elsewhere"])
+def test_someone_elses_kueue_is_untouched(bare, namespace):
+    chart = bare.env["KUEUE_LAB_CHART_REF"]
+    # With no replicas it installs at once, and it is still theirs.
+    bare.helm("install", "kueue", chart, "-n", namespace, "--create-namespace", "--set", "controllerManager.replicas=0")
+    with bare.nothing_written():
+        install(bare).failed_with("did not install", f"{namespace}/kueue")
+    bare.helm("uninstall", "kueue", "-n", namespace)
+    eventually(lambda: not [name for name in bare.kubectl.names("crds") if name.endswith("kueue.x-k8s.io")])
+    # Kubernetes can write upstream's aggregated roles back while Helm deletes them.
+    bare.kubectl("delete", "clusterrole", "kueue-batch-admin-role", "kueue-batch-user-role", "--ignore-not-found")
+
+
+def test_a_rollout_killed_during_the_helm_install_is_completed_by_the_next(bare, reach):
+    with stalling_webhook(bare.kubectl, "apps", "deployments") as wait_for_request:
+        process = bare.ansible.start("rollout", inventory=STAGING)
+        wait_for_request()
+        kill(process)
+    assert history(bare) == ["pending-install"]
+    crds = {crd["metadata"]["uid"] for crd in bare.kubectl.items("crds")}
+
+    reach("running")
+    assert history(bare)[-1] == "deployed"
+    assert crds <= {crd["metadata"]["uid"] for crd in bare.kubectl.items("crds")}
+    assert bare.ansible.succeeds("controller_info")["healthy"]
+    assert bare.kubectl.names("leases", "gatehouse-kueue") == []
+
+
+@pytest.mark.usefixtures("running")
+def test_a_live_run_is_waited_for_and_named(bare):
+    spec = {
+        "holderIdentity": "colleague",
+        "leaseDurationSeconds": 600,
+        "renewTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+    }
+    metadata = {"name": "controller", "namespace": "gatehouse-kueue"}
+    bare.kubectl.create({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": spec})
+    with bare.nothing_written():
+        run = install(bare, kueue_controller_replicas=2, kueue_controller_timeout=1, kueue_controller_lease_seconds=1)
+    run.failed_with("another run holds it (colleague)")
+    bare.kubectl("delete", "lease", "controller", "-n", "gatehouse-kueue")
+
+
+@pytest.mark.usefixtures("running")
+def test_the_controller_cannot_be_moved(bare):
+    with bare.nothing_written():
+        install(bare, kueue_controller_namespace="other").failed_with("Kueue runs in 'kueue-system'")
+
+
+@pytest.mark.usefixtures("running")
+def test_an_upgrade_whose_controller_crashes_goes_back(bare, reach):
+    before = deployment(bare)["spec"]["template"]
+    reach("crashed").failed_with("does not start", "went back to revision")
+    assert deployment(bare)["spec"]["template"] == before
+    assert bare.ansible.succeeds("controller_info")["ready"]
+
+
+@pytest.mark.usefixtures("crashed")
+def test_an_upgrade_that_helm_cannot_apply_goes_back(bare, reach):
+    reach("gone_back").failed_with("Helm could not install Kueue", "Sometimes", "went back to revision")
+    assert history(bare)[-2:] == ["failed", "deployed"]
+
+
+@pytest.mark.usefixtures("gone_back")
+def test_after_going_back_the_old_variables_change_nothing(bare):
+    with bare.nothing_written():
+        assert install(bare).succeeded().changed == 0
+
+
+@pytest.mark.usefixtures("gone_back")
+def test_hand_edits_are_undone_without_the_chart(bare):
+    config = bare.kubectl.get("configmap", "kueue-manager-config", "kueue-system")["data"]
+    bare.kubectl.patch("configmap", "kueue-manager-config", {"data": dict.fromkeys(config, "kind: [")}, "kueue-system")
+    bare.kubectl.stop_controller()
+    install(bare, kueue_chart_ref="/no/such/chart").succeeded()
+    assert bare.kubectl.get("configmap", "kueue-manager-config", "kueue-system")["data"] == config
+    assert bare.ansible.succeeds("controller_info")["ready"]
+
+
+@pytest.mark.usefixtures("reconfigured")
+def test_an_upgrade_applies_the_settings_and_keeps_a_rollback(bare):
     pod = deployment(bare)["spec"]["template"]["spec"]
     assert pod["containers"][0]["image"].startswith("mirror.example.org/kueue:")
     assert pod["containers"][0]["resources"]["limits"] == {"cpu": "2", "memory": "3Gi"}
@@ -128,14 +152,16 @@ def test_an_upgrade_applies_the_settings_and_keeps_a_rollback(bare):
     assert len(bare.kubectl.items("poddisruptionbudgets", "kueue-system")) == 1
 
     bare.kubectl.create(manifests.job("too-big-for-the-queue", "team", cpu="5"))
-    eventually(lambda: bare.kubectl.running_jobs("team"))
+    eventually(lambda: "too-big-for-the-queue" in bare.kubectl.running_jobs("team"))
 
 
+@pytest.mark.usefixtures("reconfigured")
 def test_wait_for_pods_ready_can_be_asked_for(bare):
     bare.kubectl.create(manifests.job("queued", "team", labels={manifests.QUEUE: "default"}))
     eventually(lambda: "PodsReady" in json.dumps(bare.kubectl.items("workloads", "team")))
 
 
+@pytest.mark.usefixtures("reconfigured")
 def test_with_jobs_alone_services_are_neither_captured_nor_blocked(bare):
     kubectl = bare.kubectl
     kubectl.create(manifests.namespace("mixed"), manifests.service("Deployment", "web", "mixed"))
@@ -147,6 +173,8 @@ def test_with_jobs_alone_services_are_neither_captured_nor_blocked(bare):
         assert "mjob.kb.io" in refused.stderr
 
 
+@pytest.mark.spoils_cluster
+@pytest.mark.usefixtures("reconfigured")
 def test_controller_info_names_an_untrusted_certificate_and_a_stalled_api(bare):
     kubectl = bare.kubectl
     kubectl.stop_controller()

@@ -1,4 +1,4 @@
-"""One standing namespace through a rollback and back. The tests tell one story, in order."""
+"""One standing namespace through a rollback and back."""
 
 import json
 import re
@@ -7,11 +7,13 @@ import pytest
 
 from tests.support import manifests
 from tests.support.ansible import lab_inventory
+from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 from tests.support.manifests import PRIORITY, QUEUE
 from tests.support.sockets import closed_port
 
 STANDING = {"kueue_namespaces": [{"name": "team", "role": "runner"}]}
+NOWHERE = f"127.0.0.1:{closed_port()}"
 INVENTORY = lab_inventory(staging=STANDING)
 
 
@@ -52,14 +54,15 @@ def test_a_misspelt_context_does_not_roll_back_the_ambient_cluster(backlog):
         backlog.ansible.playbook("rollback", kueue_contxt="other").failed_with("Did you mean kueue_context?")
 
 
-def test_rollback_works_while_everything_else_is_broken(backlog):
+@stage
+def rolled_back(backlog):
+    """During an outage, with broken variables and a host that is gone. A Job and a Pod have started since."""
     kubectl = backlog.kubectl
-    nowhere = f"127.0.0.1:{closed_port()}"
     broken = lab_inventory(
-        {"kueue_chart_ref": f"oci://{nowhere}/kueue", "kueue_chart_version": "{{ undefined_thing }}"},
+        {"kueue_chart_ref": f"oci://{NOWHERE}/kueue", "kueue_chart_version": "{{ undefined_thing }}"},
         staging={"kueue_queues": {"runners": {"cpu": "lots"}}, "kueue_shaps": {}},
     )
-    unreachable = {"kueue_kubeconfig": backlog.kubeconfig_with(server=f"https://{nowhere}")}
+    unreachable = {"kueue_kubeconfig": backlog.kubeconfig_with(server=f"https://{NOWHERE}")}
     broken["all"]["hosts"] = {"gone": unreachable} | broken["all"]["hosts"]
 
     with kubectl.controller_stopped():
@@ -67,9 +70,12 @@ def test_rollback_works_while_everything_else_is_broken(backlog):
         kubectl.create(manifests.job("during-outage", "team", cpu="3"), manifests.pod("bare", "team"))
         eventually(lambda: "during-outage" in kubectl.running_jobs("team"))
         eventually(lambda: kubectl.get("pod", "bare", "team")["status"]["phase"] == "Running")
+    return run
 
-    run.failed_with("Cannot reach", nowhere)
-    gone, staging = (run.stats["gatehouse_rollback"][host] for host in ("gone", "staging"))
+
+def test_rollback_works_while_everything_else_is_broken(backlog, rolled_back):
+    rolled_back.failed_with("Cannot reach", NOWHERE)
+    gone, staging = (rolled_back.stats["gatehouse_rollback"][host] for host in ("gone", "staging"))
     assert (gone["succeeded"], gone["admission_enabled"]) == (False, None)
     assert (staging["succeeded"], staging["admission_enabled"], staging["rollback"]["reason"]) == (
         True,
@@ -83,11 +89,13 @@ def test_rollback_works_while_everything_else_is_broken(backlog):
     assert toggle(backlog, "dev")["admission_enabled"]
 
 
+@pytest.mark.usefixtures("rolled_back")
 def test_labels_and_local_queue_stay(backlog):
     assert backlog.kubectl.get("namespace", "team")["metadata"]["labels"]["hawk-admission-managed"] == "true"
     assert backlog.kubectl.names("localqueues", "team") == ["default"]
 
 
+@pytest.mark.usefixtures("rolled_back")
 def test_a_second_rollback_changes_nothing(backlog):
     with backlog.nothing_written():
         run = backlog.ansible.playbook("rollback", "--limit", "staging").succeeded()
@@ -95,6 +103,7 @@ def test_a_second_rollback_changes_nothing(backlog):
     assert run.stats["gatehouse_rollback"]["staging"]["rollback_id"] == toggle(backlog)["rollback_id"]
 
 
+@pytest.mark.usefixtures("rolled_back")
 def test_new_work_starts_at_once_and_what_waited_is_admitted_in_turn(backlog):
     kubectl = backlog.kubectl
     kubectl.create(
@@ -111,14 +120,19 @@ def test_new_work_starts_at_once_and_what_waited_is_admitted_in_turn(backlog):
         eventually(lambda name=next_in_turn: kubectl.running_jobs("team") == unqueued | {name})
 
 
-def test_a_service_that_names_a_queue_still_queues(backlog):
+@stage
+def service_waits(backlog, rolled_back):
     too_big = manifests.service("StatefulSet", "queued", "team", {QUEUE: "default"})
     too_big["spec"]["template"]["spec"] = manifests.pod_spec(cpu="2")
     backlog.kubectl.create(too_big)
-    pod = eventually(lambda: backlog.kubectl.get("pod", "queued-0", "team"))
-    assert {"name": "kueue.x-k8s.io/admission"} in pod["spec"]["schedulingGates"]
+    return eventually(lambda: backlog.kubectl.get("pod", "queued-0", "team"))
 
 
+def test_a_service_that_names_a_queue_still_queues(service_waits):
+    assert {"name": "kueue.x-k8s.io/admission"} in service_waits["spec"]["schedulingGates"]
+
+
+@pytest.mark.usefixtures("service_waits")
 def test_a_rollout_does_not_undo_the_rollback(backlog):
     rollback_id = toggle(backlog)["rollback_id"]
     with backlog.nothing_written():
@@ -130,10 +144,12 @@ def test_a_rollout_does_not_undo_the_rollback(backlog):
     run.failed_with("a drill", f"-e kueue_resume_after_rollback={rollback_id}")
 
 
+@pytest.mark.usefixtures("service_waits")
 def test_switching_off_by_inventory_does_not_lift_the_rollback(backlog):
     assert backlog.ansible.succeeds("deployment", deployment="staging", state="disabled")["rollback_id"]
 
 
+@pytest.mark.usefixtures("service_waits")
 def test_resuming_makes_the_checks_of_enrolling(backlog):
     backlog.kubectl.create(manifests.service("Deployment", "web", "team"))
     resume = {"deployment": "staging", "state": "enabled", "resume_after_rollback": toggle(backlog)["rollback_id"]}
@@ -142,11 +158,17 @@ def test_resuming_makes_the_checks_of_enrolling(backlog):
     backlog.kubectl("delete", "deployment", "web", "--namespace", "team", "--cascade=foreground")
 
 
-def test_the_rollbacks_id_switches_admission_on_again(backlog):
-    kubectl = backlog.kubectl
-    running = kubectl.running_jobs("team")
+@stage
+def resumed(backlog, service_waits):
     resume = f"kueue_resume_after_rollback={toggle(backlog)['rollback_id']}"
     backlog.ansible.playbook("rollout", "-e", resume, inventory=INVENTORY).succeeded()
+
+
+@pytest.mark.usefixtures("service_waits")
+def test_the_rollbacks_id_switches_admission_on_again(backlog, reach):
+    kubectl = backlog.kubectl
+    running = kubectl.running_jobs("team")
+    reach("resumed")
 
     kubectl.create(manifests.job("again", "team", cpu="3"))
     assert kubectl.get("job", "again", "team")["spec"]["suspend"] is True
@@ -154,6 +176,7 @@ def test_the_rollbacks_id_switches_admission_on_again(backlog):
     assert (toggle(backlog)["admission_enabled"], toggle(backlog)["rollback"]) == (True, None)
 
 
+@pytest.mark.usefixtures("resumed")
 def test_a_rollback_during_the_canary_stops_the_rollout(backlog):
     someone_else = {
         "gatehouse.kueue.deployment": {"deployment": "staging", "state": "rolled_back", "reason": "meanwhile"}
@@ -165,17 +188,27 @@ def test_a_rollback_during_the_canary_stops_the_rollout(backlog):
     assert toggle(backlog)["admission_enabled"] is False
 
 
-def test_an_external_submitter_keeps_the_rollback_red_until_confirmed(backlog):
+@stage
+def unconfirmed(backlog, resumed):
     inventory = lab_inventory(dev={"kueue_external_submitter": "yes"})
-    run = backlog.ansible.playbook("rollback", "--limit", "dev", inventory=inventory).failed_with("still_enrolling")
-    assert run.stats["gatehouse_rollback"]["dev"]["still_enrolling"] is True
+    return backlog.ansible.playbook("rollback", "--limit", "dev", inventory=inventory)
+
+
+@stage
+def confirmed(backlog, unconfirmed):
+    (flag,) = set(re.findall(r"-e (kueue_confirm\w+=true)", unconfirmed.failures[-1]))
+    return backlog.ansible.playbook("rollback", "--limit", "dev", "-e", flag).succeeded()
+
+
+def test_an_external_submitter_keeps_the_rollback_red_until_confirmed(backlog, unconfirmed, reach):
+    assert unconfirmed.failed_with("still_enrolling").stats["gatehouse_rollback"]["dev"]["still_enrolling"] is True
     assert toggle(backlog, "dev")["admission_enabled"] is False
 
-    (flag,) = set(re.findall(r"-e (kueue_confirm\w+=true)", run.failures[-1]))
-    confirmed = backlog.ansible.playbook("rollback", "--limit", "dev", "-e", flag).succeeded()
-    assert confirmed.stats["gatehouse_rollback"]["dev"]["still_enrolling"] is False
+    assert reach("confirmed").stats["gatehouse_rollback"]["dev"]["still_enrolling"] is False
 
 
+@pytest.mark.spoils_cluster
+@pytest.mark.usefixtures("confirmed")
 def test_an_old_id_cannot_undo_the_next_rollback(backlog):
     old_id = toggle(backlog, "dev")["rollback_id"]
     resume = {"deployment": "dev", "state": "enabled", "resume_after_rollback": old_id}
