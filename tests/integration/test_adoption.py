@@ -1,4 +1,4 @@
-"""docs/adopting.md: life under a Kueue that someone else installed with the chart's defaults. One story, in order."""
+"""docs/adopting.md: life under a Kueue that someone else installed with the chart's defaults."""
 
 import json
 
@@ -8,6 +8,7 @@ import yaml
 from tests.support import manifests
 from tests.support.docs import commands, example
 from tests.support.incidents import install_hawk_job, traces_of
+from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 from tests.support.manifests import QUEUE
 from tests.support.terminal import Terminal
@@ -59,14 +60,32 @@ def terminal(theirs, tmp_path_factory):
     return terminal
 
 
+@stage
+def labelled(theirs):
+    theirs.kubectl.patch("namespace", "team", {"metadata": {"labels": LABELS}})
+
+
+@stage
+def adopted(theirs, terminal, labelled):
+    """The install stage has passed, with all but the last broken promise acknowledged."""
+    terminal.set_variables(HOST, {"kueue_acknowledge_broken_promises": broken_by_default(theirs)[:-1]})
+    terminal.run(PLAYBOOK + "rollout -e kueue_rollout_stage=install -e kueue_chart_ref=/no/such/chart")
+
+
+@stage
+def rolled_out(theirs, terminal, adopted):
+    terminal.set_variables(HOST, {"kueue_acknowledge_broken_promises": broken_by_default(theirs)})
+    terminal.follow("adopting-rollout")
+
+
 def test_queues_are_not_taken_over_unasked_or_from_under_their_users(theirs):
     arguments = {"deployment": "inspect", "queues": BUDGETS}
     with theirs.nothing_written():
         theirs.ansible.fails("queues", "ClusterQueue hawk-runners", "kueue_adopt_queues", **arguments)
         theirs.ansible.fails("queues", "admit nothing more from team", adopt=True, **arguments)
-    theirs.kubectl.patch("namespace", "team", {"metadata": {"labels": LABELS}})
 
 
+@pytest.mark.usefixtures("labelled")
 def test_each_broken_promise_is_named_before_the_first_write(theirs, terminal):
     with theirs.nothing_written():
         runs = [terminal.attempt(*commands("adopting-rehearsal")), terminal.attempt(PLAYBOOK + "rollout")]
@@ -74,10 +93,8 @@ def test_each_broken_promise_is_named_before_the_first_write(theirs, terminal):
         run.failed_with("kueue_acknowledge_broken_promises", *broken_by_default(theirs))
 
 
-def test_adopted_queues_keep_their_flavor_and_enrollment_waits_for_the_last_acknowledgement(theirs, terminal):
-    *some, last = broken_by_default(theirs)
-    terminal.set_variables(HOST, {"kueue_acknowledge_broken_promises": some})
-    terminal.run(PLAYBOOK + "rollout -e kueue_rollout_stage=install -e kueue_chart_ref=/no/such/chart")
+@pytest.mark.usefixtures("adopted")
+def test_adopted_queues_keep_their_flavor_and_enrollment_waits_for_the_last_acknowledgement(theirs):
     spec = theirs.kubectl.get("clusterqueue", "hawk-runners")["spec"]
     assert (spec["resourceGroups"][0]["flavors"][0]["name"], spec["namespaceSelector"]) == (
         "their-flavor",
@@ -87,16 +104,16 @@ def test_adopted_queues_keep_their_flavor_and_enrollment_waits_for_the_last_ackn
         refused = theirs.ansible.fails(
             "enrollment", deployment="inspect", namespaces=[{"name": "new", "role": "runner"}]
         )
-    assert refused["broken_promises"] == [last]
+    assert refused["broken_promises"] == broken_by_default(theirs)[-1:]
 
 
-def test_once_acknowledged_the_rollout_passes_and_admits_nothing_beyond_the_budget(theirs, terminal):
-    terminal.set_variables(HOST, {"kueue_acknowledge_broken_promises": broken_by_default(theirs)})
-    terminal.follow("adopting-rollout")
+@pytest.mark.usefixtures("rolled_out")
+def test_once_acknowledged_the_rollout_passes_and_admits_nothing_beyond_the_budget(theirs):
     assert theirs.ansible.succeeds("deployment_info", deployment="inspect")["admission_enabled"]
     assert theirs.kubectl.running_jobs("team") == {"first"}
 
 
+@pytest.mark.usefixtures("rolled_out")
 def test_hawks_jobs_are_seen_and_deleted(theirs, terminal):
     install_hawk_job(theirs, "scan", deployment="inspect")
     watch = terminal.run(PLAYBOOK + "status -e kueue_job_ids=scan,team/first -e kueue_status_until=running")
@@ -106,11 +123,14 @@ def test_hawks_jobs_are_seen_and_deleted(theirs, terminal):
     assert traces_of(theirs, "scan") == []
 
 
+@pytest.mark.usefixtures("rolled_out")
 def test_recover_leaves_their_controller_alone(theirs):
     with theirs.nothing_written():
         theirs.ansible.fails("controller_recovery", "did not install it", deployment="inspect", memory="4Gi")
 
 
+@pytest.mark.spoils_cluster
+@pytest.mark.usefixtures("rolled_out")
 def test_rollback_and_uninstall_leave_their_controller_and_their_work_running(theirs, terminal):
     kubectl = theirs.kubectl
     theirs.ansible.succeeds(

@@ -9,7 +9,10 @@ import pytest
 from tests.support.ansible import lab_inventory
 from tests.support.bastion import bastion
 from tests.support.credentials import Credentials
+from tests.support.isolation import stage
 from tests.support.manifests import pod_spec
+
+JOB = json.dumps({"id": "first", "type": "scan", "subject": "a-user", "template": {"spec": pod_spec()}})
 
 
 @pytest.fixture(scope="module")
@@ -37,22 +40,34 @@ def play(bare, home, tmp_path_factory):
         yield run
 
 
-def test_install_with_a_plugin_and_a_list_of_kubeconfigs(bare, play):
+@stage
+def running(play):
     play("rollout", kueue_rollout_stage="install").succeeded()
+
+
+@stage
+def submitted(home, play, running):
+    (home / "job.json").write_text(JOB)
+    play("submit", kueue_job_file="job.json").succeeded()
+
+
+@pytest.mark.usefixtures("running")
+def test_install_with_a_plugin_and_a_list_of_kubeconfigs(bare):
     assert bare.kubectl.names("clusterqueues") == ["hawk-runners", "hawk-sandboxes"]
 
 
-def test_a_job_file_is_read_on_the_bastion(bare, home, play):
-    job = {"id": "first", "type": "scan", "subject": "a-user", "template": {"spec": pod_spec()}}
-    (bare.folder / "job.json").write_text(json.dumps(job))
+@pytest.mark.usefixtures("running")
+def test_a_job_file_is_read_on_the_bastion(bare, home, play, reach):
+    (bare.folder / "job.json").write_text(JOB)
     refusal = f"{home / 'job.json'} cannot be read: No such file or directory. Name a file on {platform.node()}"
     assert refusal in play("submit", kueue_job_file="job.json").output
 
-    shutil.move(bare.folder / "job.json", home)
-    play("submit", kueue_job_file="job.json").succeeded()
+    (bare.folder / "job.json").unlink()
+    reach("submitted")
     assert bare.kubectl.names("jobs", "inspect-first") == ["first"]
 
 
+@pytest.mark.usefixtures("submitted")
 def test_the_status_files_are_written_on_the_bastion(home, play):
     run = play("status", kueue_status_html="~/status.html", kueue_status_json="status.json").succeeded()
     files = [home / "status.json", home / "status.html"]
@@ -60,6 +75,8 @@ def test_the_status_files_are_written_on_the_bastion(home, play):
     assert all("hawk-runners" in file.read_text() for file in files)
 
 
+@pytest.mark.spoils_cluster
+@pytest.mark.usefixtures("submitted")
 def test_the_backup_is_written_on_the_bastion(bare, home, play):
     bare.helm("uninstall", "first", "--namespace", "staging")
     run = play("uninstall", kueue_uninstall_confirm="staging").succeeded()

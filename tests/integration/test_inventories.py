@@ -134,21 +134,3 @@ def test_a_rollback_that_reaches_no_deployment_fails(ansible, tmp_path, text, ar
     run = ansible.playbook("rollback", *arguments, inventory=tmp_path / "hosts.ini")
     assert run.code != 0
     assert cause in run.output
-
-
-def test_an_ini_inventory_with_windows_line_ends_and_quoted_values(bare, tmp_path):
-    queues = {"runners": {"cpu": "0.5", "memory": "8Gi"}, "sandboxes": {"cpu": 4, "memory": "8Gi"}}
-    lines = [
-        "staging kueue_cluster_owner=yes kueue_enabled='true' kueue_production=no",
-        "[all:vars]",
-        "ansible_python_interpreter={{ ansible_playbook_python }}",
-        f"kueue_chart_ref={bare.env['KUEUE_LAB_CHART_REF']}",
-        f"kueue_chart_version={bare.env['KUEUE_LAB_CHART_VERSION']}",
-        f"kueue_queues={json.dumps(queues)}",
-    ]
-    (tmp_path / "hosts.ini").write_bytes("\r\n".join(lines).encode())
-    strings = ["-e", "kueue_controller_replicas=2 kueue_integrations=Job,Pod kueue_admission_enabled=false"]
-    run = bare.ansible.playbook("rollout", "--check", "--diff", *strings, inventory=tmp_path / "hosts.ini").succeeded()
-    assert "nominalQuota: 500m" in run.output
-    assert "replicas: 2" in run.output
-    assert "deployment-staging" not in run.output

@@ -1,4 +1,4 @@
-"""One drain, and counts beside it, through restarts and a credential's end. One story, in order."""
+"""One drain, and counts beside it, through restarts and a credential's end."""
 
 import json
 
@@ -9,6 +9,7 @@ from tests.support import manifests
 from tests.support.ansible import kill
 from tests.support.counting import counting
 from tests.support.incidents import submit, wait_for_counts
+from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 from tests.support.roles import kubeconfig_for
 from tests.support.runs import Run
@@ -91,6 +92,14 @@ def read_until(process, words):
         assert lines[-1], "".join(lines)
 
 
+@stage
+def one_left(backlog, sign_in, drain):
+    """The drain's credential has expired, and then the waiting Jobs were deleted."""
+    sign_in.expire()
+    assert drain.poll() is None
+    backlog.kubectl("delete", "jobs", "--all", "--namespace", "team")
+
+
 def test_the_api_server_restarts(backlog, reader, drain):
     with counting(backlog, COUNTS, kubeconfig=reader):
         with backlog.lab.api_server_stopped():
@@ -103,13 +112,13 @@ def test_the_controller_restarts(backlog, reader, drain):
         read_until(drain, "controller")
 
 
-def test_the_credential_expires(backlog, sign_in, drain):
-    sign_in.expire()
-    assert drain.poll() is None
-    backlog.kubectl("delete", "jobs", "--all", "--namespace", "team")
+@pytest.mark.usefixtures("one_left")
+def test_the_credential_expires(drain):
     read_until(drain, " 1 left")
 
 
+@pytest.mark.spoils_cluster
+@pytest.mark.usefixtures("one_left")
 def test_the_drain_ends_with_the_last_job(backlog, drain):
     assert drain.poll() is None
     backlog.kubectl.finish_job("running", "inspect-running")

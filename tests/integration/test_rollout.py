@@ -1,10 +1,13 @@
 """A first rollout: what is refused before it, what it makes, and what a second one does."""
 
+import json
+
 import pytest
 import yaml
 
 from tests.support import manifests
 from tests.support.ansible import lab_inventory
+from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 from tests.support.sockets import closed_port
 
@@ -84,6 +87,24 @@ def test_two_owners_are_refused_whatever_their_contexts_are_called(bare):
         bare.ansible.playbook("rollout", inventory=lab_inventory(dev=rival)).failed_with("staging and dev", "one owner")
 
 
+def test_an_ini_inventory_with_windows_line_ends_and_quoted_values(bare, tmp_path):
+    queues = {"runners": {"cpu": "0.5", "memory": "8Gi"}, "sandboxes": {"cpu": 4, "memory": "8Gi"}}
+    lines = [
+        "staging kueue_cluster_owner=yes kueue_enabled='true' kueue_production=no",
+        "[all:vars]",
+        "ansible_python_interpreter={{ ansible_playbook_python }}",
+        f"kueue_chart_ref={bare.env['KUEUE_LAB_CHART_REF']}",
+        f"kueue_chart_version={bare.env['KUEUE_LAB_CHART_VERSION']}",
+        f"kueue_queues={json.dumps(queues)}",
+    ]
+    (tmp_path / "hosts.ini").write_bytes("\r\n".join(lines).encode())
+    strings = ["-e", "kueue_controller_replicas=2 kueue_integrations=Job,Pod kueue_admission_enabled=false"]
+    run = bare.ansible.playbook("rollout", "--check", "--diff", *strings, inventory=tmp_path / "hosts.ini").succeeded()
+    assert "nominalQuota: 500m" in run.output
+    assert "replicas: 2" in run.output
+    assert "deployment-staging" not in run.output
+
+
 def test_install_leaves_admission_alone(installed):
     report = installed.ansible.succeeds("deployment_info", deployment="staging")
     assert (report["admission_enabled"], report["owner"], [*report["passed_stages"]]) == (False, "staging", ["install"])
@@ -149,25 +170,6 @@ def test_an_owner_hidden_by_limit_is_still_found(installed):
     run.failed_with("true for dev", "names staging as its owner")
 
 
-def test_a_rollout_passes_every_stage_and_leaves_no_scratch(installed):
-    result = installed.ansible.playbook("rollout").succeeded().stats["gatehouse_rollout"]
-    assert set(result["deployments"]["staging"]["stages"].values()) == {"passed"}
-    for deployment in ("staging", "dev"):
-        assert installed.ansible.succeeds("deployment_info", deployment=deployment)["admission_enabled"]
-    assert installed.kubectl.names("clusterqueues") == ["hawk-runners", "hawk-sandboxes"]
-    assert [name for name in installed.kubectl.names("namespaces") if "canary" in name] == []
-
-
-def test_a_second_rollout_changes_nothing_and_needs_no_registry(installed):
-    with installed.nothing_written():
-        run = installed.ansible.playbook(
-            "rollout", kueue_chart_ref=f"oci://127.0.0.1:{closed_port()}/kueue"
-        ).succeeded()
-    assert run.changed == 0
-    assert "WARNING" not in run.output
-    assert run.stats["gatehouse_rollout"]["deployments"]["staging"]["stages"]["canary"] == "remembered"
-
-
 def test_a_respelled_quantity_is_no_change(installed):
     respelled = {"runners": {"cpu": "4000m", "memory": 8 * 2**30}, "sandboxes": {"cpu": 4.0, "memory": "8192Mi"}}
     with installed.nothing_written():
@@ -197,6 +199,33 @@ def test_another_prefix_is_refused_once_queues_exist(installed):
         installed.ansible.fails("queues", "'acme'", "'hawk'", deployment="staging", queues=BUDGETS, name_prefix="acme")
 
 
+@stage
+def rolled_out(installed):
+    return installed.ansible.playbook("rollout").succeeded()
+
+
+def test_a_rollout_passes_every_stage_and_leaves_no_scratch(installed, rolled_out):
+    result = rolled_out.stats["gatehouse_rollout"]
+    assert set(result["deployments"]["staging"]["stages"].values()) == {"passed"}
+    for deployment in ("staging", "dev"):
+        assert installed.ansible.succeeds("deployment_info", deployment=deployment)["admission_enabled"]
+    assert installed.kubectl.names("clusterqueues") == ["hawk-runners", "hawk-sandboxes"]
+    assert [name for name in installed.kubectl.names("namespaces") if "canary" in name] == []
+
+
+@pytest.mark.usefixtures("rolled_out")
+def test_a_second_rollout_changes_nothing_and_needs_no_registry(installed):
+    with installed.nothing_written():
+        run = installed.ansible.playbook(
+            "rollout", kueue_chart_ref=f"oci://127.0.0.1:{closed_port()}/kueue"
+        ).succeeded()
+    assert run.changed == 0
+    assert "WARNING" not in run.output
+    assert run.stats["gatehouse_rollout"]["deployments"]["staging"]["stages"]["canary"] == "remembered"
+
+
+@pytest.mark.spoils_cluster
+@pytest.mark.usefixtures("rolled_out")
 def test_a_stopped_queue_stays_stopped_and_passes_install(installed):
     installed.kubectl.patch("clusterqueue", "hawk-runners", {"spec": {"stopPolicy": "Hold"}})
     raised = lab_inventory(staging={"kueue_queues": BUDGETS | {"runners": {"cpu": 6, "memory": "8Gi"}}}, dev=None)
