@@ -1,4 +1,4 @@
-"""The Molecule scenarios, one after the other on one lab."""
+"""The Molecule scenarios, on one lab. `toggle` leaves it rolled back."""
 
 import subprocess
 
@@ -9,7 +9,9 @@ from tests.support.ansible import CHECKOUT
 SCENARIOS = sorted(path.parent.name for path in CHECKOUT.glob("molecule/*/molecule.yml"))
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS)
+@pytest.mark.parametrize(
+    "scenario", [pytest.param(name, marks=[pytest.mark.spoils_cluster] * (name == "toggle")) for name in SCENARIOS]
+)
 def test_scenario(bare, scenario, tmp_path):
     done = subprocess.run(
         ["molecule", "--base-config", ".config/molecule/config.yml", "test", "--scenario-name", scenario],

@@ -1,4 +1,4 @@
-"""Runs that overlap. A proxy holds one of them at a chosen request while the other acts. One story, in order."""
+"""Runs that overlap. A proxy holds one of them at a chosen request while the other acts."""
 
 import itertools
 import json
@@ -17,6 +17,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._ops.records impor
 from tests.support import manifests
 from tests.support.ansible import lab_inventory
 from tests.support.api_proxy import ApiProxy
+from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 from tests.support.runs import Run
 
@@ -51,7 +52,12 @@ def client(bare):
     return Cluster({"kubeconfig": str(bare.lab.kubeconfig)})
 
 
-def test_two_rollouts_install_once_and_both_succeed(bare, client):
+@stage
+def rolled_out(bare):
+    bare.ansible.playbook("rollout", inventory=INVENTORY).succeeded()
+
+
+def test_two_rollouts_install_once_and_both_succeed(bare, client, reach):
     """The second has seen no release, and next sees the CRDs of the first."""
     is_waiting = threading.Event()
 
@@ -63,7 +69,7 @@ def test_two_rollouts_install_once_and_both_succeed(bare, client):
         held = {"kueue_kubeconfig": proxy.kubeconfig, "kueue_request_timeout": 300}
         second = bare.ansible.start("rollout", inventory=INVENTORY, **held)
         assert is_waiting.wait(300)
-        bare.ansible.playbook("rollout", inventory=INVENTORY).succeeded()
+        reach("rolled_out")
         output, _ = second.communicate()
     Run(second.returncode, output).succeeded()
 
@@ -74,6 +80,7 @@ def test_two_rollouts_install_once_and_both_succeed(bare, client):
     assert bare.kubectl.names("namespaces", selector="gatehouse.kueue/canary") == []
 
 
+@pytest.mark.usefixtures("rolled_out")
 def test_of_two_runs_only_the_quicker_has_switched_on(bare):
     """A run that fails switches off what it switched on, and must not take the other's switch for its own."""
     enable = {"deployment": "twice", "state": "enabled"}
@@ -83,6 +90,7 @@ def test_of_two_runs_only_the_quicker_has_switched_on(bare):
     assert (quicker.has_acted, slower["admission_enabled"], slower["switched_on"]) == (True, True, False)
 
 
+@pytest.mark.usefixtures("rolled_out")
 @pytest.mark.parametrize("resumes", [False, True])
 def test_a_rollback_wins_before_any_request_of_switching_on(bare, client, resumes):
     """In this process, since it takes some fifty tries. Each has a deployment and a namespace of its own."""
@@ -119,6 +127,7 @@ def test_a_rollback_wins_before_any_request_of_switching_on(bare, client, resume
     eventually(lambda: is_queued(client, name))
 
 
+@pytest.mark.usefixtures("rolled_out")
 @pytest.mark.parametrize(
     ("request_", "nth", "variables"),
     [

@@ -1,4 +1,4 @@
-"""The playbook sizing, with a backlog of a dozen, under the owner's shipped role. One story, in order."""
+"""The playbook sizing, with a backlog of a dozen, under the owner's shipped role."""
 
 import shlex
 
@@ -97,6 +97,22 @@ def test_a_run_measures_recommends_and_leaves_nothing(installed, as_owner):
     assert not patched & {"pods", "workloads"}, "a finalizer may have been stripped"
 
 
+def test_what_a_killed_run_left_is_removed(installed, as_owner):
+    short_lease = as_owner | {"kueue_controller_lease_seconds": 3}
+    process = installed.ansible.start("sizing", **short_lease | LONG_HOLD)
+    eventually(lambda: installed.kubectl.names("workloads"))
+    kill(process)
+    assert installed.kubectl.names("namespaces", selector=OURS)
+
+    assert (
+        installed.ansible.playbook("sizing", *arguments_of(*commands("sizing-clean-up")), **short_lease)
+        .succeeded()
+        .changed
+    )
+    assert leftovers(installed) == []
+
+
+@pytest.mark.spoils_cluster
 def test_a_crash_under_the_backlog_fails_the_run_which_still_cleans_up(installed, as_owner):
     installed.kubectl("delete", "crd", "pods.metrics.k8s.io")
     process = installed.ansible.start("sizing", **as_owner | LONG_HOLD)
@@ -115,19 +131,4 @@ def test_a_crash_under_the_backlog_fails_the_run_which_still_cleans_up(installed
     assert (result["succeeded"], result["restarts"], result["recommended_resources"]) == (False, 1, None)
     assert "Memory: not measured" in run.output
     assert "metrics-server" in result["memory"]["not_measured"]
-    assert leftovers(installed) == []
-
-
-def test_what_a_killed_run_left_is_removed(installed, as_owner):
-    short_lease = as_owner | {"kueue_controller_lease_seconds": 3}
-    process = installed.ansible.start("sizing", **short_lease | LONG_HOLD)
-    eventually(lambda: installed.kubectl.names("workloads"))
-    kill(process)
-    assert installed.kubectl.names("namespaces", selector=OURS)
-
-    assert (
-        installed.ansible.playbook("sizing", *arguments_of(*commands("sizing-clean-up")), **short_lease)
-        .succeeded()
-        .changed
-    )
     assert leftovers(installed) == []
