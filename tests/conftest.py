@@ -13,8 +13,9 @@ from tests.support.isolation import stage  # noqa: E402
 pytest_plugins = ["pytester", "tests.support.isolation"]
 
 _SLOWEST = (
-    *("manual", "whole_life", "status", "races", "fleet", "day_two", "rollback", "doctor", "sizing", "controller"),
-    *("installation", "faults", "rollout", "drain", "job_removal", "flavors", "gated_jobs", "status_partitions"),
+    *("manual", "released_state", "whole_life", "status", "races", "fleet", "day_two", "rollback", "doctor"),
+    *("sizing", "controller", "installation", "faults", "rollout", "drain", "one_answer", "job_removal", "flavors"),
+    *("gated_jobs", "status_partitions"),
 )
 
 
