@@ -22,9 +22,11 @@ _ON_THE_WAY_OUT = (Cause.EVICTING, Cause.FINALIZER)
 def cause_findings(work: Iterable[Work]) -> Iterator[Finding]:
     """One finding for each cause, in the words of its first piece of work."""
     for first, *others in grouped(work, lambda each: each.cause).values():
-        alike = f" Likewise {named(others)}." if others else ""
-        finding = first.finding or Finding(RUNNING, "It runs.", "let it finish", severity=Severity.NOTE)
-        yield finding._replace(what=f"{first}: {finding.what}{alike}")
+        if first.finding:
+            alike = f" Likewise {named(others)}." if others else ""
+            yield first.finding._replace(what=f"{first}: {first.finding.what}{alike}")
+        else:
+            yield Finding(RUNNING, f"Running: {named([first, *others])}.", "let it finish", severity=Severity.NOTE)
 
 
 def remaining_findings(work: Iterable[Work]) -> list[Finding]:
