@@ -191,6 +191,12 @@ def test_outside_an_enrolled_namespace_a_queue_label_counts_only_on_what_waits()
     assert both_listings(*jobs, UNENROLLED) == dict.fromkeys(("waits", "a"), ("namespace_not_enrolled", "not_enrolled"))
 
 
+@pytest.mark.parametrize(("others", "state"), [([UNENROLLED], "not_enrolled"), ([], "no_workload")])
+def test_a_pod_with_kueues_gate_is_left_for_a_drain_although_it_names_no_queue(others, state):
+    (work,) = census(stored("Pod", "a", spec=pod_spec() | GATED), *others)
+    assert (work.state, work.finding.needs_someone) == (state, True)
+
+
 def test_a_service_at_zero_is_left_for_a_drain_and_waits_for_nothing():
     parked = queued("StatefulSet", "a", spec={"replicas": 0, "template": {"spec": pod_spec()}})
     on_hold = workload("a", kind="StatefulSet")

@@ -90,8 +90,9 @@ class GenericJob(NamedTuple):
         return service.kind, service.name
 
     def waits_for_kueue(self, pods: Iterable[JSON]) -> bool:
-        """Whether Kueue holds it or its Pods back. Outside an enrolled namespace, a queue label does nothing."""
-        return self.local_queue is not None and (self.is_suspended or any(map(POD.is_suspended, pods)))
+        """Whether Kueue holds it or its Pods back. A job without a queue can be suspended for reasons of its own."""
+        is_kueues = self.local_queue is not None or self.kind == POD.kind
+        return is_kueues and (self.is_suspended or any(map(POD.is_suspended, pods)))
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}"

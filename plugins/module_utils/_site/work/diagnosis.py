@@ -87,13 +87,13 @@ class Diagnosis:
         if len(pods) < job.pod_group_size and job.pod_group:
             why = f"Kueue waits for all {job.pod_group_size} Pods of its group {job.pod_group}, and has {len(pods)}."
             return Cause.POD_GROUP_INCOMPLETE.because(why, "create the other Pods of the group")
-        if seconds_since(job.created) > PATIENCE_SECONDS:
+        if job.local_queue is None or seconds_since(job.created) > PATIENCE_SECONDS:
             why = "Kueue's controller runs, yet has made no Workload for it."
             step = f"check that kueue_integrations has {job.kind}, and read its events and the controller's log"
             return Cause.IGNORED_BY_CONTROLLER.because(
                 why, step, remedies.kubectl("describe", job.kind, job.name, job.namespace)
             )
-        route = self._routing.route(job, job.local_queue or "")
+        route = self._routing.route(job, job.local_queue)
         if isinstance(route, Finding):
             return route
         return _lack_of_room(route, self._snapshot.demand_of(job, None)) or Cause.NEW.because(
