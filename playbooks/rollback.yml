@@ -4,7 +4,14 @@
   connection: local
   gather_facts: false
   tasks:
+    - name: Switch off every cluster that answers
+      ansible.builtin.import_role:
+        name: gatehouse.kueue.common
+        tasks_from: fleet_rollback
+
     - name: Roll back
       ansible.builtin.import_role:
         name: gatehouse.kueue.admission
         tasks_from: rollback
+      vars:
+        __kueue_begun: "{{ __kueue_fleet }}"

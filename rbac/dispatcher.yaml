@@ -9,6 +9,10 @@ rules:
   - apiGroups: ["", kueue.x-k8s.io]
     resources: [admissionchecks, clusterqueues, namespaces, workloadpriorityclasses]
     verbs: [get]
+  # The deployment's switch, which shows that a record was lost
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    verbs: [get]
   # Kueue's version, integrations and feature gates
   - apiGroups: ["", admissionregistration.k8s.io, apps]
     resources: [configmaps, deployments, mutatingwebhookconfigurations, validatingwebhookconfigurations]

@@ -12,7 +12,20 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [localqueues]
     verbs: [create, delete]
-  # A rollback lets standing namespaces past Kueue's webhooks
+  # The deployment's switch, and asking whether it is in force. Nobody can grant what they do not hold.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    verbs: [create, patch]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings]
+    verbs: [create]
+  - apiGroups: [gatehouse.kueue]
+    resources: [namespaces, owners]
+    verbs: [bypass, continue, serve]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  # The match conditions that consult the switches
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [kueue-mutating-webhook-configuration, kueue-validating-webhook-configuration]

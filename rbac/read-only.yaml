@@ -62,6 +62,10 @@ rules:
   - apiGroups: [coordination.k8s.io, scheduling.k8s.io]
     resources: [leases, priorityclasses]
     verbs: [list]
+  # The switches, which also show that a record was lost
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings, clusterroles]
+    verbs: [get, list]
   # The controller's health
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]

@@ -19,6 +19,14 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
     verbs: [list]
+  # The deployment's switch, which shows that a record was lost
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    verbs: [get]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [kueue-mutating-webhook-configuration]
+    verbs: [get]
   # The toggle, the budgets and what a Pod is charged. The records' namespace exists only while Kueue does.
   - apiGroups: ["", kueue.x-k8s.io, node.k8s.io]
     resources: [clusterqueues, configmaps, resourceflavors, runtimeclasses, workloadpriorityclasses]

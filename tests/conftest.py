@@ -15,7 +15,7 @@ pytest_plugins = ["pytester", "tests.support.isolation"]
 _SLOWEST = (
     *("manual", "released_state", "whole_life", "status", "races", "fleet", "day_two", "rollback", "doctor"),
     *("sizing", "controller", "installation", "faults", "rollout", "drain", "one_answer", "job_removal", "flavors"),
-    *("gated_jobs", "status_partitions"),
+    *("switch", "older_work", "lost_records", "toggling", "gated_jobs", "status_partitions"),
 )
 
 

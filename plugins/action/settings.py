@@ -3,28 +3,11 @@
 
 from __future__ import annotations
 
-import os
-from pathlib import Path
-from typing import Any
-
-import yaml
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._base.errors import InvalidInput, collecting, raise_faults
+from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.objects import JSON
-from ..module_utils._features.settings.rules import settings_faults
-from ..module_utils._kube.kubeconfig import is_content
-from ..module_utils._site.settings import PREFIX, Settings
-from ..plugin_utils._variables import evaluated, typed, unknown_variables
-
-_ROLES = Path(__file__).parents[2] / "roles"
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-# Read once, before the workers fork.
-_OPTIONS_BY_ENTRY_POINT: dict[str, JSON] = {
-    f"{path.parents[1].name}/{entry_point}": spec.get("options", {})
-    for path in _ROLES.glob("*/meta/argument_specs.yml")
-    for entry_point, spec in yaml.load(path.read_bytes(), _LOADER)["argument_specs"].items()
-}
+from ..plugin_utils._settings import checked_settings, is_local_connection
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -34,57 +17,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         _, arguments = self.validate_argument_spec(
             {"entry_points": {"type": "list", "required": True}, "strict": {"type": "bool", "default": False}}
         )
+        is_local = is_local_connection(self._connection.transport)
         try:
-            return {"changed": False, "settings": self._checked(task_vars or {}, **arguments)}
+            return {"changed": False, "settings": checked_settings(self._templar, **arguments, is_local=is_local)}
         except InvalidInput as error:
             return {"failed": True, "msg": str(error), **error.details}
-
-    def _checked(self, task_vars: JSON, *, entry_points: list[str], strict: bool) -> JSON:
-        options = _OPTIONS_BY_ENTRY_POINT
-        needed = {name: spec for entry_point in entry_points for name, spec in options[entry_point].items()}
-        known = {name for specs in options.values() for name in specs}
-        faults = [*unknown_variables(task_vars, known, known if strict else needed)]
-        settings: JSON = {}
-        for name, spec in needed.items():
-            with collecting(faults):
-                value = typed(name, evaluated(self._templar, name) if name in task_vars else None, spec)
-                settings[name.removeprefix(PREFIX)] = self._located(name, value, spec, task_vars)
-        # The rules assume that every value has its type.
-        raise_faults(faults, settings_faults(Settings(settings)) if len(settings) == len(needed) else [])
-        return settings | {"manages_kueue": Settings(settings).manages_kueue}
-
-    def _located(self, name: str, value: Any, spec: JSON, task_vars: JSON) -> Any:
-        """Modules run in the playbook's folder, which for a collection's playbook is not where the user is."""
-        is_local = self._connection.transport.rpartition(".")[2] == "local"
-        if name == "kueue_kubeconfig":
-            return _kubeconfig_paths(value, is_local=is_local)
-        if name == "kueue_canary_tasks" and value:
-            return _task_file(value, task_vars.get("inventory_dir"))
-        may_be_a_path = spec["type"] == "path" or name in ("kueue_chart_ref", "kueue_helm_binary")
-        if value and is_local and may_be_a_path:
-            path = os.path.abspath(os.path.expanduser(value))
-            return path if spec["type"] == "path" or (os.path.exists(path) and os.sep in value) else value
-        return value
-
-
-def _kubeconfig_paths(value: object, *, is_local: bool) -> str:
-    """Empty if there is no path. Content is left out of the settings, which show in verbose output."""
-    ambient = os.environ.get("K8S_AUTH_KUBECONFIG") or os.environ.get("KUBECONFIG", "") if is_local else ""
-    if is_content(value or ambient):
-        return ""
-    given = os.pathsep.join(map(str, value)) if isinstance(value, list) else str(value or "")
-    paths = [os.path.expanduser(path) for path in (given or ambient).split(os.pathsep) if path]
-    if not is_local or all(map(os.path.isabs, paths)):
-        return given
-    return os.pathsep.join(map(os.path.abspath, paths))
-
-
-def _task_file(name: str, inventory_dir: str | None) -> str:
-    candidates = [Path(folder, os.path.expanduser(name)) for folder in (os.getcwd(), inventory_dir) if folder]
-    found = next((path for path in candidates if path.is_file()), None)
-    if found is None:
-        raise InvalidInput(
-            f"kueue_canary_tasks is {name!r}, and there is no such file in the working folder or beside the "
-            "inventory. Correct the path."
-        )
-    return str(found)

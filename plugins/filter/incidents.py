@@ -8,6 +8,7 @@ from collections.abc import Callable
 from ..module_utils._base.objects import JSON
 from ..module_utils._features.cleanup.report import delete_job_lines, janitor_lines
 from ..module_utils._features.drain.report import drain_lines
+from ..module_utils._features.queues.report import hold_lines
 from ..module_utils._features.uninstall.report import uninstall_lines
 
 _ANSIBLES_OWN = frozenset(
@@ -30,6 +31,7 @@ def incident_lines(result: JSON, playbook: str, deployment: str) -> list[str]:
 _LINES: dict[str, Callable[[JSON, str], list[str]]] = {
     "delete_job": delete_job_lines,
     "drain": drain_lines,
+    "hold": hold_lines,
     "janitor": janitor_lines,
     "uninstall": uninstall_lines,
 }

@@ -132,7 +132,7 @@ from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.admission.describe import toggle_report
 from ..module_utils._features.admission.run import announce_resume, planned_record, roll_back, switch_off, switch_on
 from ..module_utils._features.projects.run import NewQueues
-from ..module_utils._site.enrollment.rules import parse_namespaces
+from ..module_utils._site.enrollment.rules import parse_namespaces, roles_of
 from ..module_utils._site.projects.naming import DEFAULT_TEMPLATE, queues_of_settings
 from ..module_utils._site.settings import Settings
 from ..module_utils._site.toggle import DeploymentSettings
@@ -179,15 +179,15 @@ def run(task: Task) -> JSON:
             external_submitter_off=params["external_submitter_off"],
         )
     else:
-        roles = parse_namespaces(params["namespaces"], "namespaces")
+        namespaces = parse_namespaces(params["namespaces"], "namespaces")
         queues = queues_of_settings(Settings(params))
         plan = params["planned_install"] if task.check_mode else None
         planned = planned_record(task.cluster, plan) if plan else None
-        project_queues = NewQueues(task.cluster, description.deployment, queues, roles, planned)
+        project_queues = NewQueues(task.cluster, description.deployment, queues, roles_of(namespaces), planned)
         record, switched_on = switch_on(
             task.writer,
             description,
-            roles,
+            namespaces,
             reason=params["reason"],
             resume_ids=params["resume_after_rollback"],
             planned=planned,

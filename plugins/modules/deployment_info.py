@@ -10,6 +10,7 @@ version_added: 0.1.0
 author: The gatehouse.kueue contributors (!UNKNOWN)
 description:
   - Works on a cluster without Kueue, and while the controller is down.
+  - A record that is lost or damaged is an error, which says how to rebuild it.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes.info
@@ -21,6 +22,10 @@ options:
     aliases: [name]
   remains:
     description: Also return RV(remains).
+    type: bool
+    default: false
+  rebuilding:
+    description: Private. A rollout, which rebuilds lost records, is given what is left of them and not an error.
     type: bool
     default: false
 """
@@ -78,7 +83,7 @@ local_queue:
   returned: success
   type: str
 namespaces:
-  description: Its enrolled standing namespaces, each with C(name) and C(role).
+  description: Its enrolled standing namespaces, each with C(name), C(role) and, if it was chosen, C(services).
   returned: success
   type: list
   elements: dict
@@ -116,12 +121,16 @@ from ..module_utils._features.admission.describe import deployment_report
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True, "aliases": ["name"]},
     "remains": {"type": "bool", "default": False},
+    "rebuilding": {"type": "bool", "default": False},
 }
 
 
 def run(task: Task) -> JSON:
-    raise_faults(name_faults("deployment", task.params["deployment"]))
-    return deployment_report(task.cluster, task.params["deployment"], with_remains=task.params["remains"])
+    params = task.params
+    raise_faults(name_faults("deployment", params["deployment"]))
+    return deployment_report(
+        task.cluster, params["deployment"], with_remains=params["remains"], rebuilding=params["rebuilding"]
+    )
 
 
 def main() -> None:

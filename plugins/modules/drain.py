@@ -27,6 +27,14 @@ options:
     type: str
     choices: [deployment, cluster]
     default: deployment
+  until:
+    description:
+      - V(empty) waits until no work is left.
+      - V(idle) waits until nothing holds quota and nothing can start. Work in a held queue stays.
+    type: str
+    choices: [empty, idle]
+    default: empty
+    version_added: 0.2.0
   timeout:
     description: The seconds after which it fails with what remains. With V(0) it looks once.
     type: int
@@ -64,6 +72,10 @@ drained:
 remaining_count:
   description: How many pieces of work are left.
   returned: unless a read failed
+  type: int
+backlog_count:
+  description: How many pieces of work stay, and are not among those that are left.
+  returned: with O(until=idle), unless a read failed
   type: int
 remaining:
   description:
@@ -103,6 +115,7 @@ from ..module_utils._site.toggle import DeploymentSettings
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},
     "scope": {"type": "str", "choices": ["deployment", "cluster"], "default": "deployment"},
+    "until": {"type": "str", "choices": ["empty", "idle"], "default": "empty"},
     "timeout": {"type": "int", "default": 3600},
     "interval": {"type": "int", "default": 5},
     **NAMING_OPTIONS,
@@ -120,7 +133,8 @@ def run(task: Task) -> JSON:
     if params["cursor"]:
         time.sleep(max(0, min(params["interval"], cursor.deadline - time.time())))
     try:
-        return Drain(task.writer, described, params["scope"] == "cluster", params["timeout"], task.warn).poll(cursor)
+        whole_cluster, until_idle = params["scope"] == "cluster", params["until"] == "idle"
+        return Drain(task.writer, described, whole_cluster, until_idle, params["timeout"], task.warn).poll(cursor)
     except ClusterError as error:
         # Connecting can fail too: each poll checks the cluster's identity first.
         return after_failed_poll(error, cursor, check_mode=task.check_mode)

@@ -18,6 +18,8 @@ options:
   namespaces:
     description:
       - Up to 10,000 namespaces, each a mapping with a C(name), and a C(role) of V(runner) or V(sandbox).
+      - An entry's C(services) says what its Deployments, StatefulSets and DaemonSets do. With V(exempt) they run
+        outside the quota, and with V(queue) their next Pods wait for it. A namespace that has any needs this choice.
       - With O(state=absent) the role can be left out.
     type: list
     elements: raw
@@ -88,10 +90,10 @@ def run(task: Task) -> JSON:
     deployment, local_queue = task.params["deployment"], task.params["local_queue"]
     present = task.params["state"] == "present"
     raise_faults(name_faults("deployment", deployment), name_faults("local_queue", local_queue) if local_queue else [])
-    roles = parse_namespaces(task.params["namespaces"], "namespaces", role_required=present)
+    namespaces = parse_namespaces(task.params["namespaces"], "namespaces", role_required=present)
     if not present:
-        withdraw_namespaces(task.writer, deployment, roles, local_queue)
-    elif not enrol_namespaces(task.writer, deployment, roles, local_queue):
+        withdraw_namespaces(task.writer, deployment, namespaces, local_queue)
+    elif not enrol_namespaces(task.writer, deployment, namespaces, local_queue):
         task.warn(f"Admission is off for {deployment}, so new work that names no queue runs unqueued until it is on.")
     return {}
 

@@ -19,7 +19,13 @@ options:
   name:
     description: The ClusterQueue, such as V(hawk-runners).
     type: str
-    required: true
+  names:
+    description:
+      - In place of O(name), several queues. Each is a ClusterQueue, or a key of C(kueue_queues) such as V(runners).
+      - An empty list means all the queues of C(kueue_queues).
+    type: list
+    elements: str
+    version_added: 0.2.0
   state:
     description: Whether the queue admits work.
     type: str
@@ -55,25 +61,30 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+queues:
+  description: For each queue, its C(name) and the keys below.
+  returned: with O(names)
+  type: list
+  elements: dict
 stop_policy:
   description: The queue's C(stopPolicy), which is V(None), V(Hold) or V(HoldAndDrain).
-  returned: success
+  returned: with O(name)
   type: str
 previous_stop_policy:
   description: What it was before.
-  returned: success
+  returned: with O(name)
   type: str
 waiting:
   description: How many Workloads wait in the queue.
-  returned: success
+  returned: with O(name)
   type: int
 running:
   description: How many Workloads hold its quota.
-  returned: success
+  returned: with O(name)
   type: int
 evicted:
   description: The work that was evicted, or in check mode would be.
-  returned: success
+  returned: with O(name)
   type: list
   elements: str
   sample: [Job inspect-demo-eval/demo-eval]
@@ -83,23 +94,30 @@ from ..module_utils._base.checks import require_seconds, shown
 from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
-from ..module_utils._features.queues.hold import HOLD, HOLD_AND_EVICT, OPEN, set_stop_policy
+from ..module_utils._features.queues.hold import HOLD, HOLD_AND_EVICT, OPEN, set_stop_policies, set_stop_policy
 
 OPTIONS: JSON = {
-    "name": {"type": "str", "required": True},
+    "name": {"type": "str"},
+    "names": {"type": "list", "elements": "str"},
     "state": {"type": "str", "choices": ["held", "open"], "required": True},
     "evict": {"type": "bool", "default": False},
     "confirm_eviction": {"type": "str"},
     "timeout": {"type": "int", "default": 180},
 }
+CONSTRAINTS: JSON = {"required_one_of": [["name", "names"]], "mutually_exclusive": [["name", "names"]]}
 
 
 def run(task: Task) -> JSON:
-    require_seconds(task.params, timeout=1)
-    if not task.params["name"]:
+    params = task.params
+    require_seconds(params, timeout=1)
+    if params["names"] is not None and params["evict"]:
+        raise InvalidInput("evict is true with names. Evict one queue at a time, with name.")
+    if params["names"] is None and not params["name"]:
         raise InvalidInput("name is empty. Give a ClusterQueue, such as hawk-runners.")
-    policy = _policy(task.params, check_mode=task.check_mode)
-    return set_stop_policy(task.writer, task.params["name"], policy, task.params["timeout"])
+    policy = _policy(params, check_mode=task.check_mode)
+    if params["name"]:
+        return set_stop_policy(task.writer, params["name"], policy, params["timeout"])
+    return {"queues": set_stop_policies(task.writer, params["names"], policy, params["timeout"])}
 
 
 def _policy(params: JSON, *, check_mode: bool) -> str:
@@ -116,7 +134,7 @@ def _policy(params: JSON, *, check_mode: bool) -> str:
 
 
 def main() -> None:
-    run_module(OPTIONS, run)
+    run_module(OPTIONS, run, **CONSTRAINTS)
 
 
 if __name__ == "__main__":

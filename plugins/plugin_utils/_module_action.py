@@ -28,6 +28,7 @@ from ..module_utils._base.libraries import kubernetes
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.secrets import masked, secrets_in
 from ..module_utils._boundary.task import CONNECTION_OPTIONS, Task
+from ._settings import is_local_connection
 from ._variables import evaluated, typed
 
 _SWITCH = "kueue_run_in_worker"
@@ -42,6 +43,14 @@ def loaded(name: str) -> ModuleType:
     # As Python's manual advises before a fork. Each worker would otherwise copy all that is imported, to search it.
     gc.freeze()
     return module
+
+
+def as_a_module(playbook_folder: str) -> contextlib.AbstractContextManager[None]:
+    """Give the worker the working folder of a module, and a place for temporary files."""
+    # The client writes keys to temporary files and removes them at exit, a step that a worker skips. Ansible removes
+    # this folder when the run ends.
+    tempfile.tempdir = constants.DEFAULT_LOCAL_TMP
+    return contextlib.chdir(playbook_folder)
 
 
 class ModuleAction(ActionBase):  # type: ignore[misc]
@@ -78,7 +87,7 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
     def _is_same_python(self, task_vars: JSON) -> bool:
         """Whether the module would meet the same machine, user, environment and packages as this worker has."""
         task, connection = self._task, self._connection
-        if connection.transport.rpartition(".")[2] != "local" or connection.become or task.async_val:
+        if not is_local_connection(connection.transport) or connection.become or task.async_val:
             return False
         host_vars = task_vars["ansible_delegated_vars"][task.delegate_to] if task.delegate_to else task_vars
         interpreter = self._templar.template(host_vars.get("ansible_python_interpreter"))
@@ -100,9 +109,6 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
         return f"Unsupported parameters for ({self._task.action}) module: " * is_unknown + str(checked.errors.msg)
 
     def _outcome(self, params: JSON, options: JSON) -> JSON:
-        # The client writes keys to temporary files and removes them at exit, a step that a worker skips. Ansible
-        # removes this folder when the run ends.
-        tempfile.tempdir = constants.DEFAULT_LOCAL_TMP
         modes = {"check_mode": bool(self._task.check_mode), "diff": bool(self._task.diff)}
-        with contextlib.chdir(self._loader.get_basedir()):
+        with as_a_module(self._loader.get_basedir()):
             return Task(params, options, warn=Display().warning, **modes).outcome_of(self.module.run)

@@ -6,6 +6,7 @@ import time
 
 from ansible.utils.display import Display
 
+from ..module_utils._base.errors import printable
 from ..module_utils._base.objects import JSON
 from ._module_action import ModuleAction
 
@@ -43,5 +44,5 @@ class PollingAction(ModuleAction):
 
     def _shown(self, line: str) -> str:
         if not self._task.no_log:
-            Display().display(line)
+            Display().display(printable(line))
         return line

@@ -33,12 +33,13 @@ ROWS = {
     "enrollment": writes.enrollment,
     "guard": reads.guard,
 }
-SIZING = "sizing"
+# These have labs of their own.
+SWITCH, SIZING = "switch", "sizing"
 
 
 def parse_options(arguments=None):
     parser = argparse.ArgumentParser(prog="make bench BENCH=...", description=__doc__)
-    everything = [*ROWS, SIZING]
+    everything = [*ROWS, SWITCH, SIZING]
     parser.add_argument("--rows", nargs="*", choices=everything, default=everything, help="default: all")
     parser.add_argument("--jobs", nargs="+", type=_positive, default=[10, 100], help="the sizes; 100 Workloads a job")
     parser.add_argument("--runs", type=_positive, default=3, help="how many runs each median is taken of")
@@ -65,6 +66,9 @@ def main():
             track = _prepared(Track(cluster, backlog, options.runs))
             for name in chosen:
                 _print(ROWS[name](track), backlog)
+    if SWITCH in options.rows:
+        with _cluster() as cluster:
+            _print(switches(Track(cluster, Backlog(0), options.runs)), Backlog(0))
     for backlog in backlogs if SIZING in options.rows else ():
         with _cluster() as cluster:
             _print(controller.sizing(cluster, backlog, options.hold), backlog)

@@ -6,10 +6,17 @@ from datetime import datetime
 from statistics import median
 
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import labels_of, name_of, namespace_of
-from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources import CONFIG_MAP, LOCAL_QUEUE, NAMESPACE
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources import (
+    CLUSTER_ROLE,
+    CONFIG_MAP,
+    LOCAL_QUEUE,
+    NAMESPACE,
+)
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site import record_store as records
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.enrollment import rules as enrolled
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.enrollment.rules import Standing
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import RECORD_NAMESPACE
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.switch.rules import SWITCH_LABELS, role_name
 
 from tests.support import manifests
 from tests.support.ansible import lab_inventory
@@ -75,6 +82,9 @@ def fleet(track):
         for record in [*track.api.list(CONFIG_MAP, RECORD_NAMESPACE)]:
             if name_of(record).startswith(f"deployment-{SCRATCH}"):
                 track.api.delete(CONFIG_MAP, record)
+        for role in [*track.api.list(CLUSTER_ROLE, labels=SWITCH_LABELS)]:
+            if name_of(role).startswith(role_name(SCRATCH)):
+                track.api.delete(CLUSTER_ROLE, role)
 
     many = max(track.backlog.jobs // 2, 2)
     few = max(many // 10, 1)
@@ -86,7 +96,7 @@ def fleet(track):
 def enrollment(track):
     """Each lap makes new namespaces, because deleting them would take longer than the laps."""
     count, laps = 2 * track.backlog.jobs, itertools.count()
-    labels = enrolled.namespace_labels("dev", "runner", records.read_cluster_record(track.api).destinations)
+    labels = enrolled.namespace_labels("dev", Standing("runner"), records.read_cluster_record(track.api).destinations)
 
     def with_module(names):
         namespaces = [{"name": name, "role": "runner"} for name in names]

@@ -52,10 +52,11 @@ def test_the_life_of_a_namespace(enrolled):
     ansible, kubectl = enrolled.ansible, enrolled.kubectl
     with enrolled.nothing_written():
         planned = ansible.succeeds("enrollment", check=True, diff=True, **arguments("life", role="sandbox"))
-    assert "clusterQueue: hawk-sandboxes" in planned["diff"][1]["after"]
+    assert "clusterQueue: hawk-sandboxes" in planned["diff"][-1]["after"]
 
     created = ansible.succeeds("enrollment", **arguments("life", role="sandbox"))
-    assert created["changes"] == planned["changes"] == ["create Namespace life", "create LocalQueue life/default"]
+    assert created["changes"] == planned["changes"]
+    assert created["changes"][-2:] == ["create Namespace life", "create LocalQueue life/default"]
     assert admission_labels(enrolled, "life") == {"hawk-admission-managed": "true", "hawk-admission-role": "sandbox"}
     with enrolled.nothing_written():
         assert not ansible.succeeds("enrollment", **arguments("life", role="sandbox"))["changed"]
@@ -131,13 +132,13 @@ def test_a_namespace_enrolled_while_admission_is_off_does_not_queue(enrolled):
     eventually(lambda: kubectl.running_jobs("off") == {"big"})
 
     enrolled.ansible.succeeds("enrollment", **arguments("off", deployment="dev", state="absent"))
-    webhooks = kubectl.get("mutatingwebhookconfiguration", "kueue-mutating-webhook-configuration")["webhooks"]
-    assert [hook["name"] for hook in webhooks if hook.get("matchConditions")] == []
+    assert not kubectl.get("clusterrole", "gatehouse-kueue-switch-dev")["rules"]
 
 
 def test_many_namespaces_at_once(enrolled):
     names = [f"many-{number:02}" for number in range(30)]
-    assert len(enrolled.ansible.succeeds("enrollment", **arguments(*names))["changes"]) == 60
+    changes = enrolled.ansible.succeeds("enrollment", **arguments(*names))["changes"]
+    assert len([change for change in changes if "many-" in change]) == 60
     with enrolled.nothing_written():
         assert not enrolled.ansible.succeeds("enrollment", **arguments(*names))["changed"]
 

@@ -191,12 +191,12 @@ def test_a_priority_is_changed_and_a_queue_is_held_and_opened(terminal, producti
     terminal.follow("change-priority")
     assert [each["spec"]["priority"] for each in production.kubectl.items("workloads", "inspect-demo-eval")] == [100]
 
-    hold, reopen = commands("hold-and-open")
+    hold, wait, reopen = commands("maintenance")
     terminal.run(hold)
     assert runner_queue(production)["stopPolicy"] == "Hold"
-    evict = hold.replace("state=held", "state=held " + inline("evict=true confirm_eviction=hawk-runners"))
+    terminal.attempt(wait, "-e kueue_drain_timeout=0").failed_with("Running: Job inspect-demo-eval/demo-eval")
     with production.nothing_written():
-        assert "other-eval" in terminal.run(evict, inline("--check")).output
+        assert "other-eval" in terminal.run(*commands("evict"), inline("--check")).output
     terminal.run(reopen)
     assert runner_queue(production)["stopPolicy"] == "None"
 
@@ -245,6 +245,7 @@ def test_jobs_are_deleted_and_the_janitor_has_its_role(terminal, production, rea
     kubeconfig["users"][0]["user"] = {"token": token}
     terminal.run(*commands("janitor"), KUBECONFIG=str(terminal.write("janitor", kubeconfig)))
     terminal.follow("drain")
+    terminal.follow("maintenance")
 
 
 @stage

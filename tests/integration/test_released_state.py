@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from tests.support.ansible import lab_inventory
+from tests.support.api_proxy import ApiProxy
 from tests.support.cluster import lab_cluster
 from tests.support.incidents import expire_leases, finish, traces_of, wait_until_running
 from tests.support.interface import result_breaks
@@ -28,13 +29,13 @@ from tests.support.released import (
     switched_off,
 )
 from tests.support.roles import kubeconfig_for
+from tests.support.switches import WEBHOOKS
 
 INPUTS, RESULTS, TOGGLES = stored("state/inputs"), stored("results"), stored("state/toggles")
 STAGING = INPUTS["inventory"]["staging"]
 ROLLBACK_ID = json.loads(TOGGLES["rolled_back"]["record"])["rollback"]["id"]
 ROLES = ("owner", "non-owner", "read-only", "submitter", "janitor", "dispatcher")
-DEV_OFF = {"dev.gatehouse.kueue/off-0"}
-BOTH_OFF = DEV_OFF | {"staging.gatehouse.kueue/off-0"}
+DEV_OFF, BOTH_OFF = {"dev"}, {"dev", "staging"}
 RESUME = {"deployment": "staging", "state": "enabled", "namespaces": STAGING["kueue_namespaces"]}
 
 
@@ -147,8 +148,13 @@ def test_an_id_that_was_lifted_is_not_used_again(site):
     assert again["rollback_id"] not in (None, ROLLBACK_ID)
 
 
-def test_an_unchanged_run_writes_nothing(site):
+def test_an_unchanged_run_migrates_the_switches_and_writes_nothing_else(site):
     """So the values of Kueue's release, the raised memory and the canary's fingerprint all mean what they meant."""
+    before = len(site.cluster.audit_events())
+    site.play("owner", "rollout")
+    migrated = {event["objectRef"]["resource"] for event in site.cluster.audit_events()[before:]}
+    assert migrated == {"clusterroles", "clusterrolebindings", "subjectaccessreviews", *WEBHOOKS.split(",")}
+
     with site.cluster.nothing_written():
         rollout = site.play("owner", "rollout")
         site.play("owner", "telemetry")
@@ -249,11 +255,11 @@ def test_an_interrupted_rollback_is_finished_and_then_undone_with_its_id(site, m
 
     finished = site.call("non-owner", "deployment", deployment="staging", state="rolled_back")
     assert (finished["changed"], finished["rollback_id"]) == (True, ROLLBACK_ID)
-    assert (switched_off(site.kubectl), site.queues_new_work()) == (BOTH_OFF, False)
+    eventually(lambda: switched_off(site.kubectl) == BOTH_OFF)
 
     site.refused("non-owner", "deployment", ROLLBACK_ID, **RESUME)
     assert site.call("non-owner", "deployment", resume_after_rollback=ROLLBACK_ID, **RESUME)["switched_on"]
-    assert switched_off(site.kubectl) == DEV_OFF
+    eventually(lambda: switched_off(site.kubectl) == DEV_OFF)
     eventually(site.queues_new_work)
 
 
@@ -265,7 +271,7 @@ def test_a_finished_rollback_is_repeated_without_a_write_and_lifted_by_enroll(si
         assert site.play("read-only", "drain")["drained"]
 
     assert site.play("non-owner", "enroll", kueue_resume_after_rollback=ROLLBACK_ID)["admission_enabled"]
-    assert switched_off(site.kubectl) == DEV_OFF
+    eventually(lambda: switched_off(site.kubectl) == DEV_OFF)
 
 
 @pytest.mark.parametrize("moment", ["resume_announced", "resume_killed_after_the_record"])
@@ -275,7 +281,24 @@ def test_an_interrupted_resume_is_finished(site, moment):
     resumed = site.call("non-owner", "deployment", resume_after_rollback=ROLLBACK_ID, **RESUME)
 
     assert (resumed["changed"], resumed["admission_enabled"], resumed["rollback_id"]) == (True, True, None)
-    assert switched_off(site.kubectl) == DEV_OFF
+    eventually(lambda: switched_off(site.kubectl) == DEV_OFF)
+    eventually(site.queues_new_work)
+
+
+def test_the_switches_migrate_with_no_moment_in_which_a_job_is_captured(site):
+    load_toggle(site.kubectl, "rolled_back")
+    eventually(lambda: not site.queues_new_work())
+    answers = []
+
+    with ApiProxy(
+        site.cluster.lab.kubeconfig, before=("^(POST|PATCH)", lambda: answers.append(site.queues_new_work()))
+    ) as proxy:
+        site.cluster.ansible.succeeds("deployment", deployment="staging", state="disabled", kubeconfig=proxy.kubeconfig)
+
+    assert len(answers) > 4
+    assert not any([*answers, site.queues_new_work()])
+    assert "staging" not in str([each["webhooks"] for each in site.kubectl.items(WEBHOOKS)])
+    assert site.play("non-owner", "enroll", kueue_resume_after_rollback=ROLLBACK_ID)["admission_enabled"]
     eventually(site.queues_new_work)
 
 

@@ -45,7 +45,7 @@ def test_check_mode_shows_the_rollback_and_writes_nothing(backlog):
     with backlog.nothing_written():
         run = backlog.ansible.playbook("rollback", "--check", "--diff", "--limit", "staging").succeeded()
     assert '+      "admission_enabled": false' in run.output
-    assert "+++ after: MutatingWebhookConfiguration" in run.output
+    assert "+++ after: ClusterRole gatehouse-kueue-switch-staging" in run.output
     assert "Admission is OFF" not in run.output
 
 
@@ -150,12 +150,13 @@ def test_switching_off_by_inventory_does_not_lift_the_rollback(backlog):
 
 
 @pytest.mark.usefixtures("service_waits")
-def test_resuming_makes_the_checks_of_enrolling(backlog):
-    backlog.kubectl.create(manifests.service("Deployment", "web", "team"))
+def test_resuming_makes_the_checks_of_enrolling_only_for_a_new_namespace(backlog):
+    backlog.kubectl.create(manifests.namespace("new"), manifests.service("Deployment", "web", "new"))
     resume = {"deployment": "staging", "state": "enabled", "resume_after_rollback": toggle(backlog)["rollback_id"]}
     with backlog.nothing_written():
-        backlog.ansible.fails("deployment", "Deployment team/web", **resume)
-    backlog.kubectl("delete", "deployment", "web", "--namespace", "team", "--cascade=foreground")
+        backlog.ansible.fails(
+            "deployment", "Deployment new/web", namespaces=[{"name": "new", "role": "runner"}], **resume
+        )
 
 
 @stage

@@ -261,6 +261,10 @@ def uninstalled(life, littered):
     for request in ("localqueues/", "customresourcedefinitions/", "secrets/sh.helm"):
         kill_after(life.cluster, f"DELETE .*/{request}", "uninstall", life.kubeconfigs["owner"], **CONFIRMED)
         expire_leases(life.cluster, "gatehouse-kueue")
+        if request.startswith("custom"):
+            refused = life.play("owner", "rollout", "staging", kueue_rollout_stage="install")
+            refused.failed_with("gatehouse.kueue.uninstall --limit staging -e kueue_uninstall_confirm=staging")
+            assert "helm uninstall" not in refused.output
 
     return life.play("owner", "uninstall", "all", **CONFIRMED).succeeded()
 

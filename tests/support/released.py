@@ -6,6 +6,8 @@ import json
 
 import yaml
 
+from tests.support.manifests import job
+
 from .ansible import CHECKOUT
 from .kubectl import CONTROLLER, eventually
 
@@ -47,8 +49,13 @@ def load_toggle(kubectl, moment):
     manager = f"--field-manager={state['field_manager']}"
     record = json.dumps({"data": {"record.json": state["record"]}})
     kubectl("patch", "configmap", "deployment-staging", "--namespace", RECORDS, manager, "--type=merge", "-p", record)
+    kubectl("delete", "clusterroles,clusterrolebindings", "--selector", f"{_MANAGER}/record=switch")
     configurations = kubectl.items(_WEBHOOK_CONFIGURATIONS)
     for configuration in configurations:
+        annotations = configuration["metadata"].get("annotations", {})
+        configuration["metadata"]["annotations"] = {
+            key: text for key, text in annotations.items() if _MANAGER not in key
+        }
         for hook in _hooks_for_work(configuration):
             of_the_chart = [each for each in hook.get("matchConditions", []) if _MANAGER not in each["name"]]
             hook["matchConditions"] = of_the_chart + state["match_conditions"][configuration["kind"]]
@@ -56,13 +63,17 @@ def load_toggle(kubectl, moment):
 
 
 def switched_off(kubectl):
-    """The names of the collection's match conditions. Every webhook for work must have the same."""
-    (names,) = {
-        frozenset(each["name"] for each in hook.get("matchConditions", []) if _MANAGER in each["name"])
-        for configuration in kubectl.items(_WEBHOOK_CONFIGURATIONS)
-        for hook in _hooks_for_work(configuration)
-    }
-    return names
+    """The deployments in whose standing namespaces a new Job goes past both kinds of webhook."""
+
+    def passes(namespace):
+        # Only the validating webhook refuses this annotation, and only the mutating one suspends.
+        probe = job("probe", namespace["metadata"]["name"])
+        probe["metadata"]["annotations"] = {"kueue.x-k8s.io/job-min-parallelism": "none"}
+        done = kubectl.attempt("create", "--dry-run=server", "-o", "json", "-f", "-", stdin=json.dumps(probe))
+        return '"suspend": false' in done.stdout
+
+    label = f"{_MANAGER}/standing-for"
+    return {each["metadata"]["labels"][label] for each in kubectl.items("namespaces", selector=label) if passes(each)}
 
 
 def load_release(kubectl, name):

@@ -11,7 +11,9 @@ from ansible_collections.gatehouse.kueue.plugins.plugin_utils._polling_action im
 from tests.support.ansible import CHECKOUT
 
 PLUGINS = "ansible_collections.gatehouse.kueue.plugins"
-MODULES = sorted({path.stem for path in (CHECKOUT / "plugins" / "modules").glob("[a-z]*.py")} - {"settings"})
+MODULES = sorted(
+    {path.stem for path in (CHECKOUT / "plugins" / "modules").glob("[a-z]*.py")} - {"fleet_rollback", "settings"}
+)
 
 
 @pytest.mark.parametrize("name", MODULES)

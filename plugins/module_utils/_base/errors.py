@@ -1,14 +1,23 @@
 """The errors that reach a user. Each message names the object, the value found and the fix."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+
+# Control characters but the tab and the line feed, and those that turn the direction of text.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """The text with its control characters written out, so that a terminal shows them and does not obey them."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 class GatehouseError(Exception):
     """A failure that becomes a failed task. The details become keys of its result."""
 
     def __init__(self, message: str, **details: object) -> None:
-        super().__init__(message)
+        super().__init__(printable(message))
         self.details = details
 
 

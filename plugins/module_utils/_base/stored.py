@@ -14,6 +14,14 @@ ONLY_IF_SET = {"only_if_set": True}
 Record = TypeVar("Record")
 
 
+class Damaged(Refused):
+    """Stored text that no release wrote. `what` is the message without its advice."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"{what} Restore it, or delete it and run again.")
+        self.what = what
+
+
 def encode(record: Any, stored: str | None = None, version: int = FORMAT_VERSION) -> str:
     """The text to store. Keys that a later release added to the stored text stay."""
     document = (json.loads(stored) if stored else {}) | asdict(record) | {"version": version}
@@ -31,9 +39,7 @@ def decode(kind: type[Record], text: str, origin: str, newest: int = FORMAT_VERS
             )
         record: Record = _typed(kind, document)
     except (KeyError, TypeError, ValueError) as error:
-        raise Refused(
-            f"{origin} is damaged ({type(error).__name__}: {error}). Restore it, or delete it and run again."
-        ) from None
+        raise Damaged(f"{origin} is damaged ({type(error).__name__}: {error}).") from None
     return record
 
 

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
 from .amounts import is_bytes
+from .errors import printable
 from .objects import JSON, grouped
 from .quantity import Quantity
 
@@ -12,14 +13,14 @@ _WIDTH = 68
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
-    all_rows = [header, *rows]
+    all_rows = [[*map(printable, row)] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*all_rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in all_rows]
 
 
 def findings_section(title: str, findings: list[JSON]) -> list[str]:
     """The next step stays on one line, so that its command can be copied."""
-    lines = [line for each in findings for line in (*wrapped(each["what"], "- "), f"  Next: {each['next']}")]
+    lines = [line for each in findings for line in (*wrapped(each["what"], "- "), printable(f"  Next: {each['next']}"))]
     return ["", f"{title}:", *lines] if lines else []
 
 
@@ -30,7 +31,12 @@ def section(title: str, items: Sequence[str]) -> list[str]:
 def wrapped(text: str, bullet: str = "") -> list[str]:
     """Names and flags stay whole, so that they can be copied."""
     return textwrap.wrap(
-        text, _WIDTH, initial_indent=bullet, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+        printable(text),
+        _WIDTH,
+        initial_indent=bullet,
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Self, cast
 
 from ansible.module_utils.basic import AnsibleModule, env_fallback
 
-from .._base.errors import GatehouseError
+from .._base.errors import GatehouseError, printable
 from .._base.objects import JSON
 from .._kube import Cluster, Writer
 from .._kube.kubeconfig import is_content
@@ -54,16 +54,29 @@ CONNECTION_OPTIONS: JSON = {
 class Task:
     """What a module's `run` gets. It connects on first use, and checks the cluster's identity before all else."""
 
-    def __init__(self, params: JSON, spec: JSON, *, check_mode: bool, diff: bool, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        params: JSON,
+        spec: JSON,
+        *,
+        check_mode: bool,
+        diff: bool,
+        warn: Callable[[str], None],
+        borrowed: Cluster | None = None,
+    ) -> None:
+        """`borrowed` is a connection that several tasks share. Its lender has checked it, and closes it."""
         self.params = params
         self.check_mode = check_mode
         self._secrets = secrets_in(params, spec)
         self._warn = warn
         self._diff = diff
+        self._borrowed = borrowed
         self._writer: Writer | None = None
 
     @cached_property
     def cluster(self) -> Cluster:
+        if self._borrowed:
+            return self._borrowed
         cluster = Cluster(self.params | {"proxy_headers": self.params["proxy_headers"] or _ambient_proxy_headers()})
         if self.params["cluster_id"]:
             cluster.require_identity(self.params["cluster_id"])
@@ -75,7 +88,7 @@ class Task:
         return self._writer
 
     def warn(self, message: str) -> None:
-        self._warn(masked(message, self._secrets))
+        self._warn(printable(masked(message, self._secrets)))
 
     def outcome_of(self, run: Callable[[Self], JSON]) -> JSON:
         """The task's result. A failed one also reports what it had changed by then."""
@@ -85,7 +98,7 @@ class Task:
             result = error.details | {"failed": True, "msg": str(error)}
         finally:
             # A worker that polls runs many tasks, and a failed one's traceback would keep its connections open.
-            if "cluster" in vars(self):
+            if "cluster" in vars(self) and not self._borrowed:
                 self.cluster.close()
         return cast("JSON", masked(self._change_report() | result, self._secrets))
 

@@ -1,14 +1,14 @@
 """One authenticated HTTP exchange at a time. The kubernetes package supplies credentials and TLS."""
 
-import logging
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from .._base.errors import ClusterError, InvalidInput
+from .._base.errors import InvalidInput
 from .._base.libraries import kubernetes, urllib3
 from .._base.names import MANAGER
+from .credential_plugin import plugin_credentials
 from .kubeconfig import Target
 
 CONCURRENCY = 16
@@ -73,7 +73,7 @@ class Connection:
         self._pool.clear()
 
     def _load(self) -> None:
-        configuration = _configuration(self.target)
+        configuration = _configuration(self.target, self._timeout.read_timeout)
         configuration.connection_pool_maxsize = CONCURRENCY
         configuration.proxy = self.target.cluster.get("proxy-url") or configuration.proxy
         configuration.no_proxy = self._options.get("no_proxy") or configuration.no_proxy
@@ -93,33 +93,17 @@ class Connection:
         ]
 
 
-class _ErrorLog(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__(logging.ERROR)
-        self.messages: list[str] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.messages.append(record.getMessage())
-
-
-def _configuration(target: Target) -> Any:
+def _configuration(target: Target, seconds: float) -> Any:
     configuration = kubernetes("client").Configuration()
-    # The package only logs a failed credential plugin, and would carry on as an anonymous user.
-    log = _ErrorLog()
-    logging.getLogger().addHandler(log)
+    if "exec" in target.user and not target.user.keys() & {"token", "tokenFile"}:
+        user = {key: value for key, value in target.user.items() if key != "exec"}
+        target = replace(target, user=user | plugin_credentials(target, seconds))
     try:
         kubernetes("config").load_kube_config_from_dict(
             target.as_kubeconfig(), client_configuration=configuration, persist_config=False
         )
     except (kubernetes("config").ConfigException, OSError, ValueError) as error:
         raise InvalidInput(f"The credentials for {target.server} cannot be loaded: {error}") from None
-    finally:
-        logging.getLogger().removeHandler(log)
-    if log.messages and "exec" in target.user:
-        raise ClusterError(
-            f"The credential plugin {target.user['exec'].get('command')!r} failed: {log.messages[0]}. "
-            "Log in again, or mend the plugin's entry in the kubeconfig."
-        )
     return configuration
 
 

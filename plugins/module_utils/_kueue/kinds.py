@@ -10,7 +10,7 @@ from typing import Any
 from .._base.checks import did_you_mean, shown
 from .._base.errors import raise_faults
 from .._base.objects import JSON, dig, has_condition
-from .._base.resources import Resource
+from .._base.resources import DAEMON_SET, REPLICA_SET, Resource
 from .labels import ADMISSION_GATE
 
 SUCCEEDED, FAILED = "Succeeded", "Failed"
@@ -140,6 +140,8 @@ _kind(
     "workload.codeflare.dev/v1beta2", "AppWrapper", _app_wrapper_ending, pod_label="workload.codeflare.dev/appwrapper"
 )
 
+# These replace their Pods for ever. Kueue's Pod integration takes each replacement, whatever else is integrated.
+BUILT_IN_SERVICES = (DEPLOYMENT, STATEFUL_SET, DAEMON_SET, REPLICA_SET)
 DEFAULT_FRAMEWORKS = (JOB.framework, POD.framework, STATEFUL_SET.framework)
 
 

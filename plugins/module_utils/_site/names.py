@@ -21,6 +21,8 @@ PRIORITY_VALUES = {"low": -100, "medium": 0, "high": 100}
 
 RECORD_LABEL = f"{MANAGER}/record"
 STANDING_LABEL = f"{MANAGER}/standing-for"
+SERVICES_LABEL = f"{MANAGER}/services"
+OLDER_WORK_ANNOTATION = f"{MANAGER}/older-work"
 CANARY_LABEL = f"{MANAGER}/canary"
 # The controllerName of the AdmissionCheck that gated_job approves.
 RESTART_CONTROLLER = f"{MANAGER}/restart"

@@ -1,12 +1,44 @@
 """Which deployment a namespace belongs to."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
-from .._base.objects import JSON, dig, helm_release_of, labels_of, name_of
-from .names import CANARY_LABEL, STANDING_LABEL, JobLabels, QueueNames, runner_namespace, sandbox_namespace
+from .._base.errors import Refused
+from .._base.objects import JSON, annotations_of, dig, helm_release_of, labels_of, name_of
+from .._base.stored import decode
+from .._kueue.jobs import GenericJob
+from .._kueue.kinds import BUILT_IN_SERVICES
+from .names import (
+    CANARY_LABEL,
+    OLDER_WORK_ANNOTATION,
+    SERVICES_LABEL,
+    STANDING_LABEL,
+    JobLabels,
+    QueueNames,
+    runner_namespace,
+    sandbox_namespace,
+)
 from .records import DeploymentRecord
+
+# What the Deployments, StatefulSets and DaemonSets of a standing namespace do.
+EXEMPT, QUEUE = "exempt", "queue"
+
+
+@dataclass(frozen=True)
+class OlderWork:
+    """What was in a standing namespace before admission was on, and still makes Pods. Each is a `Kind/name`."""
+
+    owners: list[str]
+
+    @classmethod
+    def of(cls, namespace: JSON) -> Self:
+        """Anyone who may edit the namespace can spoil the annotation, and that must not stop a rollback."""
+        if text := annotations_of(namespace).get(OLDER_WORK_ANNOTATION):
+            with suppress(Refused):
+                return decode(cls, text, OLDER_WORK_ANNOTATION)
+        return cls([])
 
 
 @dataclass(frozen=True)
@@ -20,6 +52,9 @@ class NamespaceInfo:
     is_enrolled: bool = False
     is_canary: bool = False
     submitter: str | None = None
+    services: str | None = None
+    """EXEMPT or QUEUE, if that was chosen."""
+    older_work: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, namespace: JSON, records: Collection[DeploymentRecord], names: QueueNames | None) -> Self:
@@ -27,7 +62,15 @@ class NamespaceInfo:
         deployments, job_id = _whose(namespace, records)
         is_enrolled = names is not None and labels.get(names.managed_label) == "true"
         keys = labels.keys() & {JobLabels(record.label_domain).created_by for record in records}
-        return cls(deployments, job_id, is_enrolled, CANARY_LABEL in labels, labels[min(keys)] if keys else None)
+        submitter = labels[min(keys)] if keys else None
+        older = tuple(OlderWork.of(namespace).owners)
+        return cls(
+            deployments, job_id, is_enrolled, CANARY_LABEL in labels, submitter, labels.get(SERVICES_LABEL), older
+        )
+
+    def exempts(self, pod: GenericJob) -> bool:
+        """Whether the Pod is a service's, and services run outside the quota here."""
+        return self.services == EXEMPT and pod.source[0] in (kind.kind for kind in BUILT_IN_SERVICES)
 
 
 def _whose(namespace: JSON, records: Collection[DeploymentRecord]) -> tuple[tuple[str, ...], str | None]:

@@ -121,6 +121,8 @@ class DeploymentRecord:
     external_submitter: bool = False
     resuming: bool = field(default=False, metadata=ONLY_IF_SET)
     """Whether a run has given the id of the rollback that is in force, and is about to switch admission on."""
+    off_since: str = field(default="", metadata=ONLY_IF_SET)
+    """When admission went off, if that was before `changed_at`."""
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ def switched_on(record: DeploymentRecord, reason: str, resume_ids: Collection[st
     if record.admission_enabled:
         return record
     resumed = record.rollback.id if record.rollback else record.resumed_rollback_id
-    lifted = replace(record, rollback=None, resumed_rollback_id=resumed, resuming=False)
+    lifted = replace(record, rollback=None, resumed_rollback_id=resumed, resuming=False, off_since="")
     return replace(lifted, admission_enabled=True, changed_at=now(), reason=reason)
 
 
@@ -90,8 +90,15 @@ def after_rollback(
     is_fresh = proposed_id not in (spent, record.resumed_rollback_id)
     rollback_id = proposed_id if proposed_id and is_fresh else new_rollback_id()
     rollback = Rollback(rollback_id, now(), reason, external_submitter_off)
-    renewed = replace(record, rollback=rollback, resumed_rollback_id=spent, resuming=False)
+    renewed = replace(
+        record, rollback=rollback, resumed_rollback_id=spent, resuming=False, off_since=off_since(record) or ""
+    )
     return replace(renewed, admission_enabled=False, changed_at=rollback.at, reason=reason)
+
+
+def off_since(record: DeploymentRecord | None) -> str | None:
+    """Since when admission has been off without a break. None if it is on, or was never switched."""
+    return None if record is None or record.admission_enabled else record.off_since or record.changed_at
 
 
 def is_still_enrolling(record: DeploymentRecord) -> bool:

@@ -1,12 +1,15 @@
 ---
-- name: Choose one id for the whole rollback # noqa: run-once[task]
-  ansible.builtin.set_fact:
-    __kueue_rollback_id: "rb-{{ '%08x' | format(4294967296 | random) }}"
-  run_once: true
+- name: Choose the id, unless the playbook has
+  ansible.builtin.import_role:
+    name: gatehouse.kueue.common
+    tasks_from: rollback_id
+  when: __kueue_begun is undefined
 
 - name: Roll back
   module_defaults:
     group/gatehouse.kueue.all: "{{ __kueue_connection | default({}) }}"
+  vars:
+    __kueue_tried: "{{ __kueue_begun.hosts | default({}) }}"
   block:
     - name: Check the variables
       ansible.builtin.import_role:
@@ -14,15 +17,26 @@
       vars:
         __kueue_entry_points: [admission/rollback]
 
-    - name: Switch admission off
-      gatehouse.kueue.deployment:
+    - name: Switch off the hosts that run elsewhere, ahead of slow clusters
+      gatehouse.kueue.deployment: &switch_off
         deployment: "{{ __kueue.deployment }}"
         state: rolled_back
-        rollback_id: "{{ __kueue_rollback_id }}"
+        rollback_id: "{{ __kueue_rollback_id | default(omit) }}"
         reason: "{{ __kueue.reason or omit }}"
         external_submitter: "{{ __kueue.external_submitter }}"
         external_submitter_off: "{{ __kueue.confirm_external_submitter_off }}"
+      when: __kueue_tried | length > 0 and inventory_hostname not in __kueue_tried
+      failed_when: false # The next tasks try again, and report.
+
+    - name: Do not wait again for a cluster that hung
+      ansible.builtin.fail:
+        msg: "{{ __kueue_tried[inventory_hostname].failure }}"
+      when: __kueue_tried[inventory_hostname].failure is defined
+
+    - name: Switch admission off
+      gatehouse.kueue.deployment: *switch_off
       register: __kueue_toggle
+      changed_when: __kueue_toggle.changed or __kueue_tried[inventory_hostname].changed | default(false)
 
     - name: Look at what remains
       gatehouse.kueue.deployment_info:

@@ -9,6 +9,11 @@ argument_specs:
         type: str
         choices: [deployment, cluster]
         default: deployment
+      kueue_drain_until:
+        description: Until no work is left, or until nothing runs or can start while the backlog stays.
+        type: str
+        choices: [empty, idle]
+        default: empty
       kueue_drain_timeout:
         description: The seconds after which the drain fails with what remains. With 0 it looks once.
         type: int
@@ -25,6 +30,23 @@ argument_specs:
         description: The domain of the Job labels.
         type: str
         default: inspect-ai.metr.org
+  hold:
+    short_description: Stop admission to queues, or open them again
+    description: *connection
+    options:
+      kueue_hold:
+        description: Whether the queues are held. False opens them.
+        type: bool
+        default: true
+      kueue_hold_queues:
+        description: The queues, as ClusterQueues or as keys of kueue_queues. Empty means all of kueue_queues.
+        type: list
+        elements: str
+        default: []
+      kueue_cluster_owner:
+        description: Whether this deployment owns its cluster. Owners go first.
+        type: bool
+        default: false
   delete_job:
     short_description: Remove jobs with their sandboxes, and return their quota
     description: *connection

@@ -11,6 +11,7 @@
       gatehouse.kueue.drain:
         deployment: "{{ __kueue.deployment }}"
         scope: "{{ __kueue.drain_scope }}"
+        until: "{{ __kueue.drain_until }}"
         timeout: "{{ __kueue.drain_timeout }}"
         interval: "{{ __kueue.drain_interval }}"
         namespace_prefix: "{{ __kueue.namespace_prefix }}"

@@ -15,6 +15,7 @@
 - name: Identify the cluster and read its records
   gatehouse.kueue.deployment_info:
     deployment: "{{ __kueue.deployment }}"
+    rebuilding: true
   module_defaults:
     group/gatehouse.kueue.all: "{{ __kueue_connection }}"
   register: __kueue_seen

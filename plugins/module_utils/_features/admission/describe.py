@@ -3,22 +3,25 @@
 from dataclasses import asdict
 
 from ..._base.objects import JSON, dig, labels_of, name_of, namespace_of
-from ..._base.resources import CRON_JOB, LOCAL_QUEUE, NAMESPACE
+from ..._base.resources import CRON_JOB, LOCAL_QUEUE, NAMESPACE, REPLICA_SET
 from ..._kube import Cluster
 from ..._kueue.cluster_queue import Counts
 from ..._kueue.jobs import names_a_queue
-from ..._site.bypass.run import standing_namespaces
+from ..._kueue.kinds import BUILT_IN_SERVICES
 from ..._site.controller.status import api_service_reports, read_controller
-from ..._site.names import STANDING_LABEL, QueueNames
+from ..._site.names import SERVICES_LABEL, STANDING_LABEL, QueueNames
 from ..._site.namespaces import NamespaceInfo
 from ..._site.queues.reads import read_queues, recount, routes
 from ..._site.record_store import (
+    last_known_record,
     read_cluster_record,
     read_deployment_record,
     read_deployment_records,
     read_stage_record,
+    require_cluster_record,
 )
 from ..._site.records import DeploymentRecord, PublishedQueues
+from ..._site.switch.reads import standing_namespaces
 from ..._site.toggle import is_still_enrolling
 from .report import LeftAfterRollback, describe_remains
 
@@ -26,7 +29,7 @@ from .report import LeftAfterRollback, describe_remains
 def toggle_report(deployment: str, record: DeploymentRecord | None) -> JSON:
     known = record or DeploymentRecord(deployment)
     report = asdict(known)
-    del report["resumed_rollback_id"]
+    del report["resumed_rollback_id"], report["off_since"]
     return report | {
         "recorded": record is not None,
         "rollback_id": known.rollback and known.rollback.id,
@@ -34,9 +37,10 @@ def toggle_report(deployment: str, record: DeploymentRecord | None) -> JSON:
     }
 
 
-def deployment_report(cluster: Cluster, deployment: str, *, with_remains: bool) -> JSON:
-    record = read_deployment_record(cluster, deployment)
-    cluster_record = read_cluster_record(cluster)
+def deployment_report(cluster: Cluster, deployment: str, *, with_remains: bool, rebuilding: bool = False) -> JSON:
+    """A run that is `rebuilding` lost records goes by what is left of them."""
+    record = (last_known_record if rebuilding else read_deployment_record)(cluster, deployment)
+    cluster_record = (read_cluster_record if rebuilding else require_cluster_record)(cluster)
     destinations = cluster_record.destinations
     standing = standing_namespaces(cluster, deployment)
     role_label = destinations.names.role_label if destinations else ""
@@ -46,13 +50,20 @@ def deployment_report(cluster: Cluster, deployment: str, *, with_remains: bool) 
         "owner": cluster_record.owner,
         "destinations": destinations and asdict(destinations),
         "passed_stages": ({"install": destinations.published_at} if destinations else {}) | passed,
-        "namespaces": [{"name": name, "role": labels_of(obj).get(role_label)} for name, obj in standing.items()],
+        "namespaces": [_as_entry(namespace, role_label) for namespace in standing.values()],
     }
     if with_remains:
         controller_namespace = cluster_record.controller_namespace
         known = record or DeploymentRecord(deployment)
         report["remains"] = describe_remains(_remains(cluster, known, destinations, [*standing], controller_namespace))
     return report
+
+
+def _as_entry(namespace: JSON, role_label: str) -> JSON:
+    """As an entry of kueue_namespaces."""
+    labels = labels_of(namespace)
+    chosen = {"services": labels[SERVICES_LABEL]} if SERVICES_LABEL in labels else {}
+    return {"name": name_of(namespace), "role": labels.get(role_label)} | chosen
 
 
 def _remains(
@@ -79,6 +90,13 @@ def _remains(
             f"{namespace_of(cron_job)}/{name_of(cron_job)}"
             for cron_job in cluster.list_in(CRON_JOB, standing)
             if names_a_queue(cron_job["spec"]["jobTemplate"])
+        ],
+        queued_services=[
+            kind.describe(name_of(service), namespace_of(service))
+            for kind in BUILT_IN_SERVICES
+            if kind is not REPLICA_SET
+            for service in cluster.list_in(kind, standing)
+            if names_a_queue(service)
         ],
         deployments_still_on=[other.deployment for other in others if other.admission_enabled],
         controller_fault=None if controller.is_serving else controller.rollout_obstacle,

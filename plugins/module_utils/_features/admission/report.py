@@ -23,6 +23,7 @@ class LeftAfterRollback:
     job_namespaces: list[str] = field(default_factory=list)
     sandbox_namespaces: list[str] = field(default_factory=list)
     cron_jobs: list[str] = field(default_factory=list)
+    queued_services: list[str] = field(default_factory=list)
     deployments_still_on: list[str] = field(default_factory=list)
     controller_fault: str | None = None
     visibility_apis: list[str] = field(default_factory=list)
@@ -90,6 +91,13 @@ def _outage_blocks(remains: LeftAfterRollback) -> Iterator[Finding]:
             "queued_work",
             f"Creating or changing work that names a queue, in {some_of(remains.standing_namespaces, 3)}.",
             next_step,
+        )
+    if remains.queued_services:
+        yield Finding(
+            "queued_services",
+            f"Replacing the Pods of {some_of(remains.queued_services, 3)}. Kueue labels a service when it takes it, "
+            "and that label lasts until the service is deleted and created again.",
+            RESTORE_CONTROLLER if remains.controller_fault else "keep the controller running, or create it again now",
         )
     if remains.visibility_apis:
         yield Finding(

@@ -1,26 +1,31 @@
 """Switch a deployment's admission on and off, and roll it back."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from ..._base.errors import ClusterError, GatehouseError, Refused, some_of
 from ..._base.objects import JSON, is_terminating, labels_of
-from ..._kube import Cluster, Writer, require_permissions, wait_until
+from ..._kube import ApiError, Cluster, Writer, require_permissions, wait_until
 from ..._kueue.kinds import DEFAULT_FRAMEWORKS, parse_integrations
 from ..._site import toggle
-from ..._site.bypass.run import BYPASS_NEEDS, is_bypassed, set_bypass, standing_namespaces, sync_bypass
 from ..._site.controller.configuration import read_live_kueue, require_acknowledged
 from ..._site.controller.status import require_serving
+from ..._site.enrollment.rules import Standing
 from ..._site.enrollment.run import Enrollment
 from ..._site.names import DEFAULT_NAME_PREFIX, QueueNames
 from ..._site.queues.reads import queue_obstacle
 from ..._site.record_store import (
     deployment_record_needs,
+    last_known_record,
     read_cluster_record,
     read_deployment_record,
     update_deployment_record,
 )
 from ..._site.records import ClusterRecord, DeploymentRecord, InstalledController, queues_to_publish
+from ..._site.switch.reads import record_copies, standing_namespaces
+from ..._site.switch.rules import Switch
+from ..._site.switching import SWITCH_NEEDS, SwitchWrite, sync_switch
 from ..._site.toggle import DeploymentSettings
 
 _QUEUE_SECONDS = 10
@@ -29,7 +34,7 @@ _QUEUE_SECONDS = 10
 def switch_on(
     writer: Writer,
     settings: DeploymentSettings,
-    roles: dict[str, str],
+    namespaces: Mapping[str, Standing],
     *,
     reason: str,
     resume_ids: Collection[str],
@@ -38,45 +43,43 @@ def switch_on(
 ) -> tuple[DeploymentRecord, bool]:
     """Returns the record, and whether this call switched it. `planned` stands for an install that is yet to happen."""
     cluster, deployment = writer.cluster, settings.deployment
-    before = read_deployment_record(cluster, deployment)
+    before = last_known_record(cluster, deployment)
     wanted = toggle.switched_on(settings.laid_over(before), reason, resume_ids)
     installation = planned or read_cluster_record(cluster)
     if deployment == installation.controller_namespace:
         raise Refused(f"kueue_deployment is {deployment!r}, Kueue's own namespace. Choose another name.")
 
-    unlisted = _unlisted_roles(writer, deployment, installation, roles)
-    if unlisted:
-        warn(
-            f"{some_of([*unlisted])}: enrolled for {deployment}, but not in kueue_namespaces. Add them there, or take "
-            "them out with gatehouse.kueue.enrollment and state: absent."
-        )
-    enrollment = Enrollment(cluster, installation, deployment, unlisted | roles, wanted.local_queue)
+    namespaces = _unlisted(cluster, deployment, installation, namespaces, warn) | dict(namespaces)
+    enrollment = Enrollment(cluster, installation, deployment, namespaces, wanted.local_queue, toggle.off_since(before))
     enrollment.require_harmless()
     switching = before is None or not before.admission_enabled
-    if switching or enrollment.unenrolled:
+    enrols = switching or bool(enrollment.unenrolled)
+    if enrols:
         require_acknowledged(cluster, installation)
     if planned is None:
-        if switching or enrollment.unenrolled:
+        if enrols:
             require_serving(cluster, installation.controller_namespace, f"switch admission on for {deployment}")
         wait_until("the queues", lambda: queue_obstacle(cluster, installation.queues), _QUEUE_SECONDS)
-    if wanted != before or enrollment.unenrolled:
+    if enrols or wanted != before:
         # Whoever switches standing namespaces on must be able to roll them back.
         needed = deployment_record_needs(deployment) + enrollment.enrolment_needs()
-        require_permissions(cluster, "switch admission on", needed + BYPASS_NEEDS * bool(unlisted or roles))
+        require_permissions(cluster, "switch admission on", needed + SWITCH_NEEDS * bool(namespaces))
 
     try:
-        changes_before = len(writer.changes)
-        record = update_deployment_record(
+        if enrols:
+            enrollment.enrol(writer, wanted)
+            _warn_of_older_work(enrollment.older_work, warn)
+        record, changed = _update_record(
             writer, deployment, lambda live: toggle.switched_on(settings.laid_over(live), reason, resume_ids)
         )
         # If another run was quicker, the switch is that run's, and a failure of this one must not undo it.
-        switching &= len(writer.changes) > changes_before
-        enrollment.enrol(writer)
-        _follow_record(writer, deployment, [])
+        switching &= changed
+        if not (enrols and writer.check_mode):
+            sync_switch(writer, deployment, record, record_changed=changed)
         latest = None if writer.check_mode else read_deployment_record(cluster, deployment)
     except GatehouseError as error:
         # A write that fails may still have taken effect.
-        error.details["switched_on"] = switching and "rollback_id" not in error.details
+        error.details["switched_on"] = switching and not isinstance(error, Refused)
         raise
     if latest and latest.rollback:
         raise toggle.rolled_back(deployment, latest.rollback)
@@ -88,7 +91,7 @@ def announce_resume(
 ) -> DeploymentRecord | None:
     """From here until the run switches on, a rollback takes a new id, which that run does not have."""
     deployment = settings.deployment
-    before = read_deployment_record(writer.cluster, deployment)
+    before = last_known_record(writer.cluster, deployment)
     if before is None or toggle.resuming(before, resume_ids) == before:
         return before
     require_permissions(writer.cluster, "switch admission on", deployment_record_needs(deployment))
@@ -98,17 +101,17 @@ def announce_resume(
 def switch_off(writer: Writer, settings: DeploymentSettings, *, reason: str) -> DeploymentRecord | None:
     """A deployment that the cluster has never heard of is off already, and gets no record."""
     cluster, deployment = writer.cluster, settings.deployment
-    before = read_deployment_record(cluster, deployment)
-    standing = [*standing_namespaces(cluster, deployment)]
+    before = last_known_record(cluster, deployment)
+    standing = standing_namespaces(cluster, deployment)
     if before is None and not standing:
         return None
     if before is None or before.admission_enabled:
-        needed = deployment_record_needs(deployment) + BYPASS_NEEDS * bool(standing)
+        needed = deployment_record_needs(deployment) + SWITCH_NEEDS * bool(standing)
         require_permissions(cluster, "switch admission off", needed)
-    record = update_deployment_record(
+    record, changed = _update_record(
         writer, deployment, lambda live: toggle.switched_off(settings.laid_over(live), reason)
     )
-    _follow_record(writer, deployment, standing)
+    sync_switch(writer, deployment, record, record_changed=changed)
     return record
 
 
@@ -129,10 +132,13 @@ def roll_back(
         return toggle.after_rollback(record, reason, rollback_id, external_submitter_off=external_submitter_off)
 
     deployment = settings.deployment
-    record = update_deployment_record(writer, deployment, rolled_back)
     try:
-        _follow_record(writer, deployment, [*standing_namespaces(writer.cluster, deployment)])
-    except ClusterError as error:
+        record, changed = _update_record(writer, deployment, rolled_back)
+    except (ApiError, Refused) as error:
+        raise _switched_off_without_record(writer, deployment, rolled_back, error) from None
+    try:
+        sync_switch(writer, deployment, record, record_changed=changed, in_a_hurry=True)
+    except (ClusterError, Refused) as error:
         raise ClusterError(
             f"Admission is off for the submissions of {deployment}, but its standing namespaces still queue new "
             f"work. {error} Then run the rollback again."
@@ -140,22 +146,55 @@ def roll_back(
     return record
 
 
-def _follow_record(writer: Writer, deployment: str, to_bypass: list[str]) -> None:
-    if writer.check_mode:
-        set_bypass(writer, deployment, to_bypass)
-    elif to_bypass or is_bypassed(writer.cluster, deployment) or standing_namespaces(writer.cluster, deployment):
-        sync_bypass(writer, deployment)
+def _switched_off_without_record(
+    writer: Writer,
+    deployment: str,
+    rolled_back: Callable[[DeploymentRecord | None], DeploymentRecord],
+    error: GatehouseError,
+) -> GatehouseError:
+    """Throw the switch although the record cannot be written, and return the error that says how far that got."""
+    cluster = writer.cluster
+    with suppress(GatehouseError):
+        record = rolled_back(record_copies(cluster).get(deployment))
+        switch = Switch.following(record, standing_namespaces(cluster, deployment))
+        SwitchWrite(writer, deployment, switch, record_changed=True, in_a_hurry=True).run()
+        if switch.off:
+            return ClusterError(
+                f"The standing namespaces of {deployment} are switched off, but its record could not be written. "
+                f"{error} Then run the rollback again."
+            )
+    return error
 
 
-def _unlisted_roles(
-    writer: Writer, deployment: str, installation: ClusterRecord, roles: dict[str, str]
-) -> dict[str, str]:
+def _update_record(
+    writer: Writer, deployment: str, change: Callable[[DeploymentRecord | None], DeploymentRecord]
+) -> tuple[DeploymentRecord, bool]:
+    """Also returns whether it was written."""
+    changes = len(writer.changes)
+    return update_deployment_record(writer, deployment, change), len(writer.changes) > changes
+
+
+def _unlisted(
+    cluster: Cluster, deployment: str, installation: ClusterRecord, listed: Collection[str], warn: Callable[[str], None]
+) -> dict[str, Standing]:
+    """The namespaces that stay enrolled although the inventory no longer has them."""
     role_label = installation.queues.names.role_label
-    return {
-        name: labels_of(namespace)[role_label]
-        for name, namespace in standing_namespaces(writer.cluster, deployment).items()
-        if name not in roles and role_label in labels_of(namespace) and not is_terminating(namespace)
+    unlisted = {
+        name: Standing(labels_of(namespace)[role_label])
+        for name, namespace in standing_namespaces(cluster, deployment).items()
+        if name not in listed and role_label in labels_of(namespace) and not is_terminating(namespace)
     }
+    if unlisted:
+        warn(
+            f"{some_of([*unlisted])}: enrolled for {deployment}, but not in kueue_namespaces. Add them there, or take "
+            "them out with gatehouse.kueue.enrollment and state: absent."
+        )
+    return unlisted
+
+
+def _warn_of_older_work(older_work: Mapping[str, list[str]], warn: Callable[[str], None]) -> None:
+    if named := [owner.replace("/", f" {namespace}/") for namespace, owners in older_work.items() for owner in owners]:
+        warn(f"{some_of(named)}: there before admission was on, so its Pods go on running outside the quota.")
 
 
 def planned_record(cluster: Cluster, plan: JSON) -> ClusterRecord:

@@ -6,20 +6,19 @@ from dataclasses import replace
 from ..._base.errors import Refused
 from ..._base.objects import JSON, fingerprint
 from ..._kube import Writer, require_permissions
-from ..._site.bypass.run import sync_bypass
 from ..._site.controller.configuration import read_live_kueue
 from ..._site.controller.promises import PROMISES, unacknowledged_message
 from ..._site.controller.status import wait_until_ready
 from ..._site.names import QueueNames
 from ..._site.record_store import (
     read_cluster_record,
-    read_deployment_records,
     record_needs,
     require_owner,
     update_cluster_record,
 )
 from ..._site.records import ClusterRecord, InstalledController
 from ..._site.settings import Settings
+from ..._site.switching import sync_all_switches
 
 
 def adopt_controller(writer: Writer, settings: Settings, warn: Callable[[str], None]) -> JSON:
@@ -52,8 +51,7 @@ def adopt_controller(writer: Writer, settings: Settings, warn: Callable[[str], N
         wait_until_ready(cluster, live.namespace, settings.controller_timeout)
     update_cluster_record(writer, adopted)
     # Its owners may have replaced the webhooks since a deployment was switched off.
-    for deployment in read_deployment_records(cluster):
-        sync_bypass(writer, deployment.deployment)
+    sync_all_switches(writer)
 
     broken = live.broken_promises(names)
     if unacknowledged := [name for name in broken if name not in acknowledged]:

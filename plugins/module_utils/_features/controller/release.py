@@ -20,7 +20,6 @@ from ..._kube.lease import Lease
 from ..._kueue.chart import CLUSTER_WIDE_KINDS, DEPLOYMENT_NAME, RELEASE
 from ..._kueue.health import restart_request
 from ..._kueue.kinds import DEPLOYMENT
-from ..._site.bypass.run import sync_bypass
 from ..._site.controller.release_state import ReleaseState, memory_to_keep, require_chart
 from ..._site.controller.spec import ControllerSpec
 from ..._site.controller.status import CONTROLLER_LEASE_NEEDS, controller_lease, wait_until_ready
@@ -28,12 +27,12 @@ from ..._site.queues.layout import QUEUE_NEEDS
 from ..._site.record_store import (
     claim,
     read_cluster_record,
-    read_deployment_records,
     record_needs,
     update_cluster_record,
 )
 from ..._site.records import InstalledController
 from ..._site.settings import Settings
+from ..._site.switching import sync_all_switches
 from .recovery import keep_raised_memory
 from .rules import WorkBefore
 from .upgrade import crd_loss, open_backup, read_work, require_safe_upgrade, require_unharmed, save_objects
@@ -55,6 +54,7 @@ class ControllerRelease:
         if state.is_settled:
             if not self.writer.check_mode:
                 wait_until_ready(self.writer.cluster, self.spec.namespace, self.settings.controller_timeout)
+            sync_all_switches(self.writer)
             return {"helm": None}
         require_permissions(self.writer.cluster, "install Kueue", self._needs())
         if state.needs_chart:
@@ -200,8 +200,7 @@ class ControllerRelease:
             integrations=dig(config, "integrations", "frameworks", default=[]),
         )
         # Another chart can bring webhooks that do not know yet which deployments are off.
-        for record in read_deployment_records(cluster):
-            sync_bypass(self.writer, record.deployment)
+        sync_all_switches(self.writer)
         update_cluster_record(self.writer, lambda record: replace(record, controller=controller))
 
     def _note_plan(self, state: ReleaseState) -> None:

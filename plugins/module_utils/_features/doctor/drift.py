@@ -8,27 +8,32 @@ from ..._base.finding import Finding
 from ..._base.resources import CLUSTER_QUEUE
 from ..._kube import Writer
 from ..._site import remedies
-from ..._site.bypass.run import sync_bypass
 from ..._site.controller.release_state import ReleaseState
 from ..._site.controller.spec import parse_controller_spec
 from ..._site.enrollment.rules import namespace_labels, parse_namespaces
 from ..._site.projects.naming import wanted_queues
 from ..._site.queues.inventory.budgets import parse_budgets
 from ..._site.queues.layout import Layout
-from ..._site.record_store import read_deployment_record, read_telemetry_record
+from ..._site.record_store import RecordLost, read_deployment_record, read_telemetry_record
 from ..._site.records import DeploymentRecord
 from ..._site.settings import PREFIX, Settings
 from ..._site.telemetry.scraping import wanted_telemetry
 from ..._site.toggle import external_submitter_finding, is_still_enrolling
 from ..._site.work.snapshot import Snapshot
 from .queues import only_quotas_differ
+from .switch import switch_findings
 
 _RECORDED = ("namespace_prefix", "label_domain", "local_queue", "external_submitter")
 
 
 def drift_findings(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
     deployment = settings.deployment
-    record = read_deployment_record(snapshot.cluster, deployment) or DeploymentRecord(deployment)
+    try:
+        stored = read_deployment_record(snapshot.cluster, deployment)
+    except RecordLost as lost:
+        yield Finding("record_lost", lost.what, lost.step)
+        return
+    record = stored or DeploymentRecord(deployment)
     if settings.manages_kueue:
         yield from _installation_drift(snapshot, settings)
     if record.rollback:
@@ -37,6 +42,8 @@ def drift_findings(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
         yield Finding.warning("rolled_back", what, f"when the incident is over: {resume}")
     if is_still_enrolling(record):
         yield external_submitter_finding(deployment)
+    if snapshot.record.destinations:
+        yield from switch_findings(snapshot.cluster, deployment, stored)
     yield from _drift(_admission(snapshot, settings, record), remedies.playbook("enroll", deployment))
 
 
@@ -97,23 +104,18 @@ def _admission(snapshot: Snapshot, settings: Settings, record: DeploymentRecord)
     deployment = record.deployment
     if record.admission_enabled != settings.admission_enabled and not record.rollback:
         yield f"admission is {'on' if record.admission_enabled else 'off'} for {deployment}"
-    if snapshot.record.destinations is None:
-        return
-    rehearsal = Writer(snapshot.cluster, check_mode=True)
-    sync_bypass(rehearsal, deployment)
-    if rehearsal.changes:
-        yield f"Kueue's webhooks do not follow the toggle of {deployment}"
-    if not record.admission_enabled:
+    if snapshot.record.destinations is None or not record.admission_enabled:
         return
     yield from (
         f"{PREFIX}{name} was {getattr(record, name)}"
         for name in _RECORDED
         if getattr(record, name) != getattr(settings, name)
     )
-    for name, role in parse_namespaces(settings.namespaces, f"{PREFIX}namespaces").items():
-        wanted = namespace_labels(deployment, role, snapshot.record.queues)
+    for name, standing in parse_namespaces(settings.namespaces, f"{PREFIX}namespaces").items():
+        wanted = namespace_labels(deployment, standing, snapshot.record.queues)
         if not wanted.items() <= snapshot.namespace_labels.get(name, {}).items():
-            yield f"namespace {name} is not enrolled as {role}"
+            chosen = f" with services: {standing.services}" if standing.services else ""
+            yield f"namespace {name} is not enrolled as {standing.role}{chosen}"
         elif record.local_queue not in snapshot.local_queues.get(name, {}):
             yield f"LocalQueue {name}/{record.local_queue} is missing"
     for namespace, name in sorted(wanted_queues(settings)):

@@ -12,8 +12,9 @@ from ..._base.finding import Finding
 from ..._base.objects import grouped
 from ..._base.resources import WORKLOAD
 from ..._kueue.causes import Cause
-from ..._site.work.findings import deletion, named
-from ..._site.work.work import Work
+from ..._site import remedies
+from ..._site.work.findings import deletion, job_of, live_jobs, named
+from ..._site.work.work import RUNNING, Work
 
 MOST_WATCHED = 20
 _WAITING = Cause.WAITING_FOR_QUOTA.in_drain
@@ -68,6 +69,22 @@ def _staying_power(work: Work) -> tuple[bool, bool, int, str]:
     is_stuck = work.is_service or (work.finding is not None and work.finding.needs_someone)
     priority = work.workload.priority if work.workload else 0
     return is_stuck, work.state == _WAITING, -priority, work.job.created
+
+
+def is_or_may_be_running(work: Work) -> bool:
+    """Whether it holds quota, or can get some without anyone's doing. A queue is idle without such work."""
+    return work.holds_quota or work.state in (RUNNING, _WAITING) or work.cause is Cause.NEW
+
+
+def idle_findings(work: Sequence[Work], backlog: Sequence[Work], deployment: str) -> Iterator[Finding]:
+    """What keeps the queues from becoming idle."""
+    if next_in_turn := [each for each in work if each.state == _WAITING]:
+        what = f"In a queue that is not held, so it will start: {named(next_in_turn)}."
+        yield Finding("queue_open", what, "hold the queues", remedies.playbook("hold", deployment))
+    running = live_jobs(work)
+    if needed := [each for each in backlog if each.cause is Cause.QUEUE_HELD and job_of(each) in running]:
+        what = f"Running jobs cannot end, since their sandboxes wait in a held queue: {named(needed)}."
+        yield Finding("sandboxes_held", what, "open that queue", remedies.open_queue(str(needed[0].cluster_queue)))
 
 
 def stray_findings(work: Sequence[Work], our_queues: Collection[str]) -> Iterator[Finding]:

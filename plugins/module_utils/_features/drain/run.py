@@ -16,6 +16,7 @@ from ..._kueue.jobs import still_needs_kueue
 from ..._kueue.kinds import KINDS
 from ..._kueue.workloads import Workload
 from ..._site.queues.reads import NOTICE_SECONDS, read_queues
+from ..._site.record_store import read_deployment_record
 from ..._site.records import DeploymentRecord, PublishedQueues
 from ..._site.work.findings import controller_finding, remaining_findings, source_findings
 from ..._site.work.listing import take_census
@@ -23,7 +24,7 @@ from ..._site.work.snapshot import Snapshot
 from ..._site.work.waking import Waker
 from ..._site.work.work import Work
 from .report import progress_line, remaining_result
-from .rules import Cursor, Watched, stray_findings, worth_watching
+from .rules import Cursor, Watched, idle_findings, is_or_may_be_running, stray_findings, worth_watching
 
 _MOST_LISTED = 100
 _WOKEN = Cause.WAITING_FOR_QUOTA.because("It fits, and its stalled queue was woken.", "wait for it")
@@ -38,6 +39,8 @@ class _Look:
     work: list[Work] | None = None
     """Known only after a census."""
     findings: list[Finding] = field(default_factory=list)
+    backlog: int = 0
+    """How much work may stay."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Drain:
     described: DeploymentRecord
     """The deployment as the inventory has it, for a cluster that has no record of it."""
     whole_cluster: bool
+    until_idle: bool
     timeout: int
     warn: Callable[[str], None]
 
@@ -66,6 +70,7 @@ class Drain:
             "remaining": [*map(remaining_result, work[:_MOST_LISTED])],
             "findings": [finding.as_result() for finding in look.findings],
         }
+        result |= {"backlog_count": look.backlog} if self.until_idle else {}
         if drained or self.writer.check_mode:
             return result
         headline = f"Not drained after {self.timeout} seconds: {len(work)} left. Nothing was cancelled."
@@ -77,7 +82,9 @@ class Drain:
         snapshot = Snapshot(cluster, assumed=[self.described])
         record = snapshot.record
         queues = read_queues(cluster, record.destinations)
-        look = (None if needs_census else _glance(cluster, cursor, queues)) or self._census(snapshot, cursor, queues)
+        look = (
+            None if needs_census else _glance(cluster, cursor, queues, holders_only=self.until_idle)
+        ) or self._census(snapshot, cursor, queues)
         # A cluster without Kueue has no controller to miss.
         fault = snapshot.controller_fault if record.controller or cluster.serves(WORKLOAD) else None
         if fault:
@@ -91,12 +98,17 @@ class Drain:
         name, census = self.described.deployment, take_census(snapshot)
         work = [each for each in census if self.whole_cluster or name in each.namespace.deployments]
         records = [each for each in snapshot.deployments.values() if self.whole_cluster or each.deployment == name]
+        # The record says which namespaces are the deployment's, so a lost one must not pass for an empty answer.
+        read_deployment_record(snapshot.cluster, name)
+        backlog = [each for each in work if self.until_idle and not is_or_may_be_running(each)]
+        work = [*filter(is_or_may_be_running, work)] if self.until_idle else work
         cursor.watched = worth_watching(work)
         cursor.unwatched = len(work) - len(cursor.watched)
         workloads = {Watched.of(each): each.workload for each in work if each.workload}
         running = sum(workload.is_admitted for workload in workloads.values())
-        findings = [*source_findings(records, work), *stray_findings(census, queues)]
-        return _Look(progress_line(len(work), running, queues.values()), workloads, work, findings)
+        findings = [*(idle_findings(work, backlog, name) if self.until_idle else source_findings(records, work))]
+        findings += stray_findings(census, queues)
+        return _Look(progress_line(len(work), running, queues.values()), workloads, work, findings, len(backlog))
 
     def _wake_stalled(
         self, destinations: PublishedQueues, queues: dict[str, ClusterQueue], look: _Look, cursor: Cursor
@@ -137,13 +149,13 @@ def after_failed_poll(error: ClusterError, cursor: Cursor, *, check_mode: bool) 
     return {"drained": False, "progress": f"Unknown. {error}", "news": [], "cursor": asdict(cursor)}
 
 
-def _glance(cluster: Cluster, cursor: Cursor, queues: dict[str, ClusterQueue]) -> _Look | None:
+def _glance(cluster: Cluster, cursor: Cursor, queues: dict[str, ClusterQueue], *, holders_only: bool) -> _Look | None:
     """Look at the watched work alone. None if all of it has gone."""
 
     def read(watched: Watched) -> JSON | None:
         kind = KINDS.get(watched.kind)
         live = cluster.get(kind or WORKLOAD, watched.name, watched.namespace)
-        if live is None or uid_of(live) != watched.uid:
+        if live is None or uid_of(live) != watched.uid or (holders_only and not has_condition(live, "QuotaReserved")):
             return None
         return live if (still_needs_kueue(kind, live) if kind else not has_condition(live, "Finished")) else None
 

@@ -1,15 +1,29 @@
 """Stop and resume admission to a ClusterQueue."""
 
+from collections.abc import Sequence
+
 from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, has_condition, name_of
 from ..._base.resources import CLUSTER_QUEUE, WORKLOAD
-from ..._kube import Cluster, TimedOut, Writer, wait_until
+from ..._kube import Cluster, Need, TimedOut, Writer, concurrently, require_permissions, wait_until
 from ..._kueue.cluster_queue import ClusterQueue, Counts, activity_obstacle, stop_policy
 from ..._kueue.workloads import once_each
 from ..._site.kueue_api import kueue_objects
 from ..._site.queues.reads import count_work
+from ..._site.record_store import require_cluster_record
 
 OPEN, HOLD, HOLD_AND_EVICT = "None", "Hold", "HoldAndDrain"
+
+
+def set_stop_policies(writer: Writer, names: Sequence[str], policy: str, seconds: int) -> list[JSON]:
+    """A name may also be one of kueue_queues, and none means all of those. All are checked before the first write."""
+    cluster = writer.cluster
+    record = require_cluster_record(cluster)
+    published = record.destinations.cluster_queues if names and record.destinations else {}
+    wanted = [*dict.fromkeys(published.get(name, name) for name in names)] or [*record.queues.cluster_queues.values()]
+    changing = [name for name in wanted if (stop_policy(_require_queue(cluster, name)) or OPEN) != policy]
+    require_permissions(cluster, "hold or open queues", [Need("patch", CLUSTER_QUEUE, name=name) for name in changing])
+    return concurrently(lambda name: {"name": name} | set_stop_policy(writer, name, policy, seconds), wanted)
 
 
 def set_stop_policy(writer: Writer, name: str, policy: str, seconds: int) -> JSON:
@@ -39,7 +53,7 @@ def _require_queue(cluster: Cluster, name: str) -> JSON:
     if queue is None:
         existing = [*map(name_of, kueue_objects(cluster, CLUSTER_QUEUE))]
         advice = f"Use one of {some_of(existing)}." if existing else "This cluster has none; check the context."
-        raise Refused(f"name is {name!r}, and there is no such ClusterQueue. {advice}")
+        raise Refused(f"The name is {name!r}, and there is no such ClusterQueue. {advice}")
     return queue
 
 

@@ -1,7 +1,7 @@
 """What the budgets playbook prints."""
 
 from ..._base.objects import JSON
-from ..._base.text import section, table
+from ..._base.text import section, table, wrapped
 
 
 def budget_lines(result: JSON, check_mode: bool) -> list[str]:
@@ -17,3 +17,16 @@ def budget_lines(result: JSON, check_mode: bool) -> list[str]:
         ]
         lines += section(f"{report['queue']} is {beyond} over. Nothing is evicted. It is held by", holders)
     return lines
+
+
+def hold_lines(result: JSON, _deployment: str) -> list[str]:
+    if result["failure"]:
+        return ["NOT DONE. Some queues may be as they were.", "", *wrapped(result["failure"])]
+    return [
+        line
+        for queue in result["queues"]
+        for line in wrapped(
+            f"{queue['name']} is {'open' if queue['stop_policy'] == 'None' else 'HELD'}: "
+            f"{queue['running']} running, {queue['waiting']} waiting."
+        )
+    ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..._base.errors import collecting, some_of
 from ..._base.objects import JSON
-from ..._site.enrollment.rules import parse_namespaces, unknown_role_faults
+from ..._site.enrollment.rules import parse_namespaces, roles_of, unknown_role_faults
 from ..._site.names import role_of
 from ..._site.queues.inventory.budgets import parse_budgets
 from ..._site.queues.shapes import check_shapes, homeless_shapes
@@ -79,7 +79,7 @@ def _faults_under(installer: Host, host: Host) -> list[str]:
             "A janitor would remove Kueue from it. Change one of them."
         )
     partitions, shapes = parse_budgets(installer.settings.queues), host.settings.shapes
-    roles = parse_namespaces(host.settings.namespaces, "kueue_namespaces")
+    roles = roles_of(parse_namespaces(host.settings.namespaces, "kueue_namespaces"))
     faults += unknown_role_faults(roles, [*map(role_of, partitions)], "kueue_namespaces")
     if installer.settings.has_default_charges:
         with collecting(faults):

@@ -13,12 +13,12 @@ from ..._kueue.kinds import JOB, STATEFUL_SET
 from ..._kueue.workloads import owners_of
 from ..._platform.guard.rules import subject_faults
 from ..._platform.job_names import Site
-from ..._site.bypass.run import standing_namespaces
 from ..._site.gated_mark import GATED_KINDS
 from ..._site.kueue_api import served_kinds
 from ..._site.names import JobLabels, created_by, submitter_hash
 from ..._site.record_store import read_cluster_record, read_deployment_record
 from ..._site.records import DeploymentRecord
+from ..._site.switch.reads import standing_namespaces
 from ..._site.work.related import batches
 
 

@@ -13,6 +13,7 @@ from ..._kube import Cluster
 from ..._site.record_store import read_deployment_record
 from ..._site.settings import Settings
 from ..._site.work.snapshot import Snapshot
+from .exempt import exempt_services
 from .job_cache import JobCache
 from .job_report import JobReport
 from .job_search import JobSearch
@@ -40,6 +41,7 @@ def status_report(cluster: Cluster, settings: Settings, *, by_deployment: bool, 
         "admission_enabled": record is not None and record.admission_enabled,
         "jobs": JobReport(search, JobCache.off(), autoscaled).read(cluster) if is_narrow else None,
         "queues": [],
+        "exempt_services": [] if is_narrow and not paths else exempt_services(snapshot),
     }
     work: list[Charged] = []
     if snapshot.record.destinations and is_narrow and not paths:

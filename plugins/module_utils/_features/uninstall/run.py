@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from ..._base.errors import ClusterError, some_of
 from ..._base.names import is_ours
-from ..._base.objects import JSON, dig, has_condition, is_terminating, labels_of, name_of, namespace_of, uid_of
+from ..._base.objects import JSON, dig, has_condition, is_terminating, name_of, namespace_of, uid_of
+from ..._base.patches import satisfies
 from ..._base.resources import (
     API_SERVICE,
     CLUSTER_QUEUE,
@@ -30,13 +31,15 @@ from ..._kueue.jobs import names_a_queue
 from ..._kueue.kinds import DEPLOYMENT, POD
 from ..._platform.canary.objects import SCRATCH_LABELS
 from ..._site.backup import Backup, Origin
-from ..._site.bypass.run import BYPASS_NEEDS, set_bypass, standing_namespaces
 from ..._site.controller.status import CONTROLLER_LEASE_NEEDS, api_service_reports, controller_lease
+from ..._site.enrollment.rules import Standing, unenrolled_namespace
 from ..._site.enrollment.run import withdraw_namespaces
 from ..._site.kueue_api import CONFIGURATION, kueue_objects, read_crds
-from ..._site.names import RECORD_NAMESPACE, STANDING_LABEL
+from ..._site.names import RECORD_NAMESPACE
 from ..._site.namespace_removal import wait_until_gone
 from ..._site.record_store import ensure_namespace
+from ..._site.switch.reads import standing_namespaces
+from ..._site.switching import SWITCH_NEEDS, remove_switches
 from ..._site.telemetry.run import remove_telemetry
 from .survey import UninstallSurvey
 
@@ -76,7 +79,7 @@ class Uninstall:
         survey.require_no_obstacle("Nothing was deleted.")
         chart_needs = needs("delete", *CLUSTER_WIDE_KINDS, API_SERVICE)
         chart_needs += needs("delete", DEPLOYMENT, SECRET, LEASE, namespace=survey.namespace)
-        require_permissions(cluster, "remove Kueue", _NEEDS + (BYPASS_NEEDS if survey.is_external else chart_needs))
+        require_permissions(cluster, "remove Kueue", _NEEDS + (SWITCH_NEEDS if survey.is_external else chart_needs))
         installed_at = survey.record.destinations.published_at if survey.record.destinations else ""
         backup = Backup(self.backup_path, Origin(cluster.identity, installed_at), self.owner)
         try:
@@ -117,7 +120,9 @@ class Uninstall:
             # Admission cannot be switched on without the queues, so what is true now stays true.
             self._cleared("Its queues are gone, but its chart is not; gatehouse.kueue.rollout brings them back.")
         remove_telemetry(self.writer, survey.namespace)
-        self._remove_chart(survey)
+        remove_switches(self.writer, survey.snapshot.deployments)
+        if not survey.is_external:
+            self._remove_chart(survey)
         self.writer.reconcile(NAMESPACE, RECORD_NAMESPACE, None, None)
 
     def _warn_of_others_objects(self, survey: UninstallSurvey) -> None:
@@ -140,13 +145,11 @@ class Uninstall:
         if destinations and survey.configuration[LOCAL_QUEUE] and not self.writer.check_mode:
             for record in survey.deployments:
                 # This puts the LocalQueues back if work arrives meanwhile.
-                standing = dict.fromkeys(standing_namespaces(cluster, record.deployment), "")
+                standing = dict.fromkeys(standing_namespaces(cluster, record.deployment), Standing(""))
                 withdraw_namespaces(self.writer, record.deployment, standing, None)
-        keys = {STANDING_LABEL, *(destinations.names.enrollment_labels("") if destinations else ())}
-        unlabelled = {"metadata": {"labels": dict.fromkeys(keys)}}
-        labelled = [
-            name_of(each) for each in cluster.list(NAMESPACE, metadata_only=True) if keys & labels_of(each).keys()
-        ]
+        unlabelled = unenrolled_namespace(destinations.names if destinations else None)
+        namespaces = cluster.list(NAMESPACE, metadata_only=True)
+        labelled = [name_of(each) for each in namespaces if not satisfies(each, unlabelled)]
         concurrently(
             lambda name: self.writer.reconcile(NAMESPACE, name, None, lambda live: live and unlabelled), labelled
         )
@@ -174,11 +177,6 @@ class Uninstall:
 
     def _remove_chart(self, survey: UninstallSurvey) -> None:
         cluster, namespace = self.writer.cluster, survey.namespace
-        if survey.is_external:
-            # All that is ours of their chart is the match conditions on its webhooks.
-            for record in survey.deployments:
-                set_bypass(self.writer, record.deployment, [])
-            return
         if survey.revisions:
             latest = survey.revisions[-1]
             before = {"revision": latest.number, "status": latest.status}

@@ -21,7 +21,7 @@ from ..._site.names import CANARY_LABEL
 from ..._site.namespaces import NamespaceInfo
 from ..._site.record_store import require_recorded_owner
 from ..._site.records import ClusterRecord, DeploymentRecord
-from ..._site.work.findings import controller_finding, remaining_findings, source_findings
+from ..._site.work.findings import controller_finding, live_jobs, remaining_findings, source_findings
 from ..._site.work.listing import take_census
 from ..._site.work.snapshot import Snapshot
 from ..._site.work.work import Work
@@ -120,9 +120,10 @@ class UninstallSurvey:
 
     def _obstacles(self) -> Iterator[Finding]:
         yield from source_findings(self.deployments, [])
-        yield from remaining_findings(self.work)
+        work = self.work
+        yield from remaining_findings(work)
         releases = {release for each in self.deployments for release in self._releases_with_a_queue(each.deployment)}
-        yield from release_findings(releases)
+        yield from release_findings(releases - live_jobs(work))
         unreleased = [queue for queue in self.configuration[LOCAL_QUEUE] if helm_release_of(queue) not in releases]
         yield from foreign_queue_findings(
             self.configuration[CLUSTER_QUEUE], unreleased, self.record, self.deployments, self.snapshot.namespace_info

@@ -14,8 +14,9 @@ from ..._helm.releases import ReleaseContents, Revision, contents, history
 from ..._kube import Cluster
 from ..._kueue.chart import DEPLOYMENT_NAME, RELEASE
 from ..._kueue.kinds import DEPLOYMENT
+from .. import remedies
 from ..kueue_api import read_crd
-from ..record_store import read_cluster_record, read_deployment_record, require_owner
+from ..record_store import is_recorded, read_cluster_record, require_owner
 from ..records import ClusterRecord, RaisedMemory
 from .configuration import find_configuration
 from .memory import falls_short, memory_in_values, memory_limit, values_with_raised_memory
@@ -108,7 +109,7 @@ class ReleaseState:
 
     def require_ours(self, owner: str) -> None:
         require_owner(self.record, owner, self.spec.names)
-        if read_deployment_record(self.cluster, self.spec.namespace):
+        if is_recorded(self.cluster, self.spec.namespace):
             raise Refused(
                 f"kueue_controller_namespace is {self.spec.namespace!r}, which holds the runner releases of the "
                 "deployment of that name. A janitor would remove Kueue from it. Choose another namespace."
@@ -121,8 +122,9 @@ class ReleaseState:
             raise self._elsewhere(self.crd_without_release)
         if self.latest and self.latest.status.startswith("uninstall"):
             raise Refused(
-                f"The Helm release {self.spec.namespace}/{RELEASE} is {self.latest.status}. "
-                "Finish removing it with 'helm uninstall', then run again."
+                f"The Helm release {self.spec.namespace}/{RELEASE} is {self.latest.status}: an uninstall was "
+                "interrupted. To finish it, run gatehouse.kueue.uninstall again: "
+                + remedies.playbook("uninstall", owner, "-e", f"kueue_uninstall_confirm={owner}")
             )
 
     def _elsewhere(self, crd: JSON) -> Refused:

@@ -1,27 +1,34 @@
 """Refuse to harm the work in a namespace, by enrolling it or by taking its LocalQueues away."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
 from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, dig, labels_of, name_of, namespace_of
-from ..._base.resources import DAEMON_SET, LOCAL_QUEUE, REPLICA_SET, Resource
+from ..._base.resources import LOCAL_QUEUE, REPLICA_SET, Resource
 from ..._kube import Cluster, Writer, concurrently
-from ..._kueue.jobs import names_a_queue
-from ..._kueue.kinds import DEPLOYMENT, POD, STATEFUL_SET
-from ..._kueue.labels import QUEUE_LABEL
-from ..kueue_api import served_kinds
+from ..._kueue.jobs import GenericJob, names_a_queue
+from ..._kueue.kinds import BUILT_IN_SERVICES, JOB, KINDS, POD, JobKind
+from ..._kueue.labels import KUEUE_MANAGED_LABEL, QUEUE_LABEL
+from ..kueue_api import is_served, served_kinds
 from ..work.listing import take_census
 from ..work.snapshot import Snapshot
 from ..work.work import Work
 
-# These replace their Pods for ever, and Kueue's Pod integration would gate every replacement.
-_SERVICES = (DEPLOYMENT, STATEFUL_SET, DAEMON_SET, REPLICA_SET)
+_GATED = "Kueue would gate its new Pods"
+_CHOOSE = (
+    "Add 'services: exempt' to the namespace's entry in kueue_namespaces, and its services run outside the quota. "
+    "With 'services: queue' their next Pods wait for quota."
+)
+_UNLABEL = "Let what names a queue finish, or remove its queue label."
 
 
 def require_nothing_captured(
-    cluster: Cluster, frameworks: Collection[str], newly_managed: Collection[str], newly_defaulted: Collection[str]
+    cluster: Cluster, frameworks: Collection[str], newly_managed: Collection[str], undecided: Collection[str]
 ) -> None:
-    """Kueue takes what names a queue in a newly managed namespace, and any new Pod in a newly defaulted one."""
+    """Kueue takes what names a queue in a newly managed namespace, and any service's new Pods in an `undecided` one.
+
+    That is one which is about to get a default queue, and has no choice of `services`.
+    """
 
     def entry(resource: Resource, obj: JSON, why: str) -> JSON:
         return {"namespace": namespace_of(obj), "kind": resource.kind, "name": name_of(obj), "why": why}
@@ -29,20 +36,56 @@ def require_nothing_captured(
     found = [
         entry(kind, obj, "names a queue, so Kueue would stop it at its next update")
         for kind in served_kinds(cluster, frameworks)
-        if kind is not POD and kind not in _SERVICES
+        if kind is not POD and kind not in BUILT_IN_SERVICES
         for obj in cluster.list_in(kind, newly_managed, {QUEUE_LABEL: True})
         if not (kind.ending(obj) or kind.is_suspended(obj))
     ]
     if POD.framework in frameworks:
         found += [
-            entry(resource, obj, "Kueue would gate its new Pods, and may refuse its updates")
-            for resource in _SERVICES
-            for obj in cluster.list_in(resource, {*newly_managed, *newly_defaulted})
+            entry(resource, obj, "names a queue, so Kueue would gate its new Pods" if names_a_queue(obj) else _GATED)
+            for resource in BUILT_IN_SERVICES
+            for obj in cluster.list_in(resource, {*newly_managed, *undecided})
             if not (resource is REPLICA_SET and _has_controller(obj))
-            and namespace_of(obj) in (newly_managed if names_a_queue(obj) else newly_defaulted)
+            and namespace_of(obj) in (newly_managed if names_a_queue(obj) else undecided)
         ]
-    fix = "Let it finish or move it. For a service that names no queue, another kueue_local_queue helps too."
+    fix = " ".join(dict.fromkeys(_CHOOSE if each["why"] == _GATED else _UNLABEL for each in found))
     _refuse_for(found, "Enrolling would capture or break work that exists", fix)
+
+
+def find_older_work(
+    cluster: Cluster,
+    unqueued_since: Mapping[str, str],
+    known: Mapping[str, Collection[str]],
+    undecided: Collection[str],
+) -> dict[str, list[str]]:
+    """For each namespace, the owners whose later Pods and Jobs must go past the queue, each as `Kind/name`.
+
+    They are those that came since the given time and that Kueue does not know, and the `known` ones that still exist.
+    Built-in services count only in the `undecided` namespaces. A Job needs no entry: the switch knows its Pods.
+    """
+    namespaces = {*unqueued_since, *known}
+    if not namespaces:
+        return {}
+    pods = cluster.list_in(POD, unqueued_since, {KUEUE_MANAGED_LABEL: "true"})
+    queued = {
+        (pod.namespace, f"{kind}/{name}")
+        for pod in (GenericJob.of(POD, raw) for raw in pods)
+        for kind, name, *_ in (pod.source, *pod.owners)
+    }
+    operated = [
+        kind for kind in KINDS.values() if kind not in (JOB, POD, *BUILT_IN_SERVICES) and is_served(cluster, kind)
+    ]
+    found: dict[str, list[str]] = {name: [] for name in namespaces}
+    for kind in (*BUILT_IN_SERVICES, *operated):
+        for obj in cluster.list_in(kind, namespaces if kind in operated else namespaces & {*undecided}):
+            place, owner = namespace_of(obj), f"{kind.kind}/{name_of(obj)}"
+            has_ended = isinstance(kind, JobKind) and kind.ending(obj)
+            if names_a_queue(obj) or has_ended or (kind is REPLICA_SET and _has_controller(obj)):
+                continue
+            came_unqueued = place in unqueued_since and obj["metadata"]["creationTimestamp"] >= unqueued_since[place]
+            if owner in known.get(place, ()) or (came_unqueued and (place, owner) not in queued):
+                found[place].append(owner)
+    return {name: sorted(owners) for name, owners in found.items()}
 
 
 def require_no_work(cluster: Cluster, namespaces: Collection[str]) -> None:

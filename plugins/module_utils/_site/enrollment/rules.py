@@ -1,26 +1,40 @@
 """Which namespaces may be enrolled, and what enrolling gives them."""
 
 from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
 
-from ..._base.checks import MOST_NAMESPACES, list_of, record, repeated, shown
+from ..._base.checks import MOST_NAMESPACES, list_of, one_of, record, repeated, shown
 from ..._base.errors import raise_faults
 from ..._base.names import name_faults, ours
 from ..._base.objects import JSON, dig, is_terminating, labels_of, name_of
-from ..names import STANDING_LABEL, is_system_namespace
+from ..names import OLDER_WORK_ANNOTATION, SERVICES_LABEL, STANDING_LABEL, QueueNames, is_system_namespace
+from ..namespaces import EXEMPT, QUEUE
 from ..queues.inventory.budgets import role_faults, unknown_partition_fault
 from ..records import PublishedQueues
 
 
-def parse_namespaces(raw: object, variable: str, *, role_required: bool = True) -> dict[str, str]:
-    """The role of each namespace. Where none is required and none given, it is empty."""
+class Standing(NamedTuple):
+    """What is asked for one standing namespace. Without `services`, an earlier choice stays."""
+
+    role: str
+    services: str | None = None
+
+
+def parse_namespaces(raw: object, variable: str, *, role_required: bool = True) -> dict[str, Standing]:
+    """By name. Where no role is required and none given, it is empty."""
     if isinstance(raw, list) and len(raw) > MOST_NAMESPACES:
         raise_faults([f"{variable} has {len(raw)} entries. Give at most {MOST_NAMESPACES} at once."])
-    fields = {"name": _name_faults, "role": role_faults}
-    raise_faults(list_of(record(fields, required=fields if role_required else ["name"], closed=True))(raw, variable))
-    entries = {(entry["name"], entry.get("role") or "") for entry in raw} if isinstance(raw, list) else set()
+    fields = {"name": _name_faults, "role": role_faults, "services": one_of(EXEMPT, QUEUE)}
+    raise_faults(list_of(record(fields, required=["name", *["role"] * role_required], closed=True))(raw, variable))
+    given = raw if isinstance(raw, list) else []
+    entries = {(each["name"], Standing(each.get("role") or "", each.get("services"))) for each in given}
     twice = sorted(repeated(name for name, _ in entries))
-    raise_faults(f"{variable} gives {name} both roles. A namespace has one." for name in twice)
+    raise_faults(f"{variable} gives {name} both roles, or two choices of services. Keep one entry." for name in twice)
     return dict(sorted(entries))
+
+
+def roles_of(namespaces: Mapping[str, Standing]) -> dict[str, str]:
+    return {name: standing.role for name, standing in namespaces.items()}
 
 
 def unknown_role_faults(roles: Mapping[str, str], known: Collection[str], variable: str) -> list[str]:
@@ -40,8 +54,15 @@ def _name_faults(name: object, path: str) -> Iterator[str]:
         yield from name_faults(path, name)
 
 
-def namespace_labels(deployment: str, role: str, destinations: PublishedQueues) -> dict[str, str]:
-    return destinations.names.enrollment_labels(role) | {STANDING_LABEL: deployment}
+def namespace_labels(deployment: str, standing: Standing, destinations: PublishedQueues) -> dict[str, str]:
+    chosen = {SERVICES_LABEL: standing.services} if standing.services else {}
+    return destinations.names.enrollment_labels(standing.role) | {STANDING_LABEL: deployment} | chosen
+
+
+def unenrolled_namespace(names: QueueNames | None) -> JSON:
+    """A namespace without any mark of enrolling."""
+    labels = (STANDING_LABEL, SERVICES_LABEL, *(names.enrollment_labels("") if names else ()))
+    return {"metadata": {"labels": dict.fromkeys(labels), "annotations": {OLDER_WORK_ANNOTATION: None}}}
 
 
 def local_queue(cluster_queue: str) -> JSON:

@@ -1,33 +1,50 @@
 """Enrol standing namespaces, and take them out."""
 
+from collections.abc import Mapping
+from functools import cached_property
+
 from ..._base.errors import raise_refusals
-from ..._base.objects import JSON, labels_of, name_of, namespace_of
+from ..._base.objects import JSON, annotations_of, labels_of, merged, name_of, namespace_of
 from ..._base.patches import satisfies
 from ..._base.resources import LOCAL_QUEUE, NAMESPACE
+from ..._base.stored import encode
 from ..._kube import FEW, Cluster, Need, Writer, concurrently, require_permissions
+from ..._kueue.kinds import POD
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
-from ..bypass.run import BYPASS_NEEDS, is_bypassed, set_bypass, standing_namespaces, sync_bypass
 from ..controller.configuration import read_live_kueue, require_acknowledged
 from ..controller.status import require_serving
-from ..names import STANDING_LABEL
-from ..record_store import read_cluster_record, read_deployment_record
-from ..records import ClusterRecord
+from ..names import OLDER_WORK_ANNOTATION, SERVICES_LABEL, STANDING_LABEL
+from ..namespaces import OlderWork
+from ..record_store import last_known_record, read_cluster_record, read_deployment_record, require_cluster_record
+from ..records import ClusterRecord, DeploymentRecord
+from ..switch.reads import standing_namespaces
+from ..switching import SWITCH_NEEDS, sync_switch
 from ..toggle import rolled_back
 from . import rules as rules
-from .namespace_work import delete_local_queues, require_no_work, require_nothing_captured
+from .namespace_work import delete_local_queues, find_older_work, require_no_work, require_nothing_captured
+from .rules import Standing
 
 
 class Enrollment:
     """Some namespaces of one deployment, as they were when it was made."""
 
     def __init__(
-        self, cluster: Cluster, installation: ClusterRecord, deployment: str, roles: dict[str, str], local_queue: str
+        self,
+        cluster: Cluster,
+        installation: ClusterRecord,
+        deployment: str,
+        wanted: Mapping[str, Standing],
+        local_queue: str,
+        off_since: str | None = None,
     ) -> None:
+        """`off_since` is given when admission is about to be switched on again."""
         self._cluster = cluster
         self._installation = installation
         self._destinations = installation.queues
         self._deployment = deployment
-        self._roles = roles
+        self._wanted = wanted
+        self._roles = roles = rules.roles_of(wanted)
+        self._off_since = off_since
         self._local_queue = local_queue
         self._namespaces = cluster.get_many(NAMESPACE, roles)
         served = bool(self._namespaces) and cluster.serves(LOCAL_QUEUE)
@@ -50,7 +67,18 @@ class Enrollment:
         if self._installation.controller_namespace in self._roles:
             faults.append(f"Namespace {self._installation.controller_namespace} is Kueue's own. Remove it.")
         raise_refusals(faults)
-        self._require_nothing_captured()
+        undecided = {name for name in self._newly_defaulted if not (self._services_in(name) or self._resumes(name))}
+        require_nothing_captured(self._cluster, self._installation.frameworks, self._newly_managed, undecided)
+
+    @cached_property
+    def older_work(self) -> dict[str, list[str]]:
+        """By namespace, for those that may have any."""
+        resumed = {name: self._off_since or "" for name in self._namespaces if self._resumes(name)}
+        since = {name: time for name, time in resumed.items() if (name, DEFAULT_LOCAL_QUEUE) in self._queues}
+        known = {name: owners for name, each in self._namespaces.items() if (owners := OlderWork.of(each).owners)}
+        takes_pods = POD.framework in self._installation.frameworks
+        undecided = [name for name in self._namespaces if takes_pods and not self._services_in(name)]
+        return find_older_work(self._cluster, since | dict.fromkeys(self._newly_defaulted, ""), known, undecided)
 
     def enrolment_needs(self) -> list[Need]:
         names = self.unenrolled
@@ -65,21 +93,29 @@ class Enrollment:
             *(Need("create", LOCAL_QUEUE, name) for name in names[:FEW] if self._queue_in(name) is None),
         ]
 
-    def enrol(self, writer: Writer) -> None:
+    def enrol(self, writer: Writer, rehearsed: DeploymentRecord | None) -> None:
+        """The switch comes first, so that no namespace is enrolled for a moment without it."""
+
         def enrol_one(name: str) -> None:
             writer.reconcile(NAMESPACE, name, None, self._wanted_namespace(name), self._namespaces.get(name))
             if self._queue_in(name) is None:
                 target = self._destinations.queue_of_role[self._roles[name]]
                 writer.reconcile(LOCAL_QUEUE, self._local_queue, name, rules.local_queue(target), None)
 
-        concurrently(enrol_one, self.unenrolled)
+        coming = {
+            name: merged(self._namespaces.get(name, {}), self._wanted_namespace(name)) for name in self.unenrolled
+        }
+        sync_switch(writer, self._deployment, rehearsed, enrolling=coming)
+        concurrently(enrol_one, coming)
+        if coming and not writer.check_mode:
+            sync_switch(writer, self._deployment, None)
 
     def withdraw(self, writer: Writer) -> None:
         raise_refusals(
             [f for ns in self._namespaces.values() if (f := rules.foreign_namespace_fault(ns, self._deployment))]
         )
-        keys = (self._destinations.names.managed_label, self._destinations.names.role_label, STANDING_LABEL)
-        names = [name for name, namespace in self._namespaces.items() if labels_of(namespace).keys() & keys]
+        unlabelled = rules.unenrolled_namespace(self._destinations.names)
+        names = [name for name, namespace in self._namespaces.items() if not satisfies(namespace, unlabelled)]
         if not names:
             return
         require_no_work(self._cluster, names)
@@ -90,26 +126,38 @@ class Enrollment:
         require_permissions(self._cluster, "take namespaces out", needed)
 
         delete_local_queues(writer, queues, lambda: require_no_work(self._cluster, names))
-        unlabelled = {"metadata": {"labels": dict.fromkeys(keys)}}
         concurrently(lambda name: writer.reconcile(NAMESPACE, name, None, lambda live: live and unlabelled), names)
 
-    def _require_nothing_captured(self) -> None:
+    @cached_property
+    def _newly_managed(self) -> set[str]:
         managed_label = self._destinations.names.managed_label
         unmanaged = {name for name, ns in self._namespaces.items() if labels_of(ns).get(managed_label) != "true"}
         if unmanaged and self._installation.is_external and read_live_kueue(self._cluster).manages_every_namespace:
-            unmanaged = set()
-        bypassed = bool(self._namespaces) and is_bypassed(self._cluster, self._deployment)
+            return set()
+        return unmanaged
+
+    @cached_property
+    def _newly_defaulted(self) -> set[str]:
+        """Where Kueue is about to take work that names no queue, for the first time."""
 
         def starts_defaulting(name: str) -> bool:
             if (name, DEFAULT_LOCAL_QUEUE) in self._queues:
-                return bypassed or name in unmanaged
+                return name in self._newly_managed
             return self._local_queue == DEFAULT_LOCAL_QUEUE
 
-        defaulted = set(filter(starts_defaulting, self._namespaces))
-        require_nothing_captured(self._cluster, self._installation.frameworks, unmanaged, defaulted)
+        return set(filter(starts_defaulting, self._namespaces))
+
+    def _resumes(self, name: str) -> bool:
+        return self._off_since is not None and STANDING_LABEL in labels_of(self._namespaces[name])
+
+    def _services_in(self, name: str) -> str | None:
+        return self._wanted[name].services or labels_of(self._namespaces[name]).get(SERVICES_LABEL)
 
     def _wanted_namespace(self, name: str) -> JSON:
-        return {"metadata": {"labels": rules.namespace_labels(self._deployment, self._roles[name], self._destinations)}}
+        metadata: JSON = {"labels": rules.namespace_labels(self._deployment, self._wanted[name], self._destinations)}
+        if (owners := self.older_work.get(name)) or OLDER_WORK_ANNOTATION in annotations_of(self._namespaces.get(name)):
+            metadata["annotations"] = {OLDER_WORK_ANNOTATION: encode(OlderWork(owners)) if owners else None}
+        return {"metadata": metadata}
 
     def _is_labelled(self, name: str) -> bool:
         return satisfies(self._namespaces.get(name), self._wanted_namespace(name))
@@ -123,7 +171,7 @@ class Enrollment:
         return is_named_or_made_here and target in self._destinations.cluster_queues.values()
 
 
-def enrol_namespaces(writer: Writer, deployment: str, roles: dict[str, str], local_queue: str | None) -> bool:
+def enrol_namespaces(writer: Writer, deployment: str, wanted: Mapping[str, Standing], local_queue: str | None) -> bool:
     """Returns whether new work queues there, which it does not while the deployment is switched off."""
     cluster = writer.cluster
     record = read_deployment_record(cluster, deployment)
@@ -131,28 +179,25 @@ def enrol_namespaces(writer: Writer, deployment: str, roles: dict[str, str], loc
         raise rolled_back(deployment, record.rollback)
     installation = read_cluster_record(cluster)
     queue_name = local_queue or (record.local_queue if record else DEFAULT_LOCAL_QUEUE)
-    enrollment = Enrollment(cluster, installation, deployment, roles, queue_name)
+    enrollment = Enrollment(cluster, installation, deployment, wanted, queue_name)
     enrollment.require_harmless()
-    is_off = record is not None and not record.admission_enabled
     if enrollment.unenrolled:
         require_acknowledged(cluster, installation)
         require_serving(cluster, installation.controller_namespace, "enrol namespaces")
-        require_permissions(cluster, "enrol namespaces", enrollment.enrolment_needs() + BYPASS_NEEDS * is_off)
-        if is_off:
-            set_bypass(writer, deployment, [*{*standing_namespaces(cluster, deployment), *roles}])
-        enrollment.enrol(writer)
-    if not writer.check_mode:
-        sync_bypass(writer, deployment)
-    return not is_off
+        require_permissions(cluster, "enrol namespaces", enrollment.enrolment_needs() + SWITCH_NEEDS)
+        enrollment.enrol(writer, record)
+    return record is None or record.admission_enabled
 
 
-def withdraw_namespaces(writer: Writer, deployment: str, roles: dict[str, str], local_queue: str | None) -> None:
+def withdraw_namespaces(
+    writer: Writer, deployment: str, wanted: Mapping[str, Standing], local_queue: str | None
+) -> None:
     cluster = writer.cluster
-    cluster_record = read_cluster_record(cluster)
-    if cluster_record.destinations is None and not standing_namespaces(cluster, deployment).keys() & roles.keys():
+    cluster_record = require_cluster_record(cluster)
+    if cluster_record.destinations is None and not standing_namespaces(cluster, deployment).keys() & wanted.keys():
         return
-    record = read_deployment_record(cluster, deployment)
+    record = last_known_record(cluster, deployment)
     queue_name = local_queue or (record.local_queue if record else DEFAULT_LOCAL_QUEUE)
-    Enrollment(cluster, cluster_record, deployment, roles, queue_name).withdraw(writer)
-    if not writer.check_mode:
-        sync_bypass(writer, deployment)
+    Enrollment(cluster, cluster_record, deployment, wanted, queue_name).withdraw(writer)
+    if writer.changes and not writer.check_mode:
+        sync_switch(writer, deployment, None)

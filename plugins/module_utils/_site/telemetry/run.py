@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, dig
-from ..._base.resources import CLUSTER_QUEUE, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, Resource
+from ..._base.resources import CLUSTER_QUEUE, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, SUBJECT_REVIEW, Resource
 from ..._kube import Cluster, Need, Request, Writer, require_permissions
 from ..._kueue.cluster_queue import ClusterQueue
 from ..controller.configuration import read_kueue_configuration
@@ -26,7 +26,6 @@ _ROLE = Resource(CLUSTER_ROLE.api_version, "Role", "roles", namespaced=True)
 _ROLE_BINDING = Resource(CLUSTER_ROLE.api_version, "RoleBinding", "rolebindings", namespaced=True)
 _SERVICE_MONITOR = Resource("monitoring.coreos.com/v1", "ServiceMonitor", "servicemonitors", namespaced=True)
 _PROMETHEUS_RULE = Resource("monitoring.coreos.com/v1", "PrometheusRule", "prometheusrules", namespaced=True)
-_REVIEW = Resource("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews", namespaced=False)
 _FOR_ALL = (_SERVICE, CLUSTER_ROLE, CLUSTER_ROLE_BINDING)
 _FOR_PROMETHEUS = (_ROLE, _ROLE_BINDING, _SERVICE_MONITOR, _PROMETHEUS_RULE)
 
@@ -143,6 +142,6 @@ def _may_scrape(cluster: Cluster, namespace: str, name: str) -> bool:
         "nonResourceAttributes": {"path": "/metrics", "verb": "get"},
     }
     review = cluster.send(
-        Request("POST", _REVIEW.path(), f"ask whether {namespace}/{name} may scrape", body={"spec": spec})
+        Request("POST", SUBJECT_REVIEW.path(), f"ask whether {namespace}/{name} may scrape", body={"spec": spec})
     )
     return bool(review["status"]["allowed"])

@@ -7,6 +7,7 @@ from ..._base.finding import Finding, Severity
 from ..._base.objects import grouped, now, seconds_since
 from ..._kueue.causes import PATIENCE_SECONDS, Cause
 from ..._kueue.jobs import GenericJob
+from ..._kueue.kinds import JOB
 from .. import remedies
 from ..records import DeploymentRecord
 from ..remedies import IDS_IN_A_COMMAND, RESTORE_CONTROLLER, delete_job_command
@@ -15,6 +16,7 @@ from .work import RUNNING, Work
 
 _NAMED = 5
 _COMMANDS = 3
+_SERVICE, _IN_USE = "service", "in use"
 # Deleting the service does not clear these.
 _ON_THE_WAY_OUT = (Cause.EVICTING, Cause.FINALIZER)
 
@@ -29,15 +31,35 @@ def cause_findings(work: Iterable[Work]) -> Iterator[Finding]:
             yield Finding(RUNNING, f"Running: {named([first, *others])}.", "let it finish", severity=Severity.NOTE)
 
 
-def remaining_findings(work: Iterable[Work]) -> list[Finding]:
+def live_jobs(work: Iterable[Work]) -> set[tuple[str, str]]:
+    """The deployment and id of each job whose runner has not ended."""
+    return {job for each in work if (job := job_of(each)) and (each.job.kind, each.job.name) == (JOB.kind, job[1])}
+
+
+def job_of(work: Work) -> tuple[str, str] | None:
+    """The deployment and id of the job in whose namespaces it is."""
+    return (work.namespace.deployments[0], work.namespace.job_id) if work.namespace.job_id else None
+
+
+def remaining_findings(work: Sequence[Work]) -> list[Finding]:
     """Why work is still there, and how to be rid of it: one finding for each state. What needs a person comes first."""
-    by_state = grouped(work, lambda each: None if each.is_service and each.cause not in _ON_THE_WAY_OUT else each.state)
-    findings = []
-    if services := by_state.get(None):
-        findings.append(
-            Finding("service", f"Services, which never end by themselves: {named(services)}.", deletion(services))
-        )
-    for state, pieces in ((state, pieces) for state, pieces in by_state.items() if state):
+
+    def state_of(each: Work) -> str:
+        if not each.is_service or each.cause in _ON_THE_WAY_OUT:
+            return each.state
+        if job_of(each) not in live:
+            return _SERVICE
+        return each.state if each.finding and each.finding.needs_someone and not each.is_idle else _IN_USE
+
+    live = live_jobs(work)
+    by_state, findings = grouped(work, state_of), []
+    if services := by_state.pop(_SERVICE, None):
+        what = f"Services, which never end by themselves: {named(services)}."
+        findings.append(Finding(_SERVICE, what, deletion(services)))
+    if in_use := by_state.pop(_IN_USE, None):
+        what = f"Sandboxes of jobs that have not ended: {named(in_use)}."
+        findings.append(Finding(_SERVICE, what, "wait for the runner, which removes them", severity=Severity.NOTE))
+    for state, pieces in by_state.items():
         causes = [*cause_findings(pieces)]
         steps = [
             *dict.fromkeys(each.step for each in causes),

@@ -31,7 +31,7 @@ from ..gated_mark import GATED_JOB_LABEL, GATED_KINDS
 from ..kueue_api import kueue_objects, served_kinds
 from ..namespaces import NamespaceInfo
 from ..queues.reads import NOTICE_SECONDS, read_again, read_flavors
-from ..record_store import read_cluster_record, read_deployment_records
+from ..record_store import read_deployment_records, require_cluster_record
 from ..records import ClusterRecord, DeploymentRecord
 from ..supply import read_supply
 from .related import Lineage
@@ -62,7 +62,7 @@ class Snapshot:
 
     @cached_property
     def record(self) -> ClusterRecord:
-        return read_cluster_record(self.cluster)
+        return require_cluster_record(self.cluster)
 
     @cached_property
     def deployments(self) -> dict[str, DeploymentRecord]:

@@ -1,8 +1,11 @@
 ---
 # Described in roles/incident/meta/argument_specs.yml.
 kueue_drain_scope: deployment
+kueue_drain_until: empty
 kueue_drain_timeout: 3600
 kueue_drain_interval: 5
+kueue_hold: true
+kueue_hold_queues: []
 kueue_job_ids: []
 kueue_delete_timeout: 180
 kueue_janitor_grace_seconds: 3600

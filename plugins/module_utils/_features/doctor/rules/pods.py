@@ -9,12 +9,12 @@ from ...._base.amounts import Amounts, exceeding, total
 from ...._base.objects import JSON, dig, is_terminating
 from ...._base.quantity import ZERO
 from ...._base.text import amounts_text
-from ...._kueue.jobs import GenericJob, is_kueues_pod
+from ...._kueue.jobs import GenericJob, is_kueues_pod, is_service_kind
 from ...._kueue.kinds import POD
 from ...._kueue.pods.charge import KueueRules, pod_charge
 from ...._kueue.pods.pod_spec import PodSpec
 from ...._kueue.workloads import Ancestors, Workload
-from ...._site.namespaces import NamespaceInfo
+from ...._site.namespaces import QUEUE, NamespaceInfo
 from ...._site.work.work import Work
 
 
@@ -39,7 +39,7 @@ class PodCheckup:
         uids = chain([pod.uid], (owner.uid for owner in self.ancestors(pod.owners)))
         if uid := next((uid for uid in uids if uid in self._with_workload), None):
             self._running[uid].append(pod_charge(PodSpec.from_json(raw["spec"]), self.rules))
-        elif not is_kueues_pod(raw) and pod.source[0] != "DaemonSet":
+        elif not (is_kueues_pod(raw) or pod.source[0] == "DaemonSet" or self.namespaces[pod.namespace].exempts(pod)):
             self._uncharged.append(pod)
 
     def pods_of(self, workload: Workload) -> list[Amounts]:
@@ -60,12 +60,20 @@ class PodCheckup:
             if exceeding(counted, dict.fromkeys(counted, ZERO) | charged) or (is_complete and counted != charged):
                 yield f"{work} (charged {amounts_text(charged)}; runs {amounts_text(runs)})"
 
-    def unmanaged(self, queued: Collection[str], existing: Collection[str], switched_off: set[str]) -> Iterator[str]:
-        """`existing` are the UIDs of all Jobs and StatefulSets, and `queued` of those that name a queue."""
+    def unmanaged(
+        self, queued: Collection[str], existing: Collection[str], switched_off: set[str]
+    ) -> Iterator[tuple[str, str]]:
+        """The code of a finding and the name, for all that runs without quota.
+
+        `existing` are the UIDs of all Jobs and StatefulSets, and `queued` of those that name a queue.
+        """
         for pod in self._uncharged:
             is_managed = any(owner.uid in queued for owner in pod.owners)
             # The Pods of a deleted Job can outlast its Workload by a moment.
             is_leaving = any(owner.kind == "Job" and owner.uid not in existing for owner in pod.owners)
             if not (is_managed or is_leaving) and switched_off.isdisjoint(self.namespaces[pod.namespace].deployments):
                 kind, name = next(((each.kind, each.name) for each in pod.owners if each.kind == "Job"), pod.source)
-                yield f"{kind} {pod.namespace}/{name}"
+                namespace = self.namespaces[pod.namespace]
+                is_older = namespace.services == QUEUE or f"{kind}/{name}" in namespace.older_work
+                code = "older_services" if is_older and is_service_kind(kind) else "unmanaged_work"
+                yield code, f"{kind} {pod.namespace}/{name}"

@@ -91,7 +91,8 @@ class WorkCheckup:
         for work in holders:
             self._compare_with_work(work)
         self._found["charge_differs"] += self.pods.wrongly_charged(holders)
-        self._found["unmanaged_work"] += self.pods.unmanaged(self._queued, self._existing, {*switched_off})
+        for code, name in self.pods.unmanaged(self._queued, self._existing, {*switched_off}):
+            self._found[code].append(name)
         self._found["queue_ignored"] += self._ignored()
         for code, (severity, what, step) in _TEXTS.items():
             if names := self._found[code]:
@@ -150,6 +151,11 @@ _TEXTS: dict[str, tuple[Severity, str, str]] = {
     ),
     "idle_holder": (Severity.ERROR, "Scaled to zero, yet still holding quota", "delete its Workload"),
     "queue_changed": (Severity.ERROR, "Holding quota in another queue than it names", "delete it and create it again"),
+    "older_services": (
+        Severity.WARNING,
+        "Running outside the quota, since it was there before admission was on",
+        "give its namespace 'services: exempt' to leave it so; or 'services: queue', run enroll, and replace its Pods",
+    ),
     "evicted_often": (
         Severity.WARNING,
         "Evicted again and again",

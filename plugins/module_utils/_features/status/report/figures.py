@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...._base.objects import JSON
 from ...._base.quantity import Quantity
-from ...._base.text import amount_text
+from ...._base.text import amount_text, amounts_text
 
 
 class Usage(NamedTuple):
@@ -54,3 +54,11 @@ def next_step(finding: JSON) -> str:
 
 def faults_of(report: JSON) -> list[JSON]:
     return [fault for part in (*report["queues"], report.get("unqueued", {})) for fault in part.get("faults", ())]
+
+
+def exempt_texts(report: JSON) -> list[str]:
+    return [
+        f"{each['namespace']}: {amounts_text(each['requests'])} (Pods: {each['pods']})"
+        for each in report.get("exempt_services", ())
+        if each["pods"]
+    ]

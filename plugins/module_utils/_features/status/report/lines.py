@@ -31,6 +31,7 @@ def _cluster(report: JSON) -> Iterator[str]:
         yield from wrapped(f"KUEUE IS DOWN: {fault}. The bars and counts are the last that it wrote.")
     for queue in report["queues"]:
         yield from ["", *_queue(queue)]
+    yield from section("Exempt services, outside the quota", figures.exempt_texts(report))
     faults = figures.faults_of(report)
     yield from section("Needs attention", [f"{figures.fault_text(each)} {figures.next_step(each)}" for each in faults])
 

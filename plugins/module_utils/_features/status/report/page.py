@@ -31,6 +31,7 @@ def status_page(report: JSON, work: Sequence[JSON]) -> str:
         _tag("header", _tag("h1", title), _tag("p", f"Admission is {toggle}. Read at {report['read_at']}.")),
         *_alerts(report),
         _tag("div", *map(_queue, report["queues"]), class_="queues"),
+        *(_tag("p", f"Exempt services, outside the quota, in {text}") for text in figures.exempt_texts(report)),
         _work_section(),
         _tag("script", _as_data(work), type="application/json", id="data"),
         _tag("script", _Markup(SCRIPT)),

@@ -1,0 +1,160 @@
+"""The two match conditions on Kueue's webhooks, and the switches that are listed in them.
+
+The conditions are the same for every deployment, and ask the authorizer about the rest. Credentials that may not write
+a ClusterRole list their switch instead: it is stored in an annotation of the webhook configuration, and its names are
+written into the conditions, where they outrank the ClusterRole.
+"""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+
+from ..._base.names import MANAGER
+from ..._base.objects import JSON, annotations_of, dig
+from ..._base.patches import exactly
+from ..._base.stored import Damaged, decode, encode
+from ..._kueue.chart import is_for_work
+from ..._kueue.kinds import BUILT_IN_SERVICES
+from ..._kueue.labels import QUEUE_LABEL, SUSPENDING_PARENT_ANNOTATION
+from ..names import RECORD_NAMESPACE
+from .rules import ACCOUNT, NAMESPACES, NEVER, NEW, OLDER, OWNERS, SERVICE, Switch
+
+_SWITCH, _OLDER_WORK = f"{MANAGER}/switch-v1", f"{MANAGER}/older-work-v1"
+_LISTED = f"switch.{MANAGER}/"
+# Version 0.1.0 gave each deployment that was off conditions of its own, each with up to 1,000 names.
+_RELEASED_NAME = re.compile(rf"(?P<deployment>[^.]+)\.{re.escape(MANAGER)}/off-\d+")
+_RELEASED_NAMES = re.compile(r"\[.*?\]")
+# The API server takes no longer expression.
+LONGEST_EXPRESSION = 100_000
+
+
+def _carries(obj: str, part: str, key: str) -> str:
+    return f'({obj} != null && has({obj}.metadata.{part}) && "{key}" in {obj}.metadata.{part})'
+
+
+# The Pods of a managed StatefulSet carry only the annotation when they are created.
+_IS_KUEUES = " || ".join(
+    [
+        _carries("object", "labels", QUEUE_LABEL),
+        _carries("oldObject", "labels", QUEUE_LABEL),
+        _carries("object", "annotations", SUSPENDING_PARENT_ANNOTATION),
+    ]
+)
+_OWNERS = "object.metadata.?ownerReferences.orValue([])"
+_SERVICE_KINDS = json.dumps([kind.kind for kind in BUILT_IN_SERVICES])
+# Anyone can write an owner reference, but not send a request as one of Kubernetes' own controllers.
+_IS_A_CONTROLLERS_POD = (
+    'request.kind.kind == "Pod" && (request.userInfo.username == "system:kube-controller-manager"'
+    ' || request.userInfo.username.startsWith("system:serviceaccount:kube-system:"))'
+)
+# A new Job gets a queue label, so a Job without one is older than admission.
+_VERB = (
+    f'request.operation != "CREATE" ? "{OLDER}" : request.kind.kind in {_SERVICE_KINDS} ? "{SERVICE}"'
+    f' : !({_IS_A_CONTROLLERS_POD}) ? "{NEW}" : {_OWNERS}.exists(o, o.kind == "Job") ? "{OLDER}"'
+    f' : {_OWNERS}.exists(o, o.kind in {_SERVICE_KINDS}) ? "{SERVICE}" : "{NEW}"'
+)
+_HASH = 'object.metadata.?labels[?"pod-template-hash"].orValue("")'
+# As GenericJob.source: a Deployment's Pods belong to a ReplicaSet that has its name and their hash.
+_OWNER = (
+    f'request.namespace + (o.kind == "ReplicaSet" && o.name.endsWith("-" + {_HASH})'
+    ' ? "/Deployment/" + o.name.substring(0, o.name.lastIndexOf("-")) : "/" + o.kind + "/" + o.name)'
+)
+
+
+def listed_switches(configuration: JSON | None) -> dict[str, Switch]:
+    """By deployment. The conditions of version 0.1.0 count as such."""
+    names: dict[str, set[str]] = defaultdict(set)
+    for hook in _hooks_for_work(configuration):
+        for deployment, namespaces in _released_in(hook).items():
+            names[deployment] |= namespaces
+    switches = {deployment: Switch(off=sorted(namespaces)) for deployment, namespaces in names.items()}
+    for key, text in annotations_of(configuration).items():
+        if key.startswith(_LISTED):
+            with suppress(Damaged):
+                switches.setdefault(key.removeprefix(_LISTED), decode(Switch, text, f"The annotation {key}"))
+    return switches
+
+
+def is_off_as_released(configuration: JSON, deployment: str, namespaces: Collection[str]) -> bool:
+    """Whether the conditions of version 0.1.0 let exactly these namespaces past every webhook."""
+    wanted = {*namespaces}
+    return all(_released_in(hook).get(deployment) == wanted for hook in _hooks_for_work(configuration))
+
+
+def has_conditions(configuration: JSON | None) -> bool:
+    """Whether every webhook has the conditions that its listed switches ask for."""
+    hooks = _hooks_for_work(configuration)
+    wanted = _conditions(listed_switches(configuration).values())
+    return bool(hooks) and all(each in hook.get("matchConditions", []) for hook in hooks for each in wanted)
+
+
+def with_conditions(configuration: JSON, listed: Mapping[str, Switch]) -> JSON:
+    """The wanted webhook configuration, with these switches listed and no others."""
+    return _wanted(configuration, _conditions(listed.values()), listed)
+
+
+def without_conditions(configuration: JSON) -> JSON:
+    return _wanted(configuration, [], {})
+
+
+def _wanted(configuration: JSON, conditions: list[JSON], listed: Mapping[str, Switch]) -> JSON:
+    """The conditions of others stay."""
+
+    def wanted_hook(hook: JSON) -> JSON:
+        existing = hook.get("matchConditions", [])
+        others = [each for each in existing if not _is_ours(each["name"])]
+        if not is_for_work(hook) or [each for each in existing if each not in others] == conditions:
+            return hook
+        return hook | {"matchConditions": [*others, *conditions] or None}
+
+    stored = {key: text for key, text in annotations_of(configuration).items() if key.startswith(_LISTED)}
+    annotations = exactly({_LISTED + name: encode(switch) for name, switch in listed.items()}, stored)
+    wanted = {"webhooks": [*map(wanted_hook, configuration.get("webhooks", []))]}
+    return wanted | ({"metadata": {"annotations": annotations}} if annotations else {})
+
+
+def _conditions(listed: Collection[Switch]) -> list[JSON]:
+    """A false condition keeps the request from the webhook. Each may ask the authorizer twice at most."""
+
+    def names(part: str) -> str:
+        return json.dumps(sorted({name for switch in listed for name in getattr(switch, part)}), separators=(",", ":"))
+
+    passes = (
+        f'request.namespace in {names("on")} ? verb == "{OLDER}"'
+        f' : request.namespace in {names("exempt")} ? verb != "{NEW}"'
+        f" : request.namespace in {names('off')} || {_is_granted(NAMESPACES, 'request.namespace', 'verb')}"
+    )
+    is_older = f"owner in {names('older_work')} || " + _is_granted(OWNERS, "owner", f'"{OLDER}"')
+    controller = f'{_OWNERS}.filter(o, o.?controller.orValue(false) && o.kind != "Job").map(o, {_OWNER})'
+    return [
+        {"name": _SWITCH, "expression": f"{_IS_KUEUES} || ![{_VERB}].exists(verb, {passes})"},
+        {
+            "name": _OLDER_WORK,
+            "expression": f'{_IS_KUEUES} || request.operation != "CREATE" || !{controller}.exists(owner, {is_older})',
+        },
+    ]
+
+
+def _is_granted(resource: str, name: str, verb: str) -> str:
+    account = f'authorizer.serviceAccount("{RECORD_NAMESPACE}", "{ACCOUNT}")'
+    subject = f'{account}.group("{MANAGER}").resource("{resource}").name({name})'
+    return f'[{subject}].exists(it, it.check({verb}).allowed() && !it.check("{NEVER}").allowed())'
+
+
+def _is_ours(name: str) -> bool:
+    return name in (_SWITCH, _OLDER_WORK) or bool(_RELEASED_NAME.fullmatch(name))
+
+
+def _hooks_for_work(configuration: JSON | None) -> list[JSON]:
+    return [*filter(is_for_work, dig(configuration, "webhooks", default=[]))]
+
+
+def _released_in(hook: JSON) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = defaultdict(set)
+    for condition in hook.get("matchConditions", []):
+        name, namespaces = _RELEASED_NAME.fullmatch(condition["name"]), _RELEASED_NAMES.search(condition["expression"])
+        if name and namespaces:
+            found[name["deployment"]].update(json.loads(namespaces[0]))
+    return found

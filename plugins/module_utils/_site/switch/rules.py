@@ -1,0 +1,136 @@
+"""What a deployment's switch lets past Kueue's webhooks, and the ClusterRole that stores it.
+
+Taking a namespace's labels away would strand the Jobs that wait there. So a match condition on the webhooks asks the
+API server's authorizer whether an unused service account may do a made-up verb to the namespace. Switching is then one
+write of that ClusterRole, and needs nothing from Kueue.
+"""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from ..._base.names import MANAGER, ours
+from ..._base.objects import JSON, annotations_of, labels_of, name_of
+from ..._base.resources import CLUSTER_ROLE
+from ..._base.stored import Damaged, decode, encode
+from ..names import RECORD_LABEL, RECORD_NAMESPACE, SERVICES_LABEL
+from ..namespaces import EXEMPT, OlderWork
+from ..records import DeploymentRecord
+
+ACCOUNT = "switch"
+SWITCH_LABELS = {RECORD_LABEL: "switch"}
+COPY_ANNOTATION = f"{MANAGER}/record"
+NAMESPACES, OWNERS = "namespaces", "owners"
+
+# The verb says what an object without Kueue's marks is: a change or a Pod of work that exists, a service, or new work.
+OLDER, SERVICE, NEW = "continue", "serve", "bypass"
+# Nobody is granted this. An authorizer that allows it allows anything, and its other answers mean nothing.
+NEVER = "never"
+
+# The rule that grants each field of a Switch.
+_GRANTS = {
+    "off": (NAMESPACES, [OLDER, SERVICE, NEW]),
+    "exempt": (NAMESPACES, [OLDER, SERVICE]),
+    "on": (NAMESPACES, [OLDER]),
+    "older_work": (OWNERS, [OLDER]),
+}
+_LONGEST_REASON = 200
+
+
+@dataclass(frozen=True)
+class Switch:
+    """One deployment's standing namespaces, each in one of three lists."""
+
+    off: list[str] = field(default_factory=list)
+    exempt: list[str] = field(default_factory=list)
+    """Admission is on, but not for services."""
+    on: list[str] = field(default_factory=list)
+    older_work: list[str] = field(default_factory=list)
+    """The owners whose Pods and Jobs go past the queue, each as `namespace/Kind/name`."""
+    record: DeploymentRecord | None = None
+    """A copy, which shows that a missing record was lost, and from which it is rebuilt."""
+
+    @classmethod
+    def following(cls, record: DeploymentRecord | None, namespaces: Mapping[str, JSON]) -> Self:
+        """What the record and the standing namespaces ask for. Without a record they queue."""
+        names = sorted(namespaces)
+        exempt = {name for name in names if labels_of(namespaces[name]).get(SERVICES_LABEL) == EXEMPT}
+        older = [f"{name}/{owner}" for name in names for owner in OlderWork.of(namespaces[name]).owners]
+        if record is None or record.admission_enabled:
+            return cls([], sorted(exempt), [name for name in names if name not in exempt], older, _copy(record))
+        return cls(off=names, older_work=older, record=_copy(record))
+
+    @classmethod
+    def in_role(cls, role: JSON) -> Self:
+        rules = role.get("rules") or []
+        lists: JSON = {
+            part: [
+                name
+                for rule in rules
+                if (rule.get("resources"), rule["verbs"]) == ([resource], verbs)
+                for name in rule.get("resourceNames", [])
+            ]
+            for part, (resource, verbs) in _GRANTS.items()
+        }
+        text = annotations_of(role).get(COPY_ANNOTATION, "")
+        with suppress(Damaged):
+            return cls(**lists, record=decode(DeploymentRecord, text, f"The copy in ClusterRole {name_of(role)}"))
+        return cls(**lists)
+
+    @property
+    def namespaces(self) -> list[str]:
+        return [*self.off, *self.exempt, *self.on]
+
+    @property
+    def verbs(self) -> list[str]:
+        """What it grants for the first of its namespaces."""
+        return next(verbs for part, (_, verbs) in _GRANTS.items() if getattr(self, part))
+
+    def without(self, namespaces: Collection[str]) -> Self:
+        lists: JSON = {
+            part: [name for name in getattr(self, part) if name.partition("/")[0] not in namespaces] for part in _GRANTS
+        }
+        return replace(self, **lists)
+
+    def as_role(self) -> JSON:
+        """A rule without names would grant its verbs for every namespace, so an empty list has no rule."""
+        rules = [
+            {"apiGroups": [MANAGER], "resources": [resource], "verbs": verbs, "resourceNames": getattr(self, part)}
+            for part, (resource, verbs) in _GRANTS.items()
+            if getattr(self, part)
+        ]
+        annotations = {COPY_ANNOTATION: self.record and encode(self.record)}
+        metadata = {"labels": ours()["labels"] | SWITCH_LABELS, "annotations": annotations}
+        return {"metadata": metadata, "rules": rules or None}
+
+
+def role_name(deployment: str) -> str:
+    return f"gatehouse-kueue-switch-{deployment}"
+
+
+def binding(deployment: str) -> JSON:
+    return {
+        "metadata": {"labels": ours()["labels"] | SWITCH_LABELS},
+        "roleRef": {"apiGroup": CLUSTER_ROLE.group, "kind": CLUSTER_ROLE.kind, "name": role_name(deployment)},
+        "subjects": [{"kind": "ServiceAccount", "namespace": RECORD_NAMESPACE, "name": ACCOUNT}],
+    }
+
+
+def review(verb: str, namespace: str) -> JSON:
+    """The SubjectAccessReview that asks what the match condition asks."""
+    return {
+        "spec": {
+            "user": f"system:serviceaccount:{RECORD_NAMESPACE}:{ACCOUNT}",
+            "groups": ["system:serviceaccounts", f"system:serviceaccounts:{RECORD_NAMESPACE}"],
+            "resourceAttributes": {"group": MANAGER, "resource": NAMESPACES, "name": namespace, "verb": verb},
+        }
+    }
+
+
+def _copy(record: DeploymentRecord | None) -> DeploymentRecord | None:
+    """Its reasons are cut short, so that no reason can make a switch too large to write."""
+    if record is None:
+        return None
+    rollback = record.rollback and replace(record.rollback, reason=record.rollback.reason[:_LONGEST_REASON])
+    return replace(record, reason=record.reason[:_LONGEST_REASON], rollback=rollback, resuming=False)

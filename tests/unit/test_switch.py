@@ -1,0 +1,65 @@
+"""The two stored forms of a switch."""
+
+from contextlib import nullcontext
+from unittest import mock
+
+import pytest
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import Refused
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import merged
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.patches import merge_patch
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import DeploymentRecord
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.switch.conditions import (
+    has_conditions,
+    listed_switches,
+    with_conditions,
+    without_conditions,
+)
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.switch.rules import Switch
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.switching import SwitchWrite
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+THEIRS = {"name": "theirs", "expression": "true"}
+KUEUES_OWN = {"name": "own", "rules": [{"apiGroups": ["kueue.x-k8s.io"]}]}
+WEBHOOKS = {
+    "metadata": {"name": "kueue"},
+    "webhooks": [{"name": "work", "rules": [{"apiGroups": ["batch"]}], "matchConditions": [THEIRS]}, KUEUES_OWN],
+}
+NAMES = st.lists(st.sampled_from("abcd"), unique=True)
+SWITCHES = st.builds(
+    Switch, NAMES, NAMES, NAMES, st.just(["a/Deployment/web"]), st.none() | st.just(DeploymentRecord("dev"))
+)
+
+
+def applied(live, wanted):
+    return merged(live, merge_patch(live, wanted))
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(SWITCHES, NAMES)
+def test_both_forms_give_a_switch_back_and_no_rule_is_without_names(switch, removed):
+    role = applied({"metadata": {"name": "role"}}, switch.as_role())
+    listed = applied(WEBHOOKS, with_conditions(WEBHOOKS, {"dev": switch}))
+
+    assert Switch.in_role(role) == listed_switches(listed)["dev"] == switch
+    assert all(rule["resourceNames"] for rule in switch.without(removed).as_role()["rules"] or ())
+    assert has_conditions(listed)
+
+
+def test_the_conditions_come_and_go_without_touching_others():
+    listed = applied(WEBHOOKS, with_conditions(WEBHOOKS, {"dev": Switch(off=["a"])}))
+    assert merge_patch(listed, with_conditions(listed, {"dev": Switch(off=["a"])})) == {}
+    assert listed["webhooks"][1] == KUEUES_OWN
+
+    removed = applied(listed, without_conditions(listed))
+    assert (removed["webhooks"], listed_switches(removed), has_conditions(removed)) == (WEBHOOKS["webhooks"], {}, False)
+
+
+@pytest.mark.parametrize(("count", "fits"), [(10_000, True), (25_000, False)])
+def test_more_namespaces_than_a_role_can_hold_are_refused_before_any_write(count, fits):
+    writer = mock.Mock(changes=[], check_mode=True, **{"cluster.get.return_value": None})
+    write = SwitchWrite(writer, "dev", Switch(on=[f"{number:063}" for number in range(count)]), in_a_hurry=True)
+
+    with nullcontext() if fits else pytest.raises(Refused, match="no room for 25000"):
+        write.run()
+    assert writer.reconcile.called == fits
