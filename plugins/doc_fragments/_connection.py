@@ -87,7 +87,7 @@ options:
     type: list
     elements: str
   request_timeout:
-    description: Seconds to wait for the reply to one request.
+    description: Seconds to wait for the reply to one request, or for a credential plugin.
     type: int
     default: 30
 """

@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 
 from lab.cluster import Lab
+from tests.benchmarks.switches import switches
 from tests.support.cluster import LabCluster, lab_cluster
 
 from . import controller, reads, restarts, writes

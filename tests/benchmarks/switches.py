@@ -17,6 +17,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._site.switching im
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.toggle import switched_on
 
 from tests.benchmarks.reads import EMPTY
+from tests.benchmarks.table import Row, within
 from tests.benchmarks.track import Contender, expect, say
 from tests.support import manifests
 from tests.support.ansible import lab_inventory
