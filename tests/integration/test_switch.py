@@ -130,7 +130,9 @@ def test_an_escape_character_in_the_reason_is_shown_as_text(installed, result_fo
         for each in ("rollback", "enroll", "doctor")
     ]
 
-    assert all("x1b[2J" in run.output and not {"\x1b", "\x9b"} & {*run.output} for run in runs), runs
+    # The published result is data, and holds the reason as it was given.
+    shown = [run.output.partition("CUSTOM STATS")[0] for run in runs]
+    assert all("x1b[2J" in text and not {"\x1b", "\x9b"} & {*text} for text in shown), shown
 
 
 @pytest.mark.parametrize(("old", "new"), itertools.product(["shipped", "released"], repeat=2))

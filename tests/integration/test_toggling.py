@@ -29,7 +29,7 @@ class Life:
         self.cluster, self.kubectl, self.name, self.narrow = cluster, cluster.kubectl, name, narrow
         self.random, self.numbers = random.Random(seed), itertools.count()
         self.outage, self.is_up = ExitStack(), True
-        self.is_on, self.rollback_id = False, None
+        self.is_on, self.rollback_id = False, ""
         self.kinds, self.queued, self.started = {}, set(), {}
         self.kubectl.create(manifests.namespace(name))
         self.create("Job")

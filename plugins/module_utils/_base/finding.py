@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from enum import StrEnum, auto
 from typing import NamedTuple, Self
 
+from .errors import printable
 from .objects import JSON
 
 
@@ -40,7 +41,7 @@ class Finding(NamedTuple):
         return f"{self.next}: {self.command}" if self.command else self.next
 
     def as_result(self) -> JSON:
-        return {"code": str(self.code), "what": self.what, "next": self.step}
+        return {"code": str(self.code), "what": printable(self.what), "next": printable(self.step)}
 
     def __str__(self) -> str:
         return f"{self.what} Next: {self.step}"
