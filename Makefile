@@ -9,7 +9,7 @@ CHECKS := lint-ansible lint-types lint-docs lint-style
 SIDE_BY_SIDE := $(MAKE) --no-print-directory --jobs=3
 
 .DEFAULT_GOAL := help
-.PHONY: help setup lab lab-down lint $(CHECKS) unit integration test coverage demo bench
+.PHONY: help setup lab lab-down lint $(CHECKS) unit integration test coverage demo demo-real bench
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -63,6 +63,9 @@ coverage: setup ## Run the tests, or those in TESTS, and list the lines of plugi
 
 demo: ## Tell the whole story on a cluster of its own
 	@$(RUN) python -m lab.demo
+
+demo-real: ## Run two Inspect evaluations through Kueue, on a node with real containers
+	@$(RUN) python -m lab.demo --real-node
 
 bench: ## Time the collection beside its peers; options go in BENCH
 	@$(RUN) python -m tests.benchmarks $(BENCH)

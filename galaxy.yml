@@ -23,6 +23,7 @@ build_ignore:
   - CONTRIBUTING.md
   - Makefile
   - inventories/lab
+  - inventories/real-node
   - lab
   - molecule
   - pyproject.toml

@@ -11,10 +11,11 @@ from functools import partial
 from lab import CHECKOUT, LabError
 from lab.cluster import Lab
 from lab.environment import tool_environment
+from lab.node.namespaces import why_no_real_node
 from lab.setup import conda, python, versions
 from lab.setup.cache import report
 from lab.setup.manifests import integration_crds
-from lab.setup.toolchain import Toolchain
+from lab.setup.toolchain import NodeToolchain, Toolchain
 
 STATE_DIR = CHECKOUT / ".lab"
 
@@ -43,6 +44,8 @@ def setup() -> None:
         downloads = [pool.submit(tool) for tool in test_tools]
         Toolchain.set_up()
         integration_crds()
+        if not why_no_real_node():
+            NodeToolchain.set_up()
     for download in downloads:
         download.result()
 

@@ -16,11 +16,12 @@ import yaml
 
 from lab import LabError
 from lab.environment import tool_environment
+from lab.node.namespaces import why_no_real_node
 from lab.processes import ProcessRecords, is_alive, wait_for_exit
 from lab.setup.cache import locked
 from lab.setup.chart import chart_version
 from lab.setup.manifests import integration_crds
-from lab.setup.toolchain import Toolchain
+from lab.setup.toolchain import NodeToolchain, Toolchain
 from lab.state import State
 from lab.waiting import wait_until
 
@@ -30,11 +31,12 @@ SUPERVISOR = "supervisor"
 class Lab:
     """A bare cluster on free loopback ports. Any number can run at once, each in a folder of its own."""
 
-    def __init__(self, state_dir: Path, *, detached: bool = False) -> None:
+    def __init__(self, state_dir: Path, *, detached: bool = False, real_node: bool = False) -> None:
         """Describe the cluster in `state_dir`. Unless `detached`, it stops when the process that started it ends."""
         self._state = State(state_dir.resolve())
         self._records = ProcessRecords(self._state.processes)
         self._detached = detached
+        self._real_node = real_node
 
     @property
     def kubeconfig(self) -> Path:
@@ -59,7 +61,7 @@ class Lab:
     @cached_property
     def env(self) -> dict[str, str]:
         """The variables to lay over `os.environ` so that kubectl, Helm and Ansible use this cluster."""
-        chart = Toolchain.set_up().chart
+        chart = Toolchain.set_up(real_node=self._real_node).chart
         return tool_environment() | {
             "KUBECONFIG": str(self.kubeconfig),
             "KUBECACHEDIR": str(self._state.runtime / "kubectl"),
@@ -117,6 +119,10 @@ class Lab:
         self.down()
 
     def _start(self) -> None:
+        if self._real_node:
+            if obstacle := why_no_real_node():
+                raise LabError(f"this machine cannot run the real node: {obstacle}")
+            NodeToolchain.set_up()
         exports = (f"export {name}={shlex.quote(value)}\n" for name, value in self.env.items())
         self._state.env_file.write_text("".join(exports))
         self._state.runtime.mkdir(mode=0o700)
@@ -135,7 +141,15 @@ class Lab:
         owner = [] if self._detached else [f"--owner={os.getpid()}"]
         with self._state.log(SUPERVISOR).open("w") as log:
             return subprocess.Popen(
-                [sys.executable, "-P", "-m", "lab.supervisor", str(self._state.root), *owner],
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "lab.supervisor",
+                    str(self._state.root),
+                    *owner,
+                    *["--real-node"] * self._real_node,
+                ],
                 env=os.environ | self.env,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

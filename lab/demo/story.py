@@ -22,7 +22,7 @@ def tell(terminal: Terminal) -> None:
     terminal.chapter("Submit more than fits", "Each Job needs 3 of the 4 CPUs. The urgent one is submitted last.")
     _submit(terminal, "long", "medium", _AN_HOUR)
     show_when(terminal, long="running")
-    terminal.create(terminal.write("nightly.json", plain_job("nightly", "team-a", 5)))
+    terminal.kubectl("create", "-f", terminal.write("nightly.json", plain_job("nightly", "team-a", 5)))
     _submit(terminal, "routine", "low", 5)
     _submit(terminal, "urgent", "high", 25)
     show_when(terminal, long="running", nightly="waiting", routine="waiting", urgent="waiting")
@@ -37,7 +37,7 @@ def tell(terminal: Terminal) -> None:
 
     terminal.chapter("Roll back", "New work no longer queues. What waits already keeps its place.")
     terminal.playbook("rollback", *_STAGING)
-    terminal.create(terminal.write("hotfix.json", plain_job("hotfix", "team-a", 5)))
+    terminal.kubectl("create", "-f", terminal.write("hotfix.json", plain_job("hotfix", "team-a", 5)))
     show_when(terminal, hotfix="running or done")
 
     terminal.chapter("The queue drains by itself", "The drain playbook only watches. It cancels nothing.")

@@ -12,15 +12,15 @@ from typing import Any
 from lab import LabError
 from lab.cluster import Lab
 
-_INVENTORY = Path(__file__).parents[2] / "inventories" / "lab"
+_INVENTORIES = Path(__file__).parents[2] / "inventories"
 _ROUTINE = re.compile(
     r"PLAY |ok: |skipping: |included: |\S+ +: ok=\d|\[(WARNING\]: )?(?i:deprecation)|[\]}]$| *\]$| *\"msg\": \[$|$"
 )
 
 
 class Terminal:
-    def __init__(self, lab: Lab, folder: Path) -> None:
-        self._env = os.environ | lab.env | {"ANSIBLE_INVENTORY": str(_INVENTORY), "ANSIBLE_NOCOLOR": "1"}
+    def __init__(self, lab: Lab, folder: Path, inventory: str) -> None:
+        self._env = os.environ | lab.env | {"ANSIBLE_INVENTORY": str(_INVENTORIES / inventory), "ANSIBLE_NOCOLOR": "1"}
         self._folder = folder
         self._chapters = 0
 
@@ -50,8 +50,10 @@ class Terminal:
         if bool(process.returncode) != refused:
             raise LabError(f"{name} ended with status {process.returncode}:\n{''.join(output)}")
 
-    def create(self, manifest: str) -> None:
-        print(f"\n$ kubectl create -f {manifest}\n  {self._kubectl('create', '-f', manifest).strip()}", flush=True)
+    def kubectl(self, *arguments: str) -> str:
+        output = self._kubectl(*arguments)
+        print(f"\n$ kubectl {' '.join(arguments)}\n{textwrap.indent(output.strip(), '  ')}", flush=True)
+        return output
 
     def items(self, kind: str) -> list[dict[str, Any]]:
         items: list[dict[str, Any]] = json.loads(self._kubectl("get", kind, "--all-namespaces", "-o", "json"))["items"]

@@ -1,4 +1,4 @@
-"""Programs from conda-forge, each in an environment of its own. Every function returns a `bin` folder."""
+"""Programs from conda-forge, each in an environment of its own. Every function returns a folder of programs."""
 
 import sys
 from pathlib import Path
@@ -51,6 +51,31 @@ def prometheus() -> Path:
 def chromium() -> Path:
     """Return the folder with a Python that has Qt WebEngine, which is the Chromium that conda-forge builds."""
     return _programs("pyqtwebengine", versions.PYQT_WEBENGINE)
+
+
+def kubelet() -> Path:
+    """Return the folder with the kubelet."""
+    return _programs("kubernetes-node", versions.KUBERNETES)
+
+
+def runc() -> Path:
+    """Return the folder with runc."""
+    return _programs("runc", versions.RUNC)
+
+
+def cni_plugins() -> Path:
+    """Return the folder with the plugins that connect Pods."""
+    return _programs("cni-plugins", versions.CNI_PLUGINS).with_name("lib") / "cni"
+
+
+def coredns() -> Path:
+    """Return the folder with CoreDNS, the sidecar of every sandbox."""
+    return _programs("coredns", versions.COREDNS)
+
+
+def shell_tools() -> list[Path]:
+    """Return the folders with Bash and with the core utilities."""
+    return [_programs("bash", versions.BASH), _programs("coreutils", versions.COREUTILS)]
 
 
 def _programs(package: str, version: str) -> Path:

@@ -29,6 +29,13 @@ def kueue() -> Path:
     return _build(_kueue_module(), "kueue")
 
 
+def containerd() -> Path:
+    """Return containerd. Its shim and its client `ctr` are beside it."""
+    programs = ("containerd", "containerd-shim-runc-v2", "ctr")
+    tools = (f"github.com/containerd/containerd/cmd/{name}@v{versions.CONTAINERD}" for name in programs)
+    return _build(_module(f"containerd-{versions.CONTAINERD}", *tools), "containerd")
+
+
 def controller_gen(*arguments: str) -> str:
     """Run controller-gen where Kueue's packages and their dependencies can be imported, and return its output."""
     module = _kueue_module()

@@ -54,6 +54,21 @@ def publishing_tools() -> Path:
     return _apart("publishing", versions.PUBLISHING_TOOLS)
 
 
+def runner_packages() -> Path:
+    """Return the `bin` folder of an environment with Inspect and its sandbox provider, and nothing of Ansible."""
+    pins = (f"inspect-ai=={versions.INSPECT_AI}", f"inspect-k8s-sandbox=={versions.INSPECT_K8S_SANDBOX}")
+
+    def install(folder: Path) -> None:
+        _create(folder, versions.OLDEST.python)
+        pip.install(folder, "--compile", *pins)
+        # Inspect's provider refuses the version that conda-forge's Helm reports, which has two plus signs.
+        helm = folder / "bin" / "helm"
+        helm.write_text(f'#!/bin/sh\n[ "$1" = version ] && exec echo v{versions.HELM}\nexec "$LAB_HELM" "$@"\n')
+        helm.chmod(0o755)
+
+    return cached(f"runner-{fingerprint(*pins, versions.OLDEST.python, versions.HELM)}", install) / "bin"
+
+
 def _apart(name: str, pins: tuple[str, ...]) -> Path:
     def install(folder: Path) -> None:
         _create(folder, versions.OLDEST.python)

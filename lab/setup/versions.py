@@ -23,6 +23,15 @@ MOTO = ("moto==5.2.5", "flask==3.1.3", "flask-cors==6.0.5")
 ANSIBLE_PACKAGE = "14.5.0"  # Holds kubernetes.core 6.6.0 and amazon.aws.
 INSPECT_K8S_SANDBOX = "0.14.0"
 
+# The real node and its images
+CONTAINERD = "1.7.32"  # Version 2 cannot do without cgroups, which the node may not create.
+RUNC = "1.4.1"
+CNI_PLUGINS = "1.3.0"
+COREDNS = "1.8.4"
+BASH = "5.2"
+COREUTILS = "9.5"
+INSPECT_AI = "0.3.298"
+
 
 class Stack(NamedTuple):
     """What a user has installed."""

@@ -14,38 +14,39 @@ from lab.waiting import wait_until
 
 MANIFESTS = CHECKOUT / "lab" / "manifests"
 
-# The garbage collector has a process of its own. Nothing here judges a node's health or needs a Pod's address.
-CONTROLLERS = (
-    "clusterrole-aggregation-controller",
-    "cronjob-controller",
-    "daemonset-controller",
-    "deployment-controller",
-    "disruption-controller",
-    "job-controller",
-    "namespace-controller",
-    "persistentvolumeclaim-protection-controller",
-    "pod-garbage-collector-controller",
-    "replicaset-controller",
-    "resourcequota-controller",
-    "root-ca-certificate-publisher-controller",
-    "serviceaccount-controller",
-    "statefulset-controller",
-    "ttl-after-finished-controller",
-    "validatingadmissionpolicy-status-controller",
-)
 SINGLE_FAST_CLIENT = ("--leader-elect=false", "--secure-port=0", "--kube-api-qps=2000", "--kube-api-burst=4000")
 
 
 class ControlPlane:
     """The components that run for as long as the cluster does."""
 
-    def __init__(self, state: State, children: Children, toolchain: Toolchain) -> None:
-        """Choose the API server's port and make the credentials."""
+    # The garbage collector has a process of its own. Nothing here judges a node's health.
+    controllers: tuple[str, ...] = (
+        "clusterrole-aggregation-controller",
+        "cronjob-controller",
+        "daemonset-controller",
+        "deployment-controller",
+        "disruption-controller",
+        "job-controller",
+        "namespace-controller",
+        "persistentvolumeclaim-protection-controller",
+        "pod-garbage-collector-controller",
+        "replicaset-controller",
+        "resourcequota-controller",
+        "root-ca-certificate-publisher-controller",
+        "serviceaccount-controller",
+        "statefulset-controller",
+        "ttl-after-finished-controller",
+        "validatingadmissionpolicy-status-controller",
+    )
+
+    def __init__(self, state: State, children: Children, toolchain: Toolchain, port: int) -> None:
+        """Make the credentials for an API server on that port."""
         self._state = state
         self._children = children
         self._toolchain = toolchain
         self._components: dict[str, Child] = {}
-        self._port = reserve_port()
+        self._port = port
         self._etcd_url = ""
         server = f"https://{LOOPBACK}:{self._port}"
         self.credentials = credentials.Credentials(state.runtime, server)
@@ -53,24 +54,17 @@ class ControlPlane:
 
     def start(self) -> None:
         """Start every component, and return when the API server is ready."""
-        self.credentials.write_kubeconfig(self._state.kubeconfig, credentials.ADMIN)
+        self.credentials.write_kubeconfig(self._state.kubeconfig, credentials.ADMIN, server=self._public_server)
         self._etcd_url = self._start_etcd()
         self._start_api_server()
-        self._start("kube-controller-manager", *self._controller_manager(*CONTROLLERS))
+        self._start("kube-controller-manager", *self._controller_manager(*self.controllers))
         self._start(
             "kube-scheduler",
             self._toolchain.control_plane / "kube-scheduler",
             self._kubeconfig_flag(credentials.SCHEDULER),
             *SINGLE_FAST_CLIENT,
         )
-        self._start(
-            "kwok",
-            self._toolchain.kwok,
-            self._kubeconfig_flag(credentials.KWOK),
-            f"--config={MANIFESTS / 'kwok-stages.yaml'}",
-            "--manage-all-nodes",
-            "--node-lease-duration-seconds=0",
-        )
+        self._start_nodes()
 
     def start_garbage_collector(self) -> Child:
         """Start a controller manager that runs the garbage collector alone."""
@@ -93,6 +87,28 @@ class ControlPlane:
                 time.sleep(0.1)
             self._start_api_server()
         self._state.ready_marker.touch()
+
+    @property
+    def _public_server(self) -> str:
+        return f"https://{LOOPBACK}:{self._port}"
+
+    def _network_flags(self) -> list[str]:
+        return [
+            f"--bind-address={LOOPBACK}",
+            f"--advertise-address={LOOPBACK}",
+            "--service-cluster-ip-range=127.96.0.0/16",
+            f"--egress-selector-config-file={MANIFESTS / 'egress-selector.yaml'}",
+        ]
+
+    def _start_nodes(self) -> None:
+        self._start(
+            "kwok",
+            self._toolchain.kwok,
+            self._kubeconfig_flag(credentials.NODES),
+            f"--config={MANIFESTS / 'kwok-stages.yaml'}",
+            "--manage-all-nodes",
+            "--node-lease-duration-seconds=0",
+        )
 
     def _start_etcd(self) -> str:
         client_url, peer_url = (f"http://{LOOPBACK}:{reserve_port()}" for _ in range(2))
@@ -118,12 +134,9 @@ class ControlPlane:
             "kube-apiserver",
             self._toolchain.control_plane / "kube-apiserver",
             f"--etcd-servers={self._etcd_url}",
-            f"--bind-address={LOOPBACK}",
-            f"--advertise-address={LOOPBACK}",
             f"--secure-port={self._port}",
+            *self._network_flags(),
             "--endpoint-reconciler-type=none",
-            "--service-cluster-ip-range=127.96.0.0/16",
-            f"--egress-selector-config-file={MANIFESTS / 'egress-selector.yaml'}",
             f"--tls-cert-file={self.credentials.certificate}",
             f"--tls-private-key-file={self.credentials.key}",
             f"--token-auth-file={self.credentials.token_file}",

@@ -11,12 +11,13 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from lab.node.layout import ADDRESS
 from lab.supervisor.ports import LOOPBACK
 
 ADMIN = "lab-admin"
 CONTROLLER_MANAGER = "system:kube-controller-manager"
 SCHEDULER = "system:kube-scheduler"
-KWOK = "system:kwok"
+NODES = "system:nodes"
 SUPERVISOR = "system:lab-supervisor"
 
 
@@ -26,7 +27,7 @@ class Credentials:
     def __init__(self, folder: Path, server: str) -> None:
         """Write the API server's files into `folder`. Kubeconfigs will point at the URL `server`."""
         self._server = server
-        self.tokens = {user: secrets.token_hex() for user in (ADMIN, CONTROLLER_MANAGER, SCHEDULER, KWOK, SUPERVISOR)}
+        self.tokens = {user: secrets.token_hex() for user in (ADMIN, CONTROLLER_MANAGER, SCHEDULER, NODES, SUPERVISOR)}
         self.token_file = folder / "tokens.csv"
         self.certificate = folder / "server.crt"
         self.key = folder / "server.key"
@@ -37,7 +38,7 @@ class Credentials:
         self.certificate.write_bytes(_self_signed_certificate(_new_key(self.key)))
         _new_key(self.service_account_key)
 
-    def write_kubeconfig(self, path: Path, user: str, token: str | None = None) -> Path:
+    def write_kubeconfig(self, path: Path, user: str, token: str | None = None, server: str | None = None) -> Path:
         """Write a kubeconfig for one of the lab's users, or for any other whose token is given."""
         authority = base64.b64encode(self.certificate.read_bytes()).decode()
         kubeconfig = {
@@ -45,7 +46,9 @@ class Credentials:
             "kind": "Config",
             "current-context": "lab",
             "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": user}}],
-            "clusters": [{"name": "lab", "cluster": {"server": self._server, "certificate-authority-data": authority}}],
+            "clusters": [
+                {"name": "lab", "cluster": {"server": server or self._server, "certificate-authority-data": authority}}
+            ],
             "users": [{"name": user, "user": {"token": token or self.tokens[user]}}],
         }
         path.touch(mode=0o600)
@@ -71,7 +74,10 @@ def _self_signed_certificate(key: ec.EllipticCurvePrivateKey) -> bytes:
         .serial_number(x509.random_serial_number())
         .not_valid_before(now - timedelta(hours=1))
         .not_valid_after(now + timedelta(days=365))
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address(LOOPBACK))]), critical=False)
+        .add_extension(
+            x509.SubjectAlternativeName([x509.IPAddress(ip_address(each)) for each in (LOOPBACK, ADDRESS)]),
+            critical=False,
+        )
         .sign(key, hashes.SHA256())
         .public_bytes(serialization.Encoding.PEM)
     )

@@ -52,10 +52,10 @@ class _Tunnel(BaseHTTPRequestHandler):
         with pod, suppress(OSError):
             self.send_response_only(HTTPStatus.OK)
             self.end_headers()
-            _relay(self.connection, pod)
+            relay(self.connection, pod)
 
 
-def _relay(one: socket.socket, other: socket.socket) -> None:
+def relay(one: socket.socket, other: socket.socket) -> None:
     """Copy both ways until either side closes."""
     peers = {one: other, other: one}
     while True:

@@ -15,13 +15,17 @@ COLLECTIONS = {
 
 
 def seed(api: Api) -> None:
-    """Create the objects, and return when a Pod can run in the namespace `default`."""
+    """Create the objects, and return when the namespace `default` can take a Pod."""
     for file in ("sandbox-prerequisites.yaml", "pod-metrics.yaml"):
         for manifest in yaml.safe_load_all((MANIFESTS / file).read_text()):
             api.create(COLLECTIONS[manifest["kind"]], manifest)
+    wait_until(lambda: api.answers("/api/v1/namespaces/default/serviceaccounts/default"), "the controller manager")
+
+
+def add_kwok_nodes(api: Api) -> None:
+    """Create the nodes, and return when they are ready."""
     for name in NODE_NAMES:
         api.create("/api/v1/nodes", _node(name))
-    wait_until(lambda: api.answers("/api/v1/namespaces/default/serviceaccounts/default"), "the controller manager")
     wait_until(lambda: all(node["status"].get("conditions") for node in api.get("/api/v1/nodes")["items"]), "kwok")
 
 

@@ -65,8 +65,8 @@ class LabCluster:
 
 
 @contextmanager
-def lab_cluster(folder):
-    with Lab(folder / "lab") as lab:
+def lab_cluster(folder, **options):
+    with Lab(folder / "lab", **options) as lab:
         cluster = LabCluster(lab, folder)
         try:
             yield cluster

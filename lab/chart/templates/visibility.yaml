@@ -1,0 +1,33 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: kueue-visibility-server
+  {{- include "kueue.namespaceAndLabels" . | nindent 2 }}
+spec:
+  selector: {{- include "kueue.selector" . | nindent 4 }}
+  ports:
+    - {name: https, port: 443, targetPort: 8082, protocol: TCP}
+---
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata:
+  name: v1beta2.visibility.kueue.x-k8s.io
+  labels: {{- include "kueue.labels" . | nindent 4 }}
+spec:
+  group: visibility.kueue.x-k8s.io
+  version: v1beta2
+  groupPriorityMinimum: 100
+  versionPriority: 100
+  insecureSkipTLSVerify: true
+  service: {name: kueue-visibility-server, namespace: {{ .Release.Namespace | quote }}}
+---
+# Lets that server learn how the API server identifies itself.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kueue-visibility-server-auth-reader
+  namespace: kube-system
+  labels: {{- include "kueue.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
+subjects:
+  - {kind: ServiceAccount, name: kueue-controller-manager, namespace: {{ .Release.Namespace | quote }}}

@@ -1,0 +1,1 @@
+"""One real node: a kubelet and containerd, in namespaces of their own."""
