@@ -16,6 +16,7 @@ action_groups:
     - enrollment
     - gated_job
     - janitor
+    - janitor_schedule
     - project_queue_info
     - project_queues
     - queue_hold
@@ -25,6 +26,7 @@ action_groups:
     - sandbox
     - sizing
     - status_report
+    - stop_job
     - submission_guard
     - telemetry
     - uninstall

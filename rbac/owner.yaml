@@ -18,7 +18,7 @@ rules:
       - validatingwebhookconfigurations
     verbs: [get, create, patch, delete]
   - apiGroups: ["", apps, batch]
-    resources: [deployments, jobs, namespaces, serviceaccounts, services, statefulsets]
+    resources: [cronjobs, deployments, jobs, namespaces, serviceaccounts, services, statefulsets]
     verbs: [get, create, patch, delete]
   - apiGroups: [""]
     resources: [pods]

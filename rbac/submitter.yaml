@@ -12,6 +12,10 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [rolebindings, roles]
     verbs: [get, create, patch, bind, escalate]
+  # The hook, and a job's own objects
+  - apiGroups: ["", cilium.io, networking.k8s.io]
+    resources: [ciliumnetworkpolicies, configmaps, networkpolicies, secrets]
+    verbs: [get, create, patch]
   # The guard's count, whether Kueue runs, and clearing what a finished job left
   - apiGroups: ["", apps, batch]
     resources: [deployments, jobs, namespaces, pods, statefulsets]

@@ -13,9 +13,29 @@ from tests.support.isolation import stage  # noqa: E402
 pytest_plugins = ["pytester", "tests.support.isolation"]
 
 _SLOWEST = (
-    *("manual", "released_state", "whole_life", "status", "races", "fleet", "day_two", "rollback", "doctor"),
+    *(
+        "real_node",
+        "manual",
+        "released_state",
+        "whole_life",
+        "status",
+        "races",
+        "fleet",
+        "day_two",
+        "rollback",
+        "doctor",
+    ),
     *("sizing", "controller", "installation", "faults", "rollout", "drain", "one_answer", "job_removal", "flavors"),
-    *("switch", "older_work", "lost_records", "toggling", "gated_jobs", "status_partitions"),
+    *(
+        "switch",
+        "older_work",
+        "lost_records",
+        "toggling",
+        "runner_hook",
+        "own_objects",
+        "gated_jobs",
+        "status_partitions",
+    ),
 )
 
 

@@ -6,7 +6,12 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ..module_utils._base.objects import JSON
-from ..module_utils._features.cleanup.report import delete_job_lines, janitor_lines
+from ..module_utils._features.cleanup.report import (
+    delete_job_lines,
+    janitor_lines,
+    janitor_schedule_lines,
+    stop_job_lines,
+)
 from ..module_utils._features.drain.report import drain_lines
 from ..module_utils._features.queues.report import hold_lines
 from ..module_utils._features.uninstall.report import uninstall_lines
@@ -33,6 +38,8 @@ _LINES: dict[str, Callable[[JSON, str], list[str]]] = {
     "drain": drain_lines,
     "hold": hold_lines,
     "janitor": janitor_lines,
+    "janitor_schedule": janitor_schedule_lines,
+    "stop_job": stop_job_lines,
     "uninstall": uninstall_lines,
 }
 

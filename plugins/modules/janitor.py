@@ -26,6 +26,13 @@ options:
     description: How long a release stays after its runner has ended.
     type: int
     default: 3600
+  free_sandboxes:
+    description:
+      - Also delete at once the sandboxes of a runner that has ended, and those that the hook installed from a runner
+        Pod that has died. The release still stays for O(grace_seconds).
+    type: bool
+    default: false
+    version_added: 0.2.0
   timeout:
     description: The most seconds to wait for each step of a removal.
     type: int
@@ -50,6 +57,16 @@ not_removed:
   type: dict
 in_grace:
   description: The jobs that have ended, but not long enough ago.
+  returned: once the releases were read
+  type: list
+  elements: str
+stopped:
+  description: The jobs that M(gatehouse.kueue.stop_job) has ended. They stay until they are resumed or deleted.
+  returned: once the releases were read
+  type: list
+  elements: str
+freed:
+  description: With O(free_sandboxes), the jobs of which sandboxes were deleted.
   returned: once the releases were read
   type: list
   elements: str
@@ -87,6 +104,7 @@ from ..module_utils._platform.runners.removal import REMOVAL_SECONDS
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},
     "grace_seconds": {"type": "int", "default": DEFAULT_GRACE_SECONDS},
+    "free_sandboxes": {"type": "bool", "default": False},
     **NAMING_OPTIONS,
     "timeout": {"type": "int", "default": REMOVAL_SECONDS},
 }
@@ -96,7 +114,8 @@ def run(task: Task) -> JSON:
     params = task.params
     require_seconds(params, grace_seconds=0, timeout=1)
     site = site_of(params)
-    return tidy(Removal(task.writer, site, params["timeout"], task.warn), params["grace_seconds"])
+    removal = Removal(task.writer, site, params["timeout"], task.warn)
+    return tidy(removal, params["grace_seconds"], frees_sandboxes=params["free_sandboxes"])
 
 
 def main() -> None:

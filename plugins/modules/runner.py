@@ -15,6 +15,7 @@ description:
     queue and class. With admission off, or without Kueue, it makes a plain Job.
   - A finished job with the same id is replaced. A repeat of a submission that has not finished changes nothing, and
     any other use of its id is refused.
+  - With only O(job_id) and O(job_subject), it resumes that subject's job as it was, with its own objects.
   - With O(guard_enabled), it counts and installs under a Lease, so the limit holds across processes and machines.
   - The role C(gatehouse.kueue.submit) calls it with the inventory's variables.
 extends_documentation_fragment:
@@ -28,14 +29,14 @@ options:
     description: Up to 43 lower-case letters, digits and inner hyphens. Required, here or in O(job_file).
     type: str
   job_type:
-    description: V(eval-set), V(human-eval) or V(scan). A scan has no sandbox namespace. Required, here or in the file.
+    description: V(eval-set), V(human-eval) or V(scan). A scan has no sandbox namespace. A new job needs it.
     type: str
   job_subject:
     description: The identity of the user who submits, as any text. Required, here or in O(job_file).
     type: str
   job_template:
     description:
-      - The runner's pod template, or just its pod spec. Required, here or in O(job_file).
+      - The runner's pod template, or just its pod spec. A new job needs it, here or in O(job_file).
       - It may not have Kueue's labels or annotations, or name a service account.
     type: dict
   job_priority:
@@ -50,10 +51,19 @@ options:
   job_human:
     description: Who works on a V(human-eval), for the label C(human). The default is the subject.
     type: str
+  job_resources:
+    description:
+      - The ConfigMaps, Secrets, NetworkPolicies and CiliumNetworkPolicies that come and go with the job, as a list of
+        manifests or as YAML text. What a Secret holds is never shown.
+      - They go into the runner's namespace, or with C(metadata.namespace) set to V(sandboxes) into that of its
+        sandboxes.
+    type: raw
+    version_added: 0.2.0
   job_file:
     description:
-      - A YAML or JSON file with any of C(id), C(type), C(subject), C(template), C(priority), C(force), C(email) and
-        C(human). It is read as data, so this is the way to pass text from users.
+      - A YAML or JSON file with any of C(id), C(type), C(subject), C(template), C(priority), C(force), C(email),
+        C(human) and C(resources).
+      - It is read as data, so this is the way to pass text from users.
       - It cannot override an option. A value that differs between the two is refused.
     type: path
   deployment:
@@ -69,6 +79,19 @@ options:
       - A ClusterRole that the runner gets in its sandbox namespace. Without it, the release brings a Role that is
         enough for M(gatehouse.kueue.sandbox) and for running commands in the sandbox's Pods.
     type: str
+  sandbox_admission:
+    description: Whether Kueue admits each service of the job's sandboxes alone, or each sandbox as a whole.
+    type: str
+    choices: [service, whole]
+    default: service
+    version_added: 0.2.0
+  runner_hook:
+    description:
+      - Whether a runner under admission gets the hook, which classifies what inspect-k8s-sandbox installs.
+      - The hook sets E(PYTHONPATH). If the image sets that too, repeat its value in the template.
+    type: bool
+    default: true
+    version_added: 0.2.0
   guard_enabled:
     description: Refuse the job when its subject already has O(limit) outstanding jobs in this deployment.
     type: bool
@@ -146,6 +169,10 @@ resumed:
   description: Whether it replaced a finished job.
   returned: success
   type: bool
+hooked:
+  description: Whether the runner has the hook.
+  returned: success
+  type: bool
 decision:
   description: The guard's decision, with C(observed_count), C(limit) and C(event) as from C(submission_guard).
   returned: when the guard decided
@@ -172,6 +199,8 @@ from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._helm.command import Helm
 from ..module_utils._platform.guard.rules import DEFAULT_LIMIT
 from ..module_utils._platform.guard.run import unavailable_on_failure
+from ..module_utils._platform.hook.code import hook_code
+from ..module_utils._platform.runners.own_objects import secret_words
 from ..module_utils._platform.runners.removal import REMOVAL_SECONDS
 from ..module_utils._platform.runners.submission import FIELDS, Submission, parse_submission
 from ..module_utils._platform.runners.submit import Guard, Submitter, read_admission
@@ -186,11 +215,14 @@ OPTIONS: JSON = {
     "job_force": {"type": "bool"},
     "job_email": {"type": "str"},
     "job_human": {"type": "str"},
+    "job_resources": {"type": "raw"},
     "job_file": {"type": "path"},
     "deployment": {"type": "str", "required": True},
     **NAMING_OPTIONS,
     "app_name": {"type": "str", "default": DEFAULT_NAME_PREFIX},
     "sandbox_cluster_role": {"type": "str"},
+    "sandbox_admission": {"type": "str", "choices": ["service", "whole"], "default": "service"},
+    "runner_hook": {"type": "bool", "default": True},
     "guard_enabled": {"type": "bool", "default": False},
     "limit": {"type": "int", "default": DEFAULT_LIMIT},
     "event_log": {"type": "path"},
@@ -202,6 +234,7 @@ OPTIONS: JSON = {
 def run(task: Task) -> JSON:
     params = task.params
     job = _submission(params)
+    task.hide(secret_words(job.resources))
     site = site_of(params)
     if params["timeout"] < 1:
         raise InvalidInput(f"timeout is {params['timeout']}. Give 1 second or more.")
@@ -210,7 +243,8 @@ def run(task: Task) -> JSON:
         cluster = task.cluster
     helm = Helm(cluster, params["helm_binary"])
     admission = partial(read_admission, cluster, site)
-    return Submitter(task.writer, helm, site, admission, guard, params["timeout"], task.warn).submit(job)
+    hook = hook_code if params["runner_hook"] else None
+    return Submitter(task.writer, helm, site, admission, guard, params["timeout"], task.warn, hook).submit(job)
 
 
 def _submission(params: JSON) -> Submission:

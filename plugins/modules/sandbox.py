@@ -10,8 +10,8 @@ version_added: 0.1.0
 author: The gatehouse.kueue contributors (!UNKNOWN)
 description:
   - Installs one release of the standard sandbox chart in a job's sandbox namespace. It does not wait for the Pods.
-  - If the runner Job has a queue, each service is a StatefulSet that Kueue admits, in the class that the Job has at
-    this moment. If the Job cannot be read, nothing is installed.
+  - If the runner Job has a queue, Kueue admits the services, one by one or as a whole, in the class that the Job has
+    at this moment. If the Job cannot be read, nothing is installed.
   - The chart is rendered once. The result is judged, and only those objects are applied. Under admission, anything
     that could start a Pod outside the quota is refused.
   - A sandbox is never changed in place. The same values again change nothing, and other values are refused.
@@ -108,6 +108,11 @@ services:
   returned: success
   type: dict
   sample: {default: agent-env-sample-1-default, db: agent-env-sample-1-db}
+added:
+  description: The C(requests) and C(limits) that a C(container) of a C(service) lacked, and that this call gave it.
+  returned: success
+  type: list
+  elements: dict
 faults:
   description: Everything that was refused in the values.
   returned: when the input is refused
@@ -128,7 +133,7 @@ from ..module_utils._boundary.job_options import site_of
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._helm.command import Helm
 from ..module_utils._platform.sandboxes.release import Sandbox
-from ..module_utils._platform.sandboxes.resources import DEFAULT_LIMIT_RATIO
+from ..module_utils._platform.sandboxes.resources import DEFAULT_LIMIT_RATIO, added_text
 from ..module_utils._platform.sandboxes.run import install_sandbox, remove_sandbox
 from ..module_utils._site.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAMESPACE_PREFIX
 
@@ -163,7 +168,10 @@ def run(task: Task) -> JSON:
         max_limit_ratio=params["max_limit_ratio"],
     )
     operation = install_sandbox if is_wanted else remove_sandbox
-    return operation(task.writer, Helm(task.cluster, params["helm_binary"]), sandbox)
+    result = operation(task.writer, Helm(task.cluster, params["helm_binary"]), sandbox)
+    for added in result["added"]:
+        task.warn(added_text(added))
+    return result
 
 
 def _values(task: Task) -> JSON:

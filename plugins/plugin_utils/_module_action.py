@@ -109,6 +109,6 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
         return f"Unsupported parameters for ({self._task.action}) module: " * is_unknown + str(checked.errors.msg)
 
     def _outcome(self, params: JSON, options: JSON) -> JSON:
-        modes = {"check_mode": bool(self._task.check_mode), "diff": bool(self._task.diff)}
+        modes: JSON = {"check_mode": bool(self._task.check_mode), "diff": bool(self._task.diff)}
         with as_a_module(self._loader.get_basedir()):
             return Task(params, options, warn=Display().warning, **modes).outcome_of(self.module.run)

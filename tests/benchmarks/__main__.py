@@ -13,11 +13,12 @@ from pathlib import Path
 import psutil
 
 from lab.cluster import Lab
-from tests.benchmarks.switches import switches
 from tests.support.cluster import LabCluster, lab_cluster
 
 from . import controller, reads, restarts, writes
 from .backlog import Backlog, remove_scratch
+from .hook import hook
+from .switches import switches
 from .table import HEADER
 from .track import Track, WrongAnswer, say
 
@@ -34,13 +35,14 @@ ROWS = {
     "enrollment": writes.enrollment,
     "guard": reads.guard,
 }
-# These have labs of their own.
-SWITCH, SIZING = "switch", "sizing"
+# These have labs of their own, without a backlog.
+APART = {"switch": switches, "hook": hook}
+SIZING = "sizing"
 
 
 def parse_options(arguments=None):
     parser = argparse.ArgumentParser(prog="make bench BENCH=...", description=__doc__)
-    everything = [*ROWS, SWITCH, SIZING]
+    everything = [*ROWS, *APART, SIZING]
     parser.add_argument("--rows", nargs="*", choices=everything, default=everything, help="default: all")
     parser.add_argument("--jobs", nargs="+", type=_positive, default=[10, 100], help="the sizes; 100 Workloads a job")
     parser.add_argument("--runs", type=_positive, default=3, help="how many runs each median is taken of")
@@ -67,9 +69,9 @@ def main():
             track = _prepared(Track(cluster, backlog, options.runs))
             for name in chosen:
                 _print(ROWS[name](track), backlog)
-    if SWITCH in options.rows:
+    for name in (name for name in APART if name in options.rows):
         with _cluster() as cluster:
-            _print(switches(Track(cluster, Backlog(0), options.runs)), Backlog(0))
+            _print(APART[name](Track(cluster, Backlog(0), options.runs)), Backlog(0))
     for backlog in backlogs if SIZING in options.rows else ():
         with _cluster() as cluster:
             _print(controller.sizing(cluster, backlog, options.hold), backlog)

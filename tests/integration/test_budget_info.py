@@ -14,6 +14,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors impor
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import condition_of, dig, has_condition
 from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.task import CONNECTION_OPTIONS
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster, Writer
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.record_store import update_cluster_record
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import InstalledController, PublishedQueues
 
@@ -31,7 +32,7 @@ CONTAINER_DEFAULTS = {
     "defaultRequest": {"cpu": "20m", "memory": "1100Mi"},
 }
 NODE_POOL = kinds.Resource("karpenter.sh/v1", "NodePool", "nodepools", namespaced=False)
-RESOURCE_OF_KIND = {each.kind: each for each in (kinds.POD, kinds.JOB, kinds.STATEFUL_SET, kinds.DEPLOYMENT)}
+RESOURCE_OF_KIND = {each.kind: each for each in (POD, JOB, STATEFUL_SET, DEPLOYMENT)}
 KUEUE_CONFIGURATION = {
     "apiVersion": "config.kueue.x-k8s.io/v1beta2",
     "kind": "Configuration",
@@ -207,10 +208,10 @@ def test_it_fails_the_shapes_that_the_scheduler_cannot_place(bare, cluster):
     result = budget_info(bare, queues=SMALL | {"runners": {"cpu": 20, "memory": "1Gi"}}, shapes={"runners": shapes})
 
     def scheduling(name):
-        return condition_of(cluster.get(kinds.POD, name, "default"), "PodScheduled").get("status")
+        return condition_of(cluster.get(POD, name, "default"), "PodScheduled").get("status")
 
     for shape in shapes:
-        cluster.create(kinds.POD, shape)
+        cluster.create(POD, shape)
     wait_until(lambda: all(map(scheduling, specs)), "the scheduler")
     unschedulable = [name for name in specs if scheduling(name) == "False"]
     assert [name for name in specs if f"({name}) can never run" in result["msg"]] == unschedulable
@@ -374,13 +375,13 @@ def test_proposed_budgets_admit_what_runs_now_and_no_more(bare, cluster):
     }
 
     def running_pods(partition):
-        return len([*cluster.list(kinds.POD, f"now-{partition}", fields="status.phase=Running")])
+        return len([*cluster.list(POD, f"now-{partition}", fields="status.phase=Running")])
 
     for partition, specs in running.items():  # Both have a sandbox's label, which the pattern below overrides for one.
         create_namespace(cluster, f"now-{partition}", labels={"app.kubernetes.io/component": "sandbox"})
         for index, spec in enumerate(specs):
-            cluster.create(kinds.POD, manifest("Pod", f"now-{partition}", f"p{index}", spec))
-    cluster.create(kinds.POD, manifest("Pod", "now-runners", "unschedulable", pod({"cpu": 99})))
+            cluster.create(POD, manifest("Pod", f"now-{partition}", f"p{index}", spec))
+    cluster.create(POD, manifest("Pod", "now-runners", "unschedulable", pod({"cpu": 99})))
     wait_until(lambda: sum(map(running_pods, running)) == 5, "the Pods to run", timeout=20)
 
     result = budget_info(bare, propose={"namespaces": {"runners": ["now-r*"]}, "headroom_percent": 0})

@@ -222,7 +222,7 @@ def test_the_janitor_keeps_to_the_grace_period_and_to_runners(cluster, janitor):
     eventually(lambda: traces_of(cluster, "vanished") == [])
     assert traces_of(cluster, "ended") == cluster.kubectl.names("roles", selector="inspect-ai.metr.org/job-id") == []
     assert [queue["metadata"]["namespace"] for queue in cluster.kubectl.items("localqueues")] == ["inspect-live"]
-    assert cluster.helm("list", "--namespace", "staging", "--short").split() == ["monitoring", "live"]
+    assert sorted(cluster.helm("list", "--namespace", "staging", "--short").split()) == ["live", "monitoring"]
 
 
 def test_the_janitor_spares_a_job_that_was_resumed_while_it_looked(cluster, janitor):

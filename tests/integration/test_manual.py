@@ -202,6 +202,18 @@ def test_a_priority_is_changed_and_a_queue_is_held_and_opened(terminal, producti
 
 
 @pytest.mark.usefixtures("submitted")
+def test_a_job_is_stopped_and_resumed_and_the_janitor_is_scheduled(terminal, production):
+    terminal.follow("stop-a-job")
+    assert production.kubectl.items("workloads", "inspect-demo-eval-s") == []
+    terminal.follow("resume-a-job")
+    wait_until_running(production, "demo-eval")
+
+    terminal.follow("schedule-the-janitor")
+    assert production.kubectl.names("cronjobs", "production") == ["gatehouse-janitor"]
+    production.kubectl("delete", "cronjob", "gatehouse-janitor", "--namespace", "production")
+
+
+@pytest.mark.usefixtures("submitted")
 def test_an_outage_from_the_rollback_to_the_resume(terminal, production):
     (roll_back,), (recover,), (resume,) = commands("roll-back"), commands("recover"), commands("resume")
     production.kubectl.stop_controller()
@@ -219,7 +231,7 @@ def test_an_outage_from_the_rollback_to_the_resume(terminal, production):
     )
     assert "4Gi" in production.kubectl("describe", *CONTROLLER)
 
-    (rollback_id,) = set(re.findall(r"rb-[0-9a-f]{8}", confirmed.output))
+    (rollback_id,) = re.findall(r"kueue_resume_after_rollback=(rb-[0-9a-f]{8})", confirmed.output)
     terminal.attempt(*commands("enroll")).failed_with(rollback_id, "jobs wait beside free nodes")
     # From here on nothing else submits, so a rollback needs no confirmation.
     terminal.set_variables(PRODUCTION, {"kueue_external_submitter": False})
@@ -251,6 +263,7 @@ def test_jobs_are_deleted_and_the_janitor_has_its_role(terminal, production, rea
 @stage
 def uninstalled(terminal, deleted):
     terminal.set_variables(PRODUCTION, {"kueue_external_submitter": False})
+    terminal.follow("enroll")
     terminal.follow("uninstall")
 
 

@@ -113,6 +113,7 @@ def test_a_rollback_wins_before_any_request_of_switching_on(bare, client, resume
                 switch_on(client, name, [])
                 resume_ids = [take_back(name)]
                 toggle.announce_resume(Writer(client, check_mode=False), DeploymentSettings(name), resume_ids)
+            assert nth < 100, "switching on takes more requests with each deployment"
             rollback = Meanwhile(lambda name=name: take_back(name), nth)
             proxy.before = ("", rollback)
             with suppress(Refused):

@@ -290,7 +290,7 @@ def test_nothing_was_unsuspended_and_no_finalizer_was_removed(life):
     changed = {kind for verb, kind, _ in life.our_writes() if verb in ("patch", "update")}
     webhooks = {"mutatingwebhookconfigurations", "validatingwebhookconfigurations"}
 
-    assert changed == {"configmaps", "leases", "namespaces", "secrets", *webhooks}
+    assert changed == {"clusterroles", "configmaps", "leases", "namespaces", "secrets", *webhooks}
     assert not any(event["objectRef"].get("subresource") == "finalize" for event in life.cluster.audit_events())
 
 

@@ -47,7 +47,9 @@ def _helm_revision(obj):
 def _steady(value):
     if isinstance(value, dict):
         return {
-            key: _steady(json.loads(item) if key == "record.json" else item)
+            key: _steady(
+                json.loads(item) if key in ("record.json", "gatehouse.kueue/record") and item.startswith("{") else item
+            )
             for key, item in value.items()
             if not _BY_CHANCE.fullmatch(key)
         }

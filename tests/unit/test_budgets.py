@@ -130,7 +130,7 @@ def test_memory_without_a_suffix_warns_only_when_it_is_tiny():
 @pytest.mark.parametrize("name", ["tuners", "runners2", "sandbox-eu", "gpu-runners"])
 def test_a_further_queue_may_have_a_name_close_to_a_standard_one(name):
     assert name in parse_budgets(with_runners(VALID) | {name: VALID})
-    assert parse_namespaces([{"name": "team", "role": name}], "kueue_namespaces") == {"team": name}
+    assert parse_namespaces([{"name": "team", "role": name}], "kueue_namespaces") == {"team": (name, None)}
 
 
 def test_a_close_name_is_pointed_out_only_where_the_standard_one_is_missing():

@@ -11,6 +11,8 @@ NAMING_OPTIONS: JSON = {
 
 
 def site_of(params: JSON, *, is_only_counted: bool = False) -> Site:
-    further = {name: params[name] for name in ("app_name", "sandbox_cluster_role") if name in params}
+    further = {
+        name: params[name] for name in ("app_name", "sandbox_cluster_role", "sandbox_admission") if name in params
+    }
     labels = JobLabels(params["label_domain"])
     return Site(params["deployment"], params["namespace_prefix"], labels, is_only_counted=is_only_counted, **further)

@@ -7,6 +7,8 @@ from .._base.objects import JSON
 from .._kube.kubeconfig import is_content
 
 MASK = "********"
+# Options of which only parts are secret, so that no_log would mask too much.
+HOLD_SECRETS = {"kubeconfig", "job_resources"}
 
 _SECRET_KUBECONFIG_KEYS = frozenset(
     {"access-token", "client-key-data", "client-secret", "id-token", "password", "refresh-token", "token"}

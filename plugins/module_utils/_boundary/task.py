@@ -1,8 +1,8 @@
 """The boundary between Ansible and the operations: options in, and results and typed errors out."""
 
 import os
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
 from typing import Self, cast
 
 from ansible.module_utils.basic import AnsibleModule, env_fallback
@@ -12,7 +12,7 @@ from .._base.objects import JSON
 from .._kube import Cluster, Writer
 from .._kube.kubeconfig import is_content
 from .diffs import as_diff
-from .secrets import MASK, masked, secrets_in
+from .secrets import HOLD_SECRETS, MASK, masked, secrets_in
 
 
 def _option(name: str, kind: str = "str", alias: str | None = None, **more: object) -> JSON:
@@ -87,6 +87,10 @@ class Task:
         self._writer = self._writer or Writer(self.cluster, check_mode=self.check_mode)
         return self._writer
 
+    def hide(self, words: Iterable[str]) -> None:
+        """Keep further secrets out of the result and the warnings."""
+        self._secrets |= {*words}
+
     def warn(self, message: str) -> None:
         self._warn(printable(masked(message, self._secrets)))
 
@@ -114,13 +118,13 @@ def run_module(options: JSON, run: Callable[[Task], JSON], **constraints: object
     """Run a module as a process of its own."""
     given: JSON = {}
 
-    def set_aside(kubeconfig: object) -> object:
+    def set_aside(name: str, value: object) -> object:
         """Ansible logs the options that it has checked, and echoes them in the result."""
-        given["kubeconfig"] = kubeconfig
-        return MASK if is_content(kubeconfig) else kubeconfig
+        given[name] = value
+        return MASK if name != "kubeconfig" or is_content(value) else value
 
     spec = CONNECTION_OPTIONS | options
-    spec["kubeconfig"] = spec["kubeconfig"] | {"type": set_aside}
+    spec |= {name: spec[name] | {"type": partial(set_aside, name)} for name in spec.keys() & HOLD_SECRETS}
     module = AnsibleModule(spec, supports_check_mode=True, **constraints)
     task = Task(module.params | given, spec, check_mode=module.check_mode, diff=module._diff, warn=module.warn)
     result = task.outcome_of(run)

@@ -32,6 +32,7 @@ class StoredRelease:
     chart: str
     status: str
     mark: ReleaseMark | None
+    manifest: str = field(default="", repr=False)
 
     @property
     def is_deployed(self) -> bool:

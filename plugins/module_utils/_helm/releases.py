@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self
@@ -11,6 +12,7 @@ from .._base.errors import ClusterError
 from .._base.objects import JSON, dig, labels_of, name_of, namespace_of
 from .._base.resources import SECRET
 from .._kube import Cluster
+from .release_mark import ReleaseMark, StoredRelease
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ class ReleaseContents:
     manifest: str
 
 
+class RevisionGone(ClusterError):
+    """Someone has removed the revision since it was listed."""
+
+
 def history(cluster: Cluster, release: str, namespace: str) -> list[Revision]:
     """The release's revisions, oldest first."""
     secrets = cluster.list(SECRET, namespace, labels={"owner": "helm", "name": release}, metadata_only=True)
@@ -58,6 +64,16 @@ def contents(cluster: Cluster, revision: Revision) -> ReleaseContents:
     return ReleaseContents(chart["name"], chart["version"], release.get("config") or {}, release.get("manifest") or "")
 
 
+def read_release(cluster: Cluster, release: str, namespace: str) -> StoredRelease | None:
+    """The newest revision. If that is removed meanwhile, as by a resume, what is there then."""
+    while revisions := history(cluster, release, namespace):
+        with suppress(RevisionGone):
+            stored = contents(cluster, revisions[-1])
+            mark = ReleaseMark.in_values(stored.values, release)
+            return StoredRelease(stored.chart_name, revisions[-1].status, mark, stored.manifest)
+    return None
+
+
 def mark_failed(cluster: Cluster, revision: Revision) -> None:
     """Mark a revision that a dead Helm left pending as failed. Helm upgrades a failed release, never a pending one."""
     release = _unpacked(cluster.get(SECRET, revision.secret, revision.namespace), revision)
@@ -68,16 +84,16 @@ def mark_failed(cluster: Cluster, revision: Revision) -> None:
 
 
 def _unpacked(secret: JSON | None, revision: Revision) -> JSON:
+    subject = f"Helm's record in {SECRET.describe(revision.secret, revision.namespace)}"
+    if secret is None:
+        raise RevisionGone(f"{subject} was removed meanwhile. Run again.")
     stored = dig(secret, "data", "release", default="")
     try:
         release: JSON = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(stored))))
     except (EOFError, OSError, ValueError):
         release = {}
     if not dig(release, "chart", "metadata"):
-        raise ClusterError(
-            f"Helm's record in {SECRET.describe(revision.secret, revision.namespace)} is gone or damaged. "
-            "Run again; if it stays so, look at 'helm history'."
-        )
+        raise ClusterError(f"{subject} is damaged. Look at 'helm history'.")
     return release
 
 

@@ -1,4 +1,4 @@
-"""Install a release that holds exactly the given objects, and read such releases back."""
+"""Install a release that holds exactly the given objects."""
 
 import json
 import math
@@ -10,10 +10,8 @@ from typing import Any
 
 from .._base.libraries import yaml
 from .._base.objects import JSON
-from .._kube import Cluster
 from .command import Helm, values_file
-from .release_mark import ReleaseMark, StoredRelease
-from .releases import contents, history
+from .release_mark import ReleaseMark
 
 
 @dataclass(frozen=True)
@@ -50,11 +48,3 @@ def as_unambiguous_yaml(documents: Sequence[JSON]) -> str:
     text = str(yaml().dump_all(json.loads(json.dumps(documents)), Dumper=dumper, width=math.inf, sort_keys=False))
     # Helm deletes this phrase from all that it renders, which could join two harmless halves of a key.
     return text.replace("<no value>", r"\x3Cno value>")
-
-
-def read_release(cluster: Cluster, release: str, namespace: str) -> StoredRelease | None:
-    revisions = history(cluster, release, namespace)
-    if not revisions:
-        return None
-    stored = contents(cluster, revisions[-1])
-    return StoredRelease(stored.chart_name, revisions[-1].status, ReleaseMark.in_values(stored.values, release))

@@ -2,8 +2,9 @@
 
 from .api_errors import ApiError, Conflict, Forbidden, NotFound, NotServed
 from .cluster import FEW, Cluster, Labels, OtherThan, concurrently, read_ahead
-from .permissions import Need, needs, require_permissions
+from .permissions import Need, missing_permissions, needs, require_permissions
 from .reconcile import Change, Decision, Writer
+from .rehearsal import rehearse
 from .requests import Request
 from .waiting import TimedOut, wait_until
 
@@ -24,8 +25,10 @@ __all__ = [
     "TimedOut",
     "Writer",
     "concurrently",
+    "missing_permissions",
     "needs",
     "read_ahead",
+    "rehearse",
     "require_permissions",
     "wait_until",
 ]

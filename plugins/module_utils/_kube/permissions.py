@@ -27,11 +27,14 @@ def needs(verbs: str, *resources: Resource, namespace: str | None = None) -> lis
     return [Need(verb, resource, namespace) for resource in resources for verb in verbs.split()]
 
 
-def require_permissions(cluster: Cluster, purpose: str, needed: Iterable[Need]) -> None:
+def missing_permissions(cluster: Cluster, needed: Iterable[Need]) -> list[str]:
     unique = list(dict.fromkeys(needed))
     answers = concurrently(lambda need: _is_allowed(cluster, need), unique)
-    missing = [str(need) for need, allowed in zip(unique, answers, strict=True) if not allowed]
-    if missing:
+    return [str(need) for need, allowed in zip(unique, answers, strict=True) if not allowed]
+
+
+def require_permissions(cluster: Cluster, purpose: str, needed: Iterable[Need]) -> None:
+    if missing := missing_permissions(cluster, needed):
         raise Refused(
             f"These credentials may not {purpose}. They lack: {some_of(missing)}. "
             "Nothing was changed. Grant that, or use credentials that have it.",

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 from .._base.objects import JSON, annotations_of, condition_of, dig, labels_of, name_of, namespace_of, uid_of
 from .._base.resources import DAEMON_SET, REPLICA_SET
 from .demand import Outline, outline_of, topology_request
-from .kinds import DEPLOYMENT, KINDS, POD, JobKind
+from .kinds import DEPLOYMENT, KINDS, POD, STATEFUL_SET, JobKind
 from .labels import (
     KUEUE_MANAGED_LABEL,
     POD_FINALIZER,
@@ -47,6 +47,9 @@ class GenericJob(NamedTuple):
     def of(cls, kind: JobKind, raw: JSON) -> Self:
         labels, annotations, status = labels_of(raw), annotations_of(raw), raw.get("status") or {}
         template, is_suspended = kind.template_of(raw), kind.is_suspended(raw)
+        if kind is STATEFUL_SET and POD_GROUP_KEY in labels_of(template):
+            # Its Pods are in a group with those of others, and they alone have the queue's labels.
+            labels = labels_of(template) | labels
         count = kind.pod_count(raw) if template else None
         pod_sets = (
             [{"count": count, "template": template, "topologyRequest": topology_request(template)}] if template else []
@@ -66,7 +69,7 @@ class GenericJob(NamedTuple):
             is_suspended=is_suspended,
             finalizing_since=raw["metadata"].get("deletionTimestamp") if _has_finalizer(raw) else None,
             template_hash=labels.get("pod-template-hash", ""),
-            pod_group=(annotations | labels).get(POD_GROUP_KEY) if kind is POD else None,
+            pod_group=(annotations | labels).get(POD_GROUP_KEY) if kind in (POD, STATEFUL_SET) else None,
             pod_group_size=int(group_size) if group_size.isdecimal() else 0,
             pod_count=count,
             has_all_pods_ready=not is_suspended and count is not None and 0 < ready >= status.get("active", count),

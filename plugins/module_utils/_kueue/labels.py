@@ -26,4 +26,5 @@ TOPOLOGY_SCHEDULING_GATE = "kueue.x-k8s.io/topology"
 POD_FINALIZER = "kueue.x-k8s.io/managed"
 # A label, or from Kueue 0.18 on also an annotation.
 POD_GROUP_KEY = "kueue.x-k8s.io/pod-group-name"
+POD_GROUP_SERVING_ANNOTATION = "kueue.x-k8s.io/pod-group-serving"
 POD_GROUP_SIZE_ANNOTATION = "kueue.x-k8s.io/pod-group-total-count"

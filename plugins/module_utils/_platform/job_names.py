@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from .._base.checks import shown
 from .._base.errors import raise_faults
-from .._base.names import name_faults, shortened
+from .._base.names import MANAGER, name_faults, shortened
 from .._base.objects import JSON, dig, helm_release_of, labels_of
 from .._kueue.labels import is_kueue_key
 from .._site.names import (
@@ -25,6 +25,17 @@ RUNNER_CHART = "inspect-eval-set"
 SANDBOX_CHART = "agent-env"
 EVAL_SET = "eval-set"
 
+# How a job's sandboxes are admitted: service by service, or each as a whole. The Job has the annotation if it is WHOLE.
+BY_SERVICE, WHOLE = "service", "whole"
+SANDBOX_ADMISSION_ANNOTATION = f"{MANAGER}/sandbox-admission"
+SANDBOX_GROUP_PREFIX = "sandbox-"
+# On a sandbox's services: the runner Pod that installed them, and alone would remove them.
+RUNNER_POD_LABEL = f"{MANAGER}/runner-pod"
+# On the runner's namespace of a job that stop_job has ended.
+STOPPED_ANNOTATION = f"{MANAGER}/stopped"
+# Karpenter and the Cluster Autoscaler would otherwise move a Pod, and with it lose its state.
+STAY_ON_THE_NODE = {"karpenter.sh/do-not-disrupt": "true", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
+
 _LONGEST_JOB_ID = 43
 _RESERVED_ID_PREFIX = "imported-"
 _SHORTEST_SHORTENED = 14
@@ -40,6 +51,7 @@ class Site:
     app_name: str = DEFAULT_NAME_PREFIX
     sandbox_cluster_role: str | None = None
     namespace_labels: Mapping[str, str] = field(default_factory=dict)
+    sandbox_admission: str = BY_SERVICE
     is_only_counted: bool = False
     """Nothing is kept in the deployment's namespace, so its name may be that of a system namespace."""
 

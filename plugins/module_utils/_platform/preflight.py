@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 
 from .._base.errors import InvalidInput, Refused, raise_faults
-from .._base.objects import JSON, merged, name_of
-from .._base.resources import WORKLOAD_PRIORITY_CLASS, Resource
-from .._kube import ApiError, Cluster, Request
+from .._base.resources import WORKLOAD_PRIORITY_CLASS
+from .._kube import Cluster
+from .._kueue.demand import Demand, PodSet
+from .._kueue.fit import misfit
 from .._site.controller.configuration import read_kueue_rules
 from .._site.controller.status import require_serving
 from .._site.queues.budget_reads import read_charge_context, read_live_budgets
 from .._site.queues.shapes import Assessment, Shape, assess
 from .._site.record_store import read_cluster_record
-
-_INVALID = (400, 422)
-_REHEARSAL_ATTEMPTS = 3
 
 
 def require_controller(cluster: Cluster, job_id: str) -> None:
@@ -30,7 +28,9 @@ def require_priority_class(cluster: Cluster, name: str) -> None:
         )
 
 
-def require_admissible(cluster: Cluster, shapes: Sequence[Shape], partition: str, queue: str) -> list[Assessment]:
+def require_admissible(
+    cluster: Cluster, shapes: Sequence[Shape], partition: str, queue: str, *, together: bool = False
+) -> list[Assessment]:
     """Refuse shapes that could never run, even with the whole budget of that ClusterQueue free."""
     budget = read_live_budgets(cluster, {partition: queue})[partition]
     context = read_charge_context(cluster, shapes, read_kueue_rules(cluster, read_cluster_record(cluster).controller))
@@ -41,24 +41,9 @@ def require_admissible(cluster: Cluster, shapes: Sequence[Shape], partition: str
     )
     assessments = [assess(shape, partition, budget, context) for shape in shapes]
     raise_faults(fault for assessment in assessments for fault in assessment.faults)
+    pod_sets = (PodSet(each.requests, 1, each.shape.pod.placement, each.shape.topology_levels) for each in assessments)
+    if together and (found := misfit(budget, Demand(tuple(pod_sets), ignores_uncovered=True), if_empty=True)):
+        raise InvalidInput(
+            f"The services are admitted as a whole, and can never be. {found.why} Raise that budget, or request less."
+        )
     return assessments
-
-
-def rehearse(cluster: Cluster, resource: Resource, obj: JSON, namespace: str) -> JSON:
-    """What the API server and its webhooks would store. A misspelt field is refused, and not dropped."""
-    subject = resource.describe(name_of(obj))
-    request = Request(
-        "POST",
-        resource.path(namespace=namespace),
-        f"try out {subject}",
-        query={"dryRun": "All", "fieldValidation": "Strict"},
-        # Under its own name it could meet the object that it is to replace.
-        body=merged(obj, {"metadata": {"name": None, "generateName": "dry-run-", "namespace": namespace}}),
-        attempts=_REHEARSAL_ATTEMPTS,
-    )
-    try:
-        return cluster.send(request)
-    except ApiError as error:
-        if error.status in _INVALID:
-            raise InvalidInput(f"{error} Correct that field.") from None
-        raise

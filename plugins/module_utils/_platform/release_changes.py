@@ -37,5 +37,5 @@ def undone_on_failure(undo: Callable[[], object], subject: str) -> Iterator[None
 
 
 def _without_secrets(obj: JSON) -> JSON:
-    hidden = ("data", "stringData") if obj["kind"] == "Secret" else ()
+    hidden = ("data", "stringData") if obj["kind"] == "Secret" else ("binaryData",)
     return obj | {key: "(hidden)" for key in hidden if key in obj}

@@ -10,7 +10,7 @@ from itertools import takewhile
 from .._base.errors import Refused
 from .._base.objects import JSON, name_of
 from .._base.resources import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, SUBJECT_REVIEW
-from .._kube import Cluster, Forbidden, Need, Request, TimedOut, Writer, concurrently, wait_until
+from .._kube import Cluster, Forbidden, Need, Request, TimedOut, Writer, wait_until
 from .._kueue.chart import WEBHOOK_CONFIGURATIONS
 from .record_store import last_known_record, read_deployment_records
 from .records import DeploymentRecord
@@ -22,7 +22,7 @@ from .switch.conditions import (
     without_conditions,
 )
 from .switch.reads import record_copies, standing_namespaces
-from .switch.rules import NEVER, NEW, OLDER, SERVICE, Switch, binding, review, role_name
+from .switch.rules import NEVER, NEW, OLDER, SERVICE, SWITCH_LABELS, Switch, binding, review, role_name
 
 # Enough to store a switch the old way, and to put the conditions back.
 SWITCH_NEEDS = [Need("patch", resource, name=name) for resource, name in WEBHOOK_CONFIGURATIONS]
@@ -136,10 +136,15 @@ class SwitchWrite:
         def without_ours(live: JSON | None) -> JSON | None:
             return live and {"rules": Switch.in_role(live).without(names).as_role()["rules"]}
 
-        names = {*self.wanted.namespaces}
-        others = {record.deployment for record in read_deployment_records(self.writer.cluster)}
-        others = (others | record_copies(self.writer.cluster).keys()) - {self.deployment}
-        concurrently(lambda other: self.writer.reconcile(CLUSTER_ROLE, role_name(other), None, without_ours), others)
+        names, cluster = {*self.wanted.namespaces}, self.writer.cluster
+        try:
+            roles = {name_of(role): role for role in cluster.list(CLUSTER_ROLE, labels=SWITCH_LABELS)}
+        except Forbidden:
+            # The owner's role of version 0.1.0 may read them only by name.
+            found = (cluster.get(CLUSTER_ROLE, role_name(each.deployment)) for each in read_deployment_records(cluster))
+            roles = {name_of(role): role for role in found if role}
+        for name in roles.keys() - {role_name(self.deployment)}:
+            self.writer.reconcile(CLUSTER_ROLE, name, None, without_ours, roles[name])
 
     def _is_obeyed(self) -> bool:
         """Whether the authorizer answers as the role says. It takes a moment, and not every cluster goes by RBAC."""

@@ -50,7 +50,7 @@ argument_specs:
   delete_job:
     short_description: Remove jobs with their sandboxes, and return their quota
     description: *connection
-    options:
+    options: &named_jobs
       kueue_job_ids:
         description: The exact ids of the jobs.
         type: list
@@ -62,14 +62,42 @@ argument_specs:
         default: 180
       kueue_namespace_prefix: *namespace_prefix
       kueue_label_domain: *label_domain
+  stop_job:
+    short_description: End jobs gracefully, and keep what a resume needs
+    description: *connection
+    options: *named_jobs
   janitor:
     short_description: Remove the releases of runners that ended a while ago
     description: *connection
     options:
-      kueue_janitor_grace_seconds:
+      kueue_janitor_free_sandboxes:
+        description: Whether to delete at once the sandboxes of runners that have ended or died.
+        type: bool
+        default: false
+      kueue_janitor_grace_seconds: &grace
         description: How long a release stays after its runner has ended.
         type: int
         default: 3600
+      kueue_delete_timeout: *delete_timeout
+      kueue_namespace_prefix: *namespace_prefix
+      kueue_label_domain: *label_domain
+  janitor_schedule:
+    short_description: Run the janitor as a CronJob
+    description: *connection
+    options:
+      kueue_janitor_image:
+        description: An image with Python 3.11 or newer and the package kubernetes. Empty removes the CronJob.
+        type: str
+        default: ""
+      kueue_janitor_schedule:
+        description: When it runs.
+        type: str
+        default: "*/5 * * * *"
+      kueue_janitor_pod:
+        description: Laid over its Pod's spec.
+        type: dict
+        default: {}
+      kueue_janitor_grace_seconds: *grace
       kueue_delete_timeout: *delete_timeout
       kueue_namespace_prefix: *namespace_prefix
       kueue_label_domain: *label_domain

@@ -11,6 +11,7 @@
       gatehouse.kueue.janitor:
         deployment: "{{ __kueue.deployment }}"
         grace_seconds: "{{ __kueue.janitor_grace_seconds }}"
+        free_sandboxes: "{{ __kueue.janitor_free_sandboxes }}"
         namespace_prefix: "{{ __kueue.namespace_prefix }}"
         label_domain: "{{ __kueue.label_domain }}"
         timeout: "{{ __kueue.delete_timeout }}"

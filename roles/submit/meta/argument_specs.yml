@@ -35,6 +35,10 @@ argument_specs:
         description: Who works on a human-eval. Empty means the subject.
         type: str
         default: ""
+      kueue_job_resources:
+        description: The ConfigMaps, Secrets and policies that come and go with the job, as a list or as YAML text.
+        type: raw
+        default: []
       kueue_job_file:
         description: A YAML or JSON file with any of the values above. It is read as data, and never templated.
         type: path
@@ -59,6 +63,15 @@ argument_specs:
         description: A ClusterRole that a runner gets in its sandbox namespace, in place of the release's own Role.
         type: str
         default: ""
+      kueue_sandbox_admission:
+        description: Whether Kueue admits each service of a sandbox alone, or the sandbox as a whole.
+        type: str
+        choices: [service, whole]
+        default: service
+      kueue_runner_hook:
+        description: Whether a runner under admission gets the hook that classifies its sandboxes.
+        type: bool
+        default: true
       kueue_namespace_prefix:
         description: The start of the deployment's job namespaces' names.
         type: str

@@ -5,6 +5,7 @@ __kueue_published:
   - enrolled
   - event
   - failed
+  - hooked
   - job_id
   - limit
   - msg

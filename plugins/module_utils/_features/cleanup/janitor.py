@@ -6,13 +6,24 @@ from datetime import datetime
 
 from ..._base.amounts import as_strings, total
 from ..._base.errors import ClusterError
-from ..._base.objects import JSON, helm_release_of, is_terminating, name_of, namespace_of
+from ..._base.names import COMPONENT_LABEL
+from ..._base.objects import (
+    JSON,
+    annotations_of,
+    grouped,
+    helm_release_of,
+    is_terminating,
+    labels_of,
+    name_of,
+    namespace_of,
+)
 from ..._base.resources import NAMESPACE, WORKLOAD
-from ..._helm.releases import Revision, contents, newest_revisions
+from ..._helm.releases import Revision, RevisionGone, contents, newest_revisions
 from ..._kube import Cluster, concurrently
-from ..._kueue.kinds import JOB, STATEFUL_SET
+from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._kueue.workloads import Workload
-from ..._platform.job_names import RUNNER_CHART
+from ..._platform.job_names import RUNNER_CHART, RUNNER_POD_LABEL, STOPPED_ANNOTATION
+from ..._platform.runners.removal import delete_services
 from ..._site.kueue_api import kueue_objects
 from .rules import idle_since, is_due
 from .run import Removal
@@ -29,10 +40,12 @@ class Runners:
         self._deployment = deployment
         self.releases = newest_revisions(cluster, deployment)
         self.namespaces: dict[str, list[str]] = defaultdict(list)
+        self.stopped: set[str] = set()
         for namespace in cluster.list(NAMESPACE, metadata_only=True):
             released_in, release = helm_release_of(namespace)
             if released_in == deployment and release and not is_terminating(namespace):
                 self.namespaces[release].append(name_of(namespace))
+                self.stopped |= {release} if STOPPED_ANNOTATION in annotations_of(namespace) else set()
         self._jobs = self._read_jobs(self.namespaces)
 
     def ended_at(self, release: str) -> datetime | None:
@@ -57,7 +70,7 @@ class Runners:
         return jobs
 
 
-def tidy(removal: Removal, grace_seconds: int) -> JSON:
+def tidy(removal: Removal, grace_seconds: int, *, frees_sandboxes: bool = False) -> JSON:
     cluster = removal.writer.cluster
     runners = Runners(cluster, removal.site.deployment)
     ended = {name: moment for name in runners.releases if (moment := runners.ended_at(name))}
@@ -68,25 +81,59 @@ def tidy(removal: Removal, grace_seconds: int) -> JSON:
     due = [
         name
         for name, moment in ended.items()
-        if is_due(moment, grace_seconds, is_pending=runners.releases[name].is_pending)
+        if name not in runners.stopped and is_due(moment, grace_seconds, is_pending=runners.releases[name].is_pending)
     ]
 
     without_release = [name for name in runners.namespaces.keys() - runners.releases if not runners.is_running(name)]
     orphans = [*_orphaned_sandboxes(cluster, {name: runners.namespaces[name] for name in [*ended, *without_release]})]
+    running = {name: runners.namespaces[name] for name in runners.releases.keys() - charts.keys()}
+    freed = (
+        _free_sandboxes(removal, runners, running, [name for name in ended if name not in due])
+        if frees_sandboxes
+        else []
+    )
     removal.remove(due, runners.is_unchanged)
     return removal.conclude(
         {
             "running": len(runners.releases) - len(charts),
-            "in_grace": [name for name in ended if name not in due],
+            "in_grace": [name for name in ended if name not in (*due, *runners.stopped)],
+            "stopped": sorted(runners.stopped & ended.keys()),
+            "freed": freed,
             "unrelated": [name for name, chart in charts.items() if chart not in (RUNNER_CHART, None)],
-            "orphaned_sandboxes": [orphan | {"removed": orphan["job_id"] in removal.removed} for orphan in orphans],
+            "orphaned_sandboxes": [
+                orphan | {"removed": orphan["job_id"] in (*removal.removed, *freed)} for orphan in orphans
+            ],
         }
     )
+
+
+def _free_sandboxes(removal: Removal, runners: Runners, running: dict[str, list[str]], ended: list[str]) -> list[str]:
+    """Delete the services that no runner will remove: all of an ended job, and those of a retried job's dead Pod.
+
+    Services are read before their runners, so one that is new never passes for a dead runner's. Returns the job ids.
+    """
+    cluster = removal.writer.cluster
+    job_of = {namespace: job_id for job_id in (*running, *ended) for namespace in runners.namespaces[job_id]}
+    services = grouped(
+        cluster.list_in(STATEFUL_SET, job_of, metadata_only=True), lambda each: job_of[namespace_of(each)]
+    )
+    pods = cluster.list_in(POD, [name for name in job_of if job_of[name] in services], {COMPONENT_LABEL: "runner"})
+    alive = {name_of(pod) for pod in pods if not POD.ending(pod)}
+    doomed = {
+        job_id: [each for each in found if labels_of(each).get(RUNNER_POD_LABEL) not in (None, *alive)]
+        if job_id in running
+        else found * runners.is_unchanged(job_id)
+        for job_id, found in services.items()
+    }
+    delete_services(removal.writer, [each for found in doomed.values() for each in found])
+    return sorted(job_id for job_id, found in doomed.items() if found)
 
 
 def _chart(removal: Removal, name: str, revision: Revision) -> str | None:
     try:
         return contents(removal.writer.cluster, revision).chart_name
+    except RevisionGone:
+        return None  # A resume or a deletion came first.
     except ClusterError as error:
         removal.failures[name] = str(error)
         return None

@@ -31,5 +31,30 @@ def janitor_lines(result: JSON, deployment: str) -> list[str]:
         for orphan in result.get("orphaned_sandboxes", [])
         if not orphan["removed"]
     ]
-    lines = _removal_lines(result, {"in_grace": "Ended, but kept for now", "unrelated": "Not runners, so left alone"})
+    named = {
+        "freed": "Freed the sandboxes of",
+        "in_grace": "Ended, but kept for now",
+        "stopped": "Stopped, so kept for a resume",
+        "unrelated": "Not runners, so left alone",
+    }
+    lines = _removal_lines(result, named)
     return lines + findings_section("Sandboxes that outlived their runner", [orphan.as_result() for orphan in orphans])
+
+
+def stop_job_lines(result: JSON, deployment: str) -> list[str]:
+    if result["failure"]:
+        return section("FAILED", [result["failure"]])[1:]
+    lines = wrapped(
+        f"{'Would stop' if result['check_mode'] else 'Stopped'}: {some_of(result['stopped']) or 'nothing'}."
+    )
+    if result["stopped"]:
+        lines += wrapped("To resume one, run submit with only its kueue_job_id and kueue_job_subject.")
+    return lines + (wrapped(f"Not in {deployment}: {some_of(result['not_found'])}.") if result["not_found"] else [])
+
+
+def janitor_schedule_lines(result: JSON, deployment: str) -> list[str]:
+    if result["failure"]:
+        return section("FAILED", [result["failure"]])[1:]
+    if result["cron_job"] is None:
+        return wrapped(f"kueue_janitor_image is empty, so {deployment} has no janitor on a schedule.")
+    return wrapped(f"The janitor runs as CronJob {result['cron_job']}.")

@@ -14,6 +14,7 @@ from ..._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
 from ..._platform.job_names import Site
 from ..._platform.runners.job_objects import JobObjects
 from ..._platform.runners.removal import read_job_objects, start_removal
+from ..._platform.runners.resume import drop_copy, has_copy
 from ..._platform.runners.submit import LEASE_SECONDS
 from ..._site.namespace_removal import wait_until_gone
 from ..._site.work.waking import settle_queues
@@ -50,7 +51,7 @@ class Removal:
         def start(job_id: str) -> JobObjects | None:
             try:
                 # A resume holds the same Lease, so what is judged here is what gets removed.
-                with self._lease(job_id) if can_lock else nullcontext():
+                with self.lease(job_id) if can_lock else nullcontext():
                     return self._start(job_id) if is_still_due(job_id) else None
             except GatehouseError as error:
                 self.failures[job_id] = str(error)
@@ -85,6 +86,8 @@ class Removal:
         if doubt := doubt_about(objects):
             raise Refused(doubt)
         start_removal(self.writer, objects, self.seconds)
+        if not self.writer.check_mode:
+            drop_copy(self.writer.cluster, self.site, job_id)
         return objects
 
     def _wait_for_namespaces(self, started: Collection[JobObjects]) -> None:
@@ -99,7 +102,7 @@ class Removal:
                 if not isinstance(staying, list) or name_of(each) in staying
             }
 
-    def _lease(self, job_id: str) -> AbstractContextManager[None]:
+    def lease(self, job_id: str) -> AbstractContextManager[None]:
         name, namespace = self.site.job_lease(job_id), self.site.deployment
         return Lease(self.writer.cluster, name, namespace, LEASE_SECONDS).held(self.seconds + LEASE_SECONDS)
 
@@ -112,12 +115,21 @@ class Removal:
         ]
 
 
-def delete_jobs(removal: Removal, job_ids: Sequence[str]) -> JSON:
+def checked_jobs(removal: Removal, job_ids: Sequence[str], nothing_done: str) -> list[JobObjects]:
     """Every id is checked before the first job is touched."""
     jobs = concurrently(removal.objects, job_ids)
     if doubts := [doubt for objects in jobs if (doubt := doubt_about(objects))]:
-        raise Refused(f"Nothing was deleted. {' '.join(doubts[:_FAILURES_SHOWN])}", faults=doubts)
-    found = {each.job_id: bool(each.release or each.own_namespaces) for each in jobs}
+        raise Refused(f"{nothing_done} {' '.join(doubts[:_FAILURES_SHOWN])}", faults=doubts)
+    return jobs
+
+
+def delete_jobs(removal: Removal, job_ids: Sequence[str]) -> JSON:
+    jobs = checked_jobs(removal, job_ids, "Nothing was deleted.")
+    found = {
+        each.job_id: bool(each.release or each.own_namespaces)
+        or has_copy(removal.writer.cluster, removal.site, each.job_id)
+        for each in jobs
+    }
     removal.remove([job_id for job_id in job_ids if found[job_id]])
     gone = {name_of(namespace) for objects in jobs for namespace in objects.own_namespaces}
     return removal.conclude(

@@ -8,13 +8,14 @@ from ..._kube import ApiError, Change, Cluster, Request, Writer, wait_until
 from ..._kueue.kinds import JOB
 from ..._kueue.labels import PRIORITY_CLASS_LABEL, QUEUE_LABEL
 from ..._kueue.workloads import Workload
+from ..._platform.hook.delivery import has_hook
 from ..._platform.job_names import Site
 from ..._platform.preflight import require_priority_class
+from ..._platform.runners.release import is_submitted_here
 from ..._site.names import PRIORITY_VALUES
 from ..._site.record_store import read_cluster_record
 from ..._site.work.related import workload_of
 
-_CLASS_NOTE = "The class lasts through retries and applies to sandboxes started from now on. A resume sets it anew."
 _NUMBER_NOTE = (
     "The number lasts only as long as this Workload. A new Workload, a resume or a change of class replaces it, "
     "and sandboxes do not inherit it."
@@ -71,7 +72,7 @@ def set_class(writer: Writer, job: JSON, priority_class: str, seconds: int) -> J
     writer.reconcile(JOB, name_of(job), namespace_of(job), relabelled, job)
     if not writer.check_mode:
         wait_until(f"the Workload of {_subject(job)} to take the class {priority_class}", obstacle, seconds)
-    return _result(workload_of(cluster, job), _CLASS_NOTE)
+    return _result(workload_of(cluster, job), _class_note(job))
 
 
 def set_number(writer: Writer, workload: JSON, priority: int, uid: str | None) -> JSON:
@@ -84,6 +85,15 @@ def set_number(writer: Writer, workload: JSON, priority: int, uid: str | None) -
             workload = _patch_number(cluster, workload, priority)
         writer.changes.append(Change(subject, {"spec": {"priority": before}}, {"spec": {"priority": priority}}))
     return _result(workload, _NUMBER_NOTE)
+
+
+def _class_note(job: JSON) -> str:
+    lasts = "The class lasts through retries, and a resume sets it anew."
+    if has_hook(job["spec"]["template"]["spec"]):
+        return f"{lasts} It applies to sandboxes started from now on."
+    if is_submitted_here(job):
+        return f"{lasts} It applies to sandboxes that the module sandbox starts from now on; this runner has no hook."
+    return f"{lasts} It does not reach any sandbox, since submit did not make this job."
 
 
 def _patch_number(cluster: Cluster, workload: JSON, priority: int) -> JSON:

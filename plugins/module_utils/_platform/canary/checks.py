@@ -140,13 +140,20 @@ def _not_running(work: ScratchWork) -> str | None:
     pod = work.pod()
     if pod is None:
         return "it has no Pod"
-    if dig(pod, "status", "phase") == "Running":
+    # A Pod is Running also while one of its containers crashes again and again.
+    if has_condition(pod, "Ready"):
         return None
-    containers = dig(pod, "status", "containerStatuses", default=[{}])
-    why = condition_of(pod, "PodScheduled").get("message") or dig(containers[0], "state", "waiting", "message")
+    containers = dig(pod, "status", "containerStatuses", default=())
+    states = (
+        f"container {each['name']} is {state}: {details.get('message') or details.get('reason') or 'not ready'}"
+        for each in containers
+        if not each.get("ready")
+        for state, details in dig(each, "state", default={}).items()
+    )
+    why = condition_of(pod, "PodScheduled").get("message") or "; ".join(states)
     return (
-        f"its Pod is {dig(pod, 'status', 'phase')}{f' ({why})' if why else ''}. "
-        "If this cluster needs another image or placement, set kueue_canary_image or kueue_canary_pod"
+        f"its Pod is {dig(pod, 'status', 'phase')} and not ready{f' ({why})' if why else ''}. If this cluster needs "
+        "another image or placement, set kueue_canary_image, kueue_canary_pod or kueue_canary_sandbox_values"
     )
 
 

@@ -52,13 +52,13 @@ class JobObjects:
                 f"{self.release.chart!r}, and is not a job. Choose another job id.",
             )
 
-    def step_for(self, submission: Submission) -> Step:
-        """Raises JobConflict if the submission must not go ahead."""
+    def step_for(self, submission: Submission, fingerprint: str | None = None) -> Step:
+        """Raises JobConflict if it must not go ahead. `fingerprint` is of the request, if that was only an id."""
         self.require_runner_release()
         self._require_free_namespaces(submission)
         release = self.release
         if self.job and not JOB.ending(self.job):
-            return self._step_beside_live_job(self.job, submission)
+            return self._step_beside_live_job(self.job, fingerprint or submission.fingerprint)
         if release and release.is_pending and release.mark is None:
             raise JobConflict(
                 "job_active",
@@ -67,9 +67,9 @@ class JobObjects:
             )
         return Step.RESUME if self.job or (release and release.is_deployed) else Step.LAUNCH
 
-    def _step_beside_live_job(self, job: JSON, submission: Submission) -> Step:
+    def _step_beside_live_job(self, job: JSON, fingerprint: str) -> Step:
         release = self.release
-        if release and release.fingerprint == submission.fingerprint and not is_terminating(job):
+        if release and release.fingerprint == fingerprint and not is_terminating(job):
             # Helm creates the LocalQueues last, so a run that was killed before them left a job that cannot work.
             # After an error it goes on to the other objects, so a failed release can lack any of them.
             is_half_made = release.status == "failed" or (self.lacks_local_queue and not release.is_deployed)

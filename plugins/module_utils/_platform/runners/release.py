@@ -1,16 +1,20 @@
 """The objects of a runner's Helm release."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..._base.errors import raise_faults
 from ..._base.names import APP_NAME_LABEL, COMPONENT_LABEL
-from ..._base.objects import JSON, dig
+from ..._base.objects import JSON, dig, labels_of, merged, name_of
+from ..._base.resources import CONFIG_MAP, LOCAL_QUEUE, NAMESPACE
+from ..._kueue.kinds import JOB
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE, PRIORITY_CLASS_LABEL, QUEUE_LABEL
-from ..._site.names import ROLE_OF_PARTITION, created_by, submitter_hash
+from ..._site.names import ROLE_OF_PARTITION, QueueNames, created_by, submitter_hash
 from ..._site.records import PublishedQueues
-from ..job_names import EVAL_SET, RUNNER_CHART, Site
+from ..hook.delivery import HOOK, with_hook, without_hook
+from ..job_names import EVAL_SET, RUNNER_CHART, SANDBOX_ADMISSION_ANNOTATION, STAY_ON_THE_NODE, WHOLE, Site
 from ..sandboxes.rules import PASSIVE_KINDS
+from .own_objects import placed
 from .submission import Submission
 
 _RBAC = "rbac.authorization.k8s.io"
@@ -46,6 +50,10 @@ class RunnerRelease:
     job: Submission
     admission: Admission | None
     resumes: bool = False
+    hook: Callable[[], JSON] | None = None
+    """Gives the code of the hook, if runners are to have one."""
+    earlier: Sequence[JSON] = field(default=(), repr=False)
+    """What a resume keeps of the last run, without its admission. If the Job is among it, that is the whole release."""
 
     @property
     def namespaces(self) -> dict[str, str]:
@@ -62,16 +70,59 @@ class RunnerRelease:
     def service_account(self) -> str:
         return self.site.service_account(self.job_type, self.job.id)
 
+    @property
+    def is_hooked(self) -> bool:
+        """A runner that another tool made has its own way with sandboxes."""
+        is_ours = is_submitted_here(self._plain_job())
+        return bool(self.hook and self.admission and self.job.has_sandbox and is_ours)
+
     def objects(self) -> list[JSON]:
+        hook = (
+            [self._object("v1", CONFIG_MAP.kind, HOOK, "runners", **self.hook())]
+            if self.hook and self.is_hooked
+            else []
+        )
+        return [*map(self._admitted, self.plain_objects()), *hook, *self._local_queues()]
+
+    def batch_job(self) -> JSON:
+        return self._admitted(self._plain_job())
+
+    def plain_objects(self) -> list[JSON]:
+        """The release as it would be with admission off."""
+        if runner_among(self.earlier, self.job.id):
+            return [*self.earlier]
         return [
             *map(self._namespace, self.namespaces),
             self._object("v1", "ServiceAccount", self.service_account, "runners"),
             *(self._sandbox_permissions() if self.job.has_sandbox else ()),
-            self.batch_job(),
-            *self._local_queues(),
+            *(placed(obj, self.namespaces, self._labels()) for obj in self.job.resources),
+            *self.earlier,
+            self._plain_job(),
         ]
 
-    def batch_job(self) -> JSON:
+    def _admitted(self, obj: JSON) -> JSON:
+        if self.admission is None:
+            return obj
+        destinations, partitions = self.admission.destinations, {name: key for key, name in self.namespaces.items()}
+        if obj["kind"] == NAMESPACE.kind and name_of(obj) in partitions:
+            role = self.admission.roles[partitions[name_of(obj)]]
+            return merged(obj, {"metadata": {"labels": destinations.names.enrollment_labels(role)}})
+        if not runner_among([obj], self.job.id):
+            return obj
+        labels = {
+            QUEUE_LABEL: self.admission.local_queue,
+            PRIORITY_CLASS_LABEL: destinations.priority_classes[self.job.priority],
+        }
+        is_whole = self.site.sandbox_admission == WHOLE and self.job.has_sandbox and is_submitted_here(obj)
+        metadata = {"labels": labels, "annotations": {SANDBOX_ADMISSION_ANNOTATION: WHOLE if is_whole else None}}
+        pod = obj["spec"]["template"]["spec"]
+        # Kueue's webhook would suspend it too. If it does not see the Job, waiting is better than running free.
+        spec = {"suspend": True, "template": {"spec": with_hook(pod) if self.is_hooked else pod}}
+        return merged(obj, {"metadata": metadata, "spec": spec})
+
+    def _plain_job(self) -> JSON:
+        if earlier := runner_among(self.earlier, self.job.id):
+            return earlier
         template = self._template()
         runner = template["spec"]["containers"][0]
         fatal_exit = {"containerName": runner["name"], "operator": "In", "values": [_FATAL_EXIT_CODE]}
@@ -87,13 +138,6 @@ class RunnerRelease:
             self.site.labels.submitter: submitter_hash(self.job.subject),
             self.site.labels.deployment: self.site.deployment,
         }
-        if self.admission:
-            job["metadata"]["labels"] |= {
-                QUEUE_LABEL: self.admission.local_queue,
-                PRIORITY_CLASS_LABEL: self.admission.destinations.priority_classes[self.job.priority],
-            }
-            # Kueue's webhook would do this too. If it does not see the Job, waiting is better than running free.
-            job["spec"]["suspend"] = True
         return job
 
     def _template(self) -> JSON:
@@ -108,7 +152,7 @@ class RunnerRelease:
         return {
             "metadata": {
                 "labels": {"app": RUNNER_CHART} | labels | self._runner_labels(),
-                "annotations": {"karpenter.sh/do-not-disrupt": "true"} | annotations | self._runner_annotations(),
+                "annotations": STAY_ON_THE_NODE | annotations | self._runner_annotations(),
             },
             "spec": {"terminationGracePeriodSeconds": _GRACE_SECONDS}
             | spec
@@ -120,7 +164,7 @@ class RunnerRelease:
         }
 
     def _with_settings(self, container: JSON) -> JSON:
-        """Tell the runner which job it is. The sandbox module reads these, so they replace the template's own."""
+        """Tell the runner which job it is. Sandboxes go by these, so they replace the template's own."""
         settings = {
             "GATEHOUSE_JOB_ID": self.job.id,
             "GATEHOUSE_DEPLOYMENT": self.site.deployment,
@@ -134,8 +178,6 @@ class RunnerRelease:
 
     def _namespace(self, partition: str) -> JSON:
         labels = {**self.site.namespace_labels, **self._labels(), COMPONENT_LABEL: ROLE_OF_PARTITION[partition]}
-        if self.admission:
-            labels |= self.admission.destinations.names.enrollment_labels(self.admission.roles[partition])
         metadata = {"name": self.namespaces[partition], "labels": labels, "annotations": self._annotations()}
         return {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
 
@@ -204,3 +246,38 @@ class RunnerRelease:
 
     def _runner_annotations(self) -> dict[str, str]:
         return self._annotations() | {self.site.key("image-id"): self.job.template["spec"]["containers"][0]["image"]}
+
+
+def runner_among(objects: Iterable[JSON], job_id: str) -> JSON | None:
+    return next((obj for obj in objects if (obj["kind"], name_of(obj)) == (JOB.kind, job_id)), None)
+
+
+def is_submitted_here(job: JSON) -> bool:
+    """Whether `submit` made the runner, and not another tool such as Hawk."""
+    containers = dig(job, "spec", "template", "spec", "containers", default=())
+    return any(each["name"] == "GATEHOUSE_JOB_ID" for runner in containers for each in runner.get("env") or ())
+
+
+def without_admission(objects: Iterable[JSON], job_id: str) -> list[JSON]:
+    """A stored release as it would have been with admission off."""
+
+    def plain(obj: JSON) -> JSON:
+        if obj["kind"] == NAMESPACE.kind:
+            enrolling = (key for key in labels_of(obj) if key.endswith(tuple(QueueNames("").enrollment_labels(""))))
+            return merged(obj, {"metadata": {"labels": dict.fromkeys(enrolling)}})
+        if not runner_among([obj], job_id):
+            return obj
+        metadata = {
+            "labels": {QUEUE_LABEL: None, PRIORITY_CLASS_LABEL: None},
+            "annotations": {SANDBOX_ADMISSION_ANNOTATION: None},
+        }
+        template = obj["spec"]["template"] | {"spec": without_hook(obj["spec"]["template"]["spec"])}
+        unqueued = merged(obj, {"metadata": metadata, "spec": {"suspend": None}})
+        return unqueued | {"spec": unqueued["spec"] | {"template": template}}
+
+    kept = (
+        obj
+        for obj in objects
+        if obj["kind"] != LOCAL_QUEUE.kind and (obj["kind"], name_of(obj)) != (CONFIG_MAP.kind, HOOK)
+    )
+    return [*map(plain, kept)]

@@ -1,9 +1,11 @@
 """Find what a job has in the cluster, and remove it."""
 
+from collections.abc import Collection
+
 from ..._base.errors import some_of
-from ..._base.objects import has_condition, labels_of, name_of, namespace_of
+from ..._base.objects import JSON, has_condition, labels_of, name_of, namespace_of
 from ..._base.resources import LOCAL_QUEUE, NAMESPACE, SECRET, WORKLOAD, Resource
-from ..._helm.static_chart import read_release
+from ..._helm.releases import read_release
 from ..._kube import Change, Cluster, NotServed, Writer, concurrently, wait_until
 from ..._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
 from ..._kueue.labels import QUEUE_LABEL
@@ -83,3 +85,13 @@ def _quota_held(cluster: Cluster, namespaces: list[str]) -> str | None:
     _stop_work(cluster, namespaces)
     remaining = some_of([f"{namespace_of(workload)}/{name_of(workload)}" for workload in workloads])
     return f"these Workloads remain: {remaining}. Check that Kueue's controller runs, then run again"
+
+
+def delete_services(writer: Writer, services: Collection[JSON]) -> None:
+    """Their LocalQueue stays, so Kueue offers their quota to the work that waits."""
+    if not writer.check_mode:
+        concurrently(lambda service: writer.cluster.delete(STATEFUL_SET, service), services)
+    writer.changes += [
+        Change(STATEFUL_SET.describe(name_of(each), namespace_of(each)), {"labels": labels_of(each)}, None)
+        for each in services
+    ]

@@ -1,7 +1,7 @@
 """What a user asks for: one job, from a task's options and from a job file."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 
 from ..._base.checks import Check, as_boolean, boolean, did_you_mean, list_of, mapping_of, one_of, record, shown, text
 from ..._base.documents import require_plain
@@ -12,11 +12,10 @@ from ..._kueue.pods.pod_spec import pod_spec_faults
 from ..._site.names import PRIORITY_VALUES, created_by
 from ..guard.rules import subject_faults
 from ..job_names import job_id_faults, kueue_key_faults
+from .own_objects import own_object_faults, read_own_objects
 
 JOB_TYPES = ("eval-set", "human-eval", "scan")
 VARIABLE_PREFIX = "kueue_job_"
-
-_REQUIRED = ("id", "type", "subject", "template")
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,7 @@ class Submission:
     email: str
     human: str | None
     """The name on a human-eval's label."""
+    resources: Sequence[JSON] = field(default=(), repr=False)
 
     @property
     def has_sandbox(self) -> bool:
@@ -44,7 +44,14 @@ class Submission:
     @property
     def fingerprint(self) -> str:
         """The same for a repeat of this submission, whether or not that one is forced."""
-        return fingerprint(asdict(self) | {"force": None})
+        asked = asdict(self) | {"force": None}
+        # Without resources it is the fingerprint that version 0.1.0 stored.
+        return fingerprint({key: value for key, value in asked.items() if value or key != "resources"})
+
+    @property
+    def is_by_id(self) -> bool:
+        """Whether it asks to resume a job as that was, and so has no type and no template."""
+        return not self.template
 
 
 def parse_submission(options: Mapping[str, object], job_file: JSON | None = None, origin: str = "") -> Submission:
@@ -62,9 +69,12 @@ def parse_submission(options: Mapping[str, object], job_file: JSON | None = None
             faults.append(f"{origin}: {key} differs from {VARIABLE_PREFIX}{name}. Give it in one place only.")
         elif _is_given(value):
             path_of[name] = f"{origin}: {key}"
+    is_by_id = given.keys() <= {"id", "subject", "priority", "force"}
+    if "resources" in given:
+        given["resources"] = read_own_objects(given["resources"])
     faults += [
         f"{path_of[name]} is missing. Set it, or put {name} in kueue_job_file."
-        for name in _REQUIRED
+        for name in ("id", "subject", *(() if is_by_id else ("type", "template")))
         if name not in given
     ]
     faults += [fault for name, value in given.items() for fault in FIELDS[name](value, path_of[name])]
@@ -72,21 +82,26 @@ def parse_submission(options: Mapping[str, object], job_file: JSON | None = None
         faults.append(f"{path_of['human']} is set, but the type is {given['type']}. Use human-eval, or remove it.")
     raise_faults(faults)
 
-    human = created_by(given.get("human") or given["subject"]) or "unknown"
+    human, job_type = created_by(given.get("human") or given["subject"]) or "unknown", given.get("type", "")
     return Submission(
         id=given["id"],
-        type=given["type"],
+        type=job_type,
         subject=given["subject"],
-        template=_as_template(given["template"]),
-        priority=given.get("priority", "low" if given["type"] == "scan" else "medium"),
+        template={} if is_by_id else _as_template(given["template"]),
+        priority=given.get("priority", "" if is_by_id else default_priority(job_type)),
         force=bool(as_boolean(given.get("force"))),
         email=given.get("email", "unknown"),
-        human=human if given["type"] == "human-eval" else None,
+        human=human if job_type == "human-eval" else None,
+        resources=given.get("resources", ()),
     )
 
 
+def default_priority(job_type: str) -> str:
+    return "low" if job_type == "scan" else "medium"
+
+
 def _is_given(value: object) -> bool:
-    return value not in (None, "", {})
+    return value not in (None, "", {}, [])
 
 
 def _as_template(raw: JSON) -> JSON:
@@ -149,4 +164,5 @@ FIELDS: dict[str, Check] = {
     "force": boolean,
     "email": text,
     "human": text,
+    "resources": own_object_faults,
 }

@@ -4,14 +4,17 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
-from ..._base.errors import GatehouseError, Refused
-from ..._base.objects import JSON, dig, labels_of, merged
-from ..._base.resources import NAMESPACE
+from ..._base.errors import GatehouseError, Refused, some_of
+from ..._base.objects import JSON, dig, labels_of, merged, namespace_of
+from ..._base.resources import CONFIG_MAP, NAMESPACE
 from ..._helm.command import Helm
 from ..._helm.release_mark import ReleaseMark
 from ..._helm.static_chart import StaticChart
 from ..._kube import Cluster, Writer
+from ..._kube.cluster import concurrently
 from ..._kube.lease import Lease
+from ..._kube.permissions import missing_permissions, needs, require_permissions
+from ..._kube.rehearsal import rehearse
 from ..._kueue.kinds import JOB
 from ..._kueue.labels import PRIORITY_CLASS_LABEL, QUEUE_LABEL
 from ..._site.names import submitter_hash
@@ -19,13 +22,16 @@ from ..._site.queues.shapes import parse_shape, shape_warnings
 from ..._site.record_store import ensure_namespace, read_cluster_record, read_deployment_record
 from ..guard.rules import GuardRequest
 from ..guard.run import count_outstanding, enforce, unavailable_on_failure
+from ..hook.delivery import has_hook
 from ..job_names import RUNNER_CHART, Site
-from ..preflight import rehearse, require_admissible, require_controller, require_priority_class
+from ..preflight import require_admissible, require_controller, require_priority_class
 from ..release_changes import note_installed, undone_on_failure
 from ..sandboxes.release import queue_labels_of
 from .job_objects import JobObjects, Step
+from .own_objects import OWN_KINDS
 from .release import Admission, RunnerRelease
 from .removal import REMOVAL_SECONDS, read_job_objects, remove_job_objects
+from .resume import drop_copy, keep_copy, last_manifest, with_last_run
 from .submission import Submission
 
 # A run that follows a killed one may have to sit out two Leases, and that must take less than a minute.
@@ -45,6 +51,8 @@ class _Plan:
     step: Step
     objects: JobObjects
     release: RunnerRelease
+    fingerprint: str
+    last_manifest: str
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,7 @@ class Submitter:
     seconds: float = REMOVAL_SECONDS
     """The longest wait for a Lease, or for an earlier job to go."""
     warn: Callable[[str], None] = lambda _: None
+    hook: Callable[[], JSON] | None = None
 
     def submit(self, job: Submission) -> JSON:
         # Whatever can be refused is refused before the first write, and a Lease is a write.
@@ -65,6 +74,12 @@ class Submitter:
         plan = self._plan(job)
         if plan.step is Step.NOTHING:
             return _result(plan)
+        if lacking := self._lacking_for_hook(plan.release):
+            self.warn(
+                f"The runner gets no hook, so its sandboxes are neither classified nor given its class. These "
+                f"credentials lack: {some_of(lacking)}. Apply rbac/submitter.yaml of this release."
+            )
+            return replace(self, hook=None).submit(job)
         self._check(plan.release)
         self._reject_at_limit(job, observed)
 
@@ -82,8 +97,17 @@ class Submitter:
 
     def _plan(self, job: Submission) -> _Plan:
         objects = read_job_objects(self.writer.cluster, self.site, job.id)
-        step = objects.step_for(job)
-        return _Plan(step, objects, RunnerRelease(self.site, job, self.admission(), resumes=step is Step.RESUME))
+        objects.require_runner_release()
+        manifest = last_manifest(self.writer.cluster, objects)
+        release = with_last_run(RunnerRelease(self.site, job, self.admission(), hook=self.hook), manifest)
+        step = objects.step_for(release.job, job.fingerprint)
+        resumes = step is Step.RESUME or (job.is_by_id and step is Step.LAUNCH)
+        return _Plan(step, objects, replace(release, resumes=resumes), job.fingerprint, manifest)
+
+    def _lacking_for_hook(self, release: RunnerRelease) -> list[str]:
+        """The submitter role of version 0.1.0 may not create the ConfigMap, and still has to work."""
+        needed = needs("create patch", CONFIG_MAP, namespace=release.namespaces["runners"])
+        return missing_permissions(self.writer.cluster, needed) if release.is_hooked else []
 
     def _check(self, release: RunnerRelease) -> None:
         cluster, batch_job = self.writer.cluster, release.batch_job()
@@ -98,6 +122,10 @@ class Submitter:
         stand_in = self.site.deployment if cluster.get(NAMESPACE, self.site.deployment) else "default"
         unqueued = merged(batch_job, {"metadata": {"labels": dict.fromkeys(queue_labels_of(batch_job))}})
         rehearse(cluster, JOB, unqueued, stand_in)
+        own = [(OWN_KINDS[obj["kind"]], obj) for obj in release.plain_objects() if obj["kind"] in OWN_KINDS]
+        needed = (need for kind, obj in own for need in needs("get create patch", kind, namespace=namespace_of(obj)))
+        require_permissions(cluster, "create the job's own objects", needed)
+        concurrently(lambda pair: rehearse(cluster, *pair, stand_in), own)
 
     def _take_leases(self, held: ExitStack, job: Submission) -> list[Lease]:
         """Always the job's and then the subject's, so that two submitters never wait for each other."""
@@ -116,19 +144,22 @@ class Submitter:
     def _carry_out(self, plan: _Plan, observed: int, leases: list[Lease]) -> JSON:
         decision = self._decide(plan.release.job, observed)
         try:
+            if plan.release.earlier and not self.writer.check_mode:
+                keep_copy(self.writer.cluster, self.site, plan.objects.job_id, plan.last_manifest)
             remove_job_objects(self.writer, plan.objects, self.seconds)
             release = replace(plan.release, admission=self.admission())
             if not self.writer.check_mode:
-                self._install(release, leases)
+                self._install(release, plan.fingerprint, leases)
+                drop_copy(self.writer.cluster, self.site, release.job.id)
         except GatehouseError as error:
             error.details |= decision
             raise
         note_installed(self.writer, release.objects())
         return _result(replace(plan, release=release)) | decision
 
-    def _install(self, release: RunnerRelease, leases: list[Lease]) -> None:
+    def _install(self, release: RunnerRelease, fingerprint: str, leases: list[Lease]) -> None:
         job = release.job
-        chart, mark = StaticChart(RUNNER_CHART, _CHART_VERSION, release.objects()), ReleaseMark(job.fingerprint)
+        chart, mark = StaticChart(RUNNER_CHART, _CHART_VERSION, release.objects()), ReleaseMark(fingerprint)
         for lease in leases:
             lease.renew()
         with undone_on_failure(lambda: self._withdraw(job, mark), f"job {job.id}"):
@@ -173,7 +204,8 @@ def _result(plan: _Plan) -> JSON:
         "enrolled": QUEUE_LABEL in labels,
         "queue": labels.get(QUEUE_LABEL),
         "priority_class": labels.get(PRIORITY_CLASS_LABEL),
-        "resumed": plan.step is Step.RESUME,
+        "resumed": release.resumes,
+        "hooked": has_hook(dig(batch_job, "spec", "template", "spec")),
     }
 
 

@@ -11,11 +11,8 @@ from ..._base.errors import GatehouseError, InvalidInput
 from ..._helm.command import Helm, HelmError
 from ..._helm.static_chart import as_unambiguous_yaml
 from ..job_names import SANDBOX_CHART
+from ..library import PACKAGE, VERSION
 from .release import Sandbox
-
-PACKAGE = "inspect-k8s-sandbox"
-# The classifier lists the fields that this version's chart writes.
-VERSION = "0.14.0"
 
 _RENDER_SECONDS = 60
 

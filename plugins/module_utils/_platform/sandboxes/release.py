@@ -7,10 +7,10 @@ from typing import cast
 from ..._base.documents import require_plain
 from ..._base.errors import Refused, raise_faults
 from ..._base.names import COMPONENT_LABEL, name_faults
-from ..._base.objects import JSON, fingerprint, is_terminating, labels_of, merged
+from ..._base.objects import JSON, annotations_of, dig, fingerprint, is_terminating, labels_of, merged
 from ..._kueue.kinds import JOB
 from ..._kueue.labels import PRIORITY_CLASS_LABEL, QUEUE_LABEL
-from ..job_names import EVAL_SET, Site, job_id_faults
+from ..job_names import EVAL_SET, RUNNER_POD_LABEL, STAY_ON_THE_NODE, Site, job_id_faults
 from .resources import DEFAULT_LIMIT_RATIO, undercharge_faults, with_bounded_resources
 from .rules import admission_faults, declared_services, is_service, release_faults
 
@@ -26,6 +26,7 @@ class Sandbox:
     name: str
     values: JSON
     max_limit_ratio: int = DEFAULT_LIMIT_RATIO
+    runner_pod: str | None = None
 
     def __post_init__(self) -> None:
         require_plain(self.values, "values")
@@ -77,7 +78,8 @@ class Sandbox:
             objects = [with_bounded_resources(obj, ratio) if is_service(obj) else obj for obj in objects]
             raise_faults(fault for obj in filter(is_service, objects) for fault in undercharge_faults(obj, ratio))
         job_labels = self._job_labels(runner)
-        return [self._stamped(obj, job_labels | (queue_labels if is_service(obj) else {})) for obj in objects]
+        service_labels = queue_labels | ({RUNNER_POD_LABEL: self.runner_pod} if self.runner_pod else {})
+        return [self._stamped(obj, job_labels | (service_labels if is_service(obj) else {})) for obj in objects]
 
     def _job_labels(self, runner: JSON) -> dict[str, str]:
         inherited = [self.site.key(name) for name in ("job-id", "job-type", "eval-set-id", "created-by")]
@@ -86,8 +88,11 @@ class Sandbox:
         }
 
     def _stamped(self, obj: JSON, labels: dict[str, str]) -> JSON:
-        on_pods = {"spec": {"template": {"metadata": {"labels": labels}}}} if is_service(obj) else {}
-        return merged(obj, {"metadata": {"namespace": self.namespace, "labels": labels}, **on_pods})
+        stamped = merged(obj, {"metadata": {"namespace": self.namespace, "labels": labels}})
+        if not is_service(obj):
+            return stamped
+        annotations = STAY_ON_THE_NODE | annotations_of(dig(obj, "spec", "template"))
+        return merged(stamped, {"spec": {"template": {"metadata": {"labels": labels, "annotations": annotations}}}})
 
 
 def queue_labels_of(obj: JSON) -> dict[str, str]:

@@ -4,13 +4,16 @@ Kueue charges requests, while a container may use all that its limits allow. Lef
 limit, or with none, would take a node for next to no quota.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..._base.amounts import Amounts, as_strings, read_amounts
 from ..._base.checks import shown
 from ..._base.objects import JSON, dig, merged, name_of
 from ..._base.quantity import ZERO
+from ..._base.text import amounts_text
+from ..._kueue.kinds import STATEFUL_SET
 from ..._kueue.pods.pod_spec import Resources
+from .rules import SERVICE_LABEL
 
 DEFAULT_LIMIT_RATIO = 20
 
@@ -58,3 +61,37 @@ def _bounded(container: JSON, default_requests: Amounts, ratio: int) -> JSON:
 
 def _resources_of(container: JSON) -> Resources:
     return Resources.from_json(container.get("resources"))
+
+
+def added_resources(rendered: Iterable[object], installed: Iterable[JSON]) -> list[JSON]:
+    """For each container that `with_bounded_resources` changed, the requests and limits that it had not stated."""
+
+    def containers(objects: Iterable[object]) -> dict[tuple[str, str], JSON]:
+        return {
+            (dig(obj, "metadata", "labels", SERVICE_LABEL), container.get("name")): container
+            for obj in objects
+            if dig(obj, "kind") == STATEFUL_SET.kind
+            for part in ("initContainers", "containers")
+            for container in dig(obj, "spec", "template", "spec", part, default=())
+        }
+
+    stated, found = containers(rendered), []
+    for (service, name), container in containers(installed).items():
+        before, after = (dig(each, "resources", default={}) for each in (stated[service, name], container))
+        # Kubernetes itself takes a lone limit for the request.
+        known = {"requests": {*dig(before, "requests", default=()), *dig(before, "limits", default=())}}
+        known["limits"] = {*dig(before, "limits", default=())}
+        added = {
+            part: {key: each for key, each in dig(after, part, default={}).items() if key not in known[part]}
+            for part in known
+        }
+        found += [{"service": service, "container": name, **added}] * any(added.values())
+    return found
+
+
+def added_text(added: JSON) -> str:
+    gains = [f"{part} of {amounts_text(added[part])}" for part in ("requests", "limits") if added[part]]
+    return (
+        f"Container {added['container']} of service {added['service']} was given {' and '.join(gains)}, since the "
+        "quota has to see what it can use. State them in its resources to choose others."
+    )

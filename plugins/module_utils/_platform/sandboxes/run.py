@@ -2,21 +2,25 @@
 
 from contextlib import suppress
 
-from ..._base.errors import ClusterError, Refused, some_of
-from ..._base.objects import JSON, annotations_of, labels_of, name_of
+from ..._base.errors import Refused, some_of
+from ..._base.objects import JSON, dig, labels_of, name_of
 from ..._base.resources import LOCAL_QUEUE, NAMESPACE
 from ..._helm.command import Helm
 from ..._helm.release_mark import ReleaseMark, StoredRelease
-from ..._helm.static_chart import StaticChart, read_release
-from ..._kube import Cluster, Forbidden, TimedOut, Writer, concurrently, wait_until
-from ..._kueue.kinds import JOB, STATEFUL_SET
-from ..._kueue.labels import PRIORITY_CLASS_LABEL, QUEUE_LABEL, SUSPENDING_PARENT_ANNOTATION
+from ..._helm.releases import read_release
+from ..._helm.static_chart import StaticChart
+from ..._kube import Cluster, Forbidden, TimedOut, Writer, wait_until
+from ..._kueue.kinds import STATEFUL_SET
+from ..._kueue.labels import PRIORITY_CLASS_LABEL, QUEUE_LABEL
 from ..._site.queues.shapes import parse_shape
 from ..job_names import SANDBOX_CHART
-from ..preflight import rehearse, require_admissible, require_priority_class
+from ..library import VERSION
+from ..preflight import require_admissible, require_priority_class
 from ..release_changes import note_installed, note_removed, undone_on_failure
-from .chart import VERSION, find_sandbox_chart, render_sandbox
+from .admission import is_admitted_whole, objects_to_install, read_runner
+from .chart import find_sandbox_chart, render_sandbox
 from .release import Sandbox, queue_labels_of
+from .resources import added_resources
 from .rules import INSTANCE_LABEL, SERVICE_LABEL, declared_services, is_service
 
 # Inspect finds its sandboxes by this label on their release.
@@ -29,28 +33,27 @@ def install_sandbox(writer: Writer, helm: Helm, sandbox: Sandbox) -> JSON:
     """Queue and class come from the runner Job as it is now."""
     cluster = writer.cluster
     find_sandbox_chart()
-    runner = sandbox.require_runner(_read_runner(cluster, sandbox))
+    runner = read_runner(cluster, sandbox)
     earlier = _settled_release(cluster, sandbox)
     if earlier and earlier.is_deployed:
         return _unchanged(cluster, sandbox, earlier)
 
-    objects = sandbox.objects(render_sandbox(helm, sandbox), runner)
+    rendered, mark = render_sandbox(helm, sandbox), ReleaseMark(sandbox.fingerprint)
+    objects = objects_to_install(cluster, sandbox, rendered, runner, mark.attempt)
     services = [obj for obj in objects if is_service(obj)]
-    if queue_labels := queue_labels_of(runner):
+    if queue_labels_of(runner):
         # A runner's own service account may not read the queues, and Kueue then has the last word.
         with suppress(Forbidden):
-            _require_admissible(cluster, sandbox, services, queue_labels)
-        concurrently(lambda service: _require_gated(cluster, sandbox, service), services)
+            _require_admissible(cluster, sandbox, services, runner)
 
     if earlier:
         _uninstall(writer, helm, sandbox, earlier)
     if not writer.check_mode:
-        mark = ReleaseMark(sandbox.fingerprint)
         chart = StaticChart(SANDBOX_CHART, VERSION, objects, _RELEASE_LABELS)
         with undone_on_failure(lambda: _withdraw(cluster, helm, sandbox, mark), f"sandbox {sandbox.name}"):
             chart.install(helm, sandbox.name, sandbox.namespace, mark)
     note_installed(writer, objects)
-    return _result(sandbox, services)
+    return _result(sandbox, services) | {"added": added_resources(rendered, services)}
 
 
 def remove_sandbox(writer: Writer, helm: Helm, sandbox: Sandbox) -> JSON:
@@ -59,13 +62,6 @@ def remove_sandbox(writer: Writer, helm: Helm, sandbox: Sandbox) -> JSON:
         _require_own_namespace(writer.cluster, sandbox)
         _uninstall(writer, helm, sandbox, release)
     return _result(sandbox, [])
-
-
-def _read_runner(cluster: Cluster, sandbox: Sandbox) -> JSON | None:
-    try:
-        return cluster.get(JOB, sandbox.job_id, sandbox.site.runner_namespace(sandbox.job_id))
-    except ClusterError as error:
-        raise ClusterError(f"Sandbox {sandbox.name} was not installed, because its class is unknown. {error}") from None
 
 
 def _read_sandbox_release(cluster: Cluster, sandbox: Sandbox) -> StoredRelease | None:
@@ -95,7 +91,7 @@ def _unchanged(cluster: Cluster, sandbox: Sandbox, release: StoredRelease) -> JS
             f"Sandbox {sandbox.name} exists in namespace {sandbox.namespace} with other values, and a sandbox is "
             "never changed in place. Remove it with state: absent, or choose another name."
         )
-    live = cluster.list(STATEFUL_SET, sandbox.namespace, labels={INSTANCE_LABEL: sandbox.name}, metadata_only=True)
+    live = cluster.list(STATEFUL_SET, sandbox.namespace, labels={INSTANCE_LABEL: sandbox.name})
     result = _result(sandbox, list(live))
     if lost := sorted(declared_services(sandbox.values) - result["services"].keys()):
         raise Refused(
@@ -105,7 +101,8 @@ def _unchanged(cluster: Cluster, sandbox: Sandbox, release: StoredRelease) -> JS
     return result
 
 
-def _require_admissible(cluster: Cluster, sandbox: Sandbox, services: list[JSON], queue_labels: dict[str, str]) -> None:
+def _require_admissible(cluster: Cluster, sandbox: Sandbox, services: list[JSON], runner: JSON) -> None:
+    queue_labels = queue_labels_of(runner)
     require_priority_class(cluster, queue_labels[PRIORITY_CLASS_LABEL])
     local_queue = cluster.get(LOCAL_QUEUE, queue_labels[QUEUE_LABEL], sandbox.namespace)
     if local_queue is None:
@@ -114,18 +111,9 @@ def _require_admissible(cluster: Cluster, sandbox: Sandbox, services: list[JSON]
             f"{sandbox.name} would wait for ever. Delete the job and submit it again."
         )
     shapes = [parse_shape(service, f"Service {labels_of(service)[SERVICE_LABEL]}") for service in services]
-    require_admissible(cluster, shapes, "sandboxes", local_queue["spec"]["clusterQueue"])
-
-
-def _require_gated(cluster: Cluster, sandbox: Sandbox, service: JSON) -> None:
-    """A queue label means nothing unless Kueue's webhook acts on it, and the webhook leaves a trace when it does."""
-    stored = rehearse(cluster, STATEFUL_SET, service, sandbox.namespace)
-    if SUSPENDING_PARENT_ANNOTATION not in annotations_of(stored["spec"]["template"]):
-        raise Refused(
-            f"Kueue does not take charge of StatefulSets in namespace {sandbox.namespace}, so sandbox {sandbox.name} "
-            "would run outside the quota. Check that kueue_integrations has Pod and StatefulSet, and that the "
-            "namespace still has its admission labels."
-        )
+    require_admissible(
+        cluster, shapes, "sandboxes", local_queue["spec"]["clusterQueue"], together=is_admitted_whole(runner)
+    )
 
 
 def _require_own_namespace(cluster: Cluster, sandbox: Sandbox) -> None:
@@ -155,11 +143,12 @@ def _uninstall(writer: Writer, helm: Helm, sandbox: Sandbox, release: StoredRele
 
 
 def _result(sandbox: Sandbox, stateful_sets: list[JSON]) -> JSON:
-    queue_labels = queue_labels_of(stateful_sets[0]) if stateful_sets else {}
+    queue_labels = queue_labels_of(dig(stateful_sets[0], "spec", "template", default={})) if stateful_sets else {}
     return {
         "namespace": sandbox.namespace,
         "enrolled": bool(queue_labels),
         "queue": queue_labels.get(QUEUE_LABEL),
         "priority_class": queue_labels.get(PRIORITY_CLASS_LABEL),
+        "added": [],
         "services": {labels_of(each).get(SERVICE_LABEL, name_of(each)): name_of(each) for each in stateful_sets},
     }

@@ -4,7 +4,15 @@ from collections.abc import Callable, Iterator
 
 from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, dig
-from ..._base.resources import CLUSTER_QUEUE, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, SUBJECT_REVIEW, Resource
+from ..._base.resources import (
+    CLUSTER_QUEUE,
+    CLUSTER_ROLE,
+    CLUSTER_ROLE_BINDING,
+    ROLE,
+    ROLE_BINDING,
+    SUBJECT_REVIEW,
+    Resource,
+)
 from ..._kube import Cluster, Need, Request, Writer, require_permissions
 from ..._kueue.cluster_queue import ClusterQueue
 from ..controller.configuration import read_kueue_configuration
@@ -22,12 +30,10 @@ from .scraping import NAME, Scope, accounts
 
 _SERVICE = Resource("v1", "Service", "services", namespaced=True)
 _SERVICE_ACCOUNT = Resource("v1", "ServiceAccount", "serviceaccounts", namespaced=True)
-_ROLE = Resource(CLUSTER_ROLE.api_version, "Role", "roles", namespaced=True)
-_ROLE_BINDING = Resource(CLUSTER_ROLE.api_version, "RoleBinding", "rolebindings", namespaced=True)
 _SERVICE_MONITOR = Resource("monitoring.coreos.com/v1", "ServiceMonitor", "servicemonitors", namespaced=True)
 _PROMETHEUS_RULE = Resource("monitoring.coreos.com/v1", "PrometheusRule", "prometheusrules", namespaced=True)
 _FOR_ALL = (_SERVICE, CLUSTER_ROLE, CLUSTER_ROLE_BINDING)
-_FOR_PROMETHEUS = (_ROLE, _ROLE_BINDING, _SERVICE_MONITOR, _PROMETHEUS_RULE)
+_FOR_PROMETHEUS = (ROLE, ROLE_BINDING, _SERVICE_MONITOR, _PROMETHEUS_RULE)
 
 
 def ensure_telemetry(writer: Writer, owner: str, wanted: TelemetryRecord, warn: Callable[[str], None]) -> JSON:
@@ -111,8 +117,8 @@ def _reconcile(
         _SERVICE: scraping.service(wanted, scope),
         CLUSTER_ROLE: scraping.reader_role(),
         CLUSTER_ROLE_BINDING: scraping.binding(CLUSTER_ROLE.kind, accounts(wanted).values()),
-        _ROLE: scraping.discovery_role(),
-        _ROLE_BINDING: scraping.binding(_ROLE.kind, [wanted.prometheus] if wanted.prometheus else []),
+        ROLE: scraping.discovery_role(),
+        ROLE_BINDING: scraping.binding(ROLE.kind, [wanted.prometheus] if wanted.prometheus else []),
         _SERVICE_MONITOR: scraping.service_monitor(wanted),
         _PROMETHEUS_RULE: scraping.prometheus_rule(wanted, scope),
     }

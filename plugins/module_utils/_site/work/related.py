@@ -59,17 +59,28 @@ def by_maker(pods: Iterable[JSON], makers: Collection[str], lineage: Lineage) ->
     return found
 
 
-def find_workloads(cluster: Cluster, jobs: Iterable[GenericJob]) -> dict[str, Workload]:
+def find_workloads(cluster: Cluster, jobs: Collection[GenericJob]) -> dict[str, Workload]:
     """The newest Workload of each, by its UID. Anyone can copy a label, so the owner reference decides."""
     namespace_of_uid = {job.uid: job.namespace for job in jobs}
     pages = concurrently(
         lambda uids: [*cluster.list(WORKLOAD, labels={JOB_UID_LABEL: uids})], batches(namespace_of_uid)
     )
-    return {
+    return _group_workloads(cluster, jobs) | {
         owner.uid: workload
         for workload in sorted(once_each(each for page in pages for each in page), key=lambda each: each.created)
         for owner in workload.owners
         if namespace_of_uid.get(owner.uid) == workload.namespace
+    }
+
+
+def _group_workloads(cluster: Cluster, jobs: Iterable[GenericJob]) -> dict[str, Workload]:
+    """For services that are admitted together. Their Workload has the group's name, and only their Pods as owners."""
+    members = grouped(
+        (job for job in jobs if job.pod_group and job.kind != POD.kind), lambda job: (str(job.pod_group), job.namespace)
+    )
+    found = concurrently(lambda place: cluster.get(WORKLOAD, *place), members)
+    return {
+        job.uid: Workload.of(raw) for group, raw in zip(members.values(), found, strict=True) if raw for job in group
     }
 
 

@@ -12,6 +12,7 @@ from ...._kueue.causes import PATIENCE_SECONDS, Cause
 from ...._kueue.jobs import GenericJob
 from ...._kueue.kinds import JOB, POD, JobKind
 from ...._kueue.workloads import Workload
+from ...._platform.job_names import SANDBOX_GROUP_PREFIX
 from ...._site.namespaces import NamespaceInfo
 from ...._site.work.findings import cause_findings, kept_by_finalizer
 from ...._site.work.work import Work
@@ -105,7 +106,8 @@ class WorkCheckup:
             )
 
     def _is_orphan(self, work: Work) -> bool:
-        is_service = work.job.kind == "StatefulSet" and work.job.uid in self._queued
+        is_group = work.workload is not None and work.workload.name.startswith(SANDBOX_GROUP_PREFIX)
+        is_service = is_group or (work.job.kind == "StatefulSet" and work.job.uid in self._queued)
         return is_service and work.namespace.job_id is not None and _job_of(work.namespace) not in self._live_runners
 
     def _compare_with_work(self, work: Work) -> None:

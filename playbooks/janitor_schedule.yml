@@ -1,0 +1,10 @@
+---
+- name: Run the janitor as a CronJob
+  hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
+  connection: local
+  gather_facts: false
+  tasks:
+    - name: Schedule
+      ansible.builtin.import_role:
+        name: gatehouse.kueue.incident
+        tasks_from: janitor_schedule

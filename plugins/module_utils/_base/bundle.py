@@ -1,0 +1,53 @@
+"""Pack some of these modules as a zip file that any Python can import, so that a Pod runs the very same code."""
+
+import ast
+import io
+import zipfile
+from functools import cache
+from importlib.util import find_spec, resolve_name
+from typing import Any
+
+BUNDLE = "gatehouse_kueue"
+_ROOT = __name__.rsplit(".", 2)[0]
+
+
+@cache
+def bundle(module: str) -> bytes:
+    """That module and all that it imports, as the package BUNDLE. Running the file calls the module's `main`."""
+    files = {f"{BUNDLE}/__init__.py": "", "__main__.py": f"from {_inside(module)} import main\nmain()\n"}
+    pending, seen = [module], {_ROOT}
+    while pending:
+        if (name := pending.pop()) in seen or (spec := _spec(name)) is None:
+            continue
+        seen.add(name)
+        tree = ast.parse(source_of(name))
+        is_package = spec.submodule_search_locations is not None
+        files[_inside(name).replace(".", "/") + "/__init__" * is_package + ".py"] = ast.unparse(tree)
+        pending.append(name.rpartition(".")[0])
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                origin = resolve_name("." * node.level + (node.module or ""), name if is_package else spec.parent)
+                pending += [origin, *(f"{origin}.{each.name}" for each in node.names)]
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for path in sorted(files):
+            # ZipInfo has a fixed date, so the same code gives the same bytes.
+            archive.writestr(zipfile.ZipInfo(path), files[path], zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
+
+
+def source_of(module: str) -> str:
+    """Through its loader, since Ansible ships a module's imports in a zip file of its own."""
+    source = _spec(module).loader.get_source(module)
+    # Ansible's loader of collections gives bytes.
+    return source.decode() if isinstance(source, bytes) else source or ""
+
+
+def _spec(name: str) -> Any:
+    """None if the name is a function or a constant, and no module."""
+    parent = find_spec(name.rpartition(".")[0])
+    return find_spec(name) if parent and parent.submodule_search_locations is not None else None
+
+
+def _inside(module: str) -> str:
+    return BUNDLE + module.removeprefix(_ROOT)

@@ -1,0 +1,28 @@
+"""The janitor as its CronJob runs it, without Ansible. The one argument is its settings, as JSON."""
+
+import json
+import sys
+
+from ..._base.errors import GatehouseError
+from ..._kube import Cluster, Writer
+from ..._platform.job_names import Site
+from ..._site.names import JobLabels
+from .janitor import tidy
+from .report import janitor_lines
+from .run import Removal
+
+
+def main() -> None:
+    settings, failure = json.loads(sys.argv[1]), None
+    site = Site(settings["deployment"], settings["namespace_prefix"], JobLabels(settings["label_domain"]))
+    try:
+        removal = Removal(Writer(Cluster({}), check_mode=False), site, settings["timeout"], _say)
+        result = tidy(removal, settings["grace_seconds"], frees_sandboxes=True)
+    except GatehouseError as error:
+        result, failure = error.details, str(error)
+    _say("\n".join(janitor_lines(result | {"check_mode": False, "failure": failure}, site.deployment)))
+    sys.exit(failure is not None)
+
+
+def _say(text: str) -> None:
+    sys.stdout.write(f"{text}\n")

@@ -1,0 +1,131 @@
+"""What only real containers can show. The last test is `make demo-real`."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from lab.demo.real_story import evaluation, tell_on_the_real_node
+from lab.demo.terminal import Terminal
+from lab.node.namespaces import why_no_real_node
+from lab.setup import images
+from tests.support.ansible import CHECKOUT
+from tests.support.cluster import lab_cluster
+from tests.support.kubectl import eventually
+from tests.support.submission import has_condition
+
+INVENTORY = CHECKOUT / "inventories" / "real-node"
+
+pytestmark = pytest.mark.skipif(bool(obstacle := why_no_real_node()), reason=f"no real node: {obstacle}")
+
+
+@pytest.fixture(scope="module")
+def node(tmp_path_factory):
+    with lab_cluster(tmp_path_factory.mktemp("real"), real_node=True) as cluster:
+        play(cluster, "rollout", kueue_rollout_stage="install").succeeded()
+        play(cluster, "enroll").succeeded()
+        yield cluster
+
+
+def play(cluster, playbook, **variables):
+    return cluster.ansible.playbook(playbook, inventory=INVENTORY, **variables)
+
+
+def sandboxes(cluster):
+    return cluster.kubectl.names("statefulsets", "inspect-lingers-s")
+
+
+def wait_for_the_sandbox_to_answer(cluster, other_than=None):
+    """Returns the runner's Pod."""
+
+    def answered():
+        for pod in set(cluster.kubectl.names("pods", "inspect-lingers")) - {other_than}:
+            if "The sandbox says 42" in cluster.kubectl.attempt("logs", pod, "--namespace", "inspect-lingers").stdout:
+                return pod
+        return None
+
+    return eventually(answered, seconds=300)
+
+
+def in_the_node(cluster, has_argument):
+    """The processes of this cluster's containers that have such an argument."""
+    (node,) = (each for each in cluster.lab.processes() if "lab.node" in each.cmdline())
+    found = []
+    for process in node.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            found += [process] * (has_argument in process.cmdline())
+    return found
+
+
+def test_the_node_has_no_way_out_and_its_root_is_not_the_machines(node):
+    (manager,) = in_the_node(node, "/manager")
+    (server,) = (each for each in node.lab.processes() if each.name() == "kube-apiserver")
+    routes = Path(f"/proc/{server.pid}/net/route").read_text().splitlines()[1:]
+
+    assert {route.split()[0] for route in routes} == {"pods"}
+    assert all(route.split()[1] != "00000000" for route in routes)
+    assert manager.uids().real not in (0, os.getuid())
+    pending = "/apis/visibility.kueue.x-k8s.io/v1beta2/clusterqueues/hawk-runners/pendingworkloads"
+    assert json.loads(node.kubectl("get", "--raw", pending))["kind"] == "PendingWorkloadsSummary"
+
+
+def test_the_canary_fails_for_a_sidecar_that_crashes(node):
+    values = {"corednsImage": images.COREDNS, "corednsCommand": ["/coredns", "-no-such-flag"]}
+    options = {"deployment": "staging", "image": images.SHELL, "sandbox_values": values, "timeout": 45}
+
+    node.ansible.fails("canary", "sandbox check failed", "Running and not ready", "container coredns", **options)
+
+
+def test_a_job_outlasts_a_killed_controller_a_killed_runner_and_a_stop(node):
+    kubectl = node.kubectl
+    job_file = node.folder / "lingers.json"
+    job_file.write_text(json.dumps(evaluation("lingers", "high", linger_seconds=3600)))
+    play(node, "submit", kueue_job_file=str(job_file)).succeeded()
+    play(node, "janitor_schedule", kueue_janitor_image=images.RUNNER, kueue_janitor_schedule="@yearly").succeeded()
+    first, (orphan,) = wait_for_the_sandbox_to_answer(node), sandboxes(node)
+    workloads = {each["metadata"]["uid"] for each in kubectl.items("workloads")}
+
+    in_the_node(node, "/manager")[0].kill()
+    eventually(lambda: kubectl.items("pods", "kueue-system")[0]["status"]["containerStatuses"][0]["restartCount"])
+    play(node, "recover").succeeded()
+    assert {
+        each["metadata"]["uid"] for each in kubectl.items("workloads") if has_condition(each, "Admitted")
+    } == workloads
+    assert kubectl.names("pods", "inspect-lingers") == [first]
+
+    in_the_node(node, "/task/task.py")[0].kill()
+    wait_for_the_sandbox_to_answer(node, other_than=first)
+    (in_use,) = set(sandboxes(node)) - {orphan}
+    kubectl("create", "job", "now", "--from=cronjob/gatehouse-janitor", "--namespace", "staging")
+    eventually(lambda: {"succeeded", "failed"} & kubectl.get("job", "now", "staging")["status"].keys(), seconds=180)
+    assert "Freed the sandboxes of: lingers." in kubectl("logs", "job/now", "--namespace", "staging")
+    assert sandboxes(node) == [in_use]
+
+    stopped = play(node, "stop_job", kueue_job_ids="lingers").succeeded()
+    # The runner removed its sandbox itself, so it had been told to end and was not killed.
+    assert stopped.stats["gatehouse_stop_job"]["staging"]["changes"] == [
+        "update Namespace inspect-lingers",
+        "delete Job inspect-lingers/lingers",
+    ]
+    assert "its runner was asked to end" in stopped.output
+    assert kubectl.items("workloads") == []
+
+    play(node, "submit", kueue_job_id="lingers", kueue_job_subject="a-user").succeeded()
+    wait_for_the_sandbox_to_answer(node)
+    assert {each["spec"]["priority"] for each in kubectl.items("workloads")} == {100}
+    play(node, "delete_job", kueue_job_ids="lingers").succeeded()
+    play(node, "janitor_schedule").succeeded()
+    assert [name for name in kubectl.names("cronjobs,clusterroles,clusterrolebindings") if "janitor" in name] == []
+    kubectl("delete", "job", "now", "--namespace", "staging", "--ignore-not-found")
+
+
+@pytest.mark.spoils_cluster
+def test_the_demo(node, capsys):
+    tell_on_the_real_node(Terminal(node.lab, node.folder, "real-node"))
+
+    told = capsys.readouterr().out
+    assert told.count("accuracy 1.0") == 2
+    assert "has the class hawk-high" in told
