@@ -54,7 +54,7 @@ def tell_on_the_real_node(terminal: Terminal) -> None:
 
     terminal.chapter("Roll back, and drain", "What was queued keeps its place, and runs to its end.")
     terminal.playbook("rollback")
-    terminal.playbook("drain")
+    terminal.playbook("drain", "-e", "kueue_drain_timeout=300")
     show_when(terminal, urgent="done", routine="done")
     for name in ("urgent", "routine"):
         if "accuracy 1.0" not in terminal.kubectl("logs", f"job/{name}", "-n", f"inspect-{name}"):

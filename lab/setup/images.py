@@ -64,6 +64,7 @@ def _image(name: str, files: Mapping[str, Path], command: Sequence[str]) -> Path
         with layer.open("rb") as content:
             digest = hashlib.file_digest(content, "sha256").hexdigest()
         variables = ["PATH=/opt/python/bin:/opt/bash/bin:/opt/coreutils/bin:/bin", "LAB_HELM=/opt/helm", "LANG=C.UTF-8"]
+        variables.append("LD_LIBRARY_PATH=/opt/python/lib")  # For wheels that expect a C++ library.
         config = {
             "architecture": _ARCHITECTURES[platform.machine()],
             "os": "linux",

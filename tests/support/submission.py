@@ -85,7 +85,11 @@ class Jobs:
         namespace = submitted["namespace"]
         token = self._kubectl("create", "token", submitted["service_account"], "--namespace", namespace).strip()
         pod = self._kubectl.get("job", submitted["job_id"], namespace)["spec"]["template"]["spec"]
-        return {each["name"]: each["value"] for each in pod["containers"][0]["env"]} | {"K8S_AUTH_API_KEY": token}
+        # The hook's folder is not on this machine, and the module does not need it.
+        variables = {
+            each["name"]: each["value"] for each in pod["containers"][0]["env"] if each["name"] != "PYTHONPATH"
+        }
+        return variables | {"K8S_AUTH_API_KEY": token}
 
 
 class PausedHelm:

@@ -1,7 +1,9 @@
 ---
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
-featureGates: {KubeletInUserNamespace: true}
+featureGates:
+  KubeletInUserNamespace: true
+  InPlacePodVerticalScaling: false # Without cgroups, the kubelet crashes on it.
 # Only the cluster itself can reach the node.
 authentication:
   anonymous: {enabled: true}
