@@ -78,6 +78,11 @@ def shell_tools() -> list[Path]:
     return [_programs("bash", versions.BASH), _programs("coreutils", versions.COREUTILS)]
 
 
+def cpp_library() -> Path:
+    """Return libstdc++, which wheels such as numpy's expect of the system."""
+    return (_programs("libstdcxx", versions.LIBSTDCXX).with_name("lib") / "libstdc++.so.6").resolve()
+
+
 def _programs(package: str, version: str) -> Path:
     # A single `=` also accepts the start of a version, such as `3` for the newest Helm 3.
     spec = f"{package}={version.removesuffix('.x')}"

@@ -37,6 +37,7 @@ def runner() -> Path:
         "opt/python": conda.python(versions.OLDEST.python).parent,
         f"opt/python/{site}": packages.parent / site,
         "opt/python/bin/helm": packages / "helm",
+        "opt/python/lib/libstdc++.so.6": conda.cpp_library(),
         "opt/helm": conda.helm() / "helm",
     }
     return _image(RUNNER, _shell_files() | files, ["python3"])
@@ -64,7 +65,7 @@ def _image(name: str, files: Mapping[str, Path], command: Sequence[str]) -> Path
         with layer.open("rb") as content:
             digest = hashlib.file_digest(content, "sha256").hexdigest()
         variables = ["PATH=/opt/python/bin:/opt/bash/bin:/opt/coreutils/bin:/bin", "LAB_HELM=/opt/helm", "LANG=C.UTF-8"]
-        variables.append("LD_LIBRARY_PATH=/opt/python/lib")  # For wheels that expect a C++ library.
+        variables.append("LD_LIBRARY_PATH=/opt/python/lib")
         config = {
             "architecture": _ARCHITECTURES[platform.machine()],
             "os": "linux",
