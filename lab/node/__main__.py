@@ -38,9 +38,9 @@ def _become_root(folders: dict[Path, str]) -> None:
     for folder in ("/run", "/var/lib", "/var/log"):
         namespaces.mount("tmpfs", folder, "tmpfs")
     for target, descriptor in opened.items():
-        for folder in reversed(target.parents):
-            if folder.exists() and not os.access(folder, os.X_OK):
-                namespaces.mount("tmpfs", str(folder), "tmpfs")
+        for parent in reversed(target.parents):
+            if parent.exists() and not os.access(parent, os.X_OK):
+                namespaces.mount("tmpfs", str(parent), "tmpfs")
         target.mkdir(parents=True, exist_ok=True)
         namespaces.mount(f"/proc/self/fd/{descriptor}", str(target), flags=namespaces.BIND | namespaces.RECURSIVE)
     namespaces.mount("none", "/", flags=namespaces.RECURSIVE | namespaces.SHARED)

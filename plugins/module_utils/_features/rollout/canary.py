@@ -10,7 +10,7 @@ from ..._kueue.kinds import STATEFUL_SET
 from ..._platform.canary.checks import CANARY_NEEDS, CHECKS, LiveChecks, run_and_sweep
 from ..._platform.canary.objects import CanarySettings
 from ..._platform.canary.scratch import Scratch
-from ..._platform.sandboxes.chart import PACKAGE
+from ..._platform.library import PACKAGE
 from ..._site.controller.status import controller_lease
 from ..._site.record_store import read_cluster_record, read_stage_record, read_telemetry_record, update_stage_record
 from ..._site.records import PassedStage, StageRecord, TelemetryRecord
