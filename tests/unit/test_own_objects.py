@@ -29,7 +29,7 @@ ADMISSION = Admission(queues_to_publish(QueueNames()))
     [
         (SECRET, "give a list"),
         ([SECRET, SECRET], "twice"),
-        ([SECRET | {"kind": "Pod"}], "is a 'Pod'"),
+        ([SECRET | {"kind": "Pod"}], "found 'Pod'"),
         ([SECRET | {"apiVersion": "v2"}], "Use one of v1"),
         ([SECRET | {"stringData": {"pin": 12345678}}], "in quotes"),
         ([SECRET | {"items": []}], "has items"),

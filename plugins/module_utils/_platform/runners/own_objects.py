@@ -79,8 +79,7 @@ def secret_words(objects: Iterable[object]) -> set[str]:
 def _object_faults(obj: object, path: str) -> Iterator[str]:
     kind = OWN_KINDS.get(str(dig(obj, "kind")))
     if not isinstance(obj, dict) or kind is None:
-        found = f" is a {shown(obj['kind'])}" if isinstance(obj, dict) and "kind" in obj else " has no kind"
-        yield f"{path}{found}. Give the manifest of one of these: {', '.join(OWN_KINDS)}."
+        yield f"{path}.kind: found {shown(dig(obj, 'kind'))}. Use one of {', '.join(OWN_KINDS)}."
         return
     fields = {"apiVersion": one_of(kind.api_version), "metadata": _METADATA}
     if malformed := [*record(fields | ({"data": _TEXTS} if kind is CONFIG_MAP else {}), required=fields)(obj, path)]:
