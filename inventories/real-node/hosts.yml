@@ -20,7 +20,9 @@ all:
       kueue_controller_resources:
         requests: {cpu: 100m}
       kueue_controller_values:
-        controllerManager: {manager: {image: {pullPolicy: Never}}}
+        controllerManager:
+          manager:
+            image: {tag: "v{{ kueue_chart_version | regex_replace('^v', '') }}", pullPolicy: Never}
       kueue_queues:
         runners: {cpu: 500m, memory: 2Gi}
         sandboxes: {cpu: 1, memory: 2Gi}
