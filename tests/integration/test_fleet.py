@@ -191,7 +191,8 @@ def test_a_change_that_fails_its_canary_never_reaches_production(bare, productio
     harmful = {
         "resources": {"transformations": [{"input": "cpu", "strategy": "Retain", "outputs": {"example.org/x": 1}}]}
     }
-    change = {"inventory": fleet, "kueue_controller_config": harmful, "kueue_shapes": {}, "kueue_canary_timeout": 10}
+    # The timeout allows for the restarted controller's wait for the old leader's Lease.
+    change = {"inventory": fleet, "kueue_controller_config": harmful, "kueue_shapes": {}, "kueue_canary_timeout": 35}
     with production.nothing_written():
         early = bare.ansible.playbook("rollout", "--limit", "live,staging", kueue_rollout_stage="install", **change)
         fleet["all"]["hosts"]["live"]["kueue_admission_enabled"] = False

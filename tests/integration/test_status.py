@@ -10,7 +10,7 @@ import pytest
 import valkey
 
 from tests.support.browser import in_chromium
-from tests.support.incidents import clear_work, stall, wait_behind_a_holder
+from tests.support.incidents import clear_work, stall, wait_behind_a_holder, wait_for_counts
 from tests.support.kubectl import eventually
 from tests.support.manifests import PRIORITY, QUEUE, job, kueue_object, local_queue, service
 from tests.support.observing import Observer, Reader, asking, read_until, with_pod
@@ -181,6 +181,7 @@ def test_namespace_not_enrolled(lab, ask, start):
 
 def test_priority_class_missing(lab, ask, start):
     classless = start(job("classless", TEAM, labels={PRIORITY: "nope"}))
+    wait_for_counts(lab, 0, 0)
     counted = lab.ansible.succeeds("queue_info", detail=True)["queues"][0]
     assert (counted["pending"], counted["causes"]) == (0, {"priority_class_missing": 1})
     assert clears(ask, classless, "priority_class_missing")["state"] == "pending"
