@@ -32,6 +32,7 @@ from ._settings import is_local_connection
 from ._variables import evaluated, typed
 
 _SWITCH = "kueue_run_in_worker"
+_OBJECTS_IN_A_PAGE = 100_000
 
 
 def loaded(name: str) -> ModuleType:
@@ -110,5 +111,7 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
 
     def _outcome(self, params: JSON, options: JSON) -> JSON:
         modes: JSON = {"check_mode": bool(self._task.check_mode), "diff": bool(self._task.diff)}
+        # A page of Workloads is that many small objects and no garbage. This worker ends with the task.
+        gc.set_threshold(_OBJECTS_IN_A_PAGE)
         with as_a_module(self._loader.get_basedir()):
             return Task(params, options, warn=Display().warning, **modes).outcome_of(self.module.run)
