@@ -44,8 +44,9 @@ def runner() -> Path:
 
 
 def kueue(binary: Path, version: str) -> Path:
-    """Return the image of Kueue's controller."""
-    return _image(f"lab.invalid/kueue:v{version.removeprefix('v')}", {"manager": binary}, ["/manager"])
+    """Return the image of Kueue's controller, with upstream's user, since its chart refuses root."""
+    name = f"lab.invalid/kueue:v{version.removeprefix('v')}"
+    return _image(name, {"manager": binary}, ["/manager"], user="65532:65532")
 
 
 def _shell_files() -> dict[str, Path]:
@@ -58,7 +59,7 @@ def _shell_files() -> dict[str, Path]:
     return libraries | {"opt/bash": bash.parent, "opt/coreutils": coreutils.parent}
 
 
-def _image(name: str, files: Mapping[str, Path], command: Sequence[str]) -> Path:
+def _image(name: str, files: Mapping[str, Path], command: Sequence[str], user: str = "") -> Path:
     def build(folder: Path) -> None:
         layer = folder / "layer.tar"
         _write_layer(layer, files)
@@ -69,7 +70,7 @@ def _image(name: str, files: Mapping[str, Path], command: Sequence[str]) -> Path
         config = {
             "architecture": _ARCHITECTURES[platform.machine()],
             "os": "linux",
-            "config": {"Cmd": command, "Env": variables},
+            "config": {"Cmd": command, "Env": variables, "User": user},
             "rootfs": {"type": "layers", "diff_ids": [f"sha256:{digest}"]},
         }
         manifest = [{"Config": "config.json", "RepoTags": [name], "Layers": [layer.name]}]

@@ -67,11 +67,15 @@ spec:
             - name: manager-config
               mountPath: /controller_manager_config.yaml
               subPath: controller_manager_config.yaml
+            - name: visibility
+              mountPath: /visibility
       volumes:
         - name: cert
           secret: {secretName: kueue-webhook-server-cert}
         - name: manager-config
           configMap: {name: kueue-manager-config}
+        - name: visibility
+          emptyDir: {}
 {{- if $controller.podDisruptionBudget.enabled }}
 ---
 apiVersion: policy/v1
