@@ -13,7 +13,7 @@ rules:
     verbs: [list, delete]
   # Seeing that the quota came back and is used
   - apiGroups: [kueue.x-k8s.io]
-    resources: [clusterqueues, localqueues, workloads]
+    resources: [clusterqueues, cohorts, localqueues, workloads]
     verbs: [get, list]
   - apiGroups: [""]
     resources: [configmaps]

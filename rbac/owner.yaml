@@ -15,6 +15,8 @@ rules:
       - customresourcedefinitions
       - mutatingwebhookconfigurations
       - poddisruptionbudgets
+      - validatingadmissionpolicies
+      - validatingadmissionpolicybindings
       - validatingwebhookconfigurations
     verbs: [get, create, patch, delete]
   - apiGroups: ["", apps, batch]
@@ -37,9 +39,9 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
     verbs: [patch, delete]
-  # Topologies and admission checks of kueue_queues, and the restart check's Active condition
+  # The restart check's Active condition
   - apiGroups: [kueue.x-k8s.io]
-    resources: [admissionchecks, admissionchecks/status, provisioningrequestconfigs, topologies]
+    resources: [admissionchecks/status]
     verbs: [create, patch]
   # Telemetry, and asking whether its scrapers may read the metrics
   - apiGroups: [monitoring.coreos.com]
@@ -48,7 +50,7 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
-  # uninstall saves and deletes these before their CRDs go
+  # The rest of what the inventory can declare
   - apiGroups: [kueue.x-k8s.io]
     resources:
       - admissionchecks
@@ -57,4 +59,4 @@ rules:
       - multikueueconfigs
       - provisioningrequestconfigs
       - topologies
-    verbs: [get, list, delete]
+    verbs: [get, list, create, patch, delete]

@@ -18,7 +18,10 @@ rules:
     resources:
       - admissionchecks
       - clusterqueues
+      - cohorts
       - localqueues
+      - multikueueclusters
+      - multikueueconfigs
       - provisioningrequestconfigs
       - resourceflavors
       - topologies
@@ -65,6 +68,10 @@ rules:
   # The switches, which also show that a record was lost
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterrolebindings, clusterroles]
+    verbs: [get, list]
+  # The guardrails
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
     verbs: [get, list]
   # The controller's health
   - apiGroups: [admissionregistration.k8s.io]

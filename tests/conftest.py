@@ -15,6 +15,8 @@ pytest_plugins = ["pytester", "tests.support.isolation"]
 _SLOWEST = (
     *(
         "real_node",
+        "teams",
+        "any_queues",
         "manual",
         "released_state",
         "whole_life",

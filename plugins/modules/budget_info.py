@@ -20,12 +20,22 @@ extends_documentation_fragment:
 options:
   queues:
     description:
-      - The budgets of V(runners) and V(sandboxes), each a mapping from resource to quantity with positive C(cpu) and
-        C(memory). Further keys declare further partitions.
-      - In place of amounts, a partition can list C(flavors). It can also have C(admission_checks),
+      - The budget of each queue, as a mapping from resource to quantity.
+      - In place of amounts, a queue can list C(flavors) or C(resource_groups). It can also have C(admission_checks),
         C(concurrent_admission) and C(gated_jobs). docs/flavors.md describes them.
+      - To share its quota it takes C(cohort), C(borrowing_limit), C(lending_limit), C(preemption) and C(weight), and
+        for its order C(queueing_strategy). docs/teams.md describes them. A shape fits if the queue can borrow enough.
       - If it is left out or empty and O(check_cluster=true), the live budgets of the published ClusterQueues are used.
     type: dict
+  cohorts:
+    description: As M(gatehouse.kueue.queues) takes them. With O(check_cluster=true), other people's queues lend too.
+    type: dict
+  manifests:
+    description: As M(gatehouse.kueue.queues) takes them. Their ClusterQueues count beside O(queues).
+    type: raw
+  name_prefix:
+    description: As M(gatehouse.kueue.queues) takes it.
+    type: str
   shapes:
     description:
       - For each partition, a list of pod specs, pod templates, or manifests of a Pod, Job, CronJob, StatefulSet or
@@ -177,6 +187,9 @@ from ..module_utils._features.budget_review.run import review_budgets
 
 OPTIONS: JSON = {
     "queues": {"type": "dict"},
+    "cohorts": {"type": "dict"},
+    "manifests": {"type": "raw"},
+    "name_prefix": {"type": "str"},
     "shapes": {"type": "dict"},
     "check_cluster": {"type": "bool", "default": False},
     "account_limits": {"type": "dict"},

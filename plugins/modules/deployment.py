@@ -36,6 +36,12 @@ options:
     type: list
     elements: raw
     default: []
+  withdraw_unlisted:
+    description:
+      - With V(enabled), take out the namespaces that an earlier such call listed with C(queue) and that O(namespaces)
+        no longer has. Others stay enrolled, with a warning.
+    type: bool
+    default: false
   projects:
     description: With V(enabled), the projects of each namespace, as M(gatehouse.kueue.project_queues) takes them.
     type: dict
@@ -141,6 +147,7 @@ OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True, "aliases": ["name"]},
     "state": {"type": "str", "choices": ["enabled", "disabled", "rolled_back", "resuming"], "required": True},
     "namespaces": {"type": "list", "elements": "raw", "default": []},
+    "withdraw_unlisted": {"type": "bool", "default": False},
     "projects": {"type": "dict", "default": {}},
     "project_queue_template": {"type": "str", "default": DEFAULT_TEMPLATE},
     "project_queue_overrides": {"type": "dict", "default": {}},
@@ -179,7 +186,7 @@ def run(task: Task) -> JSON:
             external_submitter_off=params["external_submitter_off"],
         )
     else:
-        namespaces = parse_namespaces(params["namespaces"], "namespaces")
+        namespaces = parse_namespaces(params["namespaces"], "namespaces", listed=params["withdraw_unlisted"])
         queues = queues_of_settings(Settings(params))
         plan = params["planned_install"] if task.check_mode else None
         planned = planned_record(task.cluster, plan) if plan else None
@@ -191,6 +198,7 @@ def run(task: Task) -> JSON:
             reason=params["reason"],
             resume_ids=params["resume_after_rollback"],
             planned=planned,
+            withdraw_unlisted=params["withdraw_unlisted"],
             warn=task.warn,
         )
         project_queues.create(task.writer, switched_on=switched_on)

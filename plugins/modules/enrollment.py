@@ -17,10 +17,11 @@ extends_documentation_fragment:
 options:
   namespaces:
     description:
-      - Up to 10,000 namespaces, each a mapping with a C(name), and a C(role) of V(runner) or V(sandbox).
+      - Up to 10,000 namespaces, each a mapping with a C(name) and a C(queue). In place of that it can have a C(role),
+        which is V(runner), V(sandbox) or a further queue's name.
       - An entry's C(services) says what its Deployments, StatefulSets and DaemonSets do. With V(exempt) they run
         outside the quota, and with V(queue) their next Pods wait for it. A namespace that has any needs this choice.
-      - With O(state=absent) the role can be left out.
+      - With O(state=absent) the queue can be left out.
     type: list
     elements: raw
     required: true
@@ -30,8 +31,9 @@ options:
     required: true
   state:
     description:
-      - V(present) creates or labels each namespace. It refuses a system namespace, a change of role, a namespace whose
-        work would be captured or broken, and a deployment that is rolled back.
+      - V(present) creates or labels each namespace. It refuses a system namespace, a namespace whose work would be
+        captured or broken, and a deployment that is rolled back. It moves a namespace to another queue only while Kueue
+        manages no work there.
       - V(absent) removes the labels and the LocalQueue, but never the namespace. It refuses while the namespace holds
         unfinished work that Kueue manages.
     type: str

@@ -54,9 +54,14 @@ queues:
   description:
     - Each has C(name), C(partition), C(active), C(held) and Kueue's C(message); the counts C(pending), C(reserving)
       and C(admitted); and C(budget), C(reserved), C(used) and C(free), in total and for each of its C(flavors).
+    - Likewise C(borrowed) is what it holds beyond its budget, C(lent) the part of C(free) that the rest of its
+      C(cohort) holds, and C(available) what new work can have now. The last two are null if cohorts may not be listed.
     - C(admission_checks) names its checks, and C(concurrent_admission) says whether it tries its flavors at once.
     - With O(detail=true) also C(holders), C(holder_count), C(oldest), C(causes), and C(faults) with one example and
       a C(count) for each cause that waiting does not mend.
+    - With O(detail=true) also C(preempted_count), and in C(preempted) the latest C(work) that lost its quota, C(by)
+      which work and C(by_queue), with Kueue's C(reason). C(by) is null once that work has ended, and C(at) once the
+      preempted work runs again.
   returned: success, without O(query)
   type: list
   elements: dict

@@ -9,9 +9,10 @@ short_description: Create the shared queues from budgets
 version_added: 0.1.0
 author: The gatehouse.kueue contributors (!UNKNOWN)
 description:
-  - Creates a ClusterQueue for each partition, its flavors and admission checks, and three WorkloadPriorityClasses. It
-    repairs drift in them, and waits for the queues to be Active.
-  - It deletes the partitions, flavors and checks that it made and that are no longer declared, once nothing uses them.
+  - Creates the ClusterQueues with their flavors, checks and cohorts, the WorkloadPriorityClasses, the objects of
+    O(manifests) and the guardrails, and waits for the queues to be Active. docs/teams.md describes the options.
+  - What a person has set on one of these objects is kept, or the task fails until O(overwrite_quotas=true).
+  - It deletes what it made and is no longer declared, once nothing uses it.
   - Then it publishes their names in the cluster, where every deployment reads them.
   - A queue that someone stopped stays stopped, with a warning. Lowering a budget evicts nothing.
 extends_documentation_fragment:
@@ -23,9 +24,31 @@ options:
     type: str
     required: true
   queues:
-    description: V(runners), V(sandboxes) and any further partitions, as M(gatehouse.kueue.budget_info) takes them.
+    description: The queues, as M(gatehouse.kueue.budget_info) takes them. There must be one here or in O(manifests).
     type: dict
-    required: true
+    default: {}
+  cohorts:
+    description: For each cohort that has any, its C(parent), its own quota and its C(weight).
+    type: dict
+    default: {}
+  priority_classes:
+    description: Classes beside low, medium and high, each with a C(value) and the C(namespaces) that may use it.
+    type: dict
+    default: {}
+  manifests:
+    description: Kueue's own objects, or their text, to apply as they are written.
+    type: raw
+    default: []
+  guardrails:
+    description: V(off), or V(warn) or V(deny) to have the cluster object to work and queues that break the rules.
+    type: raw
+    default: "off"
+  namespaces:
+    description:
+      - For some deployments, all their standing namespaces, as M(gatehouse.kueue.enrollment) takes them.
+      - When a queue goes, their namespaces in it move to the queue that is given here, or else are taken out.
+    type: dict
+    default: {}
   name_prefix:
     description: The start of the names of the queues, classes, flavor and namespace labels.
     type: str
@@ -35,7 +58,7 @@ options:
     type: bool
     default: false
   overwrite_quotas:
-    description: Go on although a quota was edited by hand since it was last applied.
+    description: Go on although a quota or another field that a person has set would be overwritten.
     type: bool
     default: false
   strand_work:
@@ -113,12 +136,18 @@ from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.queues.review import Confirmed
 from ..module_utils._features.queues.run import SharedQueues
-from ..module_utils._site.names import DEFAULT_NAME_PREFIX, QueueNames, name_prefix_faults
-from ..module_utils._site.queues.inventory.budgets import budget_warnings, parse_budgets
+from ..module_utils._site.enrollment.rules import parse_namespaces
+from ..module_utils._site.names import DEFAULT_NAME_PREFIX, name_prefix_faults
+from ..module_utils._site.queues.declaration import Declaration
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},
-    "queues": {"type": "dict", "required": True},
+    "queues": {"type": "dict", "default": {}},
+    "cohorts": {"type": "dict", "default": {}},
+    "priority_classes": {"type": "dict", "default": {}},
+    "manifests": {"type": "raw", "default": []},
+    "guardrails": {"type": "raw", "default": "off"},
+    "namespaces": {"type": "dict", "default": {}},
     "name_prefix": {"type": "str", "default": DEFAULT_NAME_PREFIX},
     "quotas_only": {"type": "bool", "default": False},
     "overwrite_quotas": {"type": "bool", "default": False},
@@ -134,14 +163,16 @@ def run(task: Task) -> JSON:
     params = task.params
     owner, prefix = params["deployment"], params["name_prefix"]
     raise_faults(name_faults("deployment", owner), name_prefix_faults("name_prefix", prefix))
-    partitions = parse_budgets(params["queues"])
-    for warning in budget_warnings(partitions):
+    declared = Declaration.parse(params)
+    declared.require_queue()
+    listed = {name: parse_namespaces(each, f"namespaces.{name}") for name, each in params["namespaces"].items()}
+    for warning in declared.warnings():
         task.warn(warning)
     confirmed = Confirmed(params["adopt"], params["overwrite_quotas"], params["strand_work"], params["exceed_budget"])
-    queues = SharedQueues(task.writer, owner, QueueNames(prefix), partitions, confirmed, params["timeout"], task.warn)
-    return (
-        queues.change_quotas() if params["quotas_only"] else queues.ensure(after_controller=params["after_controller"])
-    )
+    queues = SharedQueues(task.writer, owner, declared, confirmed, params["timeout"], task.warn)
+    if params["quotas_only"]:
+        return queues.change_quotas()
+    return queues.ensure(listed, after_controller=params["after_controller"])
 
 
 def main() -> None:

@@ -36,7 +36,7 @@ ROWS = {
     "guard": reads.guard,
 }
 # These have labs of their own, without a backlog.
-APART = {"switch": switches, "hook": hook}
+APART = {"switch": switches, "hook": hook, "teams": writes.teams}
 SIZING = "sizing"
 
 

@@ -21,6 +21,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._site.switch.rules
 from tests.support import manifests
 from tests.support.ansible import lab_inventory
 from tests.support.runs import Run
+from tests.support.teams import GPU, team
 
 from .backlog import DEPLOYMENT, QUEUES, SCRATCH
 from .reads import EMPTY
@@ -59,6 +60,27 @@ def rollout(track):
     command = track.playbook("gatehouse.kueue.rollout")
     ours, empty = track.race(Contender(lambda: command, _expect_no_change), track.empty)
     yield within("unchanged `rollout`", ours.seconds, EMPTY, empty.seconds, 12)
+
+
+def teams(track):
+    """Each size needs the cluster to itself, so the small one is timed before the large one and again after it."""
+
+    def unchanged(count):
+        names = [f"team-{number}" for number in range(count)]
+        settings = {"borrowing_limit": {GPU: 4}, "preemption": {"reclaimWithinCohort": "Any"}}
+        owner = {
+            "kueue_queues": {name: team(2, **settings) for name in names},
+            "kueue_namespaces": [{"name": name, "queue": name} for name in names],
+            "kueue_shapes": {},
+        }
+        inventory = track.cluster.folder / "teams.yml"
+        inventory.write_text(json.dumps(lab_inventory(staging=owner, dev=None)))
+        track.cluster.ansible.playbook("rollout", inventory=inventory).succeeded()
+        command = track.playbook("gatehouse.kueue.rollout", inventory=inventory)
+        return track.race(Contender(lambda: command, _expect_no_change))[0].seconds
+
+    before, many, after = map(unchanged, (2, 200, 2))
+    yield within("unchanged `rollout` of 200 teams", many, "of 2", (before + after) / 2, 2)
 
 
 def fleet(track):

@@ -7,6 +7,7 @@ from typing import Any
 
 from .checks import nearest, shown
 from .errors import InvalidInput
+from .names import is_label_value
 from .quantity import INT64_MAX, ZERO, Notation, Quantity
 
 Amounts = dict[str, Quantity]
@@ -22,6 +23,8 @@ _SYNONYMS = {
 }
 _DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _EXTENDED_NAME = re.compile(rf"(?=[^/]{{1,253}}/){_DNS_LABEL}(?:\.{_DNS_LABEL})*/(?!\W|_)[-\w.]{{1,63}}(?<!\W|_)", re.A)
+# A name that is longer than a known one by more letters than this is another word, as `gpu.memory` is.
+_LONGEST_SLIP = 2
 _HUGE_PAGES = re.compile(r"hugepages-[0-9]+[KMG]i")
 
 
@@ -57,6 +60,15 @@ def largest(parts: Iterable[Amounts]) -> Amounts:
     return result
 
 
+def beyond(amounts: Amounts, others: Amounts) -> Amounts:
+    """By how much each amount is above the other. It is zero where it is not."""
+    return {name: max(amount - others.get(name, ZERO), ZERO) for name, amount in amounts.items()}
+
+
+def above_zero(amounts: Amounts) -> Amounts:
+    return {name: amount for name, amount in amounts.items() if amount}
+
+
 def exceeding(amounts: Amounts, ceilings: Amounts) -> list[str]:
     """The resources that are above their ceiling. One that has no ceiling is not."""
     return [name for name, amount in in_order(amounts).items() if name in ceilings and amount > ceilings[name]]
@@ -79,13 +91,13 @@ def in_whole_units(amounts: Amounts) -> Amounts:
     return {name: amount.rounded_up(smallest_unit(name)) for name, amount in amounts.items()}
 
 
-def amounts_faults(raw: object, path: str) -> Iterator[str]:
-    """Everything wrong with a mapping from resource names to quantities."""
+def amounts_faults(raw: object, path: str, *, as_quota: bool = False) -> Iterator[str]:
+    """Everything wrong with a mapping from resource names to quantities. See `likely_resource` for `as_quota`."""
     if not isinstance(raw, Mapping):
         yield f"{path}: found {shown(raw)}. Give resources and their amounts, such as {{cpu: 4, memory: 16Gi}}."
         return
     for name, value in raw.items():
-        meant = likely_resource(name)
+        meant = likely_resource(name, as_quota=as_quota)
         if meant is None or meant != name:
             advice = f"Did you mean {meant}?" if meant else f"Use {', '.join(_BUILT_IN)} or a name like {_NVIDIA_GPU}."
             yield f"{path}.{name}: {shown(name)} is not a resource name. {advice}"
@@ -93,17 +105,22 @@ def amounts_faults(raw: object, path: str) -> Iterator[str]:
             yield f"{path}.{name}: {fault}"
 
 
-def likely_resource(name: object) -> str | None:
-    """The resource that was probably meant: `name` itself if it is valid, None if there is no telling."""
+def likely_resource(name: object, *, as_quota: bool = False) -> str | None:
+    """The resource that was probably meant: `name` itself if it is valid, None if there is no telling.
+
+    A quota can also be for a name that no Pod requests, such as `cpu_credits`, which Kueue's configuration makes up.
+    """
     if not isinstance(name, str):
         return None
     # A ResourceQuota spells its keys requests.cpu and limits.memory.
     bare = re.sub(r"^(requests|limits)\.", "", name.strip())
     if bare.lower() in _SYNONYMS:
         return _SYNONYMS[bare.lower()]
-    if _EXTENDED_NAME.fullmatch(bare) or _HUGE_PAGES.fullmatch(bare):
+    if bare in _BUILT_IN or _EXTENDED_NAME.fullmatch(bare) or _HUGE_PAGES.fullmatch(bare):
         return bare
-    return nearest(bare, (*_BUILT_IN, _NVIDIA_GPU, "hugepages-2Mi", "hugepages-1Gi"))
+    near = nearest(bare, (*_BUILT_IN, _NVIDIA_GPU, "hugepages-2Mi", "hugepages-1Gi"))
+    is_slip = near is not None and abs(len(near) - len(bare)) <= _LONGEST_SLIP
+    return bare if as_quota and is_label_value(bare) and not is_slip else near
 
 
 def _amount_fault(resource: str, value: object) -> str | None:

@@ -4,12 +4,14 @@ A check yields every fault that it finds, so that one run reports them all.
 """
 
 import difflib
+import re
 import reprlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sized
 from typing import Any
 
 from .errors import raise_faults
+from .names import is_dns_name
 from .objects import JSON
 
 Check = Callable[[object, str], Iterator[str]]
@@ -48,6 +50,17 @@ def did_you_mean(word: object, choices: Collection[str], otherwise: str | None =
 def text(value: object, path: str) -> Iterator[str]:
     if not isinstance(value, str):
         yield f"{path}: found {shown(value)}. Give a string, in quotes if it looks like a number or a boolean."
+
+
+def object_name_faults(name: object, path: str) -> Iterator[str]:
+    if not (isinstance(name, str) and is_dns_name(name)):
+        yield f"{path}: found {shown(name)}. Use lower-case letters, digits, dots and inner hyphens."
+
+
+def int32(value: object, path: str) -> Iterator[str]:
+    """A priority. Like `count`, it may be a string."""
+    if not (re.fullmatch(r"-?[0-9]{1,10}", str(value)) and -(2**31) <= int(str(value)) < 2**31):
+        yield f"{path}: found {shown(value)}. Give a whole number between -2147483648 and 2147483647."
 
 
 def count(value: object, path: str) -> Iterator[str]:

@@ -4,6 +4,7 @@ A wanted object names only the fields that matter. A null asks that the field is
 but its items may carry further fields, because the server adds defaults there.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 from .objects import JSON
@@ -44,3 +45,22 @@ def without_nulls(value: Any) -> Any:
 def exactly(wanted: JSON, live: JSON | None) -> JSON:
     """Want these keys and no others."""
     return dict.fromkeys(live or {}) | wanted
+
+
+def with_removals(wanted: Any, applied: Any) -> Any:
+    """What is wanted, with a null for each field that was applied before and is no longer wanted."""
+    if isinstance(wanted, dict) and isinstance(applied, dict):
+        return dict.fromkeys(applied) | {key: with_removals(value, applied.get(key)) for key, value in wanted.items()}
+    if isinstance(wanted, list) and isinstance(applied, list) and len(wanted) == len(applied):
+        return [*map(with_removals, wanted, applied)]
+    return wanted
+
+
+def overwritten(live: JSON, wanted: JSON) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
+    """The path, the present value and the next one of each field that is set and that the patch would change."""
+    for key, value in wanted.items():
+        present = live.get(key)
+        if isinstance(value, dict) and isinstance(present, dict):
+            yield from (((key, *path), now, after) for path, now, after in overwritten(present, value))
+        elif present is not None and not satisfies(present, value):
+            yield (key,), present, without_nulls(value)

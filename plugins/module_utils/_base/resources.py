@@ -1,7 +1,7 @@
 """The REST paths in use. They are fixed because discovery is slow, and reports some errors as absence."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 from urllib.parse import quote
 
 KUEUE_API = "kueue.x-k8s.io/v1beta2"
@@ -35,6 +35,17 @@ class Resource:
 
     def describe(self, name: str, namespace: str | None = None) -> str:
         return f"{self.kind} {namespace}/{name}" if namespace else f"{self.kind} {name}"
+
+
+class Key(NamedTuple):
+    """The kind, name and namespace of one object."""
+
+    resource: Resource
+    name: str
+    namespace: str | None = None
+
+    def __str__(self) -> str:
+        return self.resource.describe(self.name, self.namespace)
 
 
 CONFIG_MAP = Resource("v1", "ConfigMap", "configmaps", namespaced=True)
@@ -77,11 +88,14 @@ PROVISIONING_REQUEST = Resource(
 
 ADMISSION_CHECK = Resource(KUEUE_API, "AdmissionCheck", "admissionchecks", namespaced=False)
 CLUSTER_QUEUE = Resource(KUEUE_API, "ClusterQueue", "clusterqueues", namespaced=False)
+COHORT = Resource(KUEUE_API, "Cohort", "cohorts", namespaced=False)
 LOCAL_QUEUE = Resource(KUEUE_API, "LocalQueue", "localqueues", namespaced=True)
 LOCAL_QUEUE_V1BETA1 = Resource("kueue.x-k8s.io/v1beta1", "LocalQueue", "localqueues", namespaced=True)
 PROVISIONING_REQUEST_CONFIG = Resource(
     KUEUE_API, "ProvisioningRequestConfig", "provisioningrequestconfigs", namespaced=False
 )
+MULTI_KUEUE_CLUSTER = Resource(KUEUE_API, "MultiKueueCluster", "multikueueclusters", namespaced=False)
+MULTI_KUEUE_CONFIG = Resource(KUEUE_API, "MultiKueueConfig", "multikueueconfigs", namespaced=False)
 RESOURCE_FLAVOR = Resource(KUEUE_API, "ResourceFlavor", "resourceflavors", namespaced=False)
 TOPOLOGY = Resource(KUEUE_API, "Topology", "topologies", namespaced=False)
 WORKLOAD = Resource(KUEUE_API, "Workload", "workloads", namespaced=True)

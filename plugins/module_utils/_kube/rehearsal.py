@@ -11,7 +11,7 @@ _INVALID = (400, 422)
 _REHEARSAL_ATTEMPTS = 3
 
 
-def rehearse(cluster: Cluster, resource: Resource, obj: JSON, namespace: str) -> JSON:
+def rehearse(cluster: Cluster, resource: Resource, obj: JSON, namespace: str | None) -> JSON:
     """What the API server and its webhooks would store. A misspelt field is refused, and not dropped."""
     subject = resource.describe(name_of(obj))
     request = Request(

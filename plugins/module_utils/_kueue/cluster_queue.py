@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from .._base.amounts import Amounts, as_strings, in_order, in_whole_units, read_amounts, total
+from .._base.amounts import Amounts, as_strings, beyond, in_order, in_whole_units, read_amounts, total
 from .._base.objects import JSON, condition_of, dig, has_condition, name_of
 from .._base.quantity import ZERO
 from .flavors import Flavor
@@ -15,16 +15,24 @@ from .pods.placement import selector_matches
 BEST_EFFORT_FIFO, STRICT_FIFO = "BestEffortFIFO", "StrictFIFO"
 TRY_PREFERRED, RETAIN_FIRST = "TryPreferredFlavors", "RetainFirstAdmission"
 PROVISIONING_CONTROLLER = f"{KUEUE_GROUP}/provisioning-request"
-_NO_PREEMPTION = {
+NO_PREEMPTION = {
     "withinClusterQueue": "Never",
     "reclaimWithinCohort": "Never",
     "borrowWithinCohort": {"policy": "Never"},
 }
 
 
+class Reach(NamedTuple):
+    """What a ClusterQueue can get of one flavor, with all that its cohort lends it."""
+
+    at_most: Amounts
+    """If no other work held any."""
+    now: Amounts
+
+
 @dataclass(frozen=True)
 class Quota:
-    """What a ClusterQueue has of one flavor. Each amount is by resource."""
+    """What a ClusterQueue or a Cohort has of one flavor. Each amount is by resource."""
 
     flavor: Flavor
     nominal: Amounts
@@ -32,6 +40,8 @@ class Quota:
     lending_limit: Amounts = field(default_factory=dict)
     reserved: Amounts = field(default_factory=dict)
     used: Amounts = field(default_factory=dict)
+    reach: Reach | None = field(default=None, compare=False)
+    """None outside a cohort, and where the cohort was not read. See `with_cohorts`."""
 
     @classmethod
     def from_json(cls, raw: JSON, flavor: Flavor, queue_status: JSON) -> Self:
@@ -50,7 +60,22 @@ class Quota:
 
     @property
     def free(self) -> Amounts:
-        return {name: max(amount - self.reserved.get(name, ZERO), ZERO) for name, amount in self.nominal.items()}
+        """The part of its nominal quota that its own work does not hold."""
+        return beyond(self.nominal, self.reserved)
+
+    @property
+    def available(self) -> Amounts:
+        """What new work can have now, without preempting."""
+        return self.reach.now if self.reach else self.free
+
+    @property
+    def borrowed(self) -> Amounts:
+        return beyond(dict.fromkeys(self.nominal, ZERO) | self.reserved, self.nominal)
+
+    @property
+    def lent(self) -> Amounts:
+        """The part of its free quota that it cannot have now, because the rest of its cohort holds it."""
+        return beyond(self.free, self.available)
 
     def as_json(self) -> JSON:
         borrowing, lending = as_strings(self.borrowing_limit), as_strings(self.lending_limit)
@@ -64,6 +89,32 @@ class Quota:
             for name, amount in self.nominal.items()
         ]
         return {"name": self.flavor.name, "resources": resources}
+
+
+Groups = tuple[tuple[Quota, ...], ...]
+"""Resource groups. The flavors of one group cover the same resources, and Kueue tries them in order."""
+
+
+def groups_from_json(raw: JSON, flavors: Mapping[str, Flavor] | None = None) -> Groups:
+    """Of a ClusterQueue or a Cohort. A flavor that is not among `flavors` is taken to suit every Pod."""
+
+    def quota(entry: JSON) -> Quota:
+        flavor = (flavors or {}).get(entry["name"]) or Flavor(entry["name"])
+        return Quota.from_json(entry, flavor, raw.get("status") or {})
+
+    return tuple(tuple(map(quota, group["flavors"])) for group in dig(raw, "spec", "resourceGroups", default=()))
+
+
+def groups_as_json(groups: Groups) -> list[JSON] | None:
+    return [{"coveredResources": [*each[0].nominal], "flavors": [*map(Quota.as_json, each)]} for each in groups] or None
+
+
+def with_quotas(groups: Groups, change: Callable[[Quota], Quota]) -> Groups:
+    return tuple(tuple(map(change, group)) for group in groups)
+
+
+def with_flavor_names(groups: Groups, rename: Callable[[str], str]) -> Groups:
+    return with_quotas(groups, lambda each: replace(each, flavor=replace(each.flavor, name=rename(each.flavor.name))))
 
 
 @dataclass(frozen=True)
@@ -102,38 +153,34 @@ class ClusterQueue:
     """
 
     name: str
-    groups: tuple[tuple[Quota, ...], ...]
-    """The resource groups. The flavors of one group cover the same resources, and Kueue tries them in order."""
+    groups: Groups
     namespace_selector: JSON | None = None
     cohort: str | None = None
     strategy: str = BEST_EFFORT_FIFO
-    preemption: JSON = field(default_factory=lambda: _NO_PREEMPTION)
+    preemption: JSON = field(default_factory=lambda: NO_PREEMPTION)
     checks: tuple[AdmissionCheck, ...] = ()
     concurrent_admission: JSON | None = None
     stop_policy: str | None = None
     other_spec: JSON = field(default_factory=dict)
     """The fields that no rule here reads, such as fairSharing, and any that a later Kueue adds."""
+    contested: bool = False
+    """Whether work waits in other queues of its cohort's tree. See `with_cohorts`."""
     live: JSON = field(default_factory=dict, repr=False)
     """The object that it was read from, if any. Its status can be stale."""
 
     @classmethod
     def from_json(cls, raw: JSON, flavors: Mapping[str, Flavor] | None = None) -> Self:
-        """A flavor that is not among `flavors` is taken to suit every Pod."""
-
-        def quota(entry: JSON) -> Quota:
-            flavor = (flavors or {}).get(entry["name"]) or Flavor(entry["name"])
-            return Quota.from_json(entry, flavor, raw.get("status") or {})
-
         spec = dict(raw.get("spec") or {})
         checks = dig(spec.pop("admissionChecksStrategy", None), "admissionChecks", default=())
         spec.pop("stopPolicy", None)
+        spec.pop("resourceGroups", None)
         return cls(
             name=name_of(raw),
-            groups=tuple(tuple(map(quota, group["flavors"])) for group in spec.pop("resourceGroups", None) or ()),
+            groups=groups_from_json(raw, flavors),
             namespace_selector=spec.pop("namespaceSelector", None),
-            cohort=spec.pop("cohortName", None),
+            cohort=spec.pop("cohortName", None) or None,
             strategy=spec.pop("queueingStrategy", BEST_EFFORT_FIFO),
-            preemption=spec.pop("preemption", _NO_PREEMPTION),
+            preemption=spec.pop("preemption", NO_PREEMPTION),
             checks=tuple(AdmissionCheck(each["name"], tuple(each.get("onFlavors") or ())) for each in checks),
             concurrent_admission=spec.pop("concurrentAdmissionPolicy", None),
             stop_policy=stop_policy(raw),
@@ -143,12 +190,9 @@ class ClusterQueue:
 
     def spec(self) -> JSON:
         """In Kueue's own keys. A null is a field that is unset."""
-        groups = [
-            {"coveredResources": [*group[0].nominal], "flavors": [*map(Quota.as_json, group)]} for group in self.groups
-        ]
         checks = [{"name": check.name, "onFlavors": [*check.flavors] or None} for check in self.checks]
         return self.other_spec | {
-            "resourceGroups": groups or None,
+            "resourceGroups": groups_as_json(self.groups),
             "namespaceSelector": self.namespace_selector,
             "cohortName": self.cohort,
             "queueingStrategy": self.strategy,
@@ -211,14 +255,20 @@ class ClusterQueue:
         return condition_of(self.live, "Active").get("message") or "Kueue has not looked at it yet"
 
     def with_flavors(self, change: Callable[[Flavor], Flavor]) -> Self:
-        groups = (tuple(replace(quota, flavor=change(quota.flavor)) for quota in group) for group in self.groups)
-        return replace(self, groups=tuple(groups))
+        return replace(self, groups=with_quotas(self.groups, lambda quota: replace(quota, flavor=change(quota.flavor))))
 
     def ceiling(self, quota: Quota) -> Amounts:
-        """The most that work can ever get of one of its flavors. A resource that is left out is up to the cohort."""
+        """The most that work can ever get of one of its flavors. A resource is left out if an unread cohort decides."""
+        if quota.reach:
+            return quota.reach.at_most
         if self.cohort is None:
             return in_whole_units(quota.nominal)
         return in_whole_units({name: quota.nominal[name] + limit for name, limit in quota.borrowing_limit.items()})
+
+    @property
+    def most(self) -> Amounts:
+        """The ceilings, summed over the flavors. Where an unread cohort decides, the nominal quota stands in."""
+        return in_order(total(quota.nominal | self.ceiling(quota) for quota in self.quotas))
 
     def selects(self, namespace_labels: Mapping[str, str]) -> bool:
         return self.namespace_selector is not None and selector_matches(self.namespace_selector, namespace_labels)

@@ -1,6 +1,7 @@
 """Whether work fits a ClusterQueue, now or in an empty queue, as Kueue's scheduler would find."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from .._base.amounts import Amounts, exceeding, in_order, total
 from .._base.quantity import Quantity
 from .causes import Cause
-from .cluster_queue import STRICT_FIFO, ClusterQueue, Quota
+from .cluster_queue import STRICT_FIFO, ClusterQueue, Quota, with_quotas
 from .demand import Demand, PodSet, estimated_demand
 from .flavors import Flavor
 from .workloads import Workload
@@ -64,6 +65,10 @@ def reason_to_wait(queue: ClusterQueue, workload: Workload, demand: Demand) -> s
         return f"It was evicted, and Kueue tries it again at {workload.requeue_at}."
     if queue.strategy == STRICT_FIFO and queue.counts.pending > 1:
         return f"It fits, but {queue.name} admits strictly in order."
+    if queue.cohort and not all(quota.reach for quota in queue.quotas):
+        return f"It fits the quota of {queue.name}, which may be lent out: its cohort {queue.cohort} was not read."
+    if queue.contested and _attempt(_without_borrowing(queue), demand, if_empty=False):
+        return f"It fits only by borrowing, and Kueue first serves other queues of the cohort {queue.cohort}."
     if said.get("reason") in ("Waiting", "WaitingForPodsReady"):
         return "It fits, but Kueue admits nothing until the Pods of all admitted work are ready."
     # Only Kueue tracks whether the nodes have room.
@@ -89,16 +94,28 @@ def charge_in(quota: Quota, pod_set: PodSet) -> Amounts:
 
 def refusal(queue: ClusterQueue, quota: Quota, pod_set: PodSet, charge: Amounts, *, if_empty: bool) -> Refusal | None:
     """Why that flavor does not take the pod set. `charge` includes what the work's earlier pod sets took there."""
-    flavor, ceiling, free = quota.flavor, queue.ceiling(quota), quota.free
+    flavor, ceiling, free = quota.flavor, queue.ceiling(quota), quota.available
     if obstacle := _topology_obstacle(queue, flavor, pod_set.topology_levels) or flavor.obstacle(pod_set.placement):
         return Refusal(flavor.name, Cause.NO_MATCHING_FLAVOR, obstacle, {})
     if short := exceeding(charge, ceiling):
-        cause, reason = Cause.EXCEEDS_BUDGET, f"has is {ceiling[short[0]]}"
+        cause, reason = Cause.EXCEEDS_BUDGET, f"has {'or can borrow ' if queue.cohort else ''}is {ceiling[short[0]]}"
     elif not if_empty and (short := exceeding(charge, free)):
-        cause, reason = Cause.WAITING_FOR_QUOTA, f"has {free[short[0]]} of {quota.nominal[short[0]]} free"
+        cause, reason = Cause.WAITING_FOR_QUOTA, _how_much_is_free(quota, short[0])
     else:
         return None
     return Refusal(flavor.name, cause, reason, {name: charge[name] for name in short})
+
+
+def _how_much_is_free(quota: Quota, resource: str) -> str:
+    own = f"has {quota.free[resource]} of {quota.nominal[resource]} free"
+    if quota.reach is None:
+        return own
+    if lent := quota.lent[resource]:
+        return f"{own}, of which {lent} is lent to its cohort"
+    more = quota.available[resource] - quota.free[resource]
+    limit = quota.borrowing_limit.get(resource)
+    within = f", with a borrowing limit of {limit}" if limit is not None else ""
+    return f"{own}, borrows {quota.borrowed[resource]} and can borrow {more} more{within}"
 
 
 def _attempt(queue: ClusterQueue, demand: Demand, if_empty: bool) -> Misfit | None:
@@ -126,6 +143,11 @@ def _first_refusals(queue: ClusterQueue, demand: Demand, group: tuple[Quota, ...
         if len(refusals) == len(group):
             return refusals
     return []
+
+
+@lru_cache(maxsize=256)
+def _without_borrowing(queue: ClusterQueue) -> ClusterQueue:
+    return replace(queue, cohort=None, groups=with_quotas(queue.groups, lambda quota: replace(quota, reach=None)))
 
 
 def _has_only_topologies(queue: ClusterQueue) -> bool:

@@ -1,5 +1,6 @@
 """A ResourceFlavor: one kind of node, and the Pods that it suits."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -54,3 +55,10 @@ class Flavor:
             for alternative in placement.alternatives
         ]
         return f"does not match {unmet[0][0]}" if all(unmet) else None
+
+
+def flavors_among(objects: Iterable[JSON], topologies: Mapping[str, JSON]) -> dict[str, Flavor]:
+    """These ResourceFlavors by name, each with the levels of its Topology."""
+    return {
+        name_of(each): Flavor.from_json(each, topologies.get(dig(each, "spec", "topologyName"))) for each in objects
+    }

@@ -12,6 +12,7 @@ DEFAULT_CHART_VERSION = "0.19.4"
 GATED_BY_GATE = "AdmissionGatedBy"
 CONCURRENT_GATE = "ConcurrentAdmission"
 TOPOLOGY_GATE = "TopologyAwareScheduling"
+COHORT_GATE = "HierarchicalCohorts"
 NO_PODS_READY_GATE = "DisableWaitForPodsReady"
 
 PODS_READY_WARNING = "waitForPodsReady is on: one Pod that stays unready evicts its whole Job or StatefulSet."
@@ -40,7 +41,7 @@ class _Minor(NamedTuple):
 _MINORS = {
     17: _Minor(
         newest_patch=8,
-        gates_on_by_default=(TOPOLOGY_GATE,),
+        gates_on_by_default=(TOPOLOGY_GATE, COHORT_GATE),
         waits_for_pods_ready_by_default=False,
         charges_pod_limits_from_patch=7,
         gates_added="""
@@ -66,7 +67,7 @@ _MINORS = {
     ),
     18: _Minor(
         newest_patch=6,
-        gates_on_by_default=(TOPOLOGY_GATE,),
+        gates_on_by_default=(TOPOLOGY_GATE, COHORT_GATE),
         waits_for_pods_ready_by_default=False,
         charges_pod_limits_from_patch=3,
         gates_added="""
@@ -83,7 +84,7 @@ _MINORS = {
     ),
     19: _Minor(
         newest_patch=2,
-        gates_on_by_default=(TOPOLOGY_GATE, GATED_BY_GATE),
+        gates_on_by_default=(TOPOLOGY_GATE, COHORT_GATE, GATED_BY_GATE),
         waits_for_pods_ready_by_default=True,
         known_bugs=(KnownBug(1, "can keep a namespace from being deleted, with 'workload owner not found'"),),
         gates_added="""

@@ -1,5 +1,6 @@
 """Kueue's Workloads, cut down to what says who waits, why, and who holds quota."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -13,6 +14,11 @@ from .cluster_queue import Counts
 from .demand import Outline, estimated_demand, outline_of
 from .labels import GATED_BY_ANNOTATION
 
+# Kueue keeps this message, behind "Previously: ", when it admits the Workload again.
+_PREEMPTED = re.compile(
+    r"Preempted to accommodate a workload \(UID: (?P<uid>[^,)]+).*?\) due to (?P<reason>[^;]+)"
+    r"(; preemptor path: [^;]*/(?P<queue>[^/;]+))?"
+)
 _PARENT_LABEL = "kueue.x-k8s.io/concurrent-admission-parent"
 
 
@@ -29,6 +35,16 @@ Ancestors = Callable[[Iterable[Owner]], Iterable[Owner]]
 def owners_of(obj: JSON) -> tuple[Owner, ...]:
     references = obj["metadata"].get("ownerReferences") or ()
     return tuple(Owner(each["kind"], each["name"], each["uid"]) for each in references)
+
+
+class Preemption(NamedTuple):
+    """Kueue's account of why it took a Workload's quota away for other work."""
+
+    by_uid: str
+    """Of the other Workload."""
+    by_queue: str | None
+    reason: str
+    at: str | None
 
 
 class CheckState(NamedTuple):
@@ -150,6 +166,12 @@ class Workload:
     @property
     def is_evicted(self) -> bool:
         return self.has("Evicted")
+
+    @property
+    def preemption(self) -> Preemption | None:
+        """Set if its last eviction was one, also when it runs again. It then has no time."""
+        found = _PREEMPTED.search(dig(self.conditions, "Evicted", "message", default=""))
+        return found and Preemption(found["uid"], found["queue"], found["reason"], self.since("Evicted"))
 
     @property
     def is_finished(self) -> bool:

@@ -4,39 +4,13 @@ from collections.abc import Collection, Iterator
 
 from .._base.objects import JSON, dig, is_terminating, name_of
 from .._base.resources import (
-    ADMISSION_CHECK,
-    CLUSTER_QUEUE,
     CRD,
-    KUEUE_API,
-    LOCAL_QUEUE,
-    PROVISIONING_REQUEST_CONFIG,
-    RESOURCE_FLAVOR,
-    TOPOLOGY,
     WORKLOAD,
-    WORKLOAD_PRIORITY_CLASS,
     Resource,
 )
 from .._kube import Cluster, NotServed, concurrently
 from .._kueue.kinds import KINDS, JobKind
-
-
-def _cluster_wide(kind: str, plural: str) -> Resource:
-    return Resource(KUEUE_API, kind, plural, namespaced=False)
-
-
-# Each kind comes before those that it can keep in use.
-CONFIGURATION = (
-    LOCAL_QUEUE,
-    CLUSTER_QUEUE,
-    _cluster_wide("Cohort", "cohorts"),
-    ADMISSION_CHECK,
-    RESOURCE_FLAVOR,
-    TOPOLOGY,
-    PROVISIONING_REQUEST_CONFIG,
-    _cluster_wide("MultiKueueConfig", "multikueueconfigs"),
-    _cluster_wide("MultiKueueCluster", "multikueueclusters"),
-    WORKLOAD_PRIORITY_CLASS,
-)
+from .._kueue.objects import CONFIGURATION
 
 
 def read_crd(cluster: Cluster, plural: str) -> JSON | None:

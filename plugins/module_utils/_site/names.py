@@ -11,7 +11,7 @@ DEFAULT_LABEL_DOMAIN = "inspect-ai.metr.org"
 DEFAULT_NAMESPACE_PREFIX = "inspect"
 DEFAULT_CONTROLLER_NAMESPACE = "kueue-system"
 
-# The partitions that every cluster has. A further one has a role of its own name.
+# The queues that `submit` uses. Any other queue has a role of its own name.
 ROLE_OF_PARTITION = {"runners": "runner", "sandboxes": "sandbox"}
 PARTITION_OF_ROLE = {role: partition for partition, role in ROLE_OF_PARTITION.items()}
 DEFAULT_FLAVOR = "default"
@@ -23,6 +23,10 @@ RECORD_LABEL = f"{MANAGER}/record"
 STANDING_LABEL = f"{MANAGER}/standing-for"
 SERVICES_LABEL = f"{MANAGER}/services"
 OLDER_WORK_ANNOTATION = f"{MANAGER}/older-work"
+# On a namespace that is taken out again when it leaves kueue_namespaces.
+LISTED_LABEL = f"{MANAGER}/listed"
+# On an object of kueue_manifests or kueue_cohorts.
+MANIFEST_LABEL = f"{MANAGER}/manifest"
 CANARY_LABEL = f"{MANAGER}/canary"
 # The controllerName of the AdmissionCheck that gated_job approves.
 RESTART_CONTROLLER = f"{MANAGER}/restart"
@@ -57,6 +61,9 @@ class QueueNames:
 
     def prefixed(self, name: str) -> str:
         return f"{self.prefix}-{name}"
+
+    def unprefixed(self, name: str) -> str:
+        return name.removeprefix(self.prefixed(""))
 
     def cluster_queue(self, partition: str) -> str:
         return self.prefixed(partition)

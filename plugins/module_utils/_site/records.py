@@ -3,8 +3,9 @@
 docs/records.md describes the format. A reader keeps keys that it does not know, and refuses a newer version.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from .._base.errors import Refused
 from .._base.stored import ONLY_IF_SET
@@ -55,13 +56,17 @@ class PublishedQueues:
     def names(self) -> QueueNames:
         return QueueNames(self.name_prefix)
 
-    @property
+    @cached_property
     def queue_of_role(self) -> dict[str, str]:
         return {role_of(partition): queue for partition, queue in self.cluster_queues.items()}
 
-    @property
+    @cached_property
     def role_of_queue(self) -> dict[str, str]:
         return {queue: role for role, queue in self.queue_of_role.items()}
+
+    def role_for(self, word: str) -> str:
+        """A role may also be given as the full name of its ClusterQueue."""
+        return word if word in self.queue_of_role else self.role_of_queue.get(word, word)
 
 
 @dataclass(frozen=True)
@@ -147,17 +152,28 @@ class TelemetryRecord:
     wait_alert_seconds: int = 3600
 
 
+def renamed_host_advice(deployment: str) -> str:
+    return f"If the host was only renamed, give it kueue_deployment: {deployment}"
+
+
 def second_owner_fault(deployment: str, owner: str) -> str:
     return (
         f"kueue_cluster_owner is true for {deployment}, but the cluster's record names {owner} as its owner. "
-        f"A cluster has one. Check kueue_context, or set kueue_cluster_owner to false for {deployment}."
+        f"A cluster has one. Check kueue_context, or set kueue_cluster_owner to false for {deployment}. "
+        + renamed_host_advice(owner)
     )
 
 
-def queues_to_publish(names: QueueNames, partitions: Iterable[str] = ()) -> PublishedQueues:
+def queues_to_publish(
+    names: QueueNames,
+    queues: Iterable[str] = ROLE_OF_PARTITION,
+    classes: Iterable[str] = PRIORITY_VALUES,
+    written: Mapping[str, str] | None = None,
+) -> PublishedQueues:
+    """`written` are the ClusterQueues of manifests, which keep their names."""
     return PublishedQueues(
         name_prefix=names.prefix,
         flavor=names.flavor,
-        cluster_queues={partition: names.cluster_queue(partition) for partition in (*ROLE_OF_PARTITION, *partitions)},
-        priority_classes={priority: names.priority_class(priority) for priority in PRIORITY_VALUES},
+        cluster_queues={name: names.cluster_queue(name) for name in queues} | dict(written or {}),
+        priority_classes={name: names.priority_class(name) for name in classes},
     )

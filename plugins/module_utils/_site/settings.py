@@ -17,8 +17,11 @@ class Settings:
     enabled: bool
     name_prefix: str
     queues: JSON
+    cohorts: JSON
+    priority_classes: JSON
+    manifests: object
+    guardrails: object
     shapes: JSON
-
     chart_ref: str
     chart_version: str
     integrations: list[str]

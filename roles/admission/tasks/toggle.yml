@@ -4,6 +4,7 @@
     deployment: "{{ __kueue.deployment }}"
     state: "{{ 'enabled' if __kueue.admission_enabled else 'disabled' }}"
     namespaces: "{{ __kueue.namespaces }}"
+    withdraw_unlisted: true
     local_queue: "{{ __kueue.local_queue }}"
     projects: "{{ __kueue.projects }}"
     project_queue_template: "{{ __kueue.project_queue_template }}"

@@ -35,9 +35,17 @@ argument_specs:
         elements: str
         default: []
       kueue_queues:
-        description: The budget of each partition, and its flavors and checks. Owners only.
+        description: The quota of each queue, how it is shared, and its flavors and checks. Owners only.
         type: dict
         default: {}
+      kueue_cohorts:
+        description: For each cohort that has any, its parent, its own quota and its weight. Owners only.
+        type: dict
+        default: {}
+      kueue_manifests:
+        description: Kueue's own objects, or their text, to apply as they are written. Owners only.
+        type: raw
+        default: []
       kueue_controller_namespace:
         description: The controller's namespace. Never one that holds runner releases.
         type: str

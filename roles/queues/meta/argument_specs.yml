@@ -17,9 +17,25 @@ argument_specs:
         type: str
         default: hawk
       kueue_queues:
-        description: The budget of each partition, and its flavors and checks. Owners only.
+        description: The quota of each queue, how it is shared, and its flavors and checks. Owners only.
         type: dict
         default: {}
+      kueue_cohorts:
+        description: For each cohort that has any, its parent, its own quota and its weight. Owners only.
+        type: dict
+        default: {}
+      kueue_manifests:
+        description: Kueue's own objects, or their text, to apply as they are written. Owners only.
+        type: raw
+        default: []
+      kueue_priority_classes:
+        description: Further priority classes, each with a value and the namespaces that may use it. Owners only.
+        type: dict
+        default: {}
+      kueue_guardrails:
+        description: Whether the cluster objects to work and queues that break the rules. One of off, warn and deny.
+        type: raw
+        default: "off"
       kueue_shapes:
         description: For each partition, the pod specs or manifests that must be admissible.
         type: dict
@@ -37,7 +53,7 @@ argument_specs:
         type: bool
         default: false
       kueue_confirm_overwrite_quotas:
-        description: Confirms that a quota which was edited by hand may be overwritten.
+        description: Confirms that a quota or another field which was set by hand may be overwritten.
         type: bool
         default: false
       kueue_confirm_strand_work:

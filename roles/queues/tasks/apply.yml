@@ -3,6 +3,11 @@
   gatehouse.kueue.queues:
     deployment: "{{ __kueue.deployment }}"
     queues: "{{ __kueue.queues }}"
+    cohorts: "{{ __kueue.cohorts }}"
+    priority_classes: "{{ __kueue.priority_classes }}"
+    manifests: "{{ __kueue.manifests }}"
+    guardrails: "{{ __kueue.guardrails }}"
+    namespaces: "{{ __kueue_step.listed | default({}) }}"
     name_prefix: "{{ __kueue.name_prefix }}"
     quotas_only: "{{ __kueue_quotas_only | default(false) }}"
     overwrite_quotas: "{{ __kueue.confirm_overwrite_quotas }}"

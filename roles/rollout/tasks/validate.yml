@@ -2,6 +2,9 @@
 - name: Hold the budgets against the shapes and the cluster's capacity
   gatehouse.kueue.budget_info:
     queues: "{{ __kueue_step.budgets or omit }}"
+    cohorts: "{{ __kueue_step.cohorts or omit }}"
+    manifests: "{{ __kueue_step.manifests or omit }}"
+    name_prefix: "{{ __kueue_step.name_prefix or omit }}"
     shapes: "{{ __kueue.shapes }}"
     account_limits: "{{ __kueue.account_limits }}"
     node_autoscaler: "{{ __kueue.node_autoscaler or omit }}"

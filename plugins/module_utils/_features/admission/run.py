@@ -12,8 +12,8 @@ from ..._site import toggle
 from ..._site.controller.configuration import read_live_kueue, require_acknowledged
 from ..._site.controller.status import require_serving
 from ..._site.enrollment.rules import Standing
-from ..._site.enrollment.run import Enrollment
-from ..._site.names import DEFAULT_NAME_PREFIX, QueueNames
+from ..._site.enrollment.run import Enrollment, withdraw_namespaces
+from ..._site.names import DEFAULT_NAME_PREFIX, LISTED_LABEL, ROLE_OF_PARTITION, QueueNames
 from ..._site.queues.reads import queue_obstacle
 from ..._site.record_store import (
     deployment_record_needs,
@@ -39,6 +39,7 @@ def switch_on(
     reason: str,
     resume_ids: Collection[str],
     planned: ClusterRecord | None,
+    withdraw_unlisted: bool,
     warn: Callable[[str], None],
 ) -> tuple[DeploymentRecord, bool]:
     """Returns the record, and whether this call switched it. `planned` stands for an install that is yet to happen."""
@@ -49,8 +50,14 @@ def switch_on(
     if deployment == installation.controller_namespace:
         raise Refused(f"kueue_deployment is {deployment!r}, Kueue's own namespace. Choose another name.")
 
-    namespaces = _unlisted(cluster, deployment, installation, namespaces, warn) | dict(namespaces)
-    enrollment = Enrollment(cluster, installation, deployment, namespaces, wanted.local_queue, toggle.off_since(before))
+    unlisted = _unlisted(cluster, deployment, namespaces, installation, is_planned=planned is not None)
+    leaving = {name: each for name, each in unlisted.items() if each.is_listed and withdraw_unlisted}
+    staying = {name: each for name, each in unlisted.items() if name not in leaving}
+    _warn_of_unlisted(deployment, staying, warn)
+    namespaces, since = staying | dict(namespaces), toggle.off_since(before)
+    enrollment = Enrollment(
+        cluster, installation, deployment, namespaces, wanted.local_queue, since, is_planned=planned is not None
+    )
     enrollment.require_harmless()
     switching = before is None or not before.admission_enabled
     enrols = switching or bool(enrollment.unenrolled)
@@ -65,6 +72,7 @@ def switch_on(
         needed = deployment_record_needs(deployment) + enrollment.enrolment_needs()
         require_permissions(cluster, "switch admission on", needed + SWITCH_NEEDS * bool(namespaces))
 
+    withdraw_namespaces(writer, deployment, leaving, None)
     try:
         if enrols:
             enrollment.enrol(writer, wanted)
@@ -175,21 +183,25 @@ def _update_record(
 
 
 def _unlisted(
-    cluster: Cluster, deployment: str, installation: ClusterRecord, listed: Collection[str], warn: Callable[[str], None]
+    cluster: Cluster, deployment: str, listed: Collection[str], installation: ClusterRecord, *, is_planned: bool
 ) -> dict[str, Standing]:
-    """The namespaces that stay enrolled although the inventory no longer has them."""
-    role_label = installation.queues.names.role_label
-    unlisted = {
-        name: Standing(labels_of(namespace)[role_label])
-        for name, namespace in standing_namespaces(cluster, deployment).items()
-        if name not in listed and role_label in labels_of(namespace) and not is_terminating(namespace)
-    }
-    if unlisted:
+    """The enrolled namespaces that the inventory does not have. A planned install takes out those whose queue goes."""
+    unlisted = {}
+    for name, namespace in standing_namespaces(cluster, deployment).items():
+        labels = labels_of(namespace)
+        role = labels.get(installation.queues.names.role_label)
+        goes = is_terminating(namespace) or (is_planned and role not in installation.queues.queue_of_role)
+        if role and name not in listed and not goes:
+            unlisted[name] = Standing(role, is_listed=LISTED_LABEL in labels)
+    return unlisted
+
+
+def _warn_of_unlisted(deployment: str, names: Collection[str], warn: Callable[[str], None]) -> None:
+    if names:
         warn(
-            f"{some_of([*unlisted])}: enrolled for {deployment}, but not in kueue_namespaces. Add them there, or take "
+            f"{some_of([*names])}: enrolled for {deployment}, but not in kueue_namespaces. Add them there, or take "
             "them out with gatehouse.kueue.enrollment and state: absent."
         )
-    return unlisted
 
 
 def _warn_of_older_work(older_work: Mapping[str, list[str]], warn: Callable[[str], None]) -> None:
@@ -199,7 +211,8 @@ def _warn_of_older_work(older_work: Mapping[str, list[str]], warn: Callable[[str
 
 def planned_record(cluster: Cluster, plan: JSON) -> ClusterRecord:
     """The record that an install with these settings would leave. Check mode goes by it."""
-    queues = queues_to_publish(QueueNames(plan.get("name_prefix", DEFAULT_NAME_PREFIX)), plan.get("queues", ()))
+    names = QueueNames(plan.get("name_prefix", DEFAULT_NAME_PREFIX))
+    queues = queues_to_publish(names, plan.get("queues", ROLE_OF_PARTITION), written=plan.get("manifest_queues"))
     if plan.get("controller_external"):
         live, acknowledged = read_live_kueue(cluster), plan.get("acknowledge_broken_promises", [])
         controller = InstalledController(live.namespace, "", 0, "", live.frameworks, True, acknowledged)

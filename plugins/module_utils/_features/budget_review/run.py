@@ -5,20 +5,23 @@ from collections.abc import Callable, Iterator, Mapping, Sized
 from ..._base.amounts import Amounts, as_strings, total
 from ..._base.errors import InvalidInput, raise_faults
 from ..._base.finding import Severity
-from ..._base.names import COMPONENT_LABEL
+from ..._base.names import COMPONENT_LABEL, is_ours
 from ..._base.objects import JSON, labels_of, name_of, namespace_of
-from ..._base.resources import NAMESPACE
+from ..._base.resources import CLUSTER_QUEUE, COHORT, NAMESPACE
 from ..._kube import Cluster
+from ..._kube.api_errors import Forbidden
 from ..._kueue.cluster_queue import ClusterQueue
+from ..._kueue.cohorts import Cohort
 from ..._kueue.kinds import POD
 from ..._kueue.pods.charge import ChargeContext, KueueRules, pod_charge
 from ..._kueue.pods.nodes import Supply
 from ..._kueue.pods.pod_spec import PodSpec
 from ..._site.controller.configuration import read_kueue_rules
+from ..._site.kueue_api import kueue_objects
 from ..._site.names import ROLE_OF_PARTITION, QueueNames
 from ..._site.queues.budget_reads import read_charge_context, read_live_budgets
+from ..._site.queues.declaration import Declaration
 from ..._site.queues.declared import budgets_result, has_named_flavors
-from ..._site.queues.inventory.budgets import budget_warnings
 from ..._site.queues.shapes import Assessment, assess, homeless_shapes, shape_warnings
 from ..._site.record_store import read_cluster_record
 from ..._site.records import ClusterRecord
@@ -33,10 +36,12 @@ _ON_A_NODE = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
 def review_budgets(cluster: Cluster | None, request: BudgetRequest, warn: Callable[[str], None]) -> JSON:
     """The result of budget_info. If a shape cannot work it raises InvalidInput, with that result as its details."""
     prefix, shapes = request.variable_prefix, [shape for declared in request.shapes.values() for shape in declared]
-    queues, context, supply = request.budgets or {}, ChargeContext(), None
+    queues, context, supply = request.declared.sharing(), ChargeContext(), None
     unchecked = ["Nodes, NodePools, RuntimeClasses and LimitRanges were not read."]
     if cluster:
         record = read_cluster_record(cluster)
+        if any(queue.cohort for queue in queues.values()):
+            queues = _beside_live_queues(cluster, request.declared, record)
         queues = queues or (
             read_live_budgets(cluster, record.destinations.cluster_queues) if record.destinations else {}
         )
@@ -70,7 +75,7 @@ def review_budgets(cluster: Cluster | None, request: BudgetRequest, warn: Callab
         usage = _read_usage(cluster, request.proposal, names, context.rules)
         result["proposed_queues"] = dict(_proposal(request, request.proposal, usage, context, warn))
 
-    slips = budget_warnings(request.budgets or {}, f"{prefix}queues")
+    slips = request.declared.warnings()
     for warning in (*slips, *shape_warnings(assessed), *messages(Severity.WARNING)):
         warn(warning)
     if faults := [fault for each in assessed for fault in each.faults] + messages(Severity.ERROR):
@@ -78,6 +83,19 @@ def review_budgets(cluster: Cluster | None, request: BudgetRequest, warn: Callab
         error.details |= result
         raise error
     return result
+
+
+def _beside_live_queues(cluster: Cluster, declared: Declaration, record: ClusterRecord) -> dict[str, ClusterQueue]:
+    """Other people's queues and cohorts can lend. Ours that the declaration no longer has will not."""
+    published = record.destinations.role_of_queue if record.destinations else {}
+    try:
+        queues = [*kueue_objects(cluster, CLUSTER_QUEUE)]
+        cohorts = [Cohort.from_json(each) for each in kueue_objects(cluster, COHORT) if not is_ours(each)]
+    except Forbidden:
+        return declared.all_queues
+    return declared.sharing(
+        (ClusterQueue.from_json(each) for each in queues if name_of(each) not in published), cohorts
+    )
 
 
 def _unchecked(queues: Sized, shapes: Sized, record: ClusterRecord, supply: Supply, prefix: str) -> Iterator[str]:

@@ -9,7 +9,7 @@ from ..._base.objects import JSON, condition_of, dig, has_condition, name_of
 from ..._kueue.versions import KueueVersion
 from ..._kueue.workloads import Workload
 
-# An operator asked for these evictions.
+# An operator asked for these evictions, as for preemption.
 _DELIBERATE = frozenset({"ClusterQueueStopped", "Deactivated", "LocalQueueStopped"})
 
 
@@ -78,7 +78,7 @@ class WorkBefore:
         evicted, covered = [], set()
         for raw in raw_workloads:
             workload = Workload.of(raw)
-            if workload.reserved_in or workload.is_finished:
+            if workload.reserved_in or workload.is_finished or workload.preemption:
                 covered |= {owner.uid for owner in workload.owners}
             if self._was_evicted(workload, raw):
                 reason = condition_of(raw, "Evicted").get("reason", "no reason given")
@@ -92,7 +92,8 @@ class WorkBefore:
 
     def _was_evicted(self, workload: Workload, raw: JSON) -> bool:
         since = self.reserved.get(_short(workload.uid))
-        if since is None or workload.is_finished or condition_of(raw, "Evicted").get("reason") in _DELIBERATE:
+        is_deliberate = workload.preemption or condition_of(raw, "Evicted").get("reason") in _DELIBERATE
+        if since is None or workload.is_finished or is_deliberate:
             return False
         # One that was admitted again already has a later time.
         return has_condition(raw, "Evicted") or (workload.reserved_in is not None and _reserved_at(raw) != since)

@@ -13,12 +13,13 @@ from ..._kueue.cluster_queue import activity_obstacle
 from ..._kueue.jobs import GenericJob
 from ..._kueue.kinds import JOB, POD
 from ..._kueue.labels import KUEUE_MANAGED_LABEL, QUEUE_LABEL
+from ..._kueue.objects import CONFIGURATION
 from ..._kueue.versions import KueueVersion
 from ..._platform.canary.objects import SCRATCH_LABELS
 from ..._site.backup import Backup, Origin
 from ..._site.controller.memory import capacity_fault, memory_in_values
 from ..._site.controller.release_state import ReleaseState
-from ..._site.kueue_api import CONFIGURATION, kueue_objects
+from ..._site.kueue_api import kueue_objects
 from ..._site.settings import Settings
 from . import rules as upgrades
 from .rules import WorkBefore

@@ -1,7 +1,7 @@
 """Where the cluster differs from what one deployment's inventory asks for."""
 
 from collections.abc import Collection, Iterable, Iterator
-from functools import partial
+from dataclasses import replace
 
 from ..._base.errors import some_of
 from ..._base.finding import Finding
@@ -10,9 +10,11 @@ from ..._kube import Writer
 from ..._site import remedies
 from ..._site.controller.release_state import ReleaseState
 from ..._site.controller.spec import parse_controller_spec
-from ..._site.enrollment.rules import namespace_labels, parse_namespaces
+from ..._site.enrollment.rules import namespace_labels, parse_namespaces, with_known_roles
+from ..._site.guardrails.run import Guardrails
+from ..._site.names import LISTED_LABEL, STANDING_LABEL
 from ..._site.projects.naming import wanted_queues
-from ..._site.queues.inventory.budgets import parse_budgets
+from ..._site.queues.declaration import Declaration
 from ..._site.queues.layout import Layout
 from ..._site.record_store import RecordLost, read_deployment_record, read_telemetry_record
 from ..._site.records import DeploymentRecord
@@ -60,19 +62,23 @@ def _installation_drift(snapshot: Snapshot, settings: Settings) -> Iterator[Find
         return _drift([f"its owner is {snapshot.record.owner}"], reinstall)
     if destinations is None:
         return _drift(["the install stage has not passed"], reinstall)
-    partitions = parse_budgets(settings.queues, f"{PREFIX}queues")
-    differences = [*_installation(snapshot, settings, partitions)]
+    declared = Declaration.parse(vars(settings), PREFIX)
+    differences = [*_installation(snapshot, settings, declared.all_queues)]
 
     rehearsal = Writer(snapshot.cluster, check_mode=True)
-    published = {name: queue for name, queue in partitions.items() if name in destinations.cluster_queues}
-    layout = Layout.read(snapshot.cluster, destinations.names, published, None)
-    for key, wanted in layout.foundations.items():
-        rehearsal.reconcile(*key, None, wanted)
-    for name in layout.wanted:
-        rehearsal.reconcile(CLUSTER_QUEUE, name, None, partial(layout.queue_object, name), layout.live.get(name))
+    layout = Layout.read(snapshot.cluster, replace(declared, names=destinations.names), None)
+    for key, live in layout.read_objects(layout.objects).items():
+        if key.resource is not CLUSTER_QUEUE or key.name in destinations.role_of_queue:
+            rehearsal.reconcile(*key, layout.objects[key], live)
+    Guardrails(snapshot.cluster, declared).apply(rehearsal)
+    unwanted = destinations.priority_classes.keys() - declared.classes
+    differences += [f"it also has the class {name}" for name in sorted(unwanted)]
     # `budgets` applies amounts in seconds, and needs no registry.
     is_quick = not differences and all(only_quotas_differ(each.before, each.after) for each in rehearsal.changes)
-    differences += [f"{each.subject} {'differs' if each.before else 'is missing'}" for each in rehearsal.changes]
+    differences += [
+        f"{each.subject} {'is missing' if not each.before else 'differs' if each.after else 'is not wanted'}"
+        for each in rehearsal.changes
+    ]
     return _drift(differences, remedies.playbook("budgets", deployment) if is_quick else reinstall)
 
 
@@ -111,7 +117,11 @@ def _admission(snapshot: Snapshot, settings: Settings, record: DeploymentRecord)
         for name in _RECORDED
         if getattr(record, name) != getattr(settings, name)
     )
-    for name, standing in parse_namespaces(settings.namespaces, f"{PREFIX}namespaces").items():
+    listed = parse_namespaces(settings.namespaces, f"{PREFIX}namespaces")
+    for name, labels in snapshot.namespace_labels.items():
+        if LISTED_LABEL in labels and labels.get(STANDING_LABEL) == deployment and name not in listed:
+            yield f"namespace {name} is still enrolled"
+    for name, standing in with_known_roles(listed, snapshot.record.queues).items():
         wanted = namespace_labels(deployment, standing, snapshot.record.queues)
         if not wanted.items() <= snapshot.namespace_labels.get(name, {}).items():
             chosen = f" with services: {standing.services}" if standing.services else ""

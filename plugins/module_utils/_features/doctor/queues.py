@@ -8,6 +8,7 @@ from ..._kueue.cluster_queue import ClusterQueue
 from ..._site import remedies
 from ..._site.queues.declared import plain_queue
 from ..._site.queues.inventory.budgets import budget_warnings
+from ..._site.queues.objects import is_from_manifest
 from ..._site.remedies import REINSTALL
 from ..._site.work.routing import inactivity
 from ..._site.work.snapshot import Snapshot
@@ -20,7 +21,7 @@ def queue_findings(snapshot: Snapshot) -> Iterator[Finding]:
             yield Finding("queue_missing", f"ClusterQueue {name} does not exist.", REINSTALL)
             continue
         yield from _state_findings(snapshot, queue)
-        if not queue.selects(snapshot.record.queues.names.enrollment_labels(role)):
+        if not (is_from_manifest(queue.live) or queue.selects(snapshot.record.queues.names.enrollment_labels(role))):
             what = f"The namespaceSelector of ClusterQueue {name} does not select enrolled namespaces."
             yield Finding("queue_selector", what, REINSTALL)
         if warnings := [*budget_warnings({name: plain_queue(name, queue.budget)}, "ClusterQueue")]:
@@ -30,7 +31,7 @@ def queue_findings(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def only_quotas_differ(live: JSON | None, wanted: JSON | None) -> bool:
-    """Whether two forms of one object are ClusterQueues that differ in nothing but amounts."""
+    """Whether two forms of one object are ClusterQueues or Cohorts that differ in nothing but amounts."""
 
     def rest(obj: JSON) -> object:
         return labels_of(obj), [*ClusterQueue.from_json(obj).budgets], obj["spec"] | {"resourceGroups": None}

@@ -51,7 +51,7 @@ def _work_findings(snapshot: Snapshot) -> Iterator[Finding]:
     for kind in (STATEFUL_SET, JOB):
         for raw in cluster.list(kind):
             checkup.see_work(kind, raw)
-    budgets = {name: queue.budget for name, queue in snapshot.queues.items()}
+    budgets = {name: queue.most for name, queue in snapshot.queues.items()}
     return checkup.findings(
         budgets, (name for name, each in snapshot.deployments.items() if not each.admission_enabled)
     )

@@ -3,7 +3,7 @@
 from ..._base.errors import ClusterError, Refused
 from ..._base.names import MANAGER
 from ..._base.objects import JSON, dig, labels_of, name_of, namespace_of, uid_of
-from ..._base.resources import NAMESPACE, WORKLOAD
+from ..._base.resources import NAMESPACE, WORKLOAD, WORKLOAD_PRIORITY_CLASS
 from ..._kube import ApiError, Change, Cluster, Request, Writer, wait_until
 from ..._kueue.kinds import JOB
 from ..._kueue.labels import PRIORITY_CLASS_LABEL, QUEUE_LABEL
@@ -56,8 +56,8 @@ def find_workload(cluster: Cluster, namespace: str, name: str) -> JSON:
 
 def set_class(writer: Writer, job: JSON, priority_class: str, seconds: int) -> JSON:
     cluster = writer.cluster
-    if priority_class in PRIORITY_VALUES:
-        priority_class = read_cluster_record(cluster).queues.priority_classes[priority_class]
+    if priority_class in PRIORITY_VALUES or cluster.get(WORKLOAD_PRIORITY_CLASS, priority_class) is None:
+        priority_class = read_cluster_record(cluster).queues.priority_classes.get(priority_class, priority_class)
     require_priority_class(cluster, priority_class)
 
     def relabelled(live: JSON | None) -> JSON:

@@ -8,6 +8,7 @@ from ..._base.resources import LOCAL_QUEUE, NAMESPACE
 from ..._kube import FEW, Cluster, Need, Writer, concurrently, require_permissions
 from ..._site.enrollment.namespace_work import delete_local_queues, require_no_work_in_queues
 from ..._site.enrollment.rules import foreign_namespace_fault
+from ..._site.enrollment.run import standing_roles
 from ..._site.names import STANDING_LABEL
 from ..._site.projects.naming import PROJECT_QUEUE_LABEL, ProjectQueue, QueueNaming, places_of, project_local_queue
 from ..._site.record_store import read_cluster_record, read_deployment_record
@@ -41,9 +42,15 @@ class NewQueues:
             for name, namespace in cluster.get_many(NAMESPACE, names - enrolling.keys()).items()
             if labels_of(namespace).get(STANDING_LABEL) == deployment
         } | dict(enrolling)
-        targets = {name: destinations.queue_of_role.get(roles.get(name, "")) for name in names}
+        targets = {name: destinations.queue_of_role.get(destinations.role_for(roles.get(name, ""))) for name in names}
         live = _local_queues(cluster, names)
-        raise_refusals([*_faults(deployment, roles, targets, wanted, live)])
+        # Those of a namespace that moves to another queue are made again with it.
+        before = standing_roles(cluster, deployment, destinations.names) if enrolling else {}
+        moving = {
+            name for name, role in enrolling.items() if before.get(name) not in (None, destinations.role_for(role))
+        }
+        staying = {place: queue for place, queue in live.items() if not (place[0] in moving and _is_ours(queue))}
+        raise_refusals([*_faults(deployment, roles, targets, wanted, staying)])
         self._missing = {place: str(targets[place[0]]) for place in sorted(wanted - live.keys())}
         self._unlisted = ["/".join(place) for place in sorted(live.keys() - wanted) if _is_ours(live[place])]
         _require(cluster, "create", [*self._missing])

@@ -1,18 +1,20 @@
 """What the cluster must be and have before the queues can be written."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from ..._base.errors import Refused, raise_refusals, some_of
 from ..._base.names import is_ours
-from ..._base.objects import JSON, condition_of, has_condition, is_terminating
+from ..._base.objects import JSON, condition_of, dig, has_condition, is_terminating
 from ..._base.patches import satisfies
 from ..._base.resources import ADMISSION_CHECK, CLUSTER_QUEUE, PROVISIONING_REQUEST, RESOURCE_FLAVOR, TOPOLOGY
 from ..._kube import Cluster, wait_until
+from ..._kube.cluster import concurrently
+from ..._kube.rehearsal import rehearse
 from ..._kueue.chart import DEPLOYMENT_NAME
-from ..._kueue.cluster_queue import ClusterQueue
-from ..._kueue.flavors import Flavor
+from ..._kueue.cluster_queue import PROVISIONING_CONTROLLER, ClusterQueue
 from ..._site.controller.configuration import read_live_kueue
-from ..._site.controller.requirements import needed_gates, too_old_fault
+from ..._site.controller.requirements import needed_gates, shares_fairly, too_old_fault, weighted_by
+from ..._site.queues.declaration import Declaration
 from ..._site.queues.layout import Key, Layout
 from ..._site.records import ClusterRecord, PublishedQueues
 from .rules import check_change_faults, flavor_change_faults, queue_change_faults
@@ -25,7 +27,6 @@ def require_manageable(
     layout: Layout, found: Mapping[Key, JSON | None], published: PublishedQueues | None, *, adopt: bool
 ) -> None:
     present = {key: live for key, live in found.items() if live}
-    present |= {Key(CLUSTER_QUEUE, name): live for name, live in layout.live.items()}
     # What is published is ours, and a lost label there is drift like any other.
     known = {*_published_names(layout, published)} if published else set()
     if not adopt and (
@@ -42,10 +43,10 @@ def require_manageable(
     raise_refusals([*_fixed_field_faults(layout, found)])
 
 
-def require_gates(cluster: Cluster, partitions: Mapping[str, ClusterQueue], record: ClusterRecord) -> None:
+def require_gates(cluster: Cluster, declared: Declaration, record: ClusterRecord) -> None:
     """With its gate off Kueue stores a field and ignores it, and concurrent admission could never be taken back."""
-    needed = needed_gates(partitions, "kueue_queues")
-    if not needed:
+    needed, weighted = needed_gates(declared), weighted_by(declared)
+    if not (needed or weighted):
         return
     live = read_live_kueue(cluster)
     is_ours_to_change = record.controller and not record.controller.external
@@ -57,19 +58,25 @@ def require_gates(cluster: Cluster, partitions: Mapping[str, ClusterQueue], reco
             for gate, asker in needed.items()
             if not live.has_gate(gate) or not live.version.knows(gate)
         ]
+        + [f"{weighted} needs fairSharing in Kueue's configuration, which is off. {fix}"]
+        * bool(weighted and not shares_fairly(live.config))
     )
 
 
 def require_check_controllers(cluster: Cluster, layout: Layout) -> None:
     """One check that is not Active stops its whole queue, on every flavor."""
+    written = layout.declared.manifests_of(ADMISSION_CHECK)
     provisioning = [name for name, check in layout.checks.items() if check.provisioning]
+    provisioning += [
+        name for name, check in written.items() if check["spec"]["controllerName"] == PROVISIONING_CONTROLLER
+    ]
     if provisioning and not cluster.serves(PROVISIONING_REQUEST):
         raise Refused(
             f"AdmissionCheck {some_of(provisioning)} needs the API {PROVISIONING_REQUEST.api_version} "
             f"{PROVISIONING_REQUEST.kind}, which this cluster does not serve. Install the Cluster Autoscaler with "
             "that API, and restart Kueue if it runs already: it looks for the API only when it starts."
         )
-    others = [name for name, check in layout.checks.items() if not check.controller]
+    others = sorted(key.name for key in layout.references - layout.objects.keys() if key.resource is ADMISSION_CHECK)
     live = cluster.get_many(ADMISSION_CHECK, others)
     raise_refusals(
         [
@@ -81,13 +88,33 @@ def require_check_controllers(cluster: Cluster, layout: Layout) -> None:
     )
 
 
+def require_references(layout: Layout) -> None:
+    """A queue that names a missing flavor or topology is never Active."""
+    outside = layout.references - layout.objects.keys()
+    missing = (key for key in outside if key.resource is not ADMISSION_CHECK and layout.cluster.get(*key) is None)
+    raise_refusals(
+        sorted(f"The queues need {key}, which does not exist. Add it to kueue_manifests." for key in missing)
+    )
+
+
+def rehearse_manifests(layout: Layout, changed: Collection[Key]) -> None:
+    """Have the API server and Kueue's webhooks judge them. A LocalQueue's own namespace may not exist yet."""
+
+    def try_out(key: Key) -> None:
+        rehearse(layout.cluster, key.resource, layout.manifests[key], key.namespace and "kube-system")
+
+    concurrently(try_out, [key for key in layout.manifests if key in changed])
+
+
 def wait_for_checks(cluster: Cluster, layout: Layout, record: ClusterRecord, timeout: int) -> None:
     """Before any queue names them."""
     namespace = record.controller_namespace or "<its namespace>"
 
     def obstacle() -> str | None:
-        for name in layout.checks:
+        for name in sorted(key.name for key in layout.references if key.resource is ADMISSION_CHECK):
             active = condition_of(cluster.get(ADMISSION_CHECK, name), "Active")
+            if not active and name not in layout.checks:
+                return f"The controller of AdmissionCheck {name} does not answer, so no queue was changed. Start it"
             if not active:
                 return (
                     f"Kueue does not answer for AdmissionCheck {name}, so no queue was changed. It looks for the "
@@ -101,13 +128,28 @@ def wait_for_checks(cluster: Cluster, layout: Layout, record: ClusterRecord, tim
     wait_until("the admission checks to be Active", obstacle, min(timeout, _CHECK_SECONDS))
 
 
-def adopted_flavor_warnings(layout: Layout, live: Mapping[str, Flavor]) -> Iterator[str]:
-    for name, flavor in ((name, flavor) for name, queue in layout.wanted.items() for flavor in queue.flavors):
+def adoption_warnings(layout: Layout) -> Iterator[str]:
+    """Where kueue_queues describes a queue otherwise than it stays. Shapes are checked against that description."""
+    flavors = [
+        flavor
+        for name, queue in layout.wanted.items()
+        for flavor in queue.flavors
+        if layout.is_adopted(name, flavor.name)
+    ]
+    live = layout.cluster.get_many(RESOURCE_FLAVOR, {flavor.name for flavor in flavors})
+    for flavor in flavors:
         given = {key: value for key, value in flavor.spec.items() if value}
-        if layout.is_adopted(name, flavor.name) and not satisfies(live.get(flavor.name, Flavor("")).spec, given):
+        if not satisfies(dig(live, flavor.name, "spec", default={}), given):
             yield (
                 f"ResourceFlavor {flavor.name} came with an adopted queue, and stays as its makers left it. "
                 "kueue_queues describes other nodes for it: correct that, since shapes are checked against it."
+            )
+    for name, declared in layout.declared.queues.items():
+        queue = layout.wanted[layout.declared.names.cluster_queue(name)]
+        if len(queue.groups) > len(declared.groups):
+            yield (
+                f"ClusterQueue {queue.name} keeps its {len(queue.groups)} resource groups. Write them as "
+                f"kueue_queues.{name}.resource_groups, since shapes are checked against that."
             )
 
 
@@ -118,8 +160,9 @@ def _published_names(layout: Layout, published: PublishedQueues) -> Iterator[str
 
 
 def _fixed_field_faults(layout: Layout, found: Mapping[Key, JSON | None]) -> Iterator[str]:
+    written = {name: ClusterQueue.from_json(each) for name, each in layout.declared.manifests_of(CLUSTER_QUEUE).items()}
     for name, queue in layout.live.items():
-        yield from queue_change_faults(layout.wanted[name], ClusterQueue.from_json(queue))
+        yield from queue_change_faults(written.get(name) or layout.wanted[name], ClusterQueue.from_json(queue))
     for name, flavor in layout.flavors.items():
         yield from flavor_change_faults(flavor, found[Key(RESOURCE_FLAVOR, name)], found.get(Key(TOPOLOGY, name)))
     for name, check in layout.checks.items():

@@ -1,24 +1,42 @@
 """Look at who a change to a ClusterQueue would hurt, before it is made."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
 from ..._base.amounts import Amounts, as_strings, total
-from ..._base.errors import Refused, some_of
-from ..._base.objects import JSON, dig, name_of
+from ..._base.errors import Refused, raise_refusals, some_of
+from ..._base.objects import JSON, dig, merged, name_of
+from ..._base.patches import merge_patch
 from ..._base.quantity import ZERO
-from ..._base.resources import LOCAL_QUEUE
-from ..._kueue.cluster_queue import ClusterQueue, Counts
+from ..._base.resources import (
+    CLUSTER_QUEUE,
+    COHORT,
+    PROVISIONING_REQUEST_CONFIG,
+    RESOURCE_FLAVOR,
+    TOPOLOGY,
+    Key,
+    Resource,
+)
+from ..._kueue.cluster_queue import ClusterQueue, Quota
+from ..._kueue.cohorts import Cohort, cycle_above, sharing_faults, with_cohorts
+from ..._kueue.flavors import flavors_among
+from ..._site.kueue_api import kueue_objects
 from ..._site.names import RESTART_CONTROLLER
-from ..._site.queues.applied_budget import last_applied
+from ..._site.queues.applied_budget import last_applied, sharing_spec
+from ..._site.queues.declaration import cycle_fault
 from ..._site.queues.layout import Layout
+from ..._site.queues.objects import applied_manifest
 from ..._site.work.listing import stream_work
 from ..._site.work.snapshot import Snapshot
 from ..._site.work.work import Work
-from .rules import admitted_twice, excess, flavors_in_use, hand_edits, would_strand
+from .edits import field_edits, nominal_only, quota_edits
+from .rules import admitted_twice, excess, flavors_in_use, migrates_anew, only_grows, would_strand
 
 _MOST_HOLDERS = 20
+# Of these kinds, kueue_queues leaves fields unset that a person may have a use for.
+_EDITABLE = (CLUSTER_QUEUE, RESOURCE_FLAVOR, PROVISIONING_REQUEST_CONFIG)
 _STRAND = "-e kueue_confirm_strand_work=true"
 
 
@@ -32,25 +50,56 @@ class Confirmed:
     exceed_budget: bool = False
 
 
-def require_accounted_for(layout: Layout, raw: JSON, confirmed: Confirmed) -> None:
-    """Check all that the live queue alone shows: no edit is lost, and no quota that work holds is given out again."""
-    live, applied = ClusterQueue.from_json(raw), last_applied(raw)
-    name, wanted = live.name, layout.wanted[live.name]
-    if applied and not confirmed.overwrite_edits and (edits := [*hand_edits(live, applied, wanted)]):
-        raise Refused(
-            f"Someone edited ClusterQueue {name} by hand: {'; '.join(edits)}. Put their value into "
-            "kueue_queues, or overwrite it with -e kueue_confirm_overwrite_quotas=true",
-            edits=edits,
-        )
-    dropped = (applied or live).budgets.keys() - wanted.budgets.keys()
-    if in_use := [layout.declared_name(name, flavor) for flavor in flavors_in_use(live) if flavor in dropped]:
+def require_accounted_for(layout: Layout, key: Key, live: JSON, wanted: JSON, confirmed: Confirmed) -> None:
+    """Check all that the live object alone shows: no edit is lost, and no quota that work holds is given out again."""
+    patch = merge_patch(live, wanted)
+    if not patch.keys() - {"metadata"}:
+        return
+    before, after = ClusterQueue.from_json(live), ClusterQueue.from_json(merged(live, patch))
+    applied = last_applied(live)
+    if manifest := applied_manifest(live):
+        applied = ClusterQueue.from_json(manifest)
+    if not confirmed.overwrite_edits and (key in layout.manifests or key.resource in _EDITABLE):
+        is_declared_queue = key.resource is CLUSTER_QUEUE and key not in layout.manifests
+        # Its name declares its selector, so another one is drift.
+        passed_over = ("resourceGroups", *["namespaceSelector"] * is_declared_queue)
+        known = manifest or {"spec": sharing_spec(applied) if applied else {}}
+        replaceable = applied or (nominal_only(before) if is_declared_queue else ClusterQueue(key.name, ()))
+        if edits := [*quota_edits(before, replaceable, after), *field_edits(live, wanted, known, passed_over)]:
+            raise Refused(
+                f"Someone edited {key} by hand: {'; '.join(edits)}. Put their value into "
+                f"{_variable_of(layout, key)}, or overwrite it with -e kueue_confirm_overwrite_quotas=true",
+                edits=edits,
+            )
+    if key.resource is CLUSTER_QUEUE:
+        raise_refusals([*sharing_faults(after.groups, str(key), has_parent=after.cohort is not None)])
+        _require_counted(layout, before, after, applied or before, confirmed)
+
+
+def _variable_of(layout: Layout, key: Key) -> str:
+    return (
+        "kueue_manifests"
+        if key in layout.declared.manifests
+        else f"kueue_{'cohorts' if key.resource is COHORT else 'queues'}"
+    )
+
+
+def _require_counted(
+    layout: Layout, live: ClusterQueue, after: ClusterQueue, applied: ClusterQueue, confirmed: Confirmed
+) -> None:
+    name = live.name
+    if in_use := [each for each in flavors_in_use(live) if each in applied.budgets and each not in after.budgets]:
+        kept = "kueue_manifests with quotas of 0"
+        if name in layout.wanted:
+            in_use = [layout.declared_name(name, flavor) for flavor in in_use]
+            nothing = ", ".join(f"{resource}: 0" for resource in live.budget)
+            kept = f"kueue_queues as {{name: {in_use[0]}, budget: {{{nothing}}}}}"
         raise Refused(
             f"Work in ClusterQueue {name} holds quota in the flavor {some_of(in_use)}, and Kueue would lose count "
-            f"of it. Keep it in kueue_queues as {{name: {in_use[0]}, budget: {{cpu: 0, memory: 0}}}} until that work "
-            "has ended."
+            f"of it. Keep it in {kept} until that work has ended."
         )
-    if not confirmed.exceed_budget and (beyond := admitted_twice(live, wanted)):
-        listed = " and ".join(f"{amount} of {resource}" for resource, amount in as_strings(beyond).items())
+    if not confirmed.exceed_budget and (twice := admitted_twice(live, after)):
+        listed = " and ".join(f"{amount} of {resource}" for resource, amount in as_strings(twice).items())
         raise Refused(
             f"ClusterQueue {name} could admit {listed} beyond its budget: running work stays counted in its "
             "old flavor, while a new one starts empty. Give the new flavors that much less for now, and move the rest "
@@ -58,33 +107,63 @@ def require_accounted_for(layout: Layout, raw: JSON, confirmed: Confirmed) -> No
         )
 
 
-def require_unused(snapshot: Snapshot, queue: JSON) -> None:
-    """Refuse to delete a ClusterQueue that still has LocalQueues or work."""
-    users = sorted(
-        LOCAL_QUEUE.describe(name, namespace) for namespace, name in snapshot.local_queues_of(name_of(queue))
+def review_changes(
+    layout: Layout, changed: Mapping[Key, JSON | None], confirmed: Confirmed, warn: Callable[[str], None]
+) -> list[JSON]:
+    """Refuse what would hurt work, in any queue that shares a cohort too. Returns what is held beyond new budgets.
+
+    `changed` has each object that changes as it will be, and None for one that goes.
+    """
+    snapshot = Snapshot(layout.cluster)
+    queues_after = _queues_after(snapshot, changed)
+    shrinking = {}
+    for name, before in snapshot.queues.items():
+        after = queues_after.get(name, before)
+        if not confirmed.strand_work:
+            _require_nobody_shut_out(snapshot, before, after)
+            _require_nobody_left_unopened(before, layout.wanted.get(name, after))
+        if not only_grows(before, after):
+            shrinking[name] = after
+        if migrates_anew(before, after):
+            warn(f"The flavors of {name} change, so running work can be evicted to migrate to a preferred one.")
+    return _review_work(snapshot, shrinking, confirmed) if shrinking else []
+
+
+def _queues_after(snapshot: Snapshot, changed: Mapping[Key, JSON | None]) -> dict[str, ClusterQueue]:
+    def after(kind: Resource, live: Iterable[JSON]) -> dict[str, JSON]:
+        objects = {name_of(each): each for each in live}
+        found = objects | {key.name: obj for key, obj in changed.items() if key.resource is kind}
+        return {name: obj for name, obj in found.items() if obj}
+
+    cluster = snapshot.cluster
+    flavors = after(RESOURCE_FLAVOR, kueue_objects(cluster, RESOURCE_FLAVOR)).values()
+    by_name = flavors_among(flavors, after(TOPOLOGY, kueue_objects(cluster, TOPOLOGY)))
+    raw_queues = after(CLUSTER_QUEUE, (queue.live for queue in snapshot.queues.values()))
+    cohorts = {name: Cohort.from_json(each) for name, each in after(COHORT, kueue_objects(cluster, COHORT)).items()}
+    cycles = (cycle_above(key.name, cohorts) for key in changed if key.resource is COHORT)
+    raise_refusals([cycle_fault(cycle) for cycle in cycles if cycle][:1])
+    return with_cohorts(
+        {name: ClusterQueue.from_json(each, by_name) for name, each in raw_queues.items()}, cohorts.values()
     )
-    if running := Counts.in_status(queue).reserving:
-        users.append(f"{running} admitted Workloads")
-    if users:
-        raise Refused(
-            f"kueue_queues no longer has the partition of ClusterQueue {name_of(queue)}, which is in use: "
-            f"{some_of(users)}. Put it back, or first take its namespaces out with gatehouse.kueue.enrollment and "
-            "state: absent."
-        )
 
 
-def require_nobody_shut_out(snapshot: Snapshot, wanted: ClusterQueue) -> None:
+def _require_nobody_shut_out(snapshot: Snapshot, before: ClusterQueue, after: ClusterQueue) -> None:
     """An adopted queue gets our namespace selector, which its present users may not match."""
-    namespaces = {namespace for namespace, _ in snapshot.local_queues_of(wanted.name)}
-    if shut_out := sorted(name for name in namespaces if not wanted.selects(snapshot.namespace_labels.get(name, {}))):
-        labels = " ".join(f"{key}={value}" for key, value in dig(wanted.namespace_selector, "matchLabels").items())
+    if before.namespace_selector == after.namespace_selector:
+        return
+    users = {name: snapshot.namespace_labels.get(name, {}) for name, _ in snapshot.local_queues_of(after.name)}
+    if shut_out := sorted(
+        name for name, labels in users.items() if before.selects(labels) and not after.selects(labels)
+    ):
+        wanted = dig(after.namespace_selector, "matchLabels", default={})
+        labels = " ".join(f"{key}={value}" for key, value in wanted.items()) or "that it selects"
         raise Refused(
-            f"Once adopted, ClusterQueue {wanted.name} would admit nothing more from {some_of(shut_out)}. "
-            f"Give those namespaces the labels {labels}, or go on with {_STRAND}"
+            f"With its new namespaceSelector, ClusterQueue {after.name} would admit nothing more from "
+            f"{some_of(shut_out)}. Give those namespaces the labels {labels}, or go on with {_STRAND}"
         )
 
 
-def require_nobody_left_unopened(live: ClusterQueue, wanted: ClusterQueue) -> None:
+def _require_nobody_left_unopened(live: ClusterQueue, wanted: ClusterQueue) -> None:
     gains_check = any(
         each.controller == RESTART_CONTROLLER and each.name not in live.references for each in wanted.checks
     )
@@ -95,27 +174,33 @@ def require_nobody_left_unopened(live: ClusterQueue, wanted: ClusterQueue) -> No
         )
 
 
-def review_work(snapshot: Snapshot, before: ClusterQueue, after: ClusterQueue, confirmed: Confirmed) -> list[JSON]:
-    """Refuse to strand work. Returns what admitted work holds beyond the budget of a flavor, where it does."""
-    holders: dict[str, list[tuple[Work, Amounts]]] = defaultdict(list)
+def _review_work(snapshot: Snapshot, queues: Mapping[str, ClusterQueue], confirmed: Confirmed) -> list[JSON]:
+    """`queues` are as they will be."""
+    holders: dict[tuple[str, str], list[tuple[Work, Amounts]]] = defaultdict(list)
     stranded = []
     for work in stream_work(snapshot):
-        if work.cluster_queue != before.name:
+        if (after := queues.get(work.cluster_queue or "")) is None:
             continue
         if work.workload and work.workload.reservation:
             for flavor, held in work.workload.reservation.by_flavor.items():
-                holders[flavor].append((work, held))
+                holders[after.name, flavor].append((work, held))
         elif not (confirmed.strand_work or work.is_idle):
             demand = snapshot.demand_of(work.job, work.workload)
-            stranded += [(work, demand.requests)] if would_strand(before, after, demand) else []
+            stranded += [(work, demand.requests)] if would_strand(snapshot.queues[after.name], after, demand) else []
     if stranded:
         described = [f"{work} ({', '.join(map(' '.join, as_strings(asked).items()))})" for work, asked in stranded]
+        where = some_of(sorted({str(work.cluster_queue) for work, _ in stranded}))
         raise Refused(
-            f"With that budget, work that waits in {before.name} could never be admitted: {some_of(described)}. "
+            f"With that budget, work that waits in {where} could never be admitted: {some_of(described)}. "
             f"Raise the budget, delete that work, or go on with {_STRAND}",
             stranded=[_as_result(*each) for each in stranded],
         )
-    return [report for flavor in after.budgets if (report := _excess_report(after, flavor, holders[flavor]))]
+    reports = (
+        _excess_report(queue, quota, holders[queue.name, quota.flavor.name])
+        for queue in queues.values()
+        for quota in queue.quotas
+    )
+    return [*filter(None, reports)]
 
 
 def excess_warning(report: JSON) -> str:
@@ -128,8 +213,8 @@ def excess_warning(report: JSON) -> str:
     )
 
 
-def _excess_report(queue: ClusterQueue, flavor: str, holders: list[tuple[Work, Amounts]]) -> JSON | None:
-    beyond = excess(total(held for _, held in holders), queue.budgets[flavor])
+def _excess_report(queue: ClusterQueue, quota: Quota, holders: list[tuple[Work, Amounts]]) -> JSON | None:
+    beyond = excess(total(held for _, held in holders), quota.nominal | queue.ceiling(quota))
     if not beyond:
         return None
 
@@ -137,7 +222,7 @@ def _excess_report(queue: ClusterQueue, flavor: str, holders: list[tuple[Work, A
         return max(holder[1].get(name, ZERO).value / amount.value for name, amount in beyond.items())
 
     biggest = sorted(filter(share, holders), key=share, reverse=True)[:_MOST_HOLDERS]
-    where = {"queue": queue.name} | ({"flavor": flavor} if len(queue.budgets) > 1 else {})
+    where = {"queue": queue.name} | ({"flavor": quota.flavor.name} if len(queue.budgets) > 1 else {})
     return where | {"excess": as_strings(beyond), "holders": [_as_result(*holder) for holder in biggest]}
 
 

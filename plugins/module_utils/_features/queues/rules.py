@@ -1,35 +1,19 @@
 """What a change of quotas or flavors means for a ClusterQueue that is in use, and which changes Kueue turns away."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from ..._base.amounts import Amounts, exceeding, largest, total
-from ..._base.objects import JSON, dig
+from ..._base.amounts import Amounts, above_zero, beyond, exceeding, largest, total
+from ..._base.objects import JSON, dig, merged
 from ..._base.patches import satisfies
-from ..._base.quantity import ZERO
-from ..._kueue.cluster_queue import TRY_PREFERRED, AdmissionCheck, ClusterQueue
+from ..._base.resources import Key
+from ..._kueue.cluster_queue import TRY_PREFERRED, AdmissionCheck, ClusterQueue, groups_from_json
 from ..._kueue.demand import Demand
 from ..._kueue.fit import misfit
 from ..._kueue.flavors import Flavor
-from ..._site.queues.objects import flavor_object, topology_object
-
-
-def hand_edits(live: ClusterQueue, applied: ClusterQueue, wanted: ClusterQueue) -> Iterator[str]:
-    """The edits that writing the wanted quotas would undo."""
-    present, written = live.budgets, applied.budgets
-    # A flavor that was renamed is drift, and no quota is lost by naming it back.
-    is_renamed = present.keys() != written.keys() and [*present.values()] == [*written.values()]
-    flavors = {} if is_renamed else dict.fromkeys([*written, *present])
-    for flavor in flavors:
-        now, before, after = (queue.budgets.get(flavor, {}) for queue in (live, applied, wanted))
-        for name in sorted(now.keys() | before.keys()):
-            if now.get(name) not in (before.get(name), after.get(name)):
-                yield (
-                    f"{name}{f' in {flavor}' if len(flavors) > 1 else ''} is {now.get(name, 'unset')}, not the "
-                    f"{before.get(name, 'unset')} last applied, and would become {after.get(name, 'unset')}"
-                )
-    for flavor in flavors_in_use(live):
-        if flavor not in written | wanted.budgets:
-            yield f"work holds quota in the flavor {flavor}, which would be removed"
+from ..._site.queues.applied_budget import last_applied, sharing_spec
+from ..._site.queues.layout import Layout
+from ..._site.queues.objects import applied_manifest, flavor_object, topology_object
+from ..._site.records import PublishedQueues
 
 
 def flavors_in_use(live: ClusterQueue) -> list[str]:
@@ -55,14 +39,16 @@ def migrates_anew(live: ClusterQueue, wanted: ClusterQueue) -> bool:
 
 
 def only_grows(before: ClusterQueue, after: ClusterQueue) -> bool:
-    """Whether nothing changes but quotas that rise. No work can then be hurt, and none needs to be read."""
+    """Whether nothing changes but ceilings that rise. No work can then be hurt, and none needs to be read."""
 
     def outline(queue: ClusterQueue) -> object:
-        groups = [[(each.flavor.name, each.flavor.traits, {*each.nominal}) for each in group] for group in queue.groups]
-        return groups, queue.cohort, [quota.borrowing_limit for quota in queue.quotas]
+        return [[(each.flavor.name, each.flavor.traits, {*each.nominal}) for each in group] for group in queue.groups]
 
     pairs = zip(before.quotas, after.quotas, strict=True)
-    return outline(before) == outline(after) and not any(exceeding(old.nominal, new.nominal) for old, new in pairs)
+    return outline(before) == outline(after) and not any(
+        exceeding(before.ceiling(old), after.ceiling(new)) or after.ceiling(new).keys() - before.ceiling(old)
+        for old, new in pairs
+    )
 
 
 def would_strand(before: ClusterQueue, after: ClusterQueue, demand: Demand) -> bool:
@@ -70,7 +56,7 @@ def would_strand(before: ClusterQueue, after: ClusterQueue, demand: Demand) -> b
 
 
 def excess(held: Amounts, budget: Amounts) -> Amounts:
-    return {name: amount - budget.get(name, ZERO) for name, amount in held.items() if amount > budget.get(name, ZERO)}
+    return above_zero(beyond(held, budget))
 
 
 def queue_change_faults(wanted: ClusterQueue, live: ClusterQueue) -> Iterator[str]:
@@ -84,7 +70,7 @@ def queue_change_faults(wanted: ClusterQueue, live: ClusterQueue) -> Iterator[st
 
     if not satisfies(live.concurrent_admission, wanted.concurrent_admission):
         yield (
-            f"ClusterQueue {live.name} has {described(live)}, and kueue_queues asks for {described(wanted)}. "
+            f"ClusterQueue {live.name} has {described(live)}, and the inventory asks for {described(wanted)}. "
             "Kueue cannot change that in an existing queue. Declare a partition under a new name and move the "
             f"namespaces there; or drain this queue, delete it with 'kubectl delete clusterqueue {live.name}', "
             "and run again."
@@ -109,3 +95,30 @@ def check_change_faults(wanted: AdmissionCheck, live: JSON | None) -> Iterator[s
             f"AdmissionCheck {wanted.name} belongs to the controller {controller}, and Kueue cannot change that. "
             "Delete it, or choose another name."
         )
+
+
+def changes_beyond_quotas(
+    layout: Layout, published: PublishedQueues, found: Mapping[Key, JSON | None]
+) -> Iterator[str]:
+    """What the inventory asks for now and did not ask for at the last run. Drift in the cluster is not among it."""
+    yield from (f"{name} would go" for name in layout.retired)
+    for name, wanted in layout.wanted.items():
+        if name not in published.role_of_queue:
+            yield f"{name} is new"
+            continue
+        before = last_applied(layout.live[name]) or ClusterQueue.from_json(layout.live[name])
+        yield from (f"{name} would gain the flavor {each}" for each in wanted.budgets if each not in before.budgets)
+        yield from (f"{name} would lose the flavor {each}" for each in before.budgets if each not in wanted.budgets)
+        was, present, asked = map(sharing_spec, (before, ClusterQueue.from_json(layout.live[name]), wanted))
+        for field in sorted(was.keys() | asked.keys()):
+            if asked.get(field) not in (was.get(field), present.get(field)):
+                yield f"the {field} of {name} would change"
+    for key, manifest in layout.manifests.items():
+        applied = applied_manifest(found[key])
+        if applied is None or _without_amounts(applied) != _without_amounts(manifest):
+            yield f"{key} {'would change' if applied else 'is new'}"
+
+
+def _without_amounts(manifest: JSON) -> JSON:
+    flavors = [[quota.flavor.name for quota in group] for group in groups_from_json(manifest)]
+    return merged(manifest, {"spec": {"resourceGroups": flavors}})

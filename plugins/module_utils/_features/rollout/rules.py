@@ -3,20 +3,21 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from ..._base.errors import collecting, some_of
-from ..._base.objects import JSON
-from ..._site.enrollment.rules import parse_namespaces, roles_of, unknown_role_faults
-from ..._site.names import role_of
-from ..._site.queues.inventory.budgets import parse_budgets
+from ..._base.objects import JSON, dig
+from ..._base.resources import LOCAL_QUEUE
+from ..._site.enrollment.rules import Standing, parse_namespaces, roles_of, unknown_role_faults, with_known_roles
+from ..._site.queues.declaration import Declaration
 from ..._site.queues.shapes import check_shapes, homeless_shapes
 from ..._site.records import Rollback, second_owner_fault
-from ..._site.settings import Settings
+from ..._site.settings import PREFIX, Settings
 from ..._site.toggle import rolled_back_message
 
 STAGES = ("install", "validate", "canary", "expand")
 _PLANNED_SETTINGS = (
-    *("name_prefix", "queues", "integrations", "gated_job_kinds", "controller_namespace"),
+    *("name_prefix", "integrations", "gated_job_kinds", "controller_namespace"),
     *("controller_external", "acknowledge_broken_promises"),
 )
 _NO_STEPS = dict.fromkeys(("install", "rehearse_queues", "rehearse_toggle", "rehearse_canary", "resumes"), False)
@@ -37,6 +38,14 @@ class Host:
     name: str
     settings: Settings
     seen: JSON
+
+    @cached_property
+    def declared(self) -> Declaration:
+        return Declaration.parse(vars(self.settings), PREFIX)
+
+    @cached_property
+    def namespaces(self) -> dict[str, Standing]:
+        return parse_namespaces(self.settings.namespaces, "kueue_namespaces")
 
 
 def by_cluster(hosts: Iterable[Host]) -> list[list[Host]]:
@@ -78,9 +87,9 @@ def _faults_under(installer: Host, host: Host) -> list[str]:
             f"kueue_deployment is {host.settings.deployment!r}, which is also kueue_controller_namespace. "
             "A janitor would remove Kueue from it. Change one of them."
         )
-    partitions, shapes = parse_budgets(installer.settings.queues), host.settings.shapes
-    roles = roles_of(parse_namespaces(host.settings.namespaces, "kueue_namespaces"))
-    faults += unknown_role_faults(roles, [*map(role_of, partitions)], "kueue_namespaces")
+    partitions, shapes, published = installer.declared.all_queues, host.settings.shapes, installer.declared.to_publish
+    roles = roles_of(with_known_roles(host.namespaces, published))
+    faults += unknown_role_faults(roles, published.queue_of_role, "kueue_namespaces")
     if installer.settings.has_default_charges:
         with collecting(faults):
             check_shapes(partitions, shapes, "kueue_shapes")
@@ -184,6 +193,7 @@ def _steps(host: Host, neighbours: list[Host], stages: tuple[str, ...], canary: 
     return _toggle_steps(host, installer, applies=is_canary or "expand" in stages) | {
         "install": host.settings.manages_kueue,
         "rehearse_queues": host.settings.manages_kueue,
+        "listed": _listed(host, neighbours) if host.settings.manages_kueue else {},
         **_validation_steps(host, neighbours, wanted="validate" in stages),
         "canary": checks,
         # An installer's rehearsal asks for more permissions than the canary's.
@@ -193,19 +203,38 @@ def _steps(host: Host, neighbours: list[Host], stages: tuple[str, ...], canary: 
     }
 
 
+def _listed(installer: Host, neighbours: list[Host]) -> JSON:
+    """Each deployment's namespaces, if the install needs them: for a queue that goes, or for LocalQueues' manifests."""
+    published = dig(installer.seen, "destinations", "cluster_queues", default={}).values()
+    retires = {*published} - installer.declared.to_publish.role_of_queue.keys()
+    if retires or installer.declared.manifests_of(LOCAL_QUEUE):
+        return {host.settings.deployment: host.settings.namespaces for host in neighbours}
+    return {}
+
+
 def _validation_steps(host: Host, neighbours: list[Host], *, wanted: bool) -> JSON:
     installer = installer_among(neighbours)
     has_kueue = installer is not None or host.seen["destinations"] is not None
     return {
         "validate": wanted and has_kueue and (host.settings.manages_kueue or bool(host.settings.shapes)),
         "budgets": installer.settings.queues if installer else None,
+        **{
+            key: getattr(installer.settings, key) if installer else None
+            for key in ("name_prefix", "cohorts", "manifests")
+        },
     }
 
 
 def _toggle_steps(host: Host, installer: Host | None, *, applies: bool) -> JSON:
     switches_on = applies and host.settings.admission_enabled
-    planned = installer and {key: getattr(installer.settings, key) for key in _PLANNED_SETTINGS}
-    enrolled = all(entry in host.seen["namespaces"] for entry in host.settings.namespaces)
+    planned = installer and {key: getattr(installer.settings, key) for key in _PLANNED_SETTINGS} | _queue_names(
+        installer
+    )
+    present = {entry["name"]: entry for entry in host.seen["namespaces"]}
+    enrolled = present.keys() == host.namespaces.keys() and all(
+        each.role == present[name]["role"] and each.services in (None, present[name].get("services"))
+        for name, each in host.namespaces.items()
+    )
     is_as_asked = host.seen["admission_enabled"] == host.settings.admission_enabled and (enrolled or not switches_on)
     # The records do not say which projects have their queues.
     may_add_projects = switches_on and bool(host.settings.projects)
@@ -215,6 +244,12 @@ def _toggle_steps(host: Host, installer: Host | None, *, applies: bool) -> JSON:
         "rehearse_toggle": applies and (may_add_projects or not is_as_asked),
         "planned_install": planned,
     }
+
+
+def _queue_names(installer: Host) -> JSON:
+    declared = installer.declared
+    written = {key: name for key, name in declared.to_publish.cluster_queues.items() if key not in declared.queues}
+    return {"queues": [*declared.queues], "manifest_queues": written}
 
 
 def _switching_faults(hosts: list[Host], steps: dict[str, JSON]) -> Iterator[str]:

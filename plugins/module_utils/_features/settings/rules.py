@@ -10,7 +10,8 @@ from ..._site.controller.spec import controller_faults
 from ..._site.enrollment.rules import parse_namespaces
 from ..._site.names import is_system_namespace, label_domain_faults, name_prefix_faults, namespace_prefix_faults
 from ..._site.projects.naming import project_settings_faults
-from ..._site.queues.inventory.budgets import parse_account_limits, parse_budgets
+from ..._site.queues.declaration import Declaration
+from ..._site.queues.inventory.budgets import parse_account_limits
 from ..._site.queues.shapes import check_shapes
 from ..._site.settings import PREFIX, Settings
 from ..._site.telemetry.scraping import wanted_telemetry
@@ -43,7 +44,16 @@ _CHECKS: dict[str, Callable[..., Iterable[str]]] = {
     "status_top": _at_least_one,
 }
 _PARSERS: dict[str, Callable[..., object]] = {"account_limits": parse_account_limits, "namespaces": parse_namespaces}
-_FOR_OWNERS = ("enabled", "controller_external", "queues", "telemetry_datadog", "telemetry_prometheus")
+_FOR_OWNERS = (
+    "enabled",
+    "controller_external",
+    "queues",
+    "cohorts",
+    "priority_classes",
+    "manifests",
+    "telemetry_datadog",
+    "telemetry_prometheus",
+)
 
 
 def settings_faults(settings: Settings) -> list[str]:
@@ -59,9 +69,12 @@ def settings_faults(settings: Settings) -> list[str]:
     budgets = None
     # The controller role reads the budgets too, but can do without.
     needs_budgets = settings.has("shapes") and settings.manages_kueue
-    if settings.has("queues") and settings.cluster_owner and (settings.queues or needs_budgets):
+    if settings.has("queues") and settings.cluster_owner:
         with collecting(faults):
-            budgets = parse_budgets(settings.queues, "kueue_queues")
+            declared = Declaration.parse(vars(settings), PREFIX)
+            budgets = declared.all_queues
+            if needs_budgets:
+                declared.require_queue()
     if settings.has("shapes"):
         with collecting(faults):
             check_shapes(budgets if settings.has_default_charges else None, settings.shapes, "kueue_shapes")

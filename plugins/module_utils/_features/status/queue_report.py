@@ -4,11 +4,9 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 
 from ..._base.errors import InvalidInput, Refused, some_of
-from ..._base.objects import JSON, name_of
-from ..._base.resources import CLUSTER_QUEUE
+from ..._base.objects import JSON
 from ..._kueue.cluster_queue import ClusterQueue
-from ..._site.kueue_api import kueue_objects
-from ..._site.queues.reads import count_work
+from ..._site.queues.reads import count_work, read_all_queues
 from ..._site.work.listing import backlog
 from ..._site.work.snapshot import Snapshot
 from .rules.queues import Charged, Tally, queue_result
@@ -16,7 +14,7 @@ from .rules.queues import Charged, Tally, queue_result
 
 def queue_report(snapshot: Snapshot, names: list[str] | None = None) -> list[JSON]:
     """From the queues' status alone, unless that counts variants. Without names, the published ones."""
-    live = {name_of(each): ClusterQueue.from_json(each) for each in kueue_objects(snapshot.cluster, CLUSTER_QUEUE)}
+    live = read_all_queues(snapshot.cluster)
     return [
         each | count_work(snapshot.cluster, live[each["name"]])._asdict() for each in _described(snapshot, live, names)
     ]
@@ -40,9 +38,11 @@ def detailed_report(
         if queue["concurrent_admission"]:
             queue.update(tallies[queue["name"]].counts._asdict())
     moment = datetime.now(UTC)
+    preempts = any(tally.has_preempted for tally in tallies.values())
+    holders = {uid: name for tally in tallies.values() if preempts for uid, name in tally.holder_names.items()}
     return {
-        "queues": [queue | tallies[queue["name"]].as_result(moment) for queue in queues],
-        "unqueued": unqueued.as_result(moment),
+        "queues": [queue | tallies[queue["name"]].as_result(moment, holders) for queue in queues],
+        "unqueued": unqueued.as_result(moment, holders),
         "controller_fault": snapshot.controller_fault,
     }
 

@@ -29,12 +29,14 @@ from ..._kube import Change, Cluster, Writer, concurrently, needs, require_permi
 from ..._kueue.chart import CLUSTER_WIDE_KINDS, DEPLOYMENT_NAME, RELEASE, WEBHOOK_CONFIGURATIONS
 from ..._kueue.jobs import names_a_queue
 from ..._kueue.kinds import DEPLOYMENT, POD
+from ..._kueue.objects import CONFIGURATION
 from ..._platform.canary.objects import SCRATCH_LABELS
 from ..._site.backup import Backup, Origin
 from ..._site.controller.status import CONTROLLER_LEASE_NEEDS, api_service_reports, controller_lease
 from ..._site.enrollment.rules import Standing, unenrolled_namespace
 from ..._site.enrollment.run import withdraw_namespaces
-from ..._site.kueue_api import CONFIGURATION, kueue_objects, read_crds
+from ..._site.guardrails.run import Guardrails
+from ..._site.kueue_api import kueue_objects, read_crds
 from ..._site.names import RECORD_NAMESPACE
 from ..._site.namespace_removal import wait_until_gone
 from ..._site.record_store import ensure_namespace
@@ -79,7 +81,8 @@ class Uninstall:
         survey.require_no_obstacle("Nothing was deleted.")
         chart_needs = needs("delete", *CLUSTER_WIDE_KINDS, API_SERVICE)
         chart_needs += needs("delete", DEPLOYMENT, SECRET, LEASE, namespace=survey.namespace)
-        require_permissions(cluster, "remove Kueue", _NEEDS + (SWITCH_NEEDS if survey.is_external else chart_needs))
+        needed = _NEEDS + Guardrails(cluster, None).needs
+        require_permissions(cluster, "remove Kueue", needed + (SWITCH_NEEDS if survey.is_external else chart_needs))
         installed_at = survey.record.destinations.published_at if survey.record.destinations else ""
         backup = Backup(self.backup_path, Origin(cluster.identity, installed_at), self.owner)
         try:
@@ -112,6 +115,7 @@ class Uninstall:
     def _remove(self, survey: UninstallSurvey, backup: Backup) -> None:
         backup.save(self.writer, [obj for objects in survey.configuration.values() for obj in objects])
         self._warn_of_others_objects(survey)
+        Guardrails(self.writer.cluster, None).apply(self.writer)
         self._delete_canary_namespaces()
         self._take_namespaces_out(survey)
         for resource in (WORKLOAD, *CONFIGURATION):

@@ -13,12 +13,14 @@ from ..._base.resources import CLUSTER_QUEUE, CRD, LOCAL_QUEUE, WORKLOAD, Resour
 from ..._helm.releases import Revision, contents, history, newest_revisions
 from ..._kube import Cluster, concurrently
 from ..._kueue.chart import RELEASE
+from ..._kueue.objects import CONFIGURATION
 from ..._platform.job_names import RUNNER_CHART
 from ..._site.controller.spec import MARK
 from ..._site.controller.status import read_controller
-from ..._site.kueue_api import CONFIGURATION, kueue_objects, read_crd
+from ..._site.kueue_api import kueue_objects, read_crd
 from ..._site.names import CANARY_LABEL
 from ..._site.namespaces import NamespaceInfo
+from ..._site.queues.objects import is_from_manifest
 from ..._site.record_store import require_recorded_owner
 from ..._site.records import ClusterRecord, DeploymentRecord
 from ..._site.work.findings import controller_finding, live_jobs, remaining_findings, source_findings
@@ -93,7 +95,7 @@ class UninstallSurvey:
         if not self.is_external:
             return True
         if resource == LOCAL_QUEUE:
-            return dig(obj, "spec", "clusterQueue") in self._our_queues
+            return dig(obj, "spec", "clusterQueue") in self._our_queues or is_from_manifest(obj)
         return (resource == CLUSTER_QUEUE and name_of(obj) in self._our_queues) or is_ours(obj)
 
     def require_ours(self, owner: str) -> None:

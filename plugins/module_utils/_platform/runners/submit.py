@@ -100,6 +100,7 @@ class Submitter:
         objects.require_runner_release()
         manifest = last_manifest(self.writer.cluster, objects)
         release = with_last_run(RunnerRelease(self.site, job, self.admission(), hook=self.hook), manifest)
+        _require_queues(release)
         step = objects.step_for(release.job, job.fingerprint)
         resumes = step is Step.RESUME or (job.is_by_id and step is Step.LAUNCH)
         return _Plan(step, objects, replace(release, resumes=resumes), job.fingerprint, manifest)
@@ -189,6 +190,15 @@ class Submitter:
 
     def _guard_request(self, job: Submission, guard: Guard) -> GuardRequest:
         return GuardRequest(self.site, job.subject, guard.limit, job.force, self.site.runner_namespace(job.id))
+
+
+def _require_queues(release: RunnerRelease) -> None:
+    queues = release.admission.destinations.cluster_queues if release.admission else release.namespaces
+    if missing := [name for name in release.namespaces if name not in queues]:
+        raise Refused(
+            f"Job {release.job.id} needs the queue {' and '.join(missing)}, and this cluster has only "
+            f"{some_of([*queues])}. Add it to the owner's kueue_queues, and run gatehouse.kueue.rollout."
+        )
 
 
 def _result(plan: _Plan) -> JSON:

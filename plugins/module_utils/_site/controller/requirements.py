@@ -1,18 +1,22 @@
-"""The integrations and feature gates that the queues and gated jobs require of the controller."""
+"""The integrations, feature gates and configuration that the queues and gated jobs require of the controller."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from ..._base.checks import as_boolean, did_you_mean, shown
 from ..._base.errors import raise_faults
+from ..._base.objects import JSON, dig
+from ..._base.resources import CLUSTER_QUEUE
 from ..._kueue.cluster_queue import ClusterQueue
-from ..._kueue.versions import CONCURRENT_GATE, GATED_BY_GATE, MINORS_OF_GATE, TOPOLOGY_GATE, KueueVersion
+from ..._kueue.cohorts import Cohort
+from ..._kueue.versions import COHORT_GATE, CONCURRENT_GATE, GATED_BY_GATE, MINORS_OF_GATE, TOPOLOGY_GATE, KueueVersion
 from ..gated_mark import GATED_KINDS
+from ..queues.declaration import Declaration
 from ..queues.declared import takes_gated_jobs
-from ..queues.inventory.budgets import parse_budgets
-from ..settings import Settings
+from ..settings import PREFIX, Settings
 
+_FAIR_SHARING = {"fairSharing": {"preemptionStrategies": ["LessThanOrEqualToFinalShare", "LessThanInitialShare"]}}
 _GATED_KINDS = {kind.kind.lower(): kind.kind for kind in GATED_KINDS}
 
 
@@ -22,6 +26,8 @@ class Requirements:
     """The kinds of job that Kueue must manage, beside those of kueue_integrations."""
     gates: dict[str, str]
     """The feature gates that must be on, each with a variable that needs it."""
+    config: JSON = field(default_factory=dict)
+    """A part of Kueue's configuration, which kueue_controller_config may change."""
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -31,14 +37,16 @@ class Requirements:
             for word in words
             if word.lower() not in _GATED_KINDS
         )
-        partitions = parse_budgets(settings.queues, "kueue_queues") if settings.queues else {}
+        declared = Declaration.parse(vars(settings), PREFIX)
         askers = (
             [variable]
             if words
-            else [f"kueue_queues.{n}.gated_jobs" for n, p in partitions.items() if takes_gated_jobs(p)]
+            else [f"kueue_queues.{n}.gated_jobs" for n, p in declared.queues.items() if takes_gated_jobs(p)]
         )
-        gates = needed_gates(partitions, "kueue_queues") | ({GATED_BY_GATE: askers[0]} if askers else {})
-        return cls([_GATED_KINDS[word.lower()] for word in words], gates)
+        gates = needed_gates(declared) | ({GATED_BY_GATE: askers[0]} if askers else {})
+        return cls(
+            [_GATED_KINDS[word.lower()] for word in words], gates, _FAIR_SHARING if weighted_by(declared) else {}
+        )
 
     def gates_to_set(self, version: KueueVersion) -> dict[str, bool]:
         return {gate: True for gate in self.gates if not version.has_on_by_default(gate)}
@@ -53,16 +61,32 @@ class Requirements:
                 yield f"kueue_controller_feature_gates.{gate} is off, and {asker} needs it. Remove one of them."
 
 
-def needed_gates(partitions: Mapping[str, ClusterQueue], variable: str) -> dict[str, str]:
+def needed_gates(declared: Declaration) -> dict[str, str]:
     """The gates without which Kueue would ignore a part of these queues, each with a setting that needs it."""
     gates: dict[str, str] = {}
-    for name, partition in partitions.items():
-        if partition.concurrent_admission:
-            gates.setdefault(CONCURRENT_GATE, f"{variable}.{name}.concurrent_admission")
-        for index, flavor in enumerate(partition.flavors):
-            if flavor.topology_levels:
-                gates.setdefault(TOPOLOGY_GATE, f"{variable}.{name}.flavors[{index}].topology")
+    for name, queue in declared.all_queues.items():
+        is_written = name not in declared.queues
+        asker = f"{CLUSTER_QUEUE.describe(queue.name)} of kueue_manifests" if is_written else f"kueue_queues.{name}"
+        if queue.concurrent_admission:
+            gates.setdefault(CONCURRENT_GATE, asker if is_written else f"{asker}.concurrent_admission")
+        for index, flavor in enumerate(queue.flavors):
+            if flavor.has_topology:
+                gates.setdefault(TOPOLOGY_GATE, asker if is_written else f"{asker}.flavors[{index}].topology")
+    for name in declared.all_cohorts:
+        gates.setdefault(COHORT_GATE, f"The cohort {name}")
     return gates
+
+
+def weighted_by(declared: Declaration) -> str | None:
+    """The first weight, if there is one. Kueue ignores weights unless fair sharing is configured."""
+    holders: list[ClusterQueue | Cohort] = [*declared.all_queues.values(), *declared.all_cohorts.values()]
+    weighted = (each for each in holders if dig(each.other_spec, "fairSharing", "weight") is not None)
+    return next((f"The weight of {each.name}" for each in weighted), None)
+
+
+def shares_fairly(config: JSON) -> bool:
+    """A configuration of v1beta1 has a switch for it."""
+    return config.get("fairSharing") is not None and dig(config, "fairSharing", "enable", default=True) is True
 
 
 def too_old_fault(asker: str, gate: str, version: KueueVersion, fix: str) -> str | None:

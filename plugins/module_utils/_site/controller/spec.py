@@ -133,7 +133,7 @@ def parse_controller_spec(settings: Settings, installed_version: str | None = No
         "managedJobsNamespaceSelector": {"matchLabels": {names.managed_label: "true"}},
         "integrations": {"frameworks": frameworks},
     }
-    config = merged(merged(_BASE_CONFIG, settings.controller_config), enforced)
+    config = merged(merged(_BASE_CONFIG | required.config, settings.controller_config), enforced)
     gates = {gate: bool(as_boolean(on)) for gate, on in settings.controller_feature_gates.items()}
     gates |= required.gates_to_set(version)
     if "waitForPodsReady" not in config and version.waits_for_pods_ready(config, {}):

@@ -88,13 +88,13 @@ def find_older_work(
     return {name: sorted(owners) for name, owners in found.items()}
 
 
-def require_no_work(cluster: Cluster, namespaces: Collection[str]) -> None:
-    """Refuse to take namespaces out while Kueue manages work there."""
+def require_no_work(cluster: Cluster, namespaces: Collection[str], doing: str = "Taking namespaces out") -> None:
+    """Refuse to take namespaces from their queue while Kueue manages work there."""
     found = [
         _entry(work, "running" if work.holds_quota else "queued" if work.workload else "names a queue")
         for work in take_census(Snapshot(cluster, namespaces))
     ]
-    _refuse_for(found, "Taking namespaces out would strand work that Kueue manages", "Let it finish, or delete it.")
+    _refuse_for(found, f"{doing} would strand work that Kueue manages", "Let it finish, or delete it.")
 
 
 def require_no_work_in_queues(cluster: Cluster, local_queues: Collection[tuple[str, str]]) -> None:

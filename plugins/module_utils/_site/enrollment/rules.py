@@ -3,14 +3,23 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from ..._base.checks import MOST_NAMESPACES, list_of, one_of, record, repeated, shown
+from ..._base.checks import MOST_NAMESPACES, list_of, one_of, record, repeated, shown, then
 from ..._base.errors import raise_faults
-from ..._base.names import name_faults, ours
+from ..._base.names import is_label_value, is_ours, name_faults, ours
 from ..._base.objects import JSON, dig, is_terminating, labels_of, name_of
-from ..names import OLDER_WORK_ANNOTATION, SERVICES_LABEL, STANDING_LABEL, QueueNames, is_system_namespace
+from ..names import (
+    LISTED_LABEL,
+    OLDER_WORK_ANNOTATION,
+    SERVICES_LABEL,
+    STANDING_LABEL,
+    QueueNames,
+    is_system_namespace,
+    role_of,
+)
 from ..namespaces import EXEMPT, QUEUE
 from ..queues.inventory.budgets import role_faults, unknown_partition_fault
-from ..records import PublishedQueues
+from ..queues.objects import is_from_manifest
+from ..records import PublishedQueues, renamed_host_advice
 
 
 class Standing(NamedTuple):
@@ -18,19 +27,45 @@ class Standing(NamedTuple):
 
     role: str
     services: str | None = None
+    is_listed: bool = False
+    """Whether it is to be taken out again when it leaves kueue_namespaces."""
 
 
-def parse_namespaces(raw: object, variable: str, *, role_required: bool = True) -> dict[str, Standing]:
-    """By name. Where no role is required and none given, it is empty."""
+def parse_namespaces(
+    raw: object, variable: str, *, role_required: bool = True, listed: bool = False
+) -> dict[str, Standing]:
+    """By name. Where no role is required and none given, it is empty.
+
+    With `listed`, an entry that has `queue` is so. One with `role` never is, since version 0.1.0 left those enrolled.
+    """
     if isinstance(raw, list) and len(raw) > MOST_NAMESPACES:
         raise_faults([f"{variable} has {len(raw)} entries. Give at most {MOST_NAMESPACES} at once."])
-    fields = {"name": _name_faults, "role": role_faults, "services": one_of(EXEMPT, QUEUE)}
-    raise_faults(list_of(record(fields, required=["name", *["role"] * role_required], closed=True))(raw, variable))
-    given = raw if isinstance(raw, list) else []
-    entries = {(each["name"], Standing(each.get("role") or "", each.get("services"))) for each in given}
+
+    def choice_faults(entry: JSON, path: str) -> Iterator[str]:
+        if entry.get("queue") and entry.get("role") not in (None, role_of(entry["queue"])):
+            yield f"{path}: it has the queue {entry['queue']} and the role {entry['role']}. Keep one."
+        elif role_required and not (entry.get("queue") or entry.get("role")):
+            yield f"{path}.queue: missing. Add it, or a role."
+
+    def standing(entry: JSON) -> Standing:
+        role = role_of(entry.get("queue") or entry.get("role") or "")
+        return Standing(role, entry.get("services"), listed and bool(entry.get("queue")))
+
+    fields = {"name": _name_faults, "queue": _queue_faults, "role": role_faults, "services": one_of(EXEMPT, QUEUE)}
+    raise_faults(list_of(then(record(fields, required=["name"], closed=True), choice_faults))(raw, variable))
+    entries = {(each["name"], standing(each)) for each in (raw if isinstance(raw, list) else [])}
     twice = sorted(repeated(name for name, _ in entries))
-    raise_faults(f"{variable} gives {name} both roles, or two choices of services. Keep one entry." for name in twice)
+    raise_faults(f"{variable} gives {name} two queues, or two choices of services. Keep one entry." for name in twice)
     return dict(sorted(entries))
+
+
+def with_known_roles(namespaces: Mapping[str, Standing], destinations: PublishedQueues) -> dict[str, Standing]:
+    return {name: each._replace(role=destinations.role_for(each.role)) for name, each in namespaces.items()}
+
+
+def _queue_faults(queue: object, path: str) -> Iterator[str]:
+    if not (isinstance(queue, str) and is_label_value(queue)):
+        yield f"{path}: found {shown(queue)}. Give a key of kueue_queues, or a ClusterQueue of kueue_manifests."
 
 
 def roles_of(namespaces: Mapping[str, Standing]) -> dict[str, str]:
@@ -41,7 +76,8 @@ def unknown_role_faults(roles: Mapping[str, str], known: Collection[str], variab
     """One fault for each role that no partition has, however many namespaces name it."""
     first_with = {role: name for name, role in reversed([*roles.items()]) if role not in known}
     return [
-        unknown_partition_fault(f"The role of {name} in {variable}", role, known) for role, name in first_with.items()
+        unknown_partition_fault(f"The queue or role of {name} in {variable}", role, known)
+        for role, name in first_with.items()
     ]
 
 
@@ -56,12 +92,13 @@ def _name_faults(name: object, path: str) -> Iterator[str]:
 
 def namespace_labels(deployment: str, standing: Standing, destinations: PublishedQueues) -> dict[str, str]:
     chosen = {SERVICES_LABEL: standing.services} if standing.services else {}
+    chosen |= {LISTED_LABEL: "1"} if standing.is_listed else {}
     return destinations.names.enrollment_labels(standing.role) | {STANDING_LABEL: deployment} | chosen
 
 
 def unenrolled_namespace(names: QueueNames | None) -> JSON:
     """A namespace without any mark of enrolling."""
-    labels = (STANDING_LABEL, SERVICES_LABEL, *(names.enrollment_labels("") if names else ()))
+    labels = (STANDING_LABEL, SERVICES_LABEL, LISTED_LABEL, *(names.enrollment_labels("") if names else ()))
     return {"metadata": {"labels": dict.fromkeys(labels), "annotations": {OLDER_WORK_ANNOTATION: None}}}
 
 
@@ -69,10 +106,18 @@ def local_queue(cluster_queue: str) -> JSON:
     return {"metadata": ours(), "spec": {"clusterQueue": cluster_queue}}
 
 
+def is_enrollments(queue: JSON) -> bool:
+    """Whether enrolling made the LocalQueue, for its namespace or for a project."""
+    return is_ours(queue) and not is_from_manifest(queue)
+
+
 def foreign_namespace_fault(namespace: JSON, deployment: str) -> str | None:
     name, labels = name_of(namespace), labels_of(namespace)
     if labels.get(STANDING_LABEL, deployment) != deployment:
-        return f"Namespace {name} is enrolled by the deployment {labels[STANDING_LABEL]}. Only that one may change it."
+        return (
+            f"Namespace {name} is enrolled by the deployment {labels[STANDING_LABEL]}. Only that one may change it. "
+            + renamed_host_advice(labels[STANDING_LABEL])
+        )
     if any(key.endswith("/job-id") for key in labels):
         return f"Namespace {name} belongs to one job, and goes with it. Name a standing namespace."
     return None
@@ -82,17 +127,11 @@ def enrolment_faults(
     namespace: JSON, queue: JSON | None, deployment: str, role: str, destinations: PublishedQueues
 ) -> Iterator[str]:
     name = name_of(namespace)
-    present_role = labels_of(namespace).get(destinations.names.role_label, role)
     target = destinations.queue_of_role[role]
     if fault := foreign_namespace_fault(namespace, deployment):
         yield fault
     elif is_terminating(namespace):
         yield f"Namespace {name} is being deleted. Run again when it has gone."
-    elif present_role != role:
-        yield (
-            f"Namespace {name} has the role {present_role}, not {role}. A new role would strand its work. "
-            "Take it out first, with gatehouse.kueue.enrollment and state: absent."
-        )
     elif queue and (present_target := dig(queue, "spec", "clusterQueue")) != target:
         yield (
             f"LocalQueue {name}/{name_of(queue)} points to {present_target}, not {target}, and that cannot be "

@@ -1,20 +1,24 @@
 """Enrol standing namespaces, and take them out."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
-from ..._base.errors import raise_refusals
-from ..._base.objects import JSON, annotations_of, labels_of, merged, name_of, namespace_of
+from ..._base.errors import raise_refusals, some_of
+from ..._base.names import ours
+from ..._base.objects import JSON, annotations_of, grouped, labels_of, merged, name_of, namespace_of
 from ..._base.patches import satisfies
-from ..._base.resources import LOCAL_QUEUE, NAMESPACE
+from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE
 from ..._base.stored import encode
 from ..._kube import FEW, Cluster, Need, Writer, concurrently, require_permissions
+from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.kinds import POD
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
 from ..controller.configuration import read_live_kueue, require_acknowledged
 from ..controller.status import require_serving
-from ..names import OLDER_WORK_ANNOTATION, SERVICES_LABEL, STANDING_LABEL
+from ..names import OLDER_WORK_ANNOTATION, SERVICES_LABEL, STANDING_LABEL, QueueNames
 from ..namespaces import OlderWork
+from ..queues.objects import is_from_manifest
 from ..record_store import last_known_record, read_cluster_record, read_deployment_record, require_cluster_record
 from ..records import ClusterRecord, DeploymentRecord
 from ..switch.reads import standing_namespaces
@@ -22,7 +26,7 @@ from ..switching import SWITCH_NEEDS, sync_switch
 from ..toggle import rolled_back
 from . import rules as rules
 from .namespace_work import delete_local_queues, find_older_work, require_no_work, require_nothing_captured
-from .rules import Standing
+from .rules import Standing, is_enrollments
 
 
 class Enrollment:
@@ -36,13 +40,19 @@ class Enrollment:
         wanted: Mapping[str, Standing],
         local_queue: str,
         off_since: str | None = None,
+        *,
+        is_planned: bool = False,
     ) -> None:
-        """`off_since` is given when admission is about to be switched on again."""
+        """`off_since` is given when admission is about to be switched on again.
+
+        `is_planned` says that the queues of `installation` are yet to be written.
+        """
         self._cluster = cluster
         self._installation = installation
         self._destinations = installation.queues
         self._deployment = deployment
-        self._wanted = wanted
+        self._is_planned = is_planned
+        self._wanted = wanted = rules.with_known_roles(wanted, self._destinations)
         self._roles = roles = rules.roles_of(wanted)
         self._off_since = off_since
         self._local_queue = local_queue
@@ -61,12 +71,15 @@ class Enrollment:
             fault
             for name, namespace in self._namespaces.items()
             for fault in rules.enrolment_faults(
-                namespace, self._queue_in(name), self._deployment, self._roles[name], self._destinations
+                namespace, self._staying_queue_in(name), self._deployment, self._roles[name], self._destinations
             )
         ]
+        faults += () if self._is_planned else self._selector_faults()
         if self._installation.controller_namespace in self._roles:
             faults.append(f"Namespace {self._installation.controller_namespace} is Kueue's own. Remove it.")
         raise_refusals(faults)
+        if self._moving:
+            require_no_work(self._cluster, self._moving, f"Moving {some_of(self._moving)} to another queue")
         undecided = {name for name in self._newly_defaulted if not (self._services_in(name) or self._resumes(name))}
         require_nothing_captured(self._cluster, self._installation.frameworks, self._newly_managed, undecided)
 
@@ -91,6 +104,7 @@ class Enrollment:
                 if name in self._namespaces and not self._is_labelled(name)
             ),
             *(Need("create", LOCAL_QUEUE, name) for name in names[:FEW] if self._queue_in(name) is None),
+            *(Need(verb, LOCAL_QUEUE, name) for name in self._moving[:FEW] for verb in ("delete", "create")),
         ]
 
     def enrol(self, writer: Writer, rehearsed: DeploymentRecord | None) -> None:
@@ -106,9 +120,29 @@ class Enrollment:
             name: merged(self._namespaces.get(name, {}), self._wanted_namespace(name)) for name in self.unenrolled
         }
         sync_switch(writer, self._deployment, rehearsed, enrolling=coming)
+        self.move(writer)
         concurrently(enrol_one, coming)
         if coming and not writer.check_mode:
             sync_switch(writer, self._deployment, None)
+
+    def move(self, writer: Writer) -> None:
+        """Lead the namespaces that change their queue to the new one. The label comes last, so a rerun finishes this.
+
+        A LocalQueue's ClusterQueue cannot change, so each is made again. Work that has come meanwhile follows it.
+        """
+
+        def move_one(name: str) -> None:
+            target = self._destinations.queue_of_role[self._roles[name]]
+            for queue in (queue for queue in self._queues_in[name] if self._follows_namespace(queue)):
+                if queue["spec"].get("clusterQueue") != target:
+                    again = {"metadata": {"labels": labels_of(queue)}, "spec": queue["spec"] | {"clusterQueue": target}}
+                    writer.reconcile(LOCAL_QUEUE, name_of(queue), name, None, queue)
+                    writer.reconcile(LOCAL_QUEUE, name_of(queue), name, merged(again, {"metadata": ours()}), None)
+            labels = {self._destinations.names.role_label: self._roles[name]}
+            moved = writer.reconcile(NAMESPACE, name, None, {"metadata": {"labels": labels}}, self._namespaces[name])
+            self._namespaces[name] = moved or self._namespaces[name]
+
+        concurrently(move_one, self._moving)
 
     def withdraw(self, writer: Writer) -> None:
         raise_refusals(
@@ -127,6 +161,41 @@ class Enrollment:
 
         delete_local_queues(writer, queues, lambda: require_no_work(self._cluster, names))
         concurrently(lambda name: writer.reconcile(NAMESPACE, name, None, lambda live: live and unlabelled), names)
+
+    @cached_property
+    def _moving(self) -> list[str]:
+        label = self._destinations.names.role_label
+        return [
+            name
+            for name, each in self._namespaces.items()
+            if labels_of(each).get(label) not in (None, self._roles[name])
+        ]
+
+    @cached_property
+    def _queues_in(self) -> dict[str, list[JSON]]:
+        return defaultdict(list, grouped(self._queues.values(), namespace_of))
+
+    def _follows_namespace(self, queue: JSON) -> bool:
+        return is_enrollments(queue) or (name_of(queue) == self._local_queue and not is_from_manifest(queue))
+
+    def _staying_queue_in(self, name: str) -> JSON | None:
+        """Its LocalQueue, unless that is about to be made again."""
+        queue = self._queue_in(name)
+        is_replaced = self._is_planned if is_from_manifest(queue) else name in self._moving
+        return None if is_replaced else queue
+
+    def _selector_faults(self) -> Iterator[str]:
+        """The ClusterQueue of a manifest selects namespaces in its own way."""
+        targets = {name: self._destinations.queue_of_role[self._roles[name]] for name in self.unenrolled}
+        live = self._cluster.get_many(CLUSTER_QUEUE, {*targets.values()})
+        for name, target in targets.items():
+            labels = {"kubernetes.io/metadata.name": name} | labels_of(self._namespaces.get(name))
+            labels |= labels_of(self._wanted_namespace(name))
+            if is_from_manifest(live.get(target)) and not ClusterQueue.from_json(live[target]).selects(labels):
+                yield (
+                    f"The namespaceSelector of ClusterQueue {target} does not select {name}, so its work would wait "
+                    "for ever. Change that in kueue_manifests, where {} selects all, or label the namespace."
+                )
 
     @cached_property
     def _newly_managed(self) -> set[str]:
@@ -166,9 +235,7 @@ class Enrollment:
         return self._queues.get((name, self._local_queue))
 
     def _is_our_queue(self, queue: JSON) -> bool:
-        target = queue["spec"].get("clusterQueue")
-        is_named_or_made_here = name_of(queue) == self._local_queue or satisfies(queue, rules.local_queue(target))
-        return is_named_or_made_here and target in self._destinations.cluster_queues.values()
+        return self._follows_namespace(queue) and queue["spec"].get("clusterQueue") in self._destinations.role_of_queue
 
 
 def enrol_namespaces(writer: Writer, deployment: str, wanted: Mapping[str, Standing], local_queue: str | None) -> bool:
@@ -192,6 +259,8 @@ def enrol_namespaces(writer: Writer, deployment: str, wanted: Mapping[str, Stand
 def withdraw_namespaces(
     writer: Writer, deployment: str, wanted: Mapping[str, Standing], local_queue: str | None
 ) -> None:
+    if not wanted:
+        return
     cluster = writer.cluster
     cluster_record = require_cluster_record(cluster)
     if cluster_record.destinations is None and not standing_namespaces(cluster, deployment).keys() & wanted.keys():
@@ -201,3 +270,9 @@ def withdraw_namespaces(
     Enrollment(cluster, cluster_record, deployment, wanted, queue_name).withdraw(writer)
     if writer.changes and not writer.check_mode:
         sync_switch(writer, deployment, None)
+
+
+def standing_roles(cluster: Cluster, deployment: str, names: QueueNames) -> dict[str, str]:
+    """The role of each of the deployment's standing namespaces."""
+    standing = standing_namespaces(cluster, deployment)
+    return {name: labels_of(namespace).get(names.role_label, "") for name, namespace in standing.items()}

@@ -1,17 +1,20 @@
 """What a cluster says about budgets, charges and use."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from ..._base.errors import Refused
-from ..._base.objects import JSON
+from ..._base.objects import JSON, dig, name_of
 from ..._base.resources import CLUSTER_QUEUE, LIMIT_RANGE, RESOURCE_FLAVOR, RUNTIME_CLASS
 from ..._kube import Cluster
+from ..._kube.api_errors import Forbidden
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.flavors import Flavor
 from ..._kueue.pods.charge import ChargeContext, KueueRules
 from ..names import DEFAULT_FLAVOR
 from .applied_budget import applied_default_flavor
+from .reads import read_all_queues
 from .shapes import Shape
 
 
@@ -27,8 +30,13 @@ def read_live_budgets(cluster: Cluster, cluster_queues: Mapping[str, str]) -> di
     named = {flavor for queue in queues.values() for flavor in ClusterQueue.from_json(queue).budgets}
     flavors = {name: Flavor.from_json(raw) for name, raw in cluster.get_many(RESOURCE_FLAVOR, named).items()}
 
+    sharing: dict[str, ClusterQueue] = {}
+    if any(dig(raw, "spec", "cohortName") for raw in queues.values()):
+        with suppress(Forbidden):
+            sharing = read_all_queues(cluster, flavors)
+
     def as_declared(raw: JSON) -> ClusterQueue:
-        queue = ClusterQueue.from_json(raw, flavors)
+        queue = sharing.get(name_of(raw)) or ClusterQueue.from_json(raw, flavors)
         is_plain = len(queue.flavors) == 1 and applied_default_flavor(raw) in (None, *queue.budgets)
         return queue.with_flavors(lambda flavor: replace(flavor, name=DEFAULT_FLAVOR)) if is_plain else queue
 

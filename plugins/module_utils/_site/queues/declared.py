@@ -7,11 +7,12 @@ As declared, the queue, its flavors and its checks have no prefix. Plain amounts
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ..._base.amounts import Amounts, as_strings
+from ..._base.amounts import Amounts, above_zero, as_strings
 from ..._base.checks import repeated
 from ..._base.errors import Refused
 from ..._base.objects import JSON
-from ..._kueue.cluster_queue import ClusterQueue, Quota, concurrent_admission
+from ..._base.quantity import ZERO
+from ..._kueue.cluster_queue import ClusterQueue, Quota, concurrent_admission, with_quotas
 from ..._kueue.flavors import Flavor
 from ..names import DEFAULT_FLAVOR, RESTART_CONTROLLER, QueueNames, role_of
 from .applied_budget import applied_default_flavor, last_applied
@@ -55,8 +56,8 @@ def flavor_names(declared: ClusterQueue, names: QueueNames, live: JSON | None) -
     if applied is None and len(present) > 1 and unlisted:
         raise Refused(
             f"ClusterQueue {names.cluster_queue(declared.name)} has the flavors {', '.join(present)}. To adopt it, "
-            f"list {', '.join(unlisted)} under kueue_queues.{declared.name}.flavors. Or choose another "
-            "kueue_name_prefix."
+            f"list {', '.join(unlisted)} under kueue_queues.{declared.name}.flavors, or put the queue as it is "
+            "into kueue_manifests. Or choose another kueue_name_prefix."
         )
     objects = listed | {DEFAULT_FLAVOR: applied_default_flavor(live) or next(iter(unlisted), names.flavor)}
     if repeated(objects[flavor] for flavor in listed):
@@ -85,3 +86,22 @@ def in_cluster(declared: ClusterQueue, names: QueueNames, flavors: Mapping[str, 
         checks=tuple(checks),
         concurrent_admission=concurrent_admission(mode, last and flavors[last]) if mode else None,
     )
+
+
+def in_groups_of(live: ClusterQueue, wanted: ClusterQueue) -> ClusterQueue:
+    """The wanted queue in the live one's resource groups, if it is one list of flavors that loses no quota there.
+
+    Flavors of one group are alternatives. Work that needs CPUs of one and a GPU of another would never be admitted.
+    """
+    covered = {quota.flavor.name: quota.nominal.keys() for quota in live.quotas}
+    if wanted.groups[1:] or not live.groups[1:] or covered.keys() != wanted.budgets.keys():
+        return wanted
+    if any(above_zero(budget).keys() - covered[name] for name, budget in wanted.budgets.items()):
+        return wanted
+    quota_of = {quota.flavor.name: quota for quota in wanted.quotas}
+
+    def regrouped(present: Quota) -> Quota:
+        quota = quota_of[present.flavor.name]
+        return replace(quota, nominal={name: quota.nominal.get(name, ZERO) for name in present.nominal})
+
+    return replace(wanted, groups=with_quotas(live.groups, regrouped))

@@ -1,30 +1,39 @@
-"""All the cluster-wide objects that the declared queues call for, beside the queues that exist."""
+"""All the objects that the declaration calls for, beside those that exist."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple, Self
+from typing import Self
 
-from ..._base.names import MANAGED_BY_LABEL, MANAGER
-from ..._base.objects import JSON, is_terminating, name_of
+from ..._base.names import ours
+from ..._base.objects import JSON, annotations_of, dig, is_terminating, name_of
+from ..._base.patches import without_nulls
 from ..._base.resources import (
     ADMISSION_CHECK,
     CLUSTER_QUEUE,
+    COHORT,
+    LOCAL_QUEUE,
     PROVISIONING_REQUEST_CONFIG,
     RESOURCE_FLAVOR,
     TOPOLOGY,
     WORKLOAD_PRIORITY_CLASS,
+    Key,
     Resource,
 )
-from ..._kube import Cluster, Decision, concurrently, needs
-from ..._kueue.cluster_queue import AdmissionCheck, ClusterQueue
+from ..._kube.cluster import Cluster, Labels, concurrently
+from ..._kube.permissions import needs
+from ..._kueue.cluster_queue import AdmissionCheck, ClusterQueue, with_flavor_names
 from ..._kueue.flavors import Flavor
-from ..names import DEFAULT_FLAVOR, QueueNames
-from ..records import PublishedQueues, queues_to_publish
-from .declared import flavor_names, in_cluster
+from ..._kueue.objects import CONFIGURATION, references
+from ..names import DEFAULT_FLAVOR, MANIFEST_LABEL
+from ..records import PublishedQueues
+from .declaration import Declaration
+from .declared import flavor_names, in_cluster, in_groups_of
 from .objects import (
+    APPLIED_MANIFEST_ANNOTATION,
     check_object,
     flavor_object,
+    manifest_object,
     priority_class_object,
     provisioning_object,
     queue_object,
@@ -33,67 +42,60 @@ from .objects import (
 )
 
 QUEUE_NEEDS = needs("create patch", RESOURCE_FLAVOR, CLUSTER_QUEUE, WORKLOAD_PRIORITY_CLASS)
-# What comes and goes with the queues. Each kind is deleted before the one that it refers to.
-_DEPENDENT_KINDS = (ADMISSION_CHECK, PROVISIONING_REQUEST_CONFIG, RESOURCE_FLAVOR, TOPOLOGY)
 
-
-class Key(NamedTuple):
-    """The kind and name of a cluster-wide object."""
-
-    resource: Resource
-    name: str
-
-    def __str__(self) -> str:
-        return self.resource.describe(self.name)
+Wanted = Callable[[JSON | None], JSON]
+"""What is wanted of an object, given the live one."""
 
 
 @dataclass(frozen=True)
 class Layout:
+    cluster: Cluster
+    declared: Declaration
     destinations: PublishedQueues
     wanted: dict[str, ClusterQueue]
-    """By the name of the ClusterQueue, like the next three."""
+    """Those of kueue_queues. By the name of the ClusterQueue, like the next three."""
     flavor_names: dict[str, dict[str, str]]
     """The ResourceFlavor that each declared flavor stands for."""
     live: dict[str, JSON]
+    """Those of the manifests too."""
     retired: dict[str, JSON]
     """The published queues that are no longer declared."""
 
     @classmethod
-    def read(
-        cls,
-        cluster: Cluster,
-        names: QueueNames,
-        declared: Mapping[str, ClusterQueue],
-        published: PublishedQueues | None,
-    ) -> Self:
-        destinations = queues_to_publish(names, declared)
-        queues = {name: declared[partition] for partition, name in destinations.cluster_queues.items()}
-        live = cluster.get_many(CLUSTER_QUEUE, {*queues, *(published.role_of_queue if published else ())})
+    def read(cls, cluster: Cluster, declared: Declaration, published: PublishedQueues | None) -> Self:
+        names, destinations = declared.names, declared.to_publish
+        live = cluster.get_many(
+            CLUSTER_QUEUE, {*destinations.role_of_queue, *(published.role_of_queue if published else ())}
+        )
+        queues = {names.cluster_queue(name): queue for name, queue in declared.queues.items()}
         flavors = {name: flavor_names(queue, names, live.get(name)) for name, queue in queues.items()}
-        defaults = [each[DEFAULT_FLAVOR] for each in flavors.values()]
+        wanted = {name: in_cluster(queue, names, flavors[name]) for name, queue in queues.items()}
+        for name in wanted.keys() & live.keys():
+            wanted[name] = in_groups_of(ClusterQueue.from_json(live[name]), wanted[name])
+        defaults = [each[DEFAULT_FLAVOR] for each in flavors.values()] or [names.flavor]
         return cls(
+            cluster=cluster,
+            declared=declared,
             destinations=destinations if names.flavor in defaults else replace(destinations, flavor=defaults[0]),
-            wanted={name: in_cluster(queue, names, flavors[name]) for name, queue in queues.items()},
+            wanted=wanted,
             flavor_names=flavors,
-            live={name: live[name] for name in queues if name in live},
-            retired={name: queue for name, queue in live.items() if name not in queues},
+            live={name: live[name] for name in destinations.role_of_queue if name in live},
+            retired={name: queue for name, queue in live.items() if name not in destinations.role_of_queue},
         )
 
     def declared_name(self, queue: str, flavor: str) -> str:
         """What kueue_queues calls, or called, a ResourceFlavor of that queue."""
-        prefix = self.destinations.names.prefixed("")
-        return next(
-            (name for name, each in self.flavor_names[queue].items() if each == flavor), flavor.removeprefix(prefix)
-        )
+        names = (name for name, each in self.flavor_names[queue].items() if each == flavor)
+        return next(names, self.declared.names.unprefixed(flavor))
 
     def is_adopted(self, queue: str, flavor: str) -> bool:
         """Whether the flavor came with an adopted queue. It then stays as its makers left it."""
-        return flavor != self.destinations.names.prefixed(self.declared_name(queue, flavor))
+        return flavor != self.declared.names.prefixed(self.declared_name(queue, flavor))
 
     @cached_property
     def flavors(self) -> dict[str, Flavor]:
-        """Those that this collection writes. The canary needs the default one even if no queue does."""
-        plain = self.destinations.names.flavor
+        """Those that kueue_queues makes. The canary needs the default one even if no queue does."""
+        plain = self.declared.names.flavor
         listed = {
             flavor.name: flavor
             for queue in self.wanted.values()
@@ -104,50 +106,98 @@ class Layout:
 
     @cached_property
     def checks(self) -> dict[str, AdmissionCheck]:
+        """Those that the queues of kueue_queues name."""
         return {check.name: check for queue in self.wanted.values() for check in queue.checks}
 
     @cached_property
-    def foundations(self) -> dict[Key, JSON | Decision]:
-        """All that the queues refer to, in an order in which it can be created."""
-        wanted: dict[Key, JSON | Decision] = {}
+    def manifests(self) -> dict[Key, JSON]:
+        """With the cohorts of kueue_cohorts. Parents come first, so that no change passes through a cycle."""
+        declared = self.declared
+        flavors = {name: each for names in self.flavor_names.values() for name, each in names.items()}
+        manifests = dict(declared.manifests)
+        for name, cohort in declared.cohorts.items():
+            spec = replace(cohort, groups=with_flavor_names(cohort.groups, flavors.__getitem__)).spec()
+            manifests[Key(COHORT, name)] = {"metadata": {"name": name}, "spec": without_nulls(spec)}
+
+        def depth(name: str | None) -> int:
+            return 1 + depth(declared.all_cohorts[name].parent) if name in declared.all_cohorts else 0
+
+        return dict(sorted(manifests.items(), key=lambda item: depth(item[0].name) * (item[0].resource is COHORT)))
+
+    @cached_property
+    def objects(self) -> dict[Key, Wanted]:
+        """In an order in which they can be created."""
+
+        def fixed(obj: JSON) -> Wanted:
+            return lambda _live: obj
+
+        wanted: dict[Key, Wanted] = {}
         for name, flavor in self.flavors.items():
             if flavor.topology_levels:
-                wanted[Key(TOPOLOGY, name)] = topology_object(flavor)
+                wanted[Key(TOPOLOGY, name)] = fixed(topology_object(flavor))
             wanted[Key(RESOURCE_FLAVOR, name)] = partial(flavor_object, flavor)
-        for priority, name in self.destinations.priority_classes.items():
-            wanted[Key(WORKLOAD_PRIORITY_CLASS, name)] = priority_class_object(priority)
+        for name, each in self.declared.classes.items():
+            key = Key(WORKLOAD_PRIORITY_CLASS, self.destinations.priority_classes[name])
+            wanted[key] = fixed(priority_class_object(name, each.value))
         for name, check in self.checks.items():
             if check.provisioning:
                 wanted[Key(PROVISIONING_REQUEST_CONFIG, name)] = partial(provisioning_object, check.provisioning)
             if check.controller:
-                wanted[Key(ADMISSION_CHECK, name)] = check_object(check)
-        return wanted
+                wanted[Key(ADMISSION_CHECK, name)] = fixed(check_object(check))
+        for name, queue in self.wanted.items():
+            wanted[Key(CLUSTER_QUEUE, name)] = partial(queue_object, queue, self.flavor_names[name][DEFAULT_FLAVOR])
+        wanted |= {key: partial(manifest_object, manifest) for key, manifest in self.manifests.items()}
+        return dict(sorted(wanted.items(), key=lambda item: -CONFIGURATION.index(item[0].resource)))
 
-    def queue_object(self, name: str, live: JSON | None) -> JSON:
-        return queue_object(self.wanted[name], self.flavor_names[name][DEFAULT_FLAVOR], live)
+    @cached_property
+    def quota_objects(self) -> dict[Key, Wanted]:
+        """Only the quotas, of the objects that have any."""
 
-    def quotas_object(self, name: str, live: JSON | None) -> JSON:
-        """The quotas alone, with the flavors in the order that they have."""
-        quota_of = {quota.flavor.name: quota for quota in self.wanted[name].quotas}
-        order = dict.fromkeys([*(ClusterQueue.from_json(live).budgets if live else ()), *quota_of])
-        queue = ClusterQueue(name, (tuple(quota_of[flavor] for flavor in order if flavor in quota_of),))
-        return quotas_object(queue, self.flavor_names[name][DEFAULT_FLAVOR], live)
+        def quotas_of(manifest: JSON, live: JSON | None) -> JSON:
+            whole = manifest_object(manifest, live)
+            marks = {APPLIED_MANIFEST_ANNOTATION: annotations_of(whole)[APPLIED_MANIFEST_ANNOTATION]}
+            return {"metadata": {"annotations": marks}, "spec": {"resourceGroups": whole["spec"]["resourceGroups"]}}
 
-    def leftovers(self, cluster: Cluster) -> dict[Key, JSON]:
-        """What was made for a queue, flavor or check that is no longer declared, and that no other queue uses."""
-        retired = {Key(CLUSTER_QUEUE, name): queue for name, queue in self.retired.items()}
-        if not self.live:
-            return retired
-        listed = concurrently(lambda kind: [*cluster.list(kind, labels={MANAGED_BY_LABEL: MANAGER})], _DEPENDENT_KINDS)
-        spare = {
-            Key(kind, name_of(obj)): obj
-            for kind, objects in zip(_DEPENDENT_KINDS, listed, strict=True)
-            for obj in objects
-            if Key(kind, name_of(obj)) not in self.foundations and not is_terminating(obj)
+        written = {key: each for key, each in self.manifests.items() if dig(each, "spec", "resourceGroups")}
+        return {key: partial(quotas_of, manifest) for key, manifest in written.items()} | {
+            Key(CLUSTER_QUEUE, name): partial(quotas_object, queue, self.flavor_names[name][DEFAULT_FLAVOR])
+            for name, queue in self.wanted.items()
         }
-        in_use = {name for name, check in self.checks.items() if not check.controller}
-        in_use |= {each for name, queue in self.wanted.items() for each in queue.budgets if self.is_adopted(name, each)}
-        for queue in cluster.list(CLUSTER_QUEUE) if spare else ():
-            if name_of(queue) not in (*self.wanted, *self.retired):
-                in_use |= ClusterQueue.from_json(queue).references
-        return retired | {key: obj for key, obj in spare.items() if key.name not in in_use}
+
+    def read_objects(self, keys: Iterable[Key]) -> dict[Key, JSON | None]:
+        def read(key: Key) -> JSON | None:
+            return self.live.get(key.name) if key.resource is CLUSTER_QUEUE else self.cluster.get(*key)
+
+        return dict(concurrently(lambda key: (key, read(key)), keys))
+
+    @cached_property
+    def references(self) -> set[Key]:
+        """All that the declared objects cannot do without."""
+        found = {each for key, manifest in self.manifests.items() for each in references(key.resource, manifest)}
+        found |= {Key(RESOURCE_FLAVOR, name) for queue in self.wanted.values() for name in queue.budgets}
+        return found | {Key(ADMISSION_CHECK, name) for name in self.checks}
+
+    def leftovers(self) -> dict[Key, JSON]:
+        """What was made for a declaration that no longer has it, and that no other queue uses. Users come first."""
+
+        def made_here(kind: Resource) -> list[JSON]:
+            if kind is CLUSTER_QUEUE:
+                return [*self.retired.values()]
+            labels: Labels = {MANIFEST_LABEL: True} if kind is LOCAL_QUEUE else ours()["labels"]
+            return [obj for obj in self.cluster.list(kind, labels=labels) if not is_terminating(obj)]
+
+        if not (self.live or self.retired):
+            return {}
+        found = {
+            Key(kind, name_of(obj), obj["metadata"].get("namespace")): obj
+            for kind, objects in zip(CONFIGURATION, concurrently(made_here, CONFIGURATION), strict=True)
+            for obj in objects
+        }
+        spare = {key: obj for key, obj in found.items() if key not in self.objects}
+        in_use = {key.name for key in self.references if key.resource is not CLUSTER_QUEUE}
+        for raw in self.cluster.list(CLUSTER_QUEUE) if spare else ():
+            if name_of(raw) not in (*self.live, *self.retired):
+                queue = ClusterQueue.from_json(raw)
+                in_use |= {*queue.references, queue.cohort or ""}
+        is_queue = (CLUSTER_QUEUE, LOCAL_QUEUE).__contains__
+        return {key: obj for key, obj in spare.items() if is_queue(key.resource) or key.name not in in_use}

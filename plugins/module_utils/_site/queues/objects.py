@@ -1,17 +1,69 @@
-"""The cluster-wide objects that budgets turn into. A null is a field that must stay unset."""
+"""The cluster-wide objects that the declaration turns into. A null is a field that must stay unset."""
 
-from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
 
+from ..._base.errors import InvalidInput
 from ..._base.names import MANAGER, ours
-from ..._base.objects import JSON, dig, has_condition, now
-from ..._base.patches import exactly
+from ..._base.objects import JSON, annotations_of, dig, has_condition, labels_of, name_of, now
+from ..._base.patches import exactly, with_removals
 from ..._base.quantity import Quantity
 from ..._base.resources import PROVISIONING_REQUEST_CONFIG
-from ..._kueue.cluster_queue import AdmissionCheck, ClusterQueue
+from ..._base.stored import decode, encode
+from ..._kueue.cluster_queue import AdmissionCheck, ClusterQueue, Quota, groups_as_json, groups_from_json, with_quotas
 from ..._kueue.flavors import Flavor
 from ..._kueue.labels import KUEUE_GROUP
-from ..names import PRIORITY_VALUES
-from .applied_budget import applied_annotation
+from ..._kueue.objects import QUANTITY_FIELDS
+from ..names import MANIFEST_LABEL
+from .applied_budget import APPLIED_ANNOTATION, applied_annotation, last_applied, sharing_spec
+
+APPLIED_MANIFEST_ANNOTATION = f"{MANAGER}/applied-manifest"
+
+
+@dataclass(frozen=True)
+class _AppliedManifest:
+    manifest: dict[str, object]
+
+
+def applied_manifest(live: JSON | None) -> JSON | None:
+    """The manifest that the object was last written from, if any."""
+    if live is None or (stored := annotations_of(live).get(APPLIED_MANIFEST_ANNOTATION)) is None:
+        return None
+    return decode(_AppliedManifest, stored, f"The annotation {APPLIED_MANIFEST_ANNOTATION} of {name_of(live)}").manifest
+
+
+def manifest_object(manifest: JSON, live: JSON | None) -> JSON:
+    """As `kubectl apply` would have it: a field that has left the manifest goes, and any other is kept."""
+    applied = applied_manifest(live) or {}
+    wanted: JSON = as_spelt(with_removals(manifest, applied), live)
+    # A hold outlasts a run, unless the manifest's own stopPolicy has changed.
+    if applied and dig(applied, "spec", "stopPolicy") == dig(manifest, "spec", "stopPolicy"):
+        dig(wanted, "spec", default={}).pop("stopPolicy", None)
+    marks = {APPLIED_MANIFEST_ANNOTATION: encode(_AppliedManifest(manifest)), APPLIED_ANNOTATION: None}
+    return wanted | {
+        "metadata": {
+            "labels": dig(wanted, "metadata", "labels", default={}) | ours()["labels"] | {MANIFEST_LABEL: "1"},
+            "annotations": dig(wanted, "metadata", "annotations", default={}) | marks,
+        }
+    }
+
+
+def is_from_manifest(obj: JSON | None) -> bool:
+    return MANIFEST_LABEL in labels_of(obj)
+
+
+def as_spelt(wanted: Any, live: Any, key: str = "") -> Any:
+    """A copy with each amount as the live object spells it. The server may respell one, and that is no change."""
+    if isinstance(wanted, dict):
+        return {name: as_spelt(value, dig(live, name), name) for name, value in wanted.items()}
+    if isinstance(wanted, list):
+        theirs = live if isinstance(live, list) and len(live) == len(wanted) else [None] * len(wanted)
+        return [*map(as_spelt, wanted, theirs)]
+    if key in QUANTITY_FIELDS and None not in (wanted, live) and wanted != live:
+        with suppress(InvalidInput):
+            return live if Quantity.parse(wanted) == Quantity.parse(live) else wanted
+    return wanted
 
 
 def queue_object(queue: ClusterQueue, default_flavor: str, live: JSON | None = None) -> JSON:
@@ -19,22 +71,37 @@ def queue_object(queue: ClusterQueue, default_flavor: str, live: JSON | None = N
     labels = exactly(
         dig(queue.namespace_selector, "matchLabels"), dig(live, "spec", "namespaceSelector", "matchLabels")
     )
-    quotas = quotas_object(queue, default_flavor, live)
-    spec = queue.spec() | quotas["spec"] | {"namespaceSelector": {"matchLabels": labels, "matchExpressions": None}}
+    applied = last_applied(live)
+    spec = with_removals(queue.spec(), sharing_spec(applied) if applied else {})
+    spec["namespaceSelector"] = {"matchLabels": labels, "matchExpressions": None}
     del spec["stopPolicy"]
-    return {"metadata": quotas["metadata"] | ours(), "spec": spec}
+    annotations = applied_annotation(queue, default_flavor, live) | {APPLIED_MANIFEST_ANNOTATION: None}
+    metadata = {"labels": ours()["labels"] | {MANIFEST_LABEL: None}, "annotations": annotations}
+    return {"metadata": metadata, "spec": as_spelt(spec, dig(live, "spec"))}
 
 
 def quotas_object(queue: ClusterQueue, default_flavor: str, live: JSON | None) -> JSON:
-    """The part of a ClusterQueue that holds its quotas."""
-    groups = queue.spec()["resourceGroups"]
-    # The server may respell a quantity, and that is no change.
-    spelling = {key: each["nominalQuota"] for key, each in _entries(dig(live, "spec", "resourceGroups", default=()))}
-    for key, entry in _entries(groups):
-        entry["nominalQuota"] = spelling.get(key, entry["nominalQuota"])
+    """Only the quotas of a ClusterQueue. Its flavors keep their order, and the limits that only a person set stay."""
+    present = {quota.flavor.name: quota for group in groups_from_json(live or {}) for quota in group}
+    applied = {quota.flavor.name: quota for quota in (last_applied(live) or queue).quotas}
+    position = {name: index for index, name in enumerate(present)}
+
+    def with_their_limits(quota: Quota) -> Quota:
+        now, before = (each.get(quota.flavor.name, quota) for each in (present, applied))
+        borrowing, lending = (
+            {name: amount for name, amount in getattr(now, limit).items() if name not in getattr(before, limit)}
+            | getattr(quota, limit)
+            for limit in ("borrowing_limit", "lending_limit")
+        )
+        return replace(quota, borrowing_limit=borrowing, lending_limit=lending)
+
+    groups = tuple(
+        tuple(sorted(group, key=lambda quota: position.get(quota.flavor.name, len(position))))
+        for group in with_quotas(queue.groups, with_their_limits)
+    )
     return {
         "metadata": {"annotations": applied_annotation(queue, default_flavor, live)},
-        "spec": {"resourceGroups": groups},
+        "spec": as_spelt({"resourceGroups": groups_as_json(groups)}, dig(live, "spec")),
     }
 
 
@@ -64,8 +131,8 @@ def provisioning_object(spec: JSON, live: JSON | None) -> JSON:
     return {"metadata": ours(), "spec": spec | {"parameters": parameters}}
 
 
-def priority_class_object(priority: str) -> JSON:
-    return {"metadata": ours(), "value": PRIORITY_VALUES[priority], "description": f"Work of {priority} priority."}
+def priority_class_object(name: str, value: int) -> JSON:
+    return {"metadata": ours(), "value": value, "description": f"Work of {name} priority."}
 
 
 def marked_active(check: JSON | None) -> JSON | None:
@@ -74,10 +141,3 @@ def marked_active(check: JSON | None) -> JSON | None:
         return check and {}
     active = {"type": "Active", "status": "True", "reason": "Active", "lastTransitionTime": now()}
     return {"status": {"conditions": [active | {"message": f"{MANAGER}.gated_job approves each start"}]}}
-
-
-def _entries(groups: Iterable[JSON]) -> Iterator[tuple[tuple[str, str, Quantity], JSON]]:
-    """Each resource of each flavor, under its flavor, its name and its amount."""
-    for flavor in (flavor for group in groups for flavor in group["flavors"]):
-        for entry in flavor["resources"]:
-            yield (flavor["name"], entry["name"], Quantity.parse(entry["nominalQuota"])), entry

@@ -1,12 +1,15 @@
 """What status, drain and the waking of queues all read about queues."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 
 from ..._base.objects import JSON, dig, name_of, namespace_of
-from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR, TOPOLOGY, WORKLOAD
+from ..._base.resources import CLUSTER_QUEUE, COHORT, LOCAL_QUEUE, RESOURCE_FLAVOR, TOPOLOGY, WORKLOAD
 from ..._kube import Cluster
+from ..._kube.api_errors import Forbidden
 from ..._kueue.cluster_queue import ClusterQueue, Counts, activity_obstacle
-from ..._kueue.flavors import Flavor
+from ..._kueue.cohorts import Cohort, with_cohorts
+from ..._kueue.flavors import Flavor, flavors_among
 from ..._kueue.labels import JOB_UID_LABEL
 from ..._kueue.workloads import Workload, once_each
 from ..kueue_api import kueue_objects
@@ -26,9 +29,30 @@ def read_queues(cluster: Cluster, destinations: PublishedQueues | None) -> dict[
 
 
 def read_flavors(cluster: Cluster) -> dict[str, Flavor]:
-    flavors = [(each, dig(each, "spec", "topologyName")) for each in kueue_objects(cluster, RESOURCE_FLAVOR)]
-    topologies = cluster.get_many(TOPOLOGY, {name for _, name in flavors if name})
-    return {name_of(each): Flavor.from_json(each, topologies.get(topology)) for each, topology in flavors}
+    flavors = [*kueue_objects(cluster, RESOURCE_FLAVOR)]
+    topologies = cluster.get_many(TOPOLOGY, {dig(each, "spec", "topologyName") for each in flavors} - {None})
+    return flavors_among(flavors, topologies)
+
+
+def read_cohorts(cluster: Cluster) -> list[Cohort]:
+    return [*map(Cohort.from_json, kueue_objects(cluster, COHORT))]
+
+
+def read_all_queues(cluster: Cluster, flavors: Mapping[str, Flavor] | None = None) -> dict[str, ClusterQueue]:
+    """Each knows what it can borrow. The roles of version 0.1.0 may not list cohorts, and then none does."""
+    queues = {name_of(each): ClusterQueue.from_json(each, flavors) for each in kueue_objects(cluster, CLUSTER_QUEUE)}
+    if any(queue.cohort for queue in queues.values()):
+        with suppress(Forbidden):
+            return with_cohorts(queues, read_cohorts(cluster))
+    return queues
+
+
+def in_its_cohort(cluster: Cluster, raw: JSON, flavors: Mapping[str, Flavor]) -> ClusterQueue:
+    """The other queues are read only if this one shares with them, and only if that is allowed."""
+    queue = ClusterQueue.from_json(raw, flavors)
+    with suppress(Forbidden):
+        return read_all_queues(cluster, flavors).get(queue.name, queue) if queue.cohort else queue
+    return queue
 
 
 def routes(local_queues: Iterable[JSON]) -> dict[Route, str]:
@@ -65,7 +89,5 @@ def recount(cluster: Cluster, local_queues: Collection[Route]) -> Counts:
 
 
 def queue_obstacle(cluster: Cluster, destinations: PublishedQueues) -> str | None:
-    for name in destinations.cluster_queues.values():
-        if obstacle := activity_obstacle(name, cluster.get(CLUSTER_QUEUE, name)):
-            return obstacle
-    return None
+    live = cluster.get_many(CLUSTER_QUEUE, destinations.role_of_queue)
+    return next(filter(None, (activity_obstacle(name, live.get(name)) for name in destinations.role_of_queue)), None)

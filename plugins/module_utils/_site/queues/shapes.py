@@ -165,8 +165,9 @@ def _quota_reasons(name: str, queue: ClusterQueue, refusals: Sequence[Refusal]) 
     if has_named_flavors(queue) or not refusals[0].short:
         each = "; ".join(map(obstacle, refusals))
         return [f"no flavor of {name} takes it: {each}. Change its requests or placement, or one of those flavors."]
+    budget = f"the whole {name} budget{', with all that it can borrow,' if queue.cohort else ''}"
     return [
-        f"it needs {needed} of {resource} at once, and the whole {name} budget is "
+        f"it needs {needed} of {resource} at once, and {budget} is "
         f"{ceilings[DEFAULT_FLAVOR][resource]}. Raise that budget to {needed} or more, or request less."
         for resource, needed in refusals[0].short.items()
     ]

@@ -45,14 +45,14 @@ _IS_KUEUES = " || ".join(
 _OWNERS = "object.metadata.?ownerReferences.orValue([])"
 _SERVICE_KINDS = json.dumps([kind.kind for kind in BUILT_IN_SERVICES])
 # Anyone can write an owner reference, but not send a request as one of Kubernetes' own controllers.
-_IS_A_CONTROLLERS_POD = (
+IS_A_CONTROLLERS_POD = (
     'request.kind.kind == "Pod" && (request.userInfo.username == "system:kube-controller-manager"'
     ' || request.userInfo.username.startsWith("system:serviceaccount:kube-system:"))'
 )
 # A new Job gets a queue label, so a Job without one is older than admission.
 _VERB = (
     f'request.operation != "CREATE" ? "{OLDER}" : request.kind.kind in {_SERVICE_KINDS} ? "{SERVICE}"'
-    f' : !({_IS_A_CONTROLLERS_POD}) ? "{NEW}" : {_OWNERS}.exists(o, o.kind == "Job") ? "{OLDER}"'
+    f' : !({IS_A_CONTROLLERS_POD}) ? "{NEW}" : {_OWNERS}.exists(o, o.kind == "Job") ? "{OLDER}"'
     f' : {_OWNERS}.exists(o, o.kind in {_SERVICE_KINDS}) ? "{SERVICE}" : "{NEW}"'
 )
 _HASH = 'object.metadata.?labels[?"pod-template-hash"].orValue("")'

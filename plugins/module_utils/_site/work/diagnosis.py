@@ -22,6 +22,7 @@ from ..._kueue.pods.nodes import describe_obstacles
 from ..._kueue.pods.pod_spec import PodSpec
 from ..._kueue.workloads import Workload
 from .. import remedies
+from ..queues.objects import is_from_manifest
 from .findings import kept_by_finalizer
 from .routing import Routing
 from .snapshot import Snapshot
@@ -59,7 +60,7 @@ class Diagnosis:
         if workload is None:
             return self._without_workload(job, pods)
         if workload.reservation and workload.is_evicted:
-            why = "It was evicted, and gives its quota back when its Pods have gone."
+            why = f"{_eviction(workload)}, and gives its quota back when its Pods have gone."
             return Cause.EVICTING.because(why, "nothing; it then queues again")
         if workload.is_admitted:
             return self._admitted(job, pods)
@@ -114,7 +115,8 @@ class Diagnosis:
         if isinstance(route, Finding):
             return route
         demand = snapshot.demand_of(job, workload)
-        return _lack_of_room(route, demand) or self._although_it_fits(route, workload, demand)
+        found = _lack_of_room(route, demand) or self._although_it_fits(route, workload, demand)
+        return found._replace(what=f"{_eviction(workload)}. {found.what}") if workload.preemption else found
 
     def _admitted(self, job: GenericJob, pods: Collection[JSON]) -> Finding | None:
         gates = {name_of(pod): scheduling_gates(pod) for pod in pods if scheduling_gates(pod)}
@@ -156,7 +158,7 @@ class Diagnosis:
     def _although_it_fits(self, queue: ClusterQueue, workload: Workload, demand: Demand) -> Finding:
         reason = reason_to_wait(queue, workload, demand)
         if reason is None and self._snapshot.is_stalled(queue, workload):
-            labels = self._routing.labels_for(queue.name)
+            labels = None if is_from_manifest(queue.live) else self._routing.labels_for(queue.name)
             step = "wake the queue" if labels else "restart Kueue's controller"
             why = f"It fits the free quota of {queue.name}, yet Kueue does not try it."
             return Cause.QUEUE_STALLED.because(why, step, remedies.wake_queue(labels) if labels else None)
@@ -174,6 +176,12 @@ class Diagnosis:
         why = f"It is admitted and holds quota, but no node can ever take Pod {name_of(pod)}: {obstacles}."
         step = "add a node or a NodePool that suits it, or submit it again with other requests or placement"
         return Cause.NO_SUITABLE_NODE.because(why, step)
+
+
+def _eviction(workload: Workload) -> str:
+    if (preemption := workload.preemption) is None:
+        return "It was evicted"
+    return f"It was preempted for work of {preemption.by_queue or 'higher claim'}, due to {preemption.reason}"
 
 
 @lru_cache(maxsize=1024)

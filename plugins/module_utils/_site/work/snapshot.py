@@ -30,7 +30,7 @@ from ..controller.status import Controller, read_controller
 from ..gated_mark import GATED_JOB_LABEL, GATED_KINDS
 from ..kueue_api import kueue_objects, served_kinds
 from ..namespaces import NamespaceInfo
-from ..queues.reads import NOTICE_SECONDS, read_again, read_flavors
+from ..queues.reads import NOTICE_SECONDS, read_again, read_all_queues, read_flavors
 from ..record_store import read_deployment_records, require_cluster_record
 from ..records import ClusterRecord, DeploymentRecord
 from ..supply import read_supply
@@ -112,8 +112,7 @@ class Snapshot:
 
     @cached_property
     def queues(self) -> dict[str, ClusterQueue]:
-        listed = kueue_objects(self.cluster, CLUSTER_QUEUE)
-        return {name_of(each): ClusterQueue.from_json(each, self.flavors) for each in listed}
+        return read_all_queues(self.cluster, self.flavors)
 
     @cached_property
     def checks(self) -> dict[str, JSON]:

@@ -20,7 +20,8 @@ from ..._kueue.flavors import Flavor
 from ..._kueue.workloads import Workload, once_each
 from ..kueue_api import kueue_objects
 from ..names import RECORD_NAMESPACE
-from ..queues.reads import NOTICE_SECONDS, read_again, read_flavors, read_queues, routes
+from ..queues.objects import is_from_manifest
+from ..queues.reads import NOTICE_SECONDS, in_its_cohort, read_again, read_flavors, read_queues, routes
 from ..record_store import read_cluster_record
 from ..records import PublishedQueues
 
@@ -57,7 +58,8 @@ class Waker:
         self, queue: ClusterQueue, workloads: Iterable[Workload], patience: float = NOTICE_SECONDS
     ) -> Workload | None:
         """Wake the queue if one of these Workloads goes on waiting although it fits. Returns that Workload."""
-        waiting = [*workloads]
+        # The queue of a manifest has a selector of its own, which these labels do not change.
+        waiting = [] if is_from_manifest(queue.live) else [*workloads]
         queue = self._with_flavors(queue.live) if waiting else queue
         fitting = next((each for each in waiting if should_start(queue, each)), None)
         if fitting is None:
@@ -90,7 +92,7 @@ class Waker:
         return {}
 
     def _with_flavors(self, queue: JSON) -> ClusterQueue:
-        return ClusterQueue.from_json(queue, self._flavors)
+        return in_its_cohort(self.writer.cluster, queue, self._flavors)
 
     @property
     def _no_labels(self) -> JSON:

@@ -1,6 +1,10 @@
 ---
 # Described in roles/queues/meta/argument_specs.yml.
 kueue_queues: {}
+kueue_cohorts: {}
+kueue_priority_classes: {}
+kueue_manifests: []
+kueue_guardrails: "off"
 kueue_shapes: {}
 kueue_adopt_queues: false
 kueue_confirm_overwrite_quotas: false

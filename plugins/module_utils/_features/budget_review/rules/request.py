@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Self, TypeVar
 
 from ...._base.documents import require_plain
-from ...._base.errors import InvalidInput, raise_faults
+from ...._base.errors import InvalidInput, collecting, raise_faults
 from ...._base.objects import JSON
-from ...._kueue.cluster_queue import ClusterQueue
-from ...._site.queues.inventory.budgets import AccountLimits, parse_account_limits, parse_budgets
+from ...._site.queues.declaration import Declaration
+from ...._site.queues.inventory.budgets import AccountLimits, parse_account_limits
 from ...._site.queues.shapes import Shape, parse_shapes
 from .proposal import ProposalTerms, parse_proposal_terms
 
@@ -17,8 +17,8 @@ Parsed = TypeVar("Parsed")
 
 @dataclass(frozen=True)
 class BudgetRequest:
-    budgets: dict[str, ClusterQueue] | None
-    """None asks for the live ones."""
+    declared: Declaration
+    """One without queues asks for the live ones."""
     shapes: dict[str, list[Shape]]
     account_limits: AccountLimits
     proposal: ProposalTerms | None
@@ -39,9 +39,12 @@ class BudgetRequest:
                 faults.extend(error.faults)
                 return None
 
+        declared = Declaration.parse({})
+        with collecting(faults):
+            declared = Declaration.parse(options, prefix)
+        is_missing = not (faults or declared.all_queues)
         request = cls(
-            # An empty mapping is the inventory's default on a deployment that does not own its cluster.
-            budgets=parsed(parse_budgets, "queues") if options["queues"] or not check_cluster else None,
+            declared=declared,
             shapes=parsed(parse_shapes, "shapes") or {},
             account_limits=parsed(parse_account_limits, "account_limits") or AccountLimits(),
             proposal=parsed(parse_proposal_terms, "propose"),
@@ -50,7 +53,7 @@ class BudgetRequest:
         )
         if not check_cluster and options["propose"] is not None:
             faults.append(f"{prefix}propose: it reads the Pods that run now. Set check_cluster: true as well.")
-        elif not check_cluster and options["queues"] is None:
+        elif not check_cluster and is_missing:
             faults.append(
                 f"{prefix}queues: missing. Give the budgets, or set check_cluster: true to use the live ones."
             )

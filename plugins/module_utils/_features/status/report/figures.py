@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...._base.amounts import above_zero, read_amounts
 from ...._base.objects import JSON
 from ...._base.quantity import Quantity
 from ...._base.text import amount_text, amounts_text
@@ -26,6 +27,29 @@ def usages(queue: JSON) -> Iterator[Usage]:
         whole, part = Quantity.parse(budget).value, Quantity.parse(reserved).value
         share = float(part / whole) if whole else float(part > 0)
         yield Usage(resource, share, f"{amount_text(resource, reserved)} of {amount_text(resource, budget)}")
+
+
+def sharing(queue: JSON) -> str | None:
+    """What it borrows and lends, for a queue in a cohort."""
+    if not queue.get("cohort"):
+        return None
+
+    def some(key: str) -> str:
+        return "unknown" if queue[key] is None else amounts_text(above_zero(read_amounts(queue[key])))
+
+    return f"Cohort {queue['cohort']}. Borrowed: {some('borrowed')}. Lent: {some('lent')}."
+
+
+def preemption_texts(queue: JSON) -> list[str]:
+    def text(each: JSON) -> str:
+        by = f"{each['by'] or 'work'} of {each['by_queue']}" if each["by_queue"] else each["by"] or "other work"
+        return (
+            f"{each['work']} was preempted by {by}, due to {each['reason']}{'' if each['at'] else ', and runs again'}."
+        )
+
+    shown = [*map(text, queue.get("preempted", ()))]
+    more = queue.get("preempted_count", 0) - len(shown)
+    return shown + [f"And {more} more."] * (more > 0)
 
 
 def counts(queue: JSON) -> str:

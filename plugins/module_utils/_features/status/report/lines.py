@@ -44,6 +44,8 @@ def _queue(queue: JSON) -> Iterator[str]:
         for each in figures.usages(queue)
     ]
     yield from _indented(table(rows[0], rows[1:]) if rows else [])
+    for text in filter(None, (figures.sharing(queue), *figures.preemption_texts(queue))):
+        yield from wrapped(text, "  ")
     if holders := queue.get("holders"):
         rows = [
             [_cut(each["id"], _NAME), _cut(each["submitter"] or "-", _SUBMITTER), f"{each['share']:5.0%}"]

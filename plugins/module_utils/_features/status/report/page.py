@@ -94,6 +94,7 @@ def _queue(queue: JSON) -> _Markup:
         "section",
         _tag("h2", queue["name"], *([" ", _tag("span", state, class_="fault")] if state else [])),
         _tag("p", figures.counts(queue)),
+        *(_tag("p", text) for text in (figures.sharing(queue), *figures.preemption_texts(queue)) if text),
         *(_tag("figure", _tag("figcaption", title), *bars) for title, bars in charts.items() if bars),
     )
 

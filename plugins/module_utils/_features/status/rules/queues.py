@@ -2,6 +2,7 @@
 
 import bisect
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from ...._base.objects import JSON, seconds_since
 from ...._base.quantity import ZERO
 from ...._kueue.causes import cause_result
 from ...._kueue.cluster_queue import ClusterQueue, Counts, Quota
+from ...._kueue.workloads import Preemption
 from ...._site.work.work import Work
 from .jobs import admission_state
 
@@ -51,12 +53,18 @@ class Tally:
         self._oldest: list[Charged] = []
         self._causes: Counter[str | None] = Counter()
         self._faults: Counter[str | None] = Counter()
+        self._preempted: list[tuple[Work, Preemption]] = []
+        self._preempted_count = 0
         self._examples: dict[str | None, Charged] = {}
 
     def add(self, charged: Charged) -> None:
         work = charged.work
         if work.workload:
             self.counts = self.counts.plus(work.workload.counts)
+        if work.workload and (preemption := work.workload.preemption):
+            self._preempted_count += 1
+            bisect.insort(self._preempted, (work, preemption), key=lambda each: each[1].at or "")
+            del self._preempted[: -self._top or None]
         if work.holds_quota:
             # A holder is a job with all its services, or else the piece itself.
             namespace = work.job.namespace
@@ -69,9 +77,22 @@ class Tally:
             bisect.insort(self._oldest, charged, key=lambda each: each.work.since)
             del self._oldest[self._top :]
 
-    def as_result(self, moment: datetime) -> JSON:
+    @property
+    def has_preempted(self) -> bool:
+        return bool(self._preempted)
+
+    @property
+    def holder_names(self) -> dict[str, str]:
+        """By the UID of the Workload."""
+        pieces = (each.work for same in self._holders.values() for each in same)
+        return {work.workload.uid: str(work) for work in pieces if work.workload}
+
+    def as_result(self, moment: datetime, holder_names: Mapping[str, str]) -> JSON:
+        """`holder_names` are those of all queues, since work of another one may have preempted this one's."""
         holders = [self._holder(name, pieces) for (_, name), pieces in self._holders.items()]
         return {
+            "preempted": [_preemption(*each, holder_names) for each in reversed(self._preempted)],
+            "preempted_count": self._preempted_count,
             "holders": sorted(holders, key=lambda each: each["share"], reverse=True)[: self._top],
             "holder_count": len(holders),
             "oldest": [each.as_result(moment) for each in self._oldest],
@@ -99,6 +120,11 @@ class Tally:
         }
 
 
+def _preemption(work: Work, preemption: Preemption, holder_names: Mapping[str, str]) -> JSON:
+    by_uid, by_queue, reason, at = preemption
+    return {"work": str(work), "by": holder_names.get(by_uid), "by_queue": by_queue, "reason": reason, "at": at}
+
+
 def queue_result(queue: ClusterQueue) -> JSON:
     return {
         "name": queue.name,
@@ -106,14 +132,17 @@ def queue_result(queue: ClusterQueue) -> JSON:
         "held": queue.stop_policy is not None,
         "message": queue.activity,
         "concurrent_admission": queue.concurrent_admission is not None,
+        "cohort": queue.cohort,
         "admission_checks": [check.name for check in queue.checks],
         **queue.counts._asdict(),
-        **_amounts(queue.quotas),
-        "flavors": [{"name": quota.flavor.name} | _amounts([quota]) for quota in queue.quotas],
+        **_amounts(queue, queue.quotas),
+        "flavors": [{"name": quota.flavor.name} | _amounts(queue, [quota]) for quota in queue.quotas],
     }
 
 
-def _amounts(quotas: list[Quota]) -> JSON:
+def _amounts(queue: ClusterQueue, quotas: list[Quota]) -> JSON:
+    """What depends on the rest of the cohort is null if that was not read."""
+    is_known = queue.cohort is None or all(quota.reach for quota in quotas)
     budget = total(quota.nominal for quota in quotas)
     nothing = dict.fromkeys(budget, ZERO)
     return {
@@ -121,4 +150,7 @@ def _amounts(quotas: list[Quota]) -> JSON:
         "reserved": as_strings(total([nothing, *(quota.reserved for quota in quotas)])),
         "used": as_strings(total([nothing, *(quota.used for quota in quotas)])),
         "free": as_strings(total(quota.free for quota in quotas)),
+        "borrowed": as_strings(total(quota.borrowed for quota in quotas) if queue.cohort else nothing),
+        "lent": as_strings(total(quota.lent for quota in quotas)) if is_known else None,
+        "available": as_strings(total(quota.available for quota in quotas)) if is_known else None,
     }

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ...._base.amounts import likely_resource
-from ...._base.checks import at_most, count, list_of, mapping_of, record, shown, text, then
-from ...._base.names import is_dns_name, name_faults
+from ...._base.checks import at_most, count, list_of, mapping_of, object_name_faults, record, shown, text, then
+from ...._base.names import name_faults
 from ...._base.objects import JSON, dig
 from ...._kueue.cluster_queue import PROVISIONING_CONTROLLER, AdmissionCheck
 from ...names import LONGEST_SUFFIX, RESTART_CHECK
@@ -52,13 +52,8 @@ def _retry_faults(raw: JSON, path: str) -> Iterator[str]:
         yield f"{path}: base_seconds, {retry['base_seconds']}, is above max_seconds, {retry['max_seconds']}. Set both."
 
 
-def _object_name_faults(name: object, path: str) -> Iterator[str]:
-    if not (isinstance(name, str) and is_dns_name(name)):
-        yield f"{path}: found {shown(name)}. Use lower-case letters, digits, dots and inner hyphens."
-
-
 def _resource_faults(name: object, path: str) -> Iterator[str]:
-    if (meant := likely_resource(name)) is None or meant != name:
+    if (meant := likely_resource(name, as_quota=True)) is None or meant != name:
         yield f"{path}: {shown(name)} is not a resource name. Did you mean {meant or 'nvidia.com/gpu'}?"
 
 
@@ -78,12 +73,12 @@ def _own_name_faults(raw: JSON, path: str) -> Iterator[str]:
 
 _PROVISIONING = record(
     {
-        "class_name": _object_name_faults,
+        "class_name": object_name_faults,
         "managed_resources": then(list_of(_resource_faults), at_most(100)),
         "retry": then(record(dict.fromkeys(_RETRY, count), closed=True), _retry_faults),
         "parameters": then(mapping_of(_parameter_faults), at_most(100)),
     },
     closed=True,
 )
-_FIELDS = {"name": _object_name_faults, "flavors": list_of(text), "provisioning": _PROVISIONING}
+_FIELDS = {"name": object_name_faults, "flavors": list_of(text), "provisioning": _PROVISIONING}
 check_faults = then(record(_FIELDS, required=("name",), closed=True), _own_name_faults)

@@ -2,15 +2,15 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, fields
-from typing import Any, cast
+from typing import cast
 
 from ...._base.amounts import MEBIBYTE, is_bytes
-from ...._base.checks import Check, count, did_you_mean, nearest, record, shown
-from ...._base.errors import InvalidInput, raise_faults
-from ...._base.names import name_faults
+from ...._base.checks import Check, count, did_you_mean, record, shown
+from ...._base.errors import raise_faults, some_of
+from ...._base.names import is_label_value, name_faults
 from ...._base.objects import JSON
 from ...._kueue.cluster_queue import TRY_PREFERRED, ClusterQueue
-from ...names import LONGEST_SUFFIX, PARTITION_OF_ROLE, ROLE_OF_PARTITION
+from ...names import PARTITION_OF_ROLE, ROLE_OF_PARTITION
 from ..declared import has_named_flavors, takes_gated_jobs
 from .queue import queue_faults, read_queue
 
@@ -18,12 +18,11 @@ _CANARY_ROLES = [f"canary-{role}" for role in PARTITION_OF_ROLE]
 
 
 def parse_budgets(raw: object, variable: str = "queues") -> dict[str, ClusterQueue]:
-    """The declared queues. Raises InvalidInput with every fault, each named from `variable` down."""
-    if not isinstance(raw, Mapping):
-        raise InvalidInput(f"{variable}: found {shown(raw)}. Give a mapping, with the keys runners and sandboxes.")
-    raise_faults(by_partition(queue_faults)(raw, variable), _missing_queues(raw, variable))
-    further = sorted(raw.keys() - ROLE_OF_PARTITION.keys())
-    queues = {name: read_queue(name, raw[name]) for name in (*ROLE_OF_PARTITION, *further)}
+    """The declared queues, Hawk's two first. Raises InvalidInput with every fault, each named from `variable` down."""
+    raise_faults(by_partition(queue_faults)(raw, variable), _empty_queues(raw, variable))
+    given = cast("JSON", raw)
+    order = sorted(given, key=lambda name: (name not in ROLE_OF_PARTITION, name))
+    queues = {name: read_queue(name, given[name]) for name in order}
     raise_faults(_faults_between_queues(queues, variable))
     return queues
 
@@ -46,18 +45,21 @@ def by_partition(check: Check) -> Check:
 
 def role_faults(role: object, path: str) -> Iterator[str]:
     """Check the form of a namespace's role. Only the owner's budgets tell which further roles there are."""
-    if role in [*ROLE_OF_PARTITION] or (role not in [*PARTITION_OF_ROLE] and any(_queue_name_faults(role, path))):
-        yield f"{path}: found {shown(role)}. Use one of {', '.join(PARTITION_OF_ROLE)}, or a further partition's name."
+    if role in [*ROLE_OF_PARTITION] or role in _CANARY_ROLES or not (isinstance(role, str) and is_label_value(role)):
+        yield f"{path}: found {shown(role)}. Use one of {', '.join(PARTITION_OF_ROLE)}, or a further queue's name."
 
 
 def unknown_partition_fault(path: str, name: str, known: Collection[str]) -> str:
-    advice = did_you_mean(name, known, f"Use {', '.join(known)}, or add it to the owner's kueue_queues.")
+    advice = did_you_mean(name, known, f"Use {some_of([*known])}, or add it to the owner's kueue_queues.")
     return f"{path}: no partition goes by {shown(name)}. {advice}"
 
 
 def budget_warnings(queues: Mapping[str, ClusterQueue], variable: str = "queues") -> Iterator[str]:
-    """Amounts so small that a suffix was probably left out, and what concurrent admission costs."""
+    """What was probably left out, such as a suffix, and what concurrent admission costs."""
     for name, queue in queues.items():
+        for resource in ("cpu", "memory") if name in ROLE_OF_PARTITION else ():
+            if resource not in queue.budget:
+                yield f"{variable}.{name} has no {resource}, so it admits no job that requests any. Add it."
         for index, quota in enumerate(queue.quotas):
             path = f"{variable}.{name}" + (f".flavors[{index}].budget" if has_named_flavors(queue) else "")
             for resource, amount in quota.nominal.items():
@@ -81,23 +83,17 @@ def _queue_name_faults(name: object, path: str) -> Iterator[str]:
     elif name in _CANARY_ROLES:
         yield f"{path}: the canary uses {shown(name)}. Choose another name."
     else:
-        yield from name_faults(f"The name of {path}", name, LONGEST_SUFFIX)
+        yield from name_faults(f"The name of {path}", name)
 
 
-def _missing_queues(raw: Mapping[Any, object], variable: str) -> Iterator[str]:
-    """A name that is close to a standard one is taken for a misspelling only if that one is missing."""
-    for name in dict.fromkeys([*ROLE_OF_PARTITION, *raw]):
-        if raw.get(name) is None:
-            further = [str(key) for key in raw if key not in (name, *ROLE_OF_PARTITION, *PARTITION_OF_ROLE)]
-            likely = None if name in raw else nearest(name, further)
-            advice = "Give this partition a budget, such as {cpu: 64, memory: 256Gi}."
-            advice += f" If {likely} was meant for it, rename that." if likely else ""
-            yield f"{variable}.{name}: missing. {advice}"
+def _empty_queues(raw: object, variable: str) -> Iterator[str]:
+    for name in (name for name, entry in raw.items() if entry is None) if isinstance(raw, Mapping) else ():
+        yield f"{variable}.{name}: missing. Give this queue a budget, such as {{cpu: 64, memory: 256Gi}}."
 
 
 def _faults_between_queues(queues: Mapping[str, ClusterQueue], variable: str) -> Iterator[str]:
     for name in ROLE_OF_PARTITION:
-        if takes_gated_jobs(queues[name]):
+        if name in queues and takes_gated_jobs(queues[name]):
             yield (
                 f"{variable}.{name}.gated_jobs: its check would stop all work there that gated_job does not open. "
                 "Declare a further partition for gated jobs."

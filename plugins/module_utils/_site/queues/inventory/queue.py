@@ -1,108 +1,97 @@
-"""One entry of kueue_queues, as an operator writes it: amounts or a list of flavors, and what else it is to do."""
+"""One entry of kueue_queues, as an operator writes it: its quota, how it shares it, and its checks."""
 
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Iterator
 
-from ...._base.amounts import amounts_faults, in_order, likely_resource, read_amounts, smallest_unit
-from ...._base.checks import as_boolean, at_most, boolean, list_of, nearest, one_of, record, repeated, shown, text, then
-from ...._base.names import name_faults
-from ...._base.objects import JSON
-from ...._base.quantity import ZERO, Quantity
+from ...._base.amounts import above_zero
+from ...._base.checks import (
+    as_boolean,
+    boolean,
+    int32,
+    list_of,
+    object_name_faults,
+    one_of,
+    record,
+    repeated,
+    shown,
+    text,
+    then,
+)
+from ...._base.objects import JSON, dig, merged
+from ...._base.patches import without_nulls
 from ...._kueue.cluster_queue import (
+    BEST_EFFORT_FIFO,
+    NO_PREEMPTION,
     RETAIN_FIRST,
+    STRICT_FIFO,
     TRY_PREFERRED,
     AdmissionCheck,
     ClusterQueue,
-    Quota,
     concurrent_admission,
 )
-from ...names import DEFAULT_FLAVOR, RESTART_CHECK, RESTART_CONTROLLER
+from ...._kueue.cohorts import sharing_faults
+from ...names import RESTART_CHECK, RESTART_CONTROLLER
 from ..declared import takes_gated_jobs
 from .admission_checks import check_faults, read_check
-from .flavors import NODE_FIELDS, node_faults, read_flavor
+from .flavors import NODE_FIELDS
+from .quotas import quota_holder, quota_settings, read_groups, read_weight
 
-REQUIRED_RESOURCES = {"cpu": "64", "memory": "256Gi"}
-"""What every budget must hold, each with an example for messages."""
-
-# In one resource group of a ClusterQueue.
-_MOST_RESOURCES = 64
-_MOST_FLAVORS = 64
-_MOST_QUOTAS = 512
 _MOST_CONCURRENT_FLAVORS = 16
 _MOST_CHECKS = 8  # On one Workload.
 
 
 def read_queue(name: str, raw: JSON) -> ClusterQueue:
     """The declared queue, from input whose fields are each well formed."""
-    entries = raw.get("flavors") or [{"name": DEFAULT_FLAVOR, "budget": _amounts(raw)}]
-    # Kueue wants a quota for every resource in every flavor, so one that is left out is zero.
-    nothing = {resource: ZERO for entry in entries for resource in entry["budget"]}
-    quotas = tuple(Quota(read_flavor(entry), in_order(nothing | read_amounts(entry["budget"]))) for entry in entries)
     checks = [*map(read_check, raw.get("admission_checks") or ())]
     if as_boolean(raw.get("gated_jobs")):
         checks.append(AdmissionCheck(RESTART_CHECK, controller=RESTART_CONTROLLER))
     concurrent = raw.get("concurrent_admission")
-    policy = concurrent_admission(**concurrent) if concurrent else None
-    return ClusterQueue(name, (quotas,), checks=tuple(checks), concurrent_admission=policy)
-
-
-def _is_setting(key: object) -> bool:
-    """A misspelt setting is reported as one, and not as a strange resource."""
-    return key in _SETTINGS or (likely_resource(key) is None and nearest(key, _SETTINGS) is not None)
-
-
-def _amounts(raw: JSON) -> JSON:
-    return {key: value for key, value in raw.items() if not _is_setting(key)}
-
-
-def _field_faults(raw: object, path: str) -> Iterator[str]:
-    if not isinstance(raw, dict):
-        yield from amounts_faults(raw, path)
-        return
-    amounts, settings = _amounts(raw), {key: value for key, value in raw.items() if _is_setting(key)}
-    yield from record(_SETTINGS, closed=True)(settings, path)
-    if not any(value for key, value in settings.items() if nearest(key, _SETTINGS) == "flavors"):
-        yield from _budget_faults(amounts, path, may_be_zero=False)
-    elif amounts:
-        yield f"{path}.{next(iter(amounts))}: a partition with flavors has no amounts of its own. Move it to a flavor."
-
-
-def _budget_faults(raw: object, path: str, *, may_be_zero: bool) -> Iterator[str]:
-    yield from amounts_faults(raw, path)
-    if not isinstance(raw, Mapping):
-        return
-    meant = {likely_resource(name) for name in raw}  # A misspelt name is one fault, and not also a missing one.
-    for resource, example in REQUIRED_RESOURCES.items():
-        if resource not in meant:
-            yield f"{path}.{resource}: missing. Every budget needs it, such as {resource}: {example}."
-        elif resource in raw and not any(amounts_faults({resource: raw[resource]}, path)):
-            value, amount = shown(raw[resource]), Quantity.parse(raw[resource])
-            if not amount and not may_be_zero:
-                yield f"{path}.{resource}: {value} admits nothing. Give more than zero, such as {example}."
-            elif resource == "cpu" and (rounded := amount.rounded_up(smallest_unit(resource))) != amount:
-                yield f"{path}.{resource}: {value} is finer than the 1m in which Kueue counts. Did you mean {rounded}?"
+    preemption = merged(NO_PREEMPTION, without_nulls(raw.get("preemption") or {}))
+    if (threshold := dig(preemption, "borrowWithinCohort", "maxPriorityThreshold")) is not None:
+        preemption = merged(preemption, {"borrowWithinCohort": {"maxPriorityThreshold": int(threshold)}})
+    return ClusterQueue(
+        name,
+        read_groups(raw, _SETTINGS),
+        cohort=raw.get("cohort"),
+        strategy=raw.get("queueing_strategy") or BEST_EFFORT_FIFO,
+        preemption=preemption,
+        checks=tuple(checks),
+        concurrent_admission=concurrent_admission(**concurrent) if concurrent else None,
+        other_spec=read_weight(raw),
+    )
 
 
 def _faults_between_fields(raw: JSON, path: str) -> Iterator[str]:
     queue = read_queue(path, raw)
-    budget, flavors = queue.budget, [flavor.name for flavor in queue.flavors]
-    if len(budget) > _MOST_RESOURCES:
-        yield f"{path}: found {len(budget)} resources. A ClusterQueue takes at most {_MOST_RESOURCES}; remove the rest."
-    elif len(budget) * len(flavors) > _MOST_QUOTAS:
-        yield (
-            f"{path}: {len(flavors)} flavors with {len(budget)} resources are more than the {_MOST_QUOTAS} quotas "
-            "that Kueue takes. Split the partition."
-        )
-    for resource in REQUIRED_RESOURCES:
-        if not budget[resource]:
-            yield f"{path}.flavors: none has any {resource}, so nothing is admitted. Give one more than zero."
+    yield from sharing_faults(queue.groups, path, has_parent=queue.cohort is not None)
+    yield from _emptiness_faults(queue, raw, path)
+    if queue.cohort is None and raw.get("weight") is not None:
+        yield f"{path}.weight: it divides what a cohort has to spare. Add a cohort, or remove it."
     checks = [check["name"] for check in raw.get("admission_checks") or ()]
-    for key, names in (("flavors", flavors), ("admission_checks", checks)):
-        yield from (f"{path}.{key}: {name} is given twice. Keep one." for name in repeated(names))
-
+    yield from (f"{path}.admission_checks: {name} is given twice. Keep one." for name in repeated(checks))
     yield from _faults_of_checks(queue, path)
     if queue.concurrent_admission:
         yield from _concurrent_faults(queue, f"{path}.concurrent_admission")
+
+
+def _emptiness_faults(queue: ClusterQueue, raw: JSON, path: str) -> Iterator[str]:
+    """In a cohort, a quota of zero is how a queue asks to borrow a resource."""
+    budget = queue.budget
+    if not budget:
+        yield f"{path}: it has no quota. Give amounts, such as {{cpu: 64, memory: 256Gi}}."
+    needed = [name for name in ("cpu", "memory") if name in budget] or ([] if above_zero(budget) else [*budget][:1])
+    for name in (name for name in needed if not budget[name] and queue.cohort is None):
+        found = (
+            f"{path}.{name}: {shown(raw[name])} admits"
+            if name in raw
+            else f"{path}.flavors: none has any {name}, so it admits"
+        )
+        yield f"{found} nothing. Give more than zero, or a cohort to borrow from."
+
+
+def _preemption_faults(raw: JSON, path: str) -> Iterator[str]:
+    borrows = dig(raw, "borrowWithinCohort", "policy", default="Never") != "Never"
+    if borrows and dig(raw, "reclaimWithinCohort", default="Never") == "Never":
+        yield f"{path}.borrowWithinCohort: Kueue takes it only with reclaimWithinCohort. Set that too."
 
 
 def _faults_of_checks(queue: ClusterQueue, path: str) -> Iterator[str]:
@@ -122,8 +111,9 @@ def _faults_of_checks(queue: ClusterQueue, path: str) -> Iterator[str]:
 
 
 def _concurrent_faults(queue: ClusterQueue, path: str) -> Iterator[str]:
-    """Kueue's other two constraints, one resource group and BestEffortFIFO, hold for every declared queue."""
     flavors = [*queue.budgets]
+    if queue.groups[1:] or queue.strategy == STRICT_FIFO:
+        yield f"{path}: Kueue takes it only with one resource group and {BEST_EFFORT_FIFO}. Remove one of them."
     if len(flavors) > _MOST_CONCURRENT_FLAVORS:
         yield f"{path}: found {len(flavors)} flavors, and it takes at most {_MOST_CONCURRENT_FLAVORS}. Remove the rest."
     if queue.last_acceptable_flavor is not None and queue.migration_mode != TRY_PREFERRED:
@@ -137,21 +127,23 @@ def _concurrent_faults(queue: ClusterQueue, path: str) -> Iterator[str]:
         )
 
 
-def _name_faults(name: object, path: str) -> Iterator[str]:
-    yield from name_faults(path, name)
-
-
-_FLAVOR = record(
-    {"name": _name_faults, "budget": partial(_budget_faults, may_be_zero=True), **NODE_FIELDS},
-    required=("name", "budget"),
-    closed=True,
-)
+_BORROWING = record({"policy": one_of("Never", "LowerPriority"), "maxPriorityThreshold": int32}, closed=True)
+_POLICIES = {
+    "withinClusterQueue": one_of("Never", "LowerPriority", "LowerOrNewerEqualPriority"),
+    "reclaimWithinCohort": one_of("Never", "LowerPriority", "Any"),
+    "borrowWithinCohort": _BORROWING,
+}
+preemption_faults = then(record(_POLICIES, closed=True), _preemption_faults)
+strategy_faults = one_of(BEST_EFFORT_FIFO, STRICT_FIFO)
 _SETTINGS = {
-    "flavors": then(list_of(then(_FLAVOR, node_faults)), at_most(_MOST_FLAVORS)),
+    **quota_settings(NODE_FIELDS),
+    "cohort": object_name_faults,
+    "preemption": preemption_faults,
+    "queueing_strategy": strategy_faults,
     "admission_checks": list_of(check_faults),
     "concurrent_admission": record(
         {"mode": one_of(TRY_PREFERRED, RETAIN_FIRST), "last_acceptable_flavor": text}, required=("mode",), closed=True
     ),
     "gated_jobs": boolean,
 }
-queue_faults = then(_field_faults, _faults_between_fields)
+queue_faults = then(quota_holder(_SETTINGS), _faults_between_fields)

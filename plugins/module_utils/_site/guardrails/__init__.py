@@ -1,0 +1,1 @@
+"""ValidatingAdmissionPolicies, with which the cluster itself keeps teams to their own queues and classes."""
