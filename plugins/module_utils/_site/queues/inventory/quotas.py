@@ -1,6 +1,6 @@
 """The quota of a queue or a cohort, as an operator writes it: amounts, flavors or resource groups, and limits."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from ...._base.amounts import Amounts, amounts_faults, in_order, likely_resource, read_amounts, smallest_unit
 from ...._base.checks import Check, at_most, list_of, nearest, object_name_faults, record, shown, then
@@ -27,16 +27,18 @@ def read_groups(raw: JSON, settings: Collection[str]) -> Groups:
         # Kueue wants a quota for every resource in every flavor of a group, so one that is left out is zero.
         nothing = {resource: ZERO for entry in entries for resource in entry["budget"]}
         return tuple(
-            Quota(read_flavor(entry), in_order(nothing | read_amounts(entry["budget"])), *map(limit_of(entry), _LIMITS))
+            Quota(
+                read_flavor(entry),
+                in_order(nothing | read_amounts(entry["budget"])),
+                limit(entry, "borrowing_limit"),
+                limit(entry, "lending_limit"),
+            )
             for entry in entries
         )
 
-    def limit_of(entry: JSON) -> Callable[[str], Amounts]:
-        def limit(key: str) -> Amounts:
-            shared = {name: amount for name, amount in (raw.get(key) or {}).items() if name in entry["budget"]}
-            return read_amounts(shared | (entry.get(key) or {}))
-
-        return limit
+    def limit(entry: JSON, key: str) -> Amounts:
+        shared = {name: amount for name, amount in (raw.get(key) or {}).items() if name in entry["budget"]}
+        return read_amounts(shared | (entry.get(key) or {}))
 
     return tuple(map(read_group, _entries(raw, settings)))
 
