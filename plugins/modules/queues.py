@@ -26,7 +26,6 @@ options:
   queues:
     description: The queues, as M(gatehouse.kueue.budget_info) takes them. There must be one here or in O(manifests).
     type: dict
-    default: {}
   cohorts:
     description: For each cohort that has any, its C(parent), its own quota and its C(weight).
     type: dict
@@ -142,7 +141,7 @@ from ..module_utils._site.queues.declaration import Declaration
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},
-    "queues": {"type": "dict", "default": {}},
+    "queues": {"type": "dict"},
     "cohorts": {"type": "dict", "default": {}},
     "priority_classes": {"type": "dict", "default": {}},
     "manifests": {"type": "raw", "default": []},

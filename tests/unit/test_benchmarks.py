@@ -50,5 +50,9 @@ def test_the_manuals_commands_choose_what_it_says():
         return parse_options(shlex.split("".join(variables).removeprefix("BENCH=")))
 
     everything, some, stop = map(options, commands("bench"))
-    assert (everything.rows, everything.jobs, everything.runs) == ([*ROWS, "switch", "hook", "sizing"], [10, 100], 3)
+    assert (everything.rows, everything.jobs, everything.runs) == (
+        [*ROWS, "switch", "hook", "teams", "sizing"],
+        [10, 100],
+        3,
+    )
     assert (some.rows, some.jobs, some.keep, stop.stop) == (["detail", "rollback"], [100], stop.keep, True)

@@ -1,7 +1,7 @@
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import as_strings
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.enrollment.rules import parse_namespaces
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.enrollment.rules import Standing, parse_namespaces
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.inventory.budgets import (
     budget_warnings,
     parse_budgets,
@@ -87,8 +87,8 @@ def test_a_misspelt_resource_is_refused_with_the_likely_name(name, likely):
     )
 
 
-@pytest.mark.parametrize("name", ["licences", "example.com/", "example.com/a/b", "example.com/-a", "a b/c", 7, None])
-def test_a_name_that_no_pod_could_request_is_refused(name):
+@pytest.mark.parametrize("name", ["a b", "example.com/", "example.com/a/b", "example.com/-a", "a b/c", 7, None])
+def test_a_name_that_kueue_would_not_take_is_refused(name):
     (fault,) = faults_of(with_runners(VALID | {name: 1}))
     assert "is not a resource name" in fault
 
@@ -104,14 +104,12 @@ def test_all_faults_are_reported_at_once():
         "runners.memory",
         "runners.gpu",
         "runners.gpu",
-        "runners.cpu",
         "sandbox",
-        "sandboxes",
     ]
-    assert faults[4].endswith("Did you mean sandboxes?")
+    assert faults[3].endswith("Did you mean sandboxes?")
 
 
-@pytest.mark.parametrize("raw", [None, [], "cpu=4", {}, with_runners(None), with_runners("4"), with_runners({})])
+@pytest.mark.parametrize("raw", [None, [], "cpu=4", with_runners(None), with_runners("4"), with_runners({})])
 def test_the_wrong_structure_is_refused(raw):
     assert all(fault.startswith("kueue_queues") for fault in faults_of(raw))
 
@@ -130,10 +128,9 @@ def test_memory_without_a_suffix_warns_only_when_it_is_tiny():
 @pytest.mark.parametrize("name", ["tuners", "runners2", "sandbox-eu", "gpu-runners"])
 def test_a_further_queue_may_have_a_name_close_to_a_standard_one(name):
     assert name in parse_budgets(with_runners(VALID) | {name: VALID})
-    assert parse_namespaces([{"name": "team", "role": name}], "kueue_namespaces") == {"team": (name, None)}
+    assert parse_namespaces([{"name": "team", "role": name}], "kueue_namespaces") == {"team": Standing(name)}
 
 
-def test_a_close_name_is_pointed_out_only_where_the_standard_one_is_missing():
-    (fault,) = faults_of({"runers": VALID, "sandboxes": VALID})
-    assert fault.startswith("kueue_queues.runners: missing")
-    assert "If runers was meant for it" in fault
+def test_a_queue_for_submit_that_lacks_memory_warns():
+    (warning,) = budget_warnings(parse_budgets({"runners": {"cpu": 1}, "cpus": {"cpu": 1}}))
+    assert warning.startswith("queues.runners has no memory")

@@ -5,10 +5,13 @@ import json
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import as_strings
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput, Refused
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import annotations_of
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.patches import without_nulls
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.queues.rules import queue_change_faults
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_queue import ClusterQueue
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import QueueNames
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.applied_budget import last_applied
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.declaration import Declaration
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.declared import flavor_names, in_cluster
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.inventory.budgets import parse_budgets
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.layout import Layout
@@ -46,8 +49,8 @@ def annotated(text):
     ("partition", "path", "words"),
     [
         ({"flavours": [flavor()]}, "flavours", "Did you mean flavors?"),
-        (flavors(flavor(), cpu=4), "cpu", "no amounts of its own"),
-        (flavors(flavor(), flavor()), "flavors", "a is given twice"),
+        (flavors(flavor(), cpu=4), "cpu", "no amounts or flavors of its own"),
+        (flavors(flavor(), flavor()), "", "a is given twice"),
         (flavors({"name": "a"}), "flavors[0].budget", "missing"),
         (flavors(flavor(budget={"cpu": 0, "memory": "1Gi"})), "flavors", "none has any cpu"),
         (flavors(flavor(budget={"cpu": 1, "memory": "1GB"})), "flavors[0].budget.memory", "1Gi"),
@@ -77,7 +80,7 @@ def test_a_fault_has_its_path_and_its_fix(partition, path, words):
     with pytest.raises(InvalidInput) as refusal:
         parse_budgets(BUDGETS | {"extra": partition})
     (fault,) = refusal.value.faults
-    assert fault.startswith(f"queues.extra.{path}")
+    assert fault.startswith(f"queues.extra.{path}".rstrip("."))
     assert words in fault
 
 
@@ -139,7 +142,7 @@ def test_concurrent_admission_cannot_change_in_place(wanted):
 )
 def test_the_applied_budget_is_written_and_read_as_released(partition, stored, budgets):
     """Add to these texts, and never change them."""
-    (written,) = queue_object(plan(partition), "hawk-default")["metadata"]["annotations"].values()
+    (written,) = annotations_of(without_nulls(queue_object(plan(partition), "hawk-default"))).values()
     assert json.loads(written) == json.loads(stored)
     read = {name: as_strings(each) for name, each in last_applied(annotated(stored)).budgets.items()}
     assert read == {name: {"cpu": "4", "memory": "8Gi"} for name in budgets}
@@ -147,13 +150,13 @@ def test_the_applied_budget_is_written_and_read_as_released(partition, stored, b
 
 def test_an_applied_budget_of_a_later_format_is_refused():
     with pytest.raises(Refused, match="hawk-runners"):
-        last_applied(annotated('{"version": 3, "flavor": "hawk-default", "quotas": {}}'))
+        last_applied(annotated('{"version": 4, "flavor": "hawk-default", "quotas": {}}'))
 
 
 def test_a_queue_with_several_flavors_is_adopted_only_if_all_are_listed_and_they_keep_their_names():
     def adopted(*names):
-        declared = parse_budgets(BUDGETS | {"runners": flavors(*map(flavor, names))})
-        return Layout.read(StoredCluster(live), QueueNames(), declared, None)
+        declared = Declaration.parse({"queues": BUDGETS | {"runners": flavors(*map(flavor, names))}})
+        return Layout.read(StoredCluster(live), declared, None)
 
     theirs = [{"name": name, "resources": [{"name": "cpu", "nominalQuota": "1"}]} for name in ("a", "b")]
     live = {

@@ -12,7 +12,7 @@ from tests.support.ansible import CHECKOUT
 from tests.support.docs import commands
 from tests.support.installations import shell, stranger, tarball
 
-FOR_USERS = ["CHANGELOG.md", "LICENSE", "README.md", "docs", "inventories/example"]
+FOR_USERS = ["CHANGELOG.md", "LICENSE", "README.md", "docs", "inventories/example", "inventories/teams"]
 FOR_ANSIBLE = ["meta", "playbooks", "plugins", "rbac", "roles"]
 
 
