@@ -251,7 +251,7 @@ def test_an_adopted_queue_keeps_its_resource_groups(lab, declare):
 
 def test_exported_queues_are_adopted_as_they_are_and_follow_their_manifests(lab, declare, weighted, tmp_path):
     def specs():
-        return [each["spec"] for each in lab.kubectl.items("clusterqueues,localqueues") if "theirs" in str(each)]
+        return [spec_of(lab, "theirs"), lab.kubectl.get("localqueue", "main", "old")["spec"]]
 
     theirs = queue("theirs", *TWO_GROUPS, cohortName="all", preemption=RECLAIM)
     lab.kubectl.create(*FLAVORS, theirs, manifests.namespace("old"), manifests.local_queue("main", "old", "theirs"))
@@ -260,9 +260,9 @@ def test_exported_queues_are_adopted_as_they_are_and_follow_their_manifests(lab,
     inventory["all"]["hosts"]["staging"] |= {"kueue_namespaces": [{"name": "old", "queue": "theirs"}]}
     terminal.write("teams/hosts.yml", inventory)
     terminal.follow("teams-export")
-    exported = yaml.safe_load((tmp_path / "teams/queues.yaml").read_text())
+    exported = yaml.safe_load((tmp_path / "queues.yaml").read_text())
     exported["items"] = [each for each in exported["items"] if not each["metadata"]["name"].startswith("hawk-")]
-    terminal.write("teams/queues.yaml", exported)
+    terminal.write("queues.yaml", exported)
     terminal.write("teams/host_vars/staging.yml", example("teams-manifests"))
     declare("did not create", "kueue_adopt_queues", manifests=exported)
     for playbook in ("rollout", "enroll", "doctor"):

@@ -136,6 +136,7 @@ def test_the_cluster_refuses_what_breaks_the_rules(lab):
         gpu_job("x", "vision", 1),
         manifests.pod("x", "vision"),
         manifests.service("StatefulSet", "x", "vision"),
+        manifests.service("DaemonSet", "x", "vision"),
     ):
         refused(lab, as_system(obj), "system-node-critical")
     refused(
@@ -191,7 +192,9 @@ def test_a_renamed_host_is_told_a_step_that_works(lab, terminal):
 
 
 @pytest.mark.spoils_cluster
-def test_teams_come_move_and_go_with_the_inventory_and_all_goes_with_uninstall(lab, terminal):
+def test_teams_come_move_and_go_with_the_inventory_and_all_goes_with_uninstall(bare, terminal):
+    lab = bare
+
     def queue_of(namespace):
         return [each["spec"]["clusterQueue"] for each in lab.kubectl.items("localqueues", namespace)]
 
@@ -222,5 +225,6 @@ def test_teams_come_move_and_go_with_the_inventory_and_all_goes_with_uninstall(l
     with lab.kubectl.controller_stopped():
         terminal.run("ansible-playbook -i teams gatehouse.kueue.rollback")
         eventually(lambda: not try_out(lab, as_system(gpu_job("x", "speech", 1, "hawk-urgent"))).returncode)
+        assert try_out(lab, as_system(manifests.service("DaemonSet", "x", "speech"))).stderr == ""
     terminal.run("ansible-playbook -i teams gatehouse.kueue.uninstall -e kueue_uninstall_confirm=gpus")
     assert lab.kubectl.names("validatingadmissionpolicies,validatingadmissionpolicybindings") == []

@@ -43,4 +43,4 @@ def hostile_report(text, size, now):
         "jobs": None,
         "files": [],
     }
-    return report | {"queues": [queue_result(queue) | tally.as_result(now)]}, rows
+    return report | {"queues": [queue_result(queue) | tally.as_result(now, {})]}, rows

@@ -14,13 +14,14 @@ _REHEARSAL_ATTEMPTS = 3
 def rehearse(cluster: Cluster, resource: Resource, obj: JSON, namespace: str | None) -> JSON:
     """What the API server and its webhooks would store. A misspelt field is refused, and not dropped."""
     subject = resource.describe(name_of(obj))
+    typed = {"apiVersion": resource.api_version, "kind": resource.kind} | obj
     request = Request(
         "POST",
         resource.path(namespace=namespace),
         f"try out {subject}",
         query={"dryRun": "All", "fieldValidation": "Strict"},
         # Under its own name it could meet the object that it is to replace.
-        body=merged(obj, {"metadata": {"name": None, "generateName": "dry-run-", "namespace": namespace}}),
+        body=merged(typed, {"metadata": {"name": None, "generateName": "dry-run-", "namespace": namespace}}),
         attempts=_REHEARSAL_ATTEMPTS,
     )
     try:

@@ -1,6 +1,6 @@
 """The policies for one declaration.
 
-They look only at work that names a queue, so what a rollback lets past Kueue gets past them too.
+They look only at work that queues, so what a rollback lets past Kueue gets past them too.
 """
 
 import json
@@ -10,11 +10,11 @@ from typing import NamedTuple
 from ..._base.names import MANAGED_BY_LABEL, MANAGER, ours
 from ..._base.objects import JSON, grouped
 from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, WORKLOAD, Key, Resource
-from ..._kueue.kinds import KINDS, POD
+from ..._kueue.kinds import BUILT_IN_SERVICES, KINDS, POD
 from ..._kueue.labels import PRIORITY_CLASS_LABEL, QUEUE_LABEL
 from ..names import CANARY_LABEL, RECORD_LABEL
 from ..queues.declaration import DENY, OFF, WARN, Declaration
-from ..switch.conditions import IS_A_CONTROLLERS_POD
+from ..switch.conditions import IS_FROM_A_CONTROLLER, is_a_queued_service
 
 GUARDRAIL_LABELS = {RECORD_LABEL: "guardrail"}
 _API = "admissionregistration.k8s.io/v1"
@@ -39,8 +39,9 @@ def guardrail_objects(declared: Declaration) -> dict[Key, JSON]:
         "matchLabels": {declared.names.managed_label: "true"},
         "matchExpressions": [{"key": CANARY_LABEL, "operator": "DoesNotExist"}],
     }
+    work = [*dict.fromkeys([*KINDS.values(), *BUILT_IN_SERVICES, WORKLOAD])]
     policies = {
-        "priority": _policy([*KINDS.values(), WORKLOAD], ["CREATE", "UPDATE"], enrolled, _priority_rules(declared)),
+        "priority": _policy(work, ["CREATE", "UPDATE"], enrolled, _priority_rules(declared)),
         "local-queues": _policy([LOCAL_QUEUE], ["CREATE"], enrolled, [_local_queue_rule(declared)]),
         "queues-in-use": _policy([CLUSTER_QUEUE], ["DELETE"], None, [_deletion_rule(declared)]),
     }
@@ -86,7 +87,8 @@ def _priority_rules(declared: Declaration) -> Iterator[_Rule]:
         return f"oldObject != null && {field('oldObject')} == {field('object')}"
 
     # The Pods of work that exists are not to be refused.
-    is_exempt = f'{label("object", QUEUE_LABEL)} == "" || {IS_A_CONTROLLERS_POD}'
+    is_a_part = f'request.kind.kind in ["Pod", "ReplicaSet"] && {IS_FROM_A_CONTROLLER}'
+    is_exempt = f'{is_a_part} || {label("object", QUEUE_LABEL)} == "" && !{is_a_queued_service()}'
     users = {
         declared.names.priority_class(name): each.namespaces
         for name, each in declared.classes.items()

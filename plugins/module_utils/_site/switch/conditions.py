@@ -45,14 +45,15 @@ _IS_KUEUES = " || ".join(
 _OWNERS = "object.metadata.?ownerReferences.orValue([])"
 _SERVICE_KINDS = json.dumps([kind.kind for kind in BUILT_IN_SERVICES])
 # Anyone can write an owner reference, but not send a request as one of Kubernetes' own controllers.
-IS_A_CONTROLLERS_POD = (
-    'request.kind.kind == "Pod" && (request.userInfo.username == "system:kube-controller-manager"'
+IS_FROM_A_CONTROLLER = (
+    '(request.userInfo.username == "system:kube-controller-manager"'
     ' || request.userInfo.username.startsWith("system:serviceaccount:kube-system:"))'
 )
+_IS_A_CONTROLLERS_POD = f'request.kind.kind == "Pod" && {IS_FROM_A_CONTROLLER}'
 # A new Job gets a queue label, so a Job without one is older than admission.
 _VERB = (
     f'request.operation != "CREATE" ? "{OLDER}" : request.kind.kind in {_SERVICE_KINDS} ? "{SERVICE}"'
-    f' : !({IS_A_CONTROLLERS_POD}) ? "{NEW}" : {_OWNERS}.exists(o, o.kind == "Job") ? "{OLDER}"'
+    f' : !({_IS_A_CONTROLLERS_POD}) ? "{NEW}" : {_OWNERS}.exists(o, o.kind == "Job") ? "{OLDER}"'
     f' : {_OWNERS}.exists(o, o.kind in {_SERVICE_KINDS}) ? "{SERVICE}" : "{NEW}"'
 )
 _HASH = 'object.metadata.?labels[?"pod-template-hash"].orValue("")'
@@ -97,6 +98,12 @@ def with_conditions(configuration: JSON, listed: Mapping[str, Switch]) -> JSON:
 
 def without_conditions(configuration: JSON) -> JSON:
     return _wanted(configuration, [], {})
+
+
+def is_a_queued_service() -> str:
+    """In CEL. A service needs no queue label for its Pods to queue. A switch that is only listed is not seen."""
+    passes = _is_granted(NAMESPACES, "request.namespace", f'"{SERVICE}"')
+    return f"(request.kind.kind in {_SERVICE_KINDS} && !{passes})"
 
 
 def _wanted(configuration: JSON, conditions: list[JSON], listed: Mapping[str, Switch]) -> JSON:
