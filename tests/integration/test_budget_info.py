@@ -168,7 +168,11 @@ def test_without_check_cluster_it_needs_no_kubernetes_package(bare, tmp_path):
 
 
 def test_the_faults_of_all_options_come_together_under_the_callers_names(bare):
-    options = {"queues": SMALL | {"runners": {"cpu": 1}}, "shapes": {"runners": [1]}, "account_limits": {"gpus": "x"}}
+    options = {
+        "queues": SMALL | {"runners": {"memory": "x"}},
+        "shapes": {"runners": [1]},
+        "account_limits": {"gpus": "x"},
+    }
     result = budget_info(bare, check_cluster=False, propose={}, variable_prefix="kueue_", **options)
 
     assert [fault.split(":")[0] for fault in result["faults"]] == [

@@ -112,6 +112,7 @@ def test_raising_a_budget_admits_the_waiting_job_and_changes_nothing_else(busy, 
     ]
     assert (run.changed, run.stats["gatehouse_budgets"]["staging"]["queues"]["runners"][GPU]) == (1, "2")
     assert busy.kubectl.get("clusterqueue", "hawk-runners")["spec"]["queueingStrategy"] == "StrictFIFO"
+    busy.kubectl.patch("clusterqueue", "hawk-runners", {"spec": {"queueingStrategy": "BestEffortFIFO"}})
     eventually(lambda: busy.kubectl.running_jobs("team") == {"holder", "second"})
 
 

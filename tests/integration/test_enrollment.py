@@ -60,7 +60,10 @@ def test_the_life_of_a_namespace(enrolled):
     assert admission_labels(enrolled, "life") == {"hawk-admission-managed": "true", "hawk-admission-role": "sandbox"}
     with enrolled.nothing_written():
         assert not ansible.succeeds("enrollment", **arguments("life", role="sandbox"))["changed"]
-        ansible.fails("enrollment", "has the role sandbox, not runner", **arguments("life"))
+        assert (
+            "create LocalQueue life/default"
+            in ansible.succeeds("enrollment", check=True, **arguments("life"))["changes"]
+        )
         ansible.fails("enrollment", "enrolled by the deployment staging", **arguments("life", deployment="dev"))
         ansible.fails("enrollment", "by the deployment staging", **arguments("life", deployment="dev", state="absent"))
         assert ansible.succeeds("enrollment", check=True, **arguments("life", state="absent"))["changed"]

@@ -120,9 +120,9 @@ def test_a_repeat_changes_nothing_and_drift_is_repaired(lab):
         lab.ansible.succeeds("queues", deployment="staging", queues=declared(lab))
     lab.kubectl.patch("resourceflavor", "hawk-spot", {"spec": {"nodeTaints": None, "nodeLabels": {"edited": "yes"}}})
 
-    changes = lab.ansible.succeeds("queues", deployment="staging", queues=declared(lab))["changes"]
+    repaired = lab.ansible.succeeds("queues", deployment="staging", queues=declared(lab), overwrite_quotas=True)
 
-    assert changes == ["update ResourceFlavor hawk-spot"]
+    assert repaired["changes"] == ["update ResourceFlavor hawk-spot"]
     assert lab.kubectl.get("resourceflavor", "hawk-spot")["spec"] == {
         "nodeLabels": {CAPACITY: "spot"},
         "nodeTaints": [{"key": "spot", "effect": "NoSchedule"}],

@@ -183,14 +183,16 @@ def test_drift_in_the_queues_is_shown_and_repaired(installed):
     kubectl.patch("clusterqueue", "hawk-runners", {"spec": edit})
     kubectl("delete", "workloadpriorityclass", "hawk-low")
     expected = ["create WorkloadPriorityClass hawk-low", "update ClusterQueue hawk-runners"]
+    confirmed = {"deployment": "staging", "queues": BUDGETS, "overwrite_quotas": True}
 
     with installed.nothing_written():
-        planned = installed.ansible.succeeds("queues", check=True, diff=True, deployment="staging", queues=BUDGETS)
+        installed.ansible.fails("queues", "cohortName is x", "StrictFIFO", deployment="staging", queues=BUDGETS)
+        planned = installed.ansible.succeeds("queues", check=True, diff=True, **confirmed)
     assert planned["changes"] == expected
     assert "cohortName: x" in planned["diff"][1]["before"]
     assert "cohortName" not in planned["diff"][1]["after"]
 
-    assert installed.ansible.succeeds("queues", deployment="staging", queues=BUDGETS)["changes"] == expected
+    assert installed.ansible.succeeds("queues", **confirmed)["changes"] == expected
     assert kubectl.get("clusterqueue", "hawk-runners")["spec"] == before
 
 

@@ -48,7 +48,8 @@ def enrol(lab):
 
 def restore_queues(lab, **runners):
     """What the install stage does for the queues."""
-    lab.ansible.succeeds("queues", deployment="staging", queues=BUDGETS | {"runners": BUDGETS["runners"] | runners})
+    queues = BUDGETS | {"runners": BUDGETS["runners"] | runners}
+    lab.ansible.succeeds("queues", deployment="staging", queues=queues, overwrite_quotas=True)
 
 
 @pytest.fixture(scope="module")

@@ -39,7 +39,7 @@ def switch_on(
     reason: str,
     resume_ids: Collection[str],
     planned: ClusterRecord | None,
-    withdraw_unlisted: bool,
+    withdraw_unlisted: bool = False,
     warn: Callable[[str], None],
 ) -> tuple[DeploymentRecord, bool]:
     """Returns the record, and whether this call switched it. `planned` stands for an install that is yet to happen."""
