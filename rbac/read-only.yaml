@@ -6,7 +6,7 @@ metadata:
   name: gatehouse-kueue-read-only
 rules:
   - apiGroups: [""]
-    resources: [limitranges, namespaces, nodes, pods]
+    resources: [events, limitranges, namespaces, nodes, pods]
     verbs: [get, list]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]

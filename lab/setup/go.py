@@ -29,6 +29,12 @@ def kueue() -> Path:
     return _build(_kueue_module(), "kueue")
 
 
+def kuberay() -> Path:
+    """Return KubeRay's operator."""
+    tool = f"github.com/ray-project/kuberay/ray-operator@v{versions.KUBERAY}"
+    return _build(_module(f"kuberay-{versions.KUBERAY}", tool), "ray-operator")
+
+
 def containerd() -> Path:
     """Return containerd. Its shim and its client `ctr` are beside it."""
     programs = ("containerd", "containerd-shim-runc-v2", "ctr")

@@ -12,6 +12,7 @@ KUEUE = (os.environ.get("KUEUE_LAB_VERSION") or "0.17.8").removeprefix("v")
 CONTROLLER_TOOLS = "0.20.1"
 ETCD = "3.6.17"
 KWOK = "0.8.0"
+KUBERAY = "1.6.2"
 
 VALKEY = "9.1.0"
 PROMETHEUS = "2.34.0"

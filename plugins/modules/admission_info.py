@@ -21,7 +21,7 @@ options:
     type: str
     required: true
   job_ids:
-    description: Only these jobs. A plain Job, a RayCluster or a TrainJob has the id C(namespace/name).
+    description: Only these jobs. Work of any kind that Kueue integrates, and a Pod group, has the id C(namespace/name).
     type: list
     elements: str
   subject:
@@ -110,6 +110,13 @@ jobs:
     summary:
       description: A few words for people, such as V(Status unavailable).
       type: str
+    trouble:
+      description: What the scheduler or the kubelet says of a Pod that does not run, also outside any queue.
+      type: str
+    unseen:
+      description: What the credentials may not read. The answer then rests on what Kueue last wrote in the namespace.
+      type: list
+      elements: str
     services:
       description: With O(services=true), its sandbox services, each described as a job is.
       type: list

@@ -58,6 +58,29 @@ options:
       - The job's project. For a new job the default is the namespace's name.
       - If it is given, a job of another project is refused.
     type: str
+  project_label:
+    description:
+      - A label of the definition, such as V(ma/project-name), that names the project. The author then picks the queue.
+      - If the definition lacks it, O(project) holds. If both are there, they must agree.
+    type: str
+  runtimes:
+    description: The training runtimes that a new TrainJob may use. Left out, it may use any.
+    type: list
+    elements: dict
+    suboptions:
+      kind:
+        description: The runtime's kind.
+        type: str
+        choices: [ClusterTrainingRuntime, TrainingRuntime]
+        default: ClusterTrainingRuntime
+      name:
+        description: The runtime's name.
+        type: str
+        required: true
+  require_readmission_gate:
+    description: Refuse to start a job in Kueue mode unless its partition has C(gated_jobs).
+    type: bool
+    default: false
   template:
     description: The name of a project's queue, in which C({project}) stands for the project.
     type: str
@@ -137,7 +160,7 @@ reason:
     - V(AwaitingAdmission) when queued, V(Gated) or V(Held) when suspended, V(Succeeded) or V(Failed) when finished.
       Once admitted it is V(ClusterAdmitted) for a RayCluster, and V(Admitted) for the other kinds.
     - A failure may have V(KueueQueueNotFound), V(KueueQueueCheckFailed), V(PodsRemain), V(ModeChanged),
-      V(KueueTakesOver) or V(ProbeForbidden).
+      V(NoReadmissionGate), V(KueueTakesOver) or V(ProbeForbidden).
   returned: success, and those failures
   type: str
 queued:
@@ -172,6 +195,16 @@ message:
   description: What Kueue last said of a queued job's quota. Often it has said nothing.
   returned: when the job exists
   type: str
+admissions:
+  description: How often it has been admitted, or in plain mode started. A second run has a higher count than the first.
+  returned: when the job exists
+  type: int
+capabilities:
+  description:
+    - C(readmission_gate) has C(supported), which is true if the job cannot start again beside its old Pods, and a
+      C(reason).
+  returned: when the job exists
+  type: dict
 dropped:
   description: The path of each label, annotation and field that was taken from the definition.
   returned: when the job is created
@@ -203,7 +236,7 @@ from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.project_options import QUEUE_CHECK_OPTIONS, queue_check_of
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.gated.job import GatedJob
-from ..module_utils._features.gated.rules.order import parse_order
+from ..module_utils._features.gated.rules.order import RUNTIME_KINDS, parse_order
 from ..module_utils._features.gated.run import dispatch, saying_whether_to_retry
 
 OPTIONS: JSON = {
@@ -218,6 +251,16 @@ OPTIONS: JSON = {
     "priority_class": {"type": "str"},
     "labels": {"type": "dict", "default": {}},
     "keep_labels": {"type": "list", "elements": "str", "default": []},
+    "project_label": {"type": "str"},
+    "runtimes": {
+        "type": "list",
+        "elements": "dict",
+        "options": {
+            "kind": {"type": "str", "choices": [*RUNTIME_KINDS], "default": RUNTIME_KINDS[0]},
+            "name": {"type": "str", "required": True},
+        },
+    },
+    "require_readmission_gate": {"type": "bool", "default": False},
     "timeout": {"type": "int", "default": 60},
 }
 CONSTRAINTS: JSON = {"mutually_exclusive": [("definition", "definition_file"), ("deployment", "mode")]}
@@ -226,7 +269,8 @@ CONSTRAINTS: JSON = {"mutually_exclusive": [("definition", "definition_file"), (
 def run(task: Task) -> JSON:
     with saying_whether_to_retry():
         order = parse_order(task.params, *_definition(task.params))
-        return dispatch(GatedJob(order, queue_check_of(task), lambda: task.writer, task.params["timeout"], task.warn))
+        queue_check = queue_check_of(task, order.project)
+        return dispatch(GatedJob(order, queue_check, lambda: task.writer, task.params["timeout"], task.warn))
 
 
 def _definition(params: JSON) -> tuple[JSON | None, str]:

@@ -102,7 +102,7 @@ OPTIONS: JSON = QUEUE_CHECK_OPTIONS
 
 
 def run(task: Task) -> JSON:
-    check = queue_check_of(task)
+    check = queue_check_of(task, task.params["project"])
     with check.retryable_on_failure():
         cluster = task.cluster
     if not check.is_switched_on(cluster):

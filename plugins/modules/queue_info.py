@@ -18,9 +18,13 @@ extends_documentation_fragment:
   - gatehouse.kueue._attributes.info
 options:
   names:
-    description: The ClusterQueues. The default is those that the cluster's owner published.
+    description: The ClusterQueues. The default is those that the cluster's owner published, or else all.
     type: list
     elements: str
+  others:
+    description: Without O(names), also report the ClusterQueues that the cluster's owner did not publish.
+    type: bool
+    default: false
   detail:
     description: Add who holds the quota, the oldest waits and counts by cause.
     type: bool
@@ -50,6 +54,11 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+missing_queues:
+  description: The published ClusterQueues that do not exist. Each also gives a warning.
+  returned: success, without O(query)
+  type: list
+  elements: str
 queues:
   description:
     - Each has C(name), C(partition), C(active), C(held) and Kueue's C(message); the counts C(pending), C(reserving)
@@ -79,14 +88,18 @@ result:
   type: raw
 """
 
+from functools import partial
+
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.status.query import compile_query
 from ..module_utils._features.status.queue_report import detailed_report, queue_report
+from ..module_utils._site.work.findings import missing_queue_finding
 from ..module_utils._site.work.snapshot import Snapshot
 
 OPTIONS: JSON = {
     "names": {"type": "list", "elements": "str"},
+    "others": {"type": "bool", "default": False},
     "detail": {"type": "bool", "default": False},
     "top": {"type": "int", "default": 10},
     "node_autoscaler": {"type": "bool", "default": False},
@@ -98,9 +111,11 @@ def run(task: Task) -> JSON:
     params = task.params
     answer = compile_query(params["query"])
     snapshot = Snapshot(task.cluster, node_autoscaler=params["node_autoscaler"])
-    if params["detail"]:
-        return answer(detailed_report(snapshot, params["names"], params["top"]))
-    return answer({"queues": queue_report(snapshot, params["names"])})
+    report = partial(detailed_report, top=params["top"]) if params["detail"] else queue_report
+    result = report(snapshot, params["names"], others=params["others"])
+    for name in result["missing_queues"]:
+        task.warn(str(missing_queue_finding(name)))
+    return answer(result)
 
 
 def main() -> None:

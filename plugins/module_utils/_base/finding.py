@@ -27,6 +27,10 @@ class Finding(NamedTuple):
     queue: str | None = None
     resource: str | None = None
     """With `queue`, the budget that it is about, if any."""
+    reason: str = ""
+    """What sets it apart from others of its code, such as Kubernetes' ImagePullBackOff."""
+    is_users: bool = False
+    """Whether it is for the owner of some work to mend, and not for the operator."""
 
     @classmethod
     def warning(cls, code: str, what: str, next_step: str) -> Self:

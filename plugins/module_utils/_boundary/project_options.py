@@ -18,7 +18,7 @@ QUEUE_CHECK_OPTIONS: JSON = {
 }
 
 
-def queue_check_of(task: Task) -> QueueCheck:
+def queue_check_of(task: Task, project: str | None) -> QueueCheck:
     params = task.params
-    queue = QueueNaming(params["template"], params["overrides"]).queue_of(params["namespace"], params["project"])
+    queue = QueueNaming(params["template"], params["overrides"]).queue_of(params["namespace"], project)
     return QueueCheck(queue, params["deployment"], None if task.check_mode else params["event_log"], task.warn)

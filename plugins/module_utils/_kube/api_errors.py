@@ -1,6 +1,7 @@
 """Turn the API server's refusals into errors that code can tell apart and people can act on."""
 
 import json
+import re
 import time
 
 from .._base.errors import ClusterError
@@ -66,7 +67,7 @@ def error_for(reply: Reply, action: str, server: str, *, uncertain: bool) -> Api
         said = f"{server} does not accept the credentials. Log in again, or check kueue_kubeconfig and kueue_context"
     elif reply.status == 403:
         kind = Forbidden
-        if " cannot " in said:
+        if re.search(r'User ".*" cannot ', said):
             said += ". Grant that permission, or use credentials that have it"
     elif reply.status == 404 and status.get("details", {}).get("name"):
         kind = NotFound

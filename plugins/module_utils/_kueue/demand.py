@@ -3,17 +3,17 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import NewType
+from typing import NamedTuple, NewType
 
 from .._base.amounts import Amounts, read_amounts, total
 from .._base.objects import JSON, dig
-from .pods.charge import ChargeContext, as_kueue_sees, objections, pod_charge
+from .pods.charge import ChargeContext, as_kueue_sees, objections, pod_charge, pod_requests
 from .pods.placement import Placement
 from .pods.pod_spec import PodSpec
 
-_POD_FIELDS = ("resources", "overhead", "runtimeClassName", "nodeSelector", "affinity", "tolerations")
+_POD_FIELDS = ("resources", "overhead", "runtimeClassName", "nodeSelector", "affinity", "tolerations", "resourceClaims")
 _CONTAINER_FIELDS = ("name", "resources", "restartPolicy")
 _TOPOLOGY_LEVELS = ("required", "preferred", "podSetSliceRequiredTopology")
 # Each field of a pod set's topologyRequest, with the word for it in the annotation of a pod template.
@@ -26,14 +26,23 @@ Outline = NewType("Outline", str)
 """All in some pod sets that bears on their admission, as text. Look-alikes have the same."""
 
 
+class TopologyRequest(NamedTuple):
+    """Work can ask to be placed by topology without naming a level."""
+
+    levels: tuple[str, ...] = ()
+    required: str | None = None
+    """The level at which all its Pods must share a domain, such as a rack."""
+
+
 @dataclass(frozen=True)
 class PodSet:
     requests: Amounts
-    """Of all its Pods together."""
+    """The charge for all its Pods together."""
     count: int
     placement: Placement
-    topology_levels: tuple[str, ...] | None
-    """None unless it asks to be placed by topology, which it can do without naming a level."""
+    topology: TopologyRequest | None
+    per_pod: Amounts = field(default_factory=dict)
+    """What each Pod asks of its node."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +54,8 @@ class Demand:
     """Why Kueue refuses it however much quota is free."""
     ignores_uncovered: bool = False
     """Whether Kueue is set to pass over the resources that a queue does not cover."""
+    lacks_devices: bool = False
+    """Whether it claims devices for which Kueue has written no charge yet."""
 
     @cached_property
     def requests(self) -> Amounts:
@@ -79,7 +90,7 @@ def outline_of(pod_sets: Sequence[JSON], evaluated: Iterable[JSON] = ()) -> Outl
             _essentials(each["template"]["spec"]),
             each.get("count", 1),
             figures.get(each.get("name")),
-            topology_levels(each.get("topologyRequest") or {}),
+            read_topology(each.get("topologyRequest") or {}),
         )
         for each in pod_sets
     ]
@@ -96,15 +107,17 @@ def topology_request(template: JSON) -> JSON:
 
 
 def _worked_out(namespace: str | None, outline: Outline, context: ChargeContext) -> Demand:
-    pod_sets, complaints = [], list[str]()
-    for spec, count, figures, levels in json.loads(outline):
+    pod_sets, complaints, lacks_devices = [], list[str](), False
+    for spec, count, figures, asked in json.loads(outline):
         pod = as_kueue_sees(PodSpec.from_json(spec), namespace, context)
         charge = {name: amount * count for name, amount in pod_charge(pod, context.rules).items()}
         counted = charge if figures is None else read_amounts(figures)
         requests = {name: amount for name, amount in counted.items() if amount}
-        pod_sets.append(PodSet(requests, count, pod.placement, None if levels is None else tuple(levels)))
+        topology = asked and TopologyRequest(tuple(asked[0]), asked[1])
+        pod_sets.append(PodSet(requests, count, pod.placement, topology, pod_requests(pod)))
+        lacks_devices |= figures is None and "resourceClaims" in spec
         complaints += objections(pod, context.limits_in(namespace))
-    return Demand(tuple(pod_sets), tuple(complaints), context.rules.ignores_uncovered)
+    return Demand(tuple(pod_sets), tuple(complaints), context.rules.ignores_uncovered, lacks_devices)
 
 
 def _essentials(spec: JSON) -> JSON:
@@ -116,9 +129,10 @@ def _essentials(spec: JSON) -> JSON:
     return containers | {field: spec[field] for field in _POD_FIELDS if field in spec}
 
 
-def topology_levels(request: JSON) -> tuple[str, ...] | None:
-    """The levels that a topologyRequest names, or None if it only says how Pods are numbered."""
+def read_topology(request: JSON) -> TopologyRequest | None:
+    """A pod set's topologyRequest, or None if it only says how Pods are numbered."""
     if request.keys().isdisjoint(_TOPOLOGY_LEVELS + _OTHER_TOPOLOGY_REQUESTS):
         return None
     layers = [layer["topology"] for layer in request.get("podsetSliceRequiredTopologyConstraints") or ()]
-    return (*(request[key] for key in _TOPOLOGY_LEVELS if key in request), *layers)
+    levels = (*(request[key] for key in _TOPOLOGY_LEVELS if key in request), *layers)
+    return TopologyRequest(levels, request.get("required"))

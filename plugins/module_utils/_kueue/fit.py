@@ -10,12 +10,13 @@ from .._base.amounts import Amounts, exceeding, in_order, total
 from .._base.quantity import Quantity
 from .causes import Cause
 from .cluster_queue import STRICT_FIFO, ClusterQueue, Quota, with_quotas
-from .demand import Demand, PodSet, estimated_demand
+from .demand import Demand, PodSet, TopologyRequest, estimated_demand
 from .flavors import Flavor
+from .topology import room_obstacle
 from .workloads import Workload
 
 # From the mildest. If no flavor will do, the one that comes closest explains the wait.
-_CLOSENESS = (Cause.WAITING_FOR_QUOTA, Cause.EXCEEDS_BUDGET, Cause.NO_MATCHING_FLAVOR)
+_CLOSENESS = (Cause.WAITING_FOR_QUOTA, Cause.EXCEEDS_BUDGET, Cause.EXCEEDS_TOPOLOGY, Cause.NO_MATCHING_FLAVOR)
 _OTHERS_NAMED = 3
 
 
@@ -72,7 +73,7 @@ def reason_to_wait(queue: ClusterQueue, workload: Workload, demand: Demand) -> s
     if said.get("reason") in ("Waiting", "WaitingForPodsReady"):
         return "It fits, but Kueue admits nothing until the Pods of all admitted work are ready."
     # Only Kueue tracks whether the nodes have room.
-    if _has_only_topologies(queue) or any(each.topology_levels is not None for each in demand.pod_sets):
+    if _has_only_topologies(queue) or any(each.topology for each in demand.pod_sets):
         its_words = f" Kueue says: {said['message']}" if "topology" in said.get("message", "") else ""
         return f"It fits the quota, and Kueue has yet to find room for it in the topology.{its_words}"
     return None
@@ -83,7 +84,7 @@ def should_start(queue: ClusterQueue, workload: Workload) -> bool:
     if not (queue.is_active and workload.is_waiting) or queue.stop_policy:
         return False
     demand = estimated_demand(workload.outline)
-    return not (misfit(queue, demand) or reason_to_wait(queue, workload, demand))
+    return not (workload.rejection or misfit(queue, demand) or reason_to_wait(queue, workload, demand))
 
 
 def charge_in(quota: Quota, pod_set: PodSet) -> Amounts:
@@ -95,8 +96,12 @@ def charge_in(quota: Quota, pod_set: PodSet) -> Amounts:
 def refusal(queue: ClusterQueue, quota: Quota, pod_set: PodSet, charge: Amounts, *, if_empty: bool) -> Refusal | None:
     """Why that flavor does not take the pod set. `charge` includes what the work's earlier pod sets took there."""
     flavor, ceiling, free = quota.flavor, queue.ceiling(quota), quota.available
-    if obstacle := _topology_obstacle(queue, flavor, pod_set.topology_levels) or flavor.obstacle(pod_set.placement):
+    if obstacle := _topology_obstacle(queue, flavor, pod_set.topology) or flavor.obstacle(pod_set.placement):
         return Refusal(flavor.name, Cause.NO_MATCHING_FLAVOR, obstacle, {})
+    # An admission check may bring the nodes.
+    is_checked = any(flavor.name in (check.flavors or [flavor.name]) for check in queue.checks)
+    if not is_checked and (obstacle := room_obstacle(flavor, pod_set)):
+        return Refusal(flavor.name, Cause.EXCEEDS_TOPOLOGY, obstacle, {})
     if short := exceeding(charge, ceiling):
         cause, reason = Cause.EXCEEDS_BUDGET, f"has {'or can borrow ' if queue.cohort else ''}is {ceiling[short[0]]}"
     elif not if_empty and (short := exceeding(charge, free)):
@@ -155,13 +160,13 @@ def _has_only_topologies(queue: ClusterQueue) -> bool:
     return bool(queue.groups) and all(flavor.has_topology for flavor in queue.flavors)
 
 
-def _topology_obstacle(queue: ClusterQueue, flavor: Flavor, wanted: tuple[str, ...] | None) -> str | None:
+def _topology_obstacle(queue: ClusterQueue, flavor: Flavor, wanted: TopologyRequest | None) -> str | None:
     if wanted is None:
         is_mixed = flavor.has_topology and not _has_only_topologies(queue)
         return "takes only work that asks for a topology" if is_mixed else None
     if not flavor.has_topology:
         return "has no topology"
-    missing = [level for level in wanted if flavor.topology_levels and level not in flavor.topology_levels]
+    missing = [level for level in wanted.levels if flavor.topology_levels and level not in flavor.topology_levels]
     return f"has no topology level {missing[0]}" if missing else None
 
 

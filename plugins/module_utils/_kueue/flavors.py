@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from .._base.objects import JSON, dig, name_of
+from .pods.nodes import Node
 from .pods.placement import Placement, Taint
 
 
@@ -16,6 +17,8 @@ class Flavor:
     spec: JSON = field(default_factory=dict)
     topology_levels: tuple[str, ...] = ()
     """The node labels of its Topology, from the widest to the narrowest. Empty also if that was not read."""
+    nodes: tuple[Node, ...] | None = field(default=None, compare=False, repr=False)
+    """The cluster's nodes, for a flavor with a topology. None if they were not read."""
 
     @classmethod
     def from_json(cls, raw: JSON, topology: JSON | None = None) -> Self:

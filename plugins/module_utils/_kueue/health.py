@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from .._base.objects import JSON, condition_of, dig, is_terminating, labels_of, name_of, now
+from .pods.containers import container_words, last_end
 
 # Another restart will not mend these.
 _HOPELESS = frozenset({"CrashLoopBackOff", "InvalidImageName"})
@@ -26,7 +27,7 @@ class ControllerPod:
     def of(cls, pod: JSON) -> Self:
         statuses = dig(pod, "status", "containerStatuses", default=[])
         status: JSON = next((status for status in statuses if status["name"] == "manager"), {})
-        ended = dig(status, "state", "terminated") or dig(status, "lastState", "terminated", default={})
+        ended = last_end(status)
         waiting = dig(status, "state", "waiting", default={})
         restarts = status.get("restartCount", 0)
         return cls(
@@ -36,24 +37,16 @@ class ControllerPod:
             restarts=restarts,
             oom_killed=ended.get("reason") == "OOMKilled",
             terminating=is_terminating(pod),
-            trouble=None if status.get("ready") else _trouble(pod, waiting, ended),
+            trouble=None if status.get("ready") else _trouble(pod, status),
             # One crash can be bad luck, such as an API server that was briefly away.
             hopeless=waiting.get("reason") in _HOPELESS and (restarts >= 2 or not ended),
         )
 
 
-def _trouble(pod: JSON, waiting: JSON, ended: JSON) -> str:
+def _trouble(pod: JSON, container: JSON) -> str:
     scheduled = condition_of(pod, "PodScheduled")
-    if scheduled.get("status") == "False":
-        return f"cannot be scheduled: {scheduled.get('message')}"
-    if ended.get("reason") == "OOMKilled":
-        return "was killed for lack of memory"
-    if ended:
-        last_words = f": {' '.join(ended['message'].split())[-400:]}" if ended.get("message") else ""
-        return f"exited with code {ended.get('exitCode')}{last_words}"
-    if waiting:
-        return f"is waiting: {waiting.get('reason')} {waiting.get('message', '')}".strip()
-    return "is not ready yet"
+    is_unplaced = scheduled.get("status") == "False"
+    return f"cannot be scheduled: {scheduled.get('message')}" if is_unplaced else container_words(container)
 
 
 def rollout_obstacle(deployment: JSON, pods: list[ControllerPod]) -> str | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 from .._base.objects import JSON, annotations_of, condition_of, dig, labels_of, name_of, namespace_of, uid_of
 from .._base.resources import DAEMON_SET, REPLICA_SET
 from .demand import Outline, outline_of, topology_request
-from .kinds import DEPLOYMENT, KINDS, POD, STATEFUL_SET, JobKind
+from .kinds import DEPLOYMENT, JOB, KINDS, POD, STATEFUL_SET, JobKind
 from .labels import (
     KUEUE_MANAGED_LABEL,
     POD_FINALIZER,
@@ -18,6 +18,8 @@ from .labels import (
 from .workloads import Owner, Workload, owners_of
 
 _NO_PODS = outline_of([])
+ON_A_NODE = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
+"""A field selector for the Pods that take up room."""
 
 
 class GenericJob(NamedTuple):
@@ -41,6 +43,8 @@ class GenericJob(NamedTuple):
     pod_count: int | None = None
     """Known, like `outline`, only for a kind that has one pod template."""
     has_all_pods_ready: bool = False
+    """Of those that it has. With `runs_in_full`, it also has all that it should."""
+    runs_in_full: bool = False
     outline: Outline = _NO_PODS
 
     @classmethod
@@ -55,6 +59,7 @@ class GenericJob(NamedTuple):
             [{"count": count, "template": template, "topologyRequest": topology_request(template)}] if template else []
         )
         ready = status.get("ready", status.get("readyReplicas", 0))
+        are_ready = not is_suspended and count is not None and 0 < ready >= status.get("active", count)
         group_size = annotations.get(POD_GROUP_SIZE_ANNOTATION, "")
         return cls(
             kind=kind.kind,
@@ -72,7 +77,8 @@ class GenericJob(NamedTuple):
             pod_group=(annotations | labels).get(POD_GROUP_KEY) if kind in (POD, STATEFUL_SET) else None,
             pod_group_size=int(group_size) if group_size.isdecimal() else 0,
             pod_count=count,
-            has_all_pods_ready=not is_suspended and count is not None and 0 < ready >= status.get("active", count),
+            has_all_pods_ready=are_ready,
+            runs_in_full=are_ready and ready + status.get("succeeded", 0) >= count,
             outline=outline_of(pod_sets),
         )
 
@@ -91,6 +97,11 @@ class GenericJob(NamedTuple):
         if service.kind == REPLICA_SET.kind and self.template_hash:
             return DEPLOYMENT.kind, service.name.removesuffix(f"-{self.template_hash}")
         return service.kind, service.name
+
+    @property
+    def maker(self) -> tuple[str, str]:
+        """Like `source`, but for a Job's Pod it is the Job."""
+        return next(((owner.kind, owner.name) for owner in self.owners if owner.kind == JOB.kind), self.source)
 
     def waits_for_kueue(self, pods: Iterable[JSON]) -> bool:
         """Whether Kueue holds it or its Pods back. A job without a queue can be suspended for reasons of its own."""
@@ -122,6 +133,10 @@ def is_kueues_pod(pod: JSON) -> bool:
 
 def is_unschedulable(pod: JSON) -> bool:
     return condition_of(pod, "PodScheduled").get("reason") == "Unschedulable"
+
+
+def schedulers_words(pod: JSON) -> str:
+    return str(condition_of(pod, "PodScheduled").get("message", "").partition(" preemption:")[0])
 
 
 def _has_finalizer(obj: JSON) -> bool:

@@ -19,6 +19,8 @@ _PREEMPTED = re.compile(
     r"Preempted to accommodate a workload \(UID: (?P<uid>[^,)]+).*?\) due to (?P<reason>[^;]+)"
     r"(; preemptor path: [^;]*/(?P<queue>[^/;]+))?"
 )
+# Kueue gives these the same reason as a refusal of the work itself, and leaves them when the queue is mended.
+_ABOUT_A_QUEUE = re.compile(r"(Local|Cluster)Queue \S+ (doesn't exist|is |not found)|namespace doesn't match")
 _PARENT_LABEL = "kueue.x-k8s.io/concurrent-admission-parent"
 
 
@@ -108,6 +110,8 @@ class Workload:
     reservation: Reservation | None
     requeue_at: str | None
     evictions: tuple[JSON, ...]
+    runs_elsewhere: bool = False
+    """MultiKueue has sent it to another cluster."""
 
     @classmethod
     def of(cls, raw: JSON) -> Self:
@@ -132,6 +136,7 @@ class Workload:
             reservation=Reservation.of(status, reserved.get("lastTransitionTime")) if reserves else None,
             requeue_at=dig(status, "requeueState", "requeueAt"),
             evictions=tuple(dig(status, "schedulingStats", "evictions", default=())),
+            runs_elsewhere="clusterName" in status,
         )
 
     def has(self, condition: str) -> bool:
@@ -147,6 +152,13 @@ class Workload:
     def why_unreserved(self) -> JSON:
         """Kueue's last word on it, which can be absent or out of date."""
         return {} if self.has("QuotaReserved") else self.conditions.get("QuotaReserved", {})
+
+    @property
+    def rejection(self) -> str | None:
+        """Kueue's words, if it refuses to consider the work at all."""
+        said = self.why_unreserved
+        is_refusal = said.get("reason") in ("Inadmissible", "Misconfigured")
+        return said["message"] if is_refusal and not _ABOUT_A_QUEUE.search(said["message"]) else None
 
     @property
     def reserved_in(self) -> str | None:

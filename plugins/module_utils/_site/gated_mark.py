@@ -1,13 +1,13 @@
 """What a gated job carries, so that a later call needs only its name. docs/records.md describes the format."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from .._base.errors import Refused
 from .._base.names import MANAGER
 from .._base.objects import JSON, annotations_of, labels_of, name_of, namespace_of
-from .._base.stored import decode, encode
+from .._base.stored import ONLY_IF_SET, decode, encode
 from .._kueue.kinds import JOB, RAY_CLUSTER, TRAIN_JOB
 from .._kueue.labels import GATED_BY_ANNOTATION
 
@@ -26,6 +26,11 @@ class Mark:
     gated: bool
     held: bool
     fingerprint: str
+    runs: int = field(default=0, metadata=ONLY_IF_SET)
+    """How many runs had ended when this was written. Its Workload then had that many `evictions`."""
+    evictions: int = field(default=0, metadata=ONLY_IF_SET)
+    stopped_at: str = field(default="", metadata=ONLY_IF_SET)
+    """When the last of those runs ended."""
 
     @classmethod
     def of(cls, obj: JSON) -> Self | None:

@@ -43,3 +43,8 @@ argument_specs:
     description: Also takes the variables of the roles controller, queues, admission and telemetry, to compare with.
     options:
       kueue_node_autoscaler: *node_autoscaler
+      kueue_doctor_fail_on:
+        description: With V(installation), a fault of someone's work, such as a bad image, is reported and fails nothing.
+        type: str
+        choices: [any, installation]
+        default: any

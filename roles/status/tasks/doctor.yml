@@ -25,4 +25,4 @@
 - name: Fail on a fault
   ansible.builtin.fail:
     msg: "{{ __kueue_doctor.report | gatehouse.kueue.doctor_failure }}"
-  when: not __kueue_doctor.report.healthy
+  when: not __kueue_doctor.report['healthy' if __kueue.doctor_fail_on == 'any' else 'installation_healthy']

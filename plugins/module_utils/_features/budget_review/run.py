@@ -1,6 +1,8 @@
 """Review budgets and shapes, against each other and, when asked, against a cluster."""
 
 from collections.abc import Callable, Iterator, Mapping, Sized
+from dataclasses import replace
+from functools import partial
 
 from ..._base.amounts import Amounts, as_strings, total
 from ..._base.errors import InvalidInput, raise_faults
@@ -12,6 +14,7 @@ from ..._kube import Cluster
 from ..._kube.api_errors import Forbidden
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.cohorts import Cohort
+from ..._kueue.jobs import ON_A_NODE
 from ..._kueue.kinds import POD
 from ..._kueue.pods.charge import ChargeContext, KueueRules, pod_charge
 from ..._kueue.pods.nodes import Supply
@@ -30,8 +33,6 @@ from .rules.capacity import account_findings, capacity_result, supply_findings
 from .rules.proposal import ProposalTerms, propose_budget
 from .rules.request import BudgetRequest
 
-_ON_A_NODE = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
-
 
 def review_budgets(cluster: Cluster | None, request: BudgetRequest, warn: Callable[[str], None]) -> JSON:
     """The result of budget_info. If a shape cannot work it raises InvalidInput, with that result as its details."""
@@ -47,6 +48,9 @@ def review_budgets(cluster: Cluster | None, request: BudgetRequest, warn: Callab
         )
         context = read_charge_context(cluster, shapes, read_kueue_rules(cluster, record.controller))
         supply = read_supply(cluster, request.node_autoscaler)
+        if supply.nodes and not (supply.pools or supply.has_other_autoscaler):
+            on_nodes = partial(replace, nodes=supply.nodes)
+            queues = {name: queue.with_flavors(on_nodes) for name, queue in queues.items()}
         unchecked = [*_unchecked(queues, shapes, record, supply, prefix)]
     raise_faults(homeless_shapes(request.shapes, queues, f"{prefix}shapes"))
 
@@ -145,7 +149,7 @@ def _read_usage(cluster: Cluster, terms: ProposalTerms, names: QueueNames, rules
         if (partition := terms.partition_of(name_of(namespace), _role_of(namespace, names)))
     }
     usage: dict[str, Amounts] = {}
-    for pod in cluster.list(POD, fields=_ON_A_NODE):
+    for pod in cluster.list(POD, fields=ON_A_NODE):
         if partition := partition_of.get(namespace_of(pod)):
             usage[partition] = total([usage.get(partition, {}), pod_charge(PodSpec.from_json(pod["spec"]), rules)])
     return usage

@@ -26,7 +26,7 @@ _STUCK_SECONDS = 300
 
 
 def controller_findings(snapshot: Snapshot) -> Iterator[Finding]:
-    installed = snapshot.record.controller
+    installed = snapshot.installed
     if installed is None:
         return
     report = controller_report(snapshot.cluster, installed.namespace)
@@ -55,7 +55,8 @@ def deletion_findings(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _webhook_findings(snapshot: Snapshot, installed: InstalledController) -> Iterator[Finding]:
-    too_wide = Finding.warning if "outage_blocks_unenrolled_namespaces" in installed.acknowledged else Finding
+    is_promised = snapshot.record.controller and "outage_blocks_unenrolled_namespaces" not in installed.acknowledged
+    too_wide = Finding if is_promised else Finding.warning
     for resource, name in WEBHOOK_CONFIGURATIONS:
         configuration = snapshot.cluster.get(resource, name)
         if configuration is None:
@@ -103,9 +104,7 @@ def _setting_findings(snapshot: Snapshot, installed: InstalledController) -> Ite
         flag_gates=gates_in_flags(manager_container(deployment).get("args", [])),
         webhooks=[],
     )
-    published = snapshot.record.destinations.role_of_queue if snapshot.record.destinations else {}
-    queues = [snapshot.queues[name] for name in published if name in snapshot.queues]
-    yield from setting_findings(live, queues, is_ours=not installed.external)
+    yield from setting_findings(live, [*snapshot.queues.values()], is_ours=not installed.external)
 
 
 def known_bugs(version: KueueVersion) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""What keeps a published ClusterQueue from admitting as it should."""
+"""What keeps a ClusterQueue from admitting as it should."""
 
 from collections.abc import Iterator
 
@@ -10,18 +10,21 @@ from ..._site.queues.declared import plain_queue
 from ..._site.queues.inventory.budgets import budget_warnings
 from ..._site.queues.objects import is_from_manifest
 from ..._site.remedies import REINSTALL
+from ..._site.work.findings import missing_queue_finding
 from ..._site.work.routing import inactivity
 from ..._site.work.snapshot import Snapshot
 
 
 def queue_findings(snapshot: Snapshot) -> Iterator[Finding]:
-    for name, role in snapshot.record.queues.role_of_queue.items():
+    for name in sorted(snapshot.queues.keys() - snapshot.role_of_queue):
+        yield from _state_findings(snapshot, snapshot.queues[name])
+    for name, role in snapshot.role_of_queue.items():
         queue = snapshot.queues.get(name)
         if queue is None:
-            yield Finding("queue_missing", f"ClusterQueue {name} does not exist.", REINSTALL)
+            yield missing_queue_finding(name)
             continue
         yield from _state_findings(snapshot, queue)
-        if not (is_from_manifest(queue.live) or queue.selects(snapshot.record.queues.names.enrollment_labels(role))):
+        if not (is_from_manifest(queue.live) or queue.selects(snapshot.names.enrollment_labels(role))):
             what = f"The namespaceSelector of ClusterQueue {name} does not select enrolled namespaces."
             yield Finding("queue_selector", what, REINSTALL)
         if warnings := [*budget_warnings({name: plain_queue(name, queue.budget)}, "ClusterQueue")]:
@@ -43,7 +46,8 @@ def _state_findings(snapshot: Snapshot, queue: ClusterQueue) -> Iterator[Finding
     name = queue.name
     if is_terminating(queue.live):
         what = f"ClusterQueue {name} was deleted, and stays while {queue.counts.reserving} Workloads hold its quota."
-        yield Finding("queue_terminating", what, f"let them end or delete them, then {REINSTALL}")
+        then = f", then {REINSTALL}" if name in snapshot.role_of_queue else ""
+        yield Finding("queue_terminating", what, f"let them end or delete them{then}")
         return
     if queue.stop_policy:
         yield Finding.warning(

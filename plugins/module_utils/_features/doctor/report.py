@@ -9,9 +9,14 @@ from ..._base.text import by_cluster, wrapped
 
 def doctor_result(cluster_id: str, deployment: str, checked: list[str], findings: Iterable[Finding]) -> JSON:
     unique = [*dict.fromkeys(findings)]
-    faults = [each.as_result() for each in unique if each.severity is Severity.ERROR]
+    faults = [
+        each.as_result() | {"concerns": "work" if each.is_users else "installation"}
+        for each in unique
+        if each.severity is Severity.ERROR
+    ]
     return {
         "healthy": not faults,
+        "installation_healthy": all(fault["concerns"] == "work" for fault in faults),
         "cluster_id": cluster_id,
         "deployment": deployment,
         "checked": checked,
@@ -29,7 +34,9 @@ def doctor_lines(reports: Sequence[JSON]) -> list[str]:
         state = "healthy" if all(report["healthy"] for report in sharing) else "NOT HEALTHY"
         lines += ["", *wrapped(f"{names}: {state}. Checked: {checked or 'nothing'}.")]
         for key in ("faults", "warnings"):
-            found = dict.fromkeys(Finding(**each) for report in sharing for each in report[key])
+            found = dict.fromkeys(
+                Finding(each["code"], each["what"], each["next"]) for report in sharing for each in report[key]
+            )
             lines += ["", f"{key.capitalize()}:"] if found else []
             for finding in found:
                 lines += [*wrapped(f"{finding.code}: {finding.what}", "- "), *wrapped(f"Next: {finding.next}", "  ")]

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from ..._base.errors import GatehouseError
+from ..._base.errors import GatehouseError, some_of
 from ..._base.finding import Finding
 from ..._base.objects import JSON
+from ..._base.resources import CLUSTER_QUEUE
 from ..._kube import Cluster, read_ahead
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._site.record_store import read_telemetry_record
@@ -23,11 +24,13 @@ from .rules.work import WorkCheckup
 def examine(cluster: Cluster, settings: Settings) -> JSON:
     snapshot = Snapshot(cluster, node_autoscaler=settings.node_autoscaler)
     parts: dict[str, Callable[[Snapshot], Iterable[Finding]]] = {}
-    if snapshot.record.controller:
+    if snapshot.installed:
         parts |= {"controller": controller_findings, "namespace deletion": deletion_findings}
     parts["inventory"] = lambda _: drift_findings(snapshot, settings)
+    if snapshot.record.destinations or cluster.serves(CLUSTER_QUEUE):
+        parts |= {"queues": queue_findings, "work": _work_findings}
     if snapshot.record.destinations:
-        parts |= {"queues": queue_findings, "work": _work_findings, "telemetry": _telemetry_findings}
+        parts["telemetry"] = _telemetry_findings
 
     findings: list[Finding] = []
     checked = []
@@ -44,7 +47,10 @@ def examine(cluster: Cluster, settings: Settings) -> JSON:
 def _work_findings(snapshot: Snapshot) -> Iterator[Finding]:
     """What is made is read before its maker here, so that a Pod never lacks an owner that was merely new."""
     cluster, namespaces = snapshot.cluster, snapshot.namespace_info
-    checkup = WorkCheckup(PodCheckup(namespaces, snapshot.rules, snapshot.lineage.ancestors), snapshot.requests_of)
+    kinds = {kind.kind for kind in snapshot.kinds}
+    checkup = WorkCheckup(
+        PodCheckup(namespaces, snapshot.rules, snapshot.lineage.ancestors, kinds), snapshot.requests_of
+    )
     checkup.works += backlog(snapshot, checkup.see_workload)
     for raw in read_ahead(cluster.list(POD)):
         checkup.see_pod(raw)
@@ -52,9 +58,10 @@ def _work_findings(snapshot: Snapshot) -> Iterator[Finding]:
         for raw in cluster.list(kind):
             checkup.see_work(kind, raw)
     budgets = {name: queue.most for name, queue in snapshot.queues.items()}
-    return checkup.findings(
-        budgets, (name for name, each in snapshot.deployments.items() if not each.admission_enabled)
-    )
+    yield from checkup.findings(budgets, snapshot.deployments.values())
+    if snapshot.unseen:
+        what = f"These credentials may not read {some_of(sorted(snapshot.unseen))}, so some reasons may be missing."
+        yield Finding.warning("unseen", what, "apply the roles in rbac/ of this release")
 
 
 def _telemetry_findings(snapshot: Snapshot) -> Iterator[Finding]:

@@ -5,7 +5,15 @@ from dataclasses import replace
 
 from ..._base.errors import Refused, raise_refusals, some_of
 from ..._base.objects import JSON, has_condition, labels_of, name_of
-from ..._base.resources import ADMISSION_CHECK, CLUSTER_QUEUE, KUEUE_API, NAMESPACE, WORKLOAD, WORKLOAD_PRIORITY_CLASS
+from ..._base.resources import (
+    ADMISSION_CHECK,
+    CLUSTER_QUEUE,
+    KUEUE_API,
+    LOCAL_QUEUE,
+    NAMESPACE,
+    WORKLOAD,
+    WORKLOAD_PRIORITY_CLASS,
+)
 from ..._kube import needs, require_permissions, wait_until
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.kinds import KINDS, RAY_CLUSTER
@@ -19,7 +27,7 @@ from ..._site.projects.lookup import QueueCheck
 from ..._site.projects.naming import ProjectQueue
 from ..._site.work.related import workload_of
 from .job import GatedJob
-from .rules.progress import Progress, approval, check_states
+from .rules.progress import Progress, approval, capability, check_states
 
 _PODS_READY_WARNING = (
     "Kueue's waitForPodsReady is on, so it evicts this whole RayCluster if a worker is slow to start or to come back. "
@@ -28,7 +36,8 @@ _PODS_READY_WARNING = (
 
 
 def steer(job: GatedJob, obj: JSON) -> Progress:
-    order, progress = job.order, _with_workload(job, obj)
+    order = job.order
+    before = progress = _with_workload(job, obj)
     may_start, held = progress.may_start(order), progress.stays_held(order)
     checks = _checks_before_start(job, progress) if may_start else []
     if progress.mark_after(order) != progress.mark or held != progress.is_held:
@@ -40,7 +49,9 @@ def steer(job: GatedJob, obj: JSON) -> Progress:
         progress = replace(progress, obj=job.change(obj, _noting_the_hold))
     if progress.mark.held or order.held is False:
         progress = _with_active(job, progress, active=not held)
-    progress = replace(progress, obj=job.change(progress.obj, lambda live: _marked(job, live)))
+    # The runs are noted at an approval, a hold or a release. A call that only looks writes nothing.
+    counted = before.workload if checks or held != before.is_held else None
+    progress = replace(progress, obj=job.change(progress.obj, lambda live: _marked(job, live, counted)))
 
     if checks:
         _approve(job, progress, checks)
@@ -64,11 +75,39 @@ def _with_workload(job: GatedJob, obj: JSON) -> Progress:
     return Progress(obj, workload)
 
 
+def readmission_gate(job: GatedJob, obj: JSON) -> JSON:
+    """Whether the job is kept from starting again beside its old Pods, in the queue that it has."""
+    namespace = job.order.namespace
+    local_queue = job.cluster.get(LOCAL_QUEUE, labels_of(obj)[QUEUE_LABEL], namespace)
+    name = local_queue and local_queue["spec"]["clusterQueue"]
+    if not (name and (queue := job.cluster.get(CLUSTER_QUEUE, name))):
+        return capability(False, "Its queue does not exist.")
+    checks = restart_checks(job, ClusterQueue.from_json(queue))
+    return capability(
+        bool(checks), f"Each start waits for AdmissionCheck {checks[0]}." if checks else _only_observes(name)
+    )
+
+
+def _only_observes(cluster_queue: str) -> str:
+    return f"ClusterQueue {cluster_queue} lacks gated_jobs, so Kueue restarts work unasked, and this only observes."
+
+
+def _require_gate(job: GatedJob, cluster_queue: str, checks: list[str]) -> None:
+    if job.order.require_readmission_gate and not checks:
+        raise Refused(
+            f"{job.order.subject} may not start with require_readmission_gate. {_only_observes(cluster_queue)} "
+            "Set gated_jobs: true on that partition in kueue_queues, and run gatehouse.kueue.rollout.",
+            reason="NoReadmissionGate",
+        )
+
+
 def _checks_before_start(job: GatedJob, progress: Progress) -> list[str]:
     """The queue is the one that the job got when it was created, whatever the template says now."""
     labels = labels_of(progress.obj)
     queue = ProjectQueue(job.order.namespace, labels.get(PROJECT_LABEL, ""), labels[QUEUE_LABEL])
-    checks = restart_checks(job, checked_cluster_queue(job, replace(job.queue_check, queue=queue)))
+    cluster_queue = checked_cluster_queue(job, replace(job.queue_check, queue=queue))
+    checks = restart_checks(job, cluster_queue)
+    _require_gate(job, cluster_queue.name, checks)
     # Approved work starts by itself at any moment, and the Pods that it then has are not an earlier run's.
     if not progress.is_approved(checks):
         heed_remaining_pods(job, checks)
@@ -79,8 +118,8 @@ def _noting_the_hold(live: JSON) -> JSON:
     return {"metadata": {"annotations": replace(Progress(live).mark, held=True).annotations(live)}}
 
 
-def _marked(job: GatedJob, live: JSON) -> JSON:
-    mark = Progress(live).mark_after(job.order)
+def _marked(job: GatedJob, live: JSON, workload: JSON | None) -> JSON:
+    mark = Progress(live, workload).mark_after(job.order, counted=True)
     annotations = mark.annotations(live)
     if not mark.gated and GATE in gates_of(live):
         annotations[GATED_BY_ANNOTATION] = ",".join(gate for gate in gates_of(live) if gate != GATE) or None
@@ -144,6 +183,7 @@ def require_fit_to_create(job: GatedJob, manifest: JSON) -> None:
             "Run gatehouse.kueue.doctor for the cluster's owner."
         )
     if not order.starts_closed:
+        _require_gate(job, cluster_queue.name, checks)
         heed_remaining_pods(job, checks)
     if order.kind is RAY_CLUSTER and live.waits_for_pods_ready:
         job.warn(_PODS_READY_WARNING)

@@ -1,5 +1,7 @@
 """Without a queue, the gate and the hold are both the object's own spec.suspend."""
 
+from dataclasses import replace
+
 from ..._base.errors import ClusterError, Refused
 from ..._base.objects import JSON, dig, labels_of
 from ..._base.resources import NAMESPACE
@@ -10,9 +12,10 @@ from ..._site.controller.configuration import read_live_kueue
 from ..._site.names import STANDING_LABEL
 from ..._site.projects.lookup import served_local_queue
 from .job import GatedJob
-from .rules.progress import Progress
+from .rules.progress import Progress, capability
 
 _ANY_POD = {"containers": [{"name": "probe", "image": "probe"}]}
+READMISSION_GATE = capability(True, "Plain mode needs no check: only an open call starts the job.")
 
 
 def require_fit_to_create(job: GatedJob, manifest: JSON) -> None:
@@ -31,6 +34,7 @@ def steer(job: GatedJob, obj: JSON) -> Progress:
             _require_left_alone(job, live)
         mark = progress.mark_after(order)
         suspend = mark.gated or progress.stays_held(order)
+        mark = replace(mark, runs=mark.runs + (suspend and not progress.is_suspended))
         return {"metadata": {"annotations": mark.annotations(live)}, "spec": {"suspend": suspend}}
 
     return Progress(job.change(obj, wanted) if order.can_wait else obj)

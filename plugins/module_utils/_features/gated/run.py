@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
-from ..._base.errors import ClusterError, GatehouseError, Refused
+from ..._base.errors import ClusterError, GatehouseError, Refused, raise_faults
 from ..._base.objects import JSON, is_terminating, name_of, uid_of
 from ..._kube import ApiError, wait_until
 from ..._site.gated_mark import KUEUE_MODE, PLAIN_MODE, mode_of
@@ -46,6 +46,7 @@ def _create(job: GatedJob) -> JSON:
     order = job.order
     if order.definition is None:
         raise Refused(f"{order.subject} does not exist. To create it, give definition or definition_file.")
+    raise_faults(order.creation_faults())
     mode = _mode_for_new_job(job)
     if not job.cluster.serves(job.order.kind):
         raise Refused(
@@ -61,7 +62,7 @@ def _create(job: GatedJob) -> JSON:
         return {}
 
     created = job.writer.reconcile(job.order.kind, order.name, order.namespace, wanted, None) or manifest
-    report = Progress(created).report() if job.writer.check_mode else _steer(job, created)
+    report = _report(job, Progress(created)) if job.writer.check_mode else _steer(job, created)
     return report | {"dropped": dropped}
 
 
@@ -78,9 +79,14 @@ def _steer(job: GatedJob, live: JSON) -> JSON:
     if is_terminating(live):
         raise Refused(f"{job.order.subject} is being deleted. Try again when it has gone.", retryable=True)
     if job.order.kind.ending(live):
-        return Progress(live).report()
+        return _report(job, Progress(live, workload_of(job.cluster, live) if mode_of(live) == KUEUE_MODE else None))
     steer = kueue_mode.steer if mode_of(live) == KUEUE_MODE else plain_mode.steer
-    return steer(job, live).report()
+    return _report(job, steer(job, live))
+
+
+def _report(job: GatedJob, progress: Progress) -> JSON:
+    gate = kueue_mode.readmission_gate(job, progress.obj) if progress.is_kueues else plain_mode.READMISSION_GATE
+    return progress.report() | {"capabilities": {"readmission_gate": gate}}
 
 
 def _remove(job: GatedJob, live: JSON | None) -> JSON:

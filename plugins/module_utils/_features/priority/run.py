@@ -2,7 +2,7 @@
 
 from ..._base.errors import ClusterError, Refused
 from ..._base.names import MANAGER
-from ..._base.objects import JSON, dig, labels_of, name_of, namespace_of, uid_of
+from ..._base.objects import JSON, dig, has_condition, labels_of, name_of, namespace_of, uid_of
 from ..._base.resources import NAMESPACE, WORKLOAD, WORKLOAD_PRIORITY_CLASS
 from ..._kube import ApiError, Change, Cluster, Request, Writer, wait_until
 from ..._kueue.kinds import JOB
@@ -59,6 +59,7 @@ def set_class(writer: Writer, job: JSON, priority_class: str, seconds: int) -> J
     if priority_class in PRIORITY_VALUES or cluster.get(WORKLOAD_PRIORITY_CLASS, priority_class) is None:
         priority_class = read_cluster_record(cluster).queues.priority_classes.get(priority_class, priority_class)
     require_priority_class(cluster, priority_class)
+    _require_open_to_a_class(job, workload_of(cluster, job))
 
     def relabelled(live: JSON | None) -> JSON:
         if dig(live, "metadata", "uid") != uid_of(job):
@@ -85,6 +86,20 @@ def set_number(writer: Writer, workload: JSON, priority: int, uid: str | None) -
             workload = _patch_number(cluster, workload, priority)
         writer.changes.append(Change(subject, {"spec": {"priority": before}}, {"spec": {"priority": priority}}))
     return _result(workload, _NUMBER_NOTE)
+
+
+def _require_open_to_a_class(job: JSON, workload: JSON | None) -> None:
+    instead = "Give a number as priority instead, or submit it again with the class."
+    if dig(workload, "spec", "priorityClassRef", "kind") == "PriorityClass":
+        raise Refused(
+            f"{_subject(job)} has its priority from its Pods' PriorityClass {_class_of(workload)}, and Kueue never "
+            f"replaces that with a class of its own. {instead}"
+        )
+    holds_quota = has_condition(workload, "QuotaReserved") or not JOB.is_suspended(job)
+    if holds_quota and PRIORITY_CLASS_LABEL not in labels_of(job):
+        raise Refused(
+            f"{_subject(job)} holds quota and has no class, and Kueue adds one only to work that waits. {instead}"
+        )
 
 
 def _class_note(job: JSON) -> str:

@@ -17,7 +17,7 @@ from ..._platform.job_names import Site
 
 LIFETIME_SECONDS = 5
 
-_FORMAT = "gatehouse:admission:v2"
+_FORMAT = "gatehouse:admission:v3"
 _PATIENCE_SECONDS = 1.0
 _SCHEMES = ("valkey", "valkeys", "redis", "rediss", "unix")
 

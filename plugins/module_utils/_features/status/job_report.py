@@ -10,18 +10,19 @@ from ..._base.resources import LEASE
 from ..._kube import Cluster, Forbidden
 from ..._kueue.causes import Cause
 from ..._kueue.jobs import GenericJob
-from ..._kueue.kinds import KINDS
+from ..._kueue.kinds import KINDS, POD
 from ..._kueue.workloads import Workload
 from ..._platform.job_names import Site
 from ..._site.work.diagnosis import Diagnosis
 from ..._site.work.related import find_pods, find_workloads
 from ..._site.work.snapshot import Snapshot
 from .job_cache import JobCache
-from .job_search import JobSearch, find_services
-from .rules.jobs import UNAVAILABLE, Watch, admission, ending, lifecycle, summary, unknown_admission
+from .job_search import JobSearch, find_services, id_of, stand_in
+from .rules.jobs import UNAVAILABLE, Watch, admission, ending, lifecycle, summary, trouble_among, unknown_admission
 
 # Well above a submitter's Lease and the difference between two clocks. An older one is a killed run's.
 _ABANDONED_SECONDS = 90
+_NOTHING_MORE: JSON = {"trouble": None, "unseen": []}
 
 
 @dataclass(frozen=True)
@@ -33,19 +34,21 @@ class JobReport:
     def read(self, cluster: Cluster) -> list[JSON]:
         """Raises if the Jobs themselves cannot be read. After that, a failed read makes an admission unknown."""
         site = self.search.site(cluster)
-        jobs = self.search.find(cluster, site)
+        searched = Snapshot(cluster)
+        jobs = self.search.find(searched, site)
         runners = [job_id for job_id in jobs if "/" not in job_id]
         services = find_services(cluster, site, runners) if self.search.services else {}
-        everything = jobs | {_service_id(each): each for found in services.values() for each in found}
+        everything = jobs | {id_of(each): each for found in services.values() for each in found}
         statuses = self._statuses(cluster, site, everything)
 
         def entry(job_id: str) -> JSON:
-            return _entry(site, job_id, everything.get(job_id), statuses.get(job_id))
+            found = _entry(site, job_id, everything.get(job_id), statuses.get(job_id))
+            return found if job_id in everything else found | {"unseen": sorted(searched.unseen)}
 
         def with_services(job_id: str) -> JSON:
             if not self.search.services:
                 return entry(job_id)
-            return entry(job_id) | {"services": [entry(_service_id(each)) for each in services.get(job_id, ())]}
+            return entry(job_id) | {"services": [entry(id_of(each)) for each in services.get(job_id, ())]}
 
         # An id that the subject rules out is not missing.
         asked = self.search.job_ids if self.search.subject is None else None
@@ -59,40 +62,45 @@ class JobReport:
         snapshot = Snapshot(cluster, {*map(namespace_of, missing.values())}, node_autoscaler=self.node_autoscaler)
         fresh = dict(zip(missing, _read_statuses(snapshot, missing.values()), strict=True))
         known = {
-            job_id: each for job_id, each in fresh.items() if dig(each, "admission", "cause") != Cause.UNKNOWN.in_status
+            job_id: each
+            for job_id, each in fresh.items()
+            if dig(each, "admission", "cause") != Cause.UNKNOWN.in_status and not each["unseen"]
         }
         self.cache.write(site, live, known, read_at)
         return cached | fresh
 
 
 def _read_statuses(snapshot: Snapshot, objects: Collection[JSON]) -> list[JSON]:
-    """The `status` and the `admission` of each."""
+    """The `status`, the `admission` and the `trouble` of each, and what was `unseen`."""
+    objects = [stand_in(snapshot.cluster, raw) for raw in objects]
     jobs = [GenericJob.of(KINDS[raw["kind"]], raw) for raw in objects]
-    starting = [raw for job, raw in zip(jobs, objects, strict=True) if not (job.is_suspended or job.has_all_pods_ready)]
+    starting = [
+        raw
+        for job, raw in zip(jobs, objects, strict=True)
+        if job.kind == POD.kind or not (job.is_suspended or job.runs_in_full)
+    ]
     try:
         workloads = find_workloads(snapshot.cluster, [job for job in jobs if job.local_queue])
         pods = find_pods(snapshot.cluster, starting)
     except ClusterError as error:
-        return [{"status": lifecycle(job, []), "admission": unknown_admission(job, error)} for job in jobs]
+        return [
+            _NOTHING_MORE | {"status": lifecycle(job, []), "admission": unknown_admission(job, error)} for job in jobs
+        ]
     diagnosis = Diagnosis(snapshot)
 
     def status_of(job: GenericJob, workload: Workload | None, its_pods: list[JSON]) -> JSON:
-        admitted = None
-        if job.pod_count != 0 and (workload or job.waits_for_kueue(its_pods)):
-            unplaced = [pod for pod in its_pods if not dig(pod, "spec", "nodeName")]
-            finding = None if workload and workload.is_finished else diagnosis.or_unknown(job, workload, unplaced)
+        admitted, present = None, [pod for pod in its_pods if not is_terminating(pod)]
+        if job.pod_count != 0 and (workload or job.waits_for_kueue(present)):
+            finding = None if workload and workload.is_finished else diagnosis.as_far_as_seen(job, workload, its_pods)
             admitted = admission(job, workload, finding)
-        return {"status": lifecycle(job, its_pods), "admission": admitted}
+        return {"status": lifecycle(job, present), "admission": admitted, "trouble": trouble_among(present)}
 
-    return [status_of(job, workloads.get(job.uid), pods.get(job.uid, [])) for job in jobs]
-
-
-def _service_id(service: JSON) -> str:
-    return f"{namespace_of(service)}/{name_of(service)}"
+    found = [status_of(job, workloads.get(job.uid), pods.get(job.uid, [])) for job in jobs]
+    return [each | {"unseen": sorted(snapshot.unseen)} for each in found]
 
 
 def _entry(site: Site, job_id: str, raw: JSON | None, status: JSON | None) -> JSON:
-    known = status or {"status": ending(raw) if raw else "not_found", "admission": None}
+    known = status or _NOTHING_MORE | {"status": ending(raw) if raw else "not_found", "admission": None}
     return {
         "id": job_id,
         "kind": dig(raw, "kind"),
@@ -140,11 +148,13 @@ def poll(report: JobReport, connect: Callable[[], Cluster], watch: Watch) -> JSO
 
 def _state_of(job: JSON) -> str:
     why, step = (dig(job, "admission", key) for key in ("why", "next"))
-    return f"{job['summary']}." + (f" {why} Next: {step}." if why else "")
+    return f"{job['summary']}." + (f" {why} Next: {step}." if why else f" {job['trouble'] or ''}".rstrip())
 
 
 def _being_replaced(report: JobReport, cluster: Cluster) -> set[str]:
     """A resume holds the job's Lease from before the old Job goes until the new one exists."""
+    if report.search.is_by_name:
+        return set()
     site = report.search.site(cluster)
     renewed = {name_of(lease): dig(lease, "spec", "renewTime") for lease in cluster.list(LEASE, site.deployment)}
     held = {name for name, moment in renewed.items() if moment and seconds_since(moment) < _ABANDONED_SECONDS}

@@ -1,25 +1,36 @@
 """Find a deployment's Jobs and services, and what belongs to them."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from ..._base.checks import MOST_NAMESPACES
 from ..._base.errors import raise_faults
-from ..._base.names import COMPONENT_LABEL, name_faults
-from ..._base.objects import JSON, labels_of, name_of, namespace_of
+from ..._base.names import COMPONENT_LABEL, is_label_value, name_faults
+from ..._base.objects import JSON, dig, has_condition, is_terminating, labels_of, name_of, namespace_of
 from ..._base.resources import Resource
 from ..._kube import Cluster, Labels, concurrently
-from ..._kueue.kinds import JOB, STATEFUL_SET
+from ..._kube.api_errors import Forbidden
+from ..._kueue.jobs import GenericJob
+from ..._kueue.kinds import JOB, KINDS, POD, RAY_CLUSTER, STATEFUL_SET, SUCCEEDED, TRAIN_JOB, JobKind
+from ..._kueue.labels import POD_GROUP_KEY
 from ..._kueue.workloads import owners_of
 from ..._platform.guard.rules import subject_faults
 from ..._platform.job_names import Site
 from ..._site.gated_mark import GATED_KINDS
-from ..._site.kueue_api import served_kinds
+from ..._site.kueue_api import is_served, served_kinds
 from ..._site.names import JobLabels, created_by, submitter_hash
 from ..._site.record_store import read_cluster_record, read_deployment_record
 from ..._site.records import DeploymentRecord
 from ..._site.switch.reads import standing_namespaces
 from ..._site.work.related import batches
+from ..._site.work.snapshot import Snapshot
+
+# In this order, since a TrainJob's JobSet has its name. Pods come last.
+_BY_NAME = dict.fromkeys(
+    [TRAIN_JOB, RAY_CLUSTER, STATEFUL_SET, *(kind for kind in reversed(KINDS.values()) if kind is not JOB)]
+)
 
 
 @dataclass(frozen=True)
@@ -41,18 +52,28 @@ class JobSearch:
             *map(_id_faults, ids),
         )
 
+    @property
+    def is_by_name(self) -> bool:
+        """Whether it asks only for namespace/name, which takes no record and nothing outside those namespaces."""
+        return self.subject is None and self.job_ids is not None and all("/" in each for each in self.job_ids)
+
     def site(self, cluster: Cluster) -> Site:
         """What is not given comes from the deployment's record."""
-        known = (
-            None if self.namespace_prefix and self.label_domain else read_deployment_record(cluster, self.deployment)
-        )
+        known = None
+        if not (self.namespace_prefix and self.label_domain):
+            with suppress(*[Forbidden] * self.is_by_name):
+                known = read_deployment_record(cluster, self.deployment)
         known = known or DeploymentRecord(self.deployment)
         labels = JobLabels(self.label_domain or known.label_domain)
         return Site(self.deployment, self.namespace_prefix or known.namespace_prefix, labels)
 
-    def find(self, cluster: Cluster, site: Site) -> dict[str, JSON]:
+    def find(self, snapshot: Snapshot, site: Site) -> dict[str, JSON]:
         """By id, in order. Each has its `kind`."""
-        found = dict(self._runners(cluster, site)) | dict(self._plain_work(cluster, site))
+        labels = None if self.subject is None else {site.labels.submitter: submitter_hash(self.subject)}
+        plain = (
+            self._standing(snapshot.cluster, site, labels) if self.job_ids is None else self._named(snapshot, labels)
+        )
+        found = dict(self._runners(snapshot.cluster, site)) | dict(plain)
         return {job_id: found[job_id] for job_id in sorted(found)}
 
     def _runners(self, cluster: Cluster, site: Site) -> Iterator[tuple[str, JSON]]:
@@ -72,19 +93,23 @@ class JobSearch:
                 if keys.deployment in labels_of(job) or namespace_of(job) == site.runner_namespace(name_of(job)):
                     yield labels_of(job)[keys.job_id], job | {"kind": JOB.kind}
 
-    def _plain_work(self, cluster: Cluster, site: Site) -> Iterator[tuple[str, JSON]]:
-        named = None if self.job_ids is None else {each for each in self.job_ids if "/" in each}
-        if named is None:
-            namespaces = {*standing_namespaces(cluster, site.deployment)}
-        else:
-            namespaces = {each.partition("/")[0] for each in named}
-        labels = None if self.subject is None else {site.labels.submitter: submitter_hash(self.subject)}
+    def _standing(self, cluster: Cluster, site: Site, labels: Labels | None) -> Iterator[tuple[str, JSON]]:
+        namespaces = {*standing_namespaces(cluster, site.deployment)}
         # Of two kinds with one name, the later is reported.
         for resource in (*self._further_kinds(cluster), JOB) if namespaces else ():
             for obj in cluster.list_in(resource, namespaces, labels):
-                job_id = f"{namespace_of(obj)}/{name_of(obj)}"
-                if job_id in named if named is not None else not _is_part(obj):
-                    yield job_id, obj | {"kind": resource.kind}
+                if not _is_part(obj):
+                    yield id_of(obj), obj | {"kind": resource.kind}
+
+    def _named(self, snapshot: Snapshot, labels: Mapping[str, str] | None) -> Iterator[tuple[str, JSON]]:
+        """Of two kinds with one name, the earlier is reported. Most names are Jobs', and those are listed."""
+        cluster, missing = snapshot.cluster, {each for each in self.job_ids or () if "/" in each}
+        jobs = cluster.list_in(JOB, {each.partition("/")[0] for each in missing}, labels)
+        found = {id_of(job): job | {"kind": JOB.kind} for job in jobs if id_of(job) in missing}
+        for kind in _BY_NAME:
+            if rest := sorted(missing - found.keys()):
+                found |= snapshot.if_allowed(kind.plural, partial(_read_named, cluster, kind, rest)) or {}
+        return (each for each in found.items() if (labels or {}).items() <= labels_of(each[1]).items())
 
     def _further_kinds(self, cluster: Cluster) -> Iterator[Resource]:
         if self.services:
@@ -103,6 +128,43 @@ def find_services(cluster: Cluster, site: Site, job_ids: Collection[str]) -> dic
     return dict(zip(job_ids, concurrently(of, job_ids), strict=True))
 
 
+def id_of(obj: JSON) -> str:
+    return f"{namespace_of(obj)}/{name_of(obj)}"
+
+
+def _read_named(cluster: Cluster, kind: JobKind, ids: list[str]) -> dict[str, JSON]:
+    """A Pod group goes by its name too, and one of its Pods stands for it."""
+
+    def read(job_id: str) -> JSON | None:
+        namespace, _, name = job_id.partition("/")
+        found = cluster.get(kind, name, namespace)
+        if found is None and kind is POD and is_label_value(name):
+            return least_advanced(cluster.list(POD, namespace, labels={POD_GROUP_KEY: name}))
+        return found
+
+    objects = concurrently(read, ids) if is_served(cluster, kind) else []
+    return {job_id: obj | {"kind": kind.kind} for job_id, obj in zip(ids, objects, strict=False) if obj}
+
+
+def stand_in(cluster: Cluster, raw: JSON) -> JSON:
+    """A service whose Pods are admitted one by one, or group by group, is as far as its hindmost Pod."""
+    kind = KINDS[raw["kind"]]
+    if kind in (POD, STATEFUL_SET) or not kind.is_managed_through_pods:
+        return raw
+    labels = {kind.pod_label: name_of(raw)} if kind.pod_label else dig(raw, "spec", "selector", "matchLabels")
+    pods = cluster.list(POD, namespace_of(raw), labels=labels)
+    own = (pod for pod in pods if kind.pod_label or GenericJob.of(POD, pod).source == (kind.kind, name_of(raw)))
+    pod = least_advanced(pod for pod in own if not POD.ending(pod))
+    return pod | {"kind": POD.kind} if pod else raw
+
+
+def least_advanced(pods: Iterable[JSON]) -> JSON | None:
+    def progress(pod: JSON) -> tuple[bool, ...]:
+        return is_terminating(pod), POD.ending(pod) == SUCCEEDED, has_condition(pod, "Ready"), not POD.is_suspended(pod)
+
+    return min(pods, key=progress, default=None)
+
+
 def _is_part(obj: JSON) -> bool:
     """The Jobs of a TrainJob are no jobs of their own."""
     return any(owner.kind == "JobSet" for owner in owners_of(obj))
@@ -111,5 +173,5 @@ def _is_part(obj: JSON) -> bool:
 def _id_faults(job_id: str) -> list[str]:
     namespace, slash, name = job_id.partition("/")
     if slash and (not name or "/" in name):
-        return [f"job_ids holds {job_id!r}. Give a job's id, or namespace/name for a plain Job."]
+        return [f"job_ids holds {job_id!r}. Give a job's id, or namespace/name for any other work."]
     return name_faults("An entry of job_ids" + (", before its slash," if slash else ""), namespace)

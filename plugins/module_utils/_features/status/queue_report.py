@@ -1,56 +1,88 @@
 """Report each queue's budget and use, and on request who holds it and who waits."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 
 from ..._base.errors import InvalidInput, Refused, some_of
-from ..._base.objects import JSON
-from ..._kueue.cluster_queue import ClusterQueue
+from ..._base.objects import JSON, dig
+from ..._kueue.cluster_queue import PROVISIONING_CONTROLLER, ClusterQueue
+from ..._kueue.workloads import Workload
+from ..._site.names import RESTART_CONTROLLER
 from ..._site.queues.reads import count_work, read_all_queues
 from ..._site.work.listing import backlog
 from ..._site.work.snapshot import Snapshot
 from .rules.queues import Charged, Tally, queue_result
 
+# These decide only which flavor work gets, or whose turn it is.
+_UNDERSTOOD = {"flavorFungibility", "fairSharing"}
 
-def queue_report(snapshot: Snapshot, names: list[str] | None = None) -> list[JSON]:
-    """From the queues' status alone, unless that counts variants. Without names, the published ones."""
+
+def queue_report(snapshot: Snapshot, names: list[str] | None = None, *, others: bool = False) -> JSON:
+    """From the queues' status alone, unless that counts variants. `others` adds those that were not published."""
     live = read_all_queues(snapshot.cluster)
-    return [
-        each | count_work(snapshot.cluster, live[each["name"]])._asdict() for each in _described(snapshot, live, names)
-    ]
+    found = _described(snapshot, live, names, others)
+    for queue in found["queues"]:
+        queue |= count_work(snapshot.cluster, live[queue["name"]])._asdict()
+    return found
 
 
 def detailed_report(
-    snapshot: Snapshot, names: list[str] | None, top: int, keep: Callable[[Charged], None] = lambda _: None
+    snapshot: Snapshot,
+    names: list[str] | None,
+    top: int,
+    *,
+    others: bool = False,
+    keep: Callable[[Charged], None] = lambda _: None,
+    inspect: Callable[[Workload], None] = lambda _: None,
 ) -> JSON:
-    """`keep` is given each piece of work that is counted."""
+    """`keep` is given each piece of work that is counted, and `inspect` each Workload."""
     if top < 0:
         raise InvalidInput(f"top is {top}. Use 0 or more.")
-    queues = _described(snapshot, snapshot.queues, names)
+    found = _described(snapshot, snapshot.queues, names, others)
+    queues = found["queues"]
     tallies = {queue["name"]: Tally(snapshot.queues[queue["name"]].budget, top) for queue in queues}
     unqueued = Tally({}, top)
-    for work in backlog(snapshot):
+    for work in backlog(snapshot, inspect):
         if tally := tallies.get(work.cluster_queue or "") if work.cluster_queue in snapshot.queues else unqueued:
             charged = Charged(work, snapshot.requests_of(work))
             tally.add(charged)
             keep(charged)
     for queue in queues:
+        queue["not_understood"] = [*_not_understood(snapshot, snapshot.queues[queue["name"]])]
         if queue["concurrent_admission"]:
             queue.update(tallies[queue["name"]].counts._asdict())
     moment = datetime.now(UTC)
     preempts = any(tally.has_preempted for tally in tallies.values())
     holders = {uid: name for tally in tallies.values() if preempts for uid, name in tally.holder_names.items()}
-    return {
+    return found | {
         "queues": [queue | tallies[queue["name"]].as_result(moment, holders) for queue in queues],
         "unqueued": unqueued.as_result(moment, holders),
         "controller_fault": snapshot.controller_fault,
     }
 
 
-def _described(snapshot: Snapshot, live: Mapping[str, ClusterQueue], names: list[str] | None) -> list[JSON]:
-    partition_of = {name: partition for partition, name in snapshot.record.queues.cluster_queues.items()}
-    wanted = [*dict.fromkeys(names or partition_of)]
-    if missing := [name for name in wanted if name not in live]:
-        step = f"It has {some_of(sorted(live)) or 'none'}." if names else "Run gatehouse.kueue.rollout for its owner."
-        raise Refused(f"This cluster has no ClusterQueue {some_of(missing)}. {step}")
-    return [queue_result(live[name]) | {"partition": partition_of.get(name)} for name in wanted]
+def _described(snapshot: Snapshot, live: Mapping[str, ClusterQueue], names: list[str] | None, others: bool) -> JSON:
+    """A published queue that is gone hides no other."""
+    if names and (missing := [name for name in names if name not in live]):
+        raise Refused(f"This cluster has no ClusterQueue {some_of(missing)}. It has {some_of(sorted(live)) or 'none'}.")
+    # With neither published queues nor any others, the record's own error says what to do.
+    published = snapshot.record.destinations if live or others else snapshot.record.queues
+    partition_of = {name: partition for partition, name in published.cluster_queues.items()} if published else {}
+    wanted = dict.fromkeys(names or [*partition_of, *(sorted(live) if others or not published else ())])
+    return {
+        "queues": [queue_result(live[name]) | {"partition": partition_of.get(name)} for name in wanted if name in live],
+        "missing_queues": [name for name in wanted if name not in live],
+    }
+
+
+def _not_understood(snapshot: Snapshot, queue: ClusterQueue) -> Iterator[str]:
+    """What bears on this queue's work, and is not worked out here."""
+    for check in queue.checks:
+        controller = dig(snapshot.checks, check.name, "spec", "controllerName")
+        if controller not in (None, PROVISIONING_CONTROLLER, RESTART_CONTROLLER):
+            yield f"what {controller} does for the check {check.name}"
+    if devices := sorted(snapshot.rules.devices & queue.budget.keys()):
+        yield f"how much {some_of(devices)} a claim takes, until Kueue has said so"
+    if any(flavor.has_topology for flavor in queue.flavors):
+        yield "where its topology has room now"
+    yield from (f"spec.{key}" for key in sorted(queue.other_spec.keys() - _UNDERSTOOD))

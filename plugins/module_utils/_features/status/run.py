@@ -9,14 +9,15 @@ from pathlib import Path
 
 from ..._base.errors import InvalidInput, raise_faults
 from ..._base.objects import JSON, now
+from ..._base.resources import CLUSTER_QUEUE
 from ..._kube import Cluster
 from ..._site.record_store import read_deployment_record
 from ..._site.settings import Settings
-from ..._site.work.snapshot import Snapshot
-from .exempt import exempt_services
+from ..._site.work.snapshot import QUEUES, Snapshot
 from .job_cache import JobCache
 from .job_report import JobReport
 from .job_search import JobSearch
+from .outside import OutsideQuota
 from .queue_report import detailed_report, queue_report
 from .report.page import status_page
 from .rules.queues import Charged
@@ -33,22 +34,35 @@ def status_report(cluster: Cluster, settings: Settings, *, by_deployment: bool, 
     is_narrow = bool(search.job_ids or search.subject)
 
     snapshot = Snapshot(cluster, node_autoscaler=autoscaled)
-    record = read_deployment_record(cluster, deployment)
     report: JSON = {
         "deployment": deployment,
-        "cluster_id": cluster.identity,
+        "cluster_id": None,
         "read_at": now(),
-        "admission_enabled": record is not None and record.admission_enabled,
+        "admission_enabled": None,
         "jobs": JobReport(search, JobCache.off(), autoscaled).read(cluster) if is_narrow else None,
         "queues": [],
-        "exempt_services": [] if is_narrow and not paths else exempt_services(snapshot),
+        "missing_queues": [],
+        "exempt_services": [],
+        "outside_quota": [],
     }
     work: list[Charged] = []
-    if snapshot.record.destinations and is_narrow and not paths:
+
+    def about_the_cluster() -> JSON:
+        record = read_deployment_record(cluster, deployment)
+        found: JSON = {"cluster_id": cluster.identity, "admission_enabled": bool(record and record.admission_enabled)}
+        if not (snapshot.record.destinations or cluster.serves(CLUSTER_QUEUE)):
+            return found
         # A question about one job should not cost a read of the backlog.
-        report |= {"queues": queue_report(snapshot), "controller_fault": snapshot.controller_fault}
-    elif snapshot.record.destinations:
-        report |= detailed_report(snapshot, None, settings.status_top, work.append if paths else lambda _: None)
+        if is_narrow and not paths:
+            return found | queue_report(snapshot, others=True) | {"controller_fault": snapshot.controller_fault}
+        outside, keep = OutsideQuota(snapshot), work.append if paths else lambda _: None
+        found |= detailed_report(
+            snapshot, None, settings.status_top, others=True, keep=keep, inspect=outside.see_workload
+        )
+        return found | outside.as_result()
+
+    report |= (snapshot.if_allowed(QUEUES, about_the_cluster) or {}) if search.is_by_name else about_the_cluster()
+    report["unseen"] = sorted(snapshot.unseen.union(*(job["unseen"] for job in report["jobs"] or ())))
 
     moment = datetime.now(UTC)
     rows = [entry.as_result(moment) for entry in work]

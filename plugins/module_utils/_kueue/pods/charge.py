@@ -44,6 +44,8 @@ class KueueRules:
     excluded_prefixes: tuple[str, ...] = ()
     transformations: Mapping[str, Transformation] = field(default_factory=dict)
     ignores_uncovered: bool = False
+    devices: frozenset[str] = frozenset()
+    """The resources under which it charges claims on a DeviceClass. Only Kueue works those charges out."""
 
     @classmethod
     def of(cls, version: str | None, configuration: JSON) -> Self:
@@ -58,7 +60,13 @@ class KueueRules:
                 for rule in settings.get("transformations") or ()
             },
             ignores_uncovered=settings.get("quotaCheckStrategy") == "IgnoreUndeclared",
+            devices=frozenset(mapping["name"] for mapping in settings.get("deviceClassMappings") or ()),
         )
+
+    @property
+    def made_up(self) -> set[str]:
+        """The resources that exist only in Kueue's accounts, so that no node offers them."""
+        return {*self.devices, *(output for rule in self.transformations.values() for output in rule.outputs)}
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from ..._kube import ApiError, Writer, needs, wait_until
 from ..._kueue.chart import DEPLOYMENT_NAME
 from ..._kueue.cluster_queue import Counts
 from ..._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
+from ..._kueue.pods.containers import container_words
 from ..._site.controller.status import CONTROLLER_LEASE_NEEDS, read_controller, wait_until_ready
 from ..._site.record_store import record_needs
 from ..._site.records import TelemetryRecord
@@ -144,12 +145,7 @@ def _not_running(work: ScratchWork) -> str | None:
     if has_condition(pod, "Ready"):
         return None
     containers = dig(pod, "status", "containerStatuses", default=())
-    states = (
-        f"container {each['name']} is {state}: {details.get('message') or details.get('reason') or 'not ready'}"
-        for each in containers
-        if not each.get("ready")
-        for state, details in dig(each, "state", default={}).items()
-    )
+    states = (f"container {each['name']} {container_words(each)}" for each in containers if not each.get("ready"))
     why = condition_of(pod, "PodScheduled").get("message") or "; ".join(states)
     return (
         f"its Pod is {dig(pod, 'status', 'phase')} and not ready{f' ({why})' if why else ''}. If this cluster needs "

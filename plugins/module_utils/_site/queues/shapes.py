@@ -10,10 +10,10 @@ from ..._base.errors import raise_faults
 from ..._base.objects import JSON, dig
 from ..._base.resources import CRON_JOB
 from ..._kueue.cluster_queue import ClusterQueue, Quota
-from ..._kueue.demand import Demand, PodSet, topology_levels, topology_request
+from ..._kueue.demand import Demand, PodSet, TopologyRequest, read_topology, topology_request
 from ..._kueue.fit import Refusal, charge_in, misfit, refusal, uncovered
 from ..._kueue.kinds import DEPLOYMENT, JOB, KINDS, POD
-from ..._kueue.pods.charge import ChargeContext, as_created, as_kueue_sees, objections, pod_charge
+from ..._kueue.pods.charge import ChargeContext, as_created, as_kueue_sees, objections, pod_charge, pod_requests
 from ..._kueue.pods.limit_ranges import LimitRanges
 from ..._kueue.pods.pod_spec import PodSpec, Resources, pod_spec_faults
 from ..names import DEFAULT_FLAVOR
@@ -35,7 +35,7 @@ class Shape:
     """The smallest number of its Pods that Kueue admits in one go."""
     charged_as_pods: bool = False
     """Kueue meets its Pods only after the API server has completed them, and never reads a template."""
-    topology_levels: tuple[str, ...] | None = None
+    topology: TopologyRequest | None = None
 
     def __str__(self) -> str:
         return f"{self.path} ({self.name})" if self.name else self.path
@@ -99,7 +99,7 @@ def assess(shape: Shape, name: str, queue: ClusterQueue | None, context: ChargeC
 
     def pod_set(count: int) -> PodSet:
         requests = {resource: amount * count for resource, amount in per_pod.items() if count}
-        return PodSet(requests, count, pod.placement, shape.topology_levels)
+        return PodSet(requests, count, pod.placement, shape.topology, pod_requests(pod))
 
     queue = queue or ClusterQueue(name, ())
     whole, least = pod_set(shape.pod_count), pod_set(shape.fewest_pods)
@@ -228,7 +228,7 @@ def _read(raw: JSON, path: str) -> Shape:
         pod_count=pods,
         fewest_pods=min(pods, max(int(minimum), 1) if admits_part else 1 if kind is DEPLOYMENT else pods),
         charged_as_pods=raw.get("kind") in (POD.kind, DEPLOYMENT.kind),
-        topology_levels=topology_levels(topology_request(template)),
+        topology=read_topology(topology_request(template)),
     )
 
 

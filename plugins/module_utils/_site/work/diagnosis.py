@@ -4,28 +4,29 @@ In a backlog Kueue evaluates a few Workloads and writes nothing on the rest, and
 the cause comes from the requests, the quota and the state of the queues, in the order in which Kueue would meet them.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Collection
 from functools import lru_cache
 
 from ..._base.errors import GatehouseError, some_of
-from ..._base.finding import Finding
-from ..._base.objects import JSON, condition_of, name_of, seconds_since
+from ..._base.finding import Finding, Severity
+from ..._base.objects import JSON, has_condition, is_terminating, name_of, seconds_since
+from ..._base.text import amounts_text
 from ..._kueue.causes import PATIENCE_SECONDS, Cause, unknown_cause
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.demand import Demand
 from ..._kueue.fit import misfit, reason_to_wait
-from ..._kueue.jobs import GenericJob, is_unschedulable
+from ..._kueue.jobs import GenericJob
 from ..._kueue.kinds import POD, scheduling_gates
 from ..._kueue.labels import ADMISSION_GATE, PRIORITY_CLASS_LABEL, TOPOLOGY_SCHEDULING_GATE
-from ..._kueue.pods.charge import pod_requests
-from ..._kueue.pods.nodes import describe_obstacles
-from ..._kueue.pods.pod_spec import PodSpec
 from ..._kueue.workloads import Workload
 from .. import remedies
 from ..queues.objects import is_from_manifest
 from .findings import kept_by_finalizer
+from .own_namespace import as_seen_in_namespace
 from .routing import Routing
-from .snapshot import Snapshot
+from .snapshot import QUEUES, Snapshot
+from .starting import start_finding
 from .withheld import awaiting_checks, withheld
 
 Explain = Callable[[GenericJob, Workload | None, Collection[JSON]], Finding | None]
@@ -35,14 +36,15 @@ _NOT_WAITING = Cause.IDLE.because(
     "It names a queue, and neither waits nor holds quota. It needs Kueue when it is scaled up or changed.",
     "take its queue label off",
 )
+# `{quota}` is how the queue's quota is changed, and `{flavors}` how its flavors are.
 _NEXT_AFTER_MISFIT = {
     Cause.WAITING_FOR_QUOTA: "wait for running work to end, or move it up with gatehouse.kueue.workload_priority",
-    Cause.EXCEEDS_BUDGET: "submit it again with smaller requests, or raise kueue_queues and run the budgets playbook",
-    Cause.RESOURCE_NOT_COVERED: (
-        "add that resource to kueue_queues and run the budgets playbook, or submit it again without"
-    ),
-    Cause.NO_MATCHING_FLAVOR: "submit it again to suit a flavor, or correct the flavor in kueue_queues",
+    Cause.EXCEEDS_BUDGET: "submit it again with smaller requests, or raise {quota}",
+    Cause.RESOURCE_NOT_COVERED: "add that resource to {quota}, or submit it again without",
+    Cause.NO_MATCHING_FLAVOR: "submit it again to suit a flavor, or correct the flavor in {flavors}",
+    Cause.EXCEEDS_TOPOLOGY: "label or add nodes, or submit it again with fewer Pods or a wider topology level",
 }
+_BEHIND_NAMED = 3
 
 
 class Diagnosis:
@@ -52,26 +54,39 @@ class Diagnosis:
         self._snapshot = snapshot
         self._routing = Routing(snapshot)
         self._failure: Finding | None = None
+        self._behind: dict[str, list[str]] = defaultdict(list)
 
     def of(self, job: GenericJob, workload: Workload | None, pods: Collection[JSON]) -> Finding | None:
-        """None if nothing keeps it from running. `pods` need to be only those of its Pods that have no node."""
+        """None if nothing keeps it from running. `pods` are needed only if it is admitted, or has no Workload."""
         if job.finalizing_since:
             return kept_by_finalizer(job)
         if workload is None:
-            return self._without_workload(job, pods)
+            return self._without_workload(job, [pod for pod in pods if not is_terminating(pod)])
         if workload.reservation and workload.is_evicted:
             why = f"{_eviction(workload)}, and gives its quota back when its Pods have gone."
             return Cause.EVICTING.because(why, "nothing; it then queues again")
         if workload.is_admitted:
-            return self._admitted(job, pods)
+            return self._admitted(job, workload, pods)
         return _NOT_WAITING if workload.is_idle else self._queued(job, workload)
 
     def or_unknown(self, job: GenericJob, workload: Workload | None, pods: Collection[JSON]) -> Finding | None:
         """The same, but a failed read gives the cause `unknown`."""
         try:
             # After a failure, each further piece of work would sit through the same retries.
-            is_running = workload and workload.is_admitted and not (pods or job.is_suspended)
+            is_running = workload and workload.is_admitted and all(has_condition(pod, "Ready") for pod in pods)
             return self._failure if self._failure and not is_running else self.of(job, workload, pods)
+        except GatehouseError as error:
+            self._failure = unknown_cause(error)
+            return self._failure
+
+    def as_far_as_seen(self, job: GenericJob, workload: Workload | None, pods: Collection[JSON]) -> Finding | None:
+        """Like `or_unknown`, but credentials that see only the job's namespace get what can be told from there."""
+        snapshot = self._snapshot
+        if (workload and workload.is_admitted) or self._failure:
+            return self.or_unknown(job, workload, pods)
+        try:
+            found = snapshot.if_allowed(QUEUES, lambda: self.of(job, workload, pods))
+            return found or _incomplete_group(job, workload, pods) or as_seen_in_namespace(snapshot, job, workload)
         except GatehouseError as error:
             self._failure = unknown_cause(error)
             return self._failure
@@ -83,11 +98,9 @@ class Diagnosis:
             found := self._routing.enrollment(job, job.local_queue, nudge=True)
             or self._priority_class(job)
             or self._outage()
+            or _incomplete_group(job, None, pods)
         ):
             return found
-        if len(pods) < job.pod_group_size and job.pod_group:
-            why = f"Kueue waits for all {job.pod_group_size} Pods of its group {job.pod_group}, and has {len(pods)}."
-            return Cause.POD_GROUP_INCOMPLETE.because(why, "create the other Pods of the group")
         if job.local_queue is None or seconds_since(job.created) > PATIENCE_SECONDS:
             why = "Kueue's controller runs, yet has made no Workload for it."
             step = f"check that kueue_integrations has {job.kind}, and read its events and the controller's log"
@@ -97,7 +110,7 @@ class Diagnosis:
         route = self._routing.route(job, job.local_queue)
         if isinstance(route, Finding):
             return route
-        return _lack_of_room(route, self._snapshot.demand_of(job, None)) or Cause.NEW.because(
+        return self._lack_of_room(route, self._snapshot.demand_of(job, None)) or Cause.NEW.because(
             "It is new, and Kueue has yet to try it.", _WAIT
         )
 
@@ -115,20 +128,42 @@ class Diagnosis:
         if isinstance(route, Finding):
             return route
         demand = snapshot.demand_of(job, workload)
-        found = _lack_of_room(route, demand) or self._although_it_fits(route, workload, demand)
+        found = self._lack_of_room(route, demand)
+        if workload.rejection and not (found and found.needs_someone):
+            why = f"Kueue refuses it: {workload.rejection.rstrip('.')}."
+            return Cause.INADMISSIBLE.because(why, "mend what Kueue names, and submit it again")
+        found = found or self._although_it_fits(route, workload, demand)
+        if not found.needs_someone and len(behind := self._behind[route.name]) < _BEHIND_NAMED:
+            behind.append(str(job))
         return found._replace(what=f"{_eviction(workload)}. {found.what}") if workload.preemption else found
 
-    def _admitted(self, job: GenericJob, pods: Collection[JSON]) -> Finding | None:
-        gates = {name_of(pod): scheduling_gates(pod) for pod in pods if scheduling_gates(pod)}
-        if job.is_suspended or any(
-            ADMISSION_GATE in each or each == [TOPOLOGY_SCHEDULING_GATE] for each in gates.values()
-        ):
-            return self._outage(Cause.NOT_RELEASED)
-        for name, its_gates in gates.items():
-            why = f"It is admitted, but Pod {name} has the scheduling gate {some_of(its_gates)}."
-            return Cause.POD_GATED.because(why, "have whatever set that gate remove it")
-        findings = [self._unschedulable(pod) for pod in pods if is_unschedulable(pod)]
-        return max(findings, key=lambda finding: finding.needs_someone, default=None)
+    def _admitted(self, job: GenericJob, workload: Workload, pods: Collection[JSON]) -> Finding | None:
+        gates = {
+            name_of(pod): scheduling_gates(pod) for pod in pods if scheduling_gates(pod) and not is_terminating(pod)
+        }
+        is_kueues_turn = any(ADMISSION_GATE in each or each == [TOPOLOGY_SCHEDULING_GATE] for each in gates.values())
+        if job.is_suspended or is_kueues_turn or not (pods or job.runs_in_full):
+            if outage := self._snapshot.if_allowed("Kueue's controller", lambda: self._outage(Cause.NOT_RELEASED)):
+                return outage
+        else:
+            for name, its_gates in gates.items():
+                why = f"It is admitted, but Pod {name} has the scheduling gate {some_of(its_gates)}."
+                return Cause.POD_GATED.because(why, "have whatever set that gate remove it")
+        found = None if job.runs_in_full or job.pod_count == 0 else start_finding(self._snapshot, workload, pods)
+        return found._replace(what=f"{found.what} {self._cost(workload)}") if found and found.needs_someone else found
+
+    def _cost(self, workload: Workload) -> str:
+        """The quota that it holds, and who waits for that."""
+        name = workload.reserved_in or ""
+        queue = self._snapshot.if_allowed(QUEUES, lambda: self._snapshot.queues.get(name))
+        held = f"It holds {amounts_text(workload.requests)} of {name}"
+        if queue is None:
+            return f"{held}."
+        such_as = f", such as {', '.join(self._behind[name])}" if self._behind[name] else ""
+        return f"{held}, where {max(queue.counts.pending, len(self._behind[name])) or 'none'} wait{such_as}."
+
+    def _lack_of_room(self, queue: ClusterQueue, demand: Demand) -> Finding | None:
+        return _lack_of_room(queue, demand, queue.name in self._snapshot.role_of_queue)
 
     def _outage(self, cause: Cause = Cause.CONTROLLER_DOWN) -> Finding | None:
         if not (fault := self._snapshot.controller_fault):
@@ -143,10 +178,10 @@ class Diagnosis:
         snapshot, missing = self._snapshot, Cause.PRIORITY_CLASS_MISSING
         if job.priority_class and job.priority_class not in snapshot.workload_classes:
             why = f"It names the WorkloadPriorityClass {job.priority_class}, which does not exist."
-            classes = snapshot.record.queues.priority_classes
+            classes = snapshot.record.destinations.priority_classes if snapshot.record.destinations else {}
             if job.priority_class in classes.values():
                 return missing.because(why, "create the class again", remedies.reinstall(snapshot.record.owner))
-            if job.kind == POD.kind:
+            if job.kind == POD.kind or "medium" not in classes:
                 return missing.because(why, "create that class, or submit it again with one that exists")
             command = remedies.relabel(job.kind, job.name, job.namespace, {PRIORITY_CLASS_LABEL: classes["medium"]})
             return missing.because(why, "give it a class that exists", command)
@@ -157,6 +192,9 @@ class Diagnosis:
 
     def _although_it_fits(self, queue: ClusterQueue, workload: Workload, demand: Demand) -> Finding:
         reason = reason_to_wait(queue, workload, demand)
+        if reason is None and demand.lacks_devices:
+            why = "Whether it fits is unknown: it claims devices, and Kueue has yet to say what they are charged."
+            return Cause.UNKNOWN.because(why, "ask again")._replace(severity=Severity.NOTE)
         if reason is None and self._snapshot.is_stalled(queue, workload):
             labels = None if is_from_manifest(queue.live) else self._routing.labels_for(queue.name)
             step = "wake the queue" if labels else "restart Kueue's controller"
@@ -164,18 +202,12 @@ class Diagnosis:
             return Cause.QUEUE_STALLED.because(why, step, remedies.wake_queue(labels) if labels else None)
         return Cause.WAITING_FOR_QUOTA.because(reason or f"It fits, and {queue.name} is admitting work.", _WAIT)
 
-    def _unschedulable(self, pod: JSON) -> Finding:
-        spec, supply = PodSpec.from_json(pod["spec"]), self._snapshot.supply
-        asked = ({name: amount for name, amount in pod_requests(spec).items() if amount}, spec.placement)
-        suited = supply.suited_to([asked])
-        if suited.nodes or suited.pools or suited.has_other_autoscaler:
-            said = condition_of(pod, "PodScheduled").get("message", "").partition(" preemption:")[0]
-            why = f"It is admitted, and Pod {name_of(pod)} waits for a node. The scheduler says: {said}"
-            return Cause.WAITING_FOR_NODE.because(why, "wait for a node to have room, or add one")
-        obstacles = describe_obstacles(supply, *asked) or "the cluster has no node"
-        why = f"It is admitted and holds quota, but no node can ever take Pod {name_of(pod)}: {obstacles}."
-        step = "add a node or a NodePool that suits it, or submit it again with other requests or placement"
-        return Cause.NO_SUITABLE_NODE.because(why, step)
+
+def _incomplete_group(job: GenericJob, workload: Workload | None, pods: Collection[JSON]) -> Finding | None:
+    if workload or not job.pod_group or len(pods) >= job.pod_group_size:
+        return None
+    why = f"Kueue waits for all {job.pod_group_size} Pods of its group {job.pod_group}, and has {len(pods)}."
+    return Cause.POD_GROUP_INCOMPLETE.because(why, "create the other Pods of the group")
 
 
 def _eviction(workload: Workload) -> str:
@@ -185,9 +217,15 @@ def _eviction(workload: Workload) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _lack_of_room(queue: ClusterQueue, demand: Demand) -> Finding | None:
+def _lack_of_room(queue: ClusterQueue, demand: Demand, is_ours: bool) -> Finding | None:
     if demand.objections:
         why = f"Kueue refuses it however much quota is free: {demand.objections[0]}."
         return Cause.EXCEEDS_BUDGET.because(why, "submit it again within those bounds, or change the LimitRange")
     found = misfit(queue, demand)
-    return found and found.cause.because(found.why, _NEXT_AFTER_MISFIT[found.cause])
+    variable = "kueue_manifests" if is_from_manifest(queue.live) else "kueue_queues"
+    quota, flavors = f"{variable} and run the budgets playbook", variable
+    if not is_ours:
+        quota, flavors = f"the quota of {queue.name}, with whoever runs it", f"{queue.name}, with whoever runs it"
+    return found and found.cause.because(
+        found.why, _NEXT_AFTER_MISFIT[found.cause].format(quota=quota, flavors=flavors)
+    )

@@ -22,8 +22,8 @@ _ON_THE_WAY_OUT = (Cause.EVICTING, Cause.FINALIZER)
 
 
 def cause_findings(work: Iterable[Work]) -> Iterator[Finding]:
-    """One finding for each cause, in the words of its first piece of work."""
-    for first, *others in grouped(work, lambda each: each.cause).values():
+    """One finding for each cause and reason, in the words of its first piece of work."""
+    for first, *others in grouped(work, lambda each: each.diagnosis).values():
         if first.finding:
             alike = f" Likewise {named(others)}." if others else ""
             yield first.finding._replace(what=f"{first}: {first.finding.what}{alike}")
@@ -76,6 +76,10 @@ def source_findings(records: Collection[DeploymentRecord], work: Sequence[Work])
         yield admission_finding(still_on)
     for record in filter(is_still_enrolling, records):
         yield external_submitter_finding(record.deployment)
+    yield from newer_findings(records, work)
+
+
+def newer_findings(records: Collection[DeploymentRecord], work: Iterable[Work]) -> Iterator[Finding]:
     rolled_back_at = {record.deployment: record.rollback.at for record in records if record.rollback}
     newer = [
         each
@@ -94,6 +98,10 @@ def source_findings(records: Collection[DeploymentRecord], work: Sequence[Work])
 def controller_finding(fault: str | None) -> Finding:
     what = f"Kueue's controller is down ({fault}), so nothing is admitted and no quota comes back."
     return Finding("controller_down", what, RESTORE_CONTROLLER)
+
+
+def missing_queue_finding(name: str) -> Finding:
+    return Finding("queue_missing", f"ClusterQueue {name} does not exist.", remedies.REINSTALL)
 
 
 def named(work: Iterable[Work]) -> str:

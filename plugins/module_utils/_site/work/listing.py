@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 
 from ..._base.names import is_label_value
-from ..._base.objects import JSON, grouped, is_terminating, namespace_of, uid_of
+from ..._base.objects import JSON, grouped, has_condition, namespace_of, uid_of
 from ..._base.resources import WORKLOAD
 from ..._kube import Labels, OtherThan, concurrently, read_ahead
 from ..._kueue.causes import Cause
@@ -21,6 +21,7 @@ from .snapshot import Snapshot
 from .work import Work
 
 _WITHOUT_A_NODE = "spec.nodeName="
+_READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
 
 
 def take_census(snapshot: Snapshot) -> list[Work]:
@@ -56,14 +57,14 @@ def backlog(snapshot: Snapshot, inspect: Callable[[Workload], None] = lambda _: 
 
 
 def explained(snapshot: Snapshot, works: Iterable[Work], explain: Explain) -> Iterator[Work]:
-    """Work that waits in a queue is passed on at once. The rest comes last, when the Pods without a node are read."""
+    """Work that waits in a queue is passed on at once. The rest comes last, when its Pods are read."""
     later = []
     for work in works:
         if work.workload and not work.workload.is_admitted:
             yield work._replace(finding=explain(work.job, work.workload, ()))
         else:
             later.append(work)
-    for work, pods in zip(later, _unplaced_pods(snapshot, later), strict=True):
+    for work, pods in zip(later, _pods_of(snapshot, later), strict=True):
         finding = explain(work.job, work.workload, pods)
         # Outside an enrolled namespace a queue label means nothing, unless the job waits for Kueue to start it.
         if not (finding and finding.code is Cause.IDLE) or work.namespace.is_enrolled or work.job.kind == POD.kind:
@@ -110,11 +111,11 @@ def _unfinished(kind: JobKind, objects: Iterable[JSON]) -> Iterator[GenericJob]:
     return (GenericJob.of(kind, obj) for obj in objects if still_needs_kueue(kind, obj))
 
 
-def _unplaced_pods(snapshot: Snapshot, works: list[Work]) -> Iterator[list[JSON]]:
-    """The Pods of each piece of work that have no node. For a Pod in a group, those of the whole group."""
+def _pods_of(snapshot: Snapshot, works: list[Work]) -> Iterator[list[JSON]]:
+    """The Pods of each piece of work. For a Pod in a group, those of the whole group."""
 
     def in_namespace(name: str) -> list[JSON]:
-        return [pod for pod in snapshot.cluster.list(POD, name, fields=_WITHOUT_A_NODE) if not is_terminating(pod)]
+        return [*map(_slim, snapshot.cluster.list(POD, name))]
 
     def makers(work: Work) -> list[str]:
         if work.workload:
@@ -130,3 +131,14 @@ def _unplaced_pods(snapshot: Snapshot, works: list[Work]) -> Iterator[list[JSON]
     pods = [pod for found in concurrently(in_namespace, namespaces) for pod in found]
     pods_of = by_maker(pods, {uid for work in works for uid in makers(work)}, snapshot.lineage)
     return ([pod for uid in makers(work) for pod in pods_of.get(uid, ())] for work in works)
+
+
+def _slim(pod: JSON) -> JSON:
+    """A large cluster runs many Pods. The spec matters only while one has no node."""
+    metadata = {key: value for key, value in pod["metadata"].items() if key not in ("managedFields", "annotations")}
+    is_ready = has_condition(pod, "Ready")
+    return {
+        "metadata": metadata,
+        "spec": {} if "nodeName" in pod["spec"] else pod["spec"],
+        "status": _READY if is_ready else pod["status"],
+    }

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 
-from ..._base.objects import JSON, grouped, is_terminating, name_of, namespace_of, uid_of
+from ..._base.objects import JSON, grouped, labels_of, name_of, namespace_of, uid_of
 from ..._base.resources import WORKLOAD
 from ..._kube import Cluster, Labels, concurrently
 from ..._kueue.jobs import GenericJob
-from ..._kueue.kinds import JOB, KINDS, POD, STATEFUL_SET, JobKind
-from ..._kueue.labels import JOB_UID_LABEL
+from ..._kueue.kinds import JOB, KINDS, POD, RAY_JOB, STATEFUL_SET, JobKind
+from ..._kueue.labels import JOB_UID_LABEL, POD_GROUP_KEY
 from ..._kueue.workloads import Owner, Workload, once_each, owners_of
 from ..kueue_api import is_served
 
@@ -18,6 +18,7 @@ _MOST_GENERATIONS = 5
 # A longer selector makes a request that proxies refuse.
 IDS_IN_A_REQUEST = 100
 _LONGEST_LABEL = 63
+_OWN_NAMESPACES = 3
 _JOB_UID_OF_POD = "batch.kubernetes.io/controller-uid"
 
 
@@ -62,8 +63,9 @@ def by_maker(pods: Iterable[JSON], makers: Collection[str], lineage: Lineage) ->
 def find_workloads(cluster: Cluster, jobs: Collection[GenericJob]) -> dict[str, Workload]:
     """The newest Workload of each, by its UID. Anyone can copy a label, so the owner reference decides."""
     namespace_of_uid = {job.uid: job.namespace for job in jobs}
+    scope = _few({job.namespace for job in jobs})
     pages = concurrently(
-        lambda uids: [*cluster.list(WORKLOAD, labels={JOB_UID_LABEL: uids})], batches(namespace_of_uid)
+        lambda uids: [*cluster.list_in(WORKLOAD, scope, {JOB_UID_LABEL: uids})], batches(namespace_of_uid)
     )
     return _group_workloads(cluster, jobs) | {
         owner.uid: workload
@@ -74,10 +76,8 @@ def find_workloads(cluster: Cluster, jobs: Collection[GenericJob]) -> dict[str, 
 
 
 def _group_workloads(cluster: Cluster, jobs: Iterable[GenericJob]) -> dict[str, Workload]:
-    """For services that are admitted together. Their Workload has the group's name, and only their Pods as owners."""
-    members = grouped(
-        (job for job in jobs if job.pod_group and job.kind != POD.kind), lambda job: (str(job.pod_group), job.namespace)
-    )
+    """For what is admitted as a Pod group. Their Workload has the group's name, and only their Pods as owners."""
+    members = grouped((job for job in jobs if job.pod_group), lambda job: (str(job.pod_group), job.namespace))
     found = concurrently(lambda place: cluster.get(WORKLOAD, *place), members)
     return {
         job.uid: Workload.of(raw) for group, raw in zip(members.values(), found, strict=True) if raw for job in group
@@ -85,24 +85,36 @@ def _group_workloads(cluster: Cluster, jobs: Iterable[GenericJob]) -> dict[str, 
 
 
 def find_pods(cluster: Cluster, owners: Collection[JSON]) -> dict[str, list[JSON]]:
-    """The Pods of these objects that are not being deleted, by the object's UID."""
+    """The Pods of these objects, by the object's UID. For a Pod, those of its group."""
     by_kind = grouped(owners, lambda owner: KINDS[owner["kind"]])
+    groups = {uid_of(pod): _group_of(cluster, pod) for pod in by_kind.pop(POD, ())}
     searches = [search for kind, objects in by_kind.items() for search in _pod_searches(kind, objects)]
-    pages = concurrently(lambda search: [*cluster.list(POD, search[0], labels=search[1])], searches)
-    pods = {uid_of(pod): pod for page in pages for pod in page if not is_terminating(pod)}
-    # These two make their Pods themselves, so no owners in between need to be read.
-    indirect = {namespace_of(owner) for owner in owners if KINDS[owner["kind"]] not in (JOB, STATEFUL_SET)}
-    return by_maker(pods.values(), {*map(uid_of, owners)}, Lineage(cluster, indirect))
+    pages = concurrently(lambda search: [*cluster.list_in(POD, *search)], searches)
+    pods = {uid_of(pod): pod for page in pages for pod in page}
+    # These make their Pods themselves, so no owners in between need to be read.
+    indirect = {namespace_of(owner) for owner in owners if KINDS[owner["kind"]] not in (JOB, STATEFUL_SET, POD)}
+    return by_maker(pods.values(), {*map(uid_of, owners)}, Lineage(cluster, indirect)) | groups
 
 
-def _pod_searches(kind: JobKind, objects: list[JSON]) -> list[tuple[str | None, Labels | None]]:
-    """The namespace and the labels of each list that finds their Pods, and perhaps others."""
+def _group_of(cluster: Cluster, pod: JSON) -> list[JSON]:
+    group = labels_of(pod).get(POD_GROUP_KEY)
+    return [*cluster.list(POD, namespace_of(pod), labels={POD_GROUP_KEY: group})] if group else [pod]
+
+
+def _pod_searches(kind: JobKind, objects: list[JSON]) -> list[tuple[Collection[str] | None, Labels | None]]:
+    """The namespaces and the labels of each list that finds their Pods, and perhaps others."""
+    namespaces = {*map(namespace_of, objects)}
     if kind is JOB:
-        return [(None, {_JOB_UID_OF_POD: some}) for some in batches([*map(uid_of, objects)])]
-    if kind.pod_label is None:
-        return [(namespace, None) for namespace in {*map(namespace_of, objects)}]
+        return [(_few(namespaces), {_JOB_UID_OF_POD: some}) for some in batches([*map(uid_of, objects)])]
+    if kind.pod_label is None or kind is RAY_JOB:
+        return [([namespace], None) for namespace in namespaces]
     names = [name for name in map(name_of, objects) if len(name) <= _LONGEST_LABEL]
-    return [(None, {kind.pod_label: some}) for some in batches(names)]
+    return [(_few(namespaces), {kind.pod_label: some}) for some in batches(names)]
+
+
+def _few(namespaces: Collection[str]) -> Collection[str] | None:
+    """One request for the whole cluster is the cheaper way, but a researcher may only ask in a namespace or two."""
+    return namespaces if len(namespaces) <= _OWN_NAMESPACES else None
 
 
 def batches(words: Collection[str]) -> list[list[str]]:

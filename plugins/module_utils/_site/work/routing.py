@@ -23,14 +23,19 @@ class Routing:
     def enrollment(self, job: GenericJob, local_queue: str | None, *, nudge: bool = False) -> Finding | None:
         """Why Kueue ignores the job's namespace, if it does. `nudge` is for a job that Kueue has never seen."""
         namespace = job.namespace
-        label = self._snapshot.record.queues.names.managed_label
-        if self._snapshot.namespace_labels.get(namespace, {}).get(label) == "true":
+        if self._snapshot.manages(namespace):
             return None
+        label = self._snapshot.names.managed_label
         why = f"Namespace {namespace} lacks the label {label}=true, so Kueue ignores what waits there."
-        labels = self.labels_for(self._snapshot.cluster_queue_of(namespace, local_queue))
+        target = self._snapshot.cluster_queue_of(namespace, local_queue)
+        labels = self.labels_for(target)
+        if labels is None and self._snapshot.their_kueue:
+            why = f"Kueue's managedJobsNamespaceSelector does not select {namespace}, so it ignores what waits there."
+            return Cause.NAMESPACE_NOT_ENROLLED.because(why, "ask those who run this Kueue to manage that namespace")
         if labels is None:
-            step = "submit it again without a queue label and unsuspended, or enrol the namespace in kueue_namespaces"
-            return Cause.NAMESPACE_NOT_ENROLLED.because(why, step)
+            # Taking the label off would get it past the quota of the queue that it was sent to.
+            way_out = "" if target else "submit it again without a queue label and unsuspended, or "
+            return Cause.NAMESPACE_NOT_ENROLLED.because(why, f"{way_out}enrol the namespace in kueue_namespaces")
         command = remedies.relabel("namespace", namespace, None, labels)
         if nudge:  # Kueue looks at an object only when that changes.
             touch = remedies.kubectl(
@@ -50,9 +55,8 @@ class Routing:
 
     def labels_for(self, cluster_queue: str | None) -> dict[str, str] | None:
         """The namespace labels that one of the published queues selects."""
-        destinations = self._snapshot.record.queues
-        role = destinations.role_of_queue.get(cluster_queue or "")
-        return destinations.names.enrollment_labels(role) if role else None
+        role = self._snapshot.role_of_queue.get(cluster_queue or "")
+        return self._snapshot.names.enrollment_labels(role) if role else None
 
     def _follow(self, namespace: str, name: str) -> ClusterQueue | Finding:
         if stop_policy(self._snapshot.local_queues[namespace][name]):
@@ -84,19 +88,25 @@ class Routing:
         return Cause.LOCAL_QUEUE_MISSING.because(why, "create it again, or delete the job and submit it again")
 
     def _wrong_target(self, namespace: str, name: str, target: str, queue: ClusterQueue | None) -> Finding:
-        destinations = self._snapshot.record.queues
-        role = self._snapshot.namespace_labels[namespace].get(destinations.names.role_label, "")
-        expected = destinations.queue_of_role.get(role)
+        destinations, role_label = self._snapshot.record.destinations, self._snapshot.names.role_label
+        expected = destinations and destinations.queue_of_role.get(
+            self._snapshot.namespace_labels[namespace].get(role_label, "")
+        )
         problem = "does not select that namespace" if queue else "does not exist"
         why = f"LocalQueue {namespace}/{name} points to ClusterQueue {target}, which {problem}."
         if target == expected:
             cause = Cause.LOCAL_QUEUE_MISMATCHED if queue else Cause.CLUSTER_QUEUE_MISSING
             return cause.because(why, "restore the ClusterQueue", remedies.reinstall(self._snapshot.record.owner))
         if expected is None and (labels := self.labels_for(target)):
-            why = f"Namespace {namespace} has no valid label {destinations.names.role_label}."
+            why = f"Namespace {namespace} has no valid label {role_label}."
             command = remedies.relabel("namespace", namespace, None, labels)
             return Cause.NAMESPACE_NOT_ENROLLED.because(why, "put the namespace's labels back", command)
-        step = f"replace the LocalQueue with one that points to {expected or 'a queue that selects the namespace'}"
+        if expected is None:
+            cause = Cause.LOCAL_QUEUE_MISMATCHED if queue else Cause.CLUSTER_QUEUE_MISSING
+            return cause.because(
+                why, f"ask whoever runs {target} to {'select the namespace' if queue else 'create it'}"
+            )
+        step = f"replace the LocalQueue with one that points to {expected}"
         enroll = self._enroll_command(namespace)
         replace = enroll and f"{remedies.kubectl('delete', 'LocalQueue', name, namespace)} && {enroll}"
         return Cause.LOCAL_QUEUE_MISMATCHED.because(why, step, replace)
@@ -120,7 +130,7 @@ def inactivity(snapshot: Snapshot, queue: ClusterQueue) -> Finding:
             why += f" Kueue ignores {name} unless the ProvisioningRequest CRD was there when it started."
             step = "install the autoscaler with that CRD, then restart Kueue's controller"
             return Cause.CLUSTER_QUEUE_INACTIVE.because(why, step)
-        elif name != snapshot.record.queues.names.restart_check:
+        elif name != snapshot.names.restart_check:
             return Cause.CLUSTER_QUEUE_INACTIVE.because(why, f"start {controller}, the controller of {name}")
-    step = "restore what the queue refers to"
-    return Cause.CLUSTER_QUEUE_INACTIVE.because(why, step, remedies.reinstall(snapshot.record.owner))
+    command = remedies.reinstall(snapshot.record.owner) if queue.name in snapshot.role_of_queue else None
+    return Cause.CLUSTER_QUEUE_INACTIVE.because(why, "restore what the queue refers to", command)

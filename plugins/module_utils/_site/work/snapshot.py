@@ -1,10 +1,14 @@
 """What a cluster holds that bears on its work."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
+from typing import TypeVar
 
 from ..._base.amounts import Amounts
+from ..._base.errors import InvalidInput, Refused
 from ..._base.objects import JSON, dig, labels_of, name_of, namespace_of, uid_of
 from ..._base.resources import (
     ADMISSION_CHECK,
@@ -13,31 +17,39 @@ from ..._base.resources import (
     LOCAL_QUEUE,
     NAMESPACE,
     RUNTIME_CLASS,
+    WORKLOAD,
     WORKLOAD_PRIORITY_CLASS,
     Resource,
 )
 from ..._kube import Cluster, TimedOut, wait_until
+from ..._kube.api_errors import Forbidden
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.demand import Demand, Demands
 from ..._kueue.flavors import Flavor
 from ..._kueue.jobs import GenericJob
-from ..._kueue.kinds import KINDS, JobKind
+from ..._kueue.kinds import DEFAULT_FRAMEWORKS, KINDS, JobKind
 from ..._kueue.pods.charge import ChargeContext, KueueRules
 from ..._kueue.pods.nodes import Supply
-from ..._kueue.workloads import Owner, Workload
-from ..controller.configuration import read_kueue_rules
+from ..._kueue.workloads import Owner, Workload, once_each
+from ..controller.configuration import read_kueue_rules, read_live_kueue
+from ..controller.promises import LiveKueue
 from ..controller.status import Controller, read_controller
 from ..gated_mark import GATED_JOB_LABEL, GATED_KINDS
 from ..kueue_api import kueue_objects, served_kinds
+from ..names import QueueNames
 from ..namespaces import NamespaceInfo
 from ..queues.reads import NOTICE_SECONDS, read_again, read_all_queues, read_flavors
 from ..record_store import read_deployment_records, require_cluster_record
-from ..records import ClusterRecord, DeploymentRecord
+from ..records import ClusterRecord, DeploymentRecord, InstalledController
 from ..supply import read_supply
 from .related import Lineage
 from .work import Work
 
 _PRIORITY_CLASS = Resource("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", namespaced=False)
+_EVENT = Resource("v1", "Event", "events", namespaced=True)
+Answer = TypeVar("Answer")
+
+QUEUES, NODES = "the cluster's queues and records", "the nodes"
 
 
 class Snapshot:
@@ -59,10 +71,46 @@ class Snapshot:
         self._assumed = assumed
         self._stalled: dict[str, bool] = {}
         self._gated_jobs: dict[str, set[str]] = {}
+        self._warnings: dict[str, list[JSON]] = {}
+        self._waiting: dict[str, list[Workload]] = {}
+        self.unseen: set[str] = set()
+
+    def if_allowed(self, what: str, read: Callable[[], Answer]) -> Answer | None:
+        """For what an answer can do without. If the credentials may not read it, `what` is noted in `unseen`."""
+        if what not in self.unseen:
+            try:
+                return read()
+            except Forbidden:
+                self.unseen.add(what)
+        return None
 
     @cached_property
     def record(self) -> ClusterRecord:
         return require_cluster_record(self.cluster)
+
+    @property
+    def names(self) -> QueueNames:
+        return self.record.destinations.names if self.record.destinations else QueueNames()
+
+    @property
+    def role_of_queue(self) -> dict[str, str]:
+        """The published queues. Any other is someone else's."""
+        return self.record.destinations.role_of_queue if self.record.destinations else {}
+
+    @cached_property
+    def their_kueue(self) -> LiveKueue | None:
+        """Someone else's Kueue, if there is one under its usual names."""
+        if self.record.is_external or self.record.owner is None:
+            with suppress(Refused, InvalidInput):
+                return read_live_kueue(self.cluster)
+        return None
+
+    @cached_property
+    def installed(self) -> InstalledController | None:
+        """The recorded Kueue, or else the one that runs where nothing was ever rolled out."""
+        if self.record.controller or not (live := self.their_kueue):
+            return self.record.controller
+        return InstalledController(live.namespace, live.version.text, 0, "", live.frameworks, external=True)
 
     @cached_property
     def deployments(self) -> dict[str, DeploymentRecord]:
@@ -71,7 +119,7 @@ class Snapshot:
     @cached_property
     def kinds(self) -> list[JobKind]:
         """Those that Kueue manages here."""
-        return served_kinds(self.cluster, self.record.frameworks)
+        return served_kinds(self.cluster, self.installed.integrations if self.installed else DEFAULT_FRAMEWORKS)
 
     @cached_property
     def controller(self) -> Controller:
@@ -108,7 +156,10 @@ class Snapshot:
 
     @cached_property
     def flavors(self) -> dict[str, Flavor]:
-        return read_flavors(self.cluster)
+        flavors = read_flavors(self.cluster)
+        has_topology = any(flavor.topology_levels for flavor in flavors.values())
+        nodes = self.if_allowed(NODES, lambda: self.supply.nodes) if has_topology else None
+        return {name: replace(flavor, nodes=nodes) for name, flavor in flavors.items()}
 
     @cached_property
     def queues(self) -> dict[str, ClusterQueue]:
@@ -120,7 +171,7 @@ class Snapshot:
 
     @cached_property
     def rules(self) -> KueueRules:
-        return read_kueue_rules(self.cluster, self.record.controller)
+        return read_kueue_rules(self.cluster, self.installed)
 
     @cached_property
     def demands(self) -> Demands:
@@ -138,6 +189,31 @@ class Snapshot:
     @cached_property
     def supply(self) -> Supply:
         return read_supply(self.cluster, self._node_autoscaler or None)
+
+    def manages(self, namespace: str) -> bool:
+        """Whether Kueue looks at the work there. Someone else's can look beyond the enrolled namespaces."""
+        labels = self.namespace_labels.get(namespace, {})
+        if self.record.destinations and labels.get(self.names.managed_label) == "true":
+            return True
+        return self.their_kueue.manages(labels) if self.their_kueue else self.record.destinations is None
+
+    def last_warning(self, namespace: str, uids: Collection[str]) -> JSON | None:
+        """The latest Warning event about these objects, or about what they made."""
+
+        def is_about_them(event: JSON) -> bool:
+            subject = Owner(*(event["involvedObject"].get(key, "") for key in Owner._fields))
+            return any(each.uid in uids for each in self.lineage.ancestors([subject]))
+
+        if namespace not in self._warnings:
+            events = self.if_allowed("events", lambda: [*self.cluster.list(_EVENT, namespace, fields="type=Warning")])
+            self._warnings[namespace] = sorted(events or (), key=event_time, reverse=True)
+        return next(filter(is_about_them, self._warnings[namespace]), None)
+
+    def waiting_in(self, namespace: str) -> list[Workload]:
+        if namespace not in self._waiting:
+            workloads = once_each(self.cluster.list(WORKLOAD, namespace))
+            self._waiting[namespace] = [each for each in workloads if each.is_waiting]
+        return self._waiting[namespace]
 
     def cluster_queue_of(self, namespace: str, local_queue: str | None) -> str | None:
         name: str | None = dig(self.local_queues, namespace, local_queue or "", "spec", "clusterQueue")
@@ -181,3 +257,7 @@ class Snapshot:
             except TimedOut:
                 self._stalled[queue.name] = True
         return self._stalled.setdefault(queue.name, False)
+
+
+def event_time(event: JSON) -> str:
+    return str(event.get("lastTimestamp") or event.get("eventTime") or event["metadata"]["creationTimestamp"])

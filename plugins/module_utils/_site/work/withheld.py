@@ -21,7 +21,7 @@ def awaiting_checks(snapshot: Snapshot, workload: Workload, reservation: Reserva
     states = "; ".join(map(_state, dict.fromkeys(checks))) or "all have just passed"
     where = some_of(reservation.flavors) or reservation.cluster_queue
     why = f"It holds quota in {where}, and waits for admission checks: {states}."
-    if workload.awaits(snapshot.record.queues.names.restart_check):
+    if workload.awaits(snapshot.names.restart_check):
         kind, name, _ = workload.owner
         command = remedies.gated_job(kind, name, workload.namespace, "state=open")
         return Cause.AWAITING_APPROVAL.because(why, "approve its start", command)

@@ -24,6 +24,11 @@ class Work(NamedTuple):
         return Cause(self.finding.code) if self.finding else None
 
     @property
+    def diagnosis(self) -> tuple[str, str] | None:
+        """The same for pieces that one report can sum up."""
+        return (self.finding.code, self.finding.reason) if self.finding else None
+
+    @property
     def state(self) -> str:
         """As a drain publishes it."""
         return self.cause.in_drain if self.cause else RUNNING

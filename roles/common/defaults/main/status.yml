@@ -5,3 +5,4 @@ kueue_status_timeout: 3600
 kueue_status_top: 5
 kueue_status_json: ""
 kueue_status_html: ""
+kueue_doctor_fail_on: any

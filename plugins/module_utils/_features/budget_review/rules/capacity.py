@@ -100,11 +100,10 @@ def budget_findings(queues: Queues, shapes: Shapes, supply: Supply, context: Cha
         for name, partition in queues.items()
     }
     suited = {partition: supply.suited_to(pods[partition]) for partition in budgets}
-    made_up = {output for rule in context.rules.transformations.values() for output in rule.outputs}
 
     unbounded = []
     for resource, combined in in_order(total(budgets.values())).items():
-        if resource in made_up:  # It exists only in Kueue's accounts, so no node offers it.
+        if resource in context.rules.made_up:
             continue
         findings = []
         for partition, budget in budgets.items():

@@ -10,7 +10,7 @@ from ...._base.objects import JSON, dig, is_terminating
 from ...._base.quantity import ZERO
 from ...._base.text import amounts_text
 from ...._kueue.jobs import GenericJob, is_kueues_pod, is_service_kind
-from ...._kueue.kinds import POD
+from ...._kueue.kinds import KINDS, POD
 from ...._kueue.pods.charge import KueueRules, pod_charge
 from ...._kueue.pods.pod_spec import PodSpec
 from ...._kueue.workloads import Ancestors, Workload
@@ -25,6 +25,8 @@ class PodCheckup:
     namespaces: Mapping[str, NamespaceInfo]
     rules: KueueRules
     ancestors: Ancestors
+    kinds: Collection[str] = tuple(KINDS)
+    """Those that Kueue manages here. It is meant to leave the others alone."""
     _with_workload: set[str] = field(default_factory=set)
     _running: dict[str, list[Amounts]] = field(default_factory=lambda: defaultdict(list))
     _uncharged: list[GenericJob] = field(default_factory=list)
@@ -40,7 +42,8 @@ class PodCheckup:
         if uid := next((uid for uid in uids if uid in self._with_workload), None):
             self._running[uid].append(pod_charge(PodSpec.from_json(raw["spec"]), self.rules))
         elif not (is_kueues_pod(raw) or pod.source[0] == "DaemonSet" or self.namespaces[pod.namespace].exempts(pod)):
-            self._uncharged.append(pod)
+            kinds = {POD.kind, *(owner.kind for owner in self.ancestors(pod.owners))}
+            self._uncharged += [pod] * (not kinds.isdisjoint(self.kinds))
 
     def pods_of(self, workload: Workload) -> list[Amounts]:
         """A StatefulSet's Pods are counted under it, and the members of a Pod group each under its own UID."""
@@ -55,7 +58,10 @@ class PodCheckup:
             pods = self.pods_of(work.workload)
             runs = total(pods)
             charged = {name: each for name, each in work.workload.requests.items() if each and name != "pods"}
-            counted = {name: each for name, each in runs.items() if name in charged or not self.rules.ignores_uncovered}
+            # Kueue can charge an extended resource as the device behind it.
+            is_partial = self.rules.ignores_uncovered or not self.rules.devices.isdisjoint(charged)
+            charged = {name: each for name, each in charged.items() if name not in self.rules.devices}
+            counted = {name: each for name, each in runs.items() if name in charged or not is_partial}
             is_complete = 0 < len(pods) == work.workload.pod_count
             if exceeding(counted, dict.fromkeys(counted, ZERO) | charged) or (is_complete and counted != charged):
                 yield f"{work} (charged {amounts_text(charged)}; runs {amounts_text(runs)})"
@@ -72,7 +78,7 @@ class PodCheckup:
             # The Pods of a deleted Job can outlast its Workload by a moment.
             is_leaving = any(owner.kind == "Job" and owner.uid not in existing for owner in pod.owners)
             if not (is_managed or is_leaving) and switched_off.isdisjoint(self.namespaces[pod.namespace].deployments):
-                kind, name = next(((each.kind, each.name) for each in pod.owners if each.kind == "Job"), pod.source)
+                kind, name = pod.maker
                 namespace = self.namespaces[pod.namespace]
                 is_older = namespace.services == QUEUE or f"{kind}/{name}" in namespace.older_work
                 code = "older_services" if is_older and is_service_kind(kind) else "unmanaged_work"

@@ -1,7 +1,7 @@
 """What is wrong with the work in a cluster, beyond the reason that each piece waits."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ...._base.amounts import Amounts
@@ -14,7 +14,8 @@ from ...._kueue.kinds import JOB, POD, JobKind
 from ...._kueue.workloads import Workload
 from ...._platform.job_names import SANDBOX_GROUP_PREFIX
 from ...._site.namespaces import NamespaceInfo
-from ...._site.work.findings import cause_findings, kept_by_finalizer
+from ...._site.records import DeploymentRecord
+from ...._site.work.findings import cause_findings, kept_by_finalizer, newer_findings
 from ...._site.work.work import Work
 from .pods import PodCheckup
 from .sandboxes import deadlock_findings, orphan_findings
@@ -78,8 +79,8 @@ class WorkCheckup:
             self._queued[job.uid] = job
             self._releases[job.uid] = labels_of(raw).get(_RELEASE_LABEL, "")
 
-    def findings(self, budgets: Mapping[str, Amounts], switched_off: Iterable[str]) -> Iterator[Finding]:
-        """`switched_off` are the deployments whose new work is meant to run unmanaged."""
+    def findings(self, budgets: Mapping[str, Amounts], records: Collection[DeploymentRecord]) -> Iterator[Finding]:
+        switched_off = {record.deployment for record in records if not record.admission_enabled}
         works = [work for work in self.works if not work.namespace.is_canary]
         orphans = [work for work in works if self._is_orphan(work)]
         yield from orphan_findings(orphans)
@@ -88,16 +89,25 @@ class WorkCheckup:
             yield from deadlock_findings(queue, budget, in_queue, self._releases, self.requests_of)
         for finding in cause_findings(work for work in works if work.finding and work.finding.needs_someone):
             yield finding._replace(code=str(Cause(finding.code).in_status))
+        # A runner that was enrolled before a rollback goes on starting sandboxes, and that is as it should be.
+        runners = (work for work in works if work.job.uid in self._queued and work.job.name == work.namespace.job_id)
+        yield from newer_findings(records, (work._replace(job=self._queued[work.job.uid]) for work in runners))
         holders = [each for each in works if each.workload and each.holds_quota and not each.workload.is_evicted]
         for work in holders:
             self._compare_with_work(work)
         self._found["charge_differs"] += self.pods.wrongly_charged(holders)
-        for code, name in self.pods.unmanaged(self._queued, self._existing, {*switched_off}):
+        for code, name in self.pods.unmanaged(self._queued, self._existing, switched_off):
             self._found[code].append(name)
         self._found["queue_ignored"] += self._ignored()
         for code, (severity, what, step) in _TEXTS.items():
             if names := self._found[code]:
-                yield Finding(code, f"{what}: {some_of([*dict.fromkeys(names)], _NAMED)}.", step, severity=severity)
+                yield Finding(
+                    code,
+                    f"{what}: {some_of([*dict.fromkeys(names)], _NAMED)}.",
+                    step,
+                    severity=severity,
+                    is_users=code in _USERS,
+                )
         if self._finished >= _MANY_FINISHED:
             yield Finding.warning(
                 "finished_workloads",
@@ -114,7 +124,11 @@ class WorkCheckup:
         job, workload = self._queued.get(work.job.uid), work.workload
         if job is None or workload is None:
             return
-        if workload.is_admitted and work.finding is None and seconds_since(work.since) > PATIENCE_SECONDS:
+        if (
+            workload.is_admitted
+            and work.cause in (None, Cause.STARTING, Cause.NOT_STARTING)
+            and seconds_since(work.since) > PATIENCE_SECONDS
+        ):
             if job.is_suspended:
                 self._found["admitted_but_suspended"].append(str(work))
             elif job.pod_count == 0 and not self.pods.pods_of(workload):
@@ -130,6 +144,7 @@ class WorkCheckup:
                 yield str(job)
 
 
+_USERS = ("charge_differs", "queue_changed")
 _TEXTS: dict[str, tuple[Severity, str, str]] = {
     "unmanaged_work": (
         Severity.ERROR,

@@ -5,15 +5,17 @@ from dataclasses import dataclass, field
 
 from ...._base.checks import anything, mapping_of, one_of, record, shown, text
 from ...._base.documents import require_plain
-from ...._base.errors import raise_faults
+from ...._base.errors import raise_faults, some_of
 from ...._base.names import is_label_value, name_faults
 from ...._base.objects import JSON, dig, fingerprint
-from ...._kueue.kinds import KINDS, RAY_JOB, JobKind
+from ...._kueue.kinds import KINDS, RAY_CLUSTER, RAY_JOB, TRAIN_JOB, JobKind
 from ...._site.gated_mark import GATED_KINDS, PLAIN_MODE
 from .authors_input import is_reserved_key, names_a_project
 
 GATED, OPEN, ABSENT = "gated", "open", "absent"
-
+RUNTIME_KINDS = ("ClusterTrainingRuntime", "TrainingRuntime")
+# KubeRay makes the names of Services from these.
+_LONGEST_NAME = {RAY_CLUSTER: 53, RAY_JOB: 47}
 
 _DEFINITION = record(
     {
@@ -44,6 +46,9 @@ class Order:
     priority_class: str | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
     keep_labels: tuple[str, ...] = ()
+    require_readmission_gate: bool = False
+    runtimes: tuple[tuple[str, str], ...] | None = None
+    """The kind and name of each runtime that a TrainJob may use. None allows any."""
 
     @property
     def subject(self) -> str:
@@ -66,6 +71,22 @@ class Order:
     def fingerprint(self) -> str:
         return fingerprint(dig(self.definition, "spec"))
 
+    def creation_faults(self) -> Iterator[str]:
+        """These hold only for a new job, so that one which exists can still be held and removed."""
+        if (longest := _LONGEST_NAME.get(self.kind)) and not (self.name[0].isalpha() and len(self.name) <= longest):
+            yield (
+                f"The name of {self.subject} must start with a letter and have at most {longest} characters, or "
+                "KubeRay never starts it. Choose another."
+            )
+        if self.kind is TRAIN_JOB and self.runtimes is not None:
+            group, kind, name = (
+                dig(self.definition, "spec", "runtimeRef", key) for key in ("apiGroup", "kind", "name")
+            )
+            kind = kind or RUNTIME_KINDS[0]
+            if group not in (None, TRAIN_JOB.group) or (kind, name) not in self.runtimes:
+                allowed = some_of([" ".join(each) for each in self.runtimes]) or "none"
+                yield f"{self.subject} uses {kind} {shown(name)}, which is not in runtimes. Use one of: {allowed}."
+
 
 def parse_order(options: JSON, definition: JSON | None, origin: str) -> Order:
     if definition is not None:
@@ -83,11 +104,15 @@ def parse_order(options: JSON, definition: JSON | None, origin: str) -> Order:
         state=options["state"],
         held=options["held"],
         mode=options["mode"],
-        project=options["project"] or None,
+        project=_project(options, definition, origin),
         definition=definition,
         priority_class=options["priority_class"] or None,
         labels=options["labels"],
         keep_labels=tuple(options["keep_labels"]),
+        require_readmission_gate=options["require_readmission_gate"],
+        runtimes=None
+        if options["runtimes"] is None
+        else tuple((each["kind"], each["name"]) for each in options["runtimes"]),
     )
     raise_faults(
         name_faults("name" if options["name"] else f"{origin}.metadata.name", name),
@@ -96,6 +121,17 @@ def parse_order(options: JSON, definition: JSON | None, origin: str) -> Order:
         _option_faults(order),
     )
     return order
+
+
+def _project(options: JSON, definition: JSON | None, origin: str) -> str | None:
+    label, given = options["project_label"], options["project"] or None
+    named = dig(definition, "metadata", "labels", label) if label else None
+    if named is None:
+        return given
+    raise_faults(text(named, f"The label {label} of {origin}"))
+    if given not in (None, named):
+        raise_faults([f"project is {shown(given)}, but the label {label} of {origin} is {shown(named)}. Correct one."])
+    return str(named) or None
 
 
 def _definition_faults(kind: JobKind, definition: JSON, origin: str) -> Iterator[str]:

@@ -56,9 +56,37 @@ class Progress:
         """Whether the order lets it start, or start again."""
         return order.state == OPEN and not self.stays_held(order) and not self.is_admitted
 
-    def mark_after(self, order: Order) -> Mark:
-        held = self.mark.held if order.held is None else order.held
-        return replace(self.mark, gated=self.mark.gated and order.state != OPEN, held=held)
+    def mark_after(self, order: Order, *, counted: bool = False) -> Mark:
+        mark = self.counted() if counted else self.mark
+        return replace(
+            mark, gated=mark.gated and order.state != OPEN, held=mark.held if order.held is None else order.held
+        )
+
+    def counted(self) -> Mark:
+        """Its mark, with the runs that have ended. Kueue counts evictions, but also evicts work that only waits."""
+        mark, admitted = self.mark, condition_of(self.workload, "Admitted")
+        evictions = sum(
+            each["count"] for each in dig(self.workload, "status", "schedulingStats", "evictions", default=())
+        )
+        if admitted.get("status") == "True":
+            is_stopping = has_condition(self.workload, "Evicted")
+            return replace(
+                mark,
+                runs=mark.runs + max(evictions - mark.evictions - is_stopping, 0),
+                evictions=evictions - is_stopping,
+            )
+        has_run = dig(self.workload, "status", "accumulatedPastExecutionTimeSeconds") is not None
+        stopped_at = admitted.get("lastTransitionTime", "") if has_run else ""
+        ended = max(evictions - mark.evictions, 1) if stopped_at and stopped_at != mark.stopped_at else 0
+        return (
+            replace(mark, runs=mark.runs + ended, evictions=evictions, stopped_at=stopped_at) if self.workload else mark
+        )
+
+    @property
+    def admissions(self) -> int:
+        """A new job in Kueue mode has yet to be suspended. One that has ended may have lost its Workload."""
+        has_started = not self.is_suspended and (not self.is_kueues or self.kind.ending(self.obj) is not None)
+        return self.counted().runs + (has_condition(self.workload, "Admitted") or has_started)
 
     def report(self) -> JSON:
         status, reason = self._status()
@@ -72,7 +100,8 @@ class Progress:
             "mode": mode_of(self.obj),
             "project": labels.get(PROJECT_LABEL),
             "queue": labels.get(QUEUE_LABEL),
-            "workload": self.workload and name_of(self.workload),
+            "workload": name_of(self.workload) if self.workload and status != "Finished" else None,
+            "admissions": self.admissions,
             "message": condition_of(self.workload, "QuotaReserved").get("message", "") if status == "Queued" else "",
         }
 
@@ -103,3 +132,7 @@ def approval(workload: JSON, checks: Collection[str]) -> JSON:
         for check in workload["status"]["admissionChecks"]
     ]
     return {"status": {"admissionChecks": states}}
+
+
+def capability(supported: bool, reason: str) -> JSON:
+    return {"supported": supported, "reason": reason}

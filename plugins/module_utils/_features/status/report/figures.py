@@ -7,6 +7,9 @@ from ...._base.amounts import above_zero, read_amounts
 from ...._base.objects import JSON
 from ...._base.quantity import Quantity
 from ...._base.text import amount_text, amounts_text
+from ...._site.work.findings import missing_queue_finding
+
+_MOST_OUTSIDE = 10
 
 
 class Usage(NamedTuple):
@@ -86,3 +89,24 @@ def exempt_texts(report: JSON) -> list[str]:
         for each in report.get("exempt_services", ())
         if each["pods"]
     ]
+
+
+def outside_texts(report: JSON) -> list[str]:
+    texts = [
+        f"{each['kind']} {each['namespace']}/{each['name']}: {amounts_text(each['requests'])} (Pods: {each['pods']})"
+        for each in report["outside_quota"]
+        if not each["exempt"]
+    ]
+    return texts[:_MOST_OUTSIDE] + [f"And {len(texts) - _MOST_OUTSIDE} more."] * (len(texts) > _MOST_OUTSIDE)
+
+
+def missing_texts(report: JSON) -> list[str]:
+    return [f"{each.code}: {each}" for each in map(missing_queue_finding, report["missing_queues"])]
+
+
+def not_understood(queue: JSON) -> str | None:
+    return f"Not worked out here: {'; '.join(parts)}." if (parts := queue.get("not_understood")) else None
+
+
+def toggle(report: JSON) -> str:
+    return {True: "on", False: "off", None: "unknown"}[report["admission_enabled"]]

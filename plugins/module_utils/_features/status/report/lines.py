@@ -16,24 +16,28 @@ def status_lines(reports: Sequence[JSON]) -> list[str]:
     """Deployments that share a cluster share its queues, which are shown once."""
     lines: list[str] = []
     for sharing in by_cluster(reports):
-        toggles = [f"{each['deployment']} {'on' if each['admission_enabled'] else 'off'}" for each in sharing]
+        toggles = [f"{each['deployment']} {figures.toggle(each)}" for each in sharing]
         lines += ["", *wrapped(f"Admission: {', '.join(toggles)}."), *_cluster(sharing[0])]
         for report in sharing:
             lines += _jobs(report)
+        lines += section(
+            "Not seen with these credentials", sorted({name for each in sharing for name in each["unseen"]})
+        )
         lines += section("Written", [path for report in sharing for path in report["files"]])
     return lines[1:]
 
 
 def _cluster(report: JSON) -> Iterator[str]:
-    if not report["queues"]:
+    if not (report["queues"] or report["missing_queues"] or report["unseen"]):
         yield "This cluster has no queues: the install stage has not passed."
     if fault := report.get("controller_fault"):
         yield from wrapped(f"KUEUE IS DOWN: {fault}. The bars and counts are the last that it wrote.")
     for queue in report["queues"]:
         yield from ["", *_queue(queue)]
     yield from section("Exempt services, outside the quota", figures.exempt_texts(report))
-    faults = figures.faults_of(report)
-    yield from section("Needs attention", [f"{figures.fault_text(each)} {figures.next_step(each)}" for each in faults])
+    yield from section("Also running outside any quota", figures.outside_texts(report))
+    faults = [f"{figures.fault_text(each)} {figures.next_step(each)}" for each in figures.faults_of(report)]
+    yield from section("Needs attention", figures.missing_texts(report) + faults)
 
 
 def _queue(queue: JSON) -> Iterator[str]:
@@ -44,7 +48,7 @@ def _queue(queue: JSON) -> Iterator[str]:
         for each in figures.usages(queue)
     ]
     yield from _indented(table(rows[0], rows[1:]) if rows else [])
-    for text in filter(None, (figures.sharing(queue), *figures.preemption_texts(queue))):
+    for text in filter(None, (figures.sharing(queue), figures.not_understood(queue), *figures.preemption_texts(queue))):
         yield from wrapped(text, "  ")
     if holders := queue.get("holders"):
         rows = [
@@ -80,6 +84,8 @@ def _explained(name: str, job: JSON, bullet: str) -> Iterator[str]:
     if admission.get("why"):
         yield from wrapped(admission["why"], "  ")
         yield from wrapped(figures.next_step(admission), "  ")
+    elif job["trouble"]:
+        yield from wrapped(job["trouble"], "  ")
 
 
 def _bar(share: float) -> str:

@@ -25,13 +25,14 @@ class _Markup(str):
 
 def status_page(report: JSON, work: Sequence[JSON]) -> str:
     title = f"Kueue status: {report['deployment']}"
-    toggle = "on" if report["admission_enabled"] else "off"
+    toggle = figures.toggle(report)
     policy = f"default-src 'none'; script-src {_digest(SCRIPT)}; style-src {_digest(STYLE)}"
     body = [
         _tag("header", _tag("h1", title), _tag("p", f"Admission is {toggle}. Read at {report['read_at']}.")),
         *_alerts(report),
         _tag("div", *map(_queue, report["queues"]), class_="queues"),
         *(_tag("p", f"Exempt services, outside the quota, in {text}") for text in figures.exempt_texts(report)),
+        *(_tag("p", f"Outside any quota: {text}") for text in figures.outside_texts(report)),
         _work_section(),
         _tag("script", _as_data(work), type="application/json", id="data"),
         _tag("script", _Markup(SCRIPT)),
@@ -59,6 +60,7 @@ def _digest(text: str) -> str:
 def _alerts(report: JSON) -> Iterable[_Markup]:
     if fault := report.get("controller_fault"):
         yield _tag("p", f"Kueue is down: {fault}. The bars and counts are the last that it wrote.", class_="alert")
+    yield from (_tag("p", text, class_="alert") for text in figures.missing_texts(report))
     for each in figures.faults_of(report):
         command = [": ", _tag("code", each["command"])] if each["command"] else ["."]
         yield _tag("p", figures.fault_text(each), " ", _tag("b", "Next: "), each["next"], *command, class_="alert")
@@ -94,7 +96,11 @@ def _queue(queue: JSON) -> _Markup:
         "section",
         _tag("h2", queue["name"], *([" ", _tag("span", state, class_="fault")] if state else [])),
         _tag("p", figures.counts(queue)),
-        *(_tag("p", text) for text in (figures.sharing(queue), *figures.preemption_texts(queue)) if text),
+        *(
+            _tag("p", text)
+            for text in (figures.sharing(queue), figures.not_understood(queue), *figures.preemption_texts(queue))
+            if text
+        ),
         *(_tag("figure", _tag("figcaption", title), *bars) for title, bars in charts.items() if bars),
     )
 

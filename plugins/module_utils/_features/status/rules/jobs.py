@@ -6,10 +6,11 @@ from datetime import datetime
 
 from ...._base.errors import InvalidInput
 from ...._base.finding import Finding
-from ...._base.objects import JSON, dig
+from ...._base.objects import JSON, dig, name_of
 from ...._kueue.causes import cause_result, unknown_cause
-from ...._kueue.jobs import GenericJob, is_unschedulable
-from ...._kueue.kinds import FAILED, KINDS, SUCCEEDED
+from ...._kueue.jobs import GenericJob, is_unschedulable, schedulers_words
+from ...._kueue.kinds import FAILED, KINDS, POD, SUCCEEDED
+from ...._kueue.pods.containers import pod_trouble
 from ...._kueue.workloads import Workload
 
 UNAVAILABLE = "Status unavailable"
@@ -27,6 +28,16 @@ def lifecycle(job: GenericJob, pods: Collection[JSON]) -> str:
     if not job.is_suspended and any(dig(pod, "status", "phase") == "Running" for pod in pods):
         return "running"
     return "waiting_for_capacity" if any(map(is_unschedulable, pods)) else "pending"
+
+
+def trouble_among(pods: Collection[JSON]) -> str | None:
+    """What the scheduler or the kubelet says of a Pod that does not run, whether or not its job is in a queue."""
+    for pod in (pod for pod in pods if not POD.ending(pod)):
+        if is_unschedulable(pod):
+            return f"Pod {name_of(pod)} has no node. The scheduler says: {schedulers_words(pod)}"
+        if (trouble := pod_trouble(pod)) and trouble.is_failure:
+            return f"Pod {name_of(pod)} {trouble.words.rstrip('.')}."
+    return None
 
 
 def admission(job: GenericJob, workload: Workload | None, finding: Finding | None) -> JSON:

@@ -52,10 +52,10 @@ class Tally:
         self._holders: dict[tuple[str, str], list[Charged]] = defaultdict(list)
         self._oldest: list[Charged] = []
         self._causes: Counter[str | None] = Counter()
-        self._faults: Counter[str | None] = Counter()
+        self._faults: Counter[object] = Counter()
         self._preempted: list[tuple[Work, Preemption]] = []
         self._preempted_count = 0
-        self._examples: dict[str | None, Charged] = {}
+        self._examples: dict[object, Charged] = {}
 
     def add(self, charged: Charged) -> None:
         work = charged.work
@@ -72,8 +72,8 @@ class Tally:
         if work.finding and (cause := work.cause):
             self._causes[cause.in_status] += 1
             if work.finding.needs_someone:
-                self._faults[cause.in_status] += 1
-                self._examples.setdefault(cause.in_status, charged)
+                self._faults[work.diagnosis] += 1
+                self._examples.setdefault(work.diagnosis, charged)
             bisect.insort(self._oldest, charged, key=lambda each: each.work.since)
             del self._oldest[self._top :]
 
@@ -98,8 +98,8 @@ class Tally:
             "oldest": [each.as_result(moment) for each in self._oldest],
             "causes": dict(self._causes.most_common()),
             "faults": [
-                self._examples[cause].as_result(moment) | {"count": count}
-                for cause, count in self._faults.most_common()
+                self._examples[diagnosis].as_result(moment) | {"count": count}
+                for diagnosis, count in self._faults.most_common()
             ],
         }
 
