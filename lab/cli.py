@@ -12,7 +12,7 @@ from lab import CHECKOUT, LabError
 from lab.cluster import Lab
 from lab.environment import tool_environment
 from lab.node.namespaces import why_no_real_node
-from lab.setup import conda, python, versions
+from lab.setup import conda, go, python, versions
 from lab.setup.cache import report
 from lab.setup.manifests import integration_crds
 from lab.setup.toolchain import NodeToolchain, Toolchain
@@ -44,6 +44,7 @@ def setup() -> None:
         downloads = [pool.submit(tool) for tool in test_tools]
         Toolchain.set_up()
         integration_crds()
+        go.kuberay()
         if not why_no_real_node():
             NodeToolchain.set_up()
     for download in downloads:

@@ -17,6 +17,7 @@ _SLOWEST = (
         "real_node",
         "teams",
         "any_queues",
+        "any_work",
         "manual",
         "released_state",
         "whole_life",

@@ -22,10 +22,13 @@ from tests.support.teams import (
     explained,
     gpu_job,
     leave_waiting,
+    queue,
+    quotas,
     reported,
     spec_of,
     start,
     team,
+    written,
 )
 from tests.support.terminal import Terminal
 
@@ -36,26 +39,6 @@ CREDITS = {
     }
 }
 BASE = {"queues": {"red": team(0, weight=1)}}
-
-
-def quotas(flavor, **amounts):
-    """A resource group of one flavor. `gpu` stands for NVIDIA's, and a dict gives further fields."""
-    resources = [
-        {"name": GPU if name == "gpu" else name} | (amount if isinstance(amount, dict) else {"nominalQuota": amount})
-        for name, amount in amounts.items()
-    ]
-    return {
-        "coveredResources": [each["name"] for each in resources],
-        "flavors": [{"name": flavor, "resources": resources}],
-    }
-
-
-def written(kind, name, version="v1beta2", in_namespace=None, **spec):
-    return manifests.kueue_object(kind, name, in_namespace, spec=spec) | {"apiVersion": f"kueue.x-k8s.io/{version}"}
-
-
-def queue(name, *groups, version="v1beta2", **spec):
-    return written("ClusterQueue", name, version, namespaceSelector={}, resourceGroups=[*groups], **spec)
 
 
 ALL = {"cpu": 8, "memory": "1.5Gi"}

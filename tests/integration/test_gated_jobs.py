@@ -9,11 +9,20 @@ import yaml
 
 from tests.support.ansible import CHECKOUT, lab_inventory
 from tests.support.docs import example
-from tests.support.gated import GATED_BY, TRAINING_RUNTIME, Dispatched, definition, install_crds, kueue_configured
+from tests.support.gated import (
+    GATED_BY,
+    TRAINING_RUNTIME,
+    Dispatched,
+    definition,
+    install_crds,
+    kuberay,
+    kueue_configured,
+)
 from tests.support.incidents import clear_work
 from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 from tests.support.manifests import PRIORITY, QUEUE, job, local_queue, namespace
+from tests.support.teams import explained
 
 KINDS = ["Job", "RayCluster", "TrainJob"]
 
@@ -21,7 +30,16 @@ KINDS = ["Job", "RayCluster", "TrainJob"]
 @pytest.fixture(scope="module")
 def without_kueue(bare):
     """Jobs stay after their test, so each test has names of its own."""
-    install_crds(bare, "rayclusters", "rayjobs", "jobsets", "trainjobs", "trainingruntimes", "clustertrainingruntimes")
+    install_crds(
+        bare,
+        "rayclusters",
+        "rayjobs",
+        "rayservices",
+        "jobsets",
+        "trainjobs",
+        "trainingruntimes",
+        "clustertrainingruntimes",
+    )
     bare.kubectl.create(namespace("plain"), TRAINING_RUNTIME)
     return bare
 
@@ -301,6 +319,111 @@ def test_an_author_chooses_neither_queue_nor_project_nor_priority(cluster, queue
         word for word in ("speech", "hawk-high", "example.org/mine", "critical", QUEUE + '": "d') if word in text
     ] == []
     assert (it.workload["spec"]["queueName"], it.workload["spec"]["priority"]) == ("ma-vision", 0)
+
+
+def test_kuberay_starts_stops_and_restarts_a_cluster_and_submits_its_job(cluster, queued):
+    tune, sweep = queued("RayCluster", "tune"), queued("RayJob", "sweep")
+
+    def state():
+        return tune.object.get("status", {}).get("state")
+
+    def started():
+        result = cluster.ansible.module(
+            "gated_job", kind="RayCluster", name="tune", namespace="training", state="open", held=False
+        )
+        return result.get("status") == "Admitted" and result
+
+    # As docs/gated-jobs.md advises, or Kueue would queue the Job that submits the RayJob.
+    cluster.kubectl("delete", "localqueue", "default", "--namespace", "training")
+    with kuberay(cluster):
+        tune.create("gated")
+        eventually(lambda: state() == "suspended")
+        assert tune.pods == []
+        assert eventually(started)["admissions"] == 1
+        eventually(lambda: state() == "ready")
+        first = {*tune.pods}
+        assert len(first) == 3
+        assert explained(cluster, "training", "tune")["cause"] is None
+
+        sweep.create("open")
+        eventually(lambda: "sweep" in cluster.kubectl.running_jobs("training"))
+        assert len(cluster.kubectl.items("workloads", "training")) == 1
+        sweep("absent")
+
+        tune("open", held=True)
+        assert eventually(started)["admissions"] == 2
+        eventually(lambda: state() == "ready" and len(tune.pods) == 3)
+        assert first.isdisjoint(tune.pods)
+        tune("absent")
+
+        for name in ("7b-finetune", "x" * 54):
+            with cluster.nothing_written():
+                queued("RayCluster", name).is_not_created("KubeRay never starts it")
+            made = definition("RayCluster", name) | {"apiVersion": "ray.io/v1"}
+            made["metadata"]["namespace"] = "plain"
+            cluster.kubectl.create(made)
+            eventually(
+                lambda name=name: (
+                    f"plain/{name}" in cluster.kubectl("get", "events", "-n", "plain", "--field-selector=type=Warning")
+                )
+            )
+        longest = queued("RayCluster", "x" * 53)
+        longest.create("open")
+        eventually(lambda: len(longest.pods) == 3)
+    cluster.kubectl.create(local_queue("default", "training", "hawk-training"))
+
+
+@pytest.mark.parametrize("in_namespace", ["training", "unchecked", "plain"])
+def test_admissions_counts_runs_and_not_the_holds_of_work_that_waits(cluster, queued, in_namespace):
+    mode = {"mode": "plain"} if in_namespace == "plain" else {}
+    it = queued("Job", "counted", namespace=in_namespace, kubeconfig=None, **mode)
+
+    def run():
+        eventually(lambda: not it.pods)
+        it("open", held=False)
+        it.starts()
+        with cluster.nothing_written():
+            return it("open")["admissions"]
+
+    created = it.create("open", held=True)
+    gate = created["capabilities"]["readmission_gate"]
+    said = {"training": "AdmissionCheck", "unchecked": "only observes", "plain": "needs no check"}[in_namespace]
+    assert (created["admissions"], gate["supported"], said in gate["reason"]) == (0, in_namespace != "unchecked", True)
+    assert run() == 1
+    assert it("open", held=True)["admissions"] == 1
+    assert run() == 2
+    cluster.kubectl.finish_job("counted", in_namespace)
+    assert eventually(lambda: (result := it("open"))["status"] == "Finished" and result)["admissions"] == 2
+
+
+def test_a_caller_can_insist_on_the_readmission_gate(cluster, queued):
+    unchecked = queued("Job", "strict", namespace="unchecked", kubeconfig=None, require_readmission_gate=True)
+    with cluster.nothing_written():
+        refused = unchecked.is_not_created("gated_jobs: true")
+    assert (refused["reason"], refused["retryable"]) == ("NoReadmissionGate", False)
+    unchecked.create("gated")
+    with cluster.nothing_written():
+        unchecked.fails("open", "only observes")
+    checked = queued("Job", "strict", require_readmission_gate=True)
+    checked.create("open")
+    checked.starts()
+
+
+def test_a_train_job_uses_only_the_listed_runtimes(cluster, queued):
+    it = queued("TrainJob", "listed")
+    for runtimes in ([], [{"name": "jax"}], [{"kind": "TrainingRuntime", "name": "torch"}]):
+        with cluster.nothing_written():
+            it.is_not_created("uses ClusterTrainingRuntime 'torch'", "runtimes", runtimes=runtimes)
+    assert it.create("gated", runtimes=[{"name": "jax"}, {"name": "torch"}])["queued"]
+
+
+def test_a_trusted_label_names_the_project(cluster, queued):
+    labelled = definition("Job", "labelled")
+    labelled["metadata"]["labels"] = {"ma/project-name": "vision"}
+    options = {"definition": labelled, "project_label": "ma/project-name"}
+    queued("Job", "labelled", project="speech").fails("gated", "'speech'", "'vision'", **options)
+    result = queued("Job", "labelled", project=None)("gated", **options)
+    assert (result["project"], result["queue"]) == ("vision", "ma-vision")
 
 
 def test_check_mode_creates_nothing_and_shows_the_object(cluster, queued):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,9 +13,12 @@ from lab.demo.real_story import evaluation, tell_on_the_real_node
 from lab.demo.terminal import Terminal
 from lab.node.namespaces import why_no_real_node
 from lab.setup import images
+from tests.support import manifests
 from tests.support.ansible import CHECKOUT
 from tests.support.cluster import lab_cluster
+from tests.support.incidents import enrolled_namespace
 from tests.support.kubectl import eventually
+from tests.support.manifests import QUEUE
 from tests.support.submission import has_condition
 
 INVENTORY = CHECKOUT / "inventories" / "real-node"
@@ -77,6 +81,26 @@ def test_the_canary_fails_for_a_sidecar_that_crashes(node):
     options = {"deployment": "staging", "image": images.SHELL, "sandbox_values": values, "timeout": 45}
 
     node.ansible.fails("canary", "sandbox check failed", "Running and not ready", "container coredns", **options)
+
+
+def test_a_bad_image_and_a_crash_loop_are_faults_that_hold_quota(node):
+    pulled, crashing = (
+        manifests.job("pulled", "team"),
+        manifests.service("StatefulSet", "crashing", "team", {QUEUE: "default"}),
+    )
+    pulled["spec"]["template"]["spec"]["containers"][0]["image"] = "lab.invalid/absent:1"
+    crashing["spec"]["template"]["spec"]["containers"][0] |= {"image": images.SHELL, "command": ["sh", "-c", "exit 3"]}
+    node.kubectl.create(*enrolled_namespace("team"), pulled, crashing)
+
+    def faults():
+        report = play(node, "doctor").stats["gatehouse_doctor"]["staging"]
+        return [each["what"] for each in report["faults"] if each["code"] == "admitted_not_starting"]
+
+    found = " ".join(eventually(lambda: (whats := faults())[1:] and whats))
+    assert re.search("ImagePullBackOff|ErrImagePull", found)
+    assert all(words in found for words in ("CrashLoopBackOff", "exited with code 3", "holds 0.1 cpu, 64Mi memory"))
+    play(node, "doctor", kueue_doctor_fail_on="installation").succeeded()
+    node.kubectl("delete", "namespace", "team")
 
 
 def test_a_job_outlasts_a_killed_controller_a_killed_runner_and_a_stop(node):

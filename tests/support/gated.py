@@ -1,9 +1,12 @@
 """Definitions for gated_job, and a dispatcher that sends them."""
 
 import json
+import subprocess
 from contextlib import contextmanager
 
 import yaml
+
+from lab.setup import go
 
 from .kubectl import eventually
 from .manifests import job, pod_spec
@@ -138,3 +141,17 @@ class Dispatched:
         self._kubectl("delete", "pod", name, "--namespace", self._namespace, "--wait=false")
         self._kubectl.patch("pod", name, {"metadata": {"finalizers": None}}, self._namespace)
         eventually(lambda: name not in self.pods)
+
+
+@contextmanager
+def kuberay(cluster):
+    """KubeRay's real operator. It reaches Ray's dashboard only through the API server, which refuses that."""
+    addresses = ("--metrics-addr=0", "--health-probe-bind-address=0")
+    command = [go.kuberay(), "--enable-leader-election=false", "--use-kubernetes-proxy", *addresses]
+    with (cluster.folder / "kuberay.log").open("w") as log:
+        operator = subprocess.Popen(command, env=cluster.env, stdout=log, stderr=log)
+    try:
+        yield
+    finally:
+        operator.terminate()
+        operator.wait()

@@ -42,5 +42,8 @@ def hostile_report(text, size, now):
         "admission_enabled": True,
         "jobs": None,
         "files": [],
+        "missing_queues": [],
+        "outside_quota": [],
+        "unseen": [],
     }
     return report | {"queues": [queue_result(queue) | tally.as_result(now, {})]}, rows

@@ -58,10 +58,10 @@ def enrol(cluster, **queue_of_namespace):
     )
 
 
-def explained(cluster, in_namespace, name):
-    (job,) = cluster.ansible.succeeds("admission_info", deployment="staging", job_ids=[f"{in_namespace}/{name}"])[
-        "jobs"
-    ]
+def explained(cluster, in_namespace, name, **options):
+    (job,) = cluster.ansible.succeeds(
+        "admission_info", deployment="staging", job_ids=[f"{in_namespace}/{name}"], **options
+    )["jobs"]
     return job["admission"]
 
 
@@ -73,3 +73,23 @@ def reported(cluster, name):
 
 def spec_of(cluster, name, kind="clusterqueue"):
     return cluster.kubectl.get(kind, name)["spec"]
+
+
+def quotas(flavor, **amounts):
+    """A resource group of one flavor. `gpu` stands for NVIDIA's, and a dict gives further fields."""
+    resources = [
+        {"name": GPU if name == "gpu" else name} | (amount if isinstance(amount, dict) else {"nominalQuota": amount})
+        for name, amount in amounts.items()
+    ]
+    return {
+        "coveredResources": [each["name"] for each in resources],
+        "flavors": [{"name": flavor, "resources": resources}],
+    }
+
+
+def written(kind, name, version="v1beta2", in_namespace=None, **spec):
+    return manifests.kueue_object(kind, name, in_namespace, spec=spec) | {"apiVersion": f"kueue.x-k8s.io/{version}"}
+
+
+def queue(name, *groups, version="v1beta2", **spec):
+    return written("ClusterQueue", name, version, namespaceSelector={}, resourceGroups=[*groups], **spec)
