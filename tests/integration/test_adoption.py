@@ -7,7 +7,7 @@ import yaml
 
 from tests.support import manifests
 from tests.support.docs import commands, example
-from tests.support.incidents import install_hawk_job, traces_of
+from tests.support.incidents import install_hawk_job, traces_of, wait_until_turned_down
 from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 from tests.support.manifests import QUEUE
@@ -121,6 +121,15 @@ def test_hawks_jobs_are_seen_and_deleted(theirs, terminal):
     assert "team/first: Running" in watch.output
     theirs.ansible.succeeds("delete_job", deployment="inspect", job_ids=["scan"])
     assert traces_of(theirs, "scan") == []
+
+
+@pytest.mark.usefixtures("rolled_out")
+def test_a_neighbour_in_a_queue_of_its_own_merely_waits(theirs):
+    theirs.kubectl.create(manifests.job("second", "neighbour", "3", {QUEUE: "default"}))
+    wait_until_turned_down(theirs, "second", "neighbour")
+    (job,) = theirs.ansible.succeeds("admission_info", deployment="inspect", job_ids=["neighbour/second"])["jobs"]
+    assert (job["admission"]["cause"], job["admission"]["fault"]) == ("waiting_for_quota", False)
+    theirs.kubectl("delete", "job", "second", "--namespace", "neighbour")
 
 
 @pytest.mark.usefixtures("rolled_out")

@@ -290,7 +290,9 @@ def test_a_topology_that_can_never_hold_the_work_is_a_fault(lab):
 
     def review(pods, *refusal):
         check = lab.ansible.fails if refusal else lab.ansible.succeeds
-        check("budget_info", *refusal, manifests=objects, shapes={"racked": [racked("shape", pods)]}, live=True)
+        check(
+            "budget_info", *refusal, manifests=objects, shapes={"racked": [racked("shape", pods)]}, check_cluster=True
+        )
 
     lab.kubectl.create(*objects, manifests.local_queue("racked", "team", "racked"), racked("two", 2))
     assert f"no node with the label {RACK}" in with_cause(lab, "two", "exceeds_topology", fault=True)["why"]
@@ -312,8 +314,8 @@ def test_a_topology_that_can_never_hold_the_work_is_a_fault(lab):
 def test_a_class_that_kueue_would_not_take_is_refused_at_once(lab):
     def raise_it(name, *words):
         with lab.nothing_written():
-            lab.ansible.fails("workload_priority", *words, namespace="team", job=name, priority_class="urgent")
-        assert lab.ansible.succeeds("workload_priority", namespace="team", job=name, priority=7)["priority"] == 7
+            lab.ansible.fails("workload_priority", *words, job_id=f"team/{name}", priority_class="urgent")
+        assert lab.ansible.succeeds("workload_priority", job_id=f"team/{name}", priority=7)["priority"] == 7
 
     pods_class = {
         "apiVersion": "scheduling.k8s.io/v1",

@@ -8,12 +8,13 @@ import urllib.request
 from contextlib import contextmanager
 
 import pytest
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import now
 
 from tests.support.ansible import lab_inventory
-from tests.support.incidents import clear_work, unavailable_api_service
+from tests.support.incidents import clear_work, install_hawk_job, unavailable_api_service, wait_until_running
 from tests.support.isolation import stage
 from tests.support.kubectl import eventually
-from tests.support.manifests import PRIORITY, QUEUE, job, namespace
+from tests.support.manifests import PRIORITY, QUEUE, job, namespace, service
 from tests.support.observing import Observer, asking, with_pod
 from tests.support.roles import kubeconfig_for
 from tests.support.specs import BUDGETS
@@ -143,6 +144,19 @@ def test_work_that_escapes_its_quota_or_can_never_start(lab, ask):
     lab.kubectl("delete", "limitrange", "small", "--namespace", TEAM)
 
 
+def test_a_job_that_hawk_enrols_after_a_confirmed_rollback(lab, ask):
+    dev = {"deployment": "dev", "namespace_prefix": "dev"}
+    lab.ansible.succeeds("deployment", state="enabled", external_submitter=True, **dev)
+    rollback = lab.ansible.succeeds("deployment", state="rolled_back", deployment="dev", external_submitter_off=True)
+    assert "newer_than_rollback" not in ask.doctor()
+    eventually(lambda: now() > rollback["rollback"]["at"])
+    install_hawk_job(lab, "late", deployment="dev")
+    wait_until_running(lab, "late", "dev-late")
+    found = ask.doctor()["newer_than_rollback"]
+    assert (found["fault"], "dev-late/late" in found["what"]) == (True, True)
+    lab.ansible.succeeds("delete_job", job_ids=["late"], **dev)
+
+
 def test_drift_from_the_inventory(lab, ask):
     found = ask.doctor(
         queues=BUDGETS | {"sandboxes": {"cpu": 8, "memory": "8Gi"}},
@@ -179,6 +193,9 @@ def test_broken_queues(lab, ask):
     clear_work(lab)
     eventually(lambda: not lab.kubectl.get("clusterqueue", RUNNERS))
     assert "kueue_rollout_stage=install" in ask.doctor()["queue_missing"]["next"]
+    status = lab.ansible.playbook("status", "--limit", "staging").succeeded().output
+    assert "hawk-sandboxes: 0 admitted" in status
+    assert f"queue_missing: ClusterQueue {RUNNERS} does not exist" in status
     lab.ansible.succeeds("queues", deployment="staging", queues=BUDGETS, overwrite_quotas=True)
 
 
@@ -410,3 +427,15 @@ def test_telemetry_goes_when_it_is_switched_off_and_with_kueue(lab, ask, as_owne
         "uninstall", deployment="staging", confirm="staging", backup_path=str(lab.folder / "saved.yml")
     )
     assert left() == set()
+
+
+@pytest.mark.spoils_cluster
+def test_a_kind_that_kueue_is_not_given_is_meant_to_run_outside(lab):
+    inventory = lab_inventory(
+        staging={"kueue_namespaces": STANDING, "kueue_integrations": ["Job"], "kueue_shapes": {}}, dev=None
+    )
+    lab.ansible.playbook("rollout", inventory=inventory, kueue_rollout_stage="install").succeeded()
+    lab.ansible.playbook("enroll", inventory=inventory).succeeded()
+    lab.kubectl.create(service("Deployment", "api", TEAM))
+    eventually(lambda: running_pods(lab, TEAM))
+    lab.ansible.playbook("doctor", inventory=inventory).succeeded()

@@ -76,59 +76,67 @@ def follow_advice(lab, queues, job_id, admission):
                     each.pop("node_taints", None)
 
 
-@pytest.mark.parametrize("first", range(0, SEEDS, AT_ONCE))
-def test_what_is_said_to_start_does_what_never_can_does_not_and_advice_clears_it(installed, first, record_property):
-    lab, worlds = installed, [*map(World, range(first, min(first + AT_ONCE, SEEDS)))]
-    queues = {name: queue for world in worlds for name, queue in world.queues.items()}
-    cohorts = {name: cohort for world in worlds for name, cohort in world.cohorts.items()}
+def jobs(lab):
+    return {f"{job['metadata']['namespace']}/{job['metadata']['name']}": job for job in lab.kubectl.items("jobs")}
 
-    def jobs():
-        return {f"{job['metadata']['namespace']}/{job['metadata']['name']}": job for job in lab.kubectl.items("jobs")}
 
-    def started():
-        return {job_id: job for job_id, job in jobs().items() if not job["spec"]["suspend"]}
+def started(lab):
+    return {job_id for job_id, job in jobs(lab).items() if not job["spec"]["suspend"]}
 
-    def said():
-        """Of each Job that waits, once Kueue has come to rest."""
-        found = lab.ansible.succeeds("admission_info", deployment="staging", job_ids=[*jobs()])["jobs"]
+
+def said(lab):
+    """Of each Job that waits, once Kueue has come to rest."""
+
+    def at_rest():
+        found = lab.ansible.succeeds("admission_info", deployment="staging", job_ids=[*jobs(lab)])["jobs"]
         waiting = {job["id"]: job["admission"] for job in found if job["admission"]["state"] != "admitted"}
         is_moving = any(each["workload"] is None or each["why"].startswith("It fits") for each in waiting.values())
         return None if is_moving else [waiting]
 
-    def run_until_only_these_are_left(hopeless):
-        def left():
-            ending = defaultdict(list)
-            for job_id, job in started().items():
-                assert job_id not in hopeless, hopeless[job_id]
-                ending[job["metadata"]["namespace"]].append(job["metadata"]["name"])
-            for in_namespace, names in ending.items():
-                lab.kubectl("delete", "jobs", *names, "--namespace", in_namespace, "--wait=false")
-            return jobs().keys() == hopeless.keys() and len(lab.kubectl.items("workloads")) == len(hopeless)
+    return eventually(at_rest)[0]
 
-        eventually(left, seconds=180)
 
+def run_until_only_these_are_left(lab, hopeless):
+    def left():
+        ending = defaultdict(list)
+        for job_id in started(lab):
+            assert job_id not in hopeless, hopeless[job_id]
+            in_namespace, name = job_id.split("/")
+            ending[in_namespace].append(name)
+        for in_namespace, names in ending.items():
+            lab.kubectl("delete", "jobs", *names, "--namespace", in_namespace, "--wait=false")
+        return jobs(lab).keys() == hopeless.keys() and len(lab.kubectl.items("workloads")) == len(hopeless)
+
+    eventually(left, seconds=180)
+
+
+@pytest.mark.parametrize("first", range(0, SEEDS, AT_ONCE))
+def test_what_is_said_to_start_does_what_never_can_does_not_and_advice_clears_it(installed, first):
+    lab, worlds = installed, [*map(World, range(first, min(first + AT_ONCE, SEEDS)))]
+    queues = {name: queue for world in worlds for name, queue in world.queues.items()}
+    cohorts = {name: cohort for world in worlds for name, cohort in world.cohorts.items()}
     lab.ansible.succeeds("queues", deployment="staging", queues=queues, cohorts=cohorts)
     enrol(lab, **{name: name for name in queues})
     lab.kubectl.create(*(job for world in worlds for job in world.jobs))
-    (waiting,) = eventually(said)
-    record_property("causes", dict(Counter(each["cause"] for each in waiting.values())))
+    waiting = said(lab)
+    print(Counter(each["cause"] for each in waiting.values()))
     assert {each["fault"] for each in waiting.values()} == {True, False}
 
     # One Job can have several faults, and is told of one at a time.
     for _ in range(5):
         assert all(each["fault"] == (each["cause"] != WAITS) for each in waiting.values())
         hopeless = {job_id: each for job_id, each in waiting.items() if each["fault"]}
-        run_until_only_these_are_left(hopeless)
+        run_until_only_these_are_left(lab, hopeless)
         if not hopeless:
             break
         # With every queue empty, Kueue must have tried each of them once more.
         time.sleep(NOTICE_SECONDS)
-        assert started() == {}
+        assert started(lab) == set()
         for job_id, admission in hopeless.items():
             follow_advice(lab, queues, job_id, admission)
         lab.ansible.succeeds("queues", deployment="staging", queues=queues, cohorts=cohorts)
-        (waiting,) = eventually(said)
+        waiting = said(lab)
         assert [job_id for job_id, each in waiting.items() if each["why"] == hopeless[job_id]["why"]] == []
-    assert jobs() == {}
+    assert jobs(lab) == {}
     clear_work(lab)
     enrol(lab)

@@ -53,9 +53,10 @@ def install_release(cluster, name, chart, objects, deployment="staging"):
 def install_hawk_job(cluster, job_id, cpu="100m", deployment="staging"):
     """A scan as Hawk installs it, with none of the collection's code or marks."""
     labels = {"app.kubernetes.io/name": "hawk", "app.kubernetes.io/component": "runner", f"{DOMAIN}/job-id": job_id}
-    runner = job(job_id, f"inspect-{job_id}", cpu, labels | {QUEUE: "default", PRIORITY: "hawk-low"})
+    place = f"{PREFIXES.get(deployment, 'inspect')}-{job_id}"
+    runner = job(job_id, place, cpu, labels | {QUEUE: "default", PRIORITY: "hawk-low"})
     runner["spec"]["suspend"] = True
-    objects = [*enrolled_namespace(f"inspect-{job_id}", labels), runner]
+    objects = [*enrolled_namespace(place, labels), runner]
     install_release(cluster, job_id, "inspect-eval-set", objects, deployment)
 
 
