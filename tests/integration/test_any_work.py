@@ -49,7 +49,7 @@ def theirs(bare):
     }
     values = bare.folder / "values.json"
     values.write_text(json.dumps({"managerConfig": {"controllerManagerConfigYaml": yaml.safe_dump(configuration)}}))
-    bare.helm("install", "kueue", bare.env["KUEUE_LAB_CHART_REF"], "-n", "platform", "--create-namespace", "-f", values)
+    bare.helm("install", "kueue", bare.env["KUEUE_LAB_CHART_REF"], "-n", "kueue-system", "--create-namespace", "-f", values)
     flavor = json.dumps(written("ResourceFlavor", "plain"))
     eventually(lambda: not bare.kubectl.attempt("create", "-f", "-", stdin=flavor).returncode)
     shared = queue("shared", quotas("plain", cpu=4, memory="8Gi", **{DEVICE: 2}))

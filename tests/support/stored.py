@@ -1,5 +1,6 @@
 """Objects as a cluster would store them, for tables of rules that would take the lab too long."""
 
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import now
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.stored import encode
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster, OtherThan
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import KINDS
@@ -32,7 +33,7 @@ def queued(kind, name, **options):
 def workload(owner, *conditions, kind="Job", cpu="1", count=1, checks=(), members=(), **spec):
     pod_sets = [{"count": count, "template": {"spec": pod_spec(cpu)}}]
     status = {
-        "conditions": [{"type": condition, "status": "True"} for condition in conditions],
+        "conditions": [{"type": condition, "status": "True", "lastTransitionTime": now()} for condition in conditions],
         "admission": {"clusterQueue": RUNNERS},
         "admissionChecks": [{"name": check, "state": "Pending"} for check in checks],
     }

@@ -62,6 +62,10 @@ def held_back(kind, **options):
     return [queued(kind.kind, "a", spec=spec, **options)]
 
 
+def its_pod(status):
+    return stored("Pod", "a-1", owners=[("Job", "a")], spec={"nodeName": "node"}, status=status)
+
+
 def member(name, size=2, **options):
     labels = MANAGED | {"kueue.x-k8s.io/pod-group-name": "pair"}
     return queued(
@@ -124,7 +128,7 @@ WITH_A_WORKLOAD = pytest.mark.parametrize(
         ((*RUNS, "Evicted"), {}, [], "waiting_for_quota", "evicting"),
         (("QuotaReserved",), {"checks": ["nodes"]}, [], "admission_check_pending", "awaiting_checks"),
         (("QuotaReserved",), {"checks": ["nodes", "hawk-restart"]}, [], "admission_check_pending", "awaiting_approval"),
-        (RUNS, {}, [], None, "running"),
+        (RUNS, {}, [its_pod({"conditions": [{"type": "Ready", "status": "True"}]})], None, "running"),
     ],
 )
 def test_each_kind_in_each_state(kind, conditions, spec, others, cause, state):
@@ -231,6 +235,22 @@ def test_work_is_newer_only_than_its_own_deployments_rollback(at, codes):
         DeploymentRecord("dev", rollback=Rollback("rb-2", "2001-01-01T00:00:00Z", "")),
     ]
     assert [finding.code for finding in source_findings(records, census(queued("Job", "a")))] == codes
+
+
+@pytest.mark.parametrize(
+    ("phase", "container", "cause", "words"),
+    [
+        ("Running", {"state": {"running": {"startedAt": NOON}}}, None, ""),
+        ("Pending", {"state": {"waiting": {"reason": "ImagePullBackOff"}}}, Cause.NOT_STARTING, "ImagePullBackOff"),
+        ("Pending", {"state": {"waiting": {"reason": "ContainerCreating"}}}, Cause.NOT_STARTING, "has not run for"),
+        ("Running", {"state": {"terminated": {"exitCode": 3}}, "restartCount": 1}, Cause.NOT_STARTING, "code 3"),
+        ("Failed", {"state": {"terminated": {"exitCode": 1, "reason": "Error"}}}, Cause.STARTING, "Its last Pod"),
+    ],
+)
+def test_admitted_work_is_followed_to_its_pod(phase, container, cause, words):
+    pod = its_pod({"phase": phase, "containerStatuses": [{"name": "main"} | container]})
+    (work,) = census(queued("Job", "a"), workload("a", *RUNS), pod)
+    assert (work.cause, words in (work.finding.what if work.finding else "")) == (cause, True)
 
 
 def test_a_drain_watches_the_smallest_that_waits_and_what_stays_longest():
