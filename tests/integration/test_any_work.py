@@ -44,12 +44,15 @@ def theirs(bare):
         "metrics": {"bindAddress": ":8443"},
         "webhook": {"port": 9443},
         "integrations": {"frameworks": frameworks},
-        "featureGates": {"DynamicResourceAllocation": True} if is_old else {},
         "resources": {"deviceClassMappings": [{"name": DEVICE, "deviceClassNames": ["mapped"]}]},
     }
     values = bare.folder / "values.json"
-    values.write_text(json.dumps({"managerConfig": {"controllerManagerConfigYaml": yaml.safe_dump(configuration)}}))
-    bare.helm("install", "kueue", bare.env["KUEUE_LAB_CHART_REF"], "-n", "kueue-system", "--create-namespace", "-f", values)
+    gates = {"featureGates": [{"name": "DynamicResourceAllocation", "enabled": True}] * is_old}
+    managers = {"controllerManagerConfigYaml": yaml.safe_dump(configuration)}
+    values.write_text(json.dumps({"managerConfig": managers, "controllerManager": gates}))
+    bare.helm(
+        "install", "kueue", bare.env["KUEUE_LAB_CHART_REF"], "-n", "kueue-system", "--create-namespace", "-f", values
+    )
     flavor = json.dumps(written("ResourceFlavor", "plain"))
     eventually(lambda: not bare.kubectl.attempt("create", "-f", "-", stdin=flavor).returncode)
     shared = queue("shared", quotas("plain", cpu=4, memory="8Gi", **{DEVICE: 2}))
@@ -266,7 +269,8 @@ def test_a_claim_is_charged_if_its_class_is_mapped_and_otherwise_refused_in_kueu
         lab.kubectl.create(resource("DeviceClass", name, {}), resource("ResourceClaimTemplate", name, claim))
     lab.kubectl.create(job("mapped", resourceClaims=[{"name": "device", "resourceClaimTemplateName": "mapped"}]))
     wait_until_running(lab, "mapped", "team")
-    assert eventually(lambda: status(lab)["queues"][0]["used"][DEVICE] == "1")
+    wait_for_counts(lab, 0, 1, "shared")
+    assert status(lab)["queues"][0]["used"][DEVICE] == "1"
     assert faults(lab) == {}
 
     lab.kubectl.create(job("unmapped", resourceClaims=[{"name": "device", "resourceClaimTemplateName": "unmapped"}]))

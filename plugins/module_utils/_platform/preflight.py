@@ -41,7 +41,7 @@ def require_admissible(
     )
     assessments = [assess(shape, partition, budget, context) for shape in shapes]
     raise_faults(fault for assessment in assessments for fault in assessment.faults)
-    pod_sets = (PodSet(each.requests, 1, each.shape.pod.placement, each.shape.topology_levels) for each in assessments)
+    pod_sets = (PodSet(each.requests, 1, each.shape.pod.placement, each.shape.topology) for each in assessments)
     if together and (found := misfit(budget, Demand(tuple(pod_sets), ignores_uncovered=True), if_empty=True)):
         raise InvalidInput(
             f"The services are admitted as a whole, and can never be. {found.why} Raise that budget, or request less."

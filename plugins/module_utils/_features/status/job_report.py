@@ -9,7 +9,7 @@ from ..._base.objects import JSON, dig, is_terminating, labels_of, name_of, name
 from ..._base.resources import LEASE
 from ..._kube import Cluster, Forbidden
 from ..._kueue.causes import Cause
-from ..._kueue.jobs import GenericJob
+from ..._kueue.jobs import GenericJob, still_needs_kueue
 from ..._kueue.kinds import KINDS, POD
 from ..._kueue.workloads import Workload
 from ..._platform.job_names import Site
@@ -55,7 +55,8 @@ class JobReport:
         return [with_services(job_id) for job_id in dict.fromkeys(jobs if asked is None else asked)]
 
     def _statuses(self, cluster: Cluster, site: Site, everything: dict[str, JSON]) -> dict[str, JSON]:
-        live = {job_id: raw for job_id, raw in everything.items() if not ending(raw)}
+        # A Pod group that has failed still holds its quota.
+        live = {job_id: raw for job_id, raw in everything.items() if still_needs_kueue(KINDS[raw["kind"]], raw)}
         cached = self.cache.read(site, live)
         missing = {job_id: raw for job_id, raw in live.items() if job_id not in cached}
         read_at = time.monotonic()
@@ -100,7 +101,9 @@ def _read_statuses(snapshot: Snapshot, objects: Collection[JSON]) -> list[JSON]:
 
 
 def _entry(site: Site, job_id: str, raw: JSON | None, status: JSON | None) -> JSON:
-    known = status or _NOTHING_MORE | {"status": ending(raw) if raw else "not_found", "admission": None}
+    known = status or _NOTHING_MORE | {"status": "not_found", "admission": None}
+    if raw and (ended := ending(raw)):
+        known = known | {"status": ended}
     return {
         "id": job_id,
         "kind": dig(raw, "kind"),
