@@ -32,6 +32,7 @@ class ControlPlane:
         "persistentvolumeclaim-protection-controller",
         "pod-garbage-collector-controller",
         "replicaset-controller",
+        "resourceclaim-controller",
         "resourcequota-controller",
         "root-ca-certificate-publisher-controller",
         "serviceaccount-controller",
