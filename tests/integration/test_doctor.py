@@ -194,7 +194,7 @@ def test_broken_queues(lab, ask):
     eventually(lambda: not lab.kubectl.get("clusterqueue", RUNNERS))
     assert "kueue_rollout_stage=install" in ask.doctor()["queue_missing"]["next"]
     status = lab.ansible.playbook("status", "--limit", "staging").succeeded().output
-    assert "hawk-sandboxes: 0 admitted" in status
+    assert "hawk-sandboxes (NOT ACTIVE): 0 admitted" in status
     assert f"queue_missing: ClusterQueue {RUNNERS} does not exist" in status
     lab.ansible.succeeds("queues", deployment="staging", queues=BUDGETS, overwrite_quotas=True)
 

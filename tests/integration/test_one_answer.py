@@ -139,12 +139,14 @@ def test_every_feature_says_the_same(cluster, kind):
 
     runners = status["queues"][0]
     causes = {name: state.in_status for name, state in STATES.items() if state.in_status}
-    assert by_namespace(runners["oldest"] + status["unqueued"]["oldest"], "cause") == causes
+    # No operator of these kinds runs here, so they get no Pods.
+    podless = {"running": "admitted_not_starting"} if kind in ("JobSet", "RayJob", "RayCluster", "TrainJob") else {}
+    assert by_namespace(runners["oldest"] + status["unqueued"]["oldest"], "cause") == causes | podless
     assert [(each["namespace"], each["requests"]["cpu"]) for each in runners["holders"]] == [("running", "3")]
     assert named_in(doctor.values()) == {name: cause for name, cause in causes.items() if name != "waiting"}
 
     states = {name: state.in_drain for name, state in STATES.items()}
-    assert by_namespace(drain["remaining"], "cause") == causes | {"running": None}
+    assert by_namespace(drain["remaining"], "cause") == causes | {"running": None} | podless
     assert by_namespace(drain["remaining"], "state") == by_namespace(enrollment["work"], "state") == states
     assert named_in(uninstall["obstacles"]) == named_in(drain["findings"])
     if kind in SERVICES:

@@ -287,7 +287,7 @@ def test_a_failed_read_is_unknown_and_never_empty(lab, ask, reader, start):
 
     fill_queue(lab, start)
     waiting = start(job("waiting", TEAM))
-    ask.once(waiting, state="queued")
+    ask.once(waiting, state="queued", reason="Pending")
     without("workloads")
     (unread,) = ask.jobs(waiting, kubeconfig=reader.kubeconfig)
     assert (unread["status"], unread["summary"], unread["admission"]["state"]) == (
@@ -297,8 +297,9 @@ def test_a_failed_read_is_unknown_and_never_empty(lab, ask, reader, start):
     )
     lab.ansible.fails("queue_info", "list workloads", detail=True, kubeconfig=reader.kubeconfig)
     without("clusterqueues")
-    admission = ask.jobs(waiting, kubeconfig=reader.kubeconfig)[0]["admission"]
-    assert (admission["state"], admission["cause"], admission["fault"]) == ("queued", "unknown", True)
+    (partial,) = ask.jobs(waiting, kubeconfig=reader.kubeconfig)
+    assert partial["unseen"] == ["the cluster's queues and records"]
+    assert "Kueue last said" in partial["admission"]["why"]
     without("jobs")
     lab.ansible.fails("admission_info", "list jobs", deployment="staging", kubeconfig=reader.kubeconfig)
     without("nothing")

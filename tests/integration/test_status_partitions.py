@@ -151,10 +151,15 @@ def test_work_that_no_rack_holds_is_no_stall(lab, ask, reader):
     lab.kubectl.create(in_one(RACK, "wide", 2), in_one("example.org/hall", "elsewhere", 1), job("any", "racks"))
     wait_for(lab, "racks", pending=2, admitted=1)
 
-    wide = ask.once("racks/wide", cause="waiting_for_quota", reason="Pending")
-    assert "room for it in the topology. Kueue says:" in wide["why"]
+    wide = ask.once("racks/wide", cause="exceeds_topology", reason="Pending")
+    assert "room for 1 of its 2 Pods" in wide["why"]
+    assert "only 1 out of 2" in wide["message"]
     assert "has no topology level example.org/hall" in ask.once("racks/elsewhere", cause="no_matching_flavor")["why"]
-    assert drain(reader, "racks")[0] == {"any": "running", "wide": "waiting", "elsewhere": "no_matching_flavor"}
+    assert drain(reader, "racks")[0] == {
+        "any": "running",
+        "wide": "no_matching_flavor",
+        "elsewhere": "no_matching_flavor",
+    }
 
 
 def test_a_provisioning_check_is_named_with_where_to_look(lab, ask, reader):
