@@ -5,6 +5,7 @@ import json
 import pytest
 import yaml
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.controller.rules import WorkBefore
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.cluster import FEW
 
 from tests.support import manifests
 from tests.support.docs import blocks, example
@@ -23,6 +24,8 @@ DECLARED = {name.removeprefix("kueue_"): value for name, value in GUIDE.items() 
 @pytest.fixture(scope="module")
 def terminal(bare, tmp_path_factory):
     add_gpu_node(bare, 32)
+    many = {f"team-{number}": team(1) for number in range(FEW + 1)}
+    assert bare.ansible.succeeds("queues", check=True, deployment="gpus", queues=many)["changed"]
     terminal = Terminal(tmp_path_factory.mktemp("reader"), lab=bare)
     terminal.follow("teams-rollout")
     return terminal

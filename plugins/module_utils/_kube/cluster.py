@@ -68,11 +68,14 @@ class Cluster:
             return None
 
     def get_many(self, resource: Resource, names: Collection[str]) -> dict[str, JSON]:
-        """Those of the named cluster-wide objects that exist."""
+        """Those of the named cluster-wide objects that exist. As for `get`, none does if their kind does not."""
         if len(names) <= FEW:
             return {name_of(obj): obj for obj in concurrently(lambda name: self.get(resource, name), names) if obj}
         wanted = set(names)
-        return {name_of(obj): obj for obj in self.list(resource) if name_of(obj) in wanted}
+        try:
+            return {name_of(obj): obj for obj in self.list(resource) if name_of(obj) in wanted}
+        except NotServed:
+            return {}
 
     def list(
         self,
