@@ -36,7 +36,9 @@ def theirs(bare):
         "ray.io/rayjob",
         "ray.io/raycluster",
     ]
-    is_old = bare.env["KUEUE_LAB_CHART_VERSION"].startswith("0.17")
+    gate = {"0.17": "DynamicResourceAllocation", "0.19": "DisableWaitForPodsReady"}.get(
+        bare.env["KUEUE_LAB_CHART_VERSION"][:4]
+    )
     configuration = {
         "apiVersion": "config.kueue.x-k8s.io/v1beta2",
         "kind": "Configuration",
@@ -47,7 +49,7 @@ def theirs(bare):
         "resources": {"deviceClassMappings": [{"name": DEVICE, "deviceClassNames": ["mapped"]}]},
     }
     values = bare.folder / "values.json"
-    gates = {"featureGates": [{"name": "DynamicResourceAllocation", "enabled": True}] * is_old}
+    gates = {"featureGates": [{"name": gate, "enabled": True}] if gate else []}
     managers = {"controllerManagerConfigYaml": yaml.safe_dump(configuration)}
     values.write_text(json.dumps({"managerConfig": managers, "controllerManager": gates}))
     bare.helm(

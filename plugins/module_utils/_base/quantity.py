@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import Enum, auto
 from fractions import Fraction
+from functools import lru_cache
 from typing import Self
 
 from .checks import shown
@@ -51,14 +52,7 @@ class Quantity:
         exponent = int(parts["exponent"] or 0)
         if abs(exponent) > _MAX_EXPONENT:
             raise InvalidInput(f"{shown(value)} is out of range. Use a smaller exponent.")
-
-        number, suffix = Fraction(parts["number"]), parts["suffix"]
-        if suffix in _BINARY_SUFFIXES:
-            amount = _to_nano(number * 2 ** _BINARY_SUFFIXES[suffix])
-            return cls(max(min(amount, Fraction(INT64_MAX)), Fraction(-INT64_MAX)), Notation.BINARY)
-        if suffix is None:
-            return cls(_to_nano(number * Fraction(10) ** exponent), Notation.EXPONENT)
-        return cls(_to_nano(number * Fraction(10) ** _DECIMAL_SUFFIXES[suffix]))
+        return cls(*_read(parts["number"], parts["suffix"], exponent))
 
     @property
     def is_whole(self) -> bool:
@@ -84,22 +78,39 @@ class Quantity:
 
     def __str__(self) -> str:
         """Kubernetes' canonical spelling: a whole number with the largest suffix that loses nothing."""
-        if not self:
-            return "0"
-        if self.notation is Notation.BINARY and self.is_whole and abs(self.value) >= 1024:
-            for suffix, bits in reversed(_BINARY_SUFFIXES.items()):
-                if self.value % 2**bits == 0:
-                    return f"{self.value // 2**bits}{suffix}"
-            return str(self.value)
-
-        exact = _to_nano(self.value)
-        suffix, exponent = next(pair for pair in reversed(_DECIMAL_SUFFIXES.items()) if _divides(pair[1], exact))
-        if self.notation is Notation.EXPONENT and exponent:
-            suffix = f"e{exponent}"
-        return f"{exact / Fraction(10) ** exponent}{suffix}"
+        return _spelt(self.value, self.notation)
 
 
 ZERO = Quantity(Fraction(0))
+
+
+# Exact arithmetic is slow, and a cluster has few different amounts.
+@lru_cache(maxsize=4096)
+def _read(digits: str, suffix: str | None, exponent: int) -> tuple[Fraction, Notation]:
+    number = Fraction(digits)
+    if suffix in _BINARY_SUFFIXES:
+        amount = _to_nano(number * 2 ** _BINARY_SUFFIXES[suffix])
+        return max(min(amount, Fraction(INT64_MAX)), Fraction(-INT64_MAX)), Notation.BINARY
+    if suffix is None:
+        return _to_nano(number * Fraction(10) ** exponent), Notation.EXPONENT
+    return _to_nano(number * Fraction(10) ** _DECIMAL_SUFFIXES[suffix]), Notation.DECIMAL
+
+
+@lru_cache(maxsize=4096)
+def _spelt(value: Fraction, notation: Notation) -> str:
+    if not value:
+        return "0"
+    if notation is Notation.BINARY and value.denominator == 1 and abs(value) >= 1024:
+        for suffix, bits in reversed(_BINARY_SUFFIXES.items()):
+            if value % 2**bits == 0:
+                return f"{value // 2**bits}{suffix}"
+        return str(value)
+
+    exact = _to_nano(value)
+    suffix, exponent = next(pair for pair in reversed(_DECIMAL_SUFFIXES.items()) if _divides(pair[1], exact))
+    if notation is Notation.EXPONENT and exponent:
+        suffix = f"e{exponent}"
+    return f"{exact / Fraction(10) ** exponent}{suffix}"
 
 
 def _divides(power_of_ten: int, value: Fraction) -> bool:
