@@ -1,19 +1,15 @@
 """What a change of quotas or flavors means for a ClusterQueue that is in use, and which changes Kueue turns away."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from ..._base.amounts import Amounts, above_zero, beyond, exceeding, largest, total
-from ..._base.objects import JSON, dig, merged
+from ..._base.objects import JSON, dig
 from ..._base.patches import satisfies
-from ..._base.resources import Key
-from ..._kueue.cluster_queue import TRY_PREFERRED, AdmissionCheck, ClusterQueue, groups_from_json
+from ..._kueue.cluster_queue import TRY_PREFERRED, AdmissionCheck, ClusterQueue
 from ..._kueue.demand import Demand
 from ..._kueue.fit import misfit
 from ..._kueue.flavors import Flavor
-from ..._site.queues.applied_budget import last_applied, sharing_spec
-from ..._site.queues.layout import Layout
-from ..._site.queues.objects import applied_manifest, flavor_object, topology_object
-from ..._site.records import PublishedQueues
+from ..._site.queues.objects import flavor_object, topology_object
 
 
 def flavors_in_use(live: ClusterQueue) -> list[str]:
@@ -95,30 +91,3 @@ def check_change_faults(wanted: AdmissionCheck, live: JSON | None) -> Iterator[s
             f"AdmissionCheck {wanted.name} belongs to the controller {controller}, and Kueue cannot change that. "
             "Delete it, or choose another name."
         )
-
-
-def changes_beyond_quotas(
-    layout: Layout, published: PublishedQueues, found: Mapping[Key, JSON | None]
-) -> Iterator[str]:
-    """What the inventory asks for now and did not ask for at the last run. Drift in the cluster is not among it."""
-    yield from (f"{name} would go" for name in layout.retired)
-    for name, wanted in layout.wanted.items():
-        if name not in published.role_of_queue:
-            yield f"{name} is new"
-            continue
-        before = last_applied(layout.live[name]) or ClusterQueue.from_json(layout.live[name])
-        yield from (f"{name} would gain the flavor {each}" for each in wanted.budgets if each not in before.budgets)
-        yield from (f"{name} would lose the flavor {each}" for each in before.budgets if each not in wanted.budgets)
-        was, present, asked = map(sharing_spec, (before, ClusterQueue.from_json(layout.live[name]), wanted))
-        for field in sorted(was.keys() | asked.keys()):
-            if asked.get(field) not in (was.get(field), present.get(field)):
-                yield f"the {field} of {name} would change"
-    for key, manifest in layout.manifests.items():
-        applied = applied_manifest(found[key])
-        if applied is None or _without_amounts(applied) != _without_amounts(manifest):
-            yield f"{key} {'would change' if applied else 'is new'}"
-
-
-def _without_amounts(manifest: JSON) -> JSON:
-    flavors = [[quota.flavor.name for quota in group] for group in groups_from_json(manifest)]
-    return merged(manifest, {"spec": {"resourceGroups": flavors}})

@@ -24,10 +24,10 @@ from ..._site.queues.reads import queue_obstacle
 from ..._site.record_store import claim, read_cluster_record, record_needs, require_owner, update_cluster_record
 from ..._site.records import ClusterRecord, PublishedQueues
 from . import prerequisites
+from .beyond_quotas import changes_beyond_quotas
 from .departures import Departures
 from .local_queues import ManifestQueues
 from .review import Confirmed, excess_warning, require_accounted_for, review_changes
-from .rules import changes_beyond_quotas
 
 
 @dataclass(frozen=True)
