@@ -20,10 +20,11 @@ def changes_beyond_quotas(
         if name not in published.role_of_queue:
             yield f"{name} is new"
             continue
-        before = last_applied(layout.live[name]) or ClusterQueue.from_json(layout.live[name])
+        live = ClusterQueue.from_json(layout.live[name])
+        before = last_applied(layout.live[name]) or live
         yield from (f"{name} would gain the flavor {each}" for each in wanted.budgets if each not in before.budgets)
         yield from (f"{name} would lose the flavor {each}" for each in before.budgets if each not in wanted.budgets)
-        was, present, asked = map(sharing_spec, (before, ClusterQueue.from_json(layout.live[name]), wanted))
+        was, present, asked = map(sharing_spec, (before, live, wanted))
         for field in sorted(was.keys() | asked.keys()):
             if asked.get(field) not in (was.get(field), present.get(field)):
                 yield f"the {field} of {name} would change"
