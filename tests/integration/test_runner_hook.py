@@ -120,7 +120,7 @@ def test_every_playbook_understands_a_sandbox_that_is_admitted_as_a_whole(enroll
     ansible.fails("queues", "agent-env-second", deployment="staging", queues=cut, quotas_only=True)
     assert doctors_findings(enrolled, "staging")[0] == {}
 
-    enrolled.kubectl("delete", "pod", "agent-env-first-default-0", "--namespace", "inspect-group-s")
+    enrolled.kubectl.delete_pods("inspect-group-s", "statefulset.kubernetes.io/pod-name=agent-env-first-default-0")
     enrolled.kubectl(
         "rollout", "status", "statefulset/agent-env-first-default", "--namespace", "inspect-group-s", "--timeout=90s"
     )

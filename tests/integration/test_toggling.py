@@ -95,7 +95,7 @@ class Life:
         """Work that never queued gets its next Pod at once, whatever the toggle says now."""
         if apps := sorted(app for app, kind in self.kinds.items() if kind != "Pod" and app not in self.queued):
             app = self.random.choice(apps)
-            self.kubectl("delete", "pods", "--namespace", self.name, "--selector", f"app={app}")
+            self.kubectl.delete_pods(self.name, f"app={app}")
             self.started.pop(app, None)
             eventually(lambda: self._runs(app))
 

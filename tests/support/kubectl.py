@@ -68,6 +68,16 @@ class Kubectl:
         ]
         return {pod["metadata"]["labels"]["job-name"] for pod in running}
 
+    def delete_pods(self, namespace, selector):
+        """Wait by UID. kubectl waits by name, and so for ever if a StatefulSet brings the name back in time."""
+
+        def uids():
+            return {pod["metadata"]["uid"] for pod in self.items("pods", namespace, selector)}
+
+        old = uids()
+        self("delete", "pods", "--namespace", namespace, "--selector", selector, "--wait=false")
+        eventually(lambda: not old & uids())
+
     def finish_job(self, name, namespace):
         """End a running Job well."""
         self("annotate", "pods", "--namespace", namespace, "-l", f"job-name={name}", "lab.gatehouse/ends-after=0s")

@@ -71,9 +71,9 @@ def next_pod_is_kueues(cluster, namespace, app):
     def pods():
         return live_pods(cluster, namespace, f"app={app}")
 
-    old = {pod["metadata"]["uid"] for pod in eventually(pods)}
-    cluster.kubectl("delete", "pods", "--namespace", namespace, "--selector", f"app={app}", "--wait=false")
-    pod, *_ = eventually(lambda: [pod for pod in pods() if pod["metadata"]["uid"] not in old])
+    eventually(pods)
+    cluster.kubectl.delete_pods(namespace, f"app={app}")
+    pod, *_ = eventually(pods)
     if manifests.QUEUE in pod["metadata"]["labels"] or pod["spec"].get("schedulingGates"):
         return True
     eventually(lambda: any(each["status"]["phase"] == "Running" for each in pods()))
