@@ -17,6 +17,7 @@ action_groups:
     - gated_job
     - janitor
     - janitor_schedule
+    - plan_info
     - project_queue_info
     - project_queues
     - queue_hold
@@ -28,6 +29,8 @@ action_groups:
     - status_report
     - stop_job
     - submission_guard
+    - survey
     - telemetry
     - uninstall
+    - usage_info
     - workload_priority
