@@ -1,13 +1,9 @@
 """Gather what the status playbook shows, and write its files."""
 
 import json
-import os
-import platform
-from collections.abc import Iterator
 from datetime import UTC, datetime
-from pathlib import Path
 
-from ..._base.errors import InvalidInput, raise_faults
+from ..._base.files import output_paths, replace_file
 from ..._base.objects import JSON, now
 from ..._base.resources import CLUSTER_QUEUE
 from ..._kube import Cluster
@@ -22,14 +18,13 @@ from .queue_report import detailed_report, queue_report
 from .report.page import status_page
 from .rules.queues import Charged
 
+_PAGE = "kueue_status_html"
+
 
 def status_report(cluster: Cluster, settings: Settings, *, by_deployment: bool, write: bool) -> JSON:
     deployment, autoscaled = settings.deployment, settings.node_autoscaler
-    named = {"json": settings.status_json, "html": settings.status_html}
-    paths = {kind: Path(os.path.abspath(os.path.expanduser(name))) for kind, name in named.items() if name}
-    raise_faults(_path_faults(paths))
-    if by_deployment:
-        paths = {kind: path.with_stem(f"{path.stem}-{deployment}") for kind, path in paths.items()}
+    named = {"kueue_status_json": settings.status_json, _PAGE: settings.status_html}
+    paths = output_paths({key: name for key, name in named.items() if name}, deployment if by_deployment else None)
     search = JobSearch(deployment, settings.job_ids or None, str(settings.job_subject) or None, services=True)
     is_narrow = bool(search.job_ids or search.subject)
 
@@ -67,26 +62,6 @@ def status_report(cluster: Cluster, settings: Settings, *, by_deployment: bool, 
     moment = datetime.now(UTC)
     rows = [entry.as_result(moment) for entry in work]
     written = paths if write else {}
-    for kind, path in written.items():
-        _replace(path, status_page(report, rows) if kind == "html" else json.dumps(report | {"work": rows}) + "\n")
+    for key, path in written.items():
+        replace_file(path, status_page(report, rows) if key == _PAGE else json.dumps(report | {"work": rows}) + "\n")
     return report | {"files": [*map(str, written.values())]}
-
-
-def _path_faults(paths: dict[str, Path]) -> Iterator[str]:
-    for kind, path in paths.items():
-        if path.is_dir() or not os.access(path.parent, os.W_OK):
-            yield (
-                f"kueue_status_{kind} is {str(path)!r}. "
-                f"Name a file in a folder that exists and can be written on {platform.node()}."
-            )
-
-
-def _replace(path: Path, text: str) -> None:
-    """A web server that serves the file never sees half of it."""
-    staged = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        staged.write_text(text, encoding="utf-8", errors="replace")
-        staged.replace(path)
-    except OSError as error:
-        staged.unlink(missing_ok=True)
-        raise InvalidInput(f"{path} cannot be written: {error.strerror}. Name another file.") from None
