@@ -225,6 +225,12 @@ class ClusterQueue:
         """The names of its flavors and checks."""
         return {*self.budgets, *(check.name for check in self.checks)}
 
+    @cached_property
+    def preempts(self) -> bool:
+        return any(
+            self.preemption.get(key, "Never") != "Never" for key in ("withinClusterQueue", "reclaimWithinCohort")
+        )
+
     @property
     def migration_mode(self) -> str | None:
         mode: str | None = dig(self.concurrent_admission, "migration", "mode")

@@ -1,22 +1,17 @@
-"""Cohorts, and the quota that their ClusterQueues can get from each other.
+"""Cohorts, and the quota that their ClusterQueues can get from each other."""
 
-The arithmetic is that of `available` and `potentialAvailable` in Kueue's pkg/cache/scheduler/resource_node.go.
-"""
-
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache
 from typing import Self
 
-from .._base.amounts import Amounts, exceeding, in_whole_units
+from .._base.amounts import Amounts, exceeding, smallest_unit
 from .._base.checks import repeated
 from .._base.objects import JSON, name_of
-from .._base.quantity import ZERO, Quantity
+from .._base.quantity import Quantity
+from .accounts import Account, in_units
 from .cluster_queue import ClusterQueue, Groups, Quota, Reach, groups_as_json, groups_from_json, with_quotas
-from .flavors import Flavor
-
-_Slot = tuple[str, str]
-"""A flavor and a resource."""
 
 
 @dataclass(frozen=True)
@@ -65,74 +60,58 @@ def sharing_faults(groups: Groups, path: str, *, has_parent: bool, is_cohort: bo
         yield f"{path}: {name} is in two resource groups. Keep it in one."
 
 
-def with_cohorts(queues: Mapping[str, ClusterQueue], cohorts: Iterable[Cohort]) -> dict[str, ClusterQueue]:
-    """The queues, each knowing what it can borrow. Give all the queues of their cohorts, and every Cohort."""
+def empty_accounts(queues: Mapping[str, ClusterQueue], cohorts: Iterable[Cohort]) -> dict[str, Account]:
+    """The account of each queue that is not under a cycle. Give all the queues of their cohorts, and every Cohort."""
     objects = {cohort.name: cohort for cohort in cohorts}
 
     @cache
-    def node_of(name: str) -> _Node:
+    def of_cohort(name: str | None) -> Account | None:
+        if name is None:
+            return None
         cohort = objects.get(name, Cohort(name))
-        return _Node(cohort.groups, node_of(cohort.parent) if cohort.parent else None)
+        return Account(cohort.groups, cohort.other_spec, of_cohort(cohort.parent))
 
-    leaves = {
-        key: _Node(queue.groups, node_of(queue.cohort), queue.counts.pending)
+    accounts = {
+        key: Account(queue.groups, queue.other_spec, of_cohort(queue.cohort))
         for key, queue in queues.items()
-        if queue.cohort and not cycle_above(queue.cohort, objects)
+        if not (queue.cohort and cycle_above(queue.cohort, objects))
     }
     # A cohort without queues still lends its quota to its parent.
     for name in (name for name in objects if not cycle_above(name, objects)):
-        node_of(name)
-
-    def sharing(queue: ClusterQueue, leaf: _Node) -> ClusterQueue:
-        groups = with_quotas(queue.groups, lambda quota: replace(quota, reach=leaf.reach(quota)))
-        return replace(queue, groups=groups, contested=leaf.root.waiting > leaf.waiting)
-
-    return {key: sharing(queue, leaves[key]) if key in leaves else queue for key, queue in queues.items()}
+        of_cohort(name)
+    for root in {account.root for account in accounts.values()}:
+        root.add_up()
+    return accounts
 
 
-class _Node:
-    """A ClusterQueue or a cohort, in its tree. Ask it only once the tree is whole."""
+def with_cohorts(queues: Mapping[str, ClusterQueue], cohorts: Iterable[Cohort]) -> dict[str, ClusterQueue]:
+    """The queues, each knowing what it can borrow. Give all the queues of their cohorts, and every Cohort."""
+    cohorts = [*cohorts]
+    accounts = empty_accounts({key: queue for key, queue in queues.items() if queue.cohort}, cohorts)
+    waiting = Counter[Account]()
+    for key, account in accounts.items():
+        account.add(in_units((quota.flavor.name, quota.reserved) for quota in queues[key].quotas))
+        waiting[account.root] += queues[key].counts.pending
+    # A queue with no quota of its own spells an amount as its lenders do.
+    groups = [group for each in cohorts for group in each.groups]
+    groups += (group for each in queues.values() for group in each.groups)
+    spelt = {name: amount for group in groups for quota in group for name, amount in quota.nominal.items() if amount}
 
-    def __init__(self, groups: Groups, parent: "_Node | None", pending: int = 0) -> None:
-        self._quotas = {quota.flavor.name: quota for group in groups for quota in group}
-        self._parent = parent
-        self._pending = pending
-        self._children: list[_Node] = []
-        self._totals: dict[_Slot, tuple[Quantity, Quantity, Quantity]] = {}
-        self.root: _Node = parent.root if parent else self
-        if parent:
-            parent._children.append(self)
+    def available(account: Account, quota: Quota, *, if_empty: bool) -> Amounts:
+        return {
+            name: Quantity(
+                max(account.available((quota.flavor.name, name), if_empty), 0) * smallest_unit(name),
+                (own or spelt.get(name, own)).notation,
+            )
+            for name, own in quota.nominal.items()
+        }
 
-    @cached_property
-    def waiting(self) -> int:
-        return self._pending + sum(child.waiting for child in self._children)
+    def sharing(queue: ClusterQueue, account: Account) -> ClusterQueue:
+        def reaching(quota: Quota) -> Quota:
+            reach = Reach(available(account, quota, if_empty=True), available(account, quota, if_empty=False))
+            return replace(quota, reach=reach)
 
-    def reach(self, quota: Quota) -> Reach:
-        def each(*, if_empty: bool) -> Amounts:
-            found = {name: self._available((quota.flavor.name, name), if_empty) for name in quota.nominal}
-            return in_whole_units({name: max(amount, ZERO) for name, amount in found.items()})
+        contested = waiting[account.root] > queue.counts.pending
+        return replace(queue, groups=with_quotas(queue.groups, reaching), contested=contested)
 
-        return Reach(each(if_empty=True), each(if_empty=False))
-
-    def _available(self, slot: _Slot, if_empty: bool) -> Quantity:
-        quota, kept, usage = self._total(slot)
-        usage = ZERO if if_empty else usage
-        if self._parent is None:
-            return quota - usage
-        from_parent = self._parent._available(slot, if_empty)
-        if (limit := self._own(slot).borrowing_limit.get(slot[1])) is not None:
-            from_parent = min(from_parent, quota - max(usage, kept) + limit)
-        return max(kept - usage, ZERO) + from_parent
-
-    def _total(self, slot: _Slot) -> tuple[Quantity, Quantity, Quantity]:
-        """Its quota with what its children lend, the part of that which it never lends, and what is held of it."""
-        if slot not in self._totals:
-            own, resource = self._own(slot), slot[1]
-            quota, usage = own.nominal.get(resource, ZERO), own.reserved.get(resource, ZERO)
-            for its_quota, its_kept, its_usage in (child._total(slot) for child in self._children):
-                quota, usage = quota + its_quota - its_kept, usage + max(its_usage - its_kept, ZERO)
-            self._totals[slot] = quota, max(quota - own.lending_limit.get(resource, quota), ZERO), usage
-        return self._totals[slot]
-
-    def _own(self, slot: _Slot) -> Quota:
-        return self._quotas.get(slot[0]) or Quota(Flavor(slot[0]), {})
+    return {key: sharing(queue, accounts[key]) if key in accounts else queue for key, queue in queues.items()}

@@ -1,6 +1,7 @@
 """Kueue's Workloads, cut down to what says who waits, why, and who holds quota."""
 
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -21,6 +22,7 @@ _PREEMPTED = re.compile(
 )
 # Kueue gives these the same reason as a refusal of the work itself, and leaves them when the queue is mended.
 _ABOUT_A_QUEUE = re.compile(r"(Local|Cluster)Queue \S+ (doesn't exist|is |not found)|namespace doesn't match")
+DEFAULT_GRACE_SECONDS = 30
 _PARENT_LABEL = "kueue.x-k8s.io/concurrent-admission-parent"
 
 
@@ -47,6 +49,34 @@ class Preemption(NamedTuple):
     by_queue: str | None
     reason: str
     at: str | None
+
+
+class Turn(NamedTuple):
+    """Sorts in the order of a ClusterQueue."""
+
+    minus_priority: int
+    queued_at: str
+    uid: str
+
+
+class Running(NamedTuple):
+    """What a Workload says of how long it runs."""
+
+    images: tuple[str, ...]
+    grace_seconds: int
+    """How long its Pods may take to stop."""
+    limit: int | None
+    """The seconds after its admission at which Kueue stops it."""
+
+    @classmethod
+    def of(cls, spec: JSON, status: JSON) -> Self:
+        pods = [each["template"]["spec"] for each in spec["podSets"]]
+        limit = spec.get("maximumExecutionTimeSeconds")
+        return cls(
+            tuple(sys.intern(each.get("image", "")) for pod in pods for each in pod.get("containers") or ()),
+            max(pod.get("terminationGracePeriodSeconds", DEFAULT_GRACE_SECONDS) for pod in pods),
+            limit and limit - status.get("accumulatedPastExecutionTimeSeconds", 0),
+        )
 
 
 class CheckState(NamedTuple):
@@ -110,6 +140,7 @@ class Workload:
     reservation: Reservation | None
     requeue_at: str | None
     evictions: tuple[JSON, ...]
+    running: Running
     runs_elsewhere: bool = False
     """MultiKueue has sent it to another cluster."""
 
@@ -136,6 +167,7 @@ class Workload:
             reservation=Reservation.of(status, reserved.get("lastTransitionTime")) if reserves else None,
             requeue_at=dig(status, "requeueState", "requeueAt"),
             evictions=tuple(dig(status, "schedulingStats", "evictions", default=())),
+            running=Running.of(spec, status),
             runs_elsewhere="clusterName" in status,
         )
 
@@ -147,6 +179,12 @@ class Workload:
 
     def since(self, condition: str) -> str | None:
         return self.conditions[condition].get("lastTransitionTime") if self.has(condition) else None
+
+    @property
+    def turn(self) -> Turn:
+        """Two kinds of eviction send it to the back of its priority."""
+        goes_back = self.conditions.get("Evicted", {}).get("reason") in ("PodsReadyTimeout", "AdmissionCheck")
+        return Turn(-self.priority, (goes_back and self.since("Evicted")) or self.created, self.uid)
 
     @property
     def why_unreserved(self) -> JSON:

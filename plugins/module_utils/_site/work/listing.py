@@ -35,11 +35,15 @@ def take_census(snapshot: Snapshot) -> list[Work]:
     return sorted(explained(snapshot, work, Diagnosis(snapshot).or_unknown), key=str)
 
 
+def stream_workloads(snapshot: Snapshot) -> Iterator[Workload]:
+    return once_each(read_ahead(kueue_objects(snapshot.cluster, WORKLOAD, snapshot.scope)))
+
+
 def stream_work(snapshot: Snapshot, inspect: Callable[[Workload], None] = lambda _: None) -> Iterator[Work]:
     """All work, not yet explained, in little memory. `inspect` sees every Workload, the finished ones too."""
 
     def workloads() -> Iterator[Workload]:
-        for workload in once_each(read_ahead(kueue_objects(snapshot.cluster, WORKLOAD, snapshot.scope))):
+        for workload in stream_workloads(snapshot):
             inspect(workload)
             yield workload
 

@@ -1,0 +1,50 @@
+"""How long a piece of work will still hold its quota, going by its time limit and by like work that has finished."""
+
+import bisect
+import math
+from collections.abc import Sequence
+from random import Random
+from typing import NamedTuple
+
+FEWEST_RUNS = 5
+# From the end of one piece of work to the admission of the next. Kueue gathers events for a second.
+_USUAL_HANDOVER, LONGEST_HANDOVER = 1, 10
+
+
+class RunTime(NamedTuple):
+    """Each method takes the seconds that it has run, and gives those that are left. Infinity means unknown."""
+
+    like: Sequence[float] = ()
+    """The run times of like work, sorted. None or at least FEWEST_RUNS."""
+    limit: float = math.inf
+    grace: int = 0
+    """How long it may take to stop at its limit."""
+
+    def is_typical(self, elapsed: float) -> bool:
+        """False without like work, and once it has outlasted all of that."""
+        return bool(self.like) and elapsed <= self.like[-1]
+
+    def shortest(self, elapsed: float) -> float:
+        least = self.like[0] / self._margin if self.like else 0
+        return max(min(least, self.limit) - elapsed - 1, 0)
+
+    def usual(self, elapsed: float) -> float:
+        return self._at(0.5, elapsed)
+
+    def drawn(self, elapsed: float, chance: Random) -> float:
+        return self._at(chance.random(), elapsed)
+
+    def longest(self, elapsed: float) -> float:
+        most = self.like[-1] * self._margin if self.is_typical(elapsed) else math.inf
+        return max(min(most, self.limit + self.grace) - elapsed, 0) + LONGEST_HANDOVER
+
+    @property
+    def _margin(self) -> float:
+        """A few runs show only a part of the range. Five give half the shortest to twice the longest."""
+        return 1 + FEWEST_RUNS / len(self.like)
+
+    def _at(self, share: float, elapsed: float) -> float:
+        """Among the like work that ran at least as long as it has."""
+        first = bisect.bisect_left(self.like, elapsed)
+        whole = self.like[first + int(share * (len(self.like) - first))] if self.is_typical(elapsed) else math.inf
+        return max(min(whole, self.limit) - elapsed, 0) + _USUAL_HANDOVER
