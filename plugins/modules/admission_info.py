@@ -37,6 +37,13 @@ options:
   label_domain:
     description: The domain of the Job labels. The default is what the deployment's record says.
     type: str
+  forecast:
+    description:
+      - Also say where each waiting job stands in its ClusterQueue, and when it should start.
+      - If a job waits, this reads all the cluster's Workloads and queued Jobs. The cache keeps no forecast.
+    type: bool
+    default: false
+    version_added: 0.2.0
   node_autoscaler:
     description: Something that the cluster does not show adds nodes, so a Pod that suits no node is no fault.
     type: bool
@@ -87,6 +94,12 @@ EXAMPLES = r"""
     deployment: production
     query: "jobs[?admission.fault].[id, admission.cause, admission.next]"
 
+- name: Ask when a job starts
+  gatehouse.kueue.admission_info:
+    deployment: production
+    job_ids: [vision/train-7]
+    forecast: true
+
 - name: Wait for a job to end
   gatehouse.kueue.admission_info:
     deployment: production
@@ -132,6 +145,9 @@ jobs:
         - C(queued_at), C(reserved_at) and C(admitted_at) are in UTC.
         - While it waits, C(cause) and C(why) explain that, C(fault) is false if waiting will do, C(next) is the next
           step, and C(command) takes that step if one command can.
+        - With O(forecast=true), C(position) is its place in Kueue's order, from 1. C(starts_in) has C(earliest),
+          C(expected) and C(latest) in seconds, each null if it has no basis, and the C(basis) in words. Both keys
+          are null once it holds quota.
       type: dict
 cache:
   description: V(on), V(off) or V(failed).
@@ -163,6 +179,7 @@ OPTIONS: JSON = {
     "services": {"type": "bool", "default": False},
     "namespace_prefix": {"type": "str"},
     "label_domain": {"type": "str"},
+    "forecast": {"type": "bool", "default": False},
     "node_autoscaler": {"type": "bool", "default": False},
     "cache_url": {"type": "str", "no_log": True, "fallback": (env_fallback, ["GATEHOUSE_CACHE_URL"])},
     "cache_seconds": {"type": "int", "default": LIFETIME_SECONDS},
@@ -185,7 +202,8 @@ def run(task: Task) -> JSON:
     require_seconds(params, cache_seconds=0, timeout=0, interval=1)
     answer = compile_query(params["query"])
     cache = JobCache(params["cache_url"], params["cache_seconds"], task.warn)
-    report = JobReport(JobSearch(**{name: params[name] for name in _SEARCH_OPTIONS}), cache, params["node_autoscaler"])
+    search = JobSearch(**{name: params[name] for name in _SEARCH_OPTIONS})
+    report = JobReport(search, cache, params["node_autoscaler"], params["forecast"])
     if params["until"] is None:
         return answer({"jobs": report.read(task.cluster), "cache": cache.state})
 

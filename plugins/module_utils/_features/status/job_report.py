@@ -16,6 +16,7 @@ from ..._platform.job_names import Site
 from ..._site.work.diagnosis import Diagnosis
 from ..._site.work.related import find_pods, find_workloads
 from ..._site.work.snapshot import Snapshot
+from .forecasts import Forecasts, add_forecasts
 from .job_cache import JobCache
 from .job_search import JobSearch, find_services, id_of, stand_in
 from .rules.jobs import UNAVAILABLE, Watch, admission, ending, lifecycle, summary, trouble_among, unknown_admission
@@ -30,9 +31,16 @@ class JobReport:
     search: JobSearch
     cache: JobCache
     node_autoscaler: bool = False
+    forecast: bool = False
 
     def read(self, cluster: Cluster) -> list[JSON]:
         """Raises if the Jobs themselves cannot be read. After that, a failed read makes an admission unknown."""
+        jobs = self._read(cluster)
+        if self.forecast:
+            add_forecasts(jobs, Forecasts(Snapshot(cluster)))
+        return jobs
+
+    def _read(self, cluster: Cluster) -> list[JSON]:
         site = self.search.site(cluster)
         searched = Snapshot(cluster)
         jobs = self.search.find(searched, site)

@@ -11,6 +11,7 @@ from ..._site.names import RESTART_CONTROLLER
 from ..._site.queues.reads import count_work, read_all_queues
 from ..._site.work.listing import backlog
 from ..._site.work.snapshot import Snapshot
+from .forecasts import Forecasts
 from .rules.queues import Charged, Tally, queue_result
 
 # These decide only which flavor work gets, or whose turn it is.
@@ -34,24 +35,34 @@ def detailed_report(
     others: bool = False,
     keep: Callable[[Charged], None] = lambda _: None,
     inspect: Callable[[Workload], None] = lambda _: None,
+    forecasts: Forecasts | None = None,
 ) -> JSON:
-    """`keep` is given each piece of work that is counted, and `inspect` each Workload."""
+    """`keep` is given each piece of work that is counted, and `inspect` each Workload. `forecasts` adds `next`."""
+
+    def see(workload: Workload) -> None:
+        inspect(workload)
+        if forecasts:
+            forecasts.see(workload)
+
     if top < 0:
         raise InvalidInput(f"top is {top}. Use 0 or more.")
     found = _described(snapshot, snapshot.queues, names, others)
     queues = found["queues"]
     tallies = {queue["name"]: Tally(snapshot.queues[queue["name"]].budget, top) for queue in queues}
     unqueued = Tally({}, top)
-    for work in backlog(snapshot, inspect):
+    for work in backlog(snapshot, see):
         if tally := tallies.get(work.cluster_queue or "") if work.cluster_queue in snapshot.queues else unqueued:
             charged = Charged(work, snapshot.requests_of(work))
             tally.add(charged)
             keep(charged)
+    moment = datetime.now(UTC)
     for queue in queues:
+        if forecasts:
+            first = tallies[queue["name"]].next_in_line
+            queue["next"] = [each.as_result(moment) | forecasts.of_work(each.work) for each in first]
         queue["not_understood"] = [*_not_understood(snapshot, snapshot.queues[queue["name"]])]
         if queue["concurrent_admission"]:
             queue.update(tallies[queue["name"]].counts._asdict())
-    moment = datetime.now(UTC)
     preempts = any(tally.has_preempted for tally in tallies.values())
     holders = {uid: name for tally in tallies.values() if preempts for uid, name in tally.holder_names.items()}
     return found | {

@@ -10,6 +10,7 @@ from ..._kube import Cluster
 from ..._site.record_store import read_deployment_record
 from ..._site.settings import Settings
 from ..._site.work.snapshot import QUEUES, Snapshot
+from .forecasts import Forecasts, add_forecasts
 from .job_cache import JobCache
 from .job_report import JobReport
 from .job_search import JobSearch
@@ -41,26 +42,35 @@ def status_report(cluster: Cluster, settings: Settings, *, by_deployment: bool, 
         "outside_quota": [],
     }
     work: list[Charged] = []
+    forecasts = Forecasts(snapshot) if vars(settings).get("status_forecast") else None
 
     def about_the_cluster() -> JSON:
         record = read_deployment_record(cluster, deployment)
         found: JSON = {"cluster_id": cluster.identity, "admission_enabled": bool(record and record.admission_enabled)}
         if not (snapshot.record.destinations or cluster.serves(CLUSTER_QUEUE)):
             return found
-        # A question about one job should not cost a read of the backlog.
+        # A question about one job should not cost an explanation of the whole backlog.
         if is_narrow and not paths:
             return found | queue_report(snapshot, others=True) | {"controller_fault": snapshot.controller_fault}
         outside, keep = OutsideQuota(snapshot), work.append if paths else lambda _: None
         found |= detailed_report(
-            snapshot, None, settings.status_top, others=True, keep=keep, inspect=outside.see_workload
+            snapshot,
+            None,
+            settings.status_top,
+            others=True,
+            keep=keep,
+            inspect=outside.see_workload,
+            forecasts=forecasts,
         )
         return found | outside.as_result()
 
     report |= (snapshot.if_allowed(QUEUES, about_the_cluster) or {}) if search.is_by_name else about_the_cluster()
+    if forecasts:
+        add_forecasts(report["jobs"] or [], forecasts)
     report["unseen"] = sorted(snapshot.unseen.union(*(job["unseen"] for job in report["jobs"] or ())))
 
     moment = datetime.now(UTC)
-    rows = [entry.as_result(moment) for entry in work]
+    rows = [entry.as_result(moment) | (forecasts.of_work(entry.work) if forecasts else {}) for entry in work]
     written = paths if write else {}
     for key, path in written.items():
         replace_file(path, status_page(report, rows) if key == _PAGE else json.dumps(report | {"work": rows}) + "\n")

@@ -57,6 +57,13 @@ def _queue(queue: JSON) -> Iterator[str]:
         ]
         header = [f"Top holders (of {queue['holder_count']})", "submitter", "share"]
         yield from ["", *_indented(table(header, rows))]
+    if first := queue.get("next"):
+        rows = [
+            [_cut(figures.work_name(each), _NAME - 2), str(each["position"] or "-"), figures.start_text(each)]
+            for each in first
+        ]
+        yield from ["", *_indented(table(["Next in line", "position", "starts in"], rows))]
+        yield from wrapped(first[0]["starts_in"]["basis"], "  ")
     if oldest := queue.get("oldest"):
         rows = [[_cut(figures.work_name(each), _NAME - 2), duration(each["seconds"]), each["cause"]] for each in oldest]
         yield from ["", *_indented(table(["Oldest waits", "for", "cause"], rows))]
@@ -83,6 +90,7 @@ def _explained(name: str, job: JSON, bullet: str) -> Iterator[str]:
     yield from wrapped(f"{name}: {job['summary']}", bullet)
     if admission.get("why"):
         yield from wrapped(admission["why"], "  ")
+        yield from wrapped(figures.forecast_text(admission) or "", "  ")
         yield from wrapped(figures.next_step(admission), "  ")
     elif job["trouble"]:
         yield from wrapped(job["trouble"], "  ")

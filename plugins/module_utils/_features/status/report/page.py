@@ -15,7 +15,10 @@ from ...._base.text import amounts_text, duration
 from . import figures
 from .page_assets import SCRIPT, STYLE
 
-_COLUMNS = ("Work", "Kind", "Queue", "Submitter", "State", "Priority", "For", "Requests", "Cause", "Why, and what next")
+_COLUMNS = (
+    *("Work", "Kind", "Queue", "Submitter", "State", "Priority", "For", "Position", "Starts in"),
+    *("Requests", "Cause", "Why, and what next"),
+)
 _NEARLY_FULL = 0.9
 
 
@@ -71,6 +74,7 @@ def _queue(queue: JSON) -> _Markup:
     longest = max((each["seconds"] for each in queue["oldest"]), default=0) or 1
     most = max(queue["causes"].values(), default=1)
     faulty = {fault["cause"] for fault in queue["faults"]}
+    first = queue.get("next", [])[:1]
     charts = {
         "Quota reserved": [
             _bar(each.resource, each.share, f"{each.text} ({each.percent})", "full" * (each.share >= _NEARLY_FULL))
@@ -102,6 +106,7 @@ def _queue(queue: JSON) -> _Markup:
             if text
         ),
         *(_tag("figure", _tag("figcaption", title), *bars) for title, bars in charts.items() if bars),
+        *(_tag("p", f"Next in line: {figures.work_name(each)}. {figures.forecast_text(each) or ''}") for each in first),
     )
 
 
@@ -143,12 +148,15 @@ def _as_data(work: Sequence[JSON]) -> _Markup:
         shape = str(entry["requests"])
         requests[shape] = requests.get(shape) or amounts_text(entry["requests"])
         advice = entry["why"] and f"{entry['why']} {figures.next_step(entry)}"
+        position, starts_in = entry.get("position"), entry.get("starts_in") or {}
         cells = (
             *(figures.work_name(entry), entry["kind"], entry["cluster_queue"], entry["submitter"], entry["state"]),
-            *(entry["priority"], duration(entry["seconds"]), requests[shape], entry["cause"], advice),
+            *(entry["priority"], duration(entry["seconds"]), position, position and figures.start_text(entry)),
+            *(requests[shape], entry["cause"], advice),
         )
+        soonest = starts_in.get("latest") if starts_in.get("expected") is None else starts_in["expected"]
         numbers = [texts.setdefault("" if cell is None else str(cell), len(texts)) for cell in cells]
-        return [numbers, entry["priority"] or 0, entry["seconds"], entry["fault"]]
+        return [numbers, entry["priority"] or 0, entry["seconds"], entry["fault"], position, soonest]
 
     rows = [*map(row, work)]
     # No "<" is left, so nothing in the data can end its element.

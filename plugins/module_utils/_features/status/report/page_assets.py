@@ -45,14 +45,15 @@ th[aria-sort=descending] button::after { content: " \\25bc"; }
 
 SCRIPT = """
 "use strict";
-const PAGE = 100, PRIORITY = 5, FOR = 6;
+const PAGE = 100, PRIORITY = 5, FOR = 6, POSITION = 7, STARTS_IN = 8, LAST = Number.MAX_VALUE;
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const headers = [...document.querySelectorAll("th")];
 const collator = new Intl.Collator(undefined, {numeric: true});
-const all = data.rows.map(([numbers, priority, seconds, fault]) => {
-  const cells = numbers.map((number) => data.texts[number]);
-  return {cells, fault, numbers: {[PRIORITY]: priority, [FOR]: seconds}, text: cells.join(" ").toLowerCase()};
+const all = data.rows.map(([texts, priority, seconds, fault, position, startsIn]) => {
+  const cells = texts.map((number) => data.texts[number]);
+  const numbers = {[PRIORITY]: priority, [FOR]: seconds, [POSITION]: position ?? LAST, [STARTS_IN]: startsIn ?? LAST};
+  return {cells, fault, numbers, text: cells.join(" ").toLowerCase()};
 });
 let matching = all, first = 0;
 

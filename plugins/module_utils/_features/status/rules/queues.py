@@ -9,9 +9,9 @@ from typing import NamedTuple
 from ...._base.amounts import Amounts, as_strings, total
 from ...._base.objects import JSON, seconds_since
 from ...._base.quantity import ZERO
-from ...._kueue.causes import cause_result
+from ...._kueue.causes import Cause, cause_result
 from ...._kueue.cluster_queue import ClusterQueue, Counts, Quota
-from ...._kueue.workloads import Preemption
+from ...._kueue.workloads import Preemption, Turn
 from ...._site.work.work import Work
 from .jobs import admission_state
 
@@ -51,6 +51,7 @@ class Tally:
         self.counts = Counts()
         self._holders: dict[tuple[str, str], list[Charged]] = defaultdict(list)
         self._oldest: list[Charged] = []
+        self._next: list[tuple[Turn, Charged]] = []
         self._causes: Counter[str | None] = Counter()
         self._faults: Counter[object] = Counter()
         self._preempted: list[tuple[Work, Preemption]] = []
@@ -76,6 +77,14 @@ class Tally:
                 self._examples.setdefault(work.diagnosis, charged)
             bisect.insort(self._oldest, charged, key=lambda each: each.work.since)
             del self._oldest[self._top :]
+            if cause is Cause.WAITING_FOR_QUOTA and work.workload:
+                bisect.insort(self._next, (work.workload.turn, charged))
+                del self._next[self._top :]
+
+    @property
+    def next_in_line(self) -> list[Charged]:
+        """The first in Kueue's order of those that wait only for quota."""
+        return [charged for _, charged in self._next]
 
     @property
     def has_preempted(self) -> bool:

@@ -1,0 +1,155 @@
+"""Each waiting Workload's place in its queue, and when it should start."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from ..._base.amounts import in_order
+from ..._base.errors import ClusterError, Refused
+from ..._base.objects import JSON, dig, grouped, uid_of
+from ..._kueue.demand import Demand
+from ..._kueue.kinds import JOB
+from ..._kueue.labels import QUEUE_LABEL
+from ..._kueue.scheduling.forecast import DRAWN_STEPS, StartsIn, forecast
+from ..._kueue.scheduling.run_times import FEWEST_RUNS, RunTime
+from ..._kueue.scheduling.setting import Setting, orders_by_usage
+from ..._kueue.scheduling.tickets import Ticket
+from ..._kueue.workloads import Running, Workload
+from ..._site.queues.reads import read_cohorts
+from ..._site.work.listing import stream_workloads
+from ..._site.work.scheduling import read_fair_strategies, seconds_at, setting_of, ticket_of
+from ..._site.work.snapshot import Snapshot
+from ..._site.work.work import Work
+from .rules.basis import Basis
+
+NOT_WAITING: JSON = {"position": None, "starts_in": None}
+_NOT_IN_LINE = "It is not in line for quota, so there is nothing to go by."
+
+_Likeness = tuple[object, ...]
+"""The kind, the images and the requests of some work."""
+
+
+class _Seen(NamedTuple):
+    name: str
+    job_uid: str | None
+    likeness: _Likeness
+    running: Running
+
+
+def no_forecast(basis: str) -> JSON:
+    return _as_result(None, StartsIn(), basis)
+
+
+def add_forecasts(jobs: list[JSON], forecasts: "Forecasts") -> None:
+    """To the admission of each job and service, as admission_info reports them. A failed read is named as the basis."""
+    failure = None
+    for job in (each for whole in jobs for each in (whole, *whole.get("services", ())) if each["admission"]):
+        admission = job["admission"]
+        if admission["reserved_at"] or admission["state"] == "admitted":
+            admission |= NOT_WAITING
+            continue
+        try:
+            admission |= failure or forecasts.of(job["namespace"], admission["workload"])
+        except (ClusterError, Refused) as error:
+            admission |= (failure := no_forecast(f"A forecast needs all the queues and their work. {error}"))
+
+
+class Forecasts:
+    """It reads all Workloads when it is first asked, unless they were given to `see` as they streamed by."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._seen: dict[Ticket, _Seen] = {}
+        self._finished: dict[tuple[str | None, _Likeness], list[float]] = defaultdict(list)
+        self._likenesses: dict[_Likeness, _Likeness] = {}
+        self._has_seen = False
+
+    def see(self, workload: Workload) -> None:
+        """Give it every Workload of the cluster, the finished ones too."""
+        self._has_seen = True
+        began, ended = workload.since("Admitted"), workload.since("Finished")
+        if began and ended and workload.conditions["Finished"].get("reason") in ("Succeeded", "Failed"):
+            for place in (workload.namespace, None):
+                self._finished[place, self._likeness(workload)].append(seconds_at(ended) - seconds_at(began))
+        elif ticket := ticket_of(self._snapshot, workload):
+            job_uid = workload.owner.uid if workload.owner.kind == JOB.kind else None
+            self._seen[ticket] = _Seen(workload.name, job_uid, self._likeness(workload), workload.running)
+
+    def of(self, namespace: str, workload: str | None) -> JSON:
+        """`position` and `starts_in`, for work that does not hold quota."""
+        found = workload and self._all.get((namespace, workload))
+        return _as_result(*found) if found else no_forecast(_NOT_IN_LINE)
+
+    def of_work(self, work: Work) -> JSON:
+        name = work.workload.name if work.workload else None
+        return NOT_WAITING if work.holds_quota else self.of(work.job.namespace, name)
+
+    def _likeness(self, workload: Workload) -> _Likeness:
+        """Thousands share one, which is kept once."""
+        demand = self._snapshot.demands.of(workload.namespace, workload.outline)
+        likeness = workload.owner.kind, workload.running.images, _size(demand)
+        return self._likenesses.setdefault(likeness, likeness)
+
+    @cached_property
+    def _all(self) -> dict[tuple[str, str], tuple[int | None, StartsIn, str]]:
+        for workload in () if self._has_seen else stream_workloads(self._snapshot):
+            self.see(workload)
+        by_queue, found = grouped(self._seen, lambda ticket: ticket.queue), {}
+        with_waiting = {ticket.queue for ticket in self._seen if ticket.held is None}
+        for tree in self._trees(with_waiting) if with_waiting else ():
+            starts, basis = self._starts(tree, [ticket for name in tree.queues for ticket in by_queue.get(name, ())])
+            for name, queue in tree.queues.items():
+                waiting = sorted((each for each in by_queue.get(name, ()) if each.held is None), key=lambda t: t.turn)
+                for place, ticket in enumerate(waiting, 1):
+                    start = starts.get(ticket)
+                    position = None if orders_by_usage(queue) else place
+                    found[ticket.namespace, self._seen[ticket].name] = position, start or StartsIn(), basis.of(start)
+        return found
+
+    def _trees(self, with_one_of: set[str]) -> Iterator[Setting]:
+        snapshot = self._snapshot
+        shares = any(quota.reach for queue in snapshot.queues.values() for quota in queue.quotas)
+        cohorts = read_cohorts(snapshot.cluster) if shares else []
+        setting = setting_of(snapshot, snapshot.queues, cohorts, read_fair_strategies(snapshot) if shares else ())
+        return (setting.only(names) for names in setting.trees if with_one_of.intersection(names))
+
+    def _starts(self, tree: Setting, tickets: list[Ticket]) -> tuple[dict[Ticket, StartsIn], Basis]:
+        if self._snapshot.controller_fault:
+            return {}, Basis(obstacle="Kueue's controller is down, so nothing starts.")
+        if depends := tree.not_modelled:
+            return {}, Basis(obstacle=f"When it starts depends on {depends}, which is not worked out here.")
+        run_times, now = {each: self._run_time(each) for each in tickets if not each.backs_off}, time.time()
+        return forecast(tree, run_times, now, DRAWN_STEPS * len(tickets) // len(self._seen)), Basis.among(
+            run_times, now
+        )
+
+    def _run_time(self, ticket: Ticket) -> RunTime:
+        """Like work in its own namespace says more than like work elsewhere."""
+        _, job_uid, likeness, running = self._seen[ticket]
+        like = self._history.get((ticket.namespace, likeness)) or self._history.get((None, likeness)) or ()
+        limits = (running.limit, self._deadlines.get(job_uid) if job_uid else None)
+        return RunTime(
+            like, min((each for each in limits if each is not None), default=math.inf), running.grace_seconds
+        )
+
+    @cached_property
+    def _history(self) -> dict[tuple[str | None, _Likeness], list[float]]:
+        return {key: sorted(seconds) for key, seconds in self._finished.items() if len(seconds) >= FEWEST_RUNS}
+
+    @cached_property
+    def _deadlines(self) -> dict[str, int | None]:
+        """A Job's own time limit is not on its Workload."""
+        jobs = self._snapshot.cluster.list(JOB, labels={QUEUE_LABEL: True})
+        return {uid_of(job): dig(job, "spec", "activeDeadlineSeconds") for job in jobs}
+
+
+def _as_result(position: int | None, starts_in: StartsIn, basis: str) -> JSON:
+    return {"position": position, "starts_in": starts_in._asdict() | {"basis": basis}}
+
+
+@lru_cache(maxsize=1024)
+def _size(demand: Demand) -> str:
+    return str([(name, amount.value) for name, amount in in_order(demand.requests).items()])
