@@ -15,7 +15,7 @@ import psutil
 from lab.cluster import Lab
 from tests.support.cluster import LabCluster, lab_cluster
 
-from . import controller, reads, restarts, writes
+from . import controller, foresight, reads, restarts, writes
 from .backlog import Backlog, remove_scratch
 from .hook import hook
 from .switches import switches
@@ -27,6 +27,8 @@ ROWS = {
     "queue_info": reads.queue_info,
     "detail": reads.detail,
     "admission_info": reads.admission_info,
+    "forecast": foresight.forecast,
+    "plan": foresight.plan,
     "drain": reads.DrainPolls(),
     "rollback": writes.rollback,
     "rollout": writes.rollout,
@@ -36,7 +38,7 @@ ROWS = {
     "guard": reads.guard,
 }
 # These have labs of their own, without a backlog.
-APART = {"switch": switches, "hook": hook, "teams": writes.teams}
+APART = {"switch": switches, "hook": hook, "teams": writes.teams, "starts": foresight.starts}
 SIZING = "sizing"
 
 

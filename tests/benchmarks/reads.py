@@ -16,9 +16,19 @@ from .table import Traffic, faster, no_growth, under, within
 from .track import Contender, expect, say
 
 EMPTY = "empty playbook"
+PAGED = f"paged read + {EMPTY}"
 
 _PAGED_READ = Path(__file__).with_name("paged_read.py")
 _HOLDERS = len(QUEUES)
+
+
+def paged_read(track, more=0):
+    """`more` is how many Workloads there are beside the backlog's."""
+    count = track.backlog.workloads + _HOLDERS + more
+    return Contender(
+        lambda: [sys.executable, "-P", _PAGED_READ],
+        lambda lap: expect("the paged read's count", int(lap.output), count),
+    )
 
 
 def queue_info(track):
@@ -46,15 +56,12 @@ def detail(track):
     ours, kubectl, bare, empty = track.race(
         track.module("gatehouse.kueue.queue_info", {"detail": True}, counted, [waiting, _HOLDERS]),
         Contender(lambda: ["kubectl", "get", "workloads", "-A", "-o", "json"], check_kubectl),
-        Contender(
-            lambda: [sys.executable, "-P", _PAGED_READ],
-            lambda lap: expect("the paged read's count", int(lap.output), waiting + _HOLDERS),
-        ),
+        paged_read(track),
         track.empty,
     )
     work = "`queue_info` with `detail`"
     yield faster(work, ours.seconds, "`kubectl get`", kubectl.seconds)
-    yield within(work, ours.seconds, f"paged read + {EMPTY}", bare.seconds + empty.seconds, 1.25)
+    yield within(work, ours.seconds, PAGED, bare.seconds + empty.seconds, 1.25)
     peers = {"`kubectl get`": kubectl.mebibytes, "paged read": bare.mebibytes, EMPTY: empty.mebibytes}
     yield under(f"{work}, peak memory", ours.mebibytes, peers, 150)
 
