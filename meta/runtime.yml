@@ -17,7 +17,7 @@ action_groups:
     - gated_job
     - janitor
     - janitor_schedule
-    - plan_info
+    - plan_report
     - project_queue_info
     - project_queues
     - queue_hold

@@ -8,23 +8,35 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..module_utils._base.errors import InvalidInput
-from ..module_utils._base.objects import JSON
+from ..module_utils._base.objects import JSON, fingerprint
 from ..module_utils._features.admission.report import rollback_lines, rollback_result
 from ..module_utils._features.controller.report import recovery_lines
 from ..module_utils._features.queues.report import budget_lines
 from ..module_utils._features.rollout import report as reports
 from ..module_utils._features.rollout.report import rollout_lines
-from ..module_utils._features.rollout.rules import Host, plan_budgets, plan_enrollment, plan_rollout
+from ..module_utils._features.rollout.rules import (
+    Host,
+    plan_budgets,
+    plan_enrollment,
+    plan_rehearsal,
+    plan_rollout,
+    unseen,
+)
 from ..module_utils._site.settings import Settings
 
-_PLANNERS = {"rollout": plan_rollout, "enroll": plan_enrollment, "budgets": plan_budgets}
+_PLANNERS = {"rollout": plan_rollout, "enroll": plan_enrollment, "budgets": plan_budgets, "plan": plan_rehearsal}
+_REHEARSAL_PARTS = ("seen", "release", "queues", "telemetry", "metric_filter", "validation", "toggle")
 _OUTCOME_PARTS = ("seen", "validation", "canary", "toggle", "undo", "failure")
 
 
 def plan(names: list[str], hostvars: Mapping[str, Any], playbook: str) -> JSON:
     def host(name: str) -> Host:
         variables = hostvars[name]
-        return Host(name, Settings(_plain(variables["__kueue"])), _plain(variables["__kueue_seen"]))
+        settings, seen = _plain(variables["__kueue"]), _plain(variables["__kueue_seen"])
+        if settings.get("plan_offline"):
+            way = variables.get("ansible_host"), _plain(variables["__kueue_connection"]) | {"request_timeout": None}
+            seen = unseen(settings["cluster_id"] or f"the same connection, {fingerprint(way)[:6]}")
+        return Host(name, Settings(settings), seen)
 
     planned = _PLANNERS[playbook]([*map(host, names)])
     return planned | {"refusal": str(InvalidInput(*planned["faults"])) if planned["faults"] else None}
@@ -43,6 +55,10 @@ def rollout_result(planned: JSON, hostvars: Mapping[str, Any], check_mode: bool,
     return reports.rollout_result(planned, outcomes, check_mode=check_mode)
 
 
+def rehearsals(names: list[str], hostvars: Mapping[str, Any]) -> JSON:
+    return {name: {part: _plain(hostvars[name].get(f"__kueue_{part}")) for part in _REHEARSAL_PARTS} for name in names}
+
+
 def _plain(value: object) -> Any:
     return json.loads(json.dumps(value, default=str))
 
@@ -53,6 +69,7 @@ class FilterModule:
             "budget_lines": budget_lines,
             "plan": plan,
             "recovery_lines": recovery_lines,
+            "rehearsals": rehearsals,
             "rollback_lines": rollback_lines,
             "rollback_result": rollback_result,
             "rollout_lines": rollout_lines,

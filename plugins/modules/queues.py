@@ -116,6 +116,10 @@ stranded:
   returned: when refused for that reason
   type: list
   elements: dict
+outlook:
+  description: What the change would do to the work that is there, and the refusals that are C(unconfirmed).
+  returned: with O(plan_only), if a queue changes
+  type: dict
 stopped:
   description: The ClusterQueues that someone has stopped.
   returned: success
@@ -167,7 +171,13 @@ def run(task: Task) -> JSON:
     listed = {name: parse_namespaces(each, f"namespaces.{name}") for name, each in params["namespaces"].items()}
     for warning in declared.warnings():
         task.warn(warning)
-    confirmed = Confirmed(params["adopt"], params["overwrite_quotas"], params["strand_work"], params["exceed_budget"])
+    confirmed = Confirmed(
+        adopt=params["adopt"],
+        overwrite_edits=params["overwrite_quotas"],
+        strand_work=params["strand_work"],
+        exceed_budget=params["exceed_budget"],
+        unconfirmed=[] if params["plan_only"] else None,
+    )
     queues = SharedQueues(task.writer, owner, declared, confirmed, params["timeout"], task.warn)
     if params["quotas_only"]:
         return queues.change_quotas()

@@ -11,7 +11,9 @@ from .._base.errors import GatehouseError, printable
 from .._base.objects import JSON
 from .._kube import Cluster, Writer
 from .._kube.kubeconfig import is_content
+from .._kube.permissions import PlanningCluster
 from .diffs import as_diff
+from .plans import as_planned
 from .secrets import HOLD_SECRETS, MASK, masked, secrets_in
 
 
@@ -48,6 +50,7 @@ CONNECTION_OPTIONS: JSON = {
     },
     "cluster_id": {"type": "str"},
     "request_timeout": {"type": "int", "default": 30},
+    "plan_only": {"type": "bool", "default": False},
 }
 
 
@@ -66,9 +69,11 @@ class Task:
     ) -> None:
         """`borrowed` is a connection that several tasks share. Its lender has checked it, and closes it."""
         self.params = params
-        self.check_mode = check_mode
+        self._is_plan = bool(params.get("plan_only"))
+        self.check_mode = check_mode or self._is_plan
         self._secrets = secrets_in(params, spec)
-        self._warn = warn
+        self._warnings: list[str] = []
+        self._warn = self._warnings.append if self._is_plan else warn
         self._diff = diff
         self._borrowed = borrowed
         self._writer: Writer | None = None
@@ -77,7 +82,8 @@ class Task:
     def cluster(self) -> Cluster:
         if self._borrowed:
             return self._borrowed
-        cluster = Cluster(self.params | {"proxy_headers": self.params["proxy_headers"] or _ambient_proxy_headers()})
+        connect = PlanningCluster if self._is_plan else Cluster
+        cluster = connect(self.params | {"proxy_headers": self.params["proxy_headers"] or _ambient_proxy_headers()})
         if self.params["cluster_id"]:
             cluster.require_identity(self.params["cluster_id"])
         return cluster
@@ -107,6 +113,9 @@ class Task:
         return cast("JSON", masked(self._change_report() | result, self._secrets))
 
     def _change_report(self) -> JSON:
+        if self._is_plan:
+            planned = [*map(as_planned, self._writer.changes if self._writer else ())]
+            return {"changed": False, "plan": {"changes": planned, "warnings": self._warnings}}
         if self._writer is None:
             return {"changed": False}
         changes = self._writer.changes

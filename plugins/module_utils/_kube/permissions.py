@@ -23,12 +23,16 @@ class Need(NamedTuple):
         return f"{self.verb} {what}" + (f" in {self.namespace}" if self.namespace else "")
 
 
+class PlanningCluster(Cluster):
+    """A cluster as a plan reads it. Other credentials will make the writes, so these are not asked for any."""
+
+
 def needs(verbs: str, *resources: Resource, namespace: str | None = None) -> list[Need]:
     return [Need(verb, resource, namespace) for resource in resources for verb in verbs.split()]
 
 
 def missing_permissions(cluster: Cluster, needed: Iterable[Need]) -> list[str]:
-    unique = list(dict.fromkeys(needed))
+    unique = [] if isinstance(cluster, PlanningCluster) else list(dict.fromkeys(needed))
     answers = concurrently(lambda need: _is_allowed(cluster, need), unique)
     return [str(need) for need, allowed in zip(unique, answers, strict=True) if not allowed]
 

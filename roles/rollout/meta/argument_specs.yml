@@ -53,3 +53,18 @@ argument_specs:
         description: Seconds to wait for each step of the canary.
         type: int
         default: 300
+  plan_variables:
+    short_description: What the plan playbook takes beside the rollout's variables (private)
+    options:
+      kueue_plan_json:
+        description: A file to write the plan to, as JSON.
+        type: path
+        default: ""
+      kueue_plan_fail_on_changes:
+        description: Fail if a rollout would change anything, which makes the plan a drift check.
+        type: bool
+        default: false
+      kueue_plan_offline:
+        description: Check only the inventory, and ask no cluster.
+        type: bool
+        default: false

@@ -8,6 +8,6 @@
     shapes: "{{ __kueue.shapes }}"
     account_limits: "{{ __kueue.account_limits }}"
     node_autoscaler: "{{ __kueue.node_autoscaler or omit }}"
-    check_cluster: true
+    check_cluster: "{{ __kueue_seen is not skipped }}"
     variable_prefix: kueue_
   register: __kueue_validation

@@ -1,13 +1,13 @@
 """Look at who a change to a ClusterQueue would hurt, before it is made."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
 from ..._base.amounts import Amounts, as_strings, total
-from ..._base.errors import Refused, raise_refusals, some_of
-from ..._base.objects import JSON, dig, merged, name_of
+from ..._base.errors import Refused, printable, raise_refusals, some_of
+from ..._base.objects import JSON, dig, merged
 from ..._base.patches import merge_patch
 from ..._base.quantity import ZERO
 from ..._base.resources import (
@@ -15,24 +15,19 @@ from ..._base.resources import (
     COHORT,
     PROVISIONING_REQUEST_CONFIG,
     RESOURCE_FLAVOR,
-    TOPOLOGY,
     Key,
-    Resource,
 )
 from ..._kueue.cluster_queue import ClusterQueue, Quota
-from ..._kueue.cohorts import Cohort, cycle_above, sharing_faults, with_cohorts
-from ..._kueue.flavors import flavors_among
-from ..._site.kueue_api import kueue_objects
+from ..._kueue.cohorts import sharing_faults
 from ..._site.names import RESTART_CONTROLLER
 from ..._site.queues.applied_budget import last_applied, sharing_spec
-from ..._site.queues.declaration import cycle_fault
 from ..._site.queues.layout import Layout
 from ..._site.queues.objects import applied_manifest
-from ..._site.work.listing import stream_work
 from ..._site.work.snapshot import Snapshot
 from ..._site.work.work import Work
+from .change import QueueChange
 from .edits import field_edits, nominal_only, quota_edits
-from .rules import admitted_twice, excess, flavors_in_use, migrates_anew, only_grows, would_strand
+from .rules import admitted_twice, excess, flavors_in_use, migrates_anew, only_grows
 
 _MOST_HOLDERS = 20
 # Of these kinds, kueue_queues leaves fields unset that a person may have a use for.
@@ -48,6 +43,14 @@ class Confirmed:
     overwrite_edits: bool = False
     strand_work: bool = False
     exceed_budget: bool = False
+    unconfirmed: list[str] | None = None
+    """A plan gives a list, which gathers what a rollout would refuse."""
+
+    def refuse(self, message: str, **details: object) -> None:
+        if self.unconfirmed is None:
+            raise Refused(message, **details)
+        if printable(message) not in self.unconfirmed:
+            self.unconfirmed.append(printable(message))
 
 
 def require_accounted_for(layout: Layout, key: Key, live: JSON, wanted: JSON, confirmed: Confirmed) -> None:
@@ -66,7 +69,7 @@ def require_accounted_for(layout: Layout, key: Key, live: JSON, wanted: JSON, co
         known = manifest or {"spec": sharing_spec(applied) if applied else {}}
         replaceable = applied or (nominal_only(before) if is_declared_queue else ClusterQueue(key.name, ()))
         if edits := [*quota_edits(before, replaceable, after), *field_edits(live, wanted, known, passed_over)]:
-            raise Refused(
+            confirmed.refuse(
                 f"Someone edited {key} by hand: {'; '.join(edits)}. Put their value into "
                 f"{_variable_of(layout, key)}, or overwrite it with -e kueue_confirm_overwrite_quotas=true",
                 edits=edits,
@@ -100,54 +103,33 @@ def _require_counted(
         )
     if not confirmed.exceed_budget and (twice := admitted_twice(live, after)):
         listed = " and ".join(f"{amount} of {resource}" for resource, amount in as_strings(twice).items())
-        raise Refused(
+        confirmed.refuse(
             f"ClusterQueue {name} could admit {listed} beyond its budget: running work stays counted in its "
             "old flavor, while a new one starts empty. Give the new flavors that much less for now, and move the rest "
             "with gatehouse.kueue.budgets as that work ends. Or go on with -e kueue_confirm_exceed_budget=true"
         )
 
 
-def review_changes(
-    layout: Layout, changed: Mapping[Key, JSON | None], confirmed: Confirmed, warn: Callable[[str], None]
-) -> list[JSON]:
-    """Refuse what would hurt work, in any queue that shares a cohort too. Returns what is held beyond new budgets.
-
-    `changed` has each object that changes as it will be, and None for one that goes.
-    """
-    snapshot = Snapshot(layout.cluster)
-    queues_after = _queues_after(snapshot, changed)
+def review_change(layout: Layout, change: QueueChange, confirmed: Confirmed, warn: Callable[[str], None]) -> list[JSON]:
+    """Refuse what would hurt work, in any queue that shares a cohort too. Returns what is held beyond new budgets."""
+    snapshot, queues_after = change.snapshot, change.queues
+    change.require_no_cycle()
     shrinking = {}
     for name, before in snapshot.queues.items():
         after = queues_after.get(name, before)
         if not confirmed.strand_work:
-            _require_nobody_shut_out(snapshot, before, after)
-            _require_nobody_left_unopened(before, layout.wanted.get(name, after))
+            _require_nobody_shut_out(snapshot, before, after, confirmed)
+            _require_nobody_left_unopened(before, layout.wanted.get(name, after), confirmed)
         if not only_grows(before, after):
             shrinking[name] = after
         if migrates_anew(before, after):
             warn(f"The flavors of {name} change, so running work can be evicted to migrate to a preferred one.")
-    return _review_work(snapshot, shrinking, confirmed) if shrinking else []
+    return _review_work(change, shrinking, confirmed) if shrinking else []
 
 
-def _queues_after(snapshot: Snapshot, changed: Mapping[Key, JSON | None]) -> dict[str, ClusterQueue]:
-    def after(kind: Resource, live: Iterable[JSON]) -> dict[str, JSON]:
-        objects = {name_of(each): each for each in live}
-        found = objects | {key.name: obj for key, obj in changed.items() if key.resource is kind}
-        return {name: obj for name, obj in found.items() if obj}
-
-    cluster = snapshot.cluster
-    flavors = after(RESOURCE_FLAVOR, kueue_objects(cluster, RESOURCE_FLAVOR)).values()
-    by_name = flavors_among(flavors, after(TOPOLOGY, kueue_objects(cluster, TOPOLOGY)))
-    raw_queues = after(CLUSTER_QUEUE, (queue.live for queue in snapshot.queues.values()))
-    cohorts = {name: Cohort.from_json(each) for name, each in after(COHORT, kueue_objects(cluster, COHORT)).items()}
-    cycles = (cycle_above(key.name, cohorts) for key in changed if key.resource is COHORT)
-    raise_refusals([cycle_fault(cycle) for cycle in cycles if cycle][:1])
-    return with_cohorts(
-        {name: ClusterQueue.from_json(each, by_name) for name, each in raw_queues.items()}, cohorts.values()
-    )
-
-
-def _require_nobody_shut_out(snapshot: Snapshot, before: ClusterQueue, after: ClusterQueue) -> None:
+def _require_nobody_shut_out(
+    snapshot: Snapshot, before: ClusterQueue, after: ClusterQueue, confirmed: Confirmed
+) -> None:
     """An adopted queue gets our namespace selector, which its present users may not match."""
     if before.namespace_selector == after.namespace_selector:
         return
@@ -157,40 +139,39 @@ def _require_nobody_shut_out(snapshot: Snapshot, before: ClusterQueue, after: Cl
     ):
         wanted = dig(after.namespace_selector, "matchLabels", default={})
         labels = " ".join(f"{key}={value}" for key, value in wanted.items()) or "that it selects"
-        raise Refused(
+        confirmed.refuse(
             f"With its new namespaceSelector, ClusterQueue {after.name} would admit nothing more from "
             f"{some_of(shut_out)}. Give those namespaces the labels {labels}, or go on with {_STRAND}"
         )
 
 
-def _require_nobody_left_unopened(live: ClusterQueue, wanted: ClusterQueue) -> None:
+def _require_nobody_left_unopened(live: ClusterQueue, wanted: ClusterQueue, confirmed: Confirmed) -> None:
     gains_check = any(
         each.controller == RESTART_CONTROLLER and each.name not in live.references for each in wanted.checks
     )
     if gains_check and live.counts.pending:
-        raise Refused(
+        confirmed.refuse(
             f"With gated_jobs, ClusterQueue {live.name} would start only what gated_job opens, and "
             f"{live.counts.pending} Workloads wait there now. Let them run first, or go on with {_STRAND}"
         )
 
 
-def _review_work(snapshot: Snapshot, queues: Mapping[str, ClusterQueue], confirmed: Confirmed) -> list[JSON]:
+def _review_work(change: QueueChange, queues: Mapping[str, ClusterQueue], confirmed: Confirmed) -> list[JSON]:
     """`queues` are as they will be."""
     holders: dict[tuple[str, str], list[tuple[Work, Amounts]]] = defaultdict(list)
     stranded = []
-    for work in stream_work(snapshot):
+    for work in change.work:
         if (after := queues.get(work.cluster_queue or "")) is None:
             continue
         if work.workload and work.workload.reservation:
             for flavor, held in work.workload.reservation.by_flavor.items():
                 holders[after.name, flavor].append((work, held))
-        elif not (confirmed.strand_work or work.is_idle):
-            demand = snapshot.demand_of(work.job, work.workload)
-            stranded += [(work, demand.requests)] if would_strand(snapshot.queues[after.name], after, demand) else []
+        elif not confirmed.strand_work and change.strands(work):
+            stranded.append((work, change.snapshot.requests_of(work)))
     if stranded:
         described = [f"{work} ({', '.join(map(' '.join, as_strings(asked).items()))})" for work, asked in stranded]
         where = some_of(sorted({str(work.cluster_queue) for work, _ in stranded}))
-        raise Refused(
+        confirmed.refuse(
             f"With that budget, work that waits in {where} could never be admitted: {some_of(described)}. "
             f"Raise the budget, delete that work, or go on with {_STRAND}",
             stranded=[_as_result(*each) for each in stranded],

@@ -8,11 +8,13 @@ from functools import partial
 from ..._base.errors import ClusterError, Refused, some_of
 from ..._base.objects import JSON, now
 from ..._base.resources import ADMISSION_CHECK, CLUSTER_QUEUE, COHORT, LOCAL_QUEUE, Key, Resource
-from ..._kube.permissions import Need, needs, require_permissions
+from ..._kube.api_errors import Forbidden
+from ..._kube.permissions import Need, PlanningCluster, needs, require_permissions
 from ..._kube.reconcile import Writer
 from ..._kube.waiting import wait_until
 from ..._kueue.cluster_queue import stop_policy
 from ..._kueue.objects import CONFIGURATION
+from ..._site.controller.requirements import weighted_by
 from ..._site.enrollment.rules import Standing
 from ..._site.guardrails.run import Guardrails
 from ..._site.names import RESTART_CONTROLLER
@@ -25,9 +27,11 @@ from ..._site.record_store import claim, read_cluster_record, record_needs, requ
 from ..._site.records import ClusterRecord, PublishedQueues
 from . import prerequisites
 from .beyond_quotas import changes_beyond_quotas
+from .change import QueueChange
 from .departures import Departures
 from .local_queues import ManifestQueues
-from .review import Confirmed, excess_warning, require_accounted_for, review_changes
+from .outlook import outlook_of
+from .review import Confirmed, excess_warning, require_accounted_for, review_change
 
 
 @dataclass(frozen=True)
@@ -66,11 +70,11 @@ class SharedQueues:
         found |= dict.fromkeys(local_queues.redirected)
         changed = self._rehearsed(layout, layout.objects, found)
         departures = Departures(layout, record, listed, local_queues.going)
-        excess = self._review(layout, changed | dict.fromkeys(leftovers)) if is_served else []
+        review = self._review(layout, changed | dict.fromkeys(leftovers) if is_served else {})
         guardrails = Guardrails(cluster, self.declared)
         require_permissions(cluster, "manage the queues", [*_needs(layout, leftovers), *guardrails.needs])
         if is_served:
-            with suppress(*[ClusterError] * awaits_controller):
+            with suppress(*[ClusterError] * awaits_controller, *[Forbidden] * isinstance(cluster, PlanningCluster)):
                 prerequisites.rehearse_manifests(layout, changed)
         for warning in (*prerequisites.adoption_warnings(layout), *local_queues.warnings(listed)):
             self.warn(warning)
@@ -87,7 +91,7 @@ class SharedQueues:
         for key in (key for key in leftovers if key.resource is not LOCAL_QUEUE):
             self.writer.reconcile(*key, None, leftovers[key])
         update_cluster_record(self.writer, partial(_published, self.owner, layout.destinations))
-        return self._result(layout.destinations, layout.live, excess)
+        return self._result(layout.destinations, layout.live, review)
 
     def change_quotas(self) -> JSON:
         """Touches the quotas and limits of ClusterQueues and Cohorts, and nothing else, whatever else has drifted."""
@@ -103,11 +107,11 @@ class SharedQueues:
             raise Refused(
                 f"The inventory changes more than quotas: {some_of(others)}. Apply that with gatehouse.kueue.rollout."
             )
-        excess = self._review(layout, self._rehearsed(layout, layout.quota_objects, found))
+        review = self._review(layout, self._rehearsed(layout, layout.quota_objects, found))
         require_permissions(cluster, "change quotas", needs("patch", *(key.resource for key in layout.quota_objects)))
         self._write(layout, layout.quota_objects, found, COHORT, CLUSTER_QUEUE)
         self._wait_until_active(destinations)
-        return self._result(destinations, layout.live, excess)
+        return self._result(destinations, layout.live, review)
 
     def _record(self) -> ClusterRecord:
         record = read_cluster_record(self.writer.cluster)
@@ -132,8 +136,17 @@ class SharedQueues:
         }
         return {key: obj for key, obj in after.items() if obj != found[key]}
 
-    def _review(self, layout: Layout, changed: Mapping[Key, JSON | None]) -> list[JSON]:
-        return review_changes(layout, changed, self.confirmed, self.warn) if changed else []
+    def _review(self, layout: Layout, changed: Mapping[Key, JSON | None]) -> JSON:
+        """The `excess`, and for a plan the `outlook`."""
+        unconfirmed = self.confirmed.unconfirmed
+        if not changed:
+            return {"excess": []}
+        change = QueueChange(layout.cluster, changed, keep_work=unconfirmed is not None)
+        excess = review_change(layout, change, self.confirmed, self.warn)
+        if unconfirmed is None:
+            return {"excess": excess}
+        outlook = outlook_of(change, shares_fairly=bool(weighted_by(self.declared)))
+        return {"excess": excess, "outlook": outlook | {"unconfirmed": unconfirmed}}
 
     def _lay_foundations(self, layout: Layout, found: Mapping[Key, JSON | None], record: ClusterRecord) -> None:
         self._write(layout, layout.objects, found, *{*CONFIGURATION} - {CLUSTER_QUEUE, LOCAL_QUEUE})
@@ -155,19 +168,19 @@ class SharedQueues:
             obstacle = partial(queue_obstacle, self.writer.cluster, destinations)
             wait_until("the queues to be Active", obstacle, self.timeout)
 
-    def _result(self, destinations: PublishedQueues, queues: dict[str, JSON], excess: list[JSON]) -> JSON:
+    def _result(self, destinations: PublishedQueues, queues: dict[str, JSON], review: JSON) -> JSON:
         stopped = {name: policy for name, live in queues.items() if (policy := stop_policy(live))}
         for name, policy in stopped.items():
             self.warn(
                 f"ClusterQueue {name} is stopped (stopPolicy {policy}), and stays so. "
                 "To start it again, use gatehouse.kueue.queue_hold with state: open."
             )
-        for report in excess:
+        for report in review["excess"]:
             self.warn(excess_warning(report))
         return budgets_result(self.declared.all_queues) | {
             "destinations": {key: value for key, value in asdict(destinations).items() if key != "published_at"},
             "stopped": [*stopped],
-            "excess": excess,
+            **review,
         }
 
 

@@ -48,6 +48,12 @@ class Host:
         return parse_namespaces(self.settings.namespaces, "kueue_namespaces")
 
 
+def unseen(cluster: str) -> JSON:
+    """Stands in for deployment_info where no cluster is asked. It makes no fault that only a cluster could show."""
+    nothing = dict.fromkeys(("owner", "rollback", "admission_enabled"))
+    return nothing | {"cluster_id": cluster, "destinations": {}, "namespaces": []}
+
+
 def by_cluster(hosts: Iterable[Host]) -> list[list[Host]]:
     return [*_grouped(hosts, lambda host: [host.seen["cluster_id"]]).values()]
 
@@ -112,6 +118,12 @@ def _names(hosts: list[Host]) -> str:
 
 def plan_rollout(hosts: list[Host]) -> JSON:
     """Each host's steps, the waves, and any faults. Where hosts disagree on pace, the more careful one wins."""
+    planned = plan_rehearsal(hosts)
+    return planned | {"faults": planned["faults"] + planned["unconfirmed"]}
+
+
+def plan_rehearsal(hosts: list[Host]) -> JSON:
+    """The same for the plan playbook, which goes on where a rollout would ask for a confirmation."""
     last = min(STAGES.index(host.settings.rollout_stage) for host in hosts)
     stages = STAGES[: last + 1]
     clusters = sorted(by_cluster(hosts), key=_riskiness)
@@ -125,10 +137,9 @@ def plan_rollout(hosts: list[Host]) -> JSON:
     }
     faults = [fault for neighbours in clusters for fault in cluster_faults(neighbours)]
     faults += _switching_faults(hosts, steps)
-    if "expand" in stages:
-        faults += _acknowledgement_faults(hosts)
     return {
         "faults": faults,
+        "unconfirmed": [*_acknowledgement_faults(hosts)] if "expand" in stages else [],
         "stages": [*stages],
         "steps": steps,
         "cluster_waves": _in_turn(clusters),
@@ -240,6 +251,7 @@ def _toggle_steps(host: Host, installer: Host | None, *, applies: bool) -> JSON:
     may_add_projects = switches_on and bool(host.settings.projects)
     return {
         "switches_on": switches_on,
+        "toggles": applies,
         "resumes": switches_on and host.seen["rollback"] is not None,
         "rehearse_toggle": applies and (may_add_projects or not is_as_asked),
         "planned_install": planned,

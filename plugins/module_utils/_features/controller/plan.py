@@ -1,0 +1,35 @@
+"""Tell from the cluster's record whether Kueue's release would change, for credentials that may not read Helm's."""
+
+from dataclasses import replace
+
+from ..._base.objects import JSON, fingerprint
+from ..._base.resources import WORKLOAD
+from ..._kube import Change, Writer
+from ..._kueue.chart import RELEASE
+from ..._site.controller.release_state import ReleaseState
+from ..._site.controller.spec import ControllerSpec
+from ..._site.kueue_api import read_crd
+from ..._site.record_store import claim, read_cluster_record
+from ..._site.switching import sync_all_switches
+
+
+def plan_from_record(writer: Writer, spec: ControllerSpec, owner: str) -> JSON:
+    """The record has a fingerprint of the values, so it shows that they differ, and not how."""
+    cluster, version = writer.cluster, spec.version.text
+    record = read_cluster_record(cluster)
+    state = ReleaseState(cluster, spec, record, [], None if record.controller else read_crd(cluster, WORKLOAD.plural))
+    state.require_ours(owner)
+    claim(writer, owner, spec.names)
+    # What `recover` raised may be in the release already, or only in the Deployment.
+    values = (state.values, replace(state, record=replace(record, raised_memory=None)).values)
+    wanted = {fingerprint(prefix + version, each) for prefix in ("", "v") for each in values}
+    subject, installed = f"Helm release {spec.namespace}/{RELEASE}", record.controller
+    if installed is None or installed.fingerprint not in wanted:
+        before = {"chart_version": installed.version, "values": "as they are"} if installed else None
+        writer.changes.append(Change(subject, before, {"chart_version": version, "values": "the inventory's"}))
+    elif state.drift:
+        live, after = ({name: pair[side] for name, pair in state.drift.items()} for side in (0, 1))
+        writer.changes.append(Change(f"the objects of {subject}", live, after))
+    else:
+        sync_all_switches(writer)
+    return {"helm": None}

@@ -1,0 +1,1 @@
+"""Sum up what a rehearsed rollout would do."""

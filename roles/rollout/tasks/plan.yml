@@ -1,0 +1,62 @@
+---
+- name: Check the variables and the fleet
+  ansible.builtin.import_tasks: fleet.yml
+  vars:
+    __kueue_playbook: plan
+
+- name: Refuse a drift check that has no cluster
+  ansible.builtin.fail:
+    msg: kueue_plan_fail_on_changes needs a cluster to compare with, and kueue_plan_offline asks none. Set only one.
+  when: __kueue.plan_offline and __kueue.plan_fail_on_changes
+
+- name: Make every task a plan's
+  ansible.builtin.set_fact:
+    __kueue_connection: "{{ __kueue_connection | combine({'plan_only': true}) }}"
+  no_log: true
+
+- name: Run the rollout's own tasks in check mode
+  check_mode: true
+  module_defaults:
+    group/gatehouse.kueue.all: "{{ __kueue_connection }}"
+  block:
+    - name: Rehearse the install
+      ansible.builtin.import_tasks: install.yml
+      when: __kueue_step.install and not __kueue.plan_offline
+
+    - name: Validate
+      ansible.builtin.import_tasks: validate.yml
+      when: __kueue_step.validate and (__kueue_step.budgets is mapping or not __kueue.plan_offline)
+
+    - name: Rehearse the toggle
+      ansible.builtin.import_role:
+        name: gatehouse.kueue.admission
+        tasks_from: toggle
+      when: __kueue_step.toggles and not __kueue.plan_offline
+
+- name: Sum up # noqa: run-once[task]
+  run_once: true
+  block:
+    - name: Write the plan
+      gatehouse.kueue.plan_report:
+        rehearsals: "{{ ansible_play_hosts | gatehouse.kueue.rehearsals(hostvars) }}"
+        unconfirmed: "{{ __kueue_shared.plan.unconfirmed }}"
+        offline: "{{ __kueue.plan_offline }}"
+        json_path: "{{ __kueue.plan_json or omit }}"
+      register: __kueue_plan
+
+    - name: Publish the result
+      ansible.builtin.set_stats:
+        data:
+          gatehouse_plan: "{{ __kueue_plan.plan }}"
+        aggregate: false
+
+    - name: Report
+      ansible.builtin.debug:
+        msg: "{{ __kueue_plan.lines }}"
+
+- name: Fail where the cluster differs from the inventory
+  ansible.builtin.fail:
+    msg: >-
+      The cluster differs from the inventory, and kueue_plan_fail_on_changes is true.
+      Correct the inventory, or run gatehouse.kueue.rollout.
+  when: __kueue.plan_fail_on_changes and __kueue_plan.plan.deployments[inventory_hostname].changes | length > 0
