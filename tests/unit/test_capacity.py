@@ -18,15 +18,17 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.shape
 ARCH = "kubernetes.io/arch"
 GPU = "nvidia.com/gpu"
 AWS = "karpenter.k8s.aws/instance-"
+ON_AWS, AUTO_MODE, ON_AZURE = "karpenter.k8s.aws", "eks.amazonaws.com", "karpenter.azure.com"
+FOR_GPUS = {"key": GPU, "value": "present", "effect": "NoSchedule"}
 DEDICATED = {"key": "dedicated", "value": "ml", "effect": "NoSchedule"}
 
 
-def node(name="a", labels=(), taints=(), cpu=8):
+def node(name="a", labels=(), taints=(), cpu=8, gpus=0):
     return Node.from_json(
         {
             "metadata": {"name": name, "labels": {ARCH: "amd64", **dict(labels)}},
             "spec": {"taints": list(taints)},
-            "status": {"allocatable": {"cpu": cpu, "memory": "32Gi"}},
+            "status": {"allocatable": {"cpu": cpu, "memory": "32Gi"} | ({GPU: gpus} if gpus else {})},
         }
     )
 
@@ -35,8 +37,9 @@ def rule(key, operator, *values):
     return {"key": key, "operator": operator, "values": list(values)}
 
 
-def pool(*requirements, labels=None, taints=(), **limits):
+def pool(*requirements, labels=None, taints=(), provider=None, **limits):
     template = {"metadata": {"labels": labels}, "spec": {"requirements": list(requirements), "taints": list(taints)}}
+    template["spec"]["nodeClassRef"] = {"group": provider, "kind": "NodeClass", "name": "default"}
     return NodePool.from_json({"metadata": {"name": "main"}, "spec": {"template": template, "limits": limits}})
 
 
@@ -157,6 +160,78 @@ def test_a_shape_that_no_node_pool_allows_fails_with_the_obstacle(one_shape, one
     (finding,) = findings_for(one_shape, Supply(pools=(one_pool,)))
     assert (finding.code, finding.severity) == ("karpenter", "error")
     assert f"NodePool main {obstacle}" in finding.what
+
+
+@pytest.mark.parametrize(
+    ("provider", "label", "severity"),
+    [
+        (ON_AWS, "topology.kubernetes.io/zone", "unchecked"),
+        (ON_AWS, "failure-domain.beta.kubernetes.io/zone", "unchecked"),
+        (ON_AWS, f"{AWS}family", "unchecked"),
+        (ON_AWS, f"{AWS}famliy", "warning"),
+        (ON_AWS, "eks.amazonaws.com/nodegroup", "error"),
+        (ON_AWS, "eks.amazonaws.com/instance-family", "error"),
+        (ON_AWS, "node-role.kubernetes.io/worker", "error"),
+        (ON_AWS, "kubernetes.io/hostname", "error"),
+        (AUTO_MODE, "eks.amazonaws.com/instance-family", "unchecked"),
+        (AUTO_MODE, "eks.amazonaws.com/nodegroup", "error"),
+        (AUTO_MODE, f"{AWS}family", "error"),
+        (ON_AZURE, "karpenter.azure.com/sku-family", "unchecked"),
+        (None, "eks.amazonaws.com/nodegroup", "error"),
+        ("karpenter.example.org", "kubernetes.io/arch", "unchecked"),
+        ("karpenter.example.org", "example.org/shape", "warning"),
+    ],
+)
+def test_a_pool_makes_nodes_only_for_labels_that_its_karpenter_knows(provider, label, severity):
+    selecting = shape(nodeSelector={label: "x"})
+    (finding,) = findings_for(selecting, Supply(pools=(pool(provider=provider),)))
+    assert finding.severity == severity
+    if severity == "warning":
+        assert f"does not set the label {label}" in finding.what
+        advised = pool(rule(label, "Exists"), provider=provider)
+        assert [each.severity for each in findings_for(selecting, Supply(pools=(advised,)))] == ["unchecked"]
+
+
+@pytest.mark.parametrize(
+    ("selector", "severity"),
+    [
+        ({"beta.kubernetes.io/arch": "amd64"}, "unchecked"),
+        ({"beta.kubernetes.io/arch": "arm64"}, "error"),
+        ({f"{ON_AWS}/nodeclass": "default", "karpenter.sh/initialized": "true"}, "unchecked"),
+        ({f"{ON_AWS}/nodeclass": "other"}, "error"),
+    ],
+)
+def test_a_pool_answers_to_older_labels_and_to_those_that_karpenter_adds(selector, severity):
+    supply = Supply(pools=(pool(rule(ARCH, "In", "amd64"), provider=ON_AWS),))
+    assert [each.severity for each in findings_for(shape(nodeSelector=selector), supply)] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("one_shape", "supply", "severities"),
+    [
+        (shape({GPU: 1}), Supply((node(taints=[FOR_GPUS], gpus=1),)), ["warning"]),
+        (shape({GPU: 1}), Supply(pools=(pool(taints=[FOR_GPUS]),)), ["warning"]),
+        (shape({GPU: 1}), Supply((node(taints=[FOR_GPUS], gpus=1), node("b", gpus=1))), []),
+        (shape({GPU: 2}), Supply((node(taints=[FOR_GPUS], gpus=1),)), ["error"]),
+        (shape({GPU: 1}), Supply((node(taints=[FOR_GPUS, DEDICATED], gpus=1),)), ["error"]),
+        (shape({GPU: 1}), Supply((node(taints=[FOR_GPUS | {"effect": "NoExecute"}], gpus=1),)), ["error"]),
+        (shape(), Supply((node(taints=[FOR_GPUS], gpus=1),)), ["error"]),
+        (shape(), Supply((node(taints=[{"key": "cpu", "effect": "NoSchedule"}]),)), ["error"]),
+        (
+            shape(),
+            Supply(pools=(pool(taints=[{"key": "node.kubernetes.io/not-ready", "effect": "NoExecute"}]),)),
+            ["unchecked"],
+        ),
+    ],
+)
+def test_tolerations_that_a_cluster_may_add_warn_and_those_that_it_always_adds_count(one_shape, supply, severities):
+    assert [each.severity for each in findings_for(one_shape, supply)] == severities
+
+
+def test_a_runtime_class_brings_its_tolerations():
+    classes = {"gvisor": RuntimeClass.from_json({"scheduling": {"tolerations": [DEDICATED]}})}
+    supply = Supply((node(taints=[DEDICATED]),))
+    assert findings_for(shape(runtimeClassName="gvisor"), supply, runtime_classes=classes) == []
 
 
 @pytest.mark.parametrize(

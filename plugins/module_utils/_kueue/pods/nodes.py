@@ -9,23 +9,22 @@ from typing import Self
 from ..._base.amounts import MEBIBYTE, Amounts, exceeding, is_gpu, read_amounts, smallest_unit
 from ..._base.objects import JSON, dig, labels_of, name_of
 from ..._base.quantity import ZERO, Quantity
+from .karpenter import POOL_LABEL, Provider, added_requirements, by_current_name, provider_of
 from .placement import NODE_NAME, Placement, Requirement, Taint, Toleration, can_all_hold, label_requirements
 
 _OBSTACLES_SHOWN = 4
-_POOL_LABEL = "karpenter.sh/nodepool"
 
 # These taints tell of a node's present condition, and not of what it is meant for.
 _PASSING_TAINTS = (
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
+    "readiness.k8s.io/",
     "karpenter.sh/",
     "DeletionCandidateOfClusterAutoscaler",
     "ToBeDeletedByClusterAutoscaler",
 )
 _CONTROL_PLANE_TAINT = "node-role.kubernetes.io/control-plane"
 
-# Karpenter picks a value for a label in these domains even if the pool is silent. Any other label must be in the pool.
-_WELL_KNOWN_DOMAINS = ("kubernetes.io", "karpenter.sh", "k8s.aws", "eks.amazonaws.com", "azure.com")
 _AWS_PREFIXES = ("karpenter.k8s.aws/instance-", "eks.amazonaws.com/instance-")
 _SIZE_PREFIXES = (*_AWS_PREFIXES, "karpenter.azure.com/sku-")
 _AWS_GPU_CATEGORIES = ("g", "gr", "p")
@@ -53,7 +52,7 @@ class Node:
 
     @property
     def pool(self) -> str | None:
-        return self.labels.get(_POOL_LABEL)
+        return self.labels.get(POOL_LABEL)
 
     @property
     def is_worker(self) -> bool:
@@ -82,18 +81,21 @@ class NodePool:
     requirements: tuple[Requirement, ...]
     taints: tuple[Taint, ...]
     limits: Amounts
+    provider: Provider
 
     @classmethod
     def from_json(cls, raw: JSON) -> Self:
         name = name_of(raw)
         template = dig(raw, "spec", "template") or {}
-        labels = {**labels_of(template), _POOL_LABEL: name}
+        node_class = dig(template, "spec", "nodeClassRef") or {}
         requirements = map(Requirement.from_json, dig(template, "spec", "requirements") or ())
+        labels = (*label_requirements(labels_of(template)), *added_requirements(name, node_class))
         return cls(
             name=name,
-            requirements=(*requirements, *label_requirements(labels)),
+            requirements=tuple(map(by_current_name, (*requirements, *labels))),
             taints=tuple(map(Taint.from_json, dig(template, "spec", "taints") or ())),
             limits=read_amounts(dig(raw, "spec", "limits")),
+            provider=provider_of(node_class),
         )
 
     def obstacle(self, requests: Amounts, placement: Placement) -> str | None:
@@ -109,6 +111,14 @@ class NodePool:
             return "has a limit of zero"
         return None
 
+    def doubtful_label(self, requests: Amounts, placement: Placement) -> str | None:
+        """For a Pod that meets no obstacle: a label that it depends on, and that Karpenter may or may not know."""
+        sure = replace(self, provider=self.provider._replace(prefixes=()))
+        if sure.obstacle(requests, placement) is None:
+            return None
+        wanted = next(each for each in placement.alternatives if not self._conflict(each, requests))
+        return next(each.key for each in wanted if not sure._can_label(each, wanted))
+
     def ceiling(self, resource: str) -> Quantity | None:
         """The most of a resource that all of its nodes can hold, or None if nothing says."""
         if self.obstacle({resource: Quantity(smallest_unit(resource))}, ANYWHERE):
@@ -118,17 +128,24 @@ class NodePool:
     def _conflict(self, wanted: tuple[Requirement, ...], requests: Amounts) -> str | None:
         for requirement in wanted:
             if not self._can_label(requirement, wanted):
-                return f"does not allow {requirement}"
+                why = ", since Karpenter does not know that label and the pool does not set it"
+                return f"does not allow {requirement}{'' if self._can_set(requirement) else why}"
         for resource, amount in requests.items():
-            if not all(self._can_label(size, (*wanted, size)) for size in _size_requirements(resource, amount)):
+            if not all(self._agrees(size, (*wanted, size)) for size in _size_requirements(resource, amount)):
                 return f"allows no instance with room for {amount} of {resource}"
         return None
 
     def _can_label(self, requirement: Requirement, wanted: tuple[Requirement, ...]) -> bool:
-        own = [each for each in self.requirements if each.key == requirement.key]
-        if not own and not _is_well_known(requirement.key):
-            return requirement.allows(None)
-        return can_all_hold([*own, *(each for each in wanted if each.key == requirement.key)])
+        return self._agrees(requirement, wanted) if self._can_set(requirement) else requirement.allows(None)
+
+    def _can_set(self, requirement: Requirement) -> bool:
+        label = by_current_name(requirement).key
+        return self.provider.may_know(label) or any(each.key == label for each in self.requirements)
+
+    def _agrees(self, requirement: Requirement, wanted: tuple[Requirement, ...]) -> bool:
+        """Whether the pool and the Pod leave some value for that requirement's label."""
+        label = by_current_name(requirement).key
+        return can_all_hold(each for each in (*self.requirements, *map(by_current_name, wanted)) if each.key == label)
 
 
 @dataclass(frozen=True)
@@ -154,11 +171,6 @@ class Supply:
         ceilings = [pool.ceiling(resource) for pool in self.pools]
         known = [ceiling for ceiling in ceilings if ceiling is not None]
         return sum(fixed + known, ZERO) if len(known) == len(ceilings) else None
-
-
-def _is_well_known(label: str) -> bool:
-    domain, slash, _ = label.partition("/")
-    return bool(slash) and f".{domain}".endswith(tuple(f".{known}" for known in _WELL_KNOWN_DOMAINS))
 
 
 def _size_requirements(resource: str, amount: Quantity) -> Iterator[Requirement]:

@@ -119,6 +119,20 @@ class Placement:
         ]
 
 
+DEFAULT_TOLERATIONS = Placement(
+    tolerations=tuple(
+        Toleration(f"node.kubernetes.io/{key}", None, "NoExecute") for key in ("not-ready", "unreachable")
+    )
+)
+"""What the API server gives every Pod."""
+
+
+def extended_resource_tolerations(resources: Iterable[str]) -> Placement:
+    """What the admission plugin ExtendedResourceToleration gives a Pod that requests these. Not all clusters run it."""
+    extended = (name for name in resources if "/" in name and "kubernetes.io/" not in name)
+    return Placement(tolerations=tuple(Toleration(name, None, "NoSchedule") for name in extended))
+
+
 def _integer(text: str | None) -> int | None:
     try:
         return int(text or "")

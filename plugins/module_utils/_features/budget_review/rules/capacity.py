@@ -16,7 +16,7 @@ from ...._kueue.cluster_queue import ClusterQueue
 from ...._kueue.flavors import Flavor
 from ...._kueue.pods.charge import ChargeContext, as_created, pod_requests
 from ...._kueue.pods.nodes import ANYWHERE, Supply, describe_obstacles
-from ...._kueue.pods.placement import Placement
+from ...._kueue.pods.placement import DEFAULT_TOLERATIONS, Placement, extended_resource_tolerations
 from ...._site.names import DEFAULT_FLAVOR
 from ...._site.queues.declared import plain_queue
 from ...._site.queues.inventory.budgets import AccountLimits
@@ -93,7 +93,7 @@ def budget_findings(queues: Queues, shapes: Shapes, supply: Supply, context: Cha
     workers = replace(supply, nodes=tuple(node for node in supply.nodes if node.is_worker))
     pods = {
         name: [
-            _demand(shape, flavor, context)
+            _at_best(*_demand(shape, flavor, context))
             for shape in shapes.get(name, ())
             for flavor in _flavors_for(shape, name, partition, context)
         ]
@@ -168,7 +168,12 @@ def _supply_of(partition: ClusterQueue, flavor: Flavor, supply: Supply) -> Suppl
 def _demand(shape: Shape, flavor: Flavor, context: ChargeContext) -> tuple[Amounts, Placement]:
     pod = as_created(shape.pod, shape.namespace, context)
     requests = {name: amount for name, amount in pod_requests(pod).items() if amount}
-    return requests, pod.placement.combined_with(flavor.placement)
+    return requests, pod.placement.combined_with(flavor.placement).combined_with(DEFAULT_TOLERATIONS)
+
+
+def _at_best(requests: Amounts, placement: Placement) -> tuple[Amounts, Placement]:
+    """With the tolerations that some clusters add. No API tells whether this one does."""
+    return requests, placement.combined_with(extended_resource_tolerations(requests))
 
 
 def _shape_finding(
@@ -185,18 +190,20 @@ def _shape_finding(
     demand = _demand(shape, flavor, context)
     if any(node.obstacle(*demand) is None for node in supply.nodes):
         return None
-    if pool := next((pool for pool in supply.pools if pool.obstacle(*demand) is None), None):
+    if pool := next((pool for pool in supply.suited_to([demand]).pools if not pool.doubtful_label(*demand)), None):
         message = (
             f"{shape} fits no present node. NodePool {pool.name} allows it, "
             "but whether the cloud offers such an instance was not checked."
         )
         return _finding("karpenter", Severity.UNCHECKED, message, partition)
+    if doubt := _doubt(supply, *demand):
+        return _finding("karpenter" if supply.pools else "nodes", Severity.WARNING, f"{shape} {doubt}", partition)
     if not supply.nodes and not supply.pools:
         return _finding(
             "nodes", Severity.UNCHECKED, f"{shape} was not compared with a node: the cluster has none now.", partition
         )
 
-    obstacles = describe_obstacles(supply, *demand)
+    obstacles = describe_obstacles(supply, *_at_best(*demand))
     if supply.has_other_autoscaler:
         message = f"{shape} fits no present node ({obstacles}). Whether the autoscaler can add one was not checked."
         return _finding("nodes", Severity.UNCHECKED, message, partition)
@@ -205,6 +212,24 @@ def _shape_finding(
         f"If another autoscaler adds such nodes, set {variable_prefix}node_autoscaler: true."
     )
     return _finding("karpenter" if supply.pools else "nodes", Severity.ERROR, message, partition)
+
+
+def _doubt(supply: Supply, requests: Amounts, placement: Placement) -> str | None:
+    """What it depends on that cannot be read from the cluster, for a Pod that nothing is sure to take."""
+    if pool := next(iter(supply.suited_to([(requests, placement)]).pools), None):
+        return (
+            f"may never run: NodePool {pool.name} does not set the label {pool.doubtful_label(requests, placement)}, "
+            "and this Karpenter may not know it. Check its spelling, or add it to the pool's requirements."
+        )
+    at_best = supply.suited_to([_at_best(requests, placement)])
+    if tainted := at_best.nodes or at_best.pools:
+        taint = placement.untolerated(tainted[0].taints)[0]
+        return (
+            f"does not tolerate the taint {taint} of the nodes that suit it. It runs only if the API server's plugin "
+            f"ExtendedResourceToleration is on, which cannot be checked. To be sure, give it the toleration "
+            f"{{key: {taint.key}, operator: Exists}}."
+        )
+    return None
 
 
 def _above_supply(claim: _Claim, resource: str, amount: Quantity, supply: Supply) -> list[Finding]:
