@@ -13,6 +13,7 @@ description:
     so real work and the shared budgets are untouched.
   - Jobs are submitted as M(gatehouse.kueue.runner) does it, and the service as M(gatehouse.kueue.sandbox) does. Without
     the optional sandbox package, a plain StatefulSet stands in.
+  - The Pods meet the restricted Pod Security level. They run as a fixed user, unless the cluster refuses that.
   - Whatever M(gatehouse.kueue.telemetry) has set up in the cluster is checked too.
   - The checks are skipped while the cluster remembers that they passed for this controller and these options.
   - In check mode they are reported as not run.

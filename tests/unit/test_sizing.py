@@ -48,6 +48,12 @@ def run_through(failing=None, mebibytes=1155):
     return cursor
 
 
+def test_a_null_in_the_canarys_sandbox_values_reaches_helm():
+    unset = {"corednsSecurityContext": {"runAsGroup": None}}
+    values = replace(CANARY, sandbox=unset, fixes_user=False).sandbox_values()
+    assert values["corednsSecurityContext"] == {"runAsUser": None, "runAsGroup": None}
+
+
 @pytest.mark.parametrize("backlog", [Backlog(100, 9900, 200), Backlog(7, 3, 5), Backlog(0, 1, 2), Backlog(3, 0, 50)])
 def test_the_work_is_spread_evenly_over_namespaces_of_the_right_queue(backlog):
     work = [backlog.work(position, CANARY) for position in range(backlog.workloads)]

@@ -53,6 +53,7 @@ LIMIT_RANGE = Resource("v1", "LimitRange", "limitranges", namespaced=True)
 NAMESPACE = Resource("v1", "Namespace", "namespaces", namespaced=False)
 NODE = Resource("v1", "Node", "nodes", namespaced=False)
 SECRET = Resource("v1", "Secret", "secrets", namespaced=True)
+SERVICE_ACCOUNT = Resource("v1", "ServiceAccount", "serviceaccounts", namespaced=True)
 
 DAEMON_SET = Resource("apps/v1", "DaemonSet", "daemonsets", namespaced=True)
 REPLICA_SET = Resource("apps/v1", "ReplicaSet", "replicasets", namespaced=True)

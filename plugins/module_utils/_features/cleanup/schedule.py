@@ -18,6 +18,7 @@ from ..._base.resources import (
     NAMESPACE,
     ROLE,
     ROLE_BINDING,
+    SERVICE_ACCOUNT,
     Resource,
 )
 from ..._kube import Writer, needs, rehearse, require_permissions
@@ -26,7 +27,6 @@ from . import in_cluster
 
 NAME = "gatehouse-janitor"
 _FOLDER, _FILE = "/opt/gatehouse-kueue", "janitor.zip"
-_SERVICE_ACCOUNT = Resource("v1", "ServiceAccount", "serviceaccounts", namespaced=True)
 _LONGEST_RUN_SECONDS = 1800
 _CONTAINER = {
     "name": "janitor",
@@ -73,13 +73,13 @@ class JanitorSchedule:
 
     def _objects(self, deployment: str) -> list[tuple[Resource, str, str | None, JSON]]:
         def binding(role: Resource, name: str) -> JSON:
-            subject = {"kind": _SERVICE_ACCOUNT.kind, "name": NAME, "namespace": deployment}
+            subject = {"kind": SERVICE_ACCOUNT.kind, "name": NAME, "namespace": deployment}
             return {"roleRef": {"apiGroup": role.group, "kind": role.kind, "name": name}, "subjects": [subject]}
 
         everywhere, among_releases = ({"rules": role["rules"]} for role in self.roles)
         own_name, code = f"{NAME}-{deployment}", base64.b64encode(bundle(in_cluster.__name__)).decode()
         return [
-            (_SERVICE_ACCOUNT, NAME, deployment, {}),
+            (SERVICE_ACCOUNT, NAME, deployment, {}),
             (CLUSTER_ROLE, own_name, None, everywhere),
             (CLUSTER_ROLE_BINDING, own_name, None, binding(CLUSTER_ROLE, own_name)),
             (ROLE, NAME, deployment, among_releases),

@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from ..._base.errors import ClusterError, GatehouseError, Refused, raise_faults
 from ..._base.objects import JSON
-from ..._base.resources import RESOURCE_FLAVOR, WORKLOAD
+from ..._base.resources import RESOURCE_FLAVOR, SERVICE_ACCOUNT, WORKLOAD
 from ..._helm.command import Helm
 from ..._kube import Change, Cluster, Need, Writer, needs, require_permissions
 from ..._kube.api_errors import is_final, refused_since
@@ -142,7 +142,7 @@ def _require_healthy(controller: Controller) -> JSON:
 def _needs(cursor: Cursor, controller: Controller) -> Iterator[Need]:
     yield from (*CANARY_NEEDS, *needs("list delete", RESOURCE_FLAVOR))
     if PARK in cursor.steps_left:
-        yield from needs("create", POD, RESOURCE_FLAVOR, scratch.SERVICE_ACCOUNT)
+        yield from needs("create", POD, RESOURCE_FLAVOR, SERVICE_ACCOUNT)
     if RESTART in cursor.steps_left:
         yield Need("delete", POD, controller.namespace)
 

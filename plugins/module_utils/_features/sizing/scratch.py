@@ -5,15 +5,13 @@ from contextlib import suppress
 
 from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, is_terminating, labels_of, name_of, namespace_of
-from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE, RESOURCE_FLAVOR, Resource
+from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE, RESOURCE_FLAVOR, SERVICE_ACCOUNT, Resource
 from ..._kube import Cluster, Conflict, concurrently
 from ..._kueue.cluster_queue import Counts
 from ..._kueue.kinds import KINDS
 from ..._site.names import QueueNames
 from .rules import backlog as objects
 from .rules.backlog import JOBS_QUEUE, PODS_QUEUE, PROBE_QUEUE, SIZING, SIZING_LABELS, Backlog
-
-SERVICE_ACCOUNT = Resource("v1", "ServiceAccount", "serviceaccounts", namespaced=True)
 
 _QUEUES = (JOBS_QUEUE, PODS_QUEUE, PROBE_QUEUE)
 

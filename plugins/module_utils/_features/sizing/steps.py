@@ -13,6 +13,8 @@ from ..._helm.command import Helm
 from ..._kube import Change, Cluster, Writer
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._platform.canary.checks import LiveChecks, run_and_sweep
+from ..._platform.canary.objects import CanarySettings
+from ..._platform.canary.policies import fitted_to_policies
 from ..._platform.canary.scratch import Scratch
 from ..._site.controller.memory import memory_limit
 from ..._site.controller.status import Controller, controller_lease, read_controller, webhook_obstacle
@@ -22,7 +24,7 @@ from ..._site.records import ClusterRecord, TelemetryRecord
 from ..._site.remedies import playbook
 from . import scratch
 from .metrics import read_memory
-from .rules.backlog import PROBE_QUEUE, probe_job
+from .rules.backlog import PROBE_QUEUE, probe_job, trial_pod_metadata
 from .rules.cursor import REMOVE, UNDER_LOAD, Cursor
 from .rules.memory import in_mebibytes, is_too_close
 from .rules.request import SizingRequest
@@ -71,7 +73,7 @@ class Steps:
         cursor.note_count(parked, time.time())
         if cursor.created - parked < _MOST_UNSEEN:
             batch = range(cursor.created, min(cursor.created + _BATCH, backlog.workloads))
-            scratch.create_work(self._cluster, (backlog.work(position, self.request.canary) for position in batch))
+            scratch.create_work(self._cluster, [backlog.work(position, self._pods) for position in batch])
             cursor.created = batch.stop
         if min(cursor.created, parked) >= backlog.workloads:
             return None
@@ -111,7 +113,7 @@ class Steps:
             if not controller.is_serving or webhook_obstacle(self._cluster):
                 return "the new Pod does not answer yet"
             cursor.webhook_seconds = round(time.time() - cursor.since, 1)
-        probe = probe_job(self.request.canary)
+        probe = probe_job(self._pods)
         live = self._cluster.get(JOB, name_of(probe), PROBE_QUEUE)
         if live is None:
             scratch.create_work(self._cluster, [probe])
@@ -200,6 +202,10 @@ class Steps:
     @cached_property
     def _installation(self) -> ClusterRecord:
         return read_cluster_record(self._cluster)
+
+    @cached_property
+    def _pods(self) -> CanarySettings:
+        return fitted_to_policies(self._cluster, self.request.canary, trial_pod_metadata())
 
     @cached_property
     def _canary(self) -> Scratch:

@@ -23,6 +23,10 @@ CHECKS = (
     *("telemetry", "scan", "eval_set", "sandbox", "queueing", "priority", "cancellation", "unschedulable"),
     *("outage", "clean_up"),
 )
+_ADAPT = (
+    "If this cluster needs another image or placement, "
+    "set kueue_canary_image, kueue_canary_pod or kueue_canary_sandbox_values"
+)
 
 
 class LiveChecks:
@@ -140,17 +144,15 @@ def _not_admitted(work: ScratchWork) -> str | None:
 def _not_running(work: ScratchWork) -> str | None:
     pod = work.pod()
     if pod is None:
-        return "it has no Pod"
+        refusal = work.pod_refusal()
+        return f"it has no Pod, and a dry run of one fails. {refusal} {_ADAPT}" if refusal else "it has no Pod"
     # A Pod is Running also while one of its containers crashes again and again.
     if has_condition(pod, "Ready"):
         return None
     containers = dig(pod, "status", "containerStatuses", default=())
     states = (f"container {each['name']} {container_words(each)}" for each in containers if not each.get("ready"))
     why = condition_of(pod, "PodScheduled").get("message") or "; ".join(states)
-    return (
-        f"its Pod is {dig(pod, 'status', 'phase')} and not ready{f' ({why})' if why else ''}. If this cluster needs "
-        "another image or placement, set kueue_canary_image, kueue_canary_pod or kueue_canary_sandbox_values"
-    )
+    return f"its Pod is {dig(pod, 'status', 'phase')} and not ready{f' ({why})' if why else ''}. {_ADAPT}"
 
 
 def _not_unschedulable(work: ScratchWork) -> str | None:

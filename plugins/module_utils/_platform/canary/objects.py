@@ -17,7 +17,8 @@ DEFAULT_IMAGE = "registry.k8s.io/pause:3.10"
 SCRATCH = "gatehouse-canary"
 SCRATCH_LABELS = {CANARY_LABEL: "true"}
 SCRATCH_SITE = Site(SCRATCH, namespace_prefix=SCRATCH, namespace_labels=SCRATCH_LABELS)
-UNSCHEDULABLE = {"nodeSelector": {f"{CANARY_LABEL}-no-node-has-this": "true"}}
+# GKE Autopilot allows only a few keys in a node selector, and this is one of them.
+UNSCHEDULABLE = {"nodeSelector": {"topology.kubernetes.io/region": f"{SCRATCH}-nowhere"}}
 
 # Raise this when the checks change, so that every cluster runs them again.
 _CHECKS_VERSION = 1
@@ -28,10 +29,10 @@ _CONTAINER = {
         "allowPrivilegeEscalation": False,
         "capabilities": {"drop": ["ALL"]},
         "runAsNonRoot": True,
-        "runAsUser": 65535,
         "seccompProfile": {"type": "RuntimeDefault"},
     },
 }
+_FIXED_USER = {"securityContext": {"runAsUser": 65535}}
 # Only the number of Pods binds, so that whatever the cluster adds to a Pod's charge cannot change the outcome.
 _BUDGET = {"cpu": "64", "memory": "256Gi", "ephemeral-storage": "1Ti", "pods": "2"}
 
@@ -44,6 +45,8 @@ class CanarySettings:
     outage_drill: bool
     extra_checks: str
     has_sandbox_chart: bool
+    fixes_user: bool = True
+    """Whether the Pods name their user. If not, the cluster or the image does."""
 
     def __post_init__(self) -> None:
         require_plain(self.pod, "kueue_canary_pod")
@@ -55,6 +58,7 @@ class CanarySettings:
         destinations = record.destinations and record.destinations.published_at
         # Whether the optional package is there depends on who runs the rollout, and not on the cluster.
         options = vars(self) | {"has_sandbox_chart": None}
+        del options["fixes_user"]  # It is found out, and not asked for.
         return fingerprint(_CHECKS_VERSION, controller, destinations, options, vars(telemetry))
 
     def pod_spec(self, overlay: JSON | None = None) -> JSON:
@@ -62,7 +66,7 @@ class CanarySettings:
         spec = {
             "automountServiceAccountToken": False,
             "terminationGracePeriodSeconds": 1,
-            "containers": [{"name": "idle", "image": self.image, **_CONTAINER}],
+            "containers": [{"name": "idle", "image": self.image, **self._container}],
         }
         return merged(merged(spec, self.pod), overlay or {})
 
@@ -75,12 +79,24 @@ class CanarySettings:
             "nodeSelector": self.pod.get("nodeSelector", {}),
             "tolerations": self.pod.get("tolerations", []),
         }
-        values = {
-            "services": {"default": service | _CONTAINER},
+        values: JSON = {
+            "services": {"default": service | self._container},
             "imagePullSecrets": self.pod.get("imagePullSecrets", []),
             "networkPolicy": {"enabled": False},
         }
-        return merged(values, self.sandbox)
+        if not self.fixes_user:
+            values["corednsSecurityContext"] = {"runAsUser": None}
+        return _merged_for_helm(values, self.sandbox)
+
+    @property
+    def _container(self) -> JSON:
+        return merged(_CONTAINER, _FIXED_USER) if self.fixes_user else _CONTAINER
+
+
+def _merged_for_helm(base: JSON, overlay: JSON) -> JSON:
+    """Merge values and keep their nulls, which tell Helm to drop a default of the chart."""
+    both = (key for key in overlay if isinstance(base.get(key), dict) and isinstance(overlay[key], dict))
+    return base | overlay | {key: _merged_for_helm(base[key], overlay[key]) for key in both}
 
 
 def scratch_queue_name(partition: str) -> str:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from ..._base.errors import some_of
-from ..._base.objects import JSON, condition_of, is_terminating, name_of
-from ..._base.resources import CLUSTER_QUEUE, NAMESPACE, WORKLOAD, Resource
+from ..._base.objects import JSON, condition_of, dig, is_terminating, merged, name_of
+from ..._base.resources import CLUSTER_QUEUE, NAMESPACE, SERVICE_ACCOUNT, WORKLOAD, Resource
 from ..._helm.command import Helm
 from ..._kube import Cluster, Writer, concurrently, wait_until
 from ..._kueue.cluster_queue import activity_obstacle
@@ -18,9 +18,11 @@ from ..sandboxes.release import Sandbox
 from ..sandboxes.run import install_sandbox
 from . import objects as canary
 from .objects import SCRATCH, SCRATCH_LABELS, SCRATCH_SITE, CanarySettings
+from .policies import fitted_to_policies, pod_refusal
 
 # However impatient the checks are, a namespace takes its time to go.
 _SWEEP_SECONDS = 120
+_TRIAL_POD = {"name": "trial", "namespace": SCRATCH}
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,12 @@ class ScratchWork:
 
     def pod(self) -> JSON | None:
         return next((pod for pod in self.cluster.list(POD, self.namespace) if not is_terminating(pod)), None)
+
+    def pod_refusal(self) -> str | None:
+        """What the API server says against a Pod like its own, in a namespace that Kueue leaves alone."""
+        spec = dig(self.cluster.get(self.resource, self.name, self.namespace), "spec", "template", "spec")
+        no_account = dict.fromkeys(("serviceAccount", "serviceAccountName"))
+        return pod_refusal(self.cluster, _TRIAL_POD, merged(spec, no_account)) if spec else None
 
     def __str__(self) -> str:
         return self.resource.describe(self.name, self.namespace)
@@ -62,6 +70,8 @@ class Scratch:
             self._create(CLUSTER_QUEUE, canary.scratch_queue(partition, self._destinations))
         for name in map(canary.scratch_queue_name, ROLE_OF_PARTITION):
             self._wait_until_active(name)
+        wait_until("a scratch namespace", self._lacks_account, self.timeout)
+        self._settings = fitted_to_policies(self.cluster, self._settings, _TRIAL_POD)
 
     def submit(self, job_id: str, job_type: str, priority: str, overlay: JSON | None = None) -> ScratchWork:
         template = self._settings.pod_spec(overlay)
@@ -110,6 +120,10 @@ class Scratch:
         wait_until(
             "a scratch queue", lambda: activity_obstacle(name, self.cluster.get(CLUSTER_QUEUE, name)), self.timeout
         )
+
+    def _lacks_account(self) -> str | None:
+        """Until a namespace has its default account, every Pod is refused there."""
+        return None if self.cluster.get(SERVICE_ACCOUNT, "default", SCRATCH) else "it has no default ServiceAccount"
 
     def _create(self, resource: Resource, obj: JSON) -> None:
         self._writer.reconcile(resource, name_of(obj), obj["metadata"].get("namespace"), obj, None)

@@ -100,6 +100,10 @@ def probe_job(canary: CanarySettings) -> JSON:
     return _queued_job("probe", PROBE_QUEUE, canary)
 
 
+def trial_pod_metadata() -> JSON:
+    return _queued("trial", PROBE_QUEUE)
+
+
 def _namespace_name(queue: str, number: int) -> str:
     return f"{queue}-{number}"
 
