@@ -22,6 +22,7 @@ from tests.support.manifests import QUEUE
 from tests.support.submission import has_condition
 
 INVENTORY = CHECKOUT / "inventories" / "real-node"
+PENDING = "/apis/visibility.kueue.x-k8s.io/v1beta2/clusterqueues/hawk-runners/pendingworkloads"
 
 pytestmark = pytest.mark.skipif(bool(obstacle := why_no_real_node()), reason=f"no real node: {obstacle}")
 
@@ -72,8 +73,7 @@ def test_the_node_has_no_way_out_and_its_root_is_not_the_machines(node):
     assert {route.split()[0] for route in routes} == {"pods"}
     assert all(route.split()[1] != "00000000" for route in routes)
     assert manager.uids().real not in (0, os.getuid())
-    pending = "/apis/visibility.kueue.x-k8s.io/v1beta2/clusterqueues/hawk-runners/pendingworkloads"
-    assert json.loads(node.kubectl("get", "--raw", pending))["kind"] == "PendingWorkloadsSummary"
+    assert json.loads(node.kubectl("get", "--raw", PENDING))["kind"] == "PendingWorkloadsSummary"
 
 
 def test_the_canary_fails_for_a_sidecar_that_crashes(node):
@@ -81,6 +81,41 @@ def test_the_canary_fails_for_a_sidecar_that_crashes(node):
     options = {"deployment": "staging", "image": images.SHELL, "sandbox_values": values, "timeout": 45}
 
     node.ansible.fails("canary", "sandbox check failed", "Running and not ready", "container coredns", **options)
+
+
+def test_positions_are_those_of_the_visibility_api(node):
+    """Half of the Jobs can never fit, so Kueue sets them aside. The others wait in a held queue."""
+
+    def submit(cpu):
+        classes = enumerate(["low", "high", "medium", "high", "medium"])
+        node.kubectl.create(
+            *(manifests.job(f"cpu-{cpu}-{n}", "line", cpu, {manifests.PRIORITY: f"hawk-{each}"}) for n, each in classes)
+        )
+
+    def visible():
+        return {
+            each["metadata"]["name"]: each["positionInClusterQueue"] + 1
+            for each in json.loads(node.kubectl("get", "--raw", PENDING))["items"]
+        }
+
+    node.kubectl.create(*enrolled_namespace("line"))
+    submit("9")
+    eventually(lambda: str(node.kubectl.items("workloads", "line")).count("insufficient"))
+    node.kubectl.patch("clusterqueue", "hawk-runners", {"spec": {"stopPolicy": "Hold"}})
+    eventually(lambda: not has_condition(node.kubectl.get("clusterqueue", "hawk-runners"), "Active"))
+    submit("100m")
+    eventually(lambda: len(visible()) == 10)
+    node.kubectl.patch("workload", min(visible()), {"spec": {"active": False}}, "line")
+    eventually(lambda: len(visible()) == 9)
+
+    ids = [f"line/{name}" for name in node.kubectl.names("jobs", "line")]
+    jobs = node.ansible.succeeds("admission_info", deployment="staging", job_ids=ids, forecast=True)["jobs"]
+
+    places = {each["admission"]["workload"]: each["admission"]["position"] for each in jobs}
+    assert {name: place for name, place in places.items() if place} == visible()
+    node.kubectl("delete", "jobs", "--all", "--namespace", "line")
+    eventually(lambda: not visible())
+    node.kubectl.patch("clusterqueue", "hawk-runners", {"spec": {"stopPolicy": "None"}})
 
 
 def test_a_bad_image_and_a_crash_loop_are_faults_that_hold_quota(node):
