@@ -3,8 +3,8 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts impo
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.budget_review.rules.proposal import (
     parse_proposal_terms,
-    propose_budget,
 )
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.proposal import propose_budget
 
 BOTH = {"runners": ["jobs-*"], "sandboxes": ["jobs-*-s"]}
 

@@ -1,21 +1,16 @@
-"""Budgets that would admit the Pods that run now."""
+"""The terms of a proposal: whose Pods count for which budget, and with how much headroom."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from fractions import Fraction
 from typing import Any, cast
 
-from ...._base.amounts import Amounts, in_order, is_bytes, largest
 from ...._base.checks import count, list_of, record, text
 from ...._base.errors import raise_faults
-from ...._base.quantity import Notation, Quantity
 from ...._site.names import PARTITION_OF_ROLE
 from ...._site.queues.inventory.budgets import by_partition
-
-_GIBIBYTE = 2**30
-_SMALLEST_BUDGET = {"cpu": Quantity.parse(1), "memory": Quantity.parse("1Gi")}
-_DEFAULT_HEADROOM_PERCENT = 20
+from ...._site.queues.proposal import DEFAULT_HEADROOM_PERCENT
+from ...._site.queues.proposal import propose_budget as propose_budget
 
 
 @dataclass(frozen=True)
@@ -48,18 +43,5 @@ def parse_proposal_terms(raw: object, variable: str = "propose") -> ProposalTerm
         patterns={
             name: tuple(patterns) for name, patterns in given.get("namespaces", {}).items() if patterns is not None
         },
-        headroom_percent=int(given.get("headroom_percent", _DEFAULT_HEADROOM_PERCENT)),
+        headroom_percent=int(given.get("headroom_percent", DEFAULT_HEADROOM_PERCENT)),
     )
-
-
-def propose_budget(in_use: Amounts, shape_charges: Iterable[Amounts], headroom_percent: int) -> Amounts:
-    """What is in use plus the headroom, never less than any one shape needs, and rounded up to figures people use."""
-    with_headroom = {name: amount * Fraction(100 + headroom_percent, 100) for name, amount in in_use.items()}
-    needed = largest([with_headroom, *shape_charges, _SMALLEST_BUDGET])
-    return in_order({name: _round_figure(name, amount) for name, amount in needed.items()})
-
-
-def _round_figure(resource: str, amount: Quantity) -> Quantity:
-    if is_bytes(resource):
-        return Quantity(amount.value, Notation.BINARY).rounded_up(_GIBIBYTE)
-    return Quantity(amount.value).rounded_up()
