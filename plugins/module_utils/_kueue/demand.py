@@ -87,7 +87,7 @@ def outline_of(pod_sets: Sequence[JSON], evaluated: Iterable[JSON] = ()) -> Outl
     figures = {each["name"]: each.get("resources") or {} for each in evaluated}
     parts = [
         (
-            _essentials(each["template"]["spec"]),
+            pod_essentials(each["template"]["spec"]),
             each.get("count", 1),
             figures.get(each.get("name")),
             read_topology(each.get("topologyRequest") or {}),
@@ -120,7 +120,8 @@ def _worked_out(namespace: str | None, outline: Outline, context: ChargeContext)
     return Demand(tuple(pod_sets), tuple(complaints), context.rules.ignores_uncovered, lacks_devices)
 
 
-def _essentials(spec: JSON) -> JSON:
+def pod_essentials(spec: JSON) -> JSON:
+    """The part of a pod spec that bears on its admission. It has no image, command or environment."""
     containers = {
         key: [{field: each[field] for field in _CONTAINER_FIELDS if field in each} for each in spec[key]]
         for key in ("initContainers", "containers")

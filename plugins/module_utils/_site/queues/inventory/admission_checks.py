@@ -30,6 +30,16 @@ def read_check(raw: JSON) -> AdmissionCheck:
     )
 
 
+def provisioning_entry(spec: JSON) -> JSON:
+    """The `provisioning` that declares a ProvisioningRequestConfig with this spec."""
+    return {
+        "class_name": spec["provisioningClassName"],
+        "managed_resources": spec.get("managedResources"),
+        "parameters": spec.get("parameters"),
+        "retry": {key: dig(spec, "retryStrategy", name) for key, (name, _) in _RETRY.items()},
+    }
+
+
 def _provisioning(raw: JSON) -> JSON:
     return {
         "provisioningClassName": raw.get("class_name") or _DEFAULT_CLASS,

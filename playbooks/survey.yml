@@ -1,0 +1,9 @@
+---
+- name: Draft the variables from what is in the cluster
+  hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
+  connection: local
+  gather_facts: false
+  tasks:
+    - name: Survey
+      ansible.builtin.import_role:
+        name: gatehouse.kueue.survey

@@ -1,0 +1,1 @@
+"""Read a cluster, and write a commented draft of the variables that would suit it."""

@@ -1,0 +1,119 @@
+"""Read all that a survey goes by. Each read is needed, so one that is forbidden fails the survey."""
+
+import json
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from typing import cast
+
+from ..._base.amounts import Amounts, total
+from ..._base.errors import Refused, some_of
+from ..._base.objects import JSON, dig, name_of, namespace_of
+from ..._base.resources import CLUSTER_QUEUE, CRON_JOB, LIMIT_RANGE, RUNTIME_CLASS, Key
+from ..._kube import Cluster, Forbidden
+from ..._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
+from ..._kueue.objects import CONFIGURATION
+from ..._kueue.pods.charge import ChargeContext, KueueRules, pod_charge
+from ..._kueue.pods.pod_spec import PodSpec
+from ..._kueue.workloads import owners_of
+from ..._site.controller.configuration import read_live_kueue
+from ..._site.enrollment.namespace_work import require_nothing_captured
+from ..._site.kueue_api import kueue_objects
+from ..._site.names import RECORD_NAMESPACE
+from ..._site.record_store import read_deployment_record
+from ..._site.records import ClusterRecord
+from ..._site.work.snapshot import Snapshot
+from .rules.first_queue import batch_namespaces
+from .rules.seen import SERVICE_KINDS, Load, Seen, SeenWork
+
+
+def read_cluster(cluster: Cluster, deployment: str, *, node_autoscaler: bool) -> Seen:
+    snapshot = Snapshot(cluster, node_autoscaler=node_autoscaler)
+    try:
+        record = snapshot.record
+    except Forbidden:
+        # The right to read records is bound in their namespace, which only the first rollout makes.
+        if RECORD_NAMESPACE in snapshot.namespaces:
+            raise
+        record = snapshot.record = ClusterRecord()
+    objects = dict(_kueue_configuration(cluster))
+    pods = _Pods(snapshot.rules)
+    work = _distinct(_work(cluster, pods))
+    seen = Seen(
+        deployment=record.owner or deployment,
+        namespaces=snapshot.namespaces,
+        supply=snapshot.supply,
+        work=[each for each in work if each.namespace in snapshot.namespaces],
+        loads=[Load(*key, charge) for key, charge in sorted(pods.charges.items())],
+        critical=pods.critical,
+        context=ChargeContext.from_json(snapshot.rules, cluster.list(RUNTIME_CLASS), cluster.list(LIMIT_RANGE)),
+        objects=objects,
+        record=record,
+        toggle=read_deployment_record(cluster, record.owner) if record.owner else None,
+        their_kueue=snapshot.their_kueue,
+        has_kueue_api=cluster.serves(CLUSTER_QUEUE),
+    )
+    if seen.has_kueue_api and snapshot.installed is None:
+        _require_adoptable(cluster, seen)
+    if seen.has_queues:
+        return seen
+    frameworks = snapshot.installed.integrations if snapshot.installed else record.frameworks
+    return replace(seen, captured=_captured(cluster, frameworks, batch_namespaces(seen)))
+
+
+class _Pods:
+    """What the Pods add up to. They are streamed, and none is kept."""
+
+    def __init__(self, rules: KueueRules) -> None:
+        self._rules = rules
+        self.charges: dict[tuple[str, str, bool], Amounts] = {}
+        self.critical: set[str] = set()
+
+    def count(self, pod: JSON, *, is_service: bool) -> None:
+        if dig(pod, "spec", "priorityClassName", default="").startswith("system-"):
+            self.critical.add(namespace_of(pod))
+        if (node := pod["spec"].get("nodeName")) and not POD.ending(pod):
+            key, charge = (namespace_of(pod), node, is_service), pod_charge(PodSpec.from_json(pod["spec"]), self._rules)
+            self.charges[key] = total([self.charges.get(key, {}), charge])
+
+
+def _work(cluster: Cluster, pods: _Pods) -> Iterator[SeenWork]:
+    for resource in (CRON_JOB, JOB, DEPLOYMENT, STATEFUL_SET):
+        yield from (SeenWork.of(resource, raw) for raw in cluster.list(resource))
+    for pod in cluster.list(POD):
+        owners = {owner.kind for owner in owners_of(pod)}
+        pods.count(pod, is_service=bool(owners & SERVICE_KINDS))
+        if not owners & {JOB.kind, *SERVICE_KINDS}:
+            yield SeenWork.of(POD, pod)
+
+
+def _distinct(work: Iterable[SeenWork]) -> list[SeenWork]:
+    first: dict[object, SeenWork] = {}
+    for each in work:
+        key = each.namespace, each.local_queue, each.is_batch, each.operated_as, json.dumps(each.body)
+        first[key] = min(first.get(key, each), each, key=lambda alike: alike.rank)
+    return sorted(first.values(), key=lambda each: each.rank)
+
+
+def _kueue_configuration(cluster: Cluster) -> Iterator[tuple[Key, JSON]]:
+    """A kind that the cluster lacks is not asked for, since a narrow role would be refused even that."""
+    for kind in (kind for kind in CONFIGURATION if kind is CLUSTER_QUEUE or cluster.serves(kind)):
+        for obj in kueue_objects(cluster, kind):
+            yield Key(kind, name_of(obj), obj["metadata"].get("namespace")), obj
+
+
+def _captured(cluster: Cluster, frameworks: Collection[str], namespaces: Collection[str]) -> dict[str, str]:
+    try:
+        require_nothing_captured(cluster, frameworks, namespaces, ())
+    except Refused as refusal:
+        work = cast("list[JSON]", refusal.details["work"])
+        return {each["namespace"]: "{kind} {namespace}/{name} {why}".format_map(each) for each in reversed(work)}
+    return {}
+
+
+def _require_adoptable(cluster: Cluster, seen: Seen) -> None:
+    """Raise what keeps a Kueue from being recognised. A draft would otherwise install a second one beside it."""
+    try:
+        read_live_kueue(cluster)
+    except Refused as error:
+        if queues := [*map(name_of, seen.objects_of(CLUSTER_QUEUE))]:
+            raise Refused(f"The ClusterQueues {some_of(queues, 3)} cannot be adopted. {error}") from None

@@ -1,0 +1,48 @@
+"""What the survey playbook prints."""
+
+from collections.abc import Iterator, Mapping
+
+from ..._base.errors import printable, some_of
+from ..._base.objects import JSON, grouped
+from ..._base.text import amounts_text, section, wrapped
+from ..._site import remedies
+from .rules.draft import NO_QUEUES, OUR_QUEUES, THEIR_QUEUES
+
+_SHOWN = 10
+_FOUND = {
+    NO_QUEUES: "The cluster has no queues, so the draft proposes one.",
+    THEIR_QUEUES: "The draft adopts the cluster's queues as they are.",
+    OUR_QUEUES: "This collection manages the cluster. The draft has its queues as they are.",
+}
+
+
+def survey_lines(reports: Mapping[str, JSON]) -> list[str]:
+    """`reports` are by host."""
+    lines = [line for host, report in reports.items() for line in ("", *_host_lines(host, report))]
+    for hosts in grouped(reports, lambda host: reports[host]["cluster_id"]).values():
+        if hosts[1:]:
+            lines += ["", *wrapped(f"{some_of(hosts)} are one cluster, which has one owner. Use one of their drafts.")]
+    return lines[1:]
+
+
+def _host_lines(host: str, report: JSON) -> Iterator[str]:
+    yield from wrapped(f"{host}: {_FOUND[report['found']]}")
+    for name, budget in [*report["queues"].items()][:_SHOWN]:
+        yield from wrapped(f"{name}: {amounts_text(budget)}", "- ")
+    yield from [f"- And {len(report['queues']) - _SHOWN} more."] * (len(report["queues"]) > _SHOWN)
+    yield from wrapped(f"Namespaces: {some_of([each['name'] for each in report['namespaces']]) or 'none'}.")
+    yield f"Shapes: {sum(report['shapes'].values())}."
+    if report["broken_promises"]:
+        yield from wrapped(f"The draft accepts of that Kueue: {', '.join(report['broken_promises'])}.")
+    left_out = report["left_out"]
+    yield from section(
+        "Left out", left_out[:_SHOWN] + [f"And {len(left_out) - _SHOWN} more."] * (len(left_out) > _SHOWN)
+    )
+    yield ""
+    if not report["written"]:
+        yield printable(f"Check mode: {report['path']} was not written.")
+        return
+    yield printable(f"Read the draft: {report['path']}")
+    if report["admission_enabled"]:
+        yield "It leaves kueue_acknowledge_limits for you to set."
+    yield printable(f"Next: {remedies.playbook('plan', host, '-e', '@' + report['path'])}")

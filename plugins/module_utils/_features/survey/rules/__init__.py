@@ -1,0 +1,1 @@
+"""From what was seen in a cluster to a draft of its variables."""

@@ -1,0 +1,118 @@
+"""A first budget: what the nodes can hold, less what will run outside the queue."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ...._base.amounts import Amounts, above_zero, in_order, is_gpu, largest, likely_resource, total
+from ...._base.errors import some_of
+from ...._base.quantity import ZERO, Quantity
+from ...._base.text import amount_text
+from ...._kueue.pods.charge import as_created
+from ...._kueue.pods.nodes import Supply
+from ...._kueue.pods.placement import Placement, Taint
+from ...._site.queues.proposal import DEFAULT_HEADROOM_PERCENT, propose_budget, round_figure
+from .commented import Noted
+from .seen import Seen
+from .shapes import Judged
+
+
+class _Figures(NamedTuple):
+    """What bears on the budget for one resource."""
+
+    supplied: Quantity
+    """By the NodePools that have a limit, and by all other nodes."""
+    outside: Quantity
+    """What Pods that will not queue request there."""
+    in_use: Quantity | None
+    """What the Pods that will queue request. None unless an autoscaler could add any amount."""
+
+
+def first_budget(seen: Seen, enrolled: Collection[str], shapes: Sequence[Judged]) -> Noted:
+    """One entry of kueue_queues, which admits each of the shapes."""
+    supply = _usable(seen, shapes)
+    nodes = {node.name for node in supply.nodes}
+    queued = [load for load in seen.loads if load.namespace in enrolled and not load.is_service]
+    others = [load for load in seen.loads if load.namespace not in enrolled or load.is_service]
+    in_use = total(load.charge for load in queued)
+    outside = total(load.charge for load in others if load.node in nodes)
+    needed = propose_budget({}, [each.charge for each in shapes], 0)
+    offered = above_zero(
+        largest([*(node.allocatable for node in supply.nodes), *(each.limits for each in supply.pools)])
+    )
+    # A quota of Pods would cap what nothing caps today.
+    resources = needed | {name: ZERO for name in offered if name != "pods" and likely_resource(name) == name}
+
+    def entry(resource: str) -> Noted:
+        limited = replace(supply, pools=tuple(each for each in supply.pools if each.ceiling(resource) is not None))
+        grows = supply.has_other_autoscaler or limited != supply or resource in seen.context.rules.made_up
+        figures = _Figures(
+            limited.ceiling(resource) or ZERO,
+            outside.get(resource, ZERO),
+            in_use.get(resource, ZERO) if grows else None,
+        )
+        amount, reasons = _figure(resource, figures, shapes)
+        note = f"{_suppliers(resource, limited)} {amount_text(resource, str(figures.supplied))}{reasons}"
+        return Noted(int(str(amount)) if str(amount).isdecimal() else str(amount), note)
+
+    return Noted({resource: entry(resource) for resource in in_order(resources)}, " ".join(_uncounted(seen, supply)))
+
+
+def _usable(seen: Seen, shapes: Sequence[Judged]) -> Supply:
+    """A tainted node or NodePool counts if it has GPUs, or if work that was seen may run on it."""
+    placements = [as_created(each.shape.pod, each.shape.namespace, seen.context).placement for each in shapes]
+    suited = seen.supply.suited_to([({}, placement) for placement in dict.fromkeys(placements)])
+    suited_nodes = {node.name for node in suited.nodes}
+
+    def is_open(taints: Sequence[Taint], amounts: Amounts) -> bool:
+        return not Placement().untolerated(taints) or any(map(is_gpu, above_zero(amounts)))
+
+    return replace(
+        seen.supply,
+        nodes=tuple(
+            node for node in seen.supply.nodes if node.name in suited_nodes or is_open(node.taints, node.allocatable)
+        ),
+        pools=tuple(pool for pool in seen.supply.pools if pool in suited.pools or is_open(pool.taints, pool.limits)),
+    )
+
+
+def _figure(resource: str, figures: _Figures, shapes: Sequence[Judged]) -> tuple[Quantity, str]:
+    """The amount, and the end of a sentence that starts with the supply."""
+
+    def said(amount: Quantity) -> str:
+        return amount_text(resource, str(amount))
+
+    def proposed(in_use: Quantity, charge: Quantity) -> Quantity:
+        return propose_budget({resource: in_use}, [{resource: charge}], DEFAULT_HEADROOM_PERCENT)[resource]
+
+    free = round_figure(resource, max(figures.supplied - figures.outside, ZERO), down=True)
+    candidates = [(free, ""), (proposed(ZERO, ZERO), " This is the smallest budget that is proposed.")]
+    words = f", less {said(figures.outside)} for Pods that will not queue." if figures.outside else "."
+    if figures.in_use is not None:
+        words += " More can be added without a known limit, so set what you want to pay for."
+        why = f" This is the {said(figures.in_use)} that batch work requests now, plus {DEFAULT_HEADROOM_PERCENT}%."
+        candidates.append((proposed(figures.in_use, ZERO), why))
+    if biggest := max(shapes, key=lambda each: each.charge.get(resource, ZERO), default=None):
+        charge = biggest.charge.get(resource, ZERO)
+        why = f" Raised for {biggest.work}, which needs {said(charge)} at once and would else never be admitted."
+        candidates.append((proposed(ZERO, charge), why))
+    amount, why = max(candidates, key=lambda candidate: candidate[0])
+    return amount, words + why
+
+
+def _suppliers(resource: str, supply: Supply) -> str:
+    pools = {pool.name for pool in supply.pools}
+    nodes = sorted(node.name for node in supply.nodes if node.pool not in pools and node.allocatable.get(resource))
+    limiting = sorted(pool.name for pool in supply.pools if pool.ceiling(resource))
+    parts = [f"the nodes ({some_of(nodes, 3)})"] * bool(nodes)
+    parts += [f"the NodePool limits ({some_of(limiting, 3)})"] * bool(limiting)
+    return f"From {' and '.join(parts or ['the nodes'])}:"
+
+
+def _uncounted(seen: Seen, usable: Supply) -> Iterator[str]:
+    for kind, found, counted in (
+        ("nodes", seen.supply.nodes, usable.nodes),
+        ("NodePools", seen.supply.pools, usable.pools),
+    ):
+        if names := sorted({each.name for each in found} - {each.name for each in counted}):
+            yield f"Not counted: the tainted {kind} that no work was seen for ({some_of(names, 3)})."

@@ -1,0 +1,90 @@
+"""The variables for a cluster that has no queues: one queue, for every namespace that has batch work."""
+
+from collections.abc import Iterator, Sequence
+
+from ...._base.amounts import total
+from ...._base.errors import some_of
+from ...._base.objects import JSON, grouped
+from ...._base.resources import LOCAL_QUEUE, Key
+from ...._base.text import amounts_text
+from ...._kueue.kinds import POD
+from ...._kueue.labels import DEFAULT_LOCAL_QUEUE
+from ...._site.enrollment.rules import enrolment_faults
+from ...._site.names import DEFAULT_CONTROLLER_NAMESPACE, QueueNames, is_system_namespace
+from ...._site.namespaces import EXEMPT
+from ...._site.records import queues_to_publish
+from .commented import Noted
+from .first_budget import first_budget
+from .seen import Load, Seen
+from .shapes import Judged, ShapeJudge, largest_shapes, shapes_variable
+
+QUEUE_NAME = "batch"
+
+
+def first_queue_variables(seen: Seen, judge: ShapeJudge, left_out: list[str]) -> JSON:
+    """Adds a sentence to `left_out` for what it passes over."""
+    enrolled: dict[str, list[Judged]] = {}
+    candidates = batch_namespaces(seen)
+    for name in candidates:
+        work = (each for each in seen.work_in[name] if not each.is_service)
+        judged = [*judge.judged(work, QUEUE_NAME)]
+        if obstacle := next(_obstacles(seen, name, judged), None):
+            left_out.append(f"Namespace {name} is not enrolled. {obstacle}")
+        else:
+            enrolled[name] = [each for each in judged if not each.never_admitted]
+    shapes = largest_shapes(each for judged in enrolled.values() for each in judged)
+    loads = grouped(seen.loads, lambda load: load.namespace)
+    if idle := sorted(name for name in loads.keys() - candidates if not _is_system(seen, name)):
+        left_out.append(f"Namespaces with no batch work are not enrolled: {some_of(idle)}.")
+    return {
+        "admission_enabled": Noted(True, "From the rollout on, new work in kueue_namespaces waits for quota."),
+        "queues": Noted(
+            {QUEUE_NAME: first_budget(seen, enrolled, shapes)},
+            "One queue for all batch work, as large as the nodes allow. Its budget caps what admitted work requests, "
+            "and work that requests a resource which is missing here is never admitted. To divide it between teams, "
+            "see the collection's docs/teams.md. The amounts are in whole CPUs, GiB and units.",
+        ),
+        "namespaces": Noted(
+            [_namespace_entry(seen, name, loads.get(name, [])) for name in enrolled],
+            "The namespaces that have Jobs, CronJobs or Pods that run to an end. Work that is there already goes on "
+            "outside the quota. With 'services: exempt' so do Deployments, StatefulSets and DaemonSets, always.",
+        ),
+        "shapes": shapes_variable({QUEUE_NAME: shapes}),
+    }
+
+
+def batch_namespaces(seen: Seen) -> list[str]:
+    return sorted({work.namespace for work in seen.work if work.is_batch and not _is_system(seen, work.namespace)})
+
+
+def _is_system(seen: Seen, name: str) -> bool:
+    kueues = seen.their_kueue.namespace if seen.their_kueue else seen.record.controller_namespace
+    return is_system_namespace(name) or name == (kueues or DEFAULT_CONTROLLER_NAMESPACE)
+
+
+def _obstacles(seen: Seen, name: str, judged: Sequence[Judged]) -> Iterator[str]:
+    """Why a rollout would refuse the namespace, or would stop work there that runs today."""
+    if name in seen.critical:
+        yield "It has Pods of a system priority, which an outage of Kueue could block."
+    local_queue = seen.objects.get(Key(LOCAL_QUEUE, DEFAULT_LOCAL_QUEUE, name))
+    published = queues_to_publish(QueueNames(), [QUEUE_NAME])
+    yield from enrolment_faults(seen.namespaces[name], local_queue, seen.deployment, QUEUE_NAME, published)
+    if name in seen.captured:
+        yield f"{seen.captured[name]}. Remove its queue label."
+    for work in seen.work_in[name]:
+        if work.local_queue not in (None, DEFAULT_LOCAL_QUEUE) and not work.has_ended:
+            yield f"{work} names the queue {work.local_queue}, and would wait for it for ever. Remove its queue label."
+    yield from (each.never_admitted for each in judged if each.never_admitted and not each.work.has_ended)
+
+
+def _namespace_entry(seen: Seen, name: str, loads: Sequence[Load]) -> Noted:
+    work = [each for each in seen.work_in[name] if each.is_batch]
+    note = f"Has {some_of([f'{each.kind} {each.name}' for each in work], 3)}."
+    for subject, is_service in (("batch work requests", False), ("services request", True)):
+        if charge := total(load.charge for load in loads if load.is_service is is_service):
+            note += f" Its {subject} {amounts_text(charge)} now."
+    if lasting := [each.name for each in seen.work_in[name] if each.kind == POD.kind and not each.is_batch]:
+        note += f" Pods such as {lasting[0]} are not exempt, so a replacement for one waits for quota."
+    if kinds := sorted({each.operated_as for each in work if each.operated_as}):
+        note += f" To admit each {' and '.join(kinds)} as a whole, add that kind to kueue_integrations."
+    return Noted({"name": name, "queue": QUEUE_NAME, "services": EXEMPT}, note)

@@ -1,0 +1,51 @@
+"""Survey a cluster, and write the draft."""
+
+from pathlib import Path
+
+from ..._base.errors import Refused
+from ..._base.files import replace_file
+from ..._base.objects import JSON
+from ..._kube import Change, Writer
+from ..._site.queues.declared import budgets_result
+from .reads import read_cluster
+from .rules.draft import Draft
+from .rules.shapes import NodeCheck
+
+
+def survey(
+    writer: Writer, deployment: str, path: Path, node_check: NodeCheck, *, overwrite: bool, node_autoscaler: bool
+) -> JSON:
+    seen = read_cluster(writer.cluster, deployment, node_autoscaler=node_autoscaler)
+    draft = Draft.of(seen, deployment, node_check, node_autoscaler=node_autoscaler)
+    report = {
+        "cluster_id": writer.cluster.identity,
+        "path": str(path),
+        "found": draft.found,
+        "queues": budgets_result(draft.declared.all_queues)["queues"],
+        "namespaces": draft.variables["namespaces"],
+        "shapes": {name: len(shapes) for name, shapes in draft.variables["shapes"].items()},
+        "admission_enabled": draft.variables.get("admission_enabled", False),
+        "broken_promises": draft.variables.get("acknowledge_broken_promises", []),
+        "left_out": draft.left_out,
+    }
+    present = _present_text(path)
+    if present != draft.text:
+        if present is not None and not overwrite:
+            raise Refused(
+                f"{path} exists, and differs from the new draft. It is left as it is. Give another kueue_survey_path, "
+                "or replace it with -e kueue_survey_overwrite=true"
+            )
+        if not writer.check_mode:
+            replace_file(path, draft.text)
+        before = None if present is None else {"text": present}
+        writer.changes.append(Change(f"file {path}", before, {"text": draft.text}))
+    return report | {"written": present == draft.text or not writer.check_mode}
+
+
+def _present_text(path: Path) -> str | None:
+    try:
+        return path.read_text(encoding="utf-8", errors="replace")
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise Refused(f"{path} cannot be read: {error.strerror}. Give another kueue_survey_path.") from None

@@ -1,0 +1,115 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: survey
+short_description: Draft the variables for a cluster, from what is in it
+version_added: 0.2.0
+author: The gatehouse.kueue contributors (!UNKNOWN)
+description:
+  - Reads the nodes, NodePools, work and queues of a cluster, with or without Kueue, and writes a commented draft of
+    the variables that would suit it. It writes nothing to the cluster.
+  - The draft passes the checks of a rollout before it is written. What cannot be part of it is named in a comment.
+extends_documentation_fragment:
+  - gatehouse.kueue._connection
+  - gatehouse.kueue._attributes
+options:
+  deployment:
+    description: The deployment that the draft is for. It becomes the cluster's owner, unless the cluster has one.
+    type: str
+    required: true
+  path:
+    description: The file to write.
+    type: path
+    required: true
+  host_name:
+    description: Put this into the file's name, since several hosts write.
+    type: str
+  overwrite:
+    description: Replace a file that holds something else. Otherwise that is refused.
+    type: bool
+    default: false
+  node_autoscaler:
+    description: Whether something adds nodes that is neither Karpenter nor detected as the Cluster Autoscaler.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Draft the variables of production
+  gatehouse.kueue.survey:
+    deployment: production
+    path: /srv/fleet/host_vars/production.yml
+"""
+
+RETURN = r"""
+survey:
+  description: What the draft holds.
+  returned: success
+  type: dict
+  contains:
+    path:
+      description: The file.
+      type: str
+    written:
+      description: Whether the file holds the draft. In check mode it may not.
+      type: bool
+    cluster_id:
+      description: The cluster's identity.
+      type: str
+    found:
+      description: The queues that the cluster had. V(none), V(theirs), or V(ours) if this collection manages them.
+      type: str
+    queues:
+      description: The budget of each queue, summed over its flavors.
+      type: dict
+    namespaces:
+      description: The entries of C(kueue_namespaces).
+      type: list
+      elements: dict
+    shapes:
+      description: How many shapes each queue has.
+      type: dict
+    admission_enabled:
+      description: Whether the draft has admission on.
+      type: bool
+    broken_promises:
+      description: What the draft accepts of someone else's Kueue.
+      type: list
+      elements: str
+    left_out:
+      description: A sentence for each piece of work, namespace or object that the draft passes over.
+      type: list
+      elements: str
+"""
+
+from ..module_utils._base.files import output_paths
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.budget_review.rules.capacity import shape_findings
+from ..module_utils._features.survey.run import survey
+
+OPTIONS: JSON = {
+    "deployment": {"type": "str", "required": True},
+    "path": {"type": "path", "required": True},
+    "host_name": {"type": "str"},
+    "overwrite": {"type": "bool", "default": False},
+    "node_autoscaler": {"type": "bool", "default": False},
+}
+
+
+def run(task: Task) -> JSON:
+    params = task.params
+    (path,) = output_paths({"kueue_survey_path": params["path"]}, params["host_name"]).values()
+    choices = {name: params[name] for name in ("overwrite", "node_autoscaler")}
+    return {"survey": survey(task.writer, params["deployment"], path, shape_findings, **choices)}
+
+
+def main() -> None:
+    run_module(OPTIONS, run)
+
+
+if __name__ == "__main__":
+    main()
