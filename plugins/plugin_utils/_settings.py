@@ -49,8 +49,8 @@ def _located(name: str, value: Any, spec: JSON, variables: JSON, *, is_local: bo
     """Modules run in the playbook's folder, which for a collection's playbook is not where the user is."""
     if name == "kueue_kubeconfig":
         return _kubeconfig_paths(value, is_local=is_local)
-    if name == "kueue_job_resources":
-        return None  # It holds Secrets, and the settings show in verbose output.
+    if name == "kueue_job_resources" or spec.get("no_log"):
+        return None  # It holds secrets, and the settings show in verbose output.
     if name == "kueue_canary_tasks" and value:
         return _task_file(value, variables.get("inventory_dir"))
     may_be_a_path = spec["type"] == "path" or name in ("kueue_chart_ref", "kueue_helm_binary")

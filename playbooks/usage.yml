@@ -1,0 +1,9 @@
+---
+- name: Report what each queue used over a period
+  hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
+  connection: local
+  gather_facts: false
+  tasks:
+    - name: Usage
+      ansible.builtin.import_role:
+        name: gatehouse.kueue.usage

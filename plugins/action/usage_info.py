@@ -1,0 +1,8 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+from ..plugin_utils._module_action import ModuleAction, loaded
+
+
+class ActionModule(ModuleAction):
+    module = loaded("usage_info")

@@ -1,0 +1,1 @@
+"""What each queue used over a period, from Prometheus."""

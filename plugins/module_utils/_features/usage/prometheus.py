@@ -1,0 +1,147 @@
+"""Ask Prometheus' HTTP API, with timeouts and bounded retries."""
+
+import json
+import os
+import ssl
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from http.client import HTTPException
+from urllib.error import HTTPError
+from urllib.parse import urlencode, urlsplit
+
+from ansible.module_utils.urls import open_url
+
+from ..._base.errors import GatehouseError
+from ..._base.objects import JSON, dig
+from ..._kube.requests import TRANSIENT, pause
+from .rules.period import Period
+
+_ATTEMPTS = 3
+_CHECK_URL = "Check kueue_usage_prometheus_url, which is the address before /api/v1."
+_CHECK_CREDENTIALS = "Check kueue_usage_prometheus_token, or the username and password."
+
+Labels = dict[str, str]
+
+
+class PrometheusError(GatehouseError):
+    """Prometheus could not be reached, or did not answer in full."""
+
+
+@dataclass(frozen=True)
+class Prometheus:
+    url: str
+    timeout: int
+    token: str = field(repr=False)
+    username: str
+    password: str = field(repr=False)
+    ca_cert: str
+    tenant: str
+
+    def faults(self) -> Iterator[str]:
+        """No message shows the address, since a faulty one may hold a password."""
+        if not _is_plain_address(self.url):
+            yield (
+                "prometheus_url is not a plain http or https address. Give one such as https://prometheus.example.org, "
+                "without a query. Credentials have settings of their own."
+            )
+        if self.token and self.username:
+            yield "prometheus_token and prometheus_username are both set. Give one of them."
+        if self.password and not self.username:
+            yield "prometheus_password is set without prometheus_username. Give both."
+        for name, header in (("token", self.token), ("tenant", self.tenant)):
+            if not (header.isascii() and header.isprintable()):
+                yield f"prometheus_{name} has a line break or a character outside ASCII. Give only the {name}."
+        if self.ca_cert and not os.path.isfile(self.ca_cert):
+            yield f"prometheus_ca_cert is {self.ca_cert!r}, and there is no such file. Name a PEM file."
+
+    def at_end(self, query: str, period: Period) -> list[tuple[Labels, float]]:
+        """The query's values just after the last reading, so that a sum over the period's length includes it."""
+        found = self._ask("query", query=query, time=_seconds(period.end_ms + 2))
+        return [(each["metric"], float(each["value"][1])) for each in found]
+
+    def presence(self, query: str, period: Period) -> list[tuple[Labels, list[int]]]:
+        """The readings at which each series of the query has a value."""
+        times = {"start": period.readings[0], "end": period.end_ms, "step": period.step_ms}
+        found = self._ask("query_range", query=query, **{name: _seconds(value) for name, value in times.items()})
+        return [(each["metric"], [round(moment * 1000) for moment, _ in each["values"]]) for each in found]
+
+    def _ask(self, path: str, **form: str) -> list[JSON]:
+        answer = _decoded(self._body(path, form))
+        result: list[JSON] | None = dig(answer, "data", "result")
+        if answer.get("status") != "success" or not isinstance(result, list):
+            raise PrometheusError(f"The reply from {self.url} is not Prometheus' answer to a query. {_CHECK_URL}")
+        # This is how Thanos and remote reads say that a store did not answer.
+        if warnings := answer.get("warnings"):
+            raise PrometheusError(f"The answer from {self.url} may be incomplete: {warnings[0]}. Mend that first.")
+        return result
+
+    def _body(self, path: str, form: dict[str, str]) -> bytes:
+        attempt = 0
+        while True:
+            attempt += 1
+            try:
+                return self._post(path, form)
+            except HTTPError as error:
+                if error.code not in TRANSIENT or attempt == _ATTEMPTS:
+                    raise PrometheusError(self._refusal(error)) from None
+                pause(attempt, error.headers.get("Retry-After"))
+            except (OSError, HTTPException) as error:
+                cause = error if isinstance(error, ssl.SSLError) else getattr(error, "reason", error)
+                if isinstance(cause, ssl.SSLError | TimeoutError) or attempt == _ATTEMPTS:
+                    raise PrometheusError(self._failure(cause)) from None
+                pause(attempt)
+
+    def _post(self, path: str, form: dict[str, str]) -> bytes:
+        headers = {"Authorization": self.token and f"Bearer {self.token}", "X-Scope-OrgID": self.tenant}
+        with open_url(
+            f"{self.url.rstrip('/')}/api/v1/{path}",
+            data=urlencode(form),
+            headers={name: value for name, value in headers.items() if value},
+            timeout=self.timeout,
+            url_username=self.username or None,
+            url_password=self.password,
+            force_basic_auth=True,
+            use_netrc=False,
+            ca_path=self.ca_cert or None,
+            follow_redirects="none",  # The credentials would follow.
+        ) as reply:
+            return bytes(reply.read())
+
+    def _refusal(self, error: HTTPError) -> str:
+        what = f"Prometheus at {self.url} answered {error.code}"
+        if error.code in (401, 403):
+            return f"{what}. {_CHECK_CREDENTIALS}"
+        if error.code < 400:
+            return f"{what}, a redirect, perhaps to a login page. {_CHECK_URL} {_CHECK_CREDENTIALS}"
+        try:
+            reason = _decoded(error.read()).get("error")
+        except (OSError, HTTPException):
+            reason = None
+        return f"{what}: {reason}. Mend that, and run this again." if reason else f"{what}. {_CHECK_URL}"
+
+    def _failure(self, cause: object) -> str:
+        if isinstance(cause, TimeoutError):
+            return f"Prometheus at {self.url} did not answer in {self.timeout} seconds. Raise kueue_usage_timeout."
+        advice = "Check kueue_usage_prometheus_ca_cert." if isinstance(cause, ssl.SSLError) else _CHECK_URL
+        return f"Cannot reach Prometheus at {self.url}: {cause}. {advice}"
+
+
+def _is_plain_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        is_whole = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return is_whole and url.isascii() and url.isprintable() and not {*url} & {*"@?# "}
+
+
+def _decoded(body: bytes) -> JSON:
+    try:
+        document = json.loads(body)
+    except ValueError:
+        return {}
+    return document if isinstance(document, dict) else {}
+
+
+def _seconds(milliseconds: int) -> str:
+    return f"{milliseconds / 1000:.3f}"

@@ -1,0 +1,120 @@
+"""Kueue's metrics, as PromQL. The usage report, its dashboard and the alerts all build their queries here.
+
+The names and labels are the same from Kueue 0.17 to 0.20.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+MINUTE_MS = 60_000
+# How long scrapes may fail before a counter's next value is no longer compared with its last.
+_MEMORY_SECONDS = 600
+# A replica that does not lead reports the same queues, with figures that nothing keeps current.
+_LEADER = 'replica_role!="follower"'
+
+
+def equal_to(labels: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(f"{name}={_quoted(value)}" for name, value in labels.items())
+
+
+def among(label: str, values: Iterable[str]) -> str:
+    pattern = "|".join(re.sub(r"[^\w-]", lambda found: re.escape(found[0]), value) for value in values)
+    return f"{label}=~{_quoted(pattern)}"
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """Queries about one cluster. Each gives the same answer if a controller is scraped twice."""
+
+    cluster: tuple[str, ...] = ()
+    """Matchers that tell this cluster from others in the same Prometheus."""
+    queues: tuple[str, ...] = ()
+    """Matchers that choose ClusterQueues."""
+    step_ms: int = MINUTE_MS
+    """The time between two readings."""
+
+    def series(self, metric: str, *matchers: str) -> str:
+        """One of Kueue's metrics, as the leading controller reports it."""
+        return self._selector(f"kueue_{metric}", *self.queues, _LEADER, *matchers)
+
+    def active(self) -> str:
+        """1 for a queue that admits, and 0 for one that does not. Kueue reports it under any configuration."""
+        return self.series("cluster_queue_status", 'status="active"')
+
+    def leaders(self) -> str:
+        """A series for each leading controller, with the labels of its scrape."""
+        return f"group without (cluster_queue, status, replica_role) ({self.active()})"
+
+    def used(self, *matchers: str) -> str:
+        """What admitted work holds. This and the quota need `metrics.enableClusterQueueResources`."""
+        return self._amounts("cluster_queue_resource_usage", *matchers)
+
+    def quota(self) -> str:
+        return self._amounts("cluster_queue_nominal_quota")
+
+    def reserved(self) -> str:
+        return self._amounts("cluster_queue_resource_reservation")
+
+    def waiting(self) -> str:
+        return f"sum by (cluster_queue) (max by (cluster_queue, status) ({self.series('pending_workloads')}))"
+
+    def admissions(self) -> str:
+        return self.growth("admission_wait_time_seconds_count")
+
+    def seconds_waited(self) -> str:
+        """By the work that was admitted."""
+        return self.growth("admission_wait_time_seconds_sum")
+
+    def wait_buckets(self) -> str:
+        return self.growth("admission_wait_time_seconds_bucket", by=("le",))
+
+    def evictions(self) -> str:
+        """By reason. A preemption is an eviction for the reason Preempted, from the queue that lost the work."""
+        return self.growth("evicted_workloads_total", by=("reason",), summing=("underlying_cause",))
+
+    def growth(self, counter: str, by: tuple[str, ...] = (), summing: tuple[str, ...] = ()) -> str:
+        """How much a counter has grown in one step, for each queue.
+
+        Kueue creates a counter at its first event, and increase() misses all that a first sample holds. Here that
+        sample counts in full, unless the controller ran unwatched before it, so that its events could be of any age.
+        """
+        kept = ", ".join(("cluster_queue", *by))
+        each = ", ".join(("instance", kept, "priority_class", *summing))
+        series, step = self.series(counter), f"offset {self.step_ms}ms"
+        replicas = self._selector("kueue_cluster_queue_status", 'status="active"')
+        start = self._selector("process_start_time_seconds")
+
+        def last_seen(selector: str) -> str:
+            return f"last_over_time({selector}[{_MEMORY_SECONDS}s] {step})"
+
+        now = f"max by ({each}) ({series})"
+        # A counter that a good scrape did not show was zero. After a failed one, its last value stands.
+        before = f"max by ({each}) ({series} {step} or ({last_seen(series)} unless on (instance) {replicas} {step}))"
+        restarted = f"{start} != {last_seen(start)}"
+        # Where start times are not kept, a controller that follows another is taken to be new.
+        follows = f"{replicas} and on () {last_seen(self.active())} unless on (instance) {start}"
+        watched = f"{last_seen(replicas)} or {start} > time() - {_MEMORY_SECONDS} or ({follows})"
+        grown = f"{now} - {before} >= 0 unless on (instance) {restarted}"
+        return f"sum by ({kept}) (({grown}) or ({now} and on (instance) ({watched})))"
+
+    def summed(self, query: str, window: str) -> str:
+        """The sum of a query's readings, which are taken at the multiples of the step."""
+        # Prometheus 2 takes both ends of a window, and 3 only one. With the offset, neither is a reading.
+        return f"sum_over_time(({query})[{window}:{self.step_ms}ms] offset 1ms)"
+
+    def hours(self, query: str, window: str) -> str:
+        """An amount over time, such as GPU-hours."""
+        return f"{self.summed(query, window)} * {self.step_ms} / 3600000"
+
+    def _amounts(self, metric: str, *matchers: str) -> str:
+        each = f"max by (cluster_queue, flavor, resource) ({self.series(metric, *matchers)})"
+        return f"sum by (cluster_queue, resource) ({each})"
+
+    def _selector(self, name: str, *matchers: str) -> str:
+        return f"{name}{{{','.join((*self.cluster, *matchers))}}}"

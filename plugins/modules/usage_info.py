@@ -1,0 +1,169 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: usage_info
+short_description: Report what each queue used over a period, from Prometheus
+version_added: 0.1.0
+author: The gatehouse.kueue contributors (!UNKNOWN)
+description:
+  - Returns GPU-hours, CPU-hours, the use of quota, waits and preemptions for each ClusterQueue.
+  - A time without data is returned as a gap, and is left out of the figures. A period without any data fails.
+  - It asks only Prometheus. The options for reaching a cluster are accepted, for the action group's sake, and not used.
+extends_documentation_fragment:
+  - gatehouse.kueue._connection
+  - gatehouse.kueue._attributes.info
+options:
+  prometheus_url:
+    description: Prometheus' address, up to C(/api/v1).
+    type: str
+    required: true
+  prometheus_token:
+    description: A bearer token.
+    type: str
+    default: ""
+  prometheus_username:
+    description: The user, for basic authentication.
+    type: str
+    default: ""
+  prometheus_password:
+    description: That user's password.
+    type: str
+    default: ""
+  prometheus_ca_cert:
+    description: A PEM file with the authorities to trust, in place of the system's.
+    type: path
+  prometheus_tenant:
+    description: The value of the header C(X-Scope-OrgID), for a store with several tenants.
+    type: str
+    default: ""
+  labels:
+    description: The labels of one cluster's series, where Prometheus holds several clusters.
+    type: dict
+    default: {}
+  period:
+    description: How far back from O(end) to look, such as V(24h) or V(30d). At most 400 days.
+    type: str
+    default: 7d
+  start:
+    description: A day, which begins at midnight UTC, or a time with its zone. It replaces O(period).
+    type: str
+    default: ""
+  end:
+    description: A day or a time, as for O(start). Empty, or a time that is still to come, means now.
+    type: str
+    default: ""
+  csv:
+    description: A file to write the figures to. It is not written in check mode.
+    type: path
+  csv_suffix:
+    description: Goes into the file's name, before its extension, so that several hosts write a file each.
+    type: str
+  timeout:
+    description: Seconds to wait for each reply.
+    type: int
+    default: 120
+"""
+
+EXAMPLES = r"""
+- name: Report on March
+  gatehouse.kueue.usage_info:
+    prometheus_url: https://prometheus.example.org
+    labels: {cluster: production}
+    start: "2026-03-01"
+    end: "2026-04-01"
+    csv: /srv/reports/march.csv
+"""
+
+RETURN = r"""
+report:
+  description: The period's figures.
+  returned: success
+  type: dict
+  contains:
+    prometheus_url:
+      description: The address that was asked.
+      type: str
+    labels:
+      description: The labels that chose the cluster.
+      type: dict
+    start:
+      description: The period's start, rounded down to a step.
+      type: str
+    end:
+      description: Its end, likewise.
+      type: str
+    step_seconds:
+      description: The time between two readings.
+      type: float
+    coverage:
+      description: The share of the period that is in no gap, from 0 to 1.
+      type: float
+    gaps:
+      description: Each has C(start), C(end), C(seconds), and the C(reason) V(no_data) or V(no_quota_metrics).
+      type: list
+      elements: dict
+    queues:
+      description:
+        - Each has its C(name), and the figures that the CSV has as columns. One that is not known is null.
+        - C(resources) has the C(hours) and C(quota_used) of every resource, and C(evictions) the count by reason.
+      type: list
+      elements: dict
+    csv:
+      description: The file that was written, or null.
+      type: str
+"""
+
+import time
+
+from ..module_utils._base.checks import require_seconds
+from ..module_utils._base.files import output_paths
+from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.usage.prometheus import Prometheus
+from ..module_utils._features.usage.rules.period import Period
+from ..module_utils._features.usage.run import usage_report
+
+OPTIONS: JSON = {
+    "prometheus_url": {"type": "str", "required": True},
+    "prometheus_token": {"type": "str", "default": "", "no_log": True},
+    "prometheus_username": {"type": "str", "default": ""},
+    "prometheus_password": {"type": "str", "default": "", "no_log": True},
+    "prometheus_ca_cert": {"type": "path"},
+    "prometheus_tenant": {"type": "str", "default": ""},
+    "labels": {"type": "dict", "default": {}},
+    "period": {"type": "str", "default": "7d"},
+    "start": {"type": "str", "default": ""},
+    "end": {"type": "str", "default": ""},
+    "csv": {"type": "path"},
+    "csv_suffix": {"type": "str"},
+    "timeout": {"type": "int", "default": 120},
+}
+
+
+def run(task: Task) -> JSON:
+    params = task.params
+    prometheus = Prometheus(
+        url=params["prometheus_url"],
+        timeout=params["timeout"],
+        token=params["prometheus_token"].strip(),  # One that was read from a file ends in a line break.
+        username=params["prometheus_username"],
+        password=params["prometheus_password"],
+        ca_cert=params["prometheus_ca_cert"] or "",
+        tenant=params["prometheus_tenant"],
+    )
+    task.hide(filter(None, [prometheus.token]))
+    require_seconds(params, timeout=1)
+    period = Period.parse(params["period"], params["start"], params["end"], time.time())
+    csv = output_paths({"csv": params["csv"]}, params["csv_suffix"])["csv"] if params["csv"] else None
+    return {"report": usage_report(prometheus, params["labels"], period, None if task.check_mode else csv)}
+
+
+def main() -> None:
+    run_module(OPTIONS, run)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,177 @@
+"""A real Prometheus scrapes the lab's Kueue under a known load."""
+
+import json
+import math
+import re
+import time
+from functools import partial
+from urllib.parse import urlsplit
+
+import pytest
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import has_condition
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.usage.rules.period import timestamp
+
+from tests.support.dashboard import SHIPPED
+from tests.support.isolation import stage
+from tests.support.kubectl import CONTROLLER, eventually
+from tests.support.manifests import kueue_object, local_queue, namespace
+from tests.support.observing import asking
+from tests.support.prometheus import Prometheus, prometheus_process
+from tests.support.teams import GPU
+
+QUEUE, TEAM = "1e5", "team"
+QUOTA, CPUS_FOR_A_GPU = 10, 2.5
+IN_USE = f'sum(kueue_cluster_queue_resource_usage{{cluster_queue="{QUEUE}",resource="{GPU}",replica_role="leader"}})'
+
+
+@pytest.fixture(scope="module")
+def lab(installed):
+    resources = [{"name": GPU, "nominalQuota": QUOTA}, {"name": "cpu", "nominalQuota": 100}]
+    spec = {"namespaceSelector": {}, "preemption": {"withinClusterQueue": "LowerPriority"}}
+    spec["resourceGroups"] = [{"coveredResources": [GPU, "cpu"], "flavors": [{"name": "any", "resources": resources}]}]
+    queue = kueue_object("ClusterQueue", QUEUE, spec=spec)
+    installed.kubectl.create(kueue_object("ResourceFlavor", "any"), queue, namespace(TEAM))
+    installed.kubectl.create(local_queue("main", TEAM, QUEUE))
+    return installed
+
+
+@pytest.fixture(scope="module")
+def prometheus(lab, tmp_path_factory):
+    lab.ansible.succeeds("telemetry", deployment="staging", datadog="default/default")
+    token = lab.kubectl("create", "token", "default").strip()
+    folder = tmp_path_factory.mktemp("prometheus")
+    scraping = {
+        "scheme": "https",
+        "tls_config": {"insecure_skip_verify": True},
+        "authorization": {"credentials": token},
+    }
+    with prometheus_process(folder, **scraping) as port:
+        prometheus = Prometheus(folder, port)
+        scrape_replicas(lab, prometheus, 1)
+        yield prometheus
+
+
+def scrape_replicas(lab, prometheus, count, gone=None):
+    def once_ready():
+        pods = [pod for pod in lab.kubectl.items("pods", "kueue-system") if has_condition(pod, "Ready")]
+        uids = [pod["metadata"]["uid"] for pod in pods if pod["metadata"]["name"] != gone]
+        return len(uids) == count and uids
+
+    prometheus.scrape(*(urlsplit(lab.lab.metrics_url(uid)).netloc for uid in eventually(once_ready, 300)))
+
+
+def submit(lab, name, gpus, priority):
+    """A Workload without a job, so that it holds quota from its admission until the test ends it."""
+    pod_set = {"name": "main", "count": 1, "template": {"spec": asking(cpu=str(gpus * CPUS_FOR_A_GPU), **{GPU: gpus})}}
+    spec = {"queueName": "main", "priority": priority, "podSets": [pod_set]}
+    lab.kubectl.create(kueue_object("Workload", name, TEAM, spec=spec))
+
+
+def end_when_evicted(lab, name):
+    """Returns the time of its end."""
+    eventually(lambda: "Evicted" in json.dumps(lab.kubectl.get("workload", name, TEAM)["status"]["conditions"]))
+    ended = time.time()
+    lab.kubectl("delete", "workload", name, "--namespace", TEAM)
+    return ended
+
+
+def seen_at(prometheus, gpus):
+    eventually(lambda: prometheus.values(IN_USE) == [gpus])
+    return time.time()
+
+
+def next_second():
+    second = math.ceil(time.time())
+    eventually(lambda: time.time() > second)
+    return second
+
+
+def usage(lab, prometheus, start, end):
+    period = {"start": timestamp(start * 1000), "end": timestamp(end * 1000)}
+    report = lab.ansible.succeeds("usage_info", prometheus_url=prometheus.url, env={"no_proxy": "*"}, **period)[
+        "report"
+    ]
+    return next(queue for queue in report["queues"] if queue["name"] == QUEUE) | {"seconds": end - start}
+
+
+@stage
+def load(lab, prometheus):
+    """8 GPUs throughout; then 2 more; then 1 in their place. Returns the period's start, and each change.
+
+    A change is its GPUs, the time at which it was asked for, and the time by which Prometheus had it.
+    """
+    submit(lab, "throughout", 8, priority=9)
+    seen_at(prometheus, 8)
+    eventually(lambda: prometheus.values("kueue_admission_wait_time_seconds_count"))
+    start = next_second()
+    asked = time.time()
+    submit(lab, "low", 2, priority=1)
+    changes = [(2, asked, seen_at(prometheus, 10))]
+    submit(lab, "high", 1, priority=5)
+    changes.append((-1, end_when_evicted(lab, "low"), seen_at(prometheus, 9)))
+    return start, changes
+
+
+def test_the_report_is_within_two_percent_of_a_known_load(lab, prometheus, load):
+    start, changes = load
+
+    def gpu_seconds(end):
+        return 8 * (end - start) + sum(gpus * (end - asked) for gpus, asked, _ in changes)
+
+    def doubt():
+        """A busy machine delays changes and fails scrapes. The load runs until that cannot explain an error."""
+        (failed,) = prometheus.values(f"sum(sum_over_time((1 - up)[{math.ceil(time.time()) - start}s:1s]))")
+        return failed + sum(abs(gpus) * (seen - asked + 0.2) for gpus, asked, seen in changes)
+
+    eventually(lambda: doubt() < 0.02 * gpu_seconds(time.time()), 600)
+    end = next_second()
+    queue = usage(lab, prometheus, start, end)
+
+    hours = gpu_seconds(end) / 3600 * queue["coverage"]
+    print(f"{end - start} s, coverage {queue['coverage']}: GPU-hours are off by {queue['gpu_hours'] / hours - 1:.2%}")
+    assert queue["coverage"] > 0.5
+    assert (queue["gpu_hours"], queue["cpu_hours"]) == pytest.approx((hours, hours * CPUS_FOR_A_GPU), rel=0.02)
+    assert queue["gpu_quota_used"] == pytest.approx(gpu_seconds(end) / (end - start) / QUOTA, rel=0.02)
+    assert (queue["admitted"], queue["preempted"], queue["evicted"]) == (2, 1, 1)
+    # Kueue counts a wait from a time that is cut to the second.
+    assert 0 < queue["mean_wait_seconds"] <= min(queue["p90_wait_at_most_seconds"], changes[-1][2] - start + 1)
+
+
+@pytest.mark.usefixtures("load")
+def test_every_query_of_the_dashboard_returns_data(lab, prometheus):
+    board = json.loads(SHIPPED.read_text())
+    values = {"$queue": ".+", "$__range": "1h", "$__interval": "1h"}
+
+    def has_data(panel):
+        query = re.sub(r"\$\w+", lambda found: values[found[0]], panel["targets"][0]["expr"])
+        # It reads once a minute, and Prometheus carries the latest scrape forward to the next reading.
+        return any(value > 0 for value in prometheus.values(query, time=time.time() + 61))
+
+    submit(lab, "waiting", QUOTA, priority=0)
+    for panel in board["panels"]:
+        assert eventually(partial(has_data, panel))
+    lab.kubectl("delete", "workload", "waiting", "--namespace", TEAM)
+    metric, label = re.findall(r"\w+", board["templating"]["list"][-1]["query"])[1:]
+    assert QUEUE in prometheus.ask(f"label/{label}/values", **{"match[]": metric})
+
+
+@pytest.mark.spoils_cluster
+def test_a_second_replica_and_a_new_leader_change_no_count(lab, prometheus, load):
+    start, _ = load
+    (leader,) = lab.kubectl.names("pods", "kueue-system")
+    lab.kubectl("scale", *CONTROLLER, "--replicas=2")
+    scrape_replicas(lab, prometheus, 2)
+    eventually(lambda: prometheus.values('kueue_cluster_queue_status{replica_role="follower"}'))
+    lab.kubectl("delete", "pod", leader, "--namespace", "kueue-system")
+    scrape_replicas(lab, prometheus, 2, gone=leader)
+    submit(lab, "highest", 2, priority=7)
+    end_when_evicted(lab, "high")
+    seen_at(prometheus, 10)
+
+    def once_all_is_scraped():
+        queue = usage(lab, prometheus, start, next_second())
+        return queue["admitted"] >= 3 and queue["preempted"] >= 2 and queue
+
+    queue = eventually(once_all_is_scraped)
+    assert (queue["admitted"], queue["preempted"]) == (3, 2)
+    assert 8 <= queue["gpu_hours"] * 3600 / queue["coverage"] / queue["seconds"] <= 10

@@ -1,0 +1,132 @@
+"""A real Prometheus on loopback, which scrapes the lab's Kueue or is given a made-up history."""
+
+import json
+import threading
+import time
+import urllib.request
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.error import HTTPError
+from urllib.parse import urlencode
+
+import yaml
+
+from lab.setup import conda
+from lab.supervisor.ports import LOOPBACK, reserve_port
+
+from .kubectl import eventually
+from .servers import running
+
+SCRAPE_SECONDS = 30
+
+
+class Prometheus:
+    def __init__(self, folder, port):
+        self.url = f"http://{LOOPBACK}:{port}"
+        self._targets = folder / "targets.json"
+
+    def ask(self, path, **query):
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(f"{self.url}/api/v1/{path}?{urlencode(query)}") as reply:
+            return json.load(reply)["data"]
+
+    def values(self, query, **more):
+        return [float(each["value"][1]) for each in self.ask("query", query=query, **more)["result"]]
+
+    def scrape(self, *addresses):
+        staged = self._targets.with_suffix(".new")
+        staged.write_text(json.dumps([{"targets": addresses}]))
+        staged.replace(self._targets)
+
+        def has_scraped():
+            with suppress(HTTPError):  # It listens before it is ready.
+                return all(self.values(f'up{{instance="{address}"}} == 1') for address in addresses)
+
+        eventually(has_scraped)
+
+
+@contextmanager
+def prometheus_process(folder, *flags, rules=(), **scraping):
+    """Yields its port."""
+    port, config = reserve_port(), folder / "prometheus.yml"
+    scrape = {"job_name": "kueue", "file_sd_configs": [{"files": ["targets.json"]}]} | scraping
+    every = {"scrape_interval": "1s", "evaluation_interval": "2s"}
+    (folder / "rules.yml").write_text(yaml.safe_dump({"groups": [{"name": "kueue", "rules": [*rules]}]}))
+    config.write_text(yaml.safe_dump({"global": every, "rule_files": ["rules.yml"], "scrape_configs": [scrape]}))
+    own = (f"--config.file={config}", f"--storage.tsdb.path={folder / 'data'}")
+    with running([conda.prometheus() / "prometheus", *own, f"--web.listen-address={LOOPBACK}:{port}", *flags], port):
+        yield port
+
+
+class History:
+    """Series over the past minutes, as a scrape every half minute would have found them."""
+
+    def __init__(self, minutes):
+        self.minutes = minutes
+        self.start = (int(time.time()) // 60 - minutes) * 60
+        self._samples = []
+
+    def at(self, minute):
+        return self.start + round(60 * minute)
+
+    def add(self, metric, value, *spans, **labels):
+        """`value` is a number, or a function of the minute. The series exists within the spans, or else always."""
+        series = ",".join(f"{name}={json.dumps(text)}" for name, text in labels.items())
+        for first, last in spans or [(0, self.minutes)]:
+            for moment in range(self.at(first), self.at(last) + 1, SCRAPE_SECONDS):
+                found = value((moment - self.start) / 60) if callable(value) else value
+                self._samples += [] if found is None else [(moment, f"{metric}{{{series}}} {found} {moment * 1000}\n")]
+
+    @contextmanager
+    def in_prometheus(self, folder):
+        replies = ["".join(line for _, line in sorted(self._samples)).encode()]
+
+        class Target(BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.send_response_only(200)
+                self.end_headers()
+                self.wfile.write(replies[0])
+
+        # Samples that bring their own time are never marked stale. A short memory ends a series as a scrape would.
+        short_memory = f"--query.lookback-delta={SCRAPE_SECONDS - 1}s"
+        slow = {"scrape_interval": "3s", "honor_labels": True}
+        with HTTPServer((LOOPBACK, 0), Target) as target, prometheus_process(folder, short_memory, **slow) as port:
+            threading.Thread(target=target.serve_forever, daemon=True).start()
+            try:
+                prometheus = Prometheus(folder, port)
+                prometheus.scrape(f"{LOOPBACK}:{target.server_port}")
+                replies[0] = b""
+                yield prometheus
+            finally:
+                target.shutdown()
+
+
+class Controller:
+    """One run of Kueue's controller in a history."""
+
+    def __init__(self, history, *spans, started=-1000, **labels):
+        """It is scraped within the spans. `started` is a minute, or None where Prometheus drops the start time."""
+        self._history, self._spans = history, spans
+        self._labels = {"instance": "first", "replica_role": "leader"} | labels
+        if started is not None:
+            of_the_scrape = {name: value for name, value in self._labels.items() if name != "replica_role"}
+            history.add("process_start_time_seconds", history.at(started), *spans, **of_the_scrape)
+
+    def reports(self, metric, value, queue="q", **labels):
+        self._history.add(f"kueue_{metric}", value, *self._spans, **self._labels, cluster_queue=queue, **labels)
+        return self
+
+    def has_queue(self, queue="q", active=1):
+        return self.reports("cluster_queue_status", active, queue, status="active")
+
+    def uses(self, amount, quota, queue="q", resource="nvidia.com/gpu", flavor="default"):
+        self.reports("cluster_queue_resource_usage", amount, queue, resource=resource, flavor=flavor)
+        return self.reports("cluster_queue_nominal_quota", quota, queue, resource=resource, flavor=flavor)
+
+    def evicts(self, counts, queue="q", reason="Preempted"):
+        return self.reports("evicted_workloads_total", counter(counts), queue, reason=reason)
+
+
+def counter(counts):
+    """From the events at each minute. As in Kueue, the counter does not exist before the first."""
+    return lambda now: sum(count for minute, count in counts.items() if minute <= now) or None
