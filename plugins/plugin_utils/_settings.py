@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import yaml
 
 from ..module_utils._base.errors import InvalidInput, collecting, raise_faults
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.secrets import MASK
 from ..module_utils._features.settings.rules import settings_faults
 from ..module_utils._kube.kubeconfig import is_content
 from ..module_utils._site.settings import PREFIX, Settings
@@ -51,6 +53,8 @@ def _located(name: str, value: Any, spec: JSON, variables: JSON, *, is_local: bo
         return _kubeconfig_paths(value, is_local=is_local)
     if name == "kueue_job_resources" or spec.get("no_log"):
         return None  # It holds secrets, and the settings show in verbose output.
+    if name == "kueue_usage_prometheus_url":
+        return re.sub(r"^.*@", f"{MASK}@", value)  # The module refuses an address with a password.
     if name == "kueue_canary_tasks" and value:
         return _task_file(value, variables.get("inventory_dir"))
     may_be_a_path = spec["type"] == "path" or name in ("kueue_chart_ref", "kueue_helm_binary")

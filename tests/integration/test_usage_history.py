@@ -40,6 +40,8 @@ def tell_stories(history):
     for name, count in (("restart, fewer", 1), ("restart, as many", 3), ("restart, more", 5)):
         run(name, (700, 750)).evicts({730: 3})
         run(name, (750.5, 780), started=750.2).evicts({750.5: count})
+    run("same address", (700, 750), pod="old").evicts({730: 3})
+    run("same address", (750.5, 780), pod="new", started=750.2).evicts({750.5: 5})
     run("restart, later", (700, 750)).evicts({730: 3})
     run("restart, later", (750.5, 780), started=750.2).evicts({755: 5})
     run("no start times", (700, 750), started=None).evicts({730: 3})
@@ -103,6 +105,7 @@ def usage(ansible, history, url):
         "restart, as many": 6,
         "restart, more": 8,
         "restart, later": 8,
+        "same address": 8,
         "no start times": 8,
         'a"b\\{{ 1 }}': 0,
     }.items(),
@@ -181,8 +184,8 @@ def test_the_playbook_prints_publishes_and_writes_the_same_figures(ansible, hist
 
 
 def test_each_host_gets_a_file_and_some_host_needs_a_prometheus(ansible, url, tmp_path):
-    inventory = hosts(one={"kueue_usage_labels": {"cluster": "outage"}}, two={"kueue_usage_labels": {"cluster": "x"}})
-    inventory["all"]["hosts"] |= hosts(three={"kueue_usage_labels": {"cluster": "production"}})["all"]["hosts"]
+    clusters = {"one": "outage", "two": "absent", "three": "production"}
+    inventory = hosts(**{host: {"kueue_usage_labels": {"cluster": name}} for host, name in clusters.items()})
     ansible.playbook("usage", inventory=inventory).failed_with("kueue_usage_prometheus_url is set on no host")
     variables = {"kueue_usage_prometheus_url": url, "kueue_usage_period": "1d", "kueue_usage_csv": "u.csv"}
     run = ansible.playbook("usage", inventory=inventory, **variables).failed_with("no data of Kueue")
@@ -223,4 +226,10 @@ def test_a_token_is_sent_and_never_shown(ansible, in_worker):
         server.shutdown()
     assert received == [(f"Bearer {PASSWORD}", "team")]
     assert "Bearer ******** is unknown" in run.output
+    assert PASSWORD not in run.output
+
+
+def test_a_password_in_the_address_is_refused_and_never_shown(ansible, url):
+    inventory = hosts(one={"kueue_usage_prometheus_url": url.replace("//", f"//me:{PASSWORD}@")})
+    run = ansible.playbook("usage", "-v", inventory=inventory).failed_with("Credentials have settings of their own")
     assert PASSWORD not in run.output

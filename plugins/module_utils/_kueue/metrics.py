@@ -96,7 +96,7 @@ class Metrics:
         now = f"max by ({each}) ({series})"
         # A counter that a good scrape did not show was zero. After a failed one, its last value stands.
         before = f"max by ({each}) ({series} {step} or ({last_seen(series)} unless on (instance) {replicas} {step}))"
-        restarted = f"{start} != {last_seen(start)}"
+        restarted = f"max by (instance) ({start}) != max by (instance) ({last_seen(start)})"
         # Where start times are not kept, a controller that follows another is taken to be new.
         follows = f"{replicas} and on () {last_seen(self.active())} unless on (instance) {start}"
         watched = f"{last_seen(replicas)} or {start} > time() - {_MEMORY_SECONDS} or ({follows})"

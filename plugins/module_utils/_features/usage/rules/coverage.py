@@ -27,7 +27,9 @@ class Coverage:
     def see_leader(self, labels: Mapping[str, str], readings: Iterable[int]) -> None:
         # Kueue copies labels of a queue into labels that start with custom_.
         own = frozenset(
-            (name, value) for name, value in labels.items() if name not in _OF_THE_SCRAPE and "custom_" not in name
+            (name, value)
+            for name, value in labels.items()
+            if name not in _OF_THE_SCRAPE and not name.startswith("custom_")
         )
         for reading in readings:
             self._leaders[reading].add(own)
