@@ -36,6 +36,7 @@ class ControlPlane:
         "resourcequota-controller",
         "root-ca-certificate-publisher-controller",
         "serviceaccount-controller",
+        "serviceaccount-token-controller",
         "statefulset-controller",
         "ttl-after-finished-controller",
         "validatingadmissionpolicy-status-controller",
@@ -163,6 +164,7 @@ class ControlPlane:
             self._toolchain.control_plane / "kube-controller-manager",
             self._kubeconfig_flag(credentials.CONTROLLER_MANAGER),
             f"--controllers={','.join(controllers)}",
+            f"--service-account-private-key-file={self.credentials.service_account_key}",
             *SINGLE_FAST_CLIENT,
         ]
 

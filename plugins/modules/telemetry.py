@@ -11,6 +11,7 @@ author: The gatehouse.kueue contributors (!UNKNOWN)
 description:
   - Creates a Service beside the controller, the permission to read its metrics, and what each scraper needs to find it.
     A scraper that is not named loses all of that again.
+  - Prometheus scrapes with the token of a service account that can read the metrics and nothing else.
   - Kueue's release is not touched, so the controller never restarts for it.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
@@ -33,7 +34,7 @@ options:
     type: dict
     default: {}
   wait_alert_seconds:
-    description: Alert when one in ten admissions has waited longer than this.
+    description: Alert when work has waited longer than this.
     type: int
     default: 3600
 """

@@ -1,23 +1,20 @@
-"""What needs a real tool but no cluster: the page in Chromium, the alerts in Prometheus, the metric filter in moto."""
+"""What needs a real tool but no cluster: the page in Chromium, the metric filter in moto."""
 
 import os
-import time
 from datetime import UTC, datetime
 
 import boto3
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.report.page import status_page
 from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.guard.rules import EVENT
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.telemetry.alerts import alert_rules
 
 from lab.environment import tool_environment
 from tests.support.ansible import Ansible
 from tests.support.browser import in_chromium
 from tests.support.reports import hostile_report
-from tests.support.servers import moto_server, prometheus_server
+from tests.support.servers import moto_server
 
 HOSTILE = "</script><!--<img src=x onerror=alert(1)>\"'&amp;"
-MINUTES = 20
 TRY_THE_TABLE = """
 const texts = (row) => [...row.cells].map((cell) => cell.textContent);
 const rows = () => [...document.querySelectorAll("#rows tr")].map(texts);
@@ -63,53 +60,6 @@ def test_the_page_with_ten_thousand_workloads_and_hostile_text(tmp_path):
     assert seen["filtered"]["range"] == "1 to 1 of 1"
     assert seen["slowest"] < 5000
     assert page.stat().st_size < 2 * 2**20
-
-
-def steady(value):
-    return [value] * MINUTES
-
-
-RISING = [*range(MINUTES)]
-ACTIVE = {'cluster_queue_status{status="active",': steady(1)}
-WAITING = ACTIVE | {'pending_workloads{status="active",': steady(3)}
-BUSY = WAITING | {"reserving_active_workloads{": steady(2), 'cluster_queue_nominal_quota{resource="cpu",': steady(4)}
-# For each alert, a queue of the same name, and that queue's series minute by minute.
-SITUATIONS = {
-    "Healthy": BUSY
-    | {
-        'cluster_queue_resource_reservation{resource="cpu",': steady(3),
-        'cluster_queue_resource_reservation{resource="cpu",replica_role="follower",': steady(3),
-        'evicted_workloads_total{reason="Preempted",': steady(7),
-    },
-    "KueueControllerDown": {},
-    "KueueQueueInactive": dict.fromkeys(ACTIVE, steady(0)),
-    "KueueQueueStalled": WAITING | {"reserving_active_workloads{": steady(0)},
-    "KueueQuotaExhausted": BUSY | {'cluster_queue_resource_reservation{resource="cpu",': steady(4)},
-    "KueueLongWaits": ACTIVE
-    | {
-        'admission_wait_time_seconds_bucket{le="2560",': steady(0),
-        'admission_wait_time_seconds_bucket{le="5120",': RISING,
-        'admission_wait_time_seconds_bucket{le="+Inf",': RISING,
-    },
-    "KueueEvictions": ACTIVE | {'evicted_workloads_total{reason="Preempted",': RISING},
-}
-
-
-def test_prometheus_loads_the_alerts_and_each_holds_in_its_own_situation_only(tmp_path):
-    start = int(time.time()) - 60 * (MINUTES - 1)
-    exposition = "".join(
-        f'kueue_{series}cluster_queue="{queue}"}} {value} {(start + 60 * minute) * 1000}\n'
-        for queue, situation in SITUATIONS.items()
-        for series, values in situation.items()
-        for minute, value in enumerate(values)
-    )
-    with prometheus_server(tmp_path, alert_rules(["q"], 3600), exposition) as ask:
-        loaded = [rule["name"] for rule in ask("rules")["groups"][0]["rules"]]
-        holding = {
-            queue: [rule["alert"] for rule in alert_rules([queue], 3600) if ask("query", query=rule["expr"])["result"]]
-            for queue in SITUATIONS
-        }
-    assert holding == {"Healthy": []} | {alert: [alert] for alert in loaded}
 
 
 @pytest.fixture

@@ -1,25 +1,30 @@
-"""A real Prometheus scrapes the lab's Kueue under a known load."""
+"""A real Prometheus scrapes the lab's Kueue under a known load: the usage report, its dashboard and the alerts."""
 
 import json
 import math
 import re
 import time
+from base64 import b64decode
 from functools import partial
 from urllib.parse import urlsplit
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import has_condition
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.usage.rules.period import timestamp
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.telemetry.alerts import alert_rules
 
 from tests.support.dashboard import SHIPPED
 from tests.support.isolation import stage
 from tests.support.kubectl import CONTROLLER, eventually
-from tests.support.manifests import kueue_object, local_queue, namespace
-from tests.support.observing import asking
+from tests.support.manifests import kueue_object, local_queue, namespace, operator_crd
+from tests.support.observing import Observer, asking
 from tests.support.prometheus import Prometheus, prometheus_process
+from tests.support.released import RELEASED
+from tests.support.roles import kubeconfig_for
 from tests.support.teams import GPU
 
-QUEUE, TEAM = "1e5", "team"
+QUEUE, TEAM, HOME, METRICS = "1e5", "team", "kueue-system", "gatehouse-kueue-metrics"
+ACCOUNT = "openshift-user-workload-monitoring/prometheus-user-workload"
 QUOTA, CPUS_FOR_A_GPU = 10, 2.5
 IN_USE = f'sum(kueue_cluster_queue_resource_usage{{cluster_queue="{QUEUE}",resource="{GPU}",replica_role="leader"}})'
 
@@ -36,14 +41,36 @@ def lab(installed):
 
 
 @pytest.fixture(scope="module")
-def prometheus(lab, tmp_path_factory):
-    lab.ansible.succeeds("telemetry", deployment="staging", datadog="default/default")
-    token = lab.kubectl("create", "token", "default").strip()
-    folder = tmp_path_factory.mktemp("prometheus")
+def telemetry(lab):
+    """Applies telemetry for OpenShift's Prometheus, with the owner's role as it was released."""
+    in_namespace, name = ACCOUNT.split("/")
+    lab.kubectl.create(operator_crd("ServiceMonitor"), operator_crd("PrometheusRule"), namespace(in_namespace))
+    lab.kubectl("create", "serviceaccount", name, "--namespace", in_namespace)
+    lab.kubectl("wait", "--for=condition=Established", "crd", "--all")
+    owner = kubeconfig_for(lab, "owner", folder=RELEASED / "rbac")
+    return partial(lab.ansible.succeeds, "telemetry", deployment="staging", prometheus=ACCOUNT, kubeconfig=owner)
+
+
+def token_of(lab, endpoint):
+    reference = endpoint["authorization"]["credentials"]
+    return eventually(lambda: lab.kubectl.get("secret", reference["name"], HOME).get("data", {}).get(reference["key"]))
+
+
+def endpoint_of(lab):
+    (endpoint,) = lab.kubectl.get("servicemonitor", METRICS, HOME)["spec"]["endpoints"]
+    return endpoint
+
+
+@pytest.fixture(scope="module")
+def prometheus(lab, telemetry, tmp_path_factory):
+    """It scrapes as the Prometheus Operator would make it, from the ServiceMonitor."""
+    telemetry()
+    endpoint, folder = endpoint_of(lab), tmp_path_factory.mktemp("prometheus")
     scraping = {
-        "scheme": "https",
-        "tls_config": {"insecure_skip_verify": True},
-        "authorization": {"credentials": token},
+        "scheme": endpoint["scheme"],
+        "tls_config": {"insecure_skip_verify": endpoint["tlsConfig"]["insecureSkipVerify"]},
+        "authorization": endpoint["authorization"] | {"credentials": b64decode(token_of(lab, endpoint)).decode()},
+        "relabel_configs": [{"target_label": "namespace", "replacement": HOME}],
     }
     with prometheus_process(folder, **scraping) as port:
         prometheus = Prometheus(folder, port)
@@ -53,7 +80,7 @@ def prometheus(lab, tmp_path_factory):
 
 def scrape_replicas(lab, prometheus, count, gone=None):
     def once_ready():
-        pods = [pod for pod in lab.kubectl.items("pods", "kueue-system") if has_condition(pod, "Ready")]
+        pods = [pod for pod in lab.kubectl.items("pods", HOME) if has_condition(pod, "Ready")]
         uids = [pod["metadata"]["uid"] for pod in pods if pod["metadata"]["name"] != gone]
         return len(uids) == count and uids
 
@@ -92,6 +119,37 @@ def usage(lab, prometheus, start, end):
         "report"
     ]
     return next(queue for queue in report["queues"] if queue["name"] == QUEUE) | {"seconds": end - start}
+
+
+def test_an_earlier_releases_objects_are_no_fault_and_become_fit_for_openshift(lab, telemetry):
+    def findings():
+        found = Observer(lab).doctor(telemetry_prometheus=ACCOUNT, admission_enabled=False)
+        return {code: each["fault"] for code, each in found.items() if code == "telemetry"}
+
+    telemetry()
+    released = {"port": "https", "scheme": "https", "tlsConfig": {"insecureSkipVerify": True}}
+    released["bearerTokenFile"] = "/var/run/secrets/kubernetes.io/serviceaccount/token"
+    lab.kubectl.patch("servicemonitor", METRICS, {"spec": {"endpoints": [released]}}, HOME)
+    lab.kubectl.patch("prometheusrule", METRICS, {"spec": {"groups": []}}, HOME)
+    lab.kubectl.patch(
+        "clusterrolebinding", METRICS, {"subjects": lab.kubectl.get("clusterrolebinding", METRICS)["subjects"][:1]}
+    )
+    lab.kubectl("delete", "secret,serviceaccount", METRICS, "--namespace", HOME, "--ignore-not-found")
+    assert findings() == {"telemetry": False}
+
+    assert telemetry()["changed"]
+    token = token_of(lab, endpoint_of(lab))
+    assert "File" not in json.dumps(endpoint_of(lab))
+    assert (findings(), telemetry()["changed"]) == ({}, False)
+
+    lab.kubectl("delete", "secret", METRICS, "--namespace", HOME)
+    assert findings() == {"telemetry": True}
+    telemetry()
+    renewed = token_of(lab, endpoint_of(lab))
+    removal = telemetry(prometheus="", diff=True)
+    assert renewed != token
+    assert renewed[:40] not in json.dumps(removal)
+    assert [kind for kind in ("secret", "serviceaccount") if lab.kubectl.get(kind, METRICS, HOME)] == []
 
 
 @stage
@@ -155,14 +213,31 @@ def test_every_query_of_the_dashboard_returns_data(lab, prometheus):
     assert QUEUE in prometheus.ask(f"label/{label}/values", **{"match[]": metric})
 
 
+@pytest.mark.usefixtures("load")
+def test_the_alerts_find_their_metrics_and_see_the_first_eviction(lab, prometheus):
+    (group,) = lab.kubectl.get("prometheusrule", METRICS, HOME)["spec"]["groups"]
+    assert {rule["health"] for rule in prometheus.evaluate(group["rules"])} == {"ok"}
+
+    rules = alert_rules([QUEUE], 3600)
+    selectors = {found for rule in rules for found in re.findall(r"(?:kueue|process)_\w+\{.*?\}", rule["expr"])}
+    assert [each for each in selectors if not prometheus.values(each)] == []
+    assert prometheus.values(f'kueue_local_queue_admitted_active_workloads{{exported_namespace="{TEAM}",name="main"}}')
+
+    def holding():
+        found = {rule["alert"]: prometheus.values(rule["expr"], time=time.time() + 61) for rule in rules}
+        return {alert: values for alert, values in found.items() if values}
+
+    assert eventually(lambda: holding() == {"KueueEvictions": [1]})
+
+
 @pytest.mark.spoils_cluster
 def test_a_second_replica_and_a_new_leader_change_no_count(lab, prometheus, load):
     start, _ = load
-    (leader,) = lab.kubectl.names("pods", "kueue-system")
+    (leader,) = lab.kubectl.names("pods", HOME)
     lab.kubectl("scale", *CONTROLLER, "--replicas=2")
     scrape_replicas(lab, prometheus, 2)
     eventually(lambda: prometheus.values('kueue_cluster_queue_status{replica_role="follower"}'))
-    lab.kubectl("delete", "pod", leader, "--namespace", "kueue-system")
+    lab.kubectl("delete", "pod", leader, "--namespace", HOME)
     scrape_replicas(lab, prometheus, 2, gone=leader)
     submit(lab, "highest", 2, priority=7)
     end_when_evicted(lab, "high")

@@ -35,7 +35,7 @@ def dashboard():
     over_time = [
         ("GPUs in use", gpus, "short", of_resource),
         ("Quota in use", f"{metrics.used()} / ({metrics.quota()} > 0)", "percentunit", of_resource),
-        ("Waiting Workloads", metrics.waiting(), "short", _QUEUE),
+        ("Waiting Workloads", metrics.workloads("pending"), "short", _QUEUE),
         ("Wait, 90th percentile", f"histogram_quantile(0.9, {in_interval(metrics.wait_buckets())})", "s", _QUEUE),
         ("Evictions", in_interval(metrics.evictions()), "short", f"{_QUEUE} {{{{reason}}}}"),
         ("Leading controllers: none is a gap, and two are two clusters", _leaders(), "short", "leaders"),

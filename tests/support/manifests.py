@@ -49,3 +49,17 @@ def service(kind, name, in_namespace, labels=None):
             "template": {"metadata": {"labels": {"app": name}}, "spec": pod_spec()},
         },
     }
+
+
+def operator_crd(kind):
+    """One of the Prometheus Operator's CRDs, without its schema."""
+    plural, schema = f"{kind.lower()}s", {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    spec = {"group": "monitoring.coreos.com", "scope": "Namespaced", "names": {"kind": kind, "plural": plural}}
+    spec["versions"] = [{"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}]
+    metadata = {"name": f"{plural}.monitoring.coreos.com"}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": metadata,
+        "spec": spec,
+    }

@@ -18,20 +18,31 @@ from .kubectl import eventually
 from .servers import running
 
 SCRAPE_SECONDS = 30
+_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 class Prometheus:
     def __init__(self, folder, port):
         self.url = f"http://{LOOPBACK}:{port}"
-        self._targets = folder / "targets.json"
+        self._targets, self._rules = folder / "targets.json", folder / "rules.yml"
 
     def ask(self, path, **query):
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(f"{self.url}/api/v1/{path}?{urlencode(query)}") as reply:
+        with _DIRECT.open(f"{self.url}/api/v1/{path}?{urlencode(query)}") as reply:
             return json.load(reply)["data"]
 
     def values(self, query, **more):
         return [float(each["value"][1]) for each in self.ask("query", query=query, **more)["result"]]
+
+    def evaluate(self, rules):
+        """Load alert rules. Returns them as its API shows them, once each has been evaluated."""
+        self._rules.write_text(yaml.safe_dump({"groups": [{"name": "kueue", "rules": rules}]}))
+        _DIRECT.open(f"{self.url}/-/reload", b"").close()
+
+        def once_evaluated():
+            found = [rule for group in self.ask("rules")["groups"] for rule in group["rules"]]
+            return all(rule["health"] != "unknown" for rule in found) and found
+
+        return eventually(once_evaluated)
 
     def scrape(self, *addresses):
         staged = self._targets.with_suffix(".new")
@@ -46,14 +57,13 @@ class Prometheus:
 
 
 @contextmanager
-def prometheus_process(folder, *flags, rules=(), **scraping):
+def prometheus_process(folder, *flags, **scraping):
     """Yields its port."""
     port, config = reserve_port(), folder / "prometheus.yml"
     scrape = {"job_name": "kueue", "file_sd_configs": [{"files": ["targets.json"]}]} | scraping
     every = {"scrape_interval": "1s", "evaluation_interval": "2s"}
-    (folder / "rules.yml").write_text(yaml.safe_dump({"groups": [{"name": "kueue", "rules": [*rules]}]}))
     config.write_text(yaml.safe_dump({"global": every, "rule_files": ["rules.yml"], "scrape_configs": [scrape]}))
-    own = (f"--config.file={config}", f"--storage.tsdb.path={folder / 'data'}")
+    own = (f"--config.file={config}", f"--storage.tsdb.path={folder / 'data'}", "--web.enable-lifecycle")
     with running([conda.prometheus() / "prometheus", *own, f"--web.listen-address={LOOPBACK}:{port}", *flags], port):
         yield port
 
@@ -61,9 +71,10 @@ def prometheus_process(folder, *flags, rules=(), **scraping):
 class History:
     """Series over the past minutes, as a scrape every half minute would have found them."""
 
-    def __init__(self, minutes):
+    def __init__(self, minutes, ahead=0):
+        """The last minutes may be ahead of now, so that a rule finds data. Prometheus takes up to ten."""
         self.minutes = minutes
-        self.start = (int(time.time()) // 60 - minutes) * 60
+        self.start = (int(time.time()) // 60 + ahead - minutes) * 60
         self._samples = []
 
     def at(self, minute):
@@ -88,7 +99,7 @@ class History:
                 self.wfile.write(replies[0])
 
         # Samples that bring their own time are never marked stale. A short memory ends a series as a scrape would.
-        short_memory = f"--query.lookback-delta={SCRAPE_SECONDS - 1}s"
+        short_memory = f"--query.lookback-delta={SCRAPE_SECONDS * 1000 - 1}ms"
         slow = {"scrape_interval": "3s", "honor_labels": True}
         with HTTPServer((LOOPBACK, 0), Target) as target, prometheus_process(folder, short_memory, **slow) as port:
             threading.Thread(target=target.serve_forever, daemon=True).start()

@@ -6,7 +6,7 @@ from typing import Literal
 
 from .._base.objects import JSON, merged
 from .._base.patches import merge_patch, without_nulls
-from .._base.resources import Resource
+from .._base.resources import SECRET, Resource
 from .api_errors import Conflict, NotFound
 from .cluster import Cluster
 from .requests import pause
@@ -97,4 +97,5 @@ def _shown(obj: JSON | None, resource: Resource) -> JSON | None:
         return None
     metadata = {key: obj["metadata"][key] for key in _SHOWN_METADATA if key in obj["metadata"]}
     hidden = {"apiVersion", "kind", "metadata", "status"} - {resource.subresource}
+    hidden |= {"data", "stringData"} if resource == SECRET else set()
     return {"metadata": metadata} | {key: value for key, value in obj.items() if key not in hidden}

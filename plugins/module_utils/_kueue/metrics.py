@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 MINUTE_MS = 60_000
 # How long scrapes may fail before a counter's next value is no longer compared with its last.
@@ -61,8 +62,10 @@ class Metrics:
     def reserved(self) -> str:
         return self._amounts("cluster_queue_resource_reservation")
 
-    def waiting(self) -> str:
-        return f"sum by (cluster_queue) (max by (cluster_queue, status) ({self.series('pending_workloads')}))"
+    def workloads(self, state: Literal["pending", "reserving_active", "admitted_active"]) -> str:
+        """How many there are. Kueue may split them by status and by custom labels, so each scrape is summed first."""
+        scrape = "cluster_queue, instance, job, prometheus_replica, replica"
+        return f"max by (cluster_queue) (sum by ({scrape}) ({self.series(f'{state}_workloads')}))"
 
     def admissions(self) -> str:
         return self.growth("admission_wait_time_seconds_count")

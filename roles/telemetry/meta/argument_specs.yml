@@ -21,7 +21,7 @@ argument_specs:
         type: dict
         default: {}
       kueue_telemetry_wait_alert_seconds:
-        description: Alert when one in ten admissions has waited longer than this.
+        description: Alert when work has waited longer than this.
         type: int
         default: 3600
       kueue_telemetry_cloudwatch_log_group:

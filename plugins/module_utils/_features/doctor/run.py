@@ -10,7 +10,7 @@ from ..._kube import Cluster, read_ahead
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._site.record_store import read_telemetry_record
 from ..._site.settings import Settings
-from ..._site.telemetry.run import telemetry_faults
+from ..._site.telemetry.run import is_of_earlier_release, telemetry_faults
 from ..._site.work.listing import backlog
 from ..._site.work.snapshot import Snapshot
 from .controller import controller_findings, deletion_findings
@@ -65,5 +65,9 @@ def _work_findings(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _telemetry_findings(snapshot: Snapshot) -> Iterator[Finding]:
-    if faults := [*telemetry_faults(snapshot.cluster, read_telemetry_record(snapshot.cluster))]:
+    configured = read_telemetry_record(snapshot.cluster)
+    if faults := [*telemetry_faults(snapshot.cluster, configured)]:
         yield Finding("telemetry", " ".join(faults), "mend that; admission does not depend on it")
+    elif is_of_earlier_release(snapshot.cluster, configured):
+        what = "Prometheus has an earlier release's alerts, which miss starving work and a first burst of evictions."
+        yield Finding.warning("telemetry", what, "run gatehouse.kueue.telemetry for the cluster's owner")

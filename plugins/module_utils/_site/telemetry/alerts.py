@@ -3,68 +3,116 @@
 from collections.abc import Collection
 
 from ..._base.objects import JSON
+from ..._kueue.metrics import Metrics, among
+
+# A shorter window holds too few readings to tell a backlog that moves from one that does not.
+_SHORTEST_STARVATION = 600
 
 
 def alert_rules(queues: Collection[str], wait_seconds: int) -> list[JSON]:
-    def series(metric: str, *matchers: str) -> str:
-        # A replica that does not lead reports the same queues, with figures that nothing keeps current.
-        ours = (f'cluster_queue=~"{"|".join(queues)}"', 'replica_role!="follower"', *matchers)
-        return f"kueue_{metric}{{{','.join(ours)}}}"
-
-    def per(labels: str, metric: str) -> str:
-        return f"sum by ({labels}) ({series(metric)})"
-
-    waiting = f"{per('cluster_queue', 'pending_workloads')} > 0"
-    active = series("cluster_queue_status", 'status="active"')
-    reserved, budget = (
-        per("cluster_queue, resource", f"cluster_queue_{each}") for each in ("resource_reservation", "nominal_quota")
-    )
-    waits = f"sum by (cluster_queue, le) (rate({series('admission_wait_time_seconds_bucket')}[30m]))"
+    metrics = Metrics(queues=(among("cluster_queue", queues),))
+    waiting = f"{metrics.workloads('pending')} > 0"
+    active = f"max by (cluster_queue) ({metrics.active()})"
+    reserving, admitted = metrics.workloads("reserving_active"), metrics.workloads("admitted_active")
+    starvation = max(wait_seconds, _SHORTEST_STARVATION)
     queue = "{{ $labels.cluster_queue }}"
     return [
         _alert(
             "KueueControllerDown",
-            f"absent({active})",
+            f"absent({metrics.active()})",
             "5m",
             "critical",
             "Kueue reports on no queue. It is down, or it is not scraped.",
         ),
         _alert(
             "KueueQueueInactive",
-            f"max by (cluster_queue) ({active}) == 0",
+            f"{active} == 0",
             "10m",
             "warning",
             f"{queue} is held or broken, and admits nothing.",
         ),
         _alert(
             "KueueQueueStalled",
-            f"{waiting} and {per('cluster_queue', 'reserving_active_workloads')} == 0",
+            f"{waiting} and {reserving} == 0",
             "15m",
             "warning",
             f"Work waits in {queue}, although nothing holds its quota.",
         ),
         _alert(
             "KueueQuotaExhausted",
-            f"{reserved} / {budget} >= 0.95 and on (cluster_queue) {waiting}",
+            f"{metrics.reserved()} / {metrics.quota()} >= 0.95 and on (cluster_queue) {waiting}",
             "1h",
             "info",
             f"Work waits in {queue}, whose {{{{ $labels.resource }}}} has been used up for an hour.",
         ),
         _alert(
             "KueueLongWaits",
-            f"histogram_quantile(0.9, {waits}) > {wait_seconds}",
+            f"histogram_quantile(0.9, {metrics.summed(metrics.wait_buckets(), '30m')}) > {wait_seconds}",
             "15m",
             "warning",
             f"One in ten admissions to {queue} waited over {wait_seconds} seconds.",
         ),
         _alert(
+            "KueueWorkStarving",
+            f"{_starving(metrics, f'{starvation}s')} and {active} == 1",
+            "5m",
+            "warning",
+            f"Work has waited in {queue} for over {starvation} seconds, and is not getting its turn.",
+        ),
+        _alert(
             "KueueEvictions",
-            f"sum by (cluster_queue, reason) (increase({series('evicted_workloads_total')}[15m])) > 0",
+            f"{metrics.summed(metrics.evictions(), '15m')} > 0",
             "1m",
             "warning",
-            f"Work was evicted from {queue}: {{{{ $labels.reason }}}}.",
+            f"Work was evicted from {queue}: {{{{ $labels.reason }}}}, {{{{ $value }}}} in 15 minutes.",
+        ),
+        _alert(
+            "KueueReservedNotAdmitted",
+            f"{reserving} > {admitted}",
+            "30m",
+            "warning",
+            f"Quota of {queue} is held by work that waits for an admission check.",
+        ),
+        _alert(
+            "KueueAdmittedNotRunning",
+            _admitted_not_running(),
+            "30m",
+            "warning",
+            "Quota is held by admitted work in the namespace {{ $labels.work_namespace }} whose Pods do not start.",
         ),
     ]
+
+
+def _starving(metrics: Metrics, window: str) -> str:
+    """Work waited throughout the window, and what got quota accounts for under half of all that waiting.
+
+    Kueue reports a wait only at its end. In a backlog that moves, the waits that end add up to the time spent waiting.
+    """
+    waiting = metrics.workloads("pending")
+    throughout = (
+        f"min_over_time(({waiting})[{window}:1m]) > 0 and min_over_time(({waiting})[5m:1m] offset {window}) > 0"
+    )
+    ended = metrics.summed(metrics.growth("quota_reserved_wait_time_seconds_sum"), window)
+    return f"({throughout} unless {ended} / 3600 >= {metrics.hours(waiting, window)} / 2)"
+
+
+def _admitted_not_running() -> str:
+    """A namespace has Pods that are pending, and fewer that run than it has admitted Workloads.
+
+    Kueue's metrics know nothing of Pods, so this needs kube-state-metrics.
+    """
+
+    def per_namespace(series: str, member: str) -> str:
+        # Prometheus renames a label of the series that the target has too.
+        for label in ("namespace", "exported_namespace"):
+            series = f'label_replace({series}, "work_namespace", "$1", "{label}", "(.+)")'
+        return f"sum by (work_namespace) (max by (work_namespace, {member}) ({series}))"
+
+    admitted = per_namespace(Metrics().series("local_queue_admitted_active_workloads"), "name")
+    running, pending = (
+        per_namespace(f'kube_pod_status_phase{{phase="{each}"}}', "pod") for each in ("Running", "Pending")
+    )
+    return f"{admitted} > {running} and {pending} > 0"
 
 
 def _alert(name: str, expression: str, lasting: str, severity: str, summary: str) -> JSON:

@@ -10,6 +10,7 @@ from ..._base.resources import (
     CLUSTER_ROLE_BINDING,
     ROLE,
     ROLE_BINDING,
+    SECRET,
     SUBJECT_REVIEW,
     Resource,
 )
@@ -33,7 +34,10 @@ _SERVICE_ACCOUNT = Resource("v1", "ServiceAccount", "serviceaccounts", namespace
 _SERVICE_MONITOR = Resource("monitoring.coreos.com/v1", "ServiceMonitor", "servicemonitors", namespaced=True)
 _PROMETHEUS_RULE = Resource("monitoring.coreos.com/v1", "PrometheusRule", "prometheusrules", namespaced=True)
 _FOR_ALL = (_SERVICE, CLUSTER_ROLE, CLUSTER_ROLE_BINDING)
-_FOR_PROMETHEUS = (ROLE, ROLE_BINDING, _SERVICE_MONITOR, _PROMETHEUS_RULE)
+# Kubernetes deletes a token whose account is missing. The ServiceMonitor moves to the token once all else is there.
+_FOR_PROMETHEUS = (ROLE, ROLE_BINDING, _SERVICE_ACCOUNT, SECRET, _PROMETHEUS_RULE, _SERVICE_MONITOR)
+# What an earlier release made just as this one does.
+_UNCHANGED = (_SERVICE, CLUSTER_ROLE, ROLE, ROLE_BINDING)
 
 
 def ensure_telemetry(writer: Writer, owner: str, wanted: TelemetryRecord, warn: Callable[[str], None]) -> JSON:
@@ -77,7 +81,8 @@ def telemetry_faults(cluster: Cluster, configured: TelemetryRecord) -> Iterator[
     record = read_cluster_record(cluster)
     controller = _controller(cluster, record)
     rehearsal = Writer(cluster, check_mode=True)
-    _reconcile(rehearsal, record, controller, configured, _kinds(configured))
+    kinds = _UNCHANGED if is_of_earlier_release(cluster, configured) else _kinds(configured)
+    _reconcile(rehearsal, record, controller, configured, kinds)
     if rehearsal.changes:
         subjects = some_of([change.subject for change in rehearsal.changes])
         yield f"Missing or out of date: {subjects}. Run gatehouse.kueue.telemetry for the cluster's owner."
@@ -90,6 +95,14 @@ def telemetry_faults(cluster: Cluster, configured: TelemetryRecord) -> Iterator[
     configuration = record.controller and read_kueue_configuration(cluster, record.controller)
     if configuration and not dig(configuration, "metrics", "enableClusterQueueResources"):
         yield "Kueue reports no quota. Leave metrics.enableClusterQueueResources on in kueue_controller_config."
+
+
+def is_of_earlier_release(cluster: Cluster, configured: TelemetryRecord) -> bool:
+    """Whether Prometheus still scrapes with its own token. That works as it did, so it is no fault."""
+    if not configured.prometheus:
+        return False
+    monitor = cluster.get(_SERVICE_MONITOR, NAME, read_cluster_record(cluster).controller_namespace)
+    return any("bearerTokenFile" in endpoint for endpoint in dig(monitor, "spec", "endpoints", default=[]))
 
 
 def _kinds(*records: TelemetryRecord) -> tuple[Resource, ...]:
@@ -113,12 +126,16 @@ def _reconcile(
     writer: Writer, record: ClusterRecord, controller: Controller, wanted: TelemetryRecord, kinds: tuple[Resource, ...]
 ) -> None:
     scope = _scope(writer.cluster, record, controller)
+    # Prometheus' own account keeps the permission, for a scrape that someone has configured by hand.
+    readers = [*accounts(wanted).values(), *([f"{controller.namespace}/{NAME}"] if wanted.prometheus else [])]
     objects = {
         _SERVICE: scraping.service(wanted, scope),
         CLUSTER_ROLE: scraping.reader_role(),
-        CLUSTER_ROLE_BINDING: scraping.binding(CLUSTER_ROLE.kind, accounts(wanted).values()),
+        CLUSTER_ROLE_BINDING: scraping.binding(CLUSTER_ROLE.kind, readers),
         ROLE: scraping.discovery_role(),
         ROLE_BINDING: scraping.binding(ROLE.kind, [wanted.prometheus] if wanted.prometheus else []),
+        _SERVICE_ACCOUNT: scraping.scraping_account(),
+        SECRET: scraping.scraping_token(),
         _SERVICE_MONITOR: scraping.service_monitor(wanted),
         _PROMETHEUS_RULE: scraping.prometheus_rule(wanted, scope),
     }

@@ -111,12 +111,23 @@ def binding(role_kind: str, service_accounts: Collection[str]) -> JSON:
     }
 
 
+def scraping_account() -> JSON:
+    return {"metadata": ours(), "automountServiceAccountToken": False}
+
+
+def scraping_token() -> JSON:
+    """Kubernetes fills it in. OpenShift's Prometheus refuses a ServiceMonitor that names the file of its own token."""
+    annotations = {"kubernetes.io/service-account.name": NAME}
+    return {"metadata": ours() | {"annotations": annotations}, "type": "kubernetes.io/service-account-token"}
+
+
 def service_monitor(record: TelemetryRecord) -> JSON:
     # Kueue signs the certificate of its metrics endpoint itself, anew at each start.
     endpoint = {
         "port": "https",
         "scheme": "https",
-        "bearerTokenFile": _TOKEN_FILE,
+        "authorization": {"type": "Bearer", "credentials": {"name": NAME, "key": "token"}},
+        "bearerTokenFile": None,
         "tlsConfig": {"insecureSkipVerify": True},
     }
     return {
