@@ -15,7 +15,9 @@ pytest_plugins = ["pytester", "tests.support.isolation"]
 _SLOWEST = (
     *(
         "real_node",
+        "plan",
         "teams",
+        "survey",
         "any_queues",
         "any_work",
         "manual",
@@ -38,6 +40,10 @@ _SLOWEST = (
         "own_objects",
         "gated_jobs",
         "status_partitions",
+        "usage",
+        "platforms",
+        "brief_output",
+        "forecast",
     ),
 )
 

@@ -88,7 +88,6 @@ survey:
 from ..module_utils._base.files import output_paths
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
-from ..module_utils._features.budget_review.rules.capacity import shape_findings
 from ..module_utils._features.survey.run import survey
 
 OPTIONS: JSON = {
@@ -104,7 +103,7 @@ def run(task: Task) -> JSON:
     params = task.params
     (path,) = output_paths({"kueue_survey_path": params["path"]}, params["host_name"]).values()
     choices = {name: params[name] for name in ("overwrite", "node_autoscaler")}
-    return {"survey": survey(task.writer, params["deployment"], path, shape_findings, **choices)}
+    return {"survey": survey(task.writer, params["deployment"], path, **choices)}
 
 
 def main() -> None:

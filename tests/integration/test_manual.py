@@ -1,4 +1,4 @@
-"""A reader's way through the docs, on two clusters: a first install, a fleet, jobs, an incident, and out again.
+"""A reader's way through the docs, on two clusters: a fleet, jobs, an incident, and out again.
 
 Commands run as they are written, except for the chart's reference and each `replace` below.
 """
@@ -68,36 +68,8 @@ def test_the_other_inventory_examples_pass_the_check_of_variables(terminal):
     assert terminal.run("ansible-playbook -i examples.yml check.yml").output.count(" ok=1 ") == 4
 
 
-@pytest.fixture(scope="module")
-def first_terminal(staging, tmp_path_factory):
-    terminal = Terminal(tmp_path_factory.mktemp("newcomer"), staging=staging)
-    terminal.save("first-inventory")
-    return terminal
-
-
 @stage
-def first_install(first_terminal):
-    _, install, _ = commands("first-install")
-    first_terminal.run(install)
-
-
-def test_a_first_cluster(staging, first_terminal, reach):
-    terminal = first_terminal
-    rehearse, _, look = commands("first-install")
-    with staging.nothing_written():
-        assert "hawk-runners" in terminal.run(rehearse).output
-    reach("first_install")
-    assert "kueue.x-k8s.io" in terminal.run(look).output
-    assert not admission_is_on(staging, "staging")
-
-    *_, status = terminal.follow("first-job")
-
-    assert "team-a/hello: Running" in status.output
-    assert len(staging.kubectl.items("workloads", "team-a")) == 1
-
-
-@stage
-def copied(terminal, first_install):
+def copied(terminal):
     """The example fleet, filled in as the quick start says."""
     copy, *_ = commands("quick-start")
     terminal.run(copy)

@@ -1,7 +1,6 @@
-"""docs/survey.md: a draft of an untidy cluster, and one of someone else's queues, each rolled out unedited."""
+"""docs/first-cluster.md and docs/survey.md: drafts of an untidy cluster and of someone else's queues, rolled out."""
 
 import json
-import re
 
 import pytest
 import yaml
@@ -16,7 +15,7 @@ from tests.support.roles import kubeconfig_for
 from tests.support.teams import GPU, admitted, gpu_job, queue, quotas, start, team, written
 from tests.support.terminal import Terminal
 
-DRAFT = "fleet/host_vars/production.yml"
+DRAFT = "fleet/host_vars/staging.yml"
 CONFIGURATION = "clusterqueues,cohorts,localqueues,resourceflavors,workloadpriorityclasses"
 HOSTILE = "{{ 6 * 7 }} {% if x %}\n# no: [comment]\u2028kueue_enabled: true"
 
@@ -46,20 +45,20 @@ def loaded(path):
 
 
 def surveyed(cluster, path, **options):
-    return cluster.ansible.succeeds("survey", deployment="production", path=str(path), **options)
+    return cluster.ansible.succeeds("survey", deployment="staging", path=str(path), **options)
 
 
-def roll_out(cluster, terminal, *arguments):
+def play(cluster, terminal, playbook, *arguments, **variables):
     chart = {f"kueue_chart_{key}": cluster.env[f"KUEUE_LAB_CHART_{key.upper()}"] for key in ("ref", "version")}
     options = {"inventory": terminal.folder / "fleet", "env": {"KUBECONFIG": str(terminal.folder / "kubeconfig")}}
     return cluster.ansible.playbook(
-        "rollout", *arguments, kueue_acknowledge_limits=True, **options, **chart
+        playbook, *arguments, kueue_acknowledge_limits=True, **options, **chart, **variables
     ).succeeded()
 
 
 @pytest.fixture(scope="module")
 def terminal(bare, tmp_path_factory):
-    terminal = Terminal(tmp_path_factory.mktemp("reader"), production=bare)
+    terminal = Terminal(tmp_path_factory.mktemp("reader"), staging=bare)
     terminal.save("survey-inventory")
     return terminal
 
@@ -107,7 +106,12 @@ def drafted(untidy, terminal):
 
 @stage
 def rolled_out(untidy, terminal, drafted):
-    roll_out(untidy, terminal)
+    """The rest of docs/first-cluster.md. Returns what each of its three steps printed last."""
+    with untidy.nothing_written():
+        (plan,) = terminal.follow("first-plan")
+    *_, services = terminal.follow("first-install")
+    assert "hawk-admission-managed" not in str(untidy.kubectl.items("namespaces"))
+    return plan.output, services.output, terminal.follow("first-job")[-1].output
 
 
 def test_a_file_is_written_once_and_replaced_only_when_asked(untidy, reader, tmp_path):
@@ -120,11 +124,11 @@ def test_a_file_is_written_once_and_replaced_only_when_asked(untidy, reader, tmp
 
     path.write_text("mine")
     advice = "-e kueue_survey_overwrite=true"
-    untidy.ansible.fails("survey", str(path), advice, deployment="production", path=str(path))
+    untidy.ansible.fails("survey", str(path), advice, deployment="staging", path=str(path))
     assert path.read_text() == "mine"
     assert surveyed(untidy, path, overwrite=True)["changed"]
     assert path.read_text() == draft
-    untidy.ansible.fails("survey", "kueue_survey_path", deployment="production", path=str(tmp_path / "no" / "x.yml"))
+    untidy.ansible.fails("survey", "kueue_survey_path", deployment="staging", path=str(tmp_path / "no" / "x.yml"))
 
 
 def test_each_host_writes_a_file_of_its_own(untidy, tmp_path):
@@ -156,25 +160,33 @@ def test_the_draft_of_an_untidy_cluster_says_what_it_saw(untidy, terminal, draft
     assert "hunter2" not in text
     budgets = {name: draft[f"kueue_{name}"] for name in ("queues", "shapes")}
     assert untidy.ansible.succeeds("budget_info", check_cluster=True, **budgets)["capacity"] == []
-    stale, giant, web = drafted.stats["gatehouse_survey"]["production"]["left_out"]
+    stale, giant, web = drafted.stats["gatehouse_survey"]["staging"]["left_out"]
     assert stale.startswith("Namespace legacy is not enrolled. Job legacy/stale names a queue")
     assert giant.startswith("Job reports/giant can never run")
     assert web.endswith("are not enrolled: web.")
-    assert "Next: ansible-playbook gatehouse.kueue.plan --limit production -e @" in drafted.output
+    assert "Next: ansible-playbook gatehouse.kueue.plan --limit staging -e @" in drafted.output
 
     assert "set kueue_node_autoscaler: true" in giant
     grown = surveyed(untidy, tmp_path / "grown.yml", node_autoscaler=True)["survey"]
     assert grown["queues"]["batch"]["cpu"] == "200"
 
 
-@pytest.mark.usefixtures("rolled_out")
-def test_it_rolls_out_unedited_and_the_cron_job_is_admitted_later(untidy):
-    kubectl = untidy.kubectl
+def test_it_rolls_out_unedited_and_the_cron_job_is_admitted_later(untidy, rolled_out):
+    kubectl, (plan, services, status) = untidy.kubectl, rolled_out
+    assert all(words in plan for words in ("create ClusterQueue hawk-batch", "there before admission was on"))
+    assert ("kueue.x-k8s.io" in services, "reports/hello: Running" in status) == (True, True)
     kubectl("create", "job", "tonight", "--from=cronjob/nightly", "--namespace", "vision")
     eventually(lambda: kubectl.running_jobs("vision") == {"train", "small", "tonight"})
     (workload,) = kubectl.items("workloads", "vision")
     assert workload["status"]["admission"]["clusterQueue"] == "hawk-batch"
     assert workload["status"]["admission"]["podSetAssignments"][0]["resourceUsage"][GPU] == "4"
+
+
+@pytest.mark.usefixtures("rolled_out")
+def test_the_plan_of_what_was_rolled_out_is_empty(terminal):
+    _, _, offline = terminal.follow("plan")
+    assert json.loads((terminal.folder / "plan.json").read_text())["changes"] == []
+    assert "The inventory is valid" in offline.output
 
 
 @pytest.mark.spoils_cluster
@@ -189,17 +201,17 @@ def test_queues_of_this_collection_go_back_into_their_variables(untidy, tmp_path
         "cohorts": {"all": {"parent": "top", GPU: 2}},
         "manifests": [written("ResourceFlavor", "plain"), queue("by-hand", quotas("plain", cpu=1))],
     }
-    untidy.ansible.succeeds("queues", deployment="production", **declared)
+    untidy.ansible.succeeds("queues", deployment="staging", **declared)
     path = tmp_path / "draft.yml"
     untidy.ansible.succeeds("survey", deployment="dev", path=str(path), kubeconfig=kubeconfig_for(untidy, "read-only"))
 
     draft = yaml.safe_load(path.read_text())
-    assert (draft["kueue_deployment"], draft["kueue_admission_enabled"]) == ("production", True)
+    assert (draft["kueue_deployment"], draft["kueue_admission_enabled"]) == ("staging", True)
     assert draft["kueue_namespaces"] == [
         {"name": name, "queue": "batch", "services": "exempt"} for name in ("reports", "vision")
     ]
     again = {name: draft[f"kueue_{name}"] for name in declared}
-    assert untidy.ansible.succeeds("queues", deployment="production", check=True, **again)["changes"] == []
+    assert untidy.ansible.succeeds("queues", deployment="staging", check=True, **again)["changes"] == []
 
 
 @stage
@@ -252,20 +264,22 @@ def test_someone_elses_queues_are_adopted_as_they_are(theirs, terminal, reader):
         return {(each["kind"], each["metadata"]["uid"]): [*map(each.get, parts)] for each in found}
 
     before, path = as_they_are(), terminal.folder / "kueue-survey.yml"
-    as_advised = ("--limit", "production", "-e", f"@{path}")
+    as_advised = ("--limit", "staging", "-e", f"@{path}")
     with theirs.nothing_written():
         survey = surveyed(theirs, path, kubeconfig=reader)["survey"]
-        rehearsal = roll_out(theirs, terminal, *as_advised, "--check", "--diff")
+        run = play(theirs, terminal, "plan", *as_advised, kueue_kubeconfig=reader, kueue_context="")
+    plan = run.stats["gatehouse_plan"]
     assert (survey["found"], [*survey["queues"]], survey["shapes"]) == ("theirs", ["speech", "vision"], {"vision": 1})
     assert [" ".join(each.split()[:2]) for each in survey["left_out"]] == [
         "ClusterQueue broken",
         "LocalQueue speech/old",
         "Job speech/too-large",
     ]
-    assert "+++ after: ClusterQueue vision" in rehearsal.output
-    assert re.findall(r"^-(?!-- before).*", rehearsal.output, re.MULTILINE) == []
+    assert {"ClusterQueue vision", "ClusterQueue speech", "Cohort research"} < {*plan["marked"]}
+    assert {each["action"] for each in plan["changes"]} == {"create"}
+    assert [plan[key] for key in ("would_start", "would_be_preempted", "would_strand", "undetermined")] == [[]] * 4
 
-    roll_out(theirs, terminal, *as_advised)
+    play(theirs, terminal, "rollout", *as_advised)
     after = as_they_are()
     assert {key: after[key] for key in before} == before
     assert theirs.kubectl.names("clusterqueues", selector="gatehouse.kueue/manifest") == ["speech", "vision"]

@@ -1,13 +1,13 @@
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import read_amounts
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.budget_review.rules.capacity import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import ChargeContext, RuntimeClass
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.nodes import Node, NodePool, Supply
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.capacity import (
     account_findings,
     budget_findings,
     shape_findings,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import ChargeContext, RuntimeClass
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.nodes import Node, NodePool, Supply
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.declared import plain_queue
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.inventory.budgets import (
     AccountLimits,

@@ -3,11 +3,11 @@ import copy
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import as_strings, read_amounts
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.budget_review.rules.capacity import (
-    shape_findings,
-)
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import ChargeContext, KueueRules
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.nodes import Node, NodePool, Supply
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.capacity import (
+    shape_findings,
+)
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.declared import plain_queue
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.shapes import (
     assess,

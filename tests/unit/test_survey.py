@@ -8,9 +8,6 @@ from ansible.template import Templar, trust_as_template
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import read_amounts
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.patches import without_nulls
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources import CLUSTER_QUEUE, CRON_JOB, Key
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.budget_review.rules.capacity import (
-    shape_findings,
-)
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.survey.rules.commented import (
     Noted,
     as_yaml,
@@ -63,7 +60,7 @@ def drafted(*work, nodes=None, pools=(), labels=None, **more):
         [SeenWork.of(RESOURCES[raw["kind"]], raw) for raw in work],
         **more,
     )
-    return Draft.of(seen, "production", shape_findings)
+    return Draft.of(seen, "production")
 
 
 def load(namespace, cpu, *, is_service=False):

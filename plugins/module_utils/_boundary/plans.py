@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
+from .._base.names import MANAGED_BY_LABEL, MANAGER
 from .._base.objects import JSON
 from .._kube import Change
 
@@ -11,13 +12,17 @@ _QUOTA_WORDS = {"nominalQuota": "quota", "borrowingLimit": "borrowing limit", "l
 _QUOTA = re.compile(rf"spec\.resourceGroups\[\d+]\.flavors\[(.+)]\.resources\[(.+)]\.({'|'.join(_QUOTA_WORDS)})")
 # These repeat what other fields say.
 _UNTOLD = re.compile(r"metadata\.(name|namespace|annotations\..*/applied-.*)|.*\.coveredResources")
+_MARK = re.compile(rf"metadata\.\w+\.({re.escape(MANAGED_BY_LABEL)}|{re.escape(MANAGER)}/(manifest|applied-.*))")
 _LONGEST_VALUE = 60
 
 
 def as_planned(change: Change) -> JSON:
-    """Of a new object, only the quotas are told."""
+    """Of a new object, only the quotas are told. To `mark` one is to change only the collection's own marks on it."""
     before, after = (dict(_fields(obj or {})) for obj in (change.before, change.after))
-    differing = [path for path in before | after if before.get(path) != after.get(path) and not _UNTOLD.fullmatch(path)]
+    differing = [path for path in before | after if before.get(path) != after.get(path)]
+    if change.before and change.after and all(map(_MARK.fullmatch, differing)):
+        return {"action": "mark", "object": change.subject, "details": []}
+    differing = [path for path in differing if not _UNTOLD.fullmatch(path)]
     if change.before is None:
         details = [f"{_label(path)}: {after[path]}" for path in differing if _QUOTA.fullmatch(path)]
     else:

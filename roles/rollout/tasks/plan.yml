@@ -59,4 +59,6 @@
     msg: >-
       The cluster differs from the inventory, and kueue_plan_fail_on_changes is true.
       Correct the inventory, or run gatehouse.kueue.rollout.
-  when: __kueue.plan_fail_on_changes and __kueue_plan.plan.deployments[inventory_hostname].changes | length > 0
+  vars:
+    __kueue_own: "{{ __kueue_plan.plan.deployments[inventory_hostname] }}"
+  when: __kueue.plan_fail_on_changes and (__kueue_own.changes + __kueue_own.marked) | length > 0

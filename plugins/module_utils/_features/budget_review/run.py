@@ -23,14 +23,15 @@ from ..._site.controller.configuration import read_kueue_rules
 from ..._site.kueue_api import kueue_objects
 from ..._site.names import ROLE_OF_PARTITION, QueueNames
 from ..._site.queues.budget_reads import read_charge_context, read_live_budgets
+from ..._site.queues.capacity import account_findings, capacity_result, supply_findings
 from ..._site.queues.declaration import Declaration
 from ..._site.queues.declared import budgets_result, has_named_flavors
+from ..._site.queues.proposal import propose_budget
 from ..._site.queues.shapes import Assessment, assess, homeless_shapes, shape_warnings
 from ..._site.record_store import read_cluster_record
 from ..._site.records import ClusterRecord
 from ..._site.supply import read_supply
-from .rules.capacity import account_findings, capacity_result, supply_findings
-from .rules.proposal import ProposalTerms, propose_budget
+from .rules.proposal import ProposalTerms
 from .rules.request import BudgetRequest
 
 

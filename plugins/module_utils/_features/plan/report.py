@@ -10,7 +10,7 @@ from ..._site.names import RECORD_NAMESPACE
 FORMAT = 1
 
 _WORK = {"would_start": "would start", "would_be_preempted": "would be preempted", "would_strand": "could never start"}
-_LISTS = ("changes", *_WORK, "undetermined", "unconfirmed", "warnings")
+_LISTS = ("changes", "marked", *_WORK, "undetermined", "unconfirmed", "warnings")
 _STEPS = ("release", "queues", "telemetry", "toggle")
 _MOST_CHANGES, _MOST_DETAILS = 30, 8
 _NEW_WAYS = "Work that already waits for a LocalQueue that is yet to be made is left out of this plan."
@@ -21,7 +21,7 @@ def plan_result(rehearsals: Mapping[str, JSON], unconfirmed: list[str], *, offli
     deployments = {host: _deployment(host, rehearsal) for host, rehearsal in rehearsals.items()}
     result: JSON = {key: [item for each in deployments.values() for item in each[key]] for key in _LISTS}
     result["unconfirmed"] += unconfirmed
-    unknown = dict.fromkeys(("changes", *_WORK, "undetermined") if offline else ())
+    unknown = dict.fromkeys(("changes", "marked", *_WORK, "undetermined") if offline else ())
     return {"format": FORMAT, "offline": offline, **result, **unknown, "deployments": {} if offline else deployments}
 
 
@@ -39,17 +39,20 @@ def _deployment(host: str, rehearsal: JSON) -> JSON:
         warnings.append(_NEW_WAYS)
     outlook = dig(rehearsal, "queues", "outlook", default={})
     return {key: outlook.get(key, []) for key in _LISTS} | {
-        "changes": [{"deployment": host} | change for change in changes],
+        "changes": [{"deployment": host} | change for change in changes if change["action"] != "mark"],
+        "marked": [change["object"] for change in changes if change["action"] == "mark"],
         "warnings": warnings,
     }
 
 
 def plan_lines(result: JSON) -> list[str]:
     lines = ["", "The inventory is valid. No cluster was asked."] if result["offline"] else []
-    unchanged = [host for host, each in result["deployments"].items() if not each["changes"]]
+    unchanged = [host for host, each in result["deployments"].items() if not (each["changes"] or each["marked"])]
     for host, each in result["deployments"].items():
-        if each["changes"]:
+        if host not in unchanged:
             lines += ["", *wrapped(f"For {host}, rollout would:"), *_change_lines(each["changes"])]
+            marked = each["marked"] and f"mark as its own, and leave as they are: {some_of(each['marked'])}"
+            lines += wrapped(marked or "", "- ")
             lines += section("Then, of the work that is there", [*_work_texts(each)] or ["None starts or is stopped."])
     lines += ["", *wrapped(f"Nothing changes for {some_of(unchanged)}.")] if unchanged else []
     lines += section("Warnings", result["warnings"])

@@ -9,14 +9,11 @@ from ..._kube import Change, Writer
 from ..._site.queues.declared import budgets_result
 from .reads import read_cluster
 from .rules.draft import Draft
-from .rules.shapes import NodeCheck
 
 
-def survey(
-    writer: Writer, deployment: str, path: Path, node_check: NodeCheck, *, overwrite: bool, node_autoscaler: bool
-) -> JSON:
+def survey(writer: Writer, deployment: str, path: Path, *, overwrite: bool, node_autoscaler: bool) -> JSON:
     seen = read_cluster(writer.cluster, deployment, node_autoscaler=node_autoscaler)
-    draft = Draft.of(seen, deployment, node_check, node_autoscaler=node_autoscaler)
+    draft = Draft.of(seen, deployment, node_autoscaler=node_autoscaler)
     report = {
         "cluster_id": writer.cluster.identity,
         "path": str(path),

@@ -11,6 +11,7 @@ from ..._base.resources import (
     ROLE,
     ROLE_BINDING,
     SECRET,
+    SERVICE_ACCOUNT,
     SUBJECT_REVIEW,
     Resource,
 )
@@ -30,12 +31,11 @@ from . import scraping
 from .scraping import NAME, Scope, accounts
 
 _SERVICE = Resource("v1", "Service", "services", namespaced=True)
-_SERVICE_ACCOUNT = Resource("v1", "ServiceAccount", "serviceaccounts", namespaced=True)
 _SERVICE_MONITOR = Resource("monitoring.coreos.com/v1", "ServiceMonitor", "servicemonitors", namespaced=True)
 _PROMETHEUS_RULE = Resource("monitoring.coreos.com/v1", "PrometheusRule", "prometheusrules", namespaced=True)
 _FOR_ALL = (_SERVICE, CLUSTER_ROLE, CLUSTER_ROLE_BINDING)
 # Kubernetes deletes a token whose account is missing. The ServiceMonitor moves to the token once all else is there.
-_FOR_PROMETHEUS = (ROLE, ROLE_BINDING, _SERVICE_ACCOUNT, SECRET, _PROMETHEUS_RULE, _SERVICE_MONITOR)
+_FOR_PROMETHEUS = (ROLE, ROLE_BINDING, SERVICE_ACCOUNT, SECRET, _PROMETHEUS_RULE, _SERVICE_MONITOR)
 # What an earlier release made just as this one does.
 _UNCHANGED = (_SERVICE, CLUSTER_ROLE, ROLE, ROLE_BINDING)
 
@@ -88,7 +88,7 @@ def telemetry_faults(cluster: Cluster, configured: TelemetryRecord) -> Iterator[
         yield f"Missing or out of date: {subjects}. Run gatehouse.kueue.telemetry for the cluster's owner."
     for scraper, account in accounts(configured).items():
         namespace, name = account.split("/")
-        if cluster.get(_SERVICE_ACCOUNT, name, namespace) is None:
+        if cluster.get(SERVICE_ACCOUNT, name, namespace) is None:
             yield f"ServiceAccount {account} does not exist. Correct kueue_telemetry_{scraper}."
         elif not _may_scrape(cluster, namespace, name):
             yield f"ServiceAccount {account} may not get /metrics. Check ClusterRoleBinding {NAME}."
@@ -134,7 +134,7 @@ def _reconcile(
         CLUSTER_ROLE_BINDING: scraping.binding(CLUSTER_ROLE.kind, readers),
         ROLE: scraping.discovery_role(),
         ROLE_BINDING: scraping.binding(ROLE.kind, [wanted.prometheus] if wanted.prometheus else []),
-        _SERVICE_ACCOUNT: scraping.scraping_account(),
+        SERVICE_ACCOUNT: scraping.scraping_account(),
         SECRET: scraping.scraping_token(),
         _SERVICE_MONITOR: scraping.service_monitor(wanted),
         _PROMETHEUS_RULE: scraping.prometheus_rule(wanted, scope),

@@ -10,7 +10,6 @@ from ...._base.errors import raise_faults
 from ...._site.names import PARTITION_OF_ROLE
 from ...._site.queues.inventory.budgets import by_partition
 from ...._site.queues.proposal import DEFAULT_HEADROOM_PERCENT
-from ...._site.queues.proposal import propose_budget as propose_budget
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from .commented import Noted, as_comment, as_yaml, read_back, without_notes
 from .first_queue import first_queue_variables
 from .present_queues import our_queue_variables, their_queue_variables
 from .seen import Seen
-from .shapes import NodeCheck, ShapeJudge
+from .shapes import ShapeJudge
 
 NO_QUEUES, THEIR_QUEUES, OUR_QUEUES = "none", "theirs", "ours"
 _MOST_LEFT_OUT = 100
@@ -43,10 +43,10 @@ class Draft:
     left_out: list[str]
 
     @classmethod
-    def of(cls, seen: Seen, host_deployment: str, node_check: NodeCheck, *, node_autoscaler: bool = False) -> Self:
+    def of(cls, seen: Seen, host_deployment: str, *, node_autoscaler: bool = False) -> Self:
         """Raises Refused if the text would not pass the checks of a rollout."""
         left_out: list[str] = []
-        judge = ShapeJudge(seen, node_check, left_out)
+        judge = ShapeJudge(seen, left_out)
         try:
             if published := seen.record.destinations:
                 found, queues = OUR_QUEUES, our_queue_variables(seen, published, judge, left_out)

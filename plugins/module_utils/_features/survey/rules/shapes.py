@@ -1,28 +1,23 @@
 """Turn the work that was seen into shapes, judged by the checks of a rollout."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ...._base.amounts import Amounts, largest
 from ...._base.errors import InvalidInput
-from ...._base.finding import Finding, Severity
+from ...._base.finding import Severity
 from ...._base.objects import grouped
 from ...._base.quantity import ZERO
 from ...._base.resources import CRON_JOB
 from ...._base.text import amounts_text
 from ...._kueue.cluster_queue import ClusterQueue
 from ...._kueue.pods.charge import ChargeContext, as_created, objections
-from ...._kueue.pods.nodes import Supply
+from ...._site.queues.capacity import shape_findings
 from ...._site.queues.shapes import Shape, assess, parse_shapes
 from ...._site.settings import PREFIX
 from .commented import Noted
 from .seen import Seen, SeenWork
-
-NodeCheck = Callable[
-    [Mapping[str, ClusterQueue], Mapping[str, Sequence[Shape]], Supply, ChargeContext, str], Iterable[Finding]
-]
-"""The check of the validate stage that some node could run each shape."""
 
 
 class Judged(NamedTuple):
@@ -45,7 +40,6 @@ class Judged(NamedTuple):
 @dataclass(frozen=True)
 class ShapeJudge:
     seen: Seen
-    node_check: NodeCheck
     left_out: list[str]
     """It adds a sentence for each piece of work that cannot run, with or without Kueue."""
 
@@ -74,7 +68,7 @@ class ShapeJudge:
             as_created(shape.pod, shape.namespace, context), context.limits_in(shape.namespace)
         ):
             yield f"{shape} can never run: {objection}."
-        findings = self.node_check({name: queue} if queue else {}, {name: [shape]}, self.seen.supply, context, PREFIX)
+        findings = shape_findings({name: queue} if queue else {}, {name: [shape]}, self.seen.supply, context, PREFIX)
         yield from (finding.what for finding in findings if finding.severity is Severity.ERROR)
 
 

@@ -8,19 +8,19 @@ from dataclasses import fields, replace
 from fractions import Fraction
 from typing import NamedTuple
 
-from ...._base.amounts import Amounts, in_order, is_gpu, total
-from ...._base.finding import Finding, Severity
-from ...._base.objects import JSON
-from ...._base.quantity import ZERO, Quantity
-from ...._kueue.cluster_queue import ClusterQueue
-from ...._kueue.flavors import Flavor
-from ...._kueue.pods.charge import ChargeContext, as_created, pod_requests
-from ...._kueue.pods.nodes import ANYWHERE, Supply, describe_obstacles
-from ...._kueue.pods.placement import DEFAULT_TOLERATIONS, Placement, extended_resource_tolerations
-from ...._site.names import DEFAULT_FLAVOR
-from ...._site.queues.declared import plain_queue
-from ...._site.queues.inventory.budgets import AccountLimits
-from ...._site.queues.shapes import Assessment, Shape, assess
+from ..._base.amounts import Amounts, in_order, is_gpu, total
+from ..._base.finding import Finding, Severity
+from ..._base.objects import JSON
+from ..._base.quantity import ZERO, Quantity
+from ..._kueue.cluster_queue import ClusterQueue
+from ..._kueue.flavors import Flavor
+from ..._kueue.pods.charge import ChargeContext, as_created, pod_requests
+from ..._kueue.pods.nodes import ANYWHERE, Supply, describe_obstacles
+from ..._kueue.pods.placement import DEFAULT_TOLERATIONS, Placement, extended_resource_tolerations
+from ..names import DEFAULT_FLAVOR
+from .declared import plain_queue
+from .inventory.budgets import AccountLimits
+from .shapes import Assessment, Shape, assess
 
 Queues = Mapping[str, ClusterQueue]
 Shapes = Mapping[str, Sequence[Shape]]
