@@ -71,3 +71,4 @@ async def _run_command(env, session):
     session.stdout.write(output)
     session.stderr.write(errors)
     session.exit(process.returncode)
+    await session.wait_closed()  # This is what awaits the clean-up of the redirection.
