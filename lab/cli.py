@@ -36,7 +36,7 @@ def down() -> None:
 def setup() -> None:
     """Download and build every tool that is missing."""
     test_tools: list[Callable[[], object]] = [tool_environment, conda.valkey, conda.prometheus, conda.chromium]
-    test_tools += [conda.openssh, python.moto, python.publishing_tools]
+    test_tools += [conda.openssh, python.moto, python.publishing_tools, python.awx_tools, python.pproxy]
     for stack in (versions.OLDEST, versions.NEWEST):
         test_tools += [partial(conda.helm, stack.helm), partial(python.user_environment, stack)]
     # The downloads for the tests take turns with each other, while the cluster's programs are built.

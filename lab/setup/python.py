@@ -54,6 +54,16 @@ def publishing_tools() -> Path:
     return _apart("publishing", versions.PUBLISHING_TOOLS)
 
 
+def awx_tools() -> Path:
+    """Return the folder with ansible-runner, ansible-builder and bindep. It has no Ansible."""
+    return _apart("awx", versions.AWX_TOOLS)
+
+
+def pproxy() -> Path:
+    """Return the folder with pproxy, a proxy server for HTTP, HTTPS and SOCKS."""
+    return _apart("pproxy", (f"pproxy=={versions.PPROXY}",))
+
+
 def runner_packages() -> Path:
     """Return the `bin` folder of an environment with Inspect and its sandbox provider, and nothing of Ansible."""
     pins = (f"inspect-ai=={versions.INSPECT_AI}", f"inspect-k8s-sandbox=={versions.INSPECT_K8S_SANDBOX}")

@@ -19,6 +19,8 @@ PROMETHEUS = "2.34.0"
 PYQT_WEBENGINE = "5.15.11"
 OPENSSH = "10.5p1"
 PUBLISHING_TOOLS = ("antsibull-docs==2.28.0", "galaxy-importer==0.4.44")
+AWX_TOOLS = ("ansible-builder==3.2.0", "ansible-runner==2.4.3", "bindep==2.14.0")
+PPROXY = "2.7.9"
 MOTO = ("moto==5.2.5", "flask==3.1.3", "flask-cors==6.0.5")
 
 ANSIBLE_PACKAGE = "14.5.0"  # Holds kubernetes.core 6.6.0 and amazon.aws.
@@ -49,11 +51,17 @@ OLDEST = Stack(
     name="oldest",
     python="3.11",
     helm="3.14.4",
-    pins=("ansible-core==2.19.0", "kubernetes==29.0.0", "PyYAML==6.0", "jmespath==1.0.0", "valkey==6.0.0"),
+    pins=(
+        *("ansible-core==2.19.0", "kubernetes==29.0.0", "urllib3==1.26.5", "PyYAML==6.0"),
+        *("jmespath==1.0.0", "valkey==6.0.0", "PySocks==1.7.1"),
+    ),
 )
 NEWEST = Stack(
     name="newest",
     python="3.13",
     helm="4.2.0",
-    pins=("ansible-core==2.22.0", "kubernetes==37.0.3", "PyYAML==6.0.5", "jmespath==1.1.0", "valkey==6.2.0"),
+    pins=(
+        *("ansible-core==2.22.0", "kubernetes==37.0.3", "urllib3==2.8.1", "PyYAML==6.0.5"),
+        *("jmespath==1.1.0", "valkey==6.2.0", "PySocks==1.7.1"),
+    ),
 )

@@ -9,6 +9,7 @@ class ModuleDocFragment:
 requirements:
   - kubernetes
   - PyYAML
+  - PySocks, for a SOCKS proxy
 notes:
   - The connection options are those of kubernetes.core. Each can also be set in the environment, as C(K8S_AUTH_) and
     its name or alias in capitals.
@@ -58,10 +59,14 @@ options:
     type: path
     aliases: [key_file]
   proxy:
-    description: The URL of an HTTP proxy.
+    description:
+      - The URL of an HTTP, HTTPS or SOCKS5 proxy, which may hold a user and a password.
+      - The default is the kubeconfig's C(proxy-url), then E(HTTPS_PROXY) or E(HTTP_PROXY), as for kubectl.
     type: str
   no_proxy:
-    description: Hosts to reach without the proxy, separated by commas.
+    description:
+      - Hosts, domains and networks to reach without a proxy, separated by commas.
+      - It replaces E(NO_PROXY). Unlike that, it also applies to O(proxy) and C(proxy-url).
     type: str
   proxy_headers:
     description: Headers for the proxy.

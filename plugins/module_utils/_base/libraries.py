@@ -19,6 +19,11 @@ def urllib3() -> Any:
     return _library("urllib3", "kubernetes")
 
 
+def socks_support() -> Any:
+    _library("socks", "PySocks", "for a SOCKS proxy")
+    return _library("urllib3.contrib.socks", "urllib3")
+
+
 def jmespath() -> Any:
     return _library("jmespath", "jmespath")
 
@@ -27,11 +32,12 @@ def valkey() -> Any:
     return _library("valkey", "valkey")
 
 
-def _library(module: str, package: str) -> Any:
+def _library(module: str, package: str, purpose: str = "") -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        wanted = f"{module} {purpose}".strip()
         raise GatehouseError(
-            f"{sys.executable} cannot import {module} ({error}). Run '{sys.executable} -m pip install {package}', "
+            f"{sys.executable} cannot import {wanted} ({error}). Run '{sys.executable} -m pip install {package}', "
             "or set ansible_python_interpreter to a Python that has it."
         ) from None

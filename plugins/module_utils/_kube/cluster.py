@@ -12,9 +12,10 @@ from .._base.names import MANAGER
 from .._base.objects import JSON, dig, name_of
 from .._base.resources import NAMESPACE, Resource
 from .api_errors import Conflict, NotFound, NotServed, PageExpired
-from .connection import CONCURRENCY, Connection
+from .connection import Connection
 from .kubeconfig import resolve_target
 from .requests import ATTEMPTS, Request, Sender, pause
+from .transport import CONCURRENCY
 
 # A label's wanted value; True and False ask that it is present or absent.
 Labels = Mapping[str, str | bool | Collection[str]]

@@ -1,25 +1,37 @@
-"""One authenticated HTTP exchange at a time. The kubernetes package supplies credentials and TLS."""
+"""One authenticated HTTP exchange at a time. The kubernetes package reads the credentials."""
 
+import re
+import ssl
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
+from urllib.parse import quote
 
 from .._base.errors import InvalidInput
 from .._base.libraries import kubernetes, urllib3
 from .._base.names import MANAGER
-from .credential_plugin import plugin_credentials
+from .._base.objects import JSON
+from .credential_plugin import with_plugin_credentials
 from .kubeconfig import Target
+from .proxies import proxy_for
+from .transport import connection_pool
 
-CONCURRENCY = 16
 _CONNECT_SECONDS = 4
+_TUNNEL_REFUSED = re.compile(r"Tunnel connection failed: (\d+)")
+_CHECK_NETWORK = "Check the network, kueue_kubeconfig and kueue_context"
+_CHECK_CERTIFICATE = "Check the server's address and certificate authority, in the kubeconfig or in host and ca_cert"
+_CHECK_PROXY = "Check the proxy's address, that it allows this server, and its user and password"
 
 
 class ConnectionFault(Exception):
     """No complete reply came. Unless it is permanent, another attempt may work."""
 
-    def __init__(self, reason: str, *, permanent: bool = False, connected: bool = True) -> None:
+    def __init__(
+        self, reason: str, advice: str = _CHECK_NETWORK, *, permanent: bool = False, connected: bool = True
+    ) -> None:
         super().__init__(reason)
+        self.advice = advice
         self.permanent = permanent
         self.connected = connected
 
@@ -35,10 +47,16 @@ class Reply:
 class Connection:
     def __init__(self, target: Target, options: Mapping[str, Any]) -> None:
         self.target = target
-        self._options = options
+        self._proxy = proxy_for(target, options.get("no_proxy"))
+        self._proxy_headers = options.get("proxy_headers") or {}
         self._renewal = threading.Lock()
         self._timeout = urllib3().Timeout(connect=_CONNECT_SECONDS, read=options.get("request_timeout") or 30)
         self._load()
+
+    @property
+    def route(self) -> str:
+        """The server and any proxy, for a message."""
+        return f"{self.target.server} through the proxy {self._proxy}" if self._proxy else self.target.server
 
     def renew_credentials(self, rejected: object) -> None:
         """Load credentials afresh, once for all the threads that saw the same ones rejected."""
@@ -47,25 +65,14 @@ class Connection:
                 self._load()
 
     def exchange(self, method: str, url: str, body: bytes | None, headers: Mapping[str, str]) -> Reply:
-        errors = urllib3().exceptions
-        all_headers = urllib3().HTTPHeaderDict([*self.credentials, *headers.items()])
+        # urllib3 1.26 does not have this class at its top level.
+        all_headers = urllib3().response.HTTPHeaderDict([*self.credentials, *headers.items()])
         try:
             response = self._pool.request(
                 method, self.target.server + url, body=body, headers=all_headers, timeout=self._timeout, retries=False
             )
-        except errors.NewConnectionError as error:
-            raise ConnectionFault(_plain_reason(error), connected=False) from None
-        except errors.ConnectTimeoutError:
-            raise ConnectionFault(f"no connection within {_CONNECT_SECONDS} seconds", connected=False) from None
-        except errors.TimeoutError:
-            raise ConnectionFault("no reply in time") from None
-        except errors.SSLError as error:
-            # A reply that is cut short also shows as a TLS error; a bad certificate stays bad.
-            raise ConnectionFault(f"TLS failed: {error}", permanent="CERTIFICATE" in str(error).upper()) from None
-        except errors.LocationValueError:
-            raise ConnectionFault("that is not a valid address", permanent=True, connected=False) from None
-        except errors.HTTPError as error:
-            raise ConnectionFault(f"the connection was lost ({type(error).__name__})") from None
+        except urllib3().exceptions.HTTPError as error:
+            raise self._fault(error) from None
         header = response.headers.get
         return Reply(response.status, response.data, header("Retry-After"), header("Content-Type", ""))
 
@@ -74,39 +81,65 @@ class Connection:
 
     def _load(self) -> None:
         configuration = _configuration(self.target, self._timeout.read_timeout)
-        configuration.connection_pool_maxsize = CONCURRENCY
-        configuration.proxy = self.target.cluster.get("proxy-url") or configuration.proxy
-        configuration.no_proxy = self._options.get("no_proxy") or configuration.no_proxy
-        if proxy_headers := self._options.get("proxy_headers"):
-            configuration.proxy_headers = urllib3().make_headers(**proxy_headers)
-        self._pool = kubernetes("client.rest").RESTClientObject(configuration).pool_manager
+        self._pool = connection_pool(self.target, configuration, self._proxy, self._proxy_headers)
         # The key's name changed in version 36 of the package.
         token = configuration.api_key.get("BearerToken") or configuration.api_key.get("authorization")
         if token and not (token.isascii() and token.strip().isprintable()):
             raise InvalidInput("The token holds a line break or other stray character. Give it exactly as issued.")
-        user = self.target.user
         self.credentials = [
             ("User-Agent", MANAGER),
             *([("Authorization", token.strip())] if token else []),
-            *([("Impersonate-User", user["as"])] if user.get("as") else []),
-            *(("Impersonate-Group", group) for group in user.get("as-groups") or []),
+            *_impersonation(self.target.user),
         ]
+
+    def _fault(self, error: Exception) -> ConnectionFault:
+        errors = urllib3().exceptions
+        if isinstance(error, errors.ProxyError):
+            # urllib3 also blames the proxy for a connection that was lost later, when a write may have landed.
+            error = error.args[1]
+        advice = _CHECK_PROXY if self._proxy else _CHECK_NETWORK
+        if refusal := _TUNNEL_REFUSED.search(str(error)):
+            is_final = refusal[1] in ("403", "407")
+            return ConnectionFault(f"the proxy answered {refusal[1]}", advice, permanent=is_final, connected=False)
+        if isinstance(error, errors.NewConnectionError):
+            return ConnectionFault(_plain_reason(error), advice, connected=False)
+        if isinstance(error, errors.ConnectTimeoutError):
+            return ConnectionFault(f"no connection within {_CONNECT_SECONDS} seconds", advice, connected=False)
+        if isinstance(error, errors.SSLError | ssl.SSLError):
+            # A reply that is cut short also shows as a TLS error; a bad certificate stays bad.
+            is_final = "CERTIFICATE" in str(error).upper()
+            return ConnectionFault(
+                f"TLS failed: {error}", _CHECK_CERTIFICATE if is_final else advice, permanent=is_final
+            )
+        if isinstance(error, errors.LocationValueError):
+            return ConnectionFault("that is not a valid address", permanent=True, connected=False)
+        is_late = isinstance(error, errors.TimeoutError)
+        return ConnectionFault("no reply in time" if is_late else f"the connection was lost ({type(error).__name__})")
 
 
 def _configuration(target: Target, seconds: float) -> Any:
     configuration = kubernetes("client").Configuration()
-    if "exec" in target.user and not target.user.keys() & {"token", "tokenFile"}:
-        user = {key: value for key, value in target.user.items() if key != "exec"}
-        target = replace(target, user=user | plugin_credentials(target, seconds))
+    kubeconfig = replace(target, user=with_plugin_credentials(target, seconds)).as_kubeconfig()
     try:
         kubernetes("config").load_kube_config_from_dict(
-            target.as_kubeconfig(), client_configuration=configuration, persist_config=False
+            kubeconfig, client_configuration=configuration, persist_config=False
         )
     except (kubernetes("config").ConfigException, OSError, ValueError) as error:
         raise InvalidInput(f"The credentials for {target.server} cannot be loaded: {error}") from None
     return configuration
 
 
+def _impersonation(user: JSON) -> Iterator[tuple[str, str]]:
+    for key, header in (("as", "Impersonate-User"), ("as-uid", "Impersonate-Uid")):
+        if user.get(key):
+            yield header, user[key]
+    yield from (("Impersonate-Group", group) for group in user.get("as-groups") or [])
+    for key, values in (user.get("as-user-extra") or {}).items():
+        yield from ((f"Impersonate-Extra-{quote(key, safe='')}", value) for value in values)
+
+
 def _plain_reason(error: Exception) -> str:
+    """The system's words for why no connection came about, or those of PySocks."""
     cause = error.__cause__ or error.__context__
-    return str(getattr(cause, "strerror", None) or "no connection").lower()
+    cause = getattr(cause, "socket_err", None) or cause
+    return str(getattr(cause, "strerror", None) or getattr(cause, "msg", None) or "no connection").lower()

@@ -1,36 +1,67 @@
 """Run a kubeconfig's credential plugin, with a time limit. The kubernetes package would wait for it for ever."""
 
 import base64
+import contextlib
 import json
 import os
+import shlex
 import signal
 import subprocess
+import tempfile
+from typing import IO
 
 from .._base.errors import ClusterError
 from .._base.objects import JSON, dig
 from .kubeconfig import Target
 
 _LONGEST_COMPLAINT = 600
+# kubectl does not run the plugin of a user who has one of these.
+_OWN_CREDENTIALS = ("token", "tokenFile", "username", "client-key", "client-key-data")
+_CERTIFICATE_FIELDS = {"client-certificate-data": "clientCertificateData", "client-key-data": "clientKeyData"}
+_MEND = "Log in again, or mend the plugin's entry in the kubeconfig"
 
 
-def plugin_credentials(target: Target, seconds: float) -> JSON:
-    """The kubeconfig user that the plugin's answer amounts to."""
-    plugin = target.user["exec"]
+def with_plugin_credentials(target: Target, seconds: float) -> JSON:
+    """The target's user, with the plugin's answer in the place of its entry."""
+    user = dict(target.user)
+    plugin = user.pop("exec", None)
+    if not plugin or any(map(user.get, _OWN_CREDENTIALS)):
+        return user
     try:
         status = dig(json.loads(_output(plugin, target, seconds)), "status", default={})
-        if "token" in status:
-            return {"token": status["token"]}
-        return {
-            "client-certificate-data": base64.b64encode(status["clientCertificateData"].encode()).decode(),
-            "client-key-data": base64.b64encode(status["clientKeyData"].encode()).decode(),
-        }
+        if status.get("token"):
+            user["token"] = status["token"]
+        if status.get("clientKeyData") or "token" not in user:
+            user |= {key: base64.b64encode(status[name].encode()).decode() for key, name in _CERTIFICATE_FIELDS.items()}
     except (AttributeError, KeyError, TypeError, ValueError):
         raise _failure(
             plugin, "its entry is incomplete, or it printed no ExecCredential with a token or a key"
         ) from None
+    return user
 
 
 def _output(plugin: JSON, target: Target, seconds: float) -> bytes:
+    if plugin.get("interactiveMode") == "Always":
+        raise _failure(
+            plugin,
+            "its interactiveMode is Always, and an Ansible task has no terminal",
+            f"Set that to IfAvailable. {_how_to_log_in(target)}",
+        )
+    # A file and not a pipe, since a browser that the plugin starts may keep it open.
+    with tempfile.TemporaryFile() as stderr, _start(plugin, target, stderr) as process:
+        try:
+            output, _ = process.communicate(timeout=seconds)
+        except subprocess.TimeoutExpired:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            why = f"no answer within {seconds:g} seconds, which is kueue_request_timeout"
+            raise _failure(plugin, why + _last_words(stderr), _how_to_log_in(target)) from None
+        if process.returncode:
+            raise _failure(plugin, f"it exited with {process.returncode}{_last_words(stderr)}")
+    return output
+
+
+def _start(plugin: JSON, target: Target, stderr: IO[bytes]) -> subprocess.Popen[bytes]:
     spec: JSON = {"interactive": False}
     if plugin.get("provideClusterInfo"):
         extensions = {each["name"]: each["extension"] for each in target.cluster.get("extensions") or ()}
@@ -38,31 +69,31 @@ def _output(plugin: JSON, target: Target, seconds: float) -> bytes:
     request = {"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": spec}
     variables = {each["name"]: str(each["value"]) for each in plugin.get("env") or ()}
     try:
-        # In a group of its own, so that what it starts can be ended with it.
-        process = subprocess.Popen(
+        # In a session of its own, so that it cannot wait on the terminal, and what it starts can be ended with it.
+        return subprocess.Popen(
             [plugin["command"], *map(str, plugin.get("args") or ())],
             env=os.environ | variables | {"KUBERNETES_EXEC_INFO": json.dumps(request, default=str)},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            process_group=0,
+            stderr=stderr,
+            start_new_session=True,
         )
     except OSError as error:
-        raise _failure(plugin, str(error.strerror)) from None
-    with process:
-        try:
-            output, complaint = process.communicate(timeout=seconds)
-        except subprocess.TimeoutExpired:
-            os.killpg(process.pid, signal.SIGKILL)
-            raise _failure(plugin, f"no answer within {seconds:g} seconds, which is kueue_request_timeout") from None
-    if process.returncode:
-        said = complaint.decode(errors="replace").strip()[-_LONGEST_COMPLAINT:]
-        raise _failure(plugin, f"it exited with {process.returncode}. {said}".rstrip(". "))
-    return output
+        hint = " ".join(str(plugin.get("installHint") or "").split()).rstrip(".")
+        raise _failure(plugin, str(error.strerror), hint or "Install it, or mend its entry in the kubeconfig") from None
 
 
-def _failure(plugin: JSON, why: str) -> ClusterError:
-    return ClusterError(
-        f"The credential plugin {plugin.get('command')!r} failed: {why}. "
-        "Log in again, or mend the plugin's entry in the kubeconfig."
-    )
+def _last_words(stderr: IO[bytes]) -> str:
+    """The plugin's prompt or complaint. Its standard output is never shown, since that may hold a credential."""
+    stderr.seek(0)
+    said = " ".join(stderr.read().decode(errors="replace").split())[-_LONGEST_COMPLAINT:]
+    return f'. It said: "{said}"' if said else ""
+
+
+def _how_to_log_in(target: Target) -> str:
+    command = shlex.join(["kubectl", "--context", target.context, "version"])
+    return f"If it needs a login, run '{command}' in a terminal, with the same kubeconfig, and then run this again"
+
+
+def _failure(plugin: JSON, why: str, advice: str = _MEND) -> ClusterError:
+    return ClusterError(f"The credential plugin {dig(plugin, 'command')!r} failed: {why}. {advice}.")

@@ -6,7 +6,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from .._base.errors import InvalidInput, some_of
 from .._base.libraries import yaml
@@ -16,9 +17,16 @@ _SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 _IMPERSONATION_FIELDS = {"impersonate_user": "as", "impersonate_groups": "as-groups"}
 _SECTIONS = {"clusters": "cluster", "contexts": "context", "users": "user"}
+_DEFAULT_FILE = "~/.kube/config"
 _GIVEN = "the given kubeconfig"
 # Several lines, JSON on one line, or a run of base64 that is longer than any likely path.
 _NO_PATH = re.compile(r"\n|^\{|^[A-Za-z0-9+/=]{200,}$")
+
+
+class Endpoint(NamedTuple):
+    scheme: str
+    host: str
+    port: int
 
 
 @dataclass
@@ -33,6 +41,21 @@ class Target:
     @property
     def server(self) -> str:
         return str(self.cluster["server"]).rstrip("/")
+
+    @property
+    def endpoint(self) -> Endpoint:
+        try:
+            parts = urlsplit(self.server if "://" in self.server else f"http://{self.server}")
+            port = parts.port or (443 if parts.scheme == "https" else 80)
+            # TLS needs the name in this form, and it fails for one that no host can have.
+            host = (parts.hostname or "").encode("idna").decode()
+        except ValueError:
+            host = ""
+        if not host:
+            raise InvalidInput(
+                f"The server {self.server!r} is not a valid address. Mend it in the kubeconfig, or host."
+            )
+        return Endpoint(parts.scheme, host, port)
 
     def as_kubeconfig(self) -> JSON:
         return {
@@ -69,8 +92,13 @@ def resolve_target(options: Mapping[str, Any], environ: Mapping[str, str] = os.e
         target = _from_files(source or environ["KUBECONFIG"], context)
     elif not context and environ.get("KUBERNETES_SERVICE_HOST") and (_SERVICE_ACCOUNT / "token").exists():
         target = _from_service_account(environ)
+    elif options.get("host") and credentials and not os.path.exists(os.path.expanduser(_DEFAULT_FILE)):
+        raise InvalidInput(
+            f"The context {context!r} is asked for, but there is no kubeconfig. To use the host and the credentials "
+            "that are given, such as those of AWX's bearer token, leave kueue_context empty."
+        )
     else:
-        target = _from_files("~/.kube/config", context)
+        target = _from_files(_DEFAULT_FILE, context)
     if credentials:
         target.user = credentials
     target.user |= {key: options[option] for option, key in _IMPERSONATION_FIELDS.items() if options.get(option)}
@@ -99,7 +127,13 @@ def _override_cluster(cluster: JSON, options: Mapping[str, Any]) -> None:
         cluster["certificate-authority"] = os.path.abspath(options["ca_cert"])
     if options.get("validate_certs") is not None:
         cluster["insecure-skip-tls-verify"] = not options["validate_certs"]
-    if cluster.get("insecure-skip-tls-verify"):
+    is_insecure = cluster.get("insecure-skip-tls-verify")
+    if not isinstance(is_insecure, bool | None):
+        # The text "false" would count as true.
+        raise InvalidInput(
+            f"The kubeconfig's insecure-skip-tls-verify is {is_insecure!r}. Write true or false, unquoted."
+        )
+    if is_insecure:
         # Helm refuses a CA together with this switch.
         cluster.pop("certificate-authority", None)
         cluster.pop("certificate-authority-data", None)

@@ -75,8 +75,8 @@ class Sender:
                 allowed = ATTEMPTS if self._had_contact else _ATTEMPTS_WITHOUT_CONTACT
                 if fault.permanent or attempt >= allowed or time.monotonic() > deadline:
                     raise ClusterError(
-                        f"Cannot reach the API server at {server} to {request.action}: {fault}. "
-                        "Check the network, kueue_kubeconfig and kueue_context."
+                        f"Cannot reach the API server at {self._connection.route} to {request.action}: {fault}. "
+                        f"{fault.advice}."
                     ) from None
                 uncertain |= fault.connected
                 pause(attempt)
