@@ -2,3 +2,4 @@
 version: 1
 dependencies:
   python: meta/ee-requirements.txt
+  system: meta/ee-bindep.txt
