@@ -25,10 +25,12 @@ class _NamedContext(ssl.SSLContext):
     peer_name: str
 
     def wrap_socket(self, *arguments: Any, **options: Any) -> ssl.SSLSocket:
-        return super().wrap_socket(*arguments, **options | {"server_hostname": self.peer_name})
+        options["server_hostname"] = self.peer_name
+        return super().wrap_socket(*arguments, **options)
 
     def wrap_bio(self, *arguments: Any, **options: Any) -> ssl.SSLObject:
-        return super().wrap_bio(*arguments, **options | {"server_hostname": self.peer_name})
+        options["server_hostname"] = self.peer_name
+        return super().wrap_bio(*arguments, **options)
 
 
 def connection_pool(target: Target, configuration: Any, proxy: Proxy | None, proxy_headers: Mapping[str, str]) -> Any:
