@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from lab.supervisor.ports import LOOPBACK
-from tests.support.certificates import EXPIRED, NOT_YET_VALID, as_data, issued, tls_server
+from tests.support.certificates import AN_AUTHORITY, EXPIRED, NOT_YET_VALID, ONLY_KEY_USAGE, as_data, issued, tls_server
 from tests.support.clients import DIRECT, clients_side_by_side
 from tests.support.kubectl import eventually
 from tests.support.proxies import PASSWORD, USER, behind_proxy, proxy_server, require_own_names
@@ -20,10 +20,11 @@ from tests.support.sockets import closed_port
 
 AUTHORITY = "certificate-authority-data"
 ANYONE = {"token": "anyone"}
-ROOT = issued("root", is_authority=True)
-INTERMEDIATE = issued("intermediate", ROOT, is_authority=True)
-EXPIRED_ROOT = issued("expired", days=EXPIRED, is_authority=True)
+ROOT = issued("root", extension=AN_AUTHORITY)
+INTERMEDIATE = issued("intermediate", ROOT, extension=AN_AUTHORITY)
+EXPIRED_ROOT = issued("expired", days=EXPIRED, extension=AN_AUTHORITY)
 NO_AUTHORITY = issued("no authority")
+UNDECLARED = issued("undeclared", extension=ONLY_KEY_USAGE)
 
 
 def serving(issuer=ROOT, **more):
@@ -84,8 +85,9 @@ REFUSED = {
     "the address only as common name": (issued(LOOPBACK, ROOT), trusting(ROOT.pem)),
     "the name only as common name": (issued(DIRECT, ROOT), trusting(ROOT.pem) | {"tls-server-name": DIRECT}),
     "another authority": (SERVER, trusting(INTERMEDIATE.pem)),
-    "another authority of the same name": (SERVER, trusting(issued("root", is_authority=True).pem)),
+    "another authority of the same name": (SERVER, trusting(issued("root", extension=AN_AUTHORITY).pem)),
     "an authority that is none": (serving(NO_AUTHORITY), trusting(NO_AUTHORITY.pem)),
+    "an authority without basic constraints": (serving(UNDECLARED), trusting(UNDECLARED.pem)),
     "an authority that the system lacks": (SERVER, {}),
     "an expired authority": (serving(EXPIRED_ROOT), trusting(EXPIRED_ROOT.pem)),
     "expired": (serving(days=EXPIRED), trusting(ROOT.pem)),

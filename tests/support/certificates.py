@@ -14,6 +14,9 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from .scripted_server import ScriptedServer
 
 VALID, EXPIRED, NOT_YET_VALID = (-1, 1), (-2, -1), (1, 2)
+AN_AUTHORITY, NOT_AN_AUTHORITY = (x509.BasicConstraints(ca=ca, path_length=None) for ca in (True, False))
+# Digital signatures and certificate signing, in the place of basic constraints.
+ONLY_KEY_USAGE = x509.KeyUsage(True, False, False, False, False, True, False, False, False)
 
 
 @dataclass(frozen=True)
@@ -38,14 +41,14 @@ def as_data(pem):
     return base64.b64encode(pem).decode()
 
 
-def issued(subject, issuer=None, *, names=(), days=VALID, is_authority=False):
+def issued(subject, issuer=None, *, names=(), days=VALID, extension=NOT_AN_AUTHORITY):
     """Like those of older clusters, it has no key identifiers. Without an issuer it signs itself."""
     key = ec.generate_private_key(ec.SECP256R1())
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, subject)])
     start, end = (datetime.now(UTC) + timedelta(days=offset) for offset in days)
     builder = x509.CertificateBuilder(
         issuer.certificate.subject if issuer else name, name, key.public_key(), x509.random_serial_number(), start, end
-    ).add_extension(x509.BasicConstraints(ca=is_authority, path_length=None), critical=True)
+    ).add_extension(extension, critical=True)
     if names:
         entries = [x509.IPAddress(ip_address(each)) if each[0].isdigit() else x509.DNSName(each) for each in names]
         builder = builder.add_extension(x509.SubjectAlternativeName(entries), critical=False)

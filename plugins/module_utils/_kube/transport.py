@@ -14,6 +14,8 @@ from .kubeconfig import Target
 from .proxies import Proxy
 
 CONCURRENCY = 16
+# The identifier of the extension, 2.5.29.19, as it stands in a certificate.
+_BASIC_CONSTRAINTS = bytes.fromhex("0603551d13")
 
 
 class _NamedContext(ssl.SSLContext):
@@ -66,13 +68,15 @@ def _tls_context(configuration: Any, peer_name: str) -> ssl.SSLContext:
     context.minimum_version = ssl.TLSVersion.TLSv1_2
     context.hostname_checks_common_name = False
     # Any certificate that the kubeconfig names is trusted, even if it is no root. VERIFY_X509_STRICT, which Python 3.13
-    # adds by default, stays off: it refuses older clusters' certificates for lacking key identifiers.
+    # adds by default, is left off: it refuses older clusters' certificates for lacking key identifiers.
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     try:
         if not configuration.verify_ssl:
             context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
         elif configuration.ssl_ca_cert:
             context.load_verify_locations(configuration.ssl_ca_cert)
+            if _trusts_undeclared_authority(context):
+                context.verify_flags |= ssl.VERIFY_X509_STRICT
         else:
             context.load_default_certs()
     except OSError:
@@ -90,3 +94,12 @@ def _tls_context(configuration: Any, peer_name: str) -> ssl.SSLContext:
             "is encrypted. Mend them in the kubeconfig, or in the files that client_cert and client_key name."
         ) from None
     return context
+
+
+def _trusts_undeclared_authority(context: ssl.SSLContext) -> bool:
+    """Whether OpenSSL takes a certificate for an authority by its key usage alone.
+
+    kubectl lets no such certificate sign another, and OpenSSL agrees only in its strict mode.
+    """
+    authorities = zip(context.get_ca_certs(), context.get_ca_certs(binary_form=True), strict=True)
+    return any(fields["version"] == 3 and _BASIC_CONSTRAINTS not in encoded for fields, encoded in authorities)
