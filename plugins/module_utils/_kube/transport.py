@@ -10,6 +10,7 @@ from typing import Any
 
 from .._base.errors import InvalidInput
 from .._base.libraries import socks_support, urllib3
+from .._base.objects import dig
 from .kubeconfig import Target
 from .proxies import Proxy
 
@@ -102,4 +103,4 @@ def _trusts_undeclared_authority(context: ssl.SSLContext) -> bool:
     kubectl lets no such certificate sign another, and OpenSSL agrees only in its strict mode.
     """
     authorities = zip(context.get_ca_certs(), context.get_ca_certs(binary_form=True), strict=True)
-    return any(fields["version"] == 3 and _BASIC_CONSTRAINTS not in encoded for fields, encoded in authorities)
+    return any(dig(fields, "version") == 3 and _BASIC_CONSTRAINTS not in encoded for fields, encoded in authorities)
