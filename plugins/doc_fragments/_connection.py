@@ -95,4 +95,9 @@ options:
     description: Seconds to wait for the reply to one request, or for a credential plugin.
     type: int
     default: 30
+  plan_only:
+    description: Private to the playbook gatehouse.kueue.plan. It implies check mode, and asks for no right to write.
+    type: bool
+    default: false
+    version_added: 0.2.0
 """

@@ -104,6 +104,17 @@ def test_a_drift_check_sees_the_controller_and_a_hand_edit_with_and_without_helm
     lab.kubectl.patch("clusterqueue", "hawk-runners", {"spec": {"queueingStrategy": "BestEffortFIFO"}})
 
 
+def test_a_non_owners_plan_and_one_with_telemetry_need_no_more_rights(rolled_out, reader):
+    inventory = lab_inventory(dev={"kueue_namespaces": [{"name": "new", "role": "runner"}]})
+    run = rolled_out.ansible.playbook("plan", "--limit", "dev", inventory=inventory, kueue_kubeconfig=reader)
+    assert "create LocalQueue new/default" in objects(run.succeeded().stats["gatehouse_plan"])
+
+    inventory = with_queues(None)
+    inventory["all"]["hosts"]["staging"]["kueue_telemetry_datadog"] = "default/default"
+    run = rolled_out.ansible.playbook("plan", inventory=inventory, kueue_kubeconfig=reader).succeeded()
+    assert all(words in run.output for words in ("update its records: telemetry", "Not checked with these"))
+
+
 def test_a_plan_names_the_work_and_the_rollout_agrees(rolled_out, reader):
     lab, small = (
         rolled_out,

@@ -1,10 +1,12 @@
 """Ask for permissions up front, so that a missing one stops a task before its first write."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from .._base.errors import Refused, some_of
 from .._base.resources import ACCESS_REVIEW, Resource
+from .api_errors import Forbidden
 from .cluster import Cluster, concurrently
 from .requests import Request
 
@@ -25,6 +27,17 @@ class Need(NamedTuple):
 
 class PlanningCluster(Cluster):
     """A cluster as a plan reads it. Other credentials will make the writes, so these are not asked for any."""
+
+
+@contextmanager
+def as_far_as_planned(cluster: Cluster, what: str, warn: Callable[[str], None]) -> Iterator[None]:
+    """A plan goes on without a check that its credentials may not make, and says so."""
+    try:
+        yield
+    except Forbidden:
+        if not isinstance(cluster, PlanningCluster):
+            raise
+        warn(f"Not checked with these credentials: {what}.")
 
 
 def needs(verbs: str, *resources: Resource, namespace: str | None = None) -> list[Need]:

@@ -1,7 +1,7 @@
 """Read and change the records, which are ConfigMaps in one fixed namespace."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -38,7 +38,7 @@ class RecordLost(Refused):
 
 
 def read_cluster_record(cluster: Cluster) -> ClusterRecord:
-    return _decoded(ClusterRecord, cluster.get(CONFIG_MAP, "cluster", RECORD_NAMESPACE)) or ClusterRecord()
+    return _decoded(ClusterRecord, _stored(cluster, "cluster")) or ClusterRecord()
 
 
 def require_cluster_record(cluster: Cluster) -> ClusterRecord:
@@ -55,11 +55,11 @@ def require_cluster_record(cluster: Cluster) -> ClusterRecord:
 
 
 def read_stage_record(cluster: Cluster) -> StageRecord:
-    return _decoded(StageRecord, cluster.get(CONFIG_MAP, "stages", RECORD_NAMESPACE)) or StageRecord()
+    return _decoded(StageRecord, _stored(cluster, "stages")) or StageRecord()
 
 
 def read_telemetry_record(cluster: Cluster) -> TelemetryRecord:
-    return _decoded(TelemetryRecord, cluster.get(CONFIG_MAP, "telemetry", RECORD_NAMESPACE)) or TelemetryRecord()
+    return _decoded(TelemetryRecord, _stored(cluster, "telemetry")) or TelemetryRecord()
 
 
 def read_deployment_record(cluster: Cluster, deployment: str) -> DeploymentRecord | None:
@@ -85,7 +85,10 @@ def read_deployment_records(cluster: Cluster) -> list[DeploymentRecord]:
     """All deployments. One lost record hides no other: its copy stands in, and without one it counts as on."""
     copies = record_copies(cluster)
     records = {name: copy for name, copy in copies.items() if copy}
-    for config_map in cluster.list(CONFIG_MAP, RECORD_NAMESPACE, labels={RECORD_LABEL: _DEPLOYMENT}):
+    stored: list[JSON] = []
+    with _none_before_the_first_rollout(cluster):
+        stored += cluster.list(CONFIG_MAP, RECORD_NAMESPACE, labels={RECORD_LABEL: _DEPLOYMENT})
+    for config_map in stored:
         name = name_of(config_map).removeprefix(f"{_DEPLOYMENT}-")
         try:
             records[name] = _decode(DeploymentRecord, config_map)
@@ -155,12 +158,30 @@ def _write(writer: Writer, label: str, name: str, decide: Callable[[JSON | None]
             ensure_namespace(writer)
         return {"metadata": {"labels": {MANAGED_BY_LABEL: MANAGER, RECORD_LABEL: label}}, "data": data}
 
-    writer.reconcile(CONFIG_MAP, name, RECORD_NAMESPACE, wanted)
+    writer.reconcile(CONFIG_MAP, name, RECORD_NAMESPACE, wanted, _stored(writer.cluster, name))
     return decisions[-1]
 
 
+def _stored(cluster: Cluster, name: str) -> JSON | None:
+    with _none_before_the_first_rollout(cluster):
+        return cluster.get(CONFIG_MAP, name, RECORD_NAMESPACE)
+    return None
+
+
+@contextmanager
+def _none_before_the_first_rollout(cluster: Cluster) -> Iterator[None]:
+    """The right to read records is bound in their namespace, so nobody can have it until that is made."""
+    try:
+        yield
+    except Forbidden:
+        with suppress(Forbidden):
+            if cluster.get(NAMESPACE, RECORD_NAMESPACE) is None:
+                return
+        raise
+
+
 def _stored_deployment(cluster: Cluster, deployment: str) -> JSON | None:
-    return cluster.get(CONFIG_MAP, f"{_DEPLOYMENT}-{deployment}", RECORD_NAMESPACE)
+    return _stored(cluster, f"{_DEPLOYMENT}-{deployment}")
 
 
 def _deployment_in(config_map: JSON | None, cluster: Cluster, deployment: str) -> DeploymentRecord | None:
@@ -180,7 +201,7 @@ def _deployment_in(config_map: JSON | None, cluster: Cluster, deployment: str) -
     # Another run may have made the record, and then its copy, between these two reads.
     if config_map is None and (newer := _stored_deployment(cluster, deployment)):
         return _deployment_in(newer, cluster, deployment)
-    is_alone = cluster.get(CONFIG_MAP, "cluster", RECORD_NAMESPACE) is not None
+    is_alone = _stored(cluster, "cluster") is not None
     raise RecordLost(what, deployment, switch.record, alone=is_alone)
 
 

@@ -61,8 +61,8 @@ def plan_lines(result: JSON) -> list[str]:
 
 def _change_lines(changes: list[JSON]) -> list[str]:
     """Changes with no details are told together, by kind."""
-    is_record = [f" {RECORD_NAMESPACE}" in each["object"] for each in changes]
-    told = [each for each, record in zip(changes, is_record, strict=True) if not record]
+    told = [each for each in changes if f" {RECORD_NAMESPACE}" not in each["object"]]
+    records = [each["object"].partition("/")[2] for each in changes if f" {RECORD_NAMESPACE}/" in each["object"]]
     groups = grouped(told, lambda each: (each["action"], each["object"].rsplit(" ", not each["details"])[0]))
     lines = []
     for (action, kind), alike in [*groups.items()][:_MOST_CHANGES]:
@@ -73,7 +73,7 @@ def _change_lines(changes: list[JSON]) -> list[str]:
         lines += (f"  {line}" for detail in details[:_MOST_DETAILS] + more for line in wrapped(detail, "  "))
     rest = len(groups) - _MOST_CHANGES
     lines += [f"- make {rest} more changes, which kueue_plan_json lists"] * (rest > 0)
-    return lines + ["- update its records in the cluster"] * any(is_record)
+    return lines + wrapped(f"update its records: {some_of([*dict.fromkeys(records)])}" * bool(records), "- ")
 
 
 def _work_texts(deployment: JSON) -> Iterator[str]:

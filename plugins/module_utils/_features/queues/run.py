@@ -8,8 +8,7 @@ from functools import partial
 from ..._base.errors import ClusterError, Refused, some_of
 from ..._base.objects import JSON, now
 from ..._base.resources import ADMISSION_CHECK, CLUSTER_QUEUE, COHORT, LOCAL_QUEUE, Key, Resource
-from ..._kube.api_errors import Forbidden
-from ..._kube.permissions import Need, PlanningCluster, needs, require_permissions
+from ..._kube.permissions import Need, as_far_as_planned, needs, require_permissions
 from ..._kube.reconcile import Writer
 from ..._kube.waiting import wait_until
 from ..._kueue.cluster_queue import stop_policy
@@ -74,7 +73,10 @@ class SharedQueues:
         guardrails = Guardrails(cluster, self.declared)
         require_permissions(cluster, "manage the queues", [*_needs(layout, leftovers), *guardrails.needs])
         if is_served:
-            with suppress(*[ClusterError] * awaits_controller, *[Forbidden] * isinstance(cluster, PlanningCluster)):
+            with (
+                suppress(*[ClusterError] * awaits_controller),
+                as_far_as_planned(cluster, "what Kueue says to kueue_manifests", self.warn),
+            ):
                 prerequisites.rehearse_manifests(layout, changed)
         for warning in (*prerequisites.adoption_warnings(layout), *local_queues.warnings(listed)):
             self.warn(warning)

@@ -9,7 +9,7 @@ from ..._base.amounts import Amounts, total
 from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, dig, name_of, namespace_of
 from ..._base.resources import CLUSTER_QUEUE, CRON_JOB, LIMIT_RANGE, RUNTIME_CLASS, Key
-from ..._kube import Cluster, Forbidden
+from ..._kube import Cluster
 from ..._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
 from ..._kueue.objects import CONFIGURATION
 from ..._kueue.pods.charge import ChargeContext, KueueRules, pod_charge
@@ -18,9 +18,7 @@ from ..._kueue.workloads import owners_of
 from ..._site.controller.configuration import read_live_kueue
 from ..._site.enrollment.namespace_work import require_nothing_captured
 from ..._site.kueue_api import kueue_objects
-from ..._site.names import RECORD_NAMESPACE
 from ..._site.record_store import read_deployment_record
-from ..._site.records import ClusterRecord
 from ..._site.work.snapshot import Snapshot
 from .rules.first_queue import batch_namespaces
 from .rules.seen import SERVICE_KINDS, Load, Seen, SeenWork
@@ -28,13 +26,7 @@ from .rules.seen import SERVICE_KINDS, Load, Seen, SeenWork
 
 def read_cluster(cluster: Cluster, deployment: str, *, node_autoscaler: bool) -> Seen:
     snapshot = Snapshot(cluster, node_autoscaler=node_autoscaler)
-    try:
-        record = snapshot.record
-    except Forbidden:
-        # The right to read records is bound in their namespace, which only the first rollout makes.
-        if RECORD_NAMESPACE in snapshot.namespaces:
-            raise
-        record = snapshot.record = ClusterRecord()
+    record = snapshot.record
     objects = dict(_kueue_configuration(cluster))
     pods = _Pods(snapshot.rules)
     work = _distinct(_work(cluster, pods))

@@ -16,6 +16,7 @@ from ..._base.resources import (
     Resource,
 )
 from ..._kube import Cluster, Need, Request, Writer, require_permissions
+from ..._kube.permissions import as_far_as_planned
 from ..._kueue.cluster_queue import ClusterQueue
 from ..controller.configuration import read_kueue_configuration
 from ..controller.status import Controller, read_controller
@@ -64,7 +65,8 @@ def ensure_telemetry(writer: Writer, owner: str, wanted: TelemetryRecord, warn: 
     both = {name: getattr(wanted, name) or getattr(recorded, name) for name in ("datadog", "prometheus")}
     if not writer.check_mode:
         update_telemetry_record(writer, TelemetryRecord(**vars(wanted) | both))
-    _reconcile(writer, record, controller, wanted, kinds)
+    with as_far_as_planned(cluster, "the telemetry objects, beyond the variables that they were made from", warn):
+        _reconcile(writer, record, controller, wanted, kinds)
     update_telemetry_record(writer, wanted)
     return result
 
