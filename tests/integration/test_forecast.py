@@ -1,5 +1,6 @@
 """Where waiting work stands, and when it should start. The benchmark's row `starts` holds that against real starts."""
 
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -16,6 +17,7 @@ from tests.support.teams import admitted, enrol, explained, leave_waiting, start
 
 NOTHING = {"earliest": None, "expected": None, "latest": None}
 HOUR = 3600
+TWO_HOURS = r"(1h 5\d|2h 0)m \(5\dm to (3h 5\d|4h 0)m\)"
 
 
 @stage
@@ -120,9 +122,9 @@ def test_like_work_gives_a_range_which_status_and_its_page_show(lab, reader):
         ["team/last", "3"],
         ["team/holder", ""],
     ]
-    assert rows[1][2].startswith("1h 5")
+    assert re.fullmatch(TWO_HOURS, rows[1][2])
     named = lab.ansible.playbook("status", "--limit", "staging", kueue_job_ids="team/unlike").succeeded()
-    assert "Position 2. Starts in: 1h 5" in named.output
+    assert re.search(rf"Position 2\. Starts in: {TWO_HOURS}", named.output)
 
 
 def test_a_researcher_is_told_why_there_is_no_forecast(lab):

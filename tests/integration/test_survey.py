@@ -173,7 +173,7 @@ def test_the_draft_of_an_untidy_cluster_says_what_it_saw(untidy, terminal, draft
 
 def test_it_rolls_out_unedited_and_the_cron_job_is_admitted_later(untidy, rolled_out):
     kubectl, (plan, services, status) = untidy.kubectl, rolled_out
-    assert all(words in plan for words in ("create ClusterQueue hawk-batch", "Job vision/train"))
+    assert all(words in plan for words in ("create ClusterQueue hawk-batch", "enrol Namespace reports, vision"))
     assert ("kueue.x-k8s.io" in services, "reports/hello: Running" in status) == (True, True)
     kubectl("create", "job", "tonight", "--from=cronjob/nightly", "--namespace", "vision")
     eventually(lambda: kubectl.running_jobs("vision") == {"train", "small", "tonight"})

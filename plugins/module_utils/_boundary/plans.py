@@ -7,27 +7,35 @@ from collections.abc import Iterator
 from .._base.names import MANAGED_BY_LABEL, MANAGER
 from .._base.objects import JSON
 from .._kube import Change
+from .._site.names import STANDING_LABEL
 
 _QUOTA_WORDS = {"nominalQuota": "quota", "borrowingLimit": "borrowing limit", "lendingLimit": "lending limit"}
 _QUOTA = re.compile(rf"spec\.resourceGroups\[\d+]\.flavors\[(.+)]\.resources\[(.+)]\.({'|'.join(_QUOTA_WORDS)})")
 # These repeat what other fields say.
 _UNTOLD = re.compile(r"metadata\.(name|namespace|annotations\..*/applied-.*)|.*\.coveredResources")
 _MARK = re.compile(rf"metadata\.\w+\.({re.escape(MANAGED_BY_LABEL)}|{re.escape(MANAGER)}/(manifest|applied-.*))")
+_STANDING = f"metadata.labels.{STANDING_LABEL}"
 _LONGEST_VALUE = 60
 
 
 def as_planned(change: Change) -> JSON:
-    """Of a new object, only the quotas are told. To `mark` one is to change only the collection's own marks on it."""
+    """Of a new object, little is told. To `mark` one is to change only the collection's own marks on it."""
     before, after = (dict(_fields(obj or {})) for obj in (change.before, change.after))
     differing = [path for path in before | after if before.get(path) != after.get(path)]
     if change.before and change.after and all(map(_MARK.fullmatch, differing)):
         return {"action": "mark", "object": change.subject, "details": []}
+    if change.before and change.after and _STANDING in differing:
+        return {"action": "enrol" if _STANDING in after else "take out", "object": change.subject, "details": []}
     differing = [path for path in differing if not _UNTOLD.fullmatch(path)]
     if change.before is None:
-        details = [f"{_label(path)}: {after[path]}" for path in differing if _QUOTA.fullmatch(path)]
+        details = [f"{_label(path)}: {after[path]}" for path in differing if _is_told_of_new(path)]
     else:
         details = [_told(path, before.get(path), after.get(path)) for path in differing if change.after is not None]
     return {"action": str(change).partition(" ")[0], "object": change.subject, "details": details}
+
+
+def _is_told_of_new(path: str) -> bool:
+    return path == "chart_version" or bool(_QUOTA.fullmatch(path))
 
 
 def _told(path: str, before: str | None, after: str | None) -> str:

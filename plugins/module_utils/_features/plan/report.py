@@ -80,6 +80,8 @@ def _work_texts(deployment: JSON) -> Iterator[str]:
     for key, words in _WORK.items():
         if names := deployment[key]:
             yield f"{len(names)} {words}: {some_of(names)}"
+    if enrolled := [each["object"].split()[-1] for each in deployment["changes"] if each["action"] == "enrol"]:
+        yield f"What runs in {some_of(enrolled)} goes on outside the quota. New work there waits for quota."
     for each in deployment["undetermined"]:
         ways = {"may start": each["may_start"], "may be preempted": each["may_be_preempted"]}
         told = "; ".join(f"{len(names)} {words}: {some_of(names)}" for words, names in ways.items() if names)
