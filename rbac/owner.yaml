@@ -19,6 +19,10 @@ rules:
       - validatingadmissionpolicybindings
       - validatingwebhookconfigurations
     verbs: [get, create, patch, delete]
+  # An upgrade to Kueue 0.20 records that nothing is stored as v1beta1 any more
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions/status]
+    verbs: [patch]
   - apiGroups: ["", apps, batch]
     resources: [cronjobs, deployments, jobs, namespaces, serviceaccounts, services, statefulsets]
     verbs: [get, create, patch, delete]

@@ -18,6 +18,7 @@ from lab.supervisor.ports import LOOPBACK
 
 CERTIFICATE_MOUNT = "/tmp/k8s-webhook-server/serving-certs"
 CONFIG_MOUNT = "/controller_manager_config.yaml"
+BINARY_ANNOTATION = "lab.gatehouse/binary"  # Stands for another image, so that a test can upgrade between two builds.
 SIGNAL_EXIT_CODE_BASE = 128
 
 
@@ -35,7 +36,7 @@ class Container:
         self._api = control_plane.api
         self._credentials = control_plane.credentials
         self._children = children
-        self._binary = binary
+        self._binary = Path(pod["metadata"].get("annotations", {}).get(BINARY_ANNOTATION, binary))
         self._folder = folder
         self._certificates: Json = {}
         self.out_of_memory = False

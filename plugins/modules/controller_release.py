@@ -12,8 +12,8 @@ description:
   - Private to the role gatehouse.kueue.controller. Use that role.
   - V(prepare) refuses a second owner and someone else's Kueue, recovers a release that a killed run left pending,
     undoes hand edits, and says whether the chart has to be installed.
-  - Before an upgrade it also checks versions, CRDs and memory, and saves Kueue's objects. Under someone else's Kueue
-    it only reads that one, and records it.
+  - Before an upgrade it also checks versions, CRDs and memory, saves Kueue's objects, and rewrites those that
+    the new version could not read. Under someone else's Kueue it only reads that one, and records it.
   - V(conclude) applies the chart once more if Helm did not finish, this time repeating each request that fails. It
     waits for the controller, and goes back to the last working revision if that does not become ready,
     or if work was evicted or escaped its queue.
@@ -84,6 +84,7 @@ from ..module_utils._features.controller.external import adopt_controller
 from ..module_utils._features.controller.release import ControllerRelease
 from ..module_utils._features.controller.rules import WorkBefore
 from ..module_utils._helm.command import Helm
+from ..module_utils._site.controller.compatibility import require_supported
 from ..module_utils._site.controller.spec import parse_controller_spec
 from ..module_utils._site.record_store import read_cluster_record
 from ..module_utils._site.settings import Settings
@@ -106,6 +107,7 @@ def run(task: Task) -> JSON:
 
     installed = read_cluster_record(task.cluster).controller
     spec = parse_controller_spec(settings, installed.version if installed else None)
+    require_supported(spec.version, settings, task.warn)
     for warning in spec.warnings:
         task.warn(warning)
     release = ControllerRelease(task.writer, Helm(task.cluster, settings.helm_binary), spec, settings, task.warn)

@@ -11,6 +11,7 @@ from tests.support.incidents import install_hawk_job, traces_of, wait_until_turn
 from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 from tests.support.manifests import QUEUE
+from tests.support.specs import owner_settings
 from tests.support.terminal import Terminal
 
 KUEUE = "kueue.x-k8s.io/v1beta2"
@@ -33,7 +34,7 @@ def local_queue(namespace, target):
 
 
 def broken_by_default(cluster):
-    on_by_default = ["waits_for_pods_ready"] * cluster.env["KUEUE_LAB_CHART_VERSION"].startswith("0.19")
+    on_by_default = ["waits_for_pods_ready"] * (cluster.kueue_minor >= 19)
     return ["manages_unenrolled_namespaces", "outage_blocks_unenrolled_namespaces", *on_by_default, "no_quota_metrics"]
 
 
@@ -136,6 +137,39 @@ def test_a_neighbour_in_a_queue_of_its_own_merely_waits(theirs):
 def test_recover_leaves_their_controller_alone(theirs):
     with theirs.nothing_written():
         theirs.ansible.fails("controller_recovery", "did not install it", deployment="inspect", memory="4Gi")
+
+
+@pytest.mark.parametrize(
+    ("label", "image", "words"),
+    [("v0.99.0", None, "Kueue 0.99.0"), (None, f"mirror.example.org:5000/kueue@sha256:{'0' * 64}", "cannot be told")],
+)
+@pytest.mark.usefixtures("rolled_out")
+def test_their_kueue_of_an_untested_version_can_be_worked_under(theirs, label, image, words):
+    ansible, controller = theirs.ansible, ("deployment", "kueue-controller-manager")
+    was = theirs.kubectl.get(*controller, "platform")
+    (manager,) = was["spec"]["template"]["spec"]["containers"]
+
+    def deploy(version_label, its_image):
+        spec = {"template": {"spec": {"containers": [manager | {"image": its_image}]}}}
+        labels = {"app.kubernetes.io/version": version_label}
+        theirs.kubectl.patch(*controller, {"metadata": {"labels": labels}, "spec": spec}, "platform")
+
+    def adopting(**more):
+        acknowledged = broken_by_default(theirs)
+        return owner_settings(
+            deployment="inspect", controller_external=True, acknowledge_broken_promises=acknowledged, **more
+        )
+
+    deploy(label, image or manager["image"])
+    with theirs.nothing_written():
+        ansible.fails("controller_release", words, "kueue_allow_untested_version", settings=adopting())
+    allowed = ansible.succeeds("controller_release", settings=adopting(allow_untested_version=True))
+    assert words in str(allowed["warnings"])
+    (job,) = ansible.succeeds("admission_info", deployment="inspect", job_ids=["team/second"])["jobs"]
+    assert job["admission"]["cause"] == "waiting_for_quota"
+
+    deploy(was["metadata"]["labels"]["app.kubernetes.io/version"], manager["image"])
+    ansible.succeeds("controller_release", settings=adopting())
 
 
 @pytest.mark.spoils_cluster

@@ -36,9 +36,7 @@ def theirs(bare):
         "ray.io/rayjob",
         "ray.io/raycluster",
     ]
-    gate = {"0.17": "DynamicResourceAllocation", "0.19": "DisableWaitForPodsReady"}.get(
-        bare.env["KUEUE_LAB_CHART_VERSION"][:4]
-    )
+    gate = {17: "DynamicResourceAllocation", 18: None}.get(bare.kueue_minor, "DisableWaitForPodsReady")
     configuration = {
         "apiVersion": "config.kueue.x-k8s.io/v1beta2",
         "kind": "Configuration",

@@ -41,7 +41,9 @@ def crashed(bare, running):
 
 @stage
 def gone_back(bare, crashed):
-    return install(bare, kueue_controller_tolerations=[{"operator": "Sometimes"}])
+    """Helm 3 follows Helm 4 here, and Helm 4 follows it in the tests after this one."""
+    tolerations = [{"operator": "Sometimes"}]
+    return install(bare, kueue_controller_tolerations=tolerations, kueue_helm_binary=bare.helm_binary(3))
 
 
 @stage

@@ -223,12 +223,10 @@ def test_a_change_of_configuration_and_of_version_leaves_the_work_as_it_was(busy
 
 @pytest.mark.usefixtures("upgraded")
 def test_a_skipped_minor_is_refused(busy):
-    is_oldest = busy.env["KUEUE_LAB_CHART_VERSION"].startswith("0.17")
+    step = 1 if busy.kueue_minor <= 18 else -1
     with busy.nothing_written():
-        run = busy.ansible.playbook(
-            "rollout", inventory=inventory(), **chart_copy(busy, "far", minor=2 if is_oldest else -2)
-        )
-    run.failed_with("one minor version at a time", "0.18")
+        run = busy.ansible.playbook("rollout", inventory=inventory(), **chart_copy(busy, "far", minor=2 * step))
+    run.failed_with("one minor version at a time", f"0.{busy.kueue_minor + step} first")
 
 
 @pytest.mark.usefixtures("upgraded")

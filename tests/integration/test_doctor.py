@@ -125,12 +125,15 @@ def test_work_that_escapes_its_quota_or_can_never_start(lab, ask):
             "metadata": {"name": "small", "namespace": TEAM},
             "spec": {"limits": [defaults]},
         },
-        # Kueue charges the default request, and the Pod gets its limit as its request.
-        with_pod(job("undercharged", TEAM), **asking(cpu="2")),
+        with_pod(job("undercharged", TEAM), **asking(memory="64Mi")),
         job("classless", TEAM, labels={PRIORITY: "nope"}),
         job("huge", TEAM, "5"),
     )
     eventually(lambda: lab.kubectl.running_jobs("early") and lab.kubectl.running_jobs(TEAM))
+    # Kueue has charged the old default request, and the Job's next Pod gets the new one.
+    lab.kubectl.patch("limitrange", "small", {"spec": {"limits": [defaults | {"defaultRequest": {"cpu": 2}}]}}, TEAM)
+    lab.kubectl.delete_pods(TEAM, "job-name=undercharged")
+    eventually(lambda: lab.kubectl.running_jobs(TEAM))
     lab.kubectl("label", "namespace", "early", "hawk-admission-managed=true", "hawk-admission-role=runner")
     found = ask.doctor()
     assert {code: each["fault"] for code, each in found.items()} == {
@@ -228,8 +231,8 @@ def test_an_unavailable_api_service_and_a_stopped_controller(lab, ask):
     assert "do not trust the CA" in found["controller"]["what"]
     assert "the controller's config differs" in found["drift"]["what"]
     assert (found["webhook_scope"]["fault"], found["old_stored_version"]["fault"]) == (True, False)
-    # On 0.19 the feature gate that the controller role sets overrides this setting.
-    assert ("wait_for_pods_ready" in found) != lab.env["KUEUE_LAB_CHART_VERSION"].startswith("0.19")
+    # From 0.19 on the feature gate that the controller role sets overrides this setting.
+    assert ("wait_for_pods_ready" in found) == (lab.kueue_minor < 19)
 
 
 def test_missing_webhooks_and_a_crd_that_is_being_deleted(lab, ask):

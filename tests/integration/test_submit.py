@@ -334,6 +334,14 @@ def test_ordinary_values_are_installed_and_charged_in_full(cluster, sandbox, tmp
     assert running_pods(cluster, "inspect-host-s") == []
 
 
+def test_a_sandbox_that_one_helm_installed_is_removed_by_the_other(cluster, sandbox):
+    for installing, removing in ((3, 4), (4, 3)):
+        succeeded(sandbox("box", values=ONE_SMALL_SERVICE, helm_binary=cluster.helm_binary(installing)))
+        assert cluster.kubectl.names("statefulsets", "inspect-host-s")
+        succeeded(sandbox("box", state="absent", helm_binary=cluster.helm_binary(removing)))
+        eventually(lambda: not cluster.kubectl.names("statefulsets,pods,workloads", "inspect-host-s"))
+
+
 def test_an_empty_values_file_gets_a_warning(sandbox, tmp_path):
     (tmp_path / "values.yaml").touch()
 

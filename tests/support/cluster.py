@@ -8,6 +8,8 @@ from contextlib import contextmanager
 import yaml
 
 from lab.cluster import Lab
+from lab.setup import conda
+from lab.setup.versions import NEWEST, OLDEST
 
 from .ansible import Ansible
 from .kubectl import Kubectl
@@ -22,6 +24,18 @@ class LabCluster:
         self.env = os.environ | lab.env
         self.kubectl = Kubectl(self.env)
         self.ansible = Ansible(self.env, folder)
+
+    @property
+    def kueue_minor(self):
+        """19 for a lab that runs Kueue 0.19."""
+        return int(self.env["KUEUE_LAB_CHART_VERSION"].split(".")[1])
+
+    def helm_binary(self, major):
+        """Helm 3 or 4. As on a machine that has both, one is named helm3, and so its field manager is too."""
+        link = self.folder / "helm3" if major == 3 else conda.helm(NEWEST.helm) / "helm"
+        if not link.exists():
+            link.symlink_to(conda.helm(OLDEST.helm) / "helm")
+        return str(link)
 
     def audit_events(self):
         """Every write that the admin or a test's service account attempted, except those that store nothing."""

@@ -7,7 +7,7 @@ from .kubectl import eventually
 
 
 def has_concurrent_admission(lab):
-    return not lab.env["KUEUE_LAB_CHART_VERSION"].removeprefix("v").startswith("0.17.")
+    return lab.kueue_minor >= 18
 
 
 def provision(lab, in_namespace):

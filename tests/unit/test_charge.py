@@ -76,13 +76,30 @@ def test_the_runtime_class_gives_overhead_only_to_a_spec_that_has_none():
     assert charge(spec | {"overhead": {"cpu": 1}}, runtime_classes=classes) == {"cpu": "2"}
 
 
-def test_kueue_takes_the_first_default_request_where_the_real_pod_takes_its_limit():
+@pytest.mark.parametrize(
+    ("version", "cpu"),
+    [("0.17.8", "100m"), ("0.18.6", "100m"), ("0.18.7", "8"), ("0.19.2", "100m"), ("0.19.4", "8"), ("0.20.0", "8")],
+)
+def test_older_releases_take_the_first_default_request_where_the_real_pod_takes_its_limit(version, cpu):
     ranges = limit_ranges({"defaultRequest": {"cpu": "100m"}}, {"defaultRequest": {"cpu": "200m"}})
-    spec = {"containers": [capped(cpu=2)]}
+    spec = {"containers": [capped(cpu=8)]}
     real_pod = as_created(PodSpec.from_json(spec), "team", ChargeContext(limit_ranges=ranges))
 
-    assert charge(spec, limit_ranges=ranges) == {"cpu": "100m"}
-    assert as_strings(pod_requests(real_pod)) == {"cpu": "2"}
+    assert charge(spec, limit_ranges=ranges, rules=KueueRules.of(version, {})) == {"cpu": cpu}
+    assert as_strings(pod_requests(real_pod)) == {"cpu": "8"}
+
+
+@pytest.mark.parametrize(("version", "cpu"), [("0.19.5", "2"), ("0.19.6", "4"), ("0.18.10", "4")])
+def test_later_releases_charge_no_less_than_the_containers_request(version, cpu):
+    spec = {"containers": [asks(cpu=3)], **asks(cpu=1), "overhead": {"cpu": 1}}
+    assert charge(spec, rules=KueueRules.of(version, {})) == {"cpu": cpu}
+
+
+@pytest.mark.parametrize(("version", "charged"), [("0.19.5", {}), ("0.19.6", {"a.io/credit": "6"})])
+def test_later_releases_transform_an_excluded_resource(version, charged):
+    rule = {"input": "free.io/seat", "outputs": {"a.io/credit": 2}}
+    rules = KueueRules.of(version, {"resources": {"excludeResourcePrefixes": ["free.io"], "transformations": [rule]}})
+    assert charge({"containers": [asks(**{"free.io/seat": 3})]}, rules=rules) == charged
 
 
 def test_kueues_resource_settings_drop_and_transform_requests():

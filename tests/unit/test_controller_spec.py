@@ -1,11 +1,15 @@
 """From variables to chart values and Kueue's configuration."""
 
+import re
+
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.spec import parse_controller_spec
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.settings import Settings
 
 from tests.support.specs import BUDGETS, settings
+
+HOST_NETWORK = {"controllerManager": {"hostNetwork": True, "dnsPolicy": "ClusterFirstWithHostNet"}}
 
 
 def spec(**overrides):
@@ -24,6 +28,7 @@ def gates(**overrides):
         ("0.18.6", {}),
         ("0.19.0", {"DisableWaitForPodsReady": True}),
         ("v0.19.4", {"DisableWaitForPodsReady": True}),
+        ("0.20.0", {"DisableWaitForPodsReady": True}),
     ],
 )
 def test_wait_for_pods_ready_is_switched_off_where_kueue_has_it_on(version, expected):
@@ -48,8 +53,61 @@ def test_a_gate_typed_as_text_becomes_a_boolean():
     assert gates(controller_feature_gates={"PartialAdmission": "no"})["PartialAdmission"] is False
 
 
-def test_a_gate_of_a_newer_patch_release_only_warns():
-    assert "was not checked" in spec(controller_feature_gates={"Zebra": True}).warnings[0]
+@pytest.mark.parametrize(
+    ("gate", "given"),
+    [
+        ("Zebra", {"chart_version": "0.19.99"}),
+        ("FairSharingRefill", {"allow_untested_version": True}),
+        ("Zebra", {"chart_version": "0.99.0", "allow_untested_version": True}),
+    ],
+)
+def test_a_gate_beyond_the_table_only_warns(gate, given):
+    assert "was not checked" in spec(controller_feature_gates={gate: True}, **given).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("version", "given", "advised"),
+    [
+        ("0.19.0", {"controller_feature_gates": {"LWSImmutableGroupSize": False}}, "0.19.1"),
+        ("0.19.4", {"controller_feature_gates": {"TASPartialSlices": False}}, "0.19.6"),
+        ("0.17.8", {"controller_feature_gates": {"ConcurrentAdmission": True}}, "0.18.0"),
+        ("0.17.8", {"controller_values": HOST_NETWORK}, "0.18.5"),
+        ("0.18.4", {"controller_values": HOST_NETWORK}, "0.18.5"),
+        ("0.19.0", {"controller_values": HOST_NETWORK}, "0.19.1"),
+        ("0.18.0", {"controller_values": {"enableVisibilityAuthReaderRoleBinding": False}}, "0.18.4"),
+        ("0.19.7", {"controller_values": {"enableAlphaAPIs": True}}, "0.20.0"),
+    ],
+)
+def test_what_only_a_later_release_has_is_refused_with_that_release(version, given, advised):
+    with pytest.raises(InvalidInput, match=f"raise kueue_chart_version to {advised}"):
+        spec(chart_version=version, **given)
+    assert spec(chart_version=advised, **given).warnings == []
+
+
+def test_a_setting_that_changes_nothing_passes():
+    values = {"controllerManager": {"hostNetwork": False}}
+    assert not spec(
+        chart_version="0.17.8", controller_values=values, controller_feature_gates={"LendingLimit": True}
+    ).warnings
+
+
+@pytest.mark.parametrize("version", ["0.17.0", "0.17.8", "0.19.4", "0.20.0"])
+def test_a_gate_goes_off_only_with_the_dependants_that_the_refusal_names(version):
+    off = {"TopologyAwareScheduling": False}
+    with pytest.raises(InvalidInput, match="leaves TopologyAwareScheduling off") as refusal:
+        spec(chart_version=version, controller_feature_gates=off)
+    off |= dict.fromkeys(re.findall(r"\bTAS\w+", str(refusal.value)), False)
+    assert gates(chart_version=version, controller_feature_gates=off).items() >= off.items()
+
+
+@pytest.mark.parametrize(
+    "resources",
+    [{"transformations": [{"input": "a.io/b", "outputs": {"pods": 1}}]}, {"deviceClassMappings": [{"name": "pods"}]}],
+)
+def test_the_resource_pods_is_reserved_from_0_19_3(resources):
+    assert spec(chart_version="0.19.2", controller_config={"resources": resources}).config["resources"] == resources
+    with pytest.raises(InvalidInput, match="charges the resource 'pods'"):
+        spec(chart_version="0.19.3", controller_config={"resources": resources})
 
 
 def test_configuration_is_merged_over_a_complete_base():
@@ -80,7 +138,6 @@ def test_the_host_network_needs_the_old_pod_gone_first():
     ("given", "words"),
     [
         *(({"chart_version": v}, "one exact version") for v in ("0.19", "0.19.x", ">=0.19.0", "~0.19.1", "latest")),
-        ({"chart_version": "0.16.1"}, "Use Kueue 0.17 to "),
         ({"integrations": ["Job", "StatfulSet"]}, "Did you mean StatefulSet"),
         ({"integrations": ["Pod"]}, "Add Job"),
         ({"controller_namespace": "kube-system"}, "a namespace of its own"),
@@ -94,8 +151,11 @@ def test_the_host_network_needs_the_old_pod_gone_first():
         ({"controller_config": {"integrations": {"frameworks": []}}}, "set kueue_integrations"),
         ({"controller_values": {"managerConfig": {}}}, "set kueue_controller_config"),
         ({"controller_values": {"controllerManager": None}}, "cannot be set"),
-        ({"controller_feature_gates": {"LendingLimit": True}}, "only in Kueue 0.17 and 0.18"),
-        ({"controller_feature_gates": {"ConcurrentAdmission": True}, "chart_version": "0.17.8"}, "0.18 and 0.19"),
+        ({"controller_feature_gates": {"LendingLimit": True}}, "Only earlier releases have it"),
+        ({"controller_feature_gates": {"HierarchicalCohorts": False}}, "HierarchicalCohorts is locked on"),
+        ({"controller_feature_gates": {"MultiKueueAllowInsecureKubeconfigs": True}}, "is locked off"),
+        ({"controller_feature_gates": {"UnadmittedWorkloadsExplicitStatus": True}}, "WorkloadsObservability off"),
+        ({"controller_feature_gates": {"Zebra": True}}, "Zebra is not a feature gate of Kueue 0.19.4"),
         ({"controller_feature_gates": {"PartialAdmision": True}}, "Did you mean PartialAdmission"),
         ({"controller_feature_gates": {"VisibilityOnDemand": False}}, "no namespace could be deleted"),
         (

@@ -21,7 +21,15 @@ def version(text):
 
 @pytest.mark.parametrize(
     ("installed", "wanted", "skips"),
-    [("0.17.8", "0.18.0", False), ("0.19.2", "0.18.6", False), ("0.17.8", "0.19.0", True), ("0.19.0", "0.17.8", True)],
+    [
+        ("0.17.8", "0.18.0", False),
+        ("0.19.2", "0.18.6", False),
+        ("0.17.8", "0.19.0", True),
+        ("0.19.0", "0.17.8", True),
+        ("0.20.0", "0.21.0", False),
+        ("0.20.0", "0.22.0", True),
+        ("0.20.0", "1.0.0", False),
+    ],
 )
 def test_one_minor_at_a_time(installed, wanted, skips):
     assert bool(upgrades.skipped_minor_fault(version(installed), version(wanted))) is skips

@@ -2,36 +2,69 @@
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue import versions
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.versions import (
-    MINORS_OF_GATE,
-    KueueVersion,
-    charges_pod_limits,
-)
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.health import version_of
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.versions import KueueVersion
 
-
-def version(text):
-    return KueueVersion.parse(text, "version")
+RELEASES = [KueueVersion.of("0.17.0"), *KueueVersion.of("0.17.0").later_releases()]
 
 
 @pytest.mark.parametrize(
-    ("gate", "minors"),
-    [("PartialAdmission", [17, 18, 19]), ("LendingLimit", [17, 18]), ("ConcurrentAdmission", [18, 19])],
+    ("gate", "having", "lacking"),
+    [
+        ("LendingLimit", "0.17.0 0.18.11", "0.19.0 0.20.0"),
+        ("ConcurrentAdmission", "0.18.0 0.20.3", "0.17.8 0.17.99"),
+        ("TASCacheNodeMatchResults", "0.17.8 0.18.4 0.19.0", "0.17.7 0.18.0 0.18.3"),
+        ("LWSImmutableGroupSize", "0.18.5 0.19.1 0.20.0", "0.17.8 0.18.4 0.19.0"),
+    ],
 )
-def test_a_gate_is_known_from_the_row_that_adds_it_to_the_one_that_removes_it(gate, minors):
-    assert [minor for minor in (17, 18, 19) if version(f"0.{minor}.0").knows(gate)] == minors
+def test_a_gate_comes_to_each_minor_with_a_patch_release_of_its_own(gate, having, lacking):
+    known = [text for text in f"{having} {lacking}".split() if KueueVersion.of(text).knows(gate)]
+    assert known == having.split()
 
 
-@pytest.mark.parametrize(("minor", "row"), versions._MINORS.items())
-def test_a_row_names_only_gates_that_it_can_have(minor, row):
-    assert all(minor in MINORS_OF_GATE[gate] for gate in row.gates_on_by_default)
-    assert all(minor - 1 in MINORS_OF_GATE[gate] for gate in row.gates_removed.split())
-    assert all(minor - 1 not in MINORS_OF_GATE[gate] for gate in row.gates_added.split())
+@pytest.mark.parametrize("version", RELEASES, ids=lambda version: version.text)
+def test_every_release_starts_with_its_default_gates(version):
+    assert version.unmet_dependencies({}) == {}
 
 
-@pytest.mark.parametrize(("text", "count"), [("0.18.0", 0), ("0.19.0", 1), ("0.19.1", 0)])
+@pytest.mark.parametrize("row", versions._ROWS, ids=lambda row: row.releases)
+def test_a_row_names_only_gates_that_its_releases_have(row):
+    named = {*row.dependants, *" ".join(row.dependants.values()).split()}
+    assert all(named <= KueueVersion.of(release).gates.keys() for release in row.releases.split())
+
+
+@pytest.mark.parametrize(("text", "count"), [("0.18.0", 0), ("0.19.0", 1), ("0.19.1", 0), ("0.20.0", 0), ("main", 0)])
 def test_a_bug_is_known_until_the_patch_that_fixes_it(text, count):
-    assert len(version(text).known_bugs) == count
+    assert len(KueueVersion.of(text).known_bugs) == count
 
 
-def test_a_version_that_a_later_release_recorded_charges_pod_limits():
-    assert charges_pod_limits("0.99.0")
+@pytest.mark.parametrize(
+    ("text", "like"), [("0.16.4", "0.17.0"), *((text, RELEASES[-1].text) for text in ("0.99.0", "1.19.0", "main", ""))]
+)
+def test_a_version_that_is_not_supported_behaves_as_the_nearest(text, like):
+    version = KueueVersion.of(text)
+    assert (version.is_supported, version.gates) == (False, KueueVersion.of(like).gates)
+
+
+@pytest.mark.parametrize(
+    ("image", "label", "version"),
+    [
+        ("example.org/kueue:main", "v0.20.0", "0.20.0"),
+        ("example.org:5000/kueue:v0.19.4@sha256:00", None, "0.19.4"),
+        ("example.org:5000/kueue@sha256:00", None, "unknown"),
+    ],
+)
+def test_the_version_comes_from_the_label_or_else_the_tag(image, label, version):
+    pod = {"spec": {"containers": [{"name": "manager", "image": image}]}}
+    labels = {"app.kubernetes.io/version": label} if label else {}
+    assert version_of({"metadata": {"labels": labels}, "spec": {"template": pod}}) == version
+
+
+@pytest.mark.parametrize("text", ["0.17.8", "0.19.4"])
+@pytest.mark.parametrize(
+    ("setting", "is_on"),
+    [(None, False), ({"enable": False}, False), ({"timeout": "1m"}, False), ({"enable": True}, True)],
+)
+def test_a_v1beta1_configuration_waits_for_pods_only_if_it_says_so(text, setting, is_on):
+    config = {"apiVersion": "config.kueue.x-k8s.io/v1beta1", "waitForPodsReady": setting}
+    assert KueueVersion.of(text).waits_for_pods_ready(config, {}) is is_on

@@ -9,12 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from .._base.errors import ClusterError, InvalidInput
 from .._base.objects import JSON
 from .._kube import Cluster
 from .._kube.kubeconfig import Target
 from .relay import Relay
+from .releases import contents, history
 
 # Left in the environment, these would send Helm elsewhere.
 _REDIRECTING = ("HELM_KUBE", "HELM_NAMESPACE")
@@ -75,19 +77,33 @@ class Helm:
             self.run(
                 action,
                 *("upgrade", release, chart_ref, "--install", "--version", version, "--namespace", namespace),
-                *("--create-namespace", "--reset-values", "--values", path, *self._take_back_fields),
+                *("--create-namespace", "--reset-values", "--values", path),
+                *self._take_back_fields(release, namespace),
             )
 
     def roll_back(self, release: str, namespace: str, revision: int) -> None:
         """Apply a stored revision again, over any edits. It needs no chart registry."""
         self.run(
             f"apply revision {revision} of release {release}",
-            *("rollback", release, str(revision), "--namespace", namespace, *self._take_back_fields),
+            *("rollback", release, str(revision), "--namespace", namespace),
+            *self._take_back_fields(release, namespace),
         )
 
-    @property
-    def _take_back_fields(self) -> list[str]:
-        return ["--force-conflicts"] if self.major_version >= 4 else []
+    def server_side(self, release: str, namespace: str) -> Literal["true", "false"] | None:
+        """The value of --server-side, a flag that only Helm 4 has.
+
+        Once Helm 3 has patched a release from the client, Helm 4 does the same. Server-side apply can leave behind
+        the fields that such a revision set and the next one drops.
+        """
+        if self.major_version < 4:
+            return None
+        revisions = history(self._cluster, release, namespace)
+        return "true" if not revisions or contents(self._cluster, revisions[-1]).is_server_side else "false"
+
+    def _take_back_fields(self, release: str, namespace: str) -> list[str]:
+        """The flags that overwrite other people's edits. A patch from the client does so by itself."""
+        server_side = self.server_side(release, namespace)
+        return [f"--server-side={server_side}", f"--force-conflicts={server_side}"] if server_side else []
 
 
 @contextmanager

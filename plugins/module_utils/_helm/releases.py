@@ -46,6 +46,8 @@ class ReleaseContents:
     chart_version: str
     values: JSON
     manifest: str
+    is_server_side: bool
+    """Whether Helm 4 applied it with server-side apply."""
 
 
 class RevisionGone(ClusterError):
@@ -61,7 +63,8 @@ def history(cluster: Cluster, release: str, namespace: str) -> list[Revision]:
 def contents(cluster: Cluster, revision: Revision) -> ReleaseContents:
     release = _unpacked(cluster.get(SECRET, revision.secret, revision.namespace), revision)
     chart = release["chart"]["metadata"]
-    return ReleaseContents(chart["name"], chart["version"], release.get("config") or {}, release.get("manifest") or "")
+    values, manifest = release.get("config") or {}, release.get("manifest") or ""
+    return ReleaseContents(chart["name"], chart["version"], values, manifest, release.get("apply_method") == "ssa")
 
 
 def read_release(cluster: Cluster, release: str, namespace: str) -> StoredRelease | None:

@@ -77,8 +77,9 @@ def manager_container(deployment: JSON) -> JSON:
 
 def version_of(deployment: JSON) -> str:
     """Kueue's version, from the chart's label, or else the image's tag: its plain manifests have no such label."""
-    tag = manager_container(deployment)["image"].partition("@")[0].rpartition(":")[2]
-    return labels_of(deployment).get("app.kubernetes.io/version", tag).removeprefix("v")
+    image = manager_container(deployment)["image"].partition("@")[0]
+    tag = image.rpartition("/")[2].partition(":")[2]
+    return (labels_of(deployment).get("app.kubernetes.io/version") or tag or "unknown").removeprefix("v")
 
 
 def restart_request() -> JSON:

@@ -24,6 +24,7 @@ class Settings:
     shapes: JSON
     chart_ref: str
     chart_version: str
+    allow_untested_version: bool
     integrations: list[str]
     gated_job_kinds: list[str]
     controller_namespace: str

@@ -24,6 +24,10 @@ argument_specs:
         description: The chart's exact version. Empty means the installed one, or 0.19.4 on a new cluster.
         type: str
         default: ""
+      kueue_allow_untested_version:
+        description: Whether to install, or work under, a version of Kueue that this collection does not support.
+        type: bool
+        default: false
       kueue_integrations:
         description: The kinds that Kueue manages, by kind or by Kueue's framework name.
         type: list

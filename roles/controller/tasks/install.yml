@@ -20,7 +20,8 @@
         release_name: "{{ __kueue_release.helm.release_name }}"
         release_namespace: "{{ __kueue.controller_namespace }}"
         release_values: "{{ __kueue_release.helm.release_values }}"
-        force_conflicts: "{{ __kueue_release.helm.force_conflicts or omit }}"
+        server_side: "{{ __kueue_release.helm.server_side or omit }}"
+        force_conflicts: "{{ __kueue_release.helm.server_side == 'true' }}"
         create_namespace: true
       environment: "{{ __kueue_release.helm.environment }}"
       register: __kueue_helm

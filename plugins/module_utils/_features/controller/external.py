@@ -6,6 +6,7 @@ from dataclasses import replace
 from ..._base.errors import Refused
 from ..._base.objects import JSON, fingerprint
 from ..._kube import Writer, require_permissions
+from ..._site.controller.compatibility import require_supported
 from ..._site.controller.configuration import read_live_kueue
 from ..._site.controller.promises import PROMISES, unacknowledged_message
 from ..._site.controller.status import wait_until_ready
@@ -26,6 +27,7 @@ def adopt_controller(writer: Writer, settings: Settings, warn: Callable[[str], N
     cluster, owner = writer.cluster, settings.deployment
     names, acknowledged = QueueNames(settings.name_prefix), settings.acknowledge_broken_promises
     live = read_live_kueue(cluster)
+    require_supported(live.version, settings, warn)
     controller = InstalledController(
         namespace=live.namespace,
         version=live.version.text,

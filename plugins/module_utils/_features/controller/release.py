@@ -35,7 +35,16 @@ from ..._site.settings import Settings
 from ..._site.switching import sync_all_switches
 from .recovery import keep_raised_memory
 from .rules import WorkBefore
-from .upgrade import crd_loss, open_backup, read_work, require_safe_upgrade, require_unharmed, save_objects
+from .storage import rewrite_stored_objects
+from .upgrade import (
+    crd_loss,
+    crds_to_rewrite,
+    open_backup,
+    read_work,
+    require_safe_upgrade,
+    require_unharmed,
+    save_objects,
+)
 
 
 @dataclass(frozen=True)
@@ -65,6 +74,7 @@ class ControllerRelease:
         claim(self.writer, self.settings.deployment, self.spec.names)
         if self.writer.check_mode:
             self._note_plan(state)
+            rewrite_stored_objects(self.writer, crds_to_rewrite(state))
             return {"helm": None}
 
         lease = self._lease()
@@ -219,6 +229,7 @@ class ControllerRelease:
         if state.is_upgrade:
             backup = open_backup(state, self.settings)
             save_objects(self.writer, backup)
+            rewrite_stored_objects(self.writer, crds_to_rewrite(state))
             handover |= backup.as_result() | {"work_before": asdict(read_work(state.cluster))}
         return handover
 
@@ -228,7 +239,7 @@ class ControllerRelease:
             "chart_version": self.spec.version.text,
             "release_name": RELEASE,
             "release_values": state.values,
-            "force_conflicts": self.helm.major_version >= 4,
+            "server_side": self.helm.server_side(RELEASE, self.spec.namespace),
             "environment": ambient_environment(self.writer.cluster.target),
         }
 

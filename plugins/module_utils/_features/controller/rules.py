@@ -14,12 +14,15 @@ _DELIBERATE = frozenset({"ClusterQueueStopped", "Deactivated", "LocalQueueStoppe
 
 
 def skipped_minor_fault(installed: KueueVersion, wanted: KueueVersion) -> str | None:
-    if abs(wanted.minor - installed.minor) <= 1:
+    if not (installed.number and wanted.number) or installed.number[0] != wanted.number[0]:
         return None
-    between = installed.minor + (1 if wanted.minor > installed.minor else -1)
+    major, minor, target = *installed.number[:2], wanted.number[1]
+    if abs(target - minor) <= 1:
+        return None
+    between = minor + (1 if target > minor else -1)
     return (
         f"kueue_chart_version is {wanted.text!r}, and this cluster runs {installed.text}. Go one minor version at a "
-        f"time: roll out the newest 0.{between} first."
+        f"time: roll out the newest {major}.{between} first."
     )
 
 
@@ -46,6 +49,11 @@ def versions_by_crd(documents: Iterable[object]) -> dict[str, list[str]]:
         for document in documents
         if isinstance(document, dict) and document.get("kind") == "CustomResourceDefinition"
     }
+
+
+def storage_version(crd: JSON) -> str:
+    """The version in which the API server stores what is written now."""
+    return str(next(version["name"] for version in crd["spec"]["versions"] if version["storage"]))
 
 
 def lost_versions(crd: JSON, offered: Collection[str]) -> list[str]:

@@ -1,20 +1,21 @@
 """The checks before and after a change to a controller that has worked."""
 
 import time
+from collections.abc import Collection
 
 from ..._base.errors import ClusterError, Refused
 from ..._base.libraries import yaml
 from ..._base.objects import JSON, dig, name_of
 from ..._base.resources import CLUSTER_QUEUE, CRD, WORKLOAD, Resource
 from ..._helm.command import Helm, values_file
-from ..._kube import Cluster, Writer, concurrently, wait_until
+from ..._kube import Cluster, Writer, concurrently, require_permissions, wait_until
 from ..._kueue.chart import RELEASE
 from ..._kueue.cluster_queue import activity_obstacle
 from ..._kueue.jobs import GenericJob
 from ..._kueue.kinds import JOB, POD
 from ..._kueue.labels import KUEUE_MANAGED_LABEL, QUEUE_LABEL
 from ..._kueue.objects import CONFIGURATION
-from ..._kueue.versions import KueueVersion
+from ..._kueue.versions import KueueVersion, Trait
 from ..._platform.canary.objects import SCRATCH_LABELS
 from ..._site.backup import Backup, Origin
 from ..._site.controller.memory import capacity_fault, memory_in_values
@@ -23,6 +24,7 @@ from ..._site.kueue_api import kueue_objects
 from ..._site.settings import Settings
 from . import rules as upgrades
 from .rules import WorkBefore
+from .storage import outdated_crds, rewrite_needs
 
 _PROBE_QUEUE = "gatehouse-kueue-probe"
 # A new leader looks at every Workload within moments of its first reconcile.
@@ -31,19 +33,30 @@ _FIRST_PASS_SECONDS = 3
 
 def require_safe_upgrade(state: ReleaseState, helm: Helm, staging: JSON | None) -> None:
     spec = state.spec
-    installed = KueueVersion.parse(state.working_version, "The installed Kueue")
+    installed = KueueVersion.of(state.working_version)
     if fault := upgrades.skipped_minor_fault(installed, spec.version):
         raise Refused(fault)
     if fault := upgrades.untested_in_staging_fault(installed, spec.version, staging):
         raise Refused(fault)
     if fault := capacity_fault(memory_in_values(state.values), state.cluster.count(WORKLOAD), []):
         raise Refused(f"{fault}.")
-    if installed != spec.version and (loss := crd_loss(state, _rendered(helm, state))):
+    outdated = crds_to_rewrite(state)
+    if installed != spec.version and (loss := crd_loss(state, _rendered(helm, state), {*map(name_of, outdated)})):
         raise Refused(f"kueue_chart_version is {spec.version.text!r}, but that chart {loss} Stay on {installed.text}.")
+    require_permissions(
+        state.cluster, f"rewrite Kueue's stored objects for {spec.version.text}", rewrite_needs(outdated)
+    )
 
 
-def crd_loss(state: ReleaseState, manifest: str) -> str | None:
-    """What applying that manifest would do to objects stored under the present release's CRDs."""
+def crds_to_rewrite(state: ReleaseState) -> list[JSON]:
+    return outdated_crds(state.cluster) if state.is_upgrade and state.spec.version.has(Trait.DROPS_V1BETA1) else []
+
+
+def crd_loss(state: ReleaseState, manifest: str, rewritten: Collection[str] = ()) -> str | None:
+    """What applying that manifest would do to objects stored under the present release's CRDs.
+
+    The objects of the CRDs in `rewritten` will by then be stored in one version.
+    """
     cluster = state.cluster
     offered = _crds_in(manifest)
     present = _crds_in(state.installed.manifest) if state.installed else {}
@@ -51,7 +64,8 @@ def crd_loss(state: ReleaseState, manifest: str) -> str | None:
         name = name_of(crd)
         if name not in offered and _has_objects(cluster, crd):
             return f"lacks the CRD {name}, and its objects would be deleted."
-        if name in offered and (lost := upgrades.lost_versions(crd, offered[name])):
+        lost = upgrades.lost_versions(crd, offered[name]) if name in offered else []
+        if lost := [each for each in lost if name not in rewritten or each == upgrades.storage_version(crd)]:
             return f"lacks {', '.join(lost)} of the CRD {name}, in which objects may be stored."
     return None
 

@@ -11,6 +11,7 @@ from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.health import manager_container, version_of
 from ..._kueue.pods.placement import selector_matches
 from ..._kueue.versions import CONCURRENT_GATE, PODS_READY_WARNING, KueueVersion
+from ..._site.controller.compatibility import untested_words
 from ..._site.controller.configuration import read_kueue_configuration
 from ..._site.controller.promises import LiveKueue, gates_in_flags
 from ..._site.controller.status import controller_report, stalled_deletions
@@ -86,7 +87,9 @@ def _crd_findings(snapshot: Snapshot) -> Iterator[Finding]:
     ]:
         what = f"Objects may still be stored in an older version, which a later Kueue cannot read: {some_of(old)}."
         yield Finding.warning(
-            "old_stored_version", what, "write each object once, then prune the CRD's status.storedVersions"
+            "old_stored_version",
+            what,
+            "write each object once and prune the CRD's status.storedVersions, as a rollout of Kueue 0.20 does",
         )
 
 
@@ -95,7 +98,10 @@ def _setting_findings(snapshot: Snapshot, installed: InstalledController) -> Ite
     if deployment is None:
         return
     # Those who run someone else's Kueue can upgrade it at any time.
-    version = KueueVersion.parse(version_of(deployment) if installed.external else installed.version, "Kueue's version")
+    version = KueueVersion.of(version_of(deployment) if installed.external else installed.version)
+    if not version.is_supported:
+        step = f"look for a newer release of this collection; until then it is taken to behave as 0.{version.minor}"
+        yield Finding.warning("untested_version", untested_words(version), step)
     yield from known_bugs(version)
     live = LiveKueue(
         namespace=installed.namespace,

@@ -11,7 +11,7 @@ from typing import Self
 from ..._base.amounts import Amounts, exceeding, in_order, in_whole_units, largest, read_amounts, total
 from ..._base.objects import JSON, dig, grouped, name_of, namespace_of
 from ..._base.quantity import ZERO
-from ..versions import charges_pod_limits
+from ..versions import DEFAULT_CHART_VERSION, KueueVersion, Trait
 from .limit_ranges import LimitRanges
 from .placement import Placement
 from .pod_spec import PodSpec, Resources
@@ -38,9 +38,9 @@ class Transformation:
 
 @dataclass(frozen=True)
 class KueueRules:
-    """How one Kueue counts. The defaults describe a current release with no resource settings."""
+    """How one Kueue counts. The defaults describe the default release with no resource settings."""
 
-    charges_pod_limits: bool = True
+    version: KueueVersion = field(default_factory=lambda: KueueVersion.of(DEFAULT_CHART_VERSION))
     excluded_prefixes: tuple[str, ...] = ()
     transformations: Mapping[str, Transformation] = field(default_factory=dict)
     ignores_uncovered: bool = False
@@ -51,7 +51,7 @@ class KueueRules:
     def of(cls, version: str | None, configuration: JSON) -> Self:
         settings = configuration.get("resources") or {}
         return cls(
-            charges_pod_limits=charges_pod_limits(version),
+            version=KueueVersion.of(version),
             excluded_prefixes=tuple(settings.get("excludeResourcePrefixes") or ()),
             transformations={
                 rule["input"]: Transformation(
@@ -104,9 +104,12 @@ def as_created(pod: PodSpec, namespace: str | None, context: ChargeContext) -> P
 
 
 def as_kueue_sees(pod: PodSpec, namespace: str | None, context: ChargeContext) -> PodSpec:
-    """The Pod as Kueue completes it. Here a LimitRange's default request goes before a container's own limit."""
+    """The Pod as Kueue completes it. Older releases put a LimitRange's default request before a container's limit."""
+    version = context.rules.version
+    if version.has(Trait.CHARGES_LIMIT_BEFORE_DEFAULT):
+        pod = _for_each_container(pod, Resources.with_limits_as_requests)
     pod = _for_each_container(_with_cluster_defaults(pod, namespace, context), Resources.with_limits_as_requests)
-    if context.rules.charges_pod_limits:
+    if version.has(Trait.CHARGES_POD_LIMITS):
         return replace(pod, pod_level=pod.pod_level.with_limits_as_requests())
     return pod
 
@@ -119,10 +122,10 @@ def pod_requests(pod: PodSpec) -> Amounts:
 
 def pod_charge(pod: PodSpec, rules: KueueRules) -> Amounts:
     """The quota that one completed Pod takes."""
-    counted = {
-        name: amount for name, amount in pod_requests(pod).items() if not name.startswith(rules.excluded_prefixes)
-    }
-    charge = in_whole_units(_transformed(counted, rules.transformations))
+    requests = pod_requests(pod)
+    if pod.pod_level.requests and rules.version.has(Trait.CHARGES_AT_LEAST_CONTAINERS):
+        requests = largest([requests, total([_container_requests(pod), pod.overhead])])
+    charge = in_whole_units(_transformed(requests, rules))
     return in_order({name: amount for name, amount in charge.items() if amount > ZERO})
 
 
@@ -149,15 +152,17 @@ def _container_requests(pod: PodSpec) -> Amounts:
     return largest(peaks)
 
 
-def _transformed(requests: Amounts, transformations: Mapping[str, Transformation]) -> Amounts:
+def _transformed(requests: Amounts, rules: KueueRules) -> Amounts:
+    counted = {name: amount for name, amount in requests.items() if not name.startswith(rules.excluded_prefixes)}
+    inputs = requests if rules.version.has(Trait.TRANSFORMS_EXCLUDED_INPUTS) else counted
     kept: Amounts = {}
     outputs = []
-    for name, amount in requests.items():
-        rule = transformations.get(name)
-        if rule is None or rule.keeps_input:
+    for name, amount in inputs.items():
+        rule = rules.transformations.get(name)
+        if name in counted and (rule is None or rule.keeps_input):
             kept[name] = amount
         if rule is not None:
-            units = amount.value * (requests[rule.multiply_by].value if rule.multiply_by in requests else 1)
+            units = amount.value * (inputs[rule.multiply_by].value if rule.multiply_by in inputs else 1)
             outputs.append({output: factor * units for output, factor in rule.outputs.items()})
     return total([kept, {name: max(amount, ZERO) for name, amount in total(outputs).items()}])
 

@@ -58,7 +58,7 @@ def read_live_kueue(cluster: Cluster) -> LiveKueue:
     configurations = [cluster.get(resource, name) for resource, name in WEBHOOK_CONFIGURATIONS]
     return LiveKueue(
         namespace=namespace,
-        version=KueueVersion.parse(version_of(deployment), "The version of the cluster's Kueue"),
+        version=KueueVersion.of(version_of(deployment)),
         config=config,
         flag_gates=gates_in_flags(manager_container(deployment).get("args", [])),
         webhooks=[hook for configuration in configurations for hook in dig(configuration, "webhooks", default=())],

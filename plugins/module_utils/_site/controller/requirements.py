@@ -10,7 +10,7 @@ from ..._base.objects import JSON, dig
 from ..._base.resources import CLUSTER_QUEUE
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.cohorts import Cohort
-from ..._kueue.versions import COHORT_GATE, CONCURRENT_GATE, GATED_BY_GATE, MINORS_OF_GATE, TOPOLOGY_GATE, KueueVersion
+from ..._kueue.versions import CONCURRENT_GATE, GATED_BY_GATE, TOPOLOGY_GATE, KueueVersion
 from ..gated_mark import GATED_KINDS
 from ..queues.declaration import Declaration
 from ..queues.declared import takes_gated_jobs
@@ -72,8 +72,6 @@ def needed_gates(declared: Declaration) -> dict[str, str]:
         for index, flavor in enumerate(queue.flavors):
             if flavor.has_topology:
                 gates.setdefault(TOPOLOGY_GATE, asker if is_written else f"{asker}.flavors[{index}].topology")
-    for name in declared.all_cohorts:
-        gates.setdefault(COHORT_GATE, f"The cohort {name}")
     return gates
 
 
@@ -92,7 +90,8 @@ def shares_fairly(config: JSON) -> bool:
 def too_old_fault(asker: str, gate: str, version: KueueVersion, fix: str) -> str | None:
     if version.knows(gate):
         return None
+    first = next(later for later in version.later_releases() if later.knows(gate))
     return (
-        f"{asker} needs Kueue 0.{min(MINORS_OF_GATE[gate])} or newer, and {version.text} is too old for it. "
+        f"{asker} needs Kueue 0.{first.minor} or newer, and {version.text} is too old for it. "
         f"{fix}, or remove that setting."
     )

@@ -5,20 +5,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..._base.amounts import amounts_faults, as_strings, read_amounts
-from ..._base.checks import as_boolean, did_you_mean, nearest, record, shown
+from ..._base.checks import as_boolean, did_you_mean, record, shown
 from ..._base.errors import collecting, raise_faults
 from ..._base.names import as_label_value, name_faults
 from ..._base.objects import JSON, dig, merged
 from ..._kueue.kinds import parse_integrations
 from ..._kueue.versions import (
     DEFAULT_CHART_VERSION,
-    MINORS_OF_GATE,
+    LATER_CHART_VALUES,
     NO_PODS_READY_GATE,
     PODS_READY_WARNING,
     KueueVersion,
 )
 from ..names import QueueNames, is_system_namespace, name_prefix_faults
 from ..settings import Settings
+from .compatibility import chart_value_faults, gate_faults, reserved_resource_faults
 from .requirements import Requirements
 
 # The chart ignores this key. It tells our release from anyone else's, even after the records are lost.
@@ -56,17 +57,15 @@ _CONFIG_KEYS = (
     *("resources", "tls", "visibilityServer", "waitForPodsReady"),
 )
 # The chart has no schema, so Helm takes any key in silence.
-_CHART_KEYS = {
-    (): (
-        *("certManager", "controllerManager", "enableCertManager", "enableKueueViz", "enableMutatingAdmissionPolicy"),
-        *("enablePrometheus", "enableVisibilityAPF", "enableVisibilityAuthReaderRoleBinding", "kueueViz", "metrics"),
-        *("kubernetesClusterDomain", "metricsService", "mutatingWebhook", "serviceAccount", "webhookService"),
-    ),
-    ("controllerManager",): (
-        *("dnsPolicy", "hostNetwork", "imagePullSecrets", "livenessProbe", "manager", "nodeSelector"),
-        *("podDisruptionBudget", "readinessProbe", "strategy", "tolerations", "topologySpreadConstraints"),
-    ),
-}
+_CHART_VALUES = (
+    *("certManager", "controllerManager", "enableCertManager", "enableKueueViz", "enablePrometheus"),
+    *("enableVisibilityAPF", "kubernetesClusterDomain", "kueueViz", "metrics", "metricsService", "mutatingWebhook"),
+    *("serviceAccount", "webhookService"),
+    *(f"controllerManager.{key}" for key in ("imagePullSecrets", "livenessProbe", "manager", "nodeSelector")),
+    *(f"controllerManager.{key}" for key in ("podDisruptionBudget", "readinessProbe", "tolerations")),
+    "controllerManager.topologySpreadConstraints",
+    *LATER_CHART_VALUES,
+)
 _KEEPS_INSTALLING_HARMLESS = "it is what keeps Kueue out of namespaces that are not enrolled"
 _RESERVED_CONFIG = {
     ("apiVersion",): "only v1beta2 is supported",
@@ -105,8 +104,8 @@ class ControllerSpec:
 
 
 def controller_faults(settings: Settings, chart_version: str) -> list[str]:
-    """All that is wrong with the controller's variables. Without a chart version, feature gates cannot be judged."""
-    faults = [*_plain_faults(settings), *_config_faults(settings)]
+    """All that is wrong with the controller's variables. Some of it depends on the chart version, if there is one."""
+    faults = [*_plain_faults(settings), *_config_faults(settings), *_gate_faults(settings.controller_feature_gates)]
     with collecting(faults):
         parse_integrations(settings.integrations, "kueue_integrations")
     required = Requirements([], {})
@@ -116,7 +115,9 @@ def controller_faults(settings: Settings, chart_version: str) -> list[str]:
     if chart_version:
         with collecting(faults):
             version = KueueVersion.parse(chart_version, "kueue_chart_version")
-            faults += _gate_faults(settings.controller_feature_gates, version, "kueue_controller_feature_gates")
+            faults += gate_faults(_given_gates(settings), version, allow_untested=settings.allow_untested_version)
+            faults += chart_value_faults(settings.controller_values, version)
+            faults += reserved_resource_faults(settings.controller_config, version)
             faults += required.version_faults(version)
     return faults
 
@@ -134,8 +135,7 @@ def parse_controller_spec(settings: Settings, installed_version: str | None = No
         "integrations": {"frameworks": frameworks},
     }
     config = merged(merged(_BASE_CONFIG | required.config, settings.controller_config), enforced)
-    gates = {gate: bool(as_boolean(on)) for gate, on in settings.controller_feature_gates.items()}
-    gates |= required.gates_to_set(version)
+    gates = _given_gates(settings) | required.gates_to_set(version)
     if "waitForPodsReady" not in config and version.waits_for_pods_ready(config, {}):
         gates = {NO_PODS_READY_GATE: True} | gates
     return ControllerSpec(
@@ -149,6 +149,11 @@ def parse_controller_spec(settings: Settings, installed_version: str | None = No
         values_without_config=_values(settings, gates),
         warnings=[*_warnings(config, gates, version), *_unknown_values(settings.controller_values)],
     )
+
+
+def _given_gates(settings: Settings) -> dict[str, bool]:
+    typed = {gate: as_boolean(value) for gate, value in settings.controller_feature_gates.items()}
+    return {gate: is_on for gate, is_on in typed.items() if is_on is not None}
 
 
 def _values(settings: Settings, gates: dict[str, bool]) -> JSON:
@@ -231,17 +236,11 @@ def _touches(document: object, path: tuple[str, ...]) -> bool:
     return path[0] in document and _touches(document[path[0]], path[1:])
 
 
-def _gate_faults(gates: JSON, version: KueueVersion, variable: str) -> Iterator[str]:
+def _gate_faults(gates: JSON) -> Iterator[str]:
+    variable = "kueue_controller_feature_gates"
     for gate, value in gates.items():
-        minors = MINORS_OF_GATE.get(gate)
         if as_boolean(value) is None:
             yield f"{variable}.{gate} is {shown(value)}. Use true or false."
-        elif minors and version.minor not in minors:
-            releases = " and ".join(f"0.{minor}" for minor in minors)
-            yield f"{variable}.{gate} exists only in Kueue {releases}, and would stop {version.text}. Remove it."
-        elif not minors and (nearest(gate, MINORS_OF_GATE) or not version.has_unknown_gates):
-            advice = did_you_mean(gate, MINORS_OF_GATE, "Remove it.")
-            yield f"{variable}.{gate} is not a feature gate of Kueue {version.text}, and would stop it. {advice}"
         elif gate == "VisibilityOnDemand" and not as_boolean(value):
             yield (
                 f"{variable}.{gate} is off. The chart still registers that API, and no namespace could be deleted. "
@@ -252,13 +251,14 @@ def _gate_faults(gates: JSON, version: KueueVersion, variable: str) -> Iterator[
 def _warnings(config: JSON, gates: dict[str, bool], version: KueueVersion) -> Iterator[str]:
     if version.waits_for_pods_ready(config, gates):
         yield PODS_READY_WARNING
-    for gate in gates.keys() - MINORS_OF_GATE.keys():
-        yield f"kueue_controller_feature_gates.{gate} is newer than this collection, and was not checked."
+    for gate in sorted(gates.keys() - version.gates.keys()):
+        yield f"kueue_controller_feature_gates.{gate} is not a known gate of Kueue {version.text}, and was not checked."
 
 
 def _unknown_values(values: JSON) -> Iterator[str]:
     """Only a warning, since a mirror may hold a chart with more keys."""
-    for path, known in _CHART_KEYS.items():
+    for path in ((), ("controllerManager",)):
+        known = [name.split(".")[-1] for name in _CHART_VALUES if (*name.split(".")[:-1],) == path]
         given = dig(values, *path)
         for key in given if isinstance(given, dict) else ():
             if key not in known:

@@ -5,6 +5,7 @@ kueue_enabled: false
 kueue_name_prefix: hawk
 kueue_chart_ref: oci://registry.k8s.io/kueue/charts/kueue
 kueue_chart_version: ""
+kueue_allow_untested_version: false
 kueue_integrations: [Job, Pod, StatefulSet]
 kueue_gated_job_kinds: []
 kueue_controller_namespace: kueue-system
