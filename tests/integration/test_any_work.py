@@ -147,6 +147,16 @@ def test_work_of_any_kind_is_found_by_its_name_also_by_a_researcher(lab, researc
     assert "insufficient unused" in eventually(lambda: explained(lab, "team", "work", kubeconfig=researcher)["why"])
 
 
+def test_a_deployments_workload_is_found_when_it_is_labelled_as_by_kueue_0_20(lab):
+    fill(lab)
+    lab.kubectl.create(*work_of("Deployment", "team", 1000, MAIN))
+    wait_for_counts(lab, 1, 1, "shared")
+    labels = {"kueue.x-k8s.io/job-uid": lab.kubectl.get("deployment", "work", "team")["metadata"]["uid"]}
+    (name,) = (name for name in lab.kubectl.names("workloads", "team") if name.startswith("pod-work"))
+    lab.kubectl.patch("workload", name, {"metadata": {"labels": labels}}, "team")
+    assert "has 0 of 4 free" in with_cause(lab, "work", "waiting_for_quota")["why"]
+
+
 def test_a_researcher_gets_the_causes_that_the_operator_gets(lab, researcher):
     fill(lab)
     gpu = job("gpu")

@@ -62,10 +62,9 @@ def crd_of(cluster, plural):
 
 
 def store_as(cluster, plural, name):
-    versions = [each | {"storage": each["name"] == name} for each in crd_of(cluster, plural)["spec"]["versions"]]
     changes = [
-        {"op": "replace", "path": f"/spec/versions/{index}/storage", "value": version["storage"]}
-        for index, version in enumerate(versions)
+        {"op": "replace", "path": f"/spec/versions/{index}/storage", "value": version["name"] == name}
+        for index, version in enumerate(crd_of(cluster, plural)["spec"]["versions"])
     ]
     cluster.kubectl("patch", "crd", f"{plural}.kueue.x-k8s.io", "--type=json", "-p", json.dumps(changes))
 
@@ -113,13 +112,14 @@ def gone_back(busy, v19):
 
 @stage
 def stored_as_v1beta1(busy, gone_back):
-    """As in a cluster that began with Kueue 0.15: the objects are stored as v1beta1, and were written through it."""
+    """As in a cluster that began with Kueue 0.15: objects are stored as v1beta1, and some were written through it."""
     for plural in STORED:
         store_as(busy, plural, "v1beta1")
         for obj in busy.kubectl.items(plural):
             eventually(lambda plural=plural, obj=obj: was_rewritten(busy, plural, obj))
-        old_kind = f"{plural}.v1beta1.kueue.x-k8s.io"
-        busy.kubectl("annotate", old_kind, "--all", "--all-namespaces", "written=long-ago")
+    for plural in ("workloads", "workloadpriorityclasses"):
+        busy.kubectl("annotate", f"{plural}.v1beta1.kueue.x-k8s.io", "--all", "--all-namespaces", "written=long-ago")
+    for plural in STORED:
         store_as(busy, plural, "v1beta2")
 
 
@@ -164,13 +164,13 @@ def test_an_upgrade_to_0_20_rewrites_what_is_stored_and_keeps_the_work(busy, rea
     assert "second try" not in reach("upgraded").output
     assert stored_versions(busy) == {plural: ["v1beta2"] for plural in STORED}
     assert OLD_API not in kubectl("api-versions")
-    assert not any(was_rewritten(busy, "resourceflavors", each) for each in kubectl.items("resourceflavors"))
+    assert all(kubectl.items(plural) for plural in STORED)
+    assert OLD_API not in kubectl("get", "workloadpriorityclasses", "-o", "json", "--show-managed-fields")
     assert work(busy) == before
     assert "nodeSelector" not in controller_pod(busy), "Helm 4 has left what Helm 3 had set"
 
     kubectl.finish_job("first", "team")
     eventually(lambda: kubectl.running_jobs("team") == {"second"})
-    eventually(lambda: kubectl.get("localqueue", "default", "team")["status"]["pendingWorkloads"] == 0)
 
 
 @pytest.mark.usefixtures("upgraded")

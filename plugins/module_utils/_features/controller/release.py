@@ -35,7 +35,7 @@ from ..._site.settings import Settings
 from ..._site.switching import sync_all_switches
 from .recovery import keep_raised_memory
 from .rules import WorkBefore
-from .storage import rewrite_stored_objects
+from .storage import rewrite_objects
 from .upgrade import (
     crd_loss,
     crds_to_rewrite,
@@ -74,7 +74,7 @@ class ControllerRelease:
         claim(self.writer, self.settings.deployment, self.spec.names)
         if self.writer.check_mode:
             self._note_plan(state)
-            rewrite_stored_objects(self.writer, crds_to_rewrite(state))
+            rewrite_objects(self.writer, crds_to_rewrite(state))
             return {"helm": None}
 
         lease = self._lease()
@@ -229,7 +229,7 @@ class ControllerRelease:
         if state.is_upgrade:
             backup = open_backup(state, self.settings)
             save_objects(self.writer, backup)
-            rewrite_stored_objects(self.writer, crds_to_rewrite(state))
+            rewrite_objects(self.writer, crds_to_rewrite(state))
             handover |= backup.as_result() | {"work_before": asdict(read_work(state.cluster))}
         return handover
 

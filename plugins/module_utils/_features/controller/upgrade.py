@@ -24,7 +24,7 @@ from ..._site.kueue_api import kueue_objects
 from ..._site.settings import Settings
 from . import rules as upgrades
 from .rules import WorkBefore
-from .storage import outdated_crds, rewrite_needs
+from .storage import crds_with_older_versions, rewrite_needs
 
 _PROBE_QUEUE = "gatehouse-kueue-probe"
 # A new leader looks at every Workload within moments of its first reconcile.
@@ -43,13 +43,16 @@ def require_safe_upgrade(state: ReleaseState, helm: Helm, staging: JSON | None) 
     outdated = crds_to_rewrite(state)
     if installed != spec.version and (loss := crd_loss(state, _rendered(helm, state), {*map(name_of, outdated)})):
         raise Refused(f"kueue_chart_version is {spec.version.text!r}, but that chart {loss} Stay on {installed.text}.")
-    require_permissions(
-        state.cluster, f"rewrite Kueue's stored objects for {spec.version.text}", rewrite_needs(outdated)
-    )
+    purpose = f"rewrite Kueue's objects for {spec.version.text}"
+    require_permissions(state.cluster, purpose, rewrite_needs(state.cluster, outdated))
 
 
 def crds_to_rewrite(state: ReleaseState) -> list[JSON]:
-    return outdated_crds(state.cluster) if state.is_upgrade and state.spec.version.has(Trait.DROPS_V1BETA1) else []
+    return (
+        crds_with_older_versions(state.cluster)
+        if state.is_upgrade and state.spec.version.has(Trait.DROPS_V1BETA1)
+        else []
+    )
 
 
 def crd_loss(state: ReleaseState, manifest: str, rewritten: Collection[str] = ()) -> str | None:

@@ -8,7 +8,7 @@ from ..._base.objects import JSON, grouped, labels_of, name_of, namespace_of, ui
 from ..._base.resources import WORKLOAD
 from ..._kube import Cluster, Labels, concurrently
 from ..._kueue.jobs import GenericJob
-from ..._kueue.kinds import JOB, KINDS, POD, RAY_JOB, STATEFUL_SET, JobKind
+from ..._kueue.kinds import DEPLOYMENT, JOB, KINDS, POD, RAY_JOB, STATEFUL_SET, JobKind
 from ..._kueue.labels import JOB_UID_LABEL, POD_GROUP_KEY
 from ..._kueue.workloads import Owner, Workload, once_each, owners_of
 from ..kueue_api import is_served
@@ -64,15 +64,22 @@ def find_workloads(cluster: Cluster, jobs: Collection[GenericJob]) -> dict[str, 
     """The newest Workload of each, by its UID. Anyone can copy a label, so the owner reference decides."""
     namespace_of_uid = {job.uid: job.namespace for job in jobs}
     scope = _few({job.namespace for job in jobs})
+
+    def by_owner(listed: Iterable[JSON]) -> dict[str, Workload]:
+        return {
+            owner.uid: workload
+            for workload in sorted(once_each(listed), key=lambda each: each.created)
+            for owner in workload.owners
+            if namespace_of_uid.get(owner.uid) == workload.namespace
+        }
+
     pages = concurrently(
         lambda uids: [*cluster.list_in(WORKLOAD, scope, {JOB_UID_LABEL: uids})], batches(namespace_of_uid)
     )
-    return _group_workloads(cluster, jobs) | {
-        owner.uid: workload
-        for workload in sorted(once_each(each for page in pages for each in page), key=lambda each: each.created)
-        for owner in workload.owners
-        if namespace_of_uid.get(owner.uid) == workload.namespace
-    }
+    found = _group_workloads(cluster, jobs) | by_owner(chain.from_iterable(pages))
+    # From Kueue 0.20 on, the label has the Deployment's UID in place of its Pod's.
+    unsearched = {job.namespace for job in jobs if job.uid not in found and job.source[0] == DEPLOYMENT.kind}
+    return by_owner(cluster.list_in(WORKLOAD, unsearched)) | found if unsearched else found
 
 
 def _group_workloads(cluster: Cluster, jobs: Iterable[GenericJob]) -> dict[str, Workload]:
