@@ -141,7 +141,10 @@ def test_work_that_escapes_its_quota_or_can_never_start(lab, ask):
         "queue_ignored": False,
     }
     assert found["unmanaged_work"]["what"].endswith(": Job early/before.")
-    assert "Job team/undercharged (charged 0.1 cpu; runs 2 cpu)" in found["charge_differs"]["what"]
+    assert (
+        "Job team/undercharged (charged 0.1 cpu, 64Mi memory; runs 2 cpu, 64Mi memory)"
+        in found["charge_differs"]["what"]
+    )
     assert "Job outside/ignored" in found["queue_ignored"]["what"]
     clear_work(lab)
     lab.kubectl("delete", "limitrange", "small", "--namespace", TEAM)
