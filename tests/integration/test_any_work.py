@@ -160,7 +160,7 @@ def test_a_deployments_workload_is_found_when_it_is_labelled_as_by_kueue_0_20(la
 def test_a_researcher_gets_the_causes_that_the_operator_gets(lab, researcher):
     fill(lab)
     gpu = job("gpu")
-    gpu["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"] = {"nvidia.com/gpu": 1}
+    gpu["spec"]["template"]["spec"]["containers"][0]["resources"] = {"limits": {"nvidia.com/gpu": 1}}
     jobs = [job("large", "5"), gpu, job("lost", labels={QUEUE: "mian"}), *(job(f"sweep-{n}") for n in range(3))]
     lab.kubectl.create(*jobs)
     wait_until_turned_down(lab, "large", "team")

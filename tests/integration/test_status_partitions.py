@@ -133,7 +133,7 @@ def test_free_quota_counts_only_in_a_flavor_that_suits_the_work(lab, ask, reader
 
 def test_a_stall_in_a_further_partition_is_named_and_woken(lab, ask):
     wait_behind_a_holder(lab, job("overlooked", "mixed", "1"), "2", "hawk-mixed")
-    ask.once("mixed/overlooked", cause="waiting_for_quota", reason="Pending")
+    ask.once("mixed/overlooked", cause="waiting_for_quota", reason=ask.pending_reason())
     stall(lab, "mixed", "hawk-mixed")
 
     assert "hawk-admission-role=mixed" in ask.once("mixed/overlooked", cause="queue_stalled")["command"]
@@ -151,7 +151,7 @@ def test_work_that_no_rack_holds_is_no_stall(lab, ask, reader):
     lab.kubectl.create(in_one(RACK, "wide", 2), in_one("example.org/hall", "elsewhere", 1), job("any", "racks"))
     wait_for(lab, "racks", pending=2, admitted=1)
 
-    wide = ask.once("racks/wide", cause="exceeds_topology", reason="Pending")
+    wide = ask.once("racks/wide", cause="exceeds_topology", reason=ask.pending_reason("TopologyPlacementFailed"))
     assert "room for 1 of its 2 Pods" in wide["why"]
     assert "only 1 out of 2" in wide["message"]
     assert "has no topology level example.org/hall" in ask.once("racks/elsewhere", cause="no_matching_flavor")["why"]

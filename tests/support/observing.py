@@ -43,6 +43,10 @@ class Observer:
             "jobs"
         ]
 
+    def pending_reason(self, detailed="WaitingForQuota"):
+        """The reason with which Kueue turns a Workload down. It goes into detail from 0.20 on."""
+        return detailed if self._cluster.kueue_minor >= 20 else "Pending"
+
     def once(self, job_id, **wanted):
         """The job's admission, as soon as it has these values."""
         seen = []

@@ -82,7 +82,9 @@ def _telling_condition(workload: Workload) -> JSON:
     """Admitted if it is, and otherwise the latest. Among equals, the last in the list."""
     if workload.is_admitted:
         return workload.conditions["Admitted"]
-    return max(reversed(workload.conditions.values()), key=lambda each: each.get("lastTransitionTime", ""), default={})
+    # Kueue 0.20 adds Admitted=False to all that waits, which only says that QuotaReserved has the reason.
+    telling = [each for each in workload.conditions.values() if each.get("reason") != "NoReservation"]
+    return max(reversed(telling), key=lambda each: each.get("lastTransitionTime", ""), default={})
 
 
 def admission_state(workload: Workload | None) -> str:
