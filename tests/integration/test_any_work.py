@@ -36,9 +36,7 @@ def theirs(bare):
         "ray.io/rayjob",
         "ray.io/raycluster",
     ]
-    gate = {"0.17": "DynamicResourceAllocation", "0.19": "DisableWaitForPodsReady"}.get(
-        bare.env["KUEUE_LAB_CHART_VERSION"][:4]
-    )
+    gate = {17: "DynamicResourceAllocation", 18: None}.get(bare.kueue_minor, "DisableWaitForPodsReady")
     configuration = {
         "apiVersion": "config.kueue.x-k8s.io/v1beta2",
         "kind": "Configuration",
@@ -149,10 +147,20 @@ def test_work_of_any_kind_is_found_by_its_name_also_by_a_researcher(lab, researc
     assert "insufficient unused" in eventually(lambda: explained(lab, "team", "work", kubeconfig=researcher)["why"])
 
 
+def test_a_deployments_workload_is_found_when_it_is_labelled_as_by_kueue_0_20(lab):
+    fill(lab)
+    lab.kubectl.create(*work_of("Deployment", "team", 1000, MAIN))
+    wait_for_counts(lab, 1, 1, "shared")
+    labels = {"kueue.x-k8s.io/job-uid": lab.kubectl.get("deployment", "work", "team")["metadata"]["uid"]}
+    (name,) = (name for name in lab.kubectl.names("workloads", "team") if name.startswith("pod-work"))
+    lab.kubectl.patch("workload", name, {"metadata": {"labels": labels}}, "team")
+    assert "has 0 of 4 free" in with_cause(lab, "work", "waiting_for_quota")["why"]
+
+
 def test_a_researcher_gets_the_causes_that_the_operator_gets(lab, researcher):
     fill(lab)
     gpu = job("gpu")
-    gpu["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"] = {"nvidia.com/gpu": 1}
+    gpu["spec"]["template"]["spec"]["containers"][0]["resources"] = {"limits": {"nvidia.com/gpu": 1}}
     jobs = [job("large", "5"), gpu, job("lost", labels={QUEUE: "mian"}), *(job(f"sweep-{n}") for n in range(3))]
     lab.kubectl.create(*jobs)
     wait_until_turned_down(lab, "large", "team")
