@@ -68,6 +68,7 @@ def test_a_bearer_token_beside_a_context_is_refused_with_the_way_out(bare, awx):
 def test_rollout_with_a_kubeconfig_file(bare, rolled_out):
     assert rolled_out.artifacts["gatehouse_rollout"]["deployments"]["staging"]["admission_enabled"]
     assert bare.kubectl.names("clusterqueues") == ["hawk-runners", "hawk-sandboxes"]
+    assert "second try" not in rolled_out.output
 
 
 @pytest.mark.usefixtures("rolled_out")

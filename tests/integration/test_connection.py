@@ -106,6 +106,7 @@ def test_a_kubeconfig_given_as_a_mapping_installs_and_shows_no_secret(bare, conf
         "rollout", "-vvvv", "--diff", inventory=lab_inventory(variables, dev=None), env={"KUBECONFIG": "/no/such/file"}
     ).succeeded()
     assert token not in run.output
+    assert "second try" not in run.output
     assert (
         bare.ansible.succeeds("deployment_info", kubeconfig=kubeconfig, context="staging", **INFO)["owner"] == "staging"
     )

@@ -44,6 +44,19 @@ def test_in_a_pod_kubeconfig_wins_over_the_service_account_for_helm_too(tmp_path
     assert "token-a" not in str(helm) + repr(target)
 
 
+@pytest.mark.parametrize(
+    "option",
+    [{"proxy": "proxy.invalid"}, {"no_proxy": "*"}, {"client_key": "key"}, {"validate_certs": False}, {"host": "b"}],
+)
+def test_helm_is_not_sent_to_a_kubeconfig_that_an_option_adds_to(tmp_path, option):
+    assert ambient_environment(resolve_target({"kubeconfig": written(tmp_path, "a")} | option, {})) is None
+
+
+def test_helms_own_variables_do_not_send_it_elsewhere(tmp_path, monkeypatch):
+    monkeypatch.setenv("HELM_KUBETOKEN", "another")
+    assert ambient_environment(resolve_target({"kubeconfig": written(tmp_path, "a")}, {}))["HELM_KUBETOKEN"] == ""
+
+
 def test_options_win_over_the_file(tmp_path):
     paths = [written(tmp_path, "a"), written(tmp_path, "b")]
     assert resolve_target({"kubeconfig": paths}, {}).context == "a"

@@ -119,15 +119,15 @@ def complaint(stderr: str) -> str:
     return " ".join(stderr.split("Error: ", 1)[-1].split()).rstrip(".")[:800]
 
 
-def ambient_environment(target: Target) -> dict[str, str]:
-    """Variables, none of them secret, that point kubernetes.core.helm at the target.
+def ambient_environment(target: Target) -> dict[str, str] | None:
+    """Variables, none of them secret, that point kubernetes.core.helm at the target's kubeconfig files.
 
-    Its kubeconfig option takes one file and copies it, which breaks path lists and relative certificate paths.
+    None if those files do not say it all. That module has no way to take a proxy or a client certificate, and it lays
+    a token over whichever kubeconfig is current, so Helm then has to run through the relay.
     """
-    environment = {"HELM_DRIVER": "secret", "HELM_KUBECONTEXT": target.context, "HELM_KUBEAPISERVER": target.server}
-    if target.files:
-        environment |= {"KUBECONFIG": os.pathsep.join(target.files), "K8S_AUTH_KUBECONFIG": ""}
-    if target.user.get("as"):
-        environment["HELM_KUBEASUSER"] = target.user["as"]
-        environment["HELM_KUBEASGROUPS"] = ",".join(target.user.get("as-groups") or [])
-    return environment
+    if not target.files:
+        return None
+    # The module's own kubeconfig option takes one file and copies it, which breaks path lists and relative paths.
+    cleared = {name: "" for name in os.environ if name.startswith((*_REDIRECTING, "K8S_AUTH_KUBECONFIG"))}
+    files = os.pathsep.join(target.files)
+    return cleared | {"HELM_DRIVER": "secret", "HELM_KUBECONTEXT": target.context, "KUBECONFIG": files}

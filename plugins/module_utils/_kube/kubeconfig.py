@@ -16,6 +16,7 @@ from .._base.objects import JSON
 _SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 _IMPERSONATION_FIELDS = {"impersonate_user": "as", "impersonate_groups": "as-groups"}
+_ADDING_OPTIONS = ("host", "ca_cert", "proxy", "no_proxy", "proxy_headers", *_IMPERSONATION_FIELDS)
 _SECTIONS = {"clusters": "cluster", "contexts": "context", "users": "user"}
 _DEFAULT_FILE = "~/.kube/config"
 _GIVEN = "the given kubeconfig"
@@ -37,6 +38,7 @@ class Target:
     user: JSON = field(repr=False)
     context: str = ""
     files: list[str] = field(default_factory=list)
+    """The kubeconfig files that say all of this. It is empty if there are none, or if an option adds to them."""
 
     @property
     def server(self) -> str:
@@ -75,11 +77,6 @@ def is_content(source: object) -> bool:
     return isinstance(source, Mapping) or (isinstance(source, str) and bool(_NO_PATH.search(source.strip())))
 
 
-def content_of(source: object) -> Any:
-    """A kubeconfig that is given as text, parsed. Ansible Vault and CI systems hand secrets over as text."""
-    return _parsed(source, _GIVEN) if isinstance(source, str) else source
-
-
 def resolve_target(options: Mapping[str, Any], environ: Mapping[str, str] = os.environ) -> Target:
     """Explicit options win, then KUBECONFIG, then a Pod's service account, then ~/.kube/config."""
     credentials = _explicit_credentials(options)
@@ -87,7 +84,9 @@ def resolve_target(options: Mapping[str, Any], environ: Mapping[str, str] = os.e
     if options.get("host") and credentials and not source and not context:
         target = Target(cluster={}, user={})
     elif is_content(source):
-        target = _select(_entries(content_of(source), _GIVEN, Path.cwd()), context, _GIVEN)
+        # Ansible Vault and CI systems hand secrets over as text.
+        content = _parsed(source, _GIVEN) if isinstance(source, str) else source
+        target = _select(_entries(content, _GIVEN, Path.cwd()), context, _GIVEN)
     elif source or environ.get("KUBECONFIG"):
         target = _from_files(source or environ["KUBECONFIG"], context)
     elif not context and environ.get("KUBERNETES_SERVICE_HOST") and (_SERVICE_ACCOUNT / "token").exists():
@@ -103,6 +102,8 @@ def resolve_target(options: Mapping[str, Any], environ: Mapping[str, str] = os.e
         target.user = credentials
     target.user |= {key: options[option] for option, key in _IMPERSONATION_FIELDS.items() if options.get(option)}
     _override_cluster(target.cluster, options)
+    if credentials or any(map(options.get, _ADDING_OPTIONS)) or options.get("validate_certs") is not None:
+        target.files = []
     return target
 
 

@@ -12,7 +12,6 @@
 
     - name: Apply Kueue's chart
       kubernetes.core.helm:
-        kubeconfig: "{{ __kueue_connection | gatehouse.kueue.kubeconfig_content or omit }}"
         context: "{{ __kueue_connection.context | default(omit) }}"
         binary_path: "{{ __kueue_release.helm.binary_path | quote }}"
         chart_ref: "{{ __kueue.chart_ref }}"
@@ -23,11 +22,10 @@
         server_side: "{{ __kueue_release.helm.server_side or omit }}"
         force_conflicts: "{{ __kueue_release.helm.server_side == 'true' }}"
         create_namespace: true
-      environment: "{{ __kueue_release.helm.environment }}"
+      environment: "{{ __kueue_release.helm.environment | default({}, true) }}"
       register: __kueue_helm
-      # That module would show a credential plugin's keys, and writes its options to the system log.
-      no_log: "{{ __kueue_connection | gatehouse.kueue.kubeconfig_content != {} }}"
-      when: __kueue_release.helm is mapping
+      # Without an environment that leads this module to the cluster, the next task applies the chart.
+      when: __kueue_release.helm is mapping and __kueue_release.helm.environment is mapping
       failed_when: false # The next task goes back first, and then fails with Helm's error.
 
     - name: Wait for the controller, or go back to the last working release
@@ -35,5 +33,7 @@
         step: conclude
         work_before: "{{ __kueue_release.work_before or omit }}"
         lease_holder: "{{ __kueue_release.lease_holder }}"
-        helm_error: "{{ omit if 'status' in __kueue_helm else __kueue_helm.stderr | default(__kueue_helm.msg, true) }}"
+        helm_error: >-
+          {{ omit if __kueue_helm is skipped or 'status' in __kueue_helm
+             else __kueue_helm.stderr | default(__kueue_helm.msg, true) }}
       when: __kueue_release.helm is mapping
