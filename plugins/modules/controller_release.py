@@ -81,6 +81,7 @@ went_back_to:
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.controller.external import adopt_controller
+from ..module_utils._features.controller.plan import may_read_release, plan_from_record
 from ..module_utils._features.controller.release import ControllerRelease
 from ..module_utils._features.controller.rules import WorkBefore
 from ..module_utils._helm.command import Helm
@@ -110,6 +111,8 @@ def run(task: Task) -> JSON:
     require_supported(spec.version, settings, task.warn)
     for warning in spec.warnings:
         task.warn(warning)
+    if params["plan_only"] and not may_read_release(task.cluster, spec):
+        return plan_from_record(task.writer, spec, settings.deployment)
     release = ControllerRelease(task.writer, Helm(task.cluster, settings.helm_binary), spec, settings, task.warn)
     if params["step"] == "prepare":
         return release.prepare(params["staging"])

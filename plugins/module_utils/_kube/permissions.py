@@ -46,7 +46,7 @@ def needs(verbs: str, *resources: Resource, namespace: str | None = None) -> lis
 
 def missing_permissions(cluster: Cluster, needed: Iterable[Need]) -> list[str]:
     unique = [] if isinstance(cluster, PlanningCluster) else list(dict.fromkeys(needed))
-    answers = concurrently(lambda need: _is_allowed(cluster, need), unique)
+    answers = concurrently(lambda need: is_allowed(cluster, need), unique)
     return [str(need) for need, allowed in zip(unique, answers, strict=True) if not allowed]
 
 
@@ -59,7 +59,7 @@ def require_permissions(cluster: Cluster, purpose: str, needed: Iterable[Need]) 
         )
 
 
-def _is_allowed(cluster: Cluster, need: Need) -> bool:
+def is_allowed(cluster: Cluster, need: Need) -> bool:
     attributes = {
         "verb": need.verb,
         "group": need.resource.group,

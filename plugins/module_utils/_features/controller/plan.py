@@ -3,14 +3,19 @@
 from dataclasses import replace
 
 from ..._base.objects import JSON, fingerprint
-from ..._base.resources import WORKLOAD
-from ..._kube import Change, Writer
+from ..._base.resources import SECRET, WORKLOAD
+from ..._kube import Change, Cluster, Need, Writer
+from ..._kube.permissions import is_allowed
 from ..._kueue.chart import RELEASE
 from ..._site.controller.release_state import ReleaseState
 from ..._site.controller.spec import ControllerSpec
 from ..._site.kueue_api import read_crd
 from ..._site.record_store import claim, read_cluster_record
 from ..._site.switching import sync_all_switches
+
+
+def may_read_release(cluster: Cluster, spec: ControllerSpec) -> bool:
+    return is_allowed(cluster, Need("list", SECRET, spec.namespace))
 
 
 def plan_from_record(writer: Writer, spec: ControllerSpec, owner: str) -> JSON:
