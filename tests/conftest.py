@@ -12,51 +12,12 @@ from tests.support.isolation import stage  # noqa: E402
 
 pytest_plugins = ["pytester", "tests.support.isolation"]
 
-_SLOWEST = (
-    *(
-        "real_node",
-        "plan",
-        "teams",
-        "survey",
-        "any_queues",
-        "any_work",
-        "manual",
-        "released_state",
-        "whole_life",
-        "status",
-        "races",
-        "fleet",
-        "day_two",
-        "rollback",
-        "doctor",
-    ),
-    *(
-        "sizing",
-        "controller",
-        "installation",
-        "awx",
-        "faults",
-        "rollout",
-        "drain",
-        "one_answer",
-        "job_removal",
-        "flavors",
-    ),
-    *(
-        "switch",
-        "older_work",
-        "lost_records",
-        "toggling",
-        "runner_hook",
-        "own_objects",
-        "gated_jobs",
-        "status_partitions",
-        "usage",
-        "platforms",
-        "brief_output",
-        "forecast",
-    ),
-)
+_SLOWEST = """
+    real_node plan teams survey any_queues any_work manual released_state whole_life status races fleet day_two
+    rollback doctor sizing versions controller installation awx faults rollout drain one_answer job_removal flavors
+    switch older_work lost_records toggling runner_hook own_objects gated_jobs status_partitions usage platforms
+    brief_output forecast
+"""
 
 
 def pytest_configure():
@@ -67,7 +28,7 @@ def pytest_configure():
 
 def pytest_collection_modifyitems(items):
     """Start the slowest files first and the unit tests last, so that the workers end together."""
-    rank = {f"test_{name}": position for position, name in enumerate(_SLOWEST)}
+    rank = {f"test_{name}": position for position, name in enumerate(_SLOWEST.split())}
     items.sort(key=lambda item: (item.path.parent.name != "integration", rank.get(item.path.stem, len(rank))))
 
 

@@ -34,8 +34,10 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Make a plan through the playbook, which calls this module
-  ansible.builtin.import_playbook: gatehouse.kueue.plan
+- name: Make a plan through the role that the playbook uses
+  ansible.builtin.import_role:
+    name: gatehouse.kueue.rollout
+    tasks_from: plan
 """
 
 RETURN = r"""

@@ -281,7 +281,7 @@ def test_a_forbidden_read_fails_and_is_not_taken_for_an_empty_cluster(bare, crea
     result = budget_info(bare, queues=SMALL, impersonate_user="guest")
 
     assert result["failed"]
-    assert "list nodes" in result["msg"]
+    assert "list nodes" in result["msg"] or "list nodepools" in result["msg"]  # An earlier test's API may linger.
 
 
 def random_resources(rng, choices):

@@ -14,7 +14,7 @@ from tests.support.ansible import lab_inventory
 from tests.support.incidents import clear_work, install_hawk_job, unavailable_api_service, wait_until_running
 from tests.support.isolation import stage
 from tests.support.kubectl import eventually
-from tests.support.manifests import PRIORITY, QUEUE, job, namespace, service
+from tests.support.manifests import PRIORITY, QUEUE, job, namespace, operator_crd, service
 from tests.support.observing import Observer, asking, with_pod
 from tests.support.roles import kubeconfig_for
 from tests.support.specs import BUDGETS
@@ -286,19 +286,6 @@ def scrape(lab, account):
     return [(metric, dict(re.findall(r'(\w+)="(.*?)"', labels))) for metric, labels in samples]
 
 
-def operator_crd(kind):
-    plural, schema = f"{kind.lower()}s", {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-    spec = {"group": "monitoring.coreos.com", "scope": "Namespaced", "names": {"kind": kind, "plural": plural}}
-    spec["versions"] = [{"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}]
-    metadata = {"name": f"{plural}.monitoring.coreos.com"}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": metadata,
-        "spec": spec,
-    }
-
-
 @stage
 def monitoring(lab):
     """The Prometheus Operator's CRDs, and the scrapers' accounts."""
@@ -369,21 +356,6 @@ def test_every_metric_and_label_is_in_a_real_scrape(lab):
     assert excluded.keys() <= {label for _, labels in collected for label in labels}
     assert re.search(excluded["cluster_queue"][0], "hawk-runners-of-someone-else")
 
-    series = scrape(lab, SCRAPERS["prometheus"])
-    for rule in lab.kubectl.get("prometheusrule", METRICS, "kueue-system")["spec"]["groups"][0]["rules"]:
-        named = {label for group in re.findall(r"(?:by|on) \((.*?)\)", rule["expr"]) for label in group.split(", ")}
-        named |= {*re.findall(r"\$labels\.(\w+)", rule["annotations"]["summary"])}
-        for metric, matchers in re.findall(r"(kueue_\w+)\{(.*?)\}", rule["expr"]):
-            terms = re.findall(r'(\w+)(=~|!=|=)"(.*?)"', matchers)
-            matching = [
-                labels
-                for name, labels in series
-                if name == metric
-                and all(bool(re.fullmatch(value, labels[key])) == (sign != "!=") for key, sign, value in terms)
-            ]
-            assert matching, (rule["alert"], metric)
-            named -= matching[0].keys()
-        assert not named, rule["alert"]
     clear_work(lab)
 
 

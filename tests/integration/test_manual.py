@@ -65,7 +65,8 @@ def test_the_other_inventory_examples_pass_the_check_of_variables(terminal):
     terminal.write("examples.yml", inventory)
     terminal.write("check.yml", [{"hosts": "all", "gather_facts": False, "vars": named, "tasks": [check]}])
 
-    assert terminal.run("ansible-playbook -i examples.yml check.yml").output.count(" ok=1 ") == 4
+    run = terminal.run("ansible-playbook -i examples.yml check.yml -e kueue_chart_version=0.19.4")
+    assert run.output.count(" ok=1 ") == 4
 
 
 @stage

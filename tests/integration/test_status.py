@@ -260,7 +260,7 @@ def test_admitted_unschedulable(lab, ask, start):
 
 def test_queue_stalled(lab, ask):
     wait_behind_a_holder(lab, job("overlooked", TEAM, "1"))
-    ask.once("team/overlooked", cause="waiting_for_quota", reason="Pending")
+    ask.once("team/overlooked", cause="waiting_for_quota", reason=ask.pending_reason())
     stall(lab, TEAM)
     clears(ask, "team/overlooked", "queue_stalled")
 
@@ -287,7 +287,7 @@ def test_a_failed_read_is_unknown_and_never_empty(lab, ask, reader, start):
 
     fill_queue(lab, start)
     waiting = start(job("waiting", TEAM))
-    ask.once(waiting, state="queued", reason="Pending")
+    ask.once(waiting, state="queued", reason=ask.pending_reason())
     without("workloads")
     (unread,) = ask.jobs(waiting, kubeconfig=reader.kubeconfig)
     assert (unread["status"], unread["summary"], unread["admission"]["state"]) == (
@@ -341,7 +341,7 @@ def test_the_cache_spares_reads_and_its_faults_change_no_answer(lab, ask, jobs, 
     jobs.wait_until_running("cached")
     eventually(lambda: jobs.get("cached")["status"].get("ready"))
     waiting = start(job("waiting", TEAM, "4"))
-    ask.once(waiting, cause="waiting_for_quota", reason="Pending")
+    ask.once(waiting, cause="waiting_for_quota", reason=ask.pending_reason())
     eventually(lambda: lab.kubectl.get("job", "waiting", TEAM)["status"].get("conditions"))
     truth = ask.jobs("cached", waiting)
     assert [read(), read(), read(namespace_prefix="other")] == [("on", True), ("on", False), ("on", True)]
@@ -465,6 +465,7 @@ def test_a_backlog_of_look_alikes(lab, reader, backlog, start):
     }
     lab.kubectl.patch("workload", workload, {"spec": {"active": False}}, TEAM)
     eventually(lambda: "Evicted" in str(lab.kubectl.get("workload", workload, TEAM)["status"]))
+    wait_for_counts(lab, 199, 1)
     lab.kubectl(
         "patch",
         "workload",

@@ -118,7 +118,7 @@ DEFAULT_ABOVE_LIMIT = {
         (manifests.pod("database", "team"), {}, "no batch work"),
         (
             job(resources={"limits": {"cpu": 1}}),
-            {"context": ChargeContext.from_json(KueueRules(), [], [DEFAULT_ABOVE_LIMIT])},
+            {"context": ChargeContext.from_json(KueueRules.of("0.19.2", {}), [], [DEFAULT_ABOVE_LIMIT])},
             "can never be admitted",
         ),
     ],

@@ -14,6 +14,7 @@ from .._base.quantity import ZERO, Quantity
 from .cluster_queue import Counts
 from .demand import Outline, estimated_demand, outline_of
 from .labels import GATED_BY_ANNOTATION
+from .versions import REFUSAL_REASONS
 
 # Kueue keeps this message, behind "Previously: ", when it admits the Workload again.
 _PREEMPTED = re.compile(
@@ -74,7 +75,7 @@ class Running(NamedTuple):
         limit = spec.get("maximumExecutionTimeSeconds")
         return cls(
             tuple(sys.intern(each.get("image", "")) for pod in pods for each in pod.get("containers") or ()),
-            max(pod.get("terminationGracePeriodSeconds", DEFAULT_GRACE_SECONDS) for pod in pods),
+            max(pod.get("terminationGracePeriodSeconds", DEFAULT_GRACE_SECONDS) for pod in pods or [{}]),
             limit and limit - status.get("accumulatedPastExecutionTimeSeconds", 0),
         )
 
@@ -195,7 +196,7 @@ class Workload:
     def rejection(self) -> str | None:
         """Kueue's words, if it refuses to consider the work at all."""
         said = self.why_unreserved
-        is_refusal = said.get("reason") in ("Inadmissible", "Misconfigured")
+        is_refusal = said.get("reason") in REFUSAL_REASONS
         return said["message"] if is_refusal and not _ABOUT_A_QUEUE.search(said["message"]) else None
 
     @property

@@ -122,18 +122,16 @@ class Forecasts:
         if depends := tree.not_modelled:
             return {}, Basis(obstacle=f"When it starts depends on {depends}, which is not worked out here.")
         run_times, now = {each: self._run_time(each) for each in tickets if not each.backs_off}, time.time()
-        return forecast(tree, run_times, now, DRAWN_STEPS * len(tickets) // len(self._seen)), Basis.among(
-            run_times, now
-        )
+        its_steps = DRAWN_STEPS * len(tickets) // len(self._seen)
+        return forecast(tree, run_times, now, its_steps), Basis.among(run_times, now)
 
     def _run_time(self, ticket: Ticket) -> RunTime:
         """Like work in its own namespace says more than like work elsewhere."""
         _, job_uid, likeness, running = self._seen[ticket]
         like = self._history.get((ticket.namespace, likeness)) or self._history.get((None, likeness)) or ()
         limits = (running.limit, self._deadlines.get(job_uid) if job_uid else None)
-        return RunTime(
-            like, min((each for each in limits if each is not None), default=math.inf), running.grace_seconds
-        )
+        limit = min((each for each in limits if each is not None), default=math.inf)
+        return RunTime(like, limit, running.grace_seconds)
 
     @cached_property
     def _history(self) -> dict[tuple[str | None, _Likeness], list[float]]:

@@ -57,6 +57,8 @@ class Scheduler:
         self.evicted: set[Ticket] = set()
         self._setting, self._chance = setting, chance
         self._haste = chance.choice(_HASTES)
+        # Of work that is admitted within one second, Kueue may or may not know which is the newer.
+        self._tick = chance.choice((0, 1e-4))
         accounts = empty_accounts(setting.queues, setting.cohorts)
         self._lines = {name: Line(setting.queues[name], account, patience) for name, account in accounts.items()}
         self._holds: dict[Account, dict[Hold, None]] = {account: {} for account in accounts.values()}
@@ -154,7 +156,7 @@ class Scheduler:
                     changes = [(account, units, 1), *((each.account, each.units, -1) for each in victims)]
                 else:
                     line.take_head()
-                    admitted.append(self._count(Hold(ticket, account, units, now)))
+                    admitted.append(self._count(Hold(ticket, account, units, now + len(admitted) * self._tick)))
             for account, units, sign in changes:
                 account.add(units, sign)
             spoken_for += changes
