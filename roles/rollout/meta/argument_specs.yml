@@ -54,7 +54,8 @@ argument_specs:
         type: int
         default: 300
   plan_variables:
-    short_description: What the plan playbook takes beside the rollout's variables (private)
+    short_description: The plan playbook (private)
+    description: Also takes all that the rollout playbook takes.
     options:
       kueue_plan_json:
         description: A file to write the plan to, as JSON.
