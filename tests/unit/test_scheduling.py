@@ -112,6 +112,15 @@ def test_what_is_certain(after, tickets, wanted):
     assert outcomes(after, tickets) == {wanted}
 
 
+def test_work_that_can_never_fit_blocks_a_strict_queue():
+    strict, (first, huge, last) = (
+        setting(a=queue(4, queueingStrategy="StrictFIFO")),
+        (ticket(f"a{n}", cpu, at=n) for n, cpu in enumerate((1, 9, 1))),
+    )
+    assert outcomes(strict, [first, huge, last]) == {("a0", "")}
+    assert [*forecast(strict, dict.fromkeys((first, huge, last), RunTime(TEN_MINUTES)), now=0)] == [first]
+
+
 def test_a_tie_between_two_queues_is_not_certain():
     assert outcomes(setting(**SHARED), [ticket("a1", 6), ticket("b1", 6)]) == {("a1", ""), ("b1", "")}
 

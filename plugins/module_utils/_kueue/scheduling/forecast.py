@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from itertools import count
@@ -46,9 +46,7 @@ def forecast(
 ) -> dict[Ticket, StartsIn]:
     """For the waiting tickets of one tree that can ever be admitted. Several trees share out `drawn_steps`."""
     holders = [each for each in run_times if each.held is not None]
-    waiting = sorted(
-        (each for each in run_times if each.held is None and setting.considers(each)), key=lambda t: t.turn
-    )
+    waiting = [*_startable(setting, (each for each in run_times if each.held is None))]
     chance, steps = Random(0), _STEPS_PER_TICKET * len(waiting) + _FURTHER_STEPS
     run = partial(_run, setting, run_times, holders, now, chance)
     # Work that ends together makes room for large work. Work that ends one by one is replaced by small work.
@@ -76,6 +74,16 @@ def forecast(
         )
 
     return {ticket: starts_in(ticket) for ticket in waiting}
+
+
+def _startable(setting: Setting, waiting: Iterable[Ticket]) -> Iterator[Ticket]:
+    """In their order."""
+    blocked = set()
+    for ticket in sorted(waiting, key=lambda each: each.turn):
+        if setting.considers(ticket) and ticket.queue not in blocked:
+            yield ticket
+        elif setting.blocks(ticket):
+            blocked.add(ticket.queue)
 
 
 def _run(

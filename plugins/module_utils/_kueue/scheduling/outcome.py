@@ -31,7 +31,7 @@ def possible_outcomes(on_the_way: Sequence[Setting], after: Setting, tickets: Co
     Kueue may act between two writes, so most runs pause at some of the settings `on_the_way`.
     """
     in_order = sorted(tickets, key=lambda each: each.turn)
-    *pauses, last = [(setting, [*filter(setting.considers, in_order)]) for setting in (*on_the_way, after)]
+    *pauses, last = [(setting, [*filter(setting.lines_up, in_order)]) for setting in (*on_the_way, after)]
     chance, steps, outcomes = Random(0), _STEPS, set[Outcome]()
     leaves_nothing_to_chance = not (pauses or any(each.preempts or each.cohort for each in after.queues.values()))
     for run in range(1 if leaves_nothing_to_chance and len(after.queues) == 1 else _RUNS):

@@ -11,7 +11,7 @@ from random import Random
 from typing import NamedTuple
 
 from ..accounts import Account, Slot, Units, in_units
-from ..cluster_queue import ClusterQueue
+from ..cluster_queue import STRICT_FIFO, ClusterQueue
 from ..cohorts import empty_accounts
 from ..demand import Demand
 from ..fit import charge_in, refusal
@@ -73,7 +73,7 @@ class Scheduler:
         return any(self._lines.values())
 
     def enqueue(self, tickets: Iterable[Ticket]) -> None:
-        """Give a queue's tickets at once and in their order, and only those that the setting considers."""
+        """Give a queue's tickets at once and in their order, and only those that line up in the setting."""
         for ticket in tickets:
             self._lines[ticket.queue].add(ticket)
 
@@ -115,7 +115,7 @@ class Scheduler:
         gone, self._leaving = self._leaving[:count], self._leaving[count:]
         for hold in gone:
             self.release(hold)
-            if self._setting.considers(hold.ticket):
+            if self._setting.lines_up(hold.ticket):
                 self._lines[hold.ticket.queue].add_evicted(hold.ticket)
 
     def _count(self, hold: Hold) -> Hold:
@@ -197,6 +197,8 @@ class Scheduler:
 
     def _offer(self, line: Line, ticket: Ticket) -> _Offer | None:
         """Each pod set gets a flavor in each resource group. None if one of them can get none."""
+        if line.queue.strategy == STRICT_FIFO and self._setting.blocks(ticket):
+            return None
         units: Units = {}
         short: list[Slot] = []
         borrows = 0

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Self
 
 from ..._base.objects import dig, grouped
-from ..cluster_queue import ClusterQueue
+from ..cluster_queue import STRICT_FIFO, ClusterQueue
 from ..cohorts import Cohort, empty_accounts
 from ..fit import misfit
 from .tickets import Ticket
@@ -38,10 +38,21 @@ class Setting:
 
     def considers(self, ticket: Ticket) -> bool:
         """Whether the ticket can ever be admitted."""
-        if ticket.queue not in self._working or ticket.namespace not in self.open_to.get(ticket.queue, ()):
+        if not self._selects(ticket) or ticket.is_rejected or ticket.demand.objections:
             return False
-        is_refused = ticket.is_rejected or ticket.demand.objections
-        return not (is_refused or misfit(self.queues[ticket.queue], ticket.demand, if_empty=True))
+        return not misfit(self.queues[ticket.queue], ticket.demand, if_empty=True)
+
+    def blocks(self, ticket: Ticket) -> bool:
+        """Whether it can never be admitted, and under StrictFIFO keeps all that is behind it waiting."""
+        return (
+            self._selects(ticket) and self.queues[ticket.queue].strategy == STRICT_FIFO and not self.considers(ticket)
+        )
+
+    def lines_up(self, ticket: Ticket) -> bool:
+        return self.considers(ticket) or self.blocks(ticket)
+
+    def _selects(self, ticket: Ticket) -> bool:
+        return ticket.queue in self._working and ticket.namespace in self.open_to.get(ticket.queue, ())
 
     @property
     def not_modelled(self) -> str | None:
