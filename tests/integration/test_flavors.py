@@ -1,4 +1,4 @@
-"""The partitions of docs/flavors.md, from rollout to uninstall."""
+"""The partitions of docs/teams.md, from rollout to uninstall."""
 
 import copy
 

@@ -1,4 +1,4 @@
-"""docs/first-cluster.md and docs/survey.md: drafts of an untidy cluster and of someone else's queues, rolled out."""
+"""docs/first-cluster.md: drafts of an untidy cluster and of someone else's queues, rolled out."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Service accounts that have one of the shipped roles, bound as docs/permissions.md says, and nothing else."""
+"""Service accounts that have one of the shipped roles, bound as docs/inventory.md says, and nothing else."""
 
 from .ansible import CHECKOUT
 

@@ -1,4 +1,4 @@
-"""What a gated job carries, so that a later call needs only its name. docs/records.md describes the format."""
+"""What a gated job carries, so that a later call needs only its name. docs/architecture.md describes the format."""
 
 import json
 from dataclasses import dataclass, field

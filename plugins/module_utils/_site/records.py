@@ -1,6 +1,6 @@
 """The records that the collection keeps in a cluster, and their stored form.
 
-docs/records.md describes the format. A reader keeps keys that it does not know, and refuses a newer version.
+docs/architecture.md describes the format. A reader keeps keys that it does not know, and refuses a newer version.
 """
 
 from collections.abc import Collection, Iterable, Mapping
