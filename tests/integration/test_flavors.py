@@ -1,4 +1,4 @@
-"""The partitions of docs/teams.md, from rollout to uninstall."""
+"""The flavors of docs/teams.md, from rollout to uninstall."""
 
 import copy
 
