@@ -252,8 +252,8 @@ def test_a_namespace_is_taken_out_and_then_kueue(terminal, production, reach):
 
 @pytest.mark.spoils_cluster
 @pytest.mark.usefixtures("uninstalled")
-def test_a_cluster_is_handed_to_another_owner(staging, first_terminal):
+def test_a_cluster_is_handed_to_another_owner(staging, tmp_path):
     edit = inline("kubectl edit configmap cluster -n gatehouse-kueue")
-    first_terminal.run(edit, KUBE_EDITOR="""sed -i 's/"owner": "staging"/"owner": "dev-a"/'""")
+    Terminal(tmp_path, staging=staging).run(edit, KUBE_EDITOR="""sed -i 's/"owner": "staging"/"owner": "dev-a"/'""")
 
     assert staging.ansible.succeeds("queues", deployment="dev-a", queues=BUDGETS)["changed"]

@@ -116,6 +116,7 @@ def test_positions_are_those_of_the_visibility_api(node):
     node.kubectl("delete", "jobs", "--all", "--namespace", "line")
     eventually(lambda: not visible())
     node.kubectl.patch("clusterqueue", "hawk-runners", {"spec": {"stopPolicy": "None"}})
+    node.kubectl("delete", "namespace", "line")
 
 
 def test_a_bad_image_and_a_crash_loop_are_faults_that_hold_quota(node):

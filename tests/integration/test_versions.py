@@ -114,8 +114,9 @@ def gone_back(busy, v19):
 def stored_as_v1beta1(busy, gone_back):
     """As in a cluster that began with Kueue 0.15: objects are stored as v1beta1, and some were written through it."""
     for plural in STORED:
+        objects = busy.kubectl.items(plural)  # First, since Kueue may rewrite one by itself.
         store_as(busy, plural, "v1beta1")
-        for obj in busy.kubectl.items(plural):
+        for obj in objects:
             eventually(lambda plural=plural, obj=obj: was_rewritten(busy, plural, obj))
     for plural in ("workloads", "workloadpriorityclasses"):
         busy.kubectl("annotate", f"{plural}.v1beta1.kueue.x-k8s.io", "--all", "--all-namespaces", "written=long-ago")
