@@ -77,7 +77,10 @@ class Account:
         return max(kept - usage, 0) + from_parent
 
     def has_room(self, units: Units) -> bool:
-        return all(amount <= self.available(slot) for slot, amount in units.items())
+        for slot, amount in units.items():  # noqa: SIM110 # A forecast asks this so often that a generator shows.
+            if amount > self.available(slot):
+                return False
+        return True
 
     @contextmanager
     def holding(self, units: Units) -> Iterator[None]:

@@ -16,7 +16,6 @@ from ..._platform.job_names import Site
 from ..._site.work.diagnosis import Diagnosis
 from ..._site.work.related import find_pods, find_workloads
 from ..._site.work.snapshot import Snapshot
-from .forecasts import Forecasts, add_forecasts
 from .job_cache import JobCache
 from .job_search import JobSearch, find_services, id_of, stand_in
 from .rules.jobs import UNAVAILABLE, Watch, admission, ending, lifecycle, summary, trouble_among, unknown_admission
@@ -37,6 +36,9 @@ class JobReport:
         """Raises if the Jobs themselves cannot be read. After that, a failed read makes an admission unknown."""
         jobs = self._read(cluster)
         if self.forecast:
+            # Ansible keeps no bytecode of a collection, and compiling the scheduler would slow every other call.
+            from .forecasts import Forecasts, add_forecasts
+
             add_forecasts(jobs, Forecasts(Snapshot(cluster)))
         return jobs
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from ..._base.errors import InvalidInput, Refused, some_of
 from ..._base.objects import JSON, dig
@@ -11,8 +12,10 @@ from ..._site.names import RESTART_CONTROLLER
 from ..._site.queues.reads import count_work, read_all_queues
 from ..._site.work.listing import backlog
 from ..._site.work.snapshot import Snapshot
-from .forecasts import Forecasts
 from .rules.queues import Charged, Tally, queue_result
+
+if TYPE_CHECKING:  # Compiling the scheduler would slow every call of queue_info.
+    from .forecasts import Forecasts
 
 # These decide only which flavor work gets, or whose turn it is.
 _UNDERSTOOD = {"flavorFungibility", "fairSharing"}
@@ -35,7 +38,7 @@ def detailed_report(
     others: bool = False,
     keep: Callable[[Charged], None] = lambda _: None,
     inspect: Callable[[Workload], None] = lambda _: None,
-    forecasts: Forecasts | None = None,
+    forecasts: "Forecasts | None" = None,
 ) -> JSON:
     """`keep` is given each piece of work that is counted, and `inspect` each Workload. `forecasts` adds `next`."""
 

@@ -48,10 +48,15 @@ class Assigner:
         """Each pod set gets a flavor in each resource group. None if one of them can get none."""
         if line.queue.strategy == STRICT_FIFO and self._setting.blocks(ticket):
             return None
+        wanted = _flavors_for(line.queue, ticket.demand)
+        # The commonest case by far, in which there is nothing to weigh.
+        if len(wanted) == 1 and not line.account.parent and not line.queue.preempts:
+            fitting = next(filter(line.account.has_room, wanted[0]), None)
+            return Offer(line, ticket, fitting, 0, None) if fitting else None
         units: Units = {}
         short: list[Slot] = []
         borrows = 0
-        for flavors in _flavors_for(line.queue, ticket.demand):
+        for flavors in wanted:
             choices = ({slot: units.get(slot, 0) + amount for slot, amount in each.items()} for each in flavors)
             mode, height, chosen = self._best_flavor(line, ticket, choices if units else flavors)
             if mode is _Mode.NO_FIT:

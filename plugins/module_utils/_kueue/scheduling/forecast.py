@@ -55,8 +55,11 @@ def forecast(
     long, _ = run(waiting, RunTime.longest, steps, together=False)
     lefts: list[_Left] = [RunTime.shortest, RunTime.longest]
     lefts += [partial(RunTime.drawn, chance=chance)] * _MOST_DRAWN_RUNS
+    can_overtake = len({(each.queue, each.demand) for each in waiting}) > 1 or any(
+        queue.preempts for queue in setting.queues.values()
+    )
     others: dict[Ticket, list[float]] = {}
-    for number, left in enumerate(lefts if usual else ()):
+    for number, left in enumerate(lefts if usual and can_overtake else ()):
         starts, used = run(waiting[:_STEPS_OF_A_DRAWN_RUN], left, _STEPS_OF_A_DRAWN_RUN, together=number % 2 == 1)
         for ticket, start in starts.items():
             others.setdefault(ticket, []).append(start.after)

@@ -35,6 +35,7 @@ class Line:
         self.queue = queue
         self.account = account
         self._patience = patience
+        self._passes_over = not (patience or queue.preempts or queue.strategy == STRICT_FIFO)
         self._groups: dict[object, _Alike] = {}
         self._untried: list[_Alike] = []
         self._preempting: _Alike | None = None
@@ -60,11 +61,13 @@ class Line:
     def wake(self) -> None:
         for group in self._groups.values():
             group.tried = 0
-        self._untried = sorted(self._groups.values(), key=lambda each: (each is not self._preempting, each.turn))
+        self._untried = [*self._groups.values()]
+        if len(self._untried) > 1:
+            self._untried.sort(key=lambda each: (each is not self._preempting, each.turn))
 
     def pass_over(self, has_room: Callable[[Demand], bool]) -> None:
         """With a patience of 0, work that has no room and evicts nothing is set aside without taking a turn."""
-        if self._untried and not (self._patience or self.queue.preempts or self.queue.strategy == STRICT_FIFO):
+        if self._passes_over and len(self._untried) > 1:
             fitting = {*filter(has_room, {group.tickets[0].demand for group in self._untried})}
             self._untried = [group for group in self._untried if group.tickets[0].demand in fitting]
 
@@ -89,5 +92,5 @@ class Line:
 
     def _move_on(self) -> None:
         self._preempting, group = None, self._untried.pop(0)
-        if group.tried < min(self._patience or 1, len(group.tickets)):
+        if group.tried < len(group.tickets) and group.tried < (self._patience or 1):
             bisect.insort(self._untried, group, key=_TURN)
