@@ -6,8 +6,7 @@ from ..._base.objects import JSON, fingerprint
 from ..._base.resources import SECRET, WORKLOAD
 from ..._kube import Change, Cluster, Need, Writer
 from ..._kube.permissions import is_allowed
-from ..._kueue.chart import RELEASE
-from ..._site.controller.release_state import ReleaseState
+from ..._site.controller.release_state import ReleaseState, release_subject
 from ..._site.controller.spec import ControllerSpec
 from ..._site.kueue_api import read_crd
 from ..._site.record_store import claim, read_cluster_record
@@ -28,13 +27,12 @@ def plan_from_record(writer: Writer, spec: ControllerSpec, owner: str) -> JSON:
     # What `recover` raised may be in the release already, or only in the Deployment.
     values = (state.values, replace(state, record=replace(record, raised_memory=None)).values)
     wanted = {fingerprint(prefix + version, each) for prefix in ("", "v") for each in values}
-    subject, installed = f"Helm release {spec.namespace}/{RELEASE}", record.controller
+    subject, installed = release_subject(spec), record.controller
     if installed is None or installed.fingerprint not in wanted:
         before = {"chart_version": installed.version, "values": "as they are"} if installed else None
         writer.changes.append(Change(subject, before, {"chart_version": version, "values": "the inventory's"}))
     elif state.drift:
-        live, after = ({name: pair[side] for name, pair in state.drift.items()} for side in (0, 1))
-        writer.changes.append(Change(f"the objects of {subject}", live, after))
+        writer.changes.append(state.drift_change)
     else:
         sync_all_switches(writer)
     return {"helm": None}

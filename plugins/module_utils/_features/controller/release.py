@@ -20,7 +20,7 @@ from ..._kube.lease import Lease
 from ..._kueue.chart import CLUSTER_WIDE_KINDS, DEPLOYMENT_NAME, RELEASE
 from ..._kueue.health import restart_request
 from ..._kueue.kinds import DEPLOYMENT
-from ..._site.controller.release_state import ReleaseState, memory_to_keep, require_chart
+from ..._site.controller.release_state import ReleaseState, memory_to_keep, release_subject, require_chart
 from ..._site.controller.spec import ControllerSpec
 from ..._site.controller.status import CONTROLLER_LEASE_NEEDS, controller_lease, wait_until_ready
 from ..._site.queues.layout import QUEUE_NEEDS
@@ -220,8 +220,7 @@ class ControllerRelease:
             after = {"chart_version": self.spec.version.text, "values": state.values}
             self.writer.changes.append(Change(self._subject, before, after))
         elif state.drift:
-            live, wanted = ({name: pair[side] for name, pair in state.drift.items()} for side in (0, 1))
-            self.writer.changes.append(Change(f"the objects of {self._subject}", live, wanted))
+            self.writer.changes.append(state.drift_change)
 
     def _hand_over(self, state: ReleaseState) -> JSON:
         """What the Helm task and `conclude` need."""
@@ -255,4 +254,4 @@ class ControllerRelease:
 
     @property
     def _subject(self) -> str:
-        return f"Helm release {self.spec.namespace}/{RELEASE}"
+        return release_subject(self.spec)

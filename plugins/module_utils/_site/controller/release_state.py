@@ -11,7 +11,7 @@ from ..._base.quantity import Quantity
 from ..._base.resources import WORKLOAD
 from ..._helm.command import Helm, HelmError
 from ..._helm.releases import ReleaseContents, Revision, contents, history
-from ..._kube import Cluster
+from ..._kube import Change, Cluster
 from ..._kueue.chart import DEPLOYMENT_NAME, RELEASE
 from ..._kueue.kinds import DEPLOYMENT
 from .. import remedies
@@ -107,6 +107,12 @@ class ReleaseState:
             found["memory"] = (str(live), str(wanted))
         return {name: pair for name, pair in found.items() if pair[0] != pair[1]}
 
+    @property
+    def drift_change(self) -> Change:
+        """The undoing of that drift."""
+        live, wanted = ({name: pair[side] for name, pair in self.drift.items()} for side in (0, 1))
+        return Change(f"the objects of {release_subject(self.spec)}", live, wanted)
+
     def require_ours(self, owner: str) -> None:
         require_owner(self.record, owner, self.spec.names)
         if is_recorded(self.cluster, self.spec.namespace):
@@ -142,6 +148,10 @@ class ReleaseState:
         if config and "internalCertManagement" not in self.spec.config:
             config.pop("internalCertManagement", None)  # The chart adds it.
         return config
+
+
+def release_subject(spec: ControllerSpec) -> str:
+    return f"Helm release {spec.namespace}/{RELEASE}"
 
 
 def memory_to_keep(spec: ControllerSpec, record: ClusterRecord) -> RaisedMemory | None:
