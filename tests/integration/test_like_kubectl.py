@@ -128,6 +128,30 @@ def test_a_client_certificate_comes_from_the_kubeconfig_or_from_a_plugin_beside_
             clients.use(cluster, given | {"client-key-data": as_data(key)}).all_fail("not a matching pair")
 
 
+def test_certificates_and_a_token_come_from_files(clients, tmp_path, lab, admin):
+    own = issued("client", ROOT)
+    files = {"certificate-authority": ROOT.pem, "client-certificate": own.pem.strip(), "client-key": own.key_pem()}
+    for name, content in (files | {"tokenFile": f"{admin['token']}\n".encode()}).items():
+        (tmp_path / name).write_bytes(content)
+    authority, *user = ((name, str(tmp_path / name)) for name in files)
+    with tls_server(tmp_path, SERVER, client_authority=ROOT) as url:
+        clients.use(dict([("server", url), authority]), dict(user)).all_connect()
+    clients.use(lab, {"tokenFile": str(tmp_path / "tokenFile")}).all_connect()
+    clients.use(lab, {"tokenFile": str(tmp_path / "absent")}).all_fail("cannot be loaded", "absent")
+
+
+def test_an_oidc_token_is_renewed_only_from_an_issuer_that_is_trusted(clients, tmp_path):
+    def login(expires):
+        claims = base64.urlsafe_b64encode(json.dumps({"exp": expires}).encode()).decode().rstrip("=")
+        config = {"idp-issuer-url": url, "client-id": "lab", "refresh-token": "secret", "id-token": f"e30.{claims}.e30"}
+        return {"auth-provider": {"name": "oidc", "config": config}}
+
+    with tls_server(tmp_path, SERVER) as url:
+        cluster = {"server": url} | trusting(ROOT.pem)
+        clients.use(cluster, login(expires=2**32)).all_connect()
+        clients.use(cluster, login(expires=1)).all_fail("cannot be loaded", "certificate verify failed")
+
+
 @pytest.mark.parametrize(
     ("flaw", "words"),
     [

@@ -9,7 +9,8 @@ import yaml
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._helm.command import ambient_environment
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import kubeconfig
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.kubeconfig import resolve_target
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.credentials import load_credentials
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.kubeconfig import Target, resolve_target
 
 IN_A_POD = {"KUBERNETES_SERVICE_HOST": "::1", "KUBERNETES_SERVICE_PORT": "6443"}
 
@@ -111,3 +112,21 @@ def test_content_that_cannot_be_used_is_not_echoed_as_a_path(options, environ, w
         resolve_target(options, environ)
     assert "hunter2" not in str(raised.value)
     assert str(options.get("kubeconfig")) not in str(raised.value)
+
+
+_OIDC = {"name": "oidc", "config": {"id-token": "e30.e30.e30"}}
+
+
+@pytest.mark.parametrize(
+    ("user", "header"),
+    [
+        ({}, ""),
+        ({"token": "abc\n"}, "Bearer abc"),
+        ({"username": "ann", "password": "a:b"}, "Basic YW5uOmE6Yg=="),
+        ({"username": "ann", "password": "a:b", "token": "abc"}, "Bearer abc"),
+        ({"auth-provider": _OIDC, "token": "abc"}, "Bearer e30.e30.e30"),
+        ({"auth-provider": {"name": "unheard-of"}, "token": "abc"}, "Bearer abc"),
+    ],
+)
+def test_which_login_is_sent(user, header):
+    assert load_credentials(Target({"server": "https://127.0.0.1"}, user), 1).authorization == header

@@ -15,8 +15,12 @@ def kubernetes(submodule: str) -> Any:
     return _library(f"kubernetes.{submodule}", "kubernetes")
 
 
+def certifi() -> Any:
+    return _library("certifi", "kubernetes")
+
+
 def urllib3() -> Any:
-    return _library("urllib3", "kubernetes")
+    return _library("urllib3", "urllib3")
 
 
 def socks_support() -> Any:

@@ -1,18 +1,17 @@
-"""One authenticated HTTP exchange at a time. The kubernetes package reads the credentials."""
+"""One authenticated HTTP exchange at a time."""
 
 import re
 import ssl
 import threading
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from .._base.errors import InvalidInput
-from .._base.libraries import kubernetes, urllib3
+from .._base.libraries import urllib3
 from .._base.names import MANAGER
 from .._base.objects import JSON
-from .credential_plugin import with_plugin_credentials
+from .credentials import load_credentials
 from .kubeconfig import Target
 from .proxies import proxy_for
 from .transport import connection_pool
@@ -80,15 +79,11 @@ class Connection:
         self._pool.clear()
 
     def _load(self) -> None:
-        configuration = _configuration(self.target, self._timeout.read_timeout)
-        self._pool = connection_pool(self.target, configuration, self._proxy, self._proxy_headers)
-        # The key's name changed in version 36 of the package.
-        token = configuration.api_key.get("BearerToken") or configuration.api_key.get("authorization")
-        if token and not (token.isascii() and token.strip().isprintable()):
-            raise InvalidInput("The token holds a line break or other stray character. Give it exactly as issued.")
+        loaded = load_credentials(self.target, self._timeout.read_timeout)
+        self._pool = connection_pool(self.target, loaded, self._proxy, self._proxy_headers)
         self.credentials = [
             ("User-Agent", MANAGER),
-            *([("Authorization", token.strip())] if token else []),
+            *([("Authorization", loaded.authorization)] if loaded.authorization else []),
             *_impersonation(self.target.user),
         ]
 
@@ -115,18 +110,6 @@ class Connection:
             return ConnectionFault("that is not a valid address", permanent=True, connected=False)
         is_late = isinstance(error, errors.TimeoutError)
         return ConnectionFault("no reply in time" if is_late else f"the connection was lost ({type(error).__name__})")
-
-
-def _configuration(target: Target, seconds: float) -> Any:
-    configuration = kubernetes("client").Configuration()
-    kubeconfig = replace(target, user=with_plugin_credentials(target, seconds)).as_kubeconfig()
-    try:
-        kubernetes("config").load_kube_config_from_dict(
-            kubeconfig, client_configuration=configuration, persist_config=False
-        )
-    except (kubernetes("config").ConfigException, OSError, ValueError) as error:
-        raise InvalidInput(f"The credentials for {target.server} cannot be loaded: {error}") from None
-    return configuration
 
 
 def _impersonation(user: JSON) -> Iterator[tuple[str, str]]:

@@ -5,12 +5,15 @@ The kubernetes package builds such a pool too, but what it trusts depends on the
 
 import base64
 import ssl
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from .._base.errors import InvalidInput
 from .._base.libraries import socks_support, urllib3
 from .._base.objects import dig
+from .credentials import Credentials
 from .kubeconfig import Target
 from .proxies import Proxy
 
@@ -36,9 +39,8 @@ class _NamedContext(ssl.SSLContext):
         return super().wrap_bio(*arguments, **options)
 
 
-def connection_pool(target: Target, configuration: Any, proxy: Proxy | None, proxy_headers: Mapping[str, str]) -> Any:
-    """`configuration` is the kubernetes package's, which has put the certificates and the key into files."""
-    tls = _tls_context(configuration, target.cluster.get("tls-server-name") or target.endpoint.host)
+def connection_pool(target: Target, credentials: Credentials, proxy: Proxy | None, proxy_headers: Mapping[str, str]) -> Any:
+    tls = _tls_context(target, credentials, target.cluster.get("tls-server-name") or target.endpoint.host)
     options = {"maxsize": CONCURRENCY, "ssl_context": tls, "cert_reqs": tls.verify_mode}
     if proxy is None:
         return urllib3().PoolManager(**options)
@@ -49,7 +51,7 @@ def connection_pool(target: Target, configuration: Any, proxy: Proxy | None, pro
         )
     if proxy.scheme == "https":
         # kubectl, too, checks the proxy's certificate against the cluster's certificate authority.
-        options["proxy_ssl_context"] = _tls_context(configuration, proxy.host)
+        options["proxy_ssl_context"] = _tls_context(target, credentials, proxy.host)
     headers = _headers_for(proxy, proxy_headers)
     return urllib3().ProxyManager(f"{proxy.scheme}://{proxy.address}", proxy_headers=headers, **options)
 
@@ -63,7 +65,7 @@ def _headers_for(proxy: Proxy, given: Mapping[str, str]) -> dict[str, str]:
     return headers
 
 
-def _tls_context(configuration: Any, peer_name: str) -> ssl.SSLContext:
+def _tls_context(target: Target, credentials: Credentials, peer_name: str) -> ssl.SSLContext:
     context = _NamedContext(ssl.PROTOCOL_TLS_CLIENT)
     context.peer_name = peer_name
     context.minimum_version = ssl.TLSVersion.TLSv1_2
@@ -72,29 +74,39 @@ def _tls_context(configuration: Any, peer_name: str) -> ssl.SSLContext:
     # adds by default, is left off: it refuses older clusters' certificates for lacking key identifiers.
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     try:
-        if not configuration.verify_ssl:
+        if target.cluster.get("insecure-skip-tls-verify"):
             context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        elif configuration.ssl_ca_cert:
-            context.load_verify_locations(configuration.ssl_ca_cert)
+        elif credentials.authority:
+            with _as_file(credentials.authority) as path:
+                context.load_verify_locations(path)
             if _trusts_undeclared_authority(context):
                 context.verify_flags |= ssl.VERIFY_X509_STRICT
         else:
             context.load_default_certs()
     except OSError:
         raise InvalidInput(
-            f"The certificate authority for {configuration.host} is not a certificate in PEM form. "
+            f"The certificate authority for {target.server} is not a certificate in PEM form. "
             "Mend it in the kubeconfig, or in the file that ca_cert names."
         ) from None
     try:
-        if configuration.cert_file:
-            # Without a password, OpenSSL would ask the terminal for that of an encrypted key.
-            context.load_cert_chain(configuration.cert_file, configuration.key_file, password="")
+        if credentials.certificate:
+            with _as_file(credentials.certificate + b"\n" + credentials.key) as path:
+                # Without a password, OpenSSL would ask the terminal for that of an encrypted key.
+                context.load_cert_chain(path, password="")
     except OSError:
         raise InvalidInput(
-            f"The client certificate and key for {configuration.host} are not a matching pair in PEM form, or the key "
+            f"The client certificate and key for {target.server} are not a matching pair in PEM form, or the key "
             "is encrypted. Mend them in the kubeconfig, or in the files that client_cert and client_key name."
         ) from None
     return context
+
+
+@contextmanager
+def _as_file(content: bytes) -> Iterator[str]:
+    """OpenSSL reads a key only from a file. This one is private, and goes once it is read."""
+    with tempfile.NamedTemporaryFile(buffering=0) as file:
+        file.write(content)
+        yield file.name
 
 
 def _trusts_undeclared_authority(context: ssl.SSLContext) -> bool:
