@@ -13,7 +13,11 @@ from lab.state import State
 Child = subprocess.Popen[bytes]
 
 # Collect garbage rarely, up to a bound: a lab is short of CPU rather than of memory.
-GO_RUNTIME = {"GOGC": "400", "GOMEMLIMIT": "3GiB", "GOMAXPROCS": os.environ.get("KUEUE_LAB_THREADS", "")}
+GO_RUNTIME = {
+    "GOGC": "400",
+    "GOMEMLIMIT": os.environ.get("KUEUE_LAB_MEMORY", "3GiB"),
+    "GOMAXPROCS": os.environ.get("KUEUE_LAB_THREADS", ""),
+}
 
 
 class Children:

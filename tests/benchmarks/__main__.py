@@ -9,6 +9,7 @@ import tempfile
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 
@@ -18,6 +19,7 @@ from tests.support.cluster import LabCluster, lab_cluster
 from . import controller, foresight, reads, restarts, writes
 from .backlog import Backlog, remove_scratch
 from .hook import hook
+from .scale import LAB_MEMORY, scale
 from .switches import switches
 from .table import HEADER
 from .track import Track, WrongAnswer, say
@@ -38,7 +40,7 @@ ROWS = {
     "guard": reads.guard,
 }
 # These have labs of their own, without a backlog.
-APART = {"switch": switches, "hook": hook, "teams": writes.teams, "starts": foresight.starts}
+APART = {"switch": switches, "hook": hook, "teams": writes.teams, "starts": foresight.starts, "scale": scale}
 SIZING = "sizing"
 
 
@@ -72,7 +74,7 @@ def main():
             for name in chosen:
                 _print(ROWS[name](track), backlog)
     for name in (name for name in APART if name in options.rows):
-        with _cluster() as cluster:
+        with patch.dict(os.environ, LAB_MEMORY if name == "scale" else {}), _cluster() as cluster:
             _print(APART[name](Track(cluster, Backlog(0), options.runs)), Backlog(0))
     for backlog in backlogs if SIZING in options.rows else ():
         with _cluster() as cluster:

@@ -35,11 +35,13 @@ def queue_info(track):
     total = track.backlog.workloads + _HOLDERS
     counted = "result.queues | map(attribute='pending') | sum + result.queues | map(attribute='admitted') | sum"
     workloads = {"api_version": "kueue.x-k8s.io/v1beta2", "kind": "Workload"}
-    ours, peer = track.race(
+    ours, peer, empty = track.race(
         track.module("gatehouse.kueue.queue_info", {}, counted, total),
         track.module("kubernetes.core.k8s_info", workloads, "result.resources | length", total),
+        track.empty,
     )
     yield faster("`queue_info`", ours.seconds, "`k8s_info`", peer.seconds, 40)
+    yield within("`queue_info`", ours.seconds, EMPTY, empty.seconds, 1.5)
 
 
 def detail(track):
@@ -71,7 +73,7 @@ def admission_info(track):
     queued = "result.jobs | selectattr('admission.cause', 'eq', 'waiting_for_quota') | map(attribute='id') | list"
     arguments = {"deployment": DEPLOYMENT, "job_ids": ids}
     ours, empty = track.race(track.module("gatehouse.kueue.admission_info", arguments, queued, ids), track.empty)
-    yield within(f"`admission_info` for {len(ids)} jobs", ours.seconds, EMPTY, empty.seconds, 2)
+    yield within(f"`admission_info` for {len(ids)} jobs", ours.seconds, EMPTY, empty.seconds, 1.5)
 
 
 def guard(track):
