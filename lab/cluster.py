@@ -94,9 +94,9 @@ class Lab:
         config = yaml.safe_load((self._state.pods / pod_uid / "config.yaml").read_text())
         return f"https://{config['metrics']['bindAddress']}/metrics"
 
-    def processes(self) -> list[psutil.Process]:
-        """Return the cluster's running processes."""
-        return self._records.running()
+    def processes(self, role: str = "*") -> list[psutil.Process]:
+        """Return the cluster's running processes, or those of one role, such as `etcd`."""
+        return self._records.running(role)
 
     @contextmanager
     def api_server_stopped(self) -> Iterator[None]:

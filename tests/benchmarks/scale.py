@@ -75,8 +75,8 @@ def _race(track):
 @contextmanager
 def _only_the_api_server(lab):
     """Pauses the rest, and gives etcd's address. The controller's Pod stays ready, so each wait is explained in full."""
-    [etcd] = (each for each in lab.processes() if each.name() == "etcd")
-    others = [each for each in lab.processes() if each.name() not in ("etcd", "kube-apiserver")]
+    [etcd], [server] = lab.processes("etcd"), lab.processes("kube-apiserver")
+    others = {*lab.processes()} - {etcd, server}
     for process in others:
         process.suspend()
     try:
