@@ -17,6 +17,12 @@ notes:
     C(~/.kube/config).
   - A module that would run in Ansible's own Python is called inside Ansible's worker, unless the variable
     C(kueue_run_in_worker) is false.
+  - A proxy's user and password are percent-encoded, and are never shown. A SOCKS proxy resolves the server's name. The
+    environment's proxy is not used for loopback, and is the only one through which Helm fetches charts. In E(NO_PROXY),
+    C(example.org) covers itself and its subdomains, and C(.example.org) only the subdomains.
+  - The certificates of the server and of an HTTPS proxy are checked against the authorities in the kubeconfig or
+    O(ca_cert), and against the system's only if there are none. Unlike kubectl, this refuses an RSA key of fewer than
+    2048 bits, and a server's own certificate that may sign others but has no basic constraints.
 options:
   kubeconfig:
     description:

@@ -12,6 +12,16 @@ description:
   - Starts from the Job, so it also explains one for which Kueue made no Workload or wrote no reason.
   - Fails if the Jobs cannot be read. If only their admission cannot, its state is V(unknown).
   - With O(until) it watches the jobs, through outages of the API server and through a resume.
+notes:
+  - It covers the deployment's runners, and the Jobs, RayClusters and TrainJobs in its standing namespaces. It reads
+    their Workloads by UID, 100 to a request. A job stays V(queued) while its quota is only reserved.
+  - A forecast from time limits alone has an C(earliest) of 0 and no C(expected). A forecast from finished Workloads
+    prefers those of the job's own namespace. It expects their median, and its range is from their shortest to their
+    longest, widened by 5/n for n runs. Work that has run longer than all of them gives no basis.
+  - The cache's key holds the Job's UID and resource version. So a launch, a resume or a delete shows at once, and
+    submitters need no access to the cache. Unknown answers are not kept, and a damaged value is ignored. A cache that
+    fails or takes over a second is skipped with a warning.
+  - O(query) needs the package C(jmespath).
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes.info

@@ -9,11 +9,42 @@ short_description: Check budgets, and work out what Kueue would charge for a Pod
 version_added: 0.1.0
 author: The gatehouse.kueue contributors (!UNKNOWN)
 description:
-  - Validates and normalises the budget of each partition, and tells for each shape what Kueue would charge and how
+  - Validates and normalises the budget of each queue, and tells for each shape what Kueue would charge and how
     many fit at once.
   - Fails on an invalid budget, and on a shape that can never be admitted or that no node or NodePool could run. A
     budget above capacity only warns.
   - Needs neither a cluster nor the C(kubernetes) package unless O(check_cluster=true), and never needs Kueue.
+notes:
+  - A budget can list any resource, also one that Kueue's configuration derives. Amounts are compared by their exact
+    value. CPU is counted in thousandths, and bytes and extended resources are whole. A plain number for memory means
+    bytes, so a small one warns.
+  - A proposal adds up the unfinished Pods that are on a node, and rounds up to whole CPUs, GiB and units. It is never
+    smaller than a declared shape, 1 CPU or 1Gi.
+  - A Job or CronJob is charged for the smaller of C(parallelism) and C(completions), and a StatefulSet or Deployment
+    for its C(replicas). A shape fails if it is larger than the budget, requests a resource without a budget, requests
+    more than its own limit, or breaks a LimitRange. One that is charged nothing, or fits only in part, warns.
+  - Charges follow the installed version of Kueue, or else the default one. From 0.17.7, 0.18.3 and 0.19.0 on, a
+    pod-level limit stands in for a missing pod-level request. From 0.18.7 and 0.19.3 on, a container's limit goes
+    before a LimitRange's default request, as in the real Pod. From 0.18.10 and 0.19.6 on, a pod-level request counts as
+    no less than the containers' peak, and an excluded resource still yields the outputs of its transformation.
+  - Nodes are checked as if they were empty, by allocatable resources, node selector, required node affinity and taints.
+    Cordoned and unready nodes count. A queue that has shapes is compared with the nodes and NodePools that suit one of
+    them. A missing RuntimeClass fails.
+  - Tolerations include those of the flavor and the RuntimeClass, and the two that every Pod gets for unready and
+    unreachable nodes. No API shows whether the admission plugin ExtendedResourceToleration is on, so a shape that
+    depends on it gets a warning.
+  - A label that a shape selects must be set by the NodePool, or be one that Karpenter and its provider know, which
+    C(eks.amazonaws.com/nodegroup) is not. A label that may be from a newer release or another provider gets a warning.
+  - NodePools are checked by requirements, labels, taints and limits. Instance size comes from the CPU, memory and GPU
+    count labels of Karpenter for AWS and Azure and of EKS Auto Mode, and from the instance category on AWS. It is never
+    taken from the name of an instance type or family. An instance with exactly the requested CPU or memory is too
+    small.
+  - RV(unchecked) names a NodePool that has no limit for a resource. It also names a shape that fits no present node, if
+    a NodePool allows it, another autoscaler runs, or there are no nodes.
+  - Subnet addresses are counted at one for each Pod, with each queue full of the shape that gives the most Pods.
+  - With O(check_cluster=true) it lists Nodes, NodePools and the LimitRanges of the shapes' namespaces. It gets
+    RuntimeClasses, ClusterQueues, and ConfigMaps in C(gatehouse-kueue), C(kube-system) and Kueue's namespace. A
+    proposal also lists Namespaces and Pods. A read that fails or is forbidden fails the task.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes.info
@@ -38,7 +69,7 @@ options:
     type: str
   shapes:
     description:
-      - For each partition, a list of pod specs, pod templates, or manifests of a Pod, Job, CronJob, StatefulSet or
+      - For each queue, a list of pod specs, pod templates, or manifests of a Pod, Job, CronJob, StatefulSet or
         Deployment.
       - With O(check_cluster=true), a shape that has C(metadata.namespace) gets the LimitRanges of that namespace.
     type: dict
@@ -64,8 +95,8 @@ options:
     description:
       - Return RV(proposed_queues), worked out from the Pods that run now. Needs O(check_cluster=true). An empty
         mapping takes the defaults.
-      - The key C(namespaces) gives each partition a list of namespace names, with shell wildcards. Where the patterns
-        of both match, the longer one wins. A partition without a list takes the namespaces whose admission role or
+      - The key C(namespaces) gives each queue a list of namespace names, with shell wildcards. Where the patterns
+        of both match, the longer one wins. A queue without a list takes the namespaces whose admission role or
         C(app.kubernetes.io/component) label is C(runner) or C(sandbox).
       - The key C(headroom_percent) is how much to add, 20 by default.
     type: dict
@@ -115,11 +146,11 @@ queues:
   type: dict
   sample: {runners: {cpu: "64", memory: 512Gi}, sandboxes: {cpu: "400", memory: 1600Gi}}
 flavors:
-  description: For each partition that names flavors, their C(name) and C(budget), in order. RV(queues) has the sums.
+  description: For each queue that names flavors, their C(name) and C(budget), in order. RV(queues) has the sums.
   returned: unless the input is malformed or a read failed
   type: dict
 shapes:
-  description: For each partition that has shapes, a list in the order given, with these keys in each entry.
+  description: For each queue that has shapes, a list in the order given, with these keys in each entry.
   returned: unless the input is malformed or a read failed
   type: dict
   contains:
@@ -158,7 +189,7 @@ capacity:
       description: What was found, and what to do.
       type: str
     partition:
-      description: The partition, or null if it concerns the budgets together.
+      description: The queue's key in O(queues), or null if it concerns the budgets together.
       type: str
     resource:
       description: The resource, or null.

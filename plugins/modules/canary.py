@@ -17,6 +17,9 @@ description:
   - Whatever M(gatehouse.kueue.telemetry) has set up in the cluster is checked too.
   - The checks are skipped while the cluster remembers that they passed for this controller and these options.
   - In check mode they are reported as not run.
+notes:
+  - Each Pod requests 10m of CPU and 16Mi, and belongs to the deployment C(gatehouse-canary). The next run removes what
+    a killed one left.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes

@@ -14,6 +14,14 @@ description:
     O(timeout), except after a 400, 401 or 403.
   - Its one change is to wake a queue in which work waits beside free quota.
   - In check mode it looks once, and reports without waiting.
+notes:
+  - It lists all work once, follows up to 20 pieces by name, and lists again when those have gone. So a poll makes fewer
+    than 30 small requests under any backlog, and new work appears at the next list. Work whose Workload has finished
+    counts as gone.
+  - A queue stalls when quota is freed after its LocalQueue has gone, as when a job's namespace is deleted by hand. To
+    wake it, the namespace C(gatehouse-kueue) gets the admission labels for a moment.
+  - Credentials that are refused at the start fail it at once. Later it tries for 30 seconds, since a restarting API
+    server refuses everyone.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes

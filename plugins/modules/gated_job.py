@@ -13,10 +13,27 @@ description:
     dropped, and so is whatever else could choose a queue, a project or a priority.
   - In Kueue mode the job gets its project's queue. The gate is the annotation C(kueue.x-k8s.io/admission-gated-by), the
     hold is the Workload's C(spec.active), and only Kueue writes C(spec.suspend). In plain mode that serves both.
-  - A job does not start again while Pods of its earlier run remain. In Kueue mode that takes a partition with
+  - A job does not start again while Pods of its earlier run remain. In Kueue mode that takes a queue with
     C(gated_jobs), whose AdmissionCheck each call with O(state=open) approves. Without one the module only warns.
   - It does not wait for admission. Repeat the task until RV(status) is V(Admitted).
   - A RayJob that selects an existing cluster gets no queue, and cannot be gated or held.
+notes:
+  - The definition loses, at any depth, all labels but O(keep_labels), and the annotations of Kueue and of this
+    collection and C(ma/project-name). Kueue's topology requests, C(kueue.x-k8s.io/podset-*), stay. It also loses owner
+    references, finalizers, the spec's C(suspend), C(managedBy), C(selector) and C(manualSelector), and an entry in
+    Kueue's name in a TrainJob's C(runtimePatches).
+  - A name is refused if it belongs to another project's job, to a job with another spec, or to an object that this
+    module did not create.
+  - In Kueue mode, no job is created if its queue is not found, if Kueue does not manage the namespace, or if Kueue
+    lacks the kind's integration, the feature gate C(AdmissionGatedBy) or the priority class. Nor is a job created gated
+    or held in a queue with concurrent admission.
+  - An approval lasts until the next eviction, so work that waits for quota starts by itself. While old Pods remain,
+    also those of a deleted job of the same name, a call fails with V(PodsRemain) and can be retried.
+  - In plain mode, it first sends the dry run of a Job that has no queue. It fails with V(KueueTakesOver) if Kueue would
+    manage that Job, and with V(ProbeForbidden) if the dry run is forbidden. A cluster without Kueue passes.
+  - A RayCluster gets a warning if Kueue's C(waitForPodsReady) is on, because one slow worker would evict it. A group
+    without C(rayStartParams) gets an empty one, since Kueue's webhook would otherwise make it invalid. As KubeRay
+    requires, a name must begin with a letter, and have at most 53 characters for a RayCluster and 47 for a RayJob.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
@@ -78,7 +95,7 @@ options:
         type: str
         required: true
   require_readmission_gate:
-    description: Refuse to start a job in Kueue mode unless its partition has C(gated_jobs).
+    description: Refuse to start a job in Kueue mode unless its queue has C(gated_jobs).
     type: bool
     default: false
   template:

@@ -11,6 +11,9 @@ author: The gatehouse.kueue contributors (!UNKNOWN)
 description:
   - Fails with the reason V(KueueQueueNotFound), which is final, or V(KueueQueueCheckFailed), which can be retried.
   - It reads any Kueue, also one that serves only C(v1beta1). Without O(deployment) it needs only C(get) on LocalQueues.
+notes:
+  - A project's name must be a valid label value, and its queue's name must also be in lower case. No project may have
+    the queue C(default). A queue that exists but is not active gives a warning.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes.info

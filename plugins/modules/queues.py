@@ -15,6 +15,26 @@ description:
   - It deletes what it made and is no longer declared, once nothing uses it.
   - Then it publishes their names in the cluster, where every deployment reads them.
   - A queue that someone stopped stays stopped, with a warning. Lowering a budget evicts nothing.
+notes:
+  - A flavor has a C(name) and a C(budget). Its ResourceFlavor gets the name prefix, and queues that share a name must
+    describe it alike. C(default) is the flavor of plain amounts. A budget may be zero, and a resource that only other
+    flavors have is zero. If several flavors have a resource, set its C(borrowing_limit) and C(lending_limit) in each.
+  - A flavor can have up to 8 each of C(node_labels), which select its nodes, C(node_taints), which work must tolerate,
+    and C(tolerations), which Kueue adds to admitted work. The taints are not put on nodes. C(topology) lists node
+    labels from the widest level to the narrowest, and needs C(node_labels).
+  - Each of C(resource_groups) has amounts or flavors. A resource or a flavor is in one group only.
+  - An entry of C(admission_checks) has a C(name), and applies to all flavors unless it lists C(flavors). With
+    C(provisioning) it makes an AdmissionCheck and a ProvisioningRequestConfig. Without that, it names someone else's
+    check, which must be Active.
+  - The keys of C(provisioning) are C(class_name), by default C(best-effort-atomic-scale-up.autoscaling.x-k8s.io);
+    C(parameters) for the autoscaler; C(managed_resources), so that Pods which request none of these are not held; and
+    C(retry), whose C(count), C(base_seconds) and C(max_seconds) are 3, 60 and 1800 by default.
+  - A queue's C(weight) is 1 by default. A cohort's name gets no prefix. A cohort takes amounts, flavors and limits as a
+    queue does, but only one with a parent can have limits.
+  - O(manifests) takes every kind but Workload. Each object gains a label and an annotation, and its spec stays as it
+    is.
+  - The check for stranded work covers every queue of the cohort, and held and gated work too. It treats a new budget of
+    C(pods) as a lowered one.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
@@ -97,7 +117,7 @@ queues:
   returned: success
   type: dict
 flavors:
-  description: For each partition that names flavors, their C(name) and C(budget), in order.
+  description: For each queue that names flavors, their C(name) and C(budget), in order.
   returned: success
   type: dict
 destinations:

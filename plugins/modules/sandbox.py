@@ -17,6 +17,20 @@ description:
   - A sandbox is never changed in place. The same values again change nothing, and other values are refused.
   - The runner's own service account is enough. In a runner's Pod, the options that name the job come from the
     environment. Take only O(name) and the values from the job's user.
+notes:
+  - The chart is rendered without a cluster, so its C(lookup) finds nothing.
+  - It always refuses Kueue's labels, annotations and objects, another namespace, lists, Helm hooks, kept objects,
+    release records, finalizers, owners, and a key that is given twice.
+  - Under admission, each declared service must be one StatefulSet of one replica. The only other kinds allowed are
+    ConfigMap, Secret, Service, PersistentVolumeClaim, ServiceAccount, NetworkPolicy and CiliumNetworkPolicy.
+  - Under admission it also refuses Pod fields that the chart does not write, such as C(nodeName), C(priorityClassName)
+    and C(overhead), another selector or grace period, C(hostPath) volumes, and a CPU or memory request of zero.
+  - A missing request becomes the limit, if there is one. Otherwise a service gets 500m and 2Gi, an extra container 100m
+    and 128Mi, and an init container its service's requests. Each addition gives a warning. Containers that other
+    webhooks inject are not charged.
+  - Nothing is installed if the Job's class cannot be read, or if Kueue's webhook does not act on StatefulSets in that
+    namespace. A sandbox that could never fit the budget is refused only if the credentials may read the ClusterQueue,
+    which a runner's own may not. Otherwise it waits.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes

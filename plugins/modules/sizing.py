@@ -15,6 +15,21 @@ description:
     left is removed by the next.
   - Memory is read from C(metrics.k8s.io). Where that gives no reading, the result says so and recommends nothing.
   - In check mode it checks the cluster and the permissions, and reports each step as not run.
+notes:
+  - The step C(prepare) removes what a killed run left, and reads the memory at rest. C(park) creates the backlog, at
+    most about 1,000 ahead of Kueue, and fails if the webhook lets one through. C(hold) reads memory and restarts every
+    two seconds, and fails if part of the backlog stops waiting. C(admission) runs the canary's checks.
+  - The step C(restart) deletes all of the controller's Pods, and times how long until the webhook answers and a Job is
+    admitted. C(watch) repeats C(hold) for at most two minutes. C(remove) deletes the namespaces and then the queues,
+    and strips no finalizer. In C(settle), a restart, an unready Pod or a failed read starts the healthy period again.
+  - From C(park) to C(watch), the run fails if the controller restarts by itself, loses a Pod, or reaches 90% of its
+    memory limit. It then goes on with C(remove) and C(settle).
+  - The backlog can have up to 100,000 Jobs and Pods, and its Pods need Kueue's Pod integration. They suit no node, so
+    they could not run even if admitted. Every object's name starts with C(gatehouse-sizing). While the backlog exists,
+    the doctor reports it as work that can never be admitted, and an uninstall is refused.
+  - Memory is the working set of the largest replica, so a peak between two readings of the metrics server is missed.
+    The recommended request and limit are rounded up to 256Mi, and are at least 512Mi. The result says nothing of
+    budgets, running work, churn or GPUs.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes

@@ -12,6 +12,24 @@ description:
   - Reads the nodes, NodePools, work and queues of a cluster, with or without Kueue, and writes a commented draft of
     the variables that would suit it. It writes nothing to the cluster.
   - The draft passes the checks of a rollout before it is written. What cannot be part of it is named in a comment.
+notes:
+  - It fails if a read is forbidden. It copies no Pod's image, command or environment, and marks text that Ansible would
+    take for a template as C(!unsafe). In check mode it writes no file, and the diff shows the draft.
+  - In a cluster without queues, the draft has admission on, and leaves only C(kueue_acknowledge_limits) to you. The
+    budget is the nodes plus the NodePool limits, less the requests of the Pods that will not queue. A tainted node
+    counts if it has GPUs, or if work that was seen may run there.
+  - With an autoscaler that has no limit, the budget is at least what batch work requests now, plus 20%. It is raised to
+    fit a larger Job, since Kueue admits all of a Job's Pods at once. The rollout then warns that it is above the nodes.
+  - The namespaces are those with Jobs, CronJobs or Pods that run to an end, each with its services exempt. The shapes
+    are each CronJob and the largest of the other Jobs and Pods, also suspended and finished ones. A JobSet, a RayJob or
+    the like is seen through the Jobs and Pods that it has at that moment.
+  - Someone else's queues are drafted as C(kueue_manifests), and their Kueue must have its usual object names. For this
+    collection's own queues, the controller's variables, classes, guardrails, projects and telemetry are not drafted.
+  - Work is left out of the budget and the shapes if no node or NodePool could run it, unless O(node_autoscaler=true).
+    It is left out of the shapes if its present queue could never admit it.
+  - A namespace is left out if it has no batch work, belongs to one job or has Pods of a C(system-) priority, or if
+    Kueue would stop work that runs there today. One of Kueue's objects is left out if it is being deleted, is not
+    active, or needs a missing object.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes

@@ -13,6 +13,17 @@ description:
     A scraper that is not named loses all of that again.
   - Prometheus scrapes with the token of a service account that can read the metrics and nothing else.
   - Kueue's release is not touched, so the controller never restarts for it.
+notes:
+  - The Service is C(gatehouse-kueue-metrics). Each scraper may C(get) C(/metrics), and Prometheus may also look for
+    Pods in the controller's namespace.
+  - Under the prefix C(kueue.), Datadog keeps C(pending_workloads), C(admitted_active_workloads),
+    C(admitted_workloads.count), C(evicted_workloads.count), C(cluster_queue_nominal_quota),
+    C(cluster_queue_resource_usage), and as distributions C(quota_reserved_wait_time_seconds) and
+    C(admission_wait_time_seconds).
+  - It keeps them only for the published queues, their flavors and resources, and the three default classes. So run this
+    again after you add a resource to a budget, as a rollout does.
+  - The alert C(KueueAdmittedNotRunning) looks at every namespace with a LocalQueue, and counts a Pod that crashes or
+    idles as running. It cannot fire on OpenShift, whose rules see only their own namespace.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes

@@ -14,6 +14,8 @@ description:
   - Otherwise it saves Kueue's objects, deletes them while the controller can still clear their finalizers, takes the
     admission labels off, removes the chart, verifies that, and removes the collection's records.
   - A run that was interrupted is finished by running it again. A Kueue that someone else installed is never removed.
+notes:
+  - A Job that is suspended and names no queue is no obstacle. A repeated run adds to its own backup file.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes

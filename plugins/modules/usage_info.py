@@ -12,6 +12,20 @@ description:
   - Returns GPU-hours, CPU-hours, the use of quota, waits and preemptions for each ClusterQueue.
   - A time without data is returned as a gap, and is left out of the figures. A period without any data fails.
   - It asks only Prometheus. The options for reaching a cluster are accepted, for the action group's sake, and not used.
+notes:
+  - A GPU is a resource whose name ends in C(/gpu). Work that is evicted and admitted again counts again. A wait runs
+    from creation or requeueing to admission. C(p90_wait_at_most_seconds) is a bound of Kueue's buckets, which double,
+    and is unknown above the last, at 11 hours.
+  - The metrics are read once a minute, and more often in a period of under 9 hours. Only the leading controller counts,
+    and only once if it is scraped twice. Counts carry on across a restart or a new leader, apart from what happened
+    after a controller's last reading. Data of two clusters at once is refused, and so is a partial answer.
+  - A gap of V(no_data) means that Kueue was down or not scraped, or that the time is beyond Prometheus' retention.
+    Admissions and evictions within it still count if it lasted under ten minutes. If Prometheus itself stops, it
+    repeats the last values for up to five minutes, and the gap starts after those.
+  - A gap of V(no_quota_metrics) means that Kueue's C(metrics.enableClusterQueueResources) was off. Waits and evictions
+    still count.
+  - In the CSV, an unknown figure is an empty cell. A name that a spreadsheet would take for a formula, a number or an
+    English date gets an apostrophe before it.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes.info

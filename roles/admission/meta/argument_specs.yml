@@ -9,7 +9,7 @@ argument_specs:
         type: bool
         default: false
       kueue_namespaces:
-        description: Its standing namespaces, each a name, and a role of runner, sandbox or a further partition.
+        description: Its standing namespaces, each with a name, a queue or a role, and optionally services.
         type: list
         elements: dict
         default: []

@@ -17,7 +17,7 @@ argument_specs:
         type: str
         default: hawk
       kueue_chart_ref:
-        description: Where Kueue's chart is.
+        description: Where Kueue's chart is. It can also be a folder or an archive.
         type: str
         default: oci://registry.k8s.io/kueue/charts/kueue
       kueue_chart_version:
@@ -34,7 +34,9 @@ argument_specs:
         elements: str
         default: [Job, Pod, StatefulSet]
       kueue_gated_job_kinds:
-        description: The kinds that gated_job will dispatch, of Job, RayCluster and TrainJob.
+        description:
+          - The kinds that gated_job will dispatch, of Job, RayCluster and TrainJob.
+          - It turns on their integrations, and the feature gate AdmissionGatedBy.
         type: list
         elements: str
         default: []
@@ -92,7 +94,7 @@ argument_specs:
         type: dict
         default: {}
       kueue_controller_values:
-        description: Merged over the chart values.
+        description: Merged over the chart values. An unknown key warns only at the top and under controllerManager.
         type: dict
         default: {}
       kueue_controller_timeout:
@@ -125,7 +127,7 @@ argument_specs:
     description: Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
     options:
       kueue_recover_memory:
-        description: A higher memory limit for the controller.
+        description: A higher memory limit for the controller. The request becomes three quarters of it.
         type: str
         default: ""
       kueue_cluster_owner:

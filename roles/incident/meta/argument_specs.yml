@@ -75,7 +75,7 @@ argument_specs:
         type: bool
         default: false
       kueue_janitor_grace_seconds: &grace
-        description: How long a release stays after its runner has ended.
+        description: How long a release stays after its runner has ended. A pending release always gets an hour.
         type: int
         default: 3600
       kueue_delete_timeout: *delete_timeout

@@ -37,7 +37,7 @@ argument_specs:
         type: raw
         default: "off"
       kueue_shapes:
-        description: For each partition, the pod specs or manifests that must be admissible.
+        description: For each queue, the pod specs or manifests that must be admissible.
         type: dict
         default: {}
       kueue_controller_timeout:

@@ -25,7 +25,9 @@ argument_specs:
         type: int
         default: 3600
       kueue_telemetry_cloudwatch_log_group:
-        description: The log group that receives the submission guard's events.
+        description:
+          - The log group that receives the submission guard's events.
+          - They are counted by the dimensions Decision and Deployment, and never by user.
         type: str
         default: ""
       kueue_telemetry_cloudwatch_namespace:
