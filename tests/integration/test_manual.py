@@ -90,9 +90,10 @@ def rolled_out(terminal, copied):
 
 @pytest.mark.usefixtures("copied")
 def test_the_quick_start_rolls_the_example_fleet_out(terminal, production, staging, reach):
-    _, rehearse, _, _ = commands("quick-start")
+    _, shorten_output, rehearse, _, _ = commands("quick-start")
     with production.nothing_written(), staging.nothing_written():
-        terminal.run(rehearse)
+        rehearsal = terminal.run(shorten_output, "&&", rehearse)
+    assert "TASK [" not in rehearsal.output, rehearsal.output
     with production.nothing_written():
         terminal.follow("rollout-to-canary")
     deployments = reach("rolled_out").stats["gatehouse_rollout"]["deployments"]
