@@ -15,7 +15,7 @@ def gathered(tmp_path_factory):
     """A folder with the requirements that the Containerfile's own steps gather, for the manual's definition."""
     folder, tools = tmp_path_factory.mktemp("image"), python.awx_tools()
     env = {"PATH": os.environ["PATH"], "HOME": str(folder), "LANG": "C.UTF-8"}
-    tarball(env, folder)
+    tarball(env, folder).rename(folder / "gatehouse-kueue.tar.gz")
     (folder / "execution-environment.yml").write_text(example("execution-environment"))
     shell([tools / "ansible-builder", "create"], env, folder)
     build = folder / "context" / "_build"
