@@ -7,7 +7,7 @@ from typing import Any
 
 from .checks import nearest, shown
 from .errors import InvalidInput
-from .names import is_label_value
+from .names import is_label_key, is_label_value
 from .quantity import INT64_MAX, ZERO, Notation, Quantity
 
 Amounts = dict[str, Quantity]
@@ -21,8 +21,6 @@ _SYNONYMS = {
     **dict.fromkeys(("disk", "storage"), "ephemeral-storage"),
     **dict.fromkeys(("gpu", "gpus", "nvidia/gpu", "nvidia.com/gpus", _NVIDIA_GPU), _NVIDIA_GPU),
 }
-_DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
-_EXTENDED_NAME = re.compile(rf"(?=[^/]{{1,253}}/){_DNS_LABEL}(?:\.{_DNS_LABEL})*/(?!\W|_)[-\w.]{{1,63}}(?<!\W|_)", re.A)
 # A name that is longer than a known one by more letters than this is another word, as `gpu.memory` is.
 _LONGEST_SLIP = 2
 _HUGE_PAGES = re.compile(r"hugepages-[0-9]+[KMG]i")
@@ -116,7 +114,7 @@ def likely_resource(name: object, *, as_quota: bool = False) -> str | None:
     bare = re.sub(r"^(requests|limits)\.", "", name.strip())
     if bare.lower() in _SYNONYMS:
         return _SYNONYMS[bare.lower()]
-    if bare in _BUILT_IN or _EXTENDED_NAME.fullmatch(bare) or _HUGE_PAGES.fullmatch(bare):
+    if bare in _BUILT_IN or ("/" in bare and is_label_key(bare)) or _HUGE_PAGES.fullmatch(bare):
         return bare
     near = nearest(bare, (*_BUILT_IN, _NVIDIA_GPU, "hugepages-2Mi", "hugepages-1Gi"))
     is_slip = near is not None and abs(len(near) - len(bare)) <= _LONGEST_SLIP

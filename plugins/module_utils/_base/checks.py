@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from typing import Any
 
 from .errors import raise_faults
-from .names import is_dns_name
+from .names import as_label_value, is_dns_name, is_label_key, is_label_value
 from .objects import JSON
 
 Check = Callable[[object, str], Iterator[str]]
@@ -55,6 +55,22 @@ def text(value: object, path: str) -> Iterator[str]:
 def object_name_faults(name: object, path: str) -> Iterator[str]:
     if not (isinstance(name, str) and is_dns_name(name)):
         yield f"{path}: found {shown(name)}. Use lower-case letters, digits, dots and inner hyphens."
+
+
+def label_key(key: object, path: str) -> Iterator[str]:
+    if not (isinstance(key, str) and is_label_key(key)):
+        yield f"{path}: {shown(key)} is not a label's key. Give one such as karpenter.sh/capacity-type."
+
+
+def label_value(value: object, path: str) -> Iterator[str]:
+    if isinstance(value, float):
+        yield f"{path}: found the number {value}, whose spelling YAML may have changed. Put it in quotes."
+    elif not isinstance(value, str | int) or not (value == "" or is_label_value(as_label_value(value))):
+        yield f"{path}: {shown(value)} is not a label's value. Use up to 63 letters, digits, '.', '_' and '-'."
+
+
+def label_faults(labels: Any, path: str) -> Iterator[str]:
+    yield from [*mapping_of(label_value)(labels, path)] or (fault for key in labels for fault in label_key(key, path))
 
 
 def int32(value: object, path: str) -> Iterator[str]:

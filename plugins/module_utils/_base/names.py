@@ -9,7 +9,11 @@ APP_NAME_LABEL = "app.kubernetes.io/name"
 COMPONENT_LABEL = "app.kubernetes.io/component"
 MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
 MANAGER = "gatehouse.kueue"
+HOSTNAME_LABEL = "kubernetes.io/hostname"
+LAST_APPLIED_ANNOTATION = "kubectl.kubernetes.io/last-applied-configuration"
+LONGEST_LABEL = 63
 _DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
+_LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?")
 
 
 def shortened(name: str, length: int) -> str:
@@ -32,7 +36,7 @@ def is_dns_name(value: str) -> bool:
     return len(value) <= 253 and all(_DNS_LABEL.fullmatch(part) for part in value.split("."))
 
 
-def name_faults(variable: str, value: object, longest: int = 63) -> list[str]:
+def name_faults(variable: str, value: object, longest: int = LONGEST_LABEL) -> list[str]:
     """Why the value cannot name a namespace, if it cannot."""
     if isinstance(value, str) and len(value) <= longest and _DNS_LABEL.fullmatch(value):
         return []
@@ -50,8 +54,10 @@ def is_ours(obj: JSON) -> bool:
     return labels_of(obj).get(MANAGED_BY_LABEL) == MANAGER
 
 
-_LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?")
-
-
 def is_label_value(value: str) -> bool:
-    return len(value) <= 63 and bool(_LABEL_VALUE.fullmatch(value))
+    return len(value) <= LONGEST_LABEL and bool(_LABEL_VALUE.fullmatch(value))
+
+
+def is_label_key(key: str) -> bool:
+    domain, slash, word = key.rpartition("/")
+    return is_label_value(word) and (not slash or is_dns_name(domain))

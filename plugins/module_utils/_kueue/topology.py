@@ -4,13 +4,12 @@ Kueue looks only at the nodes that exist. No Pod is made before it has found roo
 """
 
 from .._base.amounts import Amounts, above_zero, total
+from .._base.names import HOSTNAME_LABEL
 from .._base.objects import grouped
 from .._base.quantity import ZERO, Quantity
 from .demand import PodSet
 from .flavors import Flavor
 from .pods.nodes import Node
-
-_HOSTNAME = "kubernetes.io/hostname"
 
 
 def room_obstacle(flavor: Flavor, pod_set: PodSet) -> str | None:
@@ -37,7 +36,7 @@ def _domains(nodes: list[Node], levels: tuple[str, ...]) -> list[list[Node]]:
 
 def _pods_in(nodes: list[Node], flavor: Flavor, pod_set: PodSet) -> int:
     """Kueue adds up the nodes of the narrowest level, and heeds taints and selectors only if that is the host."""
-    if flavor.topology_levels[-1] == _HOSTNAME:
+    if flavor.topology_levels[-1] == HOSTNAME_LABEL:
         placement = pod_set.placement.combined_with(flavor.placement)
         nodes = [node for node in nodes if node.obstacle({}, placement) is None]
     needs: Amounts = above_zero(pod_set.per_pod) | {"pods": Quantity.parse(1)}

@@ -9,6 +9,7 @@ from typing import Self
 
 from .._base.errors import InvalidInput, Refused
 from .._base.libraries import yaml
+from .._base.names import LAST_APPLIED_ANNOTATION
 from .._base.objects import JSON
 from .._base.stored import decode, encode
 from .._helm.static_chart import as_unambiguous_yaml
@@ -17,7 +18,6 @@ from .._kube import Change, Writer
 _TITLE = "# Kueue objects saved by gatehouse.kueue. Apply with kubectl, once Kueue is installed.\n"
 _COMMENT = "# "
 _KEPT_METADATA = ("name", "namespace", "labels", "annotations")
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def restorable(obj: JSON) -> JSON:
     """The object as it can be applied again: without its status, UID, owners and finalizers."""
     metadata = {key: obj["metadata"][key] for key in _KEPT_METADATA if key in obj["metadata"]}
     if annotations := metadata.pop("annotations", None):
-        metadata["annotations"] = {key: value for key, value in annotations.items() if key != _LAST_APPLIED}
+        metadata["annotations"] = {key: value for key, value in annotations.items() if key != LAST_APPLIED_ANNOTATION}
     return {key: metadata if key == "metadata" else value for key, value in obj.items() if key != "status"}
 
 

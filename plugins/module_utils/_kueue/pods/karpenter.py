@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..._base.names import HOSTNAME_LABEL
 from ..._base.objects import JSON
 from .placement import Requirement, label_requirements
 
@@ -86,7 +87,7 @@ def added_requirements(pool: str, node_class: JSON) -> Iterator[Requirement]:
             POOL_LABEL: pool,
             "karpenter.sh/initialized": "true",
             "karpenter.sh/registered": "true",
-            "kubernetes.io/hostname": "a name that nobody knows yet",
+            HOSTNAME_LABEL: "a name that nobody knows yet",
         }
     )
     if (group := _group_of(node_class)) and node_class.get("kind"):

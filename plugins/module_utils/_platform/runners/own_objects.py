@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from ..._base.checks import mapping_of, one_of, record, repeated, shown, text
 from ..._base.documents import parse_documents
 from ..._base.errors import InvalidInput
+from ..._base.names import LAST_APPLIED_ANNOTATION
 from ..._base.objects import JSON, annotations_of, dig, labels_of, name_of
 from ..._base.resources import CONFIG_MAP, SECRET, Resource
 from ..hook.delivery import HOOK
@@ -23,7 +24,6 @@ OWN_KINDS = {
 SANDBOXES = "sandboxes"
 
 _SECRET_PARTS = ("data", "stringData")
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _TEXTS = mapping_of(text)
 _METADATA = record({"name": text, "namespace": text, "labels": _TEXTS, "annotations": _TEXTS}, required=["name"])
 # Shorter words would also be masked in names and messages.
@@ -64,7 +64,7 @@ def placed(obj: JSON, namespaces: Mapping[str, str], labels: Mapping[str, str]) 
             f"out; or, for an eval-set's sandboxes, write {SANDBOXES}."
         )
     # kubectl's annotation repeats a Secret's content.
-    annotations = {key: value for key, value in annotations_of(obj).items() if key != _LAST_APPLIED}
+    annotations = {key: value for key, value in annotations_of(obj).items() if key != LAST_APPLIED_ANNOTATION}
     metadata = {"name": name_of(obj), "namespace": namespace, "labels": labels_of(obj) | dict(labels)}
     body = {key: value for key, value in obj.items() if key != "status"}
     return body | {"metadata": metadata | {"annotations": annotations}}

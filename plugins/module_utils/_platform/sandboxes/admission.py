@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..._base.errors import ClusterError, Refused
-from ..._base.names import shortened
+from ..._base.names import LONGEST_LABEL, shortened
 from ..._base.objects import JSON, annotations_of
 from ..._kube import Cluster, concurrently, rehearse
 from ..._kueue.kinds import JOB, STATEFUL_SET
@@ -12,8 +12,6 @@ from ..job_names import SANDBOX_ADMISSION_ANNOTATION, SANDBOX_GROUP_PREFIX, WHOL
 from .release import Sandbox, queue_labels_of
 from .rules import is_service
 from .whole import as_one_group
-
-_LONGEST_LABEL = 63
 
 
 def read_runner(cluster: Cluster, sandbox: Sandbox) -> JSON:
@@ -34,7 +32,7 @@ def objects_to_install(
         return objects
     concurrently(lambda service: _require_gated(cluster, sandbox, service), filter(is_service, objects))
     if is_admitted_whole(runner):
-        return as_one_group(objects, shortened(f"{SANDBOX_GROUP_PREFIX}{sandbox.name}-{attempt[:8]}", _LONGEST_LABEL))
+        return as_one_group(objects, shortened(f"{SANDBOX_GROUP_PREFIX}{sandbox.name}-{attempt[:8]}", LONGEST_LABEL))
     return objects
 
 

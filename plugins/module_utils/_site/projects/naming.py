@@ -18,7 +18,6 @@ PROJECT_QUEUE_LABEL = f"{MANAGER}/project-queue"
 MOST_PROJECTS = 10_000
 
 _PLACEHOLDER = "{project}"
-_LONGEST_LABEL_VALUE = 63
 _QUEUE_RULE = "up to 63 lower-case letters, digits, and inner hyphens and dots"
 
 
@@ -132,7 +131,7 @@ def project_settings_faults(settings: Settings) -> list[str]:
 
 def _is_queue_name(name: str) -> bool:
     """Work names its queue in a label, so the name must also be a label's value."""
-    return len(name) <= _LONGEST_LABEL_VALUE and is_dns_name(name)
+    return is_label_value(name) and is_dns_name(name)
 
 
 def _queue_name_faults(name: object, path: str) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 
+from ..._base.names import LONGEST_LABEL
 from ..._base.objects import JSON, grouped, labels_of, name_of, namespace_of, uid_of
 from ..._base.resources import WORKLOAD
 from ..._kube import Cluster, Labels, concurrently
@@ -17,7 +18,6 @@ from ..kueue_api import is_served
 _MOST_GENERATIONS = 5
 # A longer selector makes a request that proxies refuse.
 IDS_IN_A_REQUEST = 100
-_LONGEST_LABEL = 63
 _OWN_NAMESPACES = 3
 _JOB_UID_OF_POD = "batch.kubernetes.io/controller-uid"
 
@@ -115,7 +115,7 @@ def _pod_searches(kind: JobKind, objects: list[JSON]) -> list[tuple[Collection[s
         return [(_few(namespaces), {_JOB_UID_OF_POD: some}) for some in batches([*map(uid_of, objects)])]
     if kind.pod_label is None or kind is RAY_JOB:
         return [([namespace], None) for namespace in namespaces]
-    names = [name for name in map(name_of, objects) if len(name) <= _LONGEST_LABEL]
+    names = [name for name in map(name_of, objects) if len(name) <= LONGEST_LABEL]
     return [(_few(namespaces), {kind.pod_label: some}) for some in batches(names)]
 
 

@@ -1,15 +1,26 @@
 """The nodes of one flavor, as an operator writes them. The limits are those of Kueue's ResourceFlavor and Topology."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from ...._base.checks import Check, at_most, count, list_of, mapping_of, one_of, record, repeated, shown, then
-from ...._base.names import as_label_value, is_dns_name, is_label_value
+from ...._base.checks import (
+    Check,
+    at_most,
+    count,
+    label_faults,
+    label_key,
+    label_value,
+    list_of,
+    one_of,
+    record,
+    repeated,
+    shown,
+    then,
+)
+from ...._base.names import HOSTNAME_LABEL, as_label_value
 from ...._base.objects import JSON
 from ...._kueue.flavors import Flavor
 from ...names import DEFAULT_FLAVOR
 
-_HOSTNAME = "kubernetes.io/hostname"
 _EFFECT = one_of("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 
@@ -44,24 +55,6 @@ def _toleration(raw: JSON) -> JSON:
     }
 
 
-def _key_faults(key: object, path: str) -> Iterator[str]:
-    domain, slash, word = str(key).rpartition("/")
-    if not isinstance(key, str) or not is_label_value(word) or (slash and not is_dns_name(domain)):
-        yield f"{path}: {shown(key)} is not a label's key. Give one such as karpenter.sh/capacity-type."
-
-
-def _value_faults(value: object, path: str) -> Iterator[str]:
-    if isinstance(value, float):
-        yield f"{path}: found the number {value}, whose spelling YAML may have changed. Put it in quotes."
-    elif not isinstance(value, str | int) or not (value == "" or is_label_value(as_label_value(value))):
-        yield f"{path}: {shown(value)} is not a label's value. Use up to 63 letters, digits, '.', '_' and '-'."
-
-
-def _label_key_faults(labels: Mapping[str, Any], path: str) -> Iterator[str]:
-    for key in labels:
-        yield from _key_faults(key, path)
-
-
 def _repeated_taints(taints: list[JSON], path: str) -> Iterator[str]:
     for taint in repeated(f"{each['key']}:{each['effect']}" for each in taints):
         yield f"{path}: {taint} is given twice. Keep one."
@@ -79,26 +72,24 @@ def _toleration_faults(raw: JSON, path: str) -> Iterator[str]:
 
 def _level_faults(levels: list[str], path: str) -> Iterator[str]:
     yield from (f"{path}: {level} is given twice. Keep one." for level in repeated(levels))
-    if _HOSTNAME in levels and levels[-1] != _HOSTNAME:
-        yield f"{path}: levels go from the widest to the narrowest. Put {_HOSTNAME} last."
+    if HOSTNAME_LABEL in levels and levels[-1] != HOSTNAME_LABEL:
+        yield f"{path}: levels go from the widest to the narrowest. Put {HOSTNAME_LABEL} last."
 
 
-_TAINT = record(
-    {"key": _key_faults, "value": _value_faults, "effect": _EFFECT}, required=("key", "effect"), closed=True
-)
+_TAINT = record({"key": label_key, "value": label_value, "effect": _EFFECT}, required=("key", "effect"), closed=True)
 _TOLERATION = record(
     {
-        "key": _key_faults,
+        "key": label_key,
         "operator": one_of("Equal", "Exists"),
-        "value": _value_faults,
+        "value": label_value,
         "effect": _EFFECT,
         "tolerationSeconds": count,
     },
     closed=True,
 )
 NODE_FIELDS: dict[str, Check] = {
-    "node_labels": then(mapping_of(_value_faults), _label_key_faults, at_most(8)),
+    "node_labels": then(label_faults, at_most(8)),
     "node_taints": then(list_of(_TAINT), _repeated_taints, at_most(8)),
     "tolerations": then(list_of(then(_TOLERATION, _toleration_faults)), at_most(8)),
-    "topology": then(list_of(_key_faults), _level_faults, at_most(16)),
+    "topology": then(list_of(label_key), _level_faults, at_most(16)),
 }

@@ -21,7 +21,7 @@ from ...._base.checks import (
 )
 from ...._base.documents import parse_documents, require_plain
 from ...._base.errors import InvalidInput, collecting, raise_faults
-from ...._base.names import MANAGER, as_label_value, name_faults
+from ...._base.names import LAST_APPLIED_ANNOTATION, MANAGER, as_label_value, name_faults
 from ...._base.objects import JSON, dig
 from ...._base.quantity import ZERO, Quantity
 from ...._base.resources import (
@@ -43,7 +43,7 @@ from .quotas import weight_faults
 
 _KINDS = {kind.kind: kind for kind in CONFIGURATION}
 # Marks of whoever wrote the object last.
-_NOT_COPIED = ("kubectl.kubernetes.io/last-applied-configuration", f"{MANAGER}/")
+_NOT_COPIED = (LAST_APPLIED_ANNOTATION, f"{MANAGER}/")
 
 
 def parse_manifests(raw: object, variable: str) -> dict[Key, JSON]:
