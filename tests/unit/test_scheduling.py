@@ -7,16 +7,16 @@ from random import Random
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.report.figures import start_text
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.rules.basis import Basis
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_queue import ClusterQueue
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_queue import (
+    FINAL_SHARE,
+    INITIAL_SHARE,
+    ClusterQueue,
+)
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cohorts import Cohort, with_cohorts
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.demand import estimated_demand, outline_of
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.fit import misfit
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.forecast import StartsIn, forecast
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.outcome import possible_outcomes
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.preemption import (
-    FINAL_SHARE,
-    INITIAL_SHARE,
-)
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.run_times import RunTime
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.scheduler import Scheduler
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.setting import Setting

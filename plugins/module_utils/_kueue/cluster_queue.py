@@ -14,6 +14,8 @@ from .pods.placement import selector_matches
 
 BEST_EFFORT_FIFO, STRICT_FIFO = "BestEffortFIFO", "StrictFIFO"
 TRY_PREFERRED, RETAIN_FIRST = "TryPreferredFlavors", "RetainFirstAdmission"
+# The preemption strategies of fair sharing, in the order that Kueue recommends.
+FINAL_SHARE, INITIAL_SHARE = FAIR_STRATEGIES = "LessThanOrEqualToFinalShare", "LessThanInitialShare"
 PROVISIONING_CONTROLLER = f"{KUEUE_GROUP}/provisioning-request"
 NO_PREEMPTION = {
     "withinClusterQueue": "Never",
@@ -128,6 +130,9 @@ class AdmissionCheck:
     provisioning: JSON | None = None
     """The spec of its ProvisioningRequestConfig. Like `controller`, it is known only of a check that is to be made."""
 
+    def applies_to(self, flavor: Flavor) -> bool:
+        return not self.flavors or flavor.name in self.flavors
+
 
 class Counts(NamedTuple):
     """How many pieces of work wait, hold quota, and are admitted."""
@@ -162,7 +167,7 @@ class ClusterQueue:
     concurrent_admission: JSON | None = None
     stop_policy: str | None = None
     other_spec: JSON = field(default_factory=dict)
-    """The fields that no rule here reads, such as fairSharing, and any that a later Kueue adds."""
+    """The rest of the spec in Kueue's own keys, such as fairSharing, and any field that a later Kueue adds."""
     contested: bool = False
     """Whether work waits in other queues of its cohort's tree. See `with_cohorts`."""
     live: JSON = field(default_factory=dict, repr=False)
@@ -227,9 +232,12 @@ class ClusterQueue:
 
     @cached_property
     def preempts(self) -> bool:
-        return any(
-            self.preemption.get(key, "Never") != "Never" for key in ("withinClusterQueue", "reclaimWithinCohort")
-        )
+        return self.preemption.get("withinClusterQueue", "Never") != "Never" or reclaims(self.preemption)
+
+    @property
+    def has_unread_cohort(self) -> bool:
+        """Whether it is unknown what it can borrow, and what it has lent."""
+        return self.cohort is not None and not all(quota.reach for quota in self.quotas)
 
     @property
     def migration_mode(self) -> str | None:
@@ -284,6 +292,14 @@ def concurrent_admission(mode: str, last_acceptable_flavor: str | None = None) -
     """A concurrentAdmissionPolicy."""
     constraints = None if last_acceptable_flavor is None else {"lastAcceptableFlavorName": last_acceptable_flavor}
     return {"migration": {"mode": mode, "constraints": constraints}}
+
+
+def reclaims(preemption: JSON) -> bool:
+    return bool(dig(preemption, "reclaimWithinCohort", default="Never") != "Never")
+
+
+def preempts_to_borrow(preemption: JSON) -> bool:
+    return bool(dig(preemption, "borrowWithinCohort", "policy", default="Never") != "Never")
 
 
 def stop_policy(queue: JSON | None) -> str | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import NamedTuple, NewType
 
-from .._base.amounts import Amounts, read_amounts, total
+from .._base.amounts import Amounts, above_zero, read_amounts, total
 from .._base.objects import JSON, dig
 from .pods.charge import ChargeContext, as_kueue_sees, objections, pod_charge, pod_requests
 from .pods.placement import Placement
@@ -66,13 +66,13 @@ class Demands:
     """A backlog has thousands of Workloads and a handful of outlines, so each is worked out once."""
 
     def __init__(self, context: ChargeContext) -> None:
-        self._surroundings = context
+        self._context = context
         self._known: dict[tuple[str | None, Outline], Demand] = {}
 
     def of(self, namespace: str, outline: Outline) -> Demand:
-        key = namespace if namespace in self._surroundings.limit_ranges else None, outline
+        key = namespace if namespace in self._context.limit_ranges else None, outline
         if key not in self._known:
-            self._known[key] = _worked_out(*key, self._surroundings)
+            self._known[key] = _worked_out(*key, self._context)
         return self._known[key]
 
 
@@ -111,8 +111,7 @@ def _worked_out(namespace: str | None, outline: Outline, context: ChargeContext)
     for spec, count, figures, asked in json.loads(outline):
         pod = as_kueue_sees(PodSpec.from_json(spec), namespace, context)
         charge = {name: amount * count for name, amount in pod_charge(pod, context.rules).items()}
-        counted = charge if figures is None else read_amounts(figures)
-        requests = {name: amount for name, amount in counted.items() if amount}
+        requests = above_zero(charge if figures is None else read_amounts(figures))
         topology = asked and TopologyRequest(tuple(asked[0]), asked[1])
         pod_sets.append(PodSet(requests, count, pod.placement, topology, pod_requests(pod)))
         lacks_devices |= figures is None and "resourceClaims" in spec

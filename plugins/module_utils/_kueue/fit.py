@@ -66,7 +66,7 @@ def reason_to_wait(queue: ClusterQueue, workload: Workload, demand: Demand) -> s
         return f"It was evicted, and Kueue tries it again at {workload.requeue_at}."
     if queue.strategy == STRICT_FIFO and queue.counts.pending > 1:
         return f"It fits, but {queue.name} admits strictly in order."
-    if queue.cohort and not all(quota.reach for quota in queue.quotas):
+    if queue.has_unread_cohort:
         return f"It fits the quota of {queue.name}, which may be lent out: its cohort {queue.cohort} was not read."
     if queue.contested and _attempt(_without_borrowing(queue), demand, if_empty=False):
         return f"It fits only by borrowing, and Kueue first serves other queues of the cohort {queue.cohort}."
@@ -99,7 +99,7 @@ def refusal(queue: ClusterQueue, quota: Quota, pod_set: PodSet, charge: Amounts,
     if obstacle := _topology_obstacle(queue, flavor, pod_set.topology) or flavor.obstacle(pod_set.placement):
         return Refusal(flavor.name, Cause.NO_MATCHING_FLAVOR, obstacle, {})
     # An admission check may bring the nodes.
-    is_checked = any(flavor.name in (check.flavors or [flavor.name]) for check in queue.checks)
+    is_checked = any(check.applies_to(flavor) for check in queue.checks)
     if not is_checked and (obstacle := room_obstacle(flavor, pod_set)):
         return Refusal(flavor.name, Cause.EXCEEDS_TOPOLOGY, obstacle, {})
     if short := exceeding(charge, ceiling):

@@ -6,11 +6,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..accounts import Account, Slot, Units, in_units
-from ..cluster_queue import STRICT_FIFO, ClusterQueue
+from ..cluster_queue import STRICT_FIFO, ClusterQueue, preempts_to_borrow, reclaims
 from ..demand import Demand
 from ..fit import charge_in, refusal
 from .line import Line
-from .preemption import Claim, preempts_to_borrow
+from .preemption import Claim
 from .setting import Setting
 from .tickets import Hold, Ticket, without
 
@@ -91,7 +91,7 @@ class Assigner:
         lender = next(account.with_room(slot, amount), account.root) if account.parent else account
         if amount <= account.available(slot):
             return _Mode.FIT, lender.height
-        reclaims_fairly = self._setting.fair_strategies and policy.get("reclaimWithinCohort", "Never") != "Never"
+        reclaims_fairly = self._setting.fair_strategies and reclaims(policy)
         may_evict = amount <= account.quota[slot] or lender.parent or preempts_to_borrow(policy) or reclaims_fairly
         if not may_evict or amount > account.available(slot, if_empty=True):
             return _Mode.NO_FIT, 0

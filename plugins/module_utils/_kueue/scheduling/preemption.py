@@ -5,13 +5,8 @@ from dataclasses import dataclass
 
 from ..._base.objects import JSON, dig
 from ..accounts import Account, Slot, Units
+from ..cluster_queue import FINAL_SHARE, INITIAL_SHARE, preempts_to_borrow
 from .tickets import Hold, Ticket, without
-
-FINAL_SHARE, INITIAL_SHARE = "LessThanOrEqualToFinalShare", "LessThanInitialShare"
-
-
-def preempts_to_borrow(policy: JSON) -> bool:
-    return bool(dig(policy, "borrowWithinCohort", "policy", default="Never") != "Never")
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,6 @@ def _beyond_quota(queue: ClusterQueue) -> str | None:
         return f"the {'admission checks' if queue.checks else 'concurrent admission'} of {queue.name}"
     if orders_by_usage(queue):
         return f"the past usage of the LocalQueues of {queue.name}"
-    if queue.cohort and not all(quota.reach for quota in queue.quotas):
+    if queue.has_unread_cohort:
         return f"the cohort {queue.cohort}, which could not be read"
     return None

@@ -8,7 +8,7 @@ from ..._base.checks import as_boolean, did_you_mean, shown
 from ..._base.errors import raise_faults
 from ..._base.objects import JSON, dig
 from ..._base.resources import CLUSTER_QUEUE
-from ..._kueue.cluster_queue import ClusterQueue
+from ..._kueue.cluster_queue import FAIR_STRATEGIES, ClusterQueue
 from ..._kueue.cohorts import Cohort
 from ..._kueue.versions import CONCURRENT_GATE, GATED_BY_GATE, TOPOLOGY_GATE, KueueVersion
 from ..gated_mark import GATED_KINDS
@@ -16,7 +16,7 @@ from ..queues.declaration import Declaration
 from ..queues.declared import takes_gated_jobs
 from ..settings import PREFIX, Settings
 
-_FAIR_SHARING = {"fairSharing": {"preemptionStrategies": ["LessThanOrEqualToFinalShare", "LessThanInitialShare"]}}
+_FAIR_SHARING = {"fairSharing": {"preemptionStrategies": [*FAIR_STRATEGIES]}}
 _GATED_KINDS = {kind.kind.lower(): kind.kind for kind in GATED_KINDS}
 
 
@@ -38,12 +38,9 @@ class Requirements:
             if word.lower() not in _GATED_KINDS
         )
         declared = Declaration.parse(vars(settings), PREFIX)
-        askers = (
-            [variable]
-            if words
-            else [f"kueue_queues.{n}.gated_jobs" for n, p in declared.queues.items() if takes_gated_jobs(p)]
-        )
-        gates = needed_gates(declared) | ({GATED_BY_GATE: askers[0]} if askers else {})
+        gated = (f"kueue_queues.{name}.gated_jobs" for name, each in declared.queues.items() if takes_gated_jobs(each))
+        asker = variable if words else next(gated, None)
+        gates = needed_gates(declared) | ({GATED_BY_GATE: asker} if asker else {})
         return cls(
             [_GATED_KINDS[word.lower()] for word in words], gates, _FAIR_SHARING if weighted_by(declared) else {}
         )

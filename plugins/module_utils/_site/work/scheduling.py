@@ -6,9 +6,8 @@ from functools import lru_cache
 
 from ..._base.objects import dig
 from ..._kueue.accounts import in_units
-from ..._kueue.cluster_queue import ClusterQueue, stop_policy
+from ..._kueue.cluster_queue import FAIR_STRATEGIES, ClusterQueue, stop_policy
 from ..._kueue.cohorts import Cohort
-from ..._kueue.scheduling.preemption import FINAL_SHARE, INITIAL_SHARE
 from ..._kueue.scheduling.setting import Setting
 from ..._kueue.scheduling.tickets import Ticket
 from ..._kueue.workloads import Workload
@@ -60,7 +59,7 @@ def setting_of(
 def read_fair_strategies(snapshot: Snapshot, *, turned_on: bool = False) -> list[str]:
     """Empty if fair sharing is off, and is not about to be `turned_on`."""
     config = read_kueue_configuration(snapshot.cluster, snapshot.installed) if snapshot.installed else {}
-    strategies = dig(config, "fairSharing", "preemptionStrategies") or [FINAL_SHARE, INITIAL_SHARE]
+    strategies = dig(config, "fairSharing", "preemptionStrategies") or [*FAIR_STRATEGIES]
     return strategies if turned_on or shares_fairly(config) else []
 
 

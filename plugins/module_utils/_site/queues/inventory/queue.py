@@ -27,6 +27,8 @@ from ...._kueue.cluster_queue import (
     AdmissionCheck,
     ClusterQueue,
     concurrent_admission,
+    preempts_to_borrow,
+    reclaims,
 )
 from ...._kueue.cohorts import sharing_faults
 from ...names import RESTART_CHECK, RESTART_CONTROLLER
@@ -89,8 +91,7 @@ def _emptiness_faults(queue: ClusterQueue, raw: JSON, path: str) -> Iterator[str
 
 
 def _preemption_faults(raw: JSON, path: str) -> Iterator[str]:
-    borrows = dig(raw, "borrowWithinCohort", "policy", default="Never") != "Never"
-    if borrows and dig(raw, "reclaimWithinCohort", default="Never") == "Never":
+    if preempts_to_borrow(raw) and not reclaims(raw):
         yield f"{path}.borrowWithinCohort: Kueue takes it only with reclaimWithinCohort. Set that too."
 
 
