@@ -26,13 +26,13 @@ _DEPLOYMENT = "deployment"
 class RecordLost(Refused):
     """A deployment's record is missing or damaged. `copy` is what its switch remembers of it."""
 
-    def __init__(self, what: str, deployment: str, copy: DeploymentRecord | None, *, alone: bool) -> None:
+    def __init__(self, what: str, deployment: str, copy: DeploymentRecord | None, *, cluster_is_recorded: bool) -> None:
         if copy is None:
             step = f"{remedies.playbook('rollback', deployment)} ; that switches admission off, until you resume"
         else:
             step = remedies.playbook("rollback" if copy.rollback else "enroll", deployment)
         stays = f" Its rollback {copy.rollback.id} stays in force." if copy and copy.rollback else ""
-        first = "" if alone else f" The cluster's record is missing too: first {remedies.REINSTALL}."
+        first = "" if cluster_is_recorded else f" The cluster's record is missing too: first {remedies.REINSTALL}."
         self.what, self.step, self.copy = f"{what}{stays}{first}", step, copy
         super().__init__(f"{self.what} Rebuild it with: {step}")
 
@@ -201,8 +201,7 @@ def _deployment_in(config_map: JSON | None, cluster: Cluster, deployment: str) -
     # Another run may have made the record, and then its copy, between these two reads.
     if config_map is None and (newer := _stored_deployment(cluster, deployment)):
         return _deployment_in(newer, cluster, deployment)
-    is_alone = _stored(cluster, "cluster") is not None
-    raise RecordLost(what, deployment, switch.record, alone=is_alone)
+    raise RecordLost(what, deployment, switch.record, cluster_is_recorded=_stored(cluster, "cluster") is not None)
 
 
 def _decoded(kind: type[Record], config_map: JSON | None) -> Record | None:

@@ -76,6 +76,7 @@ class ClusterRecord:
     owner: str | None = None
     controller: InstalledController | None = None
     destinations: PublishedQueues | None = None
+    """The queues and classes that work can be sent to. None until the install stage has passed."""
     raised_memory: RaisedMemory | None = None
 
     @property

@@ -60,5 +60,4 @@ IDS_IN_A_COMMAND = 20
 
 
 def delete_job_command(deployment: str, job_ids: Sequence[str]) -> str:
-    ids = ",".join(job_ids[:IDS_IN_A_COMMAND])
-    return f"ansible-playbook gatehouse.kueue.delete_job --limit {deployment} -e kueue_job_ids={ids}"
+    return playbook("delete_job", deployment, "-e", f"kueue_job_ids={','.join(job_ids[:IDS_IN_A_COMMAND])}")

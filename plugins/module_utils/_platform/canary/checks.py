@@ -9,6 +9,7 @@ from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE, WORKLOAD
 from ..._kube import ApiError, Writer, needs, wait_until
 from ..._kueue.chart import DEPLOYMENT_NAME
 from ..._kueue.cluster_queue import Counts
+from ..._kueue.jobs import is_unschedulable
 from ..._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
 from ..._kueue.pods.containers import container_words
 from ..._site.controller.status import CONTROLLER_LEASE_NEEDS, read_controller, wait_until_ready
@@ -156,8 +157,7 @@ def _not_running(work: ScratchWork) -> str | None:
 
 
 def _not_unschedulable(work: ScratchWork) -> str | None:
-    reason = condition_of(work.pod(), "PodScheduled").get("reason")
-    return None if reason == "Unschedulable" else "the scheduler has not reported on its Pod"
+    return None if is_unschedulable(work.pod() or {}) else "the scheduler has not reported on its Pod"
 
 
 CANARY_NEEDS = [

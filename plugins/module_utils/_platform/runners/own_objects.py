@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from ..._base.checks import mapping_of, one_of, record, repeated, shown, text
+from ..._base.checks import list_of, mapping_of, one_of, record, repeated, shown, text
 from ..._base.documents import parse_documents
 from ..._base.errors import InvalidInput
 from ..._base.names import LAST_APPLIED_ANNOTATION
@@ -42,16 +42,13 @@ def own_object_faults(raw: object, path: str) -> Iterator[str]:
     if not isinstance(raw, list):
         yield f"{path}: give a list of manifests."
         return
-    faults = [fault for index, obj in enumerate(raw) for fault in _object_faults(obj, f"{path}[{index}]")]
+    if faults := [*list_of(_object_faults)(raw, path)]:
+        yield from faults
+        return
     subjects = (
-        ()
-        if faults
-        else (
-            f"{obj['kind']} {name_of(obj)} in {dig(obj, 'metadata', 'namespace', default='one namespace')}"
-            for obj in raw
-        )
+        f"{obj['kind']} {name_of(obj)} in {dig(obj, 'metadata', 'namespace', default='one namespace')}" for obj in raw
     )
-    yield from faults or (f"{path} has {subject} twice. Keep one." for subject in repeated(subjects))
+    yield from (f"{path} has {subject} twice. Keep one." for subject in repeated(subjects))
 
 
 def placed(obj: JSON, namespaces: Mapping[str, str], labels: Mapping[str, str]) -> JSON:

@@ -6,7 +6,16 @@ from dataclasses import dataclass, field
 from ..._base.errors import raise_faults
 from ..._base.names import APP_NAME_LABEL, COMPONENT_LABEL
 from ..._base.objects import JSON, dig, labels_of, merged, name_of
-from ..._base.resources import CONFIG_MAP, LOCAL_QUEUE, NAMESPACE
+from ..._base.resources import (
+    CLUSTER_ROLE,
+    CONFIG_MAP,
+    LOCAL_QUEUE,
+    NAMESPACE,
+    ROLE,
+    ROLE_BINDING,
+    SERVICE_ACCOUNT,
+    Resource,
+)
 from ..._kueue.kinds import JOB
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE, PRIORITY_CLASS_LABEL, QUEUE_LABEL
 from ..._site.names import ROLE_OF_PARTITION, QueueNames, created_by, submitter_hash
@@ -17,7 +26,6 @@ from ..sandboxes.rules import PASSIVE_KINDS
 from .own_objects import placed
 from .submission import Submission
 
-_RBAC = "rbac.authorization.k8s.io"
 _EVAL_SET_RETRIES = 3
 _GRACE_SECONDS = 120
 _KEEP_FINISHED_SECONDS = 3600
@@ -77,11 +85,7 @@ class RunnerRelease:
         return bool(self.hook and self.admission and self.job.has_sandbox and is_ours)
 
     def objects(self) -> list[JSON]:
-        hook = (
-            [self._object("v1", CONFIG_MAP.kind, HOOK, "runners", **self.hook())]
-            if self.hook and self.is_hooked
-            else []
-        )
+        hook = [self._object(CONFIG_MAP, HOOK, "runners", **self.hook())] if self.hook and self.is_hooked else []
         return [*map(self._admitted, self.plain_objects()), *hook, *self._local_queues()]
 
     def batch_job(self) -> JSON:
@@ -93,7 +97,7 @@ class RunnerRelease:
             return [*self.earlier]
         return [
             *map(self._namespace, self.namespaces),
-            self._object("v1", "ServiceAccount", self.service_account, "runners"),
+            self._object(SERVICE_ACCOUNT, self.service_account, "runners"),
             *(self._sandbox_permissions() if self.job.has_sandbox else ()),
             *(placed(obj, self.namespaces, self._labels()) for obj in self.job.resources),
             *self.earlier,
@@ -132,7 +136,7 @@ class RunnerRelease:
             "ttlSecondsAfterFinished": _KEEP_FINISHED_SECONDS,
             "template": template,
         }
-        job = self._object("batch/v1", "Job", self.job.id, "runners", spec=spec)
+        job = self._object(JOB, self.job.id, "runners", spec=spec)
         job["metadata"]["annotations"] = self._runner_annotations()
         job["metadata"]["labels"] = self._runner_labels() | {
             self.site.labels.submitter: submitter_hash(self.job.subject),
@@ -186,29 +190,29 @@ class RunnerRelease:
         priority_source = f"{self.job.id}-priority-source"
         own_job = {"apiGroups": ["batch"], "resources": ["jobs"], "resourceNames": [self.job.id], "verbs": ["get"]}
         objects = [
-            self._object(f"{_RBAC}/v1", "Role", priority_source, "runners", rules=[own_job]),
-            self._binding(priority_source, "runners", "Role", priority_source),
+            self._object(ROLE, priority_source, "runners", rules=[own_job]),
+            self._binding(priority_source, "runners", ROLE, priority_source),
         ]
         if self.site.sandbox_cluster_role:
-            return [*objects, self._binding(self.job.id, "sandboxes", "ClusterRole", self.site.sandbox_cluster_role)]
+            return [*objects, self._binding(self.job.id, "sandboxes", CLUSTER_ROLE, self.site.sandbox_cluster_role)]
         return [
             *objects,
-            self._object(f"{_RBAC}/v1", "Role", self.job.id, "sandboxes", rules=_SANDBOX_RULES),
-            self._binding(self.job.id, "sandboxes", "Role", self.job.id),
+            self._object(ROLE, self.job.id, "sandboxes", rules=_SANDBOX_RULES),
+            self._binding(self.job.id, "sandboxes", ROLE, self.job.id),
         ]
 
-    def _binding(self, name: str, partition: str, role_kind: str, role: str) -> JSON:
+    def _binding(self, name: str, partition: str, role_kind: Resource, role: str) -> JSON:
         runner = {"kind": "ServiceAccount", "name": self.service_account, "namespace": self.namespaces["runners"]}
-        role_ref = {"apiGroup": _RBAC, "kind": role_kind, "name": role}
-        return self._object(f"{_RBAC}/v1", "RoleBinding", name, partition, roleRef=role_ref, subjects=[runner])
+        role_ref = {"apiGroup": role_kind.group, "kind": role_kind.kind, "name": role}
+        return self._object(ROLE_BINDING, name, partition, roleRef=role_ref, subjects=[runner])
 
     def _local_queues(self) -> list[JSON]:
         if self.admission is None:
             return []
         return [
             {
-                "apiVersion": "kueue.x-k8s.io/v1beta2",
-                "kind": "LocalQueue",
+                "apiVersion": LOCAL_QUEUE.api_version,
+                "kind": LOCAL_QUEUE.kind,
                 "metadata": {
                     "name": self.admission.local_queue,
                     "namespace": namespace,
@@ -219,14 +223,14 @@ class RunnerRelease:
             for partition, namespace in self.namespaces.items()
         ]
 
-    def _object(self, api_version: str, kind: str, name: str, partition: str, **body: object) -> JSON:
+    def _object(self, kind: Resource, name: str, partition: str, **body: object) -> JSON:
         metadata = {
             "name": name,
             "namespace": self.namespaces[partition],
             "labels": self._labels(),
             "annotations": self._annotations(),
         }
-        return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **body}
+        return {"apiVersion": kind.api_version, "kind": kind.kind, "metadata": metadata, **body}
 
     def _labels(self) -> dict[str, str]:
         return {

@@ -85,7 +85,8 @@ def added_resources(rendered: Iterable[object], installed: Iterable[JSON]) -> li
             part: {key: each for key, each in dig(after, part, default={}).items() if key not in known[part]}
             for part in known
         }
-        found += [{"service": service, "container": name, **added}] * any(added.values())
+        if any(added.values()):
+            found.append({"service": service, "container": name, **added})
     return found
 
 

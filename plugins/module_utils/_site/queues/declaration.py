@@ -29,8 +29,6 @@ from .inventory.cohorts import parse_cohorts
 from .inventory.manifests import parse_manifests
 
 OFF, WARN, DENY = "off", "warn", "deny"
-# The variables, without their prefix, and the modules' options of the same names.
-DECLARING = ("name_prefix", "queues", "cohorts", "priority_classes", "manifests", "guardrails")
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ class Declaration:
 
     @classmethod
     def parse(cls, given: Mapping[str, Any], variable_prefix: str = "") -> Self:
-        """From those of DECLARING that are given. Raises InvalidInput with every fault."""
+        """From the variables without their prefix, or a module's options. Raises InvalidInput with every fault."""
         faults: list[str] = []
 
         def parsed(name: str, parse: Callable[[object, str], Any], default: object) -> Any:

@@ -199,5 +199,5 @@ class Layout:
             if name_of(raw) not in (*self.live, *self.retired):
                 queue = ClusterQueue.from_json(raw)
                 in_use |= {*queue.references, queue.cohort or ""}
-        is_queue = (CLUSTER_QUEUE, LOCAL_QUEUE).__contains__
-        return {key: obj for key, obj in spare.items() if is_queue(key.resource) or key.name not in in_use}
+        queue_kinds = CLUSTER_QUEUE, LOCAL_QUEUE
+        return {key: obj for key, obj in spare.items() if key.resource in queue_kinds or key.name not in in_use}

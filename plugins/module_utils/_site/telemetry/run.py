@@ -133,9 +133,9 @@ def _reconcile(
     objects = {
         _SERVICE: scraping.service(wanted, scope),
         CLUSTER_ROLE: scraping.reader_role(),
-        CLUSTER_ROLE_BINDING: scraping.binding(CLUSTER_ROLE.kind, readers),
+        CLUSTER_ROLE_BINDING: scraping.binding(CLUSTER_ROLE, readers),
         ROLE: scraping.discovery_role(),
-        ROLE_BINDING: scraping.binding(ROLE.kind, [wanted.prometheus] if wanted.prometheus else []),
+        ROLE_BINDING: scraping.binding(ROLE, [wanted.prometheus] if wanted.prometheus else []),
         SERVICE_ACCOUNT: scraping.scraping_account(),
         SECRET: scraping.scraping_token(),
         _SERVICE_MONITOR: scraping.service_monitor(wanted),

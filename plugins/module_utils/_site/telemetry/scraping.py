@@ -11,8 +11,9 @@ from dataclasses import dataclass
 
 from ..._base.checks import mapping_of, text
 from ..._base.errors import raise_faults
-from ..._base.names import MANAGED_BY_LABEL, MANAGER, name_faults, ours
+from ..._base.names import APP_NAME_LABEL, MANAGED_BY_LABEL, MANAGER, name_faults, ours
 from ..._base.objects import JSON
+from ..._base.resources import Resource
 from ..records import TelemetryRecord
 from ..settings import Settings
 from .alerts import alert_rules
@@ -20,10 +21,9 @@ from .alerts import alert_rules
 NAME = "gatehouse-kueue-metrics"
 DATADOG_ANNOTATION = "ad.datadoghq.com/endpoints.checks"
 
-_RBAC = "rbac.authorization.k8s.io"
 _TOKEN_FILE = "/var/run/secrets/kubernetes.io/serviceaccount/token"
 _PORT = 8443
-_SERVICE_LABELS = {MANAGED_BY_LABEL: MANAGER, "app.kubernetes.io/name": NAME}
+_SERVICE_LABELS = {MANAGED_BY_LABEL: MANAGER, APP_NAME_LABEL: NAME}
 # Datadog bills each series. It names a counter without its "_total".
 _DATADOG_METRICS = (
     "pending_workloads",
@@ -102,11 +102,11 @@ def discovery_role() -> JSON:
     return {"metadata": ours(), "rules": rules}
 
 
-def binding(role_kind: str, service_accounts: Collection[str]) -> JSON:
+def binding(role_kind: Resource, service_accounts: Collection[str]) -> JSON:
     pairs = (account.split("/") for account in dict.fromkeys(service_accounts))
     return {
         "metadata": ours(),
-        "roleRef": {"apiGroup": _RBAC, "kind": role_kind, "name": NAME},
+        "roleRef": {"apiGroup": role_kind.group, "kind": role_kind.kind, "name": NAME},
         "subjects": [{"kind": "ServiceAccount", "namespace": namespace, "name": name} for namespace, name in pairs],
     }
 

@@ -56,10 +56,8 @@ def cause_in(message: str) -> Cause | None:
 
 
 def _closed(snapshot: Snapshot, workload: Workload) -> Finding | None:
-    name, queues = (
-        workload.local_queue,
-        {name_of(each): each for each in snapshot.cluster.list(LOCAL_QUEUE, workload.namespace)},
-    )
+    name = workload.local_queue
+    queues = {name_of(each): each for each in snapshot.cluster.list(LOCAL_QUEUE, workload.namespace)}
     if name not in queues:
         why = f"It names the LocalQueue {name}, which does not exist in {workload.namespace}."
         return Cause.LOCAL_QUEUE_MISSING.because(why, f"name one that does ({some_of(sorted(queues), 5) or 'none'})")
