@@ -80,7 +80,7 @@ def forecast(
 
 
 def _startable(setting: Setting, waiting: Iterable[Ticket]) -> Iterator[Ticket]:
-    """In their order."""
+    """The tickets that can ever be admitted, in their order. Under StrictFIFO, none is behind one that cannot."""
     blocked = set()
     for ticket in sorted(waiting, key=lambda each: each.turn):
         if setting.considers(ticket) and ticket.queue not in blocked:

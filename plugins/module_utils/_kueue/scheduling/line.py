@@ -49,12 +49,12 @@ class Line:
         return self._untried[0].tickets[self._untried[0].tried] if self._untried else None
 
     def add(self, ticket: Ticket) -> None:
-        """Give them in their order. They are tried after the next `wake`."""
+        """Add a waiting ticket, which is tried after the next `wake`. Tickets must come in their order."""
         key = ticket.demand, ticket.turn.minus_priority
         (self._groups.get(key) or self._groups.setdefault(key, _Alike(key, []))).tickets.append(ticket)
 
     def add_evicted(self, ticket: Ticket) -> None:
-        """It is tried at once."""
+        """Add a ticket that has lost its quota. It needs no `wake` to be tried."""
         self._groups[ticket] = _Alike(ticket, [ticket])
         bisect.insort(self._untried, self._groups[ticket], lo=self._preempting is not None, key=_TURN)
 
@@ -83,7 +83,7 @@ class Line:
         self._move_on()
 
     def set_head_aside(self) -> bool:
-        """False if it stays in front."""
+        """Pass over the head until the next `wake`. Returns False under StrictFIFO, where it stays in front."""
         if self.queue.strategy == STRICT_FIFO:
             return False
         self._untried[0].tried += 1

@@ -14,7 +14,7 @@ _FEWEST_RUNS = 4
 # About five seconds of work.
 _STEPS = 400_000
 _MOST_PAUSES = 3
-# As Kueue has it from 0.19 on, and before.
+# How many look-alikes Kueue tries before it sets the rest aside: from 0.19 on, and before.
 _PATIENCES = (1, 20)
 
 
@@ -26,15 +26,15 @@ class Outcome(NamedTuple):
 
 
 def possible_outcomes(on_the_way: Sequence[Setting], after: Setting, tickets: Collection[Ticket]) -> set[Outcome]:
-    """Empty if there is too much work to find out.
+    """The different ways in which a change can end. Empty if there is too much work to find out.
 
     Kueue may act between two writes, so most runs pause at some of the settings `on_the_way`.
     """
     in_order = sorted(tickets, key=lambda each: each.turn)
     *pauses, last = [(setting, [*filter(setting.lines_up, in_order)]) for setting in (*on_the_way, after)]
     chance, steps, outcomes = Random(0), _STEPS, set[Outcome]()
-    leaves_nothing_to_chance = not (pauses or any(each.preempts or each.cohort for each in after.queues.values()))
-    for run in range(1 if leaves_nothing_to_chance and len(after.queues) == 1 else _RUNS):
+    can_vary = pauses or len(after.queues) != 1 or any(each.preempts or each.cohort for each in after.queues.values())
+    for run in range(_RUNS if can_vary else 1):
         chosen = sorted(chance.sample(range(len(pauses)), min(run % (_MOST_PAUSES + 1), len(pauses))))
         try:
             outcome, steps = _run([*(pauses[each] for each in chosen), last], in_order, chance, steps)

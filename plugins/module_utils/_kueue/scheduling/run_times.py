@@ -15,7 +15,7 @@ class RunTime(NamedTuple):
     """Each method takes the seconds that it has run, and gives those that are left. Infinity means unknown."""
 
     like: Sequence[float] = ()
-    """The run times of like work, sorted. None or at least FEWEST_RUNS."""
+    """The run times of like work, sorted. Either empty, or at least FEWEST_RUNS of them."""
     limit: float = math.inf
     grace: int = 0
     """How long it may take to stop at its limit."""

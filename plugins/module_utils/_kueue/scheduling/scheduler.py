@@ -40,7 +40,7 @@ class Scheduler:
 
     @property
     def steps(self) -> int:
-        """How many are left."""
+        """How many steps the run has left."""
         return self._steps - self._assigner.steps
 
     @property
@@ -57,12 +57,14 @@ class Scheduler:
             self._lines[ticket.queue].add(ticket)
 
     def hold(self, ticket: Ticket, units: Units, reserved_at: float, is_evicted: bool = False) -> Hold | None:
-        """None if its queue does not exist, or is under a cycle."""
+        """Count quota that a ticket holds already. None if its queue does not exist, or is under a cycle."""
         line = self._lines.get(ticket.queue)
         return None if line is None else self._count(Hold(ticket, line.account, units, reserved_at, is_evicted))
 
     def release(self, hold: Hold) -> None:
-        if self._holds[hold.account].pop(hold, False) is None:
+        """Give its quota back, unless an eviction has done so."""
+        if hold in self._holds[hold.account]:
+            del self._holds[hold.account][hold]
             hold.account.add(hold.units, -1)
 
     def settle(self, now: float) -> list[Hold]:
@@ -88,7 +90,7 @@ class Scheduler:
                 return admitted
 
     def _let_go(self) -> None:
-        """One of the evicted, or all of them."""
+        """Release one of the evicted holds, or all of them, and put their work back in line."""
         self._chance.shuffle(self._leaving)
         count = self._chance.choice((1, len(self._leaving)))
         gone, self._leaving = self._leaving[:count], self._leaving[count:]
@@ -100,11 +102,12 @@ class Scheduler:
     def _count(self, hold: Hold) -> Hold:
         hold.account.add(hold.units)
         self._holds[hold.account][hold] = None
-        self._leaving += [hold] * hold.is_evicted
+        if hold.is_evicted:
+            self._leaving.append(hold)
         return hold
 
     def _cycle(self, now: float, admitted: list[Hold]) -> bool:
-        """Whether anything moved."""
+        """Try the head of each queue once. Returns whether anything moved."""
         has_moved, offers = False, []
         for line in self._lines.values():
             line.pass_over(partial(has_room, line))
@@ -146,7 +149,8 @@ class Scheduler:
     def _evict(self, line: Line, victims: list[Hold]) -> None:
         line.keep_head()
         for hold in victims:
-            self._leaving += [hold] * (not hold.is_evicted)
+            if not hold.is_evicted:
+                self._leaving.append(hold)
             hold.is_evicted = True
             self.evicted.add(hold.ticket)
 

@@ -34,9 +34,10 @@ class Standing(NamedTuple):
 def parse_namespaces(
     raw: object, variable: str, *, role_required: bool = True, listed: bool = False
 ) -> dict[str, Standing]:
-    """By name. Where no role is required and none given, it is empty.
+    """The standing namespaces by name. An entry that needs no role and gives none gets the empty role.
 
-    With `listed`, an entry that has `queue` is so. One with `role` never is, since version 0.1.0 left those enrolled.
+    With `listed`, an entry that has `queue` is marked `is_listed`. One with only `role` never is, since version 0.1.0
+    left those enrolled.
     """
     if isinstance(raw, list) and len(raw) > MOST_NAMESPACES:
         raise_faults([f"{variable} has {len(raw)} entries. Give at most {MOST_NAMESPACES} at once."])

@@ -25,7 +25,7 @@ _ACTIONS = {WARN: ["Warn", "Audit"], DENY: ["Deny", "Audit"]}
 
 
 class _Rule(NamedTuple):
-    """Both are CEL."""
+    """One validation of a policy, as two CEL expressions."""
 
     allowed: str
     message: str

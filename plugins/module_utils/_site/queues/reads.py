@@ -23,7 +23,7 @@ Route = tuple[str, str]
 
 
 def read_queues(cluster: Cluster, destinations: PublishedQueues | None) -> dict[str, ClusterQueue]:
-    """The published ones."""
+    """The published ClusterQueues that exist, without what they can borrow."""
     names = [*destinations.cluster_queues.values()] if destinations else []
     return {name: ClusterQueue.from_json(queue) for name, queue in cluster.get_many(CLUSTER_QUEUE, names).items()}
 
@@ -61,7 +61,7 @@ def routes(local_queues: Iterable[JSON]) -> dict[Route, str]:
 
 
 def read_again(cluster: Cluster, workload: Workload) -> Workload | None:
-    """As it is now, with what its variants hold."""
+    """The Workload as it is now, with what its variants hold. None if it has gone."""
     live = cluster.get(WORKLOAD, workload.name, workload.namespace)
     if live is None:
         return None
@@ -73,7 +73,7 @@ def read_again(cluster: Cluster, workload: Workload) -> Workload | None:
 
 
 def count_work(cluster: Cluster, queue: ClusterQueue) -> Counts:
-    """From its status, unless that counts variants."""
+    """How much work waits and runs in the queue. Its status says so, unless that counts variants."""
     if not queue.miscounts:
         return queue.counts
     ways = routes(cluster.list(LOCAL_QUEUE))
