@@ -14,6 +14,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.appli
     last_applied,
 )
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.declaration import Declaration
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.declared import in_groups_of
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.layout import Layout
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.objects import APPLIED_MANIFEST_ANNOTATION
 
@@ -66,6 +67,7 @@ FAULTS = [
     ({"queues": {"red": {"resource_groups": [{GPU: 1}, {"flavors": TWO_FLAVORS}]}}}, "in two resource groups"),
     ({"queues": {"red": {"resource_groups": [{GPU: 1}, {"cpu": 1}]}}}, "flavor default is given twice"),
     ({"queues": {"red": {"resource_groups": [{}]}}}, "it is empty"),
+    ({"queues": {"red": {"cohort": "a", "resource_groups": [{GPU: 1, "weight": 2}]}}}, "[0].weight: it is for"),
     ({"queues": {"red": {"flavors": TWO_FLAVORS, "cohort": "a", "lending_limit": {GPU: 1}}}}, "in those flavors"),
     ({"queues": {"red": {GPU: 0}}}, "admits nothing"),
     ({"queues": {"red": {"cohort": "all"}}}, "it has no quota"),
@@ -174,3 +176,26 @@ def test_a_queue_of_a_manifest_lends_to_a_declared_one():
     lender = written_queue(cohortName="all", resourceGroups=[group({"name": GPU, "nominalQuota": 3})])
     lender["spec"]["resourceGroups"][0]["flavors"][0]["name"] = "hawk-default"
     assert str(Declaration.parse(red() | {"manifests": [lender]}).sharing()["red"].most[GPU]) == "7"
+
+
+@pytest.mark.parametrize(("limits", "most"), [({"borrowing_limit": {GPU: 2}}, "3"), ({}, "17")])
+def test_a_borrowing_limit_also_holds_in_a_flavor_that_leaves_the_resource_out(limits, most):
+    red = [{"name": "a", "budget": {"cpu": 1}}, {"name": "b", "budget": {"cpu": 1, GPU: 1}}]
+    blue = [{"name": name, "budget": {GPU: 8}} for name in "ab"]
+    queues = {"red": {"cohort": "all", "flavors": red, **limits}, "blue": {"cohort": "all", "flavors": blue}}
+    assert str(Declaration.parse({"queues": queues}).sharing()["red"].most[GPU]) == most
+
+
+def test_a_null_label_of_a_manifest_is_absent():
+    flavor = FLAVOR | {"metadata": {"name": "plain", "labels": {"gone": None, "spot": True}}}
+    labels = labels_of(objects_of(manifests=[flavor])["ResourceFlavor", "plain"])
+    assert (labels.get("gone"), labels["spot"]) == (None, "true")
+
+
+def test_a_queue_that_keeps_its_resource_groups_has_limits_only_for_what_each_covers():
+    flavors = [{"name": "a", "budget": {"cpu": 1}}, {"name": "b", "budget": {GPU: 1}}]
+    live, wanted = (
+        Declaration.parse({"queues": {"red": {"cohort": "all", "borrowing_limit": {GPU: 2}, **quota}}}).queues["red"]
+        for quota in ({"resource_groups": [{"flavors": [each]} for each in flavors]}, {"flavors": flavors})
+    )
+    assert in_groups_of(live, wanted).groups == live.groups

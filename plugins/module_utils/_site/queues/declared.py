@@ -102,6 +102,12 @@ def in_groups_of(live: ClusterQueue, wanted: ClusterQueue) -> ClusterQueue:
 
     def regrouped(present: Quota) -> Quota:
         quota = quota_of[present.flavor.name]
-        return replace(quota, nominal={name: quota.nominal.get(name, ZERO) for name in present.nominal})
+        borrowing, lending = (
+            {name: limit for name, limit in limits.items() if name in present.nominal}
+            for limits in (quota.borrowing_limit, quota.lending_limit)
+        )
+        return Quota(
+            quota.flavor, {name: quota.nominal.get(name, ZERO) for name in present.nominal}, borrowing, lending
+        )
 
     return replace(wanted, groups=with_quotas(live.groups, regrouped))

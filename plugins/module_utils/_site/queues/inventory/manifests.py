@@ -23,6 +23,7 @@ from ...._base.documents import parse_documents, require_plain
 from ...._base.errors import InvalidInput, collecting, raise_faults
 from ...._base.names import LAST_APPLIED_ANNOTATION, MANAGER, as_label_value, name_faults
 from ...._base.objects import JSON, dig
+from ...._base.patches import without_nulls
 from ...._base.quantity import ZERO, Quantity
 from ...._base.resources import (
     ADMISSION_CHECK,
@@ -96,7 +97,7 @@ def _read(raw: object, path: str) -> tuple[Key, JSON]:
 
 
 def _copied(metadata: JSON) -> JSON:
-    parts = {part: metadata.get(part) or {} for part in ("labels", "annotations")}
+    parts = {part: without_nulls(metadata.get(part) or {}) for part in ("labels", "annotations")}
     return {
         part: {key: as_label_value(value) for key, value in given.items() if not key.startswith(_NOT_COPIED)}
         for part, given in parts.items()

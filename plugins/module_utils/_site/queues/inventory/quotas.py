@@ -30,14 +30,16 @@ def read_groups(raw: JSON, settings: Collection[str]) -> Groups:
             Quota(
                 read_flavor(entry),
                 in_order(nothing | read_amounts(entry["budget"])),
-                limit(entry, "borrowing_limit"),
-                limit(entry, "lending_limit"),
+                limit(entry, "borrowing_limit", nothing),
+                limit(entry, "lending_limit", nothing),
             )
             for entry in entries
         )
 
-    def limit(entry: JSON, key: str) -> Amounts:
-        shared = {name: amount for name, amount in (raw.get(key) or {}).items() if name in entry["budget"]}
+    def limit(entry: JSON, key: str, covered: Collection[str]) -> Amounts:
+        """A limit on the whole queue goes to the flavor that lists the resource, and leaves none for the others."""
+        given = raw.get(key) or {}
+        shared = {name: given[name] if name in entry["budget"] else 0 for name in given if name in covered}
         return read_amounts(shared | (entry.get(key) or {}))
 
     return tuple(map(read_group, _entries(raw, settings)))
@@ -71,7 +73,7 @@ def quota_settings(flavor_fields: Mapping[str, Check]) -> dict[str, Check]:
     fields = {"name": object_name_faults, "budget": _amounts_faults, **limits, **flavor_fields}
     flavor = then(record(fields, required=("name", "budget"), closed=True), node_faults, _flavor_faults)
     flavors: dict[str, Check] = {"flavors": then(list_of(flavor), at_most(_MOST_FLAVORS))}
-    groups = then(list_of(then(_with_amounts(flavors), _empty_group_faults)), at_most(_MOST_GROUPS))
+    groups = then(list_of(then(_with_amounts(flavors), _group_faults)), at_most(_MOST_GROUPS))
     return {**flavors, "resource_groups": groups, **limits, "weight": weight_faults}
 
 
@@ -133,9 +135,11 @@ def _flavor_faults(raw: JSON, path: str) -> Iterator[str]:
             yield f"{path}.{key}.{name}: its budget has no quota for it. Add one, which may be 0."
 
 
-def _empty_group_faults(raw: JSON, path: str) -> Iterator[str]:
+def _group_faults(raw: JSON, path: str) -> Iterator[str]:
     if not any(value not in (None, []) for value in raw.values()):
         yield f"{path}: it is empty. Give amounts or flavors."
+    if "weight" in raw:
+        yield f"{path}.weight: it is for a whole queue or cohort. Move it out of resource_groups."
 
 
 def _size_faults(groups: Groups, path: str) -> Iterator[str]:
