@@ -98,3 +98,16 @@ def test_broken_promises(config, hook, flags, broken):
     gates = gates_in_flags([f"--feature-gates={'DisableWaitForPodsReady=true' if flags is None else flags}"])
     hooks = [{"namespaceSelector": SELECTOR} | hook, {"rules": [{"apiGroups": ["kueue.x-k8s.io"]}]}]
     assert LiveKueue("ns", version("0.19.2"), OURS | config, gates, hooks).broken_promises(QueueNames()) == broken
+
+
+@pytest.mark.parametrize(
+    ("arguments", "gates"),
+    [
+        (["--zap-log-level=2"], {}),
+        (["--feature-gates=A=true, B=false", "-feature-gates=C=True"], {"A": True, "B": False, "C": True}),
+        (["--feature-gates", "A=true", "--config=B=true"], {"A": True}),
+        (["--feature-gates=A=1,B=t,C=0,"], {"A": True, "B": True, "C": False}),
+    ],
+)
+def test_gates_are_read_from_flags_as_the_controller_reads_them(arguments, gates):
+    assert gates_in_flags(arguments) == gates

@@ -1,5 +1,6 @@
 """The promises that the base configuration keeps, and that someone else's Kueue may break."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -78,9 +79,9 @@ class LiveKueue:
 
 def gates_in_flags(arguments: list[str]) -> dict[str, bool]:
     """The feature gates that the controller's --feature-gates arguments set."""
-    lists = [argument.partition("=")[2] for argument in arguments if argument.lstrip("-").startswith("feature-gates=")]
-    pairs = (pair.partition("=") for listed in lists for pair in listed.split(","))
-    return {gate.strip(): value.strip().lower() == "true" for gate, _, value in pairs}
+    lists = re.findall(r"^--?feature-gates[=\n](.*)", "\n".join(arguments), re.MULTILINE)
+    pairs = (pair.partition("=") for listed in lists for pair in listed.split(",") if pair)
+    return {gate.strip(): value.strip().lower() in ("true", "t", "1") for gate, _, value in pairs}
 
 
 def unacknowledged_message(names: list[str]) -> str:
