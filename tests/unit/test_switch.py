@@ -63,3 +63,10 @@ def test_more_namespaces_than_a_role_can_hold_are_refused_before_any_write(count
     with nullcontext() if fits else pytest.raises(Refused, match="no room for 25000"):
         write.run()
     assert writer.reconcile.called == fits
+
+
+@pytest.mark.parametrize("text", ["{", '{"version": 9}', "[" * 100_000], ids=["cut", "newer", "nested"])
+def test_a_spoilt_annotation_does_not_keep_a_namespace_from_being_switched_off(text):
+    namespace = {"metadata": {"annotations": {"gatehouse.kueue/older-work": text}}}
+    switch = Switch.following(DeploymentRecord("dev"), {"team": namespace})
+    assert (switch.off, switch.older_work) == (["team"], [])

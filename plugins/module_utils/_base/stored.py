@@ -38,7 +38,7 @@ def decode(kind: type[Record], text: str, origin: str, newest: int = FORMAT_VERS
                 "Upgrade gatehouse.kueue."
             )
         record: Record = _typed(kind, document)
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, RecursionError, TypeError, ValueError) as error:
         raise Damaged(f"{origin} is damaged ({type(error).__name__}: {error}).") from None
     return record
 
