@@ -201,6 +201,16 @@ def test_a_pod_with_kueues_gate_is_left_for_a_drain_although_it_names_no_queue(o
     assert (work.state, work.finding.needs_someone) == (state, True)
 
 
+@pytest.mark.parametrize(
+    ("gates", "program"), [("example.org/a, gatehouse.kueue/dispatch", "ansible"), ("example.org/a", "kubectl")]
+)
+def test_only_gated_job_opens_its_gate(gates, program):
+    gated = workload("a")
+    gated["metadata"]["annotations"] = {"kueue.x-k8s.io/admission-gated-by": gates}
+    (work,) = census(queued("Job", "a", spec={"suspend": True}), gated)
+    assert (work.cause, work.finding.command.split()[0]) == (Cause.GATED, program)
+
+
 def test_a_service_at_zero_is_left_for_a_drain_and_waits_for_nothing():
     parked = queued("StatefulSet", "a", spec={"replicas": 0, "template": {"spec": pod_spec()}})
     on_hold = workload("a", kind="StatefulSet")

@@ -28,3 +28,8 @@ POD_FINALIZER = "kueue.x-k8s.io/managed"
 POD_GROUP_KEY = "kueue.x-k8s.io/pod-group-name"
 POD_GROUP_SERVING_ANNOTATION = "kueue.x-k8s.io/pod-group-serving"
 POD_GROUP_SIZE_ANNOTATION = "kueue.x-k8s.io/pod-group-total-count"
+
+
+def gate_names(gated_by: str) -> list[str]:
+    """The gates in a value of GATED_BY_ANNOTATION. Kueue allows spaces around each."""
+    return [gate.strip() for gate in gated_by.split(",") if gate.strip()]

@@ -9,7 +9,7 @@ from .._base.names import MANAGER
 from .._base.objects import JSON, annotations_of, labels_of, name_of, namespace_of
 from .._base.stored import ONLY_IF_SET, decode, encode
 from .._kueue.kinds import JOB, RAY_CLUSTER, TRAIN_JOB
-from .._kueue.labels import GATED_BY_ANNOTATION
+from .._kueue.labels import GATED_BY_ANNOTATION, gate_names
 
 KUEUE_MODE = "kueue"
 PLAIN_MODE = "plain"
@@ -59,7 +59,7 @@ def mode_of(obj: JSON) -> str | None:
 
 
 def gates_of(obj: JSON) -> list[str]:
-    return [gate.strip() for gate in annotations_of(obj).get(GATED_BY_ANNOTATION, "").split(",") if gate.strip()]
+    return gate_names(annotations_of(obj).get(GATED_BY_ANNOTATION, ""))
 
 
 GATED_KINDS = (JOB, RAY_CLUSTER, TRAIN_JOB)

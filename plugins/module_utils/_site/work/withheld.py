@@ -5,7 +5,7 @@ from ..._base.finding import Finding
 from ..._base.objects import dig
 from ..._kueue.causes import Cause
 from ..._kueue.cluster_queue import PROVISIONING_CONTROLLER
-from ..._kueue.labels import GATED_BY_ANNOTATION
+from ..._kueue.labels import GATED_BY_ANNOTATION, gate_names
 from ..._kueue.workloads import CheckState, Reservation, Workload
 from .. import remedies
 from ..gated_mark import GATE
@@ -49,7 +49,7 @@ def _gate(workload: Workload) -> Finding | None:
         return None
     kind, name, _ = workload.owner
     why = f"Its admission is gated by {workload.gates}."
-    if GATE in workload.gates.split(","):
+    if GATE in gate_names(workload.gates):
         return Cause.GATED.because(why, "open it", remedies.gated_job(kind, name, workload.namespace, "state=open"))
     command = remedies.kubectl("annotate", kind, name, workload.namespace, f"{GATED_BY_ANNOTATION}-")
     return Cause.GATED.because(why, "have that gate opened, or open it", command)
