@@ -309,6 +309,9 @@ def test_telemetry_is_set_up_without_touching_the_controller(lab, reach):
     with lab.nothing_written():
         lab.ansible.fails("telemetry", "Prometheus Operator", deployment="staging", **SCRAPERS)
         lab.ansible.fails("telemetry", "namespace/name", deployment="staging", datadog="agent")
+        lab.ansible.fails(
+            "telemetry", "label's value", deployment="staging", **SCRAPERS, prometheus_labels={"a": "b c"}
+        )
         lab.ansible.fails("telemetry", "staging", deployment="dev", datadog=SCRAPERS["datadog"])
         assert lab.ansible.succeeds("telemetry", check=True, deployment="staging", datadog=SCRAPERS["datadog"])[
             "changed"
@@ -317,6 +320,7 @@ def test_telemetry_is_set_up_without_touching_the_controller(lab, reach):
     before = controller_pod(lab)
 
     variables = {f"kueue_telemetry_{scraper}": account for scraper, account in SCRAPERS.items()}
+    lab.ansible.succeeds("telemetry", deployment="staging", **SCRAPERS, prometheus_labels={"release": "earlier"})
     run = lab.ansible.playbook("telemetry", "--limit", "staging", **variables).succeeded()
     assert run.stats["gatehouse_telemetry"]["staging"]["scrapers"] == [*SCRAPERS]
     assert not lab.ansible.succeeds("telemetry", deployment="staging", **SCRAPERS)["changed"]
@@ -330,6 +334,7 @@ def test_telemetry_is_set_up_without_touching_the_controller(lab, reach):
     ][0]["ports"]
     assert monitor["spec"]["selector"]["matchLabels"].items() <= found["metadata"]["labels"].items()
     assert endpoint["port"] == port["name"]
+    assert "release" not in monitor["metadata"]["labels"]
     lab.ansible.succeeds("telemetry", deployment="staging")
 
 

@@ -1,9 +1,11 @@
 """Create, check and remove what lets Datadog and Prometheus scrape the controller."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, dig
+from ..._base.patches import exactly
 from ..._base.resources import (
     CLUSTER_QUEUE,
     CLUSTER_ROLE,
@@ -61,12 +63,14 @@ def ensure_telemetry(writer: Writer, owner: str, wanted: TelemetryRecord, warn: 
     needed = [Need(verb, kind, _home(kind, controller)) for kind in kinds for verb in ("create", "patch", "delete")]
     require_permissions(cluster, "set up telemetry", [*needed, *record_needs("telemetry")])
 
-    # The record is how a later run knows what to remove, so it names a scraper for as long as anything of it exists.
+    # The record is how a later run knows what to remove, so it keeps a scraper or a label until that has gone.
     both = {name: getattr(wanted, name) or getattr(recorded, name) for name in ("datadog", "prometheus")}
+    both["prometheus_labels"] = recorded.prometheus_labels | wanted.prometheus_labels
     if not writer.check_mode:
-        update_telemetry_record(writer, TelemetryRecord(**vars(wanted) | both))
+        update_telemetry_record(writer, replace(wanted, **both))
+    labels = exactly(wanted.prometheus_labels, recorded.prometheus_labels)
     with as_far_as_planned(cluster, "the telemetry objects, beyond the variables that they were made from", warn):
-        _reconcile(writer, record, controller, wanted, kinds)
+        _reconcile(writer, record, controller, replace(wanted, prometheus_labels=labels), kinds)
     update_telemetry_record(writer, wanted)
     return result
 

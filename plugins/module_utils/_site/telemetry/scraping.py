@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from ..._base.checks import mapping_of, text
+from ..._base.checks import label_faults, mapping_of, text, then
 from ..._base.errors import raise_faults
 from ..._base.names import APP_NAME_LABEL, MANAGED_BY_LABEL, MANAGER, name_faults, ours
 from ..._base.objects import JSON
@@ -53,7 +53,7 @@ def checked_telemetry(record: TelemetryRecord, prefix: str = "") -> TelemetryRec
     seconds = record.wait_alert_seconds
     raise_faults(
         *(_account_faults(prefix + scraper, account) for scraper, account in accounts(record).items()),
-        mapping_of(text)(record.prometheus_labels, f"{prefix}prometheus_labels"),
+        then(mapping_of(text), label_faults)(record.prometheus_labels, f"{prefix}prometheus_labels"),
         [] if seconds > 0 else [f"{prefix}wait_alert_seconds is {seconds}. Use 1 or more."],
     )
     return record if accounts(record) else TelemetryRecord()
