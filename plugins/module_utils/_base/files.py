@@ -4,6 +4,7 @@ import os
 import platform
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from .errors import InvalidInput, raise_faults
@@ -21,13 +22,16 @@ def output_paths(names: Mapping[str, str], writer: str | None = None) -> dict[st
     return {variable: path.with_name(f"{path.stem}{ending}{path.suffix}") for variable, path in paths.items()}
 
 
-def replace_file(path: Path, text: str) -> None:
-    """Write it in one step, so that a reader, such as a web server, never sees half of it."""
-    staged = path.with_name(f".{path.name}.{os.getpid()}")
+def replace_file(path: Path, text: str, *, mode: int = 0o666, advice: str = "Name another file.") -> None:
+    """Write it to the disk in one step, so that a reader, such as a web server, never sees half of it."""
+    staged = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
-        staged.write_text(text, encoding="utf-8", errors="replace")
+        with open(staged, "x", encoding="utf-8", errors="replace", opener=partial(os.open, mode=mode)) as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
         staged.replace(path)
     except OSError as error:
         with suppress(OSError):
             staged.unlink()
-        raise InvalidInput(f"{path} cannot be written: {error.strerror}. Name another file.") from None
+        raise InvalidInput(f"{path} cannot be written: {error.strerror}. {advice}") from None

@@ -1,16 +1,16 @@
 """The file that keeps Kueue's objects before an upgrade or an uninstall. kubectl can apply it."""
 
 import os
-import tempfile
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 from typing import Self
 
 from .._base.errors import InvalidInput, Refused
+from .._base.files import replace_file
 from .._base.libraries import yaml
 from .._base.names import LAST_APPLIED_ANNOTATION
-from .._base.objects import JSON
+from .._base.objects import JSON, name_of
 from .._base.stored import decode, encode
 from .._helm.static_chart import as_unambiguous_yaml
 from .._kube import Change, Writer
@@ -52,9 +52,7 @@ def restorable(obj: JSON) -> JSON:
 
 def combined(saved: list[JSON], live: list[JSON]) -> list[JSON]:
     """The saved objects, updated with the live ones. What an interrupted run saved and then deleted stays."""
-    by_identity = {
-        (obj["kind"], obj["metadata"].get("namespace"), obj["metadata"]["name"]): obj for obj in saved + live
-    }
+    by_identity = {(obj["kind"], obj["metadata"].get("namespace"), name_of(obj)): obj for obj in saved + live}
     return [*by_identity.values()]
 
 
@@ -80,7 +78,8 @@ class Backup:
         if wanted == self._saved:
             return
         if not writer.check_mode:
-            self._write(self._origin.header() + "---\n" + as_unambiguous_yaml(wanted))
+            text = self._origin.header() + "---\n" + as_unambiguous_yaml(wanted)
+            replace_file(self.path, text, mode=0o600, advice="Nothing was deleted. Set kueue_backup_path.")
         before = {"objects": len(self._saved)} if self._saved else None
         writer.changes.append(Change(f"file {self.path}", before, {"objects": len(wanted)}))
         self._saved = wanted
@@ -96,16 +95,3 @@ class Backup:
             f"kueue_backup_path leads to {self.path}, which exists and is not a readable backup of this installation. "
             "It is never overwritten. Move it, or give another path."
         )
-
-    def _write(self, text: str) -> None:
-        """Replace the file in one step, and have it on the disk before any object is deleted."""
-        try:
-            with tempfile.NamedTemporaryFile("w", dir=self.path.parent, prefix=".kueue-backup-", delete=False) as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(file.name, self.path)
-        except OSError as error:
-            raise Refused(
-                f"{self.path} could not be written: {error.strerror}. Nothing was deleted. Set kueue_backup_path."
-            ) from None
