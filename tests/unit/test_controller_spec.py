@@ -184,7 +184,7 @@ def test_partitions_and_gated_jobs_turn_on_what_they_need():
     racing = BUDGETS | {"extra": BUDGETS["runners"] | {"concurrent_admission": {"mode": "RetainFirstAdmission"}}}
     assert gates(chart_version="0.18.6", queues=racing) == {"ConcurrentAdmission": True}
     assert gates(chart_version="0.17.8", gated_job_kinds=["raycluster"]) == {"AdmissionGatedBy": True}
-    assert "ray.io/raycluster" in spec(gated_job_kinds=["raycluster"]).frameworks
+    assert "ray.io/raycluster" in spec(gated_job_kinds=["raycluster"]).config["integrations"]["frameworks"]
     with pytest.raises(InvalidInput, match=r"0\.17\.8 is too old"):
         spec(chart_version="0.17.8", queues=racing)
     with pytest.raises(InvalidInput, match="ConcurrentAdmission is off"):

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..._base.amounts import amounts_faults, as_strings, read_amounts
-from ..._base.checks import as_boolean, did_you_mean, record, shown
+from ..._base.amounts import amounts_faults, as_strings, exceeding, read_amounts
+from ..._base.checks import as_boolean, did_you_mean, record, shown, then
 from ..._base.errors import collecting, raise_faults
 from ..._base.names import as_label_value, name_faults
 from ..._base.objects import JSON, dig, merged
@@ -93,7 +93,6 @@ class ControllerSpec:
     version: KueueVersion
     namespace: str
     names: QueueNames
-    frameworks: list[str]
     config: JSON
     values_without_config: JSON
     warnings: list[str]
@@ -144,7 +143,6 @@ def parse_controller_spec(settings: Settings, installed_version: str | None = No
         version=version,
         namespace=settings.controller_namespace,
         names=names,
-        frameworks=frameworks,
         config=config,
         values_without_config=_values(settings, gates),
         warnings=[*_warnings(config, gates, version), *_unknown_values(settings.controller_values)],
@@ -198,18 +196,15 @@ def _plain_faults(settings: Settings) -> Iterator[str]:
             "kueue_controller_disruption_budget is on with one replica, so its node could never be drained. "
             "Set kueue_controller_replicas to 2."
         )
-    yield from _resource_faults(settings.controller_resources, "kueue_controller_resources")
+    well_formed = record({"requests": amounts_faults, "limits": amounts_faults}, closed=True)
+    yield from then(well_formed, _request_faults)(settings.controller_resources, "kueue_controller_resources")
 
 
-def _resource_faults(given: JSON, variable: str) -> Iterator[str]:
-    if faults := [*record({"requests": amounts_faults, "limits": amounts_faults}, closed=True)(given, variable)]:
-        yield from faults
-        return
+def _request_faults(given: JSON, variable: str) -> Iterator[str]:
     resources = merged(_RESOURCES, given)
-    limits = read_amounts(resources.get("limits", {}))
-    for name, request in read_amounts(resources.get("requests", {})).items():
-        if name in limits and request > limits[name]:
-            yield f"{variable}: the {name} request, {request}, is above the limit, {limits[name]}. Set both."
+    requests, limits = read_amounts(resources.get("requests")), read_amounts(resources.get("limits"))
+    for name in exceeding(requests, limits):
+        yield f"{variable}: the {name} request, {requests[name]}, is above the limit, {limits[name]}. Set both."
 
 
 def _config_faults(settings: Settings) -> Iterator[str]:
