@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from ..._base.checks import mapping_of, one_of, record, repeated, shown, text
+from ..._base.checks import list_of, mapping_of, one_of, record, repeated, shown, text
 from ..._base.documents import parse_documents
 from ..._base.errors import InvalidInput
+from ..._base.names import LAST_APPLIED_ANNOTATION
 from ..._base.objects import JSON, annotations_of, dig, labels_of, name_of
 from ..._base.resources import CONFIG_MAP, SECRET, Resource
 from ..hook.delivery import HOOK
@@ -23,7 +24,6 @@ OWN_KINDS = {
 SANDBOXES = "sandboxes"
 
 _SECRET_PARTS = ("data", "stringData")
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _TEXTS = mapping_of(text)
 _METADATA = record({"name": text, "namespace": text, "labels": _TEXTS, "annotations": _TEXTS}, required=["name"])
 # Shorter words would also be masked in names and messages.
@@ -42,16 +42,13 @@ def own_object_faults(raw: object, path: str) -> Iterator[str]:
     if not isinstance(raw, list):
         yield f"{path}: give a list of manifests."
         return
-    faults = [fault for index, obj in enumerate(raw) for fault in _object_faults(obj, f"{path}[{index}]")]
+    if faults := [*list_of(_object_faults)(raw, path)]:
+        yield from faults
+        return
     subjects = (
-        ()
-        if faults
-        else (
-            f"{obj['kind']} {name_of(obj)} in {dig(obj, 'metadata', 'namespace', default='one namespace')}"
-            for obj in raw
-        )
+        f"{obj['kind']} {name_of(obj)} in {dig(obj, 'metadata', 'namespace', default='one namespace')}" for obj in raw
     )
-    yield from faults or (f"{path} has {subject} twice. Keep one." for subject in repeated(subjects))
+    yield from (f"{path} has {subject} twice. Keep one." for subject in repeated(subjects))
 
 
 def placed(obj: JSON, namespaces: Mapping[str, str], labels: Mapping[str, str]) -> JSON:
@@ -64,7 +61,7 @@ def placed(obj: JSON, namespaces: Mapping[str, str], labels: Mapping[str, str]) 
             f"out; or, for an eval-set's sandboxes, write {SANDBOXES}."
         )
     # kubectl's annotation repeats a Secret's content.
-    annotations = {key: value for key, value in annotations_of(obj).items() if key != _LAST_APPLIED}
+    annotations = {key: value for key, value in annotations_of(obj).items() if key != LAST_APPLIED_ANNOTATION}
     metadata = {"name": name_of(obj), "namespace": namespace, "labels": labels_of(obj) | dict(labels)}
     body = {key: value for key, value in obj.items() if key != "status"}
     return body | {"metadata": metadata | {"annotations": annotations}}

@@ -21,8 +21,9 @@ from ...._base.checks import (
 )
 from ...._base.documents import parse_documents, require_plain
 from ...._base.errors import InvalidInput, collecting, raise_faults
-from ...._base.names import MANAGER, as_label_value, name_faults
+from ...._base.names import LAST_APPLIED_ANNOTATION, MANAGER, as_label_value, name_faults
 from ...._base.objects import JSON, dig
+from ...._base.patches import without_nulls
 from ...._base.quantity import ZERO, Quantity
 from ...._base.resources import (
     ADMISSION_CHECK,
@@ -43,7 +44,7 @@ from .quotas import weight_faults
 
 _KINDS = {kind.kind: kind for kind in CONFIGURATION}
 # Marks of whoever wrote the object last.
-_NOT_COPIED = ("kubectl.kubernetes.io/last-applied-configuration", f"{MANAGER}/")
+_NOT_COPIED = (LAST_APPLIED_ANNOTATION, f"{MANAGER}/")
 
 
 def parse_manifests(raw: object, variable: str) -> dict[Key, JSON]:
@@ -96,7 +97,7 @@ def _read(raw: object, path: str) -> tuple[Key, JSON]:
 
 
 def _copied(metadata: JSON) -> JSON:
-    parts = {part: metadata.get(part) or {} for part in ("labels", "annotations")}
+    parts = {part: without_nulls(metadata.get(part) or {}) for part in ("labels", "annotations")}
     return {
         part: {key: as_label_value(value) for key, value in given.items() if not key.startswith(_NOT_COPIED)}
         for part, given in parts.items()
