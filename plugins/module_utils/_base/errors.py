@@ -44,6 +44,11 @@ def some_of(names: Sequence[str], shown: int = 10) -> str:
     return ", ".join(names[:shown]) + rest
 
 
+def first_few(sentences: Sequence[str], shown: int = 10) -> list[str]:
+    """The first sentences, and then one that counts the rest."""
+    return [*sentences[:shown], f"And {len(sentences) - shown} more."] if len(sentences) > shown else [*sentences]
+
+
 def raise_faults(*groups: Iterable[str]) -> None:
     """Fail with all the faults of all the groups, if there are any."""
     faults = [fault for group in groups for fault in group]
@@ -54,8 +59,7 @@ def raise_faults(*groups: Iterable[str]) -> None:
 def raise_refusals(faults: Sequence[str], shown: int = 10) -> None:
     """Refuse for all the reasons, if there are any. Each is a whole sentence."""
     if faults:
-        more = f" And {len(faults) - shown} more." if len(faults) > shown else ""
-        raise Refused(" ".join(faults[:shown]) + more, faults=list(faults))
+        raise Refused(" ".join(first_few(faults, shown)), faults=list(faults))
 
 
 @contextmanager

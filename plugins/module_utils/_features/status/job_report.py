@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass
 
-from ..._base.errors import ClusterError, some_of
+from ..._base.errors import ClusterError, first_few, some_of
 from ..._base.objects import JSON, dig, is_terminating, labels_of, name_of, namespace_of, seconds_since
 from ..._base.resources import LEASE
 from ..._kube import Cluster, Forbidden
@@ -154,8 +154,7 @@ def poll(report: JobReport, connect: Callable[[], Cluster], watch: Watch) -> JSO
     problems = [f"{job_id} {outcome}." for job_id, outcome in watch.outcomes.items() if outcome != "reached"]
     problems += [f"{job['id']} is not {watch.until} in time: {_state_of(job)}" for job in waiting]
     if problems:
-        more = f" And {len(problems) - 5} more." if problems[5:] else ""
-        raise ClusterError(" ".join(problems[:5]) + more, **result)
+        raise ClusterError(" ".join(first_few(problems, 5)), **result)
     return result
 
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 
-from ..._base.errors import printable, some_of
+from ..._base.errors import first_few, printable, some_of
 from ..._base.objects import JSON, grouped
 from ..._base.text import amounts_text, section, wrapped
 from ..._site import remedies
-from .rules.draft import NO_QUEUES, OUR_QUEUES, THEIR_QUEUES
+from .rules.found import NO_QUEUES, OUR_QUEUES, THEIR_QUEUES
 
-_SHOWN = 10
 _FOUND = {
     NO_QUEUES: "The cluster has no queues, so the draft proposes one.",
     THEIR_QUEUES: "The draft adopts the cluster's queues as they are.",
@@ -27,17 +26,15 @@ def survey_lines(reports: Mapping[str, JSON]) -> list[str]:
 
 def _host_lines(host: str, report: JSON) -> Iterator[str]:
     yield from wrapped(f"{host}: {_FOUND[report['found']]}")
-    for name, budget in [*report["queues"].items()][:_SHOWN]:
-        yield from wrapped(f"{name}: {amounts_text(budget)}", "- ")
-    yield from [f"- And {len(report['queues']) - _SHOWN} more."] * (len(report["queues"]) > _SHOWN)
+    for budget in first_few([f"{name}: {amounts_text(budget)}" for name, budget in report["queues"].items()]):
+        yield from wrapped(budget, "- ")
     yield from wrapped(f"Namespaces: {some_of([each['name'] for each in report['namespaces']]) or 'none'}.")
     yield f"Shapes: {sum(report['shapes'].values())}."
     if report["broken_promises"]:
-        yield from wrapped(f"The draft accepts of that Kueue: {', '.join(report['broken_promises'])}.")
-    left_out = report["left_out"]
-    yield from section(
-        "Left out", left_out[:_SHOWN] + [f"And {len(left_out) - _SHOWN} more."] * (len(left_out) > _SHOWN)
-    )
+        yield from wrapped(
+            f"The draft accepts these broken promises of that Kueue: {', '.join(report['broken_promises'])}."
+        )
+    yield from section("Left out", first_few(report["left_out"]))
     yield ""
     if not report["written"]:
         yield printable(f"Check mode: {report['path']} was not written.")

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...._base.amounts import above_zero, read_amounts
+from ...._base.errors import first_few
 from ...._base.objects import JSON, dig
 from ...._base.quantity import Quantity
 from ...._base.text import amount_text, amounts_text, duration
 from ...._site.work.findings import missing_queue_finding
-
-_MOST_OUTSIDE = 10
 
 
 class Usage(NamedTuple):
@@ -114,7 +113,7 @@ def outside_texts(report: JSON) -> list[str]:
         for each in report["outside_quota"]
         if not each["exempt"]
     ]
-    return texts[:_MOST_OUTSIDE] + [f"And {len(texts) - _MOST_OUTSIDE} more."] * (len(texts) > _MOST_OUTSIDE)
+    return first_few(texts)
 
 
 def missing_texts(report: JSON) -> list[str]:

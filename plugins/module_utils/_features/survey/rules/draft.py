@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from ...._base.errors import InvalidInput, Refused, raise_faults
+from ...._base.errors import InvalidInput, Refused, first_few, raise_faults
 from ...._base.objects import JSON
 from ...._site.controller.promises import PROMISES
 from ...._site.enrollment.rules import parse_namespaces, roles_of, unknown_role_faults, with_known_roles
@@ -14,11 +14,11 @@ from ...._site.queues.shapes import assess, homeless_shapes, parse_shapes
 from ...._site.settings import PREFIX
 from .commented import Noted, as_comment, as_yaml, read_back, without_notes
 from .first_queue import first_queue_variables
+from .found import NO_QUEUES, OUR_QUEUES, THEIR_QUEUES
 from .present_queues import our_queue_variables, their_queue_variables
 from .seen import Seen
 from .shapes import ShapeJudge
 
-NO_QUEUES, THEIR_QUEUES, OUR_QUEUES = "none", "theirs", "ours"
 _MOST_LEFT_OUT = 100
 _HEADING = (
     "A draft of one host's variables, written by gatehouse.kueue.survey from what was in its cluster. Read it, change "
@@ -84,8 +84,7 @@ def _controller_variables(seen: Seen, host_deployment: str, prefix: str | None) 
 def _text(variables: JSON, left_out: list[str], *, is_managed: bool) -> str:
     paragraphs = [["---", *as_comment(_HEADING)], as_comment(_MANAGED) * is_managed]
     if left_out:
-        more = [f"And {len(left_out) - _MOST_LEFT_OUT} more."] * (len(left_out) > _MOST_LEFT_OUT)
-        items = (line for each in left_out[:_MOST_LEFT_OUT] + more for line in as_comment(each, "- "))
+        items = (line for each in first_few(left_out, _MOST_LEFT_OUT) for line in as_comment(each, "- "))
         paragraphs.append([*as_comment("Left out of this draft:"), *items])
     paragraphs.append([*as_comment(_LIMITS), f"# {PREFIX}acknowledge_limits: true"])
     paragraphs += [[*as_yaml({PREFIX + name: value})] for name, value in variables.items()]
