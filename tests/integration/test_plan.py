@@ -111,8 +111,10 @@ def test_a_non_owners_plan_and_one_with_telemetry_need_no_more_rights(rolled_out
 
     inventory = with_queues(None)
     inventory["all"]["hosts"]["staging"]["kueue_telemetry_datadog"] = "default/default"
+    inventory["all"]["hosts"]["staging"]["kueue_guardrails"] = "deny"
     run = rolled_out.ansible.playbook("plan", inventory=inventory, kueue_kubeconfig=reader).succeeded()
-    assert all(words in run.output for words in ("update its records: telemetry", "Not checked with these"))
+    told = ("create ValidatingAdmissionPolicy", "update its records: telemetry", "Not checked with these")
+    assert all(words in run.output for words in told)
 
 
 def test_a_plan_names_the_work_and_the_rollout_agrees(rolled_out, reader):

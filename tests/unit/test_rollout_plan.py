@@ -2,6 +2,7 @@
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.filter import playbooks
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.plan.report import plan_lines, plan_result
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.rules import (
     Host,
     plan_enrollment,
@@ -137,3 +138,25 @@ def test_no_batch_mixes_production_in_and_the_canary_is_never_production(fleet, 
         order = order[batch:]
     expected = [] if all(production for _, production in fleet) else [False]
     assert [members[host].settings.production for host in hosts_with(plan, "is_canary")] == expected
+
+
+@pytest.mark.parametrize(
+    ("changes", "lines"),
+    [
+        ({"ClusterRole gatehouse-kueue-metrics": []}, ["- update ClusterRole gatehouse-kueue-metrics"]),
+        ({"LocalQueue gatehouse-kueue-demo/default": []}, ["- update LocalQueue gatehouse-kueue-demo/default"]),
+        (
+            {"Namespace gatehouse-kueue": [], "ConfigMap gatehouse-kueue/cluster": ["a"]},
+            ["- update its records: cluster"],
+        ),
+        ({"Cohort a": [], "Topology b": [], "Cohort c": []}, ["- update Cohort a, c", "- update Topology b"]),
+        (
+            {"Cohort a": ["x: 1 -> 2"], "Cohort b": ["x: 1 -> 3"], "Cohort c": ["x: 1 -> 2"]},
+            ["- update Cohort a, c", "    x: 1 -> 2", "- update Cohort b", "    x: 1 -> 3"],
+        ),
+    ],
+)
+def test_a_plan_prints_every_change_and_sums_up_only_its_records(changes, lines):
+    planned = [{"action": "update", "object": name, "details": details} for name, details in changes.items()]
+    printed = plan_lines(plan_result({"staging": {"queues": {"plan": {"changes": planned}}}}, [], offline=False))
+    assert printed[1 : printed.index("")] == lines

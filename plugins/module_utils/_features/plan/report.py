@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from ..._base.errors import some_of
+from ..._base.errors import first_few, some_of
 from ..._base.objects import JSON, dig, grouped
 from ..._base.text import section, wrapped
 from ..._site.names import RECORD_NAMESPACE
@@ -13,7 +13,8 @@ _WORK = {"would_start": "would start", "would_be_preempted": "would be preempted
 _LISTS = ("changes", "marked", *_WORK, "undetermined", "unconfirmed", "warnings")
 _STEPS = ("release", "queues", "telemetry", "toggle")
 _MOST_CHANGES, _MOST_DETAILS = 30, 8
-_NEW_WAYS = "Work that already waits for a LocalQueue that is yet to be made is left out of this plan."
+_RECORD = f"ConfigMap {RECORD_NAMESPACE}/"
+_NEW_LOCAL_QUEUES = "Work that already waits for a LocalQueue that is yet to be made is left out of this plan."
 
 
 def plan_result(rehearsals: Mapping[str, JSON], unconfirmed: list[str], *, offline: bool) -> JSON:
@@ -36,7 +37,7 @@ def _deployment(host: str, rehearsal: JSON) -> JSON:
         each for step in (*_STEPS, "validation") for each in dig(rehearsal, step, "plan", "warnings", default=())
     ]
     if dig(rehearsal, "seen", "destinations") and any(each["object"].startswith("LocalQueue ") for each in changes):
-        warnings.append(_NEW_WAYS)
+        warnings.append(_NEW_LOCAL_QUEUES)
     outlook = dig(rehearsal, "queues", "outlook", default={})
     return {key: outlook.get(key, []) for key in _LISTS} | {
         "changes": [{"deployment": host} | change for change in changes if change["action"] != "mark"],
@@ -51,29 +52,31 @@ def plan_lines(result: JSON) -> list[str]:
     for host, each in result["deployments"].items():
         if host not in unchanged:
             lines += ["", *wrapped(f"For {host}, rollout would:"), *_change_lines(each["changes"])]
-            marked = each["marked"] and f"mark as its own, and leave as they are: {some_of(each['marked'])}"
-            lines += wrapped(marked or "", "- ")
+            if each["marked"]:
+                lines += wrapped(f"mark as its own, and leave as they are: {some_of(each['marked'])}", "- ")
             lines += section("Then, of the work that is there", [*_work_texts(each)] or ["None starts or is stopped."])
     lines += ["", *wrapped(f"Nothing changes for {some_of(unchanged)}.")] if unchanged else []
     lines += section("Warnings", result["warnings"])
     return [*lines, *section("As things are, rollout would refuse", result["unconfirmed"])][1:]
 
 
-def _change_lines(changes: list[JSON]) -> list[str]:
-    """Changes with no details are told together, by kind."""
-    told = [each for each in changes if f" {RECORD_NAMESPACE}" not in each["object"]]
-    records = [each["object"].partition("/")[2] for each in changes if f" {RECORD_NAMESPACE}/" in each["object"]]
-    groups = grouped(told, lambda each: (each["action"], each["object"].rsplit(" ", not each["details"])[0]))
-    lines = []
-    for (action, kind), alike in [*groups.items()][:_MOST_CHANGES]:
-        names = some_of([each["object"].removeprefix(kind).strip() for each in alike], 5)
-        details = alike[0]["details"]
-        more = [f"and {len(details) - _MOST_DETAILS} more"] * (len(details) > _MOST_DETAILS)
-        lines += wrapped(f"{action} {kind} {names}", "- ")
-        lines += (f"  {line}" for detail in details[:_MOST_DETAILS] + more for line in wrapped(detail, "  "))
-    rest = len(groups) - _MOST_CHANGES
-    lines += [f"- make {rest} more changes, which kueue_plan_json lists"] * (rest > 0)
-    return lines + wrapped(f"update its records: {some_of([*dict.fromkeys(records)])}" * bool(records), "- ")
+def _change_lines(changes: list[JSON]) -> Iterator[str]:
+    """The collection's own records take one line, at the end."""
+    records = [each["object"].removeprefix(_RECORD) for each in changes if each["object"].startswith(_RECORD)]
+    others = (each for each in changes if not each["object"].startswith(_RECORD))
+    groups = grouped((each for each in others if each["object"] != f"Namespace {RECORD_NAMESPACE}"), _likeness)
+    for (action, kind, details), alike in [*groups.items()][:_MOST_CHANGES]:
+        yield from wrapped(f"{action} {kind} {some_of([each['object'].split()[-1] for each in alike], 5)}", "- ")
+        yield from (f"  {line}" for detail in first_few(details, _MOST_DETAILS) for line in wrapped(detail, "  "))
+    if len(groups) > _MOST_CHANGES:
+        yield f"- make {len(groups) - _MOST_CHANGES} more changes, which kueue_plan_json lists"
+    if records:
+        yield from wrapped(f"update its records: {some_of([*dict.fromkeys(records)])}", "- ")
+
+
+def _likeness(change: JSON) -> tuple[str, str, tuple[str, ...]]:
+    """Objects of one kind that change in the same way are told together. An object's name is its last word."""
+    return change["action"], change["object"].rpartition(" ")[0], tuple(change["details"])
 
 
 def _work_texts(deployment: JSON) -> Iterator[str]:
