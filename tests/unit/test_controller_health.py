@@ -4,6 +4,7 @@ import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.quantity import Quantity
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.health import ControllerPod, rollout_obstacle
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.memory import capacity_fault
+from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.status import Controller
 
 
 def pod(**status):
@@ -34,6 +35,19 @@ KILLED = {"lastState": {"terminated": {"reason": "OOMKilled"}}, "restartCount": 
 def test_an_available_deployment_can_still_be_unready(status, pods, words):
     assert rollout_obstacle(deployment(), [READY]) is None
     assert words in rollout_obstacle(deployment(**status), pods)
+
+
+@pytest.mark.parametrize(
+    ("status", "pods", "fault"),
+    [
+        ({}, [READY], None),
+        ({"replicas": 2}, [READY, READY], None),
+        ({}, [], "no Pod of it is ready"),
+        ({"availableReplicas": 0}, [], "1 of 1 Pods are new, and not all are available"),
+    ],
+)
+def test_the_controller_is_down_without_a_ready_pod_whatever_its_deployment_says(status, pods, fault):
+    assert Controller("kueue-system", deployment(**status), pods).fault == fault
 
 
 @pytest.mark.parametrize(("restarts", "hopeless"), [(1, False), (2, True)])

@@ -99,7 +99,7 @@ def _remains(
             if names_a_queue(service)
         ],
         deployments_still_on=[other.deployment for other in others if other.admission_enabled],
-        controller_fault=None if controller.is_serving else controller.rollout_obstacle,
+        controller_fault=controller.fault,
         visibility_apis=[service["name"] for service in api_service_reports(cluster, controller.namespace)],
     )
 

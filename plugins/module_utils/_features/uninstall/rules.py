@@ -1,12 +1,11 @@
 """What stands in the way of removing Kueue."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ..._base.errors import Refused, some_of
 from ..._base.finding import Finding
 from ..._base.names import is_ours
-from ..._base.objects import JSON, helm_release_of, name_of, namespace_of
+from ..._base.objects import JSON, grouped, helm_release_of, name_of, namespace_of
 from ..._site.namespaces import NamespaceInfo
 from ..._site.records import ClusterRecord, DeploymentRecord
 from ..._site.remedies import delete_job_command
@@ -23,10 +22,8 @@ def require_confirmation(owner: str, confirmed: Collection[str]) -> None:
 
 def release_findings(releases: Collection[tuple[str, str]]) -> Iterator[Finding]:
     """`releases` are the deployment and id of each runner release that holds a LocalQueue."""
-    by_deployment: dict[str, list[str]] = defaultdict(list)
-    for deployment, job_id in sorted(releases):
-        by_deployment[deployment].append(job_id)
-    for deployment, job_ids in by_deployment.items():
+    for deployment, its_releases in grouped(sorted(releases), lambda release: release[0]).items():
+        job_ids = [job_id for _, job_id in its_releases]
         yield Finding(
             "runner_release",
             f"Runner releases of {deployment} hold a LocalQueue, and without its CRD Helm could never remove them: "

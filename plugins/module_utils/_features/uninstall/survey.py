@@ -77,14 +77,10 @@ class UninstallSurvey:
     @property
     def work(self) -> list[Work]:
         def is_in_the_way(work: Work) -> bool:
-            uses_ours = work.namespace.deployments or work.cluster_queue in self._our_queues
+            uses_ours = work.namespace.deployments or work.cluster_queue in self.snapshot.role_of_queue
             return not work.namespace.is_canary and bool(uses_ours or not self.is_external)
 
         return [*filter(is_in_the_way, take_census(self.snapshot))]
-
-    @property
-    def _our_queues(self) -> Collection[str]:
-        return self.record.destinations.role_of_queue if self.record.destinations else ()
 
     def is_canarys(self, obj: JSON) -> bool:
         namespace = self.snapshot.namespace_info.get(obj["metadata"].get("namespace"), NamespaceInfo())
@@ -95,8 +91,8 @@ class UninstallSurvey:
         if not self.is_external:
             return True
         if resource == LOCAL_QUEUE:
-            return dig(obj, "spec", "clusterQueue") in self._our_queues or is_from_manifest(obj)
-        return (resource == CLUSTER_QUEUE and name_of(obj) in self._our_queues) or is_ours(obj)
+            return dig(obj, "spec", "clusterQueue") in self.snapshot.role_of_queue or is_from_manifest(obj)
+        return (resource == CLUSTER_QUEUE and name_of(obj) in self.snapshot.role_of_queue) or is_ours(obj)
 
     def require_ours(self, owner: str) -> None:
         if self.is_external:
@@ -131,10 +127,9 @@ class UninstallSurvey:
             self.configuration[CLUSTER_QUEUE], unreleased, self.record, self.deployments, self.snapshot.namespace_info
         )
         # Only the controller clears the finalizers. Without it, queues and CRDs would be terminating for good.
-        if any(obj["metadata"].get("finalizers") for objects in self.configuration.values() for obj in objects):
-            controller = read_controller(self.cluster, self.namespace)
-            if not controller.is_serving:
-                yield controller_finding(controller.rollout_obstacle)
+        is_kept = any(obj["metadata"].get("finalizers") for objects in self.configuration.values() for obj in objects)
+        if is_kept and (fault := read_controller(self.cluster, self.namespace).fault):
+            yield controller_finding(fault)
 
     def _releases_with_a_queue(self, deployment: str) -> list[tuple[str, str]]:
         """Helm's record decides: it still names the LocalQueue when someone has deleted the namespace."""

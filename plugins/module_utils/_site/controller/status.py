@@ -32,6 +32,11 @@ class Controller:
         return any(pod.ready and not pod.terminating for pod in self.pods)
 
     @property
+    def fault(self) -> str | None:
+        """Why it is down, or None if it serves. The Deployment's status can lag behind its Pods."""
+        return None if self.is_serving else self.rollout_obstacle or "no Pod of it is ready"
+
+    @property
     def rollout_obstacle(self) -> str | None:
         if self.deployment is None:
             return f"{DEPLOYMENT.describe(DEPLOYMENT_NAME, self.namespace)} does not exist"
@@ -49,10 +54,9 @@ def read_controller(cluster: Cluster, namespace: str | None = None) -> Controlle
 
 
 def require_serving(cluster: Cluster, namespace: str | None, purpose: str) -> None:
-    controller = read_controller(cluster, namespace)
-    if not controller.is_serving:
+    if fault := read_controller(cluster, namespace).fault:
         raise Refused(
-            f"Kueue's controller is down ({controller.rollout_obstacle}), so it is not safe to {purpose}. "
+            f"Kueue's controller is down ({fault}), so it is not safe to {purpose}. "
             "Run gatehouse.kueue.recover for the cluster's owner to bring it back."
         )
 

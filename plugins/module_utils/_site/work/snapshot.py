@@ -125,9 +125,9 @@ class Snapshot:
     def controller(self) -> Controller:
         return read_controller(self.cluster, self.record.controller_namespace)
 
-    @cached_property
+    @property
     def controller_fault(self) -> str | None:
-        return None if self.controller.is_serving else self.controller.rollout_obstacle or "no Pod of it is ready"
+        return self.controller.fault
 
     @cached_property
     def namespaces(self) -> dict[str, JSON]:
