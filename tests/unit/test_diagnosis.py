@@ -8,7 +8,6 @@ import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import read_amounts
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.doctor.controller import (
-    known_bugs,
     setting_findings,
     stuck_namespaces,
 )
@@ -18,6 +17,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._features.doctor.r
 )
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.doctor.rules.pods import PodCheckup
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.doctor.rules.work import WorkCheckup
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.forecasts import Forecasts, add_forecasts
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.job_search import JobSearch
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.query import compile_query
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.report.lines import status_lines
@@ -191,8 +191,27 @@ def test_a_namespace_is_stuck_minutes_after_its_deletion():
 def test_the_doctor_reads_gates_from_the_flags_and_from_the_configuration(version, config, flags, found):
     live = LiveKueue("kueue-system", KueueVersion.parse(version, "version"), config, flags, [])
     queues = [ClusterQueue.from_json(cluster_queue("q", {"f": {"cpu": 1}}, **CONCURRENT))]
-    findings = [*known_bugs(live.version), *setting_findings(live, queues, is_ours=False)]
-    assert [finding.code for finding in findings] == found
+    assert [finding.code for finding in setting_findings(live, queues, is_ours=False)] == found
+
+
+@pytest.mark.parametrize(
+    ("is_ours", "step"),
+    [
+        (True, "set kueue_chart_version to 0.19.1 or newer"),
+        (False, "have those who run this Kueue upgrade it to 0.19.1 or newer"),
+    ],
+)
+def test_a_known_bug_is_for_whoever_runs_that_kueue_to_mend(is_ours, step):
+    live = LiveKueue("kueue-system", KueueVersion.of("0.19.0"), {}, {"DisableWaitForPodsReady": True}, [])
+    assert [finding.next for finding in setting_findings(live, [], is_ours=is_ours)] == [step]
+
+
+@pytest.mark.parametrize(("state", "basis"), [("pending", "It is not in line"), ("unknown", "a read failed")])
+def test_a_failed_read_does_not_pass_for_work_that_is_in_no_line(state, basis):
+    admission = {"state": state, "workload": None, "reserved_at": None}
+    add_forecasts([{"namespace": "team", "admission": admission}], Forecasts(snapshot=None))
+    assert admission["position"] is None
+    assert basis in admission["starts_in"]["basis"]
 
 
 def test_the_longest_names_still_fit_a_terminal():

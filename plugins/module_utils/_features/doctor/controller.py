@@ -102,7 +102,6 @@ def _setting_findings(snapshot: Snapshot, installed: InstalledController) -> Ite
     if not version.is_supported:
         step = f"look for a newer release of this collection; until then it is taken to behave as 0.{version.minor}"
         yield Finding.warning("untested_version", untested_words(version), step)
-    yield from known_bugs(version)
     live = LiveKueue(
         namespace=installed.namespace,
         version=version,
@@ -113,13 +112,11 @@ def _setting_findings(snapshot: Snapshot, installed: InstalledController) -> Ite
     yield from setting_findings(live, [*snapshot.queues.values()], is_ours=not installed.external)
 
 
-def known_bugs(version: KueueVersion) -> Iterator[Finding]:
-    for bug in version.known_bugs:
-        step = f"set kueue_chart_version to 0.{version.minor}.{bug.fixed_in_patch} or newer"
-        yield Finding.warning("known_bug", f"Kueue {version.text} {bug.effect}.", step)
-
-
 def setting_findings(live: LiveKueue, queues: Sequence[ClusterQueue], *, is_ours: bool) -> Iterator[Finding]:
+    for bug in live.version.known_bugs:
+        step = "set kueue_chart_version" if is_ours else "have those who run this Kueue upgrade it"
+        fixed = f"0.{live.version.minor}.{bug.fixed_in_patch}"
+        yield Finding.warning("known_bug", f"Kueue {live.version.text} {bug.effect}.", f"{step} to {fixed} or newer")
     if live.waits_for_pods_ready:
         step = "remove it from kueue_controller_config" if is_ours else "have those who run this Kueue turn it off"
         yield Finding.warning("wait_for_pods_ready", PODS_READY_WARNING, f"{step}, unless that is wanted")

@@ -44,21 +44,23 @@ def no_forecast(basis: str) -> JSON:
 
 
 def add_forecasts(jobs: list[JSON], forecasts: "Forecasts") -> None:
-    """To the admission of each job and service, as admission_info reports them. A failed read is named as the basis."""
+    """Add `position` and `starts_in` to the admission of each job and service. The basis names a read that failed."""
     failure = None
     for job in (each for whole in jobs for each in (whole, *whole.get("services", ())) if each["admission"]):
         admission = job["admission"]
         if admission["reserved_at"] or admission["state"] == "admitted":
             admission |= NOT_WAITING
-            continue
-        try:
-            admission |= failure or forecasts.of(job["namespace"], admission["workload"])
-        except (ClusterError, Refused) as error:
-            admission |= (failure := no_forecast(f"A forecast needs all the queues and their work. {error}"))
+        elif admission["state"] == "unknown":
+            admission |= no_forecast("Whether it waits is unknown, since a read failed.")
+        else:
+            try:
+                admission |= failure or forecasts.of(job["namespace"], admission["workload"])
+            except (ClusterError, Refused) as error:
+                admission |= (failure := no_forecast(f"A forecast needs all the queues and their work. {error}"))
 
 
 class Forecasts:
-    """It reads all Workloads when it is first asked, unless they were given to `see` as they streamed by."""
+    """A cluster's forecasts. The first question reads all Workloads, unless they were streamed through `see`."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
@@ -80,7 +82,7 @@ class Forecasts:
 
     def of(self, namespace: str, workload: str | None) -> JSON:
         """`position` and `starts_in`, for work that does not hold quota."""
-        found = workload and self._all.get((namespace, workload))
+        found = workload and self._by_workload.get((namespace, workload))
         return _as_result(*found) if found else no_forecast(_NOT_IN_LINE)
 
     def of_work(self, work: Work) -> JSON:
@@ -88,13 +90,13 @@ class Forecasts:
         return NOT_WAITING if work.holds_quota else self.of(work.job.namespace, name)
 
     def _likeness(self, workload: Workload) -> _Likeness:
-        """Thousands share one, which is kept once."""
+        """Thousands of Workloads are alike, so equal likenesses are kept as one object."""
         demand = self._snapshot.demands.of(workload.namespace, workload.outline)
         likeness = workload.owner.kind, workload.running.images, _size(demand)
         return self._likenesses.setdefault(likeness, likeness)
 
     @cached_property
-    def _all(self) -> dict[tuple[str, str], tuple[int | None, StartsIn, str]]:
+    def _by_workload(self) -> dict[tuple[str, str], tuple[int | None, StartsIn, str]]:
         for workload in () if self._has_seen else stream_workloads(self._snapshot):
             self.see(workload)
         by_queue, found = grouped(self._seen, lambda ticket: ticket.queue), {}
