@@ -32,14 +32,18 @@ class Cohort:
         return self.other_spec | {"parentName": self.parent, "resourceGroups": groups_as_json(self.groups)}
 
 
+def way_up(name: str, cohorts: Mapping[str, Cohort]) -> list[str]:
+    """The names from this cohort up to its root. Under a cycle, they end with the first that comes again."""
+    way = [name]
+    while way[-1] not in way[:-1] and (parent := cohorts.get(way[-1], Cohort("")).parent):
+        way.append(parent)
+    return way
+
+
 def cycle_above(name: str, cohorts: Mapping[str, Cohort]) -> list[str]:
     """The names from this cohort upwards, if they come back to one of them. Kueue admits nothing under a cycle."""
-    way = [name]
-    while parent := cohorts.get(way[-1], Cohort("")).parent:
-        if parent in way:
-            return [*way, parent]
-        way.append(parent)
-    return []
+    way = way_up(name, cohorts)
+    return way if way[-1] in way[:-1] else []
 
 
 def sharing_faults(groups: Groups, path: str, *, has_parent: bool, is_cohort: bool = False) -> Iterator[str]:

@@ -71,6 +71,7 @@ class Settings:
     job_ids: list[str]
     job_subject: object
     status_top: int
+    status_forecast: bool
     status_json: str
     status_html: str
 

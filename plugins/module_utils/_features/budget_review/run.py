@@ -1,8 +1,6 @@
 """Review budgets and shapes, against each other and, when asked, against a cluster."""
 
 from collections.abc import Callable, Iterator, Mapping, Sized
-from dataclasses import replace
-from functools import partial
 
 from ..._base.amounts import Amounts, as_strings, total
 from ..._base.errors import InvalidInput, raise_faults
@@ -23,7 +21,7 @@ from ..._site.controller.configuration import read_kueue_rules
 from ..._site.kueue_api import kueue_objects
 from ..._site.names import ROLE_OF_PARTITION, QueueNames
 from ..._site.queues.budget_reads import read_charge_context, read_live_budgets
-from ..._site.queues.capacity import account_findings, capacity_result, supply_findings
+from ..._site.queues.capacity import account_findings, capacity_result, on_present_nodes, supply_findings
 from ..._site.queues.declaration import Declaration
 from ..._site.queues.declared import budgets_result, has_named_flavors
 from ..._site.queues.proposal import propose_budget
@@ -49,9 +47,7 @@ def review_budgets(cluster: Cluster | None, request: BudgetRequest, warn: Callab
         )
         context = read_charge_context(cluster, shapes, read_kueue_rules(cluster, record.controller))
         supply = read_supply(cluster, request.node_autoscaler)
-        if supply.nodes and not (supply.pools or supply.has_other_autoscaler):
-            on_nodes = partial(replace, nodes=supply.nodes)
-            queues = {name: queue.with_flavors(on_nodes) for name, queue in queues.items()}
+        queues = on_present_nodes(queues, supply)
         unchecked = [*_unchecked(queues, shapes, record, supply, prefix)]
     raise_faults(homeless_shapes(request.shapes, queues, f"{prefix}shapes"))
 

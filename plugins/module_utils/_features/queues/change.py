@@ -32,12 +32,12 @@ class QueueChange:
 
     @property
     def work(self) -> Iterable[Work]:
-        """Read anew each time, in little memory, unless it is to be kept."""
+        """All work. It is streamed anew each time, unless `keep_work` asks to read it once and keep it."""
         return self._kept_work if self._keep_work else stream_work(self.snapshot)
 
     @cached_property
     def queues(self) -> dict[str, ClusterQueue]:
-        """As they will be."""
+        """The queues as they will be."""
         return self.queues_after(len(self.writes))
 
     @cached_property
@@ -49,7 +49,7 @@ class QueueChange:
         }
 
     def queues_after(self, writes: int, names: Collection[str] | None = None) -> dict[str, ClusterQueue]:
-        """`names` picks some of them, with all that they share quota with."""
+        """The queues after that many of the writes. `names` picks some, and must hold all that share their quota."""
         flavors = flavors_among(self._after(writes, RESOURCE_FLAVOR).values(), self._after(writes, TOPOLOGY))
         raw = self._after(writes, CLUSTER_QUEUE)
         queues = {name: ClusterQueue.from_json(raw[name], flavors) for name in raw if names is None or name in names}

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from ..._base.objects import JSON, grouped
 from ..._base.resources import CLUSTER_QUEUE, COHORT, Key
 from ..._kueue.cluster_queue import ClusterQueue
+from ..._kueue.cohorts import way_up
 from ..._kueue.scheduling.outcome import possible_outcomes
 from ..._kueue.scheduling.setting import Setting
 from ..._kueue.scheduling.tickets import Ticket
@@ -25,7 +26,10 @@ _Fate = tuple[Ticket, str, str | None]
 
 
 def outlook_of(change: QueueChange, *, shares_fairly: bool) -> JSON:
-    """Lists of namespace/name. `shares_fairly` says that the rollout turns fair sharing on."""
+    """The work that would start, be preempted or be stranded, and the work whose fate is open, as namespace/name.
+
+    `shares_fairly` says that the rollout turns fair sharing on.
+    """
     snapshot, last = change.snapshot, len(change.writes)
     strategies = read_fair_strategies(snapshot, turned_on=shares_fairly)
 
@@ -34,7 +38,7 @@ def outlook_of(change: QueueChange, *, shares_fairly: bool) -> JSON:
         return setting_of(snapshot, queues, change.cohorts_after(writes), strategies, mended)
 
     before, after = setting_after(0), setting_after(last)
-    woken = _sharing_with(_written_queues(change, after) | change.mended, after)
+    woken = _sharing_with(_retried_queues(change, after) | change.mended, after)
     touched = woken | {name for name, queue in after.queues.items() if _differs(before.queues.get(name), queue)}
     works = [*change.work] if touched else []
     tickets = {ticket: work for work in works if work.workload and (ticket := ticket_of(snapshot, work.workload))}
@@ -58,13 +62,14 @@ def outlook_of(change: QueueChange, *, shares_fairly: bool) -> JSON:
 
 
 def _moments(change: QueueChange, after: Setting) -> list[int]:
-    """How many writes are made at each moment when these queues are only partly changed."""
+    """The moments at which Kueue can see these queues partly changed, each as the number of writes made by then."""
     names = {name for queue in after.queues.values() for name in (queue.name, *queue.references)}
     moments = [made for made, key in enumerate(change.writes, 1) if key.name in names or key.resource is COHORT][:-1]
     return moments[:: 1 + len(moments) // _MOST_MOMENTS]
 
 
 def _fates(on_the_way: Iterable[Setting], after: Setting, tickets: list[Ticket]) -> Iterator[_Fate]:
+    """A fate is certain if every run of the scheduler's model agrees on it. Without a run, all is left open."""
     waiting = [each for each in tickets if each.held is None and after.considers(each)]
     doubt = after.not_modelled and f"It depends on {after.not_modelled}, which is not worked out here."
     if any(each.backs_off for each in waiting):
@@ -83,28 +88,21 @@ def _name(work: Work) -> str:
     return f"{work.job.namespace}/{work.job.name}"
 
 
-def _written_queues(change: QueueChange, after: Setting) -> set[str]:
-    """Kueue tries waiting work again when the spec of its ClusterQueue changes, or a Cohort above that."""
-    queues, parents = change.snapshot.queues, {cohort.name: cohort.parent for cohort in after.cohorts}
+def _retried_queues(change: QueueChange, after: Setting) -> set[str]:
+    """Kueue tries waiting work again when the spec of its ClusterQueue changes, or a Cohort in its tree."""
+    before, cohorts = change.snapshot.queues, {cohort.name: cohort for cohort in after.cohorts}
+    roots = {way_up(key.name, cohorts)[-1] for key in change.writes if key.resource is COHORT}
 
-    def root(cohort: str | None) -> str | None:
-        return root(parents[cohort]) if cohort and parents.get(cohort) else cohort
+    def is_retried(queue: ClusterQueue) -> bool:
+        has_new_spec = queue.name not in before or before[queue.name].spec() != queue.spec()
+        is_written = has_new_spec and Key(CLUSTER_QUEUE, queue.name) in change.writes
+        return is_written or (queue.cohort is not None and way_up(queue.cohort, cohorts)[-1] in roots)
 
-    roots = {root(key.name) for key in change.writes if key.resource is COHORT}
-    return {
-        name
-        for name in (name for tree in after.trees for name in tree)
-        if root(after.queues[name].cohort) in roots
-        or (change.writes.get(Key(CLUSTER_QUEUE, name)) and _spec(queues.get(name)) != after.queues[name].spec())
-    }
-
-
-def _spec(queue: ClusterQueue | None) -> JSON | None:
-    return queue.spec() if queue else None
+    return {name for tree in after.trees for name in tree if is_retried(after.queues[name])}
 
 
 def _differs(before: ClusterQueue | None, after: ClusterQueue) -> bool:
-    """Also if only its flavors do, or what it can borrow."""
+    """Whether the queue changes in its spec, in the nodes of its flavors, or in what it can borrow."""
 
     def outline(queue: ClusterQueue) -> object:
         return queue.spec(), [(quota.flavor.traits, quota.reach) for quota in queue.quotas]

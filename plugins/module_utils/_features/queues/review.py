@@ -157,7 +157,7 @@ def _require_nobody_left_unopened(live: ClusterQueue, wanted: ClusterQueue, conf
 
 
 def _review_work(change: QueueChange, queues: Mapping[str, ClusterQueue], confirmed: Confirmed) -> list[JSON]:
-    """`queues` are as they will be."""
+    """Refuse to strand the work that waits in these queues, given as they will be. Returns what is held in excess."""
     holders: dict[tuple[str, str], list[tuple[Work, Amounts]]] = defaultdict(list)
     stranded = []
     for work in change.work:

@@ -1,12 +1,11 @@
 """Who does what in a rollout and in which order, and what is wrong between its deployments."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from ..._base.errors import collecting, some_of
-from ..._base.objects import JSON, dig
+from ..._base.objects import JSON, dig, grouped
 from ..._base.resources import LOCAL_QUEUE
 from ..._site.enrollment.rules import Standing, parse_namespaces, roles_of, unknown_role_faults, with_known_roles
 from ..._site.queues.declaration import Declaration
@@ -55,7 +54,7 @@ def unseen(cluster: str) -> JSON:
 
 
 def by_cluster(hosts: Iterable[Host]) -> list[list[Host]]:
-    return [*_grouped(hosts, lambda host: [host.seen["cluster_id"]]).values()]
+    return [*grouped(hosts, lambda host: host.seen["cluster_id"]).values()]
 
 
 def installer_among(neighbours: list[Host]) -> Host | None:
@@ -75,11 +74,12 @@ def cluster_faults(neighbours: list[Host]) -> Iterator[str]:
     elif owners and owners[0].seen["owner"] not in (None, owners[0].settings.deployment):
         yield second_owner_fault(owners[0].settings.deployment, owners[0].seen["owner"])
 
-    for name, sharing in _grouped(neighbours, lambda host: [host.settings.deployment]).items():
+    for name, sharing in grouped(neighbours, lambda host: host.settings.deployment).items():
         if len(sharing) > 1:
             yield f"kueue_deployment is {name!r} for {_names(sharing)}, in one cluster. Give each its own."
-    for name, sharing in _grouped(neighbours, lambda m: {entry["name"] for entry in m.settings.namespaces}).items():
-        if len(sharing) > 1:
+    listings = ((name, host) for host in neighbours for name in host.namespaces)
+    for name, alike in grouped(listings, lambda listing: listing[0]).items():
+        if len(sharing := [host for _, host in alike]) > 1:
             yield f"kueue_namespaces lists {name} for {_names(sharing)}, in one cluster. Keep it in one of them."
     if installer := installer_among(neighbours):
         for host in neighbours:
@@ -102,14 +102,6 @@ def _faults_under(installer: Host, host: Host) -> list[str]:
     else:
         faults += homeless_shapes(shapes, partitions, "kueue_shapes")
     return [f"{host.name}: {fault}" for fault in faults]
-
-
-def _grouped(hosts: Iterable[Host], keys: Callable[[Host], Iterable[str]]) -> dict[str, list[Host]]:
-    groups: dict[str, list[Host]] = defaultdict(list)
-    for host in hosts:
-        for key in keys(host):
-            groups[key].append(host)
-    return groups
 
 
 def _names(hosts: list[Host]) -> str:
@@ -238,9 +230,6 @@ def _validation_steps(host: Host, neighbours: list[Host], *, wanted: bool) -> JS
 
 def _toggle_steps(host: Host, installer: Host | None, *, applies: bool) -> JSON:
     switches_on = applies and host.settings.admission_enabled
-    planned = installer and {key: getattr(installer.settings, key) for key in _PLANNED_SETTINGS} | _queue_names(
-        installer
-    )
     present = {entry["name"]: entry for entry in host.seen["namespaces"]}
     enrolled = present.keys() == host.namespaces.keys() and all(
         each.role == present[name]["role"] and each.services in (None, present[name].get("services"))
@@ -254,14 +243,15 @@ def _toggle_steps(host: Host, installer: Host | None, *, applies: bool) -> JSON:
         "toggles": applies,
         "resumes": switches_on and host.seen["rollback"] is not None,
         "rehearse_toggle": applies and (may_add_projects or not is_as_asked),
-        "planned_install": planned,
+        "planned_install": installer and _planned_install(installer),
     }
 
 
-def _queue_names(installer: Host) -> JSON:
+def _planned_install(installer: Host) -> JSON:
     declared = installer.declared
     written = {key: name for key, name in declared.to_publish.cluster_queues.items() if key not in declared.queues}
-    return {"queues": [*declared.queues], "manifest_queues": written}
+    settings = {key: getattr(installer.settings, key) for key in _PLANNED_SETTINGS}
+    return settings | {"queues": [*declared.queues], "manifest_queues": written}
 
 
 def _switching_faults(hosts: list[Host], steps: dict[str, JSON]) -> Iterator[str]:

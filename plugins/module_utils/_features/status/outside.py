@@ -13,7 +13,10 @@ from ..._site.work.snapshot import Snapshot
 
 
 class OutsideQuota:
-    """Make it before the Workloads are read, and show it each. A Pod that is newer would seem to have none."""
+    """The running Pods that no Workload pays for.
+
+    Make it before the Workloads are read, and show it each of them. A Pod that is newer would seem to have none.
+    """
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot

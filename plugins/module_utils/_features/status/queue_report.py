@@ -22,7 +22,7 @@ _UNDERSTOOD = {"flavorFungibility", "fairSharing"}
 
 
 def queue_report(snapshot: Snapshot, names: list[str] | None = None, *, others: bool = False) -> JSON:
-    """From the queues' status alone, unless that counts variants. `others` adds those that were not published."""
+    """Report the queues from their status, unless that counts variants. `others` adds the unpublished ones."""
     live = read_all_queues(snapshot.cluster)
     found = _described(snapshot, live, names, others)
     for queue in found["queues"]:
@@ -76,7 +76,7 @@ def detailed_report(
 
 
 def _described(snapshot: Snapshot, live: Mapping[str, ClusterQueue], names: list[str] | None, others: bool) -> JSON:
-    """A published queue that is gone hides no other."""
+    """Describe the queues that are asked for. A published one that is gone is named in `missing_queues`."""
     if names and (missing := [name for name in names if name not in live]):
         raise Refused(f"This cluster has no ClusterQueue {some_of(missing)}. It has {some_of(sorted(live)) or 'none'}.")
     # With neither published queues nor any others, the record's own error says what to do.

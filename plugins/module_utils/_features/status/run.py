@@ -42,7 +42,7 @@ def status_report(cluster: Cluster, settings: Settings, *, by_deployment: bool, 
         "outside_quota": [],
     }
     work: list[Charged] = []
-    forecasts = Forecasts(snapshot) if vars(settings).get("status_forecast") else None
+    forecasts = Forecasts(snapshot) if settings.status_forecast else None
 
     def about_the_cluster() -> JSON:
         record = read_deployment_record(cluster, deployment)

@@ -6,6 +6,7 @@ Kueue compares a quota with nothing: what it admits beyond the supply holds its 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 from ..._base.amounts import Amounts, in_order, is_gpu, total
@@ -33,6 +34,13 @@ class _Claim(NamedTuple):
     partition: str | None = None
     narrowing: str = ""
     """Which of the nodes were counted."""
+
+
+def on_present_nodes(queues: Queues, supply: Supply) -> dict[str, ClusterQueue]:
+    """The queues, with flavors that know the nodes if nothing can add any. A topology is then held against those."""
+    is_fixed = supply.nodes and not (supply.pools or supply.has_other_autoscaler)
+    on_nodes = partial(replace, nodes=supply.nodes)
+    return {name: queue.with_flavors(on_nodes) if is_fixed else queue for name, queue in queues.items()}
 
 
 def supply_findings(

@@ -16,7 +16,7 @@ _NO_ENDS = (
 
 
 class Basis(NamedTuple):
-    """Of all the forecasts in one cohort, or in one queue that is in none."""
+    """The sentences that explain the forecasts of one cohort, or of one queue that is in none."""
 
     with_figures: str = ""
     without_figures: str = ""

@@ -1,8 +1,6 @@
 """The variables that declare a cluster's queues as they are, whoever made them."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
 
 from ...._base.errors import InvalidInput, some_of
 from ...._base.names import is_label_value, is_ours
@@ -18,6 +16,7 @@ from ...._site.controller.requirements import shares_fairly
 from ...._site.enrollment.rules import foreign_namespace_fault
 from ...._site.names import LISTED_LABEL, SERVICES_LABEL, STANDING_LABEL, QueueNames, is_system_namespace, partition_of
 from ...._site.namespaces import EXEMPT, QUEUE
+from ...._site.queues.capacity import on_present_nodes
 from ...._site.queues.declaration import Declaration
 from ...._site.queues.inventory.manifests import parse_manifests
 from ...._site.queues.objects import applied_manifest, as_spelt, is_from_manifest
@@ -107,7 +106,7 @@ def _manifest(key: Key, live: JSON) -> JSON:
 
 
 def _their_manifests(seen: Seen, left_out: list[str]) -> Iterator[Noted]:
-    """Without those at which a rollout would stop."""
+    """A manifest for each of Kueue's objects, except those that a rollout would refuse."""
     kept: set[Key] = set()
     ignores_weights = seen.their_kueue is not None and not shares_fairly(seen.their_kueue.config)
     for key, live in sorted(seen.objects.items(), key=lambda item: -CONFIGURATION.index(item[0].resource)):
@@ -137,7 +136,7 @@ def _obstacles(key: Key, live: JSON, manifest: JSON, kept: set[Key]) -> Iterator
 
 
 def _their_namespaces(seen: Seen, declared: Declaration) -> Iterator[Noted]:
-    """Each with the queue of its default LocalQueue, or else of its first, if it could be enrolled there."""
+    """The namespaces that could be enrolled, each in the queue of its default LocalQueue, or else of its first."""
     queue_of = {queue.name: name for name, queue in declared.all_queues.items() if is_label_value(name)}
     for name, routes in sorted(seen.routes.items()):
         local_queue = DEFAULT_LOCAL_QUEUE if DEFAULT_LOCAL_QUEUE in routes else min(routes)
@@ -171,9 +170,7 @@ def _shapes(seen: Seen, declared: Declaration, entries: list[JSON], judge: Shape
     queues = declared.sharing(
         map(ClusterQueue.from_json, seen.objects_of(CLUSTER_QUEUE)), map(Cohort.from_json, seen.objects_of(COHORT))
     )
-    supply = seen.supply
-    if supply.nodes and not (supply.pools or supply.has_other_autoscaler):
-        queues = {name: queue.with_flavors(partial(replace, nodes=supply.nodes)) for name, queue in queues.items()}
+    queues = on_present_nodes(queues, seen.supply)
     published, listed = declared.to_publish, {entry["name"]: entry for entry in entries}
     name_of_queue = {queue: name for name, queue in published.cluster_queues.items()}
 

@@ -39,6 +39,8 @@ class Judged(NamedTuple):
 
 @dataclass(frozen=True)
 class ShapeJudge:
+    """Makes a shape of each piece of work, and asks whether it could run and be admitted."""
+
     seen: Seen
     left_out: list[str]
     """It adds a sentence for each piece of work that cannot run, with or without Kueue."""
