@@ -75,6 +75,14 @@ def test_an_error_on_a_later_page_is_no_short_list(server, cluster, answer):
     assert "secret" not in str(raised.value)
 
 
+def test_a_proxys_404_does_not_pass_for_a_record_that_is_absent(server, cluster):
+    server.script(MISSING, (404, "<html>"), status(404, details=None))
+    assert cluster.get(CONFIG_MAP, "a", "ns") is None
+    with pytest.raises(ClusterError, match="does not serve"):
+        cluster.get(CONFIG_MAP, "a", "ns")
+    assert cluster.get(JOB, "a", "ns") is None
+
+
 def test_an_expired_page_token_restarts_the_list_without_repeats(server, cluster):
     server.script(page("a", "b", token="next"), status(410), page("a", "b", token="again"), page("c"))
     assert names(cluster) == ["a", "b", "c"]

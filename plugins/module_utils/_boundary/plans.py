@@ -31,7 +31,7 @@ def as_planned(change: Change) -> JSON:
         details = [f"{_label(path)}: {after[path]}" for path in differing if _is_told_of_new(path)]
     else:
         details = [_told(path, before.get(path), after.get(path)) for path in differing if change.after is not None]
-    return {"action": str(change).partition(" ")[0], "object": change.subject, "details": details}
+    return {"action": change.verb, "object": change.subject, "details": details}
 
 
 def _is_told_of_new(path: str) -> bool:

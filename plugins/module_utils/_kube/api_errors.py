@@ -69,7 +69,7 @@ def error_for(reply: Reply, action: str, server: str, *, uncertain: bool) -> Api
         kind = Forbidden
         if re.search(r'User ".*" cannot ', said):
             said += ". Grant that permission, or use credentials that have it"
-    elif reply.status == 404 and status.get("details", {}).get("name"):
+    elif reply.status == 404 and dig(status, "details", "name"):
         kind = NotFound
     elif reply.status == 404:
         kind, said = NotServed, f"{server} does not serve that kind of object"

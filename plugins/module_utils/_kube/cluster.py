@@ -65,7 +65,12 @@ class Cluster:
         action = f"read {resource.describe(name, namespace)}"
         try:
             return self.send(Request("GET", resource.path(name, namespace), action))
-        except (NotFound, NotServed):
+        except NotFound:
+            return None
+        except NotServed:
+            # Every API server has the core kinds, so this is a proxy's answer. A record would pass for absent.
+            if not resource.group:
+                raise
             return None
 
     def get_many(self, resource: Resource, names: Collection[str]) -> dict[str, JSON]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from .._base.errors import ClusterError
-from .._base.names import MANAGED_BY_LABEL, MANAGER
+from .._base.names import ours
 from .._base.objects import JSON, dig
 from .._base.resources import LEASE
 from .api_errors import Conflict, NotFound
@@ -114,7 +114,7 @@ class Lease:
         }
         try:
             if live is None:
-                metadata = {"name": self._name, "namespace": self._namespace, "labels": {MANAGED_BY_LABEL: MANAGER}}
+                metadata = {"name": self._name, "namespace": self._namespace} | ours()
                 self._cluster.create(LEASE, {"metadata": metadata, "spec": spec})
             else:
                 unchanged = {"resourceVersion": live["metadata"]["resourceVersion"]}

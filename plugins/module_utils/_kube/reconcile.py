@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from .._base.objects import JSON, merged
+from .._base.objects import JSON, is_terminating, merged
 from .._base.patches import merge_patch, without_nulls
 from .._base.resources import SECRET, Resource
 from .api_errors import Conflict, NotFound
@@ -27,9 +27,12 @@ class Change:
     before: JSON | None
     after: JSON | None
 
+    @property
+    def verb(self) -> str:
+        return "create" if self.before is None else "delete" if self.after is None else "update"
+
     def __str__(self) -> str:
-        verb = "create" if self.before is None else "delete" if self.after is None else "update"
-        return f"{verb} {self.subject}"
+        return f"{self.verb} {self.subject}"
 
 
 class Writer:
@@ -86,7 +89,7 @@ class Writer:
 
 def _after(live: JSON | None, wanted: JSON | None, name: str, namespace: str | None) -> JSON | None:
     if wanted is None:
-        return live if live and live["metadata"].get("deletionTimestamp") else None
+        return live if live and is_terminating(live) else None
     if live is None:
         return merged(without_nulls(wanted), {"metadata": {"name": name, "namespace": namespace}})
     return merged(live, merge_patch(live, wanted))

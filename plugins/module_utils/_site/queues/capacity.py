@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
 
-from ..._base.amounts import Amounts, in_order, is_gpu, total
+from ..._base.amounts import Amounts, above_zero, in_order, is_gpu, total
 from ..._base.finding import Finding, Severity
 from ..._base.objects import JSON
 from ..._base.quantity import ZERO, Quantity
@@ -168,14 +168,14 @@ def _flavors_for(shape: Shape, name: str, partition: ClusterQueue, context: Char
 def _supply_of(partition: ClusterQueue, flavor: Flavor, supply: Supply) -> Supply:
     """With a provisioning check, an autoscaler is asked for that flavor's nodes."""
     provisions = any(
-        check.provisioning and flavor.name in (check.flavors or [flavor.name]) for check in partition.checks
+        check.provisioning and check.applies_to(flavor) for check in partition.checks
     )
     return replace(supply, has_other_autoscaler=True) if provisions else supply
 
 
 def _demand(shape: Shape, flavor: Flavor, context: ChargeContext) -> tuple[Amounts, Placement]:
     pod = as_created(shape.pod, shape.namespace, context)
-    requests = {name: amount for name, amount in pod_requests(pod).items() if amount}
+    requests = above_zero(pod_requests(pod))
     return requests, pod.placement.combined_with(flavor.placement).combined_with(DEFAULT_TOLERATIONS)
 
 

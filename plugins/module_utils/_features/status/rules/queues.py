@@ -151,7 +151,7 @@ def queue_result(queue: ClusterQueue) -> JSON:
 
 def _amounts(queue: ClusterQueue, quotas: list[Quota]) -> JSON:
     """What depends on the rest of the cohort is null if that was not read."""
-    is_known = queue.cohort is None or all(quota.reach for quota in quotas)
+    is_known = not queue.has_unread_cohort
     budget = total(quota.nominal for quota in quotas)
     nothing = dict.fromkeys(budget, ZERO)
     return {
