@@ -2,7 +2,7 @@
 
 import os
 import platform
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -22,12 +22,14 @@ def output_paths(names: Mapping[str, str], writer: str | None = None) -> dict[st
     return {variable: path.with_name(f"{path.stem}{ending}{path.suffix}") for variable, path in paths.items()}
 
 
-def replace_file(path: Path, text: str, *, mode: int = 0o666, advice: str = "Name another file.") -> None:
+def replace_file(
+    path: Path, text: str | Iterable[str], *, mode: int = 0o666, advice: str = "Name another file."
+) -> None:
     """Write it to the disk in one step, so that a reader, such as a web server, never sees half of it."""
     staged = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
         with open(staged, "x", encoding="utf-8", errors="replace", opener=partial(os.open, mode=mode)) as file:
-            file.write(text)
+            file.writelines([text] if isinstance(text, str) else text)
             file.flush()
             os.fsync(file.fileno())
         staged.replace(path)

@@ -1,8 +1,5 @@
 """Gather what the status playbook shows, and write its files."""
 
-import json
-from datetime import UTC, datetime
-
 from ..._base.files import output_paths, replace_file
 from ..._base.objects import JSON, now
 from ..._base.resources import CLUSTER_QUEUE
@@ -17,7 +14,7 @@ from .job_search import JobSearch
 from .outside import OutsideQuota
 from .queue_report import detailed_report, queue_report
 from .report.page import status_page
-from .rules.queues import Charged
+from .work_rows import WorkRows
 
 _PAGE = "kueue_status_html"
 
@@ -41,8 +38,8 @@ def status_report(cluster: Cluster, settings: Settings, *, by_deployment: bool, 
         "exempt_services": [],
         "outside_quota": [],
     }
-    work: list[Charged] = []
     forecasts = Forecasts(snapshot) if settings.status_forecast else None
+    rows = WorkRows(forecasts)
 
     def about_the_cluster() -> JSON:
         record = read_deployment_record(cluster, deployment)
@@ -52,7 +49,7 @@ def status_report(cluster: Cluster, settings: Settings, *, by_deployment: bool, 
         # A question about one job should not cost an explanation of the whole backlog.
         if is_narrow and not paths:
             return found | queue_report(snapshot, others=True) | {"controller_fault": snapshot.controller_fault}
-        outside, keep = OutsideQuota(snapshot), work.append if paths else lambda _: None
+        outside, keep = OutsideQuota(snapshot), rows.keep if paths else lambda _: None
         found |= detailed_report(
             snapshot,
             None,
@@ -69,9 +66,7 @@ def status_report(cluster: Cluster, settings: Settings, *, by_deployment: bool, 
         add_forecasts(report["jobs"] or [], forecasts)
     report["unseen"] = sorted(snapshot.unseen.union(*(job["unseen"] for job in report["jobs"] or ())))
 
-    moment = datetime.now(UTC)
-    rows = [entry.as_result(moment) | (forecasts.of_work(entry.work) if forecasts else {}) for entry in work]
     written = paths if write else {}
     for key, path in written.items():
-        replace_file(path, status_page(report, rows) if key == _PAGE else json.dumps(report | {"work": rows}) + "\n")
+        replace_file(path, status_page(report, rows) if key == _PAGE else rows.as_json_after(report))
     return report | {"files": [*map(str, written.values())]}

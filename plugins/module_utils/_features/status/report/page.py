@@ -8,7 +8,7 @@ import base64
 import hashlib
 import html
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from ...._base.objects import JSON
 from ...._base.text import amounts_text, duration
@@ -26,7 +26,7 @@ class _Markup(str):
     """Text that is HTML already."""
 
 
-def status_page(report: JSON, work: Sequence[JSON]) -> str:
+def status_page(report: JSON, work: Iterable[JSON]) -> str:
     title = f"Kueue status: {report['deployment']}"
     toggle = figures.toggle(report)
     policy = f"default-src 'none'; script-src {_digest(SCRIPT)}; style-src {_digest(STYLE)}"
@@ -139,7 +139,7 @@ def _work_section() -> _Markup:
     return _tag("section", controls, _tag("table", _tag("thead", header), _tag("tbody", id="rows")), id="work")
 
 
-def _as_data(work: Sequence[JSON]) -> _Markup:
+def _as_data(work: Iterable[JSON]) -> _Markup:
     """A backlog repeats a few long texts thousands of times, so each text is stored once and rows hold its number."""
     texts: dict[str, int] = {}
     requests: dict[str, str] = {}
