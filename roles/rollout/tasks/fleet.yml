@@ -26,7 +26,6 @@
 - name: Hold on to that cluster
   ansible.builtin.set_fact:
     __kueue_connection: "{{ __kueue_connection | combine({'cluster_id': __kueue_seen.cluster_id}) }}"
-    __kueue_passed: []
   no_log: true
   when: __kueue_seen is not skipped
 
