@@ -8,3 +8,4 @@
       ansible.builtin.import_role:
         name: gatehouse.kueue.incident
         tasks_from: hold
+        rolespec_validate: false # The role checks its variables itself, with a shorter message.

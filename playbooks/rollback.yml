@@ -13,5 +13,6 @@
       ansible.builtin.import_role:
         name: gatehouse.kueue.admission
         tasks_from: rollback
+        rolespec_validate: false # The role checks its variables itself, with a shorter message.
       vars:
         __kueue_begun: "{{ __kueue_fleet }}"

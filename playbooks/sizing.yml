@@ -7,3 +7,4 @@
     - name: Sizing
       ansible.builtin.import_role:
         name: gatehouse.kueue.sizing
+        rolespec_validate: false # The role checks its variables itself, with a shorter message.

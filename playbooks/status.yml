@@ -7,3 +7,4 @@
     - name: Status
       ansible.builtin.import_role:
         name: gatehouse.kueue.status
+        rolespec_validate: false # The role checks its variables itself, with a shorter message.

@@ -8,3 +8,4 @@
       ansible.builtin.import_role:
         name: gatehouse.kueue.incident
         tasks_from: stop_job
+        rolespec_validate: false # The role checks its variables itself, with a shorter message.

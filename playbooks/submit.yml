@@ -14,3 +14,4 @@
     - name: Submit
       ansible.builtin.import_role:
         name: gatehouse.kueue.submit
+        rolespec_validate: false # The role checks its variables itself, with a shorter message.

@@ -7,3 +7,4 @@
     - name: Survey
       ansible.builtin.import_role:
         name: gatehouse.kueue.survey
+        rolespec_validate: false # The role checks its variables itself, with a shorter message.

@@ -7,3 +7,4 @@
     - name: Telemetry
       ansible.builtin.import_role:
         name: gatehouse.kueue.telemetry
+        rolespec_validate: false # The role checks its variables itself, with a shorter message.

@@ -7,3 +7,4 @@
     - name: Usage
       ansible.builtin.import_role:
         name: gatehouse.kueue.usage
+        rolespec_validate: false # The role checks its variables itself, with a shorter message.
