@@ -7,6 +7,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.objects import JSON
+from ..plugin_utils._failures import folded
 from ..plugin_utils._settings import checked_settings, is_local_connection
 
 
@@ -21,4 +22,4 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         try:
             return {"changed": False, "settings": checked_settings(self._templar, **arguments, is_local=is_local)}
         except InvalidInput as error:
-            return {"failed": True, "msg": str(error), **error.details}
+            return folded({"failed": True, "msg": str(error), **error.details}, self._task)

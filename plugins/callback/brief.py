@@ -36,12 +36,13 @@ from ansible.plugins.callback import default
 from ansible.utils.display import Display
 
 from ..module_utils._base.errors import printable, some_of
+from ..plugin_utils._failures import unfolded
 from ..plugin_utils._wording import change_line, escaped, failure_text, message_text, said_by, without
 
 # The task of the role rollout that begins a stage.
 _STAGE = re.compile(r"gatehouse\.kueue\.rollout : Start stage (\w+)")
-# After a failure in this role, a report lists the findings that the message numbers.
-_REPORTS_FINDINGS = "gatehouse.kueue.incident : "
+# After a failure with one of these details, the role's report lists the findings that the message numbers.
+_REPORTED = {"findings", "obstacles"}
 _DEBUG = ("debug", "ansible.builtin.debug", "ansible.legacy.debug")
 
 
@@ -185,12 +186,12 @@ class CallbackModule(default.CallbackModule):  # type: ignore[misc]
         if result.task.action not in _DEBUG or "censored" in result.result:
             return
         self._clean_results(result.result, result.task.action)
-        text = self._without_repeats(result, message_text(result.result) or self._dump_results(result.result))
+        text = message_text(result.result) or self._dump_results(result.result)
         self._messages.setdefault(text, []).extend([] if result.task.run_once else [result.host.get_name()])
 
     def _report_failure(self, result: CallbackTaskResult, verdict: str) -> None:
         host, said = result.host.get_name(), failure_text(result.result) or self._dump_results(result.result)
-        if result.task.get_name().startswith(_REPORTS_FINDINGS):
+        if result.task.get_name().startswith("gatehouse.kueue.incident : ") and _REPORTED & {*unfolded(result.result)}:
             said = said.partition(" (1) ")[0]
         if text := self._without_repeats(result, said):
             self._flush()
@@ -201,7 +202,7 @@ class CallbackModule(default.CallbackModule):  # type: ignore[misc]
         self._failures.setdefault(host, []).append(said)
 
     def _without_repeats(self, result: CallbackTaskResult, text: str) -> str:
-        """The collection's reports and last tasks repeat a failure, for the sake of other callbacks."""
+        """The last task of a rollout or rollback repeats an earlier failure, so that other callbacks end with it."""
         return without(text, self._failures.get(result.host.get_name(), [])) if _is_ours(result.task) else text
 
     def _flush(self) -> None:

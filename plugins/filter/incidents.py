@@ -15,16 +15,13 @@ from ..module_utils._features.cleanup.report import (
 from ..module_utils._features.drain.report import drain_lines
 from ..module_utils._features.queues.report import hold_lines
 from ..module_utils._features.uninstall.report import uninstall_lines
-
-_ANSIBLES_OWN = frozenset(
-    {"ansible_facts", "deprecations", "diff", "exception", "failed", "invocation", "msg", "warnings"}
-)
+from ..plugin_utils._failures import ANSIBLES_OWN, unfolded
 
 
 def incident_result(outcome: JSON, check_mode: bool) -> JSON:
     """`outcome` is the result of the playbook's one module, failed or not."""
     failure = outcome.get("msg", "The task failed.") if outcome.get("failed") else None
-    kept = {key: value for key, value in outcome.items() if key not in _ANSIBLES_OWN}
+    kept = {key: value for key, value in unfolded(outcome).items() if key not in {*ANSIBLES_OWN, "diff"}}
     return kept | {"succeeded": failure is None, "failure": failure, "check_mode": check_mode}
 
 

@@ -23,6 +23,7 @@ from ..module_utils._features.rollout.rules import (
     unseen,
 )
 from ..module_utils._site.settings import Settings
+from ..plugin_utils._failures import unfolded
 
 _PLANNERS = {"rollout": plan_rollout, "enroll": plan_enrollment, "budgets": plan_budgets, "plan": plan_rehearsal}
 _REHEARSAL_PARTS = ("seen", "release", "queues", "telemetry", "metric_filter", "validation", "toggle")
@@ -45,7 +46,7 @@ def plan(names: list[str], hostvars: Mapping[str, Any], playbook: str) -> JSON:
 def rollout_result(planned: JSON, hostvars: Mapping[str, Any], check_mode: bool, active_hosts: list[str]) -> JSON:
     def outcome(host: str) -> JSON:
         variables = hostvars[host]
-        parts = {part: _plain(variables.get(f"__kueue_{part}")) for part in _OUTCOME_PARTS}
+        parts = {part: unfolded(_plain(variables.get(f"__kueue_{part}", {}))) for part in _OUTCOME_PARTS}
         if host not in active_hosts:
             parts["failure"] = parts["failure"] or {"msg": "It dropped out of the run, and its last task says why."}
         return parts | {"settings": _plain(variables["__kueue"]), "passed": _plain(variables["__kueue_passed"])}
@@ -74,4 +75,5 @@ class FilterModule:
             "rollback_result": rollback_result,
             "rollout_lines": rollout_lines,
             "rollout_result": rollout_result,
+            "unfolded": unfolded,
         }

@@ -28,6 +28,7 @@ from ..module_utils._base.libraries import kubernetes
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.secrets import masked, secrets_in
 from ..module_utils._boundary.task import CONNECTION_OPTIONS, Task
+from ._failures import folded
 from ._settings import is_local_connection
 from ._variables import evaluated, typed
 
@@ -64,7 +65,7 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: JSON | None = None) -> JSON:
         super().run(tmp, task_vars)
         try:
-            return self.perform(task_vars or {})
+            return folded(self.perform(task_vars or {}), self._task)
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
 

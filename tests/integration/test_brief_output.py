@@ -1,7 +1,5 @@
 """What the playbooks print through the callback brief, and how they end without it."""
 
-import json
-
 from tests.support import manifests
 from tests.support.ansible import Ansible, lab_inventory
 from tests.support.isolation import stage
@@ -46,6 +44,10 @@ def test_a_stage_that_fails_gives_its_message_once(bare, first_rollout):
     assert run.output.count("can never run") == 1, run.output
     assert "Stage validate\nstaging: FAILED: kueue_shapes.runners[0] can never run" in run.output
     assert run.output.endswith("Stage validate failed.\n\nFailed on staging.\n")
+    assert "No NodePool was checked" in run.output  # From the details of the failure.
+
+    plain = bare.ansible.playbook("budgets", "--limit", "staging", kueue_shapes=shapes)
+    assert len(plain.failed_with("can never run").failures) == 1
 
 
 def test_work_that_does_not_end_is_named_once_and_never_as_json(bare, first_rollout):
@@ -56,6 +58,8 @@ def test_work_that_does_not_end_is_named_once_and_never_as_json(bare, first_roll
     assert drain.code != 0
     assert drain.output.count("kueue_job_ids=long") == 1, drain.output
 
+    removal = briefly(bare, "delete_job", "--limit", "staging", kueue_job_ids=["a b", "c d"])
+    assert [removal.output.count(f"'{job_id}'") for job_id in ("a b", "c d")] == [1, 1], removal.output
+
     watch = {"kueue_status_until": "finished", "kueue_status_timeout": 1, "kueue_job_ids": ["long"]}
-    plain = bare.ansible.playbook("status", "--limit", "staging", **watch).failed_with("long is not finished")
-    assert json.loads(plain.output.rpartition("FAILED! => ")[2].splitlines()[0]).keys() == {"changed", "msg"}
+    bare.ansible.playbook("status", "--limit", "staging", **watch).failed_with("long is not finished")

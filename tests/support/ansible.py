@@ -85,9 +85,13 @@ class Ansible:
                     kill(process)
 
     def playbook(self, playbook, *arguments, **options):
+        """Run it to its end. Without -v, none of the collection's playbooks may print a wall of JSON."""
         process = self.start(playbook, *arguments, **options)
         output, _ = process.communicate()
-        return Run(process.returncode, output)
+        run = Run(process.returncode, output)
+        if isinstance(playbook, str) and not run.is_verbose:
+            assert run.walls == [], output
+        return run
 
     def module(self, module, /, *, check=False, diff=False, env=None, **arguments):
         """The module's result, failed or not."""

@@ -10,6 +10,8 @@ from .quantity import Quantity
 
 # Ansible indents each line by eight, and adds quotes and a comma.
 _WIDTH = 68
+# For a report after a failed task, whose message Ansible has just printed.
+SEE_THE_FAILURE = "The error above says why, and what to do."
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:

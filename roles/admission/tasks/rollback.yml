@@ -50,7 +50,9 @@
   rescue:
     - name: Sum up what was done before the failure
       ansible.builtin.set_fact:
-        __kueue_result: "{{ __kueue_toggle | default({}) | gatehouse.kueue.rollback_result(none, ansible_failed_result.msg) }}"
+        __kueue_result: "{{ __kueue_details | gatehouse.kueue.rollback_result(none, ansible_failed_result.msg) }}"
+      vars:
+        __kueue_details: "{{ __kueue_toggle | default({}) | gatehouse.kueue.unfolded }}"
 
 - name: Publish the result
   ansible.builtin.set_stats:

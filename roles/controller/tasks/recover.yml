@@ -35,7 +35,8 @@
         data:
           gatehouse_recover: "{{ {inventory_hostname: __kueue_result} }}"
       vars:
+        __kueue_details: "{{ __kueue_recovery | gatehouse.kueue.unfolded }}"
         __kueue_result:
           succeeded: "{{ __kueue_recovery is succeeded }}"
-          cause: "{{ __kueue_recovery.cause | default(none) }}"
-          changes: "{{ __kueue_recovery.changes | default([]) }}"
+          cause: "{{ __kueue_details.cause | default(none) }}"
+          changes: "{{ __kueue_details.changes | default([]) }}"

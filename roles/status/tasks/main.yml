@@ -14,14 +14,7 @@
     node_autoscaler: "{{ __kueue.node_autoscaler }}"
   module_defaults:
     group/gatehouse.kueue.all: "{{ __kueue_connection }}"
-  register: __kueue_watch
   when: __kueue.status_until != ''
-  failed_when: false # Ansible would print every job as JSON. The next task fails with the message alone.
-
-- name: Fail if the watch did
-  ansible.builtin.fail:
-    msg: "{{ __kueue_watch.msg }}"
-  when: __kueue_watch.msg is defined
 
 - name: Read the status
   gatehouse.kueue.status_report:

@@ -45,4 +45,6 @@
     - name: Publish the result
       ansible.builtin.set_stats:
         data:
-          gatehouse_submit: "{{ {inventory_hostname: __kueue_submitted | dict2items | selectattr('key', 'in', __kueue_published) | items2dict} }}"
+          gatehouse_submit: "{{ {inventory_hostname: __kueue_details | dict2items | selectattr('key', 'in', __kueue_published) | items2dict} }}"
+      vars:
+        __kueue_details: "{{ __kueue_submitted | gatehouse.kueue.unfolded }}"

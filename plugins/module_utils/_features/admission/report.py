@@ -134,14 +134,14 @@ def rollback_result(toggle: JSON, remains: JSON | None, failure: str | None) -> 
 def rollback_lines(result: JSON, check_mode: bool) -> list[str]:
     rollback, remains = result["rollback"], result["remains"]
     if rollback is None:
-        return ["NOT ROLLED BACK. Admission may still be on.", "", *wrapped(result["failure"])]
+        return ["NOT ROLLED BACK. Admission may still be on."]
     if check_mode:
         lines = ["Check mode: nothing was written. A rollback would leave this."]
     else:
         lines = wrapped(f"Admission is OFF since {rollback['at']} ({rollback['reason']}).")
         lines += wrapped(f"To switch it on again: -e kueue_resume_after_rollback={rollback['id']}")
     if remains is None:
-        return [*lines, "", *wrapped(f"What remains is unknown. {result['failure']}")]
+        return [*lines, "", "What remains is unknown."]
     for key, title in _REMAINS.items():
         lines += findings_section(title, remains[key]) or section(title, ["Nothing."])
     return lines

@@ -3,8 +3,10 @@
 from ..._base.errors import some_of
 from ..._base.finding import Finding
 from ..._base.objects import JSON
-from ..._base.text import findings_section, section, wrapped
+from ..._base.text import SEE_THE_FAILURE, findings_section, wrapped
 from ..._site.remedies import delete_job_command
+
+_FAILED = f"NOT DONE. {SEE_THE_FAILURE}"
 
 
 def _removal_lines(result: JSON, named: dict[str, str]) -> list[str]:
@@ -13,7 +15,7 @@ def _removal_lines(result: JSON, named: dict[str, str]) -> list[str]:
     lines += [
         line for key, title in named.items() if result.get(key) for line in wrapped(f"{title}: {some_of(result[key])}.")
     ]
-    return lines + section("FAILED", [result["failure"]] if result["failure"] else [])
+    return [_FAILED, *lines] if result["failure"] else lines
 
 
 def delete_job_lines(result: JSON, deployment: str) -> list[str]:
@@ -43,7 +45,7 @@ def janitor_lines(result: JSON, deployment: str) -> list[str]:
 
 def stop_job_lines(result: JSON, deployment: str) -> list[str]:
     if result["failure"]:
-        return section("FAILED", [result["failure"]])[1:]
+        return [_FAILED]
     lines = wrapped(
         f"{'Would stop' if result['check_mode'] else 'Stopped'}: {some_of(result['stopped']) or 'nothing'}."
     )
@@ -54,7 +56,7 @@ def stop_job_lines(result: JSON, deployment: str) -> list[str]:
 
 def janitor_schedule_lines(result: JSON, deployment: str) -> list[str]:
     if result["failure"]:
-        return section("FAILED", [result["failure"]])[1:]
+        return [_FAILED]
     if result["cron_job"] is None:
         return wrapped(f"kueue_janitor_image is empty, so {deployment} has no janitor on a schedule.")
     return wrapped(f"The janitor runs as CronJob {result['cron_job']}.")

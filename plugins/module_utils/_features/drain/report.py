@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from ..._base.objects import JSON
-from ..._base.text import findings_section, wrapped
+from ..._base.text import SEE_THE_FAILURE, findings_section
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._site.work.work import Work
 
 
 def drain_lines(result: JSON, _deployment: str) -> list[str]:
     if "findings" not in result:
-        return ["NOT DRAINED, as far as is known.", "", *wrapped(result["failure"])]
+        return ["NOT DRAINED, as far as is known.", SEE_THE_FAILURE]
     if result["drained"]:
         backlog = result.get("backlog_count")
         headline = (

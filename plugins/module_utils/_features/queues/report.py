@@ -1,7 +1,7 @@
 """What the budgets playbook prints."""
 
 from ..._base.objects import JSON
-from ..._base.text import section, table, wrapped
+from ..._base.text import SEE_THE_FAILURE, section, table, wrapped
 
 
 def budget_lines(result: JSON, check_mode: bool) -> list[str]:
@@ -21,7 +21,7 @@ def budget_lines(result: JSON, check_mode: bool) -> list[str]:
 
 def hold_lines(result: JSON, _deployment: str) -> list[str]:
     if result["failure"]:
-        return ["NOT DONE. Some queues may be as they were.", "", *wrapped(result["failure"])]
+        return ["NOT DONE. Some queues may be as they were.", SEE_THE_FAILURE]
     return [
         line
         for queue in result["queues"]

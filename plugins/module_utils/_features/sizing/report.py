@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from ..._base.objects import JSON
 from ..._base.quantity import Quantity
-from ..._base.text import section, table, wrapped
+from ..._base.text import SEE_THE_FAILURE, section, table, wrapped
 from .rules.backlog import Backlog
 from .rules.cursor import ADMISSION, HOLD, NOT_RUN, PASSED, PREPARE, RESTART, STEPS, UNDER_LOAD, Cursor
 from .rules.memory import in_mebibytes, recommended_resources
@@ -60,7 +60,7 @@ def _not_established(cursor: Cursor, *, is_measured: bool) -> Iterator[str]:
 def sizing_lines(result: JSON) -> list[str]:
     """`result` is the module's, with `failure` and `check_mode`."""
     if "backlog" not in result:
-        return wrapped(result["failure"]) if result["failure"] else _changes(result)
+        return ["SIZING FAILED.", SEE_THE_FAILURE] if result["failure"] else _changes(result)
     backlog = Backlog(*(result["backlog"][key] for key in ("jobs", "pods", "namespaces")))
     peaks = result["memory"]["peak_by_step"]
     rows = [[step, outcome, peaks.get(step, "-")] for step, outcome in result["steps"].items()]
@@ -69,7 +69,7 @@ def sizing_lines(result: JSON) -> list[str]:
         "",
         *table(["step", "outcome", "memory"], rows),
         *(["", *_changes(result)] if result["check_mode"] else section("The controller", [*_controller(result)])),
-        *section("Failure", [result["failure"]] if result["failure"] else []),
+        *(["", SEE_THE_FAILURE] if result["failure"] else []),
         *_recommendation(result),
         *section("Not established", result["not_established"]),
     ]

@@ -1,14 +1,14 @@
 """What the uninstall playbook prints."""
 
 from ..._base.objects import JSON
-from ..._base.text import findings_section, section, wrapped
+from ..._base.text import SEE_THE_FAILURE, findings_section, section
 
 
 def uninstall_lines(result: JSON, _deployment: str) -> list[str]:
     if "obstacles" in result:
         return ["NOT UNINSTALLED.", *findings_section("In the way", result["obstacles"])]
     if result["failure"]:
-        lines = ["NOT UNINSTALLED.", "", *wrapped(result["failure"])]
+        lines = ["NOT UNINSTALLED.", SEE_THE_FAILURE]
     elif not result["changed"]:
         lines = ["Kueue is not installed. Nothing was changed."]
     else:
