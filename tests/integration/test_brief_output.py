@@ -57,6 +57,11 @@ def test_work_that_does_not_end_is_named_once_and_never_as_json(bare, first_roll
     drain = briefly(bare, "drain", "--limit", "staging", kueue_drain_timeout=1)
     assert drain.code != 0
     assert drain.output.count("kueue_job_ids=long") == 1, drain.output
+    assert "1 left, " in drain.output
+
+    wait = {"name": "Wait", "gatehouse.kueue.drain": {"deployment": "staging", "timeout": 1}, "no_log": True}
+    hidden = briefly(bare, [{"hosts": "staging", "gather_facts": False, "tasks": [wait]}])
+    assert hidden.output == "staging: FAILED: Wait: no_log hides the reason.\n\nFailed on staging.\n"
 
     removal = briefly(bare, "delete_job", "--limit", "staging", kueue_job_ids=["a b", "c d"])
     assert [removal.output.count(f"'{job_id}'") for job_id in ("a b", "c d")] == [1, 1], removal.output
