@@ -6,7 +6,7 @@ from __future__ import annotations
 import json
 import threading
 import time
-from contextlib import suppress
+from contextlib import chdir, suppress
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -18,7 +18,7 @@ from ..module_utils._base.errors import InvalidInput, printable
 from ..module_utils._base.objects import JSON, grouped
 from ..module_utils._boundary.task import CONNECTION_OPTIONS, Task
 from ..module_utils._kube import ApiError, Cluster, Request, concurrently
-from ..plugin_utils._module_action import as_a_module, loaded
+from ..plugin_utils._module_action import loaded
 from ..plugin_utils._settings import checked_settings, is_local_connection
 from ..plugin_utils._variables import evaluated
 
@@ -47,7 +47,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             threading.Thread(target=self._roll_back_cluster, args=[{host: calls[host] for host in hosts}], daemon=True)
             for hosts in sharing.values()
         ]
-        with as_a_module(self._loader.get_basedir()):
+        with chdir(self._loader.get_basedir()):
             for thread in threads:
                 thread.start()
             deadline = time.monotonic() + _PATIENCE_SECONDS

@@ -4,11 +4,17 @@
 from __future__ import annotations
 
 from ansible.plugins.action import ActionBase
+from ansible.plugins.loader import filter_loader, test_loader
 
 from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.objects import JSON
 from ..plugin_utils._failures import folded
 from ..plugin_utils._settings import checked_settings, is_local_connection
+
+# Every role begins with this action. Loaded here, before the workers fork, the filters are not loaded again by each.
+filter_loader.get("ansible.builtin.combine")
+filter_loader.get("gatehouse.kueue.plan")
+test_loader.get("ansible.builtin.skipped")
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]

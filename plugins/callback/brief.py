@@ -39,8 +39,8 @@ from ..module_utils._base.errors import printable, some_of
 from ..plugin_utils._failures import unfolded
 from ..plugin_utils._wording import change_line, escaped, failure_text, message_text, said_by, without
 
-# The task of the role rollout that begins a stage.
-_STAGE = re.compile(r"gatehouse\.kueue\.rollout : Start stage (\w+)")
+# The task of the role rollout that begins a stage, unless it is skipped.
+_STAGE = re.compile(r"gatehouse\.kueue\.rollout : Stage (\w+)")
 # After a failure with one of these details, the role's report lists the findings that the message numbers.
 _REPORTED = {"findings", "obstacles"}
 _DEBUG = ("debug", "ansible.builtin.debug", "ansible.legacy.debug")
@@ -90,10 +90,6 @@ class CallbackModule(default.CallbackModule):  # type: ignore[misc]
     @_unless_verbose
     def v2_playbook_on_task_start(self, task: Task, is_conditional: bool) -> None:
         self._flush()
-        if stage := _STAGE.fullmatch(task.get_name()):
-            self._stage = stage[1]
-            if self._stage not in self._headings:
-                self._name_the_stage()
 
     @_unless_verbose
     def v2_playbook_on_handler_task_start(self, task: Task) -> None:
@@ -101,6 +97,10 @@ class CallbackModule(default.CallbackModule):  # type: ignore[misc]
 
     @_unless_verbose
     def v2_runner_on_ok(self, result: CallbackTaskResult) -> None:
+        if stage := _STAGE.fullmatch(result.task.get_name()):
+            self._stage = stage[1]
+            if self._stage not in self._headings:
+                self._name_the_stage()
         if _is_ours(result.task) and not result.task.action.startswith("gatehouse.kueue."):
             result.result.pop("deprecations", None)  # A user can do nothing about the modules that the roles call.
         self._handle_warnings(result.result)

@@ -15,6 +15,7 @@ from ..module_utils._features.queues.report import budget_lines
 from ..module_utils._features.rollout import report as reports
 from ..module_utils._features.rollout.report import rollout_lines
 from ..module_utils._features.rollout.rules import (
+    STAGES,
     Host,
     plan_budgets,
     plan_enrollment,
@@ -47,13 +48,21 @@ def rollout_result(planned: JSON, hostvars: Mapping[str, Any], check_mode: bool,
     def outcome(host: str) -> JSON:
         variables = hostvars[host]
         parts = {part: unfolded(_plain(variables.get(f"__kueue_{part}", {}))) for part in _OUTCOME_PARTS}
+        passed = stages_begun(variables)
+        # A stage that began has passed, unless the host failed in it or never came out of it.
+        if parts["failure"] or not (host in active_hosts or parts["undo"]):
+            passed = passed[:-1]
         if host not in active_hosts:
             parts["failure"] = parts["failure"] or {"msg": "It dropped out of the run, and its last task says why."}
-        return parts | {"settings": _plain(variables["__kueue"]), "passed": _plain(variables["__kueue_passed"])}
+        return parts | {"settings": _plain(variables["__kueue"]), "passed": passed}
 
     planned = _plain(planned)
     outcomes = {host: outcome(host) for host in planned["expand_waves"]["hosts"]}
     return reports.rollout_result(planned, outcomes, check_mode=check_mode)
+
+
+def stages_begun(variables: Mapping[str, Any]) -> list[str]:
+    return [stage for stage in STAGES if "include" in variables.get(f"__kueue_began_{stage}", {})]
 
 
 def rehearsals(names: list[str], hostvars: Mapping[str, Any]) -> JSON:
@@ -75,5 +84,6 @@ class FilterModule:
             "rollback_result": rollback_result,
             "rollout_lines": rollout_lines,
             "rollout_result": rollout_result,
+            "stages_begun": stages_begun,
             "unfolded": unfolded,
         }

@@ -10,7 +10,7 @@ version_added: 0.1.0
 author: The gatehouse.kueue contributors (!UNKNOWN)
 description:
   - Ready means that only the Deployment's newest Pods run, and that the webhook answers a server-side dry run.
-  - A controller that is down is a result, not a failure. A read that fails is a failure.
+  - A controller that is down is a result, and no failure unless you ask for one. A read that fails is a failure.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes.info
@@ -18,13 +18,17 @@ options:
   namespace:
     description: The controller's namespace. The default is the one that Kueue's webhooks point to.
     type: str
+  require_healthy:
+    description: Fail unless the controller is healthy, with its faults as the message.
+    type: bool
+    default: false
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
 - name: Stop unless Kueue is healthy
   gatehouse.kueue.controller_info:
-  register: controller
-  failed_when: not controller.healthy
+    require_healthy: true
 """
 
 RETURN = r"""
@@ -97,15 +101,19 @@ capacity:
   type: dict
 """
 
+from ..module_utils._base.errors import Refused
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._site.controller.status import controller_report
 
-OPTIONS: JSON = {"namespace": {"type": "str"}}
+OPTIONS: JSON = {"namespace": {"type": "str"}, "require_healthy": {"type": "bool", "default": False}}
 
 
 def run(task: Task) -> JSON:
-    return controller_report(task.cluster, task.params["namespace"])
+    report = controller_report(task.cluster, task.params["namespace"])
+    if task.params["require_healthy"] and not report["healthy"]:
+        raise Refused(" ".join(report["faults"]), **report)
+    return report
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """Call a module inside Ansible's worker when it would run on this machine, in this Python, anyway.
 
 Shipping a module costs about a second for each task and host: Ansible packs it, and a new Python compiles it and
-imports the Kubernetes client. An action plugin is imported once, before the workers fork. Users turn this off with
+imports all that it needs. An action plugin is imported once, before the workers fork. Users turn this off with
 kueue_run_in_worker: false.
 """
 
@@ -11,11 +11,10 @@ import contextlib
 import gc
 import importlib
 import json
+import ssl
 import sys
-import tempfile
 from types import ModuleType
 
-from ansible import constants
 from ansible.errors import AnsibleActionFail
 from ansible.module_utils.common.arg_spec import ModuleArgumentSpecValidator, ValidationResult
 from ansible.module_utils.common.json import Direction, get_module_encoder
@@ -24,7 +23,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._base.errors import GatehouseError, InvalidInput
-from ..module_utils._base.libraries import kubernetes
+from ..module_utils._base.libraries import urllib3
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.secrets import masked, secrets_in
 from ..module_utils._boundary.task import CONNECTION_OPTIONS, Task
@@ -34,25 +33,23 @@ from ._variables import evaluated, typed
 
 _SWITCH = "kueue_run_in_worker"
 _OBJECTS_IN_A_PAGE = 100_000
+_ENCODER = get_module_encoder("legacy", Direction.CONTROLLER_TO_MODULE)
+
+# OpenSSL sets itself up for the first context, which each worker would otherwise wait for.
+ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def loaded(name: str) -> ModuleType:
-    """Import one of the collection's modules, and the Kubernetes client, so that every worker inherits them."""
+    """Import one of the collection's modules, and urllib3, so that every worker inherits them."""
     # If the package is missing, the first task that needs it says so.
     with contextlib.suppress(GatehouseError):
-        kubernetes("config")
+        urllib3()
     module = importlib.import_module(f"..modules.{name}", __package__)
     # As Python's manual advises before a fork. Each worker would otherwise copy all that is imported, to search it.
     gc.freeze()
+    # A page of Workloads is that many small objects and no garbage.
+    gc.set_threshold(_OBJECTS_IN_A_PAGE)
     return module
-
-
-def as_a_module(playbook_folder: str) -> contextlib.AbstractContextManager[None]:
-    """Give the worker the working folder of a module, and a place for temporary files."""
-    # The client writes keys to temporary files and removes them at exit, a step that a worker skips. Ansible removes
-    # this folder when the run ends.
-    tempfile.tempdir = constants.DEFAULT_LOCAL_TMP
-    return contextlib.chdir(playbook_folder)
 
 
 class ModuleAction(ActionBase):  # type: ignore[misc]
@@ -97,7 +94,7 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
 
     def _call_directly(self, arguments: JSON) -> JSON:
         options = CONNECTION_OPTIONS | self.module.OPTIONS
-        plain = json.loads(json.dumps(arguments, cls=get_module_encoder("legacy", Direction.CONTROLLER_TO_MODULE)))
+        plain = json.loads(json.dumps(arguments, cls=_ENCODER))
         # AnsibleModule's own validator, which also gives its warnings and deprecations.
         checked = ModuleArgumentSpecValidator(options, **getattr(self.module, "CONSTRAINTS", {})).validate(plain)
         if checked.error_messages:
@@ -112,7 +109,5 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
 
     def _outcome(self, params: JSON, options: JSON) -> JSON:
         modes: JSON = {"check_mode": bool(self._task.check_mode), "diff": bool(self._task.diff)}
-        # A page of Workloads is that many small objects and no garbage. This worker ends with the task.
-        gc.set_threshold(_OBJECTS_IN_A_PAGE)
-        with as_a_module(self._loader.get_basedir()):
+        with contextlib.chdir(self._loader.get_basedir()):
             return Task(params, options, warn=Display().warning, **modes).outcome_of(self.module.run)

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from ..module_utils._base.errors import InvalidInput, collecting, raise_faults
+from ..module_utils._base.libraries import safe_loader
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.secrets import MASK
 from ..module_utils._features.settings.rules import settings_faults
@@ -18,12 +19,11 @@ from ..module_utils._site.settings import PREFIX, Settings
 from ._variables import evaluated, typed, unknown_variables
 
 _ROLES = Path(__file__).parents[2] / "roles"
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 # Read once, before the workers fork.
 _OPTIONS_BY_ENTRY_POINT: dict[str, JSON] = {
     f"{path.parents[1].name}/{entry_point}": spec.get("options", {})
     for path in _ROLES.glob("*/meta/argument_specs.yml")
-    for entry_point, spec in yaml.load(path.read_bytes(), _LOADER)["argument_specs"].items()
+    for entry_point, spec in yaml.load(path.read_bytes(), safe_loader())["argument_specs"].items()
 }
 
 

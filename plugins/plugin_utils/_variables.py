@@ -35,7 +35,7 @@ _SIMILAR = 0.5
 def evaluated(templar: Any, name: str) -> Any:
     """The variable's value as plain data: no tags, no lazy containers, no dates."""
     try:
-        value = templar.resolve_variable_expression(name)
+        value = templar.template(templar.available_variables[name])
     except AnsibleError as error:
         raise InvalidInput(f"{name} cannot be evaluated: {error.message}") from None
     return json.loads(json.dumps(value, default=str))

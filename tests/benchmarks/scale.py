@@ -74,7 +74,7 @@ def _race(track):
 
 @contextmanager
 def _only_the_api_server(lab):
-    """Pauses the rest, and gives etcd's address. The controller's Pod stays ready, so each wait is explained in full."""
+    """Pauses the rest, and gives etcd's address. Kueue still seems ready, so each wait is explained in full."""
     [etcd], [server] = lab.processes("etcd"), lab.processes("kube-apiserver")
     others = {*lab.processes()} - {etcd, server}
     for process in others:

@@ -17,7 +17,15 @@ class Row(NamedTuple):
 
     def markdown(self, workloads):
         result = {True: "met", False: "**missed**", None: ""}[self.met]
-        cells = (self.work, f"{workloads:,}" if workloads else "", self.measured, self.beside, self.ratio, self.target, result)
+        cells = (
+            self.work,
+            f"{workloads:,}" if workloads else "",
+            self.measured,
+            self.beside,
+            self.ratio,
+            self.target,
+            result,
+        )
         return f"| {' | '.join(cells)} |"
 
 

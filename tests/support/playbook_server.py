@@ -42,7 +42,7 @@ _BUILT_IN = {
 def load():
     loader.init_plugin_loader()
     ansible.cli.init_plugin_loader = lambda *_: None  # It warns when it is called again.
-    importlib.import_module("kubernetes.config")
+    importlib.import_module("cryptography.x509")
     for path in _PLUGINS.rglob("*.py"):
         parts = path.relative_to(_PLUGINS).with_suffix("").parts
         importlib.import_module(

@@ -101,7 +101,7 @@ def test_a_path_that_ends_with_a_line_break_is_a_path(tmp_path):
 @pytest.mark.parametrize(
     ("options", "environ", "words"),
     [
-        ({"kubeconfig": '{"users": [{"user": {"token": "hunter2"'}, {}, "not valid YAML near line 1"),
+        ({"kubeconfig": '{"users": [{"user": {"token": "hunter2"'}, {}, "not valid YAML near line"),
         ({"kubeconfig": base64.b64encode(b"token: hunter2 " * 20).decode()}, {}, "decode it"),
         ({"kubeconfig": [{"users": [{"user": {"token": "hunter2"}}]}]}, {}, "one mapping"),
         ({}, {"KUBECONFIG": "users:\n- user: {token: hunter2}"}, "KUBECONFIG holds a kubeconfig"),

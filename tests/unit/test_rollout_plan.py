@@ -60,7 +60,8 @@ def test_the_filters_plan_and_report_from_the_hosts_variables():
         "staging": {
             "__kueue": owner_settings(),
             "__kueue_seen": BARE | {"cluster_id": "a"},
-            "__kueue_passed": ["install"],
+            "__kueue_began_install": {"include": "install.yml"},
+            "__kueue_began_validate": {"skipped": True},
         }
     }
     planned = playbooks.plan(["staging"], hostvars, "rollout")
@@ -69,6 +70,13 @@ def test_the_filters_plan_and_report_from_the_hosts_variables():
     result = playbooks.rollout_result(planned, hostvars, False, ["staging"])
     assert [*result["deployments"]["staging"]["stages"].values()] == ["passed", "not run", "not run", "-"]
     assert any("kueue_shapes is empty" in line for line in result["unchecked"])
+
+    def install_of_a_host_that_dropped_out(**more):
+        result = playbooks.rollout_result(planned, {"staging": hostvars["staging"] | more}, False, [])
+        return result["deployments"]["staging"]["stages"]["install"]
+
+    assert install_of_a_host_that_dropped_out() == "not run"
+    assert install_of_a_host_that_dropped_out(__kueue_undo={"unreachable": True}) == "passed"
 
 
 def test_a_cluster_without_kueue_has_nothing_to_do():

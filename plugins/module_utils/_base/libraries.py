@@ -11,6 +11,11 @@ def yaml() -> Any:
     return _library("yaml", "PyYAML")
 
 
+def safe_loader() -> Any:
+    """The one in C is ten times as fast. Not every build of PyYAML has it."""
+    return getattr(yaml(), "CSafeLoader", yaml().SafeLoader)
+
+
 def kubernetes(submodule: str) -> Any:
     return _library(f"kubernetes.{submodule}", "kubernetes")
 

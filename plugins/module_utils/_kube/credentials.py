@@ -11,6 +11,8 @@ from .._base.objects import JSON, dig
 from .credential_plugin import with_plugin_credentials
 from .kubeconfig import Target
 
+_PEM_FIELDS = ("certificate-authority", "client-certificate", "client-key")
+
 
 @dataclass(frozen=True)
 class Credentials:
@@ -27,14 +29,14 @@ def load_credentials(target: Target, seconds: float) -> Credentials:
     user = with_plugin_credentials(target, seconds)
     tls = target.cluster | user if target.endpoint.scheme == "https" else {}
     try:
-        pems = [_pem(tls, name) for name in ("certificate-authority", "client-certificate", "client-key")]
+        authority, certificate, key = (_pem(tls, name) for name in _PEM_FIELDS)
         provider = user.get("auth-provider")
         authorization = ((provider and _from_auth_provider(target, provider)) or _authorization(user)).strip()
     except (OSError, TypeError, ValueError) as error:
         raise _unloadable(target, error) from None
     if not (authorization.isascii() and authorization.isprintable()):
         raise InvalidInput("The token holds a line break or other stray character. Give it exactly as issued.")
-    return Credentials(*pems, authorization)
+    return Credentials(authority, certificate, key, authorization)
 
 
 def _pem(entry: JSON, name: str) -> bytes:

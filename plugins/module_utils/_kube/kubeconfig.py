@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from .._base.errors import InvalidInput, some_of
-from .._base.libraries import yaml
+from .._base.libraries import safe_loader, yaml
 from .._base.objects import JSON
 
 _SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
@@ -188,7 +188,7 @@ def _read(path: Path) -> object:
 
 def _parsed(text: str | bytes, origin: str) -> object:
     try:
-        return yaml().safe_load(text) or {}
+        return yaml().load(text, safe_loader()) or {}
     except (yaml().YAMLError, ValueError) as error:
         # The parser's own message quotes the line, which may hold a credential.
         mark = getattr(error, "problem_mark", None)

@@ -39,7 +39,9 @@ class _NamedContext(ssl.SSLContext):
         return super().wrap_bio(*arguments, **options)
 
 
-def connection_pool(target: Target, credentials: Credentials, proxy: Proxy | None, proxy_headers: Mapping[str, str]) -> Any:
+def connection_pool(
+    target: Target, credentials: Credentials, proxy: Proxy | None, proxy_headers: Mapping[str, str]
+) -> Any:
     tls = _tls_context(target, credentials, target.cluster.get("tls-server-name") or target.endpoint.host)
     options = {"maxsize": CONCURRENCY, "ssl_context": tls, "cert_reqs": tls.verify_mode}
     if proxy is None:

@@ -1,6 +1,6 @@
 ---
 - name: Switch the canary deployment on
-  ansible.builtin.include_role:
+  ansible.builtin.import_role:
     name: gatehouse.kueue.admission
     tasks_from: toggle
   when: __kueue_step.is_canary
@@ -8,19 +8,6 @@
 - name: Run the live checks
   ansible.builtin.import_tasks: live_checks.yml
 
-- name: Check the metric filter
-  ansible.builtin.include_role:
-    name: gatehouse.kueue.telemetry
-    tasks_from: cloudwatch
-  when: __kueue.telemetry_cloudwatch_log_group != ''
-
-- name: Run your own checks
-  ansible.builtin.include_tasks: "{{ __kueue.canary_tasks }}"
-  when: __kueue.canary_tasks != '' and __kueue_canary.ran
-
-- name: Remember that the canary passed
-  gatehouse.kueue.canary:
-    deployment: "{{ __kueue.deployment }}"
-    state: remembered
-    fingerprint: "{{ __kueue_canary.fingerprint }}"
-  when: __kueue_canary.ran
+- name: Go on after the live checks, if there is more to do
+  ansible.builtin.include_tasks: after_checks.yml
+  when: __kueue_canary.ran or __kueue_toggle.switched_on | default(false) or __kueue.telemetry_cloudwatch_log_group != ''

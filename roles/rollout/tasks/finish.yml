@@ -14,7 +14,7 @@
 - name: Sum up # noqa: run-once[task]
   run_once: true
   vars:
-    __kueue_result: "{{ __kueue_shared.plan | gatehouse.kueue.rollout_result(hostvars, ansible_check_mode, ansible_play_hosts) }}"
+    __kueue_result: "{{ __kueue_run_plan | gatehouse.kueue.rollout_result(hostvars, ansible_check_mode, ansible_play_hosts) }}"
   block:
     - name: Publish the result
       ansible.builtin.set_stats:

@@ -37,9 +37,10 @@
   run_once: true
   delegate_to: localhost
   delegate_facts: true
+  register: __kueue_planned
 
 - name: Refuse a plan that breaks the rules # noqa: run-once[task]
   ansible.builtin.fail:
-    msg: "{{ __kueue_shared.plan.refusal }}"
+    msg: "{{ __kueue_run_plan.refusal }}"
   run_once: true
-  when: __kueue_shared.plan.refusal is string
+  when: __kueue_run_plan.refusal is string

@@ -39,7 +39,7 @@
     - name: Write the plan
       gatehouse.kueue.plan_report:
         rehearsals: "{{ ansible_play_hosts | gatehouse.kueue.rehearsals(hostvars) }}"
-        unconfirmed: "{{ __kueue_shared.plan.unconfirmed }}"
+        unconfirmed: "{{ __kueue_run_plan.unconfirmed }}"
         offline: "{{ __kueue.plan_offline }}"
         json_path: "{{ __kueue.plan_json or omit }}"
       register: __kueue_plan

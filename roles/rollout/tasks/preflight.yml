@@ -5,11 +5,7 @@
 - name: Rehearse, so that every refusal comes before the first write
   ansible.builtin.import_tasks: rehearse.yml
 
-- name: Announce the resume, so that a further rollback stops this run
-  gatehouse.kueue.deployment:
-    deployment: "{{ __kueue.deployment }}"
-    state: resuming
-    resume_after_rollback: "{{ __kueue.resume_after_rollback }}"
-  module_defaults:
-    group/gatehouse.kueue.all: "{{ __kueue_connection }}"
-  when: __kueue_step.resumes
+# Included, because most runs need none of it, and even a task that is skipped costs a process.
+- name: Rehearse what switches admission on or tests it
+  ansible.builtin.include_tasks: before_switching.yml
+  when: __kueue_step.rehearse_toggle or __kueue_step.rehearse_canary or __kueue_step.resumes

@@ -167,9 +167,7 @@ def _flavors_for(shape: Shape, name: str, partition: ClusterQueue, context: Char
 
 def _supply_of(partition: ClusterQueue, flavor: Flavor, supply: Supply) -> Supply:
     """With a provisioning check, an autoscaler is asked for that flavor's nodes."""
-    provisions = any(
-        check.provisioning and check.applies_to(flavor) for check in partition.checks
-    )
+    provisions = any(check.provisioning and check.applies_to(flavor) for check in partition.checks)
     return replace(supply, has_other_autoscaler=True) if provisions else supply
 
 

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from ...._base.errors import printable
-from ...._base.libraries import yaml
+from ...._base.libraries import safe_loader, yaml
 
 _WIDTH = 110
 _TEXT_TAG, _UNTEMPLATED_TAG = "tag:yaml.org,2002:str", "!unsafe"
@@ -50,7 +50,7 @@ def as_comment(text: str, bullet: str = "") -> list[str]:
 
 def read_back(text: str) -> Any:
     """The data, as Ansible will have it."""
-    loader: Any = type("Loader", (getattr(yaml(), "CSafeLoader", yaml().SafeLoader),), {})
+    loader: Any = type("Loader", (safe_loader(),), {})
     loader.add_constructor(_UNTEMPLATED_TAG, yaml().SafeLoader.construct_scalar)
     return yaml().load(text, loader)
 
