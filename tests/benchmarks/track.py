@@ -103,7 +103,7 @@ class Track:
             time.sleep(_IDLE_WINDOW_SECONDS)
             return used() - before <= _IDLE_CORES * _IDLE_WINDOW_SECONDS
 
-        watched = [process for process in self.cluster.lab.processes() if process.name() in _WATCHED_PROGRAMS]
+        watched = [process for role in _WATCHED_PROGRAMS for process in self.cluster.lab.processes(role)]
         wait_until(is_idle, "the API server and the controller to be idle", timeout=PATIENCE)
 
     def _lap(self, contender):

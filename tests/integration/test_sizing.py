@@ -122,7 +122,7 @@ def test_a_crash_under_the_backlog_fails_the_run_which_still_cleans_up(installed
     assert [job["spec"]["suspend"] for job in installed.kubectl.items("jobs")] == [True] * 2
     installed.ansible.fails("sizing", "another run holds it", deployment="staging", clean_up_only=True, lease_seconds=1)
 
-    next(each for each in installed.lab.processes() if each.name() == "kueue").kill()
+    installed.lab.processes("kueue")[0].kill()
     output += process.stdout.read()
     run = Run(process.wait(), output).failed_with("did not stay up", "restarted", "objects are removed")
 

@@ -302,7 +302,7 @@ def test_the_doctor_sees_drift_and_faults_in_the_further_objects(lab, ask, inven
     for words in (
         "ProvisioningRequestConfig hawk-nodes is missing",
         "ResourceFlavor hawk-spot differs",
-        "the partition later is missing",
+        "the queue later is missing",
         "the project queue projects/ma-speech is missing",
     ):
         assert words in found["drift"]["what"]

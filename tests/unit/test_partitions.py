@@ -88,7 +88,7 @@ def test_a_fault_has_its_path_and_its_fix(partition, path, words):
     ("partitions", "words"),
     [
         ({"a": flavors(flavor()), "b": flavors(flavor(node_labels={"x": "y"}))}, "flavor a is not the same as in a"),
-        ({"runners": AMOUNTS | {"gated_jobs": True}}, "Declare a further partition"),
+        ({"runners": AMOUNTS | {"gated_jobs": True}}, "Declare a further queue"),
         ({"runner": AMOUNTS}, "Did you mean runners?"),
     ],
 )

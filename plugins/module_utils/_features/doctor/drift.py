@@ -86,8 +86,8 @@ def _installation(snapshot: Snapshot, settings: Settings, partitions: Collection
     published = snapshot.record.queues.cluster_queues
     if snapshot.record.queues.name_prefix != settings.name_prefix:
         yield f"its name prefix is {snapshot.record.queues.name_prefix}"
-    yield from (f"the partition {name} is missing" for name in partitions if name not in published)
-    yield from (f"it also has the partition {name}" for name in published if name not in partitions)
+    yield from (f"the queue {name} is missing" for name in partitions if name not in published)
+    yield from (f"it also has the queue {name}" for name in published if name not in partitions)
     if not settings.controller_external:
         yield from _release(snapshot, settings)
     if wanted_telemetry(settings) != read_telemetry_record(snapshot.cluster):

@@ -96,7 +96,7 @@ def _require_gate(job: GatedJob, cluster_queue: str, checks: list[str]) -> None:
     if job.order.require_readmission_gate and not checks:
         raise Refused(
             f"{job.order.subject} may not start with require_readmission_gate. {_only_observes(cluster_queue)} "
-            "Set gated_jobs: true on that partition in kueue_queues, and run gatehouse.kueue.rollout.",
+            "Set gated_jobs: true on that queue in kueue_queues, and run gatehouse.kueue.rollout.",
             reason="NoReadmissionGate",
         )
 
@@ -217,7 +217,7 @@ def heed_remaining_pods(job: GatedJob, checks: list[str]) -> None:
     elif pods := job.remaining_pods():
         job.warn(
             f"Kueue may start {job.order.subject} while Pods of its earlier run remain: {some_of(pods)}. "
-            "To prevent that, set gated_jobs: true on its partition in kueue_queues."
+            "To prevent that, set gated_jobs: true on its queue in kueue_queues."
         )
 
 
@@ -248,5 +248,5 @@ def _faults(job: GatedJob, live: LiveKueue, cluster_queue: ClusterQueue) -> Iter
     if order.starts_closed and cluster_queue.concurrent_admission:
         yield (
             f"ClusterQueue {cluster_queue.name} has concurrent admission, whose variants keep a gate after the job "
-            "has lost it. Create the job open and not held, or use another partition."
+            "has lost it. Create the job open and not held, or use another queue."
         )

@@ -128,8 +128,8 @@ def _faults(
     for namespace in sorted(name for name, target in targets.items() if target is None):
         if namespace in roles:
             yield (
-                f"Namespace {namespace} has the role {roles[namespace]}, and the cluster has no such partition. "
-                "Correct the role, or add the partition to the owner's kueue_queues."
+                f"Namespace {namespace} has the role {roles[namespace]}, and the cluster has no such queue. "
+                "Correct the role, or add the queue to the owner's kueue_queues."
             )
         else:
             yield f"Namespace {namespace} is not enrolled for {deployment}. Add it to kueue_namespaces, and run enroll."

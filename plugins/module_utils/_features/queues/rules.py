@@ -67,7 +67,7 @@ def queue_change_faults(wanted: ClusterQueue, live: ClusterQueue) -> Iterator[st
     if not satisfies(live.concurrent_admission, wanted.concurrent_admission):
         yield (
             f"ClusterQueue {live.name} has {described(live)}, and the inventory asks for {described(wanted)}. "
-            "Kueue cannot change that in an existing queue. Declare a partition under a new name and move the "
+            "Kueue cannot change that in an existing queue. Declare a queue under a new name and move the "
             f"namespaces there; or drain this queue, delete it with 'kubectl delete clusterqueue {live.name}', "
             "and run again."
         )

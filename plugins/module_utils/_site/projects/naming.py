@@ -120,7 +120,7 @@ def project_settings_faults(settings: Settings) -> list[str]:
     standing = [entry.get("name") for entry in settings.namespaces]
     faults = [
         f"kueue_projects names the namespace {shown(namespace)}, which is not in kueue_namespaces. "
-        "Add it there, with the role of the partition that its projects share."
+        "Add it there, with the role of the queue that its projects share."
         for namespace in settings.projects
         if namespace not in standing
     ]

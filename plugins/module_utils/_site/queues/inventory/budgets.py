@@ -51,7 +51,7 @@ def role_faults(role: object, path: str) -> Iterator[str]:
 
 def unknown_partition_fault(path: str, name: str, known: Collection[str]) -> str:
     advice = did_you_mean(name, known, f"Use {some_of([*known])}, or add it to the owner's kueue_queues.")
-    return f"{path}: no partition goes by {shown(name)}. {advice}"
+    return f"{path}: no queue is called {shown(name)}. {advice}"
 
 
 def budget_warnings(queues: Mapping[str, ClusterQueue], variable: str = "queues") -> Iterator[str]:
@@ -96,7 +96,7 @@ def _faults_between_queues(queues: Mapping[str, ClusterQueue], variable: str) ->
         if name in queues and takes_gated_jobs(queues[name]):
             yield (
                 f"{variable}.{name}.gated_jobs: its check would stop all work there that gated_job does not open. "
-                "Declare a further partition for gated jobs."
+                "Declare a further queue for gated jobs."
             )
     first: dict[str, tuple[str, object]] = {}
     for name, queue in queues.items():

@@ -124,7 +124,7 @@ def _concurrent_faults(queue: ClusterQueue, path: str) -> Iterator[str]:
     if takes_gated_jobs(queue):
         yield (
             f"{path}: it cannot go with gated_jobs, which approves one Workload for each job and not one for each "
-            "flavor. Give each its own partition."
+            "flavor. Give each its own queue."
         )
 
 
