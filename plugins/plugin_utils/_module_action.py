@@ -13,6 +13,7 @@ import importlib
 import json
 import ssl
 import sys
+import time
 from types import ModuleType
 
 from ansible.errors import AnsibleActionFail
@@ -22,7 +23,7 @@ from ansible.module_utils.errors import UnsupportedError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._base.errors import GatehouseError, InvalidInput
+from ..module_utils._base.errors import GatehouseError, InvalidInput, printable
 from ..module_utils._base.libraries import urllib3
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.secrets import masked, secrets_in
@@ -61,6 +62,7 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
 
     def run(self, tmp: None = None, task_vars: JSON | None = None) -> JSON:
         super().run(tmp, task_vars)
+        self._host, self._started = (task_vars or {}).get("inventory_hostname"), time.monotonic()
         try:
             return folded(self.perform(task_vars or {}), self._task)
         finally:
@@ -75,6 +77,13 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
         wrap_async = self._task.async_val and not self._connection.has_native_async
         result: JSON = self._execute_module(module_args=dict(arguments), task_vars=task_vars, wrap_async=wrap_async)
         return result
+
+    def show(self, progress: str) -> str:
+        """Print a line while the task runs, and return it as printed."""
+        line = f"[{self._host} {time.monotonic() - self._started:.0f}s] {progress}"
+        if not self._task.no_log:
+            Display().display(printable(line))
+        return line
 
     def _may_run_in_worker(self, task_vars: JSON) -> bool:
         try:
@@ -110,4 +119,4 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
     def _outcome(self, params: JSON, options: JSON) -> JSON:
         modes: JSON = {"check_mode": bool(self._task.check_mode), "diff": bool(self._task.diff)}
         with contextlib.chdir(self._loader.get_basedir()):
-            return Task(params, options, warn=Display().warning, **modes).outcome_of(self.module.run)
+            return Task(params, options, warn=Display().warning, **modes).outcome_of(self.module.run, self.show)

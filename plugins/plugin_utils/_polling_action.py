@@ -1,17 +1,13 @@
-"""Show a long wait's progress. A module cannot print while it runs, so this calls it once for each poll."""
+"""Show a long wait's progress. A shipped module cannot print while it runs, so this calls it once for each poll."""
 
 from __future__ import annotations
 
 import time
 
-from ansible.utils.display import Display
-
-from ..module_utils._base.errors import printable
 from ..module_utils._base.objects import JSON
+from ..module_utils._kube.waiting import HEARTBEAT_SECONDS
 from ._module_action import ModuleAction
 
-# An unchanged line is repeated this often, so that a long wait does not look dead.
-_HEARTBEAT_SECONDS = 60
 _HISTORY_LENGTH = 200
 
 
@@ -21,8 +17,7 @@ class PollingAction(ModuleAction):
     _supports_async = False
 
     def perform(self, task_vars: JSON) -> JSON:
-        host = task_vars.get("inventory_hostname")
-        started = shown_at = time.monotonic()
+        shown_at = time.monotonic()
         history: list[str] = []
         changes: list[str] = []
         diffs: list[JSON] = []
@@ -32,17 +27,12 @@ class PollingAction(ModuleAction):
             changes += result.get("changes", [])
             diffs += result.get("diff", [])
             lines = result.pop("news", [])
-            is_due = result.get("progress") != progress or time.monotonic() - shown_at >= _HEARTBEAT_SECONDS
+            is_due = result.get("progress") != progress or time.monotonic() - shown_at >= HEARTBEAT_SECONDS
             if is_due and "progress" in result:
                 progress, shown_at = result["progress"], time.monotonic()
                 lines = [progress, *lines]
-            history += [self._shown(f"[{host} {time.monotonic() - started:.0f}s] {line}") for line in lines]
+            history += map(self.show, lines)
             cursor = result.pop("cursor", None)
             if cursor is None:
                 overall = {"changed": bool(changes), "changes": changes, "history": history[-_HISTORY_LENGTH:]}
                 return result | overall | ({"diff": diffs} if diffs else {})
-
-    def _shown(self, line: str) -> str:
-        if not self._task.no_log:
-            Display().display(printable(line))
-        return line

@@ -5,7 +5,8 @@ from unittest import mock
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.secrets import secrets_in
-from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.task import CONNECTION_OPTIONS
+from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.task import CONNECTION_OPTIONS, Task
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import waiting
 from ansible_collections.gatehouse.kueue.plugins.plugin_utils._polling_action import PollingAction
 
 from tests.support.ansible import CHECKOUT
@@ -25,6 +26,15 @@ def test_both_ways_in_get_the_same_options_and_constraints(name):
     run_module.assert_called_once_with(module.OPTIONS, module.run, **getattr(module, "CONSTRAINTS", {}))
     assert action.module is module
     assert issubclass(action, PollingAction) == ("cursor" in module.OPTIONS)
+
+
+@pytest.mark.parametrize(("seconds", "times"), [(14, 0), (20, 1), (140, 3)])
+def test_a_long_wait_says_what_it_waits_for_and_keeps_secrets(seconds, times):
+    task = Task({"api_key": "s3cret-key"}, CONNECTION_OPTIONS, check_mode=False, diff=False, warn=print)
+    pauses, shown = [], []
+    with mock.patch.object(waiting, "time", mock.Mock(sleep=pauses.append, monotonic=lambda: sum(pauses))):
+        task.outcome_of(lambda _: waiting.wait_until("a Pod", lambda: "s3cret-key is refused", seconds), shown.append)
+    assert shown == ["Waiting for a Pod: ******** is refused."] * times
 
 
 def kubeconfig(user):

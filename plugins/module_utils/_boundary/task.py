@@ -12,6 +12,7 @@ from .._base.objects import JSON
 from .._kube import Cluster, Writer
 from .._kube.kubeconfig import is_content
 from .._kube.permissions import PlanningCluster
+from .._kube.waiting import onlooker
 from .diffs import as_diff
 from .plans import as_planned
 from .secrets import HOLD_SECRETS, MASK, masked, secrets_in
@@ -100,13 +101,15 @@ class Task:
     def warn(self, message: str) -> None:
         self._warn(printable(masked(message, self._secrets)))
 
-    def outcome_of(self, run: Callable[[Self], JSON]) -> JSON:
-        """The task's result. A failed one also reports what it had changed by then."""
+    def outcome_of(self, run: Callable[[Self], JSON], show: Callable[[str], object] = lambda _: None) -> JSON:
+        """The task's result. A failed one also reports what it had changed by then. `show` hears of long waits."""
+        listening = onlooker.set(lambda line: show(masked(line, self._secrets)))
         try:
             result = run(self)
         except GatehouseError as error:
             result = error.details | {"failed": True, "msg": str(error)}
         finally:
+            onlooker.reset(listening)
             # A worker that polls runs many tasks, and a failed one's traceback would keep its connections open.
             if "cluster" in vars(self) and not self._borrowed:
                 self.cluster.close()

@@ -2,11 +2,18 @@
 
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 
 from .._base.errors import ClusterError
 
 _FIRST_PAUSE = 0.1
 _LONGEST_PAUSE = 1.0
+_QUIET_SECONDS = 15
+# A line is repeated this often, so that a long wait does not look dead.
+HEARTBEAT_SECONDS = 60
+
+# Who is told what a long wait waits for.
+onlooker: ContextVar[Callable[[str], object]] = ContextVar("onlooker", default=lambda _: None)
 
 
 class TimedOut(ClusterError):
@@ -15,10 +22,13 @@ class TimedOut(ClusterError):
 
 def wait_until(goal: str, obstacle: Callable[[], str | None], seconds: float) -> None:
     """Poll until nothing is in the way. `obstacle` says what still is, and the last answer explains a timeout."""
-    deadline = time.monotonic() + seconds
-    pause = _FIRST_PAUSE
+    started, pause, tell_after = time.monotonic(), _FIRST_PAUSE, float(_QUIET_SECONDS)
     while reason := obstacle():
-        if time.monotonic() >= deadline:
+        waited = time.monotonic() - started
+        if waited >= seconds:
             raise TimedOut(f"Waited {seconds:g} seconds for {goal}: {reason.rstrip('.')}.")
+        if waited >= tell_after:
+            onlooker.get()(f"Waiting for {goal}: {reason.rstrip('.')}.")
+            tell_after = waited + HEARTBEAT_SECONDS
         time.sleep(pause)
         pause = min(pause * 1.4, _LONGEST_PAUSE)
