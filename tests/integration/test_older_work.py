@@ -57,6 +57,9 @@ def test_a_job_that_is_older_than_the_enrollment_runs_to_its_end(installed, oper
     switch_on(installed, name, standing(name), **credentials)
 
     eventually(lambda: is_queued(installed, name))
+    faults, warnings = doctors_findings(installed, "staging")
+    assert "unmanaged_work" not in faults
+    assert warnings["older_jobs"]["what"].endswith(f": Job {name}/older.")
     for done in (1, 2, 3):
         wait_until_running(installed, "older", name)
         kubectl("annotate", "pods", "--all", "--overwrite", "--namespace", name, "lab.gatehouse/ends-after=0s")

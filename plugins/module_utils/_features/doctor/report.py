@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from ..._base.finding import Finding, Severity
 from ..._base.objects import JSON
-from ..._base.text import by_cluster, wrapped
+from ..._base.text import by_cluster, findings_section, wrapped
 
 
 def doctor_result(cluster_id: str, deployment: str, checked: list[str], findings: Iterable[Finding]) -> JSON:
@@ -34,12 +34,8 @@ def doctor_lines(reports: Sequence[JSON]) -> list[str]:
         state = "healthy" if all(report["healthy"] for report in sharing) else "NOT HEALTHY"
         lines += ["", *wrapped(f"{names}: {state}. Checked: {checked or 'nothing'}.")]
         for key in ("faults", "warnings"):
-            found = dict.fromkeys(
-                Finding(each["code"], each["what"], each["next"]) for report in sharing for each in report[key]
-            )
-            lines += ["", f"{key.capitalize()}:"] if found else []
-            for finding in found:
-                lines += [*wrapped(f"{finding.code}: {finding.what}", "- "), *wrapped(f"Next: {finding.next}", "  ")]
+            found = dict.fromkeys((f"{each['code']}: {each['what']}", each["next"]) for r in sharing for each in r[key])
+            lines += findings_section(key.capitalize(), [{"what": what, "next": step} for what, step in found])
     return lines[1:]
 
 

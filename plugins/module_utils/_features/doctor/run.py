@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ..._base.errors import GatehouseError, some_of
 from ..._base.finding import Finding
-from ..._base.objects import JSON
+from ..._base.objects import JSON, dig
 from ..._base.resources import CLUSTER_QUEUE
 from ..._kube import Cluster, read_ahead
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
+from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
 from ..._site.record_store import read_telemetry_record
 from ..._site.settings import Settings
 from ..._site.telemetry.run import is_of_earlier_release, telemetry_faults
@@ -48,9 +49,8 @@ def _work_findings(snapshot: Snapshot) -> Iterator[Finding]:
     """What is made is read before its maker here, so that a Pod never lacks an owner that was merely new."""
     cluster, namespaces = snapshot.cluster, snapshot.namespace_info
     kinds = {kind.kind for kind in snapshot.kinds}
-    checkup = WorkCheckup(
-        PodCheckup(namespaces, snapshot.rules, snapshot.lineage.ancestors, kinds), snapshot.requests_of
-    )
+    pods = PodCheckup(namespaces, snapshot.rules, snapshot.lineage.ancestors, kinds, dict(_queueing_since(snapshot)))
+    checkup = WorkCheckup(pods, snapshot.requests_of)
     checkup.works += backlog(snapshot, checkup.see_workload)
     for raw in read_ahead(cluster.list(POD)):
         checkup.see_pod(raw)
@@ -62,6 +62,14 @@ def _work_findings(snapshot: Snapshot) -> Iterator[Finding]:
     if snapshot.unseen:
         what = f"These credentials may not read {some_of(sorted(snapshot.unseen))}, so some reasons may be missing."
         yield Finding.warning("unseen", what, "apply the roles in rbac/ of this release")
+
+
+def _queueing_since(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
+    """New work queues by itself once its namespace has the default LocalQueue and its deployment is on."""
+    for name, namespace in snapshot.namespace_info.items():
+        records = [snapshot.deployments[each] for each in namespace.deployments if each in snapshot.deployments]
+        if records and (created := dig(snapshot.local_queues, name, DEFAULT_LOCAL_QUEUE, "created")):
+            yield name, max(created, *(record.changed_at for record in records))
 
 
 def _telemetry_findings(snapshot: Snapshot) -> Iterator[Finding]:

@@ -148,10 +148,11 @@ class Snapshot:
 
     @cached_property
     def local_queues(self) -> dict[str, dict[str, JSON]]:
-        """By namespace, then by name. Only their specs are kept."""
+        """By namespace, then by name. Only the `spec` is kept, and when each was `created`."""
         found: dict[str, dict[str, JSON]] = defaultdict(dict)
         for queue in kueue_objects(self.cluster, LOCAL_QUEUE, self.scope):
-            found[namespace_of(queue)][name_of(queue)] = {"spec": queue.get("spec")}
+            kept = {"spec": queue.get("spec"), "created": queue["metadata"]["creationTimestamp"]}
+            found[namespace_of(queue)][name_of(queue)] = kept
         return found
 
     @cached_property

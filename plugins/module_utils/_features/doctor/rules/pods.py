@@ -27,6 +27,8 @@ class PodCheckup:
     ancestors: Ancestors
     kinds: Collection[str] = tuple(KINDS)
     """Those that Kueue manages here. It is meant to leave the others alone."""
+    queueing_since: Mapping[str, str] = field(default_factory=dict)
+    """For each namespace, the time from which new work gets a queue without naming one."""
     _with_workload: set[str] = field(default_factory=set)
     _running: dict[str, list[Amounts]] = field(default_factory=lambda: defaultdict(list))
     _uncharged: list[GenericJob] = field(default_factory=list)
@@ -67,11 +69,11 @@ class PodCheckup:
                 yield f"{work} (charged {amounts_text(charged)}; runs {amounts_text(runs)})"
 
     def unmanaged(
-        self, queued: Collection[str], existing: Collection[str], switched_off: set[str]
+        self, queued: Collection[str], existing: Mapping[str, str], switched_off: set[str]
     ) -> Iterator[tuple[str, str]]:
         """The code of a finding and the name, for all that runs without quota.
 
-        `existing` are the UIDs of all Jobs and StatefulSets, and `queued` of those that name a queue.
+        `existing` has the creation time of each Job and StatefulSet by UID. `queued` are those that name a queue.
         """
         for pod in self._uncharged:
             is_managed = any(owner.uid in queued for owner in pod.owners)
@@ -79,7 +81,13 @@ class PodCheckup:
             is_leaving = any(owner.kind == "Job" and owner.uid not in existing for owner in pod.owners)
             if not (is_managed or is_leaving) and switched_off.isdisjoint(self.namespaces[pod.namespace].deployments):
                 kind, name = pod.maker
-                namespace = self.namespaces[pod.namespace]
-                is_older = namespace.services == QUEUE or f"{kind}/{name}" in namespace.older_work
-                code = "older_services" if is_older and is_service_kind(kind) else "unmanaged_work"
-                yield code, f"{kind} {pod.namespace}/{name}"
+                created = min(existing.get(uid, pod.created) for uid in (pod.uid, *(each.uid for each in pod.owners)))
+                yield self._older(pod, created) or "unmanaged_work", f"{kind} {pod.namespace}/{name}"
+
+    def _older(self, pod: GenericJob, created: str) -> str | None:
+        """Work that was there before admission was on is meant to go on, so it gets only a warning."""
+        namespace, (kind, name) = self.namespaces[pod.namespace], pod.maker
+        is_listed = f"{kind}/{name}" in namespace.older_work
+        if is_service_kind(kind):
+            return "older_services" if is_listed or namespace.services == QUEUE else None
+        return "older_jobs" if is_listed or created <= self.queueing_since.get(pod.namespace, "") else None

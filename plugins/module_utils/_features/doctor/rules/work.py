@@ -39,7 +39,7 @@ class WorkCheckup:
     _finished: int = 0
     _queued: dict[str, GenericJob] = field(default_factory=dict)
     _releases: dict[str, str] = field(default_factory=dict)
-    _existing: set[str] = field(default_factory=set)
+    _existing: dict[str, str] = field(default_factory=dict)
     _live_runners: set[NamespaceInfo] = field(default_factory=set)
 
     def see_workload(self, workload: Workload) -> None:
@@ -70,7 +70,7 @@ class WorkCheckup:
     def see_work(self, kind: JobKind, raw: JSON) -> None:
         job = GenericJob.of(kind, raw)
         namespace = self.pods.namespaces.get(job.namespace, NamespaceInfo())
-        self._existing.add(job.uid)
+        self._existing[job.uid] = job.created
         if kind.ending(raw) or is_terminating(raw):
             return
         if kind is JOB and job.name == namespace.job_id:
@@ -172,6 +172,11 @@ _TEXTS: dict[str, tuple[Severity, str, str]] = {
         Severity.WARNING,
         "Running outside the quota, since it was there before admission was on",
         "give its namespace 'services: exempt' to leave it so; or 'services: queue', run enroll, and replace its Pods",
+    ),
+    "older_jobs": (
+        Severity.WARNING,
+        "Running outside the quota, since it began while admission was off",
+        "let it finish. Until then, admitted work may find its nodes taken",
     ),
     "evicted_often": (
         Severity.WARNING,
