@@ -175,6 +175,7 @@ def test_a_researcher_gets_the_causes_that_the_operator_gets(lab, researcher):
     command = example("researcher-status").removeprefix("$ ").replace("vision/train", "team/large")
     output = shell(command, lab.env | {"KUBECONFIG": researcher}, lab.folder)
     assert all(words in output for words in ("exceeds_budget", "Not seen", "the cluster's queues"))
+    assert "Admission:" not in output + shell(command, lab.env, lab.folder)
 
 
 def test_work_without_a_workload_is_listed(lab):

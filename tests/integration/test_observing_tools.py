@@ -46,7 +46,7 @@ return seen;
 
 def test_the_page_with_ten_thousand_workloads_and_hostile_text(tmp_path):
     page = tmp_path / "status.html"
-    page.write_text(status_page(*hostile_report(HOSTILE, 10_000, datetime.now(UTC))))
+    page.write_text("".join(status_page(*hostile_report(HOSTILE, 10_000, datetime.now(UTC)))))
     shown = in_chromium(page, TRY_THE_TABLE)
     seen = shown["value"]
 

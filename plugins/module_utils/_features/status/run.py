@@ -43,7 +43,9 @@ def status_report(cluster: Cluster, settings: Settings, *, by_deployment: bool, 
 
     def about_the_cluster() -> JSON:
         record = read_deployment_record(cluster, deployment)
-        found: JSON = {"cluster_id": cluster.identity, "admission_enabled": bool(record and record.admission_enabled)}
+        # Someone who asks for namespace/name need not have a deployment.
+        is_on = record.admission_enabled if record else None if search.is_by_name else False
+        found: JSON = {"cluster_id": cluster.identity, "admission_enabled": is_on}
         if not (snapshot.record.destinations or cluster.serves(CLUSTER_QUEUE)):
             return found
         # A question about one job should not cost an explanation of the whole backlog.

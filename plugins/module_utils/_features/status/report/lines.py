@@ -1,6 +1,8 @@
 """The status for a terminal of 80 columns."""
 
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
+from operator import not_
 
 from ...._base.objects import JSON
 from ...._base.text import by_cluster, duration, section, table, wrapped
@@ -16,15 +18,16 @@ def status_lines(reports: Sequence[JSON]) -> list[str]:
     """Deployments that share a cluster share its queues, which are shown once."""
     lines: list[str] = []
     for sharing in by_cluster(reports):
-        toggles = [f"{each['deployment']} {figures.toggle(each)}" for each in sharing]
-        lines += ["", *wrapped(f"Admission: {', '.join(toggles)}."), *_cluster(sharing[0])]
+        known = [each for each in sharing if each["admission_enabled"] is not None]
+        toggles = ", ".join(f"{each['deployment']} {figures.toggle(each)}" for each in known)
+        lines += [*(["", *wrapped(f"Admission: {toggles}.")] if known else []), *_cluster(sharing[0])]
         for report in sharing:
             lines += _jobs(report)
         lines += section(
             "Not seen with these credentials", sorted({name for each in sharing for name in each["unseen"]})
         )
         lines += section("Written", [path for report in sharing for path in report["files"]])
-    return lines[1:]
+    return [*dropwhile(not_, lines)]
 
 
 def _cluster(report: JSON) -> Iterator[str]:

@@ -8,7 +8,7 @@ import base64
 import hashlib
 import html
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ...._base.objects import JSON
 from ...._base.text import amounts_text, duration
@@ -20,13 +20,15 @@ _COLUMNS = (
     *("Requests", "Cause", "Why, and what next"),
 )
 _NEARLY_FULL = 0.9
+_compact = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class _Markup(str):
     """Text that is HTML already."""
 
 
-def status_page(report: JSON, work: Iterable[JSON]) -> str:
+def status_page(report: JSON, work: Iterable[JSON]) -> Iterator[str]:
+    """In pieces, since the data of a large backlog is most of it."""
     title = f"Kueue status: {report['deployment']}"
     toggle = figures.toggle(report)
     policy = f"default-src 'none'; script-src {_digest(SCRIPT)}; style-src {_digest(STYLE)}"
@@ -37,15 +39,17 @@ def status_page(report: JSON, work: Iterable[JSON]) -> str:
         *(_tag("p", f"Exempt services, outside the quota, in {text}") for text in figures.exempt_texts(report)),
         *(_tag("p", f"Outside any quota: {text}") for text in figures.outside_texts(report)),
         _work_section(),
-        _tag("script", _as_data(work), type="application/json", id="data"),
-        _tag("script", _Markup(SCRIPT)),
     ]
-    return (
+    yield (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
-        f"{_tag('title', title)}{_tag('style', _Markup(STYLE))}</head>{_tag('body', *body)}</html>\n"
+        f"{_tag('title', title)}{_tag('style', _Markup(STYLE))}</head><body>{''.join(body)}"
+        '<script type="application/json" id="data">'
     )
+    # No "<" is left, so nothing in the data can end its element.
+    yield from (piece.replace("<", "\\u003c") for piece in _as_data(work))
+    yield f"</script>{_tag('script', _Markup(SCRIPT))}</body></html>\n"
 
 
 def _tag(name: str, *content: object, **attributes: object) -> _Markup:
@@ -139,7 +143,7 @@ def _work_section() -> _Markup:
     return _tag("section", controls, _tag("table", _tag("thead", header), _tag("tbody", id="rows")), id="work")
 
 
-def _as_data(work: Iterable[JSON]) -> _Markup:
+def _as_data(work: Iterable[JSON]) -> Iterator[str]:
     """A backlog repeats a few long texts thousands of times, so each text is stored once and rows hold its number."""
     texts: dict[str, int] = {}
     requests: dict[str, str] = {}
@@ -158,6 +162,8 @@ def _as_data(work: Iterable[JSON]) -> _Markup:
         numbers = [texts.setdefault("" if cell is None else str(cell), len(texts)) for cell in cells]
         return [numbers, entry["priority"] or 0, entry["seconds"], entry["fault"], position, soonest]
 
-    rows = [*map(row, work)]
-    # No "<" is left, so nothing in the data can end its element.
-    return _Markup(json.dumps({"texts": [*texts], "rows": rows}, separators=(",", ":")).replace("<", "\\u003c"))
+    yield '{"rows":['
+    yield from ("," * bool(number) + _compact(row(entry)) for number, entry in enumerate(work))
+    yield '],"texts":['
+    yield from ("," * bool(number) + _compact(text) for text, number in texts.items())
+    yield "]}"
