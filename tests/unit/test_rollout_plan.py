@@ -62,6 +62,7 @@ def test_the_filters_plan_and_report_from_the_hosts_variables():
             "__kueue_seen": BARE | {"cluster_id": "a"},
             "__kueue_began_install": {"include": "install.yml"},
             "__kueue_began_validate": {"skipped": True},
+            "__kueue_validation": {"unchecked": ["No shape was checked."]},
         }
     }
     planned = playbooks.plan(["staging"], hostvars, "rollout")
@@ -69,7 +70,7 @@ def test_the_filters_plan_and_report_from_the_hosts_variables():
     assert planned["steps"]["staging"]["planned_install"]["name_prefix"] == "hawk"
     result = playbooks.rollout_result(planned, hostvars, False, ["staging"])
     assert [*result["deployments"]["staging"]["stages"].values()] == ["passed", "not run", "not run", "-"]
-    assert any("kueue_shapes is empty" in line for line in result["unchecked"])
+    assert result["unchecked"][0] == "No shape was checked."
 
     def install_of_a_host_that_dropped_out(**more):
         result = playbooks.rollout_result(planned, {"staging": hostvars["staging"] | more}, False, [])
