@@ -100,6 +100,8 @@ def test_the_quick_start_rolls_the_example_fleet_out(terminal, production, stagi
 
     assert [host for host, result in deployments.items() if not result["admission_enabled"]] == ["reporting"]
     assert [admission_is_on(staging, name) for name in ("staging", "dev-a")] == [False, True]
+    as_printed = terminal.run(shorten_output, "&&", "ansible-playbook gatehouse.kueue.status --limit staging")
+    assert "Admission: staging off." in as_printed.output
 
 
 @stage
