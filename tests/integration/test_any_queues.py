@@ -167,6 +167,17 @@ def test_weights_divide_what_is_spare(lab, declare):
     assert eventually(lambda: reported(lab, "blue")["causes"] == {"waiting_for_quota": 6})
 
 
+def test_a_borrowing_limit_holds_in_a_flavor_that_leaves_the_resource_out(lab, declare):
+    red = [{"name": "a", "budget": PLENTY}, {"name": "b", "budget": PLENTY | {GPU: 1}}]
+    blue = [{"name": name, "budget": {GPU: 8}} for name in "ab"]
+    queues = {"red": {"flavors": red, "borrowing_limit": {GPU: 2}}, "blue": {"flavors": blue}}
+    declare(queues={name: each | {"cohort": "all"} for name, each in queues.items()})
+    enrol(lab, red="red")
+    assert "maximum capacity (3)" in leave_waiting(lab, gpu_job("four", "red", 4))
+    assert explained(lab, "red", "four")["cause"] == "exceeds_budget"
+    start(lab, gpu_job("three", "red", 3))
+
+
 @pytest.mark.parametrize("name", CONFIGURATIONS)
 def test_a_configuration_rolls_out_admits_work_and_then_stays_as_it_is(lab, declare, name):
     declare(**CONFIGURATIONS[name])
