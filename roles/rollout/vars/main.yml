@@ -5,4 +5,4 @@ __kueue_shared: "{{ hostvars['localhost']['__kueue_run'] }}"
 __kueue_run_plan: "{{ __kueue_planned.ansible_facts.__kueue_run.plan }}"
 __kueue_step: "{{ __kueue_planned.ansible_facts.__kueue_run.plan.steps[inventory_hostname] }}"
 # No rescue runs for a host that turns unreachable, such as behind a bastion. It only drops out of the play.
-__kueue_going: "{{ not __kueue_shared.halted and ansible_play_hosts | length == ansible_play_hosts_all | length }}"
+__kueue_going: "{{ not __kueue_shared.halted and ansible_play_hosts == ansible_play_hosts_all }}"

@@ -36,7 +36,7 @@ class JobReport:
         """Raises if the Jobs themselves cannot be read. After that, a failed read makes an admission unknown."""
         jobs = self._read(cluster)
         if self.forecast:
-            # Ansible keeps no bytecode of a collection, and compiling the scheduler would slow every other call.
+            # Importing the scheduler would slow every other call.
             from .forecasts import Forecasts, add_forecasts
 
             add_forecasts(jobs, Forecasts(Snapshot(cluster)))
