@@ -22,7 +22,7 @@ from ..._site.queues.reads import read_cohorts
 from ..._site.work.listing import stream_workloads
 from ..._site.work.scheduling import read_fair_strategies, seconds_at, setting_of, ticket_of
 from ..._site.work.snapshot import Snapshot
-from ..._site.work.work import Work
+from ..._site.work.work import Waiting
 from .rules.basis import Basis
 
 NOT_WAITING: JSON = {"position": None, "starts_in": None}
@@ -54,7 +54,7 @@ def add_forecasts(jobs: list[JSON], forecasts: "Forecasts") -> None:
             admission |= no_forecast("Whether it waits is unknown, since a read failed.")
         else:
             try:
-                admission |= failure or forecasts.of(job["namespace"], admission["workload"])
+                admission |= failure or forecasts.of((job["namespace"], admission["workload"]))
             except (ClusterError, Refused) as error:
                 admission |= (failure := no_forecast(f"A forecast needs all the queues and their work. {error}"))
 
@@ -80,14 +80,13 @@ class Forecasts:
             job_uid = workload.owner.uid if workload.owner.kind == JOB.kind else None
             self._seen[ticket] = _Seen(workload.name, job_uid, self._likeness(workload), workload.running)
 
-    def of(self, namespace: str, workload: str | None) -> JSON:
-        """`position` and `starts_in`, for work that does not hold quota."""
+    def of(self, waiting: Waiting | None) -> JSON:
+        """`position` and `starts_in`."""
+        if waiting is None:
+            return NOT_WAITING
+        namespace, workload = waiting
         found = workload and self._by_workload.get((namespace, workload))
         return _as_result(*found) if found else no_forecast(_NOT_IN_LINE)
-
-    def of_work(self, work: Work) -> JSON:
-        name = work.workload.name if work.workload else None
-        return NOT_WAITING if work.holds_quota else self.of(work.job.namespace, name)
 
     def _likeness(self, workload: Workload) -> _Likeness:
         """Thousands of Workloads are alike, so equal likenesses are kept as one object."""

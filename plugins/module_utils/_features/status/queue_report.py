@@ -14,7 +14,7 @@ from ..._site.work.listing import backlog
 from ..._site.work.snapshot import Snapshot
 from .rules.queues import Charged, Tally, queue_result
 
-if TYPE_CHECKING:  # Compiling the scheduler would slow every call of queue_info.
+if TYPE_CHECKING:  # Importing the scheduler would slow every call of queue_info.
     from .forecasts import Forecasts
 
 # These decide only which flavor work gets, or whose turn it is.
@@ -62,7 +62,7 @@ def detailed_report(
     for queue in queues:
         if forecasts:
             first = tallies[queue["name"]].next_in_line
-            queue["next"] = [each.as_result(moment) | forecasts.of_work(each.work) for each in first]
+            queue["next"] = [each.as_result(moment) | forecasts.of(each.work.waiting) for each in first]
         queue["not_understood"] = [*_not_understood(snapshot, snapshot.queues[queue["name"]])]
         if queue["concurrent_admission"]:
             queue.update(tallies[queue["name"]].counts._asdict())

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from ..._base.objects import JSON
-from ..._site.work.work import Work
+from ..._site.work.work import Waiting
 from .forecasts import Forecasts
 from .rules.queues import Charged
 
@@ -15,16 +15,15 @@ class WorkRows:
 
     def __init__(self, forecasts: Forecasts | None) -> None:
         self._forecasts = forecasts
-        self._rows: list[tuple[str, Work | None]] = []
+        self._rows: list[tuple[str, Waiting | None]] = []
 
     def keep(self, charged: Charged) -> None:
-        """A forecast can be made only once all the work is seen, so it needs the work kept too."""
-        row = json.dumps(charged.as_result(datetime.now(UTC)))
-        self._rows.append((row, charged.work if self._forecasts else None))
+        """A row gets its forecast later, once all the work is seen."""
+        self._rows.append((json.dumps(charged.as_result(datetime.now(UTC))), charged.work.waiting))
 
     def __iter__(self) -> Iterator[JSON]:
-        for row, work in self._rows:
-            yield json.loads(row) | (self._forecasts.of_work(work) if self._forecasts and work else {})
+        for row, waiting in self._rows:
+            yield json.loads(row) | (self._forecasts.of(waiting) if self._forecasts else {})
 
     def as_json_after(self, report: JSON) -> Iterator[str]:
         """The report with the rows as its last key, `work`, in pieces."""

@@ -10,6 +10,9 @@ from ..namespaces import NamespaceInfo
 
 RUNNING = "running"
 
+Waiting = tuple[str, str | None]
+"""The namespace and the Workload's name of some work that does not hold quota."""
+
 
 class Work(NamedTuple):
     job: GenericJob
@@ -41,6 +44,10 @@ class Work(NamedTuple):
     @property
     def holds_quota(self) -> bool:
         return self.workload is not None and self.workload.reservation is not None
+
+    @property
+    def waiting(self) -> Waiting | None:
+        return None if self.holds_quota else (self.job.namespace, self.workload.name if self.workload else None)
 
     @property
     def is_service(self) -> bool:
