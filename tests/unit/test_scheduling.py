@@ -151,7 +151,7 @@ def test_one_piece_of_work_starts_exactly_if_status_says_that_it_fits(seed):
         (RunTime([600] * 5), (199, 501, 1120), "run times of 5 like jobs"),
         (RunTime(TEN_MINUTES, limit=300), (199, 201, 220), "and the time limits"),
         (RunTime([50] * 9), (None, None, None), "Nothing says when"),
-        (RunTime([50] * 9, limit=300), (0, None, 220), "For 1 of the jobs, nothing says"),
+        (RunTime([50] * 9, limit=300), (0, None, 220), "No end is known for 1 of the jobs"),
     ],
     ids=["nothing", "a limit", "many runs", "few runs", "a limit before its usual end", "outlasted", "with a limit"],
 )

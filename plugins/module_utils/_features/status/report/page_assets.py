@@ -16,12 +16,12 @@ code { overflow-wrap: anywhere; user-select: all; }
 section { min-width: 0; padding: 16px; background: var(--card); border: 1px solid var(--line); border-radius: 8px; }
 .alert { margin-top: 10px; padding: 8px 12px; color: var(--text); background: var(--alert);
   border-left: 4px solid var(--fault); border-radius: 4px; }
-.queues { display: grid; grid-template-columns: 1fr 1fr; gap: 16px; margin: 16px 0; }
-@media (max-width: 900px) { .queues { grid-template-columns: 1fr; } }
-figure { margin: 14px 0 0; }
+.queues { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(440px, 100%), 1fr)); gap: 16px;
+  margin: 16px 0; }
+figure, figure + p { margin: 14px 0 0; }
 figcaption { margin-bottom: 2px; font-weight: 600; }
-.bar { display: grid; grid-template-columns: 36% 1fr 33%; gap: 10px; align-items: center; font-size: 13px; }
-.bar span { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+.bar { display: grid; grid-template-columns: 38% 1fr 36%; gap: 10px; align-items: center; font-size: 13px; }
+.bar span:first-child { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .bar span:last-child { color: var(--quiet); }
 svg { width: 100%; height: 11px; background: var(--line); border-radius: 3px; }
 rect { fill: var(--use); }

@@ -30,7 +30,7 @@ class Basis(NamedTuple):
         sources = [f"the run times of {finished} like jobs that finished"] * bool(finished)
         sources += [f"the time limits of {limited} of the jobs here"] * bool(limited)
         going_by = f"Going by {' and '.join(sources)}." if sources else "It can have quota now."
-        rest = f" For {unknown} of the jobs, nothing says when they end." * bool(unknown and sources)
+        rest = f" No end is known for {unknown} of the jobs." * bool(unknown and sources)
         return cls(f"{going_by}{rest} {_MOVES}", _NO_ENDS if unknown else "It is too far back to be worked out.")
 
     def of(self, starts_in: StartsIn | None) -> str:
