@@ -261,7 +261,7 @@ def test_what_cannot_be_read_is_a_fault(lab, ask):
     lab.kubectl("create", "clusterrolebinding", "visitor", "--clusterrole=visitor", "--serviceaccount=default:visitor")
     unchecked = ask.doctor({"kubeconfig": kubeconfig})["unchecked"]
     assert unchecked["fault"]
-    assert "Not checked: work. Could not list workloads" in unchecked["what"]
+    assert "Not checked: work. Could not list localqueues" in unchecked["what"]
 
 
 def controller_pod(lab):
