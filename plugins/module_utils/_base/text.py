@@ -51,8 +51,9 @@ def amount_text(resource: str, quantity: str) -> str:
     return f"{value / size:.{1 if unit else 3}f}".rstrip("0").rstrip(".") + unit
 
 
-def amounts_text(requests: Mapping[str, str | Quantity]) -> str:
-    return ", ".join(f"{amount_text(name, str(quantity))} {name}" for name, quantity in requests.items()) or "nothing"
+def amounts_text(requests: Mapping[str, str | Quantity], space: str = " ") -> str:
+    """`space` stands between each number and its resource."""
+    return ", ".join(amount_text(name, str(amount)) + space + name for name, amount in requests.items()) or "nothing"
 
 
 def duration(seconds: int) -> str:

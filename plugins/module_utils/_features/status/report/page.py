@@ -85,7 +85,8 @@ def _queue(queue: JSON) -> _Markup:
             for each in figures.usages(queue)
         ],
         f"Top holders, of {queue['holder_count']}": [
-            _bar(each["id"], each["share"], _unbroken(amounts_text(each["requests"]))) for each in queue["holders"]
+            _bar(each["id"], each["share"], amounts_text(each["requests"], "\N{NO-BREAK SPACE}"))
+            for each in queue["holders"]
         ],
         "Oldest waits": [
             _bar(
@@ -112,11 +113,6 @@ def _queue(queue: JSON) -> _Markup:
         *(_tag("figure", _tag("figcaption", title), *bars) for title, bars in charts.items() if bars),
         *(_tag("p", f"Next in line: {figures.work_name(each)}. {figures.forecast_text(each) or ''}") for each in first),
     )
-
-
-def _unbroken(amounts: str) -> str:
-    """A line may break between two amounts, but not between a number and its resource."""
-    return ", ".join(each.replace(" ", "\N{NO-BREAK SPACE}") for each in amounts.split(", "))
 
 
 def _tone(is_fault: bool) -> str:
