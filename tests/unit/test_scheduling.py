@@ -125,6 +125,14 @@ def test_a_tie_between_two_queues_is_not_certain():
     assert outcomes(setting(**SHARED), [ticket("a1", 6), ticket("b1", 6)]) == {("a1", ""), ("b1", "")}
 
 
+def test_preemption_that_goes_round_in_circles_still_has_outcomes():
+    """The work of a and b is evicted without end, and c has no part in that."""
+    rivals = {name: queue(cpu, "all", preemption=ANY | NEWER) for name, cpu in (("a", 1), ("b", 3))}
+    after = setting(fair=FAIR, c=queue(1), **rivals)
+    tickets = [ticket("b1", 4, 1, since=1), ticket("a1", 1, at=1), ticket("a2", 4, 1, at=2), ticket("c1", 1)]
+    assert {("c1" in started, preempted) for started, preempted in outcomes(after, tickets)} == {(True, "b1")}
+
+
 def test_work_can_slip_in_between_two_writes():
     half_way, after = setting(a=queue(6, "all"), b=queue(4, "all")), setting(a=queue(6, "all"), b=queue(0, "all"))
     assert outcomes(after, [ticket("b1", 8)], [half_way]) == {("", ""), ("b1", "")}

@@ -1,6 +1,7 @@
 """What Kueue does to the work that is there when its queues change."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from random import Random
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ _RUNS = 100
 _FEWEST_RUNS = 4
 # About five seconds of work.
 _STEPS = 400_000
+# Steps for each pair of tickets, beyond which preemption is taken to go round in circles.
+_STEPS_TO_SETTLE = 10
 _MOST_PAUSES = 3
 # How many look-alikes Kueue tries before it sets the rest aside: from 0.19 on, and before.
 _PATIENCES = (1, 20)
@@ -36,9 +39,8 @@ def possible_outcomes(on_the_way: Sequence[Setting], after: Setting, tickets: Co
     can_vary = pauses or len(after.queues) != 1 or any(each.preempts or each.cohort for each in after.queues.values())
     for run in range(_RUNS if can_vary else 1):
         chosen = sorted(chance.sample(range(len(pauses)), min(run % (_MOST_PAUSES + 1), len(pauses))))
-        try:
-            outcome, steps = _run([*(pauses[each] for each in chosen), last], in_order, chance, steps)
-        except OutOfSteps:
+        outcome, steps = _run([*(pauses[each] for each in chosen), last], in_order, chance, steps)
+        if steps < 0:
             return outcomes if run >= _FEWEST_RUNS else set()
         outcomes.add(outcome)
     return outcomes
@@ -47,11 +49,13 @@ def possible_outcomes(on_the_way: Sequence[Setting], after: Setting, tickets: Co
 def _run(
     stages: Sequence[tuple[Setting, list[Ticket]]], tickets: list[Ticket], chance: Random, steps: int
 ) -> tuple[Outcome, int]:
+    """One way to end, and the steps that are left. A circle is cut where it stands, since Kueue could be seen so."""
     holds = {each: (each.held, each.reserved_at, each.is_evicted) for each in tickets if each.held is not None}
     running = {each for each in holds if not each.is_evicted}
     evicted: set[Ticket] = set()
     for setting, admissible in stages:
-        scheduler = Scheduler(setting, chance, steps, chance.choice(_PATIENCES))
+        allowed = min(steps, _STEPS_TO_SETTLE * (len(tickets) + len(setting.queues)) ** 2)
+        scheduler = Scheduler(setting, chance, allowed, chance.choice(_PATIENCES))
         holds = {ticket: hold for ticket, hold in holds.items() if not scheduler.hold(ticket, *hold)}
         held = {hold.ticket for hold in scheduler.holds}
         now = max((hold.reserved_at for hold in scheduler.holds), default=0) + 1
@@ -59,11 +63,12 @@ def _run(
         strict = {name for name, queue in setting.queues.items() if queue.strategy == STRICT_FIFO}
         first = strict if chance.getrandbits(1) else set()
         scheduler.enqueue(each for each in admissible if each.queue in first and each not in held)
-        scheduler.settle(now)
-        if not first or setting is stages[-1][0] or chance.getrandbits(1):
-            scheduler.enqueue(each for each in admissible if each.queue not in first and each not in held)
+        with suppress(OutOfSteps):
             scheduler.settle(now)
-        holds |= {hold.ticket: (hold.units, hold.reserved_at, False) for hold in scheduler.holds}
+            if not first or setting is stages[-1][0] or chance.getrandbits(1):
+                scheduler.enqueue(each for each in admissible if each.queue not in first and each not in held)
+                scheduler.settle(now)
+        holds |= {hold.ticket: (hold.units, hold.reserved_at, hold.is_evicted) for hold in scheduler.holds}
         evicted |= scheduler.evicted
-        steps = scheduler.steps
+        steps -= allowed - scheduler.steps
     return Outcome(frozenset(holds.keys() - running), frozenset(evicted & running)), steps
