@@ -13,6 +13,13 @@
 {{- $_ := set $version.schema "openAPIV3Schema" (dict "type" "object" "x-kubernetes-preserve-unknown-fields" true) }}
 {{- $_ := unset $version "selectableFields" }}
 {{- end }}
+{{- /* These parts of a Pod are over half of a Workload's schema, and Kueue copies them from what was validated already. */}}
+{{- if and (eq $crd.spec.names.plural "workloads") $version.storage }}
+{{- $pod := $version.schema.openAPIV3Schema.properties.spec.properties.podSets.items.properties.template.properties.spec }}
+{{- range list "affinity" "ephemeralContainers" "initContainers" "volumes" }}
+{{- $_ := set $pod.properties . (dict "x-kubernetes-preserve-unknown-fields" true) }}
+{{- end }}
+{{- end }}
 {{- end }}
 ---
 apiVersion: apiextensions.k8s.io/v1
