@@ -1,6 +1,7 @@
 """Fixtures for tests on the lab. The tests of a file share one cluster, and so one worker."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -13,10 +14,10 @@ from tests.support.isolation import stage  # noqa: E402
 pytest_plugins = ["pytester", "tests.support.isolation"]
 
 _SLOWEST = """
-    real_node plan teams survey any_queues any_work manual released_state whole_life status races fleet day_two
-    rollback doctor sizing versions controller installation awx faults rollout drain one_answer job_removal flavors
-    switch older_work lost_records toggling runner_hook own_objects gated_jobs status_partitions usage platforms
-    brief_output forecast
+    races real_node manual fleet switch released_state installation plan doctor teams whole_life status job_removal
+    faults day_two runner_hook survey any_queues sizing controller rollback versions platforms submit own_objects drain
+    older_work any_work gated_jobs toggling status_partitions molecule lost_records rollout flavors guard one_answer
+    adoption predictions awx brief_output usage
 """
 
 
@@ -24,6 +25,10 @@ def pytest_configure():
     """Settings that only save CPU. GOGC is for Helm and kubectl."""
     os.environ.update(ANSIBLE_CONFIG=str(Path(__file__).with_name("ansible.cfg")), GOGC="400")
     os.environ.setdefault("KUEUE_LAB_THREADS", "1")
+    # Fewer switches between the many processes that the tests start. They inherit both, and nothing else is affected.
+    with suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        Path("/proc/self/timerslack_ns").write_text("2000000")
 
 
 def pytest_collection_modifyitems(items):
