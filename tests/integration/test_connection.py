@@ -30,7 +30,7 @@ def token(bare):
     bare.kubectl(
         "create", "clusterrolebinding", "robot", "--clusterrole=cluster-admin", "--serviceaccount=default:robot"
     )
-    return bare.kubectl("create", "token", "robot").strip()
+    return bare.kubectl.token("robot")
 
 
 def with_user(config, user):

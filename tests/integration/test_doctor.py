@@ -272,7 +272,7 @@ def controller_pod(lab):
 def scrape(lab, account):
     """Each series of the real controller, as its name and labels."""
     in_namespace, name = account.split("/")
-    token = lab.kubectl("create", "token", name, "--namespace", in_namespace).strip()
+    token = lab.kubectl.token(name, in_namespace)
     request = urllib.request.Request(
         lab.lab.metrics_url(controller_pod(lab)["metadata"]["uid"]), headers={"Authorization": f"Bearer {token}"}
     )

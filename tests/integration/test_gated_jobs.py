@@ -22,6 +22,7 @@ from tests.support.incidents import clear_work
 from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 from tests.support.manifests import PRIORITY, QUEUE, job, local_queue, namespace
+from tests.support.switches import is_queued
 from tests.support.teams import explained
 
 KINDS = ["Job", "RayCluster", "TrainJob"]
@@ -490,8 +491,7 @@ def test_after_a_rollback_new_jobs_are_plain_and_earlier_ones_keep_their_mode(cl
     cluster.ansible.succeeds("deployment", deployment="staging", state="rolled_back")
 
     # The API server takes a moment to load the changed webhooks.
-    probe = json.dumps(job("probe", "training"))
-    eventually(lambda: QUEUE not in cluster.kubectl("create", "--dry-run=server", "-o", "json", "-f", "-", stdin=probe))
+    eventually(lambda: not is_queued(cluster, "training"))
     with kueue_configured(cluster.kubectl, manageJobsWithoutQueueName=True):
         later.is_not_created("manageJobsWithoutQueueName")
     later.is_not_created("enrolled by staging", deployment="stagign")

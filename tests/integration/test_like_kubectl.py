@@ -298,7 +298,7 @@ def test_impersonation_in_a_kubeconfig_is_passed_on_in_full(bare, clients, lab, 
         "--user=system:serviceaccount:default:pretender",
     )
     bare.kubectl("create", "serviceaccount", "pretender")
-    user = {"token": bare.kubectl("create", "token", "pretender").strip()}
+    user = {"token": bare.kubectl.token("pretender")}
     user |= {"as": "someone", "as-groups": ["first", "system:masters", "last"]}
     clients.use(lab, user).all_connect()
     clients.use(lab, user | {"as-uid": "7"}).all_fail('cannot impersonate resource "uids"')

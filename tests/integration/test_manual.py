@@ -228,7 +228,7 @@ def test_jobs_are_deleted_and_the_janitor_has_its_role(terminal, production, rea
     assert traces_of(production, "demo-eval") + traces_of(production, "other-eval") == []
 
     terminal.follow("bind-the-janitor")
-    token = production.kubectl("create", "token", "janitor", "--namespace", "production").strip()
+    token = production.kubectl.token("janitor", "production")
     kubeconfig = production.kubeconfig_with(context="production")
     kubeconfig["users"][0]["user"] = {"token": token}
     terminal.run(*commands("janitor"), KUBECONFIG=str(terminal.write("janitor", kubeconfig)))

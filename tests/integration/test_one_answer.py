@@ -1,6 +1,5 @@
 """Work of each kind in each state: Kueue judges it, and every feature must say the same of it."""
 
-import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -210,8 +209,7 @@ def test_the_model_of_a_cluster_queue_loses_nothing_that_kueue_stores(lab):
     }
 
     def as_stored(spec):
-        sent = json.dumps(kueue_object("ClusterQueue", "theirs", spec=spec))
-        return json.loads(lab.kubectl("create", "--dry-run=server", "-o", "json", "-f", "-", stdin=sent))
+        return lab.kubectl.dry_run(kueue_object("ClusterQueue", "theirs", spec=spec))
 
     stored = as_stored(spec)
 

@@ -192,7 +192,7 @@ def test_the_scheduled_janitor_frees_sandboxes_and_wakes_a_stalled_queue_under_i
         kubectl.get("configmap", "gatehouse-janitor", "staging")["binaryData"],
         enrolled.kubeconfig_with(),
     )
-    kubeconfig["users"][0]["user"] = {"token": kubectl("create", "token", "gatehouse-janitor", "-n", "staging").strip()}
+    kubeconfig["users"][0]["user"] = {"token": kubectl.token("gatehouse-janitor", "staging")}
     (tmp_path / "kubeconfig").write_text(json.dumps(kubeconfig))
     (tmp_path / "janitor.zip").write_bytes(base64.b64decode(code["janitor.zip"]))
     command = [python.runner_packages() / "python", tmp_path / "janitor.zip", pod["containers"][0]["command"][-1]]

@@ -6,7 +6,7 @@ KUEUE_PREDICTION_SEEDS=200 runs that many seeds. Each has queues and namespaces 
 import os
 import random
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.reads import NOTICE_SECONDS
@@ -98,13 +98,10 @@ def said(lab):
 
 def run_until_only_these_are_left(lab, hopeless):
     def left():
-        ending = defaultdict(list)
         for job_id in started(lab):
             assert job_id not in hopeless, hopeless[job_id]
             in_namespace, name = job_id.split("/")
-            ending[in_namespace].append(name)
-        for in_namespace, names in ending.items():
-            lab.kubectl("delete", "jobs", *names, "--namespace", in_namespace, "--wait=false")
+            lab.kubectl.delete(manifests.job(name, in_namespace))
         return jobs(lab).keys() == hopeless.keys() and len(lab.kubectl.items("workloads")) == len(hopeless)
 
     eventually(left, seconds=180)

@@ -9,17 +9,16 @@ import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import Refused
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.admission import run as toggle
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster, Writer
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import JOB
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.enrollment.rules import Standing
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.record_store import read_deployment_record
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.toggle import DeploymentSettings
 
-from tests.support import manifests
 from tests.support.ansible import lab_inventory
 from tests.support.api_proxy import ApiProxy
 from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 from tests.support.runs import Run
+from tests.support.switches import is_queued
 
 INVENTORY = lab_inventory(staging={"kueue_namespaces": [{"name": "team", "role": "runner"}]}, dev=None)
 RECORD_WRITE = "PATCH .*/configmaps/deployment-staging"
@@ -42,11 +41,6 @@ def roll_back(cluster):
     return cluster.ansible.succeeds("deployment", deployment="staging", state="rolled_back")["rollback_id"]
 
 
-def is_queued(client, namespace):
-    """Whether Kueue would take a new Job there that names no queue."""
-    return client.create(JOB, manifests.job("probe", namespace), dry_run=True)["spec"]["suspend"]
-
-
 @pytest.fixture(scope="module")
 def client(bare):
     return Cluster({"kubeconfig": str(bare.lab.kubeconfig)})
@@ -57,7 +51,7 @@ def rolled_out(bare):
     bare.ansible.playbook("rollout", inventory=INVENTORY).succeeded()
 
 
-def test_two_rollouts_install_once_and_both_succeed(bare, client, reach):
+def test_two_rollouts_install_once_and_both_succeed(bare, reach):
     """The second has seen no release, and next sees the CRDs of the first."""
     is_waiting = threading.Event()
 
@@ -75,7 +69,7 @@ def test_two_rollouts_install_once_and_both_succeed(bare, client, reach):
 
     history = json.loads(bare.helm("history", "kueue", "--namespace", "kueue-system", "--output", "json"))
     assert [revision["status"] for revision in history] == ["deployed"]
-    assert is_queued(client, "team")
+    assert is_queued(bare, "team")
     assert bare.kubectl.names("leases", "gatehouse-kueue") == []
     assert bare.kubectl.names("namespaces", selector="gatehouse.kueue/canary") == []
 
@@ -123,10 +117,10 @@ def test_a_rollback_wins_before_any_request_of_switching_on(bare, client, resume
             record = read_deployment_record(client, name)
             assert not record.admission_enabled, nth
             if bare.kubectl.get("namespace", name):
-                eventually(lambda name=name: not is_queued(client, name), seconds=30)
+                eventually(lambda name=name: not is_queued(bare, name), seconds=30)
 
     assert nth > 20
-    eventually(lambda: is_queued(client, name))
+    eventually(lambda: is_queued(bare, name))
 
 
 @pytest.mark.usefixtures("rolled_out")
@@ -154,6 +148,6 @@ def test_a_second_rollback_stops_a_rollout_that_holds_the_firsts_id(bare, client
     assert second_id != first_id
     run.failed_with(f"kueue_resume_after_rollback={second_id}")
     assert not read_deployment_record(client, "staging").admission_enabled
-    assert not is_queued(client, "team")
+    assert not is_queued(bare, "team")
     with bare.nothing_written():
         assert roll_back(bare) == second_id

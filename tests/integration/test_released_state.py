@@ -29,7 +29,7 @@ from tests.support.released import (
     switched_off,
 )
 from tests.support.roles import kubeconfig_for
-from tests.support.switches import WEBHOOKS
+from tests.support.switches import WEBHOOKS, is_queued
 
 INPUTS, RESULTS, TOGGLES = stored("state/inputs"), stored("results"), stored("state/toggles")
 STAGING = INPUTS["inventory"]["staging"]
@@ -79,10 +79,7 @@ class Site:
         self.kubectl("rollout", "status", "statefulsets", "--namespace", "inspect-eval-s", "--timeout=90s")
 
     def queues_new_work(self):
-        created = self.kubectl(
-            "create", "--dry-run=server", "-o", "json", "-f", "-", stdin=json.dumps(job("a", "team"))
-        )
-        return json.loads(created)["spec"]["suspend"]
+        return is_queued(self.cluster, "team")
 
     def clear_work(self):
         self.kubectl("delete", "jobs,statefulsets", "--all", "--all-namespaces")

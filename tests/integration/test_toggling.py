@@ -117,9 +117,7 @@ class Life:
 
     def _see_it_off(self):
         self.is_on = False
-        probe = json.dumps(manifests.job("probe", self.name))
-        asked = partial(self.kubectl.attempt, "create", "--dry-run=server", "-o", "json", "-f", "-", stdin=probe)
-        eventually(lambda: '"suspend": false' in asked().stdout)
+        eventually(lambda: self.kubectl.passes_kueue(manifests.job("probe", self.name)))
 
     def _as(self):
         """The admin stores the switch the new way, and the released non-owner the old way."""

@@ -70,9 +70,9 @@ class LabCluster:
 
     def kubeconfig_of(self, service_account):
         """A kubeconfig for a new service account in the namespace `default`. It has no permissions yet."""
-        self.kubectl("create", "serviceaccount", service_account)
+        self.kubectl.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": service_account}})
         config = yaml.safe_load(self.lab.kubeconfig.read_text())
-        config["users"][0]["user"] = {"token": self.kubectl("create", "token", service_account).strip()}
+        config["users"][0]["user"] = {"token": self.kubectl.token(service_account)}
         path = self.folder / f"{service_account}.kubeconfig"
         path.write_text(yaml.safe_dump(config))
         return str(path)

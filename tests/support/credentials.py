@@ -22,7 +22,7 @@ class Credentials:
         kubectl(
             "create", "clusterrolebinding", "robot", "--clusterrole=cluster-admin", "--serviceaccount=default:robot"
         )
-        self.token = kubectl("create", "token", "robot").strip()
+        self.token = kubectl.token("robot")
         self.expired_token = secrets.token_hex()
         self.cluster = cluster.kubeconfig_with()["clusters"][0]["cluster"]
         self._bystander = {"token": secrets.token_hex(), "client-key-data": secrets.token_hex()}

@@ -4,7 +4,9 @@ import json
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 
 from .ansible import kill
@@ -91,14 +93,18 @@ def finish(cluster, name, in_namespace=None):
 
 def clear_work(cluster, kinds="jobs,statefulsets"):
     """Delete all work, and wait until its quota is back. Workloads go too, or a Pod group would stay."""
-    kubectl, outside = cluster.kubectl, "--field-selector=metadata.namespace!=kueue-system"
-    kubectl("delete", f"{kinds},pods,workloads", "--all-namespaces", outside, "--wait=false")
+    kubectl = cluster.kubectl
+
+    def work(of_kinds):
+        return [each for each in kubectl.items(of_kinds) if each["metadata"]["namespace"] != "kueue-system"]
+
+    for kind in (*kinds.split(","), "pods", "workloads"):
+        kubectl.delete(*work(kind))
 
     def left():
         # Not a queue's count of waiting work: Kueue leaves that as it was when a LocalQueue goes.
         queues = [each for each in kubectl.items("clusterqueues") if each.get("status", {}).get("reservingWorkloads")]
-        work = [each for each in kubectl.items("workloads,pods") if each["metadata"]["namespace"] != "kueue-system"]
-        return queues + work
+        return queues + work("workloads,pods")
 
     eventually(lambda: not left())
 
@@ -120,8 +126,16 @@ def wait_behind_a_holder(cluster, overlooked, cpu="4", queue="hawk-runners"):
     wait_until_turned_down(cluster, name, place)
 
 
+def _outlast_the_election(cluster):
+    """What Kueue saw before it led, it looks at a Lease's length later. A second after that it tries all work again."""
+    (lease,) = (each["spec"] for each in cluster.kubectl.items("leases", "kueue-system"))
+    over = datetime.fromisoformat(lease["acquireTime"]).timestamp() + lease["leaseDurationSeconds"] + 2
+    eventually(lambda: time.time() > over)
+
+
 def stall(cluster, in_namespace, queue="hawk-runners"):
     """Free the holder's quota in the way that Kueue overlooks: the LocalQueue goes before the Workload."""
+    _outlast_the_election(cluster)
     cluster.kubectl("delete", "localqueue", "leaving", "--namespace", in_namespace)
     cluster.kubectl("delete", "job", "holder", "--namespace", in_namespace)
     wait_for_counts(cluster, 1, 0, queue)

@@ -5,17 +5,19 @@ import subprocess
 import time
 from contextlib import contextmanager, suppress
 
+from .manifests import kueue_object
 from .rest import AskKubectl, Rest
 
 CONTROLLER = ("deployment/kueue-controller-manager", "--namespace", "kueue-system")
 
 
 def eventually(probe, seconds=90):
-    """The first true value that `probe` returns."""
-    deadline = time.monotonic() + seconds
+    """The first true value that `probe` returns. A long wait asks less often."""
+    started = time.monotonic()
     while not (value := probe()):
-        assert time.monotonic() < deadline, f"still {value!r} after {seconds} seconds"
-        time.sleep(0.3)
+        waited = time.monotonic() - started
+        assert waited < seconds, f"still {value!r} after {seconds} seconds"
+        time.sleep(min(0.3 + waited / 10, 1.5))
     return value
 
 
@@ -38,6 +40,23 @@ class Kubectl:
             self._rest.create(objects)
         except AskKubectl:
             self("create", "--validate=false", "-f", "-", stdin="\n".join(map(json.dumps, objects)))
+
+    def dry_run(self, obj):
+        """The object as it would be stored, or None if it is refused."""
+        return self._rest.dry_run(obj)
+
+    def passes_kueue(self, job):
+        """Whether the Job would be accepted, and not suspended."""
+        stored = self.dry_run(job)
+        return bool(stored) and not stored["spec"]["suspend"]
+
+    def token(self, account, namespace="default"):
+        return self._rest.token(account, namespace)
+
+    def delete(self, *objects):
+        """Those that are still there. It does not wait."""
+        for obj in objects:
+            self._rest.delete(obj)
 
     def get(self, kind, name, namespace="default"):
         with suppress(AskKubectl):
@@ -71,16 +90,17 @@ class Kubectl:
     def delete_pods(self, namespace, selector):
         """Wait by UID. kubectl waits by name, and so for ever if a StatefulSet brings the name back in time."""
 
-        def uids():
-            return {pod["metadata"]["uid"] for pod in self.items("pods", namespace, selector)}
+        def by_uid():
+            return {pod["metadata"]["uid"]: pod for pod in self.items("pods", namespace, selector)}
 
-        old = uids()
-        self("delete", "pods", "--namespace", namespace, "--selector", selector, "--wait=false")
-        eventually(lambda: not old & uids())
+        old = by_uid()
+        self.delete(*old.values())
+        eventually(lambda: old.keys().isdisjoint(by_uid()))
 
     def finish_job(self, name, namespace):
         """End a running Job well."""
-        self("annotate", "pods", "--namespace", namespace, "-l", f"job-name={name}", "lab.gatehouse/ends-after=0s")
+        for pod in self.names("pods", namespace, f"job-name={name}"):
+            self.patch("pod", pod, {"metadata": {"annotations": {"lab.gatehouse/ends-after": "0s"}}}, namespace)
 
     @contextmanager
     def controller_stopped(self):
@@ -89,11 +109,12 @@ class Kubectl:
             yield
         finally:
             self("scale", *CONTROLLER, "--replicas=1")
-            self("rollout", "status", *CONTROLLER, "--timeout=120s")
-            probe = json.dumps(
-                {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "ResourceFlavor", "metadata": {"name": "probe"}}
-            )
-            eventually(lambda: not self.attempt("create", "--dry-run=server", "-f", "-", stdin=probe).returncode)
+            self.wait_for_controller()
+
+    def wait_for_controller(self, seconds=120):
+        """Until it is ready, and its webhooks answer."""
+        self("rollout", "status", *CONTROLLER, f"--timeout={seconds}s")
+        eventually(lambda: self.dry_run(kueue_object("ResourceFlavor", "probe")))
 
     def stop_controller(self):
         self("scale", *CONTROLLER, "--replicas=0")

@@ -36,7 +36,7 @@ def runner_environment(cluster, job_id):
             pod["containers"][0]["volumeMounts"][0]["mountPath"], str(folder)
         )
     kubeconfig = cluster.kubeconfig_with()
-    token = kubectl("create", "token", pod["serviceAccountName"], "--namespace", namespace).strip()
+    token = kubectl.token(pod["serviceAccountName"], namespace)
     kubeconfig["users"][0]["user"] = {"token": token}
     (folder / "kubeconfig").write_text(json.dumps(kubeconfig))
     tools = {"PATH": str(python.runner_packages()), "LAB_HELM": str(conda.helm() / "helm"), "GOGC": "400"}

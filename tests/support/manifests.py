@@ -8,6 +8,17 @@ def namespace(name, labels=None):
     return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels or {}}}
 
 
+def binding(name, cluster_role, account, in_namespace=None):
+    """For a service account of the namespace `default`. Without a namespace it holds everywhere."""
+    return {
+        "apiVersion": "rbac.authorization.k8s.io/v1",
+        "kind": "RoleBinding" if in_namespace else "ClusterRoleBinding",
+        "metadata": {"name": name, "namespace": in_namespace},
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": cluster_role},
+        "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": "default"}],
+    }
+
+
 def kueue_object(kind, name, in_namespace=None, **body):
     metadata = {"name": name} | ({"namespace": in_namespace} if in_namespace else {})
     return {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": kind, "metadata": metadata, **body}

@@ -96,7 +96,7 @@ class Reader:
             binding = (f"--clusterrole={role['metadata']['name']}", f"--serviceaccount={_AUDITED}:reader")
             cluster.kubectl("create", kind, "reader", "--namespace=gatehouse-kueue", *binding)
         self.kubeconfig = yaml.safe_load(cluster.lab.kubeconfig.read_text())
-        token = cluster.kubectl("create", "token", "reader", "--namespace", _AUDITED).strip()
+        token = cluster.kubectl.token("reader", _AUDITED)
         self.kubeconfig["users"][0]["user"] = {"token": token}
 
     def ask(self, module, **arguments):

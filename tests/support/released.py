@@ -9,7 +9,7 @@ import yaml
 from tests.support.manifests import job
 
 from .ansible import CHECKOUT
-from .kubectl import CONTROLLER, eventually
+from .kubectl import CONTROLLER
 
 RELEASED = CHECKOUT / "tests" / "released"
 RECORDS = "gatehouse-kueue"
@@ -69,8 +69,7 @@ def switched_off(kubectl):
         # Only the validating webhook refuses this annotation, and only the mutating one suspends.
         probe = job("probe", namespace["metadata"]["name"])
         probe["metadata"]["annotations"] = {"kueue.x-k8s.io/job-min-parallelism": "none"}
-        done = kubectl.attempt("create", "--dry-run=server", "-o", "json", "-f", "-", stdin=json.dumps(probe))
-        return '"suspend": false' in done.stdout
+        return kubectl.passes_kueue(probe)
 
     label = f"{_MANAGER}/standing-for"
     return {each["metadata"]["labels"][label] for each in kubectl.items("namespaces", selector=label) if passes(each)}
@@ -113,11 +112,7 @@ def _install_kueue(cluster, version):
     values.write_text(json.dumps(release["values"]))
     chart = cluster.env["KUEUE_LAB_CHART_REF"]
     cluster.helm("install", "kueue", chart, "--namespace=kueue-system", "--create-namespace", f"--values={values}")
-    cluster.kubectl("rollout", "status", *CONTROLLER, "--timeout=180s")
-    probe = json.dumps(
-        {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "ResourceFlavor", "metadata": {"name": "probe"}}
-    )
-    eventually(lambda: not cluster.kubectl.attempt("create", "--dry-run=server", "-f", "-", stdin=probe).returncode)
+    cluster.kubectl.wait_for_controller(seconds=180)
 
 
 def _hooks_for_work(configuration):

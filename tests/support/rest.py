@@ -56,18 +56,37 @@ class Rest:
         ]
 
     def create(self, objects):
-        resources = [self._resource((obj["apiVersion"], obj["kind"])) for obj in objects]
-        for resource, obj in zip(resources, objects, strict=True):
-            path = resource.path(obj["metadata"].get("namespace") or "default")
-            self._write("POST", f"{path}?fieldManager=kubectl-create&fieldValidation=Ignore", obj, "application/json")
+        paths = [self._collection(obj) for obj in objects]
+        for path, obj in zip(paths, objects, strict=True):
+            self._write("POST", f"{path}?fieldManager=kubectl-create&fieldValidation=Ignore", obj)
+
+    def dry_run(self, obj):
+        response = self._send("POST", f"{self._collection(obj)}?dryRun=All&fieldValidation=Strict", obj)
+        return response.json() if response.status < 300 else None
+
+    def token(self, account, namespace):
+        path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token"
+        return self._write("POST", path, {})["status"]["token"]
+
+    def delete(self, obj):
+        path = f"{self._collection(obj)}/{obj['metadata']['name']}"
+        response = self._send("DELETE", path, {"propagationPolicy": "Background"})
+        assert response.status < 300 or response.status == 404, response.data.decode()
 
     def patch(self, kind, name, patch, namespace):
         path = f"{self._resource(kind.lower()).path(namespace)}/{name}?fieldManager=kubectl-patch"
         self._write("PATCH", path, patch, "application/merge-patch+json")
 
-    def _write(self, method, path, body, content_type):
-        response = self._pool.request(method, path, json=body, headers=self._headers | {"Content-Type": content_type})
+    def _collection(self, obj):
+        return self._resource((obj["apiVersion"], obj["kind"])).path(obj["metadata"].get("namespace") or "default")
+
+    def _write(self, *request):
+        response = self._send(*request)
         assert response.status < 300, response.data.decode()
+        return response.json()
+
+    def _send(self, method, path, body, content_type="application/json"):
+        return self._pool.request(method, path, json=body, headers=self._headers | {"Content-Type": content_type})
 
     def _read(self, path, query=None, accept="application/json"):
         try:

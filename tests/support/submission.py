@@ -83,7 +83,7 @@ class Jobs:
     def runner_environment(self, submitted):
         """What a runner's Pod has: the variables of its container, and a token of its service account."""
         namespace = submitted["namespace"]
-        token = self._kubectl("create", "token", submitted["service_account"], "--namespace", namespace).strip()
+        token = self._kubectl.token(submitted["service_account"], namespace)
         pod = self._kubectl.get("job", submitted["job_id"], namespace)["spec"]["template"]["spec"]
         # The hook's folder is not on this machine, and the module does not need it.
         variables = {

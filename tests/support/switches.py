@@ -14,10 +14,7 @@ RBAC = {"shipped": CHECKOUT / "rbac", "released": CHECKOUT / "tests" / "released
 
 def is_queued(cluster, namespace):
     """Whether Kueue would take a new Job there that names no queue."""
-    probe = json.dumps(manifests.job("probe", namespace))
-    return json.loads(cluster.kubectl("create", "--dry-run=server", "-o", "json", "-f", "-", stdin=probe))["spec"][
-        "suspend"
-    ]
+    return cluster.kubectl.dry_run(manifests.job("probe", namespace))["spec"]["suspend"]
 
 
 def standing(*names, **more):
@@ -36,7 +33,7 @@ def roll_back(cluster, deployment, **options):
 
 def use_rbac(cluster, which):
     """Give the account `non-owner` the roles as shipped or as released."""
-    cluster.kubectl("apply", "--filename", RBAC[which])
+    cluster.kubectl("apply", "--validate=false", "--filename", RBAC[which])
     may = ("auth", "can-i", "create", "clusterroles", "--as=system:serviceaccount:default:non-owner")
     eventually(lambda: (cluster.kubectl.attempt(*may).returncode == 0) == (which == "shipped"))
 
