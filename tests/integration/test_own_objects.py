@@ -148,6 +148,16 @@ def test_another_subject_does_not_inherit_a_jobs_secrets(enrolled):
     assert enrolled.kubectl.names("secrets", "inspect-reused") == []
 
 
+@pytest.mark.parametrize("helm", [3, 4])
+def test_a_submission_downloads_no_schema_and_a_misspelt_field_is_still_refused(enrolled, helm):
+    job = BY_ID | {"job_id": f"lean-{helm}", "job_type": "scan", "helm_binary": enrolled.helm_binary(helm)}
+    misspelt = manifests.pod_spec() | {"nodeSelecter": {"pool": "a"}}
+    with ApiProxy(enrolled.lab.kubeconfig) as proxy:
+        enrolled.ansible.fails("runner", "nodeSelecter", job_template=misspelt, kubeconfig=proxy.kubeconfig, **job)
+        enrolled.ansible.succeeds("runner", job_template=manifests.pod_spec(), kubeconfig=proxy.kubeconfig, **job)
+    assert [line for line in proxy.requests if "/openapi" in line] == []
+
+
 def test_the_janitor_beside_a_resume_neither_fails_nor_takes_the_job(enrolled):
     submit(enrolled, "raced")
     finish(enrolled, "raced")

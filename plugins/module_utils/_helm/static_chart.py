@@ -13,6 +13,9 @@ from .._base.objects import JSON
 from .command import Helm, values_file
 from .release_mark import ReleaseMark
 
+# Helm's own validation downloads megabytes of schemas, only to learn that the API server checks fields itself.
+INSTALL_FLAGS = ("--no-hooks", "--disable-openapi-validation")
+
 
 @dataclass(frozen=True)
 class StaticChart:
@@ -28,7 +31,7 @@ class StaticChart:
             self.write_to(Path(chart))
             helm.run(
                 f"install release {release} in namespace {namespace}",
-                *("install", release, chart, "--namespace", namespace, "--values", values, "--no-hooks"),
+                *("install", release, chart, "--namespace", namespace, "--values", values, *INSTALL_FLAGS),
                 *(f"--labels={key}={value}" for key, value in self.release_labels.items()),
             )
 

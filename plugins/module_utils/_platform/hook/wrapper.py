@@ -20,7 +20,7 @@ from typing import Any, Self
 from ..._base.documents import parse_documents, read_data_file
 from ..._base.errors import ClusterError, InvalidInput
 from ..._base.objects import JSON, condition_of, has_condition, merged
-from ..._helm.static_chart import StaticChart
+from ..._helm.static_chart import INSTALL_FLAGS, StaticChart
 from ..._kube import Cluster
 from ..._kueue.kinds import POD
 from ..._site.names import JobLabels
@@ -121,7 +121,7 @@ class Install:
         return ["template", self.name, self.chart, *namespace, *self.values]
 
     def from_chart(self, folder: str) -> list[str]:
-        return [*self.command, self.name, folder, *self.others, "--no-hooks"]
+        return [*self.command, self.name, folder, *self.others, *INSTALL_FLAGS]
 
 
 def _after(flag: str, arguments: list[str]) -> list[str]:
