@@ -63,8 +63,9 @@ def crd_of(cluster, plural):
 
 def store_as(cluster, plural, name):
     changes = [
-        {"op": "replace", "path": f"/spec/versions/{index}/storage", "value": version["name"] == name}
+        {"op": "replace", "path": f"/spec/versions/{index}/{key}", "value": value}
         for index, version in enumerate(crd_of(cluster, plural)["spec"]["versions"])
+        for key, value in (("served", True), ("storage", version["name"] == name))
     ]
     cluster.kubectl("patch", "crd", f"{plural}.kueue.x-k8s.io", "--type=json", "-p", json.dumps(changes))
 

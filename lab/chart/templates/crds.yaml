@@ -13,11 +13,13 @@
 {{- $_ := set $version.schema "openAPIV3Schema" (dict "type" "object" "x-kubernetes-preserve-unknown-fields" true) }}
 {{- $_ := unset $version "selectableFields" }}
 {{- end }}
-{{- /* These parts of a Pod are over half of a Workload's schema, and Kueue copies them from what was validated already. */}}
-{{- if and (eq $crd.spec.names.plural "workloads") $version.storage }}
-{{- $pod := $version.schema.openAPIV3Schema.properties.spec.properties.podSets.items.properties.template.properties.spec }}
-{{- range list "affinity" "ephemeralContainers" "initContainers" "volumes" }}
-{{- $_ := set $pod.properties . (dict "x-kubernetes-preserve-unknown-fields" true) }}
+{{- if eq $crd.spec.names.plural "workloads" }}
+{{- /* The API server sends every write to the conversion webhook, to cache it in each version that is served. */}}
+{{- $_ := set $version "served" $version.storage }}
+{{- /* A Pod's spec is most of the schema, and Kueue copies it from what was validated already. */}}
+{{- if $version.storage }}
+{{- $template := $version.schema.openAPIV3Schema.properties.spec.properties.podSets.items.properties.template }}
+{{- $_ := set $template.properties "spec" (dict "type" "object" "x-kubernetes-preserve-unknown-fields" true) }}
 {{- end }}
 {{- end }}
 {{- end }}
