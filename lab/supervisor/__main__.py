@@ -22,7 +22,6 @@ from lab.supervisor.egress import EgressProxy
 from lab.supervisor.garbage_collector import keep_garbage_collector_current
 from lab.supervisor.kubelet import Kubelet
 from lab.supervisor.ports import reserve_port
-from lab.supervisor.real_node import RealNodeControlPlane
 from lab.supervisor.seed import add_kwok_nodes, seed
 from lab.supervisor.visibility import remove_visibility_api_services
 
@@ -43,6 +42,8 @@ def start_with_kwok(state: State, children: Children) -> ControlPlane:
 
 def start_with_a_real_node(state: State, children: Children) -> ControlPlane:
     """Start a cluster whose one node runs containers."""
+    from lab.supervisor.real_node import RealNodeControlPlane  # noqa: PLC0415  Its libraries are slow to load.
+
     control_plane = RealNodeControlPlane(state, children, Toolchain.set_up(real_node=True))
     control_plane.enter_the_node(NodeToolchain.set_up())
     control_plane.start()

@@ -11,15 +11,15 @@ from lab.supervisor.control_plane import ControlPlane
 
 def keep_garbage_collector_current(control_plane: ControlPlane) -> None:
     """Run the garbage collector for ever."""
-    known = previous = control_plane.api.discovery_version()
-    collector = control_plane.start_garbage_collector()
+    collector, known, previous = None, "", ""
     while True:
         time.sleep(1)
         current = control_plane.api.discovery_version()
-        settled = current == previous  # A chart brings many CRDs, which deserve one restart.
+        settled = current == previous  # A chart brings many CRDs, which deserve one start.
         if settled and current != known:
-            collector.kill()
-            collector.wait()
+            if collector:
+                collector.kill()
+                collector.wait()
             collector = control_plane.start_garbage_collector()
             known = current
         previous = current

@@ -22,6 +22,8 @@ from tests.support.switches import is_queued
 
 INVENTORY = lab_inventory(staging={"kueue_namespaces": [{"name": "team", "role": "runner"}]}, dev=None)
 RECORD_WRITE = "PATCH .*/configmaps/deployment-staging"
+# A rollback before an access review is the same as one before the next request.
+NO_ACCESS_REVIEW = "^(?!.*selfsubjectaccessreviews)"
 
 
 class Meanwhile:
@@ -109,7 +111,7 @@ def test_a_rollback_wins_before_any_request_of_switching_on(bare, client, resume
                 toggle.announce_resume(Writer(client, check_mode=False), DeploymentSettings(name), resume_ids)
             assert nth < 100, "switching on takes more requests with each deployment"
             rollback = Meanwhile(lambda name=name: take_back(name), nth)
-            proxy.before = ("", rollback)
+            proxy.before = (NO_ACCESS_REVIEW, rollback)
             with suppress(Refused):
                 switch_on(held, name, resume_ids)
             if not rollback.has_acted:
