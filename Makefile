@@ -3,7 +3,7 @@
 PYTHON ?= python3
 LAB := $(PYTHON) -m lab
 RUN := $(LAB) run
-PARALLEL := -n 5 --dist loadfile --no-loadscope-reorder
+PARALLEL := -n 6 --dist loadfile --no-loadscope-reorder
 TESTS ?= tests
 CHECKS := lint-ansible lint-types lint-docs lint-style
 SIDE_BY_SIDE := $(MAKE) --no-print-directory --jobs=3

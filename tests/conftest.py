@@ -14,10 +14,10 @@ from tests.support.isolation import stage  # noqa: E402
 pytest_plugins = ["pytester", "tests.support.isolation"]
 
 _SLOWEST = """
-    races real_node manual fleet switch released_state installation plan doctor teams whole_life status job_removal
-    faults day_two runner_hook survey any_queues sizing controller rollback versions platforms submit own_objects drain
-    older_work any_work gated_jobs toggling status_partitions molecule lost_records rollout flavors guard one_answer
-    adoption predictions awx brief_output usage
+    races real_node manual fleet installation switch teams doctor released_state plan day_two faults status job_removal
+    whole_life platforms survey runner_hook sizing gated_jobs rollback any_queues drain own_objects versions any_work
+    flavors controller submit older_work molecule guard adoption toggling lost_records usage status_partitions rollout
+    one_answer brief_output predictions restarts awx forecast lab projects maintenance
 """
 
 
