@@ -42,7 +42,7 @@ def start_with_kwok(state: State, children: Children) -> ControlPlane:
 
 def start_with_a_real_node(state: State, children: Children) -> ControlPlane:
     """Start a cluster whose one node runs containers."""
-    from lab.supervisor.real_node import RealNodeControlPlane  # noqa: PLC0415  Its libraries are slow to load.
+    from lab.supervisor.real_node import RealNodeControlPlane  # Here, since its libraries are slow to load.
 
     control_plane = RealNodeControlPlane(state, children, Toolchain.set_up(real_node=True))
     control_plane.enter_the_node(NodeToolchain.set_up())

@@ -69,7 +69,7 @@ def lab(theirs):
 @pytest.fixture(scope="module")
 def researcher(theirs):
     kubeconfig = theirs.kubeconfig_of("researcher")
-    theirs.kubectl("apply", "--filename", CHECKOUT / "rbac" / "researcher.yaml")
+    theirs.kubectl.apply(CHECKOUT / "rbac" / "researcher.yaml")
     binding = ("--clusterrole=gatehouse-kueue-researcher", "--serviceaccount=default:researcher")
     theirs.kubectl("create", "rolebinding", "researcher", "--namespace", "team", *binding)
     return kubeconfig

@@ -131,7 +131,7 @@ def test_a_researcher_is_told_why_there_is_no_forecast(lab):
     start(lab, job("holder", "team", "4"))
     leave_waiting(lab, job("mine", "team", "4"))
     kubeconfig, role = lab.kubeconfig_of("researcher"), "--clusterrole=gatehouse-kueue-researcher"
-    lab.kubectl("apply", "--filename", CHECKOUT / "rbac")
+    lab.kubectl.apply(CHECKOUT / "rbac")
     lab.kubectl("create", "rolebinding", "researcher", "-n", "team", role, "--serviceaccount=default:researcher")
 
     admission = explained(lab, "team", "mine", forecast=True, kubeconfig=kubeconfig)

@@ -2,6 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import NamedTuple
 
 import pytest
@@ -12,6 +13,7 @@ from tests.support.kinds import INTEGRATIONS, JOB_PODS, POD_GROUP, SERVICES, end
 from tests.support.kubectl import eventually
 from tests.support.manifests import PRIORITY, QUEUE, kueue_object
 from tests.support.observing import Observer
+from tests.support.rest import Refusal
 
 BUDGET = {"cpu": 4, "memory": "8Gi"}
 
@@ -52,15 +54,12 @@ def cluster(lab):
     lab.kubectl("delete", ",".join(set(INTEGRATIONS) - {"Pod"}), "-A", "-l", QUEUE, "--wait=false")
 
     def is_empty():
-        left = [each for kind in ("pods", "workloads") for each in lab.kubectl.items(kind)]
-        left = [each["metadata"] | {"kind": each["kind"]} for each in left]
-        left = [each for each in left if each["namespace"] in NAMESPACES]
-        for each in left:
-            named = (each["kind"], each["name"], "--namespace", each["namespace"])
-            if "deletionTimestamp" in each:
-                lab.kubectl.attempt("patch", *named, "--type=merge", "-p", '{"metadata": {"finalizers": null}}')
-            else:
-                lab.kubectl.attempt("delete", *named, "--wait=false")
+        left = [each for each in lab.kubectl.items("pods,workloads") if each["metadata"]["namespace"] in NAMESPACES]
+        for kind, metadata in ((each["kind"], each["metadata"]) for each in left):
+            if "deletionTimestamp" in metadata:
+                with suppress(Refusal):  # It may have gone meanwhile.
+                    lab.kubectl.patch(kind, metadata["name"], {"metadata": {"finalizers": None}}, metadata["namespace"])
+        lab.kubectl.delete(*left)
         return not left
 
     eventually(is_empty)

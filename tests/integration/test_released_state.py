@@ -90,7 +90,7 @@ class Site:
     def _bind(self, role):
         if role != "dispatcher":
             return kubeconfig_for(self.cluster, role, "staging", folder=RELEASED / "rbac")
-        self.kubectl("apply", "--filename", RELEASED / "rbac" / "dispatcher.yaml")
+        self.kubectl.apply(RELEASED / "rbac" / "dispatcher.yaml")
         account, granted = "--serviceaccount=default:dispatcher", "--clusterrole=gatehouse-kueue-dispatcher"
         self.kubectl("create", "clusterrolebinding", role, account, granted)
         for part, namespace in (("records", RECORDS), ("jobs", "training"), ("jobs", "default")):

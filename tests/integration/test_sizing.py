@@ -25,7 +25,7 @@ OURS = "gatehouse.kueue/sizing"
 @pytest.fixture(scope="module")
 def as_owner(installed):
     kubeconfig = installed.kubeconfig_of("sizer")
-    installed.kubectl("apply", "--filename", CHECKOUT / "rbac")
+    installed.kubectl.apply(CHECKOUT / "rbac")
     for role in ("read-only", "owner"):
         binding = (f"--clusterrole=gatehouse-kueue-{role}", "--serviceaccount=default:sizer")
         installed.kubectl("create", "clusterrolebinding", f"sizer-{role}", *binding)

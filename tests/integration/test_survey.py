@@ -66,7 +66,7 @@ def terminal(bare, tmp_path_factory):
 @pytest.fixture(scope="module")
 def reader(bare):
     """The read-only role, bound as it can be before a first rollout has made the namespace of the records."""
-    bare.kubectl("apply", "--filename", CHECKOUT / "rbac" / "read-only.yaml")
+    bare.kubectl.apply(CHECKOUT / "rbac" / "read-only.yaml")
     role = ("--clusterrole=gatehouse-kueue-read-only", "--serviceaccount=default:reader")
     bare.kubectl("create", "clusterrolebinding", "reader", *role)
     return bare.kubeconfig_of("reader")

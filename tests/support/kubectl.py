@@ -6,7 +6,7 @@ import time
 from contextlib import contextmanager, suppress
 
 from .manifests import kueue_object
-from .rest import AskKubectl, Rest
+from .rest import AskKubectl, Refusal, Rest
 
 CONTROLLER = ("deployment/kueue-controller-manager", "--namespace", "kueue-system")
 
@@ -41,14 +41,19 @@ class Kubectl:
         except AskKubectl:
             self("create", "--validate=false", "-f", "-", stdin="\n".join(map(json.dumps, objects)))
 
+    def apply(self, path):
+        """On the server, which spares kubectl the download of every schema."""
+        self("apply", "--server-side", "--force-conflicts", "--validate=false", "--filename", path)
+
     def dry_run(self, obj):
-        """The object as it would be stored, or None if it is refused."""
+        """The object as it would be stored."""
         return self._rest.dry_run(obj)
 
     def passes_kueue(self, job):
         """Whether the Job would be accepted, and not suspended."""
-        stored = self.dry_run(job)
-        return bool(stored) and not stored["spec"]["suspend"]
+        with suppress(Refusal):
+            return not self.dry_run(job)["spec"]["suspend"]
+        return False
 
     def token(self, account, namespace="default"):
         return self._rest.token(account, namespace)
@@ -113,8 +118,13 @@ class Kubectl:
 
     def wait_for_controller(self, seconds=120):
         """Until it is ready, and its webhooks answer."""
+
+        def answers():
+            with suppress(Refusal):
+                return self.dry_run(kueue_object("ResourceFlavor", "probe"))
+
         self("rollout", "status", *CONTROLLER, f"--timeout={seconds}s")
-        eventually(lambda: self.dry_run(kueue_object("ResourceFlavor", "probe")))
+        eventually(answers)
 
     def stop_controller(self):
         self("scale", *CONTROLLER, "--replicas=0")

@@ -15,6 +15,10 @@ class AskKubectl(Exception):
     """Nothing was changed, and kubectl will know better, or say what is wrong."""
 
 
+class Refusal(AssertionError):
+    """The API server has turned a write down."""
+
+
 @dataclass(frozen=True)
 class Resource:
     api_version: str
@@ -61,8 +65,7 @@ class Rest:
             self._write("POST", f"{path}?fieldManager=kubectl-create&fieldValidation=Ignore", obj)
 
     def dry_run(self, obj):
-        response = self._send("POST", f"{self._collection(obj)}?dryRun=All&fieldValidation=Strict", obj)
-        return response.json() if response.status < 300 else None
+        return self._write("POST", f"{self._collection(obj)}?dryRun=All&fieldValidation=Strict", obj)
 
     def token(self, account, namespace):
         path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token"
@@ -82,7 +85,8 @@ class Rest:
 
     def _write(self, *request):
         response = self._send(*request)
-        assert response.status < 300, response.data.decode()
+        if response.status >= 300:
+            raise Refusal(response.data.decode())
         return response.json()
 
     def _send(self, method, path, body, content_type="application/json"):

@@ -17,7 +17,7 @@ _IN_RELEASES = ("non-owner", "submitter", "janitor")
 
 def kubeconfig_for(cluster, role, *deployments, folder=CHECKOUT / "rbac"):
     kubectl = cluster.kubectl
-    kubectl("apply", "--validate=false", "--filename", folder)
+    kubectl.apply(folder)
     kubeconfig = cluster.kubeconfig_of(role)
     for name in _CLUSTER_WIDE[role]:
         kubectl.create(manifests.binding(f"{role}-{name}", f"gatehouse-kueue-{name}", role))

@@ -49,7 +49,7 @@ class Jobs:
     def __init__(self, cluster):
         self._ansible, self._kubectl = cluster.ansible, cluster.kubectl
         self._background = ThreadPoolExecutor()
-        self._kubectl("apply", "--filename", str(CHECKOUT / "rbac" / "submitter.yaml"))
+        self._kubectl.apply(CHECKOUT / "rbac" / "submitter.yaml")
         # Both cluster-wide, since the tests submit to several deployments.
         for role in ("gatehouse-kueue-submitter", "gatehouse-kueue-submitter-releases"):
             self._kubectl("create", "clusterrolebinding", role, "--clusterrole", role, "--user", SUBMITTER)

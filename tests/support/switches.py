@@ -33,7 +33,7 @@ def roll_back(cluster, deployment, **options):
 
 def use_rbac(cluster, which):
     """Give the account `non-owner` the roles as shipped or as released."""
-    cluster.kubectl("apply", "--validate=false", "--filename", RBAC[which])
+    cluster.kubectl.apply(RBAC[which])
     may = ("auth", "can-i", "create", "clusterroles", "--as=system:serviceaccount:default:non-owner")
     eventually(lambda: (cluster.kubectl.attempt(*may).returncode == 0) == (which == "shipped"))
 
