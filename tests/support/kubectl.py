@@ -36,6 +36,19 @@ class Kubectl:
         return done.stdout
 
     def create(self, *objects):
+        """Kueue gives work to the `default` LocalQueue only once it has seen that queue, so what follows it waits."""
+        for number, obj in enumerate(objects, 1):
+            if (obj["kind"], obj["metadata"].get("name")) == ("LocalQueue", "default"):
+                self._create(objects[:number])
+                self._wait_until_seen(obj)
+                return self.create(*objects[number:])
+        return self._create(objects)
+
+    def _wait_until_seen(self, local_queue):
+        metadata = local_queue["metadata"]
+        eventually(lambda: self.get("localqueue", metadata["name"], metadata["namespace"]).get("status"))
+
+    def _create(self, objects):
         try:
             self._rest.create(objects)
         except AskKubectl:
