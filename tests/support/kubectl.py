@@ -37,22 +37,16 @@ class Kubectl:
 
     def create(self, *objects):
         """Kueue gives work to the `default` LocalQueue only once it has seen that queue, so what follows it waits."""
-        for number, obj in enumerate(objects, 1):
-            if (obj["kind"], obj["metadata"].get("name")) == ("LocalQueue", "default"):
-                self._create(objects[:number])
-                self._wait_until_seen(obj)
-                return self.create(*objects[number:])
-        return self._create(objects)
+        for obj in objects:
+            self._create(obj)
 
-    def _wait_until_seen(self, local_queue):
-        metadata = local_queue["metadata"]
-        eventually(lambda: self.get("localqueue", metadata["name"], metadata["namespace"]).get("status"))
-
-    def _create(self, objects):
+    def _create(self, obj):
         try:
-            self._rest.create(objects)
+            self._rest.create(obj)
         except AskKubectl:
-            self("create", "--validate=false", "-f", "-", stdin="\n".join(map(json.dumps, objects)))
+            self("create", "--validate=false", "-f", "-", stdin=json.dumps(obj))
+        if (obj["kind"], obj["metadata"].get("name")) == ("LocalQueue", "default"):
+            eventually(lambda: self.get("localqueue", "default", obj["metadata"]["namespace"]).get("status"))
 
     def apply(self, path):
         """On the server, which spares kubectl the download of every schema."""

@@ -59,10 +59,8 @@ class Rest:
             for item in self._body(self._read(resource.path(namespace), {"labelSelector": selector}))["items"]
         ]
 
-    def create(self, objects):
-        paths = [self._collection(obj) for obj in objects]
-        for path, obj in zip(paths, objects, strict=True):
-            self._write("POST", f"{path}?fieldManager=kubectl-create&fieldValidation=Ignore", obj)
+    def create(self, obj):
+        self._write("POST", f"{self._collection(obj)}?fieldManager=kubectl-create&fieldValidation=Ignore", obj)
 
     def dry_run(self, obj):
         return self._write("POST", f"{self._collection(obj)}?dryRun=All&fieldValidation=Strict", obj)
