@@ -39,6 +39,11 @@ class Target:
     context: str = ""
     files: list[str] = field(default_factory=list)
     """The kubeconfig files that say all of this. It is empty if there are none, or if an option adds to them."""
+    unchosen_contexts: list[str] = field(default_factory=list)
+    """The kubeconfig's contexts, if it has several and this one was taken only because it is current."""
+
+    def __str__(self) -> str:
+        return f"context {self.context} ({self.server})" if self.context else self.server
 
     @property
     def server(self) -> str:
@@ -225,11 +230,12 @@ def _with_absolute_paths(entry: JSON, folder: Path) -> JSON:
 def _select(entries: JSON, wanted: str | None, origin: str) -> Target:
     name = wanted or entries.get("current-context")
     context = entries.get(f"contexts/{name}")
+    known = sorted(key.removeprefix("contexts/") for key in entries if key.startswith("contexts/"))
     if context is None:
-        known = sorted(key.removeprefix("contexts/") for key in entries if key.startswith("contexts/"))
         problem = f"The context {name!r} is not in {origin}" if name else f"No context is current in {origin}"
         raise InvalidInput(f"{problem}. Set kueue_context, or the context option, to one of: {some_of(known) or '-'}.")
     cluster = entries.get(f"clusters/{context.get('cluster')}", {})
     if not cluster.get("server"):
         raise InvalidInput(f"The context {name!r} in {origin} names no cluster that has a server. Mend that file.")
-    return Target(cluster=cluster, user=entries.get(f"users/{context.get('user')}", {}), context=str(name))
+    user = entries.get(f"users/{context.get('user')}", {})
+    return Target(cluster, user, str(name), unchosen_contexts=known if len(known) > 1 and not wanted else [])
