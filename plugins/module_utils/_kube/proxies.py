@@ -10,13 +10,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
+from .._base.addresses import ip_address, is_loopback
 from .._base.errors import InvalidInput
 from .kubeconfig import Target
 
 _DEFAULT_PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
 _HOST_AND_PORT = re.compile(r"\[(.+)\]:(\d*)|([^:]*):(\d*)")
-
-_Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ def proxy_for(target: Target, no_proxy: str | None = None, environ: Mapping[str,
         return None if _is_listed(host, port, no_proxy or "") else _parsed(str(url), "proxy-url or the proxy option")
     variable = _set_spelling(f"{scheme}_proxy", environ)
     exceptions = no_proxy or environ.get(_set_spelling("no_proxy", environ), "")
-    if not environ.get(variable) or _is_local(host) or _is_listed(host, port, exceptions):
+    if not environ.get(variable) or is_loopback(host) or _is_listed(host, port, exceptions):
         return None
     return _parsed(environ[variable], variable)
 
@@ -74,18 +73,13 @@ def _parsed(url: str, source: str) -> Proxy:
     return Proxy(parts.scheme, host, port, source, username, password)
 
 
-def _is_local(host: str) -> bool:
-    address = _address(host)
-    return address.is_loopback if address else host == "localhost"
-
-
 def _is_listed(host: str, port: int, entries: str) -> bool:
     return any(_matches(entry.strip(), host, port) for entry in entries.lower().split(","))
 
 
 def _matches(entry: str, host: str, port: int) -> bool:
     """An entry is `*`, a network, or an address or a domain with an optional port. No name is ever resolved."""
-    address = _address(host)
+    address = ip_address(host)
     if entry == "*":
         return True
     if "/" in entry:
@@ -98,14 +92,7 @@ def _matches(entry: str, host: str, port: int) -> bool:
         if (found[2] or found[4]) not in (None, "", str(port)):
             return False
     if address:
-        return address == _address(entry)
+        return address == ip_address(entry)
     if entry.startswith((".", "*.")):
         return host.endswith(entry.removeprefix("*"))
     return bool(entry) and f".{host}".endswith(f".{entry}")
-
-
-def _address(host: str) -> _Address | None:
-    try:
-        return ipaddress.ip_address(host)
-    except ValueError:
-        return None
