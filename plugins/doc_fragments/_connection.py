@@ -13,8 +13,10 @@ requirements:
 notes:
   - The connection options are those of kubernetes.core. Each can also be set in the environment, as C(K8S_AUTH_) and
     its name or alias in capitals.
-  - Explicit options win, then E(KUBECONFIG), then the service account of the Pod that runs the task, then
-    C(~/.kube/config).
+  - Explicit options win, then E(KUBECONFIG), then C(~/.kube/config), as for kubectl. The service account of the Pod
+    that runs the task is used only if there is no such file, or it has no context.
+  - A token, a password or a credential plugin is refused for an C(http://) server, unless the server and any proxy are
+    on loopback.
   - A module that would run in Ansible's own Python is called inside Ansible's worker, unless the variable
     C(kueue_run_in_worker) is false.
   - A proxy's user and password are percent-encoded, and are never shown. A SOCKS proxy resolves the server's name. The

@@ -24,7 +24,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._base.errors import GatehouseError, InvalidInput, printable
-from ..module_utils._base.libraries import urllib3
+from ..module_utils._base.libraries import kube_config
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.secrets import masked, secrets_in
 from ..module_utils._boundary.task import CONNECTION_OPTIONS, Task
@@ -41,10 +41,10 @@ ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def loaded(name: str) -> ModuleType:
-    """Import one of the collection's modules, and urllib3, so that every worker inherits them."""
+    """Import one of the collection's modules, and the kubernetes package, so that every worker inherits them."""
     # If the package is missing, the first task that needs it says so.
     with contextlib.suppress(GatehouseError):
-        urllib3()
+        kube_config()
     module = importlib.import_module(f"..modules.{name}", __package__)
     # As Python's manual advises before a fork. Each worker would otherwise copy all that is imported, to search it.
     gc.freeze()

@@ -145,13 +145,13 @@ def findings(result):
 
 
 def test_without_check_cluster_it_needs_no_client(bare, tmp_path):
-    (tmp_path / "urllib3.py").write_text("raise ImportError")
+    (tmp_path / "kubernetes.py").write_text("raise ImportError")
     without_package = {"PYTHONPATH": f"{tmp_path}:{bare.env['PYTHONPATH']}"}
     options = {"queues": SMALL, "shapes": {"runners": [pod({"cpu": 0.5, "memory": "3072Mi"})]}, "env": without_package}
 
     result = budget_info(bare, check_cluster=False, **options)
 
-    assert "pip install urllib3" in budget_info(bare, **options)["msg"]
+    assert "pip install kubernetes" in budget_info(bare, **options)["msg"]
     assert result["queues"]["runners"] == {"cpu": "4", "memory": "8Gi"}
     assert result["shapes"] == {
         "runners": [

@@ -10,6 +10,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources im
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import cluster as cluster_module
 
 from tests.support.ansible import lab_inventory
+from tests.support.scripted_server import ScriptedServer
 
 INFO = {"deployment": "staging"}
 
@@ -96,6 +97,17 @@ def test_a_relative_kubeconfig_is_found_from_the_working_folder(bare, config):
     (bare.folder / "here.kubeconfig").write_text(json.dumps(config))
     run = bare.ansible.playbook("rollback", "--check", "--limit", "dev", env={"KUBECONFIG": "here.kubeconfig"})
     assert run.succeeded().stats["gatehouse_rollback"]["dev"]["succeeded"]
+
+
+def test_a_rollout_sends_nothing_to_a_remote_server_without_tls_not_even_by_helm(bare, config, tmp_path):
+    with ScriptedServer() as proxy:
+        cluster = {"server": "http://me:hunter2@api.invalid", "proxy-url": proxy.url}
+        clusters = [config["clusters"][0] | {"cluster": cluster}]
+        (tmp_path / "config").write_text(json.dumps(config | {"clusters": clusters}))
+        run = bare.ansible.playbook("rollout", kueue_kubeconfig=str(tmp_path / "config"))
+    run.failed_with("would cross the network unencrypted")
+    assert proxy.requests == []
+    assert "hunter2" not in run.output
 
 
 def test_a_kubeconfig_given_as_a_mapping_installs_and_shows_no_secret(bare, config, token):

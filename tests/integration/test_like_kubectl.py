@@ -6,16 +6,19 @@ import os
 import pty
 import re
 import shlex
+import sys
 from urllib.parse import urlsplit
 
 import psutil
 import pytest
 
+from lab.setup.collections import collections_path
 from lab.supervisor.ports import LOOPBACK
 from tests.support.certificates import AN_AUTHORITY, EXPIRED, NOT_YET_VALID, ONLY_KEY_USAGE, as_data, issued, tls_server
 from tests.support.clients import DIRECT, clients_side_by_side
 from tests.support.kubectl import eventually
 from tests.support.proxies import PASSWORD, USER, behind_proxy, proxy_server, require_own_names
+from tests.support.scripted_server import ScriptedServer
 from tests.support.sockets import closed_port
 
 AUTHORITY = "certificate-authority-data"
@@ -140,6 +143,95 @@ def test_certificates_and_a_token_come_from_files(clients, tmp_path, lab, admin)
     clients.use(lab, {"tokenFile": str(tmp_path / "absent")}).all_fail("cannot be loaded", "absent")
 
 
+def context(name, cluster, user):
+    return {"name": name, "context": {"cluster": cluster, "user": user}}
+
+
+def test_of_several_kubeconfigs_the_first_to_say_something_wins(clients, tmp_path, lab, admin):
+    files = {
+        "empty": None,
+        "users": {"current-context": "", "users": [{"name": "me", "user": admin}]},
+        "chosen": {"current-context": "good", "contexts": [context("good", "lab", "me")]},
+        "stale": {
+            "current-context": "bad",
+            "contexts": [context("good", "lab", "other"), context("bad", "lab", "other")],
+            "clusters": [{"name": "lab", "cluster": lab}],
+            "users": [{"name": name, "user": ANYONE} for name in ("me", "other")],
+        },
+    }
+    for name, config in files.items():
+        (tmp_path / name).write_text(json.dumps(config) if config else "")
+    paths = [str(tmp_path / name) for name in files]
+    clients.all_connect({"KUBECONFIG": os.pathsep.join(paths)})
+    clients.all_fail("does not accept the credentials", env={"KUBECONFIG": os.pathsep.join(reversed(paths))})
+
+
+@pytest.mark.parametrize(("name", "words"), [("it", "Rename or remove one"), (7, "Put it in quotes")])
+def test_a_name_that_is_repeated_or_no_text_is_refused(clients, lab, admin, name, words):
+    config = json.loads(clients.use(lab, admin).kubeconfig.read_text())
+    config["contexts"].append(context(name, "it", "it"))
+    clients.kubeconfig.write_text(json.dumps(config))
+    clients.all_fail(words)
+
+
+@pytest.mark.parametrize("user", [{"token": "", "tokenFile": "token"}, plugin("", command="./login")])
+def test_a_relative_path_starts_at_the_file_that_holds_it(clients, tmp_path, lab, admin, user):
+    cluster = {"server": lab["server"], "certificate-authority": "ca.crt"}
+    files = {
+        "a/config": json.dumps({"current-context": "it", "contexts": [context("it", "it", "it")]}),
+        "b/config": json.dumps({"clusters": [{"name": "it", "cluster": cluster}]}),
+        "b/ca.crt": base64.b64decode(lab[AUTHORITY]).decode(),
+        "c/config": json.dumps({"users": [{"name": "it", "user": user}]}),
+        "c/token": admin["token"],
+        "c/login": f"#!/bin/sh\n{printing(admin)}",
+    }
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(content)
+    (tmp_path / "c/login").chmod(0o700)
+    clients.all_connect({"KUBECONFIG": os.pathsep.join(str(tmp_path / folder / "config") for folder in "abc")})
+
+
+def test_a_pod_uses_its_default_kubeconfig_before_its_service_account(clients, tmp_path, lab, admin):
+    default = tmp_path / ".kube/config"
+    default.parent.mkdir()
+    with clients.in_a_pod(lab, admin["token"]) as pod:
+        env = pod | {"HOME": str(tmp_path), "KUBECONFIG": ""}
+        clients.all_connect(env)
+        default.touch()
+        clients.all_connect(env)
+        elsewhere = f"https://{LOOPBACK}:{closed_port()}"
+        clients.use({"server": elsewhere}, ANYONE).kubeconfig.replace(default)
+        clients.all_fail(elsewhere, env=env)
+        clients.all_connect(env | {"KUBECONFIG": os.devnull})
+
+
+def test_the_scheduled_janitor_stays_in_its_cluster_although_its_image_has_a_kubeconfig(clients, tmp_path, lab, admin):
+    (tmp_path / ".kube").mkdir()
+    clients.use({"server": f"https://{LOOPBACK}:{closed_port()}"}, ANYONE).kubeconfig.replace(tmp_path / ".kube/config")
+    module = "ansible_collections.gatehouse.kueue.plugins.module_utils._features.cleanup.in_cluster"
+    site = {"deployment": "staging", "namespace_prefix": "inspect", "label_domain": "example.org"}
+    settings = json.dumps(site | {"timeout": 10, "grace_seconds": 0})
+    with clients.in_a_pod(lab, admin["token"]) as pod:
+        env = pod | {"HOME": str(tmp_path), "PYTHONPATH": str(collections_path())}
+        janitor = [sys.executable, "-c", f"from {module} import main; main()", settings]
+        done = clients.run("env", "--unset=KUBECONFIG", *janitor, env=env)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_token_is_not_sent_in_clear_beyond_loopback_and_the_advice_works(clients, tmp_path):
+    """DIRECT leads to loopback, which a client cannot tell from the name."""
+    require_own_names()
+    with ScriptedServer() as server:
+        server.script(*[(200, {"kind": "Namespace", "metadata": {"uid": "scripted"}})] * 4)
+        remote = {"server": server.url.replace(LOOPBACK, DIRECT)}
+        for env in ({}, {"HTTP_PROXY": server.url}):
+            assert all("unencrypted" in error for error in clients.use(remote, ANYONE).errors(env))
+        assert server.requests == []
+        assert clients.use({"server": server.url}, ANYONE).errors() == [None, None]
+        assert clients.use(remote, {}).errors() == [None, None]
+
+
 def test_an_oidc_token_is_renewed_only_from_an_issuer_that_is_trusted(clients, tmp_path):
     def login(expires):
         claims = base64.urlsafe_b64encode(json.dumps({"exp": expires}).encode()).decode().rstrip("=")
@@ -150,6 +242,25 @@ def test_an_oidc_token_is_renewed_only_from_an_issuer_that_is_trusted(clients, t
         cluster = {"server": url} | trusting(ROOT.pem)
         clients.use(cluster, login(expires=2**32)).all_connect()
         clients.use(cluster, login(expires=1)).all_fail("cannot be loaded", "certificate verify failed")
+
+
+def test_an_oidc_token_is_renewed_without_a_write_to_the_kubeconfig(clients, tmp_path, lab, admin):
+    def renewals(url):
+        """One answer serves for discovery and for renewal, since the clients ask side by side."""
+        tokens = {"id_token": admin["token"], "access_token": "new", "refresh_token": "new", "token_type": "Bearer"}
+        return [(200, tokens | {"token_endpoint": f"{url}/token"})] * 4
+
+    issuer = issued("issuer", names=[LOOPBACK])
+    with tls_server(tmp_path, issuer, steps=renewals) as url:
+        expired = base64.urlsafe_b64encode(b'{"exp":   1}').decode()
+        config = {
+            "idp-issuer-url": url,
+            "idp-certificate-authority-data": as_data(issuer.pem),
+            "id-token": f"e30.{expired}.e30",
+        } | dict.fromkeys(["client-id", "client-secret", "refresh-token"], "old")
+        before = clients.use(lab, {"auth-provider": {"name": "oidc", "config": config}}).kubeconfig.read_text()
+        assert clients.errors() == [None, None]
+    assert clients.kubeconfig.read_text() == before
 
 
 @pytest.mark.parametrize(
@@ -265,6 +376,15 @@ def test_a_plugin_that_waits_for_a_login_is_ended_and_its_prompt_and_the_advice_
             clients.kubectl(*shlex.split(re.search("run 'kubectl (.*?)'", errors[0])[1]), stdin=stdin).returncode == 0
         )
     clients.all_connect()
+
+
+def test_a_plugin_gets_its_variables_and_the_clusters_authority(clients, lab, admin, tmp_path):
+    (tmp_path / "ca.crt").write_bytes(base64.b64decode(lab[AUTHORITY]))
+    cluster = {"server": lab["server"], "certificate-authority": str(tmp_path / "ca.crt")}
+    script = f'echo "$KUBERNETES_EXEC_INFO" | grep -qF "${{WANTED:?}}" && {printing(admin)}'
+    variables = [{"name": "WANTED", "value": lab[AUTHORITY]}]
+    clients.use(cluster, plugin(script, env=variables, provideClusterInfo=True)).all_connect()
+    clients.use(cluster, plugin(script, env=variables)).all_fail("exited with 1")
 
 
 def test_a_plugin_may_leave_a_program_running(clients, lab, admin, tmp_path):

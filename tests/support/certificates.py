@@ -56,8 +56,8 @@ def issued(subject, issuer=None, *, names=(), days=VALID, extension=NOT_AN_AUTHO
 
 
 @contextmanager
-def tls_server(folder, shown, client_authority=None):
-    """Yields the URL of a server that answers a few requests for kube-system."""
+def tls_server(folder, shown, client_authority=None, steps=None):
+    """Yields the URL of a server that answers a few requests for kube-system, or gives the `steps` for its URL."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(shown.written(folder / "server.pem"))
     if client_authority:
@@ -65,6 +65,7 @@ def tls_server(folder, shown, client_authority=None):
         context.load_verify_locations(cadata=client_authority.pem.decode())
     server = ScriptedServer()
     server.socket = context.wrap_socket(server.socket, server_side=True)
-    server.script(*[(200, {"kind": "Namespace", "metadata": {"uid": "scripted"}})] * 10)
+    url = server.url.replace("http:", "https:")
+    server.script(*(steps(url) if steps else [(200, {"kind": "Namespace", "metadata": {"uid": "scripted"}})] * 10))
     with server:
-        yield server.url.replace("http:", "https:")
+        yield url

@@ -1,20 +1,23 @@
 """kubectl and the collection's client, side by side with the same kubeconfig and environment."""
 
+import base64
 import json
 import os
 import subprocess
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from lab.setup import conda, python
 from lab.setup.collections import collections_path
 from lab.setup.versions import NEWEST, OLDEST
 
-from .proxies import resolving
+from .proxies import require_own_names, resolving
 
 # Every client resolves this name to loopback.
 DIRECT = "api.lab.test"
 _DRIVER = Path(__file__).with_name("client_driver.py")
+_MOUNT_RUN = 'mount --bind "$0" /var/run && exec "$@"'
 
 
 class Clients:
@@ -37,9 +40,27 @@ class Clients:
         )
         return self
 
-    def kubectl(self, *arguments, env=None, stdin=subprocess.DEVNULL):
-        command = [*self._prefix, conda.kubectl() / "kubectl", *arguments]
+    @contextmanager
+    def in_a_pod(self, cluster, token):
+        """Give the clients a service account of that cluster. Yields the Pod's variables."""
+        require_own_names()
+        account = self._folder / "run/secrets/kubernetes.io/serviceaccount"
+        account.mkdir(parents=True, exist_ok=True)
+        (account / "ca.crt").write_bytes(base64.b64decode(cluster["certificate-authority-data"]))
+        (account / "token").write_text(token)
+        server = urlsplit(cluster["server"])
+        try:
+            yield {"KUBERNETES_SERVICE_HOST": server.hostname, "KUBERNETES_SERVICE_PORT": str(server.port)}
+        finally:
+            (account / "token").unlink()
+
+    def run(self, *command, env=None, stdin=subprocess.DEVNULL):
+        """Run a command with the clients' names, files and environment."""
+        command = [*self._prefix, *command]
         return subprocess.run(command, env=self._environment(env), stdin=stdin, capture_output=True, text=True)
+
+    def kubectl(self, *arguments, **options):
+        return self.run(conda.kubectl() / "kubectl", *arguments, **options)
 
     def errors(self, env=None, **options):
         """The message of each of the collection's clients, or None if it read kube-system."""
@@ -69,6 +90,10 @@ class Clients:
 @contextmanager
 def clients_side_by_side(folder):
     prefix = resolving(folder, DIRECT)
+    if prefix:
+        # In their own mount namespace, the clients find a Pod's service account there.
+        (folder / "run").mkdir()
+        prefix += ["sh", "-c", _MOUNT_RUN, folder / "run"]
     env = {"PATH": os.defpath, "PYTHONPATH": str(collections_path()), "TMPDIR": str(folder)}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with ExitStack() as running:

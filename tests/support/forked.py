@@ -17,7 +17,7 @@ from ansible.module_utils.testing import patch_module_args
 _PACKAGE = "ansible_collections.gatehouse.kueue.plugins.modules"
 _MODULES = [f"{_PACKAGE}.{path.stem}" for path in (Path(__file__).parents[2] / "plugins/modules").glob("[a-z]*.py")]
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload([__name__, "urllib3", "cryptography.x509", "pytest", *_MODULES])
+_CONTEXT.set_forkserver_preload([__name__, "kubernetes.config", "cryptography.x509", "pytest", *_MODULES])
 
 
 def module_result(module, arguments, env, folder):

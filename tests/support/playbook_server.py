@@ -43,6 +43,7 @@ def load():
     loader.init_plugin_loader()
     ansible.cli.init_plugin_loader = lambda *_: None  # It warns when it is called again.
     importlib.import_module("cryptography.x509")
+    importlib.import_module("kubernetes.config")
     for path in _PLUGINS.rglob("*.py"):
         parts = path.relative_to(_PLUGINS).with_suffix("").parts
         importlib.import_module(

@@ -20,6 +20,11 @@ def kubernetes(submodule: str) -> Any:
     return _library(f"kubernetes.{submodule}", "kubernetes")
 
 
+def kube_config() -> Any:
+    """The package's module that loads kubeconfigs."""
+    return kubernetes("config.kube_config")
+
+
 def certifi() -> Any:
     return _library("certifi", "kubernetes")
 

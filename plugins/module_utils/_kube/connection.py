@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
+from .._base.addresses import is_loopback
+from .._base.errors import InvalidInput
 from .._base.libraries import urllib3
 from .._base.names import MANAGER
 from .._base.objects import JSON
@@ -17,6 +19,8 @@ from .proxies import proxy_for
 from .transport import connection_pool
 
 _CONNECT_SECONDS = 4
+# The fields of a kubeconfig's user that end up in a header. A client certificate is only ever used within TLS.
+_SECRET_FIELDS = ("token", "tokenFile", "username", "password", "exec", "auth-provider")
 _TUNNEL_REFUSED = re.compile(r"Tunnel connection failed: (\d+)")
 _CHECK_NETWORK = "Check the network, kueue_kubeconfig and kueue_context"
 _CHECK_CERTIFICATE = "Check the server's address and certificate authority, in the kubeconfig or in host and ca_cert"
@@ -50,6 +54,7 @@ class Connection:
         self._proxy_headers = options.get("proxy_headers") or {}
         self._renewal = threading.Lock()
         self._timeout = urllib3().Timeout(connect=_CONNECT_SECONDS, read=options.get("request_timeout") or 30)
+        self._refuse_secrets_in_clear()
         self._load()
 
     @property
@@ -77,6 +82,24 @@ class Connection:
 
     def close(self) -> None:
         self._pool.clear()
+
+    def _refuse_secrets_in_clear(self) -> None:
+        """Refuse credentials for a server without TLS, unless it and any proxy are on loopback.
+
+        This comes before any plugin runs. It also covers Helm, which is only run for a cluster that is connected.
+        """
+        scheme, host, _ = self.target.endpoint
+        hosts = [host, self._proxy.host] if self._proxy else [host]
+        if scheme == "https" or all(map(is_loopback, hosts)):
+            return
+        # Outside a TLS tunnel, a proxy passes the Authorization header on to the server.
+        is_passed_on = self._proxy and self._proxy_headers.get("basic_auth")
+        if is_passed_on or self.target.login_in_url or any(map(self.target.user.get, _SECRET_FIELDS)):
+            raise InvalidInput(
+                f"The credentials for {self.route} would cross the network unencrypted, so nothing was sent. "
+                "Give the server's https:// address in the kubeconfig or in host, or forward a port of 127.0.0.1 to it "
+                "and use that without a proxy. If the server needs no credentials, remove them."
+            )
 
     def _load(self) -> None:
         loaded = load_credentials(self.target, self._timeout.read_timeout)

@@ -1,4 +1,8 @@
-"""Run a kubeconfig's credential plugin, with a time limit. The kubernetes package would wait for it for ever."""
+"""Run a kubeconfig's credential plugin, with a time limit.
+
+The kubernetes package works out its command and environment, and does not run it. It would wait for ever, drop a
+certificate that comes beside a token, and go on as an anonymous user after a failure.
+"""
 
 import base64
 import contextlib
@@ -11,6 +15,7 @@ import tempfile
 from typing import IO
 
 from .._base.errors import ClusterError
+from .._base.libraries import kube_config
 from .._base.objects import JSON, dig
 from .kubeconfig import Target
 
@@ -21,26 +26,26 @@ _CERTIFICATE_FIELDS = {"client-certificate-data": "clientCertificateData", "clie
 _MEND = "Log in again, or mend the plugin's entry in the kubeconfig"
 
 
-def with_plugin_credentials(target: Target, seconds: float) -> JSON:
-    """The target's user, with the plugin's answer in the place of its entry."""
+def with_plugin_credentials(target: Target, authority: bytes, seconds: float) -> JSON:
+    """The target's user, with the plugin's answer in the place of its entry. `authority` is the cluster's, as PEM."""
     user = dict(target.user)
     plugin = user.pop("exec", None)
     if not plugin or any(map(user.get, _OWN_CREDENTIALS)):
         return user
     try:
-        status = dig(json.loads(_output(plugin, target, seconds)), "status", default={})
+        status = dig(json.loads(_output(plugin, target, authority, seconds)), "status", default={})
         if status.get("token"):
             user["token"] = status["token"]
         if status.get("clientKeyData") or "token" not in user:
             user |= {key: base64.b64encode(status[name].encode()).decode() for key, name in _CERTIFICATE_FIELDS.items()}
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except (AttributeError, KeyError, TypeError, ValueError, kube_config().ConfigException):
         raise _failure(
             plugin, "its entry is incomplete, or it printed no ExecCredential with a token or a key"
         ) from None
     return user
 
 
-def _output(plugin: JSON, target: Target, seconds: float) -> bytes:
+def _output(plugin: JSON, target: Target, authority: bytes, seconds: float) -> bytes:
     if plugin.get("interactiveMode") == "Always":
         raise _failure(
             plugin,
@@ -48,7 +53,7 @@ def _output(plugin: JSON, target: Target, seconds: float) -> bytes:
             f"Set that to IfAvailable. {_how_to_log_in(target)}",
         )
     # A file and not a pipe, since a browser that the plugin starts may keep it open.
-    with tempfile.TemporaryFile() as stderr, _start(plugin, target, stderr) as process:
+    with tempfile.TemporaryFile() as stderr, _start(plugin, target, authority, stderr) as process:
         try:
             output, _ = process.communicate(timeout=seconds)
         except subprocess.TimeoutExpired:
@@ -61,18 +66,19 @@ def _output(plugin: JSON, target: Target, seconds: float) -> bytes:
     return output
 
 
-def _start(plugin: JSON, target: Target, stderr: IO[bytes]) -> subprocess.Popen[bytes]:
+def _start(plugin: JSON, target: Target, authority: bytes, stderr: IO[bytes]) -> subprocess.Popen[bytes]:
+    provider = kube_config().ExecProvider(kube_config().ConfigNode("exec", plugin), cwd=None)
+    command, *arguments = map(str, provider.args)
     spec: JSON = {"interactive": False}
     if plugin.get("provideClusterInfo"):
-        extensions = {each["name"]: each["extension"] for each in target.cluster.get("extensions") or ()}
-        spec["cluster"] = target.cluster | {"config": extensions.get("client.authentication.k8s.io/exec")}
-    request = {"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": spec}
-    variables = {each["name"]: str(each["value"]) for each in plugin.get("env") or ()}
+        spec["cluster"] = _cluster_info(target, authority)
+    request = {"apiVersion": provider.api_version, "kind": "ExecCredential", "spec": spec}
+    variables = {name: str(value) for name, value in provider.env.items()}
     try:
         # In a session of its own, so that it cannot wait on the terminal, and what it starts can be ended with it.
         return subprocess.Popen(
-            [plugin["command"], *map(str, plugin.get("args") or ())],
-            env=os.environ | variables | {"KUBERNETES_EXEC_INFO": json.dumps(request, default=str)},
+            [target.user_folder / command if os.sep in command else command, *arguments],
+            env=variables | {"KUBERNETES_EXEC_INFO": json.dumps(request, default=str)},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=stderr,
@@ -81,6 +87,14 @@ def _start(plugin: JSON, target: Target, stderr: IO[bytes]) -> subprocess.Popen[
     except OSError as error:
         hint = " ".join(str(plugin.get("installHint") or "").split()).rstrip(".")
         raise _failure(plugin, str(error.strerror), hint or "Install it, or mend its entry in the kubeconfig") from None
+
+
+def _cluster_info(target: Target, authority: bytes) -> JSON:
+    extensions = {each["name"]: each["extension"] for each in target.cluster.get("extensions") or ()}
+    return target.cluster | {
+        "certificate-authority-data": base64.b64encode(authority).decode(),
+        "config": extensions.get("client.authentication.k8s.io/exec"),
+    }
 
 
 def _last_words(stderr: IO[bytes]) -> str:

@@ -1,17 +1,24 @@
-"""The certificates and the token that a kubeconfig names."""
+"""Have the kubernetes package load the certificates and the login that a kubeconfig names.
+
+It is never given a certificate to turn into a file. Such files are shared by all threads, and are removed by an exit
+handler that Ansible's workers skip.
+"""
 
 import base64
 import ssl
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from .._base.errors import InvalidInput
-from .._base.libraries import certifi, kubernetes
+from .._base.libraries import certifi, kube_config
 from .._base.objects import JSON, dig
 from .credential_plugin import with_plugin_credentials
-from .kubeconfig import Target
+from .kubeconfig import Target, blank_configuration
 
-_PEM_FIELDS = ("certificate-authority", "client-certificate", "client-key")
+_ISSUER_AUTHORITY = "idp-certificate-authority"
 
 
 @dataclass(frozen=True)
@@ -26,48 +33,65 @@ class Credentials:
 
 def load_credentials(target: Target, seconds: float) -> Credentials:
     """`seconds` is how long a credential plugin may take."""
-    user = with_plugin_credentials(target, seconds)
-    tls = target.cluster | user if target.endpoint.scheme == "https" else {}
-    try:
-        authority, certificate, key = (_pem(tls, name) for name in _PEM_FIELDS)
-        provider = user.get("auth-provider")
-        authorization = ((provider and _from_auth_provider(target, provider)) or _authorization(user)).strip()
-    except (OSError, TypeError, ValueError) as error:
-        raise _unloadable(target, error) from None
+    has_tls = target.endpoint.scheme == "https"
+    with _explaining_failures(target):
+        authority = _pem(target.cluster, "certificate-authority", target.cluster_folder) if has_tls else b""
+    user = with_plugin_credentials(target, authority, seconds)
+    with _explaining_failures(target):
+        certificate = _pem(user, "client-certificate", target.user_folder) if has_tls else b""
+        key = _pem(user, "client-key", target.user_folder) if has_tls else b""
+        authorization = _authorization(user, target).strip()
     if not (authorization.isascii() and authorization.isprintable()):
         raise InvalidInput("The token holds a line break or other stray character. Give it exactly as issued.")
     return Credentials(authority, certificate, key, authorization)
 
 
-def _pem(entry: JSON, name: str) -> bytes:
-    if data := entry.get(f"{name}-data"):
-        return base64.b64decode(data)
-    return Path(entry[name]).read_bytes() if entry.get(name) else b""
+@contextmanager
+def as_file(content: bytes) -> Iterator[str]:
+    """Put a key or a certificate into a private file while it is needed, because OpenSSL reads it only from one."""
+    with tempfile.NamedTemporaryFile(buffering=0) as file:
+        file.write(content)
+        yield file.name
 
 
-def _authorization(user: JSON) -> str:
-    if token := user.get("token") or (user.get("tokenFile") and Path(user["tokenFile"]).read_text()):
-        return f"Bearer {token}"
-    if "username" in user and "password" in user:
-        return "Basic " + base64.b64encode(f"{user['username']}:{user['password']}".encode()).decode()
-    return ""
+def _pem(entry: JSON, name: str, folder: Path) -> bytes:
+    return base64.b64decode(kube_config().FileOrData(entry, name, file_base_path=folder).as_data() or "")
 
 
-def _from_auth_provider(target: Target, provider: JSON) -> str:
-    """Only these older logins need the kubernetes package, which takes longer to import than most tasks to run."""
-    config, loaded = kubernetes("config"), kubernetes("client").Configuration()
-    # Unless it is given an authority, the package renews a token from an issuer that it has not checked.
-    trusted = {"idp-certificate-authority": ssl.get_default_verify_paths().cafile or certifi().where()}
-    login = {"auth-provider": provider | {"config": trusted | dig(provider, "config", default={})}}
-    try:
-        config.load_kube_config_from_dict(
-            Target({"server": target.server}, login).as_kubeconfig(), client_configuration=loaded, persist_config=False
-        )
-    except Exception as error:  # It passes on those of urllib3, requests, oauthlib and google-auth.
-        raise _unloadable(target, error) from None
+def _authorization(user: JSON, target: Target) -> str:
+    """Load the Authorization header from an auth-provider, a token, a token file, or a user name and password."""
+    login: JSON = {name: user[name] for name in ("token", "tokenFile") if name in user}
+    if "username" in user:
+        # kubectl sends these in UTF-8, and the package encodes them as Latin-1.
+        login |= {name: str(user.get(name, "")).encode().decode("latin-1") for name in ("username", "password")}
+    if not (provider := user.get("auth-provider")):
+        return _loaded_header(login, target)
+    with _with_trusted_issuer(dig(provider, "config", default={})) as settings:
+        return _loaded_header(login | {"auth-provider": provider | {"config": settings}}, target)
+
+
+def _loaded_header(login: JSON, target: Target) -> str:
+    config, loaded = Target({"server": target.server}, login).as_kubeconfig(), blank_configuration()
+    kube_config().KubeConfigLoader(config, config_base_path=target.user_folder).load_and_set(loaded)
     # The key's name changed in version 36 of the package.
     return str(loaded.api_key.get("BearerToken") or loaded.api_key.get("authorization") or "")
 
 
-def _unloadable(target: Target, error: Exception) -> InvalidInput:
-    return InvalidInput(f"The credentials for {target.server} cannot be loaded: {error}")
+@contextmanager
+def _with_trusted_issuer(given: JSON) -> Iterator[JSON]:
+    """Give an auth-provider a file of authorities. Without one, the package would not check the token's issuer."""
+    settings = dict(given)
+    if data := settings.pop(f"{_ISSUER_AUTHORITY}-data", None):
+        with as_file(base64.b64decode(data)) as path:
+            yield settings | {_ISSUER_AUTHORITY: path}
+    else:
+        path = settings.get(_ISSUER_AUTHORITY) or ssl.get_default_verify_paths().cafile or certifi().where()
+        yield settings | {_ISSUER_AUTHORITY: path}
+
+
+@contextmanager
+def _explaining_failures(target: Target) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # The package passes on those of urllib3, requests, oauthlib and google-auth.
+        raise InvalidInput(f"The credentials for {target.server} cannot be loaded: {error}") from None

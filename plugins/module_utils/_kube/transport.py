@@ -5,15 +5,13 @@ The kubernetes package builds such a pool too, but what it trusts depends on the
 
 import base64
 import ssl
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 from .._base.errors import InvalidInput
 from .._base.libraries import socks_support, urllib3
 from .._base.objects import dig
-from .credentials import Credentials
+from .credentials import Credentials, as_file
 from .kubeconfig import Target
 from .proxies import Proxy
 
@@ -79,7 +77,7 @@ def _tls_context(target: Target, credentials: Credentials, peer_name: str) -> ss
         if target.cluster.get("insecure-skip-tls-verify"):
             context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
         elif credentials.authority:
-            with _as_file(credentials.authority) as path:
+            with as_file(credentials.authority) as path:
                 context.load_verify_locations(path)
             if _trusts_undeclared_authority(context):
                 context.verify_flags |= ssl.VERIFY_X509_STRICT
@@ -92,7 +90,7 @@ def _tls_context(target: Target, credentials: Credentials, peer_name: str) -> ss
         ) from None
     try:
         if credentials.certificate:
-            with _as_file(credentials.certificate + b"\n" + credentials.key) as path:
+            with as_file(credentials.certificate + b"\n" + credentials.key) as path:
                 # Without a password, OpenSSL would ask the terminal for that of an encrypted key.
                 context.load_cert_chain(path, password="")
     except OSError:
@@ -101,14 +99,6 @@ def _tls_context(target: Target, credentials: Credentials, peer_name: str) -> ss
             "is encrypted. Mend them in the kubeconfig, or in the files that client_cert and client_key name."
         ) from None
     return context
-
-
-@contextmanager
-def _as_file(content: bytes) -> Iterator[str]:
-    """OpenSSL reads a key only from a file. This one is private, and goes once it is read."""
-    with tempfile.NamedTemporaryFile(buffering=0) as file:
-        file.write(content)
-        yield file.name
 
 
 def _trusts_undeclared_authority(context: ssl.SSLContext) -> bool:

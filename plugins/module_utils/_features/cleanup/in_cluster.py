@@ -1,6 +1,7 @@
 """The janitor as its CronJob runs it, without Ansible. The one argument is its settings, as JSON."""
 
 import json
+import os
 import sys
 
 from ..._base.errors import GatehouseError
@@ -13,6 +14,8 @@ from .run import Removal
 
 
 def main() -> None:
+    # A ~/.kube/config in the image would otherwise win over the Pod's service account, and may name another cluster.
+    os.environ.setdefault("KUBECONFIG", os.devnull)
     settings, failure = json.loads(sys.argv[1]), None
     site = Site(settings["deployment"], settings["namespace_prefix"], JobLabels(settings["label_domain"]))
     try:
