@@ -2,6 +2,7 @@
 - name: Check the budgets before the first write
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
+  strategy: linear
   gather_facts: false
   any_errors_fatal: true
   tasks:
@@ -13,6 +14,7 @@
 - name: Change the quotas, and nothing else
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
+  strategy: linear
   gather_facts: false
   tasks:
     - name: Change

@@ -2,8 +2,16 @@
 - name: Remove jobs, and return their quota
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
+  strategy: linear
   gather_facts: false
   tasks:
+    - name: Require --limit where there are several deployments
+      ansible.builtin.import_role:
+        name: gatehouse.kueue.common
+        tasks_from: named_hosts
+      vars:
+        __kueue_each_would: each would lose its job of that id
+
     - name: Delete
       ansible.builtin.import_role:
         name: gatehouse.kueue.incident

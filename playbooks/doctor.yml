@@ -2,6 +2,7 @@
 - name: Examine the whole installation
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
+  strategy: linear
   gather_facts: false
   tasks:
     - name: Doctor

@@ -2,6 +2,7 @@
 - name: Wait until no managed work is left
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
+  strategy: linear
   gather_facts: false
   tasks:
     - name: Drain

@@ -2,6 +2,7 @@
 - name: Check everything before the first write
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
+  strategy: linear
   gather_facts: false
   any_errors_fatal: true
   tasks:
@@ -15,6 +16,7 @@
 - name: Apply each deployment's admission toggle
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
+  strategy: linear
   gather_facts: false
   tasks:
     - name: Enroll

@@ -2,6 +2,7 @@
 - name: Remove the releases of runners that ended a while ago
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
+  strategy: linear
   gather_facts: false
   tasks:
     - name: Tidy

@@ -2,6 +2,7 @@
 - name: Run the janitor as a CronJob
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
+  strategy: linear
   gather_facts: false
   tasks:
     - name: Schedule

@@ -2,8 +2,8 @@
 - name: Say what a rollout would change, and what would happen to the work
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
+  strategy: linear
   gather_facts: false
-  any_errors_fatal: true
   tasks:
     - name: Plan
       ansible.builtin.import_role:

@@ -2,6 +2,7 @@
 - name: Bring back Kueue's controller
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
+  strategy: linear
   gather_facts: false
   tasks:
     - name: Recover

@@ -2,6 +2,7 @@
 - name: Check everything before the first write
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
+  strategy: linear
   gather_facts: false
   any_errors_fatal: true
   tasks:
@@ -16,6 +17,7 @@
   hosts: "{{ hostvars['localhost']['__kueue_run'].plan.cluster_waves.hosts | default('all') }}"
   serial: "{{ hostvars['localhost']['__kueue_run'].plan.cluster_waves.serial | default(0) }}"
   connection: local
+  strategy: linear
   gather_facts: false
   tasks:
     - name: One wave of clusters
@@ -27,6 +29,7 @@
   hosts: "{{ hostvars['localhost']['__kueue_run'].plan.expand_waves.hosts | default('all') }}"
   serial: "{{ hostvars['localhost']['__kueue_run'].plan.expand_waves.serial | default(0) }}"
   connection: local
+  strategy: linear
   gather_facts: false
   tasks:
     - name: One batch of deployments
@@ -37,6 +40,7 @@
 - name: Finish
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
+  strategy: linear
   gather_facts: false
   tasks:
     - name: Undo after a failure, and report

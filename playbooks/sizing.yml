@@ -2,6 +2,7 @@
 - name: Measure Kueue's controller under a backlog
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
+  strategy: linear
   gather_facts: false
   tasks:
     - name: Sizing

@@ -2,6 +2,7 @@
 - name: Show what runs, what waits, and why
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
+  strategy: linear
   gather_facts: false
   tasks:
     - name: Status

@@ -2,14 +2,15 @@
 - name: Submit a job
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
+  strategy: linear
   gather_facts: false
   tasks:
-    - name: Refuse to submit to a whole inventory by accident
-      ansible.builtin.fail:
-        msg: >-
-          The inventory has several deployments, and each would run this job.
-          Name the one that you mean, as in --limit {{ ansible_play_hosts_all | first }}.
-      when: ansible_play_hosts_all | length > 1 and ansible_limit is undefined and kueue_hosts | default('all') == 'all'
+    - name: Require --limit where there are several deployments
+      ansible.builtin.import_role:
+        name: gatehouse.kueue.common
+        tasks_from: named_hosts
+      vars:
+        __kueue_each_would: each would run this job
 
     - name: Submit
       ansible.builtin.import_role:

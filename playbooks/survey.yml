@@ -2,6 +2,7 @@
 - name: Draft the variables from what is in the cluster
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
+  strategy: linear
   gather_facts: false
   tasks:
     - name: Survey

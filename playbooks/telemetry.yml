@@ -2,6 +2,7 @@
 - name: Set up telemetry, and nothing else
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
+  strategy: linear
   gather_facts: false
   tasks:
     - name: Telemetry

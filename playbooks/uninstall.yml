@@ -2,6 +2,7 @@
 - name: Remove Kueue from each owner's cluster
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
+  strategy: linear
   gather_facts: false
   tasks:
     - name: Uninstall

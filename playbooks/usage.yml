@@ -2,6 +2,7 @@
 - name: Report what each queue used over a period
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
+  strategy: linear
   gather_facts: false
   tasks:
     - name: Usage

@@ -5,7 +5,7 @@ all:
     ansible_connection: local
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
   hosts:
-    gpus: # The cluster of the current context. Set kueue_context for another.
+    gpus: # If your kubeconfig has several contexts, name this cluster's in kueue_context.
       kueue_cluster_owner: true
       kueue_enabled: true
       kueue_admission_enabled: true

@@ -108,4 +108,8 @@ options:
     type: bool
     default: false
     version_added: 0.2.0
+  inventory_host:
+    description: Private to the collection's action plugins. It lets the commands in a report name the task's host.
+    type: dict
+    version_added: 0.3.0
 """

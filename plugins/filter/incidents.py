@@ -6,6 +6,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ..module_utils._base.objects import JSON
+from ..module_utils._base.text import cluster_heading
 from ..module_utils._features.cleanup.report import (
     delete_job_lines,
     janitor_lines,
@@ -27,7 +28,7 @@ def incident_result(outcome: JSON, check_mode: bool) -> JSON:
 
 def incident_lines(result: JSON, playbook: str, deployment: str) -> list[str]:
     heading = ["Check mode: nothing was written."] if result["check_mode"] else []
-    return heading + _LINES[playbook](result, deployment)
+    return [cluster_heading(result.get("cluster")), *heading, *_LINES[playbook](result, deployment)]
 
 
 _LINES: dict[str, Callable[[JSON, str], list[str]]] = {

@@ -5,7 +5,7 @@ DOCUMENTATION:
   version_added: 0.1.0
   author: The gatehouse.kueue contributors (!UNKNOWN)
   description: Private to the role rollout.
-  positional: hostvars, playbook
+  positional: hostvars, playbook, check_mode
   options:
     _input:
       description: The hosts of the run.
@@ -20,9 +20,13 @@ DOCUMENTATION:
       description: The playbook's short name.
       type: str
       required: true
+    check_mode:
+      description: Whether the run writes nothing.
+      type: bool
+      required: true
 
 EXAMPLES: |
-  value: "{{ ansible_play_hosts | gatehouse.kueue.plan(hostvars, 'rollout') }}"
+  value: "{{ ansible_play_hosts | gatehouse.kueue.plan(hostvars, 'rollout', ansible_check_mode) }}"
 
 RETURN:
   _value:

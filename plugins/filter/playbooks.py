@@ -21,6 +21,7 @@ from ..module_utils._features.rollout.rules import (
     plan_enrollment,
     plan_rehearsal,
     plan_rollout,
+    unchosen_faults,
     unseen,
 )
 from ..module_utils._site.settings import Settings
@@ -31,7 +32,7 @@ _REHEARSAL_PARTS = ("seen", "release", "queues", "telemetry", "metric_filter", "
 _OUTCOME_PARTS = ("seen", "validation", "canary", "toggle", "undo", "failure")
 
 
-def plan(names: list[str], hostvars: Mapping[str, Any], playbook: str) -> JSON:
+def plan(names: list[str], hostvars: Mapping[str, Any], playbook: str, check_mode: bool) -> JSON:
     def host(name: str) -> Host:
         variables = hostvars[name]
         settings, seen = _plain(variables["__kueue"]), _plain(variables["__kueue_seen"])
@@ -40,7 +41,12 @@ def plan(names: list[str], hostvars: Mapping[str, Any], playbook: str) -> JSON:
             seen = unseen(settings["cluster_id"] or f"the same connection, {fingerprint(way)[:6]}")
         return Host(name, Settings(settings), seen)
 
-    planned = _PLANNERS[playbook]([*map(host, names)])
+    hosts = [*map(host, names)]
+    planned = _PLANNERS[playbook](hosts)
+    if playbook == "plan":
+        planned["unconfirmed"] += unchosen_faults(hosts)
+    elif not check_mode:
+        planned["faults"] = unchosen_faults(hosts) or planned["faults"]
     return planned | {"refusal": str(InvalidInput(*planned["faults"])) if planned["faults"] else None}
 
 
@@ -69,6 +75,18 @@ def rehearsals(names: list[str], hostvars: Mapping[str, Any]) -> JSON:
     return {name: {part: _plain(hostvars[name].get(f"__kueue_{part}")) for part in _REHEARSAL_PARTS} for name in names}
 
 
+def file_suffix(name: str, names: list[str], hostvars: Mapping[str, Any]) -> str:
+    """What tells a host's file from the other hosts': its deployment, or its name where that would be ambiguous."""
+    others = [each for each in names if each != name]
+    if not others:
+        return ""
+    deployment = str(hostvars[name]["__kueue"]["deployment"])
+    if deployment == name or deployment in others:
+        return name
+    is_shared = any(hostvars[each].get("__kueue", {}).get("deployment") == deployment for each in others)
+    return name if is_shared else deployment
+
+
 def _plain(value: object) -> Any:
     return json.loads(json.dumps(value, default=str))
 
@@ -77,6 +95,7 @@ class FilterModule:
     def filters(self) -> dict[str, Callable[..., object]]:
         return {
             "budget_lines": budget_lines,
+            "file_suffix": file_suffix,
             "plan": plan,
             "recovery_lines": recovery_lines,
             "rehearsals": rehearsals,

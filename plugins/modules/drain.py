@@ -142,7 +142,9 @@ def run(task: Task) -> JSON:
         time.sleep(max(0, min(params["interval"], cursor.deadline - time.time())))
     try:
         whole_cluster, until_idle = params["scope"] == "cluster", params["until"] == "idle"
-        return Drain(task.writer, described, whole_cluster, until_idle, params["timeout"], task.warn).poll(cursor)
+        return Drain(task.occasional_writer, described, whole_cluster, until_idle, params["timeout"], task.warn).poll(
+            cursor
+        )
     except ClusterError as error:
         # Connecting can fail too: each poll checks the cluster's identity first.
         return after_failed_poll(error, cursor, check_mode=task.check_mode)

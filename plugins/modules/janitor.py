@@ -81,7 +81,8 @@ unrelated:
   elements: str
 orphaned_sandboxes:
   description:
-    - Sandboxes that outlived their runner, each with C(job_id), C(namespace), C(services), C(quota) and C(removed).
+    - Sandboxes that outlived their runner, each with C(job_id), C(namespace), C(services), C(quota) and C(removed),
+      and the C(command) that deletes them.
   returned: once the releases were read
   type: list
   elements: dict

@@ -24,6 +24,11 @@ options:
     type: list
     elements: str
     default: []
+  failed_hosts:
+    description: The hosts that have no rehearsal, because a task failed for them.
+    type: list
+    elements: str
+    default: []
   offline:
     description: Whether the rehearsals had no cluster.
     type: bool
@@ -62,6 +67,7 @@ from ..module_utils._features.plan.report import plan_lines, plan_result
 OPTIONS: JSON = {
     "rehearsals": {"type": "dict", "required": True},
     "unconfirmed": {"type": "list", "elements": "str", "default": []},
+    "failed_hosts": {"type": "list", "elements": "str", "default": []},
     "offline": {"type": "bool", "default": False},
     "json_path": {"type": "str"},
 }
@@ -70,7 +76,7 @@ OPTIONS: JSON = {
 def run(task: Task) -> JSON:
     params = task.params
     paths = output_paths({"kueue_plan_json": params["json_path"]} if params["json_path"] else {})
-    plan = plan_result(params["rehearsals"], params["unconfirmed"], offline=params["offline"])
+    plan = plan_result(params["rehearsals"], params["unconfirmed"], params["failed_hosts"], offline=params["offline"])
     for path in () if task.check_mode else paths.values():
         replace_file(path, json.dumps(plan, indent=2) + "\n")
     return {"plan": plan, "lines": plan_lines(plan)}

@@ -21,10 +21,9 @@ options:
     description: The status role's variables, as M(gatehouse.kueue.settings) returns them.
     type: dict
     required: true
-  name_files_by_deployment:
-    description: Put the deployment into the files' names, since several deployments write them.
-    type: bool
-    default: false
+  file_suffix:
+    description: What tells this host's files from those of the other hosts.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -47,16 +46,13 @@ from ..module_utils._site.settings import Settings
 
 OPTIONS: JSON = {
     "settings": {"type": "dict", "required": True},
-    "name_files_by_deployment": {"type": "bool", "default": False},
+    "file_suffix": {"type": "str"},
 }
 
 
 def run(task: Task) -> JSON:
-    by_deployment = task.params["name_files_by_deployment"]
-    report = status_report(
-        task.cluster, Settings(task.params["settings"]), by_deployment=by_deployment, write=not task.check_mode
-    )
-    return {"report": report}
+    settings, suffix = Settings(task.params["settings"]), task.params["file_suffix"]
+    return {"report": status_report(task.cluster, settings, file_suffix=suffix, write=not task.check_mode)}
 
 
 def main() -> None:

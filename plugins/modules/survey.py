@@ -74,6 +74,12 @@ survey:
     written:
       description: Whether the file holds the draft. In check mode it may not.
       type: bool
+    command:
+      description: The command that shows what a rollout of the draft would do.
+      type: str
+    cluster:
+      description: The cluster's context and server.
+      type: str
     cluster_id:
       description: The cluster's identity.
       type: str
@@ -121,7 +127,7 @@ def run(task: Task) -> JSON:
     params = task.params
     (path,) = output_paths({"kueue_survey_path": params["path"]}, params["host_name"]).values()
     choices = {name: params[name] for name in ("overwrite", "node_autoscaler")}
-    return {"survey": survey(task.writer, params["deployment"], path, **choices)}
+    return {"survey": survey(task.occasional_writer, params["deployment"], path, **choices)}
 
 
 def main() -> None:

@@ -42,7 +42,10 @@ def unfolded(result: JSON) -> JSON:
     return {key: value for key, value in result.items() if key != "diff"} | dict(diff[_FOLDED])
 
 
+def is_in_our_role(task: Task) -> bool:
+    return Path(task.get_path()).resolve().is_relative_to(_COLLECTION / "roles")
+
+
 def _is_in_our_playbook(task: Task) -> bool:
     """A user's canary tasks are in our playbook too, but not in our files."""
-    playbook_folder, task_file = Path(task.get_loader().get_basedir()).resolve(), Path(task.get_path()).resolve()
-    return playbook_folder == _COLLECTION / "playbooks" and task_file.is_relative_to(_COLLECTION / "roles")
+    return Path(task.get_loader().get_basedir()).resolve() == _COLLECTION / "playbooks" and is_in_our_role(task)

@@ -8,15 +8,16 @@ kueue_run_in_worker: false.
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import importlib
 import json
 import ssl
 import sys
 import time
+from dataclasses import asdict
 from types import ModuleType
 
-from ansible.errors import AnsibleActionFail
 from ansible.module_utils.common.arg_spec import ModuleArgumentSpecValidator, ValidationResult
 from ansible.module_utils.common.json import Direction, get_module_encoder
 from ansible.module_utils.errors import UnsupportedError
@@ -28,11 +29,11 @@ from ..module_utils._base.libraries import kube_config
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.secrets import masked, secrets_in
 from ..module_utils._boundary.task import CONNECTION_OPTIONS, Task
-from ._failures import folded
-from ._settings import is_local_connection
-from ._variables import evaluated, typed
+from ..module_utils._site.addressing import InventoryHost
+from ._failures import folded, is_in_our_role
+from ._host import connection_options, inventory_host, naming_options
+from ._settings import is_local_connection, variable_value
 
-_SWITCH = "kueue_run_in_worker"
 _OBJECTS_IN_A_PAGE = 100_000
 _ENCODER = get_module_encoder("legacy", Direction.CONTROLLER_TO_MODULE)
 
@@ -57,6 +58,8 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
     """The action plugin of a module that has `OPTIONS` and `run`. It calls the module directly, or else ships it."""
 
     module: ModuleType
+    options_not_from_host: frozenset[str] = frozenset()
+    """The options that mean something else when they are left out."""
 
     _supports_async = True
 
@@ -64,18 +67,21 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
         super().run(tmp, task_vars)
         self._host, self._started = (task_vars or {}).get("inventory_hostname"), time.monotonic()
         try:
-            return folded(self.perform(task_vars or {}), self._task)
+            return folded(self.perform(self._arguments(), task_vars or {}), self._task)
+        except InvalidInput as error:
+            return {"changed": False, "failed": True, "msg": str(error)}
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
-    def perform(self, task_vars: JSON) -> JSON:
-        return self.call(self._task.args, task_vars)
+    def perform(self, arguments: JSON, task_vars: JSON) -> JSON:
+        return self.call(arguments, task_vars)
 
     def call(self, arguments: JSON, task_vars: JSON) -> JSON:
-        if self._is_same_python(task_vars) and self._may_run_in_worker(task_vars):
+        if self._is_same_python(task_vars) and variable_value(self._templar, "kueue_run_in_worker") is not False:
             return self._call_directly(arguments)
         wrap_async = self._task.async_val and not self._connection.has_native_async
-        result: JSON = self._execute_module(module_args=dict(arguments), task_vars=task_vars, wrap_async=wrap_async)
+        shipped = arguments | {"inventory_host": asdict(self._inventory_host(arguments))}
+        result: JSON = self._execute_module(module_args=shipped, task_vars=task_vars, wrap_async=wrap_async)
         return result
 
     def show(self, progress: str) -> str:
@@ -85,17 +91,29 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
             Display().display(printable(line))
         return line
 
-    def _may_run_in_worker(self, task_vars: JSON) -> bool:
-        try:
-            value = evaluated(self._templar, _SWITCH) if _SWITCH in task_vars else None
-            return typed(_SWITCH, value, {"type": "bool"}) is not False
-        except InvalidInput as error:
-            raise AnsibleActionFail(str(error)) from None
+    @property
+    def _is_local(self) -> bool:
+        return is_local_connection(self._connection.transport)
+
+    def _arguments(self) -> JSON:
+        """The task's arguments, and from the host's variables those that the task leaves out."""
+        options, arguments = self.module.OPTIONS, dict(self._task.args)
+        names = {alias: name for name, spec in options.items() for alias in spec.get("aliases", ())}
+        given = {names.get(name, name): value for name, value in arguments.items() if value is not None}
+        from_host = connection_options(self._templar, given, is_local=self._is_local)
+        # A role passes only the names that it has checked, so that a broken prefix cannot stop a rollback.
+        if not is_in_our_role(self._task):
+            from_host |= naming_options(self._templar, given, options.keys() - self.options_not_from_host)
+        return arguments | {name: value for name, value in from_host.items() if name not in given}
+
+    def _inventory_host(self, arguments: JSON) -> InventoryHost:
+        extra_variables = self._task.get_variable_manager().extra_vars
+        return inventory_host(self._templar, arguments, extra_variables, is_local=self._is_local)
 
     def _is_same_python(self, task_vars: JSON) -> bool:
         """Whether the module would meet the same machine, user, environment and packages as this worker has."""
-        task, connection = self._task, self._connection
-        if not is_local_connection(connection.transport) or connection.become or task.async_val:
+        task = self._task
+        if not self._is_local or self._connection.become or task.async_val:
             return False
         host_vars = task_vars["ansible_delegated_vars"][task.delegate_to] if task.delegate_to else task_vars
         interpreter = self._templar.template(host_vars.get("ansible_python_interpreter"))
@@ -118,5 +136,11 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
 
     def _outcome(self, params: JSON, options: JSON) -> JSON:
         modes: JSON = {"check_mode": bool(self._task.check_mode), "diff": bool(self._task.diff)}
+
+        @functools.cache
+        def host() -> InventoryHost:
+            return self._inventory_host(params)
+
         with contextlib.chdir(self._loader.get_basedir()):
-            return Task(params, options, warn=Display().warning, **modes).outcome_of(self.module.run, self.show)
+            task = Task(params, options, warn=Display().warning, inventory_host=host, **modes)
+            return task.outcome_of(self.module.run, self.show)

@@ -16,14 +16,14 @@ class PollingAction(ModuleAction):
 
     _supports_async = False
 
-    def perform(self, task_vars: JSON) -> JSON:
+    def perform(self, arguments: JSON, task_vars: JSON) -> JSON:
         shown_at = time.monotonic()
         history: list[str] = []
         changes: list[str] = []
         diffs: list[JSON] = []
         progress, cursor = None, None
         while True:
-            result = self.call(self._task.args | {"cursor": cursor}, task_vars)
+            result = self.call(arguments | {"cursor": cursor}, task_vars)
             changes += result.get("changes", [])
             diffs += result.get("diff", [])
             lines = result.pop("news", [])

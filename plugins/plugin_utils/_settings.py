@@ -25,14 +25,25 @@ _OPTIONS_BY_ENTRY_POINT: dict[str, JSON] = {
     for path in _ROLES.glob("*/meta/argument_specs.yml")
     for entry_point, spec in yaml.load(path.read_bytes(), safe_loader())["argument_specs"].items()
 }
+_OPTIONS: JSON = {name: spec for options in _OPTIONS_BY_ENTRY_POINT.values() for name, spec in options.items()}
+
+
+def variable_value(templar: Any, name: str) -> Any:
+    """One variable of the host, as its declared type. None if the host does not have it."""
+    return typed(name, evaluated(templar, name), _OPTIONS[name]) if name in templar.available_variables else None
+
+
+def kubeconfig_option(templar: Any, *, is_local: bool) -> object:
+    """kueue_kubeconfig as a module takes it: paths that hold in any folder, or else the content."""
+    value = variable_value(templar, "kueue_kubeconfig")
+    return (_kubeconfig_paths(value, is_local=is_local) or value) if value else ""
 
 
 def checked_settings(templar: Any, entry_points: list[str], *, strict: bool, is_local: bool) -> JSON:
     """`templar` holds the host's variables. Raises InvalidInput with all that is wrong."""
     options, variables = _OPTIONS_BY_ENTRY_POINT, templar.available_variables
     needed = {name: spec for entry_point in entry_points for name, spec in options[entry_point].items()}
-    known = {name for specs in options.values() for name in specs}
-    faults = [*unknown_variables(variables, known, known if strict else needed)]
+    faults = [*unknown_variables(variables, _OPTIONS, _OPTIONS if strict else needed)]
     settings: JSON = {}
     for name, spec in needed.items():
         with collecting(faults):

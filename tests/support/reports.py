@@ -37,6 +37,7 @@ def hostile_report(text, size, now):
         rows.append(charged.as_result(now))
     report = {
         "deployment": text,
+        "cluster": text,
         "cluster_id": "c",
         "read_at": text,
         "admission_enabled": True,

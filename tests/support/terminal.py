@@ -21,7 +21,7 @@ class Terminal:
         (folder / "rbac").symlink_to(ROOT / "rbac")
         env = next(iter(clusters.values())).env
         chart = {"kueue_chart_ref": env["KUEUE_LAB_CHART_REF"], "kueue_chart_version": env["KUEUE_LAB_CHART_VERSION"]}
-        kubeconfig = self.write("kubeconfig", _kubeconfig(clusters))
+        kubeconfig = self.write("kubeconfig", kubeconfig_of(clusters))
         self._env = env | _OUTPUT | {"KUBECONFIG": str(kubeconfig), "LAB_CHART": json.dumps(chart)}
 
     def attempt(self, *words, **env):
@@ -68,7 +68,7 @@ class Terminal:
         self.write(path, (yaml.safe_load(file.read_text()) if file.exists() else {}) | variables)
 
 
-def _kubeconfig(clusters):
+def kubeconfig_of(clusters):
     config = {"apiVersion": "v1", "kind": "Config", "current-context": next(iter(clusters))}
     own = {name: yaml.safe_load(cluster.lab.kubeconfig.read_text()) for name, cluster in clusters.items()}
     for section in ("clusters", "users"):

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
 from .amounts import is_bytes
-from .errors import printable
+from .errors import printable, some_of
 from .objects import JSON, grouped
 from .quantity import Quantity
 
@@ -18,6 +18,17 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
     all_rows = [[*map(printable, row)] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*all_rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in all_rows]
+
+
+def cluster_heading(cluster: str | None) -> str:
+    """The first line of every report. `cluster` is what a task's result has under that key."""
+    return printable(f"Cluster: {cluster or 'none was reached'}")
+
+
+def cluster_headings(clusters: Mapping[str, str | None]) -> list[str]:
+    """The first lines of a report on several hosts: each cluster with its hosts. `clusters` are by host."""
+    sharing = grouped(clusters, clusters.__getitem__)
+    return [f"{cluster_heading(cluster)}, for {printable(some_of(hosts))}" for cluster, hosts in sharing.items()]
 
 
 def findings_section(title: str, findings: list[JSON]) -> list[str]:

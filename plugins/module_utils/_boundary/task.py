@@ -13,6 +13,8 @@ from .._kube import Cluster, Writer
 from .._kube.kubeconfig import is_content
 from .._kube.permissions import PlanningCluster
 from .._kube.waiting import onlooker
+from .._site import remedies
+from .._site.addressing import Addressing, InventoryHost
 from .diffs import as_diff
 from .plans import as_planned
 from .secrets import HOLD_SECRETS, MASK, masked, secrets_in
@@ -52,6 +54,7 @@ CONNECTION_OPTIONS: JSON = {
     "cluster_id": {"type": "str"},
     "request_timeout": {"type": "int", "default": 30},
     "plan_only": {"type": "bool", "default": False},
+    "inventory_host": {"type": "dict"},
 }
 
 
@@ -67,6 +70,7 @@ class Task:
         diff: bool,
         warn: Callable[[str], None],
         borrowed: Cluster | None = None,
+        inventory_host: Callable[[], InventoryHost] = InventoryHost,
     ) -> None:
         """`borrowed` is a connection that several tasks share. Its lender has checked it, and closes it."""
         self.params = params
@@ -77,6 +81,8 @@ class Task:
         self._warn = self._warnings.append if self._is_plan else warn
         self._diff = diff
         self._borrowed = borrowed
+        self._inventory_host = inventory_host
+        self._reached: Cluster | None = borrowed
         self._writer: Writer | None = None
 
     @cached_property
@@ -85,12 +91,21 @@ class Task:
             return self._borrowed
         connect = PlanningCluster if self._is_plan else Cluster
         cluster = connect(self.params | {"proxy_headers": self.params["proxy_headers"] or _ambient_proxy_headers()})
+        self._reached = cluster
         if self.params["cluster_id"]:
             cluster.require_identity(self.params["cluster_id"])
         return cluster
 
     @property
     def writer(self) -> Writer:
+        """The writer of a task that exists to change the cluster. Outside check mode, that must be a chosen one."""
+        if not self.check_mode:
+            self.cluster.require_chosen()
+        return self.occasional_writer
+
+    @property
+    def occasional_writer(self) -> Writer:
+        """The writer of a task that mostly reads. It is refused only when it comes to a write."""
         self._writer = self._writer or Writer(self.cluster, check_mode=self.check_mode)
         return self._writer
 
@@ -104,16 +119,29 @@ class Task:
     def outcome_of(self, run: Callable[[Self], JSON], show: Callable[[str], object] = lambda _: None) -> JSON:
         """The task's result. A failed one also reports what it had changed by then. `show` hears of long waits."""
         listening = onlooker.set(lambda line: show(masked(line, self._secrets)))
+        addressed = remedies.addressing.set(self._addressing)
         try:
             result = run(self)
         except GatehouseError as error:
             result = error.details | {"failed": True, "msg": str(error)}
         finally:
             onlooker.reset(listening)
+            remedies.addressing.reset(addressed)
             # A worker that polls runs many tasks, and a failed one's traceback would keep its connections open.
-            if "cluster" in vars(self) and not self._borrowed:
-                self.cluster.close()
-        return cast("JSON", masked(self._change_report() | result, self._secrets))
+            if self._reached and not self._borrowed:
+                self._reached.close()
+        return cast("JSON", masked(self._cluster_report() | self._change_report() | result, self._secrets))
+
+    def _addressing(self) -> Addressing | None:
+        if not (cluster := self._reached):
+            return None
+        target = cluster.target
+        return Addressing(target.context, target.server, target.files, self._inventory_host, lambda: cluster.identity)
+
+    def _cluster_report(self) -> JSON:
+        if not (cluster := self._reached):
+            return {}
+        return {"cluster": str(cluster.target)} | ({} if cluster.is_chosen else {"unchosen": cluster.why_unchosen})
 
     def _change_report(self) -> JSON:
         if self._is_plan:
@@ -138,7 +166,14 @@ def run_module(options: JSON, run: Callable[[Task], JSON], **constraints: object
     spec = CONNECTION_OPTIONS | options
     spec |= {name: spec[name] | {"type": partial(set_aside, name)} for name in spec.keys() & HOLD_SECRETS}
     module = AnsibleModule(spec, supports_check_mode=True, **constraints)
-    task = Task(module.params | given, spec, check_mode=module.check_mode, diff=module._diff, warn=module.warn)
+    task = Task(
+        module.params | given,
+        spec,
+        check_mode=module.check_mode,
+        diff=module._diff,
+        warn=module.warn,
+        inventory_host=lambda: InventoryHost(**module.params["inventory_host"] or {}),
+    )
     result = task.outcome_of(run)
     finish = module.fail_json if result.get("failed") else module.exit_json
     finish(**result)

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cached_property, partial
 from itertools import islice
 from typing import Any, TypeVar
 
-from .._base.errors import ClusterError, InvalidInput, Refused
+from .._base.errors import ClusterError, InvalidInput, Refused, some_of
 from .._base.names import MANAGER
 from .._base.objects import JSON, dig, name_of
 from .._base.resources import NAMESPACE, Resource
@@ -36,6 +37,7 @@ class OtherThan(frozenset[str]):
 class Cluster:
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.target = resolve_target(options)
+        self.is_chosen = bool(options.get("cluster_id")) or not self.target.unchosen_contexts
         connection = Connection(self.target, options)
         sender = Sender(connection)
         self.send, self.deliver, self.close = sender.send, sender.deliver, connection.close
@@ -49,9 +51,22 @@ class Cluster:
     def require_identity(self, expected: str) -> None:
         if self.identity != expected:
             raise Refused(
-                f"kueue_cluster_id is {expected!r}, but the cluster at {self.target.server} is {self.identity!r}. "
+                f"kueue_cluster_id is {expected!r}, but the cluster of {self.target} is {self.identity!r}. "
                 "Nothing was changed. Check kueue_kubeconfig and kueue_context, or correct the id."
             )
+
+    def require_chosen(self) -> None:
+        """Refuse to change a cluster that was reached only because its context happens to be current."""
+        if not self.is_chosen:
+            raise Refused(self.why_unchosen)
+
+    @property
+    def why_unchosen(self) -> str:
+        return (
+            f"The kubeconfig has several contexts, and nothing says which one is meant. Nothing is changed in the "
+            f"current one, {self.target}. Give the host kueue_context, or the task the option context, as one of: "
+            f"{some_of(self.target.unchosen_contexts)}."
+        )
 
     def serves(self, resource: Resource) -> bool:
         try:
@@ -134,6 +149,8 @@ class Cluster:
         return len(page["items"] or []) + int(remaining or 0)
 
     def create(self, resource: Resource, obj: JSON, *, dry_run: bool = False, attempts: int = ATTEMPTS) -> JSON:
+        if not dry_run:
+            self.require_chosen()
         namespace = dig(obj, "metadata", "namespace")
         return self.send(
             Request(
@@ -147,6 +164,7 @@ class Cluster:
         )
 
     def patch(self, resource: Resource, name: str, namespace: str | None, merge_patch: JSON) -> JSON:
+        self.require_chosen()
         return self.send(
             Request(
                 "PATCH",
@@ -160,6 +178,7 @@ class Cluster:
 
     def delete(self, resource: Resource, live: JSON, *, only_if_unchanged: bool = False) -> None:
         """Delete that very object, and never a successor of the same name."""
+        self.require_chosen()
         metadata = live["metadata"]
         name, namespace = metadata["name"], metadata.get("namespace")
         checked = ("uid", "resourceVersion") if only_if_unchanged else ("uid",)
@@ -192,8 +211,9 @@ class Cluster:
 
 def concurrently(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
     """Map in order, on as many threads as there are connections. The first error stops what has not started."""
+    context = copy_context()
     with ThreadPoolExecutor(CONCURRENCY) as pool:
-        return [*pool.map(work, items)]
+        return [*pool.map(lambda item: context.copy().run(work, item), items)]
 
 
 def _selector(labels: Labels) -> str:

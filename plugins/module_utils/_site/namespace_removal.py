@@ -6,6 +6,7 @@ from .._base.objects import JSON, condition_of, name_of, uid_of
 from .._base.resources import API_SERVICE, NAMESPACE
 from .._kube import Cluster, Forbidden, TimedOut, wait_until
 from .namespaces import why_terminating
+from .remedies import kubectl_command
 
 
 def wait_until_gone(cluster: Cluster, namespaces: Iterable[JSON], goal: str, seconds: float) -> None:
@@ -29,7 +30,7 @@ def stalling_api_services(cluster: Cluster) -> list[str]:
     try:
         services = [*cluster.list(API_SERVICE)]
     except Forbidden:
-        return ["An unavailable APIService can be the reason: see 'kubectl get apiservices'."]
+        return [f"An unavailable APIService can be the reason: see '{kubectl_command('get', 'apiservices')}'."]
     return [
         f"APIService {name_of(service)} is unavailable ({available.get('reason')}), and until it answers no namespace "
         "in the cluster finishes deleting. Restore the server behind it, and the namespaces go by themselves."

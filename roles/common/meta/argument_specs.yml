@@ -9,7 +9,7 @@ argument_specs:
         type: raw
         default: ""
       kueue_context:
-        description: The kubeconfig context. Empty means the current one.
+        description: The kubeconfig context. Empty means the current one. If the kubeconfig has several, nothing is changed without this or O(kueue_cluster_id).
         type: str
         default: ""
       kueue_cluster_id:

@@ -38,5 +38,6 @@
         __kueue_details: "{{ __kueue_recovery | gatehouse.kueue.unfolded }}"
         __kueue_result:
           succeeded: "{{ __kueue_recovery is succeeded }}"
+          cluster: "{{ __kueue_details.cluster | default(none) }}"
           cause: "{{ __kueue_details.cause | default(none) }}"
           changes: "{{ __kueue_details.changes | default([]) }}"

@@ -15,6 +15,7 @@
           gatehouse_budgets: "{{ {inventory_hostname: __kueue_result} }}"
       vars:
         __kueue_result:
+          cluster: "{{ __kueue_queues.cluster }}"
           changed: "{{ __kueue_queues.changed }}"
           queues: "{{ __kueue_queues.queues }}"
           excess: "{{ __kueue_queues.excess }}"

@@ -32,7 +32,7 @@
 - name: Plan the run # noqa: run-once[task]
   ansible.builtin.set_fact:
     __kueue_run:
-      plan: "{{ ansible_play_hosts | gatehouse.kueue.plan(hostvars, __kueue_playbook) }}"
+      plan: "{{ ansible_play_hosts | gatehouse.kueue.plan(hostvars, __kueue_playbook, ansible_check_mode) }}"
       halted: false
   run_once: true
   delegate_to: localhost

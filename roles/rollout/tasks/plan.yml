@@ -40,6 +40,7 @@
       gatehouse.kueue.plan_report:
         rehearsals: "{{ ansible_play_hosts | gatehouse.kueue.rehearsals(hostvars) }}"
         unconfirmed: "{{ __kueue_run_plan.unconfirmed }}"
+        failed_hosts: "{{ ansible_play_hosts_all | reject('in', ansible_play_hosts) }}"
         offline: "{{ __kueue.plan_offline }}"
         json_path: "{{ __kueue.plan_json or omit }}"
       register: __kueue_plan

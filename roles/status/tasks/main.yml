@@ -19,7 +19,7 @@
 - name: Read the status
   gatehouse.kueue.status_report:
     settings: "{{ __kueue }}"
-    name_files_by_deployment: "{{ ansible_play_hosts_all | length > 1 }}"
+    file_suffix: "{{ inventory_hostname | gatehouse.kueue.file_suffix(ansible_play_hosts_all, hostvars) or omit }}"
   module_defaults:
     group/gatehouse.kueue.all: "{{ __kueue_connection }}"
   register: __kueue_status

@@ -41,6 +41,7 @@
           Job {{ __kueue_submitted.job_id }} {{ 'would be' if ansible_check_mode else 'is' }}
           in namespace {{ __kueue_submitted.namespace }},
           {{ 'under admission in class ' ~ __kueue_submitted.priority_class if __kueue_submitted.enrolled else 'without admission' }}.
+          Cluster: {{ __kueue_submitted.cluster }}
   always:
     - name: Publish the result
       ansible.builtin.set_stats:

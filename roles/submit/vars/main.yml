@@ -1,6 +1,7 @@
 ---
 __kueue_published:
   - changed
+  - cluster
   - decision
   - enrolled
   - event

@@ -29,7 +29,7 @@
         start: "{{ __kueue.usage_start }}"
         end: "{{ __kueue.usage_end }}"
         csv: "{{ __kueue.usage_csv or omit }}"
-        csv_suffix: "{{ __kueue.deployment if __kueue_sources | length > 1 else omit }}"
+        csv_suffix: "{{ inventory_hostname | gatehouse.kueue.file_suffix(ansible_play_hosts_all, hostvars) if __kueue_sources | length > 1 else omit }}"
         timeout: "{{ __kueue.usage_timeout }}"
       register: __kueue_usage
       when: __kueue.usage_prometheus_url != ''

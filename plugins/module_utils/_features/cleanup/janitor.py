@@ -25,6 +25,7 @@ from ..._kueue.workloads import Workload
 from ..._platform.job_names import RUNNER_CHART, RUNNER_POD_LABEL, STOPPED_ANNOTATION
 from ..._platform.runners.removal import delete_services
 from ..._site.kueue_api import kueue_objects
+from ..._site.remedies import delete_job_command
 from .rules import idle_since, is_due
 from .run import Removal
 
@@ -101,7 +102,12 @@ def tidy(removal: Removal, grace_seconds: int, *, frees_sandboxes: bool = False)
             "freed": freed,
             "unrelated": [name for name, chart in charts.items() if chart not in (RUNNER_CHART, None)],
             "orphaned_sandboxes": [
-                orphan | {"removed": orphan["job_id"] in (*removal.removed, *freed)} for orphan in orphans
+                orphan
+                | {
+                    "removed": orphan["job_id"] in (*removal.removed, *freed),
+                    "command": delete_job_command(removal.site.deployment, [orphan["job_id"]]),
+                }
+                for orphan in orphans
             ],
         }
     )

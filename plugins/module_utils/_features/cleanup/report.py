@@ -4,7 +4,6 @@ from ..._base.errors import some_of
 from ..._base.finding import Finding
 from ..._base.objects import JSON
 from ..._base.text import SEE_THE_FAILURE, findings_section, wrapped
-from ..._site.remedies import delete_job_command
 
 _FAILED = f"NOT DONE. {SEE_THE_FAILURE}"
 
@@ -22,13 +21,13 @@ def delete_job_lines(result: JSON, deployment: str) -> list[str]:
     return _removal_lines(result, {"not_found": f"Not in {deployment}", "left_alone": "Not these jobs', so left alone"})
 
 
-def janitor_lines(result: JSON, deployment: str) -> list[str]:
+def janitor_lines(result: JSON, _deployment: str) -> list[str]:
     orphans = [
         Finding(
             "orphaned_sandbox",
             f"{orphan['namespace']} has {len(orphan['services'])} services, which hold "
             f"{', '.join(f'{name} {amount}' for name, amount in orphan['quota'].items()) or 'no quota'}.",
-            delete_job_command(deployment, [orphan["job_id"]]),
+            orphan["command"],
         )
         for orphan in result.get("orphaned_sandboxes", [])
         if not orphan["removed"]

@@ -9,6 +9,7 @@ from ..._base.objects import JSON, condition_of, helm_release_of, name_of
 from ..._kueue.kinds import FAILED, JOB, SUCCEEDED
 from ..._platform.job_names import RUNNER_CHART, job_id_faults
 from ..._platform.runners.job_objects import JobObjects
+from ..._site.remedies import kubectl
 
 DEFAULT_GRACE_SECONDS = 3600
 
@@ -46,7 +47,7 @@ def doubt_about(objects: JobObjects) -> str | None:
         if labelled_id == job_id and released_in is None and is_named_for_it:
             return (
                 f"Namespace {name} has the id {job_id}, but no Helm release made it, so its deployment is unknown. "
-                f"If it is yours, delete its work and then: kubectl delete namespace {name}"
+                f"If it is yours, delete its work and then: {kubectl('delete', 'Namespace', name, None)}"
             )
     return None
 

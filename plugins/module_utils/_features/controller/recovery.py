@@ -10,6 +10,7 @@ from ..._kube import Cluster, Need, Writer, require_permissions
 from ..._kueue.chart import DEPLOYMENT_NAME
 from ..._kueue.health import restart_request
 from ..._kueue.kinds import DEPLOYMENT
+from ..._site import remedies
 from ..._site.controller.certificates import certificate_report
 from ..._site.controller.memory import memory_limit, raised_memory, with_raised_memory
 from ..._site.controller.status import (
@@ -57,7 +58,7 @@ def recover(
             with controller_lease(cluster, lease_seconds).held(timeout + lease_seconds):
                 _apply(writer, controller.namespace, raised, remedy, timeout)
     except ClusterError as error:
-        logs = f"kubectl logs -n {controller.namespace} deployment/{DEPLOYMENT_NAME} --previous"
+        logs = remedies.logs(DEPLOYMENT_NAME, controller.namespace, "--previous")
         raise ClusterError(
             f"{error} See '{logs}'. If its configuration is the cause, gatehouse.kueue.rollout restores that.", **result
         ) from None

@@ -20,6 +20,7 @@ from ..._kube.lease import Lease
 from ..._kueue.chart import CLUSTER_WIDE_KINDS, DEPLOYMENT_NAME, RELEASE
 from ..._kueue.health import restart_request
 from ..._kueue.kinds import DEPLOYMENT
+from ..._site import remedies
 from ..._site.controller.release_state import ReleaseState, memory_to_keep, release_subject, require_chart
 from ..._site.controller.spec import ControllerSpec
 from ..._site.controller.status import CONTROLLER_LEASE_NEEDS, controller_lease, wait_until_ready
@@ -168,7 +169,7 @@ class ControllerRelease:
 
     def _go_back(self, failure: ClusterError) -> ClusterError:
         state = ReleaseState.read(self.writer.cluster, self.spec)
-        logs = f"kubectl logs -n {self.spec.namespace} deployment/{DEPLOYMENT_NAME}"
+        logs = remedies.logs(DEPLOYMENT_NAME, self.spec.namespace)
         if state.working is None or state.latest is None:
             return ClusterError(f"{failure} No earlier release works to go back to. See '{logs}', then run again.")
         if state.working == state.latest:

@@ -50,9 +50,8 @@ def _state_findings(snapshot: Snapshot, queue: ClusterQueue) -> Iterator[Finding
         yield Finding("queue_terminating", what, f"let them end or delete them{then}")
         return
     if queue.stop_policy:
-        yield Finding.warning(
-            "queue_held", f"ClusterQueue {name} is held, and admits nothing.", remedies.open_queue(name)
-        )
+        what = f"ClusterQueue {name} is held, and admits nothing."
+        yield Finding.warning("queue_held", what, remedies.open_queue(name, snapshot.record.owner))
     # A hold is the only reason that Kueue gives, though its message has the others too.
     if not queue.is_active and (queue.stop_policy is None or "is stopped, " in queue.activity):
         finding = inactivity(snapshot, queue)

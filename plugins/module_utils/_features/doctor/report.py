@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from ..._base.finding import Finding, Severity
 from ..._base.objects import JSON
-from ..._base.text import by_cluster, findings_section, wrapped
+from ..._base.text import by_cluster, cluster_heading, findings_section, wrapped
 
 
 def doctor_result(cluster_id: str, deployment: str, checked: list[str], findings: Iterable[Finding]) -> JSON:
@@ -32,7 +32,11 @@ def doctor_lines(reports: Sequence[JSON]) -> list[str]:
         names = ", ".join(report["deployment"] for report in sharing)
         checked = ", ".join(dict.fromkeys(part for report in sharing for part in report["checked"]))
         state = "healthy" if all(report["healthy"] for report in sharing) else "NOT HEALTHY"
-        lines += ["", *wrapped(f"{names}: {state}. Checked: {checked or 'nothing'}.")]
+        lines += [
+            "",
+            cluster_heading(sharing[0]["cluster"]),
+            *wrapped(f"{names}: {state}. Checked: {checked or 'nothing'}."),
+        ]
         for key in ("faults", "warnings"):
             found = dict.fromkeys((f"{each['code']}: {each['what']}", each["next"]) for r in sharing for each in r[key])
             lines += findings_section(key.capitalize(), [{"what": what, "next": step} for what, step in found])

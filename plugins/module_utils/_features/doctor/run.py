@@ -42,7 +42,7 @@ def examine(cluster: Cluster, settings: Settings) -> JSON:
             findings.append(Finding("unchecked", f"Not checked: {part}. {error}", "mend that, and run this again"))
         else:
             checked.append(part)
-    return doctor_result(cluster.identity, settings.deployment, checked, findings)
+    return {"cluster": str(cluster.target)} | doctor_result(cluster.identity, settings.deployment, checked, findings)
 
 
 def _work_findings(snapshot: Snapshot) -> Iterator[Finding]:

@@ -84,7 +84,8 @@ def idle_findings(work: Sequence[Work], backlog: Sequence[Work], deployment: str
     running = live_jobs(work)
     if needed := [each for each in backlog if each.cause is Cause.QUEUE_HELD and job_of(each) in running]:
         what = f"Running jobs cannot end, since their sandboxes wait in a held queue: {named(needed)}."
-        yield Finding("sandboxes_held", what, "open that queue", remedies.open_queue(str(needed[0].cluster_queue)))
+        command = remedies.open_queue(str(needed[0].cluster_queue), deployment)
+        yield Finding("sandboxes_held", what, "open that queue", command)
 
 
 def stray_findings(work: Sequence[Work], our_queues: Collection[str]) -> Iterator[Finding]:

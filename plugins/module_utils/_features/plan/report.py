@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from ..._base.errors import first_few, some_of
 from ..._base.objects import JSON, dig, grouped
-from ..._base.text import section, wrapped
+from ..._base.text import SEE_THE_FAILURE, cluster_headings, section, wrapped
 from ..._site.names import RECORD_NAMESPACE
 
 FORMAT = 1
@@ -17,13 +17,17 @@ _RECORD = f"ConfigMap {RECORD_NAMESPACE}/"
 _NEW_LOCAL_QUEUES = "Work that already waits for a LocalQueue that is yet to be made is left out of this plan."
 
 
-def plan_result(rehearsals: Mapping[str, JSON], unconfirmed: list[str], *, offline: bool) -> JSON:
-    """A rehearsal has the results of one host's tasks. Offline, what depends on a cluster is null."""
+def plan_result(rehearsals: Mapping[str, JSON], unconfirmed: list[str], failed: list[str], *, offline: bool) -> JSON:
+    """The plan of the hosts that have a rehearsal, which is their tasks' results. The `failed` hosts have none.
+
+    Offline, what depends on a cluster is null.
+    """
     deployments = {host: _deployment(host, rehearsal) for host, rehearsal in rehearsals.items()}
     result: JSON = {key: [item for each in deployments.values() for item in each[key]] for key in _LISTS}
     result["unconfirmed"] += unconfirmed
     unknown = dict.fromkeys(("changes", "marked", *_WORK, "undetermined") if offline else ())
-    return {"format": FORMAT, "offline": offline, **result, **unknown, "deployments": {} if offline else deployments}
+    about = {"format": FORMAT, "offline": offline, "unplanned": failed}
+    return about | result | unknown | {"deployments": {} if offline else deployments}
 
 
 def _deployment(host: str, rehearsal: JSON) -> JSON:
@@ -40,6 +44,7 @@ def _deployment(host: str, rehearsal: JSON) -> JSON:
         warnings.append(_NEW_LOCAL_QUEUES)
     outlook = dig(rehearsal, "queues", "outlook", default={})
     return {key: outlook.get(key, []) for key in _LISTS} | {
+        "cluster": dig(rehearsal, "seen", "cluster"),
         "changes": [{"deployment": host} | change for change in changes if change["action"] != "mark"],
         "marked": [change["object"] for change in changes if change["action"] == "mark"],
         "warnings": warnings,
@@ -47,7 +52,11 @@ def _deployment(host: str, rehearsal: JSON) -> JSON:
 
 
 def plan_lines(result: JSON) -> list[str]:
-    lines = ["", "The inventory is valid. No cluster was asked."] if result["offline"] else []
+    lines = ["", *cluster_headings({host: each["cluster"] for host, each in result["deployments"].items()})]
+    if result["offline"]:
+        lines.append(
+            "No cluster was asked." if result["unplanned"] else "The inventory is valid. No cluster was asked."
+        )
     unchanged = [host for host, each in result["deployments"].items() if not (each["changes"] or each["marked"])]
     for host, each in result["deployments"].items():
         if host not in unchanged:
@@ -56,6 +65,8 @@ def plan_lines(result: JSON) -> list[str]:
                 lines += wrapped(f"mark as its own, and leave as they are: {some_of(each['marked'])}", "- ")
             lines += section("Then, of the work that is there", [*_work_texts(each)] or ["None starts or is stopped."])
     lines += ["", *wrapped(f"Nothing changes for {some_of(unchanged)}.")] if unchanged else []
+    if result["unplanned"]:
+        lines += ["", *wrapped(f"NO PLAN for {some_of(result['unplanned'])}. {SEE_THE_FAILURE}")]
     lines += section("Warnings", result["warnings"])
     return [*lines, *section("As things are, rollout would refuse", result["unconfirmed"])][1:]
 

@@ -14,6 +14,7 @@ from ..._platform.preflight import require_priority_class
 from ..._platform.runners.release import is_submitted_here
 from ..._site.names import PRIORITY_VALUES
 from ..._site.record_store import read_cluster_record
+from ..._site.remedies import listing
 from ..._site.work.related import workload_of
 
 _NUMBER_NOTE = (
@@ -51,7 +52,7 @@ def require_workload_of(cluster: Cluster, job: JSON) -> JSON:
 def find_workload(cluster: Cluster, namespace: str, name: str) -> JSON:
     if workload := cluster.get(WORKLOAD, name, namespace):
         return workload
-    raise Refused(f"{WORKLOAD.describe(name, namespace)} does not exist. See 'kubectl get workloads -n {namespace}'.")
+    raise Refused(f"{WORKLOAD.describe(name, namespace)} does not exist. See: {listing('workloads', namespace)}")
 
 
 def set_class(writer: Writer, job: JSON, priority_class: str, seconds: int) -> JSON:

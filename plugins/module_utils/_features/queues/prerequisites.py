@@ -17,6 +17,7 @@ from ..._site.controller.requirements import needed_gates, shares_fairly, too_ol
 from ..._site.queues.declaration import Declaration
 from ..._site.queues.layout import Layout
 from ..._site.records import ClusterRecord, PublishedQueues
+from ..._site.remedies import kubectl_command
 from .rules import check_change_faults, flavor_change_faults, queue_change_faults
 
 # A controller that knows of a check marks it within a second.
@@ -116,10 +117,10 @@ def wait_for_checks(cluster: Cluster, layout: Layout, record: ClusterRecord, tim
             if not active and name not in layout.checks:
                 return f"The controller of AdmissionCheck {name} does not answer, so no queue was changed. Start it"
             if not active:
+                restart = kubectl_command("rollout", "restart", "deployment", DEPLOYMENT_NAME, "--namespace", namespace)
                 return (
                     f"Kueue does not answer for AdmissionCheck {name}, so no queue was changed. It looks for the "
-                    f"{PROVISIONING_REQUEST.kind} API only when it starts. Restart it with 'kubectl rollout restart "
-                    f"deployment {DEPLOYMENT_NAME} --namespace {namespace}', then run again"
+                    f"{PROVISIONING_REQUEST.kind} API only when it starts. Restart it with '{restart}', then run again"
                 )
             if active["status"] != "True":
                 return f"AdmissionCheck {name} is not Active, so no queue was changed: {active.get('message')}"

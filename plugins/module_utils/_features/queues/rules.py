@@ -10,6 +10,7 @@ from ..._kueue.demand import Demand
 from ..._kueue.fit import misfit
 from ..._kueue.flavors import Flavor
 from ..._site.queues.objects import flavor_object, topology_object
+from ..._site.remedies import kubectl
 
 
 def flavors_in_use(live: ClusterQueue) -> list[str]:
@@ -65,10 +66,11 @@ def queue_change_faults(wanted: ClusterQueue, live: ClusterQueue) -> Iterator[st
         )
 
     if not satisfies(live.concurrent_admission, wanted.concurrent_admission):
+        delete = kubectl("delete", "ClusterQueue", live.name, None)
         yield (
             f"ClusterQueue {live.name} has {described(live)}, and the inventory asks for {described(wanted)}. "
             "Kueue cannot change that in an existing queue. Declare a queue under a new name and move the "
-            f"namespaces there; or drain this queue, delete it with 'kubectl delete clusterqueue {live.name}', "
+            f"namespaces there; or drain this queue, delete it with '{delete}', "
             "and run again."
         )
 

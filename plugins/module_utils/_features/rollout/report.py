@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from ..._base.objects import JSON, dig
-from ..._base.text import section, table, wrapped
+from ..._base.text import cluster_headings, section, table, wrapped
 from ..._site.settings import Settings
 from .rules import STAGES
 
@@ -15,6 +15,7 @@ def rollout_result(plan: JSON, outcomes: Mapping[str, JSON], *, check_mode: bool
     """An outcome holds a host's settings and the results of its tasks; a task that did not run has none."""
     deployments = {
         host: {
+            "cluster": outcome["seen"].get("cluster"),
             "stages": {stage: _stage_state(stage, plan, host, outcome, check_mode) for stage in STAGES},
             "admission_enabled": _admission_enabled(outcome),
             "failure": dig(outcome, "failure", "msg"),
@@ -61,6 +62,8 @@ def _unchecked(plan: JSON, outcomes: Mapping[str, JSON], check_mode: bool) -> It
     if skipped := [stage for stage in STAGES if stage not in plan["stages"]]:
         yield f"Stopped as asked before: {', '.join(skipped)}."
     for outcome in outcomes.values():
+        if check_mode and (why := dig(outcome, "seen", "unchosen")):
+            yield f"A real run would be refused. {why}"
         for task in ("validation", "canary"):
             yield from dig(outcome, task, "unchecked", default=[])
     if "expand" in plan["stages"]:
@@ -72,7 +75,8 @@ def rollout_lines(result: JSON) -> list[str]:
         [host, *deployment["stages"].values(), "on" if deployment["admission_enabled"] else "off"]
         for host, deployment in result["deployments"].items()
     ]
-    lines = table(["deployment", *STAGES, "admission"], rows)
+    clusters = {host: deployment["cluster"] for host, deployment in result["deployments"].items()}
+    lines = [*cluster_headings(clusters), *table(["deployment", *STAGES, "admission"], rows)]
     if result["switched_off_again"]:
         lines += ["", *wrapped(f"Switched off again: {', '.join(result['switched_off_again'])}")]
     return lines + section("Not checked", result["unchecked"])

@@ -86,6 +86,12 @@ def cluster_faults(neighbours: list[Host]) -> Iterator[str]:
             yield from _faults_under(installer, host)
 
 
+def unchosen_faults(hosts: list[Host]) -> list[str]:
+    """A fault for the hosts that reached their cluster only because its context is current."""
+    unchosen = grouped((host for host in hosts if host.seen.get("unchosen")), lambda host: host.seen["unchosen"])
+    return [f"{some_of([host.name for host in alike])}: {why}" for why, alike in unchosen.items()]
+
+
 def _faults_under(installer: Host, host: Host) -> list[str]:
     faults: list[str] = []
     if host.settings.deployment == installer.settings.controller_namespace:

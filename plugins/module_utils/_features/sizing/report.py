@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from ..._base.objects import JSON
 from ..._base.quantity import Quantity
-from ..._base.text import SEE_THE_FAILURE, section, table, wrapped
+from ..._base.text import SEE_THE_FAILURE, cluster_heading, section, table, wrapped
 from .rules.backlog import Backlog
 from .rules.cursor import ADMISSION, HOLD, NOT_RUN, PASSED, PREPARE, RESTART, STEPS, UNDER_LOAD, Cursor
 from .rules.memory import in_mebibytes, recommended_resources
@@ -59,6 +59,10 @@ def _not_established(cursor: Cursor, *, is_measured: bool) -> Iterator[str]:
 
 def sizing_lines(result: JSON) -> list[str]:
     """`result` is the module's, with `failure` and `check_mode`."""
+    return [cluster_heading(result.get("cluster")), *_outcome_lines(result)]
+
+
+def _outcome_lines(result: JSON) -> list[str]:
     if "backlog" not in result:
         return ["SIZING FAILED.", SEE_THE_FAILURE] if result["failure"] else _changes(result)
     backlog = Backlog(*(result["backlog"][key] for key in ("jobs", "pods", "namespaces")))

@@ -19,16 +19,17 @@ from .work_rows import WorkRows
 _PAGE = "kueue_status_html"
 
 
-def status_report(cluster: Cluster, settings: Settings, *, by_deployment: bool, write: bool) -> JSON:
+def status_report(cluster: Cluster, settings: Settings, *, file_suffix: str | None, write: bool) -> JSON:
     deployment, autoscaled = settings.deployment, settings.node_autoscaler
     named = {"kueue_status_json": settings.status_json, _PAGE: settings.status_html}
-    paths = output_paths({key: name for key, name in named.items() if name}, deployment if by_deployment else None)
+    paths = output_paths({key: name for key, name in named.items() if name}, file_suffix)
     search = JobSearch(deployment, settings.job_ids or None, str(settings.job_subject) or None, services=True)
     is_narrow = bool(search.job_ids or search.subject)
 
     snapshot = Snapshot(cluster, node_autoscaler=autoscaled)
     report: JSON = {
         "deployment": deployment,
+        "cluster": str(cluster.target),
         "cluster_id": None,
         "read_at": now(),
         "admission_enabled": None,

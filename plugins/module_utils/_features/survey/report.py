@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from ..._base.errors import first_few, printable, some_of
 from ..._base.objects import JSON, grouped
-from ..._base.text import amounts_text, section, wrapped
-from ..._site import remedies
+from ..._base.text import amounts_text, cluster_heading, section, wrapped
 from .rules.found import NO_QUEUES, OUR_QUEUES, THEIR_QUEUES
 
 _FOUND = {
@@ -25,6 +24,7 @@ def survey_lines(reports: Mapping[str, JSON]) -> list[str]:
 
 
 def _host_lines(host: str, report: JSON) -> Iterator[str]:
+    yield cluster_heading(report["cluster"])
     yield from wrapped(f"{host}: {_FOUND[report['found']]}")
     for budget in first_few([f"{name}: {amounts_text(budget)}" for name, budget in report["queues"].items()]):
         yield from wrapped(budget, "- ")
@@ -42,4 +42,4 @@ def _host_lines(host: str, report: JSON) -> Iterator[str]:
     yield printable(f"Read the draft: {report['path']}")
     if report["admission_enabled"]:
         yield "It leaves kueue_acknowledge_limits for you to set."
-    yield printable(f"Next: {remedies.playbook('plan', host, '-e', '@' + report['path'])}")
+    yield printable(f"Next: {report['command']}")

@@ -5,16 +5,19 @@ from pathlib import Path
 from ..._base.errors import Refused
 from ..._base.files import replace_file
 from ..._base.objects import JSON
-from ..._kube import Change, Writer
+from ..._kube import Change, Cluster, Writer
+from ..._site import remedies
 from ..._site.queues.declared import budgets_result
 from .reads import read_cluster
+from .rules.commented import Noted
 from .rules.draft import Draft
 
 
 def survey(writer: Writer, deployment: str, path: Path, *, overwrite: bool, node_autoscaler: bool) -> JSON:
     seen = read_cluster(writer.cluster, deployment, node_autoscaler=node_autoscaler)
-    draft = Draft.of(seen, deployment, node_autoscaler=node_autoscaler)
+    draft = Draft.of(seen, deployment, _target_variables(writer.cluster), node_autoscaler=node_autoscaler)
     report = {
+        "cluster": str(writer.cluster.target),
         "cluster_id": writer.cluster.identity,
         "path": str(path),
         "found": draft.found,
@@ -24,6 +27,7 @@ def survey(writer: Writer, deployment: str, path: Path, *, overwrite: bool, node
         "admission_enabled": draft.variables.get("admission_enabled", False),
         "broken_promises": draft.variables.get("acknowledge_broken_promises", []),
         "left_out": draft.left_out,
+        "command": remedies.playbook("plan", deployment, "-e", f"@{path}"),
     }
     present = _present_text(path)
     if present != draft.text:
@@ -37,6 +41,13 @@ def survey(writer: Writer, deployment: str, path: Path, *, overwrite: bool, node
         before = None if present is None else {"text": present}
         writer.changes.append(Change(f"file {path}", before, {"text": draft.text}))
     return report | {"written": present == draft.text or not writer.check_mode}
+
+
+def _target_variables(cluster: Cluster) -> dict[str, Noted]:
+    """The variables that bind the drafted host to the surveyed cluster."""
+    context = Noted(cluster.target.context, "The context that was surveyed.")
+    identity = Noted(cluster.identity, "The UID of that cluster's kube-system. Any other cluster is refused.")
+    return ({"context": context} if cluster.target.context else {}) | {"cluster_id": identity}
 
 
 def _present_text(path: Path) -> str | None:

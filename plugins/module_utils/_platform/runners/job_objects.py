@@ -8,6 +8,7 @@ from ..._base.objects import JSON, is_terminating
 from ..._helm.release_mark import StoredRelease
 from ..._kueue.kinds import JOB
 from ..._site.namespaces import why_terminating
+from ..._site.remedies import helm_command
 from ..job_names import RUNNER_CHART, Site
 from .submission import Submission
 
@@ -60,10 +61,11 @@ class JobObjects:
         if self.job and not JOB.ending(self.job):
             return self._step_beside_live_job(self.job, fingerprint or submission.fingerprint)
         if release and release.is_pending and release.mark is None:
+            uninstall = helm_command("uninstall", self.job_id, "--namespace", self.site.deployment)
             raise JobConflict(
                 "job_active",
                 f"Another tool is installing job {self.job_id}: its Helm release is {release.status}. If that tool "
-                f"has died, run 'helm uninstall {self.job_id} --namespace {self.site.deployment}' and submit again.",
+                f"has died, run '{uninstall}' and submit again.",
             )
         return Step.RESUME if self.job or (release and release.is_deployed) else Step.LAUNCH
 

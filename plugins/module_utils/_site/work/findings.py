@@ -123,7 +123,7 @@ def deletion(work: Iterable[Work]) -> str:
                 remedies.kubectl("delete", *each.job.source, each.job.namespace) for each in pieces
             )
     rest = " ; and likewise the rest" if is_cut or commands[_COMMANDS:] else ""
-    commands.sort(key=lambda command: command.startswith("kubectl"))
+    commands.sort(key=lambda command: not command.startswith("ansible"))
     return f"delete it with: {' ; '.join(commands[:_COMMANDS])}{rest}"
 
 

@@ -67,7 +67,8 @@ class Routing:
         if queue is None or not queue.selects(self._snapshot.namespace_labels[namespace]):
             return self._wrong_target(namespace, name, target, queue)
         if queue.stop_policy:
-            return Cause.QUEUE_HELD.because(f"ClusterQueue {target} is held.", "open it", remedies.open_queue(target))
+            command = remedies.open_queue(target, self._snapshot.record.owner)
+            return Cause.QUEUE_HELD.because(f"ClusterQueue {target} is held.", "open it", command)
         return queue if queue.is_active else inactivity(self._snapshot, queue)
 
     def _local_queue_missing(self, job: GenericJob, name: str) -> Finding:

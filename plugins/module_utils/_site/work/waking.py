@@ -18,6 +18,7 @@ from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.fit import should_start
 from ..._kueue.flavors import Flavor
 from ..._kueue.workloads import Workload, once_each
+from .. import remedies
 from ..kueue_api import kueue_objects
 from ..names import RECORD_NAMESPACE
 from ..queues.objects import is_from_manifest
@@ -77,7 +78,7 @@ class Waker:
             try:
                 wait_until(f"ClusterQueue {queue.name} to wake", obstacle, _WAKE_SECONDS)
             except TimedOut as error:
-                look = f"kubectl describe workload {fitting.name} --namespace {fitting.namespace}"
+                look = remedies.kubectl("describe", WORKLOAD.kind, fitting.name, fitting.namespace)
                 self.warn(f"{error} See why with: {look}")
         return fitting
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import dropwhile
 from operator import not_
 
+from ...._base.errors import printable
 from ...._base.objects import JSON
-from ...._base.text import by_cluster, duration, section, table, wrapped
+from ...._base.text import by_cluster, cluster_heading, duration, section, table, wrapped
 from . import figures
 
 _BAR = 20
@@ -20,7 +21,8 @@ def status_lines(reports: Sequence[JSON]) -> list[str]:
     for sharing in by_cluster(reports):
         known = [each for each in sharing if each["admission_enabled"] is not None]
         toggles = ", ".join(f"{each['deployment']} {figures.toggle(each)}" for each in known)
-        lines += [*(["", *wrapped(f"Admission: {toggles}.")] if known else []), *_cluster(sharing[0])]
+        lines += ["", cluster_heading(sharing[0]["cluster"])]
+        lines += [*(wrapped(f"Admission: {toggles}.") if known else []), *_cluster(sharing[0])]
         for report in sharing:
             lines += _jobs(report)
         lines += section(
@@ -39,8 +41,21 @@ def _cluster(report: JSON) -> Iterator[str]:
         yield from ["", *_queue(queue)]
     yield from section("Exempt services, outside the quota", figures.exempt_texts(report))
     yield from section("Also running outside any quota", figures.outside_texts(report))
-    faults = [f"{figures.fault_text(each)} {figures.next_step(each)}" for each in figures.faults_of(report)]
-    yield from section("Needs attention", figures.missing_texts(report) + faults)
+    missing = figures.missing_texts(report)
+    faults = [line for each in figures.faults_of(report) for line in _fault(each)]
+    if missing or faults:
+        yield from ["", "Needs attention:", *(line for text in missing for line in wrapped(text, "- ")), *faults]
+
+
+def _fault(fault: JSON) -> list[str]:
+    return [*wrapped(figures.fault_text(fault), "- "), *_next_step(fault)]
+
+
+def _next_step(finding: JSON) -> list[str]:
+    """The step in words, and then its command on one line, so that it can be copied."""
+    if not finding["command"]:
+        return wrapped(f"Next: {finding['next']}.", "  ")
+    return [*wrapped(f"Next: {finding['next']}:", "  "), printable(f"    {finding['command']}")]
 
 
 def _queue(queue: JSON) -> Iterator[str]:
@@ -94,7 +109,7 @@ def _explained(name: str, job: JSON, bullet: str) -> Iterator[str]:
     if admission.get("why"):
         yield from wrapped(admission["why"], "  ")
         yield from wrapped(figures.forecast_text(admission) or "", "  ")
-        yield from wrapped(figures.next_step(admission), "  ")
+        yield from _next_step(admission)
     elif job["trouble"]:
         yield from wrapped(job["trouble"], "  ")
 

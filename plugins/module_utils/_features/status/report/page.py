@@ -11,7 +11,7 @@ import json
 from collections.abc import Iterable, Iterator
 
 from ...._base.objects import JSON
-from ...._base.text import amounts_text, duration
+from ...._base.text import amounts_text, cluster_heading, duration
 from . import figures
 from .page_assets import SCRIPT, STYLE
 
@@ -30,10 +30,12 @@ class _Markup(str):
 def status_page(report: JSON, work: Iterable[JSON]) -> Iterator[str]:
     """In pieces, since the data of a large backlog is most of it."""
     title = f"Kueue status: {report['deployment']}"
-    toggle = figures.toggle(report)
+    subtitle = (
+        f"{cluster_heading(report['cluster'])}. Admission is {figures.toggle(report)}. Read at {report['read_at']}."
+    )
     policy = f"default-src 'none'; script-src {_digest(SCRIPT)}; style-src {_digest(STYLE)}"
     body = [
-        _tag("header", _tag("h1", title), _tag("p", f"Admission is {toggle}. Read at {report['read_at']}.")),
+        _tag("header", _tag("h1", title), _tag("p", subtitle)),
         *_alerts(report),
         _tag("div", *map(_queue, report["queues"]), class_="queues"),
         *(_tag("p", f"Exempt services, outside the quota, in {text}") for text in figures.exempt_texts(report)),

@@ -1,6 +1,6 @@
 """The whole draft: who runs Kueue, the queues and their work, and what was left out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -43,8 +43,10 @@ class Draft:
     left_out: list[str]
 
     @classmethod
-    def of(cls, seen: Seen, host_deployment: str, *, node_autoscaler: bool = False) -> Self:
-        """Raises Refused if the text would not pass the checks of a rollout."""
+    def of(
+        cls, seen: Seen, host_deployment: str, target: Mapping[str, Noted], *, node_autoscaler: bool = False
+    ) -> Self:
+        """Draft the variables, beginning with those of `target`. Raises Refused if a rollout would refuse them."""
         left_out: list[str] = []
         judge = ShapeJudge(seen, left_out)
         try:
@@ -54,7 +56,9 @@ class Draft:
                 found, queues = THEIR_QUEUES, their_queue_variables(seen, judge, left_out)
             else:
                 found, queues = NO_QUEUES, first_queue_variables(seen, judge, left_out)
-            noted = dict(_controller_variables(seen, host_deployment, without_notes(queues).get("name_prefix")))
+            noted = dict(target) | dict(
+                _controller_variables(seen, host_deployment, without_notes(queues).get("name_prefix"))
+            )
             noted |= {"node_autoscaler": Noted(True, "As this survey was told.")} if node_autoscaler else {}
             text = _text(noted | queues, left_out, is_managed=found == OUR_QUEUES)
             variables = {name.removeprefix(PREFIX): value for name, value in read_back(text).items()}

@@ -1,0 +1,102 @@
+"""Bind a module's task to its host: the options that the host's variables give, and how a command names it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from ansible.errors import AnsibleError
+
+from ..module_utils._base.errors import InvalidInput
+from ..module_utils._base.objects import JSON
+from ..module_utils._site.addressing import InventoryHost
+from ._settings import kubeconfig_option, variable_value
+
+_CONNECTION_VARIABLES = {
+    "context": "kueue_context",
+    "cluster_id": "kueue_cluster_id",
+    "request_timeout": "kueue_request_timeout",
+}
+_CLUSTER_NAMING_VARIABLES = {"name_prefix": "kueue_name_prefix", "app_name": "kueue_name_prefix"}
+_DEPLOYMENT_NAMING_VARIABLES = {"namespace_prefix": "kueue_namespace_prefix", "label_domain": "kueue_label_domain"}
+_DEPLOYMENT = "kueue_deployment"
+
+
+def connection_options(templar: Any, given: JSON, *, is_local: bool) -> JSON:
+    """The host's way to its cluster. A task that names a server itself gets none of the host's credentials."""
+    options = {
+        option: variable_value(templar, name) for option, name in _CONNECTION_VARIABLES.items() if option not in given
+    }
+    if given.get("host"):
+        options.pop("context", None)
+    elif "kubeconfig" not in given:
+        options["kubeconfig"] = kubeconfig_option(templar, is_local=is_local)
+    return {option: value for option, value in options.items() if value}
+
+
+def naming_options(templar: Any, given: JSON, wanted: Collection[str]) -> JSON:
+    """Those of the wanted options that hold the host's deployment and prefixes."""
+    variables = dict(_CLUSTER_NAMING_VARIABLES)
+    deployment = _deployment(templar) if "deployment" in wanted else None
+    if given.get("deployment", deployment) == deployment:
+        variables |= _DEPLOYMENT_NAMING_VARIABLES
+    options = {option: variable_value(templar, name) for option, name in variables.items() if option in wanted}
+    return {option: value for option, value in (options | {"deployment": deployment}).items() if value}
+
+
+def _deployment(templar: Any) -> str | None:
+    """kueue_deployment, or else the host's name. The implicit localhost is no deployment."""
+    variables = templar.available_variables
+    host = variables["inventory_hostname"]
+    return variable_value(templar, _DEPLOYMENT) or (host if host in variables["groups"]["all"] else None)
+
+
+class _Entry(NamedTuple):
+    """What the inventory, together with -e, says of one host."""
+
+    name: str
+    deployment: str
+    connection: tuple[object, str]
+    cluster_id: str
+
+
+def inventory_host(
+    templar: Any, arguments: JSON, extra_variables: Mapping[str, object], *, is_local: bool
+) -> InventoryHost:
+    """The task's host as a printed command can name it. `arguments` are the task's, with what the host gave them."""
+    variables = templar.available_variables
+    name = variables["inventory_hostname"]
+    entries = {each.name: each for each in _entries(templar, {*variables["groups"]["all"], name}, is_local=is_local)}
+    own = entries.get(name, _Entry(name, name, ("", ""), ""))
+    kubeconfig, context = own.connection
+    hosts = {each.deployment: each.name for each in sorted(entries.values(), key=lambda each: _nearness(own, each))}
+    naming = (_DEPLOYMENT, *_CLUSTER_NAMING_VARIABLES.values(), *_DEPLOYMENT_NAMING_VARIABLES.values())
+    return InventoryHost(
+        name=name,
+        sources=[*variables.get("ansible_inventory_sources", ())] if variables["groups"]["all"] else [],
+        context="" if "kueue_context" in extra_variables else context,
+        names_kubeconfig=bool(kubeconfig)
+        and kubeconfig == arguments.get("kubeconfig")
+        and "kueue_kubeconfig" not in extra_variables,
+        extra_variables={each: variable_value(templar, each) for each in naming if each in extra_variables},
+        hosts=hosts,
+        connected_alike=sorted(each.name for each in entries.values() if each.connection == own.connection),
+    )
+
+
+def _entries(templar: Any, hosts: Collection[str], *, is_local: bool) -> Iterator[_Entry]:
+    """Skips a host whose variables are broken, which is no reason to fail another host's report."""
+    for host in hosts:
+        with suppress(AnsibleError, InvalidInput):
+            its = templar.copy_with_new_env(available_variables=templar.available_variables["hostvars"][host])
+            connection = kubeconfig_option(its, is_local=is_local), variable_value(its, "kueue_context") or ""
+            yield _Entry(
+                host, variable_value(its, _DEPLOYMENT) or host, connection, variable_value(its, "kueue_cluster_id")
+            )
+
+
+def _nearness(own: _Entry, other: _Entry) -> tuple[bool, bool, bool, str]:
+    """Orders the hosts that share a deployment's name. The last is the likeliest to be in the same cluster."""
+    has_same_id = bool(own.cluster_id) and other.cluster_id == own.cluster_id
+    return other is own, has_same_id, other.connection == own.connection, other.name
