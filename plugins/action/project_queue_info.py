@@ -6,5 +6,7 @@ from ..plugin_utils._module_action import ModuleAction, loaded
 
 class ActionModule(ModuleAction):
     module = loaded("project_queue_info")
-    # A task gives the deployment only if that deployment's toggle is to decide.
-    options_not_from_host = frozenset({"deployment"})
+
+    def options_not_from_host(self) -> set[str]:
+        """A task gives the deployment only if that deployment's toggle is to decide."""
+        return {"deployment"}

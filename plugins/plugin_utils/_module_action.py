@@ -58,8 +58,6 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
     """The action plugin of a module that has `OPTIONS` and `run`. It calls the module directly, or else ships it."""
 
     module: ModuleType
-    options_not_from_host: frozenset[str] = frozenset()
-    """The options that mean something else when they are left out."""
 
     _supports_async = True
 
@@ -75,6 +73,10 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
 
     def perform(self, arguments: JSON, task_vars: JSON) -> JSON:
         return self.call(arguments, task_vars)
+
+    def options_not_from_host(self) -> set[str]:
+        """The naming options that mean something else when a task leaves them out."""
+        return set()
 
     def call(self, arguments: JSON, task_vars: JSON) -> JSON:
         if self._is_same_python(task_vars) and variable_value(self._templar, "kueue_run_in_worker") is not False:
@@ -103,7 +105,7 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
         from_host = connection_options(self._templar, given, is_local=self._is_local)
         # A role passes only the names that it has checked, so that a broken prefix cannot stop a rollback.
         if not is_in_our_role(self._task):
-            from_host |= naming_options(self._templar, given, options.keys() - self.options_not_from_host)
+            from_host |= naming_options(self._templar, given, options.keys() - self.options_not_from_host())
         return arguments | {name: value for name, value in from_host.items() if name not in given}
 
     def _inventory_host(self, arguments: JSON) -> InventoryHost:

@@ -1,8 +1,9 @@
-"""Two clusters with the same deployments. The context of the other one is always current, and it is never written to."""
+"""Two clusters with the same deployments. The other one's context is current, and it is never written to."""
 
 import json
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 import yaml
@@ -17,18 +18,19 @@ from tests.support.kubectl import eventually
 from tests.support.sockets import closed_port
 from tests.support.terminal import kubeconfig_of
 
-TEAM = {"kueue_namespaces": [{"name": "team", "role": "runner"}]}
+URGENT = {"urgent": {"value": 500}}
+TEAM = {"kueue_namespaces": [{"name": "team", "role": "runner"}], "kueue_gated_job_kinds": ["Job"]}
 JOB = {"job_id": "nightly", "job_type": "scan", "job_subject": "alice", "job_template": manifests.pod_spec("100m")}
 # Each with variables that make it write, in an order in which each succeeds.
 PLAYBOOKS = {
     "survey": {"kueue_survey_overwrite": True},
     "plan": {},
-    "rollout": {"kueue_rollout_stage": "install", "kueue_priority_classes": {"urgent": 500}},
-    "budgets": {"kueue_priority_classes": {"urgent": 500}},
+    "rollout": {"kueue_rollout_stage": "install", "kueue_priority_classes": URGENT},
+    "budgets": {"kueue_priority_classes": URGENT},
     "telemetry": {},
     "submit": {f"kueue_{name}": value for name, value in JOB.items()},
     "status": {},
-    "doctor": {"kueue_priority_classes": {"urgent": 500}},
+    "doctor": {"kueue_priority_classes": URGENT},
     "stop_job": {"kueue_job_ids": "nightly"},
     "delete_job": {"kueue_job_ids": "nightly"},
     "janitor": {},
@@ -43,11 +45,11 @@ PLAYBOOKS = {
 }
 MODULES = {
     "admission_info": {},
-    "budget_info": {},
+    "budget_info": {"check_cluster": True},
     "controller_info": {},
     "deployment_info": {},
     "queue_info": {},
-    "project_queues": {"namespace": "team", "projects": {"speech": "runner"}},
+    "project_queues": {"projects": {"team": ["speech"]}},
     "project_queue_info": {"namespace": "team", "project": "speech"},
     "gated_job": {"namespace": "team", "kind": "Job", "name": "none", "state": "absent"},
     "submission_guard": {"subject": "alice"},
@@ -63,6 +65,10 @@ MODULES = {
     "drain": {"timeout": 0},
     "controller_recovery": {},
     "telemetry": {},
+    "survey": {"path": "module-draft.yml"},
+    "canary": {},
+    "sizing": {"clean_up_only": True},
+    "queues": {"queues": lab_inventory()["all"]["hosts"]["staging"]["kueue_queues"]},
 }
 
 
@@ -173,7 +179,7 @@ def test_a_module_takes_the_prefixes_of_its_host(meant, env):
 
 def follow(cluster, env, command):
     """Run a printed command in a new terminal: the other cluster is current there, under every context's name."""
-    decoy = yaml.safe_load(open(env["KUBECONFIG"]).read())  # noqa: SIM115
+    decoy = yaml.safe_load(Path(env["KUBECONFIG"]).read_text())
     for each in decoy["contexts"]:
         each["context"] = {"cluster": "other", "user": "other"}
     path = cluster.folder / "decoy"
@@ -186,7 +192,7 @@ def test_g5_the_commands_of_a_report_reach_its_cluster(meant, env, source):
     how = {"inventory": fleet(kueue_context="other"), "kueue_context": "meant"} if source == "-e" else {}
     kubectl = meant.kubectl
     gated = {"namespace": "team", "state": "gated", "definition": manifests.job("gated", "team", "1")}
-    meant.ansible.succeeds("project_queues", deployment="staging", namespace="team", projects={"speech": "runner"})
+    meant.ansible.succeeds("project_queues", deployment="staging", projects={"team": ["speech"]})
     meant.ansible.succeeds("gated_job", project="speech", **gated)
     kubectl.create(manifests.job("huge", "team", "100"))
     wait_until_turned_down(meant, "huge", "team")
@@ -225,14 +231,14 @@ def test_g12_a_free_strategy_in_the_configuration_changes_nothing(meant, env):
     plan = meant.ansible.playbook("plan", inventory=fleet(), **free).succeeded().stats["gatehouse_plan"]
     assert {*plan["deployments"]} == {"eu", "staging"}
     refused = fleet(kueue_name_prefix="renamed")
-    refused["all"]["hosts"]["staging"]["kueue_priority_classes"] = {"urgent": 500}
+    refused["all"]["hosts"]["staging"]["kueue_priority_classes"] = URGENT
     with meant.nothing_written():
         meant.ansible.playbook("rollout", inventory=refused, **free).failed_with("kueue_name_prefix")
 
 
 def test_g13_a_plan_goes_on_without_a_cluster_that_is_unreachable(meant, env):
     lost = meant.kubeconfig_with(server=f"https://127.0.0.1:{closed_port()}", context="other")
-    inventory = fleet(kueue_priority_classes={"urgent": 500})
+    inventory = fleet(kueue_priority_classes=URGENT)
     inventory["all"]["hosts"]["staging"]["kueue_kubeconfig"] = lost
     run = meant.ansible.playbook("plan", inventory=inventory, env=env).failed_with("Cannot reach the API server")
     plan = run.stats["gatehouse_plan"]

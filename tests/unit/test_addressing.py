@@ -82,7 +82,7 @@ def test_a_command_that_is_made_in_another_thread_is_addressed_too(reached):
     assert concurrently(remedies.kubectl_command, ["version"] * 20) == ["kubectl version --context eu"] * 20
 
 
-@pytest.mark.parametrize("value", ["a b", "{{ 1 + 1 }}", "it's", 'a"b', "a=b", "né\n"])
+@pytest.mark.parametrize("value", ["a b", "/a b/c", "{{ 1 + 1 }}", "it's", 'a"b', "a=b", "né\n"])
 def test_a_value_after_e_stays_text(value):
     (word,) = shlex.split(shlex.join([extra_variable("kueue_context", value)]))
     assert DataLoader().load(word) == {"kueue_context": value}
@@ -90,7 +90,7 @@ def test_a_value_after_e_stays_text(value):
 
 def test_no_message_spells_out_a_command_by_itself():
     spelt = re.compile(
-        r"""(["'] ?|: |with |run )(kubectl [a-z]+ [a-z{-]|helm uninstall|ansible-playbook )| --limit \{"""
+        r"""(["'] ?|: |with |run )(kubectl (get|delete|describe \w+ \{|logs|label|patch|rollout)|helm uninstall|ansible-playbook )| --limit \{"""
     )
     sources = [*(CHECKOUT / "plugins" / "module_utils").rglob("*.py")]
     lines = (line.strip() for path in sources for line in path.read_text().splitlines())

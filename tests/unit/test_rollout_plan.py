@@ -65,7 +65,7 @@ def test_the_filters_plan_and_report_from_the_hosts_variables():
             "__kueue_validation": {"unchecked": ["No shape was checked."]},
         }
     }
-    planned = playbooks.plan(["staging"], hostvars, "rollout")
+    planned = playbooks.plan(["staging"], hostvars, "rollout", False)
     assert planned["refusal"] is None
     assert planned["steps"]["staging"]["planned_install"]["name_prefix"] == "hawk"
     result = playbooks.rollout_result(planned, hostvars, False, ["staging"])
@@ -167,5 +167,5 @@ def test_no_batch_mixes_production_in_and_the_canary_is_never_production(fleet, 
 )
 def test_a_plan_prints_every_change_and_sums_up_only_its_records(changes, lines):
     planned = [{"action": "update", "object": name, "details": details} for name, details in changes.items()]
-    printed = plan_lines(plan_result({"staging": {"queues": {"plan": {"changes": planned}}}}, [], offline=False))
-    assert printed[1 : printed.index("")] == lines
+    printed = plan_lines(plan_result({"staging": {"queues": {"plan": {"changes": planned}}}}, [], [], offline=False))
+    assert printed[3 : printed.index("", 3)] == lines

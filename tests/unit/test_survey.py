@@ -60,7 +60,7 @@ def drafted(*work, nodes=None, pools=(), labels=None, **more):
         [SeenWork.of(RESOURCES[raw["kind"]], raw) for raw in work],
         **more,
     )
-    return Draft.of(seen, "production")
+    return Draft.of(seen, "production", {})
 
 
 def load(namespace, cpu, *, is_service=False):

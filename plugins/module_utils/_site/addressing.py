@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 _DEFAULT_KUBECONFIG = "~/.kube/config"
 _PLAIN_VALUE = re.compile(r"[\w@%+:,./-]*")
+_PATH_WITH_SPACES = re.compile(r"/[\w ./-]*\w")
 
 
 @dataclass(frozen=True)
@@ -77,4 +78,7 @@ class Addressing:
 
 def extra_variable(name: str, value: str) -> str:
     """What follows -e. Ansible would split a plain value at its spaces, and take its braces for a template."""
-    return f"{name}={value}" if _PLAIN_VALUE.fullmatch(value) else f"{{{name}: !unsafe {json.dumps(value)}}}"
+    if _PLAIN_VALUE.fullmatch(value):
+        return f"{name}={value}"
+    # Quotes are the last resort, since Ansible's default output puts a backslash before each.
+    return f"{{{name}: !unsafe {value if _PATH_WITH_SPACES.fullmatch(value) else json.dumps(value)}}}"
