@@ -17,6 +17,12 @@ notes:
     that runs the task is used only if there is no such file, or it has no context.
   - A token, a password or a credential plugin is refused for an C(http://) server, unless the server and any proxy are
     on loopback.
+  - An option that the task leaves out is taken from the host's variables, before the environment. They are
+    C(kueue_kubeconfig), C(kueue_context), C(kueue_cluster_id) and C(kueue_request_timeout), and where the module has such
+    options C(kueue_deployment) or else the host's name, C(kueue_namespace_prefix), C(kueue_name_prefix) and
+    C(kueue_label_domain). A task that gives O(host) takes no kubeconfig or context, and one that names another deployment
+    takes no namespace prefix or label domain.
+  - The result has C(cluster), which names the context and the server that were used.
   - A module that would run in Ansible's own Python is called inside Ansible's worker, unless the variable
     C(kueue_run_in_worker) is false.
   - A proxy's user and password are percent-encoded, and are never shown. A SOCKS proxy resolves the server's name. The
@@ -32,7 +38,9 @@ options:
       - For a file that is encrypted with Ansible Vault, give P(ansible.builtin.unvault#lookup) of its path.
     type: raw
   context:
-    description: The kubeconfig context. The default is the current one.
+    description:
+      - The kubeconfig context. The default is the current one.
+      - If the kubeconfig has several, a task that changes the cluster needs this or O(cluster_id).
     type: str
   cluster_id:
     description:

@@ -142,7 +142,7 @@ def test_local_queue_mismatched(lab, ask, start):
 
     def replace():
         delete, enroll = ask.once(astray, cause="local_queue_mismatched")["command"].split(" && ")
-        assert enroll == "ansible-playbook gatehouse.kueue.enroll --limit staging"
+        assert enroll.startswith("ansible-playbook gatehouse.kueue.enroll --limit staging -e kueue_context=lab ")
         ask.follow(delete)
         assert ask.once(astray, cause="local_queue_missing")["command"] == enroll
         enrol(lab)
@@ -272,7 +272,7 @@ def test_controller_unavailable(lab, ask, start):
     lab.kubectl.stop_controller()
     found = ask.once(waiting, cause="controller_unavailable", fault=True)
     assert "scaled to 0" in lab.ansible.succeeds("queue_info", detail=True)["controller_fault"]
-    assert found["command"] == "ansible-playbook gatehouse.kueue.recover --limit staging"
+    assert found["command"].startswith("ansible-playbook gatehouse.kueue.recover --limit staging -e kueue_context=lab ")
     ask.follow(found["command"])
     clears(ask, waiting, "waiting_for_quota", fault=False, by=lambda: lab.kubectl.finish_job("filler", TEAM))
 

@@ -168,7 +168,7 @@ def test_a_provisioning_check_is_named_with_where_to_look(lab, ask, reader):
 
     found = ask.once("burst/renter", state="queued", cause="admission_check_pending")
     assert [(each["name"], each["state"]) for each in found["checks"]] == [("hawk-nodes", "Pending")]
-    assert found["command"] == "kubectl get provisioningrequests --namespace burst"
+    assert found["command"].startswith("kubectl get provisioningrequests --namespace burst --context lab ")
     assert causes(reader, "burst")["renter"]["flavors"] == ["hawk-rented"]
     assert drain(reader, "burst")[0] == {"renter": "awaiting_checks"}
     provision(lab, "burst")

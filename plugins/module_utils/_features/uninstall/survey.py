@@ -100,7 +100,7 @@ class UninstallSurvey:
         elif self.record.owner not in (None, owner):
             raise Refused(
                 f"The cluster's record names {self.record.owner} as its owner, not {owner}. Nothing was changed. "
-                f"Check kueue_context, or run with --limit {self.record.owner}."
+                f"Check kueue_context, or run this for the host of {self.record.owner}."
             )
         elif self.revisions:
             if not any(MARK in contents(self.cluster, revision).values for revision in reversed(self.revisions)):
