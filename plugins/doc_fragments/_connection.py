@@ -18,10 +18,10 @@ notes:
   - A token, a password or a credential plugin is refused for an C(http://) server, unless the server and any proxy are
     on loopback.
   - An option that the task leaves out is taken from the host's variables, before the environment. They are
-    C(kueue_kubeconfig), C(kueue_context), C(kueue_cluster_id) and C(kueue_request_timeout), and where the module has such
-    options C(kueue_deployment) or else the host's name, C(kueue_namespace_prefix), C(kueue_name_prefix) and
-    C(kueue_label_domain). A task that gives O(host) takes no kubeconfig or context, and one that names another deployment
-    takes no namespace prefix or label domain.
+    C(kueue_kubeconfig), C(kueue_context), C(kueue_cluster_id) and C(kueue_request_timeout). A task that gives O(host)
+    takes no kubeconfig or context.
+  - Where a module has such options, it likewise takes C(kueue_deployment) or else the host's name,
+    C(kueue_name_prefix), and for that deployment C(kueue_namespace_prefix) and C(kueue_label_domain).
   - The result has C(cluster), which names the context and the server that were used.
   - A module that would run in Ansible's own Python is called inside Ansible's worker, unless the variable
     C(kueue_run_in_worker) is false.

@@ -265,9 +265,10 @@ def test_someone_elses_queues_are_adopted_as_they_are(theirs, terminal, reader):
 
     before, path = as_they_are(), terminal.folder / "kueue-survey.yml"
     as_advised = ("--limit", "staging", "-e", f"@{path}")
+    (terminal.folder / "kubeconfig").write_text(theirs.lab.kubeconfig.read_text())  # With the reader's context.
     with theirs.nothing_written():
         survey = surveyed(theirs, path, kubeconfig=reader)["survey"]
-        run = play(theirs, terminal, "plan", *as_advised, kueue_kubeconfig=reader, kueue_context="")
+        run = play(theirs, terminal, "plan", *as_advised, kueue_kubeconfig=reader)
     plan = run.stats["gatehouse_plan"]
     assert (survey["found"], [*survey["queues"]], survey["shapes"]) == ("theirs", ["speech", "vision"], {"vision": 1})
     assert [" ".join(each.split()[:2]) for each in survey["left_out"]] == [

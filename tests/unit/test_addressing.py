@@ -89,9 +89,8 @@ def test_a_value_after_e_stays_text(value):
 
 
 def test_no_message_spells_out_a_command_by_itself():
-    spelt = re.compile(
-        r"""(["'] ?|: |with |run )(kubectl (get|delete|describe \w+ \{|logs|label|patch|rollout)|helm uninstall|ansible-playbook )| --limit \{"""
-    )
+    kubectl = r"kubectl (get|delete|describe \w+ \{|logs|label|patch|rollout)"
+    spelt = re.compile(rf"""(["'] ?|: |with |run )({kubectl}|helm uninstall|ansible-playbook )| --limit \{{""")
     sources = [*(CHECKOUT / "plugins" / "module_utils").rglob("*.py")]
     lines = (line.strip() for path in sources for line in path.read_text().splitlines())
     assert [line for line in lines if spelt.search(line) and not line.startswith(("#", '"""'))] == []

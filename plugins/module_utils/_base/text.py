@@ -26,8 +26,10 @@ def cluster_heading(cluster: str | None) -> str:
 
 
 def cluster_headings(clusters: Mapping[str, str | None]) -> list[str]:
-    """The first lines of a report on several hosts: each cluster with its hosts. `clusters` are by host."""
+    """The first lines of a report on several hosts. `clusters` are by host, and several are told with their hosts."""
     sharing = grouped(clusters, clusters.__getitem__)
+    if len(sharing) == 1:
+        return [*map(cluster_heading, sharing)]
     return [f"{cluster_heading(cluster)}, for {printable(some_of(hosts))}" for cluster, hosts in sharing.items()]
 
 
