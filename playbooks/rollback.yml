@@ -3,6 +3,7 @@
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local
   gather_facts: false
+  strategy: linear # Every host is switched off before any is proven, and all share one id.
   tasks:
     - name: Switch off every cluster that answers
       ansible.builtin.import_role:

@@ -20,13 +20,22 @@ from ..module_utils._boundary.task import CONNECTION_OPTIONS, Task
 from ..module_utils._kube import ApiError, Cluster, Request, concurrently
 from ..plugin_utils._module_action import loaded
 from ..plugin_utils._settings import checked_settings, is_local_connection
-from ..plugin_utils._variables import evaluated
+from ..plugin_utils._variables import evaluated, typed
 
 _MODULE = loaded("deployment")
 _OPTIONS = CONNECTION_OPTIONS | _MODULE.OPTIONS
 _CONNECTION = ("kubeconfig", "context", "cluster_id", "request_timeout")
 # A cluster that takes longer than this to fail is not tried again, and does not hold up hosts that run elsewhere.
 _PATIENCE_SECONDS = 5
+
+
+def _expects_admission(templar: Any) -> bool:
+    """Whether the inventory has admission on. A value that cannot be read stops no rollback, and counts as on."""
+    name = "kueue_admission_enabled"
+    try:
+        return name in templar.available_variables and bool(typed(name, evaluated(templar, name), {"type": "bool"}))
+    except (AnsibleError, InvalidInput):
+        return True
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -43,6 +52,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         calls = {host: params for host in batch if (params := self._params(host, arguments["rollback_id"]))}
         self._outcomes: dict[str, JSON] = {}
         sharing = grouped(calls, lambda host: json.dumps([calls[host][key] for key in _CONNECTION]))
+        # The role proves every host, but only after the slowest cluster. A switch that needs mending cannot wait.
+        self._proves_early = len(sharing) > 1 and len(calls) == len(batch)
         threads = [
             threading.Thread(target=self._roll_back_cluster, args=[{host: calls[host] for host in hosts}], daemon=True)
             for hosts in sharing.values()
@@ -79,6 +90,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             "state": "rolled_back",
             "rollback_id": rollback_id,
             "external_submitter_off": settings["confirm_external_submitter_off"],
+            "must_exist": _expects_admission(templar),
+            "prove": False,
         }
         checked = ArgumentSpecValidator(_OPTIONS).validate({key: each for key, each in given.items() if each != ""})
         return checked.validated_parameters if settings["run_in_worker"] and not checked.error_messages else None
@@ -90,6 +103,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             with suppress(ApiError):
                 task.cluster.send(Request("GET", "/api", "roll back"))
             concurrently(lambda host: self._roll_back(host, calls[host], task.cluster), calls)
+            if self._proves_early:
+                concurrently(lambda host: self._prove(host, calls[host], task.cluster), calls)
             return {}
 
         started = time.monotonic()
@@ -103,6 +118,11 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         self._outcomes[host] = {"changed": outcome["changed"], "diff": outcome.get("diff", [])}
         if not (outcome.get("failed") or self._task.no_log):
             Display().display(printable(f"[{host}] Admission is off, under the id {outcome['rollback_id']}."))
+
+    def _prove(self, host: str, params: JSON, cluster: Cluster) -> None:
+        outcome = self._new_task(params | {"prove": True}, cluster).outcome_of(_MODULE.run)
+        self._outcomes[host]["changed"] |= outcome["changed"]
+        self._outcomes[host]["diff"] += outcome.get("diff", [])
 
     def _new_task(self, params: JSON, cluster: Cluster | None = None) -> Task:
         modes: dict[str, Any] = {"check_mode": False, "diff": bool(self._task.diff)}

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.objects import JSON, fingerprint
-from ..module_utils._features.admission.report import rollback_lines, rollback_result
+from ..module_utils._features.admission.report import enroll_lines, enroll_result, rollback_lines, rollback_result
 from ..module_utils._features.controller.report import recovery_lines
 from ..module_utils._features.queues.report import budget_lines
 from ..module_utils._features.rollout import report as reports
@@ -95,6 +95,8 @@ class FilterModule:
     def filters(self) -> dict[str, Callable[..., object]]:
         return {
             "budget_lines": budget_lines,
+            "enroll_lines": enroll_lines,
+            "enroll_result": enroll_result,
             "file_suffix": file_suffix,
             "plan": plan,
             "recovery_lines": recovery_lines,

@@ -12,6 +12,8 @@ description:
   - The toggle is a record in the cluster. Each submission reads it, and it governs the standing namespaces.
   - It affects only what comes next. No Job that exists is suspended, released or stranded.
   - Switching off needs nothing from Kueue, and removes no label and no LocalQueue.
+  - After switching, it asks the API server whether a new Job in the standing namespaces queues or passes, and fails
+    unless that is shown. See RV(proof).
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
@@ -32,7 +34,9 @@ options:
     choices: [enabled, disabled, rolled_back, resuming]
     required: true
   namespaces:
-    description: With V(enabled), the standing namespaces, as M(gatehouse.kueue.enrollment) takes them.
+    description:
+      - With V(enabled), the standing namespaces, as M(gatehouse.kueue.enrollment) takes them.
+      - V(rolled_back) finds them in the cluster. It also covers those given here that have lost their label.
     type: list
     elements: raw
     default: []
@@ -82,6 +86,18 @@ options:
     description: With V(rolled_back), confirms that the external submitter's own switch is off.
     type: bool
     default: false
+  must_exist:
+    description:
+      - With V(rolled_back), fail and write nothing if the cluster has no trace of the deployment. The playbook sets
+        this for a host whose inventory has admission on.
+    type: bool
+    default: false
+    version_added: 0.2.0
+  prove:
+    description: Private. A rollback switches every host off without the proof, and then calls this again with it.
+    type: bool
+    default: true
+    version_added: 0.2.0
   planned_install:
     description:
       - In check mode, judge as if Kueue were installed with these of the owner's settings, as the rollout's plan gives
@@ -121,6 +137,43 @@ still_enrolling:
   description: Whether it is rolled back while its external submitter is not confirmed to be off.
   returned: success
   type: bool
+proof:
+  description: What the API server showed of up to 16 standing namespaces. Null in check mode, and with V(resuming).
+  returned: success, and when the proof does not hold
+  type: dict
+  version_added: 0.2.0
+  contains:
+    expected:
+      description: What a new Job should do, V(queues) or V(passes).
+      type: str
+    holds:
+      description: Whether each namespace that was probed showed that.
+      type: bool
+    namespace_count:
+      description: How many standing namespaces there are.
+      type: int
+    by_dry_run:
+      description: The namespaces in which a dry run of a Job showed it.
+      type: list
+      elements: str
+    by_configuration:
+      description: Those in which no Job could be tried, and Kueue's webhook configurations and the switch showed it.
+      type: list
+      elements: str
+    failed:
+      description: Those that showed something else, or nothing.
+      type: list
+      elements: str
+    unproven:
+      description: What no dry run has confirmed, and why.
+      type: list
+      elements: str
+deployments:
+  description: The deployments that the cluster has.
+  returned: when refused because of O(must_exist)
+  type: list
+  elements: str
+  version_added: 0.2.0
 work:
   description: The work that enrolling would capture, as in M(gatehouse.kueue.enrollment).
   returned: when refused because of work
@@ -133,12 +186,14 @@ changes:
   elements: str
 """
 
+from ..module_utils._base.errors import GatehouseError
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.admission.describe import toggle_report
+from ..module_utils._features.admission.prove import require_proof
 from ..module_utils._features.admission.run import announce_resume, planned_record, roll_back, switch_off, switch_on
 from ..module_utils._features.projects.run import NewQueues
-from ..module_utils._site.enrollment.rules import parse_namespaces, roles_of
+from ..module_utils._site.enrollment.rules import names_in, parse_namespaces, roles_of
 from ..module_utils._site.projects.naming import DEFAULT_TEMPLATE, queues_of_settings
 from ..module_utils._site.settings import Settings
 from ..module_utils._site.toggle import DeploymentSettings
@@ -159,6 +214,8 @@ OPTIONS: JSON = {
     "local_queue": {"type": "str"},
     "external_submitter": {"type": "bool"},
     "external_submitter_off": {"type": "bool", "default": False},
+    "must_exist": {"type": "bool", "default": False},
+    "prove": {"type": "bool", "default": True},
     "planned_install": {"type": "dict"},
 }
 
@@ -173,6 +230,7 @@ def run(task: Task) -> JSON:
         external_submitter=params["external_submitter"],
     )
     switched_on = False
+    named = names_in(params["namespaces"]) if params["state"] == "rolled_back" else []
     if params["state"] == "disabled":
         record = switch_off(task.writer, description, reason=params["reason"])
     elif params["state"] == "resuming":
@@ -184,6 +242,8 @@ def run(task: Task) -> JSON:
             reason=params["reason"],
             rollback_id=params["rollback_id"],
             external_submitter_off=params["external_submitter_off"],
+            must_exist=params["must_exist"],
+            named=named,
         )
     else:
         namespaces = parse_namespaces(params["namespaces"], "namespaces", listed=params["withdraw_unlisted"])
@@ -203,7 +263,15 @@ def run(task: Task) -> JSON:
         )
         project_queues.create(task.writer, switched_on=switched_on)
         project_queues.warn_of_unlisted(task.warn)
-    return toggle_report(description.deployment, record) | {"switched_on": switched_on}
+    report = toggle_report(description.deployment, record) | {"switched_on": switched_on, "proof": None}
+    if record is None or task.check_mode or params["state"] == "resuming" or not params["prove"]:
+        return report
+    try:
+        proof = require_proof(task.writer, record, named)
+    except GatehouseError as error:
+        error.details = report | error.details
+        raise
+    return report | {"proof": proof.as_result()}
 
 
 def main() -> None:

@@ -59,6 +59,13 @@ options:
     description: The domain of the Job labels. Used only if the cluster has no record of the deployment.
     type: str
     default: inspect-ai.metr.org
+  must_exist:
+    description:
+      - Fail if the cluster has no trace of the deployment. The playbook sets this for a host whose inventory has
+        admission on.
+    type: bool
+    default: false
+    version_added: 0.2.0
   cursor:
     description: Private. The action plugin passes it from one poll to the next.
     type: dict
@@ -97,6 +104,12 @@ findings:
   returned: unless a read failed
   type: list
   elements: dict
+deployments:
+  description: The deployments that the cluster has.
+  returned: when refused because of O(must_exist)
+  type: list
+  elements: str
+  version_added: 0.2.0
 history:
   description: The last 200 lines of progress.
   returned: always
@@ -127,6 +140,7 @@ OPTIONS: JSON = {
     "timeout": {"type": "int", "default": 3600},
     "interval": {"type": "int", "default": 5},
     **NAMING_OPTIONS,
+    "must_exist": {"type": "bool", "default": False},
     "cursor": {"type": "dict"},
 }
 
@@ -142,9 +156,16 @@ def run(task: Task) -> JSON:
         time.sleep(max(0, min(params["interval"], cursor.deadline - time.time())))
     try:
         whole_cluster, until_idle = params["scope"] == "cluster", params["until"] == "idle"
-        return Drain(task.occasional_writer, described, whole_cluster, until_idle, params["timeout"], task.warn).poll(
-            cursor
+        drain = Drain(
+            task.occasional_writer,
+            described,
+            whole_cluster,
+            until_idle,
+            params["timeout"],
+            task.warn,
+            must_exist=params["must_exist"],
         )
+        return drain.poll(cursor)
     except ClusterError as error:
         # Connecting can fail too: each poll checks the cluster's identity first.
         return after_failed_poll(error, cursor, check_mode=task.check_mode)

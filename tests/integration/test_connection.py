@@ -95,7 +95,8 @@ def test_lists_are_read_in_pages(bare, monkeypatch):
 
 def test_a_relative_kubeconfig_is_found_from_the_working_folder(bare, config):
     (bare.folder / "here.kubeconfig").write_text(json.dumps(config))
-    run = bare.ansible.playbook("rollback", "--check", "--limit", "dev", env={"KUBECONFIG": "here.kubeconfig"})
+    options = {"env": {"KUBECONFIG": "here.kubeconfig"}, "kueue_admission_enabled": False}
+    run = bare.ansible.playbook("rollback", "--check", "--limit", "dev", **options)
     assert run.succeeded().stats["gatehouse_rollback"]["dev"]["succeeded"]
 
 

@@ -150,7 +150,7 @@ def test_an_unchanged_run_migrates_the_switches_and_writes_nothing_else(site):
     before = len(site.cluster.audit_events())
     site.play("owner", "rollout")
     migrated = {event["objectRef"]["resource"] for event in site.cluster.audit_events()[before:]}
-    assert migrated == {"clusterroles", "clusterrolebindings", "subjectaccessreviews", *WEBHOOKS.split(",")}
+    assert migrated == {"clusterroles", "clusterrolebindings", *WEBHOOKS.split(",")}
 
     with site.cluster.nothing_written():
         rollout = site.play("owner", "rollout")

@@ -124,6 +124,7 @@ def test_the_variables_and_conditions_of_an_importing_playbook_hold_for_the_whol
 @pytest.mark.parametrize("result_format", ["json", "yaml"])
 def test_an_escape_character_in_the_reason_is_shown_as_text(installed, result_format):
     name, env = f"loud-{result_format}", {"ANSIBLE_CALLBACK_RESULT_FORMAT": result_format}
+    switch_on(installed, name, [])
     options = {"inventory": fleet({name: {}}), "env": env}
     runs = [
         installed.ansible.playbook(each, "--diff", kueue_reason="\x1b[2J\x9b1m", **options)

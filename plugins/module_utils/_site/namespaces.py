@@ -89,6 +89,15 @@ def _whose(namespace: JSON, records: Collection[DeploymentRecord]) -> tuple[tupl
     return tuple(by_name), None
 
 
+def is_managed(namespace: JSON) -> bool:
+    """Whether it has the label that puts it under Kueue, with any kueue_name_prefix."""
+    return any(key.endswith(QueueNames("").managed_label) for key in labels_of(namespace))
+
+
+def belongs_to_a_job(namespace: JSON) -> bool:
+    return any(key.endswith("/job-id") for key in labels_of(namespace))
+
+
 def why_terminating(namespace: JSON) -> str:
     conditions = [each for each in dig(namespace, "status", "conditions", default=()) if each["status"] == "True"]
     causes = "; ".join(str(condition.get("message")) for condition in conditions)

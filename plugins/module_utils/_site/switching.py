@@ -1,7 +1,7 @@
 """Keep each deployment's switch in step with its record and its standing namespaces."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -9,20 +9,21 @@ from itertools import takewhile
 
 from .._base.errors import Refused
 from .._base.objects import JSON, name_of
-from .._base.resources import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, SUBJECT_REVIEW
-from .._kube import Cluster, Forbidden, Need, Request, TimedOut, Writer, wait_until
+from .._base.resources import CLUSTER_ROLE, CLUSTER_ROLE_BINDING
+from .._kube import ApiError, Cluster, Forbidden, Need, TimedOut, Writer, wait_until
 from .._kueue.chart import WEBHOOK_CONFIGURATIONS
 from .record_store import last_known_record, read_deployment_records
 from .records import DeploymentRecord
 from .switch.conditions import (
     LONGEST_EXPRESSION,
+    has_conditions,
     is_off_as_released,
     listed_switches,
     with_conditions,
     without_conditions,
 )
-from .switch.reads import record_copies, standing_namespaces
-from .switch.rules import NEVER, NEW, OLDER, SERVICE, SWITCH_LABELS, Switch, binding, review, role_name
+from .switch.reads import authorizer_allows, governed_namespaces, record_copies
+from .switch.rules import NEVER, NEW, OLDER, SERVICE, SWITCH_LABELS, Switch, binding, role_name
 
 # Enough to store a switch the old way, and to put the conditions back.
 SWITCH_NEEDS = [Need("patch", resource, name=name) for resource, name in WEBHOOK_CONFIGURATIONS]
@@ -32,6 +33,8 @@ NEW_WAY = "apply the roles in rbac/ of this release, then run gatehouse.kueue.en
 _LARGEST_OBJECT = 1_540_000
 _ROOM_FOR_A_ROLLBACK = 100_000
 _AUTHORIZER_SECONDS = 5
+# A permission is missing, a policy denies the write, or the binding names another role, which cannot be changed.
+_REFUSED = (403, 422)
 
 
 def sync_switch(
@@ -42,17 +45,28 @@ def sync_switch(
     enrolling: Mapping[str, JSON] | None = None,
     record_changed: bool = False,
     in_a_hurry: bool = False,
+    named: Collection[str] = (),
+    lists_in_webhooks: bool = False,
 ) -> None:
     """Reads everything again after a write, so that a rollback that came meanwhile has the last word.
 
     Check mode has written no record, so it goes by `rehearsed`. `enrolling` is given before admission is switched on,
     with the namespaces as they are about to be. `in_a_hurry` leaves what works as it is, and migrates nothing.
+    `named` is as for `governed_namespaces`. `lists_in_webhooks` is for a ClusterRole that was not seen to work.
     """
     cluster, applied = writer.cluster, None
     while True:
         record = rehearsed if writer.check_mode else last_known_record(cluster, deployment)
-        wanted = Switch.following(record, standing_namespaces(cluster, deployment) | dict(enrolling or {}))
-        write = SwitchWrite(writer, deployment, wanted, enrolling is not None, record_changed, in_a_hurry)
+        wanted = Switch.following(record, governed_namespaces(cluster, deployment, named) | dict(enrolling or {}))
+        write = SwitchWrite(
+            writer,
+            deployment,
+            wanted,
+            switching_on=enrolling is not None,
+            record_changed=record_changed,
+            in_a_hurry=in_a_hurry,
+            lists_in_webhooks=lists_in_webhooks,
+        )
         if wanted == applied or not write.run() or writer.check_mode:
             return
         applied = wanted
@@ -88,6 +102,7 @@ class SwitchWrite:
     switching_on: bool = False
     record_changed: bool = False
     in_a_hurry: bool = False
+    lists_in_webhooks: bool = False
 
     def run(self) -> bool:
         """Returns whether it wrote anything."""
@@ -106,11 +121,15 @@ class SwitchWrite:
         stays_as_released = is_listed and all(
             is_off_as_released(each, self.deployment, self.wanted.off) for each in webhooks.values()
         )
-        if stays_as_released and self.in_a_hurry:
+        stays_listed = is_listed and all(
+            listed_switches(each).get(self.deployment) == self.wanted and has_conditions(each)
+            for each in webhooks.values()
+        )
+        if (stays_as_released or stays_listed) and self.in_a_hurry:
             return
-        in_role = self._store_in_role(is_listed=is_listed)
+        in_role = not self.lists_in_webhooks and self._store_in_role(is_listed=is_listed)
         must_list = is_listed or self.switching_on or self.record_changed or bool(self.wanted.off)
-        if in_role or (must_list and not stays_as_released):
+        if in_role or self.lists_in_webhooks or (must_list and not stays_as_released):
             for kind, live in webhooks.items():
                 self.writer.reconcile(kind, name_of(live), None, partial(self._webhooks, in_role=in_role), live)
 
@@ -127,7 +146,9 @@ class SwitchWrite:
                 self._take_from_other_roles()
             is_known = len(writer.changes) == changes and not is_listed
             return is_known or writer.check_mode or self._is_obeyed()
-        except Forbidden:
+        except ApiError as error:
+            if error.status not in _REFUSED:
+                raise
             return False
 
     def _take_from_other_roles(self) -> None:
@@ -148,11 +169,7 @@ class SwitchWrite:
 
     def _is_obeyed(self) -> bool:
         """Whether the authorizer answers as the role says. It takes a moment, and not every cluster goes by RBAC."""
-
-        def allows(verb: str) -> bool:
-            body = review(verb, self.wanted.namespaces[0])
-            request = Request("POST", SUBJECT_REVIEW.path(), "ask whether the switch is in force", body=body)
-            return bool(self.writer.cluster.send(request)["status"]["allowed"])
+        allows = partial(authorizer_allows, self.writer.cluster, namespace=self.wanted.namespaces[0])
 
         def obstacle() -> str | None:
             granted = takewhile(allows, (OLDER, SERVICE, NEW))
@@ -174,7 +191,13 @@ class SwitchWrite:
             return {}
         wanted = with_conditions(live, listed)
         if not in_role:
-            self._require_room(wanted, f"These credentials can only list them in Kueue's webhooks: {NEW_WAY}.")
+            self._require_room(
+                wanted,
+                (
+                    "They can only be listed in Kueue's webhooks, since these credentials may not write the switch's "
+                    f"ClusterRole, or the authorizer does not follow it. For the former, {NEW_WAY}."
+                ),
+            )
         return wanted
 
     def _require_room(self, obj: JSON, advice: str) -> None:

@@ -84,7 +84,8 @@ def after_rollback(
     """The rolled-back record. A repeat keeps the id, unless a run is about to use it: only a new id stops that run."""
     if record.rollback and not record.resuming:
         confirmed = record.rollback.external_submitter_off or external_submitter_off
-        return replace(record, rollback=replace(record.rollback, external_submitter_off=confirmed))
+        rollback = replace(record.rollback, external_submitter_off=confirmed)
+        return replace(record, admission_enabled=False, rollback=rollback)
     # An id that was resumed before may still sit in a job template, where it would undo this rollback at once.
     spent = record.rollback.id if record.rollback else record.resumed_rollback_id
     is_fresh = proposed_id not in (spent, record.resumed_rollback_id)

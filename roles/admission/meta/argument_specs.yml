@@ -4,11 +4,11 @@ argument_specs:
     short_description: Switch a deployment's admission on or off
     description: Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
     options:
-      kueue_admission_enabled:
+      kueue_admission_enabled: &admission_enabled
         description: Whether this deployment's new work queues.
         type: bool
         default: false
-      kueue_namespaces:
+      kueue_namespaces: &namespaces
         description: Its standing namespaces, each with a name, a queue or a role, and optionally services.
         type: list
         elements: dict
@@ -50,9 +50,16 @@ argument_specs:
         description: Why the toggle changes. It is stored with it.
         type: str
         default: ""
+  expected:
+    short_description: Private. What a rollback expects to find. A fault in these does not stop it.
+    options:
+      kueue_admission_enabled: *admission_enabled
+      kueue_namespaces: *namespaces
   rollback:
     short_description: Switch admission off, keep it off, and report what remains
-    description: Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
+    description:
+      - Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
+      - With kueue_admission_enabled, it fails in a cluster that has no trace of the deployment.
     options:
       kueue_external_submitter:
         description: Whether another system creates its job namespaces, with a switch of its own.

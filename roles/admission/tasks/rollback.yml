@@ -17,7 +17,13 @@
       vars:
         __kueue_entry_points: [admission/rollback]
 
-    - name: Switch off the hosts that run elsewhere, ahead of slow clusters
+    - name: Read what the inventory expects
+      gatehouse.kueue.settings:
+        entry_points: [admission/expected]
+      register: __kueue_expected
+      failed_when: false # A broken inventory must not stop a rollback. Admission then counts as on.
+
+    - name: Switch off the remaining hosts, ahead of slow clusters and of any proof
       gatehouse.kueue.deployment: &switch_off
         deployment: "{{ __kueue.deployment }}"
         state: rolled_back
@@ -25,7 +31,11 @@
         reason: "{{ __kueue.reason or omit }}"
         external_submitter: "{{ __kueue.external_submitter }}"
         external_submitter_off: "{{ __kueue.confirm_external_submitter_off }}"
-      when: __kueue_tried | length > 0 and inventory_hostname not in __kueue_tried
+        must_exist: "{{ __kueue_expected.settings.admission_enabled | default(true) }}"
+      args:
+        prove: false
+      register: __kueue_ahead
+      when: inventory_hostname not in __kueue_tried and not ansible_check_mode
       failed_when: false # The next tasks try again, and report.
 
     - name: Do not wait again for a cluster that hung
@@ -33,10 +43,12 @@
         msg: "{{ __kueue_tried[inventory_hostname].failure }}"
       when: __kueue_tried[inventory_hostname].failure is defined
 
-    - name: Switch admission off
+    - name: Switch admission off, and prove it
       gatehouse.kueue.deployment: *switch_off
+      args:
+        namespaces: "{{ __kueue_expected.settings.namespaces if __kueue_expected.settings.admission_enabled | default(false) else [] }}"
       register: __kueue_toggle
-      changed_when: __kueue_toggle.changed or __kueue_tried[inventory_hostname].changed | default(false)
+      changed_when: __kueue_toggle.changed or __kueue_ahead.changed or __kueue_tried[inventory_hostname].changed | default(false)
 
     - name: Look at what remains
       gatehouse.kueue.deployment_info:

@@ -22,6 +22,10 @@ argument_specs:
         description: The seconds between two polls.
         type: int
         default: 5
+      kueue_admission_enabled:
+        description: Whether admission should be on. If so, a cluster with no trace of the deployment fails the drain.
+        type: bool
+        default: false
       kueue_namespace_prefix: &namespace_prefix
         description: The start of the deployment's job namespaces' names.
         type: str

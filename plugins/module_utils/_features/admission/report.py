@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ..._base.errors import some_of
 from ..._base.finding import Finding
 from ..._base.objects import JSON
-from ..._base.text import findings_section, section, wrapped
+from ..._base.text import SEE_THE_FAILURE, findings_section, section, wrapped
 from ..._site.records import DeploymentRecord
 from ..._site.remedies import RESTORE_CONTROLLER
 from ..._site.toggle import external_submitter_finding, is_still_enrolling
@@ -114,6 +114,36 @@ _REMAINS = {
 }
 
 
+def proof_lines(proof: JSON | None) -> list[str]:
+    """What the API server showed, and what it could not. A proof that holds is expected."""
+    if not proof or not proof["namespace_count"]:
+        return []
+    outcome = "queues" if proof["expected"] == "queues" else "passes Kueue"
+    witnesses = {"by_dry_run": "A dry run shows", "by_configuration": "The webhooks and the switch show"}
+    shown = [
+        f"{witness} that a new Job {outcome} in {len(proof[key])} of {proof['namespace_count']} standing namespaces: "
+        f"{some_of(proof[key], 3)}."
+        for key, witness in witnesses.items()
+        if proof[key]
+    ]
+    return section("Proof", shown) + section("Unproven", proof["unproven"])
+
+
+def enroll_result(toggle: JSON) -> JSON:
+    """`toggle` is the result of applying the toggle, which may have failed."""
+    return {
+        "succeeded": not toggle.get("failed"),
+        "admission_enabled": toggle.get("admission_enabled"),
+        "proof": toggle.get("proof"),
+        "failure": toggle.get("msg") if toggle.get("failed") else None,
+    }
+
+
+def enroll_lines(result: JSON, check_mode: bool) -> list[str]:
+    state = "on" if result["admission_enabled"] else "off"
+    return [f"Admission {'would be' if check_mode else 'is'} {state}.", *proof_lines(result["proof"])]
+
+
 def rollback_result(toggle: JSON, remains: JSON | None, failure: str | None) -> JSON:
     """`toggle` is the result of switching off, which may have failed or never have run."""
     rollback = toggle.get("rollback")
@@ -122,10 +152,11 @@ def rollback_result(toggle: JSON, remains: JSON | None, failure: str | None) -> 
         failure = f"still_enrolling: {external_submitter_finding(toggle['deployment'])}"
     return {
         "succeeded": failure is None,
-        "admission_enabled": False if rollback else None,
+        "admission_enabled": False if rollback and not toggle.get("failed") else None,
         "rollback_id": rollback and rollback["id"],
         "rollback": rollback,
         "still_enrolling": still_enrolling,
+        "proof": toggle.get("proof"),
         "remains": remains,
         "failure": failure,
     }
@@ -135,11 +166,14 @@ def rollback_lines(result: JSON, check_mode: bool) -> list[str]:
     rollback, remains = result["rollback"], result["remains"]
     if rollback is None:
         return ["NOT ROLLED BACK. Admission may still be on."]
+    if result["admission_enabled"] is None:
+        return [f"NOT PROVEN. The rollback {rollback['id']} is recorded, but new work may queue.", SEE_THE_FAILURE]
     if check_mode:
         lines = ["Check mode: nothing was written. A rollback would leave this."]
     else:
         lines = wrapped(f"Admission is OFF since {rollback['at']} ({rollback['reason']}).")
         lines += wrapped(f"To switch it on again: -e kueue_resume_after_rollback={rollback['id']}")
+        lines += proof_lines(result["proof"])
     if remains is None:
         return [*lines, "", "What remains is unknown."]
     for key, title in _REMAINS.items():

@@ -23,10 +23,11 @@ from ..._site.record_store import (
     update_deployment_record,
 )
 from ..._site.records import ClusterRecord, DeploymentRecord, InstalledController, queues_to_publish
-from ..._site.switch.reads import record_copies, standing_namespaces
+from ..._site.switch.reads import governed_namespaces, record_copies, standing_namespaces
 from ..._site.switch.rules import Switch
 from ..._site.switching import SWITCH_NEEDS, SwitchWrite, sync_switch
 from ..._site.toggle import DeploymentSettings
+from ..._site.traces import UnknownDeployment, require_trace
 
 _QUEUE_SECONDS = 10
 
@@ -130,10 +131,17 @@ def roll_back(
     reason: str,
     rollback_id: str | None,
     external_submitter_off: bool,
+    must_exist: bool = False,
+    named: Collection[str] = (),
 ) -> DeploymentRecord:
-    """The record comes first, with no checks before it: half a rollback is better than none."""
+    """Switch admission off and keep it off. `named` are the inventory's standing namespaces.
+
+    The record comes first, and permissions are not checked before it: half a rollback is better than none.
+    """
 
     def rolled_back(live: DeploymentRecord | None) -> DeploymentRecord:
+        if live is None and must_exist:
+            require_trace(writer.cluster, settings.deployment)
         # What the cluster knows outranks an inventory that was put together in a hurry.
         record = live or settings.laid_over(None)
         record = replace(record, external_submitter=record.external_submitter or bool(settings.external_submitter))
@@ -142,10 +150,12 @@ def roll_back(
     deployment = settings.deployment
     try:
         record, changed = _update_record(writer, deployment, rolled_back)
+    except UnknownDeployment:
+        raise
     except (ApiError, Refused) as error:
         raise _switched_off_without_record(writer, deployment, rolled_back, error) from None
     try:
-        sync_switch(writer, deployment, record, record_changed=changed, in_a_hurry=True)
+        sync_switch(writer, deployment, record, record_changed=changed, in_a_hurry=True, named=named)
     except (ClusterError, Refused) as error:
         raise ClusterError(
             f"Admission is off for the submissions of {deployment}, but its standing namespaces still queue new "
@@ -164,7 +174,7 @@ def _switched_off_without_record(
     cluster = writer.cluster
     with suppress(GatehouseError):
         record = rolled_back(record_copies(cluster).get(deployment))
-        switch = Switch.following(record, standing_namespaces(cluster, deployment))
+        switch = Switch.following(record, governed_namespaces(cluster, deployment))
         SwitchWrite(writer, deployment, switch, record_changed=True, in_a_hurry=True).run()
         if switch.off:
             return ClusterError(

@@ -2,36 +2,68 @@
 
 from collections.abc import Iterator
 
-from ..._base.finding import Finding
+from ..._base.finding import Finding, Severity
 from ..._base.objects import JSON
 from ..._base.patches import satisfies
 from ..._base.resources import CLUSTER_ROLE, CLUSTER_ROLE_BINDING
 from ..._kube import Cluster, Forbidden
 from ..._kueue.chart import WEBHOOK_CONFIGURATIONS
 from ..._site import remedies
+from ..._site.proof.rules import Remedy
+from ..._site.proof.run import read_proof
 from ..._site.records import DeploymentRecord
 from ..._site.switch.conditions import has_conditions, is_off_as_released, listed_switches
-from ..._site.switch.reads import standing_namespaces
+from ..._site.switch.reads import governed_namespaces, read_switch
 from ..._site.switch.rules import Switch, binding, role_name
 from ..._site.switching import NEW_WAY
 
 
 def switch_findings(cluster: Cluster, deployment: str, record: DeploymentRecord | None) -> Iterator[Finding]:
-    wanted = Switch.following(record, standing_namespaces(cluster, deployment))
+    wanted = Switch.following(record, governed_namespaces(cluster, deployment))
     if not wanted.namespaces:
         return
+    stored = [*_stored_findings(cluster, deployment, record, wanted)]
+    yield from stored
+    if all(finding.severity is not Severity.ERROR for finding in stored):
+        yield from _proof_findings(cluster, deployment, record)
+
+
+def _proof_findings(cluster: Cluster, deployment: str, record: DeploymentRecord | None) -> Iterator[Finding]:
+    proof = read_proof(cluster, deployment, record)
+    # The check of the controller reports an outage.
+    if any(not each.is_unknown and each.remedy is not Remedy.RESTORE_CONTROLLER for each in proof.failures):
+        yield _drift(deployment, record, f"new work does not follow it. {proof.obstacle}")
+    for what in proof.unproven:
+        yield Finding.warning("unproven", what, "create a Job there, and see whether it queues")
+
+
+def _drift(deployment: str, record: DeploymentRecord | None, but: str) -> Finding:
+    state = "on" if record is None or record.admission_enabled else "off"
+    what = f"The record of {deployment} says that admission is {state}, but {but}"
+    playbook = "rollback" if record and record.rollback else "enroll"
+    return Finding("drift", what, "apply the record again", remedies.playbook(playbook, deployment))
+
+
+def _stored_findings(
+    cluster: Cluster, deployment: str, record: DeploymentRecord | None, wanted: Switch
+) -> Iterator[Finding]:
+    """Compare what is stored with the record, for every namespace. The proof tries only some."""
     webhooks = [live for kind, name in WEBHOOK_CONFIGURATIONS if (live := cluster.get(kind, name))]
     try:
         in_force = [_in_force(cluster, each, deployment, wanted) for each in webhooks]
+        # Version 0.1.0 stored no switch while admission was on, and had no conditions then.
+        has_lost_conditions = (
+            not wanted.off and not all(map(has_conditions, webhooks)) and read_switch(cluster, deployment)
+        )
     except Forbidden:
         what = f"These credentials may not read the switch of {deployment}, ClusterRole {role_name(deployment)}."
         yield Finding.warning("old_switch", what, "apply the roles in rbac/ of this release")
         return
-    if any(_passes(each, wanted) != _passes(wanted, wanted) for each in in_force):
-        state = "off" if wanted.off else "on"
-        what = f"The record of {deployment} says that admission is {state}, but Kueue's webhooks do not follow it."
-        playbook = "rollback" if record and record.rollback else "enroll"
-        yield Finding("drift", what, "apply the record again", remedies.playbook(playbook, deployment))
+    if has_lost_conditions:
+        lost = "Kueue's webhooks have lost their match conditions, so the next Pods of older work are gated."
+        yield _drift(deployment, record, lost)
+    elif any(_passes(each, wanted) != _passes(wanted, wanted) for each in in_force):
+        yield _drift(deployment, record, "Kueue's webhooks do not follow it.")
     elif any(deployment in listed_switches(each) or not has_conditions(each) for each in webhooks):
         what = (
             f"{deployment} is not switched through its ClusterRole alone, so a rollback has to rewrite Kueue's "

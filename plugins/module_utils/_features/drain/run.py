@@ -18,6 +18,7 @@ from ..._kueue.workloads import Workload
 from ..._site.queues.reads import NOTICE_SECONDS, read_queues
 from ..._site.record_store import read_deployment_record
 from ..._site.records import DeploymentRecord, PublishedQueues
+from ..._site.traces import require_trace
 from ..._site.work.findings import controller_finding, remaining_findings, source_findings
 from ..._site.work.listing import take_census
 from ..._site.work.snapshot import Snapshot
@@ -52,9 +53,13 @@ class Drain:
     until_idle: bool
     timeout: int
     warn: Callable[[str], None]
+    must_exist: bool = False
+    """Whether a cluster with no trace of the deployment is the wrong one, and not a drained one."""
 
     def poll(self, cursor: Cursor) -> JSON:
         """The result holds a cursor if there is to be another poll."""
+        if self.must_exist and not cursor.has_read:
+            require_trace(self.writer.cluster, self.described.deployment)
         is_last = self.writer.check_mode or time.time() >= cursor.deadline
         look, controller_is_down = self._look(cursor, needs_census=is_last)
         cursor.has_read, cursor.refused_since = True, None

@@ -18,6 +18,7 @@ def rollout_result(plan: JSON, outcomes: Mapping[str, JSON], *, check_mode: bool
             "cluster": outcome["seen"].get("cluster"),
             "stages": {stage: _stage_state(stage, plan, host, outcome, check_mode) for stage in STAGES},
             "admission_enabled": _admission_enabled(outcome),
+            "proof": dig(outcome, "undo", "proof") or dig(outcome, "toggle", "proof"),
             "failure": dig(outcome, "failure", "msg"),
         }
         for host, outcome in outcomes.items()
@@ -66,6 +67,7 @@ def _unchecked(plan: JSON, outcomes: Mapping[str, JSON], check_mode: bool) -> It
             yield f"A real run would be refused. {why}"
         for task in ("validation", "canary"):
             yield from dig(outcome, task, "unchecked", default=[])
+        yield from dig(outcome, "toggle", "proof", "unproven", default=[])
     if "expand" in plan["stages"]:
         yield _NEVER_CHECKED
 

@@ -1,6 +1,6 @@
 """Which namespaces may be enrolled, and what enrolling gives them."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ..._base.checks import MOST_NAMESPACES, list_of, one_of, record, repeated, shown, then
@@ -16,7 +16,7 @@ from ..names import (
     is_system_namespace,
     role_of,
 )
-from ..namespaces import EXEMPT, QUEUE
+from ..namespaces import EXEMPT, QUEUE, belongs_to_a_job
 from ..queues.inventory.budgets import role_faults, unknown_partition_fault
 from ..queues.objects import is_from_manifest
 from ..records import PublishedQueues, renamed_host_advice
@@ -58,6 +58,12 @@ def parse_namespaces(
     twice = sorted(repeated(name for name, _ in entries))
     raise_faults(f"{variable} gives {name} two queues, or two choices of services. Keep one entry." for name in twice)
     return dict(sorted(entries))
+
+
+def names_in(entries: Iterable[object]) -> list[str]:
+    """The valid names among entries of kueue_namespaces. A bad entry must not stop a rollback."""
+    names = (dig(entry, "name") for entry in entries)
+    return [name for name in names if not any(_name_faults(name, "name"))]
 
 
 def with_known_roles(namespaces: Mapping[str, Standing], destinations: PublishedQueues) -> dict[str, Standing]:
@@ -119,7 +125,7 @@ def foreign_namespace_fault(namespace: JSON, deployment: str) -> str | None:
             f"Namespace {name} is enrolled by the deployment {labels[STANDING_LABEL]}. Only that one may change it. "
             + renamed_host_advice(labels[STANDING_LABEL])
         )
-    if any(key.endswith("/job-id") for key in labels):
+    if belongs_to_a_job(namespace):
         return f"Namespace {name} belongs to one job, and goes with it. Name a standing namespace."
     return None
 

@@ -10,6 +10,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from itertools import chain
 
 from ..._base.names import MANAGER
 from ..._base.objects import JSON, annotations_of, dig
@@ -89,6 +90,19 @@ def has_conditions(configuration: JSON | None) -> bool:
     hooks = _hooks_for_work(configuration)
     wanted = _conditions(listed_switches(configuration).values())
     return bool(hooks) and all(each in hook.get("matchConditions", []) for hook in hooks for each in wanted)
+
+
+def listed_answer(configuration: JSON, namespace: str, verb: str) -> bool | None:
+    """Whether the conditions let such a request past every webhook. None if they leave that to the authorizer."""
+    if not has_conditions(configuration):
+        released = ({*chain(*_released_in(hook).values())} for hook in _hooks_for_work(configuration))
+        return all(namespace in names for names in released)
+    listed = listed_switches(configuration).values()
+    if any(namespace in switch.on for switch in listed):
+        return verb == OLDER
+    if any(namespace in switch.exempt for switch in listed):
+        return verb != NEW
+    return True if any(namespace in switch.off for switch in listed) else None
 
 
 def with_conditions(configuration: JSON, listed: Mapping[str, Switch]) -> JSON:

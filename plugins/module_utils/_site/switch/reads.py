@@ -1,21 +1,61 @@
 """Read the switches, and the namespaces that they govern."""
 
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache, partial
 
 from ..._base.objects import JSON, helm_release_of, labels_of, name_of
-from ..._base.resources import CLUSTER_ROLE, MUTATING_WEBHOOKS, NAMESPACE
-from ..._kube import Cluster, Forbidden
+from ..._base.resources import CLUSTER_ROLE, MUTATING_WEBHOOKS, NAMESPACE, SUBJECT_REVIEW
+from ..._kube import Cluster, Forbidden, Request
 from ..._kueue.chart import MUTATING_WEBHOOKS_NAME
-from ..names import STANDING_LABEL, QueueNames
+from ..names import STANDING_LABEL
+from ..namespaces import belongs_to_a_job, is_managed
 from ..records import DeploymentRecord
 from .conditions import has_conditions, listed_switches
-from .rules import SWITCH_LABELS, Switch, role_name
+from .rules import NEVER, SWITCH_LABELS, Switch, review, role_name
 
 
 def standing_namespaces(cluster: Cluster, deployment: str) -> dict[str, JSON]:
     """Their metadata, as the cluster knows them. An inventory can be stale, above all in an incident."""
     listed = cluster.list(NAMESPACE, labels={STANDING_LABEL: deployment}, metadata_only=True)
     return {name_of(obj): obj for obj in listed}
+
+
+def governed_namespaces(cluster: Cluster, deployment: str, named: Collection[str] = ()) -> dict[str, JSON]:
+    """The namespaces that its switch must cover: the standing ones, and those that have only lost the standing label.
+
+    Kueue still queues work in the latter. They are known from the stored switch, or are `named` by the inventory.
+    """
+    switched_by = cache(partial(_switched_namespaces, cluster))
+    with ThreadPoolExecutor(1) as pool:
+        stored = pool.submit(switched_by, deployment)
+        standing = standing_namespaces(cluster, deployment)
+    remembered = stored.result() or set()
+
+    def is_still_ours(name: str, namespace: JSON) -> bool:
+        if not is_managed(namespace) or belongs_to_a_job(namespace):
+            return False
+        other = labels_of(namespace).get(STANDING_LABEL)
+        if not other or other == deployment:
+            return True
+        theirs = switched_by(other) if name in remembered else None
+        return theirs is not None and name not in theirs
+
+    candidates = cluster.get_many(NAMESPACE, {*remembered, *named} - standing.keys())
+    return standing | {name: each for name, each in candidates.items() if is_still_ours(name, each)}
+
+
+def authorizer_allows(cluster: Cluster, verb: str, namespace: str) -> bool:
+    """Ask the authorizer about the switch's account. As a dry run, since audit logs count any other POST as a write."""
+    action, body = "ask whether the switch is in force", review(verb, namespace)
+    request = Request("POST", SUBJECT_REVIEW.path(), action, query={"dryRun": "All"}, body=body)
+    return bool(cluster.send(request)["status"]["allowed"])
+
+
+def authorizer_grants(cluster: Cluster, verb: str, namespace: str) -> bool:
+    """The answer as the match conditions take it: an authorizer that allows anything grants nothing."""
+    return authorizer_allows(cluster, verb, namespace) and not authorizer_allows(cluster, NEVER, namespace)
 
 
 def read_switch(cluster: Cluster, deployment: str) -> Switch | None:
@@ -43,15 +83,21 @@ def seems_recorded(cluster: Cluster, deployment: str) -> bool:
     """
 
     def is_enrolled_by_it(namespace: JSON) -> bool:
-        labels = labels_of(namespace)
-        is_managed = any(key.endswith(QueueNames("").managed_label) for key in labels)
-        return is_managed and deployment in (labels.get(STANDING_LABEL), helm_release_of(namespace)[0])
+        claimants = (labels_of(namespace).get(STANDING_LABEL), helm_release_of(namespace)[0])
+        return is_managed(namespace) and deployment in claimants
 
     webhooks = _readable_webhooks(cluster)
     with suppress(Forbidden):
         namespaces = cluster.list(NAMESPACE, metadata_only=True)
         return (webhooks is None or has_conditions(webhooks)) and any(map(is_enrolled_by_it, namespaces))
     return False
+
+
+def _switched_namespaces(cluster: Cluster, deployment: str) -> set[str] | None:
+    """The names in its stored switch, or None if the credentials cannot tell."""
+    with suppress(Forbidden):
+        return {*(read_switch(cluster, deployment) or Switch()).namespaces}
+    return None
 
 
 def _readable_webhooks(cluster: Cluster) -> JSON | None:
