@@ -13,6 +13,7 @@ rules:
     resources: [localqueues]
     verbs: [create, delete]
   # The deployment's switch, and asking whether it is in force. Nobody can grant what they do not hold.
+  # The proof's dry run is left out: the right to create Jobs everywhere is the right to act as any service account.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
     verbs: [create, patch]

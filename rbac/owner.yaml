@@ -23,6 +23,7 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions/status]
     verbs: [patch]
+  # The chart, the canary, and the dry run of a Job that proves a toggle
   - apiGroups: ["", apps, batch]
     resources: [cronjobs, deployments, jobs, namespaces, serviceaccounts, services, statefulsets]
     verbs: [get, create, patch, delete]

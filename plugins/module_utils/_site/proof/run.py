@@ -129,10 +129,13 @@ class _Probe:
 
     def _with_kueue_checked(self, untried: Observation) -> Observation:
         """Check what a dry run would have shown of Kueue's own part."""
-        if self.cluster.get(LOCAL_QUEUE, self.local_queue, untried.namespace) is None:
+        queue = self.cluster.get(LOCAL_QUEUE, self.local_queue, untried.namespace)
+        if queue is None:
             return untried._replace(fault=f"the LocalQueue {self.local_queue} is missing")
         if self._controller_fault:
             return untried._replace(fault="new work is refused while Kueue is down", remedy=Remedy.RESTORE_CONTROLLER)
+        if not queue.get("status"):
+            return untried._replace(fault=f"Kueue has not seen the LocalQueue {self.local_queue} yet")
         return untried
 
     @cached_property
