@@ -1,4 +1,7 @@
-"""A rollback or an enroll is green only if new work does what it says. Kueue and the API server are the judges."""
+"""A rollback or an enroll is green only if new work does what it says. Kueue and the API server are the judges.
+
+KUEUE_SWITCH_SEEDS=0-199 runs those seeds of the last test.
+"""
 
 import os
 import random
@@ -15,9 +18,11 @@ from tests.support.breakages import (
     jobs_are_denied,
     service_accounts_may_do_anything,
 )
+from tests.support.gated import kueue_configured
 from tests.support.kubectl import eventually
 from tests.support.roles import kubeconfig_for
 from tests.support.switches import (
+    RBAC,
     doctors_findings,
     follow,
     is_queued,
@@ -28,7 +33,7 @@ from tests.support.switches import (
     use_rbac,
 )
 
-SEEDS = range(int(os.environ.get("KUEUE_LAB_SWITCH_SEEDS", len(BREAKAGES))))
+FIRST, LAST = map(int, os.environ.get("KUEUE_SWITCH_SEEDS", f"0-{len(BREAKAGES) - 1}").split("-"))
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +102,7 @@ def test_both_playbooks_publish_their_dry_runs_in_a_strict_namespace(installed):
         assert (proof["expected"], proof["by_dry_run"], proof["unproven"]) == (expected, ["strict"], [])
         assert is_queued(installed, "strict") == (expected == "queues")
         assert "A dry run shows" in run.output
+        assert "Cluster: context lab (" in run.output
     assert installed.kubectl.names("jobs", "strict") == []
 
 
@@ -129,6 +135,52 @@ def test_credentials_that_may_not_create_jobs_switch_and_are_told_what_is_unprov
         assert (proof["by_dry_run"], proof["by_configuration"]) == ([], [roles])
         assert "Unproven:" in run.output
         eventually(lambda playbook=playbook: is_queued(installed, roles) == (playbook == "enroll"))
+
+
+def test_a_full_resource_quota_leaves_the_dry_run_unproven(installed):
+    metadata, spec = {"name": "none", "namespace": "full"}, {"hard": {"count/jobs.batch": "0"}}
+    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata, "spec": spec}
+    installed.kubectl.create(manifests.namespace("full"), quota)
+    eventually(lambda: installed.kubectl.get("resourcequota", "none", "full")["status"])
+
+    proof = switch_on(installed, "full", standing("full"))["proof"]
+
+    assert (proof["by_configuration"], "quota" in proof["unproven"][0]) == (["full"], True)
+
+
+def test_credentials_that_cannot_see_the_switch_list_it_where_they_can(installed, non_owner):
+    use_rbac(installed, "released")
+    switch_on(installed, "unseen", standing("unseen"))
+
+    result = switch_on(installed, "unseen", standing("unseen"), kubeconfig=non_owner)
+
+    assert (result["changed"], result["proof"]["by_configuration"]) == (True, ["unseen"])
+    assert is_queued(installed, "unseen")
+    assert not switch_on(installed, "unseen", standing("unseen"), kubeconfig=non_owner)["changed"]
+
+
+def test_credentials_that_can_get_no_proof_switch_off_and_fail(installed):
+    """They may write the switch, but not create Jobs, ask the authorizer or change the webhooks."""
+    kubectl, narrow = installed.kubectl, installed.kubeconfig_of("narrow")
+    kubectl.apply(RBAC["shipped"])
+    rule = {"apiGroups": ["*"], "resources": ["configmaps", "clusterroles"], "verbs": ["get", "patch", "escalate"]}
+    typed = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole"}
+    kubectl.create(typed | {"metadata": {"name": "narrow"}, "rules": [rule]})
+    kubectl.create(*(manifests.binding(f"narrow-{n}", n, "narrow") for n in ("narrow", "gatehouse-kueue-read-only")))
+    switch_on(installed, "narrow", standing("narrow"))
+    options = {"deployment": "narrow", "state": "rolled_back", "kubeconfig": narrow}
+
+    for _ in range(2):
+        installed.ansible.fails("deployment", "unproven", **options)
+        eventually(lambda: not is_queued(installed, "narrow"))
+
+
+def test_a_rollback_fails_while_kueue_is_told_to_manage_work_without_a_queue(installed):
+    switch_on(installed, "everything", standing("everything"))
+    with kueue_configured(installed.kubectl, manageJobsWithoutQueueName=True):
+        installed.ansible.fails(
+            "deployment", "manageJobsWithoutQueueName", deployment="everything", state="rolled_back"
+        )
 
 
 def test_a_rollback_fails_while_something_else_queues_new_jobs(installed):
@@ -215,7 +267,7 @@ def test_a_rollback_is_the_same_with_the_free_strategy_and_an_unreadable_toggle(
     assert (is_queued(installed, "free-a"), is_queued(installed, "free-b")) == (False, False)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
 def test_new_jobs_start_after_a_rollback_whatever_was_broken(installed, non_owner, seed):
     """The seeds go through the breakages in turn. The module is not told the namespace, as by a stale inventory."""
     chance, name = random.Random(seed), f"seed-{seed}"

@@ -8,6 +8,7 @@ from .._base.errors import Refused, raise_faults, some_of
 from .._base.finding import Finding
 from .._base.names import name_faults
 from .._base.objects import now
+from . import remedies
 from .names import label_domain_faults, namespace_prefix_faults
 from .records import DeploymentRecord, Rollback
 
@@ -111,7 +112,8 @@ def admission_finding(deployments: Sequence[str]) -> Finding:
     return Finding(
         "admission_on",
         f"Admission is on for {some_of(deployments)}, so new work still queues.",
-        f"run gatehouse.kueue.rollback --limit {','.join(deployments)}",
+        "roll back",
+        remedies.playbook("rollback", deployments),
     )
 
 

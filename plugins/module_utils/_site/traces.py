@@ -16,8 +16,8 @@ class UnknownDeployment(Refused):
     """The cluster has no trace of a deployment that should be there."""
 
 
-def require_trace(cluster: Cluster, deployment: str) -> None:
-    """Refuse to go on in what is probably the wrong cluster, or under the wrong name."""
+def require_trace(cluster: Cluster, deployment: str, **details: object) -> None:
+    """Refuse to go on in what is probably the wrong cluster, or under the wrong name. `details` join the failure."""
     if _has_trace(cluster, deployment):
         return
     owner = read_cluster_record(cluster).owner
@@ -25,10 +25,11 @@ def require_trace(cluster: Cluster, deployment: str) -> None:
     found = f"Its deployments are: {some_of(known)}." if known else "It has no deployments."
     renamed = f" {renamed_host_advice(known[0] if len(known) == 1 else '<its earlier name>')}" if known else ""
     raise UnknownDeployment(
-        f"Admission should be on for {deployment}, but the cluster at {cluster.target} has no trace of that "
+        f"Admission should be on for {deployment}, but the cluster of {cluster.target} has no trace of that "
         f"deployment. {found} Nothing was changed. Check kueue_kubeconfig and kueue_context. If it was never "
         f"switched on, there is nothing to undo: leave it out with --limit.{renamed}",
         deployments=known,
+        **details,
     )
 
 

@@ -36,7 +36,7 @@ def require_proof(writer: Writer, record: DeploymentRecord, named: Collection[st
         return proof
     verdict = "that is unproven" if proof.is_only_unknown else "new work does not follow"
     sentences = [
-        f"Admission is switched {state} for {record.deployment} at {writer.cluster.target}, but {verdict}.",
+        f"Admission is switched {state} for {record.deployment} in {writer.cluster.target}, but {verdict}.",
         proof.obstacle,
         *proving.setbacks,
         f"Next: {_next_step(proof)}",
@@ -132,7 +132,7 @@ class _Proving:
         if queueing := sorted(name for name, other in others.items() if other in still_on):
             other = str(others[queueing[0]])
             raise Refused(
-                f"New work still queues in {some_of(queueing, 3)} of kueue_namespaces: in the cluster at "
+                f"New work still queues in {some_of(queueing, 3)} of kueue_namespaces: in the cluster of "
                 f"{cluster.target}, {queueing[0]} is enrolled for {other}, and not for {self.record.deployment}. "
                 f"Roll that deployment back. {renamed_host_advice(other)}"
             )

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from ..._base.errors import some_of
 from ..._base.finding import Finding
 from ..._base.objects import JSON
-from ..._base.text import SEE_THE_FAILURE, findings_section, section, wrapped
+from ..._base.text import SEE_THE_FAILURE, cluster_heading, findings_section, section, wrapped
 from ..._site.records import DeploymentRecord
-from ..._site.remedies import RESTORE_CONTROLLER
+from ..._site.remedies import RESTORE_CONTROLLER, playbook
 from ..._site.toggle import external_submitter_finding, is_still_enrolling
 
 
@@ -52,7 +52,7 @@ def _work(remains: LeftAfterRollback) -> Iterator[Finding]:
         yield Finding(
             "work",
             f"{counts}. What waits is still admitted in turn.",
-            f"wait for it with: ansible-playbook gatehouse.kueue.drain --limit {remains.record.deployment}",
+            f"wait for it with: {playbook('drain', remains.record.deployment)}",
         )
 
 
@@ -76,7 +76,7 @@ def _can_still_enrol(remains: LeftAfterRollback) -> Iterator[Finding]:
         yield Finding(
             "admission_on",
             f"Admission is still on for {some_of(remains.deployments_still_on, 5)}, in the same queues.",
-            f"if that is not wanted, run the rollback with --limit {','.join(remains.deployments_still_on)}",
+            f"if that is not wanted: {playbook('rollback', remains.deployments_still_on)}",
         )
 
 
@@ -133,6 +133,7 @@ def enroll_result(toggle: JSON) -> JSON:
     """`toggle` is the result of applying the toggle, which may have failed."""
     return {
         "succeeded": not toggle.get("failed"),
+        "cluster": toggle.get("cluster"),
         "admission_enabled": toggle.get("admission_enabled"),
         "proof": toggle.get("proof"),
         "failure": toggle.get("msg") if toggle.get("failed") else None,
@@ -141,7 +142,8 @@ def enroll_result(toggle: JSON) -> JSON:
 
 def enroll_lines(result: JSON, check_mode: bool) -> list[str]:
     state = "on" if result["admission_enabled"] else "off"
-    return [f"Admission {'would be' if check_mode else 'is'} {state}.", *proof_lines(result["proof"])]
+    headline = f"Admission {'would be' if check_mode else 'is'} {state}."
+    return [cluster_heading(result["cluster"]), headline, *proof_lines(result["proof"])]
 
 
 def rollback_result(toggle: JSON, remains: JSON | None, failure: str | None) -> JSON:
@@ -152,6 +154,7 @@ def rollback_result(toggle: JSON, remains: JSON | None, failure: str | None) -> 
         failure = f"still_enrolling: {external_submitter_finding(toggle['deployment'])}"
     return {
         "succeeded": failure is None,
+        "cluster": toggle.get("cluster"),
         "admission_enabled": False if rollback and not toggle.get("failed") else None,
         "rollback_id": rollback and rollback["id"],
         "rollback": rollback,
@@ -163,6 +166,10 @@ def rollback_result(toggle: JSON, remains: JSON | None, failure: str | None) -> 
 
 
 def rollback_lines(result: JSON, check_mode: bool) -> list[str]:
+    return [cluster_heading(result["cluster"]), *_rollback_outcome(result, check_mode=check_mode)]
+
+
+def _rollback_outcome(result: JSON, *, check_mode: bool) -> list[str]:
     rollback, remains = result["rollback"], result["remains"]
     if rollback is None:
         return ["NOT ROLLED BACK. Admission may still be on."]

@@ -158,8 +158,8 @@ def roll_back(
         sync_switch(writer, deployment, record, record_changed=changed, in_a_hurry=True, named=named)
     except (ClusterError, Refused) as error:
         raise ClusterError(
-            f"Admission is off for the submissions of {deployment}, but its standing namespaces still queue new "
-            f"work. {error} Then run the rollback again."
+            f"Admission is off for the submissions of {deployment}, but its standing namespaces may still queue new "
+            f"work: their switch is unproven. {error} Then run the rollback again."
         ) from None
     return record
 

@@ -59,7 +59,7 @@ class Drain:
     def poll(self, cursor: Cursor) -> JSON:
         """The result holds a cursor if there is to be another poll."""
         if self.must_exist and not cursor.has_read:
-            require_trace(self.writer.cluster, self.described.deployment)
+            require_trace(self.writer.cluster, self.described.deployment, drained=False)
         is_last = self.writer.check_mode or time.time() >= cursor.deadline
         look, controller_is_down = self._look(cursor, needs_census=is_last)
         cursor.has_read, cursor.refused_since = True, None

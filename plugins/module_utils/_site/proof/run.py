@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from ..._base.errors import Refused
-from ..._base.objects import JSON
+from ..._base.objects import JSON, labels_of
 from ..._base.resources import LOCAL_QUEUE, MUTATING_WEBHOOKS, Resource
 from ..._kube import ApiError, Cluster, Forbidden, concurrently
 from ..._kueue.chart import WEBHOOK_CONFIGURATIONS
 from ..._kueue.kinds import JOB
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
+from ..._kueue.pods.placement import selector_matches
+from ..controller.configuration import find_configuration
 from ..controller.status import read_controller
 from ..record_store import read_cluster_record
 from ..records import ClusterRecord, DeploymentRecord
@@ -82,8 +84,10 @@ class _Probe:
         return self._with_kueue_checked(tried) if self.should_queue else tried
 
     def _route_past_kueue(self, name: str) -> Observation:
-        controller = self.installation.controller
-        if controller and "manages_work_without_a_queue" in controller.acknowledged:
+        # The controller does this by itself, after the webhooks, so no dry run shows it.
+        config = self._kueue_configuration
+        selector = config.get("managedJobsNamespaceSelector") or {}
+        if config.get("manageJobsWithoutQueueName") and selector_matches(selector, labels_of(self.namespaces[name])):
             return Observation(name, "Kueue's controller suspends every Job, because of manageJobsWithoutQueueName")
         selecting = [
             each
@@ -137,6 +141,14 @@ class _Probe:
         if not queue.get("status"):
             return untried._replace(fault=f"Kueue has not seen the LocalQueue {self.local_queue} yet")
         return untried
+
+    @cached_property
+    def _kueue_configuration(self) -> JSON:
+        """Empty if it is missing, or if the credentials may not read it."""
+        if namespace := self.installation.controller_namespace:
+            with suppress(Forbidden):
+                return find_configuration(self.cluster, namespace) or {}
+        return {}
 
     @cached_property
     def _controller_fault(self) -> str | None:
