@@ -63,6 +63,9 @@ class Relay(ThreadingTCPServer):
 
     def answer(self, request: Request) -> Reply:
         once = {"POST": self._create_once, "DELETE": self._delete_once}
+        if not _OBJECT_PATH.match(request.path):
+            # Helm 3 asks each API group many times over, and retrying one whose APIService is down takes minutes.
+            request = replace(request, attempts=1)
         try:
             return once.get(request.method, self._cluster.deliver)(request)
         except GatehouseError as error:

@@ -38,7 +38,7 @@ class Request:
     accept: str = "application/json"
     compressed: bool = False
     attempts: int = ATTEMPTS
-    """How often a webhook may fail it. A probe asks for few, and still outlasts the API server's own faults."""
+    """How often a webhook or an APIService may fail it. A probe asks for few, and still outlasts other faults."""
 
 
 def pause(attempt: int, retry_after: str | None = None) -> None:
@@ -81,7 +81,7 @@ class Sender:
                 uncertain |= fault.connected
                 pause(attempt)
                 continue
-            allowed = request.attempts if b"webhook" in reply.body else ATTEMPTS
+            allowed = request.attempts if _is_from_extension(reply) else ATTEMPTS
             if reply.status not in TRANSIENT or attempt >= allowed or time.monotonic() > deadline:
                 raise error_for(reply, request.action, server, uncertain=uncertain)
             uncertain |= reply.status != 429
@@ -99,6 +99,11 @@ class Sender:
             self._connection.renew_credentials(credentials)
             reply = self._connection.exchange(request.method, url, body, headers)
         return reply
+
+
+def _is_from_extension(reply: Reply) -> bool:
+    """Whether the fault is that of a webhook or of an APIService's server, and not the API server's own."""
+    return b"webhook" in reply.body or reply.body == b"service unavailable\n"
 
 
 def _decoded(reply: Reply) -> JSON:
