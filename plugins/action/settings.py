@@ -26,6 +26,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         )
         is_local = is_local_connection(self._connection.transport)
         try:
-            return {"changed": False, "settings": checked_settings(self._templar, **arguments, is_local=is_local)}
+            settings = checked_settings(self._templar, **arguments, is_local=is_local)
         except InvalidInput as error:
             return folded({"failed": True, "msg": str(error), **error.details}, self._task)
+        # As with facts, -v leaves the result out: free-form values such as a chart's may be secret.
+        return {"changed": False, "settings": settings, "_ansible_verbose_override": True}

@@ -119,6 +119,8 @@ def client(url, **more):
         ("https://example.org", {"token": "hush", "username": "me"}, "one of them"),
         ("https://example.org", {"password": "hush"}, "without prometheus_username"),
         ("https://example.org", {"token": "hush\nhush"}, "line break"),
+        *((f"http://{host}", {"token": "hush"}, "in clear") for host in ("example.org", "10.0.0.1", "localhost.org")),
+        ("HTTP://example.org", {"username": "me", "password": "hush"}, "in clear"),
         ("https://example.org", {"ca_cert": "absent.pem"}, "no such file"),
     ],
 )
@@ -133,6 +135,18 @@ def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
     with ScriptedServer() as scripted:
         yield scripted
+
+
+def test_a_token_for_loopback_goes_to_no_proxy_and_follows_no_redirect(server, monkeypatch):
+    with ScriptedServer() as elsewhere:
+        monkeypatch.setenv("no_proxy", "")
+        monkeypatch.setenv("http_proxy", elsewhere.url)
+        server.script((307, "", {"Location": elsewhere.url}))
+        prometheus = client(server.url, token="hush")
+        assert [*prometheus.faults()] == []
+        with pytest.raises(PrometheusError, match="a redirect"):
+            prometheus.at_end("up", HOUR)
+    assert (len(server.requests), elsewhere.requests) == (1, [])
 
 
 @pytest.mark.parametrize("fault", [DROP, CUT, (503, "busy")])

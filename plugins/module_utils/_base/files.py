@@ -9,6 +9,9 @@ from pathlib import Path
 
 from .errors import InvalidInput, raise_faults
 
+# Reports name users and their work.
+PRIVATE_MODE = 0o600
+
 
 def output_paths(names: Mapping[str, str], writer: str | None = None) -> dict[str, Path]:
     """The file that each variable names. Where several hosts write, `writer` tells their files apart."""
@@ -22,12 +25,11 @@ def output_paths(names: Mapping[str, str], writer: str | None = None) -> dict[st
     return {variable: path.with_name(f"{path.stem}{ending}{path.suffix}") for variable, path in paths.items()}
 
 
-def replace_file(
-    path: Path, text: str | Iterable[str], *, mode: int = 0o666, advice: str = "Name another file."
-) -> None:
-    """Write it to the disk in one step, so that a reader, such as a web server, never sees half of it."""
+def replace_file(path: Path, text: str | Iterable[str], *, advice: str = "Name another file.") -> None:
+    """Write a private file in one step, so that a reader never sees half of it. A narrower mode is kept."""
     staged = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
+        mode = PRIVATE_MODE & path.stat().st_mode if path.exists() else PRIVATE_MODE
         with open(staged, "x", encoding="utf-8", errors="replace", opener=partial(os.open, mode=mode)) as file:
             file.writelines([text] if isinstance(text, str) else text)
             file.flush()

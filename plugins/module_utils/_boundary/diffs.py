@@ -5,6 +5,7 @@ from typing import Any
 from .._base.libraries import yaml
 from .._base.objects import JSON
 from .._kube import Change
+from .masking import masked_change
 
 
 def as_diff(change: Change) -> JSON:
@@ -13,6 +14,7 @@ def as_diff(change: Change) -> JSON:
 
     dumper: Any = type("Dumper", (yaml().SafeDumper,), {"ignore_aliases": lambda *_: True})
     dumper.add_representer(str, _block_if_multiline)
+    change = masked_change(change)
     return {
         "before_header": change.subject,
         "after_header": change.subject,

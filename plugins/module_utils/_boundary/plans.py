@@ -8,6 +8,7 @@ from .._base.names import MANAGED_BY_LABEL, MANAGER
 from .._base.objects import JSON
 from .._kube import Change
 from .._site.names import STANDING_LABEL
+from .masking import masked_change
 
 _QUOTA_WORDS = {"nominalQuota": "quota", "borrowingLimit": "borrowing limit", "lendingLimit": "lending limit"}
 _QUOTA = re.compile(rf"spec\.resourceGroups\[\d+]\.flavors\[(.+)]\.resources\[(.+)]\.({'|'.join(_QUOTA_WORDS)})")
@@ -20,6 +21,7 @@ _LONGEST_VALUE = 60
 
 def as_planned(change: Change) -> JSON:
     """Of a new object, little is told. To `mark` one is to change only the collection's own marks on it."""
+    change = masked_change(change)
     before, after = (dict(_fields(obj or {})) for obj in (change.before, change.after))
     differing = [path for path in before | after if before.get(path) != after.get(path)]
     if change.before and change.after and all(map(_MARK.fullmatch, differing)):

@@ -8,7 +8,7 @@ from .._kube.kubeconfig import is_content
 
 MASK = "********"
 # Options of which only parts are secret, so that no_log would mask too much.
-HOLD_SECRETS = {"kubeconfig", "job_resources", "proxy"}
+HOLD_SECRETS = {"kubeconfig", "job_resources", "proxy", "settings"}
 
 _SECRET_KUBECONFIG_KEYS = frozenset(
     {"access-token", "client-key-data", "client-secret", "id-token", "password", "refresh-token", "token"}

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Self, cast
 
 from ansible.module_utils.basic import AnsibleModule, env_fallback
+from ansible.module_utils.common.validation import check_type_dict
 
 from .._base.errors import GatehouseError, printable
 from .._base.objects import JSON
@@ -160,7 +161,7 @@ def run_module(options: JSON, run: Callable[[Task], JSON], **constraints: object
 
     def set_aside(name: str, value: object) -> object:
         """Ansible logs the options that it has checked, and echoes them in the result."""
-        given[name] = value
+        given[name] = check_type_dict(value) if name == "settings" else value
         return MASK if name != "kubeconfig" or is_content(value) else value
 
     spec = CONNECTION_OPTIONS | options

@@ -79,7 +79,7 @@ class Backup:
             return
         if not writer.check_mode:
             text = self._origin.header() + "---\n" + as_unambiguous_yaml(wanted)
-            replace_file(self.path, text, mode=0o600, advice="Nothing was deleted. Set kueue_backup_path.")
+            replace_file(self.path, text, advice="Nothing was deleted. Set kueue_backup_path.")
         before = {"objects": len(self._saved)} if self._saved else None
         writer.changes.append(Change(f"file {self.path}", before, {"objects": len(wanted)}))
         self._saved = wanted

@@ -5,6 +5,7 @@ from pathlib import Path
 from ..._base.errors import Refused
 from ..._base.files import replace_file
 from ..._base.objects import JSON
+from ..._base.private import Private
 from ..._kube import Change, Cluster, Writer
 from ..._site import remedies
 from ..._site.queues.declared import budgets_result
@@ -38,7 +39,7 @@ def survey(writer: Writer, deployment: str, path: Path, *, overwrite: bool, node
             )
         if not writer.check_mode:
             replace_file(path, draft.text)
-        before = None if present is None else {"text": present}
+        before = None if present is None else {"text": Private(present)}  # Its user may have added secrets.
         writer.changes.append(Change(f"file {path}", before, {"text": draft.text}))
     return report | {"written": present == draft.text or not writer.check_mode}
 

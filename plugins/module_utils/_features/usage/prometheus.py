@@ -11,6 +11,7 @@ from urllib.parse import urlencode, urlsplit
 
 from ansible.module_utils.urls import open_url
 
+from ..._base.addresses import is_loopback
 from ..._base.errors import GatehouseError
 from ..._base.objects import JSON, dig
 from ..._kube.requests import TRANSIENT, pause
@@ -44,6 +45,11 @@ class Prometheus:
                 "prometheus_url is not a plain http or https address. Give one such as https://prometheus.example.org, "
                 "without a query. Credentials have settings of their own."
             )
+        elif (self.token or self.username) and urlsplit(self.url).scheme == "http" and not self._is_on_loopback:
+            yield (
+                "prometheus_url is an http address beyond this machine, so the token or password would travel in "
+                "clear. Use https, or forward a port and give its address on localhost."
+            )
         if self.token and self.username:
             yield "prometheus_token and prometheus_username are both set. Give one of them."
         if self.password and not self.username:
@@ -53,6 +59,10 @@ class Prometheus:
                 yield f"prometheus_{name} has a line break or a character outside ASCII. Give only the {name}."
         if self.ca_cert and not os.path.isfile(self.ca_cert):
             yield f"prometheus_ca_cert is {self.ca_cert!r}, and there is no such file. Name a PEM file."
+
+    @property
+    def _is_on_loopback(self) -> bool:
+        return is_loopback(urlsplit(self.url).hostname or "")
 
     def at_end(self, query: str, period: Period) -> list[tuple[Labels, float]]:
         """The query's values just after the last reading, so that a sum over the period's length includes it."""
@@ -102,6 +112,7 @@ class Prometheus:
             url_password=self.password,
             force_basic_auth=True,
             use_netrc=False,
+            use_proxy=not self._is_on_loopback,  # A proxy would get the credentials in clear.
             ca_path=self.ca_cert or None,
             follow_redirects="none",  # The credentials would follow.
         ) as reply:
