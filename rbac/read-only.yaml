@@ -84,6 +84,10 @@ rules:
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     verbs: [list]
+  # Whether Prometheus can scrape with its own token
+  - apiGroups: [monitoring.coreos.com]
+    resources: [prometheuses]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -11,7 +11,8 @@ author: The gatehouse.kueue contributors (!UNKNOWN)
 description:
   - Creates a Service beside the controller, the permission to read its metrics, and what each scraper needs to find it.
     A scraper that is not named loses all of that again.
-  - Prometheus scrapes with the token of a service account that can read the metrics and nothing else.
+  - Prometheus scrapes with its own token, which expires. One that refuses to, as on OpenShift, gets a Secret with the
+    token of a service account that can read the metrics and nothing else.
   - Kueue's release is not touched, so the controller never restarts for it.
 notes:
   - The Service is C(gatehouse-kueue-metrics). Each scraper may C(get) C(/metrics), and Prometheus may also look for

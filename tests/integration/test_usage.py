@@ -152,6 +152,47 @@ def test_an_earlier_releases_objects_are_no_fault_and_become_fit_for_openshift(l
     assert [kind for kind in ("secret", "serviceaccount") if lab.kubectl.get(kind, METRICS, HOME)] == []
 
 
+def test_prometheus_scrapes_with_its_own_token_unless_it_refuses_to(lab, telemetry):
+    kubectl, account = lab.kubectl, "monitoring/prometheus"
+    apply = partial(telemetry, prometheus=account, kubeconfig=str(lab.lab.kubeconfig))
+
+    def finding():
+        return Observer(lab).doctor(telemetry_prometheus=account, admission_enabled=False).get("telemetry")
+
+    def deny_files(*, deny):
+        kubectl.patch("prometheus", "main", {"spec": {"arbitraryFSAccessThroughSMs": {"deny": deny}}}, "monitoring")
+
+    kubectl.create(operator_crd("Prometheus"), namespace("monitoring"))
+    kubectl("create", "serviceaccount", "prometheus", "--namespace", "monitoring")
+    kubectl("wait", "--for=condition=Established", "crd", "--all")
+    server = {
+        "apiVersion": "monitoring.coreos.com/v1",
+        "kind": "Prometheus",
+        "spec": {"serviceAccountName": "prometheus"},
+    }
+    kubectl.create(server | {"metadata": {"name": "main", "namespace": "monitoring"}})
+    deny_files(deny=True)
+    apply()
+    assert token_of(lab, endpoint_of(lab))
+    assert finding() is None
+
+    # This is what every Prometheus got from the last release. Its roles may not look, and so change nothing.
+    deny_files(deny=False)
+    assert (finding()["fault"], "never expires" in finding()["what"]) == (False, True)
+    assert not telemetry(prometheus=account)["changed"]
+    changes = apply()["changes"]
+    assert changes.index(f"update ServiceMonitor {HOME}/{METRICS}") < changes.index(
+        f"delete ServiceAccount {HOME}/{METRICS}"
+    )
+    assert ("authorization" in endpoint_of(lab), "bearerTokenFile" in endpoint_of(lab)) == (False, True)
+    assert [kind for kind in ("secret", "serviceaccount") if kubectl.get(kind, METRICS, HOME)] == []
+    assert (finding(), apply()["changed"]) == (None, False)
+
+    deny_files(deny=True)
+    assert finding()["fault"]
+    apply(prometheus="")
+
+
 @stage
 def load(lab, prometheus):
     """8 GPUs throughout; then 2 more; then 1 in their place. Returns the period's start, and each change.

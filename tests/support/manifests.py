@@ -64,7 +64,8 @@ def service(kind, name, in_namespace, labels=None):
 
 def operator_crd(kind):
     """One of the Prometheus Operator's CRDs, without its schema."""
-    plural, schema = f"{kind.lower()}s", {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    plural = kind.lower() + ("es" if kind.endswith("s") else "s")
+    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
     spec = {"group": "monitoring.coreos.com", "scope": "Namespaced", "names": {"kind": kind, "plural": plural}}
     spec["versions"] = [{"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}]
     metadata = {"name": f"{plural}.monitoring.coreos.com"}

@@ -11,7 +11,7 @@ from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
 from ..._site.record_store import read_telemetry_record
 from ..._site.settings import Settings
-from ..._site.telemetry.run import is_of_earlier_release, telemetry_faults
+from ..._site.telemetry.run import outdated_telemetry, telemetry_faults
 from ..._site.work.listing import backlog
 from ..._site.work.snapshot import Snapshot
 from .controller import controller_findings, deletion_findings
@@ -76,6 +76,5 @@ def _telemetry_findings(snapshot: Snapshot) -> Iterator[Finding]:
     configured = read_telemetry_record(snapshot.cluster)
     if faults := [*telemetry_faults(snapshot.cluster, configured)]:
         yield Finding("telemetry", " ".join(faults), "mend that; admission does not depend on it")
-    elif is_of_earlier_release(snapshot.cluster, configured):
-        what = "Prometheus has an earlier release's alerts, which miss starving work and a first burst of evictions."
+    elif what := outdated_telemetry(snapshot.cluster, configured):
         yield Finding.warning("telemetry", what, "run gatehouse.kueue.telemetry for the cluster's owner")

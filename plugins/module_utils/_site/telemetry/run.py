@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from ..._base.errors import Refused, some_of
-from ..._base.objects import JSON, dig
+from ..._base.objects import JSON, annotations_of, dig
 from ..._base.patches import exactly
 from ..._base.resources import (
     CLUSTER_QUEUE,
@@ -31,7 +31,8 @@ from ..record_store import (
 )
 from ..records import ClusterRecord, TelemetryRecord
 from . import scraping
-from .scraping import NAME, Scope, accounts
+from .scraping import NAME, OWN_TOKEN_ANNOTATION, Scope, accounts
+from .tokens import PROMETHEUS, takes_own_token
 
 _SERVICE = Resource("v1", "Service", "services", namespaced=True)
 _SERVICE_MONITOR = Resource("monitoring.coreos.com/v1", "ServiceMonitor", "servicemonitors", namespaced=True)
@@ -70,7 +71,10 @@ def ensure_telemetry(writer: Writer, owner: str, wanted: TelemetryRecord, warn: 
         update_telemetry_record(writer, replace(wanted, **both))
     labels = exactly(wanted.prometheus_labels, recorded.prometheus_labels)
     with as_far_as_planned(cluster, "the telemetry objects, beyond the variables that they were made from", warn):
-        _reconcile(writer, record, controller, replace(wanted, prometheus_labels=labels), kinds)
+        with_secret = _needs_secret(cluster, record, wanted, warn)
+        _reconcile(
+            writer, record, controller, replace(wanted, prometheus_labels=labels), kinds, with_secret=with_secret
+        )
     update_telemetry_record(writer, wanted)
     return result
 
@@ -87,8 +91,11 @@ def telemetry_faults(cluster: Cluster, configured: TelemetryRecord) -> Iterator[
     record = read_cluster_record(cluster)
     controller = _controller(cluster, record)
     rehearsal = Writer(cluster, check_mode=True)
-    kinds = _UNCHANGED if is_of_earlier_release(cluster, configured) else _kinds(configured)
-    _reconcile(rehearsal, record, controller, configured, kinds)
+    monitor = _read_monitor(cluster, record, configured)
+    kinds = _UNCHANGED if _has_older_alerts(monitor) else _kinds(configured)
+    # A Secret that is not needed still works.
+    with_secret = _names(monitor, "authorization") or _needs_secret(cluster, record, configured, lambda _: None)
+    _reconcile(rehearsal, record, controller, configured, kinds, with_secret=with_secret)
     if rehearsal.changes:
         subjects = some_of([change.subject for change in rehearsal.changes])
         yield f"Missing or out of date: {subjects}. Run gatehouse.kueue.telemetry for the cluster's owner."
@@ -103,12 +110,42 @@ def telemetry_faults(cluster: Cluster, configured: TelemetryRecord) -> Iterator[
         yield "Kueue reports no quota. Leave metrics.enableClusterQueueResources on in kueue_controller_config."
 
 
-def is_of_earlier_release(cluster: Cluster, configured: TelemetryRecord) -> bool:
-    """Whether Prometheus still scrapes with its own token. That works as it did, so it is no fault."""
-    if not configured.prometheus:
+def outdated_telemetry(cluster: Cluster, configured: TelemetryRecord) -> str | None:
+    """What applying telemetry again would improve. It works as it is, so that is no fault."""
+    monitor = _read_monitor(cluster, read_cluster_record(cluster), configured)
+    if _has_older_alerts(monitor):
+        return "Prometheus has an earlier release's alerts, which miss starving work and a first burst of evictions."
+    if _names(monitor, "authorization") and takes_own_token(cluster, configured.prometheus):
+        return f"Prometheus scrapes with the token in the Secret {NAME}, which never expires. It could use its own."
+    return None
+
+
+def _read_monitor(cluster: Cluster, record: ClusterRecord, telemetry: TelemetryRecord) -> JSON | None:
+    return cluster.get(_SERVICE_MONITOR, NAME, record.controller_namespace) if telemetry.prometheus else None
+
+
+def _names(monitor: JSON | None, field: str) -> bool:
+    return any(field in endpoint for endpoint in dig(monitor, "spec", "endpoints", default=[]))
+
+
+def _has_older_alerts(monitor: JSON | None) -> bool:
+    return _names(monitor, "bearerTokenFile") and OWN_TOKEN_ANNOTATION not in annotations_of(monitor)
+
+
+def _needs_secret(
+    cluster: Cluster, record: ClusterRecord, wanted: TelemetryRecord, warn: Callable[[str], None]
+) -> bool:
+    """Whether Prometheus is to scrape with a token in a Secret. Where that cannot be told, it goes on as it does."""
+    if not wanted.prometheus:
         return False
-    monitor = cluster.get(_SERVICE_MONITOR, NAME, read_cluster_record(cluster).controller_namespace)
-    return any("bearerTokenFile" in endpoint for endpoint in dig(monitor, "spec", "endpoints", default=[]))
+    can_do_without = takes_own_token(cluster, wanted.prometheus)
+    if can_do_without is not None:
+        return not can_do_without
+    warn(
+        f"These credentials may not list {PROMETHEUS.plural}, so it is unknown whether {wanted.prometheus} can scrape "
+        "with its own token, which expires. Apply rbac/read-only.yaml again."
+    )
+    return _names(_read_monitor(cluster, record, wanted), "authorization")
 
 
 def _kinds(*records: TelemetryRecord) -> tuple[Resource, ...]:
@@ -129,23 +166,30 @@ def _controller(cluster: Cluster, record: ClusterRecord) -> Controller:
 
 
 def _reconcile(
-    writer: Writer, record: ClusterRecord, controller: Controller, wanted: TelemetryRecord, kinds: tuple[Resource, ...]
+    writer: Writer,
+    record: ClusterRecord,
+    controller: Controller,
+    wanted: TelemetryRecord,
+    kinds: tuple[Resource, ...],
+    *,
+    with_secret: bool,
 ) -> None:
     scope = _scope(writer.cluster, record, controller)
-    # Prometheus' own account keeps the permission, for a scrape that someone has configured by hand.
-    readers = [*accounts(wanted).values(), *([f"{controller.namespace}/{NAME}"] if wanted.prometheus else [])]
+    # Beside a Secret, Prometheus' own account keeps the permission, for a scrape that someone has configured by hand.
+    readers = [*accounts(wanted).values(), *([f"{controller.namespace}/{NAME}"] if with_secret else [])]
     objects = {
         _SERVICE: scraping.service(wanted, scope),
         CLUSTER_ROLE: scraping.reader_role(),
         CLUSTER_ROLE_BINDING: scraping.binding(CLUSTER_ROLE, readers),
         ROLE: scraping.discovery_role(),
         ROLE_BINDING: scraping.binding(ROLE, [wanted.prometheus] if wanted.prometheus else []),
-        SERVICE_ACCOUNT: scraping.scraping_account(),
-        SECRET: scraping.scraping_token(),
-        _SERVICE_MONITOR: scraping.service_monitor(wanted),
+        SERVICE_ACCOUNT: scraping.scraping_account() if with_secret else None,
+        SECRET: scraping.scraping_token() if with_secret else None,
+        _SERVICE_MONITOR: scraping.service_monitor(wanted, with_secret=with_secret),
         _PROMETHEUS_RULE: scraping.prometheus_rule(wanted, scope),
     }
-    for kind in kinds:
+    # A token goes only once the ServiceMonitor has moved off it.
+    for kind in sorted(kinds, key=lambda kind: objects[kind] is None):
         writer.reconcile(kind, NAME, _home(kind, controller), objects[kind] if kind in _kinds(wanted) else None)
 
 

@@ -20,6 +20,8 @@ from .alerts import alert_rules
 
 NAME = "gatehouse-kueue-metrics"
 DATADOG_ANNOTATION = "ad.datadoghq.com/endpoints.checks"
+# On the ServiceMonitor. Version 0.1.0 also named the token's file, beside older alerts, and had no such mark.
+OWN_TOKEN_ANNOTATION = f"{MANAGER}/own-token"
 
 _TOKEN_FILE = "/var/run/secrets/kubernetes.io/serviceaccount/token"
 _PORT = 8443
@@ -116,22 +118,22 @@ def scraping_account() -> JSON:
 
 
 def scraping_token() -> JSON:
-    """Kubernetes fills it in. OpenShift's Prometheus refuses a ServiceMonitor that names the file of its own token."""
+    """The Secret for a Prometheus that cannot use its own token. Kubernetes fills in one that never expires."""
     annotations = {"kubernetes.io/service-account.name": NAME}
     return {"metadata": ours() | {"annotations": annotations}, "type": "kubernetes.io/service-account-token"}
 
 
-def service_monitor(record: TelemetryRecord) -> JSON:
+def service_monitor(record: TelemetryRecord, *, with_secret: bool) -> JSON:
     # Kueue signs the certificate of its metrics endpoint itself, anew at each start.
     endpoint = {
         "port": "https",
         "scheme": "https",
-        "authorization": {"type": "Bearer", "credentials": {"name": NAME, "key": "token"}},
-        "bearerTokenFile": None,
+        "authorization": {"type": "Bearer", "credentials": {"name": NAME, "key": "token"}} if with_secret else None,
+        "bearerTokenFile": None if with_secret else _TOKEN_FILE,
         "tlsConfig": {"insecureSkipVerify": True},
     }
     return {
-        "metadata": _selectable(record),
+        "metadata": _selectable(record) | {"annotations": {OWN_TOKEN_ANNOTATION: None if with_secret else "1"}},
         "spec": {"selector": {"matchLabels": _SERVICE_LABELS}, "endpoints": [endpoint]},
     }
 
