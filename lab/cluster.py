@@ -61,7 +61,7 @@ class Lab:
     @cached_property
     def env(self) -> dict[str, str]:
         """The variables to lay over `os.environ` so that kubectl, Helm and Ansible use this cluster."""
-        chart = Toolchain.set_up(real_node=self._real_node).chart
+        chart = Toolchain.set_up().chart
         return tool_environment() | {
             "KUBECONFIG": str(self.kubeconfig),
             "KUBECACHEDIR": str(self._state.runtime / "kubectl"),

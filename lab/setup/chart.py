@@ -13,18 +13,18 @@ from lab.setup.manifests import kueue_manifests
 SOURCE = CHECKOUT / "lab" / "chart"
 
 
-def lab_chart(*, visibility: bool = False) -> Path:
-    """Return the chart's folder. Kueue's visibility server can run only on the real node."""
+def lab_chart() -> Path:
+    """Return the chart's folder."""
     manifests = kueue_manifests()
 
     def assemble(folder: Path) -> None:
         chart = folder / "kueue"
-        shutil.copytree(SOURCE, chart, ignore=None if visibility else shutil.ignore_patterns("visibility.yaml"))
+        shutil.copytree(SOURCE, chart)
         shutil.copytree(manifests, chart / "generated", ignore=shutil.ignore_patterns(".*"))
         metadata = {"apiVersion": "v2", "name": "kueue", "version": versions.KUEUE, "appVersion": f"v{versions.KUEUE}"}
         (chart / "Chart.yaml").write_text(yaml.safe_dump(metadata))
 
-    sources = fingerprint(str(visibility), *(path.read_text() for path in sorted(SOURCE.rglob("*")) if path.is_file()))
+    sources = fingerprint(*(path.read_text() for path in sorted(SOURCE.rglob("*")) if path.is_file()))
     return cached(f"kueue-{versions.KUEUE}-chart-{sources}", assemble) / "kueue"
 
 

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -24,14 +23,14 @@ class Toolchain:
     chart: Path
 
     @classmethod
-    def set_up(cls, *, real_node: bool = False) -> Self:
+    def set_up(cls) -> Self:
         """Return the toolchain, after downloading and building what is missing. Downloads overlap with builds."""
         sources = {
             "control_plane": conda.control_plane,
             "etcd": go.etcd,
             "kwok": go.kwok,
             "kueue": _given("KUEUE_LAB_BINARY") or go.kueue,
-            "chart": _given("KUEUE_LAB_CHART") or partial(lab_chart, visibility=real_node),
+            "chart": _given("KUEUE_LAB_CHART") or lab_chart,
         }
         with ThreadPoolExecutor(len(sources)) as pool:
             parts = {name: pool.submit(source) for name, source in sources.items()}
@@ -54,7 +53,7 @@ class NodeToolchain:
             containerd = pool.submit(go.containerd)
             plain_images = [images.shell(), images.coredns(), images.runner()]
             programs, plugins = [conda.kubelet(), conda.runc()], conda.cni_plugins()
-        cluster = Toolchain.set_up(real_node=True)
+        cluster = Toolchain.set_up()
         kueue = images.kueue(cluster.kueue, chart_version(cluster.chart))
         return cls([*programs, containerd.result().parent], plugins, [*plain_images, kueue])
 

@@ -23,7 +23,6 @@ from lab.supervisor.garbage_collector import keep_garbage_collector_current
 from lab.supervisor.kubelet import Kubelet
 from lab.supervisor.ports import reserve_port
 from lab.supervisor.seed import add_kwok_nodes, seed
-from lab.supervisor.visibility import remove_visibility_api_services
 
 
 def start_with_kwok(state: State, children: Children) -> ControlPlane:
@@ -35,7 +34,6 @@ def start_with_kwok(state: State, children: Children) -> ControlPlane:
     kubelet = Kubelet(control_plane, children, toolchain.kueue, state.pods)
     _in_background(kubelet.run)
     _in_background(EgressProxy(api, kubelet).serve_forever)
-    _in_background(lambda: remove_visibility_api_services(api))
     add_kwok_nodes(api)
     return control_plane
 
@@ -44,7 +42,7 @@ def start_with_a_real_node(state: State, children: Children) -> ControlPlane:
     """Start a cluster whose one node runs containers."""
     from lab.supervisor.real_node import RealNodeControlPlane  # Here, since its libraries are slow to load.
 
-    control_plane = RealNodeControlPlane(state, children, Toolchain.set_up(real_node=True))
+    control_plane = RealNodeControlPlane(state, children, Toolchain.set_up())
     control_plane.enter_the_node(NodeToolchain.set_up())
     control_plane.start()
     _in_background(control_plane.let_clients_in)

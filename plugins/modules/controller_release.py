@@ -33,6 +33,9 @@ options:
   lease_holder:
     description: The RV(lease_holder) that V(prepare) returned.
     type: str
+  chart_folder:
+    description: The folder in which V(prepare) left the chart and its values. It is removed.
+    type: path
   helm_error:
     description: What Helm said, if it failed.
     type: str
@@ -78,12 +81,15 @@ went_back_to:
 """
 
 
+from pathlib import Path
+
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.controller.external import adopt_controller
 from ..module_utils._features.controller.plan import may_read_release, plan_from_record
 from ..module_utils._features.controller.release import ControllerRelease
 from ..module_utils._features.controller.rules import WorkBefore
+from ..module_utils._features.controller.staging import StagedChart
 from ..module_utils._helm.command import Helm
 from ..module_utils._site.controller.compatibility import require_supported
 from ..module_utils._site.controller.spec import parse_controller_spec
@@ -94,11 +100,12 @@ OPTIONS: JSON = {
     "step": {"type": "str", "choices": ["prepare", "conclude"], "default": "prepare"},
     "settings": {"type": "dict", "required": True},
     "lease_holder": {"type": "str"},
+    "chart_folder": {"type": "path"},
     "helm_error": {"type": "str"},
     "staging": {"type": "dict"},
     "work_before": {"type": "dict"},
 }
-CONSTRAINTS: JSON = {"required_if": [("step", "conclude", ["lease_holder"])]}
+CONSTRAINTS: JSON = {"required_if": [("step", "conclude", ["lease_holder", "chart_folder"])]}
 
 
 def run(task: Task) -> JSON:
@@ -117,7 +124,8 @@ def run(task: Task) -> JSON:
     if params["step"] == "prepare":
         return release.prepare(params["staging"])
     work_before = WorkBefore(**params["work_before"]) if params["work_before"] else None
-    return release.conclude(params["lease_holder"], params["helm_error"], work_before)
+    chart = StagedChart(Path(params["chart_folder"]))
+    return release.conclude(params["lease_holder"], chart, params["helm_error"], work_before)
 
 
 def main() -> None:

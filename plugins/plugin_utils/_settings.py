@@ -51,7 +51,7 @@ def checked_settings(templar: Any, entry_points: list[str], *, strict: bool, is_
             settings[name.removeprefix(PREFIX)] = _located(name, value, spec, variables, is_local=is_local)
     # The rules assume that every value has its type.
     raise_faults(faults, settings_faults(Settings(settings)) if len(settings) == len(needed) else [])
-    return settings | {"manages_kueue": Settings(settings).manages_kueue}
+    return settings | Settings(settings).derived
 
 
 def is_local_connection(name: str) -> bool:

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from tests.support import manifests
+from tests.support.charts import delete_visibility_api
 from tests.support.docs import commands, example
 from tests.support.incidents import install_hawk_job, traces_of, wait_until_turned_down
 from tests.support.isolation import stage
@@ -43,6 +44,7 @@ def theirs(bare):
     """`first` runs in their hawk-runners and `second` waits. A neighbour runs in a queue of its own."""
     kubectl = bare.kubectl
     bare.helm("install", "kueue", bare.env["KUEUE_LAB_CHART_REF"], "--namespace", "platform", "--create-namespace")
+    delete_visibility_api(bare.kubectl)
     flavor = json.dumps({"apiVersion": KUEUE, "kind": "ResourceFlavor", "metadata": {"name": "their-flavor"}})
     eventually(lambda: not kubectl.attempt("create", "-f", "-", stdin=flavor).returncode)
     kubectl.create(*map(manifests.namespace, ["team", "neighbour"]), *map(cluster_queue, ["hawk-runners", "other"]))

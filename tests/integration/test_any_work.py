@@ -7,6 +7,7 @@ import yaml
 
 from tests.support import manifests
 from tests.support.ansible import CHECKOUT, lab_inventory
+from tests.support.charts import delete_visibility_api
 from tests.support.docs import example
 from tests.support.gated import install_crds
 from tests.support.incidents import clear_work, wait_for_counts, wait_until_running, wait_until_turned_down
@@ -53,6 +54,7 @@ def theirs(bare):
     bare.helm(
         "install", "kueue", bare.env["KUEUE_LAB_CHART_REF"], "-n", "kueue-system", "--create-namespace", "-f", values
     )
+    delete_visibility_api(bare.kubectl)
     flavor = json.dumps(written("ResourceFlavor", "plain"))
     eventually(lambda: not bare.kubectl.attempt("create", "-f", "-", stdin=flavor).returncode)
     shared = queue("shared", quotas("plain", cpu=4, memory="8Gi", **{DEVICE: 2}))

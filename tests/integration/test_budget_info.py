@@ -19,6 +19,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._site.record_store
 from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import InstalledController, PublishedQueues
 
 from lab.waiting import wait_until
+from tests.support.charts import delete_visibility_api
 from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 
@@ -64,6 +65,7 @@ def kueue(bare, cluster, tmp_path_factory):
     options = ["--namespace=kueue-system", "--create-namespace", f"--values={values}"]
     command = ["helm", "install", "kueue", bare.env["KUEUE_LAB_CHART_REF"], *options]
     subprocess.run(command, env=bare.env, check=True, stdout=subprocess.DEVNULL)
+    delete_visibility_api(bare.kubectl)
 
     def create_flavor():
         with suppress(ClusterError):

@@ -17,6 +17,7 @@ from lab import CHECKOUT
 from lab.cluster import Lab
 from lab.processes import is_alive
 from lab.waiting import wait_until
+from tests.support.charts import delete_visibility_api
 from tests.support.docs import commands, example
 from tests.support.installations import shell
 from tests.support.kubectl import Kubectl
@@ -49,6 +50,11 @@ def list_objects(cluster: Lab, *arguments: str) -> Any:
 def install_kueue(cluster: Lab, *options: str) -> None:
     chart = cluster.env["KUEUE_LAB_CHART_REF"]
     run(cluster, "helm", "upgrade", "--install", "kueue", chart, NAMESPACE, "--create-namespace", *options)
+    delete_visibility_api(Kubectl(os.environ | cluster.env))
+
+
+def wait_for_controller(cluster: Lab) -> None:
+    run(cluster, "kubectl", "rollout", "status", "deployment/kueue-controller-manager", NAMESPACE, "--timeout=180s")
 
 
 def call_webhook(cluster: Lab) -> None:
@@ -58,7 +64,8 @@ def call_webhook(cluster: Lab) -> None:
 @pytest.fixture(scope="module")
 def kueue_lab(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Lab]:
     with Lab(tmp_path_factory.mktemp("a lab")) as cluster:
-        install_kueue(cluster, "--wait")
+        install_kueue(cluster)
+        wait_for_controller(cluster)
         yield cluster
 
 
@@ -132,7 +139,9 @@ def test_a_bad_configuration_crash_loops_beside_the_old_controller(kueue_lab: La
     wait_until(has_restarted, "the new controller to restart")
     assert "noSuchKey" in kueue_lab.controller_log.read_text()
     call_webhook(kueue_lab)
-    run(kueue_lab, "helm", "rollback", "kueue", NAMESPACE, "--wait")
+    run(kueue_lab, "helm", "rollback", "kueue", NAMESPACE)
+    delete_visibility_api(Kubectl(os.environ | kueue_lab.env))
+    wait_for_controller(kueue_lab)
 
 
 def test_scaling_to_zero_is_an_outage(kueue_lab: Lab) -> None:

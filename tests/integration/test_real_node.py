@@ -35,6 +35,15 @@ def node(tmp_path_factory):
         yield cluster
 
 
+@pytest.fixture
+def visibility_api(node):
+    play(node, "rollout", kueue_rollout_stage="install", kueue_visibility_api=True).succeeded()
+    assert json.loads(node.kubectl("get", "--raw", PENDING))["kind"] == "PendingWorkloadsSummary"
+    yield
+    play(node, "rollout", kueue_rollout_stage="install").succeeded()
+    assert node.kubectl.attempt("get", "--raw", PENDING).returncode
+
+
 def play(cluster, playbook, **variables):
     return cluster.ansible.playbook(playbook, inventory=INVENTORY, **variables)
 
@@ -73,7 +82,13 @@ def test_the_node_has_no_way_out_and_its_root_is_not_the_machines(node):
     assert {route.split()[0] for route in routes} == {"pods"}
     assert all(route.split()[1] != "00000000" for route in routes)
     assert manager.uids().real not in (0, os.getuid())
-    assert json.loads(node.kubectl("get", "--raw", PENDING))["kind"] == "PendingWorkloadsSummary"
+
+
+def test_a_namespace_is_deleted_while_kueue_is_down(node):
+    node.kubectl.create(manifests.namespace("bystander"))
+    with node.kubectl.controller_stopped():
+        node.kubectl("delete", "namespace", "bystander", "--timeout=60s")
+    assert "bystander" not in node.kubectl.names("namespaces")
 
 
 def test_the_canary_fails_for_a_sidecar_that_crashes(node):
@@ -83,6 +98,7 @@ def test_the_canary_fails_for_a_sidecar_that_crashes(node):
     node.ansible.fails("canary", "sandbox check failed", "Running and not ready", "container coredns", **options)
 
 
+@pytest.mark.usefixtures("visibility_api")
 def test_positions_are_those_of_the_visibility_api(node):
     """Half of the Jobs can never fit, so Kueue sets them aside. The others wait in a held queue."""
 

@@ -8,6 +8,7 @@ from ansible.parsing.dataloader import DataLoader
 
 from tests.support import manifests
 from tests.support.ansible import CHECKOUT
+from tests.support.charts import delete_visibility_api
 from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 from tests.support.manifests import QUEUE, kueue_object, local_queue
@@ -218,6 +219,7 @@ def test_queues_of_this_collection_go_back_into_their_variables(untidy, tmp_path
 def theirs(bare):
     kubectl, names = bare.kubectl, ["vision", "speech"]
     bare.helm("install", "kueue", bare.env["KUEUE_LAB_CHART_REF"], "--namespace", "platform", "--create-namespace")
+    delete_visibility_api(bare.kubectl)
     flavor = json.dumps(kueue_object("ResourceFlavor", "any"))
     eventually(lambda: not kubectl.attempt("create", "-f", "-", stdin=flavor).returncode)
     limited = {"nominalQuota": 2, "borrowingLimit": 4, "lendingLimit": 1}

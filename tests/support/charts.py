@@ -1,9 +1,15 @@
 """Other releases of the lab's chart. The controller stays the same binary."""
 
 import shutil
+import threading
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import yaml
+
+VISIBILITY_APIS = ("v1beta1.visibility.kueue.x-k8s.io", "v1beta2.visibility.kueue.x-k8s.io")
 
 
 def chart_copy(cluster, name, *, minor=0, patch=0, version=None, source=None, widget_versions=None):
@@ -33,6 +39,22 @@ def drop_v1beta1(cluster, chart_ref):
     shutil.rmtree(templates / "crd", ignore_errors=True)  # Where Kueue's own chart has them.
     Path(chart_ref, "crds.yaml").write_text(yaml.dump_all(crds, Dumper=yaml.CSafeDumper))
     (templates / "crds.yaml").write_text('{{ .Files.Get "crds.yaml" }}')
+
+
+@contextmanager
+def served(folder):
+    """The address at which Helm can download the folder's files."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def delete_visibility_api(kubectl):
+    """Delete the APIServices of a chart that Helm installed by hand. Only the real node can serve them."""
+    kubectl("delete", "apiservice", *VISIBILITY_APIS, "--ignore-not-found")
 
 
 def _widget_crd(versions):

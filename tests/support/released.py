@@ -9,6 +9,7 @@ import yaml
 from tests.support.manifests import job
 
 from .ansible import CHECKOUT
+from .charts import delete_visibility_api
 from .kubectl import CONTROLLER
 
 RELEASED = CHECKOUT / "tests" / "released"
@@ -112,6 +113,7 @@ def _install_kueue(cluster, version):
     values.write_text(json.dumps(release["values"]))
     chart = cluster.env["KUEUE_LAB_CHART_REF"]
     cluster.helm("install", "kueue", chart, "--namespace=kueue-system", "--create-namespace", f"--values={values}")
+    delete_visibility_api(cluster.kubectl)
     cluster.kubectl.wait_for_controller(seconds=180)
 
 

@@ -21,4 +21,4 @@ def settings(**overrides):
 
 
 def owner_settings(**overrides):
-    return settings(**{"cluster_owner": True, "enabled": True, "queues": BUDGETS} | overrides)
+    return settings(**{"cluster_owner": True, "enabled": True, "production": False, "queues": BUDGETS} | overrides)

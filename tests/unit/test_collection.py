@@ -78,7 +78,8 @@ def test_a_field_of_settings_is_a_variable_of_that_type(name, annotation):
     types = {"bool": bool, "int": int, "str": str, "path": str, "raw": object, "dict": JSON}
     option = dict(DECLARED)[f"kueue_{name}"]
     single = types[option.get("elements", option["type"])]
-    assert annotation == (list[single] if option["type"] == "list" else single)
+    expected = list[single] if option["type"] == "list" else single
+    assert annotation == expected or (annotation == expected | None and "default" not in option)
 
 
 def test_the_manual_has_every_variable_that_a_task_needs():

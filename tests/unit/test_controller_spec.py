@@ -129,6 +129,27 @@ def test_integrations(typed, frameworks):
     assert spec(integrations=typed).config["integrations"]["frameworks"] == frameworks
 
 
+@pytest.mark.parametrize(
+    ("given", "replicas", "has_budget"),
+    [
+        ({}, 2, True),
+        ({"controller_replicas": 1}, 1, False),
+        ({"controller_replicas": 3}, 3, True),
+        ({"controller_disruption_budget": False}, 2, False),
+        ({"production": False}, 1, False),
+        ({"production": False, "controller_replicas": 2}, 2, False),
+        ({"production": False, "controller_replicas": 2, "controller_disruption_budget": True}, 2, True),
+    ],
+)
+def test_production_has_a_spare_replica_and_a_budget_unless_told_otherwise(given, replicas, has_budget):
+    controller = spec(**given).values_without_config["controllerManager"]
+    assert (controller["replicas"], controller["podDisruptionBudget"]["enabled"]) == (replicas, has_budget)
+
+
+def test_the_visibility_server_may_be_off_while_its_api_is_left_out():
+    assert gates(controller_feature_gates={"VisibilityOnDemand": False})["VisibilityOnDemand"] is False
+
+
 def test_the_host_network_needs_the_old_pod_gone_first():
     values = spec(controller_values={"controllerManager": {"hostNetwork": True}}).values_without_config
     assert values["controllerManager"]["strategy"]["rollingUpdate"]["maxSurge"] == 0
@@ -142,7 +163,8 @@ def test_the_host_network_needs_the_old_pod_gone_first():
         ({"integrations": ["Pod"]}, "Add Job"),
         ({"controller_namespace": "kube-system"}, "a namespace of its own"),
         ({"controller_replicas": 0}, "1 or more"),
-        ({"controller_disruption_budget": True}, "never be drained"),
+        ({"controller_disruption_budget": True, "controller_replicas": 1}, "never be drained"),
+        ({"controller_disruption_budget": True, "production": False}, "never be drained"),
         ({"controller_resources": {"requests": {"memory": "4Gi"}}}, "4Gi, is above the limit, 2Gi"),
         ({"controller_resources": {"limits": {"memory": "4GB"}}}, "limits.memory"),
         ({"controller_config": {"waitForPodReady": {}}}, "Did you mean waitForPodsReady"),
@@ -157,7 +179,10 @@ def test_the_host_network_needs_the_old_pod_gone_first():
         ({"controller_feature_gates": {"UnadmittedWorkloadsExplicitStatus": True}}, "WorkloadsObservability off"),
         ({"controller_feature_gates": {"Zebra": True}}, "Zebra is not a feature gate of Kueue 0.19.4"),
         ({"controller_feature_gates": {"PartialAdmision": True}}, "Did you mean PartialAdmission"),
-        ({"controller_feature_gates": {"VisibilityOnDemand": False}}, "no namespace could be deleted"),
+        (
+            {"controller_feature_gates": {"VisibilityOnDemand": False}, "visibility_api": True},
+            "no namespace could be deleted",
+        ),
         (
             {
                 "controller_values": {"enableCertManager": True},

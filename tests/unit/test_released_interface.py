@@ -12,6 +12,11 @@ GONE = object()
 RELEASED = stored("interface")
 TOGGLE = "modules.deployment.options"
 JOBS = "modules.admission_info.returns.jobs"
+# The changelog has an upgrade step for each.
+CHANGED_ON_PURPOSE = [
+    "variables.kueue_controller_disruption_budget.default is None, and was False",
+    "variables.kueue_controller_replicas.default is None, and was 1",
+]
 
 
 def breaks_after(changes):
@@ -30,7 +35,7 @@ def breaks_after(changes):
 
 
 def test_this_checkout_keeps_the_released_interface():
-    assert [*interface_breaks(RELEASED, current_interface())] == []
+    assert [*interface_breaks(RELEASED, current_interface())] == CHANGED_ON_PURPOSE
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,6 @@ kueue_context: production
 
 kueue_cluster_owner: true
 kueue_enabled: true
-# While no controller runs, enrolled namespaces refuse new work.
-kueue_controller_replicas: 2
-kueue_controller_disruption_budget: true
 
 kueue_queues:
   runners: {cpu: 64, memory: 512Gi}

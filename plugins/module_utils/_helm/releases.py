@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -65,6 +66,11 @@ def contents(cluster: Cluster, revision: Revision) -> ReleaseContents:
     chart = release["chart"]["metadata"]
     values, manifest = release.get("config") or {}, release.get("manifest") or ""
     return ReleaseContents(chart["name"], chart["version"], values, manifest, release.get("apply_method") == "ssa")
+
+
+def kinds_in(manifest: str) -> set[str]:
+    """The kinds of object in a manifest or a template, without parsing what can be megabytes of YAML."""
+    return {*re.findall(r"\nkind: *(\w+)", f"\n{manifest}")}
 
 
 def read_release(cluster: Cluster, release: str, namespace: str) -> StoredRelease | None:

@@ -11,6 +11,8 @@ CONFIG_KEY = "controller_manager_config.yaml"
 CERTIFICATE_SECRET = "kueue-webhook-server-cert"
 MUTATING_WEBHOOKS_NAME = "kueue-mutating-webhook-configuration"
 VALIDATING_WEBHOOKS_NAME = "kueue-validating-webhook-configuration"
+VISIBILITY_GROUP = f"visibility.{KUEUE_GROUP}"
+VISIBILITY_PORT = 8082
 
 
 WEBHOOK_CONFIGURATIONS = ((MUTATING_WEBHOOKS, MUTATING_WEBHOOKS_NAME), (VALIDATING_WEBHOOKS, VALIDATING_WEBHOOKS_NAME))

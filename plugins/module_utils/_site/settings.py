@@ -28,8 +28,9 @@ class Settings:
     integrations: list[str]
     gated_job_kinds: list[str]
     controller_namespace: str
-    controller_replicas: int
-    controller_disruption_budget: bool
+    controller_replicas: int | None
+    controller_disruption_budget: bool | None
+    visibility_api: bool
     controller_resources: JSON
     controller_image_repository: str
     controller_node_selector: JSON
@@ -86,6 +87,25 @@ class Settings:
     def manages_kueue(self) -> bool:
         """Whether this deployment sets up its cluster's queues, under its own Kueue or under someone else's."""
         return any(vars(self).get(name) for name in ("enabled", "controller_external"))
+
+    @property
+    def wanted_replicas(self) -> int:
+        """How many controller Pods run. Production has a spare, since enrolled namespaces take no work without one."""
+        if self.controller_replicas is not None:
+            return self.controller_replicas
+        return 2 if self.production else 1
+
+    @property
+    def wants_disruption_budget(self) -> bool:
+        if self.controller_disruption_budget is not None:
+            return self.controller_disruption_budget
+        return self.production and self.wanted_replicas > 1
+
+    @property
+    def derived(self) -> JSON:
+        """What tasks need beside the variables themselves."""
+        replicas = {"wanted_replicas": self.wanted_replicas} if self.has("controller_replicas") else {}
+        return {"manages_kueue": self.manages_kueue} | replicas
 
     @property
     def has_default_charges(self) -> bool:

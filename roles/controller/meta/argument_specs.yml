@@ -56,12 +56,22 @@ argument_specs:
         description: The controller's namespace. Never one that holds runner releases.
         type: str
         default: kueue-system
+      kueue_production:
+        description: Production gets two replicas and a disruption budget by default.
+        type: bool
+        default: true
       kueue_controller_replicas:
-        description: How many controller Pods run.
+        description: How many controller Pods run. By default two in production, and otherwise one.
         type: int
-        default: 1
       kueue_controller_disruption_budget:
-        description: Whether to keep one Pod up while nodes are drained. Needs two replicas.
+        description:
+          - Whether to keep one Pod up while nodes are drained. Needs two replicas.
+          - By default it is on in production, unless there is one replica.
+        type: bool
+      kueue_visibility_api:
+        description:
+          - Whether to register Kueue's visibility API, which lists the Workloads that wait.
+          - With it, no namespace in the cluster finishes deleting while Kueue is down.
         type: bool
         default: false
       kueue_controller_resources:
@@ -134,10 +144,13 @@ argument_specs:
         description: Whether this is the one deployment that owns its cluster.
         type: bool
         default: false
+      kueue_production:
+        description: Production gets two replicas by default.
+        type: bool
+        default: true
       kueue_controller_replicas:
-        description: How many controller Pods run.
+        description: How many controller Pods run. By default two in production, and otherwise one.
         type: int
-        default: 1
       kueue_controller_timeout:
         description: Seconds to wait for the controller.
         type: int

@@ -3,16 +3,18 @@
   kubernetes.core.helm:
     context: "{{ __kueue_connection.context | default(omit) }}"
     binary_path: "{{ __kueue_release.helm.binary_path | quote }}"
-    chart_ref: "{{ __kueue.chart_ref }}"
+    chart_ref: "{{ __kueue_release.helm.chart_ref }}"
     chart_version: "{{ __kueue_release.helm.chart_version }}"
     release_name: "{{ __kueue_release.helm.release_name }}"
     release_namespace: "{{ __kueue.controller_namespace }}"
-    release_values: "{{ __kueue_release.helm.release_values }}"
+    values_files: ["{{ __kueue_release.helm.values_file }}"]
     server_side: "{{ __kueue_release.helm.server_side or omit }}"
     force_conflicts: "{{ __kueue_release.helm.server_side == 'true' }}"
     create_namespace: true
   environment: "{{ __kueue_release.helm.environment or {} }}"
   register: __kueue_helm
+  no_log: true # Its result and its diff hold the chart's values.
+  diff: false
   # Without an environment that leads this module to the cluster, the next task applies the chart.
   when: __kueue_release.helm.environment is mapping
   failed_when: false # The next task goes back first, and then fails with Helm's error.
@@ -22,6 +24,7 @@
     step: conclude
     work_before: "{{ __kueue_release.work_before or omit }}"
     lease_holder: "{{ __kueue_release.lease_holder }}"
+    chart_folder: "{{ __kueue_release.helm.folder }}"
     helm_error: >-
       {{ omit if __kueue_helm is skipped or 'status' in __kueue_helm
          else __kueue_helm.stderr | default(__kueue_helm.msg, true) }}

@@ -19,7 +19,7 @@
       gatehouse.kueue.controller_recovery:
         deployment: "{{ __kueue.deployment }}"
         memory: "{{ __kueue.recover_memory or omit }}"
-        replicas: "{{ __kueue.controller_replicas }}"
+        replicas: "{{ __kueue.wanted_replicas }}"
         timeout: "{{ __kueue.controller_timeout }}"
         lease_seconds: "{{ __kueue.controller_lease_seconds }}"
       module_defaults:

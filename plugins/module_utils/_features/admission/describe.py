@@ -8,7 +8,8 @@ from ..._kube import Cluster
 from ..._kueue.cluster_queue import Counts
 from ..._kueue.jobs import names_a_queue
 from ..._kueue.kinds import BUILT_IN_SERVICES
-from ..._site.controller.status import api_service_reports, read_controller
+from ..._site.controller.status import read_controller
+from ..._site.controller.visibility import api_service_reports
 from ..._site.names import SERVICES_LABEL, STANDING_LABEL, QueueNames
 from ..._site.namespaces import NamespaceInfo
 from ..._site.queues.reads import read_queues, recount, routes

@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass, replace
 from ..._base.errors import ClusterError
 from ..._base.libraries import yaml
 from ..._base.objects import JSON, dig, fingerprint
-from ..._base.resources import NAMESPACE, SECRET
+from ..._base.resources import API_SERVICE, NAMESPACE, SECRET
 from ..._helm.command import Helm, HelmError, ambient_environment, complaint
 from ..._helm.releases import Revision, contents, history, mark_failed
 from ..._kube import Change, Need, TimedOut, Writer, needs, require_permissions, wait_until
@@ -22,8 +22,10 @@ from ..._kueue.health import restart_request
 from ..._kueue.kinds import DEPLOYMENT
 from ..._site import remedies
 from ..._site.controller.release_state import ReleaseState, memory_to_keep, release_subject, require_chart
+from ..._site.controller.shown import shown_release
 from ..._site.controller.spec import ControllerSpec
 from ..._site.controller.status import CONTROLLER_LEASE_NEEDS, controller_lease, wait_until_ready
+from ..._site.controller.visibility import remove_visibility_api, wait_for_visibility_api
 from ..._site.queues.layout import QUEUE_NEEDS
 from ..._site.record_store import (
     claim,
@@ -36,6 +38,7 @@ from ..._site.settings import Settings
 from ..._site.switching import sync_all_switches
 from .recovery import keep_raised_memory
 from .rules import WorkBefore
+from .staging import StagedChart
 from .storage import rewrite_objects
 from .upgrade import (
     crd_loss,
@@ -63,7 +66,7 @@ class ControllerRelease:
         state = self._read_state()
         if state.is_settled:
             if not self.writer.check_mode:
-                wait_until_ready(self.writer.cluster, self.spec.namespace, self.settings.controller_timeout)
+                self._wait_until_serving()
             sync_all_switches(self.writer)
             return {"helm": None}
         require_permissions(self.writer.cluster, "install Kueue", self._needs())
@@ -97,17 +100,21 @@ class ControllerRelease:
         lease.renew()
         return handover | {"lease_holder": lease.holder}
 
-    def conclude(self, lease_holder: str, helm_error: str | None, work_before: WorkBefore | None) -> JSON:
+    def conclude(
+        self, lease_holder: str, chart: StagedChart, helm_error: str | None, work_before: WorkBefore | None
+    ) -> JSON:
         """Judge what Helm did, and go back if it does not work."""
         with self._lease(lease_holder).held(self.settings.controller_timeout):
             try:
-                self._complete_chart(helm_error)
+                self._complete_chart(chart, helm_error)
             except HelmError as error:
                 raise self._go_back(error) from None
+            finally:
+                chart.remove()
             self._settle(work_before)
         return {"helm": None}
 
-    def _complete_chart(self, helm_error: str | None) -> None:
+    def _complete_chart(self, chart: StagedChart, helm_error: str | None) -> None:
         """kubernetes.core.helm stops at its first failed request. This second try repeats each of them.
 
         Helm's record decides, since Helm can fail after its work is done, and succeed without recording it.
@@ -118,7 +125,7 @@ class ControllerRelease:
             return
         if state.latest and state.latest.is_pending:
             mark_failed(cluster, state.latest)
-        self.helm.upgrade("install Kueue", RELEASE, spec.namespace, spec.chart_ref, spec.version.text, state.values)
+        self.helm.upgrade("install Kueue", RELEASE, spec.namespace, str(chart.archive), spec.version.text, state.values)
         self._note_plan(state)
         if helm_error:
             self.warn(f"Kueue's chart took a second try. The first ended with: {complaint(helm_error)}.")
@@ -156,8 +163,9 @@ class ControllerRelease:
             self.writer.reconcile(DEPLOYMENT, DEPLOYMENT_NAME, self.spec.namespace, restart_request())
 
     def _settle(self, work_before: WorkBefore | None = None) -> None:
+        self._leave_out_visibility_api()
         try:
-            wait_until_ready(self.writer.cluster, self.spec.namespace, self.settings.controller_timeout)
+            self._wait_until_serving()
             if work_before:
                 require_unharmed(self.writer.cluster, work_before, self.settings.controller_timeout)
         except ClusterError as error:
@@ -167,7 +175,20 @@ class ControllerRelease:
             self.writer, lambda record: replace(record, raised_memory=memory_to_keep(self.spec, record))
         )
 
+    def _wait_until_serving(self) -> None:
+        cluster, namespace, seconds = self.writer.cluster, self.spec.namespace, self.settings.controller_timeout
+        wait_until_ready(cluster, namespace, seconds)
+        if self.spec.visibility_api:
+            wait_for_visibility_api(cluster, namespace, seconds)
+
+    def _leave_out_visibility_api(self) -> None:
+        """Delete unwanted APIServices. An earlier revision can bring them back, and so can Helm run by hand."""
+        if not self.spec.visibility_api:
+            remove_visibility_api(self.writer, self.spec.namespace, keep_available=False)
+
     def _go_back(self, failure: ClusterError) -> ClusterError:
+        # Even with nothing to go back to, a failed release must not stall the deletion of namespaces.
+        remove_visibility_api(self.writer, self.spec.namespace, keep_available=self.spec.visibility_api)
         state = ReleaseState.read(self.writer.cluster, self.spec)
         logs = remedies.logs(DEPLOYMENT_NAME, self.spec.namespace)
         if state.working is None or state.latest is None:
@@ -192,7 +213,10 @@ class ControllerRelease:
         )
 
     def _apply(self, revision: Revision, latest: Revision) -> None:
-        self.helm.roll_back(RELEASE, self.spec.namespace, revision.number)
+        try:
+            self.helm.roll_back(RELEASE, self.spec.namespace, revision.number)
+        finally:
+            self._leave_out_visibility_api()
         before = {"revision": latest.number, "status": latest.status}
         self.writer.changes.append(Change(self._subject, before, {"applied_again": revision.number}))
         if raised := read_cluster_record(self.writer.cluster).raised_memory:
@@ -217,29 +241,36 @@ class ControllerRelease:
     def _note_plan(self, state: ReleaseState) -> None:
         if state.needs_chart:
             installed = state.installed
-            before = {"chart_version": installed.chart_version, "values": installed.values} if installed else None
-            after = {"chart_version": self.spec.version.text, "values": state.values}
+            before = shown_release(installed.chart_version, installed.values) if installed else None
+            after = shown_release(self.spec.version.text, state.values)
+            if before:
+                before["visibility_api"] = state.has_visibility_api
+            after["visibility_api"] = self.spec.visibility_api
             self.writer.changes.append(Change(self._subject, before, after))
         elif state.drift:
             self.writer.changes.append(state.drift_change)
 
     def _hand_over(self, state: ReleaseState) -> JSON:
         """What the Helm task and `conclude` need."""
-        handover: JSON = {"helm": self._helm_arguments(state), "work_before": None}
+        handover: JSON = {"work_before": None}
         if state.is_upgrade:
             backup = open_backup(state, self.settings)
             save_objects(self.writer, backup)
             rewrite_objects(self.writer, crds_to_rewrite(state))
             handover |= backup.as_result() | {"work_before": asdict(read_work(state.cluster))}
-        return handover
+        return handover | {"helm": self._helm_arguments(state)}
 
     def _helm_arguments(self, state: ReleaseState) -> JSON:
+        server_side = self.helm.server_side(RELEASE, self.spec.namespace)
+        chart = StagedChart.create(self.helm, self.spec, state.values)
         return {
+            "folder": str(chart.folder),
+            "chart_ref": str(chart.archive),
             "binary_path": self.helm.binary,
             "chart_version": self.spec.version.text,
             "release_name": RELEASE,
-            "release_values": state.values,
-            "server_side": self.helm.server_side(RELEASE, self.spec.namespace),
+            "values_file": str(chart.values_file),
+            "server_side": server_side,
             "environment": ambient_environment(self.writer.cluster.target),
         }
 
@@ -247,6 +278,7 @@ class ControllerRelease:
         return [
             *needs("create", NAMESPACE),
             *needs("create patch", *CLUSTER_WIDE_KINDS),
+            *needs("create patch delete" if self.spec.visibility_api else "delete", API_SERVICE),
             *needs("create patch", DEPLOYMENT, SECRET, namespace=self.spec.namespace),
             *CONTROLLER_LEASE_NEEDS,
             *record_needs("cluster"),

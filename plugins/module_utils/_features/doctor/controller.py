@@ -14,7 +14,8 @@ from ..._kueue.versions import CONCURRENT_GATE, PODS_READY_WARNING, KueueVersion
 from ..._site.controller.compatibility import untested_words
 from ..._site.controller.configuration import read_kueue_configuration
 from ..._site.controller.promises import LiveKueue, gates_in_flags
-from ..._site.controller.status import controller_report, stalled_deletions
+from ..._site.controller.status import controller_report
+from ..._site.controller.visibility import stalled_deletions
 from ..._site.kueue_api import read_crds
 from ..._site.namespace_removal import stalling_api_services
 from ..._site.namespaces import why_terminating
@@ -39,6 +40,12 @@ def controller_findings(snapshot: Snapshot) -> Iterator[Finding]:
         if fault not in of_api_services:
             is_down = snapshot.controller_fault is not None and fault == report["faults"][0]
             yield Finding("controller_down" if is_down else "controller", fault, step)
+    if installed.external and report.get("api_services"):
+        yield Finding.warning(
+            "visibility_api",
+            "This Kueue has its visibility API, so while it is down no namespace in the cluster finishes deleting.",
+            "have those who run this Kueue delete those APIServices, unless something uses them",
+        )
     yield from _webhook_findings(snapshot, installed)
     yield from _crd_findings(snapshot)
     yield from _setting_findings(snapshot, installed)

@@ -32,7 +32,8 @@ from ..._kueue.kinds import DEPLOYMENT, POD
 from ..._kueue.objects import CONFIGURATION
 from ..._platform.canary.objects import SCRATCH_LABELS
 from ..._site.backup import Backup, Origin
-from ..._site.controller.status import CONTROLLER_LEASE_NEEDS, api_service_reports, controller_lease
+from ..._site.controller.status import CONTROLLER_LEASE_NEEDS, controller_lease
+from ..._site.controller.visibility import api_service_reports
 from ..._site.enrollment.rules import Standing, unenrolled_namespace
 from ..._site.enrollment.run import withdraw_namespaces
 from ..._site.guardrails.run import Guardrails

@@ -8,9 +8,9 @@ from ..._base.errors import InvalidInput, Refused
 from ..._base.libraries import yaml
 from ..._base.objects import JSON, dig, helm_release_of, name_of
 from ..._base.quantity import Quantity
-from ..._base.resources import WORKLOAD
+from ..._base.resources import API_SERVICE, WORKLOAD
 from ..._helm.command import Helm, HelmError
-from ..._helm.releases import ReleaseContents, Revision, contents, history
+from ..._helm.releases import ReleaseContents, Revision, contents, history, kinds_in
 from ..._kube import Change, Cluster
 from ..._kueue.chart import DEPLOYMENT_NAME, RELEASE
 from ..._kueue.kinds import DEPLOYMENT
@@ -20,7 +20,9 @@ from ..record_store import is_recorded, read_cluster_record, require_owner
 from ..records import ClusterRecord, RaisedMemory
 from .configuration import find_configuration
 from .memory import falls_short, memory_in_values, memory_limit, values_with_raised_memory
+from .shown import shown_config
 from .spec import MARK, ControllerSpec
+from .visibility import api_service_reports
 
 
 @dataclass
@@ -62,9 +64,15 @@ class ReleaseState:
         """Whether Helm has to install or upgrade."""
         if self.latest is None or self.installed is None or self.latest.status != "deployed":
             return True
+        if self._chart_differs_in_visibility_api(self.installed):
+            return True
         same_version = self.installed.chart_version.removeprefix("v") == self.spec.version.text
         # What `recover` raised is in the Deployment and not yet in the release, and that alone needs no chart.
         return not same_version or values_with_raised_memory(self.installed.values, self.raised_memory) != self.values
+
+    @cached_property
+    def has_visibility_api(self) -> bool:
+        return bool(api_service_reports(self.cluster, self.spec.namespace))
 
     @property
     def raised_memory(self) -> RaisedMemory | None:
@@ -100,6 +108,7 @@ class ReleaseState:
         found = {
             "replicas": (dig(deployment, "spec", "replicas"), self.spec.replicas),
             "config": (self._live_config(), self.spec.config),
+            "visibility API": (self.has_visibility_api, self.spec.visibility_api),
         }
         # More memory than asked for is someone's answer to an incident, and stays.
         live, wanted = deployment and memory_limit(deployment), memory_in_values(self.values)
@@ -111,6 +120,8 @@ class ReleaseState:
     def drift_change(self) -> Change:
         """The undoing of that drift."""
         live, wanted = ({name: pair[side] for name, pair in self.drift.items()} for side in (0, 1))
+        if "config" in self.drift:
+            live["config"], wanted["config"] = shown_config(live["config"]), shown_config(wanted["config"])
         return Change(f"the objects of {release_subject(self.spec)}", live, wanted)
 
     def require_ours(self, owner: str) -> None:
@@ -132,6 +143,11 @@ class ReleaseState:
                 "interrupted. To finish it, run gatehouse.kueue.uninstall again: "
                 + remedies.playbook("uninstall", owner, "-e", f"kueue_uninstall_confirm={owner}")
             )
+
+    def _chart_differs_in_visibility_api(self, installed: ReleaseContents) -> bool:
+        """Whether Helm has to add or remove the APIServices. Those that were deleted already need no upgrade."""
+        is_in_release = API_SERVICE.kind in kinds_in(installed.manifest)
+        return not is_in_release if self.spec.visibility_api else is_in_release and self.has_visibility_api
 
     def _elsewhere(self, crd: JSON) -> Refused:
         namespace, release = helm_release_of(crd)

@@ -28,7 +28,7 @@ _MARK_VERSION = 1
 
 
 _RESOURCES = {"requests": {"cpu": "500m", "memory": "1536Mi"}, "limits": {"cpu": "2", "memory": "2Gi"}}
-_BASE_CONFIG: JSON = {
+BASE_CONFIG: JSON = {
     "apiVersion": "config.kueue.x-k8s.io/v1beta2",
     "kind": "Configuration",
     "health": {"healthProbeBindAddress": ":8081"},
@@ -51,7 +51,7 @@ _BASE_CONFIG: JSON = {
     "manageJobsWithoutQueueName": False,
 }
 _CONFIG_KEYS = (
-    *_BASE_CONFIG,
+    *BASE_CONFIG,
     *("admissionFairSharing", "fairSharing", "featureGates", "integrations", "internalCertManagement"),
     *("managedJobsNamespaceSelector", "multiKueue", "namespace", "objectRetentionPolicies", "pprofBindAddress"),
     *("resources", "tls", "visibilityServer", "waitForPodsReady"),
@@ -95,6 +95,7 @@ class ControllerSpec:
     names: QueueNames
     config: JSON
     values_without_config: JSON
+    visibility_api: bool
     warnings: list[str]
 
     @property
@@ -104,7 +105,7 @@ class ControllerSpec:
 
 def controller_faults(settings: Settings, chart_version: str) -> list[str]:
     """All that is wrong with the controller's variables. Some of it depends on the chart version, if there is one."""
-    faults = [*_plain_faults(settings), *_config_faults(settings), *_gate_faults(settings.controller_feature_gates)]
+    faults = [*_plain_faults(settings), *_config_faults(settings), *_gate_faults(settings)]
     with collecting(faults):
         parse_integrations(settings.integrations, "kueue_integrations")
     required = Requirements([], {})
@@ -133,7 +134,7 @@ def parse_controller_spec(settings: Settings, installed_version: str | None = No
         "managedJobsNamespaceSelector": {"matchLabels": {names.managed_label: "true"}},
         "integrations": {"frameworks": frameworks},
     }
-    config = merged(merged(_BASE_CONFIG | required.config, settings.controller_config), enforced)
+    config = merged(merged(BASE_CONFIG | required.config, settings.controller_config), enforced)
     gates = _given_gates(settings) | required.gates_to_set(version)
     if "waitForPodsReady" not in config and version.waits_for_pods_ready(config, {}):
         gates = {NO_PODS_READY_GATE: True} | gates
@@ -145,6 +146,7 @@ def parse_controller_spec(settings: Settings, installed_version: str | None = No
         names=names,
         config=config,
         values_without_config=_values(settings, gates),
+        visibility_api=settings.visibility_api,
         warnings=[*_warnings(config, gates, version), *_unknown_values(settings.controller_values)],
     )
 
@@ -162,9 +164,9 @@ def _values(settings: Settings, gates: dict[str, bool]) -> JSON:
         "priorityClassName": settings.controller_priority_class or None,
     }
     controller = {
-        "replicas": settings.controller_replicas,
+        "replicas": settings.wanted_replicas,
         "featureGates": [{"name": gate, "enabled": on} for gate, on in sorted(gates.items())],
-        "podDisruptionBudget": {"enabled": settings.controller_disruption_budget, "minAvailable": 1},
+        "podDisruptionBudget": {"enabled": settings.wants_disruption_budget, "minAvailable": 1},
         "nodeSelector": node_selector or None,
         "tolerations": settings.controller_tolerations or None,
         "manager": manager,
@@ -182,7 +184,7 @@ def _resources(given: JSON) -> JSON:
 
 
 def _plain_faults(settings: Settings) -> Iterator[str]:
-    namespace, replicas = settings.controller_namespace, settings.controller_replicas
+    namespace, replicas = settings.controller_namespace, settings.wanted_replicas
     yield from name_prefix_faults("kueue_name_prefix", settings.name_prefix)
     yield from name_faults("kueue_controller_namespace", namespace)
     if is_system_namespace(namespace):
@@ -191,7 +193,7 @@ def _plain_faults(settings: Settings) -> Iterator[str]:
         yield f"kueue_chart_ref is {settings.chart_ref!r}. Give a chart's address or path, without quotes in it."
     if replicas < 1:
         yield f"kueue_controller_replicas is {replicas}. Use 1 or more."
-    elif replicas == 1 and settings.controller_disruption_budget:
+    elif replicas == 1 and settings.wants_disruption_budget:
         yield (
             "kueue_controller_disruption_budget is on with one replica, so its node could never be drained. "
             "Set kueue_controller_replicas to 2."
@@ -215,7 +217,7 @@ def _config_faults(settings: Settings) -> Iterator[str]:
             yield f"kueue_controller_config.{key} is not a key of Kueue's configuration, and would stop it. {advice}"
     for option, given, reserved in (("config", config, _RESERVED_CONFIG), ("values", values, _RESERVED_VALUES)):
         for path, why in reserved.items():
-            if _touches(given, path) and dig(given, *path, default=()) != dig(_BASE_CONFIG, *path):
+            if _touches(given, path) and dig(given, *path, default=()) != dig(BASE_CONFIG, *path):
                 yield f"kueue_controller_{option}.{'.'.join(path)} cannot be set: {why}."
     if values.get("enableCertManager") and dig(config, "internalCertManagement", "enable"):
         yield (
@@ -231,15 +233,15 @@ def _touches(document: object, path: tuple[str, ...]) -> bool:
     return path[0] in document and _touches(document[path[0]], path[1:])
 
 
-def _gate_faults(gates: JSON) -> Iterator[str]:
+def _gate_faults(settings: Settings) -> Iterator[str]:
     variable = "kueue_controller_feature_gates"
-    for gate, value in gates.items():
+    for gate, value in settings.controller_feature_gates.items():
         if as_boolean(value) is None:
             yield f"{variable}.{gate} is {shown(value)}. Use true or false."
-        elif gate == "VisibilityOnDemand" and not as_boolean(value):
+        elif gate == "VisibilityOnDemand" and not as_boolean(value) and settings.visibility_api:
             yield (
-                f"{variable}.{gate} is off. The chart still registers that API, and no namespace could be deleted. "
-                "Remove it."
+                f"{variable}.{gate} is off, and kueue_visibility_api is true. Nothing would serve that API, and no "
+                "namespace could be deleted. Remove one of them."
             )
 
 

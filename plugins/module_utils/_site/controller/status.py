@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from ..._base.errors import ClusterError, Refused
-from ..._base.objects import JSON, annotations_of, condition_of, dig, has_condition
-from ..._base.resources import API_SERVICE, LEASE, REPLICA_SET, RESOURCE_FLAVOR, WORKLOAD
+from ..._base.objects import JSON, annotations_of, dig
+from ..._base.resources import LEASE, REPLICA_SET, RESOURCE_FLAVOR, WORKLOAD
 from ..._kube import ApiError, Cluster, Forbidden, needs, wait_until
 from ..._kube.lease import Lease
 from ..._kueue.chart import DEPLOYMENT_NAME
@@ -15,6 +15,7 @@ from ..names import RECORD_NAMESPACE
 from .certificates import certificate_report
 from .configuration import namespace_of_webhooks
 from .memory import capacity_fault, estimated_memory, memory_limit
+from .visibility import api_service_reports, stalled_deletions
 
 _REVISION = "deployment.kubernetes.io/revision"
 
@@ -126,26 +127,6 @@ def controller_report(cluster: Cluster, namespace: str | None) -> JSON:
         "stored_versions": stored_versions(crds),
         "capacity": capacity,
     }
-
-
-def api_service_reports(cluster: Cluster, namespace: str) -> list[JSON]:
-    """The state of the APIServices that the controller serves, which are Kueue's visibility APIs."""
-    return [
-        {
-            "name": service["metadata"]["name"],
-            "available": has_condition(service, "Available"),
-            "reason": condition_of(service, "Available").get("reason", ""),
-        }
-        for service in cluster.list(API_SERVICE)
-        if dig(service, "spec", "service", "namespace") == namespace
-    ]
-
-
-def stalled_deletions(service: JSON) -> str:
-    return (
-        f"APIService {service['name']} is unavailable ({service['reason']}). "
-        "Until Kueue's controller serves it again, no namespace in the cluster finishes deleting"
-    )
 
 
 def _probe(cluster: Cluster, controller: Controller) -> tuple[bool | None, str | None]:

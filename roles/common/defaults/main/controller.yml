@@ -9,8 +9,9 @@ kueue_allow_untested_version: false
 kueue_integrations: [Job, Pod, StatefulSet]
 kueue_gated_job_kinds: []
 kueue_controller_namespace: kueue-system
-kueue_controller_replicas: 1
-kueue_controller_disruption_budget: false
+kueue_controller_replicas: null
+kueue_controller_disruption_budget: null
+kueue_visibility_api: false
 kueue_controller_resources: {}
 kueue_controller_image_repository: ""
 kueue_controller_node_selector: {}

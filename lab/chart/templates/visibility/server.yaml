@@ -8,19 +8,6 @@ spec:
   ports:
     - {name: https, port: 443, targetPort: 8082, protocol: TCP}
 ---
-apiVersion: apiregistration.k8s.io/v1
-kind: APIService
-metadata:
-  name: v1beta2.visibility.kueue.x-k8s.io
-  labels: {{- include "kueue.labels" . | nindent 4 }}
-spec:
-  group: visibility.kueue.x-k8s.io
-  version: v1beta2
-  groupPriorityMinimum: 100
-  versionPriority: 100
-  insecureSkipTLSVerify: true
-  service: {name: kueue-visibility-server, namespace: {{ .Release.Namespace | quote }}}
----
 # Lets that server learn how the API server identifies itself.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

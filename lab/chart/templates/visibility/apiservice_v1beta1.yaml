@@ -1,0 +1,14 @@
+{{- if semverCompare "<0.20.0-0" .Chart.Version }}
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata:
+  name: v1beta1.visibility.kueue.x-k8s.io
+  labels: {{- include "kueue.labels" . | nindent 4 }}
+spec:
+  group: visibility.kueue.x-k8s.io
+  version: v1beta1
+  groupPriorityMinimum: 100
+  versionPriority: 100
+  insecureSkipTLSVerify: true
+  service: {name: kueue-visibility-server, namespace: {{ .Release.Namespace | quote }}}
+{{- end }}
