@@ -24,7 +24,7 @@ from ..module_utils._features.rollout.rules import (
     unchosen_faults,
     unseen,
 )
-from ..module_utils._site.settings import Settings
+from ..module_utils._inventory.settings import Settings
 from ..plugin_utils._failures import unfolded
 
 _PLANNERS = {"rollout": plan_rollout, "enroll": plan_enrollment, "budgets": plan_budgets, "plan": plan_rehearsal}

@@ -104,9 +104,9 @@ unchecked:
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.rollout.canary import remember_canary, run_canary
+from ..module_utils._hawk.canary.objects import DEFAULT_IMAGE, CanarySettings
+from ..module_utils._hawk.sandboxes.chart import has_sandbox_chart
 from ..module_utils._helm.command import Helm
-from ..module_utils._platform.canary.objects import DEFAULT_IMAGE, CanarySettings
-from ..module_utils._platform.sandboxes.chart import has_sandbox_chart
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

@@ -104,7 +104,7 @@ capacity:
 from ..module_utils._base.errors import Refused
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
-from ..module_utils._site.controller.status import controller_report
+from ..module_utils._live.controller.status import controller_report
 
 OPTIONS: JSON = {"namespace": {"type": "str"}, "require_healthy": {"type": "bool", "default": False}}
 

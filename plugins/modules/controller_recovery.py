@@ -60,7 +60,7 @@ from ..module_utils._base.objects import JSON
 from ..module_utils._base.quantity import Quantity
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.controller.recovery import recover
-from ..module_utils._site.controller.memory import memory_faults
+from ..module_utils._live.controller.memory import memory_faults
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

@@ -91,10 +91,10 @@ from ..module_utils._features.controller.release import ControllerRelease
 from ..module_utils._features.controller.rules import WorkBefore
 from ..module_utils._features.controller.staging import StagedChart
 from ..module_utils._helm.command import Helm
-from ..module_utils._site.controller.compatibility import require_supported
-from ..module_utils._site.controller.spec import parse_controller_spec
-from ..module_utils._site.record_store import read_cluster_record
-from ..module_utils._site.settings import Settings
+from ..module_utils._inventory.controller.compatibility import require_supported
+from ..module_utils._inventory.controller.spec import parse_controller_spec
+from ..module_utils._inventory.settings import Settings
+from ..module_utils._records.store import read_cluster_record
 
 OPTIONS: JSON = {
     "step": {"type": "str", "choices": ["prepare", "conclude"], "default": "prepare"},

@@ -189,14 +189,15 @@ changes:
 from ..module_utils._base.errors import GatehouseError
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._changes.enrollment.rules import names_in
 from ..module_utils._features.admission.describe import toggle_report
 from ..module_utils._features.admission.prove import require_proof
 from ..module_utils._features.admission.run import announce_resume, planned_record, roll_back, switch_off, switch_on
 from ..module_utils._features.projects.run import NewQueues
-from ..module_utils._site.enrollment.rules import names_in, parse_namespaces, roles_of
-from ..module_utils._site.projects.naming import DEFAULT_TEMPLATE, queues_of_settings
-from ..module_utils._site.settings import Settings
-from ..module_utils._site.toggle import DeploymentSettings
+from ..module_utils._inventory.namespaces import parse_namespaces, roles_of
+from ..module_utils._inventory.projects import DEFAULT_TEMPLATE, queues_of_settings
+from ..module_utils._inventory.settings import Settings
+from ..module_utils._records.toggle import DeploymentSettings
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True, "aliases": ["name"]},

@@ -41,7 +41,7 @@ report:
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.doctor.run import examine
-from ..module_utils._site.settings import Settings
+from ..module_utils._inventory.settings import Settings
 
 OPTIONS: JSON = {"settings": {"type": "dict", "required": True}}
 

@@ -131,7 +131,7 @@ from ..module_utils._boundary.job_options import NAMING_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.drain.rules import Cursor
 from ..module_utils._features.drain.run import Drain, after_failed_poll
-from ..module_utils._site.toggle import DeploymentSettings
+from ..module_utils._records.toggle import DeploymentSettings
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

@@ -77,8 +77,8 @@ from ..module_utils._base.errors import raise_faults
 from ..module_utils._base.names import name_faults
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
-from ..module_utils._site.enrollment.rules import parse_namespaces
-from ..module_utils._site.enrollment.run import enrol_namespaces, withdraw_namespaces
+from ..module_utils._changes.enrollment.run import enrol_namespaces, withdraw_namespaces
+from ..module_utils._inventory.namespaces import parse_namespaces
 
 OPTIONS: JSON = {
     "namespaces": {"type": "list", "elements": "raw", "required": True},

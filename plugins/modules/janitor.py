@@ -100,7 +100,7 @@ from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.cleanup.janitor import tidy
 from ..module_utils._features.cleanup.rules import DEFAULT_GRACE_SECONDS
 from ..module_utils._features.cleanup.run import Removal
-from ..module_utils._platform.runners.removal import REMOVAL_SECONDS
+from ..module_utils._hawk.runners.removal import REMOVAL_SECONDS
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

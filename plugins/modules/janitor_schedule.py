@@ -73,7 +73,7 @@ from ..module_utils._boundary.job_options import NAMING_OPTIONS, site_of
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.cleanup.rules import DEFAULT_GRACE_SECONDS
 from ..module_utils._features.cleanup.schedule import JanitorSchedule
-from ..module_utils._platform.runners.removal import REMOVAL_SECONDS
+from ..module_utils._hawk.runners.removal import REMOVAL_SECONDS
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

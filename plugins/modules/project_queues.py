@@ -77,7 +77,7 @@ from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.project_options import QUEUE_NAMING_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.projects.run import add_project_queues, remove_project_queues
-from ..module_utils._site.projects.naming import QueueNaming
+from ..module_utils._inventory.projects import QueueNaming
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

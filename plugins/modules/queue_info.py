@@ -94,8 +94,8 @@ from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.status.query import compile_query
 from ..module_utils._features.status.queue_report import detailed_report, queue_report
-from ..module_utils._site.work.findings import missing_queue_finding
-from ..module_utils._site.work.snapshot import Snapshot
+from ..module_utils._live.work.findings import missing_queue_finding
+from ..module_utils._live.work.snapshot import Snapshot
 
 OPTIONS: JSON = {
     "names": {"type": "list", "elements": "str"},

@@ -159,9 +159,9 @@ from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.queues.review import Confirmed
 from ..module_utils._features.queues.run import SharedQueues
-from ..module_utils._site.enrollment.rules import parse_namespaces
-from ..module_utils._site.names import DEFAULT_NAME_PREFIX, name_prefix_faults
-from ..module_utils._site.queues.declaration import Declaration
+from ..module_utils._inventory.declaration import Declaration
+from ..module_utils._inventory.namespaces import parse_namespaces
+from ..module_utils._records.names import DEFAULT_NAME_PREFIX, name_prefix_faults
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

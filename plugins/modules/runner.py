@@ -215,15 +215,15 @@ from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.job_options import NAMING_OPTIONS, site_of
 from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._hawk.guard.rules import DEFAULT_LIMIT
+from ..module_utils._hawk.guard.run import unavailable_on_failure
+from ..module_utils._hawk.hook.code import hook_code
+from ..module_utils._hawk.runners.own_objects import secret_words
+from ..module_utils._hawk.runners.removal import REMOVAL_SECONDS
+from ..module_utils._hawk.runners.submission import FIELDS, Submission, parse_submission
+from ..module_utils._hawk.runners.submit import Guard, Submitter, read_admission
 from ..module_utils._helm.command import Helm
-from ..module_utils._platform.guard.rules import DEFAULT_LIMIT
-from ..module_utils._platform.guard.run import unavailable_on_failure
-from ..module_utils._platform.hook.code import hook_code
-from ..module_utils._platform.runners.own_objects import secret_words
-from ..module_utils._platform.runners.removal import REMOVAL_SECONDS
-from ..module_utils._platform.runners.submission import FIELDS, Submission, parse_submission
-from ..module_utils._platform.runners.submit import Guard, Submitter, read_admission
-from ..module_utils._site.names import DEFAULT_NAME_PREFIX
+from ..module_utils._records.names import DEFAULT_NAME_PREFIX
 
 OPTIONS: JSON = {
     "job_id": {"type": "str"},

@@ -145,11 +145,11 @@ from ..module_utils._base.documents import read_data_file
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.job_options import site_of
 from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._hawk.sandboxes.release import Sandbox
+from ..module_utils._hawk.sandboxes.resources import DEFAULT_LIMIT_RATIO, added_text
+from ..module_utils._hawk.sandboxes.run import install_sandbox, remove_sandbox
 from ..module_utils._helm.command import Helm
-from ..module_utils._platform.sandboxes.release import Sandbox
-from ..module_utils._platform.sandboxes.resources import DEFAULT_LIMIT_RATIO, added_text
-from ..module_utils._platform.sandboxes.run import install_sandbox, remove_sandbox
-from ..module_utils._site.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAMESPACE_PREFIX
+from ..module_utils._records.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAMESPACE_PREFIX
 
 
 def _runner_setting(name: str, **more: object) -> JSON:

@@ -178,10 +178,10 @@ from ..module_utils._features.sizing.rules.backlog import Backlog
 from ..module_utils._features.sizing.rules.cursor import Cursor
 from ..module_utils._features.sizing.rules.request import SizingRequest
 from ..module_utils._features.sizing.run import poll, start
+from ..module_utils._hawk.canary.objects import DEFAULT_IMAGE, CanarySettings
+from ..module_utils._hawk.sandboxes.chart import has_sandbox_chart
 from ..module_utils._helm.command import Helm
 from ..module_utils._kube import Writer
-from ..module_utils._platform.canary.objects import DEFAULT_IMAGE, CanarySettings
-from ..module_utils._platform.sandboxes.chart import has_sandbox_chart
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

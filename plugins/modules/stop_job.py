@@ -73,7 +73,7 @@ from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.cleanup.rules import parse_job_ids
 from ..module_utils._features.cleanup.run import Removal
 from ..module_utils._features.cleanup.stop import stop_jobs
-from ..module_utils._platform.runners.removal import REMOVAL_SECONDS
+from ..module_utils._hawk.runners.removal import REMOVAL_SECONDS
 
 OPTIONS: JSON = {
     "job_ids": {"type": "list", "elements": "str", "required": True},

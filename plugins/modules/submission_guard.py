@@ -81,9 +81,9 @@ problem:
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.job_options import NAMING_OPTIONS, site_of
 from ..module_utils._boundary.task import Task, run_module
-from ..module_utils._platform.guard.rules import DEFAULT_LIMIT, GuardRequest
-from ..module_utils._platform.guard.run import count_outstanding, enforce, unavailable_on_failure
-from ..module_utils._site.names import DEFAULT_NAME_PREFIX
+from ..module_utils._hawk.guard.rules import DEFAULT_LIMIT, GuardRequest
+from ..module_utils._hawk.guard.run import count_outstanding, enforce, unavailable_on_failure
+from ..module_utils._records.names import DEFAULT_NAME_PREFIX
 
 OPTIONS: JSON = {
     "subject": {"type": "str", "required": True},

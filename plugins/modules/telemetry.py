@@ -70,9 +70,9 @@ scrapers:
 
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
-from ..module_utils._site.records import TelemetryRecord
-from ..module_utils._site.telemetry.run import ensure_telemetry
-from ..module_utils._site.telemetry.scraping import checked_telemetry
+from ..module_utils._changes.telemetry.run import ensure_telemetry
+from ..module_utils._changes.telemetry.scraping import checked_telemetry
+from ..module_utils._records.records import TelemetryRecord
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

@@ -94,7 +94,7 @@ from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.uninstall.rules import require_confirmation
 from ..module_utils._features.uninstall.run import Uninstall
 from ..module_utils._helm.command import Helm
-from ..module_utils._site.names import DEFAULT_CONTROLLER_NAMESPACE
+from ..module_utils._records.names import DEFAULT_CONTROLLER_NAMESPACE
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},

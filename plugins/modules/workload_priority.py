@@ -98,7 +98,7 @@ from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.job_options import NAMING_OPTIONS, site_of
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.priority import run as workload_priority
-from ..module_utils._platform.job_names import job_id_faults
+from ..module_utils._hawk.job_names import job_id_faults
 
 OPTIONS: JSON = {
     "job_id": {"type": "str"},

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from ansible.errors import AnsibleError
 
+from ..module_utils._base.addressing import InventoryHost
 from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.objects import JSON
-from ..module_utils._site.addressing import InventoryHost
 from ._settings import kubeconfig_option, variable_value
 
 _CONNECTION_VARIABLES = {

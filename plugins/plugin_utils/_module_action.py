@@ -24,12 +24,12 @@ from ansible.module_utils.errors import UnsupportedError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils._base.addressing import InventoryHost
 from ..module_utils._base.errors import GatehouseError, InvalidInput, printable
 from ..module_utils._base.libraries import kube_config
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.secrets import masked, secrets_in
 from ..module_utils._boundary.task import CONNECTION_OPTIONS, Task
-from ..module_utils._site.addressing import InventoryHost
 from ._failures import folded, is_in_our_role
 from ._host import connection_options, inventory_host, naming_options
 from ._settings import is_local_connection, variable_value

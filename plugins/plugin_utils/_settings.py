@@ -14,8 +14,8 @@ from ..module_utils._base.libraries import safe_loader
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.secrets import MASK
 from ..module_utils._features.settings.rules import settings_faults
+from ..module_utils._inventory.settings import PREFIX, Settings
 from ..module_utils._kube.kubeconfig import is_content
-from ..module_utils._site.settings import PREFIX, Settings
 from ._variables import evaluated, typed, unknown_variables
 
 _ROLES = Path(__file__).parents[2] / "roles"

@@ -14,7 +14,7 @@ from ..module_utils._base.checks import did_you_mean, nearest, shown
 from ..module_utils._base.documents import parse_documents
 from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.objects import JSON
-from ..module_utils._site.settings import PREFIX
+from ..module_utils._inventory.settings import PREFIX
 
 # For each type of an argument spec: Ansible's check, what may be given to it, and what a message asks for. Left alone,
 # Ansible would take `no` for the string 'False', and expand a path that is meant for a bastion.

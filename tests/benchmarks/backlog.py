@@ -7,12 +7,12 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources im
     LOCAL_QUEUE,
     NAMESPACE,
 )
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.job_names import Site
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.runners.release import Admission, RunnerRelease
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.runners.submission import parse_submission
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import concurrently, wait_until
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import JOB, POD
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.job_names import Site
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.release import Admission, RunnerRelease
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.submission import parse_submission
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.record_store import read_cluster_record
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.store import read_cluster_record
 
 from tests.support import manifests
 

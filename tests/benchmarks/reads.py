@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import JOB
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import submitter_hash
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.names import submitter_hash
 
 from tests.support.api_proxy import ApiProxy
 

@@ -9,12 +9,12 @@ from statistics import median
 
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import labels_of
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources import NAMESPACE
+from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.switching import sync_switch
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.reconcile import Writer
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import JOB, POD
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import STANDING_LABEL
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.record_store import update_deployment_record
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.switching import sync_switch
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.toggle import switched_on
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.names import STANDING_LABEL
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.store import update_deployment_record
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.toggle import switched_on
 
 from tests.benchmarks.reads import EMPTY
 from tests.benchmarks.table import Row, within

@@ -12,11 +12,11 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources im
     LOCAL_QUEUE,
     NAMESPACE,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site import record_store as records
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.enrollment import rules as enrolled
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.enrollment.rules import Standing
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import RECORD_NAMESPACE
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.switch.rules import SWITCH_LABELS, role_name
+from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.enrollment import rules as enrolled
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.namespaces import Standing
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records import store as records
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.names import RECORD_NAMESPACE
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.switch.rules import SWITCH_LABELS, role_name
 
 from tests.support import manifests
 from tests.support.ansible import lab_inventory

@@ -4,7 +4,7 @@ import re
 from itertools import groupby
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.telemetry.alerts import alert_rules
+from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.telemetry.alerts import alert_rules
 
 from tests.support.prometheus import Controller, History, counter
 

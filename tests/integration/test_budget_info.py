@@ -15,8 +15,11 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects impo
 from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.task import CONNECTION_OPTIONS
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster, Writer
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.record_store import update_cluster_record
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import InstalledController, PublishedQueues
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.records import (
+    InstalledController,
+    PublishedQueues,
+)
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.store import update_cluster_record
 
 from lab.waiting import wait_until
 from tests.support.charts import delete_visibility_api

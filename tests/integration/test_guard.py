@@ -9,13 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster, Writer
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.job_names import Site
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.removal import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.job_names import Site
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.runners.removal import (
     read_job_objects,
     remove_job_objects,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import created_by, submitter_hash
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster, Writer
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.names import created_by, submitter_hash
 
 from tests.support import manifests
 from tests.support.api_proxy import ApiProxy

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import boto3
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.report.page import status_page
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.guard.rules import EVENT
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.guard.rules import EVENT
 
 from lab.environment import tool_environment
 from tests.support.ansible import Ansible

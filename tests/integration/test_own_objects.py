@@ -5,7 +5,7 @@ import json
 import subprocess
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.hook.code import hook_code
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.hook.code import hook_code
 
 from lab.setup import python
 from tests.support import manifests

@@ -8,7 +8,7 @@ import os
 import time
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.reads import NOTICE_SECONDS
+from ansible_collections.gatehouse.kueue.plugins.module_utils._live.queues import NOTICE_SECONDS
 
 from tests.support.ansible import Ansible, lab_inventory
 from tests.support.incidents import clear_work

@@ -9,7 +9,7 @@ import time
 from collections import Counter
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.reads import NOTICE_SECONDS
+from ansible_collections.gatehouse.kueue.plugins.module_utils._live.queues import NOTICE_SECONDS
 
 from tests.support import manifests
 from tests.support.incidents import clear_work

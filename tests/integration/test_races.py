@@ -8,10 +8,10 @@ from contextlib import suppress
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import Refused
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.admission import run as toggle
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.namespaces import Standing
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster, Writer
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.enrollment.rules import Standing
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.record_store import read_deployment_record
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.toggle import DeploymentSettings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.store import read_deployment_record
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.toggle import DeploymentSettings
 
 from tests.support.ansible import lab_inventory
 from tests.support.api_proxy import ApiProxy

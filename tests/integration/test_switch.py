@@ -9,10 +9,10 @@ from functools import partial
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.admission import run as toggle
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.namespaces import Standing
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.cluster import Cluster
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.reconcile import Writer
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.enrollment.rules import Standing
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.toggle import DeploymentSettings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.toggle import DeploymentSettings
 
 from tests.support import manifests
 from tests.support.ansible import lab_inventory

@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import has_condition
+from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.telemetry.alerts import alert_rules
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.usage.rules.period import timestamp
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.telemetry.alerts import alert_rules
 
 from tests.support.dashboard import SHIPPED
 from tests.support.isolation import stage

@@ -13,8 +13,8 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.causes impo
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_queue import ClusterQueue
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.jobs import GenericJob
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.workloads import Workload
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.namespaces import NamespaceInfo
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.work.work import Work
+from ansible_collections.gatehouse.kueue.plugins.module_utils._live.work.work import Work
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.namespaces import NamespaceInfo
 
 from .stored import cluster_queue, workload
 

@@ -4,8 +4,8 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects impo
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.stored import encode
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster, OtherThan
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import KINDS
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import QueueNames
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.names import QueueNames
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.records import (
     ClusterRecord,
     InstalledController,
     queues_to_publish,

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import pytest
 from ansible.parsing.dataloader import DataLoader
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import concurrently
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site import remedies
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.addressing import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base import remedies
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.addressing import (
     Addressing,
     InventoryHost,
     extra_variable,
 )
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import concurrently
 
 from tests.support.ansible import CHECKOUT
 

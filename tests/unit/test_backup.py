@@ -4,7 +4,7 @@ import pytest
 import yaml
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import Refused
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Writer
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.backup import Backup, Origin
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.backup import Backup, Origin
 
 ORIGIN = Origin("cluster-1", "2026-03-02T09:14:07Z")
 

@@ -1,8 +1,8 @@
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import as_strings
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.enrollment.rules import Standing, parse_namespaces
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.inventory.budgets import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.namespaces import Standing, parse_namespaces
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.queues.budgets import (
     budget_warnings,
     parse_budgets,
 )

@@ -1,19 +1,19 @@
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import read_amounts
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import ChargeContext, RuntimeClass
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.nodes import Node, NodePool, Supply
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.capacity import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.capacity import (
     account_findings,
     budget_findings,
     shape_findings,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.declared import plain_queue
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.inventory.budgets import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.declared import plain_queue
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.queues.budgets import (
     AccountLimits,
     parse_account_limits,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.shapes import assess, parse_shape
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.shapes import assess, parse_shape
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import ChargeContext, RuntimeClass
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.nodes import Node, NodePool, Supply
 
 ARCH = "kubernetes.io/arch"
 GPU = "nvidia.com/gpu"

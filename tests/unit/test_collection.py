@@ -7,7 +7,7 @@ import pytest
 import yaml
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import JSON
 from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.task import CONNECTION_OPTIONS
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.settings import Settings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.settings import Settings
 
 from tests.support.ansible import CHECKOUT
 from tests.support.specs import DECLARED, ROLES

@@ -3,8 +3,8 @@
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.quantity import Quantity
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.health import ControllerPod, rollout_obstacle
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.memory import capacity_fault
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.status import Controller
+from ansible_collections.gatehouse.kueue.plugins.module_utils._live.controller.memory import capacity_fault
+from ansible_collections.gatehouse.kueue.plugins.module_utils._live.controller.status import Controller
 
 
 def pod(**status):

@@ -4,8 +4,8 @@ import re
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.spec import parse_controller_spec
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.settings import Settings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.controller.spec import parse_controller_spec
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.settings import Settings
 
 from tests.support.specs import BUDGETS, settings
 

@@ -9,14 +9,16 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts impo
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import annotations_of, labels_of
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.patches import satisfies, without_nulls
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.applied_budget import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.queues.layout import Layout
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.declaration import Declaration
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.declared import in_groups_of
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.applied_budget import (
     APPLIED_ANNOTATION,
     last_applied,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.declaration import Declaration
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.declared import in_groups_of
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.layout import Layout
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.objects import APPLIED_MANIFEST_ANNOTATION
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.applied_manifest import (
+    APPLIED_MANIFEST_ANNOTATION,
+)
 
 from tests.support import manifests
 from tests.support.released import stored

@@ -28,9 +28,9 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds impor
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import KueueRules
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.versions import KueueVersion
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.workloads import Workload
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.promises import LiveKueue
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.namespaces import NamespaceInfo
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.work.work import Work
+from ansible_collections.gatehouse.kueue.plugins.module_utils._live.controller.live_kueue import LiveKueue
+from ansible_collections.gatehouse.kueue.plugins.module_utils._live.work.work import Work
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.namespaces import NamespaceInfo
 
 from tests.support.manifests import QUEUE, job, pod, pod_spec, service
 from tests.support.reports import hostile_report

@@ -12,8 +12,8 @@ import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.task import CONNECTION_OPTIONS
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.rules import KNOWN_LIMITS
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.controller.promises import PROMISES
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.causes import Cause
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.promises import PROMISES
 
 from tests.support.docs import ROOT, blocks, code_spans, pages, prose
 from tests.support.specs import DECLARED

@@ -7,13 +7,13 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts impo
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.patches import without_nulls
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.quantity import Quantity
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.queues.rules import only_grows, would_strand
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.declared import plain_queue
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.shapes import assess, parse_shape
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_queue import ClusterQueue
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.demand import Demands, estimated_demand, outline_of
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.fit import misfit
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.flavors import Flavor
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import ChargeContext
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.declared import plain_queue
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.shapes import assess, parse_shape
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -1,8 +1,8 @@
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.guard.rules import GuardRequest, decide
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.job_names import Site
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import JobLabels
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.guard.rules import GuardRequest, decide
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.job_names import Site
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.names import JobLabels
 
 
 def guard_request(**changes):

@@ -10,8 +10,8 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._features.cleanup.
     is_due,
     parse_job_ids,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.job_names import Site
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.job_objects import JobObjects
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.job_names import Site
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.runners.job_objects import JobObjects
 
 from tests.support.manifests import namespace
 

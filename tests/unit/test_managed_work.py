@@ -15,15 +15,15 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_que
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.fit import should_start
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import DEPLOYMENT, KINDS, POD, STATEFUL_SET
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.workloads import Workload
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import QueueNames
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.namespaces import NamespaceInfo
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import DeploymentRecord, Rollback
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.work.findings import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._live.work.findings import (
     remaining_findings,
     source_findings,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.work.listing import backlog, take_census
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.work.snapshot import Snapshot
+from ansible_collections.gatehouse.kueue.plugins.module_utils._live.work.listing import backlog, take_census
+from ansible_collections.gatehouse.kueue.plugins.module_utils._live.work.snapshot import Snapshot
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.names import QueueNames
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.namespaces import NamespaceInfo
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.records import DeploymentRecord, Rollback
 
 from tests.support.manifests import PRIORITY, namespace, pod_spec
 from tests.support.stored import NOON, RUNNERS, StoredCluster, cluster_queue, queued, stored, workload

@@ -5,16 +5,16 @@ import json
 import pytest
 import yaml
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.hook.code import hook_code
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.job_names import Site
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.release import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.hook.code import hook_code
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.job_names import Site
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.runners.release import (
     Admission,
     RunnerRelease,
     without_admission,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.submission import parse_submission
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import QueueNames
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import queues_to_publish
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.runners.submission import parse_submission
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.names import QueueNames
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.records import queues_to_publish
 
 from tests.support.manifests import pod_spec
 

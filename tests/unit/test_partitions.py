@@ -7,15 +7,15 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts impo
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput, Refused
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import annotations_of
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.patches import without_nulls
+from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.queues.layout import Layout
+from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.queues.objects import queue_object
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.queues.rules import queue_change_faults
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.declaration import Declaration
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.declared import flavor_names, in_cluster
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.queues.budgets import parse_budgets
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_queue import ClusterQueue
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import QueueNames
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.applied_budget import last_applied
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.declaration import Declaration
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.declared import flavor_names, in_cluster
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.inventory.budgets import parse_budgets
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.layout import Layout
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.objects import queue_object
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.applied_budget import last_applied
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.names import QueueNames
 
 from tests.support.specs import BUDGETS
 from tests.support.stored import StoredCluster

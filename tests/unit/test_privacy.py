@@ -8,8 +8,8 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.event_log im
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.files import replace_file
 from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.diffs import as_diff
 from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.plans import as_planned
+from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.shown_values import shown_release
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Change
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.shown import shown_release
 
 CHANGED = "******** -> ******** (changed)"
 

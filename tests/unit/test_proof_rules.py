@@ -1,6 +1,6 @@
 """Which namespaces the proof probes."""
 
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.proof.rules import MOST_PROBED, choose_namespaces
+from ansible_collections.gatehouse.kueue.plugins.module_utils._live.proof.rules import MOST_PROBED, choose_namespaces
 
 from tests.support import manifests
 

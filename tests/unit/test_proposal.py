@@ -4,7 +4,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors impor
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.budget_review.rules.proposal import (
     parse_proposal_terms,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.proposal import propose_budget
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.proposal import propose_budget
 
 BOTH = {"runners": ["jobs-*"], "sandboxes": ["jobs-*-s"]}
 

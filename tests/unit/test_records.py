@@ -5,7 +5,7 @@ import json
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import Refused
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.stored import decode, encode
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.records import (
     ClusterRecord,
     DeploymentRecord,
     StageRecord,

@@ -8,7 +8,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.
     plan_enrollment,
     plan_rollout,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.settings import Settings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.settings import Settings
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st

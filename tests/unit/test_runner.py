@@ -3,17 +3,17 @@ from dataclasses import replace
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput, Refused
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.names import MANAGER
-from ansible_collections.gatehouse.kueue.plugins.module_utils._helm.release_mark import ReleaseMark, StoredRelease
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.job_names import RUNNER_CHART, Site
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.job_objects import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.job_names import RUNNER_CHART, Site
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.runners.job_objects import (
     JobConflict,
     JobObjects,
     Step,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.release import Admission, RunnerRelease
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.runners.submission import parse_submission
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import JobLabels
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import PublishedQueues
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.runners.release import Admission, RunnerRelease
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.runners.submission import parse_submission
+from ansible_collections.gatehouse.kueue.plugins.module_utils._helm.release_mark import ReleaseMark, StoredRelease
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.names import JobLabels
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.records import PublishedQueues
 
 P = "inspect-ai.metr.org/"
 LONG_ID = "a123456789b123456789c123456789d123456789xyz"

@@ -8,11 +8,11 @@ import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.documents import parse_documents
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput, Refused
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import merged
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.job_names import Site
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.sandboxes import chart as sandbox_chart
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.sandboxes.release import Sandbox
 from ansible_collections.gatehouse.kueue.plugins.module_utils._helm.command import Helm
 from ansible_collections.gatehouse.kueue.plugins.module_utils._helm.static_chart import StaticChart
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.job_names import Site
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.sandboxes import chart as sandbox_chart
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.sandboxes.release import Sandbox
 
 from tests.support.manifests import PRIORITY, QUEUE
 from tests.support.submission import TEMPLATED_POLICY, P

@@ -3,18 +3,16 @@ import copy
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import as_strings, read_amounts
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import ChargeContext, KueueRules
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.nodes import Node, NodePool, Supply
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.capacity import (
-    shape_findings,
-)
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.declared import plain_queue
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.shapes import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.capacity import shape_findings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.declared import plain_queue
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.shapes import (
     assess,
     check_shapes,
     parse_shape,
     shape_warnings,
 )
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import ChargeContext, KueueRules
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.nodes import Node, NodePool, Supply
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -16,9 +16,9 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._features.sizing.r
     Cursor,
 )
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.sizing.rules.request import SizingRequest
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.canary.objects import CanarySettings
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.health import ControllerPod
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import KINDS
-from ansible_collections.gatehouse.kueue.plugins.module_utils._platform.canary.objects import CanarySettings
 
 from tests.support.docs import example
 

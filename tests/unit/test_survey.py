@@ -8,6 +8,7 @@ from ansible.template import Templar, trust_as_template
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import read_amounts
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.patches import without_nulls
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources import CLUSTER_QUEUE, CRON_JOB, Key
+from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.queues.layout import Layout
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.survey.rules.commented import (
     Noted,
     as_yaml,
@@ -17,13 +18,12 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._features.survey.r
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.survey.rules.draft import Draft
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.survey.rules.entries import queue_entry
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.survey.rules.seen import Load, Seen, SeenWork
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.declaration import Declaration
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.shapes import assess, parse_shape
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import JOB, POD
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.objects import CONFIGURATION
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import ChargeContext, KueueRules
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.nodes import Node, NodePool, Supply
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.declaration import Declaration
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.layout import Layout
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.queues.shapes import assess, parse_shape
 
 from tests.support import manifests
 from tests.support.manifests import QUEUE

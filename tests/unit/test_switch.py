@@ -7,15 +7,15 @@ import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import Refused
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import merged
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.patches import merge_patch
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import DeploymentRecord
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.switch.conditions import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.switching import SwitchWrite
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.records import DeploymentRecord
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.switch.conditions import (
     has_conditions,
     listed_switches,
     with_conditions,
     without_conditions,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.switch.rules import Switch
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.switching import SwitchWrite
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.switch.rules import Switch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

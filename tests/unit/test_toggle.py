@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import Refused
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site import toggle
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.records import DeploymentRecord
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records import toggle
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.records import DeploymentRecord
 
 
 def after_rollback(record, proposed_id=None, confirmed=False):

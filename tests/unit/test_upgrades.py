@@ -2,11 +2,14 @@
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.controller import rules as upgrades
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.controller.spec import parse_controller_spec
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.settings import Settings
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.versions import KueueVersion
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.promises import LiveKueue, gates_in_flags
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.controller.spec import parse_controller_spec
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.names import QueueNames
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.settings import Settings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._live.controller.live_kueue import (
+    LiveKueue,
+    gates_in_flags,
+)
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.names import QueueNames
 
 from tests.support.manifests import pod_spec
 from tests.support.specs import settings

@@ -6,7 +6,7 @@ import sys
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.settings.rules import settings_faults
-from ansible_collections.gatehouse.kueue.plugins.module_utils._site.settings import Settings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.settings import Settings
 from ansible_collections.gatehouse.kueue.plugins.plugin_utils._variables import typed, unknown_variables
 
 from tests.support.ansible import Ansible

@@ -1,8 +1,8 @@
 """The options that say how a deployment names and labels its jobs."""
 
 from .._base.objects import JSON
-from .._platform.job_names import Site
-from .._site.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAMESPACE_PREFIX, JobLabels
+from .._hawk.job_names import Site
+from .._records.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAMESPACE_PREFIX, JobLabels
 
 NAMING_OPTIONS: JSON = {
     "namespace_prefix": {"type": "str", "default": DEFAULT_NAMESPACE_PREFIX},

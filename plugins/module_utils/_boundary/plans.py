@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from .._base.names import MANAGED_BY_LABEL, MANAGER
 from .._base.objects import JSON
 from .._kube import Change
-from .._site.names import STANDING_LABEL
+from .._records.names import STANDING_LABEL
 from .masking import masked_change
 
 _QUOTA_WORDS = {"nominalQuota": "quota", "borrowingLimit": "borrowing limit", "lendingLimit": "lending limit"}

@@ -1,8 +1,8 @@
 """The options that say which queue a project has."""
 
 from .._base.objects import JSON
-from .._site.projects.lookup import QueueCheck
-from .._site.projects.naming import DEFAULT_TEMPLATE, QueueNaming
+from .._inventory.projects import DEFAULT_TEMPLATE, QueueNaming
+from .._live.project_queues import QueueCheck
 from .task import Task
 
 QUEUE_NAMING_OPTIONS: JSON = {

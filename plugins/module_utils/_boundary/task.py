@@ -8,14 +8,14 @@ from typing import Self, cast
 from ansible.module_utils.basic import AnsibleModule, env_fallback
 from ansible.module_utils.common.validation import check_type_dict
 
+from .._base import remedies
+from .._base.addressing import Addressing, InventoryHost
 from .._base.errors import GatehouseError, printable
 from .._base.objects import JSON
 from .._kube import Cluster, Writer
 from .._kube.kubeconfig import is_content
 from .._kube.permissions import PlanningCluster
 from .._kube.waiting import onlooker
-from .._site import remedies
-from .._site.addressing import Addressing, InventoryHost
 from .diffs import as_diff
 from .plans import as_planned
 from .secrets import HOLD_SECRETS, MASK, masked, secrets_in

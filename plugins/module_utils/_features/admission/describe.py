@@ -8,12 +8,13 @@ from ..._kube import Cluster
 from ..._kueue.cluster_queue import Counts
 from ..._kueue.jobs import names_a_queue
 from ..._kueue.kinds import BUILT_IN_SERVICES
-from ..._site.controller.status import read_controller
-from ..._site.controller.visibility import api_service_reports
-from ..._site.names import SERVICES_LABEL, STANDING_LABEL, QueueNames
-from ..._site.namespaces import NamespaceInfo
-from ..._site.queues.reads import read_queues, recount, routes
-from ..._site.record_store import (
+from ..._live.controller.status import read_controller
+from ..._live.controller.visibility import api_service_reports
+from ..._live.queues import read_queues, recount, routes
+from ..._records.names import SERVICES_LABEL, STANDING_LABEL, QueueNames
+from ..._records.namespaces import NamespaceInfo
+from ..._records.records import DeploymentRecord, PublishedQueues
+from ..._records.store import (
     last_known_record,
     read_cluster_record,
     read_deployment_record,
@@ -21,9 +22,8 @@ from ..._site.record_store import (
     read_stage_record,
     require_cluster_record,
 )
-from ..._site.records import DeploymentRecord, PublishedQueues
-from ..._site.switch.reads import standing_namespaces
-from ..._site.toggle import is_still_enrolling
+from ..._records.switch.reads import standing_namespaces
+from ..._records.toggle import is_still_enrolling
 from .report import LeftAfterRollback, describe_remains
 
 

@@ -4,17 +4,18 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from ..._base import remedies
 from ..._base.errors import ClusterError, GatehouseError, Refused, some_of
 from ..._base.objects import labels_of
 from ..._base.resources import LOCAL_QUEUE, NAMESPACE
+from ..._changes.switching import NEW_WAY, sync_switch
 from ..._kube import Forbidden, TimedOut, Writer, wait_until
-from ..._site import remedies, toggle
-from ..._site.names import STANDING_LABEL
-from ..._site.proof.rules import Proof, Remedy
-from ..._site.proof.run import read_proof
-from ..._site.record_store import last_known_record, read_deployment_records
-from ..._site.records import DeploymentRecord, renamed_host_advice
-from ..._site.switching import NEW_WAY, sync_switch
+from ..._live.proof.rules import Proof, Remedy
+from ..._live.proof.run import read_proof
+from ..._records import toggle
+from ..._records.names import STANDING_LABEL
+from ..._records.records import DeploymentRecord, renamed_host_advice
+from ..._records.store import last_known_record, read_deployment_records
 
 # The API server and Kueue learn of a write through their caches.
 _SECONDS_BEFORE_LISTING, _SECONDS_BEFORE_FAILING = 3, 10

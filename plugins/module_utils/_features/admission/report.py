@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from ..._base.errors import some_of
 from ..._base.finding import Finding
 from ..._base.objects import JSON
+from ..._base.remedies import RESTORE_CONTROLLER, playbook
 from ..._base.text import SEE_THE_FAILURE, cluster_heading, findings_section, section, wrapped
-from ..._site.records import DeploymentRecord
-from ..._site.remedies import RESTORE_CONTROLLER, playbook
-from ..._site.toggle import external_submitter_finding, is_still_enrolling
+from ..._records.records import DeploymentRecord
+from ..._records.toggle import external_submitter_finding, is_still_enrolling
 
 
 @dataclass(frozen=True)

@@ -6,28 +6,28 @@ from dataclasses import replace
 
 from ..._base.errors import ClusterError, GatehouseError, Refused, some_of
 from ..._base.objects import JSON, is_terminating, labels_of
+from ..._changes.enrollment.run import Enrollment, withdraw_namespaces
+from ..._changes.switching import SWITCH_NEEDS, SwitchWrite, sync_switch
+from ..._inventory.namespaces import Standing
 from ..._kube import ApiError, Cluster, Writer, require_permissions, wait_until
 from ..._kueue.kinds import DEFAULT_FRAMEWORKS, parse_integrations
-from ..._site import toggle
-from ..._site.controller.configuration import read_live_kueue, require_acknowledged
-from ..._site.controller.status import require_serving
-from ..._site.enrollment.rules import Standing
-from ..._site.enrollment.run import Enrollment, withdraw_namespaces
-from ..._site.names import DEFAULT_NAME_PREFIX, LISTED_LABEL, ROLE_OF_PARTITION, QueueNames
-from ..._site.queues.reads import queue_obstacle
-from ..._site.record_store import (
+from ..._live.controller.configuration import read_live_kueue, require_acknowledged
+from ..._live.controller.status import require_serving
+from ..._live.queues import queue_obstacle
+from ..._live.traces import UnknownDeployment, require_trace
+from ..._records import toggle
+from ..._records.names import DEFAULT_NAME_PREFIX, LISTED_LABEL, ROLE_OF_PARTITION, QueueNames
+from ..._records.records import ClusterRecord, DeploymentRecord, InstalledController, queues_to_publish
+from ..._records.store import (
     deployment_record_needs,
     last_known_record,
     read_cluster_record,
     read_deployment_record,
     update_deployment_record,
 )
-from ..._site.records import ClusterRecord, DeploymentRecord, InstalledController, queues_to_publish
-from ..._site.switch.reads import governed_namespaces, record_copies, standing_namespaces
-from ..._site.switch.rules import Switch
-from ..._site.switching import SWITCH_NEEDS, SwitchWrite, sync_switch
-from ..._site.toggle import DeploymentSettings
-from ..._site.traces import UnknownDeployment, require_trace
+from ..._records.switch.reads import governed_namespaces, record_copies, standing_namespaces
+from ..._records.switch.rules import Switch
+from ..._records.toggle import DeploymentSettings
 
 _QUEUE_SECONDS = 10
 

@@ -8,6 +8,11 @@ from ..._base.finding import Severity
 from ..._base.names import COMPONENT_LABEL, is_ours
 from ..._base.objects import JSON, labels_of, name_of, namespace_of
 from ..._base.resources import CLUSTER_QUEUE, COHORT, NAMESPACE
+from ..._inventory.capacity import account_findings, capacity_result, on_present_nodes, supply_findings
+from ..._inventory.declaration import Declaration
+from ..._inventory.declared import budgets_result, has_named_flavors
+from ..._inventory.proposal import propose_budget
+from ..._inventory.shapes import Assessment, assess, homeless_shapes, shape_warnings
 from ..._kube import Cluster
 from ..._kube.api_errors import Forbidden
 from ..._kueue.cluster_queue import ClusterQueue
@@ -17,18 +22,13 @@ from ..._kueue.kinds import POD
 from ..._kueue.pods.charge import ChargeContext, KueueRules, pod_charge
 from ..._kueue.pods.nodes import Supply
 from ..._kueue.pods.pod_spec import PodSpec
-from ..._site.controller.configuration import read_kueue_rules
-from ..._site.kueue_api import kueue_objects
-from ..._site.names import ROLE_OF_PARTITION, QueueNames
-from ..._site.queues.budget_reads import read_charge_context, read_live_budgets
-from ..._site.queues.capacity import account_findings, capacity_result, on_present_nodes, supply_findings
-from ..._site.queues.declaration import Declaration
-from ..._site.queues.declared import budgets_result, has_named_flavors
-from ..._site.queues.proposal import propose_budget
-from ..._site.queues.shapes import Assessment, assess, homeless_shapes, shape_warnings
-from ..._site.record_store import read_cluster_record
-from ..._site.records import ClusterRecord
-from ..._site.supply import read_supply
+from ..._live.budgets import read_charge_context, read_live_budgets
+from ..._live.controller.configuration import read_kueue_rules
+from ..._live.kueue_api import kueue_objects
+from ..._live.supply import read_supply
+from ..._records.names import ROLE_OF_PARTITION, QueueNames
+from ..._records.records import ClusterRecord
+from ..._records.store import read_cluster_record
 from .rules.proposal import ProposalTerms
 from .rules.request import BudgetRequest
 

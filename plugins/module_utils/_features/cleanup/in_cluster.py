@@ -5,9 +5,9 @@ import os
 import sys
 
 from ..._base.errors import GatehouseError
+from ..._hawk.job_names import Site
 from ..._kube import Cluster, Writer
-from ..._platform.job_names import Site
-from ..._site.names import JobLabels
+from ..._records.names import JobLabels
 from .janitor import tidy
 from .report import janitor_lines
 from .run import Removal

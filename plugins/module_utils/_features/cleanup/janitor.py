@@ -17,15 +17,15 @@ from ..._base.objects import (
     name_of,
     namespace_of,
 )
+from ..._base.remedies import delete_job_command
 from ..._base.resources import NAMESPACE, WORKLOAD
+from ..._hawk.job_names import RUNNER_CHART, RUNNER_POD_LABEL, STOPPED_ANNOTATION
+from ..._hawk.runners.removal import delete_services
 from ..._helm.releases import Revision, RevisionGone, contents, newest_revisions
 from ..._kube import Cluster, concurrently
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._kueue.workloads import Workload
-from ..._platform.job_names import RUNNER_CHART, RUNNER_POD_LABEL, STOPPED_ANNOTATION
-from ..._platform.runners.removal import delete_services
-from ..._site.kueue_api import kueue_objects
-from ..._site.remedies import delete_job_command
+from ..._live.kueue_api import kueue_objects
 from .rules import idle_since, is_due
 from .run import Removal
 

@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 from ..._base.checks import MOST_NAMESPACES
 from ..._base.errors import raise_faults
 from ..._base.objects import JSON, condition_of, helm_release_of, name_of
+from ..._base.remedies import kubectl
+from ..._hawk.job_names import RUNNER_CHART, job_id_faults
+from ..._hawk.runners.job_objects import JobObjects
 from ..._kueue.kinds import FAILED, JOB, SUCCEEDED
-from ..._platform.job_names import RUNNER_CHART, job_id_faults
-from ..._platform.runners.job_objects import JobObjects
-from ..._site.remedies import kubectl
 
 DEFAULT_GRACE_SECONDS = 3600
 

@@ -8,16 +8,16 @@ from functools import cached_property
 from ..._base.errors import ClusterError, GatehouseError, Refused, some_of
 from ..._base.objects import JSON, helm_release_of, name_of
 from ..._base.resources import LEASE, NAMESPACE, SECRET, WORKLOAD
+from ..._changes.namespace_removal import wait_until_gone
+from ..._changes.waking import settle_queues
+from ..._hawk.job_names import Site
+from ..._hawk.runners.job_objects import JobObjects
+from ..._hawk.runners.removal import read_job_objects, start_removal
+from ..._hawk.runners.resume import drop_copy, has_copy
+from ..._hawk.runners.submit import LEASE_SECONDS
 from ..._kube import Need, Writer, concurrently, needs, require_permissions
 from ..._kube.lease import Lease
 from ..._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
-from ..._platform.job_names import Site
-from ..._platform.runners.job_objects import JobObjects
-from ..._platform.runners.removal import read_job_objects, start_removal
-from ..._platform.runners.resume import drop_copy, has_copy
-from ..._platform.runners.submit import LEASE_SECONDS
-from ..._site.namespace_removal import wait_until_gone
-from ..._site.work.waking import settle_queues
 from .rules import doubt_about, others_namespaces
 
 _FAILURES_SHOWN = 5

@@ -22,7 +22,7 @@ from ..._base.resources import (
     Resource,
 )
 from ..._kube import Writer, needs, rehearse, require_permissions
-from ..._site.record_store import ensure_namespace
+from ..._records.store import ensure_namespace
 from . import in_cluster
 
 NAME = "gatehouse-janitor"

@@ -5,21 +5,16 @@ from dataclasses import replace
 
 from ..._base.errors import Refused
 from ..._base.objects import JSON, fingerprint
+from ..._changes.switching import sync_all_switches
+from ..._inventory.controller.compatibility import require_supported
+from ..._inventory.controller.promises import PROMISES, unacknowledged_message
+from ..._inventory.settings import Settings
 from ..._kube import Writer, require_permissions
-from ..._site.controller.compatibility import require_supported
-from ..._site.controller.configuration import read_live_kueue
-from ..._site.controller.promises import PROMISES, unacknowledged_message
-from ..._site.controller.status import wait_until_ready
-from ..._site.names import QueueNames
-from ..._site.record_store import (
-    read_cluster_record,
-    record_needs,
-    require_owner,
-    update_cluster_record,
-)
-from ..._site.records import ClusterRecord, InstalledController
-from ..._site.settings import Settings
-from ..._site.switching import sync_all_switches
+from ..._live.controller.configuration import read_live_kueue
+from ..._live.controller.status import wait_until_ready
+from ..._records.names import QueueNames
+from ..._records.records import ClusterRecord, InstalledController
+from ..._records.store import read_cluster_record, record_needs, require_owner, update_cluster_record
 
 
 def adopt_controller(writer: Writer, settings: Settings, warn: Callable[[str], None]) -> JSON:

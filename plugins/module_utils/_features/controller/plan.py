@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from ..._base.objects import JSON, fingerprint
 from ..._base.resources import SECRET, WORKLOAD
+from ..._changes.release_state import ReleaseState, release_subject
+from ..._changes.switching import sync_all_switches
+from ..._inventory.controller.spec import ControllerSpec
 from ..._kube import Change, Cluster, Need, Writer
 from ..._kube.permissions import is_allowed
-from ..._site.controller.release_state import ReleaseState, release_subject
-from ..._site.controller.spec import ControllerSpec
-from ..._site.kueue_api import read_crd
-from ..._site.record_store import claim, read_cluster_record
-from ..._site.switching import sync_all_switches
+from ..._live.kueue_api import read_crd
+from ..._records.store import claim, read_cluster_record
 
 
 def may_read_release(cluster: Cluster, spec: ControllerSpec) -> bool:

@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+from ..._base import remedies
 from ..._base.errors import ClusterError, Refused
 from ..._base.objects import JSON
 from ..._base.quantity import Quantity
@@ -10,10 +11,9 @@ from ..._kube import Cluster, Need, Writer, require_permissions
 from ..._kueue.chart import DEPLOYMENT_NAME
 from ..._kueue.health import restart_request
 from ..._kueue.kinds import DEPLOYMENT
-from ..._site import remedies
-from ..._site.controller.certificates import certificate_report
-from ..._site.controller.memory import memory_limit, raised_memory, with_raised_memory
-from ..._site.controller.status import (
+from ..._live.controller.certificates import certificate_report
+from ..._live.controller.memory import memory_limit, raised_memory, with_raised_memory
+from ..._live.controller.status import (
     CONTROLLER_LEASE_NEEDS,
     Controller,
     controller_lease,
@@ -21,9 +21,9 @@ from ..._site.controller.status import (
     wait_until_ready,
     webhook_obstacle,
 )
-from ..._site.kueue_api import read_crds
-from ..._site.record_store import read_cluster_record, record_needs, require_recorded_owner, update_cluster_record
-from ..._site.records import ClusterRecord, RaisedMemory
+from ..._live.kueue_api import read_crds
+from ..._records.records import ClusterRecord, RaisedMemory
+from ..._records.store import read_cluster_record, record_needs, require_recorded_owner, update_cluster_record
 
 # A controller can be ready, and then run out of memory while it fills its caches.
 _STEADY_SECONDS = 5

@@ -9,33 +9,28 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 
+from ..._base import remedies
 from ..._base.errors import ClusterError
 from ..._base.libraries import yaml
 from ..._base.objects import JSON, dig, fingerprint
 from ..._base.resources import API_SERVICE, NAMESPACE, SECRET
+from ..._changes.queues.layout import QUEUE_NEEDS
+from ..._changes.release_state import ReleaseState, memory_to_keep, release_subject, require_chart
+from ..._changes.shown_values import shown_release
+from ..._changes.switching import sync_all_switches
 from ..._helm.command import Helm, HelmError, ambient_environment, complaint
 from ..._helm.releases import Revision, contents, history, mark_failed
+from ..._inventory.controller.spec import ControllerSpec
+from ..._inventory.settings import Settings
 from ..._kube import Change, Need, TimedOut, Writer, needs, require_permissions, wait_until
 from ..._kube.lease import Lease
 from ..._kueue.chart import CLUSTER_WIDE_KINDS, DEPLOYMENT_NAME, RELEASE
 from ..._kueue.health import restart_request
 from ..._kueue.kinds import DEPLOYMENT
-from ..._site import remedies
-from ..._site.controller.release_state import ReleaseState, memory_to_keep, release_subject, require_chart
-from ..._site.controller.shown import shown_release
-from ..._site.controller.spec import ControllerSpec
-from ..._site.controller.status import CONTROLLER_LEASE_NEEDS, controller_lease, wait_until_ready
-from ..._site.controller.visibility import remove_visibility_api, wait_for_visibility_api
-from ..._site.queues.layout import QUEUE_NEEDS
-from ..._site.record_store import (
-    claim,
-    read_cluster_record,
-    record_needs,
-    update_cluster_record,
-)
-from ..._site.records import InstalledController
-from ..._site.settings import Settings
-from ..._site.switching import sync_all_switches
+from ..._live.controller.status import CONTROLLER_LEASE_NEEDS, controller_lease, wait_until_ready
+from ..._live.controller.visibility import remove_visibility_api, wait_for_visibility_api
+from ..._records.records import InstalledController
+from ..._records.store import claim, read_cluster_record, record_needs, update_cluster_record
 from .recovery import keep_raised_memory
 from .rules import WorkBefore
 from .staging import StagedChart

@@ -18,7 +18,7 @@ from ..._base.objects import JSON
 from ..._base.resources import API_SERVICE
 from ..._helm.command import Helm
 from ..._helm.releases import kinds_in
-from ..._site.controller.spec import ControllerSpec
+from ..._inventory.controller.spec import ControllerSpec
 
 
 @dataclass(frozen=True)

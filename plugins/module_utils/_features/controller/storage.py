@@ -12,7 +12,7 @@ from ..._base.objects import JSON, dig, name_of
 from ..._base.resources import CRD, WORKLOAD, Resource
 from ..._kube import Cluster, Need, NotFound, Writer, concurrently, needs
 from ..._kueue.objects import CONFIGURATION
-from ..._site.kueue_api import read_crds
+from ..._live.kueue_api import read_crds
 from .rules import lost_versions, storage_version
 
 _KINDS = {kind.plural: kind for kind in (*CONFIGURATION, WORKLOAD)}

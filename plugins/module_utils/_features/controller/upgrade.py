@@ -7,7 +7,10 @@ from ..._base.errors import ClusterError, Refused
 from ..._base.libraries import yaml
 from ..._base.objects import JSON, dig, name_of
 from ..._base.resources import CLUSTER_QUEUE, CRD, WORKLOAD, Resource
+from ..._changes.release_state import ReleaseState
+from ..._hawk.canary.objects import SCRATCH_LABELS
 from ..._helm.command import Helm, values_file
+from ..._inventory.settings import Settings
 from ..._kube import Cluster, Writer, concurrently, require_permissions, wait_until
 from ..._kueue.chart import RELEASE
 from ..._kueue.cluster_queue import activity_obstacle
@@ -16,12 +19,9 @@ from ..._kueue.kinds import JOB, POD
 from ..._kueue.labels import KUEUE_MANAGED_LABEL, QUEUE_LABEL
 from ..._kueue.objects import CONFIGURATION
 from ..._kueue.versions import KueueVersion, Trait
-from ..._platform.canary.objects import SCRATCH_LABELS
-from ..._site.backup import Backup, Origin
-from ..._site.controller.memory import capacity_fault, memory_in_values
-from ..._site.controller.release_state import ReleaseState
-from ..._site.kueue_api import kueue_objects
-from ..._site.settings import Settings
+from ..._live.controller.memory import capacity_fault, memory_in_values
+from ..._live.kueue_api import kueue_objects
+from ..._records.backup import Backup, Origin
 from . import rules as upgrades
 from .rules import WorkBefore
 from .storage import crds_with_older_versions, rewrite_needs

@@ -5,23 +5,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..._base.errors import some_of
 from ..._base.finding import Finding
 from ..._base.objects import JSON, dig, is_terminating, name_of, seconds_since
+from ..._base.remedies import REINSTALL, RESTORE_CONTROLLER
 from ..._base.resources import NAMESPACE, WORKLOAD
+from ..._changes.namespace_removal import stalling_api_services
+from ..._inventory.controller.compatibility import untested_words
 from ..._kueue.chart import WEBHOOK_CONFIGURATIONS, is_for_work
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.health import manager_container, version_of
 from ..._kueue.pods.placement import selector_matches
 from ..._kueue.versions import CONCURRENT_GATE, PODS_READY_WARNING, KueueVersion
-from ..._site.controller.compatibility import untested_words
-from ..._site.controller.configuration import read_kueue_configuration
-from ..._site.controller.promises import LiveKueue, gates_in_flags
-from ..._site.controller.status import controller_report
-from ..._site.controller.visibility import stalled_deletions
-from ..._site.kueue_api import read_crds
-from ..._site.namespace_removal import stalling_api_services
-from ..._site.namespaces import why_terminating
-from ..._site.records import InstalledController
-from ..._site.remedies import REINSTALL, RESTORE_CONTROLLER
-from ..._site.work.snapshot import Snapshot
+from ..._live.controller.configuration import read_kueue_configuration
+from ..._live.controller.live_kueue import LiveKueue, gates_in_flags
+from ..._live.controller.status import controller_report
+from ..._live.controller.visibility import stalled_deletions
+from ..._live.kueue_api import read_crds
+from ..._live.work.snapshot import Snapshot
+from ..._records.namespaces import why_terminating
+from ..._records.records import InstalledController
 
 _STORAGE_VERSION = WORKLOAD.api_version.rpartition("/")[2]
 _STUCK_SECONDS = 300

@@ -3,25 +3,26 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
+from ..._base import remedies
 from ..._base.errors import some_of
 from ..._base.finding import Finding
 from ..._base.resources import CLUSTER_QUEUE
+from ..._changes.enrollment.rules import namespace_labels
+from ..._changes.guardrails.run import Guardrails
+from ..._changes.queues.layout import Layout
+from ..._changes.release_state import ReleaseState
+from ..._changes.telemetry.scraping import wanted_telemetry
+from ..._inventory.controller.spec import parse_controller_spec
+from ..._inventory.declaration import Declaration
+from ..._inventory.namespaces import parse_namespaces, with_known_roles
+from ..._inventory.projects import wanted_queues
+from ..._inventory.settings import PREFIX, Settings
 from ..._kube import Writer
-from ..._site import remedies
-from ..._site.controller.release_state import ReleaseState
-from ..._site.controller.spec import parse_controller_spec
-from ..._site.enrollment.rules import namespace_labels, parse_namespaces, with_known_roles
-from ..._site.guardrails.run import Guardrails
-from ..._site.names import LISTED_LABEL, STANDING_LABEL
-from ..._site.projects.naming import wanted_queues
-from ..._site.queues.declaration import Declaration
-from ..._site.queues.layout import Layout
-from ..._site.record_store import RecordLost, read_deployment_record, read_telemetry_record
-from ..._site.records import DeploymentRecord
-from ..._site.settings import PREFIX, Settings
-from ..._site.telemetry.scraping import wanted_telemetry
-from ..._site.toggle import external_submitter_finding, is_still_enrolling
-from ..._site.work.snapshot import Snapshot
+from ..._live.work.snapshot import Snapshot
+from ..._records.names import LISTED_LABEL, STANDING_LABEL
+from ..._records.records import DeploymentRecord
+from ..._records.store import RecordLost, read_deployment_record, read_telemetry_record
+from ..._records.toggle import external_submitter_finding, is_still_enrolling
 from .queues import only_quotas_differ
 from .switch import switch_findings
 

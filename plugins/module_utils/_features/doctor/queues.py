@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
+from ..._base import remedies
 from ..._base.finding import Finding
 from ..._base.objects import JSON, dig, is_terminating, labels_of
+from ..._base.remedies import REINSTALL
+from ..._inventory.declared import plain_queue
+from ..._inventory.queues.budgets import budget_warnings
 from ..._kueue.cluster_queue import ClusterQueue
-from ..._site import remedies
-from ..._site.queues.declared import plain_queue
-from ..._site.queues.inventory.budgets import budget_warnings
-from ..._site.queues.objects import is_from_manifest
-from ..._site.remedies import REINSTALL
-from ..._site.work.findings import missing_queue_finding
-from ..._site.work.routing import inactivity
-from ..._site.work.snapshot import Snapshot
+from ..._live.work.findings import missing_queue_finding
+from ..._live.work.routing import inactivity
+from ..._live.work.snapshot import Snapshot
+from ..._records.applied_manifest import is_from_manifest
 
 
 def queue_findings(snapshot: Snapshot) -> Iterator[Finding]:

@@ -6,14 +6,14 @@ from ..._base.errors import GatehouseError, some_of
 from ..._base.finding import Finding
 from ..._base.objects import JSON, dig
 from ..._base.resources import CLUSTER_QUEUE
+from ..._changes.telemetry.run import outdated_telemetry, telemetry_faults
+from ..._inventory.settings import Settings
 from ..._kube import Cluster, read_ahead
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
-from ..._site.record_store import read_telemetry_record
-from ..._site.settings import Settings
-from ..._site.telemetry.run import outdated_telemetry, telemetry_faults
-from ..._site.work.listing import backlog
-from ..._site.work.snapshot import Snapshot
+from ..._live.work.listing import backlog
+from ..._live.work.snapshot import Snapshot
+from ..._records.store import read_telemetry_record
 from .controller import controller_findings, deletion_findings
 from .drift import drift_findings
 from .queues import queue_findings

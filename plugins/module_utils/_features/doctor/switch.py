@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 
+from ..._base import remedies
 from ..._base.finding import Finding, Severity
 from ..._base.objects import JSON
 from ..._base.patches import satisfies
 from ..._base.resources import CLUSTER_ROLE, CLUSTER_ROLE_BINDING
+from ..._changes.switching import NEW_WAY
 from ..._kube import Cluster, Forbidden
 from ..._kueue.chart import WEBHOOK_CONFIGURATIONS
-from ..._site import remedies
-from ..._site.proof.rules import Remedy
-from ..._site.proof.run import read_proof
-from ..._site.records import DeploymentRecord
-from ..._site.switch.conditions import has_conditions, is_off_as_released, listed_switches
-from ..._site.switch.reads import governed_namespaces, read_switch
-from ..._site.switch.rules import Switch, binding, role_name
-from ..._site.switching import NEW_WAY
+from ..._live.proof.rules import Remedy
+from ..._live.proof.run import read_proof
+from ..._records.records import DeploymentRecord
+from ..._records.switch.conditions import has_conditions, is_off_as_released, listed_switches
+from ..._records.switch.reads import governed_namespaces, read_switch
+from ..._records.switch.rules import Switch, binding, role_name
 
 
 def switch_findings(cluster: Cluster, deployment: str, record: DeploymentRecord | None) -> Iterator[Finding]:

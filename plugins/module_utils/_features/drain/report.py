@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ..._base.objects import JSON
 from ..._base.text import SEE_THE_FAILURE, findings_section
 from ..._kueue.cluster_queue import ClusterQueue
-from ..._site.work.work import Work
+from ..._live.work.work import Work
 
 
 def drain_lines(result: JSON, _deployment: str) -> list[str]:

@@ -8,13 +8,13 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
+from ..._base import remedies
 from ..._base.finding import Finding
 from ..._base.objects import grouped
 from ..._base.resources import WORKLOAD
 from ..._kueue.causes import Cause
-from ..._site import remedies
-from ..._site.work.findings import deletion, job_of, live_jobs, named
-from ..._site.work.work import RUNNING, Work
+from ..._live.work.findings import deletion, job_of, live_jobs, named
+from ..._live.work.work import RUNNING, Work
 
 MOST_WATCHED = 20
 _WAITING = Cause.WAITING_FOR_QUOTA.in_drain

@@ -8,6 +8,7 @@ from ..._base.errors import ClusterError, GatehouseError
 from ..._base.finding import Finding, in_one_message
 from ..._base.objects import JSON, has_condition, uid_of
 from ..._base.resources import WORKLOAD
+from ..._changes.waking import Waker
 from ..._kube import Cluster, Forbidden, Writer, concurrently
 from ..._kube.api_errors import is_final, refused_since
 from ..._kueue.causes import Cause
@@ -15,15 +16,14 @@ from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.jobs import still_needs_kueue
 from ..._kueue.kinds import KINDS
 from ..._kueue.workloads import Workload
-from ..._site.queues.reads import NOTICE_SECONDS, read_queues
-from ..._site.record_store import read_deployment_record
-from ..._site.records import DeploymentRecord, PublishedQueues
-from ..._site.traces import require_trace
-from ..._site.work.findings import controller_finding, remaining_findings, source_findings
-from ..._site.work.listing import take_census
-from ..._site.work.snapshot import Snapshot
-from ..._site.work.waking import Waker
-from ..._site.work.work import Work
+from ..._live.queues import NOTICE_SECONDS, read_queues
+from ..._live.traces import require_trace
+from ..._live.work.findings import controller_finding, remaining_findings, source_findings
+from ..._live.work.listing import take_census
+from ..._live.work.snapshot import Snapshot
+from ..._live.work.work import Work
+from ..._records.records import DeploymentRecord, PublishedQueues
+from ..._records.store import read_deployment_record
 from .report import progress_line, remaining_result
 from .rules import Cursor, Watched, idle_findings, is_or_may_be_running, stray_findings, worth_watching
 

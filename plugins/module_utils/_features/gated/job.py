@@ -7,7 +7,7 @@ from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, name_of, uid_of
 from ..._kube import Cluster, Writer
 from ..._kueue.kinds import POD
-from ..._site.projects.lookup import QueueCheck
+from ..._live.project_queues import QueueCheck
 from .rules.order import Order
 from .rules.progress import remains
 

@@ -14,18 +14,18 @@ from ..._base.resources import (
     WORKLOAD,
     WORKLOAD_PRIORITY_CLASS,
 )
+from ..._inventory.projects import ProjectQueue
 from ..._kube import needs, require_permissions, wait_until
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.kinds import KINDS, RAY_CLUSTER
 from ..._kueue.labels import GATED_BY_ANNOTATION, QUEUE_LABEL
 from ..._kueue.versions import GATED_BY_GATE
-from ..._site.controller.configuration import read_live_kueue
-from ..._site.controller.promises import LiveKueue
-from ..._site.gated_mark import GATE, PROJECT_LABEL, gates_of
-from ..._site.names import RESTART_CONTROLLER
-from ..._site.projects.lookup import QueueCheck
-from ..._site.projects.naming import ProjectQueue
-from ..._site.work.related import workload_of
+from ..._live.controller.configuration import read_live_kueue
+from ..._live.controller.live_kueue import LiveKueue
+from ..._live.project_queues import QueueCheck
+from ..._live.work.related import workload_of
+from ..._records.gated_mark import GATE, PROJECT_LABEL, gates_of
+from ..._records.names import RESTART_CONTROLLER
 from .job import GatedJob
 from .rules.progress import Progress, approval, capability, check_states
 

@@ -8,9 +8,9 @@ from ..._base.resources import NAMESPACE
 from ..._kube import Forbidden
 from ..._kueue.kinds import JOB, JobKind
 from ..._kueue.labels import QUEUE_LABEL
-from ..._site.controller.configuration import read_live_kueue
-from ..._site.names import STANDING_LABEL
-from ..._site.projects.lookup import served_local_queue
+from ..._live.controller.configuration import read_live_kueue
+from ..._live.project_queues import served_local_queue
+from ..._records.names import STANDING_LABEL
 from .job import GatedJob
 from .rules.progress import Progress, capability
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager, nullcontext
 from ..._base.errors import ClusterError, GatehouseError, Refused, raise_faults
 from ..._base.objects import JSON, is_terminating, name_of, uid_of
 from ..._kube import ApiError, wait_until
-from ..._site.gated_mark import KUEUE_MODE, PLAIN_MODE, mode_of
-from ..._site.work.related import workload_of
+from ..._live.work.related import workload_of
+from ..._records.gated_mark import KUEUE_MODE, PLAIN_MODE, mode_of
 from . import kueue_mode, plain_mode
 from .job import GatedJob
 from .rules.manifest import new_object, require_same_job

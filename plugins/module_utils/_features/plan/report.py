@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from ..._base.errors import first_few, some_of
 from ..._base.objects import JSON, dig, grouped
 from ..._base.text import SEE_THE_FAILURE, cluster_headings, section, wrapped
-from ..._site.names import RECORD_NAMESPACE
+from ..._records.names import RECORD_NAMESPACE
 
 FORMAT = 1
 

@@ -3,19 +3,19 @@
 from ..._base.errors import ClusterError, Refused
 from ..._base.names import MANAGER
 from ..._base.objects import JSON, dig, has_condition, labels_of, name_of, namespace_of, uid_of
+from ..._base.remedies import listing
 from ..._base.resources import NAMESPACE, WORKLOAD, WORKLOAD_PRIORITY_CLASS
+from ..._hawk.hook.delivery import has_hook
+from ..._hawk.job_names import Site
+from ..._hawk.preflight import require_priority_class
+from ..._hawk.runners.release import is_submitted_here
 from ..._kube import ApiError, Change, Cluster, Request, Writer, wait_until
 from ..._kueue.kinds import JOB
 from ..._kueue.labels import PRIORITY_CLASS_LABEL, QUEUE_LABEL
 from ..._kueue.workloads import Workload
-from ..._platform.hook.delivery import has_hook
-from ..._platform.job_names import Site
-from ..._platform.preflight import require_priority_class
-from ..._platform.runners.release import is_submitted_here
-from ..._site.names import PRIORITY_VALUES
-from ..._site.record_store import read_cluster_record
-from ..._site.remedies import listing
-from ..._site.work.related import workload_of
+from ..._live.work.related import workload_of
+from ..._records.names import PRIORITY_VALUES
+from ..._records.store import read_cluster_record
 
 _NUMBER_NOTE = (
     "The number lasts only as long as this Workload. A new Workload, a resume or a change of class replaces it, "

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator, Mapping
 from ..._base.errors import GatehouseError, raise_refusals, some_of
 from ..._base.objects import JSON, labels_of, name_of, namespace_of
 from ..._base.resources import LOCAL_QUEUE, NAMESPACE
+from ..._changes.enrollment.namespace_work import delete_local_queues, require_no_work_in_queues
+from ..._changes.enrollment.rules import foreign_namespace_fault, project_local_queue
+from ..._changes.enrollment.run import standing_roles
+from ..._inventory.projects import ProjectQueue, QueueNaming, places_of
 from ..._kube import FEW, Cluster, Need, Writer, concurrently, require_permissions
-from ..._site.enrollment.namespace_work import delete_local_queues, require_no_work_in_queues
-from ..._site.enrollment.rules import foreign_namespace_fault
-from ..._site.enrollment.run import standing_roles
-from ..._site.names import STANDING_LABEL
-from ..._site.projects.naming import PROJECT_QUEUE_LABEL, ProjectQueue, QueueNaming, places_of, project_local_queue
-from ..._site.record_store import read_cluster_record, read_deployment_record
-from ..._site.records import ClusterRecord
-from ..._site.toggle import rolled_back
+from ..._records.names import PROJECT_QUEUE_LABEL, STANDING_LABEL
+from ..._records.records import ClusterRecord
+from ..._records.store import read_cluster_record, read_deployment_record
+from ..._records.toggle import rolled_back
 
 Place = tuple[str, str]
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 
 from ..._base.objects import JSON, merged
 from ..._base.resources import Key
+from ..._changes.queues.layout import Layout
 from ..._kueue.cluster_queue import ClusterQueue, groups_from_json
-from ..._site.queues.applied_budget import last_applied, sharing_spec
-from ..._site.queues.layout import Layout
-from ..._site.queues.objects import applied_manifest
-from ..._site.records import PublishedQueues
+from ..._records.applied_budget import last_applied, sharing_spec
+from ..._records.applied_manifest import applied_manifest
+from ..._records.records import PublishedQueues
 
 
 def changes_beyond_quotas(

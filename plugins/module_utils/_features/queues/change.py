@@ -7,16 +7,16 @@ from itertools import islice
 from ..._base.errors import raise_refusals
 from ..._base.objects import JSON, name_of
 from ..._base.resources import CLUSTER_QUEUE, COHORT, RESOURCE_FLAVOR, TOPOLOGY, Key, Resource
+from ..._inventory.declaration import cycle_fault
 from ..._kube import Cluster
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.cohorts import Cohort, cycle_above, with_cohorts
 from ..._kueue.fit import misfit
 from ..._kueue.flavors import flavors_among
-from ..._site.kueue_api import kueue_objects
-from ..._site.queues.declaration import cycle_fault
-from ..._site.work.listing import stream_work
-from ..._site.work.snapshot import Snapshot
-from ..._site.work.work import Work
+from ..._live.kueue_api import kueue_objects
+from ..._live.work.listing import stream_work
+from ..._live.work.snapshot import Snapshot
+from ..._live.work.work import Work
 from .rules import would_strand
 
 

@@ -6,15 +6,16 @@ from dataclasses import replace
 from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, name_of
 from ..._base.resources import LOCAL_QUEUE, Key
+from ..._changes.enrollment.namespace_work import delete_local_queues, require_no_work, require_no_work_in_queues
+from ..._changes.enrollment.rules import is_enrollments
+from ..._changes.enrollment.run import Enrollment, standing_roles, withdraw_namespaces
+from ..._changes.queues.layout import Layout
+from ..._inventory.namespaces import Standing
 from ..._kube.reconcile import Writer
 from ..._kueue.cluster_queue import Counts
-from ..._site.enrollment.namespace_work import delete_local_queues, require_no_work, require_no_work_in_queues
-from ..._site.enrollment.rules import Standing, is_enrollments
-from ..._site.enrollment.run import Enrollment, standing_roles, withdraw_namespaces
-from ..._site.queues.layout import Layout
-from ..._site.record_store import last_known_record
-from ..._site.records import ClusterRecord, DeploymentRecord
-from ..._site.work.snapshot import Snapshot
+from ..._live.work.snapshot import Snapshot
+from ..._records.records import ClusterRecord, DeploymentRecord
+from ..._records.store import last_known_record
 
 
 class Departures:

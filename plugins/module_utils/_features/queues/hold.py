@@ -8,9 +8,9 @@ from ..._base.resources import CLUSTER_QUEUE, WORKLOAD
 from ..._kube import Cluster, Need, TimedOut, Writer, concurrently, require_permissions, wait_until
 from ..._kueue.cluster_queue import ClusterQueue, Counts, activity_obstacle, stop_policy
 from ..._kueue.workloads import once_each
-from ..._site.kueue_api import kueue_objects
-from ..._site.queues.reads import count_work
-from ..._site.record_store import require_cluster_record
+from ..._live.kueue_api import kueue_objects
+from ..._live.queues import count_work
+from ..._records.store import require_cluster_record
 
 OPEN, HOLD, HOLD_AND_EVICT = "None", "Hold", "HoldAndDrain"
 

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator, Mapping
 from ..._base.errors import some_of
 from ..._base.objects import JSON, labels_of
 from ..._base.resources import LOCAL_QUEUE, NAMESPACE, Key
+from ..._changes.enrollment.namespace_work import require_nothing_captured
+from ..._changes.queues.layout import Layout
 from ..._kube.reconcile import Writer
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
-from ..._site.enrollment.namespace_work import require_nothing_captured
-from ..._site.names import SERVICES_LABEL
-from ..._site.queues.layout import Layout
-from ..._site.records import ClusterRecord
+from ..._records.names import SERVICES_LABEL
+from ..._records.records import ClusterRecord
 
 
 class ManifestQueues:

@@ -10,8 +10,8 @@ from ..._kueue.cohorts import way_up
 from ..._kueue.scheduling.outcome import possible_outcomes
 from ..._kueue.scheduling.setting import Setting
 from ..._kueue.scheduling.tickets import Ticket
-from ..._site.work.scheduling import read_fair_strategies, setting_of, ticket_of
-from ..._site.work.work import Work
+from ..._live.work.scheduling import read_fair_strategies, setting_of, ticket_of
+from ..._live.work.work import Work
 from .change import QueueChange
 
 _BY_TIMING = "Kueue's choice depends on timing: what it tries first, and whose Pods stop first."

@@ -6,18 +6,18 @@ from ..._base.errors import Refused, raise_refusals, some_of
 from ..._base.names import is_ours
 from ..._base.objects import JSON, condition_of, dig, has_condition, is_terminating
 from ..._base.patches import satisfies
+from ..._base.remedies import kubectl_command
 from ..._base.resources import ADMISSION_CHECK, CLUSTER_QUEUE, PROVISIONING_REQUEST, RESOURCE_FLAVOR, TOPOLOGY, Key
+from ..._changes.queues.layout import Layout
+from ..._inventory.controller.requirements import needed_gates, shares_fairly, too_old_fault, weighted_by
+from ..._inventory.declaration import Declaration
 from ..._kube import Cluster, wait_until
 from ..._kube.cluster import concurrently
 from ..._kube.rehearsal import rehearse
 from ..._kueue.chart import DEPLOYMENT_NAME
 from ..._kueue.cluster_queue import PROVISIONING_CONTROLLER, ClusterQueue
-from ..._site.controller.configuration import read_live_kueue
-from ..._site.controller.requirements import needed_gates, shares_fairly, too_old_fault, weighted_by
-from ..._site.queues.declaration import Declaration
-from ..._site.queues.layout import Layout
-from ..._site.records import ClusterRecord, PublishedQueues
-from ..._site.remedies import kubectl_command
+from ..._live.controller.configuration import read_live_kueue
+from ..._records.records import ClusterRecord, PublishedQueues
 from .rules import check_change_faults, flavor_change_faults, queue_change_faults
 
 # A controller that knows of a check marks it within a second.

@@ -17,14 +17,14 @@ from ..._base.resources import (
     RESOURCE_FLAVOR,
     Key,
 )
+from ..._changes.queues.layout import Layout
 from ..._kueue.cluster_queue import ClusterQueue, Quota
 from ..._kueue.cohorts import sharing_faults
-from ..._site.names import RESTART_CONTROLLER
-from ..._site.queues.applied_budget import last_applied, sharing_spec
-from ..._site.queues.layout import Layout
-from ..._site.queues.objects import applied_manifest
-from ..._site.work.snapshot import Snapshot
-from ..._site.work.work import Work
+from ..._live.work.snapshot import Snapshot
+from ..._live.work.work import Work
+from ..._records.applied_budget import last_applied, sharing_spec
+from ..._records.applied_manifest import applied_manifest
+from ..._records.names import RESTART_CONTROLLER
 from .change import QueueChange
 from .edits import field_edits, nominal_only, quota_edits
 from .rules import admitted_twice, excess, flavors_in_use, migrates_anew, only_grows

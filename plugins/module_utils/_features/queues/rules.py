@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from ..._base.amounts import Amounts, above_zero, beyond, exceeding, largest, total
 from ..._base.objects import JSON, dig
 from ..._base.patches import satisfies
+from ..._base.remedies import kubectl
+from ..._changes.queues.objects import flavor_object, topology_object
 from ..._kueue.cluster_queue import TRY_PREFERRED, AdmissionCheck, ClusterQueue
 from ..._kueue.demand import Demand
 from ..._kueue.fit import misfit
 from ..._kueue.flavors import Flavor
-from ..._site.queues.objects import flavor_object, topology_object
-from ..._site.remedies import kubectl
 
 
 def flavors_in_use(live: ClusterQueue) -> list[str]:

@@ -8,22 +8,22 @@ from functools import partial
 from ..._base.errors import ClusterError, Refused, some_of
 from ..._base.objects import JSON, now
 from ..._base.resources import ADMISSION_CHECK, CLUSTER_QUEUE, COHORT, LOCAL_QUEUE, Key, Resource
+from ..._changes.guardrails.run import Guardrails
+from ..._changes.queues.layout import QUEUE_NEEDS, Layout, Wanted
+from ..._changes.queues.objects import marked_active
+from ..._inventory.controller.requirements import weighted_by
+from ..._inventory.declaration import Declaration
+from ..._inventory.declared import budgets_result, takes_gated_jobs
+from ..._inventory.namespaces import Standing
 from ..._kube.permissions import Need, as_far_as_planned, needs, require_permissions
 from ..._kube.reconcile import Writer
 from ..._kube.waiting import wait_until
 from ..._kueue.cluster_queue import stop_policy
 from ..._kueue.objects import CONFIGURATION
-from ..._site.controller.requirements import weighted_by
-from ..._site.enrollment.rules import Standing
-from ..._site.guardrails.run import Guardrails
-from ..._site.names import RESTART_CONTROLLER
-from ..._site.queues.declaration import Declaration
-from ..._site.queues.declared import budgets_result, takes_gated_jobs
-from ..._site.queues.layout import QUEUE_NEEDS, Layout, Wanted
-from ..._site.queues.objects import marked_active
-from ..._site.queues.reads import queue_obstacle
-from ..._site.record_store import claim, read_cluster_record, record_needs, require_owner, update_cluster_record
-from ..._site.records import ClusterRecord, PublishedQueues
+from ..._live.queues import queue_obstacle
+from ..._records.names import RESTART_CONTROLLER
+from ..._records.records import ClusterRecord, PublishedQueues
+from ..._records.store import claim, read_cluster_record, record_needs, require_owner, update_cluster_record
 from . import prerequisites
 from .beyond_quotas import changes_beyond_quotas
 from .change import QueueChange

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..._base.objects import JSON, now
+from ..._changes.telemetry.scraping import accounts
+from ..._hawk.canary.checks import CANARY_NEEDS, CHECKS, LiveChecks, run_and_sweep
+from ..._hawk.canary.objects import CanarySettings
+from ..._hawk.canary.scratch import Scratch
+from ..._hawk.library import PACKAGE
 from ..._helm.command import Helm
 from ..._kube import Change, Writer, require_permissions
 from ..._kueue.kinds import STATEFUL_SET
-from ..._platform.canary.checks import CANARY_NEEDS, CHECKS, LiveChecks, run_and_sweep
-from ..._platform.canary.objects import CanarySettings
-from ..._platform.canary.scratch import Scratch
-from ..._platform.library import PACKAGE
-from ..._site.controller.status import controller_lease
-from ..._site.record_store import read_cluster_record, read_stage_record, read_telemetry_record, update_stage_record
-from ..._site.records import PassedStage, StageRecord, TelemetryRecord
-from ..._site.telemetry.scraping import accounts
+from ..._live.controller.status import controller_lease
+from ..._records.records import PassedStage, StageRecord, TelemetryRecord
+from ..._records.store import read_cluster_record, read_stage_record, read_telemetry_record, update_stage_record
 
 _STAGE = "canary"
 

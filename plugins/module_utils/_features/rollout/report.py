@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from ..._base.objects import JSON, dig
 from ..._base.text import cluster_headings, section, table, wrapped
-from ..._site.settings import Settings
+from ..._inventory.settings import Settings
 from .rules import STAGES
 
 _NOT_RUN = "not run"

@@ -7,12 +7,12 @@ from functools import cached_property
 from ..._base.errors import collecting, some_of
 from ..._base.objects import JSON, dig, grouped
 from ..._base.resources import LOCAL_QUEUE
-from ..._site.enrollment.rules import Standing, parse_namespaces, roles_of, unknown_role_faults, with_known_roles
-from ..._site.queues.declaration import Declaration
-from ..._site.queues.shapes import check_shapes, homeless_shapes
-from ..._site.records import Rollback, second_owner_fault
-from ..._site.settings import PREFIX, Settings
-from ..._site.toggle import rolled_back_message
+from ..._inventory.declaration import Declaration
+from ..._inventory.namespaces import Standing, parse_namespaces, roles_of, unknown_role_faults, with_known_roles
+from ..._inventory.settings import PREFIX, Settings
+from ..._inventory.shapes import check_shapes, homeless_shapes
+from ..._records.records import Rollback, second_owner_fault
+from ..._records.toggle import rolled_back_message
 
 STAGES = ("install", "validate", "canary", "expand")
 _PLANNED_SETTINGS = (

@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ..._base.errors import collecting
 from ..._base.names import name_faults
-from ..._site.controller.memory import memory_faults
-from ..._site.controller.promises import acknowledgement_faults
-from ..._site.controller.spec import controller_faults
-from ..._site.enrollment.rules import parse_namespaces
-from ..._site.names import is_system_namespace, label_domain_faults, name_prefix_faults, namespace_prefix_faults
-from ..._site.projects.naming import project_settings_faults
-from ..._site.queues.declaration import Declaration
-from ..._site.queues.inventory.budgets import parse_account_limits
-from ..._site.queues.shapes import check_shapes
-from ..._site.settings import PREFIX, Settings
-from ..._site.telemetry.scraping import wanted_telemetry
+from ..._changes.telemetry.scraping import wanted_telemetry
+from ..._inventory.controller.promises import acknowledgement_faults
+from ..._inventory.controller.spec import controller_faults
+from ..._inventory.declaration import Declaration
+from ..._inventory.namespaces import parse_namespaces
+from ..._inventory.projects import project_settings_faults
+from ..._inventory.queues.budgets import parse_account_limits
+from ..._inventory.settings import PREFIX, Settings
+from ..._inventory.shapes import check_shapes
+from ..._live.controller.memory import memory_faults
+from ..._records.names import is_system_namespace, label_domain_faults, name_prefix_faults, namespace_prefix_faults
 
 
 def _at_least_one(variable: str, value: int) -> list[str]:

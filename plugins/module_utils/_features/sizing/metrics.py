@@ -6,7 +6,7 @@ Kueue's own metrics want a token, and the API server's proxy strips it.
 from ..._base.errors import ClusterError
 from ..._base.resources import Resource
 from ..._kube import Cluster, NotFound, NotServed, Request
-from ..._site.controller.status import Controller
+from ..._live.controller.status import Controller
 from .rules.memory import usage_of
 
 _POD_METRICS = Resource("metrics.k8s.io/v1beta1", "PodMetrics", "pods", namespaced=True)

@@ -8,17 +8,17 @@ from dataclasses import asdict
 from ..._base.errors import ClusterError, GatehouseError, Refused, raise_faults
 from ..._base.objects import JSON
 from ..._base.resources import RESOURCE_FLAVOR, SERVICE_ACCOUNT, WORKLOAD
+from ..._hawk.canary.checks import CANARY_NEEDS
 from ..._helm.command import Helm
 from ..._kube import Change, Cluster, Need, Writer, needs, require_permissions
 from ..._kube.api_errors import is_final, refused_since
 from ..._kube.lease import Lease, LeaseLost
 from ..._kueue.health import version_of
 from ..._kueue.kinds import POD
-from ..._platform.canary.checks import CANARY_NEEDS
-from ..._site.controller.memory import estimated_memory, memory_limit
-from ..._site.controller.status import Controller, read_controller
-from ..._site.names import RECORD_NAMESPACE
-from ..._site.record_store import read_cluster_record, require_recorded_owner
+from ..._live.controller.memory import estimated_memory, memory_limit
+from ..._live.controller.status import Controller, read_controller
+from ..._records.names import RECORD_NAMESPACE
+from ..._records.store import read_cluster_record, require_recorded_owner
 from . import scratch
 from .metrics import read_memory
 from .report import sizing_result

@@ -9,7 +9,7 @@ from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE, RESOURCE_F
 from ..._kube import Cluster, Conflict, concurrently
 from ..._kueue.cluster_queue import Counts
 from ..._kueue.kinds import KINDS
-from ..._site.names import QueueNames
+from ..._records.names import QueueNames
 from .rules import backlog as objects
 from .rules.backlog import JOBS_QUEUE, PODS_QUEUE, PROBE_QUEUE, SIZING, SIZING_LABELS, Backlog
 

@@ -7,21 +7,21 @@ from functools import cached_property
 
 from ..._base.errors import ClusterError, GatehouseError
 from ..._base.objects import name_of
+from ..._base.remedies import playbook
 from ..._base.resources import NAMESPACE, WORKLOAD
 from ..._base.text import duration
+from ..._hawk.canary.checks import LiveChecks, run_and_sweep
+from ..._hawk.canary.objects import CanarySettings
+from ..._hawk.canary.policies import fitted_to_policies
+from ..._hawk.canary.scratch import Scratch
 from ..._helm.command import Helm
 from ..._kube import Change, Cluster, Writer
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
-from ..._platform.canary.checks import LiveChecks, run_and_sweep
-from ..._platform.canary.objects import CanarySettings
-from ..._platform.canary.policies import fitted_to_policies
-from ..._platform.canary.scratch import Scratch
-from ..._site.controller.memory import memory_limit
-from ..._site.controller.status import Controller, controller_lease, read_controller, webhook_obstacle
-from ..._site.namespaces import why_terminating
-from ..._site.record_store import read_cluster_record
-from ..._site.records import ClusterRecord, TelemetryRecord
-from ..._site.remedies import playbook
+from ..._live.controller.memory import memory_limit
+from ..._live.controller.status import Controller, controller_lease, read_controller, webhook_obstacle
+from ..._records.namespaces import why_terminating
+from ..._records.records import ClusterRecord, TelemetryRecord
+from ..._records.store import read_cluster_record
 from . import scratch
 from .metrics import read_memory
 from .rules.backlog import PROBE_QUEUE, probe_job, trial_pod_metadata

@@ -18,11 +18,11 @@ from ..._kueue.scheduling.run_times import FEWEST_RUNS, RunTime
 from ..._kueue.scheduling.setting import Setting, orders_by_usage
 from ..._kueue.scheduling.tickets import Ticket
 from ..._kueue.workloads import Running, Workload
-from ..._site.queues.reads import read_cohorts
-from ..._site.work.listing import stream_workloads
-from ..._site.work.scheduling import read_fair_strategies, seconds_at, setting_of, ticket_of
-from ..._site.work.snapshot import Snapshot
-from ..._site.work.work import Waiting
+from ..._live.queues import read_cohorts
+from ..._live.work.listing import stream_workloads
+from ..._live.work.scheduling import read_fair_strategies, seconds_at, setting_of, ticket_of
+from ..._live.work.snapshot import Snapshot
+from ..._live.work.work import Waiting
 from .rules.basis import Basis
 
 NOT_WAITING: JSON = {"position": None, "starts_in": None}

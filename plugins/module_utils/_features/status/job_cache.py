@@ -13,7 +13,7 @@ from typing import Any, Self
 from ..._base.errors import GatehouseError, InvalidInput
 from ..._base.libraries import valkey
 from ..._base.objects import JSON, fingerprint
-from ..._platform.job_names import Site
+from ..._hawk.job_names import Site
 
 LIFETIME_SECONDS = 5
 

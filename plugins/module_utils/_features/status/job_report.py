@@ -7,15 +7,15 @@ from dataclasses import asdict, dataclass
 from ..._base.errors import ClusterError, first_few, some_of
 from ..._base.objects import JSON, dig, is_terminating, labels_of, name_of, namespace_of, seconds_since
 from ..._base.resources import LEASE
+from ..._hawk.job_names import Site
 from ..._kube import Cluster, Forbidden
 from ..._kueue.causes import Cause
 from ..._kueue.jobs import GenericJob, still_needs_kueue
 from ..._kueue.kinds import KINDS, POD
 from ..._kueue.workloads import Workload
-from ..._platform.job_names import Site
-from ..._site.work.diagnosis import Diagnosis
-from ..._site.work.related import find_pods, find_workloads
-from ..._site.work.snapshot import Snapshot
+from ..._live.work.diagnosis import Diagnosis
+from ..._live.work.related import find_pods, find_workloads
+from ..._live.work.snapshot import Snapshot
 from .job_cache import JobCache
 from .job_search import JobSearch, find_services, id_of, stand_in
 from .rules.jobs import UNAVAILABLE, Watch, admission, ending, lifecycle, summary, trouble_among, unknown_admission

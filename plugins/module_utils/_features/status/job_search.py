@@ -10,22 +10,22 @@ from ..._base.errors import raise_faults
 from ..._base.names import COMPONENT_LABEL, is_label_value, name_faults
 from ..._base.objects import JSON, dig, has_condition, is_terminating, labels_of, name_of, namespace_of
 from ..._base.resources import Resource
+from ..._hawk.guard.rules import subject_faults
+from ..._hawk.job_names import Site
 from ..._kube import Cluster, Labels, concurrently
 from ..._kube.api_errors import Forbidden
 from ..._kueue.jobs import GenericJob
 from ..._kueue.kinds import JOB, KINDS, POD, RAY_CLUSTER, STATEFUL_SET, SUCCEEDED, TRAIN_JOB, JobKind
 from ..._kueue.labels import POD_GROUP_KEY
 from ..._kueue.workloads import owners_of
-from ..._platform.guard.rules import subject_faults
-from ..._platform.job_names import Site
-from ..._site.gated_mark import GATED_KINDS
-from ..._site.kueue_api import is_served, served_kinds
-from ..._site.names import JobLabels, created_by, submitter_hash
-from ..._site.record_store import read_cluster_record, read_deployment_record
-from ..._site.records import DeploymentRecord
-from ..._site.switch.reads import standing_namespaces
-from ..._site.work.related import batches
-from ..._site.work.snapshot import Snapshot
+from ..._live.kueue_api import is_served, served_kinds
+from ..._live.work.related import batches
+from ..._live.work.snapshot import Snapshot
+from ..._records.gated_mark import GATED_KINDS
+from ..._records.names import JobLabels, created_by, submitter_hash
+from ..._records.records import DeploymentRecord
+from ..._records.store import read_cluster_record, read_deployment_record
+from ..._records.switch.reads import standing_namespaces
 
 # In this order, since a TrainJob's JobSet has its name. Pods come last.
 _BY_NAME = dict.fromkeys(

@@ -8,8 +8,8 @@ from ..._kueue.labels import KUEUE_MANAGED_LABEL
 from ..._kueue.pods.charge import pod_charge
 from ..._kueue.pods.pod_spec import PodSpec
 from ..._kueue.workloads import Workload
-from ..._site.namespaces import EXEMPT
-from ..._site.work.snapshot import Snapshot
+from ..._live.work.snapshot import Snapshot
+from ..._records.namespaces import EXEMPT
 
 
 class OutsideQuota:

@@ -8,10 +8,10 @@ from ..._base.errors import InvalidInput, Refused, some_of
 from ..._base.objects import JSON, dig
 from ..._kueue.cluster_queue import PROVISIONING_CONTROLLER, ClusterQueue
 from ..._kueue.workloads import Workload
-from ..._site.names import RESTART_CONTROLLER
-from ..._site.queues.reads import count_work, read_all_queues
-from ..._site.work.listing import backlog
-from ..._site.work.snapshot import Snapshot
+from ..._live.queues import count_work, read_all_queues
+from ..._live.work.listing import backlog
+from ..._live.work.snapshot import Snapshot
+from ..._records.names import RESTART_CONTROLLER
 from .rules.queues import Charged, Tally, queue_result
 
 if TYPE_CHECKING:  # Importing the scheduler would slow every call of queue_info.

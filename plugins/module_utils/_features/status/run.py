@@ -3,10 +3,10 @@
 from ..._base.files import output_paths, replace_file
 from ..._base.objects import JSON, now
 from ..._base.resources import CLUSTER_QUEUE
+from ..._inventory.settings import Settings
 from ..._kube import Cluster
-from ..._site.record_store import read_deployment_record
-from ..._site.settings import Settings
-from ..._site.work.snapshot import QUEUES, Snapshot
+from ..._live.work.snapshot import QUEUES, Snapshot
+from ..._records.store import read_deployment_record
 from .forecasts import Forecasts, add_forecasts
 from .job_cache import JobCache
 from .job_report import JobReport

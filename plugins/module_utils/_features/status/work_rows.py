@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from ..._base.objects import JSON
-from ..._site.work.work import Waiting
+from ..._live.work.work import Waiting
 from .forecasts import Forecasts
 from .rules.queues import Charged
 

@@ -9,17 +9,17 @@ from ..._base.amounts import Amounts, total
 from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, dig, name_of, namespace_of
 from ..._base.resources import CLUSTER_QUEUE, CRON_JOB, LIMIT_RANGE, RUNTIME_CLASS, Key
+from ..._changes.enrollment.namespace_work import require_nothing_captured
 from ..._kube import Cluster
 from ..._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
 from ..._kueue.objects import CONFIGURATION
 from ..._kueue.pods.charge import ChargeContext, KueueRules, pod_charge
 from ..._kueue.pods.pod_spec import PodSpec
 from ..._kueue.workloads import owners_of
-from ..._site.controller.configuration import read_live_kueue
-from ..._site.enrollment.namespace_work import require_nothing_captured
-from ..._site.kueue_api import kueue_objects
-from ..._site.record_store import read_deployment_record
-from ..._site.work.snapshot import Snapshot
+from ..._live.controller.configuration import read_live_kueue
+from ..._live.kueue_api import kueue_objects
+from ..._live.work.snapshot import Snapshot
+from ..._records.store import read_deployment_record
 from .rules.first_queue import batch_namespaces
 from .rules.seen import SERVICE_KINDS, Load, Seen, SeenWork
 

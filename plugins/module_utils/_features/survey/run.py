@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from ..._base import remedies
 from ..._base.errors import Refused
 from ..._base.files import replace_file
 from ..._base.objects import JSON
 from ..._base.private import Private
+from ..._inventory.declared import budgets_result
 from ..._kube import Change, Cluster, Writer
-from ..._site import remedies
-from ..._site.queues.declared import budgets_result
 from .reads import read_cluster
 from .rules.commented import Noted
 from .rules.draft import Draft

@@ -6,9 +6,9 @@ from ..._base.errors import Refused, some_of
 from ..._base.finding import Finding
 from ..._base.names import is_ours
 from ..._base.objects import JSON, grouped, helm_release_of, name_of, namespace_of
-from ..._site.namespaces import NamespaceInfo
-from ..._site.records import ClusterRecord, DeploymentRecord
-from ..._site.remedies import delete_job_command
+from ..._base.remedies import delete_job_command
+from ..._records.namespaces import NamespaceInfo
+from ..._records.records import ClusterRecord, DeploymentRecord
 
 
 def require_confirmation(owner: str, confirmed: Collection[str]) -> None:

@@ -24,26 +24,27 @@ from ..._base.resources import (
     WORKLOAD,
     Resource,
 )
+from ..._changes.enrollment.rules import unenrolled_namespace
+from ..._changes.enrollment.run import withdraw_namespaces
+from ..._changes.guardrails.run import Guardrails
+from ..._changes.namespace_removal import wait_until_gone
+from ..._changes.switching import SWITCH_NEEDS, remove_switches
+from ..._changes.telemetry.run import remove_telemetry
+from ..._hawk.canary.objects import SCRATCH_LABELS
 from ..._helm.command import Helm
+from ..._inventory.namespaces import Standing
 from ..._kube import Change, Cluster, Writer, concurrently, needs, require_permissions, wait_until
 from ..._kueue.chart import CLUSTER_WIDE_KINDS, DEPLOYMENT_NAME, RELEASE, WEBHOOK_CONFIGURATIONS
 from ..._kueue.jobs import names_a_queue
 from ..._kueue.kinds import DEPLOYMENT, POD
 from ..._kueue.objects import CONFIGURATION
-from ..._platform.canary.objects import SCRATCH_LABELS
-from ..._site.backup import Backup, Origin
-from ..._site.controller.status import CONTROLLER_LEASE_NEEDS, controller_lease
-from ..._site.controller.visibility import api_service_reports
-from ..._site.enrollment.rules import Standing, unenrolled_namespace
-from ..._site.enrollment.run import withdraw_namespaces
-from ..._site.guardrails.run import Guardrails
-from ..._site.kueue_api import kueue_objects, read_crds
-from ..._site.names import RECORD_NAMESPACE
-from ..._site.namespace_removal import wait_until_gone
-from ..._site.record_store import ensure_namespace
-from ..._site.switch.reads import standing_namespaces
-from ..._site.switching import SWITCH_NEEDS, remove_switches
-from ..._site.telemetry.run import remove_telemetry
+from ..._live.controller.status import CONTROLLER_LEASE_NEEDS, controller_lease
+from ..._live.controller.visibility import api_service_reports
+from ..._live.kueue_api import kueue_objects, read_crds
+from ..._records.backup import Backup, Origin
+from ..._records.names import RECORD_NAMESPACE
+from ..._records.store import ensure_namespace
+from ..._records.switch.reads import standing_namespaces
 from .survey import UninstallSurvey
 
 _CONTROLLER_PODS = {"app.kubernetes.io/name": "kueue", "control-plane": "controller-manager"}

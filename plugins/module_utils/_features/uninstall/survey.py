@@ -10,23 +10,23 @@ from ..._base.finding import Finding, in_one_message
 from ..._base.names import is_ours
 from ..._base.objects import JSON, dig, helm_release_of, labels_of, name_of
 from ..._base.resources import CLUSTER_QUEUE, CRD, LOCAL_QUEUE, WORKLOAD, Resource
+from ..._hawk.job_names import RUNNER_CHART
 from ..._helm.releases import Revision, contents, history, newest_revisions
+from ..._inventory.controller.spec import MARK
 from ..._kube import Cluster, concurrently
 from ..._kueue.chart import RELEASE
 from ..._kueue.objects import CONFIGURATION
-from ..._platform.job_names import RUNNER_CHART
-from ..._site.controller.spec import MARK
-from ..._site.controller.status import read_controller
-from ..._site.kueue_api import kueue_objects, read_crd
-from ..._site.names import CANARY_LABEL
-from ..._site.namespaces import NamespaceInfo
-from ..._site.queues.objects import is_from_manifest
-from ..._site.record_store import require_recorded_owner
-from ..._site.records import ClusterRecord, DeploymentRecord
-from ..._site.work.findings import controller_finding, live_jobs, remaining_findings, source_findings
-from ..._site.work.listing import take_census
-from ..._site.work.snapshot import Snapshot
-from ..._site.work.work import Work
+from ..._live.controller.status import read_controller
+from ..._live.kueue_api import kueue_objects, read_crd
+from ..._live.work.findings import controller_finding, live_jobs, remaining_findings, source_findings
+from ..._live.work.listing import take_census
+from ..._live.work.snapshot import Snapshot
+from ..._live.work.work import Work
+from ..._records.applied_manifest import is_from_manifest
+from ..._records.names import CANARY_LABEL
+from ..._records.namespaces import NamespaceInfo
+from ..._records.records import ClusterRecord, DeploymentRecord
+from ..._records.store import require_recorded_owner
 from .rules import foreign_queue_findings, release_findings
 
 # In a manifest only an apiVersion starts so, and a runner release has no other object of Kueue's.

@@ -7,9 +7,9 @@ from typing import Any, cast
 
 from ...._base.checks import count, list_of, record, text
 from ...._base.errors import raise_faults
-from ...._site.names import PARTITION_OF_ROLE
-from ...._site.queues.inventory.budgets import by_partition
-from ...._site.queues.proposal import DEFAULT_HEADROOM_PERCENT
+from ...._inventory.proposal import DEFAULT_HEADROOM_PERCENT
+from ...._inventory.queues.budgets import by_partition
+from ...._records.names import PARTITION_OF_ROLE
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import Self, TypeVar
 from ...._base.documents import require_plain
 from ...._base.errors import InvalidInput, collecting, raise_faults
 from ...._base.objects import JSON
-from ...._site.queues.declaration import Declaration
-from ...._site.queues.inventory.budgets import AccountLimits, parse_account_limits
-from ...._site.queues.shapes import Shape, parse_shapes
+from ...._inventory.declaration import Declaration
+from ...._inventory.queues.budgets import AccountLimits, parse_account_limits
+from ...._inventory.shapes import Shape, parse_shapes
 from .proposal import ProposalTerms, parse_proposal_terms
 
 Parsed = TypeVar("Parsed")

@@ -14,8 +14,8 @@ from ...._kueue.kinds import KINDS, POD
 from ...._kueue.pods.charge import KueueRules, pod_charge
 from ...._kueue.pods.pod_spec import PodSpec
 from ...._kueue.workloads import Ancestors, Workload
-from ...._site.namespaces import QUEUE, NamespaceInfo
-from ...._site.work.work import Work
+from ...._live.work.work import Work
+from ...._records.namespaces import QUEUE, NamespaceInfo
 
 
 @dataclass

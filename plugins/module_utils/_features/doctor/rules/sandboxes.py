@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from ...._base.amounts import Amounts, total
 from ...._base.errors import some_of
 from ...._base.finding import Finding
+from ...._base.remedies import delete_job_command
 from ...._base.text import amounts_text
 from ...._kueue.causes import Cause
-from ...._site.remedies import delete_job_command
-from ...._site.work.work import Work
+from ...._live.work.work import Work
 from .deadlock import PartialSandbox, find_deadlock
 
 _NAMED = 5

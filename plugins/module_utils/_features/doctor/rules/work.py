@@ -8,15 +8,15 @@ from ...._base.amounts import Amounts
 from ...._base.errors import some_of
 from ...._base.finding import Finding, Severity
 from ...._base.objects import JSON, is_terminating, labels_of, seconds_since
+from ...._hawk.job_names import SANDBOX_GROUP_PREFIX
 from ...._kueue.causes import PATIENCE_SECONDS, Cause
 from ...._kueue.jobs import GenericJob
 from ...._kueue.kinds import JOB, POD, JobKind
 from ...._kueue.workloads import Workload
-from ...._platform.job_names import SANDBOX_GROUP_PREFIX
-from ...._site.namespaces import NamespaceInfo
-from ...._site.records import DeploymentRecord
-from ...._site.work.findings import cause_findings, kept_by_finalizer, newer_findings
-from ...._site.work.work import Work
+from ...._live.work.findings import cause_findings, kept_by_finalizer, newer_findings
+from ...._live.work.work import Work
+from ...._records.namespaces import NamespaceInfo
+from ...._records.records import DeploymentRecord
 from .pods import PodCheckup
 from .sandboxes import deadlock_findings, orphan_findings
 

@@ -2,9 +2,9 @@
 
 from ...._base.errors import Refused
 from ...._base.objects import JSON, labels_of, merged
+from ...._inventory.projects import ProjectQueue
 from ...._kueue.labels import GATED_BY_ANNOTATION, PRIORITY_CLASS_LABEL, QUEUE_LABEL
-from ...._site.gated_mark import GATE, GATED_JOB_LABEL, KUEUE_MODE, PLAIN_MODE, PROJECT_LABEL, Mark, mode_of
-from ...._site.projects.naming import ProjectQueue
+from ...._records.gated_mark import GATE, GATED_JOB_LABEL, KUEUE_MODE, PLAIN_MODE, PROJECT_LABEL, Mark, mode_of
 from .authors_input import AuthorsInput
 from .order import ABSENT, GATED, Order
 

@@ -9,7 +9,7 @@ from ...._base.errors import raise_faults, some_of
 from ...._base.names import is_label_value, name_faults
 from ...._base.objects import JSON, dig, fingerprint
 from ...._kueue.kinds import KINDS, RAY_CLUSTER, RAY_JOB, TRAIN_JOB, JobKind
-from ...._site.gated_mark import GATED_KINDS, PLAIN_MODE
+from ...._records.gated_mark import GATED_KINDS, PLAIN_MODE
 from .authors_input import is_reserved_key, names_a_project
 
 GATED, OPEN, ABSENT = "gated", "open", "absent"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ...._base.objects import JSON, condition_of, dig, has_condition, is_terminating, labels_of, name_of, now
 from ...._kueue.kinds import KINDS, POD, RAY_CLUSTER, JobKind
 from ...._kueue.labels import QUEUE_LABEL
-from ...._site.gated_mark import KUEUE_MODE, PROJECT_LABEL, Mark, mode_of
+from ...._records.gated_mark import KUEUE_MODE, PROJECT_LABEL, Mark, mode_of
 from .order import OPEN, Order
 
 ABSENT_REPORT: JSON = {"status": "Absent", "reason": "Absent", "queued": False, "gated": False, "held": False}

@@ -8,11 +8,11 @@ from ...._base.checks import MOST_NAMESPACES
 from ...._base.names import MANAGER
 from ...._base.objects import JSON
 from ...._base.patches import without_nulls
+from ...._hawk.canary.objects import UNSCHEDULABLE, CanarySettings, plain_job
+from ...._inventory.declared import plain_queue
 from ...._kueue.kinds import JOB, POD
 from ...._kueue.labels import QUEUE_LABEL
-from ...._platform.canary.objects import UNSCHEDULABLE, CanarySettings, plain_job
-from ...._site.names import QueueNames
-from ...._site.queues.declared import plain_queue
+from ...._records.names import QueueNames
 
 SIZING_LABELS = {f"{MANAGER}/sizing": "true"}
 SIZING = "gatehouse-sizing"

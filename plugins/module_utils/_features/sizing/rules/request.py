@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from ...._base.errors import Refused, raise_faults
-from ...._platform.canary.objects import CanarySettings
-from ...._site.remedies import playbook
+from ...._base.remedies import playbook
+from ...._hawk.canary.objects import CanarySettings
 from .backlog import Backlog
 from .cursor import HOLD, REMOVE, RESTART, SETTLE, STEPS, WATCH
 

@@ -8,7 +8,7 @@ from ...._base.errors import first_few
 from ...._base.objects import JSON, dig
 from ...._base.quantity import Quantity
 from ...._base.text import amount_text, amounts_text, duration
-from ...._site.work.findings import missing_queue_finding
+from ...._live.work.findings import missing_queue_finding
 
 
 class Usage(NamedTuple):

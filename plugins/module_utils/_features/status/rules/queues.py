@@ -12,7 +12,7 @@ from ...._base.quantity import ZERO
 from ...._kueue.causes import Cause, cause_result
 from ...._kueue.cluster_queue import ClusterQueue, Counts, Quota
 from ...._kueue.workloads import Preemption, Turn
-from ...._site.work.work import Work
+from ...._live.work.work import Work
 from .jobs import admission_state
 
 

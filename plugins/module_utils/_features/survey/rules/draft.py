@@ -6,12 +6,12 @@ from typing import Self
 
 from ...._base.errors import InvalidInput, Refused, first_few, raise_faults
 from ...._base.objects import JSON
-from ...._site.controller.promises import PROMISES
-from ...._site.enrollment.rules import parse_namespaces, roles_of, unknown_role_faults, with_known_roles
-from ...._site.names import DEFAULT_NAME_PREFIX, QueueNames
-from ...._site.queues.declaration import Declaration
-from ...._site.queues.shapes import assess, homeless_shapes, parse_shapes
-from ...._site.settings import PREFIX
+from ...._inventory.controller.promises import PROMISES
+from ...._inventory.declaration import Declaration
+from ...._inventory.namespaces import parse_namespaces, roles_of, unknown_role_faults, with_known_roles
+from ...._inventory.settings import PREFIX
+from ...._inventory.shapes import assess, homeless_shapes, parse_shapes
+from ...._records.names import DEFAULT_NAME_PREFIX, QueueNames
 from .commented import Noted, as_comment, as_yaml, read_back, without_notes
 from .first_queue import first_queue_variables
 from .found import NO_QUEUES, OUR_QUEUES, THEIR_QUEUES

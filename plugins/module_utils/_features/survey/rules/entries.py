@@ -7,13 +7,13 @@ from ...._base.names import is_ours
 from ...._base.objects import JSON, dig
 from ...._base.patches import without_nulls
 from ...._base.resources import ADMISSION_CHECK, PROVISIONING_REQUEST_CONFIG, RESOURCE_FLAVOR, TOPOLOGY, Key
+from ...._inventory.queues.admission_checks import provisioning_entry
 from ...._kueue.cluster_queue import ClusterQueue, Groups, Quota
 from ...._kueue.cohorts import Cohort
 from ...._kueue.flavors import Flavor
-from ...._site.names import DEFAULT_FLAVOR, QueueNames
-from ...._site.queues.applied_budget import applied_default_flavor, sharing_spec
-from ...._site.queues.inventory.admission_checks import provisioning_entry
-from ...._site.queues.objects import is_from_manifest
+from ...._records.applied_budget import applied_default_flavor, sharing_spec
+from ...._records.applied_manifest import is_from_manifest
+from ...._records.names import DEFAULT_FLAVOR, QueueNames
 
 Objects = Mapping[Key, JSON]
 

@@ -8,10 +8,10 @@ from ...._base.amounts import Amounts, above_zero, in_order, is_gpu, largest, li
 from ...._base.errors import some_of
 from ...._base.quantity import ZERO, Quantity
 from ...._base.text import amount_text
+from ...._inventory.proposal import DEFAULT_HEADROOM_PERCENT, propose_budget, round_figure
 from ...._kueue.pods.charge import as_created
 from ...._kueue.pods.nodes import Supply
 from ...._kueue.pods.placement import Placement, Taint
-from ...._site.queues.proposal import DEFAULT_HEADROOM_PERCENT, propose_budget, round_figure
 from .commented import Noted
 from .seen import Seen
 from .shapes import Judged

@@ -7,12 +7,12 @@ from ...._base.errors import some_of
 from ...._base.objects import JSON, grouped
 from ...._base.resources import LOCAL_QUEUE, Key
 from ...._base.text import amounts_text
+from ...._changes.enrollment.rules import enrolment_faults
 from ...._kueue.kinds import POD
 from ...._kueue.labels import DEFAULT_LOCAL_QUEUE
-from ...._site.enrollment.rules import enrolment_faults
-from ...._site.names import DEFAULT_CONTROLLER_NAMESPACE, QueueNames, is_system_namespace
-from ...._site.namespaces import EXEMPT
-from ...._site.records import queues_to_publish
+from ...._records.names import DEFAULT_CONTROLLER_NAMESPACE, QueueNames, is_system_namespace
+from ...._records.namespaces import EXEMPT
+from ...._records.records import queues_to_publish
 from .commented import Noted
 from .first_budget import first_budget
 from .seen import Load, Seen

@@ -7,21 +7,29 @@ from ...._base.names import is_label_value, is_ours
 from ...._base.objects import JSON, condition_of, dig, grouped, is_terminating, labels_of
 from ...._base.patches import satisfies
 from ...._base.resources import CLUSTER_QUEUE, COHORT, Key
+from ...._changes.enrollment.rules import foreign_namespace_fault
+from ...._changes.queues.objects import as_spelt
+from ...._inventory.capacity import on_present_nodes
+from ...._inventory.controller.requirements import shares_fairly
+from ...._inventory.declaration import Declaration
+from ...._inventory.queues.manifests import parse_manifests
+from ...._inventory.settings import PREFIX
 from ...._kueue.cluster_queue import ClusterQueue, stop_policy
 from ...._kueue.cohorts import Cohort
 from ...._kueue.kinds import POD
 from ...._kueue.labels import DEFAULT_LOCAL_QUEUE
 from ...._kueue.objects import CONFIGURATION, references
-from ...._site.controller.requirements import shares_fairly
-from ...._site.enrollment.rules import foreign_namespace_fault
-from ...._site.names import LISTED_LABEL, SERVICES_LABEL, STANDING_LABEL, QueueNames, is_system_namespace, partition_of
-from ...._site.namespaces import EXEMPT, QUEUE
-from ...._site.queues.capacity import on_present_nodes
-from ...._site.queues.declaration import Declaration
-from ...._site.queues.inventory.manifests import parse_manifests
-from ...._site.queues.objects import applied_manifest, as_spelt, is_from_manifest
-from ...._site.records import PublishedQueues
-from ...._site.settings import PREFIX
+from ...._records.applied_manifest import applied_manifest, is_from_manifest
+from ...._records.names import (
+    LISTED_LABEL,
+    SERVICES_LABEL,
+    STANDING_LABEL,
+    QueueNames,
+    is_system_namespace,
+    partition_of,
+)
+from ...._records.namespaces import EXEMPT, QUEUE
+from ...._records.records import PublishedQueues
 from .commented import Noted, without_notes
 from .entries import cohort_entry, queue_entry
 from .first_queue import batch_namespaces

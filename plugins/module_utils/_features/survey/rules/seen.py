@@ -14,8 +14,8 @@ from ...._kueue.labels import QUEUE_LABEL, is_kueue_key
 from ...._kueue.pods.charge import ChargeContext
 from ...._kueue.pods.nodes import Supply
 from ...._kueue.workloads import owners_of
-from ...._site.controller.promises import LiveKueue
-from ...._site.records import ClusterRecord, DeploymentRecord
+from ...._live.controller.live_kueue import LiveKueue
+from ...._records.records import ClusterRecord, DeploymentRecord
 
 SERVICE_KINDS = {kind.kind for kind in BUILT_IN_SERVICES}
 _OPERATED_KINDS = {name for name, kind in KINDS.items() if not kind.is_service} - {JOB.kind, POD.kind}

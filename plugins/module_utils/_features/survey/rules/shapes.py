@@ -11,11 +11,11 @@ from ...._base.objects import grouped
 from ...._base.quantity import ZERO
 from ...._base.resources import CRON_JOB
 from ...._base.text import amounts_text
+from ...._inventory.capacity import shape_findings
+from ...._inventory.settings import PREFIX
+from ...._inventory.shapes import Shape, assess, parse_shapes
 from ...._kueue.cluster_queue import ClusterQueue
 from ...._kueue.pods.charge import ChargeContext, as_created, objections
-from ...._site.queues.capacity import shape_findings
-from ...._site.queues.shapes import Shape, assess, parse_shapes
-from ...._site.settings import PREFIX
 from .commented import Noted
 from .seen import Seen, SeenWork
 

@@ -1,0 +1,94 @@
+"""The commands that next steps name. Each leads to the task's own cluster, and is quoted for the shell."""
+
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
+
+from .addressing import Addressing
+
+RESTORE_CONTROLLER = "run gatehouse.kueue.recover for the owner"
+REINSTALL = "run gatehouse.kueue.rollout for the owner with -e kueue_rollout_stage=install"
+IDS_IN_A_COMMAND = 20
+
+# Gives the addressing of the task that is running. It gives None before that task has a cluster.
+addressing: ContextVar[Callable[[], Addressing | None]] = ContextVar("addressing", default=lambda: None)
+
+
+def kubectl_command(*arguments: str) -> str:
+    return _tool(["kubectl", *arguments], "--context", "--server")
+
+
+def helm_command(*arguments: str) -> str:
+    return _tool(["helm", *arguments], "--kube-context", "--kube-apiserver")
+
+
+def kubectl(verb: str, kind: str, name: str, namespace: str | None, *arguments: str) -> str:
+    """A kubectl command for one object."""
+    scope = ["--namespace", namespace] if namespace else []
+    return kubectl_command(verb, kind.lower(), name, *scope, *arguments)
+
+
+def listing(kinds: str, namespace: str) -> str:
+    return kubectl_command("get", kinds.lower(), "--namespace", namespace)
+
+
+def logs(deployment: str, namespace: str, *arguments: str) -> str:
+    return kubectl_command("logs", "-n", namespace, f"deployment/{deployment}", *arguments)
+
+
+def patch_spec(kind: str, name: str, namespace: str | None, field: str, value: str) -> str:
+    """Set one field of a spec. The patch is YAML, because Ansible would print JSON's quotes with backslashes."""
+    return kubectl("patch", kind, name, namespace, "--type", "merge", "-p", f"spec: {{{field}: {value}}}")
+
+
+def relabel(kind: str, name: str, namespace: str | None, labels: Mapping[str, str]) -> str:
+    return kubectl("label", kind, name, namespace, "--overwrite", *(f"{key}={value}" for key, value in labels.items()))
+
+
+def playbook(name: str, deployments: str | Sequence[str], *arguments: str) -> str:
+    """Run one of the collection's playbooks for the hosts of one deployment, or of several."""
+    hosts = [deployments] if isinstance(deployments, str) else [*deployments]
+    addressed = []
+    if target := addressing.get()():
+        hosts = target.hosts_of(hosts)
+        addressed = target.for_ansible(hosts)
+    return shlex.join(
+        ["ansible-playbook", f"gatehouse.kueue.{name}", "--limit", ",".join(hosts), *arguments, *addressed]
+    )
+
+
+def reinstall(owner: str | None) -> str | None:
+    return playbook("rollout", owner, "-e", "kueue_rollout_stage=install") if owner else None
+
+
+def recover(owner: str | None) -> str | None:
+    return playbook("recover", owner) if owner else None
+
+
+def delete_job_command(deployment: str, job_ids: Sequence[str]) -> str:
+    return playbook("delete_job", deployment, "-e", f"kueue_job_ids={','.join(job_ids[:IDS_IN_A_COMMAND])}")
+
+
+def open_queue(name: str, deployment: str | None) -> str:
+    """Open a held queue. Where the cluster has no deployment to run the playbook for, the module does it."""
+    if deployment is None:
+        return _module_call("queue_hold", f"name={name} state=open")
+    return playbook("hold", deployment, "-e", "kueue_hold=false", "-e", f"kueue_hold_queues={name}")
+
+
+def gated_job(kind: str, name: str, namespace: str, arguments: str) -> str:
+    return _module_call("gated_job", f"kind={kind} namespace={namespace} name={name} {arguments}")
+
+
+def _tool(words: list[str], context_flag: str, server_flag: str) -> str:
+    target = addressing.get()()
+    return shlex.join(target.for_tool(words, context_flag, server_flag) if target else words)
+
+
+def _module_call(module: str, arguments: str) -> str:
+    host, addressed = "localhost", []
+    if target := addressing.get()():
+        host = target.inventory_host().name
+        addressed = target.for_ansible([host])
+    # Like the playbooks' own connection, this one gives way to the inventory's.
+    return shlex.join(["ansible", host, "-c", "local", "-m", f"gatehouse.kueue.{module}", "-a", arguments, *addressed])

@@ -1,0 +1,1 @@
+"""The writes that features share."""

@@ -1,0 +1,38 @@
+"""Install and remove the guardrails."""
+
+from contextlib import suppress
+
+from ..._base.errors import Refused
+from ..._base.objects import JSON, name_of
+from ..._base.resources import Key
+from ..._inventory.declaration import Declaration
+from ..._kube.api_errors import Forbidden, NotServed
+from ..._kube.cluster import Cluster
+from ..._kube.permissions import Need, needs
+from ..._kube.reconcile import Writer
+from .policies import BINDING, GUARDRAIL_LABELS, POLICY, guardrail_objects
+
+
+class Guardrails:
+    """The policies that are wanted, beside those that exist. Without a declaration, none is wanted."""
+
+    def __init__(self, cluster: Cluster, declared: Declaration | None) -> None:
+        self._wanted = guardrail_objects(declared) if declared else {}
+        self._live: dict[Key, JSON] = {}
+        if self._wanted and not cluster.serves(POLICY):
+            raise Refused(f"kueue_guardrails needs {POLICY.kind}, which came with Kubernetes 1.30. Set it to off.")
+        # The roles of version 0.1.0 may not read them, and so have made none.
+        with suppress(*() if self._wanted else (Forbidden, NotServed)):
+            for kind in (BINDING, POLICY):
+                self._live |= {Key(kind, name_of(obj)): obj for obj in cluster.list(kind, labels=GUARDRAIL_LABELS)}
+
+    @property
+    def needs(self) -> list[Need]:
+        spare = self._live.keys() - self._wanted.keys()
+        return needs("create patch", *(key.resource for key in self._wanted)) + needs(
+            "delete", *(key.resource for key in spare)
+        )
+
+    def apply(self, writer: Writer) -> None:
+        for key in {**self._wanted, **self._live}:
+            writer.reconcile(*key, self._wanted.get(key), self._live.get(key))

@@ -1,0 +1,203 @@
+"""All the objects that the declaration calls for, beside those that exist."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Self
+
+from ..._base.names import ours
+from ..._base.objects import JSON, annotations_of, dig, is_terminating, name_of
+from ..._base.patches import without_nulls
+from ..._base.resources import (
+    ADMISSION_CHECK,
+    CLUSTER_QUEUE,
+    COHORT,
+    LOCAL_QUEUE,
+    PROVISIONING_REQUEST_CONFIG,
+    RESOURCE_FLAVOR,
+    TOPOLOGY,
+    WORKLOAD_PRIORITY_CLASS,
+    Key,
+    Resource,
+)
+from ..._inventory.declaration import Declaration
+from ..._inventory.declared import flavor_names, in_cluster, in_groups_of
+from ..._kube.cluster import Cluster, Labels, concurrently
+from ..._kube.permissions import needs
+from ..._kueue.cluster_queue import AdmissionCheck, ClusterQueue, with_flavor_names
+from ..._kueue.flavors import Flavor
+from ..._kueue.objects import CONFIGURATION, references
+from ..._records.applied_manifest import APPLIED_MANIFEST_ANNOTATION
+from ..._records.names import DEFAULT_FLAVOR, MANIFEST_LABEL
+from ..._records.records import PublishedQueues
+from .objects import (
+    check_object,
+    flavor_object,
+    manifest_object,
+    priority_class_object,
+    provisioning_object,
+    queue_object,
+    quotas_object,
+    topology_object,
+)
+
+QUEUE_NEEDS = needs("create patch", RESOURCE_FLAVOR, CLUSTER_QUEUE, WORKLOAD_PRIORITY_CLASS)
+
+Wanted = Callable[[JSON | None], JSON]
+"""What is wanted of an object, given the live one."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    cluster: Cluster
+    declared: Declaration
+    destinations: PublishedQueues
+    wanted: dict[str, ClusterQueue]
+    """Those of kueue_queues. By the name of the ClusterQueue, like the next three."""
+    flavor_names: dict[str, dict[str, str]]
+    """The ResourceFlavor that each declared flavor stands for."""
+    live: dict[str, JSON]
+    """Those of the manifests too."""
+    retired: dict[str, JSON]
+    """The published queues that are no longer declared."""
+
+    @classmethod
+    def read(cls, cluster: Cluster, declared: Declaration, published: PublishedQueues | None) -> Self:
+        names, destinations = declared.names, declared.to_publish
+        live = cluster.get_many(
+            CLUSTER_QUEUE, {*destinations.role_of_queue, *(published.role_of_queue if published else ())}
+        )
+        queues = {names.cluster_queue(name): queue for name, queue in declared.queues.items()}
+        flavors = {name: flavor_names(queue, names, live.get(name)) for name, queue in queues.items()}
+        wanted = {name: in_cluster(queue, names, flavors[name]) for name, queue in queues.items()}
+        for name in wanted.keys() & live.keys():
+            wanted[name] = in_groups_of(ClusterQueue.from_json(live[name]), wanted[name])
+        defaults = [each[DEFAULT_FLAVOR] for each in flavors.values()] or [names.flavor]
+        return cls(
+            cluster=cluster,
+            declared=declared,
+            destinations=destinations if names.flavor in defaults else replace(destinations, flavor=defaults[0]),
+            wanted=wanted,
+            flavor_names=flavors,
+            live={name: live[name] for name in destinations.role_of_queue if name in live},
+            retired={name: queue for name, queue in live.items() if name not in destinations.role_of_queue},
+        )
+
+    def declared_name(self, queue: str, flavor: str) -> str:
+        """What kueue_queues calls, or called, a ResourceFlavor of that queue."""
+        names = (name for name, each in self.flavor_names[queue].items() if each == flavor)
+        return next(names, self.declared.names.unprefixed(flavor))
+
+    def is_adopted(self, queue: str, flavor: str) -> bool:
+        """Whether the flavor came with an adopted queue. It then stays as its makers left it."""
+        return flavor != self.declared.names.prefixed(self.declared_name(queue, flavor))
+
+    @cached_property
+    def flavors(self) -> dict[str, Flavor]:
+        """Those that kueue_queues makes. The canary needs the default one even if no queue does."""
+        plain = self.declared.names.flavor
+        listed = {
+            flavor.name: flavor
+            for queue in self.wanted.values()
+            for flavor in queue.flavors
+            if not self.is_adopted(queue.name, flavor.name)
+        }
+        return ({plain: Flavor(plain)} if self.destinations.flavor == plain else {}) | listed
+
+    @cached_property
+    def checks(self) -> dict[str, AdmissionCheck]:
+        """Those that the queues of kueue_queues name."""
+        return {check.name: check for queue in self.wanted.values() for check in queue.checks}
+
+    @cached_property
+    def manifests(self) -> dict[Key, JSON]:
+        """With the cohorts of kueue_cohorts. Parents come first, so that no change passes through a cycle."""
+        declared = self.declared
+        flavors = {name: each for names in self.flavor_names.values() for name, each in names.items()}
+        manifests = dict(declared.manifests)
+        for name, cohort in declared.cohorts.items():
+            spec = replace(cohort, groups=with_flavor_names(cohort.groups, flavors.__getitem__)).spec()
+            manifests[Key(COHORT, name)] = {"metadata": {"name": name}, "spec": without_nulls(spec)}
+
+        def depth(name: str | None) -> int:
+            return 1 + depth(declared.all_cohorts[name].parent) if name in declared.all_cohorts else 0
+
+        return dict(sorted(manifests.items(), key=lambda item: depth(item[0].name) * (item[0].resource is COHORT)))
+
+    @cached_property
+    def objects(self) -> dict[Key, Wanted]:
+        """In an order in which they can be created."""
+
+        def fixed(obj: JSON) -> Wanted:
+            return lambda _live: obj
+
+        wanted: dict[Key, Wanted] = {}
+        for name, flavor in self.flavors.items():
+            if flavor.topology_levels:
+                wanted[Key(TOPOLOGY, name)] = fixed(topology_object(flavor))
+            wanted[Key(RESOURCE_FLAVOR, name)] = partial(flavor_object, flavor)
+        for name, each in self.declared.classes.items():
+            key = Key(WORKLOAD_PRIORITY_CLASS, self.destinations.priority_classes[name])
+            wanted[key] = fixed(priority_class_object(name, each.value))
+        for name, check in self.checks.items():
+            if check.provisioning:
+                wanted[Key(PROVISIONING_REQUEST_CONFIG, name)] = partial(provisioning_object, check.provisioning)
+            if check.controller:
+                wanted[Key(ADMISSION_CHECK, name)] = fixed(check_object(check))
+        for name, queue in self.wanted.items():
+            wanted[Key(CLUSTER_QUEUE, name)] = partial(queue_object, queue, self.flavor_names[name][DEFAULT_FLAVOR])
+        wanted |= {key: partial(manifest_object, manifest) for key, manifest in self.manifests.items()}
+        return dict(sorted(wanted.items(), key=lambda item: -CONFIGURATION.index(item[0].resource)))
+
+    @cached_property
+    def quota_objects(self) -> dict[Key, Wanted]:
+        """Only the quotas, of the objects that have any."""
+
+        def quotas_of(manifest: JSON, live: JSON | None) -> JSON:
+            whole = manifest_object(manifest, live)
+            marks = {APPLIED_MANIFEST_ANNOTATION: annotations_of(whole)[APPLIED_MANIFEST_ANNOTATION]}
+            return {"metadata": {"annotations": marks}, "spec": {"resourceGroups": whole["spec"]["resourceGroups"]}}
+
+        written = {key: each for key, each in self.manifests.items() if dig(each, "spec", "resourceGroups")}
+        return {key: partial(quotas_of, manifest) for key, manifest in written.items()} | {
+            Key(CLUSTER_QUEUE, name): partial(quotas_object, queue, self.flavor_names[name][DEFAULT_FLAVOR])
+            for name, queue in self.wanted.items()
+        }
+
+    def read_objects(self, keys: Iterable[Key]) -> dict[Key, JSON | None]:
+        def read(key: Key) -> JSON | None:
+            return self.live.get(key.name) if key.resource is CLUSTER_QUEUE else self.cluster.get(*key)
+
+        return dict(concurrently(lambda key: (key, read(key)), keys))
+
+    @cached_property
+    def references(self) -> set[Key]:
+        """All that the declared objects cannot do without."""
+        found = {each for key, manifest in self.manifests.items() for each in references(key.resource, manifest)}
+        found |= {Key(RESOURCE_FLAVOR, name) for queue in self.wanted.values() for name in queue.budgets}
+        return found | {Key(ADMISSION_CHECK, name) for name in self.checks}
+
+    def leftovers(self) -> dict[Key, JSON]:
+        """What was made for a declaration that no longer has it, and that no other queue uses. Users come first."""
+
+        def made_here(kind: Resource) -> list[JSON]:
+            if kind is CLUSTER_QUEUE:
+                return [*self.retired.values()]
+            labels: Labels = {MANIFEST_LABEL: True} if kind is LOCAL_QUEUE else ours()["labels"]
+            return [obj for obj in self.cluster.list(kind, labels=labels) if not is_terminating(obj)]
+
+        if not (self.live or self.retired):
+            return {}
+        found = {
+            Key(kind, name_of(obj), obj["metadata"].get("namespace")): obj
+            for kind, objects in zip(CONFIGURATION, concurrently(made_here, CONFIGURATION), strict=True)
+            for obj in objects
+        }
+        spare = {key: obj for key, obj in found.items() if key not in self.objects}
+        in_use = {key.name for key in self.references if key.resource is not CLUSTER_QUEUE}
+        for raw in self.cluster.list(CLUSTER_QUEUE) if spare else ():
+            if name_of(raw) not in (*self.live, *self.retired):
+                queue = ClusterQueue.from_json(raw)
+                in_use |= {*queue.references, queue.cohort or ""}
+        queue_kinds = CLUSTER_QUEUE, LOCAL_QUEUE
+        return {key: obj for key, obj in spare.items() if key.resource in queue_kinds or key.name not in in_use}

@@ -1,0 +1,214 @@
+"""Keep each deployment's switch in step with its record and its standing namespaces."""
+
+import json
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import takewhile
+
+from .._base.errors import Refused
+from .._base.objects import JSON, name_of
+from .._base.resources import CLUSTER_ROLE, CLUSTER_ROLE_BINDING
+from .._kube import ApiError, Cluster, Forbidden, Need, TimedOut, Writer, wait_until
+from .._kueue.chart import WEBHOOK_CONFIGURATIONS
+from .._records.records import DeploymentRecord
+from .._records.store import last_known_record, read_deployment_records
+from .._records.switch.conditions import (
+    LONGEST_EXPRESSION,
+    has_conditions,
+    is_off_as_released,
+    listed_switches,
+    with_conditions,
+    without_conditions,
+)
+from .._records.switch.reads import authorizer_allows, governed_namespaces, record_copies
+from .._records.switch.rules import NEVER, NEW, OLDER, SERVICE, SWITCH_LABELS, Switch, binding, role_name
+
+# Enough to store a switch the old way, and to put the conditions back.
+SWITCH_NEEDS = [Need("patch", resource, name=name) for resource, name in WEBHOOK_CONFIGURATIONS]
+NEW_WAY = "apply the roles in rbac/ of this release, then run gatehouse.kueue.enroll"
+
+# etcd stores objects of up to 1.5 MiB, which includes what the API server adds.
+_LARGEST_OBJECT = 1_540_000
+_ROOM_FOR_A_ROLLBACK = 100_000
+_AUTHORIZER_SECONDS = 5
+# A permission is missing, a policy denies the write, or the binding names another role, which cannot be changed.
+_REFUSED = (403, 422)
+
+
+def sync_switch(
+    writer: Writer,
+    deployment: str,
+    rehearsed: DeploymentRecord | None,
+    *,
+    enrolling: Mapping[str, JSON] | None = None,
+    record_changed: bool = False,
+    in_a_hurry: bool = False,
+    named: Collection[str] = (),
+    lists_in_webhooks: bool = False,
+) -> None:
+    """Reads everything again after a write, so that a rollback that came meanwhile has the last word.
+
+    Check mode has written no record, so it goes by `rehearsed`. `enrolling` is given before admission is switched on,
+    with the namespaces as they are about to be. `in_a_hurry` leaves what works as it is, and migrates nothing.
+    `named` is as for `governed_namespaces`. `lists_in_webhooks` is for a ClusterRole that was not seen to work.
+    """
+    cluster, applied = writer.cluster, None
+    while True:
+        record = rehearsed if writer.check_mode else last_known_record(cluster, deployment)
+        wanted = Switch.following(record, governed_namespaces(cluster, deployment, named) | dict(enrolling or {}))
+        write = SwitchWrite(
+            writer,
+            deployment,
+            wanted,
+            switching_on=enrolling is not None,
+            record_changed=record_changed,
+            in_a_hurry=in_a_hurry,
+            lists_in_webhooks=lists_in_webhooks,
+        )
+        if wanted == applied or not write.run() or writer.check_mode:
+            return
+        applied = wanted
+
+
+def sync_all_switches(writer: Writer) -> None:
+    """Mend and migrate every switch. One whose record is lost beyond rebuilding stays as it is."""
+    for record in read_deployment_records(writer.cluster):
+        with suppress(Refused):
+            sync_switch(writer, record.deployment, last_known_record(writer.cluster, record.deployment))
+
+
+def remove_switches(writer: Writer, deployments: Iterable[str]) -> None:
+    for resource, name in WEBHOOK_CONFIGURATIONS:
+        writer.reconcile(resource, name, None, lambda live: live and without_conditions(live))
+    for deployment in {*deployments, *record_copies(writer.cluster)}:
+        # Credentials that may not read ClusterRoles have not written one either.
+        with suppress(Forbidden):
+            for resource in (CLUSTER_ROLE_BINDING, CLUSTER_ROLE):
+                writer.reconcile(resource, role_name(deployment), None, None)
+
+
+@dataclass(frozen=True)
+class SwitchWrite:
+    """Store one switch: in its ClusterRole if that works, and else in the webhooks' conditions.
+
+    The ClusterRole is in force before a listed switch is dropped, so no request falls between the two.
+    """
+
+    writer: Writer
+    deployment: str
+    wanted: Switch
+    switching_on: bool = False
+    record_changed: bool = False
+    in_a_hurry: bool = False
+    lists_in_webhooks: bool = False
+
+    def run(self) -> bool:
+        """Returns whether it wrote anything."""
+        changes = len(self.writer.changes)
+        try:
+            self._store(self.writer.cluster)
+        except Forbidden:
+            # Without namespaces a switch is only the record's copy, and switching needs no right to store that.
+            if self.wanted.namespaces:
+                raise
+        return len(self.writer.changes) > changes
+
+    def _store(self, cluster: Cluster) -> None:
+        webhooks = {kind: live for kind, name in WEBHOOK_CONFIGURATIONS if (live := cluster.get(kind, name))}
+        is_listed = any(self.deployment in listed_switches(each) for each in webhooks.values())
+        stays_as_released = is_listed and all(
+            is_off_as_released(each, self.deployment, self.wanted.off) for each in webhooks.values()
+        )
+        stays_listed = is_listed and all(
+            listed_switches(each).get(self.deployment) == self.wanted and has_conditions(each)
+            for each in webhooks.values()
+        )
+        if (stays_as_released or stays_listed) and self.in_a_hurry:
+            return
+        in_role = not self.lists_in_webhooks and self._store_in_role(is_listed=is_listed)
+        must_list = is_listed or self.switching_on or self.record_changed or bool(self.wanted.off)
+        if in_role or self.lists_in_webhooks or (must_list and not stays_as_released):
+            for kind, live in webhooks.items():
+                self.writer.reconcile(kind, name_of(live), None, partial(self._webhooks, in_role=in_role), live)
+
+    def _store_in_role(self, *, is_listed: bool) -> bool:
+        """Returns whether the ClusterRole is now in force."""
+        writer, name, changes = self.writer, role_name(self.deployment), len(self.writer.changes)
+        self._require_room(self.wanted.as_role(), "Give some of them to another deployment.")
+        try:
+            writer.reconcile(CLUSTER_ROLE, name, None, self.wanted.as_role())
+            if not self.wanted.namespaces:
+                return True
+            writer.reconcile(CLUSTER_ROLE_BINDING, name, None, binding(self.deployment))
+            if (self.switching_on or is_listed) and not self.in_a_hurry:
+                self._take_from_other_roles()
+            is_known = len(writer.changes) == changes and not is_listed
+            return is_known or writer.check_mode or self._is_obeyed()
+        except ApiError as error:
+            if error.status not in _REFUSED:
+                raise
+            return False
+
+    def _take_from_other_roles(self) -> None:
+        """A deleted namespace stays in its deployment's switch, and a new one of that name must not inherit that."""
+
+        def without_ours(live: JSON | None) -> JSON | None:
+            return live and {"rules": Switch.in_role(live).without(names).as_role()["rules"]}
+
+        names, cluster = {*self.wanted.namespaces}, self.writer.cluster
+        try:
+            roles = {name_of(role): role for role in cluster.list(CLUSTER_ROLE, labels=SWITCH_LABELS)}
+        except Forbidden:
+            # The owner's role of version 0.1.0 may read them only by name.
+            found = (cluster.get(CLUSTER_ROLE, role_name(each.deployment)) for each in read_deployment_records(cluster))
+            roles = {name_of(role): role for role in found if role}
+        for name in roles.keys() - {role_name(self.deployment)}:
+            self.writer.reconcile(CLUSTER_ROLE, name, None, without_ours, roles[name])
+
+    def _is_obeyed(self) -> bool:
+        """Whether the authorizer answers as the role says. It takes a moment, and not every cluster goes by RBAC."""
+        allows = partial(authorizer_allows, self.writer.cluster, namespace=self.wanted.namespaces[0])
+
+        def obstacle() -> str | None:
+            granted = takewhile(allows, (OLDER, SERVICE, NEW))
+            return None if [*granted] == self.wanted.verbs else "it answers otherwise"
+
+        with suppress(TimedOut):
+            if not allows(NEVER):
+                wait_until("the authorizer", obstacle, _AUTHORIZER_SECONDS)
+                return True
+        return False
+
+    def _webhooks(self, live: JSON | None, *, in_role: bool) -> JSON | None:
+        if live is None:
+            return None
+        before, names = listed_switches(live), {*self.wanted.namespaces}
+        listed = {name: switch.without(names) for name, switch in before.items() if name != self.deployment}
+        listed |= {} if in_role else {self.deployment: self.wanted}
+        if listed == before and in_role and not names:
+            return {}
+        wanted = with_conditions(live, listed)
+        if not in_role:
+            self._require_room(
+                wanted,
+                (
+                    "They can only be listed in Kueue's webhooks, since these credentials may not write the switch's "
+                    f"ClusterRole, or the authorizer does not follow it. For the former, {NEW_WAY}."
+                ),
+            )
+        return wanted
+
+    def _require_room(self, obj: JSON, advice: str) -> None:
+        """A switch has the same names on and off, so one that can be stored now can be switched off later."""
+        expressions = (
+            each["expression"] for hook in obj.get("webhooks", ()) for each in hook.get("matchConditions") or ()
+        )
+        longest = max(map(len, expressions), default=0)
+        room = _LARGEST_OBJECT - _ROOM_FOR_A_ROLLBACK * self.switching_on
+        if len(json.dumps(obj)) > room or longest > LONGEST_EXPRESSION:
+            raise Refused(
+                f"The switch of {self.deployment} has no room for {len(self.wanted.namespaces)} standing namespaces, "
+                f"so a rollback cannot switch them off. {advice}"
+            )

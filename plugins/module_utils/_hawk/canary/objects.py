@@ -1,0 +1,140 @@
+"""The canary's scratch objects. They have queues of their own, so real work and the shared budgets are untouched."""
+
+from dataclasses import dataclass, replace
+
+from ..._base.amounts import read_amounts
+from ..._base.documents import require_plain
+from ..._base.names import ours
+from ..._base.objects import JSON, fingerprint, merged
+from ..._base.patches import without_nulls
+from ..._inventory.declared import plain_queue
+from ..._records.names import CANARY_LABEL, ROLE_OF_PARTITION
+from ..._records.records import ClusterRecord, PublishedQueues, TelemetryRecord
+from ..job_names import Site
+from ..runners.release import Admission
+
+DEFAULT_IMAGE = "registry.k8s.io/pause:3.10"
+SCRATCH = "gatehouse-canary"
+SCRATCH_LABELS = {CANARY_LABEL: "true"}
+SCRATCH_SITE = Site(SCRATCH, namespace_prefix=SCRATCH, namespace_labels=SCRATCH_LABELS)
+# GKE Autopilot allows only a few keys in a node selector, and this is one of them.
+UNSCHEDULABLE = {"nodeSelector": {"topology.kubernetes.io/region": f"{SCRATCH}-nowhere"}}
+
+# Raise this when the checks change, so that every cluster runs them again.
+_CHECKS_VERSION = 1
+_REQUESTS = {"cpu": "10m", "memory": "16Mi"}
+_CONTAINER = {
+    "resources": {"requests": _REQUESTS, "limits": _REQUESTS},
+    "securityContext": {
+        "allowPrivilegeEscalation": False,
+        "capabilities": {"drop": ["ALL"]},
+        "runAsNonRoot": True,
+        "seccompProfile": {"type": "RuntimeDefault"},
+    },
+}
+_FIXED_USER = {"securityContext": {"runAsUser": 65535}}
+# Only the number of Pods binds, so that whatever the cluster adds to a Pod's charge cannot change the outcome.
+_BUDGET = {"cpu": "64", "memory": "256Gi", "ephemeral-storage": "1Ti", "pods": "2"}
+
+
+@dataclass(frozen=True)
+class CanarySettings:
+    image: str
+    pod: JSON
+    sandbox: JSON
+    outage_drill: bool
+    extra_checks: str
+    has_sandbox_chart: bool
+    fixes_user: bool = True
+    """Whether the Pods name their user. If not, the cluster or the image does."""
+
+    def __post_init__(self) -> None:
+        require_plain(self.pod, "kueue_canary_pod")
+        require_plain(self.sandbox, "kueue_canary_sandbox_values")
+
+    def fingerprint(self, record: ClusterRecord, telemetry: TelemetryRecord) -> str:
+        """Covers all that the checks test. Budgets are not among it."""
+        controller = record.controller and record.controller.fingerprint
+        destinations = record.destinations and record.destinations.published_at
+        # Whether the optional package is there depends on who runs the rollout, and not on the cluster.
+        options = vars(self) | {"has_sandbox_chart": None}
+        del options["fixes_user"]  # It is found out, and not asked for.
+        return fingerprint(_CHECKS_VERSION, controller, destinations, options, vars(telemetry))
+
+    def pod_spec(self, overlay: JSON | None = None) -> JSON:
+        """A Pod that idles until it is deleted, and that the strictest Pod Security level admits."""
+        spec = {
+            "automountServiceAccountToken": False,
+            "terminationGracePeriodSeconds": 1,
+            "containers": [{"name": "idle", "image": self.image, **self._container}],
+        }
+        return merged(merged(spec, self.pod), overlay or {})
+
+    def sandbox_values(self) -> JSON:
+        """The same Pod from the standard chart, with no need for gVisor or Cilium."""
+        service = {
+            "image": self.image,
+            "command": [],
+            "runtimeClassName": self.pod.get("runtimeClassName", "CLUSTER_DEFAULT"),
+            "nodeSelector": self.pod.get("nodeSelector", {}),
+            "tolerations": self.pod.get("tolerations", []),
+        }
+        values: JSON = {
+            "services": {"default": service | self._container},
+            "imagePullSecrets": self.pod.get("imagePullSecrets", []),
+            "networkPolicy": {"enabled": False},
+        }
+        if not self.fixes_user:
+            values["corednsSecurityContext"] = {"runAsUser": None}
+        return _merged_for_helm(values, self.sandbox)
+
+    @property
+    def _container(self) -> JSON:
+        return merged(_CONTAINER, _FIXED_USER) if self.fixes_user else _CONTAINER
+
+
+def _merged_for_helm(base: JSON, overlay: JSON) -> JSON:
+    """Merge values and keep their nulls, which tell Helm to drop a default of the chart."""
+    both = (key for key in overlay if isinstance(base.get(key), dict) and isinstance(overlay[key], dict))
+    return base | overlay | {key: _merged_for_helm(base[key], overlay[key]) for key in both}
+
+
+def scratch_queue_name(partition: str) -> str:
+    return f"{SCRATCH}-{partition}"
+
+
+def scratch_role(partition: str) -> str:
+    """A role that the shared queues do not select."""
+    return f"canary-{ROLE_OF_PARTITION[partition]}"
+
+
+def scratch_queue(partition: str, destinations: PublishedQueues) -> JSON:
+    queue = plain_queue(scratch_queue_name(partition), read_amounts(_BUDGET), destinations.flavor)
+    selector = {"matchLabels": destinations.names.enrollment_labels(scratch_role(partition))}
+    spec = replace(queue, namespace_selector=selector).spec()
+    return {"metadata": {"name": queue.name, "labels": ours()["labels"] | SCRATCH_LABELS}, "spec": without_nulls(spec)}
+
+
+def scratch_admission(destinations: PublishedQueues) -> Admission:
+    queues = {partition: scratch_queue_name(partition) for partition in ROLE_OF_PARTITION}
+    roles = {partition: scratch_role(partition) for partition in ROLE_OF_PARTITION}
+    return Admission(replace(destinations, cluster_queues=queues), roles=roles)
+
+
+def plain_job(name: str, namespace: str, pod_spec: JSON) -> JSON:
+    return {
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": {"backoffLimit": 0, "template": {"spec": pod_spec | {"restartPolicy": "Never"}}},
+    }
+
+
+def plain_service(name: str, namespace: str, pod_spec: JSON, labels: JSON) -> JSON:
+    selector = {"app": name}
+    return {
+        "metadata": {"name": name, "namespace": namespace, "labels": labels},
+        "spec": {
+            "replicas": 1,
+            "selector": {"matchLabels": selector},
+            "template": {"metadata": {"labels": selector}, "spec": pod_spec},
+        },
+    }

@@ -1,0 +1,160 @@
+"""Make inspect-k8s-sandbox install each sandbox as the module `sandbox` would, and wait for quota without limit."""
+
+import asyncio
+import logging
+import os
+import re
+import signal
+import socket
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache, reduce
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Self
+
+from ..._base.documents import parse_documents, read_data_file
+from ..._base.errors import ClusterError, InvalidInput
+from ..._base.objects import JSON, condition_of, has_condition, merged
+from ..._helm.static_chart import INSTALL_FLAGS, StaticChart
+from ..._kube import Cluster
+from ..._kueue.kinds import POD
+from ..._records.names import JobLabels
+from ..job_names import SANDBOX_CHART, Site
+from ..library import VERSION
+from ..sandboxes.admission import objects_to_install, read_runner
+from ..sandboxes.release import Sandbox, queue_labels_of
+from ..sandboxes.resources import added_resources, added_text
+from ..sandboxes.rules import INSTANCE_LABEL
+
+_VALUE_FLAGS = ("--set=", "--set-string=")
+
+
+def wrap(library: Any) -> None:
+    """`library` is the module `k8s_sandbox._helm`, just loaded."""
+    run, give_up = library._run_subprocess, library.Release._raise_not_ready_error
+
+    async def run_subprocess(cmd: str, args: list[str], capture_output: bool) -> Any:
+        install = Install.in_arguments(args) if cmd == "helm" else None
+        if install is None:
+            return await run(cmd, args, capture_output)
+        sandbox = install.sandbox()
+        cluster = await asyncio.to_thread(_cluster, install.context)
+        runner = await asyncio.to_thread(read_runner, cluster, sandbox)
+        if not queue_labels_of(runner):
+            return await run(cmd, args, capture_output)
+        install.require_standard(library.DEFAULT_CHART, sandbox)
+        rendering = await run(cmd, install.to_render(), True)
+        if not rendering.success:
+            return rendering
+        with tempfile.TemporaryDirectory() as chart:
+            await asyncio.to_thread(_write_chart, Path(chart), cluster, sandbox, rendering.stdout, runner)
+            return await run(cmd, install.from_chart(chart), capture_output)
+
+    async def give_up_unless_queued(release: Any, *arguments: object) -> None:
+        """The library asks after each poll once its time is up, and polls on if this returns."""
+        if time.time() - await asyncio.to_thread(_admitted_at, release) > library._get_timeout():
+            await give_up(release, *arguments)
+
+    library._run_subprocess, library.Release._raise_not_ready_error = run_subprocess, give_up_unless_queued
+    # As a container's first process, Python would ignore SIGTERM. On SIGINT Inspect saves its log and cleans up.
+    if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+
+
+@dataclass(frozen=True)
+class Install:
+    """The library's `helm install`, taken apart."""
+
+    command: list[str]
+    name: str
+    chart: str
+    values: list[str]
+    """The arguments that give values."""
+    others: list[str]
+
+    @classmethod
+    def in_arguments(cls, arguments: list[str]) -> Self | None:
+        command = next(
+            (each for each in (["install"], ["upgrade", "--install"]) if arguments[: len(each)] == each), None
+        )
+        if command is None:
+            return None
+        name, chart, *flags = arguments[len(command) :]
+        values: list[str] = []
+        others: list[str] = []
+        for before, flag in zip(["", *flags], flags, strict=False):
+            (values if "--values" in (before, flag) or flag.startswith(_VALUE_FLAGS) else others).append(flag)
+        return cls(command, name, chart, values, others)
+
+    @property
+    def context(self) -> str | None:
+        return next(iter(_after("--kube-context", self.others)), None)
+
+    def sandbox(self) -> Sandbox:
+        """`submit` has put the job's names into the environment."""
+        job_id, deployment, prefix, domain = (
+            os.environ[f"GATEHOUSE_{name}"] for name in ("JOB_ID", "DEPLOYMENT", "NAMESPACE_PREFIX", "LABEL_DOMAIN")
+        )
+        files = [read_data_file(path, "The sandbox's values file") for path in _after("--values", self.values)]
+        # A host name that is not the Pod's would make the janitor take this sandbox for a dead runner's.
+        pod = re.fullmatch(rf"{job_id}-[a-z0-9]{{5}}", socket.gethostname())
+        site, values = Site(deployment, prefix, JobLabels(domain)), reduce(merged, files, JSON())
+        return Sandbox(site, job_id, self.name, values, runner_pod=pod[0] if pod else None)
+
+    def require_standard(self, standard_chart: Path, sandbox: Sandbox) -> None:
+        if Path(self.chart).resolve() != standard_chart.resolve():
+            raise InvalidInput(
+                f"The sandbox has a chart of its own, {self.chart}. Only the standard one is admitted; remove it."
+            )
+        if f"--namespace={sandbox.namespace}" not in self.others:
+            raise InvalidInput(
+                f"A sandbox must be in {sandbox.namespace}. Leave INSPECT_K8S_DEFAULT_NAMESPACE as it is."
+            )
+
+    def to_render(self) -> list[str]:
+        namespace = [flag for flag in self.others if flag.startswith("--namespace=")]
+        return ["template", self.name, self.chart, *namespace, *self.values]
+
+    def from_chart(self, folder: str) -> list[str]:
+        return [*self.command, self.name, folder, *self.others, *INSTALL_FLAGS]
+
+
+def _after(flag: str, arguments: list[str]) -> list[str]:
+    return [value for before, value in pairwise(arguments) if before == flag]
+
+
+@cache
+def _cluster(context: str | None) -> Cluster:
+    return Cluster({"context": context})
+
+
+def _write_chart(folder: Path, cluster: Cluster, sandbox: Sandbox, text: str, runner: JSON) -> None:
+    rendered = parse_documents(text, f"What the values of sandbox {sandbox.name} render")
+    # The library gives each sandbox a new name, so its name is enough to tell installs apart.
+    objects = objects_to_install(cluster, sandbox, rendered, runner, attempt="hook")
+    for added in added_resources(rendered, objects):
+        _warn_once(added_text(added))
+    StaticChart(SANDBOX_CHART, VERSION, objects).write_to(folder)
+
+
+@cache
+def _warn_once(message: str) -> None:
+    logging.getLogger("k8s_sandbox").warning(message)
+
+
+def _admitted_at(release: Any) -> float:
+    """When the sandbox last waited for quota, as well as is known. The library's time limit counts from then."""
+    with suppress(ClusterError):
+        labels = {INSTANCE_LABEL: release.release_name}
+        pods = [*_cluster(release.context_name).list(POD, release.namespace, labels=labels)]
+        scheduled = [condition_of(pod, "PodScheduled") for pod in pods if has_condition(pod, "PodScheduled")]
+        times = [datetime.fromisoformat(each["lastTransitionTime"]).timestamp() for each in scheduled]
+        if any(map(POD.is_suspended, pods)) or not hasattr(release, "admitted_at"):
+            is_placed = pods and len(times) == len(pods)
+            release.admitted_at = max(times) if is_placed else time.time()
+    return float(vars(release).setdefault("admitted_at", time.time()))

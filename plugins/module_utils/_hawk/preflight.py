@@ -1,0 +1,49 @@
+"""What a submission and a sandbox ask the cluster before their first write."""
+
+from collections.abc import Sequence
+
+from .._base.errors import InvalidInput, Refused, raise_faults
+from .._base.resources import WORKLOAD_PRIORITY_CLASS
+from .._inventory.shapes import Assessment, Shape, assess
+from .._kube import Cluster
+from .._kueue.demand import Demand, PodSet
+from .._kueue.fit import misfit
+from .._live.budgets import read_charge_context, read_live_budgets
+from .._live.controller.configuration import read_kueue_rules
+from .._live.controller.status import require_serving
+from .._records.store import read_cluster_record
+
+
+def require_controller(cluster: Cluster, job_id: str) -> None:
+    """Its webhook would turn the Job away, but only after the namespaces were made and an earlier job was removed."""
+    if controller := read_cluster_record(cluster).controller:
+        require_serving(cluster, controller.namespace, f"submit job {job_id} while admission is on")
+
+
+def require_priority_class(cluster: Cluster, name: str) -> None:
+    if cluster.get(WORKLOAD_PRIORITY_CLASS, name) is None:
+        raise Refused(
+            f"{WORKLOAD_PRIORITY_CLASS.describe(name)} does not exist, so this work would wait for ever. Use a class "
+            "that exists, or run gatehouse.kueue.rollout for the cluster's owner to restore it."
+        )
+
+
+def require_admissible(
+    cluster: Cluster, shapes: Sequence[Shape], partition: str, queue: str, *, together: bool = False
+) -> list[Assessment]:
+    """Refuse shapes that could never run, even with the whole budget of that ClusterQueue free."""
+    budget = read_live_budgets(cluster, {partition: queue})[partition]
+    context = read_charge_context(cluster, shapes, read_kueue_rules(cluster, read_cluster_record(cluster).controller))
+    raise_faults(
+        f"{shape} names the RuntimeClass {shape.pod.runtime_class}, which this cluster lacks. Use one that it has."
+        for shape in shapes
+        if shape.pod.runtime_class and shape.pod.runtime_class not in context.runtime_classes
+    )
+    assessments = [assess(shape, partition, budget, context) for shape in shapes]
+    raise_faults(fault for assessment in assessments for fault in assessment.faults)
+    pod_sets = (PodSet(each.requests, 1, each.shape.pod.placement, each.shape.topology) for each in assessments)
+    if together and (found := misfit(budget, Demand(tuple(pod_sets), ignores_uncovered=True), if_empty=True)):
+        raise InvalidInput(
+            f"The services are admitted as a whole, and can never be. {found.why} Raise that budget, or request less."
+        )
+    return assessments

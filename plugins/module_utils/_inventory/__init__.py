@@ -1,0 +1,1 @@
+"""What the operator asked for, parsed and checked. Nothing here reaches a cluster."""

@@ -1,0 +1,290 @@
+"""Budgets and shapes against what the cluster and the cloud account can supply.
+
+Kueue compares a quota with nothing: what it admits beyond the supply holds its quota and stays Pending.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import fields, replace
+from fractions import Fraction
+from functools import partial
+from typing import NamedTuple
+
+from .._base.amounts import Amounts, above_zero, in_order, is_gpu, total
+from .._base.finding import Finding, Severity
+from .._base.objects import JSON
+from .._base.quantity import ZERO, Quantity
+from .._kueue.cluster_queue import ClusterQueue
+from .._kueue.flavors import Flavor
+from .._kueue.pods.charge import ChargeContext, as_created, pod_requests
+from .._kueue.pods.nodes import ANYWHERE, Supply, describe_obstacles
+from .._kueue.pods.placement import DEFAULT_TOLERATIONS, Placement, extended_resource_tolerations
+from .._records.names import DEFAULT_FLAVOR
+from .declared import plain_queue
+from .queues.budgets import AccountLimits
+from .shapes import Assessment, Shape, assess
+
+Queues = Mapping[str, ClusterQueue]
+Shapes = Mapping[str, Sequence[Shape]]
+
+
+class _Claim(NamedTuple):
+    """The start of a message about an amount that is above the supply."""
+
+    words: str
+    partition: str | None = None
+    narrowing: str = ""
+    """Which of the nodes were counted."""
+
+
+def on_present_nodes(queues: Queues, supply: Supply) -> dict[str, ClusterQueue]:
+    """The queues, with flavors that know the nodes if nothing can add any. A topology is then held against those."""
+    is_fixed = supply.nodes and not (supply.pools or supply.has_other_autoscaler)
+    on_nodes = partial(replace, nodes=supply.nodes)
+    return {name: queue.with_flavors(on_nodes) if is_fixed else queue for name, queue in queues.items()}
+
+
+def supply_findings(
+    queues: Queues, shapes: Shapes, supply: Supply, context: ChargeContext, variable_prefix: str
+) -> Iterator[Finding]:
+    yield from shape_findings(queues, shapes, supply, context, variable_prefix)
+    yield from flavor_findings(queues, supply)
+    yield from budget_findings(queues, shapes, supply, context)
+
+
+def shape_findings(
+    queues: Queues, shapes: Shapes, supply: Supply, context: ChargeContext, variable_prefix: str = ""
+) -> Iterator[Finding]:
+    """Each shape that no present node of a flavor could run, and whether a future one might."""
+    for name, declared in shapes.items():
+        partition = queues.get(name) or plain_queue(name, {})
+        for shape in declared:
+            findings = [
+                _shape_finding(
+                    replace(shape, path=f"In flavor {flavor.name}, {shape.path}") if flavor.labels else shape,
+                    flavor,
+                    name,
+                    _supply_of(partition, flavor, supply),
+                    context,
+                    variable_prefix,
+                )
+                for flavor in _flavors_for(shape, name, partition, context)
+            ]
+            # It runs somewhere. Admitted to one of the other flavors, it holds that quota and stays Pending.
+            runs = any(finding is None or finding.severity is not Severity.ERROR for finding in findings)
+            for finding in dict.fromkeys(filter(None, findings)):
+                is_excused = runs and finding.severity is Severity.ERROR
+                yield finding._replace(severity=Severity.WARNING) if is_excused else finding
+
+
+def flavor_findings(queues: Queues, supply: Supply) -> Iterator[Finding]:
+    """Each flavor whose budgets, in all partitions together, are above what the nodes with its labels can hold."""
+    uses = [(partition, flavor) for partition in queues.values() for flavor in partition.flavors]
+    for name, (partition, flavor) in {flavor.name: (partition, flavor) for partition, flavor in uses}.items():
+        if not flavor.labels:
+            continue
+        anywhere_in_it = ANYWHERE.combined_with(flavor.placement)
+        labelled = _supply_of(partition, flavor, supply).suited_to([({}, anywhere_in_it)])
+        claim = _Claim(f"The flavor {name} allows", narrowing=" with its labels")
+        for resource, amount in in_order(total(queue.budgets.get(name, {}) for queue in queues.values())).items():
+            if supply.ceiling(resource) != ZERO:  # What no node at all offers is for budget_findings to judge.
+                yield from _above_supply(claim, resource, amount, labelled)
+
+
+def budget_findings(queues: Queues, shapes: Shapes, supply: Supply, context: ChargeContext) -> Iterator[Finding]:
+    """Each budget that is above what the nodes and NodePools can ever hold, alone or together with the others."""
+    budgets = {name: queue.budget for name, queue in queues.items()}
+    if budgets and not supply.nodes and not supply.pools:
+        yield _finding(
+            "nodes", Severity.UNCHECKED, "Budgets were not compared with capacity: the cluster has no nodes now."
+        )
+        return
+    workers = replace(supply, nodes=tuple(node for node in supply.nodes if node.is_worker))
+    pods = {
+        name: [
+            _at_best(*_demand(shape, flavor, context))
+            for shape in shapes.get(name, ())
+            for flavor in _flavors_for(shape, name, partition, context)
+        ]
+        for name, partition in queues.items()
+    }
+    suited = {partition: supply.suited_to(pods[partition]) for partition in budgets}
+
+    unbounded = []
+    for resource, combined in in_order(total(budgets.values())).items():
+        if resource in context.rules.made_up:
+            continue
+        findings = []
+        for partition, budget in budgets.items():
+            narrowed = (suited[partition].nodes or suited[partition].pools) and any(
+                resource in requests for requests, _ in pods[partition]
+            )
+            usable = suited[partition] if narrowed else workers
+            claim = _Claim(f"The {partition} budget allows", partition, " that suit its shapes" * (usable != workers))
+            findings += _above_supply(claim, resource, budget.get(resource, ZERO), usable)
+        yield from findings or _above_supply(_Claim("The budgets together allow"), resource, combined, workers)
+        if combined and workers.ceiling(resource) is None:
+            unbounded.append(resource)
+    if unbounded:
+        message = f"The budgets' {', '.join(unbounded)} met no ceiling: a NodePool sets no limit on that."
+        yield _finding("karpenter", Severity.UNCHECKED, message)
+
+
+def account_findings(
+    budgets: Mapping[str, Amounts], assessments: Mapping[str, Sequence[Assessment]], limits: AccountLimits
+) -> Iterator[Finding]:
+    """Budgets and shapes that are above the account's ceilings."""
+    combined = total(budgets.values())
+    counted_by: dict[str, Callable[[str], bool]] = {"vcpus": lambda resource: resource == "cpu", "gpus": is_gpu}
+    for name, counts in counted_by.items():
+        if (ceiling := getattr(limits, name)) is None:
+            continue
+        claims = [("The budgets together allow", None, combined)] + [
+            (f"{each.shape} needs", partition, each.requests)
+            for partition, assessed in assessments.items()
+            for each in assessed
+        ]
+        for claimant, partition, amounts in claims:
+            resources = [resource for resource in amounts if counts(resource)]
+            claimed = sum((amounts[resource] for resource in resources), ZERO)
+            if claimed > Quantity(Fraction(ceiling)):
+                message = (
+                    f"{claimant} {claimed} of {' and '.join(resources)}, and the account's {name} limit is {ceiling}. "
+                    "Work beyond it is admitted and stays Pending. Ask for less, or have the limit raised."
+                )
+                yield _finding("account", Severity.WARNING, message, partition, resources[0])
+
+    if limits.subnet_addresses is not None and budgets:
+        yield from _address_findings(budgets, assessments, limits.subnet_addresses)
+    if missing := [field.name for field in fields(limits) if getattr(limits, field.name) is None]:
+        yield _finding("account", Severity.UNCHECKED, f"No account limit was given for {', '.join(missing)}.")
+
+
+def _flavors_for(shape: Shape, name: str, partition: ClusterQueue, context: ChargeContext) -> list[Flavor]:
+    """Those that can admit it. If none can, that is a fault of its own, and the shape is judged as it stands."""
+    admitting = assess(shape, name, partition, context).flavors
+    return [flavor for flavor in partition.flavors if flavor.name in admitting] or [Flavor(DEFAULT_FLAVOR)]
+
+
+def _supply_of(partition: ClusterQueue, flavor: Flavor, supply: Supply) -> Supply:
+    """With a provisioning check, an autoscaler is asked for that flavor's nodes."""
+    provisions = any(check.provisioning and check.applies_to(flavor) for check in partition.checks)
+    return replace(supply, has_other_autoscaler=True) if provisions else supply
+
+
+def _demand(shape: Shape, flavor: Flavor, context: ChargeContext) -> tuple[Amounts, Placement]:
+    pod = as_created(shape.pod, shape.namespace, context)
+    requests = above_zero(pod_requests(pod))
+    return requests, pod.placement.combined_with(flavor.placement).combined_with(DEFAULT_TOLERATIONS)
+
+
+def _at_best(requests: Amounts, placement: Placement) -> tuple[Amounts, Placement]:
+    """With the tolerations that some clusters add. No API tells whether this one does."""
+    return requests, placement.combined_with(extended_resource_tolerations(requests))
+
+
+def _shape_finding(
+    shape: Shape, flavor: Flavor, partition: str, supply: Supply, context: ChargeContext, variable_prefix: str
+) -> Finding | None:
+    runtime_class = shape.pod.runtime_class
+    if runtime_class is not None and runtime_class not in context.runtime_classes:
+        message = (
+            f"{shape} can never run: its RuntimeClass {runtime_class!r} does not exist. "
+            "Create that class, or change runtimeClassName."
+        )
+        return _finding("nodes", Severity.ERROR, message, partition)
+
+    demand = _demand(shape, flavor, context)
+    if any(node.obstacle(*demand) is None for node in supply.nodes):
+        return None
+    if pool := next((pool for pool in supply.suited_to([demand]).pools if not pool.doubtful_label(*demand)), None):
+        message = (
+            f"{shape} fits no present node. NodePool {pool.name} allows it, "
+            "but whether the cloud offers such an instance was not checked."
+        )
+        return _finding("karpenter", Severity.UNCHECKED, message, partition)
+    if doubt := _doubt(supply, *demand):
+        return _finding("karpenter" if supply.pools else "nodes", Severity.WARNING, f"{shape} {doubt}", partition)
+    if not supply.nodes and not supply.pools:
+        return _finding(
+            "nodes", Severity.UNCHECKED, f"{shape} was not compared with a node: the cluster has none now.", partition
+        )
+
+    obstacles = describe_obstacles(supply, *_at_best(*demand))
+    if supply.has_other_autoscaler:
+        message = f"{shape} fits no present node ({obstacles}). Whether the autoscaler can add one was not checked."
+        return _finding("nodes", Severity.UNCHECKED, message, partition)
+    message = (
+        f"{shape} can never run: {obstacles}. Change the shape, or add nodes or a NodePool that suit it. "
+        f"If another autoscaler adds such nodes, set {variable_prefix}node_autoscaler: true."
+    )
+    return _finding("karpenter" if supply.pools else "nodes", Severity.ERROR, message, partition)
+
+
+def _doubt(supply: Supply, requests: Amounts, placement: Placement) -> str | None:
+    """What it depends on that cannot be read from the cluster, for a Pod that nothing is sure to take."""
+    if pool := next(iter(supply.suited_to([(requests, placement)]).pools), None):
+        return (
+            f"may never run: NodePool {pool.name} does not set the label {pool.doubtful_label(requests, placement)}, "
+            "and this Karpenter may not know it. Check its spelling, or add it to the pool's requirements."
+        )
+    at_best = supply.suited_to([_at_best(requests, placement)])
+    if tainted := at_best.nodes or at_best.pools:
+        taint = placement.untolerated(tainted[0].taints)[0]
+        return (
+            f"does not tolerate the taint {taint} of the nodes that suit it. It runs only if the API server's plugin "
+            f"ExtendedResourceToleration is on, which cannot be checked. To be sure, give it the toleration "
+            f"{{key: {taint.key}, operator: Exists}}."
+        )
+    return None
+
+
+def _above_supply(claim: _Claim, resource: str, amount: Quantity, supply: Supply) -> list[Finding]:
+    ceiling = supply.ceiling(resource)
+    if ceiling is None or amount <= ceiling:
+        return []
+    suppliers = "the nodes and NodePool limits" if supply.pools else "the nodes"
+    consequence = (
+        "Make sure that the autoscaler can add the rest."
+        if supply.has_other_autoscaler
+        else "Work beyond that is admitted and stays Pending. Lower the budget, or add capacity."
+    )
+    message = f"{claim.words} {amount} of {resource}, and {suppliers}{claim.narrowing} come to {ceiling}. {consequence}"
+    return [_finding("karpenter" if supply.pools else "nodes", Severity.WARNING, message, claim.partition, resource)]
+
+
+def _address_findings(
+    budgets: Mapping[str, Amounts], assessments: Mapping[str, Sequence[Assessment]], addresses: int
+) -> Iterator[Finding]:
+    most_pods = {partition: _most_pods(budget, assessments.get(partition, ())) for partition, budget in budgets.items()}
+    pods = sum(number for number in most_pods.values() if number is not None)
+    if pods > addresses:
+        message = (
+            f"The budgets admit up to {pods} Pods at once, and the account's subnet_addresses limit is {addresses}. "
+            "Pods beyond it get no address. Add pods to the budgets to cap their number, or widen the subnets."
+        )
+        yield _finding("account", Severity.WARNING, message, resource="pods")
+    if uncounted := [partition for partition, number in most_pods.items() if number is None]:
+        message = (
+            f"Subnet addresses were not counted for {', '.join(uncounted)}: no shape or pods budget bounds the Pods."
+        )
+        yield _finding("account", Severity.UNCHECKED, message)
+
+
+def _most_pods(budget: Amounts, assessments: Sequence[Assessment]) -> int | None:
+    """How many Pods a partition holds when it is full of the shape that gives the most."""
+    numbers = [each.fit * each.shape.pod_count for each in assessments if each.fit is not None]
+    if numbers and len(numbers) == len(assessments):
+        return max(numbers)
+    return int(budget["pods"].value) if "pods" in budget else None
+
+
+def _finding(
+    check: str, severity: Severity, what: str, queue: str | None = None, resource: str | None = None
+) -> Finding:
+    """`check` is what the budget was held against: nodes, karpenter or account."""
+    return Finding(check, what, severity=severity, queue=queue, resource=resource)
+
+
+def capacity_result(finding: Finding) -> JSON:
+    about = {"partition": finding.queue, "resource": finding.resource}
+    return {"check": finding.code, "severity": finding.severity.value, "message": finding.what, **about}

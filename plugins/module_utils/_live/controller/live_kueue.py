@@ -1,0 +1,79 @@
+"""The Kueue that runs in a cluster, and which of the collection's promises it breaks."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..._base.objects import JSON, dig
+from ..._inventory.controller.promises import PROMISES
+from ..._kueue.chart import is_for_work
+from ..._kueue.kinds import JOB, POD, STATEFUL_SET
+from ..._kueue.pods.placement import selector_matches
+from ..._kueue.versions import KueueVersion
+from ..._records.names import QueueNames
+
+_ANY_NAMESPACE = {"kubernetes.io/metadata.name": "any-namespace"}
+
+
+@dataclass(frozen=True)
+class LiveKueue:
+    """The version, configuration and webhooks of the Kueue that runs in a cluster."""
+
+    namespace: str
+    version: KueueVersion
+    config: JSON
+    flag_gates: Mapping[str, bool]
+    webhooks: list[JSON]
+
+    @property
+    def frameworks(self) -> list[str]:
+        return list(dig(self.config, "integrations", "frameworks", default=[JOB.framework]))
+
+    @property
+    def manages_every_namespace(self) -> bool:
+        return self.manages(_ANY_NAMESPACE)
+
+    @property
+    def gates(self) -> dict[str, bool]:
+        return {**self.flag_gates, **(self.config.get("featureGates") or {})}
+
+    @property
+    def waits_for_pods_ready(self) -> bool:
+        return self.version.waits_for_pods_ready(self.config, self.gates)
+
+    def manages(self, namespace_labels: Mapping[str, str]) -> bool:
+        return _selects(self.config.get("managedJobsNamespaceSelector"), namespace_labels)
+
+    def has_gate(self, gate: str) -> bool:
+        return self.gates.get(gate, self.version.has_on_by_default(gate))
+
+    def broken_promises(self, names: QueueNames) -> list[str]:
+        config, enrolled = self.config, _ANY_NAMESPACE | names.enrollment_labels("runner")
+        for_work = [hook for hook in self.webhooks if is_for_work(hook)]
+        failing_closed = [hook for hook in for_work if hook.get("failurePolicy") != "Ignore"]
+        selectors = [config.get("managedJobsNamespaceSelector"), *(hook.get("namespaceSelector") for hook in for_work)]
+        broken = {
+            "manages_unenrolled_namespaces": self.manages_every_namespace,
+            "outage_blocks_unenrolled_namespaces": any(
+                _selects(hook.get("namespaceSelector"), _ANY_NAMESPACE) for hook in failing_closed
+            ),
+            "manages_work_without_a_queue": config.get("manageJobsWithoutQueueName"),
+            "ignores_enrolled_namespaces": not all(_selects(selector, enrolled) for selector in selectors),
+            "ignores_jobs": JOB.framework not in self.frameworks,
+            "sandboxes_escape_quota": not {POD.framework, STATEFUL_SET.framework} <= set(self.frameworks),
+            "waits_for_pods_ready": self.waits_for_pods_ready,
+            "no_quota_metrics": not dig(config, "metrics", "enableClusterQueueResources"),
+        }
+        return [name for name in PROMISES if broken[name]]
+
+
+def gates_in_flags(arguments: list[str]) -> dict[str, bool]:
+    """The feature gates that the controller's --feature-gates arguments set."""
+    lists = re.findall(r"^--?feature-gates[=\n](.*)", "\n".join(arguments), re.MULTILINE)
+    pairs = (pair.partition("=") for listed in lists for pair in listed.split(",") if pair)
+    return {gate.strip(): value.strip().lower() in ("true", "t", "1") for gate, _, value in pairs}
+
+
+def _selects(selector: JSON | None, labels: Mapping[str, str]) -> bool:
+    """Whether a namespace selector matches these labels. No selector matches all but system namespaces."""
+    return selector_matches(selector or {}, labels)

@@ -1,0 +1,42 @@
+"""Kueue's kinds, and their CustomResourceDefinitions."""
+
+from collections.abc import Collection, Iterator
+
+from .._base.objects import JSON, dig, is_terminating, name_of
+from .._base.resources import CRD, WORKLOAD, Resource
+from .._kube import Cluster, NotServed, concurrently
+from .._kueue.kinds import KINDS, JobKind
+from .._kueue.objects import CONFIGURATION
+
+
+def read_crd(cluster: Cluster, plural: str) -> JSON | None:
+    return cluster.get(CRD, f"{plural}.{WORKLOAD.group}")
+
+
+def read_crds(cluster: Cluster) -> list[JSON]:
+    """By name, since a list of all CRDs can be hundreds of megabytes."""
+    return [crd for crd in concurrently(lambda kind: read_crd(cluster, kind.plural), (WORKLOAD, *CONFIGURATION)) if crd]
+
+
+def stored_versions(crds: list[JSON]) -> dict[str, list[str]]:
+    return {name_of(crd): dig(crd, "status", "storedVersions", default=[]) for crd in crds}
+
+
+def kueue_objects(cluster: Cluster, resource: Resource, namespaces: Collection[str] | None = None) -> Iterator[JSON]:
+    """Stream the objects of one of Kueue's kinds. A kind that is not served has none only if its CRD is gone too."""
+    try:
+        yield from cluster.list_in(resource, namespaces)
+    except NotServed:
+        crd = read_crd(cluster, resource.plural)
+        if crd and not is_terminating(crd):
+            raise
+
+
+def served_kinds(cluster: Cluster, frameworks: Collection[str]) -> list[JobKind]:
+    """The kinds of these integrations that the cluster has. An integration can be on while its CRD is missing."""
+    return [kind for kind in KINDS.values() if kind.framework in frameworks and is_served(cluster, kind)]
+
+
+def is_served(cluster: Cluster, resource: Resource) -> bool:
+    is_built_in = "." not in resource.group
+    return is_built_in or cluster.serves(resource)

@@ -1,0 +1,68 @@
+"""Put a cluster's queues and Workloads into the terms of the model of Kueue's scheduler."""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime
+from functools import lru_cache
+
+from ..._base.objects import dig
+from ..._inventory.controller.requirements import shares_fairly
+from ..._kueue.accounts import in_units
+from ..._kueue.cluster_queue import FAIR_STRATEGIES, ClusterQueue, stop_policy
+from ..._kueue.cohorts import Cohort
+from ..._kueue.scheduling.setting import Setting
+from ..._kueue.scheduling.tickets import Ticket
+from ..._kueue.workloads import Workload
+from ..controller.configuration import read_kueue_configuration
+from .snapshot import Snapshot
+
+
+def ticket_of(snapshot: Snapshot, workload: Workload) -> Ticket | None:
+    """None if it neither holds quota nor is in line in a ClusterQueue."""
+    namespace, reservation = workload.namespace, workload.reservation
+    local_queue = snapshot.local_queues.get(namespace, {}).get(workload.local_queue)
+    if workload.is_finished or not (
+        reservation or (workload.is_waiting and local_queue and not stop_policy(local_queue))
+    ):
+        return None
+    return Ticket(
+        queue=workload.reserved_in or dig(local_queue, "spec", "clusterQueue", default=""),
+        turn=workload.turn,
+        demand=snapshot.demands.of(namespace, workload.outline),
+        namespace=namespace,
+        held=in_units(reservation.by_flavor.items()) if reservation else None,
+        reserved_at=seconds_at(reservation.at) if reservation and reservation.at else 0,
+        is_evicted=workload.is_evicted,
+        is_rejected=workload.rejection is not None,
+        backs_off=workload.backs_off,
+    )
+
+
+def setting_of(
+    snapshot: Snapshot,
+    queues: Mapping[str, ClusterQueue],
+    cohorts: Collection[Cohort],
+    fair_strategies: Collection[str],
+    mended: Collection[str] = (),
+) -> Setting:
+    """`mended` names the queues that will be active although they are not now."""
+    admitting = {
+        name: each for name, each in queues.items() if not each.stop_policy and (each.is_active or name in mended)
+    }
+    open_to: dict[str, set[str]] = {name: set() for name in admitting}
+    for namespace, local_queues in snapshot.local_queues.items():
+        for name in {snapshot.cluster_queue_of(namespace, each) or "" for each in local_queues} & admitting.keys():
+            if admitting[name].selects(snapshot.namespace_labels.get(namespace, {})):
+                open_to[name].add(namespace)
+    return Setting(queues, cohorts, open_to, fair_strategies)
+
+
+def read_fair_strategies(snapshot: Snapshot, *, turned_on: bool = False) -> list[str]:
+    """Empty if fair sharing is off, and is not about to be `turned_on`."""
+    config = read_kueue_configuration(snapshot.cluster, snapshot.installed) if snapshot.installed else {}
+    strategies = dig(config, "fairSharing", "preemptionStrategies") or [*FAIR_STRATEGIES]
+    return strategies if turned_on or shares_fairly(config) else []
+
+
+@lru_cache(maxsize=1024)
+def seconds_at(timestamp: str) -> float:
+    return datetime.fromisoformat(timestamp).timestamp()

@@ -1,0 +1,264 @@
+"""What a cluster holds that bears on its work."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import TypeVar
+
+from ..._base.amounts import Amounts
+from ..._base.errors import InvalidInput, Refused
+from ..._base.objects import JSON, dig, labels_of, name_of, namespace_of, uid_of
+from ..._base.resources import (
+    ADMISSION_CHECK,
+    CLUSTER_QUEUE,
+    LIMIT_RANGE,
+    LOCAL_QUEUE,
+    NAMESPACE,
+    RUNTIME_CLASS,
+    WORKLOAD,
+    WORKLOAD_PRIORITY_CLASS,
+    Resource,
+)
+from ..._kube import Cluster, TimedOut, wait_until
+from ..._kube.api_errors import Forbidden
+from ..._kueue.cluster_queue import ClusterQueue
+from ..._kueue.demand import Demand, Demands
+from ..._kueue.flavors import Flavor
+from ..._kueue.jobs import GenericJob
+from ..._kueue.kinds import DEFAULT_FRAMEWORKS, KINDS, JobKind
+from ..._kueue.pods.charge import ChargeContext, KueueRules
+from ..._kueue.pods.nodes import Supply
+from ..._kueue.workloads import Owner, Workload, once_each
+from ..._records.gated_mark import GATED_JOB_LABEL, GATED_KINDS
+from ..._records.names import QueueNames
+from ..._records.namespaces import NamespaceInfo
+from ..._records.records import ClusterRecord, DeploymentRecord, InstalledController
+from ..._records.store import read_deployment_records, require_cluster_record
+from ..controller.configuration import read_kueue_rules, read_live_kueue
+from ..controller.live_kueue import LiveKueue
+from ..controller.status import Controller, read_controller
+from ..kueue_api import kueue_objects, served_kinds
+from ..queues import NOTICE_SECONDS, read_again, read_all_queues, read_flavors
+from ..supply import read_supply
+from .related import Lineage
+from .work import Work
+
+_PRIORITY_CLASS = Resource("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", namespaced=False)
+_EVENT = Resource("v1", "Event", "events", namespaced=True)
+Answer = TypeVar("Answer")
+
+QUEUES, NODES = "the cluster's queues and records", "the nodes"
+
+
+class Snapshot:
+    """Each thing is read when it is first asked for, and then kept. A read that fails raises."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        namespaces: Collection[str] | None = None,
+        *,
+        node_autoscaler: bool = False,
+        assumed: Iterable[DeploymentRecord] = (),
+    ) -> None:
+        """`namespaces` are those that will be asked about, or None for all. `assumed` stand in for missing records."""
+        self.cluster = cluster
+        self.scope = namespaces
+        self.lineage = Lineage(cluster, namespaces)
+        self._node_autoscaler = node_autoscaler
+        self._assumed = assumed
+        self._stalled: dict[str, bool] = {}
+        self._gated_jobs: dict[str, set[str]] = {}
+        self._warnings: dict[str, list[JSON]] = {}
+        self._waiting: dict[str, list[Workload]] = {}
+        self.unseen: set[str] = set()
+
+    def if_allowed(self, what: str, read: Callable[[], Answer]) -> Answer | None:
+        """For what an answer can do without. If the credentials may not read it, `what` is noted in `unseen`."""
+        if what not in self.unseen:
+            try:
+                return read()
+            except Forbidden:
+                self.unseen.add(what)
+        return None
+
+    @cached_property
+    def record(self) -> ClusterRecord:
+        return require_cluster_record(self.cluster)
+
+    @property
+    def names(self) -> QueueNames:
+        return self.record.destinations.names if self.record.destinations else QueueNames()
+
+    @property
+    def role_of_queue(self) -> dict[str, str]:
+        """The published queues. Any other is someone else's."""
+        return self.record.destinations.role_of_queue if self.record.destinations else {}
+
+    @cached_property
+    def their_kueue(self) -> LiveKueue | None:
+        """Someone else's Kueue, if there is one under its usual names."""
+        if self.record.is_external or self.record.owner is None:
+            with suppress(Refused, InvalidInput):
+                return read_live_kueue(self.cluster)
+        return None
+
+    @cached_property
+    def installed(self) -> InstalledController | None:
+        """The recorded Kueue, or else the one that runs where nothing was ever rolled out."""
+        if self.record.controller or not (live := self.their_kueue):
+            return self.record.controller
+        return InstalledController(live.namespace, live.version.text, 0, "", live.frameworks, external=True)
+
+    @cached_property
+    def deployments(self) -> dict[str, DeploymentRecord]:
+        return {each.deployment: each for each in (*self._assumed, *read_deployment_records(self.cluster))}
+
+    @cached_property
+    def kinds(self) -> list[JobKind]:
+        """Those that Kueue manages here."""
+        return served_kinds(self.cluster, self.installed.integrations if self.installed else DEFAULT_FRAMEWORKS)
+
+    @cached_property
+    def controller(self) -> Controller:
+        return read_controller(self.cluster, self.record.controller_namespace)
+
+    @property
+    def controller_fault(self) -> str | None:
+        return self.controller.fault
+
+    @cached_property
+    def namespaces(self) -> dict[str, JSON]:
+        if self.scope is None:
+            return {name_of(each): each for each in self.cluster.list(NAMESPACE, metadata_only=True)}
+        return self.cluster.get_many(NAMESPACE, self.scope)
+
+    @cached_property
+    def namespace_labels(self) -> dict[str, dict[str, str]]:
+        return {name: labels_of(namespace) for name, namespace in self.namespaces.items()}
+
+    @cached_property
+    def namespace_info(self) -> dict[str, NamespaceInfo]:
+        names = self.record.destinations.names if self.record.destinations else None
+        return {
+            name: NamespaceInfo.of(each, self.deployments.values(), names) for name, each in self.namespaces.items()
+        }
+
+    @cached_property
+    def local_queues(self) -> dict[str, dict[str, JSON]]:
+        """By namespace, then by name. Only the `spec` is kept, and when each was `created`."""
+        found: dict[str, dict[str, JSON]] = defaultdict(dict)
+        for queue in kueue_objects(self.cluster, LOCAL_QUEUE, self.scope):
+            kept = {"spec": queue.get("spec"), "created": queue["metadata"]["creationTimestamp"]}
+            found[namespace_of(queue)][name_of(queue)] = kept
+        return found
+
+    @cached_property
+    def flavors(self) -> dict[str, Flavor]:
+        flavors = read_flavors(self.cluster)
+        has_topology = any(flavor.topology_levels for flavor in flavors.values())
+        nodes = self.if_allowed(NODES, lambda: self.supply.nodes) if has_topology else None
+        return {name: replace(flavor, nodes=nodes) for name, flavor in flavors.items()}
+
+    @cached_property
+    def queues(self) -> dict[str, ClusterQueue]:
+        return read_all_queues(self.cluster, self.flavors)
+
+    @cached_property
+    def checks(self) -> dict[str, JSON]:
+        return {name_of(each): each for each in self.cluster.list(ADMISSION_CHECK)}
+
+    @cached_property
+    def rules(self) -> KueueRules:
+        return read_kueue_rules(self.cluster, self.installed)
+
+    @cached_property
+    def demands(self) -> Demands:
+        ranges = self.cluster.list_in(LIMIT_RANGE, self.scope)
+        return Demands(ChargeContext.from_json(self.rules, self.cluster.list(RUNTIME_CLASS), ranges))
+
+    @cached_property
+    def workload_classes(self) -> set[str]:
+        return set(map(name_of, self.cluster.list(WORKLOAD_PRIORITY_CLASS)))
+
+    @cached_property
+    def pod_classes(self) -> set[str]:
+        return set(map(name_of, self.cluster.list(_PRIORITY_CLASS)))
+
+    @cached_property
+    def supply(self) -> Supply:
+        return read_supply(self.cluster, self._node_autoscaler or None)
+
+    def manages(self, namespace: str) -> bool:
+        """Whether Kueue looks at the work there. Someone else's can look beyond the enrolled namespaces."""
+        labels = self.namespace_labels.get(namespace, {})
+        if self.record.destinations and labels.get(self.names.managed_label) == "true":
+            return True
+        return self.their_kueue.manages(labels) if self.their_kueue else self.record.destinations is None
+
+    def last_warning(self, namespace: str, uids: Collection[str]) -> JSON | None:
+        """The latest Warning event about these objects, or about what they made."""
+
+        def is_about_them(event: JSON) -> bool:
+            subject = Owner(*(event["involvedObject"].get(key, "") for key in Owner._fields))
+            return any(each.uid in uids for each in self.lineage.ancestors([subject]))
+
+        if namespace not in self._warnings:
+            events = self.if_allowed("events", lambda: [*self.cluster.list(_EVENT, namespace, fields="type=Warning")])
+            self._warnings[namespace] = sorted(events or (), key=event_time, reverse=True)
+        return next(filter(is_about_them, self._warnings[namespace]), None)
+
+    def waiting_in(self, namespace: str) -> list[Workload]:
+        if namespace not in self._waiting:
+            workloads = once_each(self.cluster.list(WORKLOAD, namespace))
+            self._waiting[namespace] = [each for each in workloads if each.is_waiting]
+        return self._waiting[namespace]
+
+    def cluster_queue_of(self, namespace: str, local_queue: str | None) -> str | None:
+        name: str | None = dig(self.local_queues, namespace, local_queue or "", "spec", "clusterQueue")
+        return name
+
+    def local_queues_of(self, cluster_queue: str) -> list[tuple[str, str]]:
+        """The namespace and name of each LocalQueue that leads there."""
+        ways = ((namespace, name) for namespace, queues in self.local_queues.items() for name in queues)
+        return [way for way in ways if self.cluster_queue_of(*way) == cluster_queue]
+
+    def demand_of(self, job: GenericJob, workload: Workload | None) -> Demand:
+        return self.demands.of(job.namespace, (workload or job).outline)
+
+    def requests_of(self, work: Work) -> Amounts:
+        """The quota that it holds, or else would be charged."""
+        return (
+            work.workload.requests
+            if work.workload and work.holds_quota
+            else self.demand_of(work.job, work.workload).requests
+        )
+
+    def is_gated_job(self, owner: Owner) -> bool:
+        """Whether gated_job created this owner. The label is on the job and not on its Workload, so jobs are listed."""
+        if KINDS.get(owner.kind) in GATED_KINDS and owner.kind not in self._gated_jobs:
+            marked = self.cluster.list_in(KINDS[owner.kind], self.scope, {GATED_JOB_LABEL: True})
+            self._gated_jobs[owner.kind] = {*map(uid_of, marked)}
+        return owner.uid in self._gated_jobs.get(owner.kind, ())
+
+    def is_stalled(self, queue: ClusterQueue, workload: Workload) -> bool:
+        """Whether a Workload that fits goes on waiting while its queue stands still. Each queue is watched once."""
+
+        def standstill() -> str | None:
+            live_queue = self.cluster.get(CLUSTER_QUEUE, queue.name)
+            live = read_again(self.cluster, workload)
+            is_unmoved = live_queue and ClusterQueue.from_json(live_queue, self.flavors).groups == queue.groups
+            return "nothing moves" if is_unmoved and live and live.is_waiting else None
+
+        if queue.name not in self._stalled:
+            try:
+                wait_until("the queue to move", standstill, NOTICE_SECONDS)
+            except TimedOut:
+                self._stalled[queue.name] = True
+        return self._stalled.setdefault(queue.name, False)
+
+
+def event_time(event: JSON) -> str:
+    return str(event.get("lastTimestamp") or event.get("eventTime") or event["metadata"]["creationTimestamp"])

@@ -1,0 +1,133 @@
+"""Follow admitted work to its Pods: why they do not run, and whether they have had their time."""
+
+from collections.abc import Collection
+
+from ..._base import remedies
+from ..._base.amounts import above_zero
+from ..._base.errors import some_of
+from ..._base.finding import Finding
+from ..._base.objects import JSON, condition_of, dig, is_terminating, name_of, namespace_of, seconds_since, uid_of
+from ..._base.resources import WORKLOAD
+from ..._base.text import duration
+from ..._kueue.causes import Cause
+from ..._kueue.jobs import is_unschedulable, schedulers_words
+from ..._kueue.kinds import FAILED, KINDS, POD, SUCCEEDED
+from ..._kueue.pods.charge import pod_requests
+from ..._kueue.pods.containers import last_end, pod_trouble
+from ..._kueue.pods.nodes import describe_obstacles
+from ..._kueue.pods.pod_spec import PodSpec
+from ..._kueue.workloads import Workload
+from ..queues import read_again
+from .snapshot import NODES, Snapshot, event_time
+
+# Enough to pull a large image, and longer than a Job waits between two tries.
+START_SECONDS = 600
+# Enough for an autoscaler to add a GPU node.
+NODE_SECONDS = 900
+_NEEDS_REPLACEMENTS = "WaitingForReplacementPods"
+_MEND = "mend that, or delete it to free the quota"
+
+
+def start_finding(snapshot: Snapshot, workload: Workload, pods: Collection[JSON]) -> Finding | None:
+    """None if it runs. `pods` are all of its Pods, also those that have ended or are being deleted."""
+    live = [pod for pod in pods if not (POD.ending(pod) or is_terminating(pod))]
+    findings = [_failed_group(workload, pods, live), *(_of_pod(snapshot, pod) for pod in live)]
+    if len(live) + sum(POD.ending(pod) == SUCCEEDED for pod in pods) < workload.pod_count:
+        findings.append(_missing_pods(snapshot, workload, pods, live))
+    return max(filter(None, findings), key=lambda finding: finding.needs_someone, default=None)
+
+
+def _of_pod(snapshot: Snapshot, pod: JSON) -> Finding | None:
+    if is_unschedulable(pod):
+        return _unschedulable(snapshot, pod)
+    if (trouble := pod_trouble(pod)) is None:
+        return None
+    why = f"Pod {name_of(pod)} {trouble.words.rstrip('.')}."
+    if not trouble.is_failure and (event := snapshot.last_warning(namespace_of(pod), {uid_of(pod)})):
+        why += f" {event_words(event)}"
+    return _judged(why, trouble.reason, _placed_since(pod), has_failed=trouble.is_failure)
+
+
+def _placed_since(pod: JSON) -> str:
+    """Since when it has a node, or has had none."""
+    return str(condition_of(pod, "PodScheduled").get("lastTransitionTime") or pod["metadata"]["creationTimestamp"])
+
+
+def _unschedulable(snapshot: Snapshot, pod: JSON) -> Finding:
+    spec, supply = PodSpec.from_json(pod["spec"]), snapshot.if_allowed(NODES, lambda: snapshot.supply)
+    asked = (above_zero(pod_requests(spec)), spec.placement)
+    suited = supply and supply.suited_to([asked])
+    if supply and suited and not (suited.nodes or suited.pools or suited.has_other_autoscaler):
+        obstacles = describe_obstacles(supply, *asked) or "the cluster has no node"
+        why = f"It is admitted and holds quota, but no node can ever take Pod {name_of(pod)}: {obstacles}."
+        step = "add a node or a NodePool that suits it, or submit it again with other requests or placement"
+        return Cause.NO_SUITABLE_NODE.because(why, step)
+    waited = seconds_since(_placed_since(pod))
+    said = f"The scheduler says: {schedulers_words(pod)}"
+    if waited > NODE_SECONDS:
+        why = f"It is admitted, and Pod {name_of(pod)} has waited {duration(waited)} for a node. {said}"
+        return Cause.NO_NODE_CAME.because(why, "add a node that suits it, or lower the quota to what the nodes hold")
+    why = f"It is admitted, and Pod {name_of(pod)} waits for a node. {said}"
+    return Cause.WAITING_FOR_NODE.because(why, "wait for a node to have room, or add one")
+
+
+def _failed_group(workload: Workload, pods: Collection[JSON], live: Collection[JSON]) -> Finding | None:
+    """Kueue keeps a Pod group's quota for replacements, which nothing makes for bare Pods."""
+    failed = [pod for pod in pods if POD.ending(pod) == FAILED and not is_terminating(pod)]
+    since = workload.since(_NEEDS_REPLACEMENTS)
+    if not (since and failed and workload.owner.kind == POD.kind and (trouble := pod_trouble(failed[0]))):
+        return None
+    why = (
+        f"Its Pod group waits for replacements of {some_of([*map(name_of, failed)], 3)}. "
+        f"Pod {name_of(failed[0])} {trouble.words.rstrip('.')}."
+    )
+    found = _judged(why, _NEEDS_REPLACEMENTS, since, has_failed=not live)
+    command = remedies.kubectl("delete", "Workload", workload.name, workload.namespace)
+    return found._replace(next="create the replacements, or end the group", command=command)
+
+
+def _missing_pods(
+    snapshot: Snapshot, workload: Workload, pods: Collection[JSON], live: Collection[JSON]
+) -> Finding | None:
+    """Fewer Pods than it is charged for can be by design, so while some run, only a refusal to make more counts."""
+    owner = workload.owner
+    if owner.kind in (POD.kind, WORKLOAD.kind) or workload.runs_elsewhere or any(map(is_terminating, pods)):
+        return None
+    newest = max(pods, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
+    since = max(workload.since("Admitted") or "", dig(newest, "metadata", "creationTimestamp", default=""))
+    event = snapshot.last_warning(workload.namespace, {owner.uid})
+    is_refusal = event is not None and event.get("reason") == "FailedCreate" and event_time(event) >= since
+    if event and is_refusal:
+        reason = f"FailedCreate in {workload.namespace}"
+        return _judged(f"Its Pods cannot be created. {event_words(event)}", reason, since, has_failed=True)
+    if live or (newest and POD.ending(newest) == SUCCEEDED):
+        return None
+    if newest and (trouble := pod_trouble(newest)):
+        ends = (
+            last_end(each).get("finishedAt") or "" for each in dig(newest, "status", "containerStatuses", default=())
+        )
+        why = f"No Pod of it runs. Its last Pod {name_of(newest)} {trouble.words.rstrip('.')}."
+        return _judged(why, trouble.reason, max([since, *ends]))
+    if owner.kind not in KINDS:
+        why = f"It is admitted. Whether it runs is unknown, since the Pods of a {owner.kind} cannot be traced."
+        return Cause.PODS_UNKNOWN.because(
+            why, "look at it", remedies.kubectl("describe", *owner[:2], workload.namespace)
+        )
+    said = event_words(event) if event else f"Check that the controller of {owner.kind} runs."
+    found = _judged(f"It has no Pod. {said}", "NoPods", since)
+    # It may have ended, and its Pods with it, since its Workload was read.
+    is_over = found.needs_someone and not ((again := read_again(snapshot.cluster, workload)) and not again.is_finished)
+    return None if is_over else found
+
+
+def event_words(event: JSON) -> str:
+    return f"Kubernetes says ({event.get('reason')}): {event.get('message', '').strip().rstrip('.')}."
+
+
+def _judged(why: str, reason: str, since: str, *, has_failed: bool = False) -> Finding:
+    if has_failed:
+        return Cause.NOT_STARTING.because(f"It is admitted, and does not run. {why}", _MEND, reason=reason)
+    if (waited := seconds_since(since)) > START_SECONDS:
+        why = f"It is admitted, and has not run for {duration(waited)}. {why}"
+        return Cause.NOT_STARTING.because(why, _MEND, reason=reason)
+    return Cause.STARTING.because(f"It is admitted, and starting. {why}", "wait for it to start")

@@ -1,0 +1,59 @@
+"""Work that waits for someone's word: a gate, a hold, an approval or another admission check."""
+
+from ..._base import remedies
+from ..._base.errors import some_of
+from ..._base.finding import Finding
+from ..._base.objects import dig
+from ..._kueue.causes import Cause
+from ..._kueue.cluster_queue import PROVISIONING_CONTROLLER
+from ..._kueue.labels import GATED_BY_ANNOTATION, gate_names
+from ..._kueue.workloads import CheckState, Reservation, Workload
+from ..._records.gated_mark import GATE
+from .snapshot import Snapshot
+
+
+def withheld(snapshot: Snapshot, workload: Workload) -> Finding | None:
+    return _gate(workload) if workload.is_active else _hold(snapshot, workload)
+
+
+def awaiting_checks(snapshot: Snapshot, workload: Workload, reservation: Reservation) -> Finding:
+    checks = reservation.open_checks
+    states = "; ".join(map(_state, dict.fromkeys(checks))) or "all have just passed"
+    where = some_of(reservation.flavors) or reservation.cluster_queue
+    why = f"It holds quota in {where}, and waits for admission checks: {states}."
+    if workload.awaits(snapshot.names.restart_check):
+        kind, name, _ = workload.owner
+        command = remedies.gated_job(kind, name, workload.namespace, "state=open")
+        return Cause.AWAITING_APPROVAL.because(why, "approve its start", command)
+    controllers = {dig(snapshot.checks, check.name, "spec", "controllerName") for check in checks} - {None}
+    if PROVISIONING_CONTROLLER in controllers:
+        command = remedies.listing("ProvisioningRequests", workload.namespace)
+        step = "wait for the autoscaler to provision its nodes, which shows in"
+        return Cause.AWAITING_CHECKS.because(why, step, command)
+    return Cause.AWAITING_CHECKS.because(why, f"wait for {some_of(sorted(controllers)) or 'Kueue'}")
+
+
+def _hold(snapshot: Snapshot, workload: Workload) -> Finding:
+    kind, name, _ = workload.owner
+    if snapshot.is_gated_job(workload.owner):
+        # Its next call would hold a Workload again that was released by hand.
+        command = remedies.gated_job(kind, name, workload.namespace, "state=open held=false")
+        return Cause.DEACTIVATED.because("It is a gated job, and it is held.", "release and open it", command)
+    evicted = workload.conditions.get("Evicted", {}).get("message") or "The workload is deactivated"
+    command = remedies.patch_spec("Workload", workload.name, workload.namespace, "active", "true")
+    return Cause.DEACTIVATED.because(f"{evicted.rstrip('.')}.", "release it", command)
+
+
+def _gate(workload: Workload) -> Finding | None:
+    if not workload.gates:
+        return None
+    kind, name, _ = workload.owner
+    why = f"Its admission is gated by {workload.gates}."
+    if GATE in gate_names(workload.gates):
+        return Cause.GATED.because(why, "open it", remedies.gated_job(kind, name, workload.namespace, "state=open"))
+    command = remedies.kubectl("annotate", kind, name, workload.namespace, f"{GATED_BY_ANNOTATION}-")
+    return Cause.GATED.because(why, "have that gate opened, or open it", command)
+
+
+def _state(check: CheckState) -> str:
+    return f"{check.name} is {check.state}" + (f" ({check.message.rstrip('.')})" if check.message else "")

@@ -1,1 +1,0 @@
-"""Hawk's kind of job: a runner and its sandboxes."""

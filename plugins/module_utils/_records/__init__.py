@@ -1,0 +1,1 @@
+"""What the collection stores: names, records, the toggle, the switch, marks and the backup."""

@@ -1,0 +1,235 @@
+"""Read and change the records, which are ConfigMaps in one fixed namespace."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import TypeVar
+
+from .._base import remedies
+from .._base.errors import Refused, some_of
+from .._base.names import MANAGED_BY_LABEL, MANAGER, ours
+from .._base.objects import JSON, dig, name_of
+from .._base.resources import CLUSTER_QUEUE, CONFIG_MAP, NAMESPACE
+from .._base.stored import Damaged, decode, encode
+from .._kube import Cluster, Forbidden, Need, NotServed, Writer
+from .names import RECORD_LABEL, RECORD_NAMESPACE, QueueNames
+from .records import ClusterRecord, DeploymentRecord, StageRecord, TelemetryRecord, second_owner_fault
+from .switch.reads import read_switch, record_copies, seems_recorded
+from .switch.rules import Switch
+
+Record = TypeVar("Record")
+
+_KEY = "record.json"
+_DEPLOYMENT = "deployment"
+
+
+class RecordLost(Refused):
+    """A deployment's record is missing or damaged. `copy` is what its switch remembers of it."""
+
+    def __init__(self, what: str, deployment: str, copy: DeploymentRecord | None, *, cluster_is_recorded: bool) -> None:
+        if copy is None:
+            step = f"{remedies.playbook('rollback', deployment)} ; that switches admission off, until you resume"
+        else:
+            step = remedies.playbook("rollback" if copy.rollback else "enroll", deployment)
+        stays = f" Its rollback {copy.rollback.id} stays in force." if copy and copy.rollback else ""
+        first = "" if cluster_is_recorded else f" The cluster's record is missing too: first {remedies.REINSTALL}."
+        self.what, self.step, self.copy = f"{what}{stays}{first}", step, copy
+        super().__init__(f"{self.what} Rebuild it with: {step}")
+
+
+def read_cluster_record(cluster: Cluster) -> ClusterRecord:
+    return _decoded(ClusterRecord, _stored(cluster, "cluster")) or ClusterRecord()
+
+
+def require_cluster_record(cluster: Cluster) -> ClusterRecord:
+    """For a report, in which a lost record would pass for a cluster without queues."""
+    record = read_cluster_record(cluster)
+    if record == ClusterRecord():
+        with suppress(Forbidden, NotServed):
+            if queues := [*map(name_of, cluster.list(CLUSTER_QUEUE, labels=ours()["labels"], metadata_only=True))]:
+                raise Refused(
+                    f"The record in {CONFIG_MAP.describe('cluster', RECORD_NAMESPACE)} is missing, although this "
+                    f"collection made the ClusterQueues {some_of(queues, 3)}. To rebuild it, {remedies.REINSTALL}"
+                )
+    return record
+
+
+def read_stage_record(cluster: Cluster) -> StageRecord:
+    return _decoded(StageRecord, _stored(cluster, "stages")) or StageRecord()
+
+
+def read_telemetry_record(cluster: Cluster) -> TelemetryRecord:
+    return _decoded(TelemetryRecord, _stored(cluster, "telemetry")) or TelemetryRecord()
+
+
+def read_deployment_record(cluster: Cluster, deployment: str) -> DeploymentRecord | None:
+    """None means that it never had one. Raises RecordLost."""
+    return _deployment_in(_stored_deployment(cluster, deployment), cluster, deployment)
+
+
+def last_known_record(cluster: Cluster, deployment: str) -> DeploymentRecord | None:
+    """The record or else its copy, for a run that is to rebuild it."""
+    try:
+        return read_deployment_record(cluster, deployment)
+    except RecordLost as lost:
+        if lost.copy is None:
+            raise
+        return lost.copy
+
+
+def is_recorded(cluster: Cluster, deployment: str) -> bool:
+    return _stored_deployment(cluster, deployment) is not None
+
+
+def read_deployment_records(cluster: Cluster) -> list[DeploymentRecord]:
+    """All deployments. One lost record hides no other: its copy stands in, and without one it counts as on."""
+    copies = record_copies(cluster)
+    records = {name: copy for name, copy in copies.items() if copy}
+    stored: list[JSON] = []
+    with _none_before_the_first_rollout(cluster):
+        stored += cluster.list(CONFIG_MAP, RECORD_NAMESPACE, labels={RECORD_LABEL: _DEPLOYMENT})
+    for config_map in stored:
+        name = name_of(config_map).removeprefix(f"{_DEPLOYMENT}-")
+        try:
+            records[name] = _decode(DeploymentRecord, config_map)
+        except Refused:
+            records.setdefault(name, DeploymentRecord(name, admission_enabled=True))
+    return [records[name] for name in sorted(records)]
+
+
+def update_cluster_record(writer: Writer, change: Callable[[ClusterRecord], ClusterRecord]) -> ClusterRecord:
+    return _update(writer, ClusterRecord, "cluster", lambda record: change(record or ClusterRecord()))
+
+
+def update_stage_record(writer: Writer, change: Callable[[StageRecord], StageRecord]) -> StageRecord:
+    return _update(writer, StageRecord, "stages", lambda record: change(record or StageRecord()))
+
+
+def update_telemetry_record(writer: Writer, record: TelemetryRecord) -> TelemetryRecord:
+    return _update(writer, TelemetryRecord, "telemetry", lambda _: record)
+
+
+def update_deployment_record(
+    writer: Writer, deployment: str, change: Callable[[DeploymentRecord | None], DeploymentRecord]
+) -> DeploymentRecord:
+    """This rebuilds a lost record: `change` is then given its copy."""
+
+    def change_or_rebuild(live: JSON | None) -> DeploymentRecord:
+        try:
+            return change(_deployment_in(live, writer.cluster, deployment))
+        except RecordLost as lost:
+            return change(lost.copy)
+
+    return _write(writer, _DEPLOYMENT, f"{_DEPLOYMENT}-{deployment}", change_or_rebuild)
+
+
+def deployment_record_needs(deployment: str) -> list[Need]:
+    return record_needs(f"{_DEPLOYMENT}-{deployment}")
+
+
+def record_needs(name: str) -> list[Need]:
+    return [Need("create", CONFIG_MAP, RECORD_NAMESPACE), Need("patch", CONFIG_MAP, RECORD_NAMESPACE, name)]
+
+
+def ensure_namespace(writer: Writer, name: str = RECORD_NAMESPACE) -> None:
+    # In check mode the namespace stays missing, and is to be reported once.
+    if not any(change.subject == NAMESPACE.describe(name) for change in writer.changes):
+        writer.reconcile(NAMESPACE, name, None, lambda live: {} if live else {"metadata": ours()})
+
+
+def _update(writer: Writer, kind: type[Record], name: str, change: Callable[[Record | None], Record]) -> Record:
+    return _write(writer, name, name, lambda live: change(_decoded(kind, live)))
+
+
+def _write(writer: Writer, label: str, name: str, decide: Callable[[JSON | None], Record]) -> Record:
+    """Compare and swap: `decide` is asked again if another run wrote first. Damaged text is kept beside the new."""
+    decisions: list[Record] = []
+
+    def wanted(live: JSON | None) -> JSON:
+        record, stored = decide(live), dig(live, "data", _KEY)
+        decisions.append(record)
+        try:
+            if record == _decoded(type(record), live):
+                return {}
+            data = {_KEY: encode(record, stored)}
+        except Damaged:
+            data = {_KEY: encode(record), "damaged.txt": stored}
+        if live is None:
+            ensure_namespace(writer)
+        return {"metadata": {"labels": {MANAGED_BY_LABEL: MANAGER, RECORD_LABEL: label}}, "data": data}
+
+    writer.reconcile(CONFIG_MAP, name, RECORD_NAMESPACE, wanted, _stored(writer.cluster, name))
+    return decisions[-1]
+
+
+def _stored(cluster: Cluster, name: str) -> JSON | None:
+    with _none_before_the_first_rollout(cluster):
+        return cluster.get(CONFIG_MAP, name, RECORD_NAMESPACE)
+    return None
+
+
+@contextmanager
+def _none_before_the_first_rollout(cluster: Cluster) -> Iterator[None]:
+    """The right to read records is bound in their namespace, so nobody can have it until that is made."""
+    try:
+        yield
+    except Forbidden:
+        with suppress(Forbidden):
+            if cluster.get(NAMESPACE, RECORD_NAMESPACE) is None:
+                return
+        raise
+
+
+def _stored_deployment(cluster: Cluster, deployment: str) -> JSON | None:
+    return _stored(cluster, f"{_DEPLOYMENT}-{deployment}")
+
+
+def _deployment_in(config_map: JSON | None, cluster: Cluster, deployment: str) -> DeploymentRecord | None:
+    what = f"The record in {CONFIG_MAP.describe(f'{_DEPLOYMENT}-{deployment}', RECORD_NAMESPACE)} is missing."
+    if config_map is not None:
+        try:
+            return _decode(DeploymentRecord, config_map)
+        except Damaged as error:
+            what = error.what
+    try:
+        switch = read_switch(cluster, deployment) or Switch()
+        was_recorded = bool(switch.record or switch.off)
+    except Forbidden:
+        switch, was_recorded = Switch(), seems_recorded(cluster, deployment)
+    if config_map is None and not was_recorded:
+        return None
+    # Another run may have made the record, and then its copy, between these two reads.
+    if config_map is None and (newer := _stored_deployment(cluster, deployment)):
+        return _deployment_in(newer, cluster, deployment)
+    raise RecordLost(what, deployment, switch.record, cluster_is_recorded=_stored(cluster, "cluster") is not None)
+
+
+def _decoded(kind: type[Record], config_map: JSON | None) -> Record | None:
+    return None if config_map is None else _decode(kind, config_map)
+
+
+def _decode(kind: type[Record], config_map: JSON) -> Record:
+    origin = f"The record in {CONFIG_MAP.describe(name_of(config_map), RECORD_NAMESPACE)}"
+    return decode(kind, dig(config_map, "data", _KEY, default=""), origin)
+
+
+def require_recorded_owner(record: ClusterRecord, deployment: str) -> None:
+    if record.owner not in (None, deployment):
+        raise Refused(second_owner_fault(deployment, str(record.owner)), owner=record.owner)
+
+
+def require_owner(record: ClusterRecord, deployment: str, names: QueueNames) -> None:
+    require_recorded_owner(record, deployment)
+    if record.destinations and record.destinations.name_prefix != names.prefix:
+        raise Refused(
+            f"kueue_name_prefix is {names.prefix!r}, but this cluster's queues use "
+            f"{record.destinations.name_prefix!r}. A new prefix would strand all enrolled work. Set it back."
+        )
+
+
+def claim(writer: Writer, deployment: str, names: QueueNames) -> None:
+    def claimed(record: ClusterRecord) -> ClusterRecord:
+        require_owner(record, deployment, names)
+        return replace(record, owner=deployment)
+
+    update_cluster_record(writer, claimed)

@@ -1,1 +1,0 @@
-"""What the collection keeps and reads in a cluster, for all features alike."""

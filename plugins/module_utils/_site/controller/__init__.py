@@ -1,1 +1,0 @@
-"""Kueue's controller: how it is to be configured, and how it runs."""

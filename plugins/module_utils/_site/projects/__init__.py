@@ -1,1 +1,0 @@
-"""Which LocalQueue a project has."""
