@@ -51,7 +51,7 @@ class Backlog:
         return _queue_counts(api, "pendingWorkloads") == self.waiting
 
     def create(self, api):
-        admission = Admission(read_cluster_record(api).destinations)
+        admission = Admission(read_cluster_record(api).published_queues)
         objects = [obj for job_id in self.job_ids for obj in _runner_objects(job_id, admission)]
 
         def create_all(resource, some):

@@ -118,7 +118,9 @@ def fleet(track):
 def enrollment(track):
     """Each lap makes new namespaces, because deleting them would take longer than the laps."""
     count, laps = 2 * track.backlog.jobs, itertools.count()
-    labels = enrolled.namespace_labels("dev", Standing("runner"), records.read_cluster_record(track.api).destinations)
+    labels = enrolled.namespace_labels(
+        "dev", Standing("runner"), records.read_cluster_record(track.api).published_queues
+    )
 
     def with_module(names):
         namespaces = [{"name": name, "role": "runner"} for name in names]

@@ -78,10 +78,10 @@ def kueue(bare, cluster, tmp_path_factory):
     create_queue(cluster, "ample", AMPLE)
     create_queue(cluster, "small", SMALL["sandboxes"])
     controller = InstalledController("kueue-system", bare.env["KUEUE_LAB_CHART_VERSION"], 1, "", [])
-    destinations = PublishedQueues("hawk", "any", {"runners": "ample", "sandboxes": "small"}, {})
+    published_queues = PublishedQueues("hawk", "any", {"runners": "ample", "sandboxes": "small"}, {})
     update_cluster_record(
         Writer(cluster, check_mode=False),
-        lambda record: replace(record, controller=controller, destinations=destinations),
+        lambda record: replace(record, controller=controller, published_queues=published_queues),
     )
 
 
@@ -407,8 +407,10 @@ def test_proposed_budgets_admit_what_runs_now_and_no_more(bare, cluster):
 @pytest.mark.usefixtures("kueue")
 def test_a_published_queue_that_is_gone_is_an_error(bare, cluster):
     def publish(queue):
-        destinations = PublishedQueues("hawk", "any", {"runners": "ample", "sandboxes": queue}, {})
-        update_cluster_record(Writer(cluster, check_mode=False), lambda old: replace(old, destinations=destinations))
+        published_queues = PublishedQueues("hawk", "any", {"runners": "ample", "sandboxes": queue}, {})
+        update_cluster_record(
+            Writer(cluster, check_mode=False), lambda old: replace(old, published_queues=published_queues)
+        )
 
     publish("deleted")
     result = budget_info(bare)

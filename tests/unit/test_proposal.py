@@ -21,7 +21,7 @@ BOTH = {"runners": ["jobs-*"], "sandboxes": ["jobs-*-s"]}
     ],
 )
 def test_which_partition_a_namespace_counts_for(patterns, namespace, role, partition):
-    assert parse_proposal_terms({"namespaces": patterns}).partition_of(namespace, role) == partition
+    assert parse_proposal_terms({"namespaces": patterns}).queue_key_of(namespace, role) == partition
 
 
 def test_headroom_is_added_and_rounded_up():

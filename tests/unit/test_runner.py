@@ -127,7 +127,7 @@ def test_the_job_has_hawks_labels():
 
 def test_another_platform_gets_none_of_hawks_names():
     site = Site("prod", "jobs", JobLabels("example.org"), "acme")
-    admission = Admission(replace(ADMISSION.destinations, name_prefix="acme"))
+    admission = Admission(replace(ADMISSION.published_queues, name_prefix="acme"))
 
     text = str(RunnerRelease(site, submission(), admission).objects())
 

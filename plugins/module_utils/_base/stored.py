@@ -1,7 +1,7 @@
 """Store a dataclass as JSON with a format version. A reader keeps unknown keys, and refuses a newer version."""
 
 import json
-from dataclasses import asdict, fields, is_dataclass
+from dataclasses import Field, asdict, fields, is_dataclass
 from types import NoneType, UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
@@ -22,9 +22,16 @@ class Damaged(Refused):
         self.what = what
 
 
+def stored_as(key: str) -> dict[str, str]:
+    """The metadata of a record's top-level field whose stored key differs from its name."""
+    return {"stored_as": key}
+
+
 def encode(record: Any, stored: str | None = None, version: int = FORMAT_VERSION) -> str:
     """The text to store. Keys that a later release added to the stored text stay."""
-    document = (json.loads(stored) if stored else {}) | asdict(record) | {"version": version}
+    values = asdict(record)
+    own = {_key(each): values[each.name] for each in fields(record)}
+    document = (json.loads(stored) if stored else {}) | own | {"version": version}
     unset = {each.name for each in fields(record) if each.metadata == ONLY_IF_SET and not document[each.name]}
     return json.dumps({key: document[key] for key in document.keys() - unset}, indent=2, sort_keys=True) + "\n"
 
@@ -43,6 +50,10 @@ def decode(kind: type[Record], text: str, origin: str, newest: int = FORMAT_VERS
     return record
 
 
+def _key(field: Field[Any]) -> str:
+    return str(field.metadata.get("stored_as", field.name))
+
+
 def _typed(kind: Any, value: Any) -> Any:
     if isinstance(kind, UnionType):
         (present,) = (option for option in get_args(kind) if option is not NoneType)
@@ -52,7 +63,7 @@ def _typed(kind: Any, value: Any) -> Any:
         raise TypeError(f"{value!r} is not a {expected.__name__}")
     if isinstance(kind, type) and is_dataclass(kind):
         hints = get_type_hints(kind)
-        known: JSON = {f.name: _typed(hints[f.name], value[f.name]) for f in fields(kind) if f.name in value}
+        known: JSON = {f.name: _typed(hints[f.name], value[_key(f)]) for f in fields(kind) if _key(f) in value}
         return kind(**known)
     if expected is dict:
         return {key: _typed(get_args(kind)[1], item) for key, item in value.items()}

@@ -15,7 +15,7 @@ from .._base.objects import JSON
 from .._kube import Cluster, Writer
 from .._kube.kubeconfig import is_content
 from .._kube.permissions import PlanningCluster
-from .._kube.waiting import onlooker
+from .._kube.waiting import progress_callback
 from .diffs import as_diff
 from .plans import as_planned
 from .secrets import HOLD_SECRETS, MASK, masked, secrets_in
@@ -119,14 +119,14 @@ class Task:
 
     def outcome_of(self, run: Callable[[Self], JSON], show: Callable[[str], object] = lambda _: None) -> JSON:
         """The task's result. A failed one also reports what it had changed by then. `show` hears of long waits."""
-        listening = onlooker.set(lambda line: show(masked(line, self._secrets)))
+        listening = progress_callback.set(lambda line: show(masked(line, self._secrets)))
         addressed = remedies.addressing.set(self._addressing)
         try:
             result = run(self)
         except GatehouseError as error:
             result = error.details | {"failed": True, "msg": str(error)}
         finally:
-            onlooker.reset(listening)
+            progress_callback.reset(listening)
             remedies.addressing.reset(addressed)
             # A worker that polls runs many tasks, and a failed one's traceback would keep its connections open.
             if self._reached and not self._borrowed:

@@ -23,7 +23,16 @@ from .._records.switch.conditions import (
     without_conditions,
 )
 from .._records.switch.reads import authorizer_allows, governed_namespaces, record_copies
-from .._records.switch.rules import NEVER, NEW, OLDER, SERVICE, SWITCH_LABELS, Switch, binding, role_name
+from .._records.switch.rules import (
+    NEVER,
+    SWITCH_LABELS,
+    VERB_EXISTING_WORK,
+    VERB_NEW_WORK,
+    VERB_SERVICE,
+    Switch,
+    binding,
+    role_name,
+)
 
 # Enough to store a switch the old way, and to put the conditions back.
 SWITCH_NEEDS = [Need("patch", resource, name=name) for resource, name in WEBHOOK_CONFIGURATIONS]
@@ -172,7 +181,7 @@ class SwitchWrite:
         allows = partial(authorizer_allows, self.writer.cluster, namespace=self.wanted.namespaces[0])
 
         def obstacle() -> str | None:
-            granted = takewhile(allows, (OLDER, SERVICE, NEW))
+            granted = takewhile(allows, (VERB_EXISTING_WORK, VERB_SERVICE, VERB_NEW_WORK))
             return None if [*granted] == self.wanted.verbs else "it answers otherwise"
 
         with suppress(TimedOut):

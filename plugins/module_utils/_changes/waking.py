@@ -32,14 +32,14 @@ _WAKE_SECONDS = 15
 def settle_queues(writer: Writer, seconds: float, warn: Callable[[str], None]) -> None:
     """After work was removed: wait until its reservations are back, and until what now fits is admitted."""
     cluster = writer.cluster
-    destinations = read_cluster_record(cluster).destinations
-    if destinations is None or writer.check_mode:
+    published_queues = read_cluster_record(cluster).published_queues
+    if published_queues is None or writer.check_mode:
         return
     if writer.changes:
-        wait_until("Kueue to return the quota", partial(_stale_reservations, cluster, destinations), seconds)
-    waker = Waker(writer, destinations, warn)
+        wait_until("Kueue to return the quota", partial(_stale_reservations, cluster, published_queues), seconds)
+    waker = Waker(writer, published_queues, warn)
     waker.end_interrupted_wake()
-    queues = [queue for queue in read_queues(cluster, destinations).values() if queue.counts.pending]
+    queues = [queue for queue in read_queues(cluster, published_queues).values() if queue.counts.pending]
     if not queues:
         return
     route = routes(kueue_objects(cluster, LOCAL_QUEUE))
@@ -52,7 +52,7 @@ def settle_queues(writer: Writer, seconds: float, warn: Callable[[str], None]) -
 @dataclass
 class Waker:
     writer: Writer
-    destinations: PublishedQueues
+    published_queues: PublishedQueues
     warn: Callable[[str], None]
 
     def wake_if_stalled(
@@ -97,10 +97,10 @@ class Waker:
 
     @property
     def _no_labels(self) -> JSON:
-        return dict.fromkeys((self.destinations.names.managed_label, self.destinations.names.role_label))
+        return dict.fromkeys((self.published_queues.names.managed_label, self.published_queues.names.role_label))
 
     def _wake(self, queue: str) -> None:
-        selected = self.destinations.names.enrollment_labels(self.destinations.role_of_queue[queue])
+        selected = self.published_queues.names.enrollment_labels(self.published_queues.role_of_queue[queue])
         unreported = Writer(self.writer.cluster, check_mode=False)
         for labels in (self._no_labels, selected, self._no_labels):
             _label(unreported, labels)
@@ -117,8 +117,8 @@ def _label(writer: Writer, labels: JSON) -> None:
     writer.reconcile(NAMESPACE, RECORD_NAMESPACE, None, lambda live: live and {"metadata": {"labels": labels}})
 
 
-def _stale_reservations(cluster: Cluster, destinations: PublishedQueues) -> str | None:
-    queues = [queue for queue in read_queues(cluster, destinations).values() if queue.counts.reserving]
+def _stale_reservations(cluster: Cluster, published_queues: PublishedQueues) -> str | None:
+    queues = [queue for queue in read_queues(cluster, published_queues).values() if queue.counts.reserving]
     workloads = map(Workload.of, kueue_objects(cluster, WORKLOAD)) if queues else ()
     # Kueue counts variants, and not their parents.
     holders = Counter(each.reserved_in for each in workloads if not (each.is_finished or each.is_parent))

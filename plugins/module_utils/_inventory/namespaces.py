@@ -10,7 +10,7 @@ from .._base.objects import JSON
 from .._records.names import is_system_namespace, role_of
 from .._records.namespaces import EXEMPT, QUEUE
 from .._records.records import PublishedQueues
-from .queues.budgets import role_faults, unknown_partition_fault
+from .queues.budgets import role_faults, unknown_queue_fault
 
 
 class Standing(NamedTuple):
@@ -51,8 +51,8 @@ def parse_namespaces(
     return dict(sorted(entries))
 
 
-def with_known_roles(namespaces: Mapping[str, Standing], destinations: PublishedQueues) -> dict[str, Standing]:
-    return {name: each._replace(role=destinations.role_for(each.role)) for name, each in namespaces.items()}
+def with_known_roles(namespaces: Mapping[str, Standing], published_queues: PublishedQueues) -> dict[str, Standing]:
+    return {name: each._replace(role=published_queues.role_for(each.role)) for name, each in namespaces.items()}
 
 
 def _queue_faults(queue: object, path: str) -> Iterator[str]:
@@ -68,7 +68,7 @@ def unknown_role_faults(roles: Mapping[str, str], known: Collection[str], variab
     """One fault for each role that no partition has, however many namespaces name it."""
     first_with = {role: name for name, role in reversed([*roles.items()]) if role not in known}
     return [
-        unknown_partition_fault(f"The queue or role of {name} in {variable}", role, known)
+        unknown_queue_fault(f"The queue or role of {name} in {variable}", role, known)
         for role, name in first_with.items()
     ]
 

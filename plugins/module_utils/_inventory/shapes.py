@@ -18,7 +18,7 @@ from .._kueue.pods.limit_ranges import LimitRanges
 from .._kueue.pods.pod_spec import PodSpec, Resources, pod_spec_faults
 from .._records.names import DEFAULT_FLAVOR
 from .declared import has_named_flavors
-from .queues.budgets import by_partition, unknown_partition_fault
+from .queues.budgets import by_partition, unknown_queue_fault
 
 _MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
 
@@ -71,7 +71,7 @@ def check_shapes(budgets: dict[str, ClusterQueue] | None, raw_shapes: object, va
 def homeless_shapes(shapes: Iterable[str], budgets: Mapping[str, ClusterQueue], variable: str) -> list[str]:
     """Without budgets there is no telling which partitions exist."""
     unknown = [name for name in shapes if budgets and name not in budgets]
-    return [unknown_partition_fault(f"{variable}.{name}", name, budgets) for name in unknown]
+    return [unknown_queue_fault(f"{variable}.{name}", name, budgets) for name in unknown]
 
 
 def parse_shapes(raw: object, variable: str = "shapes") -> dict[str, list[Shape]]:

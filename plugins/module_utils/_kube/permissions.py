@@ -30,7 +30,7 @@ class PlanningCluster(Cluster):
 
 
 @contextmanager
-def as_far_as_planned(cluster: Cluster, what: str, warn: Callable[[str], None]) -> Iterator[None]:
+def skip_if_forbidden_in_plan(cluster: Cluster, what: str, warn: Callable[[str], None]) -> Iterator[None]:
     """A plan goes on without a check that its credentials may not make, and says so."""
     try:
         yield

@@ -13,7 +13,7 @@ _QUIET_SECONDS = 15
 HEARTBEAT_SECONDS = 60
 
 # Who is told what a long wait waits for.
-onlooker: ContextVar[Callable[[str], object]] = ContextVar("onlooker", default=lambda _: None)
+progress_callback: ContextVar[Callable[[str], object]] = ContextVar("progress_callback", default=lambda _: None)
 
 
 class TimedOut(ClusterError):
@@ -28,7 +28,7 @@ def wait_until(goal: str, obstacle: Callable[[], str | None], seconds: float) ->
         if waited >= seconds:
             raise TimedOut(f"Waited {seconds:g} seconds for {goal}: {reason.rstrip('.')}.")
         if waited >= tell_after:
-            onlooker.get()(f"Waiting for {goal}: {reason.rstrip('.')}.")
+            progress_callback.get()(f"Waiting for {goal}: {reason.rstrip('.')}.")
             tell_after = waited + HEARTBEAT_SECONDS
         time.sleep(pause)
         pause = min(pause * 1.4, _LONGEST_PAUSE)

@@ -22,9 +22,9 @@ Route = tuple[str, str]
 """A LocalQueue's namespace and name."""
 
 
-def read_queues(cluster: Cluster, destinations: PublishedQueues | None) -> dict[str, ClusterQueue]:
+def read_queues(cluster: Cluster, published_queues: PublishedQueues | None) -> dict[str, ClusterQueue]:
     """The published ClusterQueues that exist, without what they can borrow."""
-    names = [*destinations.cluster_queues.values()] if destinations else []
+    names = [*published_queues.cluster_queues.values()] if published_queues else []
     return {name: ClusterQueue.from_json(queue) for name, queue in cluster.get_many(CLUSTER_QUEUE, names).items()}
 
 
@@ -88,6 +88,8 @@ def recount(cluster: Cluster, local_queues: Collection[Route]) -> Counts:
     return counts
 
 
-def queue_obstacle(cluster: Cluster, destinations: PublishedQueues) -> str | None:
-    live = cluster.get_many(CLUSTER_QUEUE, destinations.role_of_queue)
-    return next(filter(None, (activity_obstacle(name, live.get(name)) for name in destinations.role_of_queue)), None)
+def queue_obstacle(cluster: Cluster, published_queues: PublishedQueues) -> str | None:
+    live = cluster.get_many(CLUSTER_QUEUE, published_queues.role_of_queue)
+    return next(
+        filter(None, (activity_obstacle(name, live.get(name)) for name in published_queues.role_of_queue)), None
+    )

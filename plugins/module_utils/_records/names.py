@@ -12,8 +12,8 @@ DEFAULT_NAMESPACE_PREFIX = "inspect"
 DEFAULT_CONTROLLER_NAMESPACE = "kueue-system"
 
 # The queues that `submit` uses. Any other queue has a role of its own name.
-ROLE_OF_PARTITION = {"runners": "runner", "sandboxes": "sandbox"}
-PARTITION_OF_ROLE = {role: partition for partition, role in ROLE_OF_PARTITION.items()}
+ROLE_OF_QUEUE_KEY = {"runners": "runner", "sandboxes": "sandbox"}
+QUEUE_KEY_OF_ROLE = {role: partition for partition, role in ROLE_OF_QUEUE_KEY.items()}
 DEFAULT_FLAVOR = "default"
 RESTART_CHECK = "restart"
 PRIORITY_VALUES = {"low": -100, "medium": 0, "high": 100}
@@ -99,11 +99,11 @@ class JobLabels:
 
 
 def role_of(partition: str) -> str:
-    return ROLE_OF_PARTITION.get(partition, partition)
+    return ROLE_OF_QUEUE_KEY.get(partition, partition)
 
 
-def partition_of(role: str) -> str:
-    return PARTITION_OF_ROLE.get(role, role)
+def queue_key_of(role: str) -> str:
+    return QUEUE_KEY_OF_ROLE.get(role, role)
 
 
 def submitter_hash(subject: str) -> str:

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from .._base.errors import Refused
-from .._base.stored import ONLY_IF_SET
+from .._base.stored import ONLY_IF_SET, stored_as
 from .._kueue.kinds import DEFAULT_FRAMEWORKS
 from .._kueue.labels import DEFAULT_LOCAL_QUEUE
 from .names import (
     DEFAULT_LABEL_DOMAIN,
     DEFAULT_NAMESPACE_PREFIX,
     PRIORITY_VALUES,
-    ROLE_OF_PARTITION,
+    ROLE_OF_QUEUE_KEY,
     QueueNames,
     role_of,
 )
@@ -75,19 +75,19 @@ class ClusterRecord:
 
     owner: str | None = None
     controller: InstalledController | None = None
-    destinations: PublishedQueues | None = None
+    published_queues: PublishedQueues | None = field(default=None, metadata=stored_as("destinations"))
     """The queues and classes that work can be sent to. None until the install stage has passed."""
     raised_memory: RaisedMemory | None = None
 
     @property
     def queues(self) -> PublishedQueues:
         """The published queues, for a step that cannot do without them."""
-        if self.destinations is None:
+        if self.published_queues is None:
             raise Refused(
                 "The install stage has not passed on this cluster, so there are no queues to send work to. "
                 "Run gatehouse.kueue.rollout for the cluster's owner first, with kueue_enabled: true."
             )
-        return self.destinations
+        return self.published_queues
 
     @property
     def controller_namespace(self) -> str | None:
@@ -167,7 +167,7 @@ def second_owner_fault(deployment: str, owner: str) -> str:
 
 def queues_to_publish(
     names: QueueNames,
-    queues: Iterable[str] = ROLE_OF_PARTITION,
+    queues: Iterable[str] = ROLE_OF_QUEUE_KEY,
     classes: Iterable[str] = PRIORITY_VALUES,
     written: Mapping[str, str] | None = None,
 ) -> PublishedQueues:

@@ -220,10 +220,10 @@ def require_recorded_owner(record: ClusterRecord, deployment: str) -> None:
 
 def require_owner(record: ClusterRecord, deployment: str, names: QueueNames) -> None:
     require_recorded_owner(record, deployment)
-    if record.destinations and record.destinations.name_prefix != names.prefix:
+    if record.published_queues and record.published_queues.name_prefix != names.prefix:
         raise Refused(
             f"kueue_name_prefix is {names.prefix!r}, but this cluster's queues use "
-            f"{record.destinations.name_prefix!r}. A new prefix would strand all enrolled work. Set it back."
+            f"{record.published_queues.name_prefix!r}. A new prefix would strand all enrolled work. Set it back."
         )
 
 

@@ -24,10 +24,10 @@ def names_in(entries: Iterable[object]) -> list[str]:
     return [name for name in names if not any(_name_faults(name, "name"))]
 
 
-def namespace_labels(deployment: str, standing: Standing, destinations: PublishedQueues) -> dict[str, str]:
+def namespace_labels(deployment: str, standing: Standing, published_queues: PublishedQueues) -> dict[str, str]:
     chosen = {SERVICES_LABEL: standing.services} if standing.services else {}
     chosen |= {LISTED_LABEL: "1"} if standing.is_listed else {}
-    return destinations.names.enrollment_labels(standing.role) | {STANDING_LABEL: deployment} | chosen
+    return published_queues.names.enrollment_labels(standing.role) | {STANDING_LABEL: deployment} | chosen
 
 
 def unenrolled_namespace(names: QueueNames | None) -> JSON:
@@ -58,10 +58,10 @@ def foreign_namespace_fault(namespace: JSON, deployment: str) -> str | None:
 
 
 def enrolment_faults(
-    namespace: JSON, queue: JSON | None, deployment: str, role: str, destinations: PublishedQueues
+    namespace: JSON, queue: JSON | None, deployment: str, role: str, published_queues: PublishedQueues
 ) -> Iterator[str]:
     name = name_of(namespace)
-    target = destinations.queue_of_role[role]
+    target = published_queues.queue_of_role[role]
     if fault := foreign_namespace_fault(namespace, deployment):
         yield fault
     elif is_terminating(namespace):

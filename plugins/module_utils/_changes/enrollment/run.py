@@ -50,10 +50,10 @@ class Enrollment:
         """
         self._cluster = cluster
         self._installation = installation
-        self._destinations = installation.queues
+        self._published_queues = installation.queues
         self._deployment = deployment
         self._is_planned = is_planned
-        self._wanted = wanted = with_known_roles(wanted, self._destinations)
+        self._wanted = wanted = with_known_roles(wanted, self._published_queues)
         self._roles = roles = roles_of(wanted)
         self._off_since = off_since
         self._local_queue = local_queue
@@ -67,12 +67,12 @@ class Enrollment:
         return [name for name in self._roles if not self._is_labelled(name) or self._queue_in(name) is None]
 
     def require_harmless(self) -> None:
-        raise_refusals(unknown_role_faults(self._roles, self._destinations.queue_of_role, "the namespaces"))
+        raise_refusals(unknown_role_faults(self._roles, self._published_queues.queue_of_role, "the namespaces"))
         faults = [
             fault
             for name, namespace in self._namespaces.items()
             for fault in rules.enrolment_faults(
-                namespace, self._staying_queue_in(name), self._deployment, self._roles[name], self._destinations
+                namespace, self._staying_queue_in(name), self._deployment, self._roles[name], self._published_queues
             )
         ]
         faults += () if self._is_planned else self._selector_faults()
@@ -114,7 +114,7 @@ class Enrollment:
         def enrol_one(name: str) -> None:
             writer.reconcile(NAMESPACE, name, None, self._wanted_namespace(name), self._namespaces.get(name))
             if self._queue_in(name) is None:
-                target = self._destinations.queue_of_role[self._roles[name]]
+                target = self._published_queues.queue_of_role[self._roles[name]]
                 writer.reconcile(LOCAL_QUEUE, self._local_queue, name, rules.local_queue(target), None)
 
         coming = {
@@ -133,13 +133,13 @@ class Enrollment:
         """
 
         def move_one(name: str) -> None:
-            target = self._destinations.queue_of_role[self._roles[name]]
+            target = self._published_queues.queue_of_role[self._roles[name]]
             for queue in (queue for queue in self._queues_in[name] if self._follows_namespace(queue)):
                 if queue["spec"].get("clusterQueue") != target:
                     again = {"metadata": {"labels": labels_of(queue)}, "spec": queue["spec"] | {"clusterQueue": target}}
                     writer.reconcile(LOCAL_QUEUE, name_of(queue), name, None, queue)
                     writer.reconcile(LOCAL_QUEUE, name_of(queue), name, merged(again, {"metadata": ours()}), None)
-            labels = {self._destinations.names.role_label: self._roles[name]}
+            labels = {self._published_queues.names.role_label: self._roles[name]}
             moved = writer.reconcile(NAMESPACE, name, None, {"metadata": {"labels": labels}}, self._namespaces[name])
             self._namespaces[name] = moved or self._namespaces[name]
 
@@ -149,7 +149,7 @@ class Enrollment:
         raise_refusals(
             [f for ns in self._namespaces.values() if (f := rules.foreign_namespace_fault(ns, self._deployment))]
         )
-        unlabelled = rules.unenrolled_namespace(self._destinations.names)
+        unlabelled = rules.unenrolled_namespace(self._published_queues.names)
         names = [name for name, namespace in self._namespaces.items() if not satisfies(namespace, unlabelled)]
         if not names:
             return
@@ -165,7 +165,7 @@ class Enrollment:
 
     @cached_property
     def _moving(self) -> list[str]:
-        label = self._destinations.names.role_label
+        label = self._published_queues.names.role_label
         return [
             name
             for name, each in self._namespaces.items()
@@ -187,7 +187,7 @@ class Enrollment:
 
     def _selector_faults(self) -> Iterator[str]:
         """The ClusterQueue of a manifest selects namespaces in its own way."""
-        targets = {name: self._destinations.queue_of_role[self._roles[name]] for name in self.unenrolled}
+        targets = {name: self._published_queues.queue_of_role[self._roles[name]] for name in self.unenrolled}
         live = self._cluster.get_many(CLUSTER_QUEUE, {*targets.values()})
         for name, target in targets.items():
             labels = {"kubernetes.io/metadata.name": name} | labels_of(self._namespaces.get(name))
@@ -200,7 +200,7 @@ class Enrollment:
 
     @cached_property
     def _newly_managed(self) -> set[str]:
-        managed_label = self._destinations.names.managed_label
+        managed_label = self._published_queues.names.managed_label
         unmanaged = {name for name, ns in self._namespaces.items() if labels_of(ns).get(managed_label) != "true"}
         if unmanaged and self._installation.is_external and read_live_kueue(self._cluster).manages_every_namespace:
             return set()
@@ -224,7 +224,9 @@ class Enrollment:
         return self._wanted[name].services or labels_of(self._namespaces[name]).get(SERVICES_LABEL)
 
     def _wanted_namespace(self, name: str) -> JSON:
-        metadata: JSON = {"labels": rules.namespace_labels(self._deployment, self._wanted[name], self._destinations)}
+        metadata: JSON = {
+            "labels": rules.namespace_labels(self._deployment, self._wanted[name], self._published_queues)
+        }
         if (owners := self.older_work.get(name)) or OLDER_WORK_ANNOTATION in annotations_of(self._namespaces.get(name)):
             metadata["annotations"] = {OLDER_WORK_ANNOTATION: encode(OlderWork(owners)) if owners else None}
         return {"metadata": metadata}
@@ -236,7 +238,9 @@ class Enrollment:
         return self._queues.get((name, self._local_queue))
 
     def _is_our_queue(self, queue: JSON) -> bool:
-        return self._follows_namespace(queue) and queue["spec"].get("clusterQueue") in self._destinations.role_of_queue
+        return (
+            self._follows_namespace(queue) and queue["spec"].get("clusterQueue") in self._published_queues.role_of_queue
+        )
 
 
 def enrol_namespaces(writer: Writer, deployment: str, wanted: Mapping[str, Standing], local_queue: str | None) -> bool:
@@ -264,7 +268,7 @@ def withdraw_namespaces(
         return
     cluster = writer.cluster
     cluster_record = require_cluster_record(cluster)
-    if cluster_record.destinations is None and not standing_namespaces(cluster, deployment).keys() & wanted.keys():
+    if cluster_record.published_queues is None and not standing_namespaces(cluster, deployment).keys() & wanted.keys():
         return
     record = last_known_record(cluster, deployment)
     queue_name = local_queue or (record.local_queue if record else DEFAULT_LOCAL_QUEUE)

@@ -51,7 +51,7 @@ Wanted = Callable[[JSON | None], JSON]
 class Layout:
     cluster: Cluster
     declared: Declaration
-    destinations: PublishedQueues
+    published_queues: PublishedQueues
     wanted: dict[str, ClusterQueue]
     """Those of kueue_queues. By the name of the ClusterQueue, like the next three."""
     flavor_names: dict[str, dict[str, str]]
@@ -63,9 +63,9 @@ class Layout:
 
     @classmethod
     def read(cls, cluster: Cluster, declared: Declaration, published: PublishedQueues | None) -> Self:
-        names, destinations = declared.names, declared.to_publish
+        names, published_queues = declared.names, declared.to_publish
         live = cluster.get_many(
-            CLUSTER_QUEUE, {*destinations.role_of_queue, *(published.role_of_queue if published else ())}
+            CLUSTER_QUEUE, {*published_queues.role_of_queue, *(published.role_of_queue if published else ())}
         )
         queues = {names.cluster_queue(name): queue for name, queue in declared.queues.items()}
         flavors = {name: flavor_names(queue, names, live.get(name)) for name, queue in queues.items()}
@@ -76,11 +76,13 @@ class Layout:
         return cls(
             cluster=cluster,
             declared=declared,
-            destinations=destinations if names.flavor in defaults else replace(destinations, flavor=defaults[0]),
+            published_queues=published_queues
+            if names.flavor in defaults
+            else replace(published_queues, flavor=defaults[0]),
             wanted=wanted,
             flavor_names=flavors,
-            live={name: live[name] for name in destinations.role_of_queue if name in live},
-            retired={name: queue for name, queue in live.items() if name not in destinations.role_of_queue},
+            live={name: live[name] for name in published_queues.role_of_queue if name in live},
+            retired={name: queue for name, queue in live.items() if name not in published_queues.role_of_queue},
         )
 
     def declared_name(self, queue: str, flavor: str) -> str:
@@ -102,7 +104,7 @@ class Layout:
             for flavor in queue.flavors
             if not self.is_adopted(queue.name, flavor.name)
         }
-        return ({plain: Flavor(plain)} if self.destinations.flavor == plain else {}) | listed
+        return ({plain: Flavor(plain)} if self.published_queues.flavor == plain else {}) | listed
 
     @cached_property
     def checks(self) -> dict[str, AdmissionCheck]:
@@ -137,7 +139,7 @@ class Layout:
                 wanted[Key(TOPOLOGY, name)] = fixed(topology_object(flavor))
             wanted[Key(RESOURCE_FLAVOR, name)] = partial(flavor_object, flavor)
         for name, each in self.declared.classes.items():
-            key = Key(WORKLOAD_PRIORITY_CLASS, self.destinations.priority_classes[name])
+            key = Key(WORKLOAD_PRIORITY_CLASS, self.published_queues.priority_classes[name])
             wanted[key] = fixed(priority_class_object(name, each.value))
         for name, check in self.checks.items():
             if check.provisioning:

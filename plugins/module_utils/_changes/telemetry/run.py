@@ -18,7 +18,7 @@ from ..._base.resources import (
     Resource,
 )
 from ..._kube import Cluster, Need, Request, Writer, require_permissions
-from ..._kube.permissions import as_far_as_planned
+from ..._kube.permissions import skip_if_forbidden_in_plan
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._live.controller.configuration import read_kueue_configuration
 from ..._live.controller.status import Controller, read_controller
@@ -55,7 +55,7 @@ def ensure_telemetry(writer: Writer, owner: str, wanted: TelemetryRecord, warn: 
             "Install the Prometheus Operator first, or leave it empty."
         )
     record = read_cluster_record(cluster)
-    if record.destinations is None and writer.check_mode:
+    if record.published_queues is None and writer.check_mode:
         warn("Telemetry would be set up once the install stage has passed.")
         return result
     require_owner(record, owner, record.queues.names)
@@ -70,7 +70,9 @@ def ensure_telemetry(writer: Writer, owner: str, wanted: TelemetryRecord, warn: 
     if not writer.check_mode:
         update_telemetry_record(writer, replace(wanted, **both))
     labels = exactly(wanted.prometheus_labels, recorded.prometheus_labels)
-    with as_far_as_planned(cluster, "the telemetry objects, beyond the variables that they were made from", warn):
+    with skip_if_forbidden_in_plan(
+        cluster, "the telemetry objects, beyond the variables that they were made from", warn
+    ):
         with_secret = _needs_secret(cluster, record, wanted, warn)
         _reconcile(
             writer, record, controller, replace(wanted, prometheus_labels=labels), kinds, with_secret=with_secret
@@ -194,8 +196,8 @@ def _reconcile(
 
 
 def _scope(cluster: Cluster, record: ClusterRecord, controller: Controller) -> Scope:
-    destinations = record.queues
-    names = [*destinations.cluster_queues.values()]
+    published_queues = record.queues
+    names = [*published_queues.cluster_queues.values()]
     quotas = [
         quota for raw in cluster.get_many(CLUSTER_QUEUE, names).values() for quota in ClusterQueue.from_json(raw).quotas
     ]
@@ -204,7 +206,7 @@ def _scope(cluster: Cluster, record: ClusterRecord, controller: Controller) -> S
         queues=sorted(names),
         flavors=sorted({quota.flavor.name for quota in quotas}),
         resources=sorted({resource for quota in quotas for resource in quota.nominal}),
-        priority_classes=sorted(destinations.priority_classes.values()),
+        priority_classes=sorted(published_queues.priority_classes.values()),
     )
 
 

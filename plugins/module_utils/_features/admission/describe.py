@@ -42,21 +42,23 @@ def deployment_report(cluster: Cluster, deployment: str, *, with_remains: bool, 
     """A run that is `rebuilding` lost records goes by what is left of them."""
     record = (last_known_record if rebuilding else read_deployment_record)(cluster, deployment)
     cluster_record = (read_cluster_record if rebuilding else require_cluster_record)(cluster)
-    destinations = cluster_record.destinations
+    published_queues = cluster_record.published_queues
     standing = standing_namespaces(cluster, deployment)
-    role_label = destinations.names.role_label if destinations else ""
+    role_label = published_queues.names.role_label if published_queues else ""
     passed = {stage: passing.at for stage, passing in read_stage_record(cluster).passed.items()}
     report = toggle_report(deployment, record) | {
         "cluster_id": cluster.identity,
         "owner": cluster_record.owner,
-        "destinations": destinations and asdict(destinations),
-        "passed_stages": ({"install": destinations.published_at} if destinations else {}) | passed,
+        "destinations": published_queues and asdict(published_queues),
+        "passed_stages": ({"install": published_queues.published_at} if published_queues else {}) | passed,
         "namespaces": [_as_entry(namespace, role_label) for namespace in standing.values()],
     }
     if with_remains:
         controller_namespace = cluster_record.controller_namespace
         known = record or DeploymentRecord(deployment)
-        report["remains"] = describe_remains(_remains(cluster, known, destinations, [*standing], controller_namespace))
+        report["remains"] = describe_remains(
+            _remains(cluster, known, published_queues, [*standing], controller_namespace)
+        )
     return report
 
 
@@ -70,15 +72,15 @@ def _as_entry(namespace: JSON, role_label: str) -> JSON:
 def _remains(
     cluster: Cluster,
     record: DeploymentRecord,
-    destinations: PublishedQueues | None,
+    published_queues: PublishedQueues | None,
     standing: list[str],
     controller_namespace: str | None,
 ) -> LeftAfterRollback:
-    if destinations is None or not cluster.serves(LOCAL_QUEUE):
+    if published_queues is None or not cluster.serves(LOCAL_QUEUE):
         return LeftAfterRollback(record)
     others = [other for other in read_deployment_records(cluster) if other.deployment != record.deployment]
-    runners, sandboxes = _job_namespaces(cluster, record.deployment, [record, *others], destinations.names)
-    counts = _count_work(cluster, destinations, [*standing, *runners, *sandboxes])
+    runners, sandboxes = _job_namespaces(cluster, record.deployment, [record, *others], published_queues.names)
+    counts = _count_work(cluster, published_queues, [*standing, *runners, *sandboxes])
     controller = read_controller(cluster, controller_namespace)
     return LeftAfterRollback(
         record,
@@ -105,9 +107,9 @@ def _remains(
     )
 
 
-def _count_work(cluster: Cluster, destinations: PublishedQueues, namespaces: list[str]) -> Counts:
+def _count_work(cluster: Cluster, published_queues: PublishedQueues, namespaces: list[str]) -> Counts:
     """From the LocalQueues' status, except where that counts variants."""
-    miscounting = {name for name, queue in read_queues(cluster, destinations).items() if queue.miscounts}
+    miscounting = {name for name, queue in read_queues(cluster, published_queues).items() if queue.miscounts}
     local_queues = [*cluster.list_in(LOCAL_QUEUE, namespaces)]
     counts = recount(cluster, {way for way, name in routes(local_queues).items() if name in miscounting})
     for queue in local_queues:

@@ -16,7 +16,7 @@ from ..._live.controller.status import require_serving
 from ..._live.queues import queue_obstacle
 from ..._live.traces import UnknownDeployment, require_trace
 from ..._records import toggle
-from ..._records.names import DEFAULT_NAME_PREFIX, LISTED_LABEL, ROLE_OF_PARTITION, QueueNames
+from ..._records.names import DEFAULT_NAME_PREFIX, LISTED_LABEL, ROLE_OF_QUEUE_KEY, QueueNames
 from ..._records.records import ClusterRecord, DeploymentRecord, InstalledController, queues_to_publish
 from ..._records.store import (
     deployment_record_needs,
@@ -222,7 +222,7 @@ def _warn_of_older_work(older_work: Mapping[str, list[str]], warn: Callable[[str
 def planned_record(cluster: Cluster, plan: JSON) -> ClusterRecord:
     """The record that an install with these settings would leave. Check mode goes by it."""
     names = QueueNames(plan.get("name_prefix", DEFAULT_NAME_PREFIX))
-    queues = queues_to_publish(names, plan.get("queues", ROLE_OF_PARTITION), written=plan.get("manifest_queues"))
+    queues = queues_to_publish(names, plan.get("queues", ROLE_OF_QUEUE_KEY), written=plan.get("manifest_queues"))
     if plan.get("controller_external"):
         live, acknowledged = read_live_kueue(cluster), plan.get("acknowledge_broken_promises", [])
         controller = InstalledController(live.namespace, "", 0, "", live.frameworks, True, acknowledged)

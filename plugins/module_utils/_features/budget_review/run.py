@@ -26,7 +26,7 @@ from ..._live.budgets import read_charge_context, read_live_budgets
 from ..._live.controller.configuration import read_kueue_rules
 from ..._live.kueue_api import kueue_objects
 from ..._live.supply import read_supply
-from ..._records.names import ROLE_OF_PARTITION, QueueNames
+from ..._records.names import ROLE_OF_QUEUE_KEY, QueueNames
 from ..._records.records import ClusterRecord
 from ..._records.store import read_cluster_record
 from .rules.proposal import ProposalTerms
@@ -43,7 +43,7 @@ def review_budgets(cluster: Cluster | None, request: BudgetRequest, warn: Callab
         if any(queue.cohort for queue in queues.values()):
             queues = _beside_live_queues(cluster, request.declared, record)
         queues = queues or (
-            read_live_budgets(cluster, record.destinations.cluster_queues) if record.destinations else {}
+            read_live_budgets(cluster, record.published_queues.cluster_queues) if record.published_queues else {}
         )
         context = read_charge_context(cluster, shapes, read_kueue_rules(cluster, record.controller))
         supply = read_supply(cluster, request.node_autoscaler)
@@ -72,7 +72,7 @@ def review_budgets(cluster: Cluster | None, request: BudgetRequest, warn: Callab
         "unchecked": unchecked + messages(Severity.UNCHECKED),
     }
     if cluster and request.proposal:
-        names = record.destinations.names if record.destinations else QueueNames()
+        names = record.published_queues.names if record.published_queues else QueueNames()
         usage = _read_usage(cluster, request.proposal, names, context.rules)
         result["proposed_queues"] = dict(_proposal(request, request.proposal, usage, context, warn))
 
@@ -88,7 +88,7 @@ def review_budgets(cluster: Cluster | None, request: BudgetRequest, warn: Callab
 
 def _beside_live_queues(cluster: Cluster, declared: Declaration, record: ClusterRecord) -> dict[str, ClusterQueue]:
     """Other people's queues and cohorts can lend. Ours that the declaration no longer has will not."""
-    published = record.destinations.role_of_queue if record.destinations else {}
+    published = record.published_queues.role_of_queue if record.published_queues else {}
     try:
         queues = [*kueue_objects(cluster, CLUSTER_QUEUE)]
         cohorts = [Cohort.from_json(each) for each in kueue_objects(cluster, COHORT) if not is_ours(each)]
@@ -117,7 +117,7 @@ def _proposal(
     context: ChargeContext,
     warn: Callable[[str], None],
 ) -> Iterator[tuple[str, JSON]]:
-    for name in dict.fromkeys([*ROLE_OF_PARTITION, *terms.patterns]):
+    for name in dict.fromkeys([*ROLE_OF_QUEUE_KEY, *terms.patterns]):
         if name not in usage:
             warn(
                 f"No Pod runs in the namespaces of {name}, so its proposed budget is only a minimum. "
@@ -140,14 +140,14 @@ def _shape_result(assessment: Assessment, queue: ClusterQueue | None) -> JSON:
 
 def _read_usage(cluster: Cluster, terms: ProposalTerms, names: QueueNames, rules: KueueRules) -> dict[str, Amounts]:
     """What Kueue would charge for the Pods that hold a node now, for each partition that has any."""
-    partition_of = {
+    queue_key_of = {
         name_of(namespace): partition
         for namespace in cluster.list(NAMESPACE, metadata_only=True)
-        if (partition := terms.partition_of(name_of(namespace), _role_of(namespace, names)))
+        if (partition := terms.queue_key_of(name_of(namespace), _role_of(namespace, names)))
     }
     usage: dict[str, Amounts] = {}
     for pod in cluster.list(POD, fields=ON_A_NODE):
-        if partition := partition_of.get(namespace_of(pod)):
+        if partition := queue_key_of.get(namespace_of(pod)):
             usage[partition] = total([usage.get(partition, {}), pod_charge(PodSpec.from_json(pod["spec"]), rules)])
     return usage
 

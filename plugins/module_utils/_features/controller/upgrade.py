@@ -75,7 +75,7 @@ def crd_loss(state: ReleaseState, manifest: str, rewritten: Collection[str] = ()
 
 def open_backup(state: ReleaseState, settings: Settings) -> Backup:
     revision = state.working.number if state.working else 0
-    published = state.record.destinations.published_at if state.record.destinations else ""
+    published = state.record.published_queues.published_at if state.record.published_queues else ""
     origin = Origin(state.cluster.identity, f"{published} revision {revision}")
     return Backup(settings.backup_path, origin, settings.deployment)
 

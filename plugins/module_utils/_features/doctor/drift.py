@@ -45,7 +45,7 @@ def drift_findings(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
         yield Finding.warning("rolled_back", what, f"when the incident is over: {resume}")
     if is_still_enrolling(record):
         yield external_submitter_finding(deployment)
-    if snapshot.record.destinations:
+    if snapshot.record.published_queues:
         yield from switch_findings(snapshot.cluster, deployment, stored)
     yield from _drift(_admission(snapshot, settings, record), remedies.playbook("enroll", deployment))
 
@@ -57,22 +57,22 @@ def _drift(differences: Iterable[str], command: str) -> Iterator[Finding]:
 
 
 def _installation_drift(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
-    deployment, destinations = settings.deployment, snapshot.record.destinations
+    deployment, published_queues = settings.deployment, snapshot.record.published_queues
     reinstall = remedies.reinstall(deployment) or ""
     if snapshot.record.owner not in (None, deployment):
         return _drift([f"its owner is {snapshot.record.owner}"], reinstall)
-    if destinations is None:
+    if published_queues is None:
         return _drift(["the install stage has not passed"], reinstall)
     declared = Declaration.parse(vars(settings), PREFIX)
     differences = [*_installation(snapshot, settings, declared.all_queues)]
 
     rehearsal = Writer(snapshot.cluster, check_mode=True)
-    layout = Layout.read(snapshot.cluster, replace(declared, names=destinations.names), None)
+    layout = Layout.read(snapshot.cluster, replace(declared, names=published_queues.names), None)
     for key, live in layout.read_objects(layout.objects).items():
-        if key.resource is not CLUSTER_QUEUE or key.name in destinations.role_of_queue:
+        if key.resource is not CLUSTER_QUEUE or key.name in published_queues.role_of_queue:
             rehearsal.reconcile(*key, layout.objects[key], live)
     Guardrails(snapshot.cluster, declared).apply(rehearsal)
-    unwanted = destinations.priority_classes.keys() - declared.classes
+    unwanted = published_queues.priority_classes.keys() - declared.classes
     differences += [f"it also has the class {name}" for name in sorted(unwanted)]
     # `budgets` applies amounts in seconds, and needs no registry.
     is_quick = not differences and all(only_quotas_differ(each.before, each.after) for each in rehearsal.changes)
@@ -111,7 +111,7 @@ def _admission(snapshot: Snapshot, settings: Settings, record: DeploymentRecord)
     deployment = record.deployment
     if record.admission_enabled != settings.admission_enabled and not record.rollback:
         yield f"admission is {'on' if record.admission_enabled else 'off'} for {deployment}"
-    if snapshot.record.destinations is None or not record.admission_enabled:
+    if snapshot.record.published_queues is None or not record.admission_enabled:
         return
     yield from (
         f"{PREFIX}{name} was {getattr(record, name)}"

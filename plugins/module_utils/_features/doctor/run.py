@@ -28,9 +28,9 @@ def examine(cluster: Cluster, settings: Settings) -> JSON:
     if snapshot.installed:
         parts |= {"controller": controller_findings, "namespace deletion": deletion_findings}
     parts["inventory"] = lambda _: drift_findings(snapshot, settings)
-    if snapshot.record.destinations or cluster.serves(CLUSTER_QUEUE):
+    if snapshot.record.published_queues or cluster.serves(CLUSTER_QUEUE):
         parts |= {"queues": queue_findings, "work": _work_findings}
-    if snapshot.record.destinations:
+    if snapshot.record.published_queues:
         parts["telemetry"] = _telemetry_findings
 
     findings: list[Finding] = []
@@ -49,7 +49,9 @@ def _work_findings(snapshot: Snapshot) -> Iterator[Finding]:
     """What is made is read before its maker here, so that a Pod never lacks an owner that was merely new."""
     cluster, namespaces = snapshot.cluster, snapshot.namespace_info
     kinds = {kind.kind for kind in snapshot.kinds}
-    pods = PodCheckup(namespaces, snapshot.rules, snapshot.lineage.ancestors, kinds, dict(_queueing_since(snapshot)))
+    pods = PodCheckup(
+        namespaces, snapshot.rules, snapshot.owner_chain.ancestors, kinds, dict(_queueing_since(snapshot))
+    )
     checkup = WorkCheckup(pods, snapshot.requests_of)
     checkup.works += backlog(snapshot, checkup.see_workload)
     for raw in read_ahead(cluster.list(POD)):

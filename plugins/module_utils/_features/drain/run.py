@@ -86,7 +86,7 @@ class Drain:
         cluster = self.writer.cluster
         snapshot = Snapshot(cluster, assumed=[self.described])
         record = snapshot.record
-        queues = read_queues(cluster, record.destinations)
+        queues = read_queues(cluster, record.published_queues)
         look = (
             None if needs_census else _glance(cluster, cursor, queues, holders_only=self.until_idle)
         ) or self._census(snapshot, cursor, queues)
@@ -94,8 +94,8 @@ class Drain:
         fault = snapshot.controller_fault if record.controller or cluster.serves(WORKLOAD) else None
         if fault:
             look.findings.insert(0, controller_finding(fault))
-        elif record.destinations:
-            self._wake_stalled(record.destinations, queues, look, cursor)
+        elif record.published_queues:
+            self._wake_stalled(record.published_queues, queues, look, cursor)
         look.findings += remaining_findings(look.work or ())
         return look, bool(fault)
 
@@ -116,10 +116,10 @@ class Drain:
         return _Look(progress_line(len(work), running, queues.values()), workloads, work, findings, len(backlog))
 
     def _wake_stalled(
-        self, destinations: PublishedQueues, queues: dict[str, ClusterQueue], look: _Look, cursor: Cursor
+        self, published_queues: PublishedQueues, queues: dict[str, ClusterQueue], look: _Look, cursor: Cursor
     ) -> None:
         try:
-            waker = Waker(self.writer, destinations, self.warn)
+            waker = Waker(self.writer, published_queues, self.warn)
             waker.end_interrupted_wake()
             for name, queue in queues.items():
                 waiting = (

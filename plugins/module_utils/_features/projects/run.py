@@ -34,20 +34,22 @@ class NewQueues:
         self._unlisted: list[str] = []
         if not queues:
             return
-        destinations = (planned or read_cluster_record(cluster)).queues
+        published_queues = (planned or read_cluster_record(cluster)).queues
         wanted = places_of(queues)
         names = {namespace for namespace, _ in wanted}
         roles = {
-            name: labels_of(namespace).get(destinations.names.role_label, "")
+            name: labels_of(namespace).get(published_queues.names.role_label, "")
             for name, namespace in cluster.get_many(NAMESPACE, names - enrolling.keys()).items()
             if labels_of(namespace).get(STANDING_LABEL) == deployment
         } | dict(enrolling)
-        targets = {name: destinations.queue_of_role.get(destinations.role_for(roles.get(name, ""))) for name in names}
+        targets = {
+            name: published_queues.queue_of_role.get(published_queues.role_for(roles.get(name, ""))) for name in names
+        }
         live = _local_queues(cluster, names)
         # Those of a namespace that moves to another queue are made again with it.
-        before = standing_roles(cluster, deployment, destinations.names) if enrolling else {}
+        before = standing_roles(cluster, deployment, published_queues.names) if enrolling else {}
         moving = {
-            name for name, role in enrolling.items() if before.get(name) not in (None, destinations.role_for(role))
+            name for name, role in enrolling.items() if before.get(name) not in (None, published_queues.role_for(role))
         }
         staying = {place: queue for place, queue in live.items() if not (place[0] in moving and _is_ours(queue))}
         raise_refusals([*_faults(deployment, roles, targets, wanted, staying)])

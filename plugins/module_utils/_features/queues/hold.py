@@ -19,7 +19,7 @@ def set_stop_policies(writer: Writer, names: Sequence[str], policy: str, seconds
     """A name may also be one of kueue_queues, and none means all of those. All are checked before the first write."""
     cluster = writer.cluster
     record = require_cluster_record(cluster)
-    published = record.destinations.cluster_queues if names and record.destinations else {}
+    published = record.published_queues.cluster_queues if names and record.published_queues else {}
     wanted = [*dict.fromkeys(published.get(name, name) for name in names)] or [*record.queues.cluster_queues.values()]
     changing = [name for name in wanted if (stop_policy(_require_queue(cluster, name)) or OPEN) != policy]
     require_permissions(cluster, "hold or open queues", [Need("patch", CLUSTER_QUEUE, name=name) for name in changing])

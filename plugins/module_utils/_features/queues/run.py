@@ -15,7 +15,7 @@ from ..._inventory.controller.requirements import weighted_by
 from ..._inventory.declaration import Declaration
 from ..._inventory.declared import budgets_result, takes_gated_jobs
 from ..._inventory.namespaces import Standing
-from ..._kube.permissions import Need, as_far_as_planned, needs, require_permissions
+from ..._kube.permissions import Need, needs, require_permissions, skip_if_forbidden_in_plan
 from ..._kube.reconcile import Writer
 from ..._kube.waiting import wait_until
 from ..._kueue.cluster_queue import stop_policy
@@ -27,9 +27,9 @@ from ..._records.store import claim, read_cluster_record, record_needs, require_
 from . import prerequisites
 from .beyond_quotas import changes_beyond_quotas
 from .change import QueueChange
-from .departures import Departures
 from .local_queues import ManifestQueues
 from .outlook import outlook_of
+from .removal import QueueRemoval
 from .review import Confirmed, excess_warning, require_accounted_for, review_change
 
 
@@ -59,23 +59,23 @@ class SharedQueues:
                 f"This cluster does not serve {CLUSTER_QUEUE.api_version}. "
                 "Install Kueue first, with the role gatehouse.kueue.controller."
             )
-        layout = Layout.read(cluster, self.declared, record.destinations)
+        layout = Layout.read(cluster, self.declared, record.published_queues)
         found = layout.read_objects(layout.objects)
-        prerequisites.require_manageable(layout, found, record.destinations, adopt=self.confirmed.adopt)
+        prerequisites.require_manageable(layout, found, record.published_queues, adopt=self.confirmed.adopt)
         prerequisites.require_check_controllers(cluster, layout)
         prerequisites.require_references(layout)
         leftovers = layout.leftovers()
         local_queues = ManifestQueues(layout, record, found, leftovers)
         found |= dict.fromkeys(local_queues.redirected)
         changed = self._rehearsed(layout, layout.objects, found)
-        departures = Departures(layout, record, listed, local_queues.going)
+        removal = QueueRemoval(layout, record, listed, local_queues.going)
         review = self._review(layout, changed | dict.fromkeys(leftovers) if is_served else {})
         guardrails = Guardrails(cluster, self.declared)
         require_permissions(cluster, "manage the queues", [*_needs(layout, leftovers), *guardrails.needs])
         if is_served:
             with (
                 suppress(*[ClusterError] * awaits_controller),
-                as_far_as_planned(cluster, "what Kueue says to kueue_manifests", self.warn),
+                skip_if_forbidden_in_plan(cluster, "what Kueue says to kueue_manifests", self.warn),
             ):
                 prerequisites.rehearse_manifests(layout, changed)
         for warning in (*prerequisites.adoption_warnings(layout), *local_queues.warnings(listed)):
@@ -86,34 +86,34 @@ class SharedQueues:
         guardrails.apply(self.writer)
         self._lay_foundations(layout, found, record)
         self._write(layout, layout.objects, found, CLUSTER_QUEUE)
-        self._wait_until_active(layout.destinations)
-        departures.carry_out(self.writer)
+        self._wait_until_active(layout.published_queues)
+        removal.carry_out(self.writer)
         local_queues.create_namespaces(self.writer)
         self._write(layout, layout.objects, found, LOCAL_QUEUE)
         for key in (key for key in leftovers if key.resource is not LOCAL_QUEUE):
             self.writer.reconcile(*key, None, leftovers[key])
-        update_cluster_record(self.writer, partial(_published, self.owner, layout.destinations))
-        return self._result(layout.destinations, layout.live, review)
+        update_cluster_record(self.writer, partial(_published, self.owner, layout.published_queues))
+        return self._result(layout.published_queues, layout.live, review)
 
     def change_quotas(self) -> JSON:
         """Touches the quotas and limits of ClusterQueues and Cohorts, and nothing else, whatever else has drifted."""
         cluster = self.writer.cluster
-        destinations = self._record().queues
-        layout = Layout.read(cluster, self.declared, destinations)
+        published_queues = self._record().queues
+        layout = Layout.read(cluster, self.declared, published_queues)
         if missing := sorted(
-            destinations.role_of_queue.keys() & layout.destinations.role_of_queue - layout.live.keys()
+            published_queues.role_of_queue.keys() & layout.published_queues.role_of_queue - layout.live.keys()
         ):
             raise Refused(f"ClusterQueue {some_of(missing)} is gone. Run gatehouse.kueue.rollout to restore it.")
         found = layout.read_objects({*layout.quota_objects, *layout.manifests})
-        if others := [*changes_beyond_quotas(layout, destinations, found)]:
+        if others := [*changes_beyond_quotas(layout, published_queues, found)]:
             raise Refused(
                 f"The inventory changes more than quotas: {some_of(others)}. Apply that with gatehouse.kueue.rollout."
             )
         review = self._review(layout, self._rehearsed(layout, layout.quota_objects, found))
         require_permissions(cluster, "change quotas", needs("patch", *(key.resource for key in layout.quota_objects)))
         self._write(layout, layout.quota_objects, found, COHORT, CLUSTER_QUEUE)
-        self._wait_until_active(destinations)
-        return self._result(destinations, layout.live, review)
+        self._wait_until_active(published_queues)
+        return self._result(published_queues, layout.live, review)
 
     def _record(self) -> ClusterRecord:
         record = read_cluster_record(self.writer.cluster)
@@ -165,12 +165,12 @@ class SharedQueues:
         for key in (key for key in objects if key.resource in kinds):
             self.writer.reconcile(*key, partial(self._checked, layout, key, objects[key]), found[key])
 
-    def _wait_until_active(self, destinations: PublishedQueues) -> None:
+    def _wait_until_active(self, published_queues: PublishedQueues) -> None:
         if not self.writer.check_mode:
-            obstacle = partial(queue_obstacle, self.writer.cluster, destinations)
+            obstacle = partial(queue_obstacle, self.writer.cluster, published_queues)
             wait_until("the queues to be Active", obstacle, self.timeout)
 
-    def _result(self, destinations: PublishedQueues, queues: dict[str, JSON], review: JSON) -> JSON:
+    def _result(self, published_queues: PublishedQueues, queues: dict[str, JSON], review: JSON) -> JSON:
         stopped = {name: policy for name, live in queues.items() if (policy := stop_policy(live))}
         for name, policy in stopped.items():
             self.warn(
@@ -180,7 +180,7 @@ class SharedQueues:
         for report in review["excess"]:
             self.warn(excess_warning(report))
         return budgets_result(self.declared.all_queues) | {
-            "destinations": {key: value for key, value in asdict(destinations).items() if key != "published_at"},
+            "destinations": {key: value for key, value in asdict(published_queues).items() if key != "published_at"},
             "stopped": [*stopped],
             **review,
         }
@@ -194,6 +194,6 @@ def _needs(layout: Layout, leftovers: Mapping[Key, JSON]) -> Iterator[Need]:
         yield Need("patch", ADMISSION_CHECK.status)
 
 
-def _published(owner: str, destinations: PublishedQueues, record: ClusterRecord) -> ClusterRecord:
-    since = record.destinations.published_at if record.destinations else now()
-    return replace(record, owner=owner, destinations=replace(destinations, published_at=since))
+def _published(owner: str, published_queues: PublishedQueues, record: ClusterRecord) -> ClusterRecord:
+    since = record.published_queues.published_at if record.published_queues else now()
+    return replace(record, owner=owner, published_queues=replace(published_queues, published_at=since))

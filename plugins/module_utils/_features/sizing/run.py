@@ -35,7 +35,7 @@ def start(writer: Writer, request: SizingRequest, warn: Callable[[str], None]) -
     """Check the cluster and the permissions. The result holds a cursor if there is to be a poll."""
     cluster = writer.cluster
     record = read_cluster_record(cluster)
-    if record.destinations is None and (writer.check_mode or request.clean_up_only):
+    if record.published_queues is None and (writer.check_mode or request.clean_up_only):
         warn("The install stage has not passed on this cluster, and sizing needs that.")
         return sizing_result(request, Cursor([], time.time()))
     require_recorded_owner(record, request.deployment)

@@ -57,7 +57,7 @@ class OutsideQuota:
         }
 
     def _is_charged(self, pod: GenericJob) -> bool:
-        return any(owner.uid in self._charged for owner in self._snapshot.lineage.ancestors(pod.owners))
+        return any(owner.uid in self._charged for owner in self._snapshot.owner_chain.ancestors(pod.owners))
 
 
 def _sum(pods: list[tuple[GenericJob, Amounts]]) -> JSON:

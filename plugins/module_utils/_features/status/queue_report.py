@@ -80,11 +80,11 @@ def _described(snapshot: Snapshot, live: Mapping[str, ClusterQueue], names: list
     if names and (missing := [name for name in names if name not in live]):
         raise Refused(f"This cluster has no ClusterQueue {some_of(missing)}. It has {some_of(sorted(live)) or 'none'}.")
     # With neither published queues nor any others, the record's own error says what to do.
-    published = snapshot.record.destinations if live or others else snapshot.record.queues
-    partition_of = {name: partition for partition, name in published.cluster_queues.items()} if published else {}
-    wanted = dict.fromkeys(names or [*partition_of, *(sorted(live) if others or not published else ())])
+    published = snapshot.record.published_queues if live or others else snapshot.record.queues
+    queue_key_of = {name: partition for partition, name in published.cluster_queues.items()} if published else {}
+    wanted = dict.fromkeys(names or [*queue_key_of, *(sorted(live) if others or not published else ())])
     return {
-        "queues": [queue_result(live[name]) | {"partition": partition_of.get(name)} for name in wanted if name in live],
+        "queues": [queue_result(live[name]) | {"partition": queue_key_of.get(name)} for name in wanted if name in live],
         "missing_queues": [name for name in wanted if name not in live],
     }
 

@@ -47,7 +47,7 @@ def status_report(cluster: Cluster, settings: Settings, *, file_suffix: str | No
         # Someone who asks for namespace/name need not have a deployment.
         is_on = record.admission_enabled if record else None if search.is_by_name else False
         found: JSON = {"cluster_id": cluster.identity, "admission_enabled": is_on}
-        if not (snapshot.record.destinations or cluster.serves(CLUSTER_QUEUE)):
+        if not (snapshot.record.published_queues or cluster.serves(CLUSTER_QUEUE)):
             return found
         # A question about one job should not cost an explanation of the whole backlog.
         if is_narrow and not paths:

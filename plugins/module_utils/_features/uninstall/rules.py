@@ -40,7 +40,7 @@ def foreign_queue_findings(
     namespaces: Mapping[str, NamespaceInfo],
 ) -> Iterator[Finding]:
     """`local_queues` are those that no runner release holds."""
-    published = record.destinations.cluster_queues.values() if record.destinations else ()
+    published = record.published_queues.cluster_queues.values() if record.published_queues else ()
     queue_names = {each.deployment: each.local_queue for each in deployments}
 
     def was_enrolled_as_it_stood(queue: JSON) -> bool:

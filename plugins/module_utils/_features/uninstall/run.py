@@ -85,7 +85,7 @@ class Uninstall:
         chart_needs += needs("delete", DEPLOYMENT, SECRET, LEASE, namespace=survey.namespace)
         needed = _NEEDS + Guardrails(cluster, None).needs
         require_permissions(cluster, "remove Kueue", needed + (SWITCH_NEEDS if survey.is_external else chart_needs))
-        installed_at = survey.record.destinations.published_at if survey.record.destinations else ""
+        installed_at = survey.record.published_queues.published_at if survey.record.published_queues else ""
         backup = Backup(self.backup_path, Origin(cluster.identity, installed_at), self.owner)
         try:
             if self.writer.check_mode:
@@ -147,13 +147,13 @@ class Uninstall:
         self._wait_for_namespaces(names)
 
     def _take_namespaces_out(self, survey: UninstallSurvey) -> None:
-        cluster, destinations = self.writer.cluster, survey.record.destinations
-        if destinations and survey.configuration[LOCAL_QUEUE] and not self.writer.check_mode:
+        cluster, published_queues = self.writer.cluster, survey.record.published_queues
+        if published_queues and survey.configuration[LOCAL_QUEUE] and not self.writer.check_mode:
             for record in survey.deployments:
                 # This puts the LocalQueues back if work arrives meanwhile.
                 standing = dict.fromkeys(standing_namespaces(cluster, record.deployment), Standing(""))
                 withdraw_namespaces(self.writer, record.deployment, standing, None)
-        unlabelled = unenrolled_namespace(destinations.names if destinations else None)
+        unlabelled = unenrolled_namespace(published_queues.names if published_queues else None)
         namespaces = cluster.list(NAMESPACE, metadata_only=True)
         labelled = [name_of(each) for each in namespaces if not satisfies(each, unlabelled)]
         concurrently(

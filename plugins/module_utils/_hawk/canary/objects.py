@@ -8,7 +8,7 @@ from ..._base.names import ours
 from ..._base.objects import JSON, fingerprint, merged
 from ..._base.patches import without_nulls
 from ..._inventory.declared import plain_queue
-from ..._records.names import CANARY_LABEL, ROLE_OF_PARTITION
+from ..._records.names import CANARY_LABEL, ROLE_OF_QUEUE_KEY
 from ..._records.records import ClusterRecord, PublishedQueues, TelemetryRecord
 from ..job_names import Site
 from ..runners.release import Admission
@@ -55,11 +55,11 @@ class CanarySettings:
     def fingerprint(self, record: ClusterRecord, telemetry: TelemetryRecord) -> str:
         """Covers all that the checks test. Budgets are not among it."""
         controller = record.controller and record.controller.fingerprint
-        destinations = record.destinations and record.destinations.published_at
+        published_queues = record.published_queues and record.published_queues.published_at
         # Whether the optional package is there depends on who runs the rollout, and not on the cluster.
         options = vars(self) | {"has_sandbox_chart": None}
         del options["fixes_user"]  # It is found out, and not asked for.
-        return fingerprint(_CHECKS_VERSION, controller, destinations, options, vars(telemetry))
+        return fingerprint(_CHECKS_VERSION, controller, published_queues, options, vars(telemetry))
 
     def pod_spec(self, overlay: JSON | None = None) -> JSON:
         """A Pod that idles until it is deleted, and that the strictest Pod Security level admits."""
@@ -105,20 +105,20 @@ def scratch_queue_name(partition: str) -> str:
 
 def scratch_role(partition: str) -> str:
     """A role that the shared queues do not select."""
-    return f"canary-{ROLE_OF_PARTITION[partition]}"
+    return f"canary-{ROLE_OF_QUEUE_KEY[partition]}"
 
 
-def scratch_queue(partition: str, destinations: PublishedQueues) -> JSON:
-    queue = plain_queue(scratch_queue_name(partition), read_amounts(_BUDGET), destinations.flavor)
-    selector = {"matchLabels": destinations.names.enrollment_labels(scratch_role(partition))}
+def scratch_queue(partition: str, published_queues: PublishedQueues) -> JSON:
+    queue = plain_queue(scratch_queue_name(partition), read_amounts(_BUDGET), published_queues.flavor)
+    selector = {"matchLabels": published_queues.names.enrollment_labels(scratch_role(partition))}
     spec = replace(queue, namespace_selector=selector).spec()
     return {"metadata": {"name": queue.name, "labels": ours()["labels"] | SCRATCH_LABELS}, "spec": without_nulls(spec)}
 
 
-def scratch_admission(destinations: PublishedQueues) -> Admission:
-    queues = {partition: scratch_queue_name(partition) for partition in ROLE_OF_PARTITION}
-    roles = {partition: scratch_role(partition) for partition in ROLE_OF_PARTITION}
-    return Admission(replace(destinations, cluster_queues=queues), roles=roles)
+def scratch_admission(published_queues: PublishedQueues) -> Admission:
+    queues = {partition: scratch_queue_name(partition) for partition in ROLE_OF_QUEUE_KEY}
+    roles = {partition: scratch_role(partition) for partition in ROLE_OF_QUEUE_KEY}
+    return Admission(replace(published_queues, cluster_queues=queues), roles=roles)
 
 
 def plain_job(name: str, namespace: str, pod_spec: JSON) -> JSON:

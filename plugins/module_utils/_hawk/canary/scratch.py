@@ -10,7 +10,7 @@ from ..._kube import Cluster, Writer, concurrently, wait_until
 from ..._kueue.cluster_queue import activity_obstacle
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE, QUEUE_LABEL
-from ..._records.names import ROLE_OF_PARTITION
+from ..._records.names import ROLE_OF_QUEUE_KEY
 from ..._records.records import PublishedQueues
 from ..runners.submission import parse_submission
 from ..runners.submit import Submitter
@@ -54,21 +54,21 @@ class Scratch:
     """Work goes through the same operations as a user's, under a scratch deployment."""
 
     def __init__(
-        self, cluster: Cluster, helm: Helm, destinations: PublishedQueues, settings: CanarySettings, timeout: int
+        self, cluster: Cluster, helm: Helm, published_queues: PublishedQueues, settings: CanarySettings, timeout: int
     ) -> None:
         self.cluster = cluster
         self.timeout = timeout
         self._helm = helm
-        self._destinations = destinations
+        self._published_queues = published_queues
         self._settings = settings
         # Not the task's writer: what is removed again is no change.
         self._writer = Writer(cluster, check_mode=False)
 
     def prepare(self) -> None:
         self._create(NAMESPACE, {"metadata": {"name": SCRATCH, "labels": SCRATCH_LABELS}})
-        for partition in ROLE_OF_PARTITION:
-            self._create(CLUSTER_QUEUE, canary.scratch_queue(partition, self._destinations))
-        for name in map(canary.scratch_queue_name, ROLE_OF_PARTITION):
+        for partition in ROLE_OF_QUEUE_KEY:
+            self._create(CLUSTER_QUEUE, canary.scratch_queue(partition, self._published_queues))
+        for name in map(canary.scratch_queue_name, ROLE_OF_QUEUE_KEY):
             self._wait_until_active(name)
         wait_until("a scratch namespace", self._lacks_account, self.timeout)
         self._settings = fitted_to_policies(self.cluster, self._settings, _TRIAL_POD)
@@ -76,7 +76,7 @@ class Scratch:
     def submit(self, job_id: str, job_type: str, priority: str, overlay: JSON | None = None) -> ScratchWork:
         template = self._settings.pod_spec(overlay)
         job = {"id": job_id, "type": job_type, "subject": SCRATCH, "priority": priority, "template": template}
-        admission = canary.scratch_admission(self._destinations)
+        admission = canary.scratch_admission(self._published_queues)
         Submitter(self._writer, self._helm, SCRATCH_SITE, lambda: admission).submit(parse_submission(job))
         return ScratchWork(self.cluster, JOB, job_id, SCRATCH_SITE.runner_namespace(job_id))
 

@@ -18,7 +18,7 @@ from ..._base.resources import (
 )
 from ..._kueue.kinds import JOB
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE, PRIORITY_CLASS_LABEL, QUEUE_LABEL
-from ..._records.names import ROLE_OF_PARTITION, QueueNames, created_by, submitter_hash
+from ..._records.names import ROLE_OF_QUEUE_KEY, QueueNames, created_by, submitter_hash
 from ..._records.records import PublishedQueues
 from ..hook.delivery import HOOK, with_hook, without_hook
 from ..job_names import EVAL_SET, RUNNER_CHART, SANDBOX_ADMISSION_ANNOTATION, STAY_ON_THE_NODE, WHOLE, Site
@@ -46,9 +46,9 @@ _SANDBOX_RULES = [
 class Admission:
     """Where an enrolled job's work goes. It comes from the cluster's records or from trusted code, never from users."""
 
-    destinations: PublishedQueues
+    published_queues: PublishedQueues
     local_queue: str = DEFAULT_LOCAL_QUEUE
-    roles: Mapping[str, str] = field(default_factory=lambda: ROLE_OF_PARTITION)
+    roles: Mapping[str, str] = field(default_factory=lambda: ROLE_OF_QUEUE_KEY)
     """For each partition, the value of the namespace role label that its ClusterQueue selects."""
 
 
@@ -107,15 +107,18 @@ class RunnerRelease:
     def _admitted(self, obj: JSON) -> JSON:
         if self.admission is None:
             return obj
-        destinations, partitions = self.admission.destinations, {name: key for key, name in self.namespaces.items()}
+        published_queues, partitions = (
+            self.admission.published_queues,
+            {name: key for key, name in self.namespaces.items()},
+        )
         if obj["kind"] == NAMESPACE.kind and name_of(obj) in partitions:
             role = self.admission.roles[partitions[name_of(obj)]]
-            return merged(obj, {"metadata": {"labels": destinations.names.enrollment_labels(role)}})
+            return merged(obj, {"metadata": {"labels": published_queues.names.enrollment_labels(role)}})
         if not runner_among([obj], self.job.id):
             return obj
         labels = {
             QUEUE_LABEL: self.admission.local_queue,
-            PRIORITY_CLASS_LABEL: destinations.priority_classes[self.job.priority],
+            PRIORITY_CLASS_LABEL: published_queues.priority_classes[self.job.priority],
         }
         is_whole = self.site.sandbox_admission == WHOLE and self.job.has_sandbox and is_submitted_here(obj)
         metadata = {"labels": labels, "annotations": {SANDBOX_ADMISSION_ANNOTATION: WHOLE if is_whole else None}}
@@ -181,7 +184,7 @@ class RunnerRelease:
         return container | {"env": [{"name": name, "value": value} for name, value in settings.items()] + own}
 
     def _namespace(self, partition: str) -> JSON:
-        labels = {**self.site.namespace_labels, **self._labels(), COMPONENT_LABEL: ROLE_OF_PARTITION[partition]}
+        labels = {**self.site.namespace_labels, **self._labels(), COMPONENT_LABEL: ROLE_OF_QUEUE_KEY[partition]}
         metadata = {"name": self.namespaces[partition], "labels": labels, "annotations": self._annotations()}
         return {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
 
@@ -218,7 +221,7 @@ class RunnerRelease:
                     "namespace": namespace,
                     "labels": {APP_NAME_LABEL: self.site.app_name},
                 },
-                "spec": {"clusterQueue": self.admission.destinations.cluster_queues[partition]},
+                "spec": {"clusterQueue": self.admission.published_queues.cluster_queues[partition]},
             }
             for partition, namespace in self.namespaces.items()
         ]

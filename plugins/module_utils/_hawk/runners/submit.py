@@ -113,7 +113,7 @@ class Submitter:
     def _check(self, release: RunnerRelease) -> None:
         cluster, batch_job = self.writer.cluster, release.batch_job()
         if release.admission:
-            queue = release.admission.destinations.cluster_queues["runners"]
+            queue = release.admission.published_queues.cluster_queues["runners"]
             shape = parse_shape(release.job.template, f"Job {release.job.id}")
             for warning in shape_warnings(require_admissible(cluster, [shape], "runners", queue)):
                 self.warn(warning)
@@ -193,7 +193,7 @@ class Submitter:
 
 
 def _require_queues(release: RunnerRelease) -> None:
-    queues = release.admission.destinations.cluster_queues if release.admission else release.namespaces
+    queues = release.admission.published_queues.cluster_queues if release.admission else release.namespaces
     if missing := [name for name in release.namespaces if name not in queues]:
         raise Refused(
             f"Job {release.job.id} needs the queue {' and '.join(missing)}, and this cluster has only "

@@ -10,18 +10,18 @@ from ..._base.errors import raise_faults, some_of
 from ..._base.names import is_label_value, name_faults
 from ..._base.objects import JSON
 from ..._kueue.cluster_queue import TRY_PREFERRED, ClusterQueue
-from ..._records.names import PARTITION_OF_ROLE, ROLE_OF_PARTITION
+from ..._records.names import QUEUE_KEY_OF_ROLE, ROLE_OF_QUEUE_KEY
 from ..declared import has_named_flavors, takes_gated_jobs
 from .queue import queue_faults, read_queue
 
-_CANARY_ROLES = [f"canary-{role}" for role in PARTITION_OF_ROLE]
+_CANARY_ROLES = [f"canary-{role}" for role in QUEUE_KEY_OF_ROLE]
 
 
 def parse_budgets(raw: object, variable: str = "queues") -> dict[str, ClusterQueue]:
     """The declared queues, Hawk's two first. Raises InvalidInput with every fault, each named from `variable` down."""
     raise_faults(by_partition(queue_faults)(raw, variable), _empty_queues(raw, variable))
     given = cast("JSON", raw)
-    order = sorted(given, key=lambda name: (name not in ROLE_OF_PARTITION, name))
+    order = sorted(given, key=lambda name: (name not in ROLE_OF_QUEUE_KEY, name))
     queues = {name: read_queue(name, given[name]) for name in order}
     raise_faults(_faults_between_queues(queues, variable))
     return queues
@@ -32,7 +32,7 @@ def by_partition(check: Check) -> Check:
 
     def check_each(raw: object, path: str) -> Iterator[str]:
         if not isinstance(raw, Mapping):
-            yield f"{path}: found {shown(raw)}. Give a mapping, with keys such as {', '.join(ROLE_OF_PARTITION)}."
+            yield f"{path}: found {shown(raw)}. Give a mapping, with keys such as {', '.join(ROLE_OF_QUEUE_KEY)}."
             return
         for name, entry in raw.items():
             if faults := [*_queue_name_faults(name, f"{path}.{name}")]:
@@ -45,11 +45,11 @@ def by_partition(check: Check) -> Check:
 
 def role_faults(role: object, path: str) -> Iterator[str]:
     """Check the form of a namespace's role. Only the owner's budgets tell which further roles there are."""
-    if role in [*ROLE_OF_PARTITION] or role in _CANARY_ROLES or not (isinstance(role, str) and is_label_value(role)):
-        yield f"{path}: found {shown(role)}. Use one of {', '.join(PARTITION_OF_ROLE)}, or a further queue's name."
+    if role in [*ROLE_OF_QUEUE_KEY] or role in _CANARY_ROLES or not (isinstance(role, str) and is_label_value(role)):
+        yield f"{path}: found {shown(role)}. Use one of {', '.join(QUEUE_KEY_OF_ROLE)}, or a further queue's name."
 
 
-def unknown_partition_fault(path: str, name: str, known: Collection[str]) -> str:
+def unknown_queue_fault(path: str, name: str, known: Collection[str]) -> str:
     advice = did_you_mean(name, known, f"Use {some_of([*known])}, or add it to the owner's kueue_queues.")
     return f"{path}: no queue is called {shown(name)}. {advice}"
 
@@ -57,7 +57,7 @@ def unknown_partition_fault(path: str, name: str, known: Collection[str]) -> str
 def budget_warnings(queues: Mapping[str, ClusterQueue], variable: str = "queues") -> Iterator[str]:
     """What was probably left out, such as a suffix, and what concurrent admission costs."""
     for name, queue in queues.items():
-        for resource in ("cpu", "memory") if name in ROLE_OF_PARTITION else ():
+        for resource in ("cpu", "memory") if name in ROLE_OF_QUEUE_KEY else ():
             if resource not in queue.budget:
                 yield f"{variable}.{name} has no {resource}, so it admits no job that requests any. Add it."
         for index, quota in enumerate(queue.quotas):
@@ -78,8 +78,8 @@ def budget_warnings(queues: Mapping[str, ClusterQueue], variable: str = "queues"
 
 def _queue_name_faults(name: object, path: str) -> Iterator[str]:
     """Check a queue's name. That of a further queue is also its namespaces' role, so it must not be a taken role."""
-    if isinstance(name, str) and name in PARTITION_OF_ROLE:
-        yield f"{path}: {shown(name)} is not known here. Did you mean {PARTITION_OF_ROLE[name]}?"
+    if isinstance(name, str) and name in QUEUE_KEY_OF_ROLE:
+        yield f"{path}: {shown(name)} is not known here. Did you mean {QUEUE_KEY_OF_ROLE[name]}?"
     elif name in _CANARY_ROLES:
         yield f"{path}: the canary uses {shown(name)}. Choose another name."
     else:
@@ -92,7 +92,7 @@ def _empty_queues(raw: object, variable: str) -> Iterator[str]:
 
 
 def _faults_between_queues(queues: Mapping[str, ClusterQueue], variable: str) -> Iterator[str]:
-    for name in ROLE_OF_PARTITION:
+    for name in ROLE_OF_QUEUE_KEY:
         if name in queues and takes_gated_jobs(queues[name]):
             yield (
                 f"{variable}.{name}.gated_jobs: its check would stop all work there that gated_job does not open. "

@@ -18,7 +18,7 @@ from ..._records.records import ClusterRecord, DeploymentRecord
 from ..._records.store import read_cluster_record
 from ..._records.switch.conditions import has_conditions, listed_answer
 from ..._records.switch.reads import authorizer_grants, governed_namespaces
-from ..._records.switch.rules import NEW, OLDER
+from ..._records.switch.rules import VERB_EXISTING_WORK, VERB_NEW_WORK
 from ..controller.configuration import find_configuration
 from ..controller.status import read_controller
 from .rules import Observation, Proof, Remedy, choose_namespaces, dry_run_fault, is_selected, job_hooks, probe_job
@@ -94,7 +94,7 @@ class _Probe:
             for each in self._configurations.values()
             if is_selected(self.namespaces[name], each.get("webhooks", []))
         ]
-        if all(self._lets_past(selecting, name, NEW)):
+        if all(self._lets_past(selecting, name, VERB_NEW_WORK)):
             return Observation(name)
         return Observation(name, "new work still goes to Kueue's webhooks", Remedy.LIST_IN_WEBHOOKS)
 
@@ -102,10 +102,10 @@ class _Probe:
         mutating = self._configurations.get(MUTATING_WEBHOOKS, {})
         if not is_selected(self.namespaces[name], job_hooks(mutating)):
             return Observation(name, "Kueue's webhook for Jobs does not select the namespace")
-        if self.local_queue == DEFAULT_LOCAL_QUEUE and any(self._lets_past([mutating], name, NEW)):
+        if self.local_queue == DEFAULT_LOCAL_QUEUE and any(self._lets_past([mutating], name, VERB_NEW_WORK)):
             return Observation(name, "the switch lets new work past Kueue", Remedy.LIST_IN_WEBHOOKS)
         # Version 0.1.0 had no conditions while admission was on.
-        if has_conditions(mutating) and not all(self._lets_past([mutating], name, OLDER)):
+        if has_conditions(mutating) and not all(self._lets_past([mutating], name, VERB_EXISTING_WORK)):
             return Observation(name, "the switch does not let older work past Kueue", Remedy.LIST_IN_WEBHOOKS)
         return Observation(name)
 

@@ -179,7 +179,7 @@ class Diagnosis:
         snapshot, missing = self._snapshot, Cause.PRIORITY_CLASS_MISSING
         if job.priority_class and job.priority_class not in snapshot.workload_classes:
             why = f"It names the WorkloadPriorityClass {job.priority_class}, which does not exist."
-            classes = snapshot.record.destinations.priority_classes if snapshot.record.destinations else {}
+            classes = snapshot.record.published_queues.priority_classes if snapshot.record.published_queues else {}
             if job.priority_class in classes.values():
                 return missing.because(why, "create the class again", remedies.reinstall(snapshot.record.owner))
             if job.kind == POD.kind or "medium" not in classes:

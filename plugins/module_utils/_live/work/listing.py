@@ -30,7 +30,7 @@ def take_census(snapshot: Snapshot) -> list[Work]:
     Where a read for the explanation fails, the cause is unknown and the work is still listed.
     """
     workloads = once_each(kueue_objects(snapshot.cluster, WORKLOAD, snapshot.scope))
-    pairs = [*paired(_all_jobs(snapshot), workloads, snapshot.lineage.ancestors)]
+    pairs = [*paired(_all_jobs(snapshot), workloads, snapshot.owner_chain.ancestors)]
     work = [_work(snapshot, *pair) for pair in pairs]
     return sorted(explained(snapshot, work, Diagnosis(snapshot).or_unknown), key=str)
 
@@ -47,7 +47,9 @@ def stream_work(snapshot: Snapshot, inspect: Callable[[Workload], None] = lambda
             inspect(workload)
             yield workload
 
-    for job, workload in paired((), workloads(), snapshot.lineage.ancestors, partial(_jobs_without_workload, snapshot)):
+    for job, workload in paired(
+        (), workloads(), snapshot.owner_chain.ancestors, partial(_jobs_without_workload, snapshot)
+    ):
         # A namespace that is newer than the list of them would pass for not enrolled.
         if job.namespace in snapshot.namespace_info:
             yield _work(snapshot, job, workload)
@@ -133,7 +135,7 @@ def _pods_of(snapshot: Snapshot, works: list[Work]) -> Iterator[list[JSON]]:
     groups = grouped(works, lambda work: (work.job.namespace, work.job.pod_group))
     namespaces = {work.job.namespace for work in works if work.workload or KINDS[work.job.kind].is_managed_through_pods}
     pods = [pod for found in concurrently(in_namespace, namespaces) for pod in found]
-    pods_of = by_maker(pods, {uid for work in works for uid in makers(work)}, snapshot.lineage)
+    pods_of = by_maker(pods, {uid for work in works for uid in makers(work)}, snapshot.owner_chain)
     return ([pod for uid in makers(work) for pod in pods_of.get(uid, ())] for work in works)
 
 

@@ -22,7 +22,7 @@ _OWN_NAMESPACES = 3
 _JOB_UID_OF_POD = "batch.kubernetes.io/controller-uid"
 
 
-class Lineage:
+class OwnerChain:
     """Follows owner references upwards: a TrainJob makes a JobSet, which makes Jobs, which make Pods.
 
     A kind is listed only when a question gets as far as that kind, and then once.
@@ -50,11 +50,11 @@ class Lineage:
         return self._owners.get(name, {})
 
 
-def by_maker(pods: Iterable[JSON], makers: Collection[str], lineage: Lineage) -> dict[str, list[JSON]]:
+def by_maker(pods: Iterable[JSON], makers: Collection[str], owner_chain: OwnerChain) -> dict[str, list[JSON]]:
     """The Pods of each of these UIDs. A Pod can stand for itself."""
     found = defaultdict(list)
     for pod in pods:
-        uids = chain([uid_of(pod)], (owner.uid for owner in lineage.ancestors(owners_of(pod))))
+        uids = chain([uid_of(pod)], (owner.uid for owner in owner_chain.ancestors(owners_of(pod))))
         if maker := next((uid for uid in uids if uid in makers), None):
             found[maker].append(pod)
     return found
@@ -100,7 +100,7 @@ def find_pods(cluster: Cluster, owners: Collection[JSON]) -> dict[str, list[JSON
     pods = {uid_of(pod): pod for page in pages for pod in page}
     # These make their Pods themselves, so no owners in between need to be read.
     indirect = {namespace_of(owner) for owner in owners if KINDS[owner["kind"]] not in (JOB, STATEFUL_SET, POD)}
-    return by_maker(pods.values(), {*map(uid_of, owners)}, Lineage(cluster, indirect)) | groups
+    return by_maker(pods.values(), {*map(uid_of, owners)}, OwnerChain(cluster, indirect)) | groups
 
 
 def _group_of(cluster: Cluster, pod: JSON) -> list[JSON]:

@@ -89,8 +89,8 @@ class Routing:
         return Cause.LOCAL_QUEUE_MISSING.because(why, "create it again, or delete the job and submit it again")
 
     def _wrong_target(self, namespace: str, name: str, target: str, queue: ClusterQueue | None) -> Finding:
-        destinations, role_label = self._snapshot.record.destinations, self._snapshot.names.role_label
-        expected = destinations and destinations.queue_of_role.get(
+        published_queues, role_label = self._snapshot.record.published_queues, self._snapshot.names.role_label
+        expected = published_queues and published_queues.queue_of_role.get(
             self._snapshot.namespace_labels[namespace].get(role_label, "")
         )
         problem = "does not select that namespace" if queue else "does not exist"

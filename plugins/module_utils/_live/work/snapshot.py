@@ -42,7 +42,7 @@ from ..controller.status import Controller, read_controller
 from ..kueue_api import kueue_objects, served_kinds
 from ..queues import NOTICE_SECONDS, read_again, read_all_queues, read_flavors
 from ..supply import read_supply
-from .related import Lineage
+from .related import OwnerChain
 from .work import Work
 
 _PRIORITY_CLASS = Resource("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", namespaced=False)
@@ -66,7 +66,7 @@ class Snapshot:
         """`namespaces` are those that will be asked about, or None for all. `assumed` stand in for missing records."""
         self.cluster = cluster
         self.scope = namespaces
-        self.lineage = Lineage(cluster, namespaces)
+        self.owner_chain = OwnerChain(cluster, namespaces)
         self._node_autoscaler = node_autoscaler
         self._assumed = assumed
         self._stalled: dict[str, bool] = {}
@@ -90,12 +90,12 @@ class Snapshot:
 
     @property
     def names(self) -> QueueNames:
-        return self.record.destinations.names if self.record.destinations else QueueNames()
+        return self.record.published_queues.names if self.record.published_queues else QueueNames()
 
     @property
     def role_of_queue(self) -> dict[str, str]:
         """The published queues. Any other is someone else's."""
-        return self.record.destinations.role_of_queue if self.record.destinations else {}
+        return self.record.published_queues.role_of_queue if self.record.published_queues else {}
 
     @cached_property
     def their_kueue(self) -> LiveKueue | None:
@@ -141,7 +141,7 @@ class Snapshot:
 
     @cached_property
     def namespace_info(self) -> dict[str, NamespaceInfo]:
-        names = self.record.destinations.names if self.record.destinations else None
+        names = self.record.published_queues.names if self.record.published_queues else None
         return {
             name: NamespaceInfo.of(each, self.deployments.values(), names) for name, each in self.namespaces.items()
         }
@@ -194,16 +194,16 @@ class Snapshot:
     def manages(self, namespace: str) -> bool:
         """Whether Kueue looks at the work there. Someone else's can look beyond the enrolled namespaces."""
         labels = self.namespace_labels.get(namespace, {})
-        if self.record.destinations and labels.get(self.names.managed_label) == "true":
+        if self.record.published_queues and labels.get(self.names.managed_label) == "true":
             return True
-        return self.their_kueue.manages(labels) if self.their_kueue else self.record.destinations is None
+        return self.their_kueue.manages(labels) if self.their_kueue else self.record.published_queues is None
 
     def last_warning(self, namespace: str, uids: Collection[str]) -> JSON | None:
         """The latest Warning event about these objects, or about what they made."""
 
         def is_about_them(event: JSON) -> bool:
             subject = Owner(*(event["involvedObject"].get(key, "") for key in Owner._fields))
-            return any(each.uid in uids for each in self.lineage.ancestors([subject]))
+            return any(each.uid in uids for each in self.owner_chain.ancestors([subject]))
 
         if namespace not in self._warnings:
             events = self.if_allowed("events", lambda: [*self.cluster.list(_EVENT, namespace, fields="type=Warning")])

@@ -20,7 +20,7 @@ from ..._kueue.chart import is_for_work
 from ..._kueue.kinds import BUILT_IN_SERVICES
 from ..._kueue.labels import QUEUE_LABEL, SUSPENDING_PARENT_ANNOTATION
 from ..names import RECORD_NAMESPACE
-from .rules import ACCOUNT, NAMESPACES, NEVER, NEW, OLDER, OWNERS, SERVICE, Switch
+from .rules import ACCOUNT, NAMESPACES, NEVER, OWNERS, VERB_EXISTING_WORK, VERB_NEW_WORK, VERB_SERVICE, Switch
 
 _SWITCH, _OLDER_WORK = f"{MANAGER}/switch-v1", f"{MANAGER}/older-work-v1"
 _LISTED = f"switch.{MANAGER}/"
@@ -53,9 +53,9 @@ IS_FROM_A_CONTROLLER = (
 _IS_A_CONTROLLERS_POD = f'request.kind.kind == "Pod" && {IS_FROM_A_CONTROLLER}'
 # A new Job gets a queue label, so a Job without one is older than admission.
 _VERB = (
-    f'request.operation != "CREATE" ? "{OLDER}" : request.kind.kind in {_SERVICE_KINDS} ? "{SERVICE}"'
-    f' : !({_IS_A_CONTROLLERS_POD}) ? "{NEW}" : {_OWNERS}.exists(o, o.kind == "Job") ? "{OLDER}"'
-    f' : {_OWNERS}.exists(o, o.kind in {_SERVICE_KINDS}) ? "{SERVICE}" : "{NEW}"'
+    f'request.operation != "CREATE" ? "{VERB_EXISTING_WORK}" : request.kind.kind in {_SERVICE_KINDS} ? "{VERB_SERVICE}"'
+    f' : !({_IS_A_CONTROLLERS_POD}) ? "{VERB_NEW_WORK}" : {_OWNERS}.exists(o, o.kind == "Job") ? "{VERB_EXISTING_WORK}"'
+    f' : {_OWNERS}.exists(o, o.kind in {_SERVICE_KINDS}) ? "{VERB_SERVICE}" : "{VERB_NEW_WORK}"'
 )
 _HASH = 'object.metadata.?labels[?"pod-template-hash"].orValue("")'
 # As GenericJob.source: a Deployment's Pods belong to a ReplicaSet that has its name and their hash.
@@ -99,9 +99,9 @@ def listed_answer(configuration: JSON, namespace: str, verb: str) -> bool | None
         return all(namespace in names for names in released)
     listed = listed_switches(configuration).values()
     if any(namespace in switch.on for switch in listed):
-        return verb == OLDER
+        return verb == VERB_EXISTING_WORK
     if any(namespace in switch.exempt for switch in listed):
-        return verb != NEW
+        return verb != VERB_NEW_WORK
     return True if any(namespace in switch.off for switch in listed) else None
 
 
@@ -116,7 +116,7 @@ def without_conditions(configuration: JSON) -> JSON:
 
 def is_a_queued_service() -> str:
     """In CEL. A service needs no queue label for its Pods to queue. A switch that is only listed is not seen."""
-    passes = _is_granted(NAMESPACES, "request.namespace", f'"{SERVICE}"')
+    passes = _is_granted(NAMESPACES, "request.namespace", f'"{VERB_SERVICE}"')
     return f"(request.kind.kind in {_SERVICE_KINDS} && !{passes})"
 
 
@@ -143,11 +143,11 @@ def _conditions(listed: Collection[Switch]) -> list[JSON]:
         return json.dumps(sorted({name for switch in listed for name in getattr(switch, part)}), separators=(",", ":"))
 
     passes = (
-        f'request.namespace in {names("on")} ? verb == "{OLDER}"'
-        f' : request.namespace in {names("exempt")} ? verb != "{NEW}"'
+        f'request.namespace in {names("on")} ? verb == "{VERB_EXISTING_WORK}"'
+        f' : request.namespace in {names("exempt")} ? verb != "{VERB_NEW_WORK}"'
         f" : request.namespace in {names('off')} || {_is_granted(NAMESPACES, 'request.namespace', 'verb')}"
     )
-    is_older = f"owner in {names('older_work')} || " + _is_granted(OWNERS, "owner", f'"{OLDER}"')
+    is_older = f"owner in {names('older_work')} || " + _is_granted(OWNERS, "owner", f'"{VERB_EXISTING_WORK}"')
     controller = f'{_OWNERS}.filter(o, o.?controller.orValue(false) && o.kind != "Job").map(o, {_OWNER})'
     return [
         {"name": _SWITCH, "expression": f"{_IS_KUEUES} || ![{_VERB}].exists(verb, {passes})"},

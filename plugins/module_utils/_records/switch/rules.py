@@ -24,16 +24,16 @@ COPY_ANNOTATION = f"{MANAGER}/record"
 NAMESPACES, OWNERS = "namespaces", "owners"
 
 # The verb says what an object without Kueue's marks is: a change or a Pod of work that exists, a service, or new work.
-OLDER, SERVICE, NEW = "continue", "serve", "bypass"
+VERB_EXISTING_WORK, VERB_SERVICE, VERB_NEW_WORK = "continue", "serve", "bypass"
 # Nobody is granted this. An authorizer that allows it allows anything, and its other answers mean nothing.
 NEVER = "never"
 
 # The rule that grants each field of a Switch.
 _GRANTS = {
-    "off": (NAMESPACES, [OLDER, SERVICE, NEW]),
-    "exempt": (NAMESPACES, [OLDER, SERVICE]),
-    "on": (NAMESPACES, [OLDER]),
-    "older_work": (OWNERS, [OLDER]),
+    "off": (NAMESPACES, [VERB_EXISTING_WORK, VERB_SERVICE, VERB_NEW_WORK]),
+    "exempt": (NAMESPACES, [VERB_EXISTING_WORK, VERB_SERVICE]),
+    "on": (NAMESPACES, [VERB_EXISTING_WORK]),
+    "older_work": (OWNERS, [VERB_EXISTING_WORK]),
 }
 _LONGEST_REASON = 200
 

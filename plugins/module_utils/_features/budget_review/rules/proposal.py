@@ -9,7 +9,7 @@ from ...._base.checks import count, list_of, record, text
 from ...._base.errors import raise_faults
 from ...._inventory.proposal import DEFAULT_HEADROOM_PERCENT
 from ...._inventory.queues.budgets import by_partition
-from ...._records.names import PARTITION_OF_ROLE
+from ...._records.names import QUEUE_KEY_OF_ROLE
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class ProposalTerms:
     """For each partition, the names of its namespaces, with shell wildcards."""
     headroom_percent: int
 
-    def partition_of(self, namespace: str, role: str | None) -> str | None:
+    def queue_key_of(self, namespace: str, role: str | None) -> str | None:
         """The partition that a namespace counts for: by the longest pattern that matches, or else by its role.
 
         The longest wins so that `jobs-*` and `jobs-*-s` can part a runner's namespace from its sandbox's.
@@ -29,7 +29,7 @@ class ProposalTerms:
         }
         if any(matches.values()):
             return max(matches, key=matches.__getitem__)
-        partition = PARTITION_OF_ROLE.get(role or "")
+        partition = QUEUE_KEY_OF_ROLE.get(role or "")
         return None if partition in self.patterns else partition
 
 

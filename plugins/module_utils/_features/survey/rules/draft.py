@@ -50,7 +50,7 @@ class Draft:
         left_out: list[str] = []
         judge = ShapeJudge(seen, left_out)
         try:
-            if published := seen.record.destinations:
+            if published := seen.record.published_queues:
                 found, queues = OUR_QUEUES, our_queue_variables(seen, published, judge, left_out)
             elif seen.has_queues:
                 found, queues = THEIR_QUEUES, their_queue_variables(seen, judge, left_out)

@@ -26,7 +26,7 @@ from ...._records.names import (
     STANDING_LABEL,
     QueueNames,
     is_system_namespace,
-    partition_of,
+    queue_key_of,
 )
 from ...._records.namespaces import EXEMPT, QUEUE
 from ...._records.records import PublishedQueues
@@ -169,7 +169,7 @@ def _standing_namespaces(seen: Seen, names: QueueNames) -> Iterator[JSON]:
     for name, namespace in sorted(seen.namespaces.items()):
         labels = labels_of(namespace)
         if labels.get(STANDING_LABEL) == seen.deployment and (role := labels.get(names.role_label)):
-            way = {"queue": partition_of(role)} if LISTED_LABEL in labels else {"role": role}
+            way = {"queue": queue_key_of(role)} if LISTED_LABEL in labels else {"role": role}
             yield {"name": name} | way | ({"services": labels[SERVICES_LABEL]} if SERVICES_LABEL in labels else {})
 
 

@@ -18,7 +18,7 @@ from ..._records.records import ClusterRecord, DeploymentRecord
 from ..._records.store import last_known_record
 
 
-class Departures:
+class QueueRemoval:
     """Making this checks everything, and writes nothing."""
 
     def __init__(
@@ -37,7 +37,7 @@ class Departures:
         if not layout.retired:
             return
         snapshot = Snapshot(cluster)
-        installation = replace(record, destinations=layout.destinations)
+        installation = replace(record, published_queues=layout.published_queues)
         vacated: set[str] = set()
         for deployment, wanted in listed.items():
             roles = standing_roles(cluster, deployment, record.queues.names)
