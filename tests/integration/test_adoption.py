@@ -12,6 +12,7 @@ from tests.support.incidents import install_hawk_job, traces_of, wait_until_turn
 from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 from tests.support.manifests import QUEUE
+from tests.support.observing import Observer
 from tests.support.specs import owner_settings
 from tests.support.terminal import Terminal
 
@@ -133,6 +134,21 @@ def test_a_neighbour_in_a_queue_of_its_own_merely_waits(theirs):
     (job,) = theirs.ansible.succeeds("admission_info", deployment="inspect", job_ids=["neighbour/second"])["jobs"]
     assert (job["admission"]["cause"], job["admission"]["fault"]) == ("waiting_for_quota", False)
     theirs.kubectl("delete", "job", "second", "--namespace", "neighbour")
+
+
+@pytest.mark.usefixtures("rolled_out")
+def test_their_visibility_api_is_left_alone_and_doctor_warns_of_it(theirs, terminal):
+    spec = {"group": "visibility.kueue.x-k8s.io", "version": "v1beta2", "groupPriorityMinimum": 1, "versionPriority": 1}
+    spec["service"] = {"name": "kueue-visibility-server", "namespace": "platform"}
+    name = "v1beta2.visibility.kueue.x-k8s.io"
+    theirs.kubectl.create(
+        {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": {"name": name}, "spec": spec}
+    )
+    terminal.run(PLAYBOOK + "rollout -e kueue_rollout_stage=install")
+    assert name in theirs.kubectl.names("apiservices")
+    found = Observer(theirs).doctor(deployment="inspect", controller_external=True)
+    delete_visibility_api(theirs.kubectl)
+    assert found["visibility_api"]["fault"] is False
 
 
 @pytest.mark.usefixtures("rolled_out")
