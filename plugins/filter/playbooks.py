@@ -24,7 +24,7 @@ from ..module_utils._features.rollout.rules import (
     unchosen_faults,
     unseen,
 )
-from ..module_utils._inventory.settings import Settings
+from ..module_utils._inventory.settings import RolloutSettings
 from ..plugin_utils._failures import unfolded
 
 _PLANNERS = {"rollout": plan_rollout, "enroll": plan_enrollment, "budgets": plan_budgets, "plan": plan_rehearsal}
@@ -39,7 +39,7 @@ def plan(names: list[str], hostvars: Mapping[str, Any], playbook: str, check_mod
         if settings.get("plan_offline"):
             way = variables.get("ansible_host"), _plain(variables["__kueue_connection"]) | {"request_timeout": None}
             seen = unseen(settings["cluster_id"] or f"the same connection, {fingerprint(way)[:6]}")
-        return Host(name, Settings(settings), seen)
+        return Host(name, RolloutSettings.of(settings), seen)
 
     hosts = [*map(host, names)]
     planned = _PLANNERS[playbook](hosts)

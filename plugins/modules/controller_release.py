@@ -93,7 +93,7 @@ from ..module_utils._features.controller.staging import StagedChart
 from ..module_utils._helm.command import Helm
 from ..module_utils._inventory.controller.compatibility import require_supported
 from ..module_utils._inventory.controller.spec import parse_controller_spec
-from ..module_utils._inventory.settings import Settings
+from ..module_utils._inventory.settings import ControllerSettings
 from ..module_utils._records.store import read_cluster_record
 
 OPTIONS: JSON = {
@@ -109,7 +109,7 @@ CONSTRAINTS: JSON = {"required_if": [("step", "conclude", ["lease_holder", "char
 
 
 def run(task: Task) -> JSON:
-    params, settings = task.params, Settings(task.params["settings"])
+    params, settings = task.params, ControllerSettings.of(task.params["settings"])
     if settings.controller_external:
         return adopt_controller(task.writer, settings, task.warn)
 

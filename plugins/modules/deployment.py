@@ -196,7 +196,7 @@ from ..module_utils._features.admission.run import announce_resume, planned_reco
 from ..module_utils._features.projects.run import NewQueues
 from ..module_utils._inventory.namespaces import parse_namespaces, roles_of
 from ..module_utils._inventory.projects import DEFAULT_TEMPLATE, queues_of_settings
-from ..module_utils._inventory.settings import Settings
+from ..module_utils._inventory.settings import ProjectSettings
 from ..module_utils._records.toggle import DeploymentSettings
 
 OPTIONS: JSON = {
@@ -248,7 +248,7 @@ def run(task: Task) -> JSON:
         )
     else:
         namespaces = parse_namespaces(params["namespaces"], "namespaces", listed=params["withdraw_unlisted"])
-        queues = queues_of_settings(Settings(params))
+        queues = queues_of_settings(ProjectSettings.of(params))
         plan = params["planned_install"] if task.check_mode else None
         planned = planned_record(task.cluster, plan) if plan else None
         project_queues = NewQueues(task.cluster, description.deployment, queues, roles_of(namespaces), planned)

@@ -47,7 +47,7 @@ OPTIONS: JSON = {"settings": {"type": "dict", "required": True}}
 
 
 def run(task: Task) -> JSON:
-    return {"report": examine(task.cluster, Settings(task.params["settings"]))}
+    return {"report": examine(task.cluster, Settings.of(task.params["settings"]))}
 
 
 def main() -> None:

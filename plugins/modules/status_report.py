@@ -42,7 +42,7 @@ report:
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.status.run import status_report
-from ..module_utils._inventory.settings import Settings
+from ..module_utils._inventory.settings import StatusSettings
 
 OPTIONS: JSON = {
     "settings": {"type": "dict", "required": True},
@@ -51,7 +51,7 @@ OPTIONS: JSON = {
 
 
 def run(task: Task) -> JSON:
-    settings, suffix = Settings(task.params["settings"]), task.params["file_suffix"]
+    settings, suffix = StatusSettings.of(task.params["settings"]), task.params["file_suffix"]
     return {"report": status_report(task.cluster, settings, file_suffix=suffix, write=not task.check_mode)}
 
 

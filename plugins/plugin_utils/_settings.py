@@ -14,7 +14,7 @@ from ..module_utils._base.libraries import safe_loader
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.secrets import MASK
 from ..module_utils._features.settings.rules import settings_faults
-from ..module_utils._inventory.settings import PREFIX, Settings
+from ..module_utils._inventory.settings import PREFIX, derived_values
 from ..module_utils._kube.kubeconfig import is_content
 from ._variables import evaluated, typed, unknown_variables
 
@@ -50,8 +50,8 @@ def checked_settings(templar: Any, entry_points: list[str], *, strict: bool, is_
             value = typed(name, evaluated(templar, name) if name in variables else None, spec)
             settings[name.removeprefix(PREFIX)] = _located(name, value, spec, variables, is_local=is_local)
     # The rules assume that every value has its type.
-    raise_faults(faults, settings_faults(Settings(settings)) if len(settings) == len(needed) else [])
-    return settings | Settings(settings).derived
+    raise_faults(faults, settings_faults(settings) if len(settings) == len(needed) else [])
+    return settings | derived_values(settings)
 
 
 def is_local_connection(name: str) -> bool:

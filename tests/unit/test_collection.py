@@ -7,7 +7,7 @@ import pytest
 import yaml
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import JSON
 from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.task import CONNECTION_OPTIONS
-from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.settings import Settings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.settings import RolloutSettings, StatusSettings
 
 from tests.support.ansible import CHECKOUT
 from tests.support.specs import DECLARED, ROLES
@@ -73,7 +73,9 @@ def test_a_variable_has_one_type_and_default_in_all_roles():
     assert [name for name, option in DECLARED if essentials({name: option})[name] != last[name]] == []
 
 
-@pytest.mark.parametrize(("name", "annotation"), get_type_hints(Settings).items())
+@pytest.mark.parametrize(
+    ("name", "annotation"), (get_type_hints(RolloutSettings) | get_type_hints(StatusSettings)).items()
+)
 def test_a_field_of_settings_is_a_variable_of_that_type(name, annotation):
     types = {"bool": bool, "int": int, "str": str, "path": str, "raw": object, "dict": JSON}
     option = dict(DECLARED)[f"kueue_{name}"]

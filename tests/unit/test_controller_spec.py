@@ -5,7 +5,7 @@ import re
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.controller.spec import parse_controller_spec
-from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.settings import Settings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.settings import ControllerSettings
 
 from tests.support.specs import BUDGETS, settings
 
@@ -13,7 +13,7 @@ HOST_NETWORK = {"controllerManager": {"hostNetwork": True, "dnsPolicy": "Cluster
 
 
 def spec(**overrides):
-    return parse_controller_spec(Settings(settings(**overrides)))
+    return parse_controller_spec(ControllerSettings.of(settings(**overrides)))
 
 
 def gates(**overrides):
@@ -40,7 +40,9 @@ def test_wait_for_pods_ready_is_switched_off_where_kueue_has_it_on(version, expe
     ("given", "installed", "expected"), [("", None, "0.19.4"), ("", "0.18.2", "0.18.2"), ("0.19.1", "0.18.2", "0.19.1")]
 )
 def test_the_default_version_is_for_new_clusters_only(given, installed, expected):
-    assert parse_controller_spec(Settings(settings(chart_version=given)), installed).version.text == expected
+    assert (
+        parse_controller_spec(ControllerSettings.of(settings(chart_version=given)), installed).version.text == expected
+    )
 
 
 def test_asking_for_wait_for_pods_ready_warns():

@@ -8,7 +8,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.
     plan_enrollment,
     plan_rollout,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.settings import Settings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.settings import RolloutSettings
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
@@ -24,7 +24,7 @@ TEAM = [{"name": "team", "role": "runner"}]
 def member(host, cluster="a", *, owner=False, seen=None, **overrides):
     asks = {"deployment": host, "admission_enabled": True, "acknowledge_limits": True, "production": False}
     chosen = (owner_settings if owner else settings)(**asks | overrides)
-    return Host(host, Settings(chosen), BARE | {"cluster_id": cluster} | (seen or {}))
+    return Host(host, RolloutSettings.of(chosen), BARE | {"cluster_id": cluster} | (seen or {}))
 
 
 def hosts_with(plan, step):

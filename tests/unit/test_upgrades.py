@@ -3,7 +3,7 @@
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.controller import rules as upgrades
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.controller.spec import parse_controller_spec
-from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.settings import Settings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.settings import ControllerSettings
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.versions import KueueVersion
 from ansible_collections.gatehouse.kueue.plugins.module_utils._live.controller.live_kueue import (
     LiveKueue,
@@ -14,7 +14,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._records.names imp
 from tests.support.manifests import pod_spec
 from tests.support.specs import settings
 
-OURS = parse_controller_spec(Settings(settings())).config
+OURS = parse_controller_spec(ControllerSettings.of(settings())).config
 SELECTOR = OURS["managedJobsNamespaceSelector"]
 
 

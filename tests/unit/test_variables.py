@@ -6,7 +6,6 @@ import sys
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.settings.rules import settings_faults
-from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.settings import Settings
 from ansible_collections.gatehouse.kueue.plugins.plugin_utils._variables import typed, unknown_variables
 
 from tests.support.ansible import Ansible
@@ -100,7 +99,7 @@ def test_only_rollout_and_enroll_refuse_every_unknown_variable(playbook, variabl
 
 
 def faults_of(values):
-    return settings_faults(Settings(values))
+    return settings_faults(values)
 
 
 def test_the_defaults_have_no_fault():

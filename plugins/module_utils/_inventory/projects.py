@@ -8,7 +8,7 @@ from .._base.checks import list_of, mapping_of, shown, text
 from .._base.errors import InvalidInput, collecting, raise_faults
 from .._base.names import is_dns_name, is_label_value, name_faults
 from .._kueue.labels import DEFAULT_LOCAL_QUEUE
-from .settings import PREFIX, Settings
+from .settings import PREFIX, AdmissionSettings, ProjectSettings
 
 DEFAULT_TEMPLATE = "ma-{project}"
 MOST_PROJECTS = 10_000
@@ -92,14 +92,14 @@ def project_faults(project: object, path: str) -> Iterator[str]:
         yield f"{path} is {shown(project)}. Use up to 63 letters, digits, and inner hyphens, dots and underscores."
 
 
-def queues_of_settings(settings: Settings, prefix: str = "") -> list[ProjectQueue]:
+def queues_of_settings(settings: ProjectSettings, prefix: str = "") -> list[ProjectQueue]:
     """The queue of each project. `prefix` goes before the settings' names in messages."""
     names = InputNames(f"{prefix}projects", f"{prefix}project_queue_template", f"{prefix}project_queue_overrides")
     naming = QueueNaming(settings.project_queue_template, settings.project_queue_overrides, names)
     return naming.queues_of(settings.projects)
 
 
-def wanted_queues(settings: Settings) -> set[tuple[str, str]]:
+def wanted_queues(settings: ProjectSettings) -> set[tuple[str, str]]:
     """The namespace and name of each LocalQueue. Projects can share one."""
     return places_of(queues_of_settings(settings))
 
@@ -108,7 +108,7 @@ def places_of(queues: Iterable[ProjectQueue]) -> set[tuple[str, str]]:
     return {(queue.namespace, queue.name) for queue in queues}
 
 
-def project_settings_faults(settings: Settings) -> list[str]:
+def project_settings_faults(settings: AdmissionSettings) -> list[str]:
     standing = [entry.get("name") for entry in settings.namespaces]
     faults = [
         f"kueue_projects names the namespace {shown(namespace)}, which is not in kueue_namespaces. "

@@ -1,34 +1,82 @@
-"""What the operator asked for, in the kueue_* variables."""
+"""What the operator asked for, in the kueue_* variables.
+
+A run evaluates only the variables of its own roles, so that a broken budget cannot stop a rollback. Each type here is
+therefore one role's share of them, and exists only with all of its fields. The fields are the variables that Python
+reads, without their prefix. The roles' argument specs hold the descriptions and defaults.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Self
 
 from .._base.objects import JSON
 
 PREFIX = "kueue_"
 
 
-class Settings:
-    """One deployment's variables, typed and without their prefix, as the `settings` action returns them.
-
-    The roles' argument specs hold the descriptions and defaults. The fields are the variables that Python reads. A run
-    evaluates only the variables of its own roles, so that a broken budget cannot stop a rollback: see `has`.
-    """
+@dataclass(frozen=True)
+class HostSettings:
+    """What every run evaluates."""
 
     deployment: str
+
+    @classmethod
+    def of(cls, values: JSON) -> Self:
+        """Take this type's fields from the values that the `settings` action returns."""
+        return cls(**{field.name: values[field.name] for field in fields(cls)})
+
+    @classmethod
+    def if_evaluated(cls, values: JSON) -> Self | None:
+        """Like `of`, or None if this run's roles do not need these variables."""
+        return cls.of(values) if all(field.name in values for field in fields(cls)) else None
+
+
+@dataclass(frozen=True)
+class OwnerSettings(HostSettings):
+    """What the controller and the queues both depend on."""
+
     cluster_owner: bool
     enabled: bool
+    controller_external: bool
+    controller_timeout: int
     name_prefix: str
     queues: JSON
     cohorts: JSON
-    priority_classes: JSON
     manifests: object
+
+    @property
+    def manages_kueue(self) -> bool:
+        """Whether this deployment sets up its cluster's queues, under its own Kueue or under someone else's."""
+        return self.enabled or self.controller_external
+
+
+@dataclass(frozen=True)
+class QueueSettings(OwnerSettings):
+    priority_classes: JSON
     guardrails: object
     shapes: JSON
+
+
+@dataclass(frozen=True)
+class ReplicaSettings(HostSettings):
+    production: bool
+    controller_replicas: int | None
+
+    @property
+    def wanted_replicas(self) -> int:
+        """How many controller Pods run. Production has a spare, since enrolled namespaces take no work without one."""
+        if self.controller_replicas is not None:
+            return self.controller_replicas
+        return 2 if self.production else 1
+
+
+@dataclass(frozen=True)
+class ControllerSettings(OwnerSettings, ReplicaSettings):
     chart_ref: str
     chart_version: str
     allow_untested_version: bool
     integrations: list[str]
     gated_job_kinds: list[str]
     controller_namespace: str
-    controller_replicas: int | None
     controller_disruption_budget: bool | None
     visibility_api: bool
     controller_resources: JSON
@@ -39,61 +87,10 @@ class Settings:
     controller_feature_gates: JSON
     controller_config: JSON
     controller_values: JSON
-    controller_timeout: int
     controller_lease_seconds: int
-    controller_external: bool
     acknowledge_broken_promises: list[str]
     helm_binary: str
     backup_path: str
-
-    admission_enabled: bool
-    namespace_prefix: str
-    label_domain: str
-    local_queue: str
-    external_submitter: bool
-    namespaces: list[JSON]
-    projects: JSON
-    project_queue_template: str
-    project_queue_overrides: JSON
-    resume_after_rollback: list[str]
-
-    production: bool
-    acknowledge_limits: bool
-    rollout_stage: str
-    rollout_batch_size: int
-    canary_outage_drill: bool
-
-    telemetry_datadog: str
-    telemetry_prometheus: str
-    telemetry_prometheus_labels: JSON
-    telemetry_wait_alert_seconds: int
-
-    node_autoscaler: bool
-    job_ids: list[str]
-    job_subject: object
-    status_top: int
-    status_forecast: bool
-    status_json: str
-    status_html: str
-
-    def __init__(self, values: JSON) -> None:
-        vars(self).update(values)
-
-    def has(self, name: str) -> bool:
-        """Whether this run evaluated the variable. Reading one that it did not is an AttributeError."""
-        return name in vars(self)
-
-    @property
-    def manages_kueue(self) -> bool:
-        """Whether this deployment sets up its cluster's queues, under its own Kueue or under someone else's."""
-        return any(vars(self).get(name) for name in ("enabled", "controller_external"))
-
-    @property
-    def wanted_replicas(self) -> int:
-        """How many controller Pods run. Production has a spare, since enrolled namespaces take no work without one."""
-        if self.controller_replicas is not None:
-            return self.controller_replicas
-        return 2 if self.production else 1
 
     @property
     def wants_disruption_budget(self) -> bool:
@@ -102,13 +99,68 @@ class Settings:
         return self.production and self.wanted_replicas > 1
 
     @property
-    def derived(self) -> JSON:
-        """What tasks need beside the variables themselves."""
-        replicas = {"wanted_replicas": self.wanted_replicas} if self.has("controller_replicas") else {}
-        return {"manages_kueue": self.manages_kueue} | replicas
-
-    @property
     def has_default_charges(self) -> bool:
         """Whether Kueue is known to charge Pods unaltered. If not, only `validate` can hold shapes against budgets."""
-        is_ours = self.has("controller_config") and not self.controller_external
-        return is_ours and "resources" not in self.controller_config
+        return not self.controller_external and "resources" not in self.controller_config
+
+
+@dataclass(frozen=True)
+class ProjectSettings(HostSettings):
+    projects: JSON
+    project_queue_template: str
+    project_queue_overrides: JSON
+
+
+@dataclass(frozen=True)
+class AdmissionSettings(ProjectSettings):
+    admission_enabled: bool
+    namespace_prefix: str
+    label_domain: str
+    local_queue: str
+    external_submitter: bool
+    namespaces: list[JSON]
+    resume_after_rollback: list[str]
+
+
+@dataclass(frozen=True)
+class TelemetrySettings(HostSettings):
+    telemetry_datadog: str
+    telemetry_prometheus: str
+    telemetry_prometheus_labels: JSON
+    telemetry_wait_alert_seconds: int
+
+
+@dataclass(frozen=True)
+class Settings(ControllerSettings, QueueSettings, AdmissionSettings, TelemetrySettings):
+    """All that the inventory wants of a deployment's cluster."""
+
+    node_autoscaler: bool
+
+
+@dataclass(frozen=True)
+class RolloutSettings(Settings):
+    acknowledge_limits: bool
+    rollout_stage: str
+    rollout_batch_size: int
+    canary_outage_drill: bool
+
+
+@dataclass(frozen=True)
+class StatusSettings(HostSettings):
+    node_autoscaler: bool
+    job_ids: list[str]
+    job_subject: object
+    status_top: int
+    status_forecast: bool
+    status_json: str
+    status_html: str
+
+
+def derived_values(values: JSON) -> JSON:
+    """What tasks need beside the variables themselves."""
+    derived: JSON = {}
+    if owner := OwnerSettings.if_evaluated(values):
+        derived["manages_kueue"] = owner.manages_kueue
+    if replicas := ReplicaSettings.if_evaluated(values):
+        derived["wanted_replicas"] = replicas.wanted_replicas
+    return derived

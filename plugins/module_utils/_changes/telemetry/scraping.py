@@ -14,7 +14,7 @@ from ..._base.errors import raise_faults
 from ..._base.names import APP_NAME_LABEL, MANAGED_BY_LABEL, MANAGER, name_faults, ours
 from ..._base.objects import JSON
 from ..._base.resources import Resource
-from ..._inventory.settings import Settings
+from ..._inventory.settings import TelemetrySettings
 from ..._records.records import TelemetryRecord
 from .alerts import alert_rules
 
@@ -61,7 +61,7 @@ def checked_telemetry(record: TelemetryRecord, prefix: str = "") -> TelemetryRec
     return record if accounts(record) else TelemetryRecord()
 
 
-def wanted_telemetry(settings: Settings) -> TelemetryRecord:
+def wanted_telemetry(settings: TelemetrySettings) -> TelemetryRecord:
     record = TelemetryRecord(
         datadog=settings.telemetry_datadog,
         prometheus=settings.telemetry_prometheus,

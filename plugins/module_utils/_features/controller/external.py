@@ -8,7 +8,7 @@ from ..._base.objects import JSON, fingerprint
 from ..._changes.switching import sync_all_switches
 from ..._inventory.controller.compatibility import require_supported
 from ..._inventory.controller.promises import PROMISES, unacknowledged_message
-from ..._inventory.settings import Settings
+from ..._inventory.settings import ControllerSettings
 from ..._kube import Writer, require_permissions
 from ..._live.controller.configuration import read_live_kueue
 from ..._live.controller.status import wait_until_ready
@@ -17,7 +17,7 @@ from ..._records.records import ClusterRecord, InstalledController
 from ..._records.store import read_cluster_record, record_needs, require_owner, update_cluster_record
 
 
-def adopt_controller(writer: Writer, settings: Settings, warn: Callable[[str], None]) -> JSON:
+def adopt_controller(writer: Writer, settings: ControllerSettings, warn: Callable[[str], None]) -> JSON:
     """Record that Kueue as the cluster's own, and report the promises that it breaks."""
     cluster, owner = writer.cluster, settings.deployment
     names, acknowledged = QueueNames(settings.name_prefix), settings.acknowledge_broken_promises

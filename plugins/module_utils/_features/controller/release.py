@@ -21,7 +21,7 @@ from ..._changes.switching import sync_all_switches
 from ..._helm.command import Helm, HelmError, ambient_environment, complaint
 from ..._helm.releases import Revision, contents, history, mark_failed
 from ..._inventory.controller.spec import ControllerSpec
-from ..._inventory.settings import Settings
+from ..._inventory.settings import ControllerSettings
 from ..._kube import Change, Need, TimedOut, Writer, needs, require_permissions, wait_until
 from ..._kube.lease import Lease
 from ..._kueue.chart import CLUSTER_WIDE_KINDS, DEPLOYMENT_NAME, RELEASE
@@ -53,7 +53,7 @@ class ControllerRelease:
     writer: Writer
     helm: Helm
     spec: ControllerSpec
-    settings: Settings
+    settings: ControllerSettings
     warn: Callable[[str], None]
 
     def prepare(self, staging: JSON | None) -> JSON:

@@ -10,7 +10,7 @@ from ..._base.resources import CLUSTER_QUEUE, CRD, WORKLOAD, Resource
 from ..._changes.release_state import ReleaseState
 from ..._hawk.canary.objects import SCRATCH_LABELS
 from ..._helm.command import Helm, values_file
-from ..._inventory.settings import Settings
+from ..._inventory.settings import ControllerSettings
 from ..._kube import Cluster, Writer, concurrently, require_permissions, wait_until
 from ..._kueue.chart import RELEASE
 from ..._kueue.cluster_queue import activity_obstacle
@@ -73,7 +73,7 @@ def crd_loss(state: ReleaseState, manifest: str, rewritten: Collection[str] = ()
     return None
 
 
-def open_backup(state: ReleaseState, settings: Settings) -> Backup:
+def open_backup(state: ReleaseState, settings: ControllerSettings) -> Backup:
     revision = state.working.number if state.working else 0
     published = state.record.published_queues.published_at if state.record.published_queues else ""
     origin = Origin(state.cluster.identity, f"{published} revision {revision}")

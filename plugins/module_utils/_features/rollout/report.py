@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from ..._base.objects import JSON, dig
 from ..._base.text import cluster_headings, section, table, wrapped
-from ..._inventory.settings import Settings
+from ..._inventory.settings import RolloutSettings
 from .rules import STAGES
 
 _NOT_RUN = "not run"
@@ -46,8 +46,8 @@ def _stage_state(stage: str, plan: JSON, host: str, outcome: JSON, check_mode: b
     return "passed" if stage in outcome["passed"] and (stage == "validate" or not check_mode) else _NOT_RUN
 
 
-def _settings(outcome: JSON) -> Settings:
-    return Settings(outcome["settings"])
+def _settings(outcome: JSON) -> RolloutSettings:
+    return RolloutSettings.of(outcome["settings"])
 
 
 def _admission_enabled(outcome: JSON) -> bool:

@@ -9,7 +9,7 @@ from ..._base.objects import JSON, dig, grouped
 from ..._base.resources import LOCAL_QUEUE
 from ..._inventory.declaration import Declaration
 from ..._inventory.namespaces import Standing, parse_namespaces, roles_of, unknown_role_faults, with_known_roles
-from ..._inventory.settings import PREFIX, Settings
+from ..._inventory.settings import PREFIX, RolloutSettings
 from ..._inventory.shapes import check_shapes, homeless_shapes
 from ..._records.records import Rollback, second_owner_fault
 from ..._records.toggle import rolled_back_message
@@ -35,7 +35,7 @@ class Host:
     """One inventory host: its checked settings, and what deployment_info saw in its cluster."""
 
     name: str
-    settings: Settings
+    settings: RolloutSettings
     seen: JSON
 
     @cached_property

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ..._base.errors import collecting
 from ..._base.names import name_faults
+from ..._base.objects import JSON
 from ..._changes.telemetry.scraping import wanted_telemetry
 from ..._inventory.controller.promises import acknowledgement_faults
 from ..._inventory.controller.spec import controller_faults
@@ -11,7 +12,15 @@ from ..._inventory.declaration import Declaration
 from ..._inventory.namespaces import parse_namespaces
 from ..._inventory.projects import project_settings_faults
 from ..._inventory.queues.budgets import parse_account_limits
-from ..._inventory.settings import PREFIX, Settings
+from ..._inventory.settings import (
+    PREFIX,
+    AdmissionSettings,
+    ControllerSettings,
+    OwnerSettings,
+    QueueSettings,
+    RolloutSettings,
+    TelemetrySettings,
+)
 from ..._inventory.shapes import check_shapes
 from ..._live.controller.memory import memory_faults
 from ..._records.names import is_system_namespace, label_domain_faults, name_prefix_faults, namespace_prefix_faults
@@ -56,49 +65,61 @@ _FOR_OWNERS = (
 )
 
 
-def settings_faults(settings: Settings) -> list[str]:
+def settings_faults(values: JSON) -> list[str]:
+    """All that is wrong with the variables that a run evaluated. Each value has its declared type."""
     faults: list[str] = []
-    for name, value in sorted(vars(settings).items()):
+    for name, value in sorted(values.items()):
         with collecting(faults):
             if name in _CHECKS:
                 faults += _CHECKS[name](PREFIX + name, value)
             elif name in _PARSERS:
                 _PARSERS[name](value, PREFIX + name)
-    faults += _ownership_faults(settings)
-
-    budgets = None
-    # The controller role reads the budgets too, but can do without.
-    needs_budgets = settings.has("shapes") and settings.manages_kueue
-    if settings.has("queues") and settings.cluster_owner:
+    faults += _ownership_faults(values)
+    faults += _queue_faults(values)
+    controller = ControllerSettings.if_evaluated(values)
+    if controller and controller.enabled and not controller.controller_external:
+        faults += controller_faults(controller, controller.chart_version)
+    if admission := AdmissionSettings.if_evaluated(values):
+        faults += project_settings_faults(admission)
+    if telemetry := TelemetrySettings.if_evaluated(values):
         with collecting(faults):
-            declared = Declaration.parse(vars(settings), PREFIX)
-            budgets = declared.all_queues
-            if needs_budgets:
-                declared.require_queue()
-    if settings.has("shapes"):
-        with collecting(faults):
-            check_shapes(budgets if settings.has_default_charges else None, settings.shapes, "kueue_shapes")
-    if settings.has("chart_ref") and settings.enabled and not settings.controller_external:
-        faults += controller_faults(settings, settings.chart_version)
-    if settings.has("projects"):
-        faults += project_settings_faults(settings)
-    if settings.has("telemetry_datadog"):
-        with collecting(faults):
-            wanted_telemetry(settings)
+            wanted_telemetry(telemetry)
     return [*dict.fromkeys(faults)]
 
 
-def _ownership_faults(settings: Settings) -> Iterator[str]:
-    if settings.has("canary_outage_drill") and settings.canary_outage_drill and settings.controller_external:
+def _queue_faults(values: JSON) -> list[str]:
+    """The faults of the owner's declaration, and of the shapes. The controller role alone can do without a queue."""
+    faults: list[str] = []
+    owner, queues = OwnerSettings.if_evaluated(values), QueueSettings.if_evaluated(values)
+    budgets = None
+    if owner and owner.cluster_owner:
+        with collecting(faults):
+            declared = Declaration.parse(values, PREFIX)
+            budgets = declared.all_queues
+            if queues and queues.manages_kueue:
+                declared.require_queue()
+    if queues:
+        controller = ControllerSettings.if_evaluated(values)
+        with collecting(faults):
+            check_shapes(
+                budgets if controller and controller.has_default_charges else None, queues.shapes, "kueue_shapes"
+            )
+    return faults
+
+
+def _ownership_faults(values: JSON) -> Iterator[str]:
+    rollout = RolloutSettings.if_evaluated(values)
+    if rollout and rollout.canary_outage_drill and rollout.controller_external:
         yield "kueue_canary_outage_drill would stop someone else's controller. Set it to false."
-    if settings.has("cluster_owner") and not settings.cluster_owner:
-        for name in filter(vars(settings).get, _FOR_OWNERS):
+    if values.get("cluster_owner") is False:
+        for name in filter(values.get, _FOR_OWNERS):
             yield (
-                f"{PREFIX}{name} is set on {settings.deployment}, but kueue_cluster_owner is false. "
+                f"{PREFIX}{name} is set on {values['deployment']}, but kueue_cluster_owner is false. "
                 "Set it only on the one deployment that owns the cluster."
             )
-    if settings.has("chart_ref") and settings.enabled and settings.controller_namespace == settings.deployment:
+    controller = ControllerSettings.if_evaluated(values)
+    if controller and controller.enabled and controller.controller_namespace == controller.deployment:
         yield (
-            f"kueue_controller_namespace is {settings.deployment!r}, which holds this deployment's runner releases. "
+            f"kueue_controller_namespace is {controller.deployment!r}, which holds this deployment's runner releases. "
             "A janitor would remove Kueue from it. Choose another namespace, such as kueue-system."
         )

@@ -3,7 +3,7 @@
 from ..._base.files import output_paths, replace_file
 from ..._base.objects import JSON, now
 from ..._base.resources import CLUSTER_QUEUE
-from ..._inventory.settings import Settings
+from ..._inventory.settings import StatusSettings
 from ..._kube import Cluster
 from ..._live.work.snapshot import QUEUES, Snapshot
 from ..._records.store import read_deployment_record
@@ -19,7 +19,7 @@ from .work_rows import WorkRows
 _PAGE = "kueue_status_html"
 
 
-def status_report(cluster: Cluster, settings: Settings, *, file_suffix: str | None, write: bool) -> JSON:
+def status_report(cluster: Cluster, settings: StatusSettings, *, file_suffix: str | None, write: bool) -> JSON:
     deployment, autoscaled = settings.deployment, settings.node_autoscaler
     named = {"kueue_status_json": settings.status_json, _PAGE: settings.status_html}
     paths = output_paths({key: name for key, name in named.items() if name}, file_suffix)

@@ -6,7 +6,7 @@ from ..._base.checks import did_you_mean, nearest
 from ..._base.errors import Refused
 from ..._base.objects import JSON, dig
 from ..._kueue.versions import ALL_GATES, LATER_CHART_VALUES, SUPPORTED, KueueVersion, Trait
-from ..settings import Settings
+from ..settings import ControllerSettings
 
 _GATES = "kueue_controller_feature_gates"
 _ALLOW = "kueue_allow_untested_version"
@@ -17,7 +17,7 @@ def untested_words(version: KueueVersion) -> str:
     return f"This collection supports Kueue {SUPPORTED}, and is untested with {which}."
 
 
-def require_supported(version: KueueVersion, settings: Settings, warn: Callable[[str], None]) -> None:
+def require_supported(version: KueueVersion, settings: ControllerSettings, warn: Callable[[str], None]) -> None:
     """Only installing or adopting a Kueue asks this. All else works with whatever the cluster runs."""
     if version.is_supported:
         return

@@ -14,7 +14,7 @@ from ..._kueue.versions import CONCURRENT_GATE, GATED_BY_GATE, TOPOLOGY_GATE, Ku
 from ..._records.gated_mark import GATED_KINDS
 from ..declaration import Declaration
 from ..declared import takes_gated_jobs
-from ..settings import PREFIX, Settings
+from ..settings import PREFIX, ControllerSettings
 
 _FAIR_SHARING = {"fairSharing": {"preemptionStrategies": [*FAIR_STRATEGIES]}}
 _GATED_KINDS = {kind.kind.lower(): kind.kind for kind in GATED_KINDS}
@@ -30,7 +30,7 @@ class Requirements:
     """A part of Kueue's configuration, which kueue_controller_config may change."""
 
     @classmethod
-    def of(cls, settings: Settings) -> Self:
+    def of(cls, settings: ControllerSettings) -> Self:
         variable, words = "kueue_gated_job_kinds", [word.strip() for word in settings.gated_job_kinds]
         raise_faults(
             f"{variable} holds {shown(word)}. {did_you_mean(word, _GATED_KINDS.values())}"

@@ -18,7 +18,7 @@ from ..._kueue.versions import (
     KueueVersion,
 )
 from ..._records.names import QueueNames, is_system_namespace, name_prefix_faults
-from ..settings import Settings
+from ..settings import ControllerSettings
 from .compatibility import chart_value_faults, gate_faults, reserved_resource_faults
 from .requirements import Requirements
 
@@ -103,7 +103,7 @@ class ControllerSpec:
         return int(self.values_without_config["controllerManager"]["replicas"])
 
 
-def controller_faults(settings: Settings, chart_version: str) -> list[str]:
+def controller_faults(settings: ControllerSettings, chart_version: str) -> list[str]:
     """All that is wrong with the controller's variables. Some of it depends on the chart version, if there is one."""
     faults = [*_plain_faults(settings), *_config_faults(settings), *_gate_faults(settings)]
     with collecting(faults):
@@ -122,7 +122,7 @@ def controller_faults(settings: Settings, chart_version: str) -> list[str]:
     return faults
 
 
-def parse_controller_spec(settings: Settings, installed_version: str | None = None) -> ControllerSpec:
+def parse_controller_spec(settings: ControllerSettings, installed_version: str | None = None) -> ControllerSpec:
     # The default version is for new clusters only, so that a newer default upgrades nothing.
     chart_version = settings.chart_version or installed_version or DEFAULT_CHART_VERSION
     raise_faults(controller_faults(settings, chart_version))
@@ -151,12 +151,12 @@ def parse_controller_spec(settings: Settings, installed_version: str | None = No
     )
 
 
-def _given_gates(settings: Settings) -> dict[str, bool]:
+def _given_gates(settings: ControllerSettings) -> dict[str, bool]:
     typed = {gate: as_boolean(value) for gate, value in settings.controller_feature_gates.items()}
     return {gate: is_on for gate, is_on in typed.items() if is_on is not None}
 
 
-def _values(settings: Settings, gates: dict[str, bool]) -> JSON:
+def _values(settings: ControllerSettings, gates: dict[str, bool]) -> JSON:
     node_selector = {key: as_label_value(value) for key, value in settings.controller_node_selector.items()}
     manager = {
         "resources": _resources(settings.controller_resources),
@@ -183,7 +183,7 @@ def _resources(given: JSON) -> JSON:
     return {part: as_strings(read_amounts(resources[part])) for part in resources}
 
 
-def _plain_faults(settings: Settings) -> Iterator[str]:
+def _plain_faults(settings: ControllerSettings) -> Iterator[str]:
     namespace, replicas = settings.controller_namespace, settings.wanted_replicas
     yield from name_prefix_faults("kueue_name_prefix", settings.name_prefix)
     yield from name_faults("kueue_controller_namespace", namespace)
@@ -209,7 +209,7 @@ def _request_faults(given: JSON, variable: str) -> Iterator[str]:
         yield f"{variable}: the {name} request, {requests[name]}, is above the limit, {limits[name]}. Set both."
 
 
-def _config_faults(settings: Settings) -> Iterator[str]:
+def _config_faults(settings: ControllerSettings) -> Iterator[str]:
     config, values = settings.controller_config, settings.controller_values
     for key in config:
         if key not in _CONFIG_KEYS:
@@ -233,7 +233,7 @@ def _touches(document: object, path: tuple[str, ...]) -> bool:
     return path[0] in document and _touches(document[path[0]], path[1:])
 
 
-def _gate_faults(settings: Settings) -> Iterator[str]:
+def _gate_faults(settings: ControllerSettings) -> Iterator[str]:
     variable = "kueue_controller_feature_gates"
     for gate, value in settings.controller_feature_gates.items():
         if as_boolean(value) is None:
