@@ -10,6 +10,7 @@ from .connection import Reply
 
 # An API server that has just started refuses everyone until it has loaded the roles.
 _STARTING_SECONDS = 30
+APPLY_RBAC_AGAIN = "After an upgrade of the collection, apply its rbac/ folder again"
 
 
 class ApiError(ClusterError):
@@ -68,7 +69,7 @@ def error_for(reply: Reply, action: str, server: str, *, uncertain: bool) -> Api
     elif reply.status == 403:
         kind = Forbidden
         if re.search(r'User ".*" cannot ', said):
-            said += ". Grant that permission, or use credentials that have it"
+            said += f". Grant that permission, or use credentials that have it. {APPLY_RBAC_AGAIN}"
     elif reply.status == 404 and dig(status, "details", "name"):
         kind = NotFound
     elif reply.status == 404:

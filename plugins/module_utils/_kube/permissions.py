@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .._base.errors import Refused, some_of
 from .._base.resources import ACCESS_REVIEW, Resource
-from .api_errors import Forbidden
+from .api_errors import APPLY_RBAC_AGAIN, Forbidden
 from .cluster import Cluster, concurrently
 from .requests import Request
 
@@ -54,7 +54,7 @@ def require_permissions(cluster: Cluster, purpose: str, needed: Iterable[Need]) 
     if missing := missing_permissions(cluster, needed):
         raise Refused(
             f"These credentials may not {purpose}. They lack: {some_of(missing)}. "
-            "Nothing was changed. Grant that, or use credentials that have it.",
+            f"Nothing was changed. Grant that, or use credentials that have it. {APPLY_RBAC_AGAIN}.",
             missing_permissions=missing,
         )
 
