@@ -100,7 +100,7 @@ def test_stalled_sandboxes_and_then_an_orphan(lab, ask):
     assert "inspect-newer-s/pair, inspect-older-s/pair" in stalled["what"]
     advice, command = stalled["next"].split(": ")
     assert advice == "cancel 1 job(s), the fewest that free the rest"
-    assert command.endswith("kueue_job_ids=newer")
+    assert "kueue_job_ids=newer" in command.split()
     ask.follow(command)
     eventually(lambda: len(running_pods(lab, "inspect-older-s")) == 2)
     assert ask.doctor() == {}
@@ -108,7 +108,7 @@ def test_stalled_sandboxes_and_then_an_orphan(lab, ask):
     jobs.finish("older")
     orphan = ask.doctor()["orphaned_sandbox"]
     assert "inspect-older-s (holds 3.8 cpu, 896Mi memory)" in orphan["what"]
-    assert orphan["next"].endswith("kueue_job_ids=older")
+    assert "kueue_job_ids=older" in orphan["next"].split()
     lab.ansible.succeeds("delete_job", deployment="staging", job_ids=["older"])
 
 

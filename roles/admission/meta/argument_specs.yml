@@ -51,7 +51,8 @@ argument_specs:
         type: str
         default: ""
   expected:
-    short_description: Private. What a rollback expects to find. A fault in these does not stop it.
+    short_description: What a rollback expects to find
+    description: Private to the entry point rollback, which a fault in these variables does not stop.
     options:
       kueue_admission_enabled: *admission_enabled
       kueue_namespaces: *namespaces
