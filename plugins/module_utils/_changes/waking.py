@@ -13,14 +13,14 @@ from functools import cached_property, partial
 
 from .._base import remedies
 from .._base.objects import JSON
-from .._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE, WORKLOAD
+from .._base.resources import CLUSTER_QUEUE, NAMESPACE, WORKLOAD
 from .._kube import Change, Cluster, Forbidden, TimedOut, Writer, wait_until
 from .._kueue.cluster_queue import ClusterQueue
 from .._kueue.fit import should_start
 from .._kueue.flavors import Flavor
 from .._kueue.workloads import Workload, once_each
 from .._live.kueue_api import kueue_objects
-from .._live.queues import NOTICE_SECONDS, in_its_cohort, read_again, read_flavors, read_queues, routes
+from .._live.queues import NOTICE_SECONDS, read_again, read_flavors, read_local_queues, read_queues
 from .._records.applied_manifest import is_from_manifest
 from .._records.names import RECORD_NAMESPACE
 from .._records.records import PublishedQueues
@@ -39,13 +39,14 @@ def settle_queues(writer: Writer, seconds: float, warn: Callable[[str], None]) -
         wait_until("Kueue to return the quota", partial(_stale_reservations, cluster, published_queues), seconds)
     waker = Waker(writer, published_queues, warn)
     waker.end_interrupted_wake()
-    queues = [queue for queue in read_queues(cluster, published_queues).values() if queue.counts.pending]
+    queues = [queue for queue in read_queues(cluster, published_queues.role_of_queue).values() if queue.counts.pending]
     if not queues:
         return
-    route = routes(kueue_objects(cluster, LOCAL_QUEUE))
+    local_queues = read_local_queues(cluster)
     workloads = [*once_each(kueue_objects(cluster, WORKLOAD))]
     for queue in queues:
-        in_queue = (each for each in workloads if route.get((each.namespace, each.local_queue)) == queue.name)
+        places = {each.place for each in local_queues.leading_to(queue.name)}
+        in_queue = (each for each in workloads if (each.namespace, each.local_queue) in places)
         waker.wake_if_stalled(queue, in_queue)
 
 
@@ -61,7 +62,8 @@ class Waker:
         """Wake the queue if one of these Workloads goes on waiting although it fits. Returns that Workload."""
         # The queue of a manifest has a selector of its own, which these labels do not change.
         waiting = [] if is_from_manifest(queue.live) else [*workloads]
-        queue = self._with_flavors(queue.live) if waiting else queue
+        if waiting:
+            queue = queue.with_flavors(lambda flavor: self._flavors.get(flavor.name, flavor))
         fitting = next((each for each in waiting if should_start(queue, each)), None)
         if fitting is None:
             return None
@@ -92,9 +94,6 @@ class Waker:
             return read_flavors(self.writer.cluster)
         return {}
 
-    def _with_flavors(self, queue: JSON) -> ClusterQueue:
-        return in_its_cohort(self.writer.cluster, queue, self._flavors)
-
     @property
     def _no_labels(self) -> JSON:
         return dict.fromkeys((self.published_queues.names.managed_label, self.published_queues.names.role_label))
@@ -106,9 +105,9 @@ class Waker:
             _label(unreported, labels)
 
     def _waits_beside_free_quota(self, queue_name: str, workload: Workload) -> str | None:
-        queue = self.writer.cluster.get(CLUSTER_QUEUE, queue_name)
+        queue = read_queues(self.writer.cluster, [queue_name], self._flavors).get(queue_name)
         current = read_again(self.writer.cluster, workload)
-        if queue and current and should_start(self._with_flavors(queue), current):
+        if queue and current and should_start(queue, current):
             return f"{WORKLOAD.describe(workload.name, workload.namespace)} fits, and still waits"
         return None
 
@@ -118,7 +117,9 @@ def _label(writer: Writer, labels: JSON) -> None:
 
 
 def _stale_reservations(cluster: Cluster, published_queues: PublishedQueues) -> str | None:
-    queues = [queue for queue in read_queues(cluster, published_queues).values() if queue.counts.reserving]
+    queues = [
+        queue for queue in read_queues(cluster, published_queues.role_of_queue).values() if queue.counts.reserving
+    ]
     workloads = map(Workload.of, kueue_objects(cluster, WORKLOAD)) if queues else ()
     # Kueue counts variants, and not their parents.
     holders = Counter(each.reserved_in for each in workloads if not (each.is_finished or each.is_parent))

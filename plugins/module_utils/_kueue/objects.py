@@ -17,6 +17,7 @@ from .._base.resources import (
 )
 from .cluster_queue import ClusterQueue
 from .labels import KUEUE_GROUP
+from .local_queue import LocalQueue
 
 # Each kind comes before those that it can keep in use.
 CONFIGURATION = (
@@ -63,6 +64,6 @@ def references(kind: Resource, obj: JSON) -> set[Key]:
         checks = {Key(ADMISSION_CHECK, check.name) for check in queue.checks}
         return checks | {Key(RESOURCE_FLAVOR, name) for name in queue.budgets}
     if kind is LOCAL_QUEUE:
-        return {Key(CLUSTER_QUEUE, obj["spec"]["clusterQueue"])}
+        return {Key(CLUSTER_QUEUE, LocalQueue.from_json(obj).cluster_queue)}
     topology = dig(obj, "spec", "topologyName") if kind is RESOURCE_FLAVOR else None
     return {Key(TOPOLOGY, topology)} if topology else set()

@@ -1,46 +1,38 @@
 """What a cluster says about budgets, charges and use."""
 
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import replace
 
 from .._base.errors import Refused
-from .._base.objects import JSON, dig, name_of
-from .._base.resources import CLUSTER_QUEUE, LIMIT_RANGE, RESOURCE_FLAVOR, RUNTIME_CLASS
+from .._base.resources import LIMIT_RANGE, RESOURCE_FLAVOR, RUNTIME_CLASS
 from .._inventory.shapes import Shape
 from .._kube import Cluster
-from .._kube.api_errors import Forbidden
 from .._kueue.cluster_queue import ClusterQueue
 from .._kueue.flavors import Flavor
 from .._kueue.pods.charge import ChargeContext, KueueRules
 from .._records.applied_budget import applied_default_flavor
 from .._records.names import DEFAULT_FLAVOR
-from .queues import read_all_queues
+from .queues import read_queues
 
 
 def read_live_budgets(cluster: Cluster, cluster_queues: Mapping[str, str]) -> dict[str, ClusterQueue]:
-    """The flavors and quotas that each partition's ClusterQueue has now."""
-    queues = cluster.get_many(CLUSTER_QUEUE, set(cluster_queues.values()))
+    """Read the ClusterQueue of each queue key, with its flavors named as an inventory would name them."""
+    queues = read_queues(cluster, set(cluster_queues.values()))
     if missing := sorted(set(cluster_queues.values()) - queues.keys()):
         raise Refused(
             f"This cluster publishes the ClusterQueue {' and '.join(missing)}, which does not exist, so its budget is "
             "unknown. Run gatehouse.kueue.rollout for the cluster's owner to restore it."
         )
     # By name, and without their topologies, since that is all that a submitter may read.
-    named = {flavor for queue in queues.values() for flavor in ClusterQueue.from_json(queue).budgets}
+    named = {flavor for queue in queues.values() for flavor in queue.budgets}
     flavors = {name: Flavor.from_json(raw) for name, raw in cluster.get_many(RESOURCE_FLAVOR, named).items()}
 
-    sharing: dict[str, ClusterQueue] = {}
-    if any(dig(raw, "spec", "cohortName") for raw in queues.values()):
-        with suppress(Forbidden):
-            sharing = read_all_queues(cluster, flavors)
-
-    def as_declared(raw: JSON) -> ClusterQueue:
-        queue = sharing.get(name_of(raw)) or ClusterQueue.from_json(raw, flavors)
-        is_plain = len(queue.flavors) == 1 and applied_default_flavor(raw) in (None, *queue.budgets)
+    def as_declared(live: ClusterQueue) -> ClusterQueue:
+        queue = live.with_flavors(lambda flavor: flavors.get(flavor.name, flavor))
+        is_plain = len(queue.flavors) == 1 and applied_default_flavor(queue.live) in (None, *queue.budgets)
         return queue.with_flavors(lambda flavor: replace(flavor, name=DEFAULT_FLAVOR)) if is_plain else queue
 
-    return {partition: as_declared(queues[name]) for partition, name in cluster_queues.items()}
+    return {queue_key: as_declared(queues[name]) for queue_key, name in cluster_queues.items()}
 
 
 def read_charge_context(cluster: Cluster, shapes: Collection[Shape], rules: KueueRules) -> ChargeContext:

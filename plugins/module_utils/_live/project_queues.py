@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from .._base.errors import ClusterError, InvalidInput, Refused
 from .._base.event_log import append_event
 from .._base.names import name_faults
-from .._base.objects import JSON, condition_of, labels_of
+from .._base.objects import JSON, labels_of
 from .._base.resources import LOCAL_QUEUE, LOCAL_QUEUE_V1BETA1, NAMESPACE, Resource
 from .._inventory.projects import ProjectQueue
 from .._kube import Cluster, NotFound, Request
+from .._kueue.local_queue import LocalQueue
 from .._records.names import STANDING_LABEL
 from .._records.store import read_deployment_record
 
@@ -63,8 +64,8 @@ class QueueCheck:
                 else "This cluster has no Kueue. Install it, or give deployment, so that the toggle decides."
             )
             raise Refused(f"{subject}, the queue of project {project}, does not exist. {fix}", **self._note(NOT_FOUND))
-        if (active := condition_of(live, "Active")).get("status") == "False":
-            self.warn(f"{subject} admits nothing for now: {active.get('message') or active.get('reason')}")
+        if reason := LocalQueue.from_json(live).why_inactive:
+            self.warn(f"{subject} admits nothing for now: {reason}")
         return live
 
     @contextmanager

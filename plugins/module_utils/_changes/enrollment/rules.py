@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from ..._base.names import is_ours, ours
 from ..._base.objects import JSON, dig, is_terminating, labels_of, merged, name_of
 from ..._inventory.namespaces import Standing, _name_faults
+from ..._kueue.local_queue import LocalQueue
 from ..._records.applied_manifest import is_from_manifest
 from ..._records.names import (
     LISTED_LABEL,
@@ -66,7 +67,7 @@ def enrolment_faults(
         yield fault
     elif is_terminating(namespace):
         yield f"Namespace {name} is being deleted. Run again when it has gone."
-    elif queue and (present_target := dig(queue, "spec", "clusterQueue")) != target:
+    elif queue and (present_target := LocalQueue.from_json(queue).cluster_queue) != target:
         yield (
             f"LocalQueue {name}/{name_of(queue)} points to {present_target}, not {target}, and that cannot be "
             "changed. Delete it, or choose another kueue_local_queue."

@@ -15,6 +15,7 @@ from ..._kube import FEW, Cluster, Need, Writer, concurrently, require_permissio
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.kinds import POD
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
+from ..._kueue.local_queue import LocalQueue
 from ..._live.controller.configuration import read_live_kueue, require_acknowledged
 from ..._live.controller.status import require_serving
 from ..._records.applied_manifest import is_from_manifest
@@ -135,7 +136,7 @@ class Enrollment:
         def move_one(name: str) -> None:
             target = self._published_queues.queue_of_role[self._roles[name]]
             for queue in (queue for queue in self._queues_in[name] if self._follows_namespace(queue)):
-                if queue["spec"].get("clusterQueue") != target:
+                if LocalQueue.from_json(queue).cluster_queue != target:
                     again = {"metadata": {"labels": labels_of(queue)}, "spec": queue["spec"] | {"clusterQueue": target}}
                     writer.reconcile(LOCAL_QUEUE, name_of(queue), name, None, queue)
                     writer.reconcile(LOCAL_QUEUE, name_of(queue), name, merged(again, {"metadata": ours()}), None)
@@ -239,7 +240,8 @@ class Enrollment:
 
     def _is_our_queue(self, queue: JSON) -> bool:
         return (
-            self._follows_namespace(queue) and queue["spec"].get("clusterQueue") in self._published_queues.role_of_queue
+            self._follows_namespace(queue)
+            and LocalQueue.from_json(queue).cluster_queue in self._published_queues.role_of_queue
         )
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from ..._base.objects import JSON, dig, labels_of, name_of, namespace_of
+from ..._base.objects import JSON, labels_of, name_of, namespace_of
 from ..._base.resources import CRON_JOB, LOCAL_QUEUE, NAMESPACE, REPLICA_SET
 from ..._kube import Cluster
 from ..._kueue.cluster_queue import Counts
@@ -10,7 +10,7 @@ from ..._kueue.jobs import names_a_queue
 from ..._kueue.kinds import BUILT_IN_SERVICES
 from ..._live.controller.status import read_controller
 from ..._live.controller.visibility import api_service_reports
-from ..._live.queues import read_queues, recount, routes
+from ..._live.queues import read_local_queues, read_queues, recount
 from ..._records.names import SERVICES_LABEL, STANDING_LABEL, QueueNames
 from ..._records.namespaces import NamespaceInfo
 from ..._records.records import DeploymentRecord, PublishedQueues
@@ -109,12 +109,14 @@ def _remains(
 
 def _count_work(cluster: Cluster, published_queues: PublishedQueues, namespaces: list[str]) -> Counts:
     """From the LocalQueues' status, except where that counts variants."""
-    miscounting = {name for name, queue in read_queues(cluster, published_queues).items() if queue.miscounts}
-    local_queues = [*cluster.list_in(LOCAL_QUEUE, namespaces)]
-    counts = recount(cluster, {way for way, name in routes(local_queues).items() if name in miscounting})
+    miscounting = {
+        name for name, queue in read_queues(cluster, published_queues.role_of_queue).items() if queue.miscounts
+    }
+    local_queues = read_local_queues(cluster, namespaces)
+    counts = recount(cluster, (queue for queue in local_queues if queue.cluster_queue in miscounting))
     for queue in local_queues:
-        if dig(queue, "spec", "clusterQueue") not in miscounting:
-            counts = counts.plus(Counts.in_status(queue))
+        if queue.cluster_queue not in miscounting:
+            counts = counts.plus(queue.counts)
     return counts
 
 

@@ -127,8 +127,8 @@ def _admission(snapshot: Snapshot, settings: Settings, record: DeploymentRecord)
         if not wanted.items() <= snapshot.namespace_labels.get(name, {}).items():
             chosen = f" with services: {standing.services}" if standing.services else ""
             yield f"namespace {name} is not enrolled as {standing.role}{chosen}"
-        elif record.local_queue not in snapshot.local_queues.get(name, {}):
+        elif record.local_queue not in snapshot.local_queues.in_namespace(name):
             yield f"LocalQueue {name}/{record.local_queue} is missing"
     for namespace, name in sorted(wanted_queues(settings)):
-        if name not in snapshot.local_queues.get(namespace, {}):
+        if name not in snapshot.local_queues.in_namespace(namespace):
             yield f"the project queue {namespace}/{name} is missing"

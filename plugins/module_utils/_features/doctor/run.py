@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ..._base.errors import GatehouseError, some_of
 from ..._base.finding import Finding
-from ..._base.objects import JSON, dig
+from ..._base.objects import JSON
 from ..._base.resources import CLUSTER_QUEUE
 from ..._changes.telemetry.run import outdated_telemetry, telemetry_faults
 from ..._inventory.settings import Settings
@@ -70,8 +70,9 @@ def _queueing_since(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
     """New work queues by itself once its namespace has the default LocalQueue and its deployment is on."""
     for name, namespace in snapshot.namespace_info.items():
         records = [snapshot.deployments[each] for each in namespace.deployments if each in snapshot.deployments]
-        if records and (created := dig(snapshot.local_queues, name, DEFAULT_LOCAL_QUEUE, "created")):
-            yield name, max(created, *(record.changed_at for record in records))
+        default = snapshot.local_queues.get(name, DEFAULT_LOCAL_QUEUE)
+        if records and default and default.created:
+            yield name, max(default.created, *(record.changed_at for record in records))
 
 
 def _telemetry_findings(snapshot: Snapshot) -> Iterator[Finding]:

@@ -86,7 +86,7 @@ class Drain:
         cluster = self.writer.cluster
         snapshot = Snapshot(cluster, assumed=[self.described])
         record = snapshot.record
-        queues = read_queues(cluster, record.published_queues)
+        queues = read_queues(cluster, snapshot.role_of_queue)
         look = (
             None if needs_census else _glance(cluster, cursor, queues, holders_only=self.until_idle)
         ) or self._census(snapshot, cursor, queues)

@@ -19,6 +19,7 @@ from ..._kube import needs, require_permissions, wait_until
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.kinds import KINDS, RAY_CLUSTER
 from ..._kueue.labels import GATED_BY_ANNOTATION, QUEUE_LABEL
+from ..._kueue.local_queue import LocalQueue
 from ..._kueue.versions import GATED_BY_GATE
 from ..._live.controller.configuration import read_live_kueue
 from ..._live.controller.live_kueue import LiveKueue
@@ -79,7 +80,7 @@ def readmission_gate(job: GatedJob, obj: JSON) -> JSON:
     """Whether the job is kept from starting again beside its old Pods, in the queue that it has."""
     namespace = job.order.namespace
     local_queue = job.cluster.get(LOCAL_QUEUE, labels_of(obj)[QUEUE_LABEL], namespace)
-    name = local_queue and local_queue["spec"]["clusterQueue"]
+    name = LocalQueue.from_json(local_queue).cluster_queue if local_queue else None
     if not (name and (queue := job.cluster.get(CLUSTER_QUEUE, name))):
         return capability(False, "Its queue does not exist.")
     checks = restart_checks(job, ClusterQueue.from_json(queue))
@@ -196,7 +197,7 @@ def checked_cluster_queue(job: GatedJob, queue_check: QueueCheck) -> ClusterQueu
             f"This cluster's Kueue serves only {local_queue['apiVersion']}, so it is too old for the feature gate "
             f"{GATED_BY_GATE}. Upgrade it to 0.17 or newer."
         )
-    name = local_queue["spec"]["clusterQueue"]
+    name = LocalQueue.from_json(local_queue).cluster_queue
     if cluster_queue := job.cluster.get(CLUSTER_QUEUE, name):
         return ClusterQueue.from_json(cluster_queue)
     raise Refused(

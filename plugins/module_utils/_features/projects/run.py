@@ -10,12 +10,11 @@ from ..._changes.enrollment.rules import foreign_namespace_fault, project_local_
 from ..._changes.enrollment.run import standing_roles
 from ..._inventory.projects import ProjectQueue, QueueNaming, places_of
 from ..._kube import FEW, Cluster, Need, Writer, concurrently, require_permissions
+from ..._kueue.local_queue import LocalQueue, Place
 from ..._records.names import PROJECT_QUEUE_LABEL, STANDING_LABEL
 from ..._records.records import ClusterRecord
 from ..._records.store import read_cluster_record, read_deployment_record
 from ..._records.toggle import rolled_back
-
-Place = tuple[str, str]
 
 
 class NewQueues:
@@ -136,7 +135,7 @@ def _faults(
         else:
             yield f"Namespace {namespace} is not enrolled for {deployment}. Add it to kueue_namespaces, and run enroll."
     for namespace, name in sorted(wanted & live.keys()):
-        target, present = targets[namespace], live[namespace, name]["spec"].get("clusterQueue")
+        target, present = targets[namespace], LocalQueue.from_json(live[namespace, name]).cluster_queue
         if target and present != target:
             yield (
                 f"LocalQueue {namespace}/{name} points to {present}, not {target}, and that cannot be changed. "

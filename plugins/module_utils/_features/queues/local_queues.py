@@ -9,6 +9,7 @@ from ..._changes.enrollment.namespace_work import require_nothing_captured
 from ..._changes.queues.layout import Layout
 from ..._kube.reconcile import Writer
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
+from ..._kueue.local_queue import LocalQueue
 from ..._records.names import SERVICES_LABEL
 from ..._records.records import ClusterRecord
 
@@ -31,7 +32,8 @@ class ManifestQueues:
         self.redirected = {
             key: live
             for key, manifest in wanted.items()
-            if (live := found[key]) and live["spec"].get("clusterQueue") != manifest["spec"]["clusterQueue"]
+            if (live := found[key])
+            and LocalQueue.from_json(live).cluster_queue != LocalQueue.from_json(manifest).cluster_queue
         }
         self.going = self.redirected | {key: obj for key, obj in leftovers.items() if key.resource is LOCAL_QUEUE}
         defaulted = self._managed & {

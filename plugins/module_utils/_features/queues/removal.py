@@ -73,7 +73,7 @@ class QueueRemoval:
             return key in self._local_queues or made_here
 
         leading_here = (
-            Key(LOCAL_QUEUE, name, namespace) for namespace, name in snapshot.local_queues_of(name_of(queue))
+            Key(LOCAL_QUEUE, each.name, each.namespace) for each in snapshot.local_queues.leading_to(name_of(queue))
         )
         users = sorted(str(key) for key in leading_here if not goes(key))
         if running := Counts.in_status(queue).reserving:

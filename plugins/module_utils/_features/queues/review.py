@@ -133,7 +133,10 @@ def _require_nobody_shut_out(
     """An adopted queue gets our namespace selector, which its present users may not match."""
     if before.namespace_selector == after.namespace_selector:
         return
-    users = {name: snapshot.namespace_labels.get(name, {}) for name, _ in snapshot.local_queues_of(after.name)}
+    users = {
+        each.namespace: snapshot.namespace_labels.get(each.namespace, {})
+        for each in snapshot.local_queues.leading_to(after.name)
+    }
     if shut_out := sorted(
         name for name, labels in users.items() if before.selects(labels) and not after.selects(labels)
     ):

@@ -24,7 +24,7 @@ class OutsideQuota:
         namespaces = [
             name
             for name, each in snapshot.namespace_info.items()
-            if each.is_enrolled or (name in snapshot.local_queues and snapshot.manages(name))
+            if each.is_enrolled or (snapshot.local_queues.in_namespace(name) and snapshot.manages(name))
         ]
         self._pods = [
             (GenericJob.of(POD, raw), pod_charge(PodSpec.from_json(raw["spec"]), snapshot.rules))

@@ -8,7 +8,7 @@ from ..._base.errors import InvalidInput, Refused, some_of
 from ..._base.objects import JSON, dig
 from ..._kueue.cluster_queue import PROVISIONING_CONTROLLER, ClusterQueue
 from ..._kueue.workloads import Workload
-from ..._live.queues import count_work, read_all_queues
+from ..._live.queues import count_work, read_queues
 from ..._live.work.listing import backlog
 from ..._live.work.snapshot import Snapshot
 from ..._records.names import RESTART_CONTROLLER
@@ -23,7 +23,7 @@ _UNDERSTOOD = {"flavorFungibility", "fairSharing"}
 
 def queue_report(snapshot: Snapshot, names: list[str] | None = None, *, others: bool = False) -> JSON:
     """Report the queues from their status, unless that counts variants. `others` adds the unpublished ones."""
-    live = read_all_queues(snapshot.cluster)
+    live = read_queues(snapshot.cluster)
     found = _described(snapshot, live, names, others)
     for queue in found["queues"]:
         queue |= count_work(snapshot.cluster, live[queue["name"]])._asdict()

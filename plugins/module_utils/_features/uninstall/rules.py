@@ -7,6 +7,7 @@ from ..._base.finding import Finding
 from ..._base.names import is_ours
 from ..._base.objects import JSON, grouped, helm_release_of, name_of, namespace_of
 from ..._base.remedies import delete_job_command
+from ..._kueue.local_queue import LocalQueue
 from ..._records.namespaces import NamespaceInfo
 from ..._records.records import ClusterRecord, DeploymentRecord
 
@@ -46,7 +47,8 @@ def foreign_queue_findings(
     def was_enrolled_as_it_stood(queue: JSON) -> bool:
         owners = namespaces.get(namespace_of(queue), NamespaceInfo()).deployments
         is_named_so = any(queue_names.get(owner) == name_of(queue) for owner in owners)
-        return is_named_so and queue["spec"].get("clusterQueue") in published and helm_release_of(queue) == (None, None)
+        is_published = LocalQueue.from_json(queue).cluster_queue in published
+        return is_named_so and is_published and helm_release_of(queue) == (None, None)
 
     foreign = [
         f"ClusterQueue {name_of(queue)}"

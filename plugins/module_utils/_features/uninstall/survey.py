@@ -8,13 +8,14 @@ from typing import Self
 from ..._base.errors import Refused
 from ..._base.finding import Finding, in_one_message
 from ..._base.names import is_ours
-from ..._base.objects import JSON, dig, helm_release_of, labels_of, name_of
+from ..._base.objects import JSON, helm_release_of, labels_of, name_of
 from ..._base.resources import CLUSTER_QUEUE, CRD, LOCAL_QUEUE, WORKLOAD, Resource
 from ..._hawk.job_names import RUNNER_CHART
 from ..._helm.releases import Revision, contents, history, newest_revisions
 from ..._inventory.controller.spec import MARK
 from ..._kube import Cluster, concurrently
 from ..._kueue.chart import RELEASE
+from ..._kueue.local_queue import LocalQueue
 from ..._kueue.objects import CONFIGURATION
 from ..._live.controller.status import read_controller
 from ..._live.kueue_api import kueue_objects, read_crd
@@ -91,7 +92,7 @@ class UninstallSurvey:
         if not self.is_external:
             return True
         if resource == LOCAL_QUEUE:
-            return dig(obj, "spec", "clusterQueue") in self.snapshot.role_of_queue or is_from_manifest(obj)
+            return LocalQueue.from_json(obj).cluster_queue in self.snapshot.role_of_queue or is_from_manifest(obj)
         return (resource == CLUSTER_QUEUE and name_of(obj) in self.snapshot.role_of_queue) or is_ours(obj)
 
     def require_ours(self, owner: str) -> None:

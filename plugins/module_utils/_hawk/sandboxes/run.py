@@ -13,6 +13,7 @@ from ..._inventory.shapes import parse_shape
 from ..._kube import Cluster, Forbidden, TimedOut, Writer, wait_until
 from ..._kueue.kinds import STATEFUL_SET
 from ..._kueue.labels import PRIORITY_CLASS_LABEL, QUEUE_LABEL
+from ..._kueue.local_queue import LocalQueue
 from ..job_names import SANDBOX_CHART
 from ..library import VERSION
 from ..preflight import require_admissible, require_priority_class
@@ -112,7 +113,11 @@ def _require_admissible(cluster: Cluster, sandbox: Sandbox, services: list[JSON]
         )
     shapes = [parse_shape(service, f"Service {labels_of(service)[SERVICE_LABEL]}") for service in services]
     require_admissible(
-        cluster, shapes, "sandboxes", local_queue["spec"]["clusterQueue"], together=is_admitted_whole(runner)
+        cluster,
+        shapes,
+        "sandboxes",
+        LocalQueue.from_json(local_queue).cluster_queue,
+        together=is_admitted_whole(runner),
     )
 
 

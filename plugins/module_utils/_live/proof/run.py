@@ -13,6 +13,7 @@ from ..._kube import ApiError, Cluster, Forbidden, concurrently
 from ..._kueue.chart import WEBHOOK_CONFIGURATIONS
 from ..._kueue.kinds import JOB
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
+from ..._kueue.local_queue import LocalQueue
 from ..._kueue.pods.placement import selector_matches
 from ..._records.records import ClusterRecord, DeploymentRecord
 from ..._records.store import read_cluster_record
@@ -138,7 +139,7 @@ class _Probe:
             return untried._replace(fault=f"the LocalQueue {self.local_queue} is missing")
         if self._controller_fault:
             return untried._replace(fault="new work is refused while Kueue is down", remedy=Remedy.RESTORE_CONTROLLER)
-        if not queue.get("status"):
+        if not LocalQueue.from_json(queue).has_status:
             return untried._replace(fault=f"Kueue has not seen the LocalQueue {self.local_queue} yet")
         return untried
 

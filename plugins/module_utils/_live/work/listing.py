@@ -78,7 +78,7 @@ def explained(snapshot: Snapshot, works: Iterable[Work], explain: Explain) -> It
 
 
 def _work(snapshot: Snapshot, job: GenericJob, workload: Workload | None) -> Work:
-    queue = (workload and workload.reserved_in) or snapshot.cluster_queue_of(
+    queue = (workload and workload.reserved_in) or snapshot.local_queues.cluster_queue_of(
         job.namespace, (workload or job).local_queue
     )
     return Work(job, workload, snapshot.namespace_info.get(job.namespace) or NamespaceInfo(), queue)

@@ -4,12 +4,11 @@ import re
 
 from ..._base.errors import some_of
 from ..._base.finding import Finding
-from ..._base.objects import condition_of, name_of
 from ..._base.resources import LOCAL_QUEUE
 from ..._kueue.causes import Cause
-from ..._kueue.cluster_queue import stop_policy
 from ..._kueue.demand import estimated_demand
 from ..._kueue.jobs import GenericJob
+from ..._kueue.local_queue import LocalQueues
 from ..._kueue.workloads import Workload
 from .snapshot import Snapshot
 from .starting import event_words
@@ -57,14 +56,14 @@ def cause_in(message: str) -> Cause | None:
 
 def _closed(snapshot: Snapshot, workload: Workload) -> Finding | None:
     name = workload.local_queue
-    queues = {name_of(each): each for each in snapshot.cluster.list(LOCAL_QUEUE, workload.namespace)}
+    queues = LocalQueues(snapshot.cluster.list(LOCAL_QUEUE, workload.namespace)).in_namespace(workload.namespace)
     if name not in queues:
         why = f"It names the LocalQueue {name}, which does not exist in {workload.namespace}."
         return Cause.LOCAL_QUEUE_MISSING.because(why, f"name one that does ({some_of(sorted(queues), 5) or 'none'})")
-    if (active := condition_of(queues[name], "Active")).get("status") != "False":
+    if (reason := queues[name].why_inactive) is None:
         return None
-    cause = Cause.QUEUE_HELD if stop_policy(queues[name]) else Cause.CLUSTER_QUEUE_INACTIVE
-    return cause.because(f"LocalQueue {name} admits nothing: {active.get('message', '').rstrip('.')}.", _ASK)
+    cause = Cause.QUEUE_HELD if queues[name].stop_policy else Cause.CLUSTER_QUEUE_INACTIVE
+    return cause.because(f"LocalQueue {name} admits nothing: {reason.rstrip('.')}.", _ASK)
 
 
 def _said_of_a_look_alike(snapshot: Snapshot, workload: Workload) -> str:

@@ -6,9 +6,10 @@ from ..._base.finding import Finding
 from ..._base.names import MANAGER
 from ..._base.objects import condition_of, has_condition
 from ..._kueue.causes import Cause
-from ..._kueue.cluster_queue import PROVISIONING_CONTROLLER, ClusterQueue, stop_policy
+from ..._kueue.cluster_queue import PROVISIONING_CONTROLLER, ClusterQueue
 from ..._kueue.jobs import GenericJob
 from ..._kueue.labels import QUEUE_LABEL
+from ..._kueue.local_queue import LocalQueue, Place
 from ..._records.names import STANDING_LABEL
 from .snapshot import Snapshot
 
@@ -18,7 +19,7 @@ class Routing:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._routes: dict[tuple[str, str], ClusterQueue | Finding] = {}
+        self._routes: dict[Place, ClusterQueue | Finding] = {}
 
     def enrollment(self, job: GenericJob, local_queue: str | None, *, nudge: bool = False) -> Finding | None:
         """Why Kueue ignores the job's namespace, if it does. `nudge` is for a job that Kueue has never seen."""
@@ -27,7 +28,7 @@ class Routing:
             return None
         label = self._snapshot.names.managed_label
         why = f"Namespace {namespace} lacks the label {label}=true, so Kueue ignores what waits there."
-        target = self._snapshot.cluster_queue_of(namespace, local_queue)
+        target = self._snapshot.local_queues.cluster_queue_of(namespace, local_queue)
         labels = self.labels_for(target)
         if labels is None and self._snapshot.their_kueue:
             why = f"Kueue's managedJobsNamespaceSelector does not select {namespace}, so it ignores what waits there."
@@ -46,23 +47,24 @@ class Routing:
 
     def route(self, job: GenericJob, local_queue: str) -> ClusterQueue | Finding:
         """The ClusterQueue that will consider the work, or why none will."""
-        way = job.namespace, local_queue
-        if local_queue not in self._snapshot.local_queues.get(job.namespace, {}):
+        found = self._snapshot.local_queues.get(job.namespace, local_queue)
+        if found is None:
             return self._local_queue_missing(job, local_queue)
-        if way not in self._routes:
-            self._routes[way] = self._follow(*way)
-        return self._routes[way]
+        if found.place not in self._routes:
+            self._routes[found.place] = self._follow(found)
+        return self._routes[found.place]
 
     def labels_for(self, cluster_queue: str | None) -> dict[str, str] | None:
         """The namespace labels that one of the published queues selects."""
         role = self._snapshot.role_of_queue.get(cluster_queue or "")
         return self._snapshot.names.enrollment_labels(role) if role else None
 
-    def _follow(self, namespace: str, name: str) -> ClusterQueue | Finding:
-        if stop_policy(self._snapshot.local_queues[namespace][name]):
+    def _follow(self, local_queue: LocalQueue) -> ClusterQueue | Finding:
+        namespace, name = local_queue.place
+        if local_queue.stop_policy:
             command = remedies.patch_spec("LocalQueue", name, namespace, "stopPolicy", "None")
             return Cause.QUEUE_HELD.because(f"LocalQueue {namespace}/{name} is held.", "open it", command)
-        target = self._snapshot.cluster_queue_of(namespace, name) or ""
+        target = local_queue.cluster_queue
         queue = self._snapshot.queues.get(target)
         if queue is None or not queue.selects(self._snapshot.namespace_labels[namespace]):
             return self._wrong_target(namespace, name, target, queue)
@@ -73,7 +75,7 @@ class Routing:
 
     def _local_queue_missing(self, job: GenericJob, name: str) -> Finding:
         why = f"It names the LocalQueue {name}, which does not exist in {job.namespace}."
-        others = sorted(self._snapshot.local_queues.get(job.namespace, ()))
+        others = sorted(self._snapshot.local_queues.in_namespace(job.namespace))
         enroll = self._enroll_command(job.namespace)
         # Among projects' queues, another one is another project's.
         if others[1:] and enroll:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from ..._base.objects import dig
 from ..._inventory.controller.requirements import shares_fairly
 from ..._kueue.accounts import in_units
-from ..._kueue.cluster_queue import FAIR_STRATEGIES, ClusterQueue, stop_policy
+from ..._kueue.cluster_queue import FAIR_STRATEGIES, ClusterQueue
 from ..._kueue.cohorts import Cohort
 from ..._kueue.scheduling.setting import Setting
 from ..._kueue.scheduling.tickets import Ticket
@@ -19,13 +19,13 @@ from .snapshot import Snapshot
 def ticket_of(snapshot: Snapshot, workload: Workload) -> Ticket | None:
     """None if it neither holds quota nor is in line in a ClusterQueue."""
     namespace, reservation = workload.namespace, workload.reservation
-    local_queue = snapshot.local_queues.get(namespace, {}).get(workload.local_queue)
+    local_queue = snapshot.local_queues.get(namespace, workload.local_queue)
     if workload.is_finished or not (
-        reservation or (workload.is_waiting and local_queue and not stop_policy(local_queue))
+        reservation or (workload.is_waiting and local_queue and not local_queue.stop_policy)
     ):
         return None
     return Ticket(
-        queue=workload.reserved_in or dig(local_queue, "spec", "clusterQueue", default=""),
+        queue=workload.reserved_in or (local_queue.cluster_queue if local_queue else ""),
         turn=workload.turn,
         demand=snapshot.demands.of(namespace, workload.outline),
         namespace=namespace,
@@ -49,10 +49,10 @@ def setting_of(
         name: each for name, each in queues.items() if not each.stop_policy and (each.is_active or name in mended)
     }
     open_to: dict[str, set[str]] = {name: set() for name in admitting}
-    for namespace, local_queues in snapshot.local_queues.items():
-        for name in {snapshot.cluster_queue_of(namespace, each) or "" for each in local_queues} & admitting.keys():
-            if admitting[name].selects(snapshot.namespace_labels.get(namespace, {})):
-                open_to[name].add(namespace)
+    for local_queue in snapshot.local_queues:
+        name, namespace = local_queue.cluster_queue, local_queue.namespace
+        if name in admitting and admitting[name].selects(snapshot.namespace_labels.get(namespace, {})):
+            open_to[name].add(namespace)
     return Setting(queues, cohorts, open_to, fair_strategies)
 
 

@@ -1,6 +1,5 @@
 """What a cluster holds that bears on its work."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -9,12 +8,10 @@ from typing import TypeVar
 
 from ..._base.amounts import Amounts
 from ..._base.errors import InvalidInput, Refused
-from ..._base.objects import JSON, dig, labels_of, name_of, namespace_of, uid_of
+from ..._base.objects import JSON, labels_of, name_of, uid_of
 from ..._base.resources import (
     ADMISSION_CHECK,
-    CLUSTER_QUEUE,
     LIMIT_RANGE,
-    LOCAL_QUEUE,
     NAMESPACE,
     RUNTIME_CLASS,
     WORKLOAD,
@@ -28,6 +25,7 @@ from ..._kueue.demand import Demand, Demands
 from ..._kueue.flavors import Flavor
 from ..._kueue.jobs import GenericJob
 from ..._kueue.kinds import DEFAULT_FRAMEWORKS, KINDS, JobKind
+from ..._kueue.local_queue import LocalQueues
 from ..._kueue.pods.charge import ChargeContext, KueueRules
 from ..._kueue.pods.nodes import Supply
 from ..._kueue.workloads import Owner, Workload, once_each
@@ -39,8 +37,8 @@ from ..._records.store import read_deployment_records, require_cluster_record
 from ..controller.configuration import read_kueue_rules, read_live_kueue
 from ..controller.live_kueue import LiveKueue
 from ..controller.status import Controller, read_controller
-from ..kueue_api import kueue_objects, served_kinds
-from ..queues import NOTICE_SECONDS, read_again, read_all_queues, read_flavors
+from ..kueue_api import served_kinds
+from ..queues import NOTICE_SECONDS, read_again, read_flavors, read_local_queues, read_queues
 from ..supply import read_supply
 from .related import OwnerChain
 from .work import Work
@@ -147,13 +145,8 @@ class Snapshot:
         }
 
     @cached_property
-    def local_queues(self) -> dict[str, dict[str, JSON]]:
-        """By namespace, then by name. Only the `spec` is kept, and when each was `created`."""
-        found: dict[str, dict[str, JSON]] = defaultdict(dict)
-        for queue in kueue_objects(self.cluster, LOCAL_QUEUE, self.scope):
-            kept = {"spec": queue.get("spec"), "created": queue["metadata"]["creationTimestamp"]}
-            found[namespace_of(queue)][name_of(queue)] = kept
-        return found
+    def local_queues(self) -> LocalQueues:
+        return read_local_queues(self.cluster, self.scope)
 
     @cached_property
     def flavors(self) -> dict[str, Flavor]:
@@ -164,7 +157,7 @@ class Snapshot:
 
     @cached_property
     def queues(self) -> dict[str, ClusterQueue]:
-        return read_all_queues(self.cluster, self.flavors)
+        return read_queues(self.cluster, flavors=self.flavors)
 
     @cached_property
     def checks(self) -> dict[str, JSON]:
@@ -216,15 +209,6 @@ class Snapshot:
             self._waiting[namespace] = [each for each in workloads if each.is_waiting]
         return self._waiting[namespace]
 
-    def cluster_queue_of(self, namespace: str, local_queue: str | None) -> str | None:
-        name: str | None = dig(self.local_queues, namespace, local_queue or "", "spec", "clusterQueue")
-        return name
-
-    def local_queues_of(self, cluster_queue: str) -> list[tuple[str, str]]:
-        """The namespace and name of each LocalQueue that leads there."""
-        ways = ((namespace, name) for namespace, queues in self.local_queues.items() for name in queues)
-        return [way for way in ways if self.cluster_queue_of(*way) == cluster_queue]
-
     def demand_of(self, job: GenericJob, workload: Workload | None) -> Demand:
         return self.demands.of(job.namespace, (workload or job).outline)
 
@@ -247,9 +231,9 @@ class Snapshot:
         """Whether a Workload that fits goes on waiting while its queue stands still. Each queue is watched once."""
 
         def standstill() -> str | None:
-            live_queue = self.cluster.get(CLUSTER_QUEUE, queue.name)
+            live_queue = read_queues(self.cluster, [queue.name], self.flavors).get(queue.name)
             live = read_again(self.cluster, workload)
-            is_unmoved = live_queue and ClusterQueue.from_json(live_queue, self.flavors).groups == queue.groups
+            is_unmoved = live_queue and live_queue.groups == queue.groups
             return "nothing moves" if is_unmoved and live and live.is_waiting else None
 
         if queue.name not in self._stalled:

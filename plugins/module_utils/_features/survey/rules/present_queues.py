@@ -146,9 +146,10 @@ def _obstacles(key: Key, live: JSON, manifest: JSON, kept: set[Key]) -> Iterator
 def _their_namespaces(seen: Seen, declared: Declaration) -> Iterator[Noted]:
     """The namespaces that could be enrolled, each in the queue of its default LocalQueue, or else of its first."""
     queue_of = {queue.name: name for name, queue in declared.all_queues.items() if is_label_value(name)}
-    for name, routes in sorted(seen.routes.items()):
-        local_queue = DEFAULT_LOCAL_QUEUE if DEFAULT_LOCAL_QUEUE in routes else min(routes)
-        queue, namespace = queue_of.get(routes[local_queue]), seen.namespaces.get(name)
+    for name in seen.local_queues.namespaces:
+        present = seen.local_queues.in_namespace(name)
+        local_queue = DEFAULT_LOCAL_QUEUE if DEFAULT_LOCAL_QUEUE in present else min(present)
+        queue, namespace = queue_of.get(present[local_queue].cluster_queue), seen.namespaces.get(name)
         if (
             not (queue and namespace)
             or is_system_namespace(name)
@@ -186,7 +187,7 @@ def _shapes(seen: Seen, declared: Declaration, entries: list[JSON], judge: Shape
         entry = listed.get(work.namespace, {})
         if work.is_service and not work.local_queue and entry.get("services") != QUEUE:
             return None
-        target = seen.routes.get(work.namespace, {}).get(work.local_queue or DEFAULT_LOCAL_QUEUE)
+        target = seen.local_queues.cluster_queue_of(work.namespace, work.local_queue or DEFAULT_LOCAL_QUEUE)
         return name_of_queue.get(target or "") if target or work.local_queue else entry.get("queue")
 
     shapes: dict[str, list[Judged]] = {}

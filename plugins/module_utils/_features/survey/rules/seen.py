@@ -11,6 +11,7 @@ from ...._base.resources import CLUSTER_QUEUE, CRON_JOB, LOCAL_QUEUE, Key, Resou
 from ...._kueue.demand import pod_essentials
 from ...._kueue.kinds import BUILT_IN_SERVICES, JOB, KINDS, POD
 from ...._kueue.labels import QUEUE_LABEL, is_kueue_key
+from ...._kueue.local_queue import LocalQueues
 from ...._kueue.pods.charge import ChargeContext
 from ...._kueue.pods.nodes import Supply
 from ...._kueue.workloads import owners_of
@@ -117,12 +118,8 @@ class Seen:
         return grouped(self.work, lambda work: work.namespace)
 
     @cached_property
-    def routes(self) -> dict[str, dict[str, str]]:
-        """By namespace, the ClusterQueue of each LocalQueue."""
-        found: dict[str, dict[str, str]] = {}
-        for queue in self.objects_of(LOCAL_QUEUE):
-            found.setdefault(namespace_of(queue), {})[name_of(queue)] = dig(queue, "spec", "clusterQueue", default="")
-        return found
+    def local_queues(self) -> LocalQueues:
+        return LocalQueues(self.objects_of(LOCAL_QUEUE))
 
     def objects_of(self, kind: Resource) -> Iterable[JSON]:
         return (obj for key, obj in self.objects.items() if key.resource is kind)
