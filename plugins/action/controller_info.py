@@ -1,11 +1,11 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
-# Ansible itself needs this package. Imported here, it is not imported again by the worker of each host.
-import cryptography.x509  # noqa: F401
+from ..plugin_utils._module_action import ModuleAction
+from ..plugin_utils._preloading import preload_library, preload_module
 
-from ..plugin_utils._module_action import ModuleAction, loaded
+preload_library("cryptography.x509")
 
 
 class ActionModule(ModuleAction):
-    module = loaded("controller_info")
+    module = preload_module("controller_info")

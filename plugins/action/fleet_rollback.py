@@ -18,11 +18,12 @@ from ..module_utils._base.errors import InvalidInput, printable
 from ..module_utils._base.objects import JSON, grouped
 from ..module_utils._boundary.task import CONNECTION_OPTIONS, Task
 from ..module_utils._kube import ApiError, Cluster, Request, concurrently
-from ..plugin_utils._module_action import loaded
+from ..plugin_utils._ansible_core import variables_of_host
+from ..plugin_utils._preloading import preload_module
 from ..plugin_utils._settings import checked_settings, is_local_connection
 from ..plugin_utils._variables import evaluated, typed
 
-_MODULE = loaded("deployment")
+_MODULE = preload_module("deployment")
 _OPTIONS = CONNECTION_OPTIONS | _MODULE.OPTIONS
 _CONNECTION = ("kubeconfig", "context", "cluster_id", "request_timeout")
 # A cluster that takes longer than this to fail is not tried again, and does not hold up hosts that run elsewhere.
@@ -71,10 +72,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
     def _params(self, host: str, rollback_id: str) -> JSON | None:
         """The options of the host's rollback. None if it does not run in this process, or its variables are wrong."""
-        manager = self._task.get_variable_manager()
-        variables = manager.get_vars(
-            play=self._task.get_play(), host=manager._inventory.get_host(host), task=self._task
-        )
+        variables = variables_of_host(self._task, host)
         templar = self._templar.copy_with_new_env(available_variables=variables)
         try:
             connection = templar.template(variables.get("ansible_connection", self._task.connection))

@@ -24,7 +24,7 @@ _DEPLOYMENT = "kueue_deployment"
 
 
 def connection_options(templar: Any, given: JSON, *, is_local: bool) -> JSON:
-    """The host's way to its cluster. A task that names a server itself gets none of the host's credentials."""
+    """The connection options that the host gives. A task that names a server gets none of its credentials."""
     options = {
         option: variable_value(templar, name) for option, name in _CONNECTION_VARIABLES.items() if option not in given
     }
@@ -36,7 +36,7 @@ def connection_options(templar: Any, given: JSON, *, is_local: bool) -> JSON:
 
 
 def naming_options(templar: Any, given: JSON, wanted: Collection[str]) -> JSON:
-    """Those of the wanted options that hold the host's deployment and prefixes."""
+    """The host's deployment and prefixes, for those of these options that are wanted."""
     variables = dict(_CLUSTER_NAMING_VARIABLES)
     deployment = _deployment(templar) if "deployment" in wanted else None
     if given.get("deployment", deployment) == deployment:
@@ -46,7 +46,7 @@ def naming_options(templar: Any, given: JSON, wanted: Collection[str]) -> JSON:
 
 
 def _deployment(templar: Any) -> str | None:
-    """kueue_deployment, or else the host's name. The implicit localhost is no deployment."""
+    """The host's deployment: kueue_deployment, or else its name. The implicit localhost has none."""
     variables = templar.available_variables
     host = variables["inventory_hostname"]
     return variable_value(templar, _DEPLOYMENT) or (host if host in variables["groups"]["all"] else None)
@@ -86,7 +86,7 @@ def inventory_host(
 
 
 def _entries(templar: Any, hosts: Collection[str], *, is_local: bool) -> Iterator[_Entry]:
-    """Skips a host whose variables are broken, which is no reason to fail another host's report."""
+    """Read each host's entry. One whose variables are broken is skipped, so that it fails no other host's report."""
     for host in hosts:
         with suppress(AnsibleError, InvalidInput):
             its = templar.copy_with_new_env(available_variables=templar.available_variables["hostvars"][host])
@@ -97,6 +97,6 @@ def _entries(templar: Any, hosts: Collection[str], *, is_local: bool) -> Iterato
 
 
 def _nearness(own: _Entry, other: _Entry) -> tuple[bool, bool, bool, str]:
-    """Orders the hosts that share a deployment's name. The last is the likeliest to be in the same cluster."""
+    """Rank the hosts that share a deployment's name. The last is the likeliest to be in the same cluster."""
     has_same_id = bool(own.cluster_id) and other.cluster_id == own.cluster_id
     return other is own, has_same_id, other.connection == own.connection, other.name

@@ -10,9 +10,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import gc
-import importlib
 import json
-import ssl
 import sys
 import time
 from dataclasses import asdict
@@ -25,8 +23,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._base.addressing import InventoryHost
-from ..module_utils._base.errors import GatehouseError, InvalidInput, printable
-from ..module_utils._base.libraries import kube_config
+from ..module_utils._base.errors import InvalidInput, printable
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.secrets import masked, secrets_in
 from ..module_utils._boundary.task import CONNECTION_OPTIONS, Task
@@ -36,22 +33,6 @@ from ._settings import is_local_connection, variable_value
 
 _OBJECTS_IN_A_PAGE = 100_000
 _ENCODER = get_module_encoder("legacy", Direction.CONTROLLER_TO_MODULE)
-
-# OpenSSL sets itself up for the first context, which each worker would otherwise wait for.
-ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-
-
-def loaded(name: str) -> ModuleType:
-    """Import one of the collection's modules, and the kubernetes package, so that every worker inherits them."""
-    # If the package is missing, the first task that needs it says so.
-    with contextlib.suppress(GatehouseError):
-        kube_config()
-    module = importlib.import_module(f"..modules.{name}", __package__)
-    # As Python's manual advises before a fork. Each worker would otherwise copy all that is imported, to search it.
-    gc.freeze()
-    # A page of Workloads is that many small objects and no garbage.
-    gc.set_threshold(_OBJECTS_IN_A_PAGE)
-    return module
 
 
 class ModuleAction(ActionBase):  # type: ignore[misc]
@@ -68,10 +49,9 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
             return folded(self.perform(self._arguments(), task_vars or {}), self._task)
         except InvalidInput as error:
             return {"changed": False, "failed": True, "msg": str(error)}
-        finally:
-            self._remove_tmp_path(self._connection._shell.tmpdir)
 
     def perform(self, arguments: JSON, task_vars: JSON) -> JSON:
+        """Do the task's work, which is one call of the module unless a subclass polls."""
         return self.call(arguments, task_vars)
 
     def options_not_from_host(self) -> set[str]:
@@ -79,6 +59,7 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
         return set()
 
     def call(self, arguments: JSON, task_vars: JSON) -> JSON:
+        """Run the module once: in this worker if it can be, and otherwise as Ansible runs any module."""
         if self._is_same_python(task_vars) and variable_value(self._templar, "kueue_run_in_worker") is not False:
             return self._call_directly(arguments)
         wrap_async = self._task.async_val and not self._connection.has_native_async
@@ -122,6 +103,7 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
         return interpreter == sys.executable and not any(task.environment or [])
 
     def _call_directly(self, arguments: JSON) -> JSON:
+        _tune_collector_of_worker()
         options = CONNECTION_OPTIONS | self.module.OPTIONS
         plain = json.loads(json.dumps(arguments, cls=_ENCODER))
         # AnsibleModule's own validator, which also gives its warnings and deprecations.
@@ -133,8 +115,10 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
         return result
 
     def _complaint(self, checked: ValidationResult) -> str:
-        is_unknown = isinstance(checked.errors[0], UnsupportedError)
-        return f"Unsupported parameters for ({self._task.action}) module: " * is_unknown + str(checked.errors.msg)
+        """Word the faults in a task's arguments as AnsibleModule does."""
+        if isinstance(checked.errors[0], UnsupportedError):
+            return f"Unsupported parameters for ({self._task.action}) module: {checked.errors.msg}"
+        return str(checked.errors.msg)
 
     def _outcome(self, params: JSON, options: JSON) -> JSON:
         modes: JSON = {"check_mode": bool(self._task.check_mode), "diff": bool(self._task.diff)}
@@ -146,3 +130,11 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
         with contextlib.chdir(self._loader.get_basedir()):
             task = Task(params, options, warn=Display().warning, inventory_host=host, **modes)
             return task.outcome_of(self.module.run, self.show)
+
+
+def _tune_collector_of_worker() -> None:
+    """Make garbage collection rare in this worker, which is a fork that ends with its task."""
+    # A search for garbage would make the fork copy every object that it inherited.
+    gc.freeze()
+    # A page of Workloads is that many small objects and no garbage.
+    gc.set_threshold(_OBJECTS_IN_A_PAGE)

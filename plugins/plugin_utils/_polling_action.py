@@ -12,7 +12,10 @@ _HISTORY_LENGTH = 200
 
 
 class PollingAction(ModuleAction):
-    """The module returns a `cursor` for as long as it wants to be called again, with `progress` and `news` to print."""
+    """The action plugin of a module that waits for long.
+
+    The module returns a `cursor` for as long as it wants to be called again, with `progress` and `news` to print.
+    """
 
     _supports_async = False
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 
@@ -27,6 +28,30 @@ from ..modules import relic
 
 class ActionModule(ModuleAction):
     module = relic
+"""
+# A callback runs in ansible-playbook's own process, and is imported before any action plugin.
+_WITNESS = """
+import gc, json, pathlib, sys
+from ansible.plugins.callback import CallbackBase
+
+def state():
+    hooks = [[repr(each) for each in listed] for listed in (sys.meta_path, sys.path_hooks)]
+    return [*hooks, gc.isenabled(), gc.get_threshold(), gc.get_freeze_count()]
+
+def has_loaded():
+    return "kubernetes" in sys.modules
+
+BEFORE, HAD_LOADED = state(), has_loaded()
+
+class CallbackModule(CallbackBase):
+    CALLBACK_VERSION = 2.0
+    CALLBACK_TYPE = "aggregate"
+    CALLBACK_NAME = "witness"
+
+    def v2_playbook_on_stats(self, stats):
+        seen = {"before": BEFORE, "after": state(), "had_loaded": [HAD_LOADED, has_loaded()]}
+        from six.moves.urllib.parse import quote
+        pathlib.Path("seen.json").write_text(json.dumps(seen | {"six_works": quote(" ") == "%20"}))
 """
 
 
@@ -112,3 +137,31 @@ def test_what_else_ships_a_module(bare, keywords, arguments):
 def test_a_switch_that_is_no_boolean_is_refused(bare):
     run = bare.ansible.playbook(play({"gatehouse.kueue.queue_info": {}}), kueue_run_in_worker="never")
     run.failed_with("kueue_run_in_worker is 'never'. Give true or false.")
+
+
+@pytest.mark.parametrize("misspelt", [{}, {"detial": True}], ids=["a run", "refused arguments"])
+def test_a_shipped_module_does_not_echo_a_password_in_the_host_option(bare, misspelt):
+    task = {"gatehouse.kueue.queue_info": {"host": "https://admin:hunter2@127.0.0.1:1/a@b"} | misspelt}
+    run = bare.ansible.playbook(play(task | _SHIPPED | {"ignore_errors": True}), "-vvv").succeeded()
+    assert '"host": "https://********@' in run.output
+    assert "hunter2" not in run.output
+
+
+def test_a_play_leaves_the_import_system_and_the_collector_as_they_were(bare, tmp_path):
+    (tmp_path / "callback_plugins").mkdir()
+    (tmp_path / "callback_plugins/witness.py").write_text(_WITNESS)
+    tasks = [
+        {"gatehouse.kueue.deployment_info": {"deployment": "a"}},
+        {"ansible.builtin.import_role": {"name": "gatehouse.kueue.controller", "tasks_from": "recover"}, "when": False},
+    ]
+    connection = {"ansible_connection": "local", "ansible_python_interpreter": "{{ ansible_playbook_python }}"}
+    variables = connection | {"kueue_kubeconfig": str(bare.lab.kubeconfig)}
+    (tmp_path / "play.yml").write_text(json.dumps(play(*tasks)))
+    # The program itself, since the tests' usual way forks from a process that has loaded the collection.
+    command = ["ansible-playbook", "play.yml", "-i", "staging,", "-e", json.dumps(variables)]
+    run = subprocess.run(command, cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
+    assert run.returncode == 0, run.stdout + run.stderr
+    seen = json.loads((tmp_path / "seen.json").read_text())
+    assert seen["after"] == seen["before"]
+    assert seen["had_loaded"] == [False, True]
+    assert seen["six_works"]

@@ -7,8 +7,6 @@ from .._base.objects import JSON
 from .._kube.kubeconfig import is_content
 
 MASK = "********"
-# Options of which only parts are secret, so that no_log would mask too much.
-HOLD_SECRETS = {"kubeconfig", "job_resources", "proxy", "settings"}
 
 _SECRET_KUBECONFIG_KEYS = frozenset(
     {"access-token", "client-key-data", "client-secret", "id-token", "password", "refresh-token", "token"}
@@ -18,10 +16,12 @@ _SHORTEST_PLUGIN_SECRET = 16
 
 
 def secrets_in(params: JSON, options: JSON) -> set[str]:
+    """The secret words in a task's arguments: each no_log value, and a kubeconfig's credentials."""
     return {word for word in _secret_words(params, options) if word}
 
 
 def masked(value: Any, secrets: set[str]) -> Any:
+    """The value with a mask in place of each secret, at any depth."""
     if isinstance(value, str):
         for secret in sorted(secrets, key=len, reverse=True):
             value = value.replace(secret, MASK)

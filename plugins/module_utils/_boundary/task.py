@@ -2,23 +2,22 @@
 
 import os
 from collections.abc import Callable, Iterable
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Self, cast
 
 from ansible.module_utils.basic import AnsibleModule, env_fallback
-from ansible.module_utils.common.validation import check_type_dict
 
 from .._base import remedies
 from .._base.addressing import Addressing, InventoryHost
 from .._base.errors import GatehouseError, printable
 from .._base.objects import JSON
 from .._kube import Cluster, Writer
-from .._kube.kubeconfig import is_content
 from .._kube.permissions import PlanningCluster
 from .._kube.waiting import progress_callback
 from .diffs import as_diff
+from .echo import HOLD_SECRETS, SecretHoldingType
 from .plans import as_planned
-from .secrets import HOLD_SECRETS, MASK, masked, secrets_in
+from .secrets import masked, secrets_in
 
 
 def _option(name: str, kind: str = "str", alias: str | None = None, **more: object) -> JSON:
@@ -158,14 +157,9 @@ class Task:
 def run_module(options: JSON, run: Callable[[Task], JSON], **constraints: object) -> None:
     """Run a module as a process of its own."""
     given: JSON = {}
-
-    def set_aside(name: str, value: object) -> object:
-        """Ansible logs the options that it has checked, and echoes them in the result."""
-        given[name] = check_type_dict(value) if name == "settings" else value
-        return MASK if name != "kubeconfig" or is_content(value) else value
-
     spec = CONNECTION_OPTIONS | options
-    spec |= {name: spec[name] | {"type": partial(set_aside, name)} for name in spec.keys() & HOLD_SECRETS}
+    for name in spec.keys() & HOLD_SECRETS:
+        spec[name] = spec[name] | {"type": SecretHoldingType(spec[name]["type"]).of(name, given)}
     module = AnsibleModule(spec, supports_check_mode=True, **constraints)
     task = Task(
         module.params | given,

@@ -71,8 +71,7 @@ class Target:
     @property
     def login_in_url(self) -> str:
         """The `user:password@` of the server's URL, or else nothing. It must never be shown."""
-        found = _LOGIN.match(str(self.cluster["server"]))
-        return found[1] if found else ""
+        return login_in(str(self.cluster["server"]))
 
     @property
     def endpoint(self) -> Endpoint:
@@ -105,6 +104,12 @@ class Target:
         }
 
 
+def login_in(url: str) -> str:
+    """The `user:password@` of a server's URL, or else nothing."""
+    found = _LOGIN.match(url)
+    return found[1] if found else ""
+
+
 def is_content(source: object) -> bool:
     """Whether this is a kubeconfig itself, as a mapping or as text. Unlike a path, that must never be shown."""
     if isinstance(source, list):
@@ -112,8 +117,9 @@ def is_content(source: object) -> bool:
     return isinstance(source, Mapping) or (isinstance(source, str) and bool(_NO_PATH.search(source.strip())))
 
 
-def resolve_target(options: Mapping[str, Any], environ: Mapping[str, str] = os.environ) -> Target:
+def resolve_target(options: Mapping[str, Any], environ: Mapping[str, str] | None = None) -> Target:
     """Find the cluster in kubectl's order: the options, KUBECONFIG, ~/.kube/config, and a Pod's service account."""
+    environ = os.environ if environ is None else environ
     credentials = _explicit_credentials(options)
     source, context = options.get("kubeconfig"), options.get("context")
     has_host_and_credentials = options.get("host") and credentials

@@ -1,0 +1,31 @@
+"""The private parts of ansible-core that the collection uses, each because no public one serves.
+
+A test fails if a plugin uses one that is not listed here, or if one that is listed is no longer used.
+
+What Ansible gives every subclass of ActionBase, and its guide for plugins shows:
+- `_task`, `_templar`, `_connection`, `_loader`: the task, its variables, its connection and the playbook's folder.
+- `_execute_module`: the only way to ship a module.
+- `_supports_async`, `_requires_connection`: what a plugin declares about itself.
+
+What it gives every subclass of CallbackBase or of the default callback, which `brief` shortens:
+- `_display`, `_play`: the terminal, and the play that runs.
+- `_clean_results`, `_dump_results`, `_get_diff`, `_get_item_label`, `_handle_warnings`: Ansible's wording of a result.
+
+Others:
+- `_diff` of AnsibleModule: whether the run has --diff.
+- `_inventory` of the variable manager: see `variables_of_host`.
+- `_ansible_verbose_override` in a result: keeps the result out of -v, as for facts.
+"""
+
+from __future__ import annotations
+
+from ansible.playbook.task import Task
+
+from ..module_utils._base.objects import JSON
+
+
+def variables_of_host(task: Task, host: str) -> JSON:
+    """The variables that another host has in this task. `hostvars` lacks those of the play, the role and the task."""
+    manager = task.get_variable_manager()
+    variables: JSON = manager.get_vars(play=task.get_play(), host=manager._inventory.get_host(host), task=task)
+    return variables
