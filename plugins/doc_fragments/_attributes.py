@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Private to the collection."""
+"""Private to the collection: what its modules support."""
 
 from __future__ import annotations
 

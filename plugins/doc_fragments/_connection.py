@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Private to the collection."""
+"""Private to the collection: the options with which every module reaches a cluster."""
 
 from __future__ import annotations
 
@@ -20,9 +20,13 @@ notes:
   - An option that the task leaves out is taken from the host's variables, before the environment. They are
     C(kueue_kubeconfig), C(kueue_context), C(kueue_cluster_id) and C(kueue_request_timeout). A task that gives O(host)
     takes no kubeconfig or context.
-  - Where a module has such options, it likewise takes C(kueue_deployment) or else the host's name,
-    C(kueue_name_prefix), and for that deployment C(kueue_namespace_prefix) and C(kueue_label_domain).
-  - The result has C(cluster), which names the context and the server that were used.
+  - The option C(deployment) and the prefixes also come from the host where a task leaves them out, even if they are
+    required or have a default. C(deployment) is C(kueue_deployment), or else the host's name. C(name_prefix) and
+    C(app_name) are C(kueue_name_prefix). For the host's own deployment, C(namespace_prefix) is
+    C(kueue_namespace_prefix), and C(label_domain) is C(kueue_label_domain).
+  - M(gatehouse.kueue.gated_job) and M(gatehouse.kueue.project_queue_info) never take C(deployment) from the host.
+  - Every module that has connected returns C(cluster), a string that names the context and the server that it used.
+    So does one that fails.
   - A module that would run in Ansible's own Python is called inside Ansible's worker, unless the variable
     C(kueue_run_in_worker) is false.
   - A proxy's user and password are percent-encoded, and are never shown. A SOCKS proxy resolves the server's name. The
@@ -47,7 +51,7 @@ options:
       - Fail before doing anything unless the cluster has this identity, the UID of its C(kube-system) namespace.
     type: str
   host:
-    description: The API server's URL.
+    description: The API server's URL. A user and a password in it are never shown.
     type: str
   api_key:
     description: A bearer token.

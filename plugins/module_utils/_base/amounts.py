@@ -59,7 +59,7 @@ def largest(parts: Iterable[Amounts]) -> Amounts:
 
 
 def beyond(amounts: Amounts, others: Amounts) -> Amounts:
-    """By how much each amount is above the other. It is zero where it is not."""
+    """The excess of each amount over the other, or zero where there is none."""
     return {name: max(amount - others.get(name, ZERO), ZERO) for name, amount in amounts.items()}
 
 
@@ -81,7 +81,7 @@ def is_gpu(resource: str) -> bool:
 
 
 def smallest_unit(resource: str) -> Fraction:
-    """Kueue and the scheduler count CPU in thousandths, and all else in whole units."""
+    """The unit in which Kueue and the scheduler count: thousandths for CPU, and whole units for all else."""
     return Fraction(1, 1000) if resource == "cpu" else Fraction(1)
 
 

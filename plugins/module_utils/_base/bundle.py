@@ -13,7 +13,7 @@ _ROOT = __name__.rsplit(".", 2)[0]
 
 @cache
 def bundle(module: str) -> bytes:
-    """That module and all that it imports, as the package BUNDLE. Running the file calls the module's `main`."""
+    """Zip a module and all that it imports, as the package BUNDLE. Running the file calls the module's `main`."""
     files = {f"{BUNDLE}/__init__.py": "", "__main__.py": f"from {_inside(module)} import main\nmain()\n"}
     pending, seen = [module], {_ROOT}
     while pending:
@@ -22,7 +22,8 @@ def bundle(module: str) -> bytes:
         seen.add(name)
         tree = ast.parse(source_of(name))
         is_package = spec.submodule_search_locations is not None
-        files[_inside(name).replace(".", "/") + "/__init__" * is_package + ".py"] = ast.unparse(tree)
+        path = _inside(name).replace(".", "/")
+        files[f"{path}/__init__.py" if is_package else f"{path}.py"] = ast.unparse(tree)
         pending.append(name.rpartition(".")[0])
         for node in ast.walk(tree):
             if isinstance(node, ast.ImportFrom) and node.level:
@@ -37,14 +38,14 @@ def bundle(module: str) -> bytes:
 
 
 def source_of(module: str) -> str:
-    """Through its loader, since Ansible ships a module's imports in a zip file of its own."""
+    """Read a module's source through its loader, since Ansible ships a module's imports in a zip file of its own."""
     source = _spec(module).loader.get_source(module)
     # Ansible's loader of collections gives bytes.
     return source.decode() if isinstance(source, bytes) else source or ""
 
 
 def _spec(name: str) -> Any:
-    """None if the name is a function or a constant, and no module."""
+    """Find the import spec of a module. The name of a function or a constant gives None."""
     parent = find_spec(name.rpartition(".")[0])
     return find_spec(name) if parent and parent.submodule_search_locations is not None else None
 

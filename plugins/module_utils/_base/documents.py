@@ -22,7 +22,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class _Unreadable(Exception):
-    """Its message completes a sentence that starts with the origin of the text."""
+    """A fault in YAML or JSON text. The message completes a sentence that starts with the origin of the text."""
 
 
 def parse_mapping(text: str | bytes, origin: str) -> JSON:

@@ -65,7 +65,7 @@ def amount_text(resource: str, quantity: str) -> str:
 
 
 def amounts_text(requests: Mapping[str, str | Quantity], space: str = " ") -> str:
-    """`space` stands between each number and its resource."""
+    """Word amounts of resources as a list. `space` stands between each number and its resource."""
     return ", ".join(amount_text(name, str(amount)) + space + name for name, amount in requests.items()) or "nothing"
 
 
@@ -73,7 +73,9 @@ def duration(seconds: int) -> str:
     minutes, hours, days = seconds // 60, seconds // 3600, seconds // 86400
     if days:
         return f"{days}d {hours % 24}h"
-    return f"{hours}h {minutes % 60}m" if hours else f"{minutes}m" if minutes else f"{seconds}s"
+    if hours:
+        return f"{hours}h {minutes % 60}m"
+    return f"{minutes}m" if minutes else f"{seconds}s"
 
 
 def by_cluster(reports: Sequence[JSON]) -> list[list[JSON]]:

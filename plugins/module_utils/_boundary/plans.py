@@ -20,7 +20,10 @@ _LONGEST_VALUE = 60
 
 
 def as_planned(change: Change) -> JSON:
-    """Of a new object, little is told. To `mark` one is to change only the collection's own marks on it."""
+    """Describe a change for the playbook plan: its action, its object and the fields that differ.
+
+    Of a new object only the quotas and the chart's version are told. The action `mark` changes only our own marks.
+    """
     change = masked_change(change)
     before, after = (dict(_fields(obj or {})) for obj in (change.before, change.after))
     differing = [path for path in before | after if before.get(path) != after.get(path)]

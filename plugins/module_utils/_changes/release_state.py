@@ -184,7 +184,7 @@ def _someone_elses(what: str) -> Refused:
 
 
 def require_chart(helm: Helm, spec: ControllerSpec) -> None:
-    """Helm ignores --version for a folder or a file, so look at what would really be installed."""
+    """Refuse a chart that is not the wanted one. Helm ignores --version for a folder or a file."""
     try:
         shown = helm.run("fetch the chart", "show", "chart", spec.chart_ref, "--version", spec.version.text, seconds=60)
     except HelmError as error:

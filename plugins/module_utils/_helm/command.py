@@ -120,7 +120,7 @@ def complaint(stderr: str) -> str:
 
 
 def ambient_environment(target: Target) -> dict[str, str] | None:
-    """Variables, none of them secret, that point kubernetes.core.helm at the target's kubeconfig files.
+    """The environment variables, none of them secret, that point kubernetes.core.helm at the target's kubeconfig files.
 
     None if those files do not say it all. That module has no way to take a proxy or a client certificate, and it lays
     a token over whichever kubeconfig is current, so Helm then has to run through the relay.

@@ -21,7 +21,7 @@ class ReleaseMark:
 
     @classmethod
     def in_values(cls, values: JSON, release: str) -> Self | None:
-        """None for a release that another tool installed."""
+        """Read the collection's mark from a release's values. None for a release that another tool installed."""
         return decode(cls, str(values[MANAGER]), f"The note in Helm release {release}") if MANAGER in values else None
 
 

@@ -48,7 +48,7 @@ class PageExpired(ApiError):
 
 
 def refused_since(error: Exception, earlier: float | None) -> float | None:
-    """When the present run of refused credentials began, for a wait that polls."""
+    """The time since which the credentials have been refused, for a wait that polls."""
     is_refusal = isinstance(error, ApiError) and error.status in (401, 403)
     return (earlier or time.time()) if is_refusal else None
 

@@ -31,7 +31,7 @@ _SELECTOR_WORD = re.compile(r"[A-Za-z0-9._/-]*")
 
 
 class OtherThan(frozenset[str]):
-    """As a label's wanted value: it is present, and none of these."""
+    """A label selector's value that means: the label is present, and has none of these values."""
 
 
 class Cluster:
@@ -114,7 +114,7 @@ class Cluster:
         seen: set[str] = set()
         for attempt in range(1, ATTEMPTS + 1):
             try:
-                for obj in self._pages(resource, namespace, query, metadata_only):
+                for obj in self._pages(resource, namespace, query, metadata_only=metadata_only):
                     if obj["metadata"]["uid"] not in seen:
                         seen.add(obj["metadata"]["uid"])
                         yield obj
@@ -194,7 +194,7 @@ class Cluster:
                 raise
 
     def _pages(
-        self, resource: Resource, namespace: str | None, query: dict[str, str], metadata_only: bool
+        self, resource: Resource, namespace: str | None, query: dict[str, str], *, metadata_only: bool
     ) -> Iterator[JSON]:
         action = f"list {resource.plural}" + (f" in namespace {namespace}" if namespace else "")
         accept = _METADATA_ONLY if metadata_only else "application/json"

@@ -28,7 +28,7 @@ _CHECK_PROXY = "Check the proxy's address, that it allows this server, and its u
 
 
 class ConnectionFault(Exception):
-    """No complete reply came. Unless it is permanent, another attempt may work."""
+    """A request that got no complete reply. Unless it is permanent, another attempt may work."""
 
     def __init__(
         self, reason: str, advice: str = _CHECK_NETWORK, *, permanent: bool = False, connected: bool = True

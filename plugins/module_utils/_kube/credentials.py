@@ -32,7 +32,7 @@ class Credentials:
 
 
 def load_credentials(target: Target, seconds: float) -> Credentials:
-    """`seconds` is how long a credential plugin may take."""
+    """Load the target's token and certificates. A credential plugin may take `seconds`."""
     has_tls = target.endpoint.scheme == "https"
     with _explaining_failures(target):
         authority = _pem(target.cluster, "certificate-authority", target.cluster_folder) if has_tls else b""

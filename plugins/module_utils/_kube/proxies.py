@@ -36,11 +36,12 @@ class Proxy:
         return f"{self.scheme}://{self.address} (from {self.source})"
 
 
-def proxy_for(target: Target, no_proxy: str | None = None, environ: Mapping[str, str] = os.environ) -> Proxy | None:
+def proxy_for(target: Target, no_proxy: str | None = None, environ: Mapping[str, str] | None = None) -> Proxy | None:
     """The cluster's proxy-url, or else the environment's proxy unless the server is local or in NO_PROXY.
 
     `no_proxy` is the module option. It takes the place of NO_PROXY and, unlike that, also applies to a proxy-url.
     """
+    environ = os.environ if environ is None else environ
     scheme, host, port = target.endpoint
     if url := target.cluster.get("proxy-url"):
         return None if _is_listed(host, port, no_proxy or "") else _parsed(str(url), "proxy-url or the proxy option")
@@ -78,7 +79,9 @@ def _is_listed(host: str, port: int, entries: str) -> bool:
 
 
 def _matches(entry: str, host: str, port: int) -> bool:
-    """An entry is `*`, a network, or an address or a domain with an optional port. No name is ever resolved."""
+    """Whether an entry of NO_PROXY covers this server.
+
+    An entry is `*`, a network, or an address or a domain with an optional port. No name is ever resolved."""
     address = ip_address(host)
     if entry == "*":
         return True

@@ -29,7 +29,9 @@ class Change:
 
     @property
     def verb(self) -> str:
-        return "create" if self.before is None else "delete" if self.after is None else "update"
+        if self.before is None:
+            return "create"
+        return "delete" if self.after is None else "update"
 
     def __str__(self) -> str:
         return f"{self.verb} {self.subject}"

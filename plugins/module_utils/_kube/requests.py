@@ -56,7 +56,7 @@ class Sender:
         return self._with_retries(request, _decoded)
 
     def deliver(self, request: Request) -> Reply:
-        """For a reply that is passed on as it is, and need not be JSON."""
+        """Send a request, and return the reply as it is, which need not be JSON."""
         return self._with_retries(request, lambda reply: reply)
 
     def _with_retries(self, request: Request, read: Callable[[Reply], Answer]) -> Answer:

@@ -57,7 +57,7 @@ def connection_pool(
 
 
 def _headers_for(proxy: Proxy, given: Mapping[str, str]) -> dict[str, str]:
-    """With capitals, as kubectl sends them. Not every proxy finds a header in lower case."""
+    """The headers for a proxy, with capitals as kubectl sends them. Not every proxy finds one in lower case."""
     headers = {name.title(): value for name, value in urllib3().make_headers(**given).items()}
     if proxy.username:
         login = base64.b64encode(f"{proxy.username}:{proxy.password or ''}".encode()).decode()

@@ -1,4 +1,7 @@
 ---
+# kubernetes.core.helm applies the chart. The second task runs Helm itself, through the collection's relay, in two cases:
+# - The first is skipped. It takes only kubeconfig files, and options such as a proxy or a token lead to this cluster.
+# - The first fails. Helm gives up at its first failed request, while the relay repeats each one.
 - name: Apply Kueue's chart
   kubernetes.core.helm:
     context: "{{ __kueue_connection.context | default(omit) }}"
@@ -15,9 +18,8 @@
   register: __kueue_helm
   no_log: true # Its result and its diff hold the chart's values.
   diff: false
-  # Without an environment that leads this module to the cluster, the next task applies the chart.
   when: __kueue_release.helm.environment is mapping
-  failed_when: false # The next task goes back first, and then fails with Helm's error.
+  failed_when: false # The next task tries again. If that fails too, it goes back, and fails with Helm's error.
 
 - name: Wait for the controller, or go back to the last working release
   gatehouse.kueue.controller_release:

@@ -1,5 +1,7 @@
 """The steps before and after kubernetes.core.helm installs Kueue's chart.
 
+Where that module cannot reach the cluster, or fails, `_apply_chart_unless_recorded` applies the chart instead.
+
 Helm only applies the chart; waiting and going back happen here, measured against the last revision that was seen
 to work. So a run that is killed at any point leaves something that the next run can judge. Nothing here
 uninstalls, because that would delete the CRDs.
@@ -101,7 +103,7 @@ class ControllerRelease:
         """Judge what Helm did, and go back if it does not work."""
         with self._lease(lease_holder).held(self.settings.controller_timeout):
             try:
-                self._complete_chart(chart, helm_error)
+                self._apply_chart_unless_recorded(chart, helm_error)
             except HelmError as error:
                 raise self._go_back(error) from None
             finally:
@@ -109,8 +111,12 @@ class ControllerRelease:
             self._settle(work_before)
         return {"helm": None}
 
-    def _complete_chart(self, chart: StagedChart, helm_error: str | None) -> None:
-        """kubernetes.core.helm stops at its first failed request. This second try repeats each of them.
+    def _apply_chart_unless_recorded(self, chart: StagedChart, helm_error: str | None) -> None:
+        """Run Helm through the collection's relay, unless kubernetes.core.helm has installed the wanted release.
+
+        That leaves two cases:
+        - The task was skipped, because kubeconfig files alone do not lead to the cluster: see `ambient_environment`.
+        - The task failed. Helm gives up at its first failed request, while the relay repeats each one.
 
         Helm's record decides, since Helm can fail after its work is done, and succeed without recording it.
         """
@@ -246,7 +252,7 @@ class ControllerRelease:
             self.writer.changes.append(state.drift_change)
 
     def _hand_over(self, state: ReleaseState) -> JSON:
-        """What the Helm task and `conclude` need."""
+        """Back up before an upgrade, and return what the Helm task and `conclude` need."""
         handover: JSON = {"work_before": None}
         if state.is_upgrade:
             backup = open_backup(state, self.settings)

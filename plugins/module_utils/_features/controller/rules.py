@@ -82,7 +82,10 @@ class WorkBefore:
         return bool(self.reserved or self.waiting_owners)
 
     def harm(self, started: Mapping[str, str], raw_workloads: Iterable[JSON]) -> Iterator[str]:
-        """`started` describes, by UID, the work that is neither suspended nor gated. Read it before the Workloads."""
+        """Say what an upgrade did to the work that was there before it.
+
+        `started` describes, by UID, the work that is neither suspended nor gated. Read it before the Workloads.
+        """
         evicted, covered = [], set()
         for raw in raw_workloads:
             workload = Workload.of(raw)

@@ -58,7 +58,7 @@ def _not_established(cursor: Cursor, *, is_measured: bool) -> Iterator[str]:
 
 
 def sizing_lines(result: JSON) -> list[str]:
-    """`result` is the module's, with `failure` and `check_mode`."""
+    """Word the report of the playbook sizing, from the module's result with `failure` and `check_mode`."""
     return [cluster_heading(result.get("cluster")), *_outcome_lines(result)]
 
 

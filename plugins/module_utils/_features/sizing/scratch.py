@@ -23,7 +23,7 @@ def require_free_names(cluster: Cluster, backlog: Backlog) -> None:
         resource.describe(name)
         for resource, names in wanted.items()
         for name, live in cluster.get_many(resource, names).items()
-        if not SIZING_LABELS.items() <= labels_of(live).items()
+        if any(labels_of(live).get(key) != value for key, value in SIZING_LABELS.items())
     ]
     if taken:
         raise Refused(f"Sizing needs the name of {some_of(taken)}, which it did not create. Remove that first.")
@@ -70,12 +70,12 @@ def leftovers(cluster: Cluster) -> list[tuple[Resource, JSON]]:
 
 
 def delete(cluster: Cluster, found: Iterable[tuple[Resource, JSON]]) -> None:
-    """Kueue takes its own finalizers off. Nothing here does."""
+    """Delete scratch objects, and leave it to Kueue to take its finalizers off."""
     concurrently(lambda each: cluster.delete(*each), [each for each in found if not is_terminating(each[1])])
 
 
 def _create(cluster: Cluster, resource: Resource, obj: JSON) -> JSON | None:
-    """None if an earlier attempt made it. Reading first would double the requests of a large backlog."""
+    """Create an object, or return None if it exists. Reading first would double the requests of a large backlog."""
     with suppress(Conflict):
         return cluster.create(resource, obj)
     return None

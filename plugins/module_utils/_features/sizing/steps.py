@@ -184,7 +184,7 @@ class Steps:
                 self.writer.reconcile(POD, pod.name, self._controller.namespace, None)
 
     def _sweep_canary(self) -> None:
-        """A run that was killed during the admission checks leaves their objects too."""
+        """Delete the canary's objects, which a run that was killed during the admission checks leaves behind."""
         if self._canary.leftovers():
             with self._controller_lease():
                 self._canary.sweep()

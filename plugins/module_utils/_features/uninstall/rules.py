@@ -22,7 +22,7 @@ def require_confirmation(owner: str, confirmed: Collection[str]) -> None:
 
 
 def release_findings(releases: Collection[tuple[str, str]]) -> Iterator[Finding]:
-    """`releases` are the deployment and id of each runner release that holds a LocalQueue."""
+    """Report the runner releases that still hold a LocalQueue. Each is given as its deployment and its id."""
     for deployment, its_releases in grouped(sorted(releases), lambda release: release[0]).items():
         job_ids = [job_id for _, job_id in its_releases]
         yield Finding(
@@ -40,7 +40,7 @@ def foreign_queue_findings(
     deployments: Collection[DeploymentRecord],
     namespaces: Mapping[str, NamespaceInfo],
 ) -> Iterator[Finding]:
-    """`local_queues` are those that no runner release holds."""
+    """Report the queues that someone else made. `local_queues` are those that no runner release holds."""
     published = record.published_queues.cluster_queues.values() if record.published_queues else ()
     queue_names = {each.deployment: each.local_queue for each in deployments}
 

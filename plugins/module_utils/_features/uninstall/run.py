@@ -45,7 +45,7 @@ from ..._records.backup import Backup, Origin
 from ..._records.names import RECORD_NAMESPACE
 from ..._records.store import ensure_namespace
 from ..._records.switch.reads import standing_namespaces
-from .survey import UninstallSurvey
+from .footprint import Footprint
 
 _CONTROLLER_PODS = {"app.kubernetes.io/name": "kueue", "control-plane": "controller-manager"}
 # Kubernetes writes these back while Helm deletes their parts, without Helm's labels, and then no install can own them.
@@ -72,24 +72,24 @@ class Uninstall:
 
     def run(self) -> JSON:
         cluster = self.writer.cluster
-        survey = self._survey()
+        footprint = self._read_footprint()
         result: JSON = {"backup_path": None, "cron_jobs": _cron_jobs_naming_a_queue(cluster)}
         records = cluster.get(NAMESPACE, RECORD_NAMESPACE)
-        if not survey.revisions and (records is None or is_terminating(records)):
-            self._verify(survey)
+        if not footprint.revisions and (records is None or is_terminating(records)):
+            self._verify(footprint)
             self._wait_for_namespaces([RECORD_NAMESPACE])
             return result
 
-        survey.require_no_obstacle("Nothing was deleted.")
+        footprint.require_no_obstacle("Nothing was deleted.")
         chart_needs = needs("delete", *CLUSTER_WIDE_KINDS, API_SERVICE)
-        chart_needs += needs("delete", DEPLOYMENT, SECRET, LEASE, namespace=survey.namespace)
+        chart_needs += needs("delete", DEPLOYMENT, SECRET, LEASE, namespace=footprint.namespace)
         needed = _NEEDS + Guardrails(cluster, None).needs
-        require_permissions(cluster, "remove Kueue", needed + (SWITCH_NEEDS if survey.is_external else chart_needs))
-        installed_at = survey.record.published_queues.published_at if survey.record.published_queues else ""
+        require_permissions(cluster, "remove Kueue", needed + (SWITCH_NEEDS if footprint.is_external else chart_needs))
+        installed_at = footprint.record.published_queues.published_at if footprint.record.published_queues else ""
         backup = Backup(self.backup_path, Origin(cluster.identity, installed_at), self.owner)
         try:
             if self.writer.check_mode:
-                self._remove(survey, backup)
+                self._remove(footprint, backup)
             else:
                 ensure_namespace(self.writer)
                 with controller_lease(cluster, self.lease_seconds).held(self.timeout + self.lease_seconds):
@@ -102,39 +102,39 @@ class Uninstall:
             ) from None
         return result | backup.as_result()
 
-    def _survey(self) -> UninstallSurvey:
-        survey = UninstallSurvey.take(
+    def _read_footprint(self) -> Footprint:
+        footprint = Footprint.take(
             self.writer.cluster, self.controller_namespace, assumed_external=self.controller_external
         )
-        survey.require_ours(self.owner)
-        return survey
+        footprint.require_ours(self.owner)
+        return footprint
 
-    def _cleared(self, state_of_things: str) -> UninstallSurvey:
-        survey = self._survey()
-        survey.require_no_obstacle(state_of_things)
-        return survey
+    def _cleared(self, state_of_things: str) -> Footprint:
+        footprint = self._read_footprint()
+        footprint.require_no_obstacle(state_of_things)
+        return footprint
 
-    def _remove(self, survey: UninstallSurvey, backup: Backup) -> None:
-        backup.save(self.writer, [obj for objects in survey.configuration.values() for obj in objects])
-        self._warn_of_others_objects(survey)
+    def _remove(self, footprint: Footprint, backup: Backup) -> None:
+        backup.save(self.writer, [obj for objects in footprint.configuration.values() for obj in objects])
+        self._warn_of_others_objects(footprint)
         Guardrails(self.writer.cluster, None).apply(self.writer)
         self._delete_canary_namespaces()
-        self._take_namespaces_out(survey)
+        self._take_namespaces_out(footprint)
         for resource in (WORKLOAD, *CONFIGURATION):
-            self._delete_all(resource, survey)
+            self._delete_all(resource, footprint)
         if not self.writer.check_mode:
             # Admission cannot be switched on without the queues, so what is true now stays true.
             self._cleared("Its queues are gone, but its chart is not; gatehouse.kueue.rollout brings them back.")
-        remove_telemetry(self.writer, survey.namespace)
-        remove_switches(self.writer, survey.snapshot.deployments)
-        if not survey.is_external:
-            self._remove_chart(survey)
+        remove_telemetry(self.writer, footprint.namespace)
+        remove_switches(self.writer, footprint.snapshot.deployments)
+        if not footprint.is_external:
+            self._remove_chart(footprint)
         self.writer.reconcile(NAMESPACE, RECORD_NAMESPACE, None, None)
 
-    def _warn_of_others_objects(self, survey: UninstallSurvey) -> None:
+    def _warn_of_others_objects(self, footprint: Footprint) -> None:
         others = [
             resource.describe(name_of(obj))
-            for resource, objects in survey.configuration.items()
+            for resource, objects in footprint.configuration.items()
             for obj in objects
             if resource not in (LOCAL_QUEUE, CLUSTER_QUEUE) and not is_ours(obj)
         ]
@@ -146,10 +146,10 @@ class Uninstall:
         concurrently(lambda name: self.writer.reconcile(NAMESPACE, name, None, None), names)
         self._wait_for_namespaces(names)
 
-    def _take_namespaces_out(self, survey: UninstallSurvey) -> None:
-        cluster, published_queues = self.writer.cluster, survey.record.published_queues
-        if published_queues and survey.configuration[LOCAL_QUEUE] and not self.writer.check_mode:
-            for record in survey.deployments:
+    def _take_namespaces_out(self, footprint: Footprint) -> None:
+        cluster, published_queues = self.writer.cluster, footprint.record.published_queues
+        if published_queues and footprint.configuration[LOCAL_QUEUE] and not self.writer.check_mode:
+            for record in footprint.deployments:
                 # This puts the LocalQueues back if work arrives meanwhile.
                 standing = dict.fromkeys(standing_namespaces(cluster, record.deployment), Standing(""))
                 withdraw_namespaces(self.writer, record.deployment, standing, None)
@@ -160,39 +160,39 @@ class Uninstall:
             lambda name: self.writer.reconcile(NAMESPACE, name, None, lambda live: live and unlabelled), labelled
         )
 
-    def _delete_all(self, resource: Resource, survey: UninstallSurvey) -> None:
-        """What has appeared since the survey was neither judged nor saved. It stays, and stops the uninstall."""
-        saved = {uid_of(obj) for obj in survey.configuration.get(resource, ())}
+    def _delete_all(self, resource: Resource, footprint: Footprint) -> None:
+        """Delete the objects of one kind. One that is newer than the footprint stays, and stops the uninstall."""
+        saved = {uid_of(obj) for obj in footprint.configuration.get(resource, ())}
 
         def delete(obj: JSON) -> None:
-            if uid_of(obj) in saved or has_condition(obj, "Finished") or survey.is_canarys(obj):
+            if uid_of(obj) in saved or has_condition(obj, "Finished") or footprint.is_canarys(obj):
                 self.writer.reconcile(resource, name_of(obj), obj["metadata"].get("namespace"), None, obj)
 
         def obstacle() -> str | None:
-            left = [_describe(resource, obj) for obj in self._doomed(resource, survey)]
+            left = [_describe(resource, obj) for obj in self._doomed(resource, footprint)]
             return f"{some_of(left)} new, in use or kept by a finalizer" if left else None
 
-        concurrently(delete, self._doomed(resource, survey))
+        concurrently(delete, self._doomed(resource, footprint))
         if not self.writer.check_mode:
             wait_until(f"Kueue to let go of its {resource.plural}", obstacle, self.timeout)
 
-    def _doomed(self, resource: Resource, survey: UninstallSurvey) -> Iterator[JSON]:
+    def _doomed(self, resource: Resource, footprint: Footprint) -> Iterator[JSON]:
         for obj in kueue_objects(self.writer.cluster, resource):
-            if survey.is_in_scope(resource, obj) or survey.is_canarys(obj):
+            if footprint.is_in_scope(resource, obj) or footprint.is_canarys(obj):
                 yield obj
 
-    def _remove_chart(self, survey: UninstallSurvey) -> None:
-        cluster, namespace = self.writer.cluster, survey.namespace
-        if survey.revisions:
-            latest = survey.revisions[-1]
+    def _remove_chart(self, footprint: Footprint) -> None:
+        cluster, namespace = self.writer.cluster, footprint.namespace
+        if footprint.revisions:
+            latest = footprint.revisions[-1]
             before = {"revision": latest.number, "status": latest.status}
             self.writer.changes.append(Change(f"Helm release {namespace}/{RELEASE}", before, None))
         if self.writer.check_mode:
             return
-        if survey.revisions:
+        if footprint.revisions:
             arguments = ("uninstall", RELEASE, "--namespace", namespace, "--no-hooks", "--ignore-not-found")
             self.helm.run("remove Kueue's chart", *arguments, seconds=max(self.timeout, 60))
-        self._verify(survey)
+        self._verify(footprint)
         for name in _AGGREGATED_ROLES:
             self.writer.reconcile(CLUSTER_ROLE, name, None, None)
         # The controller made this one for its leader election, so Helm does not know it.
@@ -200,9 +200,9 @@ class Uninstall:
             if name_of(lease).endswith(f".{WORKLOAD.group}"):
                 self.writer.reconcile(LEASE, name_of(lease), namespace, None, lease)
 
-    def _verify(self, survey: UninstallSurvey) -> None:
+    def _verify(self, footprint: Footprint) -> None:
         def obstacle() -> str | None:
-            left = [] if survey.is_external else [*_chart_remains(survey.cluster, survey.namespace)]
+            left = [] if footprint.is_external else [*_chart_remains(footprint.cluster, footprint.namespace)]
             return f"{some_of(left)} still there. Delete what Helm kept, with kubectl" if left else None
 
         wait_until("Kueue's chart to be gone", obstacle, 0 if self.writer.check_mode else self.timeout)
@@ -222,7 +222,9 @@ def _chart_remains(cluster: Cluster, namespace: str) -> Iterator[str]:
         if cluster.get(resource, name):
             yield resource.describe(name)
     yield from (API_SERVICE.describe(service["name"]) for service in api_service_reports(cluster, namespace))
-    yield from (CRD.describe(name_of(crd)) + " (terminating)" * is_terminating(crd) for crd in read_crds(cluster))
+    for crd in read_crds(cluster):
+        described = CRD.describe(name_of(crd))
+        yield f"{described} (terminating)" if is_terminating(crd) else described
     if cluster.get(DEPLOYMENT, DEPLOYMENT_NAME, namespace):
         yield DEPLOYMENT.describe(DEPLOYMENT_NAME, namespace)
     yield from (_describe(POD, pod) for pod in cluster.list(POD, namespace, labels=_CONTROLLER_PODS))

@@ -39,7 +39,7 @@ class Prometheus:
     tenant: str
 
     def faults(self) -> Iterator[str]:
-        """No message shows the address, since a faulty one may hold a password."""
+        """Say what is wrong with these options. No message shows the address, which may hold a password."""
         if not _is_plain_address(self.url):
             yield (
                 "prometheus_url is not a plain http or https address. Give one such as https://prometheus.example.org, "

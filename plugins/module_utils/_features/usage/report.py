@@ -38,7 +38,7 @@ def usage_lines(reports: Sequence[JSON]) -> list[str]:
 
 
 def usage_csv(report: JSON) -> str:
-    """One row for each queue. An unknown figure is an empty cell."""
+    """Write the usage report as CSV, with one row for each queue. An unknown figure is an empty cell."""
     gaps = some_of([f"{gap['reason']} {gap['start']}/{gap['end']}" for gap in report["gaps"]], _GAPS_SHOWN)
     text = io.StringIO()
     writer = csv.writer(text)

@@ -88,7 +88,7 @@ def cluster_queue(name: str, names: QueueNames) -> JSON:
 
 
 def namespace(name: str, queue: str, names: QueueNames) -> JSON:
-    """Its role is its queue's name, which no shared queue selects."""
+    """A scratch namespace for the backlog. Its role is its queue's name, which no shared queue selects."""
     return {"metadata": {"name": name, "labels": SIZING_LABELS | names.enrollment_labels(queue)}}
 
 
@@ -113,6 +113,6 @@ def _queued(name: str, in_namespace: str) -> JSON:
 
 
 def _queued_job(name: str, in_namespace: str, canary: CanarySettings) -> JSON:
-    """Like the Pods it suits no node, so that even work that is admitted by mistake takes no capacity."""
+    """A Job of the backlog. Like its Pods it suits no node, so that it takes no capacity even if it is admitted."""
     spec = plain_job(name, in_namespace, canary.pod_spec(UNSCHEDULABLE))["spec"]
     return {"kind": "Job", "metadata": _queued(name, in_namespace), "spec": spec | {"suspend": True}}

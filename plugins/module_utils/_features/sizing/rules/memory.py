@@ -26,7 +26,7 @@ def in_mebibytes(size: int) -> str:
 
 
 def recommended_resources(peak: int) -> JSON:
-    """In the form of kueue_controller_resources."""
+    """The memory to give the controller for this peak, in the form of kueue_controller_resources."""
     return {
         part: {"memory": str(Quantity(max(peak * factor, Fraction(_LEAST)), Notation.BINARY).rounded_up(_STEP))}
         for part, factor in _HEADROOM.items()
@@ -34,5 +34,5 @@ def recommended_resources(peak: int) -> JSON:
 
 
 def is_too_close(size: int, limit: Quantity | None) -> bool:
-    """Only a running controller lets its Pods go, so a run gives up before the backlog kills it."""
+    """Whether the controller is so near its memory limit that a run must give up. A dead one lets no Pod go."""
     return limit is not None and size >= limit.value * _TOO_CLOSE

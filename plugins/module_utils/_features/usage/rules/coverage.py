@@ -51,7 +51,7 @@ class Coverage:
         ]
 
     def require_one_cluster(self) -> None:
-        """A cluster has one leader at a time. Queues of the same name in two clusters must not be mixed."""
+        """Refuse metrics with several leaders at once, which would mix the queues of several clusters."""
         step = self._period.step_ms
         too_long = min(_LONGEST_HANDOVER_MS, self._period.length_ms)
         for is_shared, readings in groupby(self._period.readings, lambda each: len(self._leaders.get(each, ())) > 1):

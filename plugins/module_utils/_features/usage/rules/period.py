@@ -21,7 +21,9 @@ _READINGS_IN_A_QUERY = 720
 
 @dataclass(frozen=True)
 class Period:
-    """It is read at each multiple of the step after its start, up to its end. A reading stands for the step before."""
+    """The time that a usage report covers.
+
+    It is read at each multiple of the step after its start, up to its end. A reading stands for the step before."""
 
     start_ms: int
     end_ms: int

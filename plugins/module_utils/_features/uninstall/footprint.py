@@ -35,7 +35,7 @@ _ANY_KUEUE_API = f"{LOCAL_QUEUE.group}/v1"
 
 
 @dataclass
-class UninstallSurvey:
+class Footprint:
     """What Kueue has in a cluster at one moment."""
 
     snapshot: Snapshot
@@ -93,7 +93,9 @@ class UninstallSurvey:
             return True
         if resource == LOCAL_QUEUE:
             return LocalQueue.from_json(obj).cluster_queue in self.snapshot.role_of_queue or is_from_manifest(obj)
-        return (resource == CLUSTER_QUEUE and name_of(obj) in self.snapshot.role_of_queue) or is_ours(obj)
+        if resource == CLUSTER_QUEUE and name_of(obj) in self.snapshot.role_of_queue:
+            return True
+        return is_ours(obj)
 
     def require_ours(self, owner: str) -> None:
         if self.is_external:
@@ -133,7 +135,7 @@ class UninstallSurvey:
             yield controller_finding(fault)
 
     def _releases_with_a_queue(self, deployment: str) -> list[tuple[str, str]]:
-        """Helm's record decides: it still names the LocalQueue when someone has deleted the namespace."""
+        """List the runner releases with a LocalQueue, by Helm's record, which outlives a deleted namespace."""
         releases = newest_revisions(self.cluster, deployment)
 
         def holds_one(name: str) -> bool:
