@@ -9,7 +9,8 @@ What Ansible gives every subclass of ActionBase, and its guide for plugins shows
 
 What it gives every subclass of CallbackBase or of the default callback, which `brief` shortens:
 - `_display`, `_play`: the terminal, and the play that runs.
-- `_clean_results`, `_dump_results`, `_get_diff`, `_get_item_label`, `_handle_warnings`: Ansible's wording of a result.
+- `_clean_results`, `_dump_results`, `_get_diff`, `_get_item_label`: Ansible's wording of a result.
+- `_handle_warnings`, `_handle_warnings_and_exception`: its wording of warnings and tracebacks.
 
 Others:
 - `_diff` of AnsibleModule: whether the run has --diff.

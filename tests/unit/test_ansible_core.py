@@ -8,7 +8,9 @@ from ansible_collections.gatehouse.kueue.plugins.plugin_utils import _ansible_co
 from tests.support.ansible import CHECKOUT
 
 _FOLDERS = ("action", "callback", "filter", "lookup", "modules", "plugin_utils", "module_utils/_boundary")
-_DECLARED_TO_ANSIBLE = {"_supports_async", "_requires_connection"}
+# Plugins assign these, so they would pass for their own.
+_ASSIGNED_FOR_ANSIBLE = {"_supports_async", "_requires_connection", "_display", "_play"}
+_OF_NAMED_TUPLES = {"_asdict", "_fields", "_replace"}
 _NODES = [
     node
     for folder in _FOLDERS
@@ -23,13 +25,13 @@ def defined_names():
             yield node.name
         elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
             yield node.attr
-        elif isinstance(node, ast.Name) and node.id in _DECLARED_TO_ANSIBLE:
+        elif isinstance(node, ast.Name) and node.id in _ASSIGNED_FOR_ANSIBLE:
             yield node.id
 
 
 def private_parts_in_use():
     defined = set(defined_names())
-    yield from defined & _DECLARED_TO_ANSIBLE
+    yield from defined & _ASSIGNED_FOR_ANSIBLE
     for node in _NODES:
         if isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr):
             is_our_own = node.attr in defined and ast.unparse(node.value) == "self"
@@ -45,4 +47,4 @@ def private_parts_in_use():
 
 
 def test_the_private_parts_of_ansible_core_that_are_used_are_those_listed():
-    assert set(private_parts_in_use()) == set(re.findall(r"`(_\w+)`", _ansible_core.__doc__))
+    assert set(private_parts_in_use()) - _OF_NAMED_TUPLES == set(re.findall(r"`(_\w+)`", _ansible_core.__doc__))
