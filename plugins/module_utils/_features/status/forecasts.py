@@ -14,13 +14,13 @@ from ..._kueue.demand import Demand
 from ..._kueue.kinds import JOB
 from ..._kueue.labels import QUEUE_LABEL
 from ..._kueue.scheduling.forecast import DRAWN_STEPS, StartsIn, forecast
+from ..._kueue.scheduling.queue_model import QueueModel, orders_by_usage
 from ..._kueue.scheduling.run_times import FEWEST_RUNS, RunTime
-from ..._kueue.scheduling.setting import Setting, orders_by_usage
-from ..._kueue.scheduling.tickets import Ticket
+from ..._kueue.scheduling.workload_info import WorkloadInfo
 from ..._kueue.workloads import Running, Workload
 from ..._live.queues import read_cohorts
 from ..._live.work.listing import stream_workloads
-from ..._live.work.scheduling import read_fair_strategies, seconds_at, setting_of, ticket_of
+from ..._live.work.scheduling import queue_model_of, read_fair_strategies, seconds_at, workload_info_of
 from ..._live.work.snapshot import Snapshot
 from ..._live.work.work import Waiting
 from .rules.basis import Basis
@@ -33,6 +33,8 @@ _Likeness = tuple[object, ...]
 
 
 class _Seen(NamedTuple):
+    """What a forecast needs of an unfinished Workload, beyond what the scheduler does."""
+
     name: str
     job_uid: str | None
     likeness: _Likeness
@@ -64,24 +66,24 @@ class Forecasts:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._seen: dict[Ticket, _Seen] = {}
+        self._seen: dict[WorkloadInfo, _Seen] = {}
         self._finished: dict[tuple[str | None, _Likeness], list[float]] = defaultdict(list)
         self._likenesses: dict[_Likeness, _Likeness] = {}
         self._has_seen = False
 
     def see(self, workload: Workload) -> None:
-        """Give it every Workload of the cluster, the finished ones too."""
+        """Take note of one Workload. The caller passes every Workload of the cluster, the finished ones too."""
         self._has_seen = True
         began, ended = workload.since("Admitted"), workload.since("Finished")
         if began and ended and workload.conditions["Finished"].get("reason") in ("Succeeded", "Failed"):
             for place in (workload.namespace, None):
                 self._finished[place, self._likeness(workload)].append(seconds_at(ended) - seconds_at(began))
-        elif ticket := ticket_of(self._snapshot, workload):
+        elif info := workload_info_of(self._snapshot, workload):
             job_uid = workload.owner.uid if workload.owner.kind == JOB.kind else None
-            self._seen[ticket] = _Seen(workload.name, job_uid, self._likeness(workload), workload.running)
+            self._seen[info] = _Seen(workload.name, job_uid, self._likeness(workload), workload.running)
 
     def of(self, waiting: Waiting | None) -> JSON:
-        """`position` and `starts_in`."""
+        """Return the `position` and `starts_in` of waiting work."""
         if waiting is None:
             return NOT_WAITING
         namespace, workload = waiting
@@ -89,47 +91,52 @@ class Forecasts:
         return _as_result(*found) if found else no_forecast(_NOT_IN_LINE)
 
     def _likeness(self, workload: Workload) -> _Likeness:
-        """Thousands of Workloads are alike, so equal likenesses are kept as one object."""
+        """Say what the Workload is like. Thousands are alike, so equal likenesses are kept as one object."""
         demand = self._snapshot.demands.of(workload.namespace, workload.outline)
         likeness = workload.owner.kind, workload.running.images, _size(demand)
         return self._likenesses.setdefault(likeness, likeness)
 
     @cached_property
     def _by_workload(self) -> dict[tuple[str, str], tuple[int | None, StartsIn, str]]:
-        for workload in () if self._has_seen else stream_workloads(self._snapshot):
-            self.see(workload)
-        by_queue, found = grouped(self._seen, lambda ticket: ticket.queue), {}
-        with_waiting = {ticket.queue for ticket in self._seen if ticket.held is None}
-        for tree in self._trees(with_waiting) if with_waiting else ():
-            starts, basis = self._starts(tree, [ticket for name in tree.queues for ticket in by_queue.get(name, ())])
+        if not self._has_seen:
+            for workload in stream_workloads(self._snapshot):
+                self.see(workload)
+        by_queue, found = grouped(self._seen, lambda info: info.cluster_queue), {}
+        with_waiting = {info.cluster_queue for info in self._seen if info.is_pending}
+        if not with_waiting:
+            return {}
+        for tree in self._trees(with_waiting):
+            starts, basis = self._starts(tree, [info for name in tree.queues for info in by_queue.get(name, ())])
             for name, queue in tree.queues.items():
-                waiting = sorted((each for each in by_queue.get(name, ()) if each.held is None), key=lambda t: t.turn)
-                for place, ticket in enumerate(waiting, 1):
-                    start = starts.get(ticket)
+                waiting = sorted(
+                    (each for each in by_queue.get(name, ()) if each.is_pending), key=lambda each: each.turn
+                )
+                for place, info in enumerate(waiting, 1):
+                    start = starts.get(info)
                     position = None if orders_by_usage(queue) else place
-                    found[ticket.namespace, self._seen[ticket].name] = position, start or StartsIn(), basis.of(start)
+                    found[info.namespace, self._seen[info].name] = position, start or StartsIn(), basis.of(start)
         return found
 
-    def _trees(self, with_one_of: set[str]) -> Iterator[Setting]:
+    def _trees(self, with_one_of: set[str]) -> Iterator[QueueModel]:
         snapshot = self._snapshot
         shares = any(quota.reach for queue in snapshot.queues.values() for quota in queue.quotas)
         cohorts = read_cohorts(snapshot.cluster) if shares else []
-        setting = setting_of(snapshot, snapshot.queues, cohorts, read_fair_strategies(snapshot) if shares else ())
-        return (setting.only(names) for names in setting.trees if with_one_of.intersection(names))
+        model = queue_model_of(snapshot, snapshot.queues, cohorts, read_fair_strategies(snapshot) if shares else ())
+        return (model.only(names) for names in model.trees if with_one_of.intersection(names))
 
-    def _starts(self, tree: Setting, tickets: list[Ticket]) -> tuple[dict[Ticket, StartsIn], Basis]:
+    def _starts(self, tree: QueueModel, infos: list[WorkloadInfo]) -> tuple[dict[WorkloadInfo, StartsIn], Basis]:
         if self._snapshot.controller_fault:
             return {}, Basis(obstacle="Kueue's controller is down, so nothing starts.")
         if depends := tree.not_modelled:
             return {}, Basis(obstacle=f"When it starts depends on {depends}, which is not worked out here.")
-        run_times, now = {each: self._run_time(each) for each in tickets if not each.backs_off}, time.time()
-        its_steps = DRAWN_STEPS * len(tickets) // len(self._seen)
+        run_times, now = {each: self._run_time(each) for each in infos if not each.backs_off}, time.time()
+        its_steps = DRAWN_STEPS * len(infos) // len(self._seen)
         return forecast(tree, run_times, now, its_steps), Basis.among(run_times, now)
 
-    def _run_time(self, ticket: Ticket) -> RunTime:
-        """Like work in its own namespace says more than like work elsewhere."""
-        _, job_uid, likeness, running = self._seen[ticket]
-        like = self._history.get((ticket.namespace, likeness)) or self._history.get((None, likeness)) or ()
+    def _run_time(self, info: WorkloadInfo) -> RunTime:
+        """Gather its time limit and the run times of like work, from its own namespace if there are enough."""
+        _, job_uid, likeness, running = self._seen[info]
+        like = self._history.get((info.namespace, likeness)) or self._history.get((None, likeness)) or ()
         limits = (running.limit, self._deadlines.get(job_uid) if job_uid else None)
         limit = min((each for each in limits if each is not None), default=math.inf)
         return RunTime(like, limit, running.grace_seconds)
@@ -140,7 +147,7 @@ class Forecasts:
 
     @cached_property
     def _deadlines(self) -> dict[str, int | None]:
-        """A Job's own time limit is not on its Workload."""
+        """The activeDeadlineSeconds of each Job by its uid, since that limit is not on the Workload."""
         jobs = self._snapshot.cluster.list(JOB, labels={QUEUE_LABEL: True})
         return {uid_of(job): dig(job, "spec", "activeDeadlineSeconds") for job in jobs}
 

@@ -10,12 +10,12 @@ from random import Random
 from typing import NamedTuple
 
 from ..workloads import DEFAULT_GRACE_SECONDS
+from .queue_model import QueueModel
 from .run_times import LONGEST_HANDOVER, RunTime
 from .scheduler import OutOfSteps, Scheduler
-from .setting import Setting
-from .tickets import Hold, Ticket
+from .workload_info import ReservingWorkload, WorkloadInfo
 
-_STEPS_PER_TICKET = 8
+_STEPS_PER_WORKLOAD = 8
 _FURTHER_STEPS = 20_000
 # Small work can overtake large, so shorter runs do not always mean an earlier start. Runs with drawn times find such
 # cases. They look only at the front of the queue, where the range is narrow.
@@ -23,11 +23,12 @@ _MOST_DRAWN_RUNS = 60
 _STEPS_OF_A_DRAWN_RUN = 1_500
 DRAWN_STEPS = 40_000
 
-_Left = Callable[[RunTime, float], float]
+_TimeLeft = Callable[[RunTime, float], float]
+"""A method of RunTime, which turns the seconds that work has run into those that are left."""
 
 
 class StartsIn(NamedTuple):
-    """In seconds from now. A figure without a basis is None."""
+    """When a Workload starts, in seconds from now. A figure without a basis is None."""
 
     earliest: int | None = None
     expected: int | None = None
@@ -35,6 +36,8 @@ class StartsIn(NamedTuple):
 
 
 class _Start(NamedTuple):
+    """The admission of a Workload in one run of the model."""
+
     after: float
     is_typical: bool
     """Whether the run times of like work say when the quota that it gets is freed."""
@@ -42,90 +45,98 @@ class _Start(NamedTuple):
 
 
 def forecast(
-    setting: Setting, run_times: Mapping[Ticket, RunTime], now: float, drawn_steps: int = DRAWN_STEPS
-) -> dict[Ticket, StartsIn]:
-    """For the waiting tickets of one tree that can ever be admitted. Several trees share out `drawn_steps`."""
-    holders = [each for each in run_times if each.held is not None]
-    waiting = [*_startable(setting, (each for each in run_times if each.held is None))]
-    chance, steps = Random(0), _STEPS_PER_TICKET * len(waiting) + _FURTHER_STEPS
-    run = partial(_run, setting, run_times, holders, now, chance)
+    model: QueueModel, run_times: Mapping[WorkloadInfo, RunTime], now: float, drawn_steps: int = DRAWN_STEPS
+) -> dict[WorkloadInfo, StartsIn]:
+    """Forecast the start of each pending Workload of one cohort tree that can ever be admitted.
+
+    `drawn_steps` bounds the runs with drawn times. A caller with several trees shares it out among them.
+    """
+    reserving = [each for each in run_times if not each.is_pending]
+    waiting = [*_startable(model, (each for each in run_times if each.is_pending))]
+    chance, steps = Random(0), _STEPS_PER_WORKLOAD * len(waiting) + _FURTHER_STEPS
+    run = partial(_run, model, run_times, reserving, now, chance)
     # Work that ends together makes room for large work. Work that ends one by one is replaced by small work.
     short, _ = run(waiting, RunTime.shortest, steps, together=True)
     usual, _ = run(waiting, RunTime.usual, steps, together=True)
     long, _ = run(waiting, RunTime.longest, steps, together=False)
-    lefts: list[_Left] = [RunTime.shortest, RunTime.longest]
-    lefts += [partial(RunTime.drawn, chance=chance)] * _MOST_DRAWN_RUNS
-    can_overtake = len({(each.queue, each.demand) for each in waiting}) > 1 or any(
-        queue.preempts for queue in setting.queues.values()
+    estimates: list[_TimeLeft] = [RunTime.shortest, RunTime.longest]
+    estimates += [partial(RunTime.drawn, chance=chance)] * _MOST_DRAWN_RUNS
+    can_overtake = len({(each.cluster_queue, each.demand) for each in waiting}) > 1 or any(
+        queue.preempts for queue in model.queues.values()
     )
-    others: dict[Ticket, list[float]] = {}
-    for number, left in enumerate(lefts if usual and can_overtake else ()):
-        starts, used = run(waiting[:_STEPS_OF_A_DRAWN_RUN], left, _STEPS_OF_A_DRAWN_RUN, together=number % 2 == 1)
-        for ticket, start in starts.items():
-            others.setdefault(ticket, []).append(start.after)
+    others: dict[WorkloadInfo, list[float]] = {}
+    for number, time_left in enumerate(estimates if usual and can_overtake else ()):
+        starts, used = run(waiting[:_STEPS_OF_A_DRAWN_RUN], time_left, _STEPS_OF_A_DRAWN_RUN, together=number % 2 == 1)
+        for info, start in starts.items():
+            others.setdefault(info, []).append(start.after)
         if (drawn_steps := drawn_steps - used) < 0:
             break
 
-    def starts_in(ticket: Ticket) -> StartsIn:
-        first, middle, last = short.get(ticket), usual.get(ticket), long.get(ticket)
-        seen = [each.after for each in (first, middle, last) if each] + others.get(ticket, [])
-        lag = LONGEST_HANDOVER + DEFAULT_GRACE_SECONDS * bool(last and last.evicts)
+    def starts_in(info: WorkloadInfo) -> StartsIn:
+        first, middle, last = short.get(info), usual.get(info), long.get(info)
+        seen = [each.after for each in (first, middle, last) if each] + others.get(info, [])
+        lag = LONGEST_HANDOVER
+        if last and last.evicts:
+            lag += DEFAULT_GRACE_SECONDS
         return StartsIn(
             earliest=math.floor(min(seen)) if first and (last or first.after) else None,
             expected=round(middle.after) if middle and middle.is_typical else None,
             latest=math.ceil(max(seen) + lag) if last else None,
         )
 
-    return {ticket: starts_in(ticket) for ticket in waiting}
+    return {info: starts_in(info) for info in waiting}
 
 
-def _startable(setting: Setting, waiting: Iterable[Ticket]) -> Iterator[Ticket]:
-    """The tickets that can ever be admitted, in their order. Under StrictFIFO, none is behind one that cannot."""
+def _startable(model: QueueModel, waiting: Iterable[WorkloadInfo]) -> Iterator[WorkloadInfo]:
+    """Yield the Workloads that can ever be admitted, in their order. Under StrictFIFO, one that cannot blocks."""
     blocked = set()
-    for ticket in sorted(waiting, key=lambda each: each.turn):
-        if setting.considers(ticket) and ticket.queue not in blocked:
-            yield ticket
-        elif setting.blocks(ticket):
-            blocked.add(ticket.queue)
+    for info in sorted(waiting, key=lambda each: each.turn):
+        if model.can_ever_admit(info) and info.cluster_queue not in blocked:
+            yield info
+        elif model.blocks_queue(info):
+            blocked.add(info.cluster_queue)
 
 
 def _run(
-    setting: Setting,
-    run_times: Mapping[Ticket, RunTime],
-    holders: Iterable[Ticket],
+    model: QueueModel,
+    run_times: Mapping[WorkloadInfo, RunTime],
+    reserving: Iterable[WorkloadInfo],
     now: float,
     chance: Random,
-    waiting: Iterable[Ticket],
-    left: _Left,
+    waiting: Iterable[WorkloadInfo],
+    time_left: _TimeLeft,
     steps: int,
     *,
     together: bool,
-) -> tuple[dict[Ticket, _Start], int]:
-    """The first start of each ticket, and the steps taken. `together` frees at once what is due at one moment."""
-    scheduler, starts, order = Scheduler(setting, chance, steps), dict[Ticket, _Start](), count()
-    ends: list[tuple[float, int, Hold, bool]] = []
+) -> tuple[dict[WorkloadInfo, _Start], int]:
+    """Run the scheduler once, and return each Workload's first start and the steps taken.
 
-    def expect_end(hold: Hold, clock: float, elapsed: float) -> None:
-        run_time = run_times[hold.ticket]
-        if (seconds := left(run_time, elapsed)) < math.inf:
-            heapq.heappush(ends, (clock + seconds, next(order), hold, run_time.is_typical(elapsed)))
+    With `together`, all quota that is due at one moment is freed before the scheduler runs again.
+    """
+    scheduler, starts, order = Scheduler(model, chance, steps), dict[WorkloadInfo, _Start](), count()
+    ends: list[tuple[float, int, ReservingWorkload, bool]] = []
 
-    for ticket in holders:
-        if hold := scheduler.hold(ticket, ticket.held or {}, ticket.reserved_at, ticket.is_evicted):
-            expect_end(hold, 0, ticket.elapsed(now))
-    scheduler.enqueue(waiting)
+    def expect_end(workload: ReservingWorkload, clock: float, elapsed: float) -> None:
+        run_time = run_times[workload.info]
+        if (seconds := time_left(run_time, elapsed)) < math.inf:
+            heapq.heappush(ends, (clock + seconds, next(order), workload, run_time.is_typical(elapsed)))
+
+    for info in reserving:
+        if workload := scheduler.add_reserving(info, info.usage or {}, info.reserved_at, is_evicted=info.is_evicted):
+            expect_end(workload, 0, info.elapsed(now))
+    scheduler.add_pending(waiting)
     clock, is_typical = 0.0, True
     with suppress(OutOfSteps):
         while True:
             evictions = len(scheduler.evicted)
-            admitted = scheduler.settle(now + clock)
-            for hold in admitted:
-                starts.setdefault(hold.ticket, _Start(clock, is_typical, len(scheduler.evicted) > evictions))
-                expect_end(hold, clock, 0)
-            if not (ends and scheduler.has_waiting):
+            admitted = scheduler.schedule_until_idle(now + clock)
+            for workload in admitted:
+                starts.setdefault(workload.info, _Start(clock, is_typical, len(scheduler.evicted) > evictions))
+                expect_end(workload, clock, 0)
+            if not (ends and scheduler.has_pending):
                 break
-            clock, _, hold, is_typical = heapq.heappop(ends)
-            scheduler.release(hold)
+            clock, _, workload, is_typical = heapq.heappop(ends)
+            scheduler.delete_workload(workload)
             while together and ends and ends[0][0] <= clock:
-                scheduler.release(heapq.heappop(ends)[2])
+                scheduler.delete_workload(heapq.heappop(ends)[2])
     return starts, steps - scheduler.steps

@@ -6,137 +6,172 @@ from dataclasses import dataclass
 from ..._base.objects import JSON, dig
 from ..accounts import Account, Slot, Units
 from ..cluster_queue import FINAL_SHARE, INITIAL_SHARE, preempts_to_borrow
-from .tickets import Hold, Ticket, without
+from .workload_info import ReservingWorkload, WorkloadInfo, simulate_removal
 
 
 @dataclass(frozen=True)
-class Claim:
-    """A ticket that needs `units`, and finds too little in the slots that are `short`."""
+class Preemptor:
+    """A Workload that needs `usage`, and finds too little in the slots that `need_preemption` (preemptionCtx)."""
 
-    ticket: Ticket
+    info: WorkloadInfo
     account: Account
     policy: JSON
     """The `preemption` of its ClusterQueue."""
-    units: Units
-    short: Collection[Slot]
+    usage: Units
+    need_preemption: Collection[Slot]
 
-    def candidates(self, holds: Mapping[Account, Collection[Hold]]) -> list[Hold]:
-        """Those that the policy lets it evict, the first choice first."""
-        within, reclaim = (self.policy.get(key, "Never") for key in ("withinClusterQueue", "reclaimWithinCohort"))
-        found = [each for each in holds[self.account] if self._outranks(each, within)] if within != "Never" else []
-        for account in holds if reclaim != "Never" else ():
-            if account is not self.account and account.root is self.account.root and account.borrows(self.short):
-                found += [each for each in holds[account] if self._outranks(each, reclaim)]
-        return sorted(found, key=self._expendability)
+    def find_candidates(self, reserving: Mapping[Account, Collection[ReservingWorkload]]) -> list[ReservingWorkload]:
+        """List the Workloads that the policy lets it preempt, the first choice first (findCandidates)."""
+        candidates = []
+        if (within := self.policy.get("withinClusterQueue", "Never")) != "Never":
+            candidates += [each for each in reserving[self.account] if self._satisfies_policy(each, within)]
+        if (reclaim := self.policy.get("reclaimWithinCohort", "Never")) != "Never":
+            for account, workloads in reserving.items():
+                shares_quota = account is not self.account and account.root is self.account.root
+                if shares_quota and account.borrows(self.need_preemption):
+                    candidates += [each for each in workloads if self._satisfies_policy(each, reclaim)]
+        return sorted(candidates, key=self._candidates_ordering)
 
-    def victims(self, candidates: list[Hold], fair_strategies: Collection[str]) -> list[Hold]:
-        """Empty if evicting cannot make room. The accounts are left as they were."""
+    def get_targets(
+        self, candidates: list[ReservingWorkload], fair_strategies: Collection[str]
+    ) -> list[ReservingWorkload]:
+        """Choose whom to preempt: nobody if that cannot make room. The accounts stay as they were (getTargets)."""
         if fair_strategies:
-            return self._fewest(self._by_share(candidates, fair_strategies), may_borrow=True)
-        others = [each for each in candidates if each.account is not self.account]
-        entitled = {account for account in {each.account for each in others} if self._is_entitled_over(account)}
-        ordered = sorted(candidates, key=lambda each: (not each.is_evicted, each.account not in entitled))
-        has_own_quota_left = all(self.account.usage[slot] < self.account.quota[slot] for slot in self.short)
-        if not others or not (preempts_to_borrow(self.policy) or has_own_quota_left):
-            attempts = [True]
-        else:
-            attempts = [True, False] if preempts_to_borrow(self.policy) or entitled else [False, True]
-        found = (self._fewest(self._by_rank(ordered, entitled, each), may_borrow=each) for each in attempts)
-        return next(filter(None, found), [])
+            return self._minimal_targets(self._fair_candidates(candidates, fair_strategies), allow_borrowing=True)
+        return self._classical_preemptions(candidates)
 
-    def _fewest(self, choices: Iterable[Hold], *, may_borrow: bool) -> list[Hold]:
-        """Take holds away until there is room, and then spare each that turns out not to be in the way."""
-        taken, victims = [], []
-        for hold in choices:
-            hold.account.add(hold.units, -1)
-            taken.append(hold)
-            if self._fits(may_borrow):
-                victims = [hold]
+    def _minimal_targets(
+        self, candidates: Iterable[ReservingWorkload], *, allow_borrowing: bool
+    ) -> list[ReservingWorkload]:
+        """Remove candidates until there is room, and then spare each that is not in the way (fillBackWorkloads)."""
+        removed, targets = [], []
+        for candidate in candidates:
+            candidate.account.add(candidate.usage, -1)
+            removed.append(candidate)
+            if self._workload_fits(allow_borrowing=allow_borrowing):
+                targets = [removed.pop()]
                 break
-        for hold in reversed(taken[:-1] if victims else taken):
-            hold.account.add(hold.units)
-            if victims and not self._fits(may_borrow):
-                hold.account.add(hold.units, -1)
-                victims.append(hold)
-        for hold in victims:
-            hold.account.add(hold.units)
-        return victims
+        for candidate in reversed(removed):
+            candidate.account.add(candidate.usage)
+            if targets and not self._workload_fits(allow_borrowing=allow_borrowing):
+                candidate.account.add(candidate.usage, -1)
+                targets.append(candidate)
+        for target in targets:
+            target.account.add(target.usage)
+        return targets
 
-    def _fits(self, may_borrow: bool) -> bool:
-        return self.account.has_room(self.units) and (may_borrow or self._is_within_quota(self.units))
+    def _workload_fits(self, *, allow_borrowing: bool) -> bool:
+        return self.account.has_room(self.usage) and (allow_borrowing or self._is_within_nominal(self.usage))
 
-    def _is_within_quota(self, slots: Iterable[Slot]) -> bool:
-        return all(self.account.usage[slot] + self.units[slot] <= self.account.quota[slot] for slot in slots)
+    def _is_within_nominal(self, slots: Iterable[Slot]) -> bool:
+        return all(self.account.usage[slot] + self.usage[slot] <= self.account.quota[slot] for slot in slots)
 
-    def _outranks(self, hold: Hold, policy: str) -> bool:
-        mine, theirs = self.ticket.turn, hold.ticket.turn
+    def _satisfies_policy(self, candidate: ReservingWorkload, policy: str) -> bool:
+        """Say whether the policy allows preempting it, and it uses what is short (SatisfiesPreemptionPolicy)."""
+        mine, theirs = self.info.turn, candidate.info.turn
         is_newer = policy == "LowerOrNewerEqualPriority" and mine[:2] < theirs[:2]
         is_allowed = policy == "Any" or mine.minus_priority < theirs.minus_priority or is_newer
-        return is_allowed and not hold.units.keys().isdisjoint(self.short)
+        return is_allowed and not candidate.usage.keys().isdisjoint(self.need_preemption)
 
-    def _expendability(self, hold: Hold) -> tuple[bool, bool, int, float, str]:
-        ticket = hold.ticket
-        return not hold.is_evicted, hold.account is self.account, ticket.priority, -hold.reserved_at, ticket.turn.uid
+    def _candidates_ordering(self, candidate: ReservingWorkload) -> tuple[bool, bool, int, float, str]:
+        """Sort first what is evicted, in another queue, of lower priority, or admitted later (CandidatesOrdering)."""
+        info, is_in_same_queue = candidate.info, candidate.account is self.account
+        return not candidate.is_evicted, is_in_same_queue, info.priority, -candidate.reserved_at, info.turn.uid
 
-    def _branches(self, other: Account) -> tuple[list[Account], list[Account]]:
-        """Its own path and the other's, each up to where the two meet."""
+    def _paths_below_lca(self, other: Account) -> tuple[list[Account], list[Account]]:
+        """Return the path up from its own queue and that from the other, each short of their least common ancestor."""
         shared = {*self.account.path} & {*other.path}
         return self.account.path[: -len(shared)], other.path[: -len(shared)]
 
-    # Without fair sharing
+    # Classical preemption, without fair sharing
 
-    def _is_entitled_over(self, other: Account) -> bool:
-        """Whether the work fits the quota of its own branch, so that it only takes back what the other borrowed."""
-        with_room = ({*self.account.with_room(slot, amount)} for slot, amount in self.units.items())
-        return bool({*self._branches(other)[0]}.intersection(*with_room))
+    def _classical_preemptions(self, candidates: list[ReservingWorkload]) -> list[ReservingWorkload]:
+        """Look for targets with and without borrowing, in the order in which Kueue does (classicalPreemptions)."""
+        other_queues = {each.account for each in candidates} - {self.account}
+        reclaimable = {account for account in other_queues if self._has_hierarchical_advantage(account)}
+        ordered = sorted(candidates, key=lambda each: (not each.is_evicted, each.account not in reclaimable))
+        is_under_nominal = all(self.account.usage[slot] < self.account.quota[slot] for slot in self.need_preemption)
+        if not other_queues or not (preempts_to_borrow(self.policy) or is_under_nominal):
+            attempts = [True]
+        elif preempts_to_borrow(self.policy) or reclaimable:
+            attempts = [True, False]
+        else:
+            attempts = [False, True]
+        for allow_borrowing in attempts:
+            valid = self._valid_candidates(ordered, reclaimable, allow_borrowing=allow_borrowing)
+            if targets := self._minimal_targets(valid, allow_borrowing=allow_borrowing):
+                return targets
+        return []
 
-    def _by_rank(self, ordered: list[Hold], entitled: Collection[Account], may_borrow: bool) -> Iterator[Hold]:
-        threshold = dig(self.policy, "borrowWithinCohort", "maxPriorityThreshold", default=self.ticket.priority)
-        highest = min(threshold, self.ticket.priority - 1)
-        for hold in ordered:
-            yields_to_borrower = preempts_to_borrow(self.policy) and hold.ticket.priority <= highest
-            if hold.account is self.account or (
-                (hold.account in entitled or yields_to_borrower or not may_borrow)
-                and all(each.borrows(self.short) for each in self._branches(hold.account)[1])
-            ):
-                yield hold
+    def _has_hierarchical_advantage(self, other: Account) -> bool:
+        """Say whether the work fits its own branch's quota, and so only reclaims (collectCandidatesInSubtree)."""
+        own_path, _ = self._paths_below_lca(other)
+        with_room = ({*self.account.with_room(slot, amount)} for slot, amount in self.usage.items())
+        return bool({*own_path}.intersection(*with_room))
 
-    # With fair sharing
+    def _valid_candidates(
+        self, ordered: list[ReservingWorkload], reclaimable: Collection[Account], *, allow_borrowing: bool
+    ) -> Iterator[ReservingWorkload]:
+        """Yield each candidate that may still be preempted once those before it have gone (candidateIsValid)."""
+        threshold = dig(self.policy, "borrowWithinCohort", "maxPriorityThreshold", default=self.info.priority)
+        highest_priority = min(threshold, self.info.priority - 1)
+        for candidate in ordered:
+            yields_to_borrower = preempts_to_borrow(self.policy) and candidate.info.priority <= highest_priority
+            if candidate.account is self.account:
+                yield candidate
+            elif candidate.account in reclaimable or yields_to_borrower or not allow_borrowing:
+                _, its_path = self._paths_below_lca(candidate.account)
+                if all(each.borrows(self.need_preemption) for each in its_path):
+                    yield candidate
 
-    def _by_share(self, candidates: list[Hold], strategies: Collection[str]) -> Iterator[Hold]:
-        """From whoever has the largest share, while the strategy finds that fair. The next gets what it passed over."""
-        is_within_quota = self._is_within_quota(self.short)
-        for number, strategy in enumerate(strategies):
-            left: dict[Account, list[Hold]] = {}
-            for hold in reversed(candidates):
-                left.setdefault(hold.account, []).append(hold)
+    # Preemption under fair sharing
+
+    def _fair_candidates(
+        self, candidates: list[ReservingWorkload], strategies: Collection[str]
+    ) -> Iterator[ReservingWorkload]:
+        """Yield candidates from the queue with the largest share, while the strategy allows it (fairPreemptions).
+
+        A second strategy gets the candidates that the first passed over, and tries each queue once.
+        """
+        is_within_nominal = self._is_within_nominal(self.need_preemption)
+        for number, configured in enumerate(strategies):
+            is_second_strategy = number > 0
+            strategy = INITIAL_SHARE if is_second_strategy else configured
+            by_queue: dict[Account, list[ReservingWorkload]] = {}
+            for candidate in reversed(candidates):
+                by_queue.setdefault(candidate.account, []).append(candidate)
             candidates = []
-            while account := self._largest_borrower(left):
-                while left[account]:
-                    hold = left[account].pop()
-                    rule = INITIAL_SHARE if number else strategy
-                    if account is self.account or is_within_quota or self._is_fair(hold, rule):
-                        yield hold
+            while account := self._next_target_queue(by_queue):
+                while by_queue[account]:
+                    candidate = by_queue[account].pop()
+                    if account is self.account or is_within_nominal or self._satisfies_strategy(candidate, strategy):
+                        yield candidate
                         break
-                    candidates.append(hold)
-                if number:  # A second strategy tries each queue once.
-                    del left[account]
+                    candidates.append(candidate)
+                if is_second_strategy:
+                    del by_queue[account]
 
-    def _largest_borrower(self, left: Mapping[Account, list[Hold]]) -> Account | None:
+    def _next_target_queue(self, by_queue: Mapping[Account, list[ReservingWorkload]]) -> Account | None:
+        """Find the queue with candidates that has the largest share, from the root down (nextTarget)."""
+
         def rank(account: Account) -> list[tuple[tuple[bool, float], bool]]:
-            # At a tie a cohort goes before a queue, and then the more expendable work goes first.
+            # At a tie a cohort goes before a queue, and then the order of the candidates decides.
             return [(each.share(), each is not account) for each in reversed(account.path[:-1])]
 
         eligible = [
             account
-            for account, holds in left.items()
-            if holds and all(each.borrows([*each.usage]) for each in self._branches(account)[1])
+            for account, candidates in by_queue.items()
+            if candidates and all(each.borrows([*each.usage]) for each in self._paths_below_lca(account)[1])
         ]
-        eligible.sort(key=lambda account: self._expendability(left[account][-1]))
-        with self.account.holding(self.units):
+        eligible.sort(key=lambda account: self._candidates_ordering(by_queue[account][-1]))
+        with self.account.holding(self.usage):
             return max(eligible, key=rank, default=None)
 
-    def _is_fair(self, hold: Hold, strategy: str) -> bool:
-        mine, theirs = (branch[-1] for branch in self._branches(hold.account))
-        with self.account.holding(self.units), without([hold] if strategy == FINAL_SHARE else []):
-            return mine.share() <= theirs.share() if strategy == FINAL_SHARE else mine.share() < theirs.share()
+    def _satisfies_strategy(self, candidate: ReservingWorkload, strategy: str) -> bool:
+        """Compare the shares of the two branches (LessThanOrEqualToFinalShare, LessThanInitialShare)."""
+        mine, theirs = (path[-1] for path in self._paths_below_lca(candidate.account))
+        with self.account.holding(self.usage):
+            if strategy != FINAL_SHARE:
+                return mine.share() < theirs.share()
+            with simulate_removal([candidate]):
+                return mine.share() <= theirs.share()

@@ -1,4 +1,4 @@
-"""How long a piece of work will still hold its quota, going by its time limit and by like work that has finished."""
+"""How long a piece of work will still reserve its quota, going by its time limit and by like work that has finished."""
 
 import bisect
 import math
@@ -12,7 +12,10 @@ _USUAL_HANDOVER, LONGEST_HANDOVER = 1, 10
 
 
 class RunTime(NamedTuple):
-    """Each method takes the seconds that it has run, and gives those that are left. Infinity means unknown."""
+    """What is known of how long one Workload runs.
+
+    Each estimate takes the seconds that it has run, and gives those that are left. Infinity means unknown.
+    """
 
     like: Sequence[float] = ()
     """The run times of like work, sorted. Either empty, or at least FEWEST_RUNS of them."""
@@ -21,7 +24,7 @@ class RunTime(NamedTuple):
     """How long it may take to stop at its limit."""
 
     def is_typical(self, elapsed: float) -> bool:
-        """False without like work, and once it has outlasted all of that."""
+        """Say whether some like work ran at least as long as this has."""
         return bool(self.like) and elapsed <= self.like[-1]
 
     def shortest(self, elapsed: float) -> float:
@@ -29,10 +32,10 @@ class RunTime(NamedTuple):
         return max(min(least, self.limit) - elapsed - 1, 0)
 
     def usual(self, elapsed: float) -> float:
-        return self._at(0.5, elapsed)
+        return self._at_quantile(0.5, elapsed)
 
     def drawn(self, elapsed: float, chance: Random) -> float:
-        return self._at(chance.random(), elapsed)
+        return self._at_quantile(chance.random(), elapsed)
 
     def longest(self, elapsed: float) -> float:
         most = self.like[-1] * self._margin if self.is_typical(elapsed) else math.inf
@@ -40,11 +43,11 @@ class RunTime(NamedTuple):
 
     @property
     def _margin(self) -> float:
-        """A few runs show only a part of the range. Five give half the shortest to twice the longest."""
+        """The factor that widens the range, of which a few runs show only a part. Five runs give a factor of two."""
         return 1 + FEWEST_RUNS / len(self.like)
 
-    def _at(self, share: float, elapsed: float) -> float:
-        """Among the like work that ran at least as long as it has."""
+    def _at_quantile(self, quantile: float, elapsed: float) -> float:
+        """Estimate the time left from a quantile of the like work that ran at least as long as this has."""
         first = bisect.bisect_left(self.like, elapsed)
-        whole = self.like[first + int(share * (len(self.like) - first))] if self.is_typical(elapsed) else math.inf
+        whole = self.like[first + int(quantile * (len(self.like) - first))] if self.is_typical(elapsed) else math.inf
         return max(min(whole, self.limit) - elapsed, 0) + _USUAL_HANDOVER

@@ -1,4 +1,4 @@
-"""Kueue's scheduling cycle, as in its pkg/scheduler: each queue offers its head, and the heads are served in order.
+"""Kueue's scheduling cycle, as in its pkg/scheduler: each queue's head is nominated, and then processed in order.
 
 Some of what Kueue does depends on timing: who wins a tie, whose Pods stop first, when waiting work is tried again. A
 run draws those from `chance`, so that several runs show what is certain and what is not.
@@ -10,13 +10,16 @@ from random import Random
 
 from ..accounts import Account, Slot, Units
 from ..cohorts import empty_accounts
-from .assignment import Assigner, Offer, has_room
-from .line import Line
-from .setting import Setting
-from .tickets import Hold, Ticket, without
+from .flavor_assigner import Assignment, FlavorAssigner, has_room
+from .pending_workloads import PendingWorkloads
+from .queue_model import QueueModel
+from .workload_info import ReservingWorkload, WorkloadInfo, simulate_removal
 
 # How likely it is that something comes between two cycles, and not once nothing else moves.
-_HASTES = (0, 0.1, 0.3, 0.7)
+_INTERRUPTION_RATES = (0, 0.1, 0.3, 0.7)
+
+_UsageChange = tuple[Account, Units, int]
+"""An account, some usage, and 1 to add it or -1 to remove it."""
 
 
 class OutOfSteps(Exception):
@@ -24,19 +27,25 @@ class OutOfSteps(Exception):
 
 
 class Scheduler:
-    def __init__(self, setting: Setting, chance: Random, steps: int, patience: int = 0) -> None:
-        """`steps` bounds the work, since preemption can go round in circles. See `Line` for `patience`."""
+    """One run of Kueue's scheduler over the queues of a model.
+
+    `steps` bounds the work, since preemption can go round in circles. `PendingWorkloads` explains `tries_per_class`.
+    """
+
+    def __init__(self, model: QueueModel, chance: Random, steps: int, tries_per_class: int = 0) -> None:
         self._steps = steps
-        self.evicted: set[Ticket] = set()
-        self._setting, self._chance = setting, chance
-        self._haste = chance.choice(_HASTES)
+        self.evicted: set[WorkloadInfo] = set()
+        self._model, self._chance = model, chance
+        self._interruption_rate = chance.choice(_INTERRUPTION_RATES)
         # Of work that is admitted within one second, Kueue may or may not know which is the newer.
         self._tick = chance.choice((0, 1e-4))
-        accounts = empty_accounts(setting.queues, setting.cohorts)
-        self._lines = {name: Line(setting.queues[name], account, patience) for name, account in accounts.items()}
-        self._holds: dict[Account, dict[Hold, None]] = {account: {} for account in accounts.values()}
-        self._leaving: list[Hold] = []
-        self._assigner = Assigner(setting, self._holds)
+        accounts = empty_accounts(model.queues, model.cohorts)
+        self._pending = {
+            name: PendingWorkloads(model.queues[name], account, tries_per_class) for name, account in accounts.items()
+        }
+        self._reserving: dict[Account, dict[ReservingWorkload, None]] = {account: {} for account in accounts.values()}
+        self._terminating: list[ReservingWorkload] = []
+        self._assigner = FlavorAssigner(model, self._reserving)
 
     @property
     def steps(self) -> int:
@@ -44,153 +53,172 @@ class Scheduler:
         return self._steps - self._assigner.steps
 
     @property
-    def holds(self) -> Iterator[Hold]:
-        return (hold for holds in self._holds.values() for hold in holds)
+    def reserving(self) -> Iterator[ReservingWorkload]:
+        return (workload for workloads in self._reserving.values() for workload in workloads)
 
     @property
-    def has_waiting(self) -> bool:
-        return any(self._lines.values())
+    def has_pending(self) -> bool:
+        return any(self._pending.values())
 
-    def enqueue(self, tickets: Iterable[Ticket]) -> None:
-        """Give a queue's tickets at once and in their order, and only those that line up in the setting."""
-        for ticket in tickets:
-            self._lines[ticket.queue].add(ticket)
+    def add_pending(self, infos: Iterable[WorkloadInfo]) -> None:
+        """Add Workloads that the model says are queued. Those of one queue must come at once, and in their order."""
+        for info in infos:
+            self._pending[info.cluster_queue].push(info)
 
-    def hold(self, ticket: Ticket, units: Units, reserved_at: float, is_evicted: bool = False) -> Hold | None:
-        """Count quota that a ticket holds already. None if its queue does not exist, or is under a cycle."""
-        line = self._lines.get(ticket.queue)
-        return None if line is None else self._count(Hold(ticket, line.account, units, reserved_at, is_evicted))
+    def add_reserving(
+        self, info: WorkloadInfo, usage: Units, reserved_at: float, *, is_evicted: bool
+    ) -> ReservingWorkload | None:
+        """Count quota that is reserved already, unless the queue is missing or under a cycle (AddOrUpdateWorkload)."""
+        pending = self._pending.get(info.cluster_queue)
+        if pending is None:
+            return None
+        return self._assume_workload(ReservingWorkload(info, pending.account, usage, reserved_at, is_evicted))
 
-    def release(self, hold: Hold) -> None:
-        """Give its quota back, unless an eviction has done so."""
-        if hold in self._holds[hold.account]:
-            del self._holds[hold.account][hold]
-            hold.account.add(hold.units, -1)
+    def delete_workload(self, workload: ReservingWorkload) -> None:
+        """Give a Workload's quota back, unless an eviction has done so (Cache.DeleteWorkload)."""
+        if workload in self._reserving[workload.account]:
+            del self._reserving[workload.account][workload]
+            workload.account.add(workload.usage, -1)
 
-    def settle(self, now: float) -> list[Hold]:
-        """Quota has changed or was freed. Go on until nothing moves, and return what was admitted.
+    def schedule_until_idle(self, now: float) -> list[ReservingWorkload]:
+        """Run cycles until nothing moves, after quota has changed or was freed, and return what was admitted.
 
-        Between two cycles, evicted work may give its quota back, or work that was set aside may be tried again.
+        Between two cycles, evicted work may give its quota back, or inadmissible work may be tried again.
         """
-        admitted: list[Hold] = []
-        is_wake_due, chance = True, self._chance
+        admitted: list[ReservingWorkload] = []
+        is_retry_due, chance, rate = True, self._chance, self._interruption_rate
         while True:
-            is_interrupted = (is_wake_due or self._leaving) and self._haste and chance.random() < self._haste
-            if not is_interrupted and self._cycle(now, admitted):
+            is_interrupted = (is_retry_due or self._terminating) and rate and chance.random() < rate
+            if not is_interrupted and self._schedule(now, admitted):
                 continue
-            if self._leaving and not (is_wake_due and chance.getrandbits(1)):
-                self._let_go()
-                is_wake_due = True
-            elif is_wake_due:
-                for line in self._lines.values():
-                    self._steps -= len(line) // 10
-                    line.wake()
-                is_wake_due = False
+            if self._terminating and not (is_retry_due and chance.getrandbits(1)):
+                self._finish_evictions()
+                is_retry_due = True
+            elif is_retry_due:
+                for pending in self._pending.values():
+                    self._steps -= len(pending) // 10
+                    pending.queue_inadmissible_workloads()
+                is_retry_due = False
             else:
                 return admitted
 
-    def _let_go(self) -> None:
-        """Release one of the evicted holds, or all of them, and put their work back in line."""
-        self._chance.shuffle(self._leaving)
-        count = self._chance.choice((1, len(self._leaving)))
-        gone, self._leaving = self._leaving[:count], self._leaving[count:]
-        for hold in gone:
-            self.release(hold)
-            if self._setting.lines_up(hold.ticket):
-                self._lines[hold.ticket.queue].add_evicted(hold.ticket)
+    def _finish_evictions(self) -> None:
+        """Free the quota of one evicted Workload, or of all, and queue them again."""
+        self._chance.shuffle(self._terminating)
+        count = self._chance.choice((1, len(self._terminating)))
+        gone, self._terminating = self._terminating[:count], self._terminating[count:]
+        for workload in gone:
+            self.delete_workload(workload)
+            if self._model.is_queued(workload.info):
+                self._pending[workload.info.cluster_queue].push_evicted(workload.info)
 
-    def _count(self, hold: Hold) -> Hold:
-        hold.account.add(hold.units)
-        self._holds[hold.account][hold] = None
-        if hold.is_evicted:
-            self._leaving.append(hold)
-        return hold
+    def _assume_workload(self, workload: ReservingWorkload) -> ReservingWorkload:
+        """Charge a Workload's usage to its queue (assumeWorkload)."""
+        workload.account.add(workload.usage)
+        self._reserving[workload.account][workload] = None
+        if workload.is_evicted:
+            self._terminating.append(workload)
+        return workload
 
-    def _cycle(self, now: float, admitted: list[Hold]) -> bool:
-        """Try the head of each queue once. Returns whether anything moved."""
-        has_moved, offers = False, []
-        for line in self._lines.values():
-            line.pass_over(partial(has_room, line))
-            if ticket := line.head:
+    def _schedule(self, now: float, admitted: list[ReservingWorkload]) -> bool:
+        """Try the head of each queue once, and say whether anything moved (schedule, nominate)."""
+        has_moved, entries = False, []
+        for pending in self._pending.values():
+            pending.skip_without_room(partial(has_room, pending))
+            if head := pending.head:
                 self._steps -= 1
-                if offer := self._assigner.offer(line, ticket):
-                    offers.append(offer)
+                if assignment := self._assigner.assign(pending, head):
+                    entries.append(assignment)
                 else:
-                    has_moved |= line.set_head_aside()
+                    has_moved |= pending.requeue_head()
         if self.steps < 0:
             raise OutOfSteps
-        return (bool(offers) and self._serve(offers, now, admitted)) or has_moved
-
-    def _serve(self, offers: list[Offer], now: float, admitted: list[Hold]) -> bool:
-        """Quota that an earlier head counts on is closed to the later ones, for this cycle."""
-        has_moved, spoken_for, going = False, list[tuple[Account, Units, int]](), set[Hold]()
-        for number, (line, ticket, units, borrows, victims) in enumerate(self._in_order(offers)):
-            account, changes = line.account, []
-            if victims == []:
-                has_moved |= line.set_head_aside()
-                if len(offers) > 1 and line.queue.preemption.get("reclaimWithinCohort") != "Any":
-                    changes = [(account, _kept_free(account, units, borrows), 1)]
-            elif not number or (going.isdisjoint(victims or ()) and _fits_without(account, units, victims or ())):
-                has_moved |= not victims or not all(each.is_evicted for each in victims)
-                if victims:
-                    self._evict(line, victims)
-                    going.update(victims)
-                    changes = [(account, units, 1), *((each.account, each.units, -1) for each in victims)]
-                else:
-                    line.take_head()
-                    admitted.append(self._count(Hold(ticket, account, units, now + len(admitted) * self._tick)))
-            for account, units, sign in changes:
-                account.add(units, sign)
-            spoken_for += changes
-        for account, units, sign in spoken_for:
-            account.add(units, -sign)
+        if entries:
+            has_moved |= self._process_entries(entries, now, admitted)
         return has_moved
 
-    def _evict(self, line: Line, victims: list[Hold]) -> None:
-        line.keep_head()
-        for hold in victims:
-            if not hold.is_evicted:
-                self._leaving.append(hold)
-            hold.is_evicted = True
-            self.evicted.add(hold.ticket)
+    def _process_entries(self, entries: list[Assignment], now: float, admitted: list[ReservingWorkload]) -> bool:
+        """Admit, preempt for or requeue each head, and say whether anything moved (processEntry).
 
-    def _in_order(self, offers: list[Offer]) -> Iterable[Offer]:
-        if len(offers) == 1:
-            return offers
-        self._chance.shuffle(offers)
-        if self._setting.fair_strategies:
-            return self._by_share(offers)
-        return sorted(offers, key=lambda each: (each.borrows, each.ticket.turn[:2]))
+        Quota that an earlier head counts on is closed to the later ones, until the cycle ends.
+        """
+        has_moved = False
+        to_undo: list[_UsageChange] = []
+        preempted: set[ReservingWorkload] = set()
+        for number, (pending, info, usage, borrowing, targets) in enumerate(self._make_iterator(entries)):
+            account = pending.account
+            changes: list[_UsageChange] = []
+            if targets == []:
+                has_moved |= pending.requeue_head()
+                if len(entries) > 1 and pending.queue.preemption.get("reclaimWithinCohort") != "Any":
+                    changes = [(account, _resources_to_reserve(account, usage, borrowing), 1)]
+            elif number > 0 and not (preempted.isdisjoint(targets or ()) and _fits(account, usage, targets or ())):
+                continue
+            elif targets:
+                has_moved |= not all(target.is_evicted for target in targets)
+                self._issue_preemptions(pending, targets)
+                preempted.update(targets)
+                changes = [(account, usage, 1), *((target.account, target.usage, -1) for target in targets)]
+            else:
+                has_moved = True
+                pending.pop()
+                reserved_at = now + len(admitted) * self._tick
+                admitted.append(self._assume_workload(ReservingWorkload(info, account, usage, reserved_at)))
+            for changed, units, sign in changes:
+                changed.add(units, sign)
+            to_undo += changes
+        for changed, units, sign in to_undo:
+            changed.add(units, -sign)
+        return has_moved
 
-    def _by_share(self, offers: list[Offer]) -> Iterator[Offer]:
-        """In each cohort, the child whose share would be smallest wins. Shares change as the winners are served."""
+    def _issue_preemptions(self, pending: PendingWorkloads, targets: list[ReservingWorkload]) -> None:
+        """Evict the targets, for which the head of `pending` then waits (issuePreemptions)."""
+        pending.make_head_sticky()
+        for target in targets:
+            if not target.is_evicted:
+                self._terminating.append(target)
+            target.is_evicted = True
+            self.evicted.add(target.info)
 
-        def standing(offer: Offer, child: Account) -> tuple[bool, tuple[bool, float], tuple[int, str]]:
-            with offer.line.account.holding(offer.units):
-                return child.borrows(offer.units), child.share(), offer.ticket.turn[:2]
+    def _make_iterator(self, entries: list[Assignment]) -> Iterable[Assignment]:
+        """Order the heads by share, or else by borrowing, priority and age. Chance breaks ties (makeIterator)."""
+        if len(entries) == 1:
+            return entries
+        self._chance.shuffle(entries)
+        if self._model.fair_strategies:
+            return self._fair_sharing_iterator(entries)
+        return sorted(entries, key=lambda entry: (entry.borrowing, entry.info.turn[:2]))
 
-        def winner(account: Account) -> Offer | None:
-            entrants = [(offer, child) for child in account.children if (offer := winner(child))]
-            return min(entrants, key=lambda each: standing(*each))[0] if entrants else left.get(account)
+    def _fair_sharing_iterator(self, entries: list[Assignment]) -> Iterator[Assignment]:
+        """Yield the head whose share would be smallest, from the shares as they are by then (fairSharingIterator)."""
 
-        left = {offer.line.account: offer for offer in offers}
-        while left and (offer := winner(next(iter(left)).root)):
-            self._steps -= len(left)
-            yield left.pop(offer.line.account)
+        def standing(entry: Assignment, child: Account) -> tuple[bool, tuple[bool, float], tuple[int, str]]:
+            with entry.pending.account.holding(entry.usage):
+                return child.borrows(entry.usage), child.share(), entry.info.turn[:2]
+
+        def run_tournament(account: Account) -> Assignment | None:
+            entrants = [(entry, child) for child in account.children if (entry := run_tournament(child))]
+            return min(entrants, key=lambda each: standing(*each))[0] if entrants else remaining.get(account)
+
+        remaining = {entry.pending.account: entry for entry in entries}
+        while remaining and (winner := run_tournament(next(iter(remaining)).root)):
+            self._steps -= len(remaining)
+            yield remaining.pop(winner.pending.account)
 
 
-def _fits_without(account: Account, units: Units, victims: Collection[Hold]) -> bool:
-    with without(victims):
-        return account.has_room(units)
+def _fits(account: Account, usage: Units, targets: Collection[ReservingWorkload]) -> bool:
+    """Say whether the usage has room once the targets have gone (fits)."""
+    with simulate_removal(targets):
+        return account.has_room(usage)
 
 
-def _kept_free(account: Account, units: Units, borrows: int) -> Units:
-    """What Kueue keeps from borrowers, for a head that does not fit and could not take it back."""
+def _resources_to_reserve(account: Account, usage: Units, borrowing: int) -> Units:
+    """Work out what is kept from borrowers for a head that could not take it back (quotaResourcesToReserve)."""
 
     def room(slot: Slot, amount: int) -> int:
         own = account.quota[slot] - account.usage[slot]
-        if not borrows:
+        if not borrowing:
             return max(own, 0)
         return own + account.borrowing_limit[slot] if slot in account.borrowing_limit else amount
 
-    return {slot: min(amount, room(slot, amount)) for slot, amount in units.items()}
+    return {slot: min(amount, room(slot, amount)) for slot, amount in usage.items()}

@@ -9,27 +9,27 @@ from ..._inventory.controller.requirements import shares_fairly
 from ..._kueue.accounts import in_units
 from ..._kueue.cluster_queue import FAIR_STRATEGIES, ClusterQueue
 from ..._kueue.cohorts import Cohort
-from ..._kueue.scheduling.setting import Setting
-from ..._kueue.scheduling.tickets import Ticket
+from ..._kueue.scheduling.queue_model import QueueModel
+from ..._kueue.scheduling.workload_info import WorkloadInfo
 from ..._kueue.workloads import Workload
 from ..controller.configuration import read_kueue_configuration
 from .snapshot import Snapshot
 
 
-def ticket_of(snapshot: Snapshot, workload: Workload) -> Ticket | None:
-    """None if it neither holds quota nor is in line in a ClusterQueue."""
+def workload_info_of(snapshot: Snapshot, workload: Workload) -> WorkloadInfo | None:
+    """Describe a Workload for the model, or return None if it neither reserves quota nor waits in a ClusterQueue."""
     namespace, reservation = workload.namespace, workload.reservation
     local_queue = snapshot.local_queues.get(namespace, workload.local_queue)
     if workload.is_finished or not (
         reservation or (workload.is_waiting and local_queue and not local_queue.stop_policy)
     ):
         return None
-    return Ticket(
-        queue=workload.reserved_in or (local_queue.cluster_queue if local_queue else ""),
+    return WorkloadInfo(
+        cluster_queue=workload.reserved_in or (local_queue.cluster_queue if local_queue else ""),
         turn=workload.turn,
         demand=snapshot.demands.of(namespace, workload.outline),
         namespace=namespace,
-        held=in_units(reservation.by_flavor.items()) if reservation else None,
+        usage=in_units(reservation.by_flavor.items()) if reservation else None,
         reserved_at=seconds_at(reservation.at) if reservation and reservation.at else 0,
         is_evicted=workload.is_evicted,
         is_rejected=workload.rejection is not None,
@@ -37,14 +37,14 @@ def ticket_of(snapshot: Snapshot, workload: Workload) -> Ticket | None:
     )
 
 
-def setting_of(
+def queue_model_of(
     snapshot: Snapshot,
     queues: Mapping[str, ClusterQueue],
     cohorts: Collection[Cohort],
     fair_strategies: Collection[str],
     mended: Collection[str] = (),
-) -> Setting:
-    """`mended` names the queues that will be active although they are not now."""
+) -> QueueModel:
+    """Build the model of these queues. `mended` names those that will be active although they are not now."""
     admitting = {
         name: each for name, each in queues.items() if not each.stop_policy and (each.is_active or name in mended)
     }
@@ -53,11 +53,11 @@ def setting_of(
         name, namespace = local_queue.cluster_queue, local_queue.namespace
         if name in admitting and admitting[name].selects(snapshot.namespace_labels.get(namespace, {})):
             open_to[name].add(namespace)
-    return Setting(queues, cohorts, open_to, fair_strategies)
+    return QueueModel(queues, cohorts, open_to, fair_strategies)
 
 
 def read_fair_strategies(snapshot: Snapshot, *, turned_on: bool = False) -> list[str]:
-    """Empty if fair sharing is off, and is not about to be `turned_on`."""
+    """Read the preemption strategies of fair sharing: none if it is off, and is not about to be `turned_on`."""
     config = read_kueue_configuration(snapshot.cluster, snapshot.installed) if snapshot.installed else {}
     strategies = dig(config, "fairSharing", "preemptionStrategies") or [*FAIR_STRATEGIES]
     return strategies if turned_on or shares_fairly(config) else []

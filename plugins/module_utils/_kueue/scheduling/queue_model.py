@@ -9,19 +9,22 @@ from ..._base.objects import dig, grouped
 from ..cluster_queue import STRICT_FIFO, ClusterQueue
 from ..cohorts import Cohort, empty_accounts
 from ..fit import misfit
-from .tickets import Ticket
+from .workload_info import WorkloadInfo
 
 
 @dataclass(frozen=True)
-class Setting:
-    """Queues with all that they share quota with. Each must know what it can borrow: see `with_cohorts`."""
+class QueueModel:
+    """ClusterQueues with all that they share quota with, and no usage (the queues and cohorts of a Snapshot).
+
+    Each queue must know what it can borrow: see `with_cohorts`.
+    """
 
     queues: Mapping[str, ClusterQueue]
     cohorts: Collection[Cohort]
     open_to: Mapping[str, Collection[str]]
-    """For each queue that admits work, the namespaces that it selects."""
+    """The namespaces that each queue selects, for the queues that admit work."""
     fair_strategies: Collection[str] = ()
-    """Empty if fair sharing is off."""
+    """The preemption strategies of fair sharing, or none if it is off."""
 
     @cached_property
     def trees(self) -> list[list[str]]:
@@ -30,33 +33,36 @@ class Setting:
         return [*grouped(accounts, lambda name: accounts[name].root).values()]
 
     @cached_property
-    def _working(self) -> set[str]:
+    def _schedulable(self) -> set[str]:
         return {name for tree in self.trees for name in tree}
 
     def only(self, names: Iterable[str]) -> Self:
         return replace(self, queues={name: self.queues[name] for name in names if name in self.queues})
 
-    def considers(self, ticket: Ticket) -> bool:
-        """Whether the ticket can ever be admitted."""
-        if not self._selects(ticket) or ticket.is_rejected or ticket.demand.objections:
+    def can_ever_admit(self, info: WorkloadInfo) -> bool:
+        """Say whether the Workload would be admitted if no quota were in use."""
+        if not self._selects(info) or info.is_rejected or info.demand.objections:
             return False
-        return not misfit(self.queues[ticket.queue], ticket.demand, if_empty=True)
+        return not misfit(self.queues[info.cluster_queue], info.demand, if_empty=True)
 
-    def blocks(self, ticket: Ticket) -> bool:
-        """Whether it can never be admitted, and under StrictFIFO keeps all that is behind it waiting."""
+    def blocks_queue(self, info: WorkloadInfo) -> bool:
+        """Say whether the Workload can never be admitted, and under StrictFIFO keeps all behind it waiting."""
         return (
-            self._selects(ticket) and self.queues[ticket.queue].strategy == STRICT_FIFO and not self.considers(ticket)
+            self._selects(info)
+            and self.queues[info.cluster_queue].strategy == STRICT_FIFO
+            and not self.can_ever_admit(info)
         )
 
-    def lines_up(self, ticket: Ticket) -> bool:
-        return self.considers(ticket) or self.blocks(ticket)
+    def is_queued(self, info: WorkloadInfo) -> bool:
+        """Say whether the Workload takes turns as the head of its queue when it is pending."""
+        return self.can_ever_admit(info) or self.blocks_queue(info)
 
-    def _selects(self, ticket: Ticket) -> bool:
-        return ticket.queue in self._working and ticket.namespace in self.open_to.get(ticket.queue, ())
+    def _selects(self, info: WorkloadInfo) -> bool:
+        return info.cluster_queue in self._schedulable and info.namespace in self.open_to.get(info.cluster_queue, ())
 
     @property
     def not_modelled(self) -> str | None:
-        """What else than quota decides admission here. It follows the words "it depends on"."""
+        """What decides admission here besides quota, as words to follow "it depends on"."""
         return next(filter(None, map(_beyond_quota, self.queues.values())), None)
 
 
