@@ -136,7 +136,7 @@ def test_one_broken_queue_hides_nothing_else_and_is_for_the_operator(lab):
     lab.kubectl.create(queue("broken", quotas("absent", cpu=1)))
     eventually(lambda: "status" in lab.kubectl.get("clusterqueue", "broken"))
     assert {each["name"]: each["active"] for each in status(lab)["queues"]} == {"broken": False, "shared": True}
-    play(lab, "doctor", kueue_doctor_fail_on="installation").failed_with("queue_inactive")
+    play(lab, "doctor", kueue_doctor_fail_on="installation").failed_with("cluster_queue_inactive")
     lab.kubectl("delete", "clusterqueue", "broken")
 
 

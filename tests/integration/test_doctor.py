@@ -186,8 +186,12 @@ def test_broken_queues(lab, ask):
     ]
     lab.kubectl("patch", "clusterqueue", "hawk-sandboxes", "--type", "json", "-p", json.dumps(edits))
     lab.ansible.succeeds("queue_hold", name=RUNNERS, state="held")
-    found = eventually(lambda: "queue_inactive" in (found := ask.doctor()) and found)
-    assert {code for code, each in found.items() if each["fault"]} == {"drift", "queue_inactive", "queue_selector"}
+    found = eventually(lambda: "cluster_queue_inactive" in (found := ask.doctor()) and found)
+    assert {code for code, each in found.items() if each["fault"]} == {
+        "drift",
+        "cluster_queue_inactive",
+        "queue_selector",
+    }
     assert {code for code, each in found.items() if not each["fault"]} == {"queue_held", "tiny_quota"}
     lab.ansible.succeeds("queue_hold", name=RUNNERS, state="open")
 
@@ -230,7 +234,7 @@ def test_an_unavailable_api_service_and_a_stopped_controller(lab, ask):
         ),
     ):
         found = ask.doctor()
-    assert "scaled to 0" in found["controller_down"]["what"]
+    assert "scaled to 0" in found["controller_unavailable"]["what"]
     assert "do not trust the CA" in found["controller"]["what"]
     assert "the controller's config differs" in found["drift"]["what"]
     assert (found["webhook_scope"]["fault"], found["old_stored_version"]["fault"]) == (True, False)

@@ -161,7 +161,7 @@ def test_nothing_is_drained_while_the_controller_is_down(cluster, look, owner):
         cluster.ansible.fails("queue_hold", "controller is probably down", name=RUNNERS, state="held", kubeconfig=owner)
 
     assert remaining(result) == {}
-    assert "scaled to 0" in findings(result)["controller_down"]
+    assert "scaled to 0" in findings(result)["controller_unavailable"]
 
 
 def test_what_will_never_end_is_named_with_its_remedy(cluster, look):
@@ -182,9 +182,9 @@ def test_what_will_never_end_is_named_with_its_remedy(cluster, look):
 
     assert remaining(result) == {
         "team/parked": "no_workload",
-        "team/classless": "no_workload",
+        "team/classless": "priority_class_missing",
         "team/huge": "exceeds_budget",
-        "team/lost": "queue_missing",
+        "team/lost": "local_queue_missing",
         "team/database": "running",
         "team/member-1": "running",
         "team/member-2": "finalizer",

@@ -20,19 +20,18 @@ BUDGET = {"cpu": 4, "memory": "8Gi"}
 
 class State(NamedTuple):
     millicores: int
-    in_status: str | None
-    in_drain: str
+    cause: str | None
     labels: dict = {}  # noqa: RUF012
 
 
 # By the namespace that holds work in that state.
 STATES = {
-    "running": State(3000, None, "running"),
-    "waiting": State(3000, "waiting_for_quota", "waiting"),
-    "huge": State(5000, "exceeds_budget", "exceeds_budget"),
-    "held": State(3000, "queue_held", "queue_held"),
-    "lost": State(3000, "local_queue_missing", "queue_missing", {QUEUE: "missing"}),
-    "classless": State(3000, "priority_class_missing", "no_workload", {PRIORITY: "missing"}),
+    "running": State(3000, None),
+    "waiting": State(3000, "waiting_for_quota"),
+    "huge": State(5000, "exceeds_budget"),
+    "held": State(3000, "queue_held"),
+    "lost": State(3000, "local_queue_missing", {QUEUE: "missing"}),
+    "classless": State(3000, "priority_class_missing", {PRIORITY: "missing"}),
 }
 NAMESPACES = [*STATES, "ended"]
 INVENTORY = {"integrations": INTEGRATIONS, "namespaces": [{"name": name, "role": "runner"} for name in NAMESPACES]}
@@ -136,14 +135,14 @@ def test_every_feature_says_the_same(cluster, kind):
         status, doctor, drain, uninstall, enrollment, refused, lowered = pool.map(lambda ask: ask(), questions)
 
     runners = status["queues"][0]
-    causes = {name: state.in_status for name, state in STATES.items() if state.in_status}
+    causes = {name: state.cause for name, state in STATES.items() if state.cause}
     # No operator of these kinds runs here, so they get no Pods.
     podless = {"running": "admitted_not_starting"} if kind in ("JobSet", "RayJob", "RayCluster", "TrainJob") else {}
     assert by_namespace(runners["oldest"] + status["unqueued"]["oldest"], "cause") == causes | podless
     assert [(each["namespace"], each["requests"]["cpu"]) for each in runners["holders"]] == [("running", "3")]
     assert named_in(doctor.values()) == {name: cause for name, cause in causes.items() if name != "waiting"}
 
-    states = {name: state.in_drain for name, state in STATES.items()}
+    states = causes | {"running": "running"} | podless
     assert by_namespace(drain["remaining"], "cause") == causes | {"running": None} | podless
     assert by_namespace(drain["remaining"], "state") == by_namespace(enrollment["work"], "state") == states
     assert named_in(uninstall["obstacles"]) == named_in(drain["findings"])

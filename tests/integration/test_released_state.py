@@ -214,11 +214,11 @@ def test_waiting_work_keeps_the_names_of_its_causes_and_drain_states(site):
     states = {each["name"]: each["state"] for each in drain["remaining"]}
     assert {each["name"]: (each["admission"]["cause"], states[each["name"]]) for each in jobs} == {
         "first": (None, "running"),
-        "second": ("waiting_for_quota", "waiting"),
+        "second": ("waiting_for_quota", "waiting_for_quota"),
         "huge": ("exceeds_budget", "exceeds_budget"),
-        "lost": ("local_queue_missing", "queue_missing"),
-        "classless": ("priority_class_missing", "no_workload"),
-        "stopped": ("held", "deactivated"),
+        "lost": ("local_queue_missing", "local_queue_missing"),
+        "classless": ("priority_class_missing", "priority_class_missing"),
+        "stopped": ("held", "held"),
         "windows": ("no_matching_flavor", "no_matching_flavor"),
         "train": ("gated", "gated"),
     }
@@ -226,7 +226,7 @@ def test_waiting_work_keeps_the_names_of_its_causes_and_drain_states(site):
     obstacles = site.refused("owner", "uninstall", deployment="staging", confirm="staging", backup_path=".")[
         "obstacles"
     ]
-    assert {obstacle["code"] for obstacle in obstacles} >= {"admission_on", "waiting", "exceeds_budget"}
+    assert {obstacle["code"] for obstacle in obstacles} >= {"admission_on", "waiting_for_quota", "exceeds_budget"}
     second = {"deployment": "staging", "job_id": "team/second", "priority_class": "high"}
     assert site.call("non-owner", "workload_priority", **second)["priority_class"] == "hawk-high"
 

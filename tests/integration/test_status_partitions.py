@@ -124,7 +124,7 @@ def test_free_quota_counts_only_in_a_flavor_that_suits_the_work(lab, ask, reader
     assert drain(reader, "mixed")[0] == {
         "filler": "running",
         "tolerant": "running",
-        "waits": "waiting",
+        "waits": "waiting_for_quota",
         "picky": "no_matching_flavor",
         "large": "exceeds_budget",
         "huge": "exceeds_budget",
@@ -170,7 +170,7 @@ def test_a_provisioning_check_is_named_with_where_to_look(lab, ask, reader):
     assert [(each["name"], each["state"]) for each in found["checks"]] == [("hawk-nodes", "Pending")]
     assert found["command"].startswith("kubectl get provisioningrequests --namespace burst --context lab ")
     assert causes(reader, "burst")["renter"]["flavors"] == ["hawk-rented"]
-    assert drain(reader, "burst")[0] == {"renter": "awaiting_checks"}
+    assert drain(reader, "burst")[0] == {"renter": "admission_check_pending"}
     provision(lab, "burst")
     ask.once("burst/renter", state="admitted", cause=None, checks=[])
 
@@ -192,7 +192,7 @@ def test_a_gated_job_is_told_the_call_that_lets_it_start(lab, ask, reader):
         "unapproved": ("admission_check_pending", True),
     }
     states, findings = drain(reader, "projects")
-    assert states == {"gated": "gated", "held": "deactivated", "unapproved": "awaiting_approval"}
+    assert states == {"gated": "gated", "held": "held", "unapproved": "admission_check_pending"}
     assert {code: each["fault"] for code, each in ask.doctor().items()} == {
         each["cause"]: False for each in found.values()
     }
@@ -241,7 +241,7 @@ def test_a_ray_cluster_and_a_train_job_stand_for_all_that_they_make(lab, ask, re
     eventually(lambda: {each["id"]: each["summary"] for each in ask.jobs(kubeconfig=reader.kubeconfig)} == summaries)
     assert [*ask.doctor()] == ["priority_class_missing"]
     states, findings = drain(reader, "mixed")
-    assert states == {"ray": "running", "train": "running", "classless": "no_workload"}
+    assert states == {"ray": "running", "train": "running", "classless": "priority_class_missing"}
     assert "kubectl delete raycluster ray --namespace mixed" in findings["service"]["next"]
     assert findings["running"]["what"] == "Running: TrainJob mixed/train."
 
@@ -265,7 +265,7 @@ def test_variants_are_counted_once_although_kueue_counts_each(lab, ask, reader, 
     lab.kubectl.create(job("waits", "racing", "2"))
     wait_for(lab, "racing", pending=2)
     assert counted() == [1, 1, 1]
-    assert drain(reader, "racing")[0] == {"runs": "running", "waits": "waiting"}
+    assert drain(reader, "racing")[0] == {"runs": "running", "waits": "waiting_for_quota"}
     clear_work(lab)
 
     # Its parent shows nothing of what this one holds, and there is room for it twice.
@@ -273,7 +273,7 @@ def test_variants_are_counted_once_although_kueue_counts_each(lab, ask, reader, 
     wait_for(lab, "racing", reserving=1, admitted=0)
     ask.once("racing/checked", cause="admission_check_pending", flavors=["hawk-rented"])
     assert counted() == [0, 1, 0]
-    assert drain(reader, "racing")[0] == {"checked": "awaiting_checks"}
+    assert drain(reader, "racing")[0] == {"checked": "admission_check_pending"}
 
 
 @pytest.fixture
@@ -298,7 +298,7 @@ def test_the_doctor_sees_drift_and_faults_in_the_further_objects(lab, ask, inven
     eventually(lambda: "inactive AdmissionCheck" in str(lab.kubectl.get("clusterqueue", "hawk-burst")["status"]))
     found = ask.doctor(queues=inventory["queues"] | {"later": BUDGETS["runners"]})
 
-    assert found.keys() == {"drift", "queue_held", "queue_inactive"}
+    assert found.keys() == {"drift", "queue_held", "cluster_queue_inactive"}
     for words in (
         "ProvisioningRequestConfig hawk-nodes is missing",
         "ResourceFlavor hawk-spot differs",
@@ -306,5 +306,5 @@ def test_the_doctor_sees_drift_and_faults_in_the_further_objects(lab, ask, inven
         "the project queue projects/ma-speech is missing",
     ):
         assert words in found["drift"]["what"]
-    assert "AdmissionCheck hawk-nodes says:" in found["queue_inactive"]["what"]
-    assert found["queue_inactive"]["next"].endswith("kueue_rollout_stage=install")
+    assert "AdmissionCheck hawk-nodes says:" in found["cluster_queue_inactive"]["what"]
+    assert found["cluster_queue_inactive"]["next"].endswith("kueue_rollout_stage=install")

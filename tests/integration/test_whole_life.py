@@ -133,7 +133,7 @@ def test_uninstall_refuses_while_admission_is_on_anywhere_or_work_waits(life):
     obstacles = life.obstacles()
 
     assert "rollback --limit dev" in obstacles["admission_on"]
-    assert "Job team/queued" in obstacles["waiting"]
+    assert "Job team/queued" in obstacles["waiting_for_quota"]
 
 
 @stage
@@ -182,8 +182,8 @@ def emptied(life, drained):
     ("objects", "code", "named"),
     [
         ([job("huge", "team", cpu="5", labels={QUEUE: "default"})], "exceeds_budget", "Job team/huge"),
-        (gated_pod(), "not_enrolled", "Pod default/gated"),
-        (job_set_without_a_workload(), "no_workload", "JobSet team/set"),
+        (gated_pod(), "namespace_not_enrolled", "Pod default/gated"),
+        (job_set_without_a_workload(), "priority_class_missing", "JobSet team/set"),
         (cluster_queue(), "foreign_queue", "ClusterQueue theirs"),
         ([local_queue("theirs", "default", "hawk-runners")], "foreign_queue", "LocalQueue default/theirs"),
     ],
@@ -204,7 +204,7 @@ def test_uninstall_refuses_for_one_thing_alone(life, objects, code, named):
 @pytest.mark.usefixtures("emptied")
 def test_uninstall_refuses_without_the_controller_another_owner_or_a_file_in_the_way(life, tmp_path):
     with life.kubectl.controller_stopped():
-        assert [*life.obstacles()] == ["controller_down"]
+        assert [*life.obstacles()] == ["controller_unavailable"]
     (tmp_path / "notes").write_text("mine")
     with life.cluster.nothing_written():
         assert "names staging as its owner" in life.uninstall(deployment="dev", confirm="dev")["msg"]

@@ -105,7 +105,7 @@ def test_the_readme_lists_every_page():
 
 
 def test_the_tables_of_causes_promises_and_known_limits_are_whole():
-    assert sorted(first_column("status.md", "Causes")) == sorted({cause.in_status for cause in Cause} - {None})
+    assert sorted(first_column("status.md", "Causes")) == sorted({each.published for each in {*Cause} - {Cause.IDLE}})
     assert sorted(first_column("adopting.md", "Under someone else's Kueue")) == sorted(PROMISES)
     assert [limit.lower() for limit in first_column("limits.md", "Known limits")] == [*KNOWN_LIMITS]
 

@@ -92,8 +92,8 @@ def test_a_demand_is_held_against_each_flavor(pod_sets, spec, cause):
     queue = cluster_queue("q", quotas, {"reserved": {"cpu": 3}}, **spec)
     queue, demand = ClusterQueue.from_json(queue, FLAVORS), estimated_demand(outline_of(pod_sets))
     now, if_empty = misfit(queue, demand), misfit(queue, demand, if_empty=True)
-    assert (now and now.cause.in_status) == cause
-    assert (if_empty and if_empty.cause.in_status) == (None if cause == "waiting_for_quota" else cause)
+    assert (now and now.cause.published) == cause
+    assert (if_empty and if_empty.cause.published) == (None if cause == "waiting_for_quota" else cause)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,11 @@ def guard_request(**changes):
 
 
 def job(namespace, **condition):
-    metadata = {"name": "a", "namespace": namespace, "labels": {JobLabels().submitter: "0" * 40}}
+    metadata = {
+        "name": "a",
+        "namespace": namespace,
+        "labels": {JobLabels().deployment: guard_request().site.deployment},
+    }
     return {"metadata": metadata, "status": {"conditions": [{"type": k, "status": v} for k, v in condition.items()]}}
 
 
@@ -51,6 +55,16 @@ def test_the_job_that_is_replaced_takes_no_place():
     request = guard_request(replaced_namespace="inspect-a")
 
     assert [request.counts(job(namespace)) for namespace in ("inspect-a", "inspect-b")] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("labels", "namespace", "counts"),
+    [({}, "inspect-a", True), ({}, "other-a", False), ({JobLabels().deployment: "another"}, "inspect-a", False)],
+)
+def test_a_runner_without_a_deployment_label_is_known_by_its_namespace(labels, namespace, counts):
+    runner = {"metadata": {"name": "a", "namespace": namespace, "labels": labels}}
+
+    assert guard_request().counts(runner) is counts
 
 
 def test_all_faults_are_reported_at_once():

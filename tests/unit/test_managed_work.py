@@ -46,7 +46,7 @@ def both_listings(*objects):
     assert sorted((each.job.uid, each.cause or "") for each in streamed) == sorted(
         (each.job.uid, each.cause or "") for each in counted if not each.is_idle
     )
-    return {each.job.name: (each.cause and each.cause.in_status, each.state) for each in counted}
+    return {each.job.name: each.state for each in counted}
 
 
 def held_back(kind, **options):
@@ -100,50 +100,46 @@ WITH_A_WORKLOAD = pytest.mark.parametrize(
 
 @WITH_A_WORKLOAD
 @pytest.mark.parametrize(
-    ("conditions", "spec", "others", "cause", "state"),
+    ("conditions", "spec", "others", "state"),
     [
-        ((), {}, [], "waiting_for_quota", "waiting"),
-        ((), {}, [UNENROLLED], "namespace_not_enrolled", "not_enrolled"),
-        ((), {"cpu": "3", "count": 2}, [], "exceeds_budget", "exceeds_budget"),
-        ((), {"active": False}, [], "held", "deactivated"),
-        ((), {"queueName": "gone"}, [], "local_queue_missing", "queue_missing"),
+        ((), {}, [], "waiting_for_quota"),
+        ((), {}, [UNENROLLED], "namespace_not_enrolled"),
+        ((), {"cpu": "3", "count": 2}, [], "exceeds_budget"),
+        ((), {"active": False}, [], "held"),
+        ((), {"queueName": "gone"}, [], "local_queue_missing"),
         (
             (),
             {},
             [stored("LocalQueue", "default", spec={"clusterQueue": RUNNERS, "stopPolicy": "Hold"})],
             "queue_held",
-            "queue_held",
         ),
-        ((), {}, [cluster_queue(RUNNERS, {"any": {"cpu": 4}}, stopPolicy="Hold")], "queue_held", "queue_held"),
-        ((), {}, [cluster_queue(RUNNERS, {"any": {"cpu": 4}})], "resource_not_covered", "exceeds_budget"),
+        ((), {}, [cluster_queue(RUNNERS, {"any": {"cpu": 4}}, stopPolicy="Hold")], "queue_held"),
+        ((), {}, [cluster_queue(RUNNERS, {"any": {"cpu": 4}})], "resource_not_covered"),
         (
             (),
             {},
             [cluster_queue(RUNNERS, {"any": {"cpu": 4}}) | {"status": {}}],
             "cluster_queue_inactive",
-            "queue_inactive",
         ),
-        ((), {}, [stored("Pod", "controller", "kueue-system")], "controller_unavailable", "waiting"),
-        (("QuotaReserved", "Evicted"), {}, [], "waiting_for_quota", "evicting"),
-        ((*RUNS, "Evicted"), {}, [], "waiting_for_quota", "evicting"),
-        (("QuotaReserved",), {"checks": ["nodes"]}, [], "admission_check_pending", "awaiting_checks"),
-        (("QuotaReserved",), {"checks": ["nodes", "hawk-restart"]}, [], "admission_check_pending", "awaiting_approval"),
-        (RUNS, {}, [its_pod({"conditions": [{"type": "Ready", "status": "True"}]})], None, "running"),
+        ((), {}, [stored("Pod", "controller", "kueue-system")], "controller_unavailable"),
+        (("QuotaReserved", "Evicted"), {}, [], "waiting_for_quota"),
+        ((*RUNS, "Evicted"), {}, [], "waiting_for_quota"),
+        (("QuotaReserved",), {"checks": ["nodes"]}, [], "admission_check_pending"),
+        (("QuotaReserved",), {"checks": ["nodes", "hawk-restart"]}, [], "admission_check_pending"),
+        (RUNS, {}, [its_pod({"conditions": [{"type": "Ready", "status": "True"}]})], "running"),
     ],
 )
-def test_each_kind_in_each_state(kind, conditions, spec, others, cause, state):
+def test_each_kind_in_each_state(kind, conditions, spec, others, state):
     objects = [*held_back(kind), workload("a", *conditions, kind=kind.kind, **spec), *others]
-    assert both_listings(*objects) == {"a": (cause, state)}
+    assert both_listings(*objects) == {"a": state}
     assert [finding.code for finding in remaining_findings(census(*objects))] == [
-        "service" if kind.is_service and state != "evicting" else state
+        "service" if kind.is_service and "Evicted" not in conditions else state
     ]
 
 
 @WITH_A_WORKLOAD
 def test_each_kind_is_found_without_a_workload(kind):
-    assert both_listings(*held_back(kind, labels={PRIORITY: "gone"})) == {
-        "a": ("priority_class_missing", "no_workload")
-    }
+    assert both_listings(*held_back(kind, labels={PRIORITY: "gone"})) == {"a": "priority_class_missing"}
 
 
 @WITH_A_WORKLOAD
@@ -153,7 +149,7 @@ def test_a_finished_workload_ends_a_job_whatever_its_own_status_says(kind):
 
 def test_a_failed_read_for_the_cause_leaves_the_work_listed():
     (work,) = census(workload("a"), stored("ConfigMap", "kueue-manager-config", "kueue-system"))
-    assert (work.cause, work.state) == (Cause.UNKNOWN, "waiting")
+    assert (work.cause, work.state) == (Cause.UNKNOWN, "unknown")
     assert "kueue-manager-config" in work.finding.what
 
 
@@ -161,23 +157,23 @@ def test_a_failed_read_for_the_cause_leaves_the_work_listed():
 def test_a_groups_running_member_is_listed_beside_one_that_a_finalizer_keeps(order):
     leaving = member("two", deletionTimestamp=NOON, finalizers=["kueue.x-k8s.io/managed"])
     group = workload(order[0], *RUNS, kind="Pod", members=order[1:])
-    assert both_listings(member("one"), leaving, group) == {"one": (None, "running"), "two": ("finalizer", "finalizer")}
+    assert both_listings(member("one"), leaving, group) == {"one": "running", "two": "finalizer"}
 
 
 def test_a_group_that_lacks_a_member_says_so():
     members = [member(name, size=3, spec=pod_spec() | GATED) for name in ("one", "two")]
-    assert both_listings(*members) == dict.fromkeys(("one", "two"), ("pod_group_incomplete", "no_workload"))
+    assert both_listings(*members) == dict.fromkeys(("one", "two"), "pod_group_incomplete")
     assert "all 3 Pods of its group pair, and has 2" in census(*members)[0].finding.what
 
 
 @pytest.mark.parametrize(
     ("of_parent", "of_variants", "state"),
     [
-        ((), [(), ()], "waiting"),
-        ((), [("QuotaReserved",), ()], "awaiting_checks"),
-        ((), [("QuotaReserved",), ("QuotaReserved",)], "awaiting_checks"),
-        ((), [("QuotaReserved", "Evicted"), ()], "waiting"),
-        (RUNS, [(), RUNS], "running"),
+        ((), [(), ()], "waiting_for_quota"),
+        ((), [("QuotaReserved",), ()], "admission_check_pending"),
+        ((), [("QuotaReserved",), ("QuotaReserved",)], "admission_check_pending"),
+        ((), [("QuotaReserved", "Evicted"), ()], "waiting_for_quota"),
+        (RUNS, [(), RUNS], "admitted_not_starting"),
     ],
 )
 def test_a_parent_and_its_variants_are_one_piece_of_work_in_any_order(of_parent, of_variants, state):
@@ -192,10 +188,12 @@ def test_a_parent_and_its_variants_are_one_piece_of_work_in_any_order(of_parent,
 
 def test_outside_an_enrolled_namespace_a_queue_label_counts_only_on_what_waits():
     jobs = [queued("Job", "runs"), queued("Job", "waits", spec={"suspend": True}), *held_back(STATEFUL_SET)]
-    assert both_listings(*jobs, UNENROLLED) == dict.fromkeys(("waits", "a"), ("namespace_not_enrolled", "not_enrolled"))
+    assert both_listings(*jobs, UNENROLLED) == dict.fromkeys(("waits", "a"), "namespace_not_enrolled")
 
 
-@pytest.mark.parametrize(("others", "state"), [([UNENROLLED], "not_enrolled"), ([], "no_workload")])
+@pytest.mark.parametrize(
+    ("others", "state"), [([UNENROLLED], "namespace_not_enrolled"), ([], "controller_unavailable")]
+)
 def test_a_pod_with_kueues_gate_is_left_for_a_drain_although_it_names_no_queue(others, state):
     (work,) = census(stored("Pod", "a", spec=pod_spec() | GATED), *others)
     assert (work.state, work.finding.needs_someone) == (state, True)
@@ -215,7 +213,7 @@ def test_a_service_at_zero_is_left_for_a_drain_and_waits_for_nothing():
     parked = queued("StatefulSet", "a", spec={"replicas": 0, "template": {"spec": pod_spec()}})
     on_hold = workload("a", kind="StatefulSet")
     on_hold["status"]["conditions"] = [{"type": "QuotaReserved", "status": "False", "reason": "OnHold"}]
-    assert both_listings(parked) == both_listings(parked, on_hold) == {"a": (None, "no_workload")}
+    assert both_listings(parked) == both_listings(parked, on_hold) == {"a": "no_workload"}
 
 
 def test_a_parent_stands_for_its_children():

@@ -14,6 +14,8 @@ TOGGLE = "modules.deployment.options"
 JOBS = "modules.admission_info.returns.jobs"
 # The changelog has an upgrade step for each.
 CHANGED_ON_PURPOSE = [
+    "doctor_codes.controller_down is gone",
+    "doctor_codes.queue_inactive is gone",
     "variables.kueue_controller_disruption_budget.default is None, and was False",
     "variables.kueue_controller_replicas.default is None, and was 1",
 ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from .._base.checks import shown
 from .._base.errors import raise_faults
 from .._base.names import MANAGER, name_faults, shortened
-from .._base.objects import JSON, dig, helm_release_of, labels_of
+from .._base.objects import JSON, dig, helm_release_of, labels_of, name_of, namespace_of
 from .._kueue.labels import is_kueue_key
 from .._records.names import (
     DEFAULT_NAME_PREFIX,
@@ -83,6 +83,12 @@ class Site:
     def owns(self, namespace: JSON | None, job_id: str) -> bool:
         """Whether the namespace is that job's in this deployment. Its name alone does not say."""
         return self.job_of(namespace) == (job_id, self.deployment)
+
+    def has_runner(self, job: JSON) -> bool:
+        """Whether a runner's Job is this deployment's. An older Job has no label that says so, only its namespace."""
+        if deployment := labels_of(job).get(self.labels.deployment):
+            return deployment == self.deployment
+        return namespace_of(job) == self.runner_namespace(name_of(job))
 
     def job_of(self, namespace: JSON | None) -> tuple[str | None, str | None]:
         """The job id and the deployment. A namespace has no deployment label, but Helm notes where its release is."""

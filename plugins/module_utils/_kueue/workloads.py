@@ -24,6 +24,7 @@ _PREEMPTED = re.compile(
 # Kueue gives these the same reason as a refusal of the work itself, and leaves them when the queue is mended.
 _ABOUT_A_QUEUE = re.compile(r"(Local|Cluster)Queue \S+ (doesn't exist|is |not found)|namespace doesn't match")
 DEFAULT_GRACE_SECONDS = 30
+WAITING_FOR_REPLACEMENTS = "WaitingForReplacementPods"
 _PARENT_LABEL = "kueue.x-k8s.io/concurrent-admission-parent"
 
 
@@ -100,7 +101,7 @@ class Reservation:
     open_checks: tuple[CheckState, ...]
 
     @classmethod
-    def of(cls, status: JSON, at: str | None) -> Self:
+    def of(cls, status: JSON, at: str | None, checks: Iterable[CheckState]) -> Self:
         by_flavor: dict[str, Amounts] = {}
         for assignment in status["admission"].get("podSetAssignments") or ():
             usage = read_amounts(assignment.get("resourceUsage"))
@@ -111,11 +112,7 @@ class Reservation:
             at=at,
             by_flavor=by_flavor,
             flavors=tuple(by_flavor),
-            open_checks=tuple(
-                CheckState(each["name"], each["state"], each.get("message", ""))
-                for each in status.get("admissionChecks") or ()
-                if each["state"] != "Ready"
-            ),
+            open_checks=tuple(check for check in checks if check.state != "Ready"),
         )
 
 
@@ -143,7 +140,12 @@ class Workload:
     evictions: tuple[JSON, ...]
     running: Running
     runs_elsewhere: bool = False
-    """MultiKueue has sent it to another cluster."""
+    """Whether MultiKueue has sent it to another cluster."""
+    checks: tuple[CheckState, ...] = ()
+    has_run: bool = False
+    """Whether an earlier admission has ended."""
+    has_pod_priority: bool = False
+    """Whether `priority_class` is its Pods' PriorityClass, and no WorkloadPriorityClass."""
 
     @classmethod
     def of(cls, raw: JSON) -> Self:
@@ -151,6 +153,10 @@ class Workload:
         conditions = {each["type"]: each for each in status.get("conditions") or ()}
         reserved = conditions.get("QuotaReserved", {})
         reserves = reserved.get("status") == "True" and "admission" in status
+        checks = tuple(
+            CheckState(each["name"], each["state"], each.get("message", ""))
+            for each in status.get("admissionChecks") or ()
+        )
         return cls(
             namespace=metadata["namespace"],
             name=metadata["name"],
@@ -165,32 +171,36 @@ class Workload:
             is_active=spec.get("active", True),
             is_parent=dig(metadata, "labels", _PARENT_LABEL) == "true",
             conditions=conditions,
-            reservation=Reservation.of(status, reserved.get("lastTransitionTime")) if reserves else None,
+            reservation=Reservation.of(status, reserved.get("lastTransitionTime"), checks) if reserves else None,
             requeue_at=dig(status, "requeueState", "requeueAt"),
             evictions=tuple(dig(status, "schedulingStats", "evictions", default=())),
             running=Running.of(spec, status),
             runs_elsewhere="clusterName" in status,
+            checks=checks,
+            has_run=status.get("accumulatedPastExecutionTimeSeconds") is not None,
+            has_pod_priority=dig(spec, "priorityClassRef", "kind") == "PriorityClass",
         )
 
-    def has(self, condition: str) -> bool:
+    def _has(self, condition: str) -> bool:
         return condition in self.conditions and self.conditions[condition]["status"] == "True"
 
     def awaits(self, check: str) -> bool:
         return self.reservation is not None and any(each.name == check for each in self.reservation.open_checks)
 
-    def since(self, condition: str) -> str | None:
-        return self.conditions[condition].get("lastTransitionTime") if self.has(condition) else None
+    def _since(self, condition: str) -> str | None:
+        return self.conditions[condition].get("lastTransitionTime") if self._has(condition) else None
 
     @property
     def turn(self) -> Turn:
-        """Two kinds of eviction send it to the back of its priority."""
-        goes_back = self.conditions.get("Evicted", {}).get("reason") in ("PodsReadyTimeout", "AdmissionCheck")
-        return Turn(-self.priority, (goes_back and self.since("Evicted")) or self.created, self.uid)
+        """Its place in the order of its ClusterQueue. Two kinds of eviction send it to the back of its priority."""
+        if self.evicted_at and self.eviction_reason in ("PodsReadyTimeout", "AdmissionCheck"):
+            return Turn(-self.priority, self.evicted_at, self.uid)
+        return Turn(-self.priority, self.created, self.uid)
 
     @property
     def why_unreserved(self) -> JSON:
         """Kueue's last word on it, which can be absent or out of date."""
-        return {} if self.has("QuotaReserved") else self.conditions.get("QuotaReserved", {})
+        return {} if self._has("QuotaReserved") else self.conditions.get("QuotaReserved", {})
 
     @property
     def rejection(self) -> str | None:
@@ -212,21 +222,72 @@ class Workload:
 
     @property
     def is_admitted(self) -> bool:
-        return self.has("Admitted")
+        return self._has("Admitted")
+
+    @property
+    def admitted_at(self) -> str | None:
+        return self._since("Admitted")
+
+    @property
+    def stopped_at(self) -> str | None:
+        """When its last run ended, if it has run and is not admitted now."""
+        if self.is_admitted or not self.has_run:
+            return None
+        return self.conditions.get("Admitted", {}).get("lastTransitionTime")
 
     @property
     def is_evicted(self) -> bool:
-        return self.has("Evicted")
+        return self._has("Evicted")
+
+    @property
+    def evicted_at(self) -> str | None:
+        return self._since("Evicted")
+
+    @property
+    def eviction_reason(self) -> str | None:
+        """Kueue's reason for the last eviction, such as PodsReadyTimeout."""
+        return self.conditions.get("Evicted", {}).get("reason")
+
+    @property
+    def eviction_message(self) -> str:
+        return str(self.conditions.get("Evicted", {}).get("message", ""))
+
+    @property
+    def quota_message(self) -> str:
+        """What Kueue last said about its quota: where it is reserved, or why it is not."""
+        return str(self.conditions.get("QuotaReserved", {}).get("message", ""))
+
+    @property
+    def telling_condition(self) -> JSON:
+        """The condition that best says where it stands: Admitted if it is, and otherwise the latest."""
+        if self.is_admitted:
+            return self.conditions["Admitted"]
+        # Kueue 0.20 adds Admitted=False to all that waits, which only says that QuotaReserved has the reason.
+        telling = [each for each in self.conditions.values() if each.get("reason") != "NoReservation"]
+        return max(reversed(telling), key=lambda each: each.get("lastTransitionTime", ""), default={})
+
+    @property
+    def lacks_replacements_since(self) -> str | None:
+        """Since when its Pod group has waited for replacements of failed Pods."""
+        return self._since(WAITING_FOR_REPLACEMENTS)
+
+    @property
+    def whole_run(self) -> tuple[str, str] | None:
+        """When it was admitted and when it finished, if it ran to its own end."""
+        began, ended = self.admitted_at, self._since("Finished")
+        if began and ended and self.conditions["Finished"].get("reason") in ("Succeeded", "Failed"):
+            return began, ended
+        return None
 
     @property
     def preemption(self) -> Preemption | None:
         """Set if its last eviction was one, also when it runs again. It then has no time."""
-        found = _PREEMPTED.search(dig(self.conditions, "Evicted", "message", default=""))
-        return found and Preemption(found["uid"], found["queue"], found["reason"], self.since("Evicted"))
+        found = _PREEMPTED.search(self.eviction_message)
+        return found and Preemption(found["uid"], found["queue"], found["reason"], self.evicted_at)
 
     @property
     def is_finished(self) -> bool:
-        return self.has("Finished")
+        return self._has("Finished")
 
     @property
     def is_idle(self) -> bool:
@@ -245,7 +306,9 @@ class Workload:
     @property
     def counts(self) -> Counts:
         """What it adds to its queue's counts."""
-        return Counts(self.is_waiting, self.reservation is not None, self.is_admitted)
+        return Counts(
+            pending=int(self.is_waiting), reserving=int(self.reservation is not None), admitted=int(self.is_admitted)
+        )
 
     @property
     def backs_off(self) -> bool:

@@ -1,11 +1,9 @@
 """Tell a deployment that a cluster has never had from one whose record is lost."""
 
-from contextlib import suppress
-
 from .._base.errors import Refused, some_of
 from .._base.objects import helm_release_of
 from .._base.resources import NAMESPACE
-from .._kube import Cluster, Forbidden
+from .._kube import Cluster
 from .._records.namespaces import is_managed
 from .._records.records import renamed_host_advice
 from .._records.store import is_recorded, read_cluster_record, read_deployment_records
@@ -35,11 +33,8 @@ def require_trace(cluster: Cluster, deployment: str, **details: object) -> None:
 
 def _has_trace(cluster: Cluster, deployment: str) -> bool:
     """Whether it has standing namespaces, a switch, a record or enrolled jobs there, or owns the cluster."""
-    if standing_namespaces(cluster, deployment):
+    if standing_namespaces(cluster, deployment) or read_switch(cluster, deployment):
         return True
-    with suppress(Forbidden):
-        if read_switch(cluster, deployment):
-            return True
     if is_recorded(cluster, deployment) or read_cluster_record(cluster).owner == deployment:
         return True
     namespaces = cluster.list(NAMESPACE, metadata_only=True)

@@ -8,6 +8,7 @@ from ..._base.finding import Finding
 from ..._base.objects import JSON
 from ..._base.remedies import RESTORE_CONTROLLER, playbook
 from ..._base.text import SEE_THE_FAILURE, cluster_heading, findings_section, section, wrapped
+from ..._kueue.causes import Cause
 from ..._records.records import DeploymentRecord
 from ..._records.toggle import external_submitter_finding, is_still_enrolling
 
@@ -44,7 +45,7 @@ def _work(remains: LeftAfterRollback) -> Iterator[Finding]:
     counts = f"{remains.waiting} waiting and {remains.running} running"
     if remains.controller_fault:
         yield Finding(
-            "controller_down",
+            Cause.CONTROLLER_DOWN.published,
             f"Kueue is down: {remains.controller_fault}. It last counted {counts}, and admits none until it is back.",
             RESTORE_CONTROLLER,
         )

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 
 from ..._base.errors import ClusterError, some_of
-from ..._base.objects import JSON, annotations_of, dig, has_condition, is_terminating, now
+from ..._base.objects import JSON, annotations_of, dig, is_terminating, now
 from ..._base.resources import NAMESPACE, WORKLOAD
 from ..._base.stored import encode
 from ..._changes.waking import settle_queues
@@ -14,6 +14,7 @@ from ..._hawk.job_names import STOPPED_ANNOTATION
 from ..._hawk.runners.removal import delete_services
 from ..._kube import concurrently, needs, require_permissions
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
+from ..._kueue.workloads import Workload
 from ..._live.kueue_api import kueue_objects
 from .run import Removal, checked_jobs
 
@@ -89,5 +90,5 @@ def _advance(removal: Removal, job_id: str) -> str | None:
             grace = dig(pods[0], "spec", "terminationGracePeriodSeconds")
             return f"{job_id}: its runner was asked to end, and is killed after {grace} seconds"
     delete_services(writer, [each for each in services if not is_terminating(each)])
-    holders = [each for each in kueue_objects(cluster, WORKLOAD, own) if not has_condition(each, "Finished")]
+    holders = [each for each in kueue_objects(cluster, WORKLOAD, own) if not Workload.of(each).is_finished]
     return f"{job_id}: {len(holders)} Workloads have yet to give up their quota" if holders or services else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from ..._base.errors import some_of
-from ..._base.objects import JSON, condition_of, dig, has_condition, name_of
+from ..._base.objects import JSON, dig, name_of
 from ..._kueue.versions import KueueVersion
 from ..._kueue.workloads import Workload
 
@@ -70,12 +70,11 @@ class WorkBefore:
     @classmethod
     def of(cls, raw_workloads: Iterable[JSON]) -> Self:
         before = cls({}, [])
-        for raw in raw_workloads:
-            workload = Workload.of(raw)
+        for workload in map(Workload.of, raw_workloads):
             if workload.is_waiting and not workload.is_variant:
                 before.waiting_owners.append(_short(workload.owner.uid))
             elif workload.reserved_in and not (workload.is_finished or workload.is_evicted or workload.is_variant):
-                before.reserved[_short(workload.uid)] = _reserved_at(raw)
+                before.reserved[_short(workload.uid)] = _reserved_at(workload)
         return before
 
     def __bool__(self) -> bool:
@@ -87,12 +86,11 @@ class WorkBefore:
         `started` describes, by UID, the work that is neither suspended nor gated. Read it before the Workloads.
         """
         evicted, covered = [], set()
-        for raw in raw_workloads:
-            workload = Workload.of(raw)
+        for workload in map(Workload.of, raw_workloads):
             if workload.reserved_in or workload.is_finished or workload.preemption:
                 covered |= {owner.uid for owner in workload.owners}
-            if self._was_evicted(workload, raw):
-                reason = condition_of(raw, "Evicted").get("reason", "no reason given")
+            if self._was_evicted(workload):
+                reason = workload.eviction_reason or "no reason given"
                 evicted.append(f"{workload.owner.kind} {workload.namespace}/{workload.owner.name} ({reason})")
         waited = set(self.waiting_owners)
         escaped = [name for uid, name in started.items() if _short(uid) in waited and uid not in covered]
@@ -101,18 +99,18 @@ class WorkBefore:
         if escaped:
             yield f"Work that waited runs without quota: {some_of(escaped)}."
 
-    def _was_evicted(self, workload: Workload, raw: JSON) -> bool:
+    def _was_evicted(self, workload: Workload) -> bool:
         since = self.reserved.get(_short(workload.uid))
-        is_deliberate = workload.preemption or condition_of(raw, "Evicted").get("reason") in _DELIBERATE
+        is_deliberate = workload.preemption or workload.eviction_reason in _DELIBERATE
         if since is None or workload.is_finished or is_deliberate:
             return False
         # One that was admitted again already has a later time.
-        return has_condition(raw, "Evicted") or (workload.reserved_in is not None and _reserved_at(raw) != since)
+        return workload.is_evicted or (workload.reserved_in is not None and _reserved_at(workload) != since)
 
 
 def _short(uid: str) -> str:
     return uid[-12:]
 
 
-def _reserved_at(raw: JSON) -> str:
-    return str(condition_of(raw, "QuotaReserved").get("lastTransitionTime"))
+def _reserved_at(workload: Workload) -> str:
+    return str(workload.reservation and workload.reservation.at)

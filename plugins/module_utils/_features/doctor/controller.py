@@ -9,6 +9,7 @@ from ..._base.remedies import REINSTALL, RESTORE_CONTROLLER
 from ..._base.resources import NAMESPACE, WORKLOAD
 from ..._changes.namespace_removal import stalling_api_services
 from ..._inventory.controller.compatibility import untested_words
+from ..._kueue.causes import Cause
 from ..._kueue.chart import WEBHOOK_CONFIGURATIONS, is_for_work
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.health import manager_container, version_of
@@ -39,7 +40,7 @@ def controller_findings(snapshot: Snapshot) -> Iterator[Finding]:
     for fault in report["faults"]:
         if fault not in of_api_services:
             is_down = snapshot.controller_fault is not None and fault == report["faults"][0]
-            yield Finding("controller_down" if is_down else "controller", fault, step)
+            yield Finding(Cause.CONTROLLER_DOWN.published if is_down else "controller", fault, step)
     if installed.external and report.get("api_services"):
         yield Finding.warning(
             "visibility_api",

@@ -8,6 +8,7 @@ from ..._base.objects import JSON, dig, is_terminating, labels_of
 from ..._base.remedies import REINSTALL
 from ..._inventory.declared import plain_queue
 from ..._inventory.queues.budgets import budget_warnings
+from ..._kueue.causes import Cause
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._live.work.findings import missing_queue_finding
 from ..._live.work.routing import inactivity
@@ -51,8 +52,8 @@ def _state_findings(snapshot: Snapshot, queue: ClusterQueue) -> Iterator[Finding
         return
     if queue.stop_policy:
         what = f"ClusterQueue {name} is held, and admits nothing."
-        yield Finding.warning("queue_held", what, remedies.open_queue(name, snapshot.record.owner))
+        yield Finding.warning(Cause.QUEUE_HELD.published, what, remedies.open_queue(name, snapshot.record.owner))
     # A hold is the only reason that Kueue gives, though its message has the others too.
     if not queue.is_active and (queue.stop_policy is None or "is stopped, " in queue.activity):
         finding = inactivity(snapshot, queue)
-        yield Finding("queue_inactive", finding.what, finding.step)
+        yield Finding(Cause.CLUSTER_QUEUE_INACTIVE.published, finding.what, finding.step)

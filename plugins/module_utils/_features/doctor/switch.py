@@ -8,7 +8,7 @@ from ..._base.objects import JSON
 from ..._base.patches import satisfies
 from ..._base.resources import CLUSTER_ROLE, CLUSTER_ROLE_BINDING
 from ..._changes.switching import NEW_WAY
-from ..._kube import Cluster, Forbidden
+from ..._kube import Cluster
 from ..._kueue.chart import WEBHOOK_CONFIGURATIONS
 from ..._live.proof.rules import Remedy
 from ..._live.proof.run import read_proof
@@ -49,16 +49,9 @@ def _stored_findings(
 ) -> Iterator[Finding]:
     """Compare what is stored with the record, for every namespace. The proof tries only some."""
     webhooks = [live for kind, name in WEBHOOK_CONFIGURATIONS if (live := cluster.get(kind, name))]
-    try:
-        in_force = [_in_force(cluster, each, deployment, wanted) for each in webhooks]
-        # Version 0.1.0 stored no switch while admission was on, and had no conditions then.
-        has_lost_conditions = (
-            not wanted.off and not all(map(has_conditions, webhooks)) and read_switch(cluster, deployment)
-        )
-    except Forbidden:
-        what = f"These credentials may not read the switch of {deployment}, ClusterRole {role_name(deployment)}."
-        yield Finding.warning("old_switch", what, "apply the roles in rbac/ of this release")
-        return
+    in_force = [_in_force(cluster, each, deployment, wanted) for each in webhooks]
+    # Version 0.1.0 stored no switch while admission was on, and had no conditions then.
+    has_lost_conditions = not wanted.off and not all(map(has_conditions, webhooks)) and read_switch(cluster, deployment)
     if has_lost_conditions:
         lost = "Kueue's webhooks have lost their match conditions, so the next Pods of older work are gated."
         yield _drift(deployment, record, lost)

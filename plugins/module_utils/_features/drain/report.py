@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from ..._base.objects import JSON
 from ..._base.text import SEE_THE_FAILURE, findings_section
+from ..._kueue.causes import cause_result
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._live.work.work import Work
 
@@ -40,7 +41,7 @@ def remaining_result(work: Work) -> JSON:
         "namespace": work.job.namespace,
         "name": name,
         "state": work.state,
-        "cause": work.cause and work.cause.in_status,
+        "cause": cause_result(work.finding)["cause"],
         "service": work.is_service,
         "queue": work.cluster_queue,
         "deployments": [*work.namespace.deployments],

@@ -14,10 +14,11 @@ from ..._base.objects import grouped
 from ..._base.resources import WORKLOAD
 from ..._kueue.causes import Cause
 from ..._live.work.findings import deletion, job_of, live_jobs, named
-from ..._live.work.work import RUNNING, Work
+from ..._live.work.work import Work
 
 MOST_WATCHED = 20
-_WAITING = Cause.WAITING_FOR_QUOTA.in_drain
+# Work with one of these causes is in line for quota, or may be.
+_IN_LINE = (Cause.WAITING_FOR_QUOTA, Cause.QUEUE_STALLED, Cause.CONTROLLER_DOWN, Cause.UNKNOWN)
 
 
 class Watched(NamedTuple):
@@ -33,7 +34,7 @@ class Watched(NamedTuple):
     @classmethod
     def of(cls, work: Work) -> Self:
         if workload := work.workload:
-            queue = work.cluster_queue if work.state == _WAITING else None
+            queue = work.cluster_queue if work.cause in _IN_LINE else None
             return cls(WORKLOAD.kind, workload.namespace, workload.name, workload.uid, queue)
         return cls(work.job.kind, work.job.namespace, work.job.name, work.job.uid, None)
 
@@ -57,7 +58,7 @@ class Cursor:
 
 def worth_watching(work: Sequence[Work]) -> list[Watched]:
     """Each queue's smallest waiting piece, which is the first to show a stall, and then what will be there longest."""
-    waiting = grouped((each for each in work if each.state == _WAITING), lambda each: each.cluster_queue)
+    waiting = grouped((each for each in work if each.cause in _IN_LINE), lambda each: each.cluster_queue)
     smallest = [
         min(pieces, key=lambda each: each.workload.size if each.workload else ()) for pieces in waiting.values()
     ]
@@ -68,17 +69,17 @@ def worth_watching(work: Sequence[Work]) -> list[Watched]:
 def _staying_power(work: Work) -> tuple[bool, bool, int, str]:
     is_stuck = work.is_service or (work.finding is not None and work.finding.needs_someone)
     priority = work.workload.priority if work.workload else 0
-    return is_stuck, work.state == _WAITING, -priority, work.job.created
+    return is_stuck, work.cause in _IN_LINE, -priority, work.job.created
 
 
 def is_or_may_be_running(work: Work) -> bool:
     """Whether it holds quota, or can get some without anyone's doing. A queue is idle without such work."""
-    return work.holds_quota or work.state in (RUNNING, _WAITING) or work.cause is Cause.NEW
+    return work.holds_quota or work.cause in (None, Cause.NEW, *_IN_LINE)
 
 
 def idle_findings(work: Sequence[Work], backlog: Sequence[Work], deployment: str) -> Iterator[Finding]:
     """What keeps the queues from becoming idle."""
-    if next_in_turn := [each for each in work if each.state == _WAITING]:
+    if next_in_turn := [each for each in work if each.cause in _IN_LINE]:
         what = f"In a queue that is not held, so it will start: {named(next_in_turn)}."
         yield Finding("queue_open", what, "hold the queues", remedies.playbook("hold", deployment))
     running = live_jobs(work)

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 
 from ..._base.errors import ClusterError, GatehouseError
 from ..._base.finding import Finding, in_one_message
-from ..._base.objects import JSON, has_condition, uid_of
+from ..._base.objects import JSON, uid_of
 from ..._base.resources import WORKLOAD
 from ..._changes.waking import Waker
 from ..._kube import Cluster, Forbidden, Writer, concurrently
@@ -38,7 +38,7 @@ class _Look:
     progress: str
     workloads: dict[Watched, Workload]
     work: list[Work] | None = None
-    """Known only after a census."""
+    """All the work that is left, which only a census knows."""
     findings: list[Finding] = field(default_factory=list)
     backlog: int = 0
     """How much work may stay."""
@@ -57,11 +57,11 @@ class Drain:
     """Whether a cluster with no trace of the deployment is the wrong one, and not a drained one."""
 
     def poll(self, cursor: Cursor) -> JSON:
-        """The result holds a cursor if there is to be another poll."""
+        """Look once at what is left. The result holds a cursor if there is to be another poll."""
         if self.must_exist and not cursor.has_read:
             require_trace(self.writer.cluster, self.described.deployment, drained=False)
         is_last = self.writer.check_mode or time.time() >= cursor.deadline
-        look, controller_is_down = self._look(cursor, needs_census=is_last)
+        look, controller_is_down = self._poll_work(cursor, needs_census=is_last)
         cursor.has_read, cursor.refused_since = True, None
         drained = look.work == [] and not controller_is_down
         news = [each for each in look.findings if each.needs_someone and each.code not in cursor.announced]
@@ -81,8 +81,8 @@ class Drain:
         headline = f"Not drained after {self.timeout} seconds: {len(work)} left. Nothing was cancelled."
         raise GatehouseError(in_one_message(headline, look.findings), **result)
 
-    def _look(self, cursor: Cursor, *, needs_census: bool) -> tuple[_Look, bool]:
-        """Also returns whether the controller is down."""
+    def _poll_work(self, cursor: Cursor, *, needs_census: bool) -> tuple[_Look, bool]:
+        """List the work that remains, and say whether the controller is down."""
         cluster = self.writer.cluster
         snapshot = Snapshot(cluster, assumed=[self.described])
         record = snapshot.record
@@ -146,7 +146,7 @@ class Drain:
 
 
 def after_failed_poll(error: ClusterError, cursor: Cursor, *, check_mode: bool) -> JSON:
-    """A drain outlasts an outage of the API, and never takes it for an empty cluster."""
+    """Go on or give up after a failed read. An outage of the API is never taken for an empty cluster."""
     cursor.refused_since = refused_since(error, cursor.refused_since)
     is_hopeless = is_final(error, cursor.refused_since) or (cursor.refused_since and not cursor.has_read)
     if is_hopeless or check_mode or time.time() >= cursor.deadline:
@@ -155,14 +155,17 @@ def after_failed_poll(error: ClusterError, cursor: Cursor, *, check_mode: bool) 
 
 
 def _glance(cluster: Cluster, cursor: Cursor, queues: dict[str, ClusterQueue], *, holders_only: bool) -> _Look | None:
-    """Look at the watched work alone. None if all of it has gone."""
+    """Look at the watched work alone, and return None if all of it has gone."""
 
     def read(watched: Watched) -> JSON | None:
         kind = KINDS.get(watched.kind)
         live = cluster.get(kind or WORKLOAD, watched.name, watched.namespace)
-        if live is None or uid_of(live) != watched.uid or (holders_only and not has_condition(live, "QuotaReserved")):
+        if live is None or uid_of(live) != watched.uid:
             return None
-        return live if (still_needs_kueue(kind, live) if kind else not has_condition(live, "Finished")) else None
+        if kind:
+            return live if still_needs_kueue(kind, live) and not holders_only else None
+        workload = Workload.of(live)
+        return None if workload.is_finished or (holders_only and not workload.reservation) else live
 
     found = {
         watched: live for watched, live in zip(cursor.watched, concurrently(read, cursor.watched), strict=True) if live

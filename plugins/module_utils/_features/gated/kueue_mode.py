@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..._base.errors import Refused, raise_refusals, some_of
-from ..._base.objects import JSON, has_condition, labels_of, name_of
+from ..._base.objects import JSON, labels_of, name_of
 from ..._base.resources import (
     ADMISSION_CHECK,
     CLUSTER_QUEUE,
@@ -28,7 +28,7 @@ from ..._live.work.related import workload_of
 from ..._records.gated_mark import GATE, PROJECT_LABEL, gates_of
 from ..._records.names import RESTART_CONTROLLER
 from .job import GatedJob
-from .rules.progress import Progress, approval, capability, check_states
+from .rules.progress import Progress, approval, capability
 
 _PODS_READY_WARNING = (
     "Kueue's waitForPodsReady is on, so it evicts this whole RayCluster if a worker is slow to start or to come back. "
@@ -51,7 +51,7 @@ def steer(job: GatedJob, obj: JSON) -> Progress:
     if progress.mark.held or order.held is False:
         progress = _with_active(job, progress, active=not held)
     # The runs are noted at an approval, a hold or a release. A call that only looks writes nothing.
-    counted = before.workload if checks or held != before.is_held else None
+    counted = before.stored_workload if checks or held != before.is_held else None
     progress = replace(progress, obj=job.change(progress.obj, lambda live: _marked(job, live, counted)))
 
     if checks:
@@ -82,11 +82,11 @@ def readmission_gate(job: GatedJob, obj: JSON) -> JSON:
     local_queue = job.cluster.get(LOCAL_QUEUE, labels_of(obj)[QUEUE_LABEL], namespace)
     name = LocalQueue.from_json(local_queue).cluster_queue if local_queue else None
     if not (name and (queue := job.cluster.get(CLUSTER_QUEUE, name))):
-        return capability(False, "Its queue does not exist.")
+        return capability("Its queue does not exist.", supported=False)
     checks = restart_checks(job, ClusterQueue.from_json(queue))
-    return capability(
-        bool(checks), f"Each start waits for AdmissionCheck {checks[0]}." if checks else _only_observes(name)
-    )
+    if not checks:
+        return capability(_only_observes(name), supported=False)
+    return capability(f"Each start waits for AdmissionCheck {checks[0]}.", supported=True)
 
 
 def _only_observes(cluster_queue: str) -> str:
@@ -128,9 +128,9 @@ def _marked(job: GatedJob, live: JSON, workload: JSON | None) -> JSON:
 
 
 def _with_active(job: GatedJob, progress: Progress, *, active: bool) -> Progress:
-    known, wanted = progress.workload or {}, {"spec": {"active": active}}
+    known, wanted = progress.stored_workload or {}, {"spec": {"active": active}}
     workload = job.writer.reconcile(WORKLOAD, name_of(known), job.order.namespace, lambda live: live and wanted, known)
-    return replace(progress, workload=workload)
+    return replace(progress, stored_workload=workload)
 
 
 def _approve(job: GatedJob, progress: Progress, checks: list[str]) -> None:
@@ -143,9 +143,9 @@ def _approve(job: GatedJob, progress: Progress, checks: list[str]) -> None:
         current = Progress(progress.obj if job.writer.check_mode else job.reread(progress.obj), workload)
         if current.is_admitted or current.is_held or current.is_approved(checks):
             return workload and {}
-        if workload is None or not check_states(workload).keys() >= set(checks):
+        if workload is None or current.workload is None or not current.check_states.keys() >= set(checks):
             waiting_for = f"its Workload does not list the AdmissionCheck {checks[0]} yet"
-        elif has_condition(workload, "Admitted") or not current.is_suspended:
+        elif current.workload.is_admitted or not current.is_suspended:
             waiting_for = "its earlier run is still being stopped"
         else:
             # The write names the version of the Workload that was read before this look.
@@ -154,7 +154,7 @@ def _approve(job: GatedJob, progress: Progress, checks: list[str]) -> None:
         return workload and {}
 
     def obstacle() -> str | None:
-        workload = progress.workload if job.writer.check_mode else workload_of(job.cluster, progress.obj)
+        workload = progress.stored_workload if job.writer.check_mode else workload_of(job.cluster, progress.obj)
         job.writer.reconcile(WORKLOAD.status, name_of(workload or progress.obj), job.order.namespace, wanted, workload)
         return None if job.writer.check_mode else waiting_for
 
@@ -237,8 +237,11 @@ def _faults(job: GatedJob, live: LiveKueue, cluster_queue: ClusterQueue) -> Iter
             f"Kueue does not manage the namespace {order.namespace}, so work there would run without quota. "
             "Add it to kueue_namespaces, and run gatehouse.kueue.enroll."
         )
-    lacking = [f"the integration {order.kind.framework}"] * (order.kind.framework not in live.frameworks)
-    lacking += [f"the feature gate {GATED_BY_GATE}"] * (not live.has_gate(GATED_BY_GATE))
+    lacking = []
+    if order.kind.framework not in live.frameworks:
+        lacking.append(f"the integration {order.kind.framework}")
+    if not live.has_gate(GATED_BY_GATE):
+        lacking.append(f"the feature gate {GATED_BY_GATE}")
     if lacking:
         yield f"Kueue lacks {' and '.join(lacking)}. {turn_on}"
     if order.priority_class and job.cluster.get(WORKLOAD_PRIORITY_CLASS, order.priority_class) is None:

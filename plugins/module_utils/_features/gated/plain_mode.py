@@ -15,7 +15,7 @@ from .job import GatedJob
 from .rules.progress import Progress, capability
 
 _ANY_POD = {"containers": [{"name": "probe", "image": "probe"}]}
-READMISSION_GATE = capability(True, "Plain mode needs no check: only an open call starts the job.")
+READMISSION_GATE = capability("Plain mode needs no check: only an open call starts the job.", supported=True)
 
 
 def require_fit_to_create(job: GatedJob, manifest: JSON) -> None:
@@ -34,7 +34,8 @@ def steer(job: GatedJob, obj: JSON) -> Progress:
             _require_left_alone(job, live)
         mark = progress.mark_after(order)
         suspend = mark.gated or progress.stays_held(order)
-        mark = replace(mark, runs=mark.runs + (suspend and not progress.is_suspended))
+        if suspend and not progress.is_suspended:
+            mark = replace(mark, runs=mark.runs + 1)
         return {"metadata": {"annotations": mark.annotations(live)}, "spec": {"suspend": suspend}}
 
     return Progress(job.change(obj, wanted) if order.can_wait else obj)

@@ -2,7 +2,7 @@
 
 from ..._base.errors import ClusterError, Refused
 from ..._base.names import MANAGER
-from ..._base.objects import JSON, dig, has_condition, labels_of, name_of, namespace_of, uid_of
+from ..._base.objects import JSON, dig, labels_of, name_of, namespace_of, uid_of
 from ..._base.remedies import listing
 from ..._base.resources import NAMESPACE, WORKLOAD, WORKLOAD_PRIORITY_CLASS
 from ..._hawk.hook.delivery import has_hook
@@ -89,14 +89,15 @@ def set_number(writer: Writer, workload: JSON, priority: int, uid: str | None) -
     return _result(workload, _NUMBER_NOTE)
 
 
-def _require_open_to_a_class(job: JSON, workload: JSON | None) -> None:
+def _require_open_to_a_class(job: JSON, stored: JSON | None) -> None:
+    workload = Workload.of(stored) if stored else None
     instead = "Give a number as priority instead, or submit it again with the class."
-    if dig(workload, "spec", "priorityClassRef", "kind") == "PriorityClass":
+    if workload and workload.has_pod_priority:
         raise Refused(
-            f"{_subject(job)} has its priority from its Pods' PriorityClass {_class_of(workload)}, and Kueue never "
+            f"{_subject(job)} has its priority from its Pods' PriorityClass {workload.priority_class}, and Kueue never "
             f"replaces that with a class of its own. {instead}"
         )
-    holds_quota = has_condition(workload, "QuotaReserved") or not JOB.is_suspended(job)
+    holds_quota = (workload and workload.reservation) or not JOB.is_suspended(job)
     if holds_quota and PRIORITY_CLASS_LABEL not in labels_of(job):
         raise Refused(
             f"{_subject(job)} holds quota and has no class, and Kueue adds one only to work that waits. {instead}"
@@ -148,8 +149,7 @@ def _require_uid(workload: JSON, uid: str) -> None:
 
 
 def _class_of(workload: JSON | None) -> str | None:
-    name: str | None = dig(workload, "spec", "priorityClassRef", "name")
-    return name
+    return Workload.of(workload).priority_class if workload else None
 
 
 def _subject(job: JSON) -> str:

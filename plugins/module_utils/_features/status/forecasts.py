@@ -74,8 +74,8 @@ class Forecasts:
     def see(self, workload: Workload) -> None:
         """Take note of one Workload. The caller passes every Workload of the cluster, the finished ones too."""
         self._has_seen = True
-        began, ended = workload.since("Admitted"), workload.since("Finished")
-        if began and ended and workload.conditions["Finished"].get("reason") in ("Succeeded", "Failed"):
+        if run := workload.whole_run:
+            began, ended = run
             for place in (workload.namespace, None):
                 self._finished[place, self._likeness(workload)].append(seconds_at(ended) - seconds_at(began))
         elif info := workload_info_of(self._snapshot, workload):

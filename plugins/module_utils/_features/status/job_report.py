@@ -75,7 +75,7 @@ class JobReport:
         known = {
             job_id: each
             for job_id, each in fresh.items()
-            if dig(each, "admission", "cause") != Cause.UNKNOWN.in_status and not each["unseen"]
+            if dig(each, "admission", "cause") != Cause.UNKNOWN.published and not each["unseen"]
         }
         self.cache.write(site, live, known, read_at)
         return cached | fresh

@@ -1,7 +1,6 @@
 """Find a deployment's Jobs and services, and what belongs to them."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -61,8 +60,12 @@ class JobSearch:
         """What is not given comes from the deployment's record."""
         known = None
         if not (self.namespace_prefix and self.label_domain):
-            with suppress(*[Forbidden] * self.is_by_name):
+            try:
                 known = read_deployment_record(cluster, self.deployment)
+            except Forbidden:
+                # A researcher may not read the records, and asks by namespace/name.
+                if not self.is_by_name:
+                    raise
         known = known or DeploymentRecord(self.deployment)
         labels = JobLabels(self.label_domain or known.label_domain)
         return Site(self.deployment, self.namespace_prefix or known.namespace_prefix, labels)
@@ -89,8 +92,7 @@ class JobSearch:
         ]
         for jobs in concurrently(lambda labels: [*cluster.list(JOB, labels=labels)], selectors):
             for job in jobs:
-                # An older Job does not say whose deployment it is in. Only its namespace can.
-                if keys.deployment in labels_of(job) or namespace_of(job) == site.runner_namespace(name_of(job)):
+                if site.has_runner(job):
                     yield labels_of(job)[keys.job_id], job | {"kind": JOB.kind}
 
     def _standing(self, cluster: Cluster, site: Site, labels: Labels | None) -> Iterator[tuple[str, JSON]]:

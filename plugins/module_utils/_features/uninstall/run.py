@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from ..._base.errors import ClusterError, some_of
 from ..._base.names import is_ours
-from ..._base.objects import JSON, dig, has_condition, is_terminating, name_of, namespace_of, uid_of
+from ..._base.objects import JSON, dig, is_terminating, name_of, namespace_of, uid_of
 from ..._base.patches import satisfies
 from ..._base.resources import (
     API_SERVICE,
@@ -38,6 +38,7 @@ from ..._kueue.chart import CLUSTER_WIDE_KINDS, DEPLOYMENT_NAME, RELEASE, WEBHOO
 from ..._kueue.jobs import names_a_queue
 from ..._kueue.kinds import DEPLOYMENT, POD
 from ..._kueue.objects import CONFIGURATION
+from ..._kueue.workloads import Workload
 from ..._live.controller.status import CONTROLLER_LEASE_NEEDS, controller_lease
 from ..._live.controller.visibility import api_service_reports
 from ..._live.kueue_api import kueue_objects, read_crds
@@ -165,7 +166,8 @@ class Uninstall:
         saved = {uid_of(obj) for obj in footprint.configuration.get(resource, ())}
 
         def delete(obj: JSON) -> None:
-            if uid_of(obj) in saved or has_condition(obj, "Finished") or footprint.is_canarys(obj):
+            is_finished = resource == WORKLOAD and Workload.of(obj).is_finished
+            if uid_of(obj) in saved or is_finished or footprint.is_canarys(obj):
                 self.writer.reconcile(resource, name_of(obj), obj["metadata"].get("namespace"), None, obj)
 
         def obstacle() -> str | None:

@@ -137,9 +137,9 @@ def _not_admitted(work: ScratchWork) -> str | None:
     workload = work.workload()
     if workload is None:
         return "Kueue has made no Workload for it"
-    if has_condition(workload, "Admitted"):
+    if workload.is_admitted:
         return None
-    return f"it is not admitted ({condition_of(workload, 'QuotaReserved').get('message', 'Kueue gives no reason')})"
+    return f"it is not admitted ({workload.quota_message or 'Kueue gives no reason'})"
 
 
 def _not_running(work: ScratchWork) -> str | None:

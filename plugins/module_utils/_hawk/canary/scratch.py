@@ -10,6 +10,7 @@ from ..._kube import Cluster, Writer, concurrently, wait_until
 from ..._kueue.cluster_queue import activity_obstacle
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE, QUEUE_LABEL
+from ..._kueue.workloads import Workload
 from ..._records.names import ROLE_OF_QUEUE_KEY
 from ..._records.records import PublishedQueues
 from ..runners.submission import parse_submission
@@ -34,8 +35,8 @@ class ScratchWork:
     name: str
     namespace: str
 
-    def workload(self) -> JSON | None:
-        return next(self.cluster.list(WORKLOAD, self.namespace), None)
+    def workload(self) -> Workload | None:
+        return next(map(Workload.of, self.cluster.list(WORKLOAD, self.namespace)), None)
 
     def pod(self) -> JSON | None:
         return next((pod for pod in self.cluster.list(POD, self.namespace) if not is_terminating(pod)), None)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..._base.errors import raise_faults
 from ..._base.names import APP_NAME_LABEL, COMPONENT_LABEL
-from ..._base.objects import JSON, labels_of, name_of, namespace_of
+from ..._base.objects import JSON, namespace_of
 from ..._kueue.kinds import JOB
 from ..._records.names import created_by, submitter_hash
 from ..job_names import Site
@@ -44,9 +44,7 @@ class GuardRequest:
         """Whether a Job that one of the selectors found is outstanding in this deployment."""
         if JOB.ending(job) or namespace_of(job) == self.replaced_namespace:
             return False
-        # An older Job does not say whose deployment it is in. Only its namespace can.
-        is_labelled = self.site.labels.submitter in labels_of(job)
-        return is_labelled or namespace_of(job) == self.site.runner_namespace(name_of(job))
+        return self.site.has_runner(job)
 
     def rejects(self, observed: int) -> bool:
         return observed >= self.limit and not self.force
@@ -54,7 +52,12 @@ class GuardRequest:
 
 def decide(request: GuardRequest, observed: int) -> JSON:
     """The guard's result. It never holds the subject."""
-    decision = "rejected" if request.rejects(observed) else "forced" if request.force else "accepted"
+    if request.force:
+        decision = "forced"
+    elif request.rejects(observed):
+        decision = "rejected"
+    else:
+        decision = "accepted"
     result: JSON = {"decision": decision, "observed_count": observed, "limit": request.limit}
     if decision != "accepted":
         result["event"] = {

@@ -3,13 +3,14 @@
 from collections.abc import Collection
 
 from ..._base.errors import some_of
-from ..._base.objects import JSON, has_condition, labels_of, name_of, namespace_of
+from ..._base.objects import JSON, labels_of, name_of, namespace_of
 from ..._base.resources import LOCAL_QUEUE, NAMESPACE, SECRET, WORKLOAD, Resource
 from ..._changes.namespace_removal import wait_until_gone
 from ..._helm.releases import read_release
 from ..._kube import Change, Cluster, NotServed, Writer, concurrently, wait_until
 from ..._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
 from ..._kueue.labels import QUEUE_LABEL
+from ..._kueue.workloads import Workload
 from ..job_names import Site
 from ..release_changes import note_removed
 from .job_objects import JobObjects
@@ -76,7 +77,7 @@ def _stop_work(cluster: Cluster, namespaces: list[str]) -> None:
 
 def _quota_held(cluster: Cluster, namespaces: list[str]) -> str | None:
     try:
-        workloads = [each for each in cluster.list_in(WORKLOAD, namespaces) if not has_condition(each, "Finished")]
+        workloads = [each for each in cluster.list_in(WORKLOAD, namespaces) if not Workload.of(each).is_finished]
     except NotServed:
         return None
     if not workloads:

@@ -97,7 +97,7 @@ def newer_findings(records: Collection[DeploymentRecord], work: Iterable[Work]) 
 
 def controller_finding(fault: str | None) -> Finding:
     what = f"Kueue's controller is down ({fault}), so nothing is admitted and no quota comes back."
-    return Finding("controller_down", what, RESTORE_CONTROLLER)
+    return Finding(Cause.CONTROLLER_DOWN.published, what, RESTORE_CONTROLLER)
 
 
 def missing_queue_finding(name: str) -> Finding:

@@ -199,8 +199,8 @@ class Snapshot:
             return any(each.uid in uids for each in self.owner_chain.ancestors([subject]))
 
         if namespace not in self._warnings:
-            events = self.if_allowed("events", lambda: [*self.cluster.list(_EVENT, namespace, fields="type=Warning")])
-            self._warnings[namespace] = sorted(events or (), key=event_time, reverse=True)
+            events = self.cluster.list(_EVENT, namespace, fields="type=Warning")
+            self._warnings[namespace] = sorted(events, key=event_time, reverse=True)
         return next(filter(is_about_them, self._warnings[namespace]), None)
 
     def waiting_in(self, namespace: str) -> list[Workload]:

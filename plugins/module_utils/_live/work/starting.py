@@ -16,7 +16,7 @@ from ..._kueue.pods.charge import pod_requests
 from ..._kueue.pods.containers import last_end, pod_trouble
 from ..._kueue.pods.nodes import describe_obstacles
 from ..._kueue.pods.pod_spec import PodSpec
-from ..._kueue.workloads import Workload
+from ..._kueue.workloads import WAITING_FOR_REPLACEMENTS, Workload
 from ..queues import read_again
 from .snapshot import NODES, Snapshot, event_time
 
@@ -24,7 +24,6 @@ from .snapshot import NODES, Snapshot, event_time
 START_SECONDS = 600
 # Enough for an autoscaler to add a GPU node.
 NODE_SECONDS = 900
-_NEEDS_REPLACEMENTS = "WaitingForReplacementPods"
 _MEND = "mend that, or delete it to free the quota"
 
 
@@ -74,14 +73,14 @@ def _unschedulable(snapshot: Snapshot, pod: JSON) -> Finding:
 def _failed_group(workload: Workload, pods: Collection[JSON], live: Collection[JSON]) -> Finding | None:
     """Kueue keeps a Pod group's quota for replacements, which nothing makes for bare Pods."""
     failed = [pod for pod in pods if POD.ending(pod) == FAILED and not is_terminating(pod)]
-    since = workload.since(_NEEDS_REPLACEMENTS)
+    since = workload.lacks_replacements_since
     if not (since and failed and workload.owner.kind == POD.kind and (trouble := pod_trouble(failed[0]))):
         return None
     why = (
         f"Its Pod group waits for replacements of {some_of([*map(name_of, failed)], 3)}. "
         f"Pod {name_of(failed[0])} {trouble.words.rstrip('.')}."
     )
-    found = _judged(why, _NEEDS_REPLACEMENTS, since, has_failed=not live)
+    found = _judged(why, WAITING_FOR_REPLACEMENTS, since, has_failed=not live)
     command = remedies.kubectl("delete", "Workload", workload.name, workload.namespace)
     return found._replace(next="create the replacements, or end the group", command=command)
 
@@ -94,7 +93,7 @@ def _missing_pods(
     if owner.kind in (POD.kind, WORKLOAD.kind) or workload.runs_elsewhere or any(map(is_terminating, pods)):
         return None
     newest = max(pods, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
-    since = max(workload.since("Admitted") or "", dig(newest, "metadata", "creationTimestamp", default=""))
+    since = max(workload.admitted_at or "", dig(newest, "metadata", "creationTimestamp", default=""))
     event = snapshot.last_warning(workload.namespace, {owner.uid})
     is_refusal = event is not None and event.get("reason") == "FailedCreate" and event_time(event) >= since
     if event and is_refusal:

@@ -39,7 +39,7 @@ def _hold(snapshot: Snapshot, workload: Workload) -> Finding:
         # Its next call would hold a Workload again that was released by hand.
         command = remedies.gated_job(kind, name, workload.namespace, "state=open held=false")
         return Cause.DEACTIVATED.because("It is a gated job, and it is held.", "release and open it", command)
-    evicted = workload.conditions.get("Evicted", {}).get("message") or "The workload is deactivated"
+    evicted = workload.eviction_message or "The workload is deactivated"
     command = remedies.patch_spec("Workload", workload.name, workload.namespace, "active", "true")
     return Cause.DEACTIVATED.because(f"{evicted.rstrip('.')}.", "release it", command)
 

@@ -33,8 +33,8 @@ class Work(NamedTuple):
 
     @property
     def state(self) -> str:
-        """As a drain publishes it."""
-        return self.cause.in_drain if self.cause else RUNNING
+        """The published name of its cause, or `running` if it has none."""
+        return self.cause.published if self.cause else RUNNING
 
     @property
     def is_idle(self) -> bool:
@@ -56,7 +56,7 @@ class Work(NamedTuple):
     @property
     def since(self) -> str:
         """When it was admitted, or else when it began to wait."""
-        return (self.workload.since("Admitted") or self.workload.created) if self.workload else self.job.created
+        return (self.workload.admitted_at or self.workload.created) if self.workload else self.job.created
 
     def __str__(self) -> str:
         kind, name = self.job.source

@@ -1,4 +1,4 @@
-"""Hold the Pods that run against what Kueue charges for them."""
+"""Compare the Pods that run with what Kueue charges for them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from ...._base.amounts import Amounts, exceeding, total
-from ...._base.objects import JSON, dig, is_terminating
+from ...._base.objects import JSON, namespace_of
 from ...._base.quantity import ZERO
 from ...._base.text import amounts_text
-from ...._kueue.jobs import GenericJob, is_kueues_pod, is_service_kind
+from ...._kueue.jobs import GenericJob, is_service_kind
 from ...._kueue.kinds import KINDS, POD
-from ...._kueue.pods.charge import KueueRules, pod_charge
-from ...._kueue.pods.pod_spec import PodSpec
+from ...._kueue.outside_quota import QuotaHolders, RunningPod
+from ...._kueue.pods.charge import KueueRules
 from ...._kueue.workloads import Ancestors, Workload
 from ...._live.work.work import Work
 from ...._records.namespaces import QUEUE, NamespaceInfo
@@ -33,19 +33,29 @@ class PodCheckup:
     _running: dict[str, list[Amounts]] = field(default_factory=lambda: defaultdict(list))
     _uncharged: list[GenericJob] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self._holders = QuotaHolders(self.ancestors)
+
     def see_workload(self, workload: Workload) -> None:
+        self._holders.see_workload(workload)
         self._with_workload.update(owner.uid for owner in workload.owners)
 
-    def see_pod(self, pod: GenericJob, raw: JSON) -> None:
-        is_enrolled = self.namespaces.get(pod.namespace, NamespaceInfo()).is_enrolled
-        if not (is_enrolled and dig(raw, "spec", "nodeName") and not POD.ending(raw)) or is_terminating(raw):
+    def see_pod(self, raw: JSON) -> None:
+        is_enrolled = self.namespaces.get(namespace_of(raw), NamespaceInfo()).is_enrolled
+        if not (is_enrolled and (pod := RunningPod.of(raw, self.rules))):
             return
-        uids = chain([pod.uid], (owner.uid for owner in self.ancestors(pod.owners)))
+        uids = chain([pod.job.uid], (owner.uid for owner in self.ancestors(pod.job.owners)))
+        # A Workload that still waited when it was read may have been admitted since.
         if uid := next((uid for uid in uids if uid in self._with_workload), None):
-            self._running[uid].append(pod_charge(PodSpec.from_json(raw["spec"]), self.rules))
-        elif not (is_kueues_pod(raw) or pod.source[0] == "DaemonSet" or self.namespaces[pod.namespace].exempts(pod)):
-            kinds = {POD.kind, *(owner.kind for owner in self.ancestors(pod.owners))}
-            self._uncharged += [pod] * (not kinds.isdisjoint(self.kinds))
+            self._running[uid].append(pod.charge)
+        elif self._holders.is_outside_quota(pod) and self._should_queue(pod.job):
+            self._uncharged.append(pod.job)
+
+    def _should_queue(self, pod: GenericJob) -> bool:
+        """Whether Kueue is meant to manage the Pod, so that running outside the quota is worth a finding."""
+        if pod.source[0] == "DaemonSet" or self.namespaces[pod.namespace].exempts(pod):
+            return False
+        return not {POD.kind, *(owner.kind for owner in self.ancestors(pod.owners))}.isdisjoint(self.kinds)
 
     def pods_of(self, workload: Workload) -> list[Amounts]:
         """A StatefulSet's Pods are counted under it, and the members of a Pod group each under its own UID."""
@@ -87,7 +97,7 @@ class PodCheckup:
     def _older(self, pod: GenericJob, created: str) -> str | None:
         """Work that was there before admission was on is meant to go on, so it gets only a warning."""
         namespace, (kind, name) = self.namespaces[pod.namespace], pod.maker
-        is_listed = f"{kind}/{name}" in namespace.older_work
+        is_older_work = f"{kind}/{name}" in namespace.older_work
         if is_service_kind(kind):
-            return "older_services" if is_listed or namespace.services == QUEUE else None
-        return "older_jobs" if is_listed or created <= self.queueing_since.get(pod.namespace, "") else None
+            return "older_services" if is_older_work or namespace.services == QUEUE else None
+        return "older_jobs" if is_older_work or created <= self.queueing_since.get(pod.namespace, "") else None

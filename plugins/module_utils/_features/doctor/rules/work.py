@@ -44,11 +44,11 @@ class WorkCheckup:
 
     def see_workload(self, workload: Workload) -> None:
         self.pods.see_workload(workload)
-        self._finished += workload.is_finished
         if workload.is_finished:
+            self._finished += 1
             return
         name = f"{workload.owner.kind} {workload.namespace}/{workload.owner.name}"
-        evicted = workload.since("Evicted")
+        evicted = workload.evicted_at
         if evicted and workload.reservation and seconds_since(evicted) > _EVICTION_SECONDS:
             self._found["eviction_stuck"].append(name)
         # A gated job's hold is an eviction too, and one that somebody chose.
@@ -65,7 +65,7 @@ class WorkCheckup:
             and (finding := kept_by_finalizer(pod)).severity is Severity.ERROR
         ):
             self.works.append(Work(pod, None, NamespaceInfo(), None, finding))
-        self.pods.see_pod(pod, raw)
+        self.pods.see_pod(raw)
 
     def see_work(self, kind: JobKind, raw: JSON) -> None:
         job = GenericJob.of(kind, raw)
@@ -88,7 +88,7 @@ class WorkCheckup:
             in_queue = [work for work in works if work.cluster_queue == queue and not self._is_orphan(work)]
             yield from deadlock_findings(queue, budget, in_queue, self._releases, self.requests_of)
         for finding in cause_findings(work for work in works if work.finding and work.finding.needs_someone):
-            yield finding._replace(code=str(Cause(finding.code).in_status))
+            yield finding._replace(code=Cause(finding.code).published)
         # A runner that was enrolled before a rollback goes on starting sandboxes, and that is as it should be.
         runners = (work for work in works if work.job.uid in self._queued and work.job.name == work.namespace.job_id)
         yield from newer_findings(records, (work._replace(job=self._queued[work.job.uid]) for work in runners))

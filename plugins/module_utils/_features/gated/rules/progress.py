@@ -2,10 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from ...._base.objects import JSON, condition_of, dig, has_condition, is_terminating, labels_of, name_of, now
+from ...._base.objects import JSON, is_terminating, labels_of, now
 from ...._kueue.kinds import KINDS, POD, RAY_CLUSTER, JobKind
 from ...._kueue.labels import QUEUE_LABEL
+from ...._kueue.workloads import Workload
 from ...._records.gated_mark import KUEUE_MODE, PROJECT_LABEL, Mark, mode_of
 from .order import OPEN, Order
 
@@ -14,8 +16,15 @@ ABSENT_REPORT: JSON = {"status": "Absent", "reason": "Absent", "queued": False, 
 
 @dataclass(frozen=True)
 class Progress:
+    """How far a gated job has come."""
+
     obj: JSON
-    workload: JSON | None = None
+    stored_workload: JSON | None = None
+    """Its Workload as the cluster has it, which a write starts from."""
+
+    @cached_property
+    def workload(self) -> Workload | None:
+        return Workload.of(self.stored_workload) if self.stored_workload else None
 
     @property
     def kind(self) -> JobKind:
@@ -35,19 +44,23 @@ class Progress:
 
     @property
     def is_held(self) -> bool:
-        """Whoever else stopped it has held it too, so that opening does not undo what they did."""
+        """Whether it is held. Anyone else who stopped it has held it too, so that opening does not undo that."""
         if self.is_kueues:
-            return self.mark.held or not dig(self.workload, "spec", "active", default=True)
+            return self.mark.held or (self.workload is not None and not self.workload.is_active)
         return self.mark.held or (self.is_suspended and not self.mark.gated)
 
     @property
     def is_admitted(self) -> bool:
         if not self.is_kueues:
             return not self.is_suspended
-        return has_condition(self.workload, "Admitted") and not has_condition(self.workload, "Evicted")
+        return self.workload is not None and self.workload.is_admitted and not self.workload.is_evicted
+
+    @property
+    def check_states(self) -> dict[str, str]:
+        return {check.name: check.state for check in self.workload.checks} if self.workload else {}
 
     def is_approved(self, checks: Collection[str]) -> bool:
-        return {check_states(self.workload).get(check) for check in checks} == {"Ready"}
+        return {self.check_states.get(check) for check in checks} == {"Ready"}
 
     def stays_held(self, order: Order) -> bool:
         return self.is_held if order.held is None else order.held
@@ -64,29 +77,25 @@ class Progress:
 
     def counted(self) -> Mark:
         """Its mark, with the runs that have ended. Kueue counts evictions, but also evicts work that only waits."""
-        mark, admitted = self.mark, condition_of(self.workload, "Admitted")
-        evictions = sum(
-            each["count"] for each in dig(self.workload, "status", "schedulingStats", "evictions", default=())
-        )
-        if admitted.get("status") == "True":
-            is_stopping = has_condition(self.workload, "Evicted")
-            return replace(
-                mark,
-                runs=mark.runs + max(evictions - mark.evictions - is_stopping, 0),
-                evictions=evictions - is_stopping,
-            )
-        has_run = dig(self.workload, "status", "accumulatedPastExecutionTimeSeconds") is not None
-        stopped_at = admitted.get("lastTransitionTime", "") if has_run else ""
+        mark, workload = self.mark, self.workload
+        if workload is None:
+            return mark
+        evictions = sum(each["count"] for each in workload.evictions)
+        if workload.is_admitted:
+            if workload.is_evicted:  # That run has yet to end.
+                evictions -= 1
+            return replace(mark, runs=mark.runs + max(evictions - mark.evictions, 0), evictions=evictions)
+        stopped_at = workload.stopped_at or ""
         ended = max(evictions - mark.evictions, 1) if stopped_at and stopped_at != mark.stopped_at else 0
-        return (
-            replace(mark, runs=mark.runs + ended, evictions=evictions, stopped_at=stopped_at) if self.workload else mark
-        )
+        return replace(mark, runs=mark.runs + ended, evictions=evictions, stopped_at=stopped_at)
 
     @property
     def admissions(self) -> int:
-        """A new job in Kueue mode has yet to be suspended. One that has ended may have lost its Workload."""
+        """How often it was admitted."""
+        # A new job in Kueue mode has yet to be suspended. One that has ended may have lost its Workload.
         has_started = not self.is_suspended and (not self.is_kueues or self.kind.ending(self.obj) is not None)
-        return self.counted().runs + (has_condition(self.workload, "Admitted") or has_started)
+        earlier = self.counted().runs
+        return earlier + 1 if has_started or (self.workload and self.workload.is_admitted) else earlier
 
     def report(self) -> JSON:
         status, reason = self._status()
@@ -100,9 +109,9 @@ class Progress:
             "mode": mode_of(self.obj),
             "project": labels.get(PROJECT_LABEL),
             "queue": labels.get(QUEUE_LABEL),
-            "workload": name_of(self.workload) if self.workload and status != "Finished" else None,
+            "workload": self.workload.name if self.workload and status != "Finished" else None,
             "admissions": self.admissions,
-            "message": condition_of(self.workload, "QuotaReserved").get("message", "") if status == "Queued" else "",
+            "message": self.workload.quota_message if self.workload and status == "Queued" else "",
         }
 
     def _status(self) -> tuple[str, str]:
@@ -116,12 +125,8 @@ class Progress:
 
 
 def remains(pod: JSON) -> bool:
-    """A Pod that has ended is kept for its logs, and is in nobody's way."""
+    """Whether the Pod stands in the way of a new run. One that has ended is only kept for its logs."""
     return is_terminating(pod) or not POD.ending(pod)
-
-
-def check_states(workload: JSON | None) -> dict[str, str]:
-    return {check["name"]: check["state"] for check in dig(workload, "status", "admissionChecks", default=())}
 
 
 def approval(workload: JSON, checks: Collection[str]) -> JSON:
@@ -134,5 +139,5 @@ def approval(workload: JSON, checks: Collection[str]) -> JSON:
     return {"status": {"admissionChecks": states}}
 
 
-def capability(supported: bool, reason: str) -> JSON:
+def capability(reason: str, *, supported: bool) -> JSON:
     return {"supported": supported, "reason": reason}

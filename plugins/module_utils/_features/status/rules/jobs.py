@@ -41,7 +41,7 @@ def trouble_among(pods: Collection[JSON]) -> str | None:
 
 
 def admission(job: GenericJob, workload: Workload | None, finding: Finding | None) -> JSON:
-    condition = _telling_condition(workload) if workload else {}
+    condition = workload.telling_condition if workload else {}
     reservation = workload.reservation if workload else None
     return {
         "state": admission_state(workload),
@@ -56,7 +56,7 @@ def admission(job: GenericJob, workload: Workload | None, finding: Finding | Non
         "message": condition.get("message"),
         "queued_at": workload and workload.created,
         "reserved_at": reservation and reservation.at,
-        "admitted_at": workload and workload.since("Admitted"),
+        "admitted_at": workload and workload.admitted_at,
         **cause_result(finding),
     }
 
@@ -78,18 +78,11 @@ def summary(status: str, admitted: JSON | None) -> str:
     return str(admitted["state"].capitalize() + (f" ({admitted['cause']})" if admitted["cause"] else ""))
 
 
-def _telling_condition(workload: Workload) -> JSON:
-    """Admitted if it is, and otherwise the latest. Among equals, the last in the list."""
-    if workload.is_admitted:
-        return workload.conditions["Admitted"]
-    # Kueue 0.20 adds Admitted=False to all that waits, which only says that QuotaReserved has the reason.
-    telling = [each for each in workload.conditions.values() if each.get("reason") != "NoReservation"]
-    return max(reversed(telling), key=lambda each: each.get("lastTransitionTime", ""), default={})
-
-
 def admission_state(workload: Workload | None) -> str:
-    """Reserved but not yet admitted is still queued."""
-    return "pending" if workload is None else "admitted" if workload.is_admitted else "queued"
+    """Name how far the admission is. Work that has quota reserved, and is not yet admitted, is still queued."""
+    if workload is None:
+        return "pending"
+    return "admitted" if workload.is_admitted else "queued"
 
 
 @dataclass

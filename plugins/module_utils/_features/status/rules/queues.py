@@ -52,7 +52,7 @@ class Tally:
         self._holders: dict[tuple[str, str], list[Charged]] = defaultdict(list)
         self._oldest: list[Charged] = []
         self._next: list[tuple[Turn, Charged]] = []
-        self._causes: Counter[str | None] = Counter()
+        self._causes: Counter[str] = Counter()
         self._faults: Counter[object] = Counter()
         self._preempted: list[tuple[Work, Preemption]] = []
         self._preempted_count = 0
@@ -71,7 +71,7 @@ class Tally:
             namespace = work.job.namespace
             self._holders[namespace, work.namespace.job_id or f"{namespace}/{work.job.name}"].append(charged)
         if work.finding and (cause := work.cause):
-            self._causes[cause.in_status] += 1
+            self._causes[cause.published] += 1
             if work.finding.needs_someone:
                 self._faults[work.diagnosis] += 1
                 self._examples.setdefault(work.diagnosis, charged)
