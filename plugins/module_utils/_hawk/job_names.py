@@ -53,7 +53,7 @@ class Site:
     namespace_labels: Mapping[str, str] = field(default_factory=dict)
     sandbox_admission: str = BY_SERVICE
     is_only_counted: bool = False
-    """Nothing is kept in the deployment's namespace, so its name may be that of a system namespace."""
+    """Whether nothing is kept in the deployment's namespace, so that its name may be that of a system namespace."""
 
     def __post_init__(self) -> None:
         is_system = is_system_namespace(self.deployment) and not self.is_only_counted
@@ -95,7 +95,10 @@ class Site:
         return labels_of(namespace).get(self.labels.job_id), helm_release_of(namespace)[0]
 
     def job_lease(self, job_id: str) -> str:
-        """Jobs `x` and `x-s` share it, because the sandbox namespace of one is the runner namespace of the other."""
+        """Name the Lease that guards a job's namespaces.
+
+        Jobs `x` and `x-s` share it, because the sandbox namespace of one is the runner namespace of the other.
+        """
         return "job-" + re.sub(r"(-s)+$", "", self.runner_namespace(job_id))
 
 

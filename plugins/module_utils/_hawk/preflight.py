@@ -15,7 +15,10 @@ from .._records.store import read_cluster_record
 
 
 def require_controller(cluster: Cluster, job_id: str) -> None:
-    """Its webhook would turn the Job away, but only after the namespaces were made and an earlier job was removed."""
+    """Refuse a submission while Kueue's controller is down.
+
+    Its webhook would turn the Job away, but only after the namespaces were made and an earlier job was removed.
+    """
     if controller := read_cluster_record(cluster).controller:
         require_serving(cluster, controller.namespace, f"submit job {job_id} while admission is on")
 
@@ -29,20 +32,20 @@ def require_priority_class(cluster: Cluster, name: str) -> None:
 
 
 def require_admissible(
-    cluster: Cluster, shapes: Sequence[Shape], partition: str, queue: str, *, together: bool = False
+    cluster: Cluster, shapes: Sequence[Shape], queue_key: str, queue: str, *, together: bool = False
 ) -> list[Assessment]:
     """Refuse shapes that could never run, even with the whole budget of that ClusterQueue free."""
-    budget = read_live_budgets(cluster, {partition: queue})[partition]
+    live = read_live_budgets(cluster, {queue_key: queue})[queue_key]
     context = read_charge_context(cluster, shapes, read_kueue_rules(cluster, read_cluster_record(cluster).controller))
     raise_faults(
         f"{shape} names the RuntimeClass {shape.pod.runtime_class}, which this cluster lacks. Use one that it has."
         for shape in shapes
         if shape.pod.runtime_class and shape.pod.runtime_class not in context.runtime_classes
     )
-    assessments = [assess(shape, partition, budget, context) for shape in shapes]
+    assessments = [assess(shape, queue_key, live, context) for shape in shapes]
     raise_faults(fault for assessment in assessments for fault in assessment.faults)
     pod_sets = (PodSet(each.requests, 1, each.shape.pod.placement, each.shape.topology) for each in assessments)
-    if together and (found := misfit(budget, Demand(tuple(pod_sets), ignores_uncovered=True), if_empty=True)):
+    if together and (found := misfit(live, Demand(tuple(pod_sets), ignores_uncovered=True), if_empty=True)):
         raise InvalidInput(
             f"The services are admitted as a whole, and can never be. {found.why} Raise that budget, or request less."
         )

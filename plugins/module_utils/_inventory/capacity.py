@@ -1,6 +1,6 @@
 """Budgets and shapes against what the cluster and the cloud account can supply.
 
-Kueue compares a quota with nothing: what it admits beyond the supply holds its quota and stays Pending.
+Kueue compares a quota with nothing: what it admits beyond the supply reserves its quota and stays Pending.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -31,13 +31,13 @@ class _Claim(NamedTuple):
     """The start of a message about an amount that is above the supply."""
 
     words: str
-    partition: str | None = None
+    queue_key: str | None = None
     narrowing: str = ""
     """Which of the nodes were counted."""
 
 
 def on_present_nodes(queues: Queues, supply: Supply) -> dict[str, ClusterQueue]:
-    """The queues, with flavors that know the nodes if nothing can add any. A topology is then held against those."""
+    """Tell the queues' flavors the nodes, if no autoscaler can add any, so that a topology is checked against them."""
     is_fixed = supply.nodes and not (supply.pools or supply.has_other_autoscaler)
     on_nodes = partial(replace, nodes=supply.nodes)
     return {name: queue.with_flavors(on_nodes) if is_fixed else queue for name, queue in queues.items()}
@@ -54,22 +54,22 @@ def supply_findings(
 def shape_findings(
     queues: Queues, shapes: Shapes, supply: Supply, context: ChargeContext, variable_prefix: str = ""
 ) -> Iterator[Finding]:
-    """Each shape that no present node of a flavor could run, and whether a future one might."""
+    """Report each shape that no present node of a flavor could run, and whether a future one might."""
     for name, declared in shapes.items():
-        partition = queues.get(name) or plain_queue(name, {})
+        queue = queues.get(name) or plain_queue(name, {})
         for shape in declared:
             findings = [
                 _shape_finding(
                     replace(shape, path=f"In flavor {flavor.name}, {shape.path}") if flavor.labels else shape,
                     flavor,
                     name,
-                    _supply_of(partition, flavor, supply),
+                    _supply_of(queue, flavor, supply),
                     context,
                     variable_prefix,
                 )
-                for flavor in _flavors_for(shape, name, partition, context)
+                for flavor in _flavors_for(shape, name, queue, context)
             ]
-            # It runs somewhere. Admitted to one of the other flavors, it holds that quota and stays Pending.
+            # It runs somewhere. Admitted to one of the other flavors, it reserves that quota and stays Pending.
             runs = any(finding is None or finding.severity is not Severity.ERROR for finding in findings)
             for finding in dict.fromkeys(filter(None, findings)):
                 is_excused = runs and finding.severity is Severity.ERROR
@@ -77,21 +77,21 @@ def shape_findings(
 
 
 def flavor_findings(queues: Queues, supply: Supply) -> Iterator[Finding]:
-    """Each flavor whose budgets, in all partitions together, are above what the nodes with its labels can hold."""
-    uses = [(partition, flavor) for partition in queues.values() for flavor in partition.flavors]
-    for name, (partition, flavor) in {flavor.name: (partition, flavor) for partition, flavor in uses}.items():
+    """Report each flavor whose budgets, in all queues together, are above what the nodes with its labels can hold."""
+    uses = {flavor.name: (queue, flavor) for queue in queues.values() for flavor in queue.flavors}
+    for name, (queue, flavor) in uses.items():
         if not flavor.labels:
             continue
         anywhere_in_it = ANYWHERE.combined_with(flavor.placement)
-        labelled = _supply_of(partition, flavor, supply).suited_to([({}, anywhere_in_it)])
+        labelled = _supply_of(queue, flavor, supply).suited_to([({}, anywhere_in_it)])
         claim = _Claim(f"The flavor {name} allows", narrowing=" with its labels")
-        for resource, amount in in_order(total(queue.budgets.get(name, {}) for queue in queues.values())).items():
+        for resource, amount in in_order(total(each.budgets.get(name, {}) for each in queues.values())).items():
             if supply.ceiling(resource) != ZERO:  # What no node at all offers is for budget_findings to judge.
                 yield from _above_supply(claim, resource, amount, labelled)
 
 
 def budget_findings(queues: Queues, shapes: Shapes, supply: Supply, context: ChargeContext) -> Iterator[Finding]:
-    """Each budget that is above what the nodes and NodePools can ever hold, alone or together with the others."""
+    """Report each budget that is above what the nodes and NodePools can ever hold, alone or with the others."""
     budgets = {name: queue.budget for name, queue in queues.items()}
     if budgets and not supply.nodes and not supply.pools:
         yield _finding(
@@ -103,23 +103,24 @@ def budget_findings(queues: Queues, shapes: Shapes, supply: Supply, context: Cha
         name: [
             _at_best(*_demand(shape, flavor, context))
             for shape in shapes.get(name, ())
-            for flavor in _flavors_for(shape, name, partition, context)
+            for flavor in _flavors_for(shape, name, queue, context)
         ]
-        for name, partition in queues.items()
+        for name, queue in queues.items()
     }
-    suited = {partition: supply.suited_to(pods[partition]) for partition in budgets}
+    suited = {queue_key: supply.suited_to(pods[queue_key]) for queue_key in budgets}
 
     unbounded = []
     for resource, combined in in_order(total(budgets.values())).items():
         if resource in context.rules.made_up:
             continue
         findings = []
-        for partition, budget in budgets.items():
-            narrowed = (suited[partition].nodes or suited[partition].pools) and any(
-                resource in requests for requests, _ in pods[partition]
+        for queue_key, budget in budgets.items():
+            narrowed = (suited[queue_key].nodes or suited[queue_key].pools) and any(
+                resource in requests for requests, _ in pods[queue_key]
             )
-            usable = suited[partition] if narrowed else workers
-            claim = _Claim(f"The {partition} budget allows", partition, " that suit its shapes" * (usable != workers))
+            usable = suited[queue_key] if narrowed else workers
+            narrowing = "" if usable == workers else " that suit its shapes"
+            claim = _Claim(f"The {queue_key} budget allows", queue_key, narrowing)
             findings += _above_supply(claim, resource, budget.get(resource, ZERO), usable)
         yield from findings or _above_supply(_Claim("The budgets together allow"), resource, combined, workers)
         if combined and workers.ceiling(resource) is None:
@@ -132,18 +133,18 @@ def budget_findings(queues: Queues, shapes: Shapes, supply: Supply, context: Cha
 def account_findings(
     budgets: Mapping[str, Amounts], assessments: Mapping[str, Sequence[Assessment]], limits: AccountLimits
 ) -> Iterator[Finding]:
-    """Budgets and shapes that are above the account's ceilings."""
+    """Report the budgets and shapes that are above the cloud account's ceilings."""
     combined = total(budgets.values())
     counted_by: dict[str, Callable[[str], bool]] = {"vcpus": lambda resource: resource == "cpu", "gpus": is_gpu}
     for name, counts in counted_by.items():
         if (ceiling := getattr(limits, name)) is None:
             continue
         claims = [("The budgets together allow", None, combined)] + [
-            (f"{each.shape} needs", partition, each.requests)
-            for partition, assessed in assessments.items()
+            (f"{each.shape} needs", queue_key, each.requests)
+            for queue_key, assessed in assessments.items()
             for each in assessed
         ]
-        for claimant, partition, amounts in claims:
+        for claimant, queue_key, amounts in claims:
             resources = [resource for resource in amounts if counts(resource)]
             claimed = sum((amounts[resource] for resource in resources), ZERO)
             if claimed > Quantity(Fraction(ceiling)):
@@ -151,7 +152,7 @@ def account_findings(
                     f"{claimant} {claimed} of {' and '.join(resources)}, and the account's {name} limit is {ceiling}. "
                     "Work beyond it is admitted and stays Pending. Ask for less, or have the limit raised."
                 )
-                yield _finding("account", Severity.WARNING, message, partition, resources[0])
+                yield _finding("account", Severity.WARNING, message, queue_key, resources[0])
 
     if limits.subnet_addresses is not None and budgets:
         yield from _address_findings(budgets, assessments, limits.subnet_addresses)
@@ -159,15 +160,18 @@ def account_findings(
         yield _finding("account", Severity.UNCHECKED, f"No account limit was given for {', '.join(missing)}.")
 
 
-def _flavors_for(shape: Shape, name: str, partition: ClusterQueue, context: ChargeContext) -> list[Flavor]:
-    """Those that can admit it. If none can, that is a fault of its own, and the shape is judged as it stands."""
-    admitting = assess(shape, name, partition, context).flavors
-    return [flavor for flavor in partition.flavors if flavor.name in admitting] or [Flavor(DEFAULT_FLAVOR)]
+def _flavors_for(shape: Shape, name: str, queue: ClusterQueue, context: ChargeContext) -> list[Flavor]:
+    """List the flavors that can admit a shape.
+
+    If none can, that is a fault of its own, and the shape is judged in the default flavor.
+    """
+    admitting = assess(shape, name, queue, context).flavors
+    return [flavor for flavor in queue.flavors if flavor.name in admitting] or [Flavor(DEFAULT_FLAVOR)]
 
 
-def _supply_of(partition: ClusterQueue, flavor: Flavor, supply: Supply) -> Supply:
-    """With a provisioning check, an autoscaler is asked for that flavor's nodes."""
-    provisions = any(check.provisioning and check.applies_to(flavor) for check in partition.checks)
+def _supply_of(queue: ClusterQueue, flavor: Flavor, supply: Supply) -> Supply:
+    """Return the supply of one flavor. A provisioning check counts as an autoscaler, since it asks one for nodes."""
+    provisions = any(check.provisioning and check.applies_to(flavor) for check in queue.checks)
     return replace(supply, has_other_autoscaler=True) if provisions else supply
 
 
@@ -178,12 +182,12 @@ def _demand(shape: Shape, flavor: Flavor, context: ChargeContext) -> tuple[Amoun
 
 
 def _at_best(requests: Amounts, placement: Placement) -> tuple[Amounts, Placement]:
-    """With the tolerations that some clusters add. No API tells whether this one does."""
+    """Add the tolerations that some clusters give a Pod. No API tells whether this one does."""
     return requests, placement.combined_with(extended_resource_tolerations(requests))
 
 
 def _shape_finding(
-    shape: Shape, flavor: Flavor, partition: str, supply: Supply, context: ChargeContext, variable_prefix: str
+    shape: Shape, flavor: Flavor, queue_key: str, supply: Supply, context: ChargeContext, variable_prefix: str
 ) -> Finding | None:
     runtime_class = shape.pod.runtime_class
     if runtime_class is not None and runtime_class not in context.runtime_classes:
@@ -191,7 +195,7 @@ def _shape_finding(
             f"{shape} can never run: its RuntimeClass {runtime_class!r} does not exist. "
             "Create that class, or change runtimeClassName."
         )
-        return _finding("nodes", Severity.ERROR, message, partition)
+        return _finding("nodes", Severity.ERROR, message, queue_key)
 
     demand = _demand(shape, flavor, context)
     if any(node.obstacle(*demand) is None for node in supply.nodes):
@@ -201,27 +205,27 @@ def _shape_finding(
             f"{shape} fits no present node. NodePool {pool.name} allows it, "
             "but whether the cloud offers such an instance was not checked."
         )
-        return _finding("karpenter", Severity.UNCHECKED, message, partition)
+        return _finding("karpenter", Severity.UNCHECKED, message, queue_key)
     if doubt := _doubt(supply, *demand):
-        return _finding("karpenter" if supply.pools else "nodes", Severity.WARNING, f"{shape} {doubt}", partition)
+        return _finding("karpenter" if supply.pools else "nodes", Severity.WARNING, f"{shape} {doubt}", queue_key)
     if not supply.nodes and not supply.pools:
         return _finding(
-            "nodes", Severity.UNCHECKED, f"{shape} was not compared with a node: the cluster has none now.", partition
+            "nodes", Severity.UNCHECKED, f"{shape} was not compared with a node: the cluster has none now.", queue_key
         )
 
     obstacles = describe_obstacles(supply, *_at_best(*demand))
     if supply.has_other_autoscaler:
         message = f"{shape} fits no present node ({obstacles}). Whether the autoscaler can add one was not checked."
-        return _finding("nodes", Severity.UNCHECKED, message, partition)
+        return _finding("nodes", Severity.UNCHECKED, message, queue_key)
     message = (
         f"{shape} can never run: {obstacles}. Change the shape, or add nodes or a NodePool that suit it. "
         f"If another autoscaler adds such nodes, set {variable_prefix}node_autoscaler: true."
     )
-    return _finding("karpenter" if supply.pools else "nodes", Severity.ERROR, message, partition)
+    return _finding("karpenter" if supply.pools else "nodes", Severity.ERROR, message, queue_key)
 
 
 def _doubt(supply: Supply, requests: Amounts, placement: Placement) -> str | None:
-    """What it depends on that cannot be read from the cluster, for a Pod that nothing is sure to take."""
+    """Explain what a Pod that nothing is sure to take depends on, which cannot be read from the cluster."""
     if pool := next(iter(supply.suited_to([(requests, placement)]).pools), None):
         return (
             f"may never run: NodePool {pool.name} does not set the label {pool.doubtful_label(requests, placement)}, "
@@ -249,13 +253,13 @@ def _above_supply(claim: _Claim, resource: str, amount: Quantity, supply: Supply
         else "Work beyond that is admitted and stays Pending. Lower the budget, or add capacity."
     )
     message = f"{claim.words} {amount} of {resource}, and {suppliers}{claim.narrowing} come to {ceiling}. {consequence}"
-    return [_finding("karpenter" if supply.pools else "nodes", Severity.WARNING, message, claim.partition, resource)]
+    return [_finding("karpenter" if supply.pools else "nodes", Severity.WARNING, message, claim.queue_key, resource)]
 
 
 def _address_findings(
     budgets: Mapping[str, Amounts], assessments: Mapping[str, Sequence[Assessment]], addresses: int
 ) -> Iterator[Finding]:
-    most_pods = {partition: _most_pods(budget, assessments.get(partition, ())) for partition, budget in budgets.items()}
+    most_pods = {queue_key: _most_pods(budget, assessments.get(queue_key, ())) for queue_key, budget in budgets.items()}
     pods = sum(number for number in most_pods.values() if number is not None)
     if pods > addresses:
         message = (
@@ -263,7 +267,7 @@ def _address_findings(
             "Pods beyond it get no address. Add pods to the budgets to cap their number, or widen the subnets."
         )
         yield _finding("account", Severity.WARNING, message, resource="pods")
-    if uncounted := [partition for partition, number in most_pods.items() if number is None]:
+    if uncounted := [queue_key for queue_key, number in most_pods.items() if number is None]:
         message = (
             f"Subnet addresses were not counted for {', '.join(uncounted)}: no shape or pods budget bounds the Pods."
         )
@@ -271,7 +275,7 @@ def _address_findings(
 
 
 def _most_pods(budget: Amounts, assessments: Sequence[Assessment]) -> int | None:
-    """How many Pods a partition holds when it is full of the shape that gives the most."""
+    """Count the Pods that a queue admits when it is full of the shape that gives the most."""
     numbers = [each.fit * each.shape.pod_count for each in assessments if each.fit is not None]
     if numbers and len(numbers) == len(assessments):
         return max(numbers)
@@ -281,7 +285,7 @@ def _most_pods(budget: Amounts, assessments: Sequence[Assessment]) -> int | None
 def _finding(
     check: str, severity: Severity, what: str, queue: str | None = None, resource: str | None = None
 ) -> Finding:
-    """`check` is what the budget was held against: nodes, karpenter or account."""
+    """Make a finding. `check` is what the budget was compared with: nodes, karpenter or account."""
     return Finding(check, what, severity=severity, queue=queue, resource=resource)
 
 

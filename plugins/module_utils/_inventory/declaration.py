@@ -33,6 +33,8 @@ OFF, WARN, DENY = "off", "warn", "deny"
 
 @dataclass(frozen=True)
 class Declaration:
+    """The queues, cohorts, priority classes, manifests and guardrails of one cluster, parsed and checked."""
+
     names: QueueNames
     queues: dict[str, ClusterQueue]
     cohorts: dict[str, Cohort]
@@ -43,7 +45,7 @@ class Declaration:
 
     @classmethod
     def parse(cls, given: Mapping[str, Any], variable_prefix: str = "") -> Self:
-        """From the variables without their prefix, or a module's options. Raises InvalidInput with every fault."""
+        """Parse the variables without their prefix, or a module's options. Raises InvalidInput with every fault."""
         faults: list[str] = []
 
         def parsed(name: str, parse: Callable[[object, str], Any], default: object) -> Any:
@@ -74,7 +76,7 @@ class Declaration:
 
     @cached_property
     def all_queues(self) -> dict[str, ClusterQueue]:
-        """Those of the manifests too. One of these goes by its name, without the prefix if it has that."""
+        """The queues of kueue_queues and of kueue_manifests. The key of the latter is its name without the prefix."""
         flavors = flavors_among(self.manifests_of(RESOURCE_FLAVOR).values(), self.manifests_of(TOPOLOGY))
         return self.queues | {
             self.names.unprefixed(name): ClusterQueue.from_json(manifest, flavors)
@@ -93,7 +95,7 @@ class Declaration:
     def sharing(
         self, others: Iterable[ClusterQueue] = (), other_cohorts: Iterable[Cohort] = ()
     ) -> dict[str, ClusterQueue]:
-        """All its queues, knowing what they can borrow from each other and from these, which are in the cluster."""
+        """Return all its queues, each knowing what it can borrow from the rest and from these others in the cluster."""
         declared = {self.names.prefixed(name): name for queue in self.queues.values() for name in queue.budgets}
 
         def as_declared(groups: Groups) -> Groups:
@@ -146,7 +148,7 @@ def cycle_fault(cycle: Sequence[str]) -> str:
 
 
 def _parse_guardrails(raw: object, variable: str) -> str:
-    """YAML reads `off` as false."""
+    """Parse the level of the guardrails. False stands for `off`, since YAML reads that word so."""
     level = OFF if as_boolean(raw) is False else raw
     raise_faults(one_of(OFF, WARN, DENY)(level, variable))
     return str(level)

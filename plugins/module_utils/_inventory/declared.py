@@ -1,7 +1,7 @@
 """A ClusterQueue as kueue_queues declares it, and under the names that it has in a cluster.
 
 As declared, the queue, its flavors and its checks have no prefix. Plain amounts are a queue with the one flavor
-`default`. The inventory and its messages call such a queue a partition.
+`default`.
 """
 
 from collections.abc import Mapping
@@ -31,7 +31,7 @@ def takes_gated_jobs(queue: ClusterQueue) -> bool:
 
 
 def budgets_result(declared: Mapping[str, ClusterQueue]) -> JSON:
-    """`queues` has each queue's sum. `flavors` has the parts, where a queue names any."""
+    """Report the budgets as modules return them: each queue's sum, and its parts where it names flavors."""
     return {
         "queues": {name: as_strings(queue.budget) for name, queue in declared.items()},
         "flavors": {
@@ -49,21 +49,21 @@ def flavor_names(declared: ClusterQueue, names: QueueNames, live: JSON | None) -
     """
     applied = last_applied(live)
     present = (applied or ClusterQueue.from_json(live)).budgets if live else {}
-    listed = {
+    object_of = {
         name: name if name in present and name != DEFAULT_FLAVOR else names.prefixed(name) for name in declared.budgets
     }
-    unlisted = [flavor for flavor in present if flavor not in listed.values()]
-    if applied is None and len(present) > 1 and unlisted:
+    undeclared = [flavor for flavor in present if flavor not in object_of.values()]
+    if applied is None and len(present) > 1 and undeclared:
         raise Refused(
             f"ClusterQueue {names.cluster_queue(declared.name)} has the flavors {', '.join(present)}. To adopt it, "
-            f"list {', '.join(unlisted)} under kueue_queues.{declared.name}.flavors, or put the queue as it is "
+            f"list {', '.join(undeclared)} under kueue_queues.{declared.name}.flavors, or put the queue as it is "
             "into kueue_manifests. Or choose another kueue_name_prefix."
         )
-    objects = listed | {DEFAULT_FLAVOR: applied_default_flavor(live) or next(iter(unlisted), names.flavor)}
-    if repeated(objects[flavor] for flavor in listed):
+    objects = object_of | {DEFAULT_FLAVOR: applied_default_flavor(live) or next(iter(undeclared), names.flavor)}
+    if repeated(objects[flavor] for flavor in object_of):
         raise Refused(
             f"kueue_queues.{declared.name}.flavors names one ResourceFlavor twice: "
-            f"{', '.join(f'{flavor} is {objects[flavor]}' for flavor in listed)}. Keep one of them."
+            f"{', '.join(f'{flavor} is {objects[flavor]}' for flavor in object_of)}. Keep one of them."
         )
     return objects
 

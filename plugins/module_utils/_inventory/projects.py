@@ -45,7 +45,7 @@ class QueueNaming:
         raise_faults(self._template_faults(), mapping_of(_queue_name_faults)(self.overrides, self.inputs.overrides))
 
     def queue_of(self, namespace: str, project: str | None) -> ProjectQueue:
-        """Without a project, the namespace is the project."""
+        """Name the LocalQueue of a project. Without a project, the namespace is the project."""
         raise_faults(name_faults("namespace", namespace), project_faults(project, "project") if project else ())
         project = project or namespace
         name = self.overrides.get(project) or self.template.replace(_PLACEHOLDER, project)
@@ -57,7 +57,7 @@ class QueueNaming:
         return ProjectQueue(namespace, project, name)
 
     def queues_of(self, projects: Any) -> list[ProjectQueue]:
-        """`projects` gives each shared namespace its list of projects."""
+        """Name the LocalQueue of every project, from a mapping of shared namespaces to their lists of projects."""
         raise_faults(mapping_of(list_of(project_faults))(projects, self.inputs.projects))
         if (count := sum(map(len, projects.values()))) > MOST_PROJECTS:
             raise InvalidInput(f"{self.inputs.projects} has {count} projects. Give at most {MOST_PROJECTS} at once.")
@@ -122,7 +122,7 @@ def project_settings_faults(settings: AdmissionSettings) -> list[str]:
 
 
 def _is_queue_name(name: str) -> bool:
-    """Work names its queue in a label, so the name must also be a label's value."""
+    """Say whether a LocalQueue can have this name. Work names its queue in a label, so it must be a label value."""
     return is_label_value(name) and is_dns_name(name)
 
 

@@ -19,6 +19,6 @@ def propose_budget(in_use: Amounts, shape_charges: Iterable[Amounts], headroom_p
 
 
 def round_figure(resource: str, amount: Quantity, *, down: bool = False) -> Quantity:
-    """In whole GiB, CPUs or units."""
+    """Round an amount up, or `down`, to whole GiB, CPUs or units."""
     step, notation = (_GIBIBYTE, Notation.BINARY) if is_bytes(resource) else (1, Notation.DECIMAL)
     return Quantity(amount.value - amount.value % step if down else amount.value, notation).rounded_up(step)

@@ -26,7 +26,7 @@ class HostSettings:
 
     @classmethod
     def if_evaluated(cls, values: JSON) -> Self | None:
-        """Like `of`, or None if this run's roles do not need these variables."""
+        """Take this type's fields from the values, or return None if this run's roles do not need these variables."""
         return cls.of(values) if all(field.name in values for field in fields(cls)) else None
 
 
@@ -100,7 +100,7 @@ class ControllerSettings(OwnerSettings, ReplicaSettings):
 
     @property
     def has_default_charges(self) -> bool:
-        """Whether Kueue is known to charge Pods unaltered. If not, only `validate` can hold shapes against budgets."""
+        """Whether Kueue is known to charge Pods unaltered. If not, only `validate` can check shapes against budgets."""
         return not self.controller_external and "resources" not in self.controller_config
 
 

@@ -18,13 +18,15 @@ from .._kueue.pods.limit_ranges import LimitRanges
 from .._kueue.pods.pod_spec import PodSpec, Resources, pod_spec_faults
 from .._records.names import DEFAULT_FLAVOR
 from .declared import has_named_flavors
-from .queues.budgets import by_partition, unknown_queue_fault
+from .queues.budgets import by_queue_key, unknown_queue_fault
 
 _MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
 
 
 @dataclass(frozen=True)
 class Shape:
+    """A Pod, or a number of like Pods, that a queue must be able to admit."""
+
     path: str
     """Where it was declared, such as `shapes.runners[0]`."""
     pod: PodSpec
@@ -34,7 +36,7 @@ class Shape:
     fewest_pods: int = 1
     """The smallest number of its Pods that Kueue admits in one go."""
     charged_as_pods: bool = False
-    """Kueue meets its Pods only after the API server has completed them, and never reads a template."""
+    """Whether Kueue meets its Pods only after the API server has completed them, and never reads a template."""
     topology: TopologyRequest | None = None
 
     def __str__(self) -> str:
@@ -43,6 +45,8 @@ class Shape:
 
 @dataclass(frozen=True)
 class Assessment:
+    """What one shape is charged in one queue, and how many of it fit."""
+
     shape: Shape
     requests: Amounts
     """The charge for all of its Pods."""
@@ -56,37 +60,37 @@ class Assessment:
     """How many fit each flavor that can admit it."""
 
 
-def check_shapes(budgets: dict[str, ClusterQueue] | None, raw_shapes: object, variable: str = "shapes") -> None:
+def check_shapes(queues: dict[str, ClusterQueue] | None, raw_shapes: object, variable: str = "shapes") -> None:
     """Refuse shapes that are malformed, or that can never be admitted even if the cluster adds nothing to them."""
     declared = parse_shapes(raw_shapes, variable)
     never_admitted = (
         fault
-        for partition, shapes in declared.items()
+        for queue_key, shapes in declared.items()
         for shape in shapes
-        for fault in assess(shape, partition, (budgets or {}).get(partition), ChargeContext()).faults
+        for fault in assess(shape, queue_key, (queues or {}).get(queue_key), ChargeContext()).faults
     )
-    raise_faults(homeless_shapes(declared, budgets or {}, variable), never_admitted)
+    raise_faults(homeless_shapes(declared, queues or {}, variable), never_admitted)
 
 
-def homeless_shapes(shapes: Iterable[str], budgets: Mapping[str, ClusterQueue], variable: str) -> list[str]:
-    """Without budgets there is no telling which partitions exist."""
-    unknown = [name for name in shapes if budgets and name not in budgets]
-    return [unknown_queue_fault(f"{variable}.{name}", name, budgets) for name in unknown]
+def homeless_shapes(shapes: Iterable[str], queues: Mapping[str, ClusterQueue], variable: str) -> list[str]:
+    """Report the shapes whose queue does not exist. If no queue is known, there is no telling."""
+    unknown = [name for name in shapes if queues and name not in queues]
+    return [unknown_queue_fault(f"{variable}.{name}", name, queues) for name in unknown]
 
 
 def parse_shapes(raw: object, variable: str = "shapes") -> dict[str, list[Shape]]:
-    """The shapes of each partition that has any. Raises InvalidInput with every fault."""
+    """Parse the shapes of each queue that has any. Raises InvalidInput with every fault."""
     if raw is None:
         return {}
-    raise_faults(by_partition(list_of(_shape_faults))(raw, variable))
+    raise_faults(by_queue_key(list_of(_shape_faults))(raw, variable))
     return {
-        str(partition): [_read(entry, f"{variable}.{partition}[{index}]") for index, entry in enumerate(entries or ())]
-        for partition, entries in cast("Mapping[str, Any]", raw).items()
+        str(queue_key): [_read(entry, f"{variable}.{queue_key}[{index}]") for index, entry in enumerate(entries or ())]
+        for queue_key, entries in cast("Mapping[str, Any]", raw).items()
     }
 
 
 def parse_shape(raw: object, path: str) -> Shape:
-    """One pod spec, pod template or manifest. Raises InvalidInput with every fault."""
+    """Parse one pod spec, pod template or manifest. Raises InvalidInput with every fault."""
     raise_faults(_shape_faults(raw, path))
     return _read(cast("JSON", raw), path)
 
@@ -212,21 +216,30 @@ def _shape_faults(raw: object, path: str) -> Iterator[str]:
 
 
 def _read(raw: JSON, path: str) -> Shape:
-    """A CronJob counts as its Job, and a bare pod spec or template as a Pod that Kueue meets in a template."""
+    """Read a shape that has passed the checks.
+
+    A CronJob counts as its Job, and a bare pod spec or template as a Pod that Kueue meets in a template.
+    """
     is_cron_job = raw.get("kind") == CRON_JOB.kind
     kind = JOB if is_cron_job else KINDS[raw.get("kind", POD.kind)]
-    job = raw["spec"]["jobTemplate"] if is_cron_job else raw if "spec" in raw else {"spec": raw}
+    manifest = raw if "spec" in raw else {"spec": raw}
+    job = manifest["spec"]["jobTemplate"] if is_cron_job else manifest
     template = kind.template_of(job) or {}
     pods = 1 if kind is POD else kind.pod_count(job)
     minimum = dig(job, "metadata", "annotations", _MIN_PARALLELISM)
-    admits_part = kind is JOB and not any(count(minimum, _MIN_PARALLELISM))
+    if kind is JOB and not any(count(minimum, _MIN_PARALLELISM)):
+        fewest_pods = max(int(minimum), 1)
+    elif kind is DEPLOYMENT:
+        fewest_pods = 1
+    else:
+        fewest_pods = pods
     return Shape(
         path=path,
         pod=PodSpec.from_json(template["spec"]),
         name=_metadata(raw, "name"),
         namespace=_metadata(raw, "namespace"),
         pod_count=pods,
-        fewest_pods=min(pods, max(int(minimum), 1) if admits_part else 1 if kind is DEPLOYMENT else pods),
+        fewest_pods=min(pods, fewest_pods),
         charged_as_pods=raw.get("kind") in (POD.kind, DEPLOYMENT.kind),
         topology=read_topology(topology_request(template)),
     )

@@ -87,7 +87,10 @@ def review_budgets(cluster: Cluster | None, request: BudgetRequest, warn: Callab
 
 
 def _beside_live_queues(cluster: Cluster, declared: Declaration, record: ClusterRecord) -> dict[str, ClusterQueue]:
-    """Other people's queues and cohorts can lend. Ours that the declaration no longer has will not."""
+    """Work out what the declared queues can borrow, counting other people's queues and cohorts in the cluster.
+
+    Queues of ours that the declaration no longer has will not lend.
+    """
     published = record.published_queues.role_of_queue if record.published_queues else {}
     try:
         queues = [*kueue_objects(cluster, CLUSTER_QUEUE)]
@@ -139,20 +142,20 @@ def _shape_result(assessment: Assessment, queue: ClusterQueue | None) -> JSON:
 
 
 def _read_usage(cluster: Cluster, terms: ProposalTerms, names: QueueNames, rules: KueueRules) -> dict[str, Amounts]:
-    """What Kueue would charge for the Pods that hold a node now, for each partition that has any."""
+    """Sum what Kueue would charge for the Pods that are on a node now, for each queue that has any."""
     queue_key_of = {
-        name_of(namespace): partition
+        name_of(namespace): queue_key
         for namespace in cluster.list(NAMESPACE, metadata_only=True)
-        if (partition := terms.queue_key_of(name_of(namespace), _role_of(namespace, names)))
+        if (queue_key := terms.queue_key_of(name_of(namespace), _role_of(namespace, names)))
     }
     usage: dict[str, Amounts] = {}
     for pod in cluster.list(POD, fields=ON_A_NODE):
-        if partition := queue_key_of.get(namespace_of(pod)):
-            usage[partition] = total([usage.get(partition, {}), pod_charge(PodSpec.from_json(pod["spec"]), rules)])
+        if queue_key := queue_key_of.get(namespace_of(pod)):
+            usage[queue_key] = total([usage.get(queue_key, {}), pod_charge(PodSpec.from_json(pod["spec"]), rules)])
     return usage
 
 
 def _role_of(namespace: JSON, names: QueueNames) -> str | None:
-    """Before enrollment there is no role label, but job namespaces carry the same word as their component."""
+    """Read a namespace's role. Before enrollment a job's namespace has the same word in its component label."""
     labels = labels_of(namespace)
     return labels.get(names.role_label) or labels.get(COMPONENT_LABEL)

@@ -87,7 +87,10 @@ def _distinct(work: Iterable[SeenWork]) -> list[SeenWork]:
 
 
 def _kueue_configuration(cluster: Cluster) -> Iterator[tuple[Key, JSON]]:
-    """A kind that the cluster lacks is not asked for, since a narrow role would be refused even that."""
+    """List Kueue's configuration objects, of the kinds that the cluster serves.
+
+    Other kinds are not asked for, since narrow RBAC would be refused even that.
+    """
     for kind in (kind for kind in CONFIGURATION if kind is CLUSTER_QUEUE or cluster.serves(kind)):
         for obj in kueue_objects(cluster, kind):
             yield Key(kind, name_of(obj), obj["metadata"].get("namespace")), obj

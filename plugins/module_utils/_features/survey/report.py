@@ -15,7 +15,7 @@ _FOUND = {
 
 
 def survey_lines(reports: Mapping[str, JSON]) -> list[str]:
-    """`reports` are by host."""
+    """Lay out the report of each host, and warn of hosts that are one cluster."""
     lines = [line for host, report in reports.items() for line in ("", *_host_lines(host, report))]
     for hosts in grouped(reports, lambda host: reports[host]["cluster_id"]).values():
         if hosts[1:]:

@@ -31,6 +31,8 @@ _ADAPT = (
 
 
 class LiveChecks:
+    """The canary's checks in their order, and the state of each."""
+
     def __init__(self, scratch: Scratch, telemetry: TelemetryRecord) -> None:
         self._telemetry = telemetry
         self._scratch = scratch
@@ -112,7 +114,10 @@ class LiveChecks:
 
     @contextmanager
     def _controller_stopped(self) -> Iterator[None]:
-        """If the run is killed in here, the next rollout sees the replica count as drift, and restores it."""
+        """Scale Kueue's controller to zero, and back afterwards.
+
+        If the run is killed in between, the next rollout sees the replica count as drift, and restores it.
+        """
         controller = read_controller(self._cluster)
         namespace, writer = controller.namespace, Writer(self._cluster, check_mode=False)
         replicas = dig(controller.deployment, "spec", "replicas")

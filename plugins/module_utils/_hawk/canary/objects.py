@@ -39,6 +39,8 @@ _BUDGET = {"cpu": "64", "memory": "256Gi", "ephemeral-storage": "1Ti", "pods": "
 
 @dataclass(frozen=True)
 class CanarySettings:
+    """What the canary's Pods look like, and which checks run."""
+
     image: str
     pod: JSON
     sandbox: JSON
@@ -53,7 +55,7 @@ class CanarySettings:
         require_plain(self.sandbox, "kueue_canary_sandbox_values")
 
     def fingerprint(self, record: ClusterRecord, telemetry: TelemetryRecord) -> str:
-        """Covers all that the checks test. Budgets are not among it."""
+        """Fingerprint all that the checks test, so that they run again when it changes. Budgets are not among it."""
         controller = record.controller and record.controller.fingerprint
         published_queues = record.published_queues and record.published_queues.published_at
         # Whether the optional package is there depends on who runs the rollout, and not on the cluster.
@@ -99,25 +101,25 @@ def _merged_for_helm(base: JSON, overlay: JSON) -> JSON:
     return base | overlay | {key: _merged_for_helm(base[key], overlay[key]) for key in both}
 
 
-def scratch_queue_name(partition: str) -> str:
-    return f"{SCRATCH}-{partition}"
+def scratch_queue_name(queue_key: str) -> str:
+    return f"{SCRATCH}-{queue_key}"
 
 
-def scratch_role(partition: str) -> str:
+def scratch_role(queue_key: str) -> str:
     """A role that the shared queues do not select."""
-    return f"canary-{ROLE_OF_QUEUE_KEY[partition]}"
+    return f"canary-{ROLE_OF_QUEUE_KEY[queue_key]}"
 
 
-def scratch_queue(partition: str, published_queues: PublishedQueues) -> JSON:
-    queue = plain_queue(scratch_queue_name(partition), read_amounts(_BUDGET), published_queues.flavor)
-    selector = {"matchLabels": published_queues.names.enrollment_labels(scratch_role(partition))}
+def scratch_queue(queue_key: str, published_queues: PublishedQueues) -> JSON:
+    queue = plain_queue(scratch_queue_name(queue_key), read_amounts(_BUDGET), published_queues.flavor)
+    selector = {"matchLabels": published_queues.names.enrollment_labels(scratch_role(queue_key))}
     spec = replace(queue, namespace_selector=selector).spec()
     return {"metadata": {"name": queue.name, "labels": ours()["labels"] | SCRATCH_LABELS}, "spec": without_nulls(spec)}
 
 
 def scratch_admission(published_queues: PublishedQueues) -> Admission:
-    queues = {partition: scratch_queue_name(partition) for partition in ROLE_OF_QUEUE_KEY}
-    roles = {partition: scratch_role(partition) for partition in ROLE_OF_QUEUE_KEY}
+    queues = {queue_key: scratch_queue_name(queue_key) for queue_key in ROLE_OF_QUEUE_KEY}
+    roles = {queue_key: scratch_role(queue_key) for queue_key in ROLE_OF_QUEUE_KEY}
     return Admission(replace(published_queues, cluster_queues=queues), roles=roles)
 
 

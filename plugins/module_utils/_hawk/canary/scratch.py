@@ -52,7 +52,7 @@ class ScratchWork:
 
 
 class Scratch:
-    """Work goes through the same operations as a user's, under a scratch deployment."""
+    """The canary's scratch deployment, in which work goes through the same operations as a user's."""
 
     def __init__(
         self, cluster: Cluster, helm: Helm, published_queues: PublishedQueues, settings: CanarySettings, timeout: int
@@ -67,8 +67,8 @@ class Scratch:
 
     def prepare(self) -> None:
         self._create(NAMESPACE, {"metadata": {"name": SCRATCH, "labels": SCRATCH_LABELS}})
-        for partition in ROLE_OF_QUEUE_KEY:
-            self._create(CLUSTER_QUEUE, canary.scratch_queue(partition, self._published_queues))
+        for queue_key in ROLE_OF_QUEUE_KEY:
+            self._create(CLUSTER_QUEUE, canary.scratch_queue(queue_key, self._published_queues))
         for name in map(canary.scratch_queue_name, ROLE_OF_QUEUE_KEY):
             self._wait_until_active(name)
         wait_until("a scratch namespace", self._lacks_account, self.timeout)
@@ -98,7 +98,7 @@ class Scratch:
         return canary.plain_job(name, namespace, self._settings.pod_spec())
 
     def cancel(self, work: ScratchWork) -> None:
-        """Its namespace stays for the sweep, which waits for all of them at once."""
+        """Delete the work. Its namespace stays for the sweep, which waits for all of them at once."""
         if live := self.cluster.get(work.resource, work.name, work.namespace):
             self.cluster.delete(work.resource, live)
 
@@ -123,7 +123,7 @@ class Scratch:
         )
 
     def _lacks_account(self) -> str | None:
-        """Until a namespace has its default account, every Pod is refused there."""
+        """Say if the scratch namespace still lacks its default ServiceAccount, without which every Pod is refused."""
         return None if self.cluster.get(SERVICE_ACCOUNT, "default", SCRATCH) else "it has no default ServiceAccount"
 
     def _create(self, resource: Resource, obj: JSON) -> None:

@@ -25,7 +25,7 @@ def with_hook(pod: JSON) -> JSON:
 
 
 def without_hook(pod: JSON) -> JSON:
-    """The opposite of `with_hook`."""
+    """Return the pod spec as it was before `with_hook`."""
 
     def others(holder: JSON, key: str) -> list[JSON] | None:
         return [each for each in holder[key] if each["name"] != HOOK] or None

@@ -35,7 +35,7 @@ class _Finder:
 
 
 def _require_known_versions() -> None:
-    """It exits, since Inspect would take an exception for a plugin that is merely missing."""
+    """Exit unless the hook supports this library and Python. Inspect would take an exception for a missing plugin."""
     library = import_module("gatehouse_kueue._hawk.library")
     found = import_module("importlib.metadata").version(library.PACKAGE)
     if found != library.VERSION or sys.version_info < _OLDEST_PYTHON:
@@ -48,7 +48,7 @@ def _require_known_versions() -> None:
 
 
 def _run_the_images_own() -> None:
-    """This file hides any other of its name."""
+    """Run the image's own sitecustomize, which this file hides."""
     here = os.path.dirname(__file__)
     spec: Any = PathFinder.find_spec("sitecustomize", [each for each in sys.path if os.path.abspath(each) != here])
     if spec:

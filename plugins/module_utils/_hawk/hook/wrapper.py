@@ -35,7 +35,7 @@ _VALUE_FLAGS = ("--set=", "--set-string=")
 
 
 def wrap(library: Any) -> None:
-    """`library` is the module `k8s_sandbox._helm`, just loaded."""
+    """Wrap the Helm calls and the time limit of `library`, the module `k8s_sandbox._helm` that has just loaded."""
     run, give_up = library._run_subprocess, library.Release._raise_not_ready_error
 
     async def run_subprocess(cmd: str, args: list[str], capture_output: bool) -> Any:
@@ -48,7 +48,7 @@ def wrap(library: Any) -> None:
         if not queue_labels_of(runner):
             return await run(cmd, args, capture_output)
         install.require_standard(library.DEFAULT_CHART, sandbox)
-        rendering = await run(cmd, install.to_render(), True)
+        rendering = await run(cmd, install.to_render(), capture_output=True)
         if not rendering.success:
             return rendering
         with tempfile.TemporaryDirectory() as chart:
@@ -56,7 +56,10 @@ def wrap(library: Any) -> None:
             return await run(cmd, install.from_chart(chart), capture_output)
 
     async def give_up_unless_queued(release: Any, *arguments: object) -> None:
-        """The library asks after each poll once its time is up, and polls on if this returns."""
+        """Give up on a sandbox only if its time has run out since it was admitted.
+
+        The library asks after each poll once its time is up, and polls on if this returns.
+        """
         if time.time() - await asyncio.to_thread(_admitted_at, release) > library._get_timeout():
             await give_up(release, *arguments)
 
@@ -96,7 +99,7 @@ class Install:
         return next(iter(_after("--kube-context", self.others)), None)
 
     def sandbox(self) -> Sandbox:
-        """`submit` has put the job's names into the environment."""
+        """Describe the sandbox, from these arguments and the job's names that `submit` put into the environment."""
         job_id, deployment, prefix, domain = (
             os.environ[f"GATEHOUSE_{name}"] for name in ("JOB_ID", "DEPLOYMENT", "NAMESPACE_PREFIX", "LABEL_DOMAIN")
         )

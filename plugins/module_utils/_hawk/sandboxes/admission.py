@@ -26,7 +26,10 @@ def read_runner(cluster: Cluster, sandbox: Sandbox) -> JSON:
 def objects_to_install(
     cluster: Cluster, sandbox: Sandbox, rendered: Sequence[object], runner: JSON, attempt: str
 ) -> list[JSON]:
-    """`attempt` tells this install from an earlier one of the same name."""
+    """Prepare a rendered sandbox for admission, and check that Kueue would gate its services.
+
+    `attempt` tells this install from an earlier one of the same name.
+    """
     objects = sandbox.objects(rendered, runner)
     if not queue_labels_of(runner):
         return objects
@@ -41,7 +44,7 @@ def is_admitted_whole(runner: JSON) -> bool:
 
 
 def _require_gated(cluster: Cluster, sandbox: Sandbox, service: JSON) -> None:
-    """A queue label means nothing unless Kueue's webhook acts on it, and the webhook leaves a trace when it does."""
+    """Refuse a service that Kueue's webhook leaves alone in a dry run, since its queue label would mean nothing."""
     stored = rehearse(cluster, STATEFUL_SET, service, sandbox.namespace)
     if SUSPENDING_PARENT_ANNOTATION not in annotations_of(stored["spec"]["template"]):
         raise Refused(

@@ -26,7 +26,7 @@ class SandboxChartMissing(GatehouseError):
 
 
 def find_sandbox_chart() -> Path:
-    """Look without importing the package: the chart needs none of its dependencies."""
+    """Find the chart's folder without importing the package, since the chart needs none of its dependencies."""
     try:
         package = metadata.distribution(PACKAGE)
     except metadata.PackageNotFoundError:

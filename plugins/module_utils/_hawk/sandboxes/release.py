@@ -69,7 +69,7 @@ class Sandbox:
         raise Refused(f"Sandbox {self.name} was not installed: {subject} {problem}.")
 
     def objects(self, rendered: Sequence[object], runner: JSON) -> list[JSON]:
-        """Raises InvalidInput with all that the classifier refuses."""
+        """Turn the rendered chart into the objects to apply, or raise InvalidInput with all that is refused."""
         raise_faults(release_faults(rendered, self.namespace))
         objects = cast("list[JSON]", list(rendered))
         if queue_labels := queue_labels_of(runner):

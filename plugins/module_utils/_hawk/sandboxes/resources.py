@@ -36,7 +36,7 @@ def with_bounded_resources(stateful_set: JSON, ratio: int) -> JSON:
 
 
 def undercharge_faults(stateful_set: JSON, ratio: int) -> Iterator[str]:
-    """Judge the result of `with_bounded_resources`."""
+    """Refuse containers that may use far more than they are charged, in the result of `with_bounded_resources`."""
     pod = stateful_set["spec"]["template"]["spec"]
     for container in (*dig(pod, "initContainers", default=()), *pod["containers"]):
         subject = f"StatefulSet {name_of(stateful_set)}: container {shown(container.get('name'))}"
@@ -64,7 +64,7 @@ def _resources_of(container: JSON) -> Resources:
 
 
 def added_resources(rendered: Iterable[object], installed: Iterable[JSON]) -> list[JSON]:
-    """For each container that `with_bounded_resources` changed, the requests and limits that it had not stated."""
+    """List the requests and limits that `with_bounded_resources` added, for each container that it changed."""
 
     def containers(objects: Iterable[object]) -> dict[tuple[str, str], JSON]:
         return {

@@ -78,7 +78,7 @@ _SERVICE = record({"spec": record({"template": _TEMPLATE}, required=["template"]
 
 
 def declared_services(values: JSON) -> set[str]:
-    """The chart's own values add `default`, and a null removes an entry."""
+    """Name the services that the values declare. The chart's own values add `default`, and a null removes an entry."""
     services = values.get("services")
     entries = services.items() if isinstance(services, dict) else ()
     return {"default"} | {name for name, service in entries if service is not None}

@@ -31,7 +31,7 @@ _INSTALL_SECONDS = 20
 
 
 def install_sandbox(writer: Writer, helm: Helm, sandbox: Sandbox) -> JSON:
-    """Queue and class come from the runner Job as it is now."""
+    """Install a sandbox unless it is there, with the queue and priority class that the runner Job has now."""
     cluster = writer.cluster
     find_sandbox_chart()
     runner = read_runner(cluster, sandbox)
@@ -58,7 +58,7 @@ def install_sandbox(writer: Writer, helm: Helm, sandbox: Sandbox) -> JSON:
 
 
 def remove_sandbox(writer: Writer, helm: Helm, sandbox: Sandbox) -> JSON:
-    """It needs neither the runner Job nor the optional package, and does not read the sandbox's values."""
+    """Uninstall a sandbox. This needs neither the runner Job, nor the optional package, nor the sandbox's values."""
     if release := _read_sandbox_release(writer.cluster, sandbox):
         _require_own_namespace(writer.cluster, sandbox)
         _uninstall(writer, helm, sandbox, release)

@@ -24,7 +24,7 @@ _SHAPE_FIELDS = ("nodeSelector", "tolerations", "runtimeClassName")
 
 
 def as_one_group(objects: Sequence[JSON], group: str) -> list[JSON]:
-    """`objects` are as they would be admitted service by service. Kueue needs a new `group` for each install."""
+    """Turn services that would be admitted one by one into a Pod group. Kueue needs a new `group` for each install."""
     services = [*filter(is_service, objects)]
     if (shapes := len({_shape(each["spec"]["template"]["spec"]) for each in services})) > MOST_SHAPES:
         raise InvalidInput(
@@ -46,7 +46,7 @@ def as_one_group(objects: Sequence[JSON], group: str) -> list[JSON]:
 
 
 def _shape(pod: JSON) -> str:
-    """What Kueue tells the Pods of a group apart by."""
+    """Fingerprint the fields by which Kueue tells the Pods of a group apart."""
     containers = [
         [dig(container, "resources", "requests"), container.get("ports")]
         for container in (*dig(pod, "initContainers", default=()), *pod["containers"])

@@ -18,7 +18,10 @@ def untested_words(version: KueueVersion) -> str:
 
 
 def require_supported(version: KueueVersion, settings: ControllerSettings, warn: Callable[[str], None]) -> None:
-    """Only installing or adopting a Kueue asks this. All else works with whatever the cluster runs."""
+    """Refuse an untested version of Kueue, unless the operator allows it.
+
+    Only installing or adopting a Kueue asks this. All else works with whatever the cluster runs.
+    """
     if version.is_supported:
         return
     if not settings.allow_untested_version:
@@ -68,8 +71,8 @@ def chart_value_faults(values: JSON, version: KueueVersion) -> Iterator[str]:
 
 def reserved_resource_faults(config: JSON, version: KueueVersion) -> Iterator[str]:
     def entries(key: str) -> list[object]:
-        listed = dig(config, "resources", key)
-        return listed if isinstance(listed, list) else []
+        given = dig(config, "resources", key)
+        return given if isinstance(given, list) else []
 
     uses_pods = {
         "transformations": any(dig(each, "outputs", "pods") is not None for each in entries("transformations")),

@@ -22,6 +22,8 @@ _GATED_KINDS = {kind.kind.lower(): kind.kind for kind in GATED_KINDS}
 
 @dataclass(frozen=True)
 class Requirements:
+    """What Kueue's controller must have for the declared queues and gated jobs to work."""
+
     kinds: list[str]
     """The kinds of job that Kueue must manage, beside those of kueue_integrations."""
     gates: dict[str, str]
@@ -80,7 +82,7 @@ def weighted_by(declared: Declaration) -> str | None:
 
 
 def shares_fairly(config: JSON) -> bool:
-    """A configuration of v1beta1 has a switch for it."""
+    """Say whether a configuration of Kueue turns fair sharing on. Only v1beta1 has an `enable` switch for it."""
     return config.get("fairSharing") is not None and dig(config, "fairSharing", "enable", default=True) is True
 
 

@@ -253,7 +253,7 @@ def _warnings(config: JSON, gates: dict[str, bool], version: KueueVersion) -> It
 
 
 def _unknown_values(values: JSON) -> Iterator[str]:
-    """Only a warning, since a mirror may hold a chart with more keys."""
+    """Warn of values that Kueue's chart lacks. They are no fault, since a mirror may hold a chart with more keys."""
     for path in ((), ("controllerManager",)):
         known = [name.split(".")[-1] for name in _CHART_VALUES if (*name.split(".")[:-1],) == path]
         given = dig(values, *path)

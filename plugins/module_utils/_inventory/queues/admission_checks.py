@@ -20,7 +20,7 @@ _LARGEST_INT32 = 2**31 - 1
 
 
 def read_check(raw: JSON) -> AdmissionCheck:
-    """From input that has passed `check_faults`."""
+    """Read an admission check from input that has passed `check_faults`."""
     provisioning = raw.get("provisioning")
     return AdmissionCheck(
         name=raw["name"],

@@ -1,4 +1,4 @@
-"""kueue_queues as a whole, and the cloud account's ceilings that it is held against."""
+"""kueue_queues as a whole, and the cloud account's ceilings that it is compared with."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, fields
@@ -19,7 +19,7 @@ _CANARY_ROLES = [f"canary-{role}" for role in QUEUE_KEY_OF_ROLE]
 
 def parse_budgets(raw: object, variable: str = "queues") -> dict[str, ClusterQueue]:
     """The declared queues, Hawk's two first. Raises InvalidInput with every fault, each named from `variable` down."""
-    raise_faults(by_partition(queue_faults)(raw, variable), _empty_queues(raw, variable))
+    raise_faults(by_queue_key(queue_faults)(raw, variable), _empty_queues(raw, variable))
     given = cast("JSON", raw)
     order = sorted(given, key=lambda name: (name not in ROLE_OF_QUEUE_KEY, name))
     queues = {name: read_queue(name, given[name]) for name in order}
@@ -27,7 +27,7 @@ def parse_budgets(raw: object, variable: str = "queues") -> dict[str, ClusterQue
     return queues
 
 
-def by_partition(check: Check) -> Check:
+def by_queue_key(check: Check) -> Check:
     """A check for a mapping whose keys are the names of queues. As in Kubernetes, a null entry counts as absent."""
 
     def check_each(raw: object, path: str) -> Iterator[str]:
@@ -44,7 +44,7 @@ def by_partition(check: Check) -> Check:
 
 
 def role_faults(role: object, path: str) -> Iterator[str]:
-    """Check the form of a namespace's role. Only the owner's budgets tell which further roles there are."""
+    """Check the form of a namespace's role. Only the owner's queues tell which further roles there are."""
     if role in [*ROLE_OF_QUEUE_KEY] or role in _CANARY_ROLES or not (isinstance(role, str) and is_label_value(role)):
         yield f"{path}: found {shown(role)}. Use one of {', '.join(QUEUE_KEY_OF_ROLE)}, or a further queue's name."
 
@@ -55,7 +55,7 @@ def unknown_queue_fault(path: str, name: str, known: Collection[str]) -> str:
 
 
 def budget_warnings(queues: Mapping[str, ClusterQueue], variable: str = "queues") -> Iterator[str]:
-    """What was probably left out, such as a suffix, and what concurrent admission costs."""
+    """Warn of what was probably left out, such as a suffix, and of what concurrent admission costs."""
     for name, queue in queues.items():
         for resource in ("cpu", "memory") if name in ROLE_OF_QUEUE_KEY else ():
             if resource not in queue.budget:
@@ -121,7 +121,7 @@ class AccountLimits:
 
 
 def parse_account_limits(raw: object, variable: str = "account_limits") -> AccountLimits:
-    """Raises InvalidInput with every fault."""
+    """Parse the ceilings of the cloud account. Raises InvalidInput with every fault."""
     if raw is None:
         return AccountLimits()
     raise_faults(record({field.name: count for field in fields(AccountLimits)}, closed=True)(raw, variable))

@@ -16,11 +16,11 @@ class PriorityClass(NamedTuple):
 
     value: int
     namespaces: list[str] | None = None
-    """Those that may use it, or None for all. A name may end in `*`."""
+    """The namespaces that may use it, or None for all. A name may end in `*`."""
 
 
 def parse_classes(raw: object, variable: str) -> dict[str, PriorityClass]:
-    """With low, medium and high, which every cluster has. Raises InvalidInput with every fault."""
+    """Parse the priority classes, and add low, medium and high. Raises InvalidInput with every fault."""
     raise_faults(then(mapping_of(_ENTRY), _faults_by_name)(raw, variable))
     given = {name: {"value": value} for name, value in PRIORITY_VALUES.items()}
     return {
@@ -31,7 +31,8 @@ def parse_classes(raw: object, variable: str) -> dict[str, PriorityClass]:
 
 def _namespace_faults(name: object, path: str) -> Iterator[str]:
     is_pattern = isinstance(name, str) and name.endswith("*") and not name_faults(path, f"{name[:-1]}x")
-    yield from () if is_pattern else name_faults(path, name)
+    if not is_pattern:
+        yield from name_faults(path, name)
 
 
 def _faults_by_name(raw: JSON, path: str) -> Iterator[str]:

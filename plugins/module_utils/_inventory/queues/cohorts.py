@@ -13,7 +13,7 @@ _SETTINGS = {**quota_settings({}), "parent": object_name_faults}
 
 
 def parse_cohorts(raw: object, variable: str) -> dict[str, Cohort]:
-    """Their flavors have the names that kueue_queues gives them. Raises InvalidInput with every fault."""
+    """Parse the cohorts, whose flavors are named as in kueue_queues. Raises InvalidInput with every fault."""
     raise_faults(then(mapping_of(_entry_faults), _name_faults)(raw, variable))
     return {name: _read(name, entry or {}) for name, entry in cast("JSON", raw).items()}
 

@@ -43,7 +43,7 @@ def node_faults(raw: JSON, path: str) -> Iterator[str]:
 
 
 def _entry(raw: JSON, *keys: str) -> JSON:
-    """Kueue drops an empty field, so it is wanted absent."""
+    """Copy these fields of a taint or a toleration. An empty one is wanted absent, since Kueue drops it."""
     return {key: None if raw.get(key) in (None, "") else as_label_value(raw[key]) for key in keys}
 
 

@@ -48,14 +48,15 @@ _NOT_COPIED = (LAST_APPLIED_ANNOTATION, f"{MANAGER}/")
 
 
 def parse_manifests(raw: object, variable: str) -> dict[Key, JSON]:
-    """As v1beta2, without what the API server adds. Raises InvalidInput with every fault."""
+    """Parse manifests into v1beta2, without what the API server adds. Raises InvalidInput with every fault."""
     require_plain(raw, variable)
     manifests: dict[Key, JSON] = {}
     faults: list[str] = []
     for path, given in _objects(raw, variable):
         with collecting(faults):
             key, manifest = _read(given, path)
-            faults += [f"{path}: {key} is given twice. Keep one."] * (key in manifests)
+            if key in manifests:
+                faults.append(f"{path}: {key} is given twice. Keep one.")
             manifests[key] = manifest
     raise_faults(faults)
     return manifests
@@ -105,7 +106,10 @@ def _copied(metadata: JSON) -> JSON:
 
 
 def _without_empty(value: Any, key: str = "") -> Any:
-    """Kueue drops empty lists and texts, which would then differ at every run. Its API refuses a float."""
+    """Drop empty fields, and write a float quantity as text.
+
+    Kueue drops empty lists and texts, which would then differ at every run, and its API refuses a float.
+    """
     if isinstance(value, dict):
         kept = (
             value
@@ -129,8 +133,8 @@ def _quantity_faults(value: object, path: str) -> Iterator[str]:
 def _group_faults(group: JSON, path: str) -> Iterator[str]:
     for index, flavor in enumerate(group["flavors"]):
         if [each["name"] for each in flavor["resources"]] != group["coveredResources"]:
-            listed = ", ".join(group["coveredResources"])
-            yield f"{path}.flavors[{index}].resources: Kueue wants those of coveredResources, in order: {listed}."
+            covered = ", ".join(group["coveredResources"])
+            yield f"{path}.flavors[{index}].resources: Kueue wants those of coveredResources, in order: {covered}."
 
 
 def _sharing_faults(parent_field: str) -> Callable[[JSON, str], Iterator[str]]:
@@ -149,7 +153,7 @@ def _older_key(meant: str) -> Check:
 
 
 def _with_spec(fields: Mapping[str, Check], required: Sequence[str] = ()) -> Check:
-    return record({"spec": record(fields, required=required)}, required=["spec"] * bool(required))
+    return record({"spec": record(fields, required=required)}, required=["spec"] if required else [])
 
 
 _METADATA = {"name": object_name_faults, "labels": mapping_of(anything), "annotations": mapping_of(anything)}

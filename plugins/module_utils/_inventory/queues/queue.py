@@ -76,7 +76,7 @@ def _faults_between_fields(raw: JSON, path: str) -> Iterator[str]:
 
 
 def _emptiness_faults(queue: ClusterQueue, raw: JSON, path: str) -> Iterator[str]:
-    """In a cohort, a quota of zero is how a queue asks to borrow a resource."""
+    """Refuse a queue that could admit nothing. In a cohort a quota of zero is fine, since it asks to borrow."""
     budget = queue.budget
     if not budget:
         yield f"{path}: it has no quota. Give amounts, such as {{cpu: 64, memory: 256Gi}}."

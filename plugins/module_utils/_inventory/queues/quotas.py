@@ -21,7 +21,7 @@ _LIMITS = ("borrowing_limit", "lending_limit")
 
 
 def read_groups(raw: JSON, settings: Collection[str]) -> Groups:
-    """From input that has passed `quota_holder`. Every key that is not among `settings` is an amount."""
+    """Read the resource groups of input that has passed `quota_holder`. A key outside `settings` is an amount."""
 
     def read_group(entries: list[JSON]) -> tuple[Quota, ...]:
         # Kueue wants a quota for every resource in every flavor of a group, so one that is left out is zero.
@@ -37,7 +37,10 @@ def read_groups(raw: JSON, settings: Collection[str]) -> Groups:
         )
 
     def limit(entry: JSON, key: str, covered: Collection[str]) -> Amounts:
-        """A limit on the whole queue goes to the flavor that lists the resource, and leaves none for the others."""
+        """Read one flavor's borrowing or lending limit.
+
+        A limit on the whole queue goes to the flavor that lists the resource, and leaves none for the others.
+        """
         given = raw.get(key) or {}
         shared = {name: given[name] if name in entry["budget"] else 0 for name in given if name in covered}
         return read_amounts(shared | (entry.get(key) or {}))
@@ -46,7 +49,7 @@ def read_groups(raw: JSON, settings: Collection[str]) -> Groups:
 
 
 def read_weight(raw: JSON) -> JSON:
-    """As a part of Kueue's spec."""
+    """Turn `weight` into the fairSharing field of a ClusterQueue or Cohort."""
     return {} if raw.get("weight") is None else {"fairSharing": {"weight": str(Quantity.parse(raw["weight"]))}}
 
 
@@ -91,14 +94,15 @@ def _entries(raw: JSON, settings: Collection[str]) -> list[list[JSON]]:
 
     def flavors_of(group: JSON) -> list[JSON]:
         amounts = {key: value for key, value in group.items() if key not in settings}
-        return group.get("flavors") or [{"name": DEFAULT_FLAVOR, "budget": amounts}] * bool(amounts)
+        plain = [{"name": DEFAULT_FLAVOR, "budget": amounts}] if amounts else []
+        return group.get("flavors") or plain
 
     return [*filter(None, map(flavors_of, raw.get("resource_groups") or [raw]))]
 
 
 def _with_amounts(settings: Mapping[str, Check]) -> Check:
     def is_setting(key: object, value: object) -> bool:
-        """A misspelt setting is reported as one, and not as a strange resource."""
+        """Tell a setting from an amount, so that a misspelt setting is not reported as a strange resource."""
         is_word = isinstance(value, dict | list | bool) or str(value)[:1].isalpha()
         return key in settings or (likely_resource(key) is None and (is_word or nearest(key, settings) is not None))
 

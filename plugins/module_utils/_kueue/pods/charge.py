@@ -19,6 +19,8 @@ from .pod_spec import PodSpec, Resources
 
 @dataclass(frozen=True)
 class RuntimeClass:
+    """What a RuntimeClass adds to each Pod that names it."""
+
     overhead: Amounts = field(default_factory=dict)
     placement: Placement = field(default_factory=Placement)
 
@@ -55,7 +57,9 @@ class KueueRules:
             excluded_prefixes=tuple(settings.get("excludeResourcePrefixes") or ()),
             transformations={
                 rule["input"]: Transformation(
-                    read_amounts(rule.get("outputs")), rule.get("strategy") != "Replace", rule.get("multiplyBy")
+                    read_amounts(rule.get("outputs")),
+                    keeps_input=rule.get("strategy") != "Replace",
+                    multiply_by=rule.get("multiplyBy"),
                 )
                 for rule in settings.get("transformations") or ()
             },
@@ -76,7 +80,7 @@ class ChargeContext:
     rules: KueueRules = field(default_factory=KueueRules)
     runtime_classes: Mapping[str, RuntimeClass] = field(default_factory=dict)
     limit_ranges: Mapping[str, LimitRanges] = field(default_factory=dict)
-    """By namespace."""
+    """The LimitRanges of each namespace that has any."""
 
     @classmethod
     def from_json(cls, rules: KueueRules, runtime_classes: Iterable[JSON], limit_ranges: Iterable[JSON]) -> Self:
@@ -93,7 +97,7 @@ class ChargeContext:
 
 
 def as_created(pod: PodSpec, namespace: str | None, context: ChargeContext) -> PodSpec:
-    """The Pod as the API server stores it. Here a container's own limit goes before a LimitRange's default request."""
+    """Complete a Pod as the API server does, where a container's limit goes before a LimitRange's default request."""
     pod = _for_each_container(pod, Resources.with_limits_as_requests)
     if pod.pod_level.limits:
         of_containers = {name: amount for name, amount in _container_requests(pod).items() if name in ("cpu", "memory")}
@@ -104,7 +108,7 @@ def as_created(pod: PodSpec, namespace: str | None, context: ChargeContext) -> P
 
 
 def as_kueue_sees(pod: PodSpec, namespace: str | None, context: ChargeContext) -> PodSpec:
-    """The Pod as Kueue completes it. Older releases put a LimitRange's default request before a container's limit."""
+    """Complete a Pod as Kueue does. Older releases put a LimitRange's default request before a container's limit."""
     version = context.rules.version
     if version.has(Trait.CHARGES_LIMIT_BEFORE_DEFAULT):
         pod = _for_each_container(pod, Resources.with_limits_as_requests)

@@ -10,10 +10,12 @@ _STARTING = ("ContainerCreating", "PodInitializing")
 
 
 class Trouble(NamedTuple):
+    """Why a Pod that has a node does not run."""
+
     reason: str
     """Kubernetes' own word."""
     words: str
-    """They follow the Pod's name."""
+    """The explanation, as words to follow the Pod's name."""
     is_failure: bool
 
 
@@ -26,19 +28,19 @@ def pod_trouble(pod: JSON) -> Trouble | None:
     for container in containers:
         if reason := _failure(container, pod):
             return Trouble(
-                reason, f"fails ({reason}): container {container['name']} {container_words(container)}", True
+                reason, f"fails ({reason}): container {container['name']} {container_words(container)}", is_failure=True
             )
     if status.get("phase") == FAILED:
         reason = status.get("reason", FAILED)
-        return Trouble(reason, f"has failed ({reason}) {status.get('message', '')}".strip(), True)
+        return Trouble(reason, f"has failed ({reason}) {status.get('message', '')}".strip(), is_failure=True)
     if status.get("phase") != "Pending" or any(dig(each, "state", "running") for each in containers):
         return None
     reason = next(filter(None, (dig(each, "state", "waiting", "reason") for each in containers)), "Pending")
-    return Trouble(reason, f"is in {reason}", False)
+    return Trouble(reason, f"is in {reason}", is_failure=False)
 
 
 def container_words(status: JSON) -> str:
-    """Of a container that is not ready. They follow its name."""
+    """Describe a container that is not ready, in words to follow its name."""
     ended, waiting = last_end(status), dig(status, "state", "waiting")
     if ended.get("reason") == "OOMKilled":
         return "was killed for lack of memory"
@@ -56,7 +58,10 @@ def last_end(status: JSON) -> JSON:
 
 
 def _failure(container: JSON, pod: JSON) -> str | None:
-    """Between two waits, a crash loop shows as a container that has just ended again."""
+    """Name the reason for which a container fails, if it does.
+
+    Between two waits, a crash loop shows as a container that has just ended again.
+    """
     if (waiting := dig(container, "state", "waiting", "reason")) and waiting not in _STARTING:
         return str(waiting)
     ended = dig(container, "state", "terminated", default={})

@@ -19,7 +19,7 @@ class Provider(NamedTuple):
 
     labels: frozenset[str]
     prefixes: tuple[str, ...]
-    """Its releases add labels that start so. One that is not in `labels` may be newer, or misspelt."""
+    """The prefixes of labels that its releases add. Such a label outside `labels` may be newer, or misspelt."""
 
     def may_know(self, label: str) -> bool:
         return label in _EVERYWHERE or label in self.labels or label.startswith(self.prefixes)
@@ -95,7 +95,7 @@ def added_requirements(pool: str, node_class: JSON) -> Iterator[Requirement]:
 
 
 def by_current_name(requirement: Requirement) -> Requirement:
-    """Karpenter reads a deprecated label as the one that replaced it."""
+    """Replace a deprecated label in a requirement with its successor, as Karpenter does."""
     return replace(requirement, key=_OLDER_NAMES.get(requirement.key, requirement.key))
 
 

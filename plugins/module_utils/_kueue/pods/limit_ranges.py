@@ -11,6 +11,8 @@ from .pod_spec import Resources
 
 @dataclass(frozen=True)
 class Bounds:
+    """The least and the most of each resource that LimitRanges allow."""
+
     minimum: Amounts = field(default_factory=dict)
     maximum: Amounts = field(default_factory=dict)
 
@@ -36,7 +38,7 @@ class Bounds:
 
 @dataclass(frozen=True)
 class LimitRanges:
-    """Kubernetes allows defaults for containers only, so there are none for the Pod as a whole."""
+    """The defaults and bounds of all LimitRanges in a namespace. Kubernetes allows defaults for containers only."""
 
     container_defaults: Resources = field(default_factory=Resources)
     container_bounds: Bounds = field(default_factory=Bounds)

@@ -75,7 +75,7 @@ class Node:
 
 @dataclass(frozen=True)
 class NodePool:
-    """One of Karpenter's. It tells which nodes are ruled out, but only the cloud knows which ones exist."""
+    """A NodePool of Karpenter. It tells which nodes are ruled out, but only the cloud knows which ones exist."""
 
     name: str
     requirements: tuple[Requirement, ...]
@@ -112,7 +112,7 @@ class NodePool:
         return None
 
     def doubtful_label(self, requests: Amounts, placement: Placement) -> str | None:
-        """For a Pod that meets no obstacle: a label that it depends on, and that Karpenter may or may not know."""
+        """Name a label that a Pod depends on and that Karpenter may not know. The Pod must meet no `obstacle`."""
         sure = replace(self, provider=self.provider._replace(prefixes=()))
         if sure.obstacle(requests, placement) is None:
             return None
@@ -155,7 +155,7 @@ class Supply:
     nodes: tuple[Node, ...] = ()
     pools: tuple[NodePool, ...] = ()
     has_other_autoscaler: bool = False
-    """Something other than Karpenter adds nodes, of kinds that the cluster does not describe."""
+    """Whether something other than Karpenter adds nodes, of kinds that the cluster does not describe."""
     has_karpenter: bool = False
 
     def suited_to(self, pods: list[tuple[Amounts, Placement]]) -> Self:

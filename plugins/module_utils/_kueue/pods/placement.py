@@ -72,7 +72,7 @@ class Taint:
 
 @dataclass(frozen=True)
 class Toleration:
-    """An empty key or effect stands for any, and so does a value of None."""
+    """A Pod's toleration of taints. An empty key or effect stands for any, and so does a value of None."""
 
     key: str
     value: str | None
@@ -89,7 +89,7 @@ class Toleration:
 
 @dataclass(frozen=True)
 class Placement:
-    """A node suits a Pod if it meets every requirement of any one alternative, and its taints are tolerated."""
+    """The nodes that a Pod may run on: those that meet all of one alternative, and whose taints it tolerates."""
 
     alternatives: tuple[tuple[Requirement, ...], ...] = ((),)
     tolerations: tuple[Toleration, ...] = ()

@@ -13,6 +13,8 @@ from .placement import Placement
 
 @dataclass(frozen=True)
 class Resources:
+    """The requests and limits of a container, or of a whole Pod."""
+
     requests: Amounts = field(default_factory=dict)
     limits: Amounts = field(default_factory=dict)
 
@@ -33,7 +35,7 @@ class Container:
     resources: Resources
     is_init: bool = False
     restarts: bool = False
-    """An init container that restarts is a sidecar: it runs beside all that start after it."""
+    """Whether its restartPolicy is Always. Such an init container is a sidecar, and runs beside the later ones."""
 
     @property
     def runs_to_the_end(self) -> bool:
@@ -43,7 +45,7 @@ class Container:
 @dataclass(frozen=True)
 class PodSpec:
     containers: tuple[Container, ...]
-    """In the order in which they start, so init containers first."""
+    """The containers in the order in which they start, so init containers first."""
     pod_level: Resources
     overhead: Amounts
     runtime_class: str | None
@@ -72,7 +74,7 @@ class PodSpec:
 
 
 def _as_stored(raw: JSON | None) -> Amounts:
-    """The API server rounds each amount in a pod spec up to a thousandth, before anything adds them."""
+    """Read amounts as the API server stores them in a pod spec: each rounded up to a thousandth."""
     return {name: amount.rounded_up(Fraction(1, 1000)) for name, amount in read_amounts(raw).items()}
 
 

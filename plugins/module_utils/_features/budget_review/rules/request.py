@@ -17,8 +17,10 @@ Parsed = TypeVar("Parsed")
 
 @dataclass(frozen=True)
 class BudgetRequest:
+    """The options of budget_info, parsed and checked."""
+
     declared: Declaration
-    """One without queues asks for the live ones."""
+    """The queues to review. A declaration without any asks for the live ones."""
     shapes: dict[str, list[Shape]]
     account_limits: AccountLimits
     proposal: ProposalTerms | None
@@ -27,7 +29,7 @@ class BudgetRequest:
 
     @classmethod
     def parse(cls, options: JSON) -> Self:
-        """Raises InvalidInput with the faults of all options together."""
+        """Parse the module's options. Raises InvalidInput with the faults of all of them together."""
         prefix, check_cluster = options["variable_prefix"], options["check_cluster"]
         require_plain(options["shapes"], f"{prefix}shapes")
         faults: list[str] = []

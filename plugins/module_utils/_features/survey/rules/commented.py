@@ -37,7 +37,7 @@ def as_yaml(data: Any) -> Iterator[str]:
 
 
 def as_comment(text: str, bullet: str = "") -> list[str]:
-    """In ASCII, since YAML also ends a line at some other characters."""
+    """Wrap text into comment lines. They are ASCII, since YAML also ends a line at some other characters."""
     return textwrap.wrap(
         printable(text).encode("ascii", "backslashreplace").decode(),
         _WIDTH,
@@ -49,7 +49,7 @@ def as_comment(text: str, bullet: str = "") -> list[str]:
 
 
 def read_back(text: str) -> Any:
-    """The data, as Ansible will have it."""
+    """Parse the draft into the data that Ansible will have."""
     loader: Any = type("Loader", (safe_loader(),), {})
     loader.add_constructor(_UNTEMPLATED_TAG, yaml().SafeLoader.construct_scalar)
     return yaml().load(text, loader)
@@ -70,7 +70,7 @@ def _has_notes(value: object) -> bool:
 
 
 def _dumped(data: object) -> list[str]:
-    """The outermost level is a block, so that entries can follow each other. The innermost takes one line."""
+    """Write data as YAML lines: the outermost level as a block, so that entries can follow, the innermost inline."""
     node = _dumper()(None, default_flow_style=None, sort_keys=False).represent_data(data)
     node.flow_style = False
     return str(yaml().serialize(node, Dumper=_dumper(), width=math.inf)).splitlines()

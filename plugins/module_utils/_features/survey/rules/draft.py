@@ -34,11 +34,13 @@ _LIMITS = "Before admission goes on, read the known limits in the collection's d
 
 @dataclass(frozen=True)
 class Draft:
+    """The text of a draft, and what it declares."""
+
     text: str
     found: str
     """Whose queues the cluster has."""
     variables: JSON
-    """As they are read back from the text, without their prefix."""
+    """The variables as they are read back from the text, without their prefix."""
     declared: Declaration
     left_out: list[str]
 
@@ -59,7 +61,8 @@ class Draft:
             noted = dict(target) | dict(
                 _controller_variables(seen, host_deployment, without_notes(queues).get("name_prefix"))
             )
-            noted |= {"node_autoscaler": Noted(True, "As this survey was told.")} if node_autoscaler else {}
+            if node_autoscaler:
+                noted["node_autoscaler"] = Noted(True, "As this survey was told.")
             text = _text(noted | queues, left_out, is_managed=found == OUR_QUEUES)
             variables = {name.removeprefix(PREFIX): value for name, value in read_back(text).items()}
             return cls(text, found, variables, _checked(variables, seen), left_out)
@@ -81,12 +84,14 @@ def _controller_variables(seen: Seen, host_deployment: str, prefix: str | None) 
         whose = f"From the cluster's record, which has Kueue {controller.version}."
         yield "controller_external" if controller.external else "enabled", Noted(True, whose)
     else:
-        caution = " Its CRDs exist, so first make sure that none runs under other names." * seen.has_kueue_api
+        caution = " Its CRDs exist, so first make sure that none runs under other names." if seen.has_kueue_api else ""
         yield "enabled", Noted(True, f"No Kueue was found, so a rollout installs it.{caution}")
 
 
 def _text(variables: JSON, left_out: list[str], *, is_managed: bool) -> str:
-    paragraphs = [["---", *as_comment(_HEADING)], as_comment(_MANAGED) * is_managed]
+    paragraphs = [["---", *as_comment(_HEADING)]]
+    if is_managed:
+        paragraphs.append(as_comment(_MANAGED))
     if left_out:
         items = (line for each in first_few(left_out, _MOST_LEFT_OUT) for line in as_comment(each, "- "))
         paragraphs.append([*as_comment("Left out of this draft:"), *items])

@@ -21,7 +21,7 @@ class _Figures(NamedTuple):
     """What bears on the budget for one resource."""
 
     supplied: Quantity
-    """By the NodePools that have a limit, and by all other nodes."""
+    """What the NodePools that have a limit, and all other nodes, can supply."""
     outside: Quantity
     """What Pods that will not queue request there."""
     in_use: Quantity | None
@@ -59,7 +59,10 @@ def first_budget(seen: Seen, enrolled: Collection[str], shapes: Sequence[Judged]
 
 
 def _usable(seen: Seen, shapes: Sequence[Judged]) -> Supply:
-    """A tainted node or NodePool counts if it has GPUs, or if work that was seen may run on it."""
+    """Select the nodes and NodePools that count for the budget.
+
+    A tainted one counts if it has GPUs, or if work that was seen may run on it.
+    """
     placements = [as_created(each.shape.pod, each.shape.namespace, seen.context).placement for each in shapes]
     suited = seen.supply.suited_to([({}, placement) for placement in dict.fromkeys(placements)])
     suited_nodes = {node.name for node in suited.nodes}
@@ -104,8 +107,11 @@ def _suppliers(resource: str, supply: Supply) -> str:
     pools = {pool.name for pool in supply.pools}
     nodes = sorted(node.name for node in supply.nodes if node.pool not in pools and node.allocatable.get(resource))
     limiting = sorted(pool.name for pool in supply.pools if pool.ceiling(resource))
-    parts = [f"the nodes ({some_of(nodes, 3)})"] * bool(nodes)
-    parts += [f"the NodePool limits ({some_of(limiting, 3)})"] * bool(limiting)
+    parts = []
+    if nodes:
+        parts.append(f"the nodes ({some_of(nodes, 3)})")
+    if limiting:
+        parts.append(f"the NodePool limits ({some_of(limiting, 3)})")
     return f"From {' and '.join(parts or ['the nodes'])}:"
 
 

@@ -22,7 +22,7 @@ QUEUE_NAME = "batch"
 
 
 def first_queue_variables(seen: Seen, judge: ShapeJudge, left_out: list[str]) -> JSON:
-    """Adds a sentence to `left_out` for what it passes over."""
+    """Draft one queue for all batch work, and add a sentence to `left_out` for each thing that is passed over."""
     enrolled: dict[str, list[Judged]] = {}
     candidates = batch_namespaces(seen)
     for name in candidates:

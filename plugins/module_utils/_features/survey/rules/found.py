@@ -1,3 +1,3 @@
-"""Whose queues a survey found. They stand alone because Ansible imports the report with every filter."""
+"""Whose queues a survey found. These words stand alone because Ansible imports the report with every filter."""
 
 NO_QUEUES, THEIR_QUEUES, OUR_QUEUES = "none", "theirs", "ours"

@@ -40,7 +40,7 @@ _OTHER_PREFIX = "gatehouse"
 
 
 def their_queue_variables(seen: Seen, judge: ShapeJudge, left_out: list[str]) -> JSON:
-    """Someone else's queues are adopted as manifests, and all work keeps its way to them."""
+    """Draft variables that adopt someone else's queues as manifests, so that all work keeps its way to them."""
     manifests = Noted(
         [*_their_manifests(seen, left_out)],
         "Kueue's objects as they are now. A rollout adds a label and an annotation to each, and leaves its spec as "
@@ -73,7 +73,7 @@ def their_queue_variables(seen: Seen, judge: ShapeJudge, left_out: list[str]) ->
 
 
 def our_queue_variables(seen: Seen, published: PublishedQueues, judge: ShapeJudge, left_out: list[str]) -> JSON:
-    """Each object goes back into the variable that it came from. Other people's stay theirs."""
+    """Draft variables that put each of our objects back where it came from. Other people's stay theirs."""
     names, queues, cohorts, manifests = published.names, {}, {}, []
     for key, live in seen.objects.items():
         applied = applied_manifest(live)
@@ -103,7 +103,10 @@ def our_queue_variables(seen: Seen, published: PublishedQueues, judge: ShapeJudg
 
 
 def _manifest(key: Key, live: JSON) -> JSON:
-    """Labels and annotations are left out, since a rollout keeps those that it was never given."""
+    """Turn a live object into a manifest.
+
+    Its live labels and annotations are left out, since a rollout keeps those that it was never given.
+    """
     applied = applied_manifest(live) or {}
     body = {name: value for name, value in live.items() if name not in ("apiVersion", "kind", "metadata", "status")}
     if applied and satisfies(live, as_spelt(applied, live)):
@@ -175,16 +178,16 @@ def _standing_namespaces(seen: Seen, names: QueueNames) -> Iterator[JSON]:
 
 
 def _shapes(seen: Seen, declared: Declaration, entries: list[JSON], judge: ShapeJudge, left_out: list[str]) -> Noted:
-    """The quotas stay as they are, so work that does not fit them is named, and is no shape."""
+    """Draft the shapes of each queue. The quotas stay as they are, so work that does not fit goes to `left_out`."""
     queues = declared.sharing(
         map(ClusterQueue.from_json, seen.objects_of(CLUSTER_QUEUE)), map(Cohort.from_json, seen.objects_of(COHORT))
     )
     queues = on_present_nodes(queues, seen.supply)
-    published, listed = declared.to_publish, {entry["name"]: entry for entry in entries}
+    published, entry_of = declared.to_publish, {entry["name"]: entry for entry in entries}
     name_of_queue = {queue: name for name, queue in published.cluster_queues.items()}
 
     def queue_of(work: SeenWork) -> str | None:
-        entry = listed.get(work.namespace, {})
+        entry = entry_of.get(work.namespace, {})
         if work.is_service and not work.local_queue and entry.get("services") != QUEUE:
             return None
         target = seen.local_queues.cluster_queue_of(work.namespace, work.local_queue or DEFAULT_LOCAL_QUEUE)

@@ -32,7 +32,7 @@ class SeenWork:
     namespace: str
     name: str
     body: JSON
-    """Its shape, without a name."""
+    """The manifest of its shape, without a name."""
     local_queue: str | None = None
     has_ended: bool = False
     is_batch: bool = True
@@ -46,7 +46,8 @@ class SeenWork:
         template = kind.template_of(job) or {}
         pod = _marks_of(template) | {"spec": _cut_down(template["spec"])}
         pods = kind.pod_count(job)
-        counts = {} if pods == 1 else {"replicas" if kind.is_service else "parallelism": pods}
+        count_field = "replicas" if kind.is_service else "parallelism"
+        counts = {} if pods == 1 else {count_field: pods}
         operated_as = next((owner.kind for owner in owners_of(raw) if owner.kind in _OPERATED_KINDS), None)
         runs_to_an_end = template["spec"].get("restartPolicy", "Always") != "Always"
         return cls(
@@ -62,7 +63,7 @@ class SeenWork:
 
     @property
     def manifest(self) -> JSON:
-        """As an entry of kueue_shapes."""
+        """The work as an entry of kueue_shapes."""
         metadata = {"name": self.name, "namespace": self.namespace} | self.body.get("metadata", {})
         return {"kind": self.body["kind"], "metadata": metadata, "spec": self.body["spec"]}
 
@@ -72,7 +73,7 @@ class SeenWork:
 
     @property
     def rank(self) -> tuple[bool, bool, str, str]:
-        """Of look-alikes the first is shown: a CronJob before its Jobs, and work that runs before work that ran."""
+        """The order among look-alikes, of which the first is shown: CronJobs, then work that runs, then the rest."""
         return self.kind != CRON_JOB.kind, self.has_ended, self.namespace, self.name
 
     def __str__(self) -> str:
@@ -90,6 +91,8 @@ class Load(NamedTuple):
 
 @dataclass(frozen=True)
 class Seen:
+    """All that a survey has read from one cluster."""
+
     deployment: str
     """The cluster's owner, or the host that is to become it."""
     namespaces: dict[str, JSON]
@@ -100,7 +103,7 @@ class Seen:
     critical: set[str] = field(default_factory=set)
     """The namespaces that have Pods of a system priority."""
     captured: dict[str, str] = field(default_factory=dict)
-    """By namespace, the work that enrolling would stop. It is read only where there are no queues yet."""
+    """The work that enrolling would stop, by namespace. It is read only where there are no queues yet."""
     context: ChargeContext = field(default_factory=ChargeContext)
     objects: dict[Key, JSON] = field(default_factory=dict)
     """Kueue's configuration."""

@@ -21,10 +21,12 @@ from .seen import Seen, SeenWork
 
 
 class Judged(NamedTuple):
+    """A piece of work that could run, with its shape and Kueue's verdict on it."""
+
     work: SeenWork
     shape: Shape
     charge: Amounts
-    """For all its Pods."""
+    """The charge for all its Pods."""
     never_admitted: str | None
     """Why Kueue would not admit it, although a node could run it."""
 
@@ -43,7 +45,7 @@ class ShapeJudge:
 
     seen: Seen
     left_out: list[str]
-    """It adds a sentence for each piece of work that cannot run, with or without Kueue."""
+    """The draft's notes, which gain a sentence for each piece of work that cannot run, with or without Kueue."""
 
     def judged(self, work: Iterable[SeenWork], name: str, queue: ClusterQueue | None = None) -> Iterator[Judged]:
         """The work that could run. `queue` is the one that goes by `name`, or None while its budget is open."""
