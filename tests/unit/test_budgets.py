@@ -36,7 +36,7 @@ def test_budgets_come_back_canonical_and_in_one_order():
 
 def test_a_normalised_budget_is_valid_input():
     budgets = parse_budgets(with_runners({"cpu": 1000, "memory": "1.1Gi"}))
-    again = parse_budgets({partition: as_strings(each.budget) for partition, each in budgets.items()})
+    again = parse_budgets({queue_key: as_strings(each.budget) for queue_key, each in budgets.items()})
     assert [each.spec() for each in again.values()] == [each.spec() for each in budgets.values()]
 
 

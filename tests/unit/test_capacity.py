@@ -259,7 +259,7 @@ def test_a_pool_without_a_limit_leaves_a_resource_unchecked_unless_it_cannot_sup
     assert above(supply, budgets({"cpu": 9000}, {GPU: 1})) == [("warning", "sandboxes", GPU), ("unchecked", None, None)]
 
 
-def test_a_partition_counts_only_the_nodes_that_suit_its_shapes():
+def test_a_queue_counts_only_the_nodes_that_suit_its_shapes():
     supply = Supply((node("big", cpu=64), node("arm", {ARCH: "arm64"})))
     shapes = {"runners": [shape(nodeSelector={ARCH: "arm64"})]}
     assert above(supply, budgets({"cpu": 9}, {"cpu": 9}), shapes) == [("warning", "runners", "cpu")]
@@ -274,7 +274,7 @@ def against_account(limits, runners, sandboxes, runner_shape=None):
     return [each.what for each in findings if each.severity == "warning"]
 
 
-def test_all_partitions_and_all_makes_of_gpu_count_against_the_account():
+def test_all_queues_and_all_makes_of_gpu_count_against_the_account():
     runners, sandboxes = {"cpu": 10, GPU: 2}, {"cpu": 10, "amd.com/gpu": 2}
     assert against_account({"vcpus": 20, "gpus": 4}, runners, sandboxes) == []
     cpu, gpu = against_account({"vcpus": 19, "gpus": 3}, runners, sandboxes)

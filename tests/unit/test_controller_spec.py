@@ -207,7 +207,7 @@ def test_a_misspelt_chart_value_warns():
     ]
 
 
-def test_partitions_and_gated_jobs_turn_on_what_they_need():
+def test_queues_and_gated_jobs_turn_on_what_they_need():
     racing = BUDGETS | {"extra": BUDGETS["runners"] | {"concurrent_admission": {"mode": "RetainFirstAdmission"}}}
     assert gates(chart_version="0.18.6", queues=racing) == {"ConcurrentAdmission": True}
     assert gates(chart_version="0.17.8", gated_job_kinds=["raycluster"]) == {"AdmissionGatedBy": True}

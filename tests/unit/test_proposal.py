@@ -10,7 +10,7 @@ BOTH = {"runners": ["jobs-*"], "sandboxes": ["jobs-*-s"]}
 
 
 @pytest.mark.parametrize(
-    ("patterns", "namespace", "role", "partition"),
+    ("patterns", "namespace", "role", "queue_key"),
     [
         (BOTH, "jobs-1", None, "runners"),
         (BOTH, "jobs-1-s", None, "sandboxes"),
@@ -20,8 +20,8 @@ BOTH = {"runners": ["jobs-*"], "sandboxes": ["jobs-*-s"]}
         ({}, "other", "database", None),
     ],
 )
-def test_which_partition_a_namespace_counts_for(patterns, namespace, role, partition):
-    assert parse_proposal_terms({"namespaces": patterns}).queue_key_of(namespace, role) == partition
+def test_which_queue_a_namespace_counts_for(patterns, namespace, role, queue_key):
+    assert parse_proposal_terms({"namespaces": patterns}).queue_key_of(namespace, role) == queue_key
 
 
 def test_headroom_is_added_and_rounded_up():

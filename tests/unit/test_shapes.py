@@ -140,7 +140,7 @@ def test_other_fields_of_a_container_pass():
     check_shapes(BUDGETS, {"runners": [{"containers": [{"image": "a", "resizePolicy": [], "ports": [], "env": []}]}]})
 
 
-def test_a_misspelt_partition_is_refused():
+def test_a_misspelt_queue_is_refused():
     with pytest.raises(InvalidInput, match=r"shapes\.runner: .* Did you mean runners\?"):
         check_shapes(BUDGETS, {"runner": [pod(cpu=1)]})
 

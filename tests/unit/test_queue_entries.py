@@ -1,4 +1,4 @@
-"""Partitions beyond plain amounts: what is refused, and the objects that they turn into."""
+"""Queues beyond plain amounts: what is refused, and the objects that they turn into."""
 
 import json
 
@@ -36,8 +36,8 @@ def checked(**check):
     return flavors(flavor(), admission_checks=[{"name": "nodes", **check}])
 
 
-def plan(partition):
-    declared = parse_budgets(BUDGETS | {"extra": partition})["extra"]
+def in_the_cluster(entry):
+    declared = parse_budgets(BUDGETS | {"extra": entry})["extra"]
     return in_cluster(declared, QueueNames(), flavor_names(declared, QueueNames(), None))
 
 
@@ -46,7 +46,7 @@ def annotated(text):
 
 
 @pytest.mark.parametrize(
-    ("partition", "path", "words"),
+    ("entry", "path", "words"),
     [
         ({"flavours": [flavor()]}, "flavours", "Did you mean flavors?"),
         (flavors(flavor(), cpu=4), "cpu", "no amounts or flavors of its own"),
@@ -76,30 +76,30 @@ def annotated(text):
         (AMOUNTS | {"gated_jobs": "maybe"}, "gated_jobs", "true or false"),
     ],
 )
-def test_a_fault_has_its_path_and_its_fix(partition, path, words):
+def test_a_fault_has_its_path_and_its_fix(entry, path, words):
     with pytest.raises(InvalidInput) as refusal:
-        parse_budgets(BUDGETS | {"extra": partition})
+        parse_budgets(BUDGETS | {"extra": entry})
     (fault,) = refusal.value.faults
     assert fault.startswith(f"queues.extra.{path}".rstrip("."))
     assert words in fault
 
 
 @pytest.mark.parametrize(
-    ("partitions", "words"),
+    ("entries", "words"),
     [
         ({"a": flavors(flavor()), "b": flavors(flavor(node_labels={"x": "y"}))}, "flavor a is not the same as in a"),
         ({"runners": AMOUNTS | {"gated_jobs": True}}, "Declare a further queue"),
         ({"runner": AMOUNTS}, "Did you mean runners?"),
     ],
 )
-def test_faults_between_partitions(partitions, words):
+def test_faults_between_queues(entries, words):
     with pytest.raises(InvalidInput) as refusal:
-        parse_budgets(BUDGETS | partitions)
+        parse_budgets(BUDGETS | entries)
     assert words in str(refusal.value)
 
 
 def test_a_resource_that_only_another_flavor_has_is_zero():
-    budgets = plan(flavors(flavor("b"), flavor(budget=AMOUNTS | {"nvidia.com/gpu": "8"}))).budgets
+    budgets = in_the_cluster(flavors(flavor("b"), flavor(budget=AMOUNTS | {"nvidia.com/gpu": "8"}))).budgets
     assert [(name, as_strings(each)["nvidia.com/gpu"]) for name, each in budgets.items()] == [
         ("hawk-b", "0"),
         ("hawk-a", "8"),
@@ -108,7 +108,7 @@ def test_a_resource_that_only_another_flavor_has_is_zero():
 
 def test_the_restart_check_covers_every_flavor_and_someone_elses_check_keeps_its_name():
     checks = [{"name": "nodes", "flavors": ["a"], "provisioning": {}}, {"name": "theirs"}]
-    queue = plan(flavors(flavor(), flavor("b"), admission_checks=checks, gated_jobs="yes"))
+    queue = in_the_cluster(flavors(flavor(), flavor("b"), admission_checks=checks, gated_jobs="yes"))
     assert queue.spec()["admissionChecksStrategy"]["admissionChecks"] == [
         {"name": "hawk-nodes", "onFlavors": ["hawk-a"]},
         {"name": "theirs", "onFlavors": None},
@@ -119,13 +119,13 @@ def test_the_restart_check_covers_every_flavor_and_someone_elses_check_keeps_its
 @pytest.mark.parametrize("wanted", [None, MIGRATES | {"last_acceptable_flavor": "a"}, {"mode": "RetainFirstAdmission"}])
 def test_concurrent_admission_cannot_change_in_place(wanted):
     live = ClusterQueue("hawk-extra", (), concurrent_admission={"migration": MIGRATES})
-    assert [*queue_change_faults(plan(flavors(flavor(), concurrent_admission=MIGRATES)), live)] == []
-    (fault,) = queue_change_faults(plan(flavors(flavor(), concurrent_admission=wanted)), live)
+    assert [*queue_change_faults(in_the_cluster(flavors(flavor(), concurrent_admission=MIGRATES)), live)] == []
+    (fault,) = queue_change_faults(in_the_cluster(flavors(flavor(), concurrent_admission=wanted)), live)
     assert "Kueue cannot change that in an existing queue" in fault
 
 
 @pytest.mark.parametrize(
-    ("partition", "stored", "budgets"),
+    ("entry", "stored", "budgets"),
     [
         (
             AMOUNTS,
@@ -140,9 +140,9 @@ def test_concurrent_admission_cannot_change_in_place(wanted):
         ),
     ],
 )
-def test_the_applied_budget_is_written_and_read_as_released(partition, stored, budgets):
+def test_the_applied_budget_is_written_and_read_as_released(entry, stored, budgets):
     """Add to these texts, and never change them."""
-    (written,) = annotations_of(without_nulls(queue_object(plan(partition), "hawk-default"))).values()
+    (written,) = annotations_of(without_nulls(queue_object(in_the_cluster(entry), "hawk-default"))).values()
     assert json.loads(written) == json.loads(stored)
     read = {name: as_strings(each) for name, each in last_applied(annotated(stored)).budgets.items()}
     assert read == {name: {"cpu": "4", "memory": "8Gi"} for name in budgets}
