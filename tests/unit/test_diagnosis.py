@@ -48,11 +48,11 @@ def sandbox(number, job_id, held, missing):
 
 def can_all_finish(budget, sandboxes):
     """Quota only ever grows, so the one that needs least goes next."""
-    free = budget - sum(each.held["cpu"].value for each in sandboxes)
+    free = budget - sum(each.reserved["cpu"].value for each in sandboxes)
     for each in sorted(sandboxes, key=lambda each: each.missing["cpu"]):
         if each.missing["cpu"].value > free:
             return False
-        free += each.held["cpu"].value
+        free += each.reserved["cpu"].value
     return True
 
 
@@ -60,7 +60,7 @@ def can_all_finish(budget, sandboxes):
 def test_the_jobs_to_cancel_free_the_rest_and_no_fewer_would(seed):
     dice = random.Random(seed)
     sandboxes = [sandbox(at, dice.choice("abcde"), dice.randint(1, 4), dice.randint(1, 14)) for at in range(7)]
-    budget = sum(each.held["cpu"].value for each in sandboxes) + dice.randint(0, 3)
+    budget = sum(each.reserved["cpu"].value for each in sandboxes) + dice.randint(0, 3)
 
     def frees(cancelled):
         return can_all_finish(budget, [each for each in sandboxes if each.job not in cancelled])

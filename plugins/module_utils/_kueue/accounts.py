@@ -1,4 +1,4 @@
-"""Who has which quota, and how much of it is held, in a tree of cohorts.
+"""Who has which quota, and how much of it is reserved, in a tree of cohorts.
 
 The arithmetic is that of Kueue's pkg/cache/scheduler/resource_node.go and fair_sharing.go.
 """
@@ -29,17 +29,17 @@ def in_units(by_flavor: Iterable[tuple[str, Amounts]]) -> Units:
 
 
 class Account:
-    """A ClusterQueue or a cohort. Once its tree is whole, call `add_up` on the root."""
+    """The quota and usage of a ClusterQueue or a cohort. Once its tree is whole, call `add_up` on the root."""
 
     def __init__(self, groups: Groups, other_spec: JSON, parent: "Account | None") -> None:
         quotas = [quota for group in groups for quota in group]
         self.parent = parent
         self.children: list[Account] = []
         self.path: list[Account] = [self, *(parent.path if parent else ())]
-        """From here up to the root."""
+        """The accounts from here up to the root."""
         self.root = self.path[-1]
         self.quota = defaultdict(int, in_units((each.flavor.name, each.nominal) for each in quotas))
-        """Its own, and what its children lend."""
+        """Its own quota, and what its children lend."""
         self.usage: Units = defaultdict(int)
         self.borrowing_limit = in_units((each.flavor.name, each.borrowing_limit) for each in quotas)
         self._lending_limit = in_units((each.flavor.name, each.lending_limit) for each in quotas)
@@ -57,7 +57,7 @@ class Account:
             self._kept[slot] = max(self.quota[slot] - limit, 0)
 
     def add(self, units: Units, sign: int = 1) -> None:
-        """Count this much as held. A parent counts only what goes beyond the quota that its child never lends."""
+        """Count this much as reserved. A parent counts only what goes beyond the quota that its child never lends."""
         for slot, amount in units.items():
             change = amount * sign
             for account in self.path:
@@ -66,12 +66,12 @@ class Account:
                 if kept:
                     change = max(after, kept) - max(before, kept)
 
-    def available(self, slot: Slot, if_empty: bool = False) -> int:
+    def available(self, slot: Slot, *, if_empty: bool = False) -> int:
         """What new work can have without preempting, or else if no work held any. It can be negative."""
         quota, usage = self.quota[slot], 0 if if_empty else self.usage[slot]
         if self.parent is None:
             return quota - usage
-        kept, from_parent = self._kept[slot], self.parent.available(slot, if_empty)
+        kept, from_parent = self._kept[slot], self.parent.available(slot, if_empty=if_empty)
         if slot in self.borrowing_limit:
             from_parent = min(from_parent, quota - max(usage, kept) + self.borrowing_limit[slot])
         return max(kept - usage, 0) + from_parent
@@ -84,7 +84,7 @@ class Account:
 
     @contextmanager
     def holding(self, units: Units) -> Iterator[None]:
-        """For a moment, this much more is held."""
+        """Count this much more as reserved, for the length of a `with` block."""
         self.add(units)
         yield
         self.add(units, -1)

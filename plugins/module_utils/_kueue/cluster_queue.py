@@ -28,7 +28,7 @@ class Reach(NamedTuple):
     """What a ClusterQueue can get of one flavor, with all that its cohort lends it."""
 
     at_most: Amounts
-    """If no other work held any."""
+    """What it can get while no other work has any reserved."""
     now: Amounts
 
 
@@ -43,7 +43,7 @@ class Quota:
     reserved: Amounts = field(default_factory=dict)
     used: Amounts = field(default_factory=dict)
     reach: Reach | None = field(default=None, compare=False)
-    """None outside a cohort, and where the cohort was not read. See `with_cohorts`."""
+    """What its cohort lets it get, or None if it has no cohort or that was not read. See `with_cohorts`."""
 
     @classmethod
     def from_json(cls, raw: JSON, flavor: Flavor, queue_status: JSON) -> Self:
@@ -98,7 +98,10 @@ Groups = tuple[tuple[Quota, ...], ...]
 
 
 def groups_from_json(raw: JSON, flavors: Mapping[str, Flavor] | None = None) -> Groups:
-    """Of a ClusterQueue or a Cohort. A flavor that is not among `flavors` is taken to suit every Pod."""
+    """Read the resource groups of a ClusterQueue or a Cohort.
+
+    A flavor that is not among `flavors` is taken to suit every Pod.
+    """
 
     def quota(entry: JSON) -> Quota:
         flavor = (flavors or {}).get(entry["name"]) or Flavor(entry["name"])
@@ -125,7 +128,7 @@ class AdmissionCheck:
 
     name: str
     flavors: tuple[str, ...] = ()
-    """Empty means all."""
+    """The flavors that it applies to. Empty means all."""
     controller: str | None = None
     provisioning: JSON | None = None
     """The spec of its ProvisioningRequestConfig. Like `controller`, it is known only of a check that is to be made."""
@@ -143,7 +146,7 @@ class Counts(NamedTuple):
 
     @classmethod
     def in_status(cls, queue: JSON | None) -> Self:
-        """As Kueue last wrote them on a ClusterQueue or a LocalQueue."""
+        """Read the counts that Kueue last wrote on a ClusterQueue or a LocalQueue."""
         return cls(*(dig(queue, "status", f"{name}Workloads", default=0) for name in cls._fields))
 
     def plus(self, other: Iterable[int]) -> Self:
@@ -152,9 +155,9 @@ class Counts(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ClusterQueue:
-    """It holds all of Kueue's spec, so `from_json` and then `spec` lose nothing. The defaults are Kueue's.
+    """A ClusterQueue with all of Kueue's spec, so `from_json` and then `spec` lose nothing.
 
-    It is hashed by identity, so that it can key the fit cache.
+    The defaults are Kueue's. It is hashed by identity, so that it can key the fit cache.
     """
 
     name: str
@@ -194,7 +197,7 @@ class ClusterQueue:
         )
 
     def spec(self) -> JSON:
-        """In Kueue's own keys. A null is a field that is unset."""
+        """The queue's spec, in Kueue's own keys. A null is a field that is unset."""
         checks = [{"name": check.name, "onFlavors": [*check.flavors] or None} for check in self.checks]
         return self.other_spec | {
             "resourceGroups": groups_as_json(self.groups),
@@ -289,7 +292,7 @@ class ClusterQueue:
 
 
 def concurrent_admission(mode: str, last_acceptable_flavor: str | None = None) -> JSON:
-    """A concurrentAdmissionPolicy."""
+    """Make the concurrentAdmissionPolicy of a ClusterQueue."""
     constraints = None if last_acceptable_flavor is None else {"lastAcceptableFlavorName": last_acceptable_flavor}
     return {"migration": {"mode": mode, "constraints": constraints}}
 

@@ -104,7 +104,7 @@ def with_cohorts(queues: Mapping[str, ClusterQueue], cohorts: Iterable[Cohort]) 
     def available(account: Account, quota: Quota, *, if_empty: bool) -> Amounts:
         return {
             name: Quantity(
-                max(account.available((quota.flavor.name, name), if_empty), 0) * smallest_unit(name),
+                max(account.available((quota.flavor.name, name), if_empty=if_empty), 0) * smallest_unit(name),
                 (own or spelt.get(name, own)).notation,
             )
             for name, own in quota.nominal.items()

@@ -27,7 +27,7 @@ Outline = NewType("Outline", str)
 
 
 class TopologyRequest(NamedTuple):
-    """Work can ask to be placed by topology without naming a level."""
+    """How a pod set wants to be placed in a topology. Work can ask to be placed by topology without naming a level."""
 
     levels: tuple[str, ...] = ()
     required: str | None = None
@@ -63,7 +63,10 @@ class Demand:
 
 
 class Demands:
-    """A backlog has thousands of Workloads and a handful of outlines, so each is worked out once."""
+    """A cache of what work asks of a queue.
+
+    A backlog has thousands of Workloads and a handful of outlines, so each is worked out once.
+    """
 
     def __init__(self, context: ChargeContext) -> None:
         self._context = context
@@ -78,12 +81,15 @@ class Demands:
 
 @lru_cache(maxsize=256)
 def estimated_demand(outline: Outline) -> Demand:
-    """Without what the cluster would add, for those who have not read that."""
+    """What the pod sets ask for, without the defaults and overhead that the cluster would add."""
     return _worked_out(None, outline, ChargeContext())
 
 
 def outline_of(pod_sets: Sequence[JSON], evaluated: Iterable[JSON] = ()) -> Outline:
-    """`evaluated` is a Workload's status.resourceRequests. Where Kueue wrote figures, they count."""
+    """Reduce pod sets to what bears on their admission.
+
+    `evaluated` is a Workload's status.resourceRequests. Where Kueue wrote figures, they count.
+    """
     figures = {each["name"]: each.get("resources") or {} for each in evaluated}
     parts = [
         (

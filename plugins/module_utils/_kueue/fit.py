@@ -26,7 +26,7 @@ class Refusal(NamedTuple):
     flavor: str
     cause: Cause
     reason: str
-    """In words that follow the flavor's name."""
+    """The reason, in words that follow the flavor's name."""
     short: Amounts
     """How much is needed of each resource that the flavor has too little of."""
 
@@ -38,7 +38,7 @@ class Misfit(NamedTuple):
     cause: Cause
     why: str
     refusals: Sequence[Refusal] = ()
-    """In the order of the flavors."""
+    """Why each flavor refuses, in the order of the flavors."""
 
 
 @lru_cache(maxsize=1024)
@@ -47,7 +47,7 @@ def misfit(queue: ClusterQueue, demand: Demand, *, if_empty: bool = False) -> Mi
     if resources := uncovered(queue, demand):
         why = f"It asks for {' and '.join(resources)}, for which {queue.name} has no budget."
         return Misfit(Cause.RESOURCE_NOT_COVERED, why)
-    found = _attempt(queue, demand, if_empty)
+    found = _attempt(queue, demand, if_empty=if_empty)
     if found is None or if_empty:
         return found
     # Waiting will do only if an empty queue would take all of its pod sets together.
@@ -123,17 +123,20 @@ def _how_much_is_free(quota: Quota, resource: str) -> str:
     return f"{own}, borrows {quota.borrowed[resource]} and can borrow {more} more{within}"
 
 
-def _attempt(queue: ClusterQueue, demand: Demand, if_empty: bool) -> Misfit | None:
-    """Each pod set takes the first flavor that has room, in each resource group."""
+def _attempt(queue: ClusterQueue, demand: Demand, *, if_empty: bool) -> Misfit | None:
+    """Assign flavors, and say why that fails if it does.
+
+    Each pod set takes the first flavor that has room, in each resource group.
+    """
     if queue.concurrent_admission and len(queue.groups) == 1:
         # A variant puts all its pod sets on one flavor.
-        tried = [_first_refusals(queue, demand, (quota,), if_empty) for quota in queue.groups[0]]
+        tried = [_first_refusals(queue, demand, (quota,), if_empty=if_empty) for quota in queue.groups[0]]
         return _explained(queue, [refusals[0] for refusals in tried]) if all(tried) else None
-    refused = (_first_refusals(queue, demand, group, if_empty) for group in queue.groups)
+    refused = (_first_refusals(queue, demand, group, if_empty=if_empty) for group in queue.groups)
     return max((_explained(queue, refusals) for refusals in refused if refusals), key=_distance, default=None)
 
 
-def _first_refusals(queue: ClusterQueue, demand: Demand, group: tuple[Quota, ...], if_empty: bool) -> list[Refusal]:
+def _first_refusals(queue: ClusterQueue, demand: Demand, group: tuple[Quota, ...], *, if_empty: bool) -> list[Refusal]:
     """What each flavor of the group says of the first pod set that none of them takes."""
     taken: dict[str, Amounts] = {}
     for pod_set in demand.pod_sets:
@@ -156,7 +159,7 @@ def _without_borrowing(queue: ClusterQueue) -> ClusterQueue:
 
 
 def _has_only_topologies(queue: ClusterQueue) -> bool:
-    """Then Kueue takes it that all work wants a topology."""
+    """Whether every flavor has a topology. Kueue then takes it that all work wants a topology."""
     return bool(queue.groups) and all(flavor.has_topology for flavor in queue.flavors)
 
 

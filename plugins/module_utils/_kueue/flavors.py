@@ -11,7 +11,7 @@ from .pods.placement import Placement, Taint
 
 @dataclass(frozen=True)
 class Flavor:
-    """With a name alone, it stands for any node."""
+    """A ResourceFlavor. With a name alone, it stands for any node."""
 
     name: str
     spec: JSON = field(default_factory=dict)

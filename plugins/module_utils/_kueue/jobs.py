@@ -41,9 +41,9 @@ class GenericJob(NamedTuple):
     pod_group: str | None = None
     pod_group_size: int = 0
     pod_count: int | None = None
-    """Known, like `outline`, only for a kind that has one pod template."""
+    """How many Pods run at once. Like `outline`, that is known only for a kind that has one pod template."""
     has_all_pods_ready: bool = False
-    """Of those that it has. With `runs_in_full`, it also has all that it should."""
+    """Whether all the Pods that it has are ready. With `runs_in_full`, it also has all that it should."""
     runs_in_full: bool = False
     outline: Outline = _NO_PODS
 
@@ -100,7 +100,7 @@ class GenericJob(NamedTuple):
 
     @property
     def maker(self) -> tuple[str, str]:
-        """Like `source`, but for a Job's Pod it is the Job."""
+        """The kind and name of the Job or service that made this Pod, or else its own."""
         return next(((owner.kind, owner.name) for owner in self.owners if owner.kind == JOB.kind), self.source)
 
     def waits_for_kueue(self, pods: Iterable[JSON]) -> bool:

@@ -26,9 +26,9 @@ class JobKind(Resource):
     framework: str = ""
     """Its name in the integrations of Kueue's configuration."""
     ends: Ending | None = None
-    """None for a service, which runs until it is deleted."""
+    """Tells how an object ended. It is None for a service, which runs until it is deleted."""
     suspend_field: str | None = "spec.suspend"
-    """None if Kueue holds it back by a scheduling gate on its Pods."""
+    """The field that suspends it, or None if Kueue holds it back by a scheduling gate on its Pods."""
     pod_label: str | None = None
     """The label in which its Pods carry its name, as do those of an earlier object of that name."""
     pod_template: str | None = None
@@ -51,7 +51,7 @@ class JobKind(Resource):
         return bool(_field(obj, self.suspend_field)) if self.suspend_field else ADMISSION_GATE in scheduling_gates(obj)
 
     def template_of(self, obj: JSON) -> JSON | None:
-        """Its one pod template. A Pod is its own."""
+        """The object's one pod template. A Pod is its own."""
         template: JSON | None = _field(obj, self.pod_template) if self.pod_template else None
         return obj if self is POD else template
 
@@ -72,7 +72,12 @@ def _field(obj: JSON, path: str) -> Any:
 
 
 def _by_condition(success: str) -> Ending:
-    return lambda obj: FAILED if has_condition(obj, FAILED) else SUCCEEDED if has_condition(obj, success) else None
+    def ending(obj: JSON) -> str | None:
+        if has_condition(obj, FAILED):
+            return FAILED
+        return SUCCEEDED if has_condition(obj, success) else None
+
+    return ending
 
 
 def _by_field(path: str, success: str, *failures: str) -> Ending:
@@ -81,19 +86,19 @@ def _by_field(path: str, success: str, *failures: str) -> Ending:
 
 
 def _ray_job_ending(obj: JSON) -> str | None:
-    """A RayJob's deployment is Complete also when the job that it ran has failed."""
+    """How a RayJob ended. A RayJob's deployment is Complete also when the job that it ran has failed."""
     ending = _by_field("status.jobDeploymentStatus", "Complete", "Failed", "ValidationFailed")(obj)
     return ending and (ending if dig(obj, "status", "jobStatus", default="SUCCEEDED") == "SUCCEEDED" else FAILED)
 
 
 def _app_wrapper_ending(obj: JSON) -> str | None:
-    """One that has failed holds its quota until its resources are deleted."""
+    """How an AppWrapper ended. One that has failed holds its quota until its resources are deleted."""
     ending = _by_field("status.phase", SUCCEEDED, FAILED)(obj)
     return None if ending == FAILED and has_condition(obj, "ResourcesDeployed") else ending
 
 
 KINDS: dict[str, JobKind] = {}
-"""By the name of the kind. The order is that of the integrations in Kueue's configuration, so new rows go last."""
+"""Each kind by its name, in the order of the integrations in Kueue's configuration, so new rows go last."""
 
 
 def _kind(api_version: str, kind: str, ends: Ending | None = None, **traits: Any) -> JobKind:

@@ -71,14 +71,17 @@ class Metrics:
         return self.growth("admission_wait_time_seconds_count")
 
     def seconds_waited(self) -> str:
-        """By the work that was admitted."""
+        """The query for the time that admitted work had waited."""
         return self.growth("admission_wait_time_seconds_sum")
 
     def wait_buckets(self) -> str:
         return self.growth("admission_wait_time_seconds_bucket", by=("le",))
 
     def evictions(self) -> str:
-        """By reason. A preemption is an eviction for the reason Preempted, from the queue that lost the work."""
+        """The query for evictions by reason.
+
+        A preemption is an eviction for the reason Preempted, from the queue that lost the work.
+        """
         return self.growth("evicted_workloads_total", by=("reason",), summing=("underlying_cause",))
 
     def growth(self, counter: str, by: tuple[str, ...] = (), summing: tuple[str, ...] = ()) -> str:

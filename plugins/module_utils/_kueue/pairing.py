@@ -16,10 +16,13 @@ MoreJobs = Callable[[Collection[str]], Iterable[GenericJob]]
 def paired(
     jobs: Iterable[GenericJob], workloads: Iterable[Workload], ancestors: Ancestors, more_jobs: MoreJobs = lambda _: ()
 ) -> Iterator[tuple[GenericJob, Workload | None]]:
-    """Reads `jobs`, then `workloads`, then `more_jobs`. Of a Workload, it keeps only the owners' UIDs."""
+    """Give each unfinished job with its Workload, or with None.
+
+    Reads `jobs`, then `workloads`, then `more_jobs`. Of a Workload, it keeps only the owners' UIDs.
+    """
     known = {job.uid: job for job in jobs}
     has_workload: set[str] = set()
-    listed: list[GenericJob] = []
+    with_workload: list[GenericJob] = []
     groups = []
 
     def with_its_job(workload: Workload) -> tuple[GenericJob, Workload]:
@@ -29,7 +32,7 @@ def paired(
         if not found:
             return GenericJob.owning(workload), workload
         job = min(found, key=lambda each: (each.finalizing_since is not None, each.name))
-        listed.append(job)
+        with_workload.append(job)
         return job, workload
 
     for workload in workloads:
@@ -45,13 +48,13 @@ def paired(
     yield from map(with_its_job, groups)
 
     def is_part(job: GenericJob) -> bool:
-        """A StatefulSet stands for its Pods, and a TrainJob for its Jobs."""
+        """Whether another job stands for this one. A StatefulSet stands for its Pods, and a TrainJob for its Jobs."""
         return job.uid in has_workload or any(
             each.uid in known or each.uid in has_workload for each in ancestors(job.owners)
         )
 
-    others = known.keys() - {job.uid for job in listed}
+    others = known.keys() - {job.uid for job in with_workload}
     rest = [job for job in known.values() if job.uid in others and (job.finalizing_since or not is_part(job))]
     # A Deployment never has a Workload. Its Pods each have their own, and stand for it.
-    with_pods = {(job.namespace, *job.source) for job in (*listed, *rest) if job.source[0] != job.kind}
+    with_pods = {(job.namespace, *job.source) for job in (*with_workload, *rest) if job.source[0] != job.kind}
     yield from ((job, None) for job in rest if (job.namespace, job.kind, job.name) not in with_pods)

@@ -35,7 +35,10 @@ def _domains(nodes: list[Node], levels: tuple[str, ...]) -> list[list[Node]]:
 
 
 def _pods_in(nodes: list[Node], flavor: Flavor, pod_set: PodSet) -> int:
-    """Kueue adds up the nodes of the narrowest level, and heeds taints and selectors only if that is the host."""
+    """How many of the Pods a domain holds.
+
+    Kueue adds up the nodes of the narrowest level, and heeds taints and selectors only if that is the host.
+    """
     if flavor.topology_levels[-1] == HOSTNAME_LABEL:
         placement = pod_set.placement.combined_with(flavor.placement)
         nodes = [node for node in nodes if node.obstacle({}, placement) is None]

@@ -38,7 +38,7 @@ class Trait(Flag):
     WAITS_FOR_PODS_READY = auto()
     """waitForPodsReady is on unless a feature gate turns it off."""
     DROPS_V1BETA1 = auto()
-    """It cannot read what is stored as v1beta1."""
+    """Kueue cannot read what is stored as v1beta1."""
 
 
 class KnownBug(NamedTuple):
@@ -65,7 +65,7 @@ class _Row:
     gates_locked: str = ""
     gates_removed: str = ""
     dependants: Mapping[str, str] = field(default_factory=dict)
-    """For a gate, those that Kueue does not start with while it is off."""
+    """The gates that depend on each gate: those that Kueue does not start with while it is off."""
     chart_values: JSON = field(default_factory=dict)
     """New values of the chart, each with the setting that older charts behave as."""
     traits: Trait = Trait.NONE
@@ -314,7 +314,7 @@ class KueueVersion:
 
     @classmethod
     def parse(cls, value: str, variable: str) -> Self:
-        """A version to install, which must be exact."""
+        """Parse a version to install, which must be exact."""
         version = cls.of(value)
         if version.number is None:
             raise InvalidInput(
@@ -347,7 +347,9 @@ class KueueVersion:
     def gates(self) -> dict[str, Gate]:
         gates: dict[str, Gate] = {}
         for row in self._rows:
-            gates |= dict.fromkeys(row.gates_on.split(), Gate(True)) | dict.fromkeys(row.gates_off.split(), Gate(False))
+            gates |= dict.fromkeys(row.gates_on.split(), Gate(default=True)) | dict.fromkeys(
+                row.gates_off.split(), Gate(default=False)
+            )
             gates |= {name: Gate(gates[name].default, is_locked=True) for name in row.gates_locked.split()}
             for name in row.gates_removed.split():
                 del gates[name]
@@ -363,7 +365,7 @@ class KueueVersion:
         return self.knows(gate) and self.gates[gate].default
 
     def unmet_dependencies(self, given: Mapping[str, bool]) -> dict[str, list[str]]:
-        """For each gate that would be off, the gates that would be on and need it."""
+        """Map each feature gate that would be off to the gates that would be on and need it."""
         is_on = {name: given.get(name, gate.default) for name, gate in self.gates.items()}
         unmet: dict[str, list[str]] = {}
         for row in self._rows:

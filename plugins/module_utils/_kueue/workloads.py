@@ -47,14 +47,14 @@ class Preemption(NamedTuple):
     """Kueue's account of why it took a Workload's quota away for other work."""
 
     by_uid: str
-    """Of the other Workload."""
+    """The UID of the other Workload."""
     by_queue: str | None
     reason: str
     at: str | None
 
 
 class Turn(NamedTuple):
-    """Sorts in the order of a ClusterQueue."""
+    """A Workload's place in line, which sorts in the order of a ClusterQueue."""
 
     minus_priority: int
     queued_at: str
@@ -97,7 +97,7 @@ class Reservation:
     at: str | None
     by_flavor: dict[str, Amounts]
     flavors: tuple[str, ...]
-    """Those of `by_flavor`, and under concurrent admission those that further variants hold."""
+    """The flavors of `by_flavor`, and under concurrent admission those that further variants hold."""
     open_checks: tuple[CheckState, ...]
 
     @classmethod
@@ -118,7 +118,7 @@ class Reservation:
 
 @dataclass(frozen=True, slots=True)
 class Workload:
-    """Kueue's ticket for one job: what it asks of a queue, and how far it has come."""
+    """Kueue's Workload for one job: what it asks of a queue, and how far it has come."""
 
     namespace: str
     name: str
@@ -132,9 +132,9 @@ class Workload:
     gates: str
     is_active: bool
     is_parent: bool
-    """Concurrent admission tries it through a variant for each flavor."""
+    """Whether concurrent admission tries it through a variant for each flavor."""
     conditions: dict[str, JSON]
-    """By type, in Kueue's order."""
+    """Its conditions by type, in Kueue's order."""
     reservation: Reservation | None
     requeue_at: str | None
     evictions: tuple[JSON, ...]
@@ -199,12 +199,12 @@ class Workload:
 
     @property
     def why_unreserved(self) -> JSON:
-        """Kueue's last word on it, which can be absent or out of date."""
+        """The QuotaReserved condition while it is false. Kueue can leave it absent or out of date."""
         return {} if self._has("QuotaReserved") else self.conditions.get("QuotaReserved", {})
 
     @property
     def rejection(self) -> str | None:
-        """Kueue's words, if it refuses to consider the work at all."""
+        """Kueue's message, if it refuses to consider the work at all."""
         said = self.why_unreserved
         is_refusal = said.get("reason") in REFUSAL_REASONS
         return said["message"] if is_refusal and not _ABOUT_A_QUEUE.search(said["message"]) else None
@@ -216,9 +216,9 @@ class Workload:
 
     @property
     def requests(self) -> Amounts:
-        """Kueue's own figures where it wrote any. Of many look-alikes that wait, it evaluates only a few."""
-        held = self.reservation.by_flavor if self.reservation else None
-        return total(held.values()) if held else estimated_demand(self.outline).requests
+        """The quota that it holds, or else an estimate: of many look-alikes that wait, Kueue evaluates only a few."""
+        reserved = self.reservation.by_flavor if self.reservation else None
+        return total(reserved.values()) if reserved else estimated_demand(self.outline).requests
 
     @property
     def is_admitted(self) -> bool:
@@ -281,7 +281,7 @@ class Workload:
 
     @property
     def preemption(self) -> Preemption | None:
-        """Set if its last eviction was one, also when it runs again. It then has no time."""
+        """The preemption that last evicted it, if one did. That has no time once it runs again."""
         found = _PREEMPTED.search(self.eviction_message)
         return found and Preemption(found["uid"], found["queue"], found["reason"], self.evicted_at)
 
@@ -291,12 +291,12 @@ class Workload:
 
     @property
     def is_idle(self) -> bool:
-        """A StatefulSet that is scaled to zero keeps its Workload, and waits for nothing."""
+        """Whether it waits for nothing, as the Workload of a StatefulSet that is scaled to zero."""
         return self.why_unreserved.get("reason") == "OnHold"
 
     @property
     def is_parked(self) -> bool:
-        """Kueue keeps it out of its queue."""
+        """Whether Kueue keeps it out of its queue."""
         return bool(self.gates) or self.is_idle
 
     @property
@@ -312,7 +312,7 @@ class Workload:
 
     @property
     def backs_off(self) -> bool:
-        """It was evicted, and its next try is not due yet."""
+        """Whether it was evicted, and its next try is not due yet."""
         return self.requeue_at is not None and datetime.fromisoformat(self.requeue_at) > datetime.now(UTC)
 
     @property
@@ -353,9 +353,9 @@ def once_each(workloads: Iterable[JSON]) -> Iterator[Workload]:
         elif workload.reservation and not (workload.is_finished or workload.is_evicted):
             reserved[workload.owner.uid].append(workload.reservation)
     for parent in parents:
-        if parent.reservation or not (held := reserved.get(parent.uid)):
+        if parent.reservation or not (of_variants := reserved.get(parent.uid)):
             yield parent
         else:
-            flavors = tuple(flavor for each in held for flavor in each.flavors)
-            checks = tuple(check for each in held for check in each.open_checks)
-            yield replace(parent, reservation=replace(held[0], flavors=flavors, open_checks=checks))
+            flavors = tuple(flavor for each in of_variants for flavor in each.flavors)
+            checks = tuple(check for each in of_variants for check in each.open_checks)
+            yield replace(parent, reservation=replace(of_variants[0], flavors=flavors, open_checks=checks))

@@ -14,7 +14,7 @@ def read_crd(cluster: Cluster, plural: str) -> JSON | None:
 
 
 def read_crds(cluster: Cluster) -> list[JSON]:
-    """By name, since a list of all CRDs can be hundreds of megabytes."""
+    """Read Kueue's CRDs by name, since a list of all CRDs can be hundreds of megabytes."""
     return [crd for crd in concurrently(lambda kind: read_crd(cluster, kind.plural), (WORKLOAD, *CONFIGURATION)) if crd]
 
 

@@ -90,7 +90,10 @@ class QueueCheck:
 
 
 def served_local_queue(cluster: Cluster) -> Resource | None:
-    """In the newest version that the cluster has. The list of groups is an answer, while a 404 may be a proxy's."""
+    """The LocalQueue resource in the newest version that the cluster serves, or None without Kueue.
+
+    The list of API groups is asked, since a 404 may be a proxy's.
+    """
     groups = cluster.send(Request("GET", "/apis", "look for Kueue's API"))["groups"]
     served = {version["groupVersion"] for group in groups for version in group["versions"]}
     return next((each for each in (LOCAL_QUEUE, LOCAL_QUEUE_V1BETA1) if each.api_version in served), None)

@@ -10,7 +10,10 @@ _NODE_POOLS = [
 
 
 def read_supply(cluster: Cluster, autoscaled: bool | None) -> Supply:
-    """`autoscaled` says whether something other than Karpenter adds nodes. With None, the cluster is asked."""
+    """Read the nodes, and Karpenter's NodePools.
+
+    `autoscaled` says whether something other than Karpenter adds nodes. With None, the cluster is asked.
+    """
     node_pool = next(filter(cluster.serves, _NODE_POOLS), None)
     pools = tuple(map(NodePool.from_json, cluster.list(node_pool))) if node_pool else ()
     if autoscaled is None:

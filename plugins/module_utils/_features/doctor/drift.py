@@ -17,7 +17,7 @@ from ..._inventory.declaration import Declaration
 from ..._inventory.namespaces import parse_namespaces, with_known_roles
 from ..._inventory.projects import wanted_queues
 from ..._inventory.settings import PREFIX, Settings
-from ..._kube import Writer
+from ..._kube import Change, Writer
 from ..._live.work.snapshot import Snapshot
 from ..._records.names import LISTED_LABEL, STANDING_LABEL
 from ..._records.records import DeploymentRecord
@@ -76,19 +76,22 @@ def _installation_drift(snapshot: Snapshot, settings: Settings) -> Iterator[Find
     differences += [f"it also has the class {name}" for name in sorted(unwanted)]
     # `budgets` applies amounts in seconds, and needs no registry.
     is_quick = not differences and all(only_quotas_differ(each.before, each.after) for each in rehearsal.changes)
-    differences += [
-        f"{each.subject} {'is missing' if not each.before else 'differs' if each.after else 'is not wanted'}"
-        for each in rehearsal.changes
-    ]
+    differences += map(_difference, rehearsal.changes)
     return _drift(differences, remedies.playbook("budgets", deployment) if is_quick else reinstall)
 
 
-def _installation(snapshot: Snapshot, settings: Settings, partitions: Collection[str]) -> Iterator[str]:
+def _difference(change: Change) -> str:
+    if not change.before:
+        return f"{change.subject} is missing"
+    return f"{change.subject} differs" if change.after else f"{change.subject} is not wanted"
+
+
+def _installation(snapshot: Snapshot, settings: Settings, queue_keys: Collection[str]) -> Iterator[str]:
     published = snapshot.record.queues.cluster_queues
     if snapshot.record.queues.name_prefix != settings.name_prefix:
         yield f"its name prefix is {snapshot.record.queues.name_prefix}"
-    yield from (f"the queue {name} is missing" for name in partitions if name not in published)
-    yield from (f"it also has the queue {name}" for name in published if name not in partitions)
+    yield from (f"the queue {name} is missing" for name in queue_keys if name not in published)
+    yield from (f"it also has the queue {name}" for name in published if name not in queue_keys)
     if not settings.controller_external:
         yield from _release(snapshot, settings)
     if wanted_telemetry(settings) != read_telemetry_record(snapshot.cluster):

@@ -46,7 +46,10 @@ def examine(cluster: Cluster, settings: Settings) -> JSON:
 
 
 def _work_findings(snapshot: Snapshot) -> Iterator[Finding]:
-    """What is made is read before its maker here, so that a Pod never lacks an owner that was merely new."""
+    """Examine the work.
+
+    What is made is read before its maker here, so that a Pod never lacks an owner that was merely new.
+    """
     cluster, namespaces = snapshot.cluster, snapshot.namespace_info
     kinds = {kind.kind for kind in snapshot.kinds}
     pods = PodCheckup(
@@ -67,7 +70,10 @@ def _work_findings(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _queueing_since(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
-    """New work queues by itself once its namespace has the default LocalQueue and its deployment is on."""
+    """Give each namespace with the time since which its new work queues.
+
+    New work queues by itself once its namespace has the default LocalQueue and its deployment is on.
+    """
     for name, namespace in snapshot.namespace_info.items():
         records = [snapshot.deployments[each] for each in namespace.deployments if each in snapshot.deployments]
         default = snapshot.local_queues.get(name, DEFAULT_LOCAL_QUEUE)

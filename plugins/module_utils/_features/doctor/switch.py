@@ -69,11 +69,11 @@ def _in_force(cluster: Cluster, webhooks: JSON, deployment: str, wanted: Switch)
     """What one webhook configuration lets past."""
     if is_off_as_released(webhooks, deployment, wanted.off):
         return wanted
-    listed = listed_switches(webhooks).get(deployment)
+    in_webhooks = listed_switches(webhooks).get(deployment)
     if not has_conditions(webhooks):
-        return Switch() if wanted.off else listed or Switch()
-    if listed:
-        return listed
+        return Switch() if wanted.off else in_webhooks or Switch()
+    if in_webhooks:
+        return in_webhooks
     role, bound = (cluster.get(kind, role_name(deployment)) for kind in (CLUSTER_ROLE, CLUSTER_ROLE_BINDING))
     return Switch.in_role(role) if role and satisfies(bound, binding(deployment)) else Switch()
 

@@ -23,7 +23,7 @@ def drain_lines(result: JSON, _deployment: str) -> list[str]:
 
 
 def progress_line(left: int, running: int | None, queues: Iterable[ClusterQueue]) -> str:
-    """`running` is None if only some of the work was looked at."""
+    """One line on what is left. `running` is None if only some of the work was looked at."""
 
     def counted(queue: ClusterQueue) -> str:
         pending, reserving, admitted = queue.counts

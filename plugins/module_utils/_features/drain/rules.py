@@ -57,7 +57,11 @@ class Cursor:
 
 
 def worth_watching(work: Sequence[Work]) -> list[Watched]:
-    """Each queue's smallest waiting piece, which is the first to show a stall, and then what will be there longest."""
+    """Choose the work to watch between two censuses.
+
+    That is each queue's smallest waiting piece, which is the first to show a stall, and then what will be there
+    longest.
+    """
     waiting = grouped((each for each in work if each.cause in _IN_LINE), lambda each: each.cluster_queue)
     smallest = [
         min(pieces, key=lambda each: each.workload.size if each.workload else ()) for pieces in waiting.values()

@@ -35,7 +35,7 @@ class GatedJob:
         return self._same(known, self.read())
 
     def change(self, known: JSON, wanted: Callable[[JSON], JSON]) -> JSON:
-        """`wanted` is asked again after a conflict, so a hold that came meanwhile stands."""
+        """Patch the job. `wanted` is asked again after a conflict, so a hold that came meanwhile stands."""
         name, namespace = self.order.name, self.order.namespace
         written = self.writer.reconcile(
             self.order.kind, name, namespace, lambda live: wanted(self._same(known, live)), known

@@ -103,7 +103,10 @@ def _require_gate(job: GatedJob, cluster_queue: str, checks: list[str]) -> None:
 
 
 def _checks_before_start(job: GatedJob, progress: Progress) -> list[str]:
-    """The queue is the one that the job got when it was created, whatever the template says now."""
+    """Refuse a start that is not safe, and return the AdmissionChecks to approve.
+
+    The queue is the one that the job got when it was created, whatever the template says now.
+    """
     labels = labels_of(progress.obj)
     queue = ProjectQueue(job.order.namespace, labels.get(PROJECT_LABEL, ""), labels[QUEUE_LABEL])
     cluster_queue = checked_cluster_queue(job, replace(job.queue_check, queue=queue))
@@ -134,7 +137,10 @@ def _with_active(job: GatedJob, progress: Progress, *, active: bool) -> Progress
 
 
 def _approve(job: GatedJob, progress: Progress, checks: list[str]) -> None:
-    """An approval lasts until the next eviction, so work that waits for quota starts without a further call."""
+    """Set the restart checks Ready.
+
+    An approval lasts until the next eviction, so work that waits for quota starts without a further call.
+    """
     waiting_for = None
 
     def wanted(workload: JSON | None) -> JSON | None:
@@ -212,7 +218,10 @@ def restart_checks(job: GatedJob, cluster_queue: ClusterQueue) -> list[str]:
 
 
 def heed_remaining_pods(job: GatedJob, checks: list[str]) -> None:
-    """Without the check Kueue restarts evicted work unasked, so a refusal here would promise what does not hold."""
+    """Refuse to start beside Pods of an earlier run, or only warn in a queue without the check.
+
+    Without the check Kueue restarts evicted work unasked, so a refusal here would promise what does not hold.
+    """
     if checks:
         job.require_no_pods()
     elif pods := job.remaining_pods():

@@ -42,7 +42,7 @@ def steer(job: GatedJob, obj: JSON) -> Progress:
 
 
 def _require_left_alone(job: GatedJob, obj: JSON) -> None:
-    """If Kueue took the job over, it would start what is gated or held."""
+    """Refuse if Kueue would take the job over, since it would then start what is gated or held."""
     if served_local_queue(job.cluster) is None:
         return
     namespace, can_wait = job.order.namespace, job.order.can_wait
@@ -69,7 +69,10 @@ def _require_left_alone(job: GatedJob, obj: JSON) -> None:
 
 
 def _probe(job: GatedJob, obj: JSON) -> JSON:
-    """It has the job's own Pod, if there is one to take, so that policies which allow the job allow the probe."""
+    """The Job for a dry run.
+
+    It has the job's own Pod, if there is one to take, so that policies which allow the job allow the probe.
+    """
     pod = dig(job.order.kind.template_of(obj) or dig(obj, "spec", "headGroupSpec", "template"), "spec")
     template = {"spec": (pod if isinstance(pod, dict) else _ANY_POD) | {"restartPolicy": "Never"}}
     return {
@@ -79,7 +82,10 @@ def _probe(job: GatedJob, obj: JSON) -> JSON:
 
 
 def _takeover(job: GatedJob, kind: JobKind, manifest: JSON) -> str | None:
-    """A dry run passes through Kueue's webhook, and stores nothing."""
+    """Say how Kueue would take the object over, if it would.
+
+    A dry run passes through Kueue's webhook, and stores nothing.
+    """
     answer = job.cluster.create(kind, manifest, dry_run=True)
     if queue := labels_of(answer).get(QUEUE_LABEL):
         return f"it gives it to the LocalQueue {queue}"
@@ -87,7 +93,10 @@ def _takeover(job: GatedJob, kind: JobKind, manifest: JSON) -> str | None:
 
 
 def _takeover_behind_bypass(job: GatedJob) -> str | None:
-    """A deployment that is switched off gets past the webhook, but not past the controller."""
+    """Say why Kueue's controller would take a Job over, if it would.
+
+    A deployment that is switched off gets past the webhook, but not past the controller.
+    """
     labels = labels_of(job.cluster.get(NAMESPACE, job.order.namespace))
     if STANDING_LABEL not in labels:
         return None

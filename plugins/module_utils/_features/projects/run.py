@@ -28,7 +28,7 @@ class NewQueues:
         enrolling: Mapping[str, str],
         planned: ClusterRecord | None,
     ) -> None:
-        """`enrolling` has the role of each namespace that will be enrolled before `create`."""
+        """Find the missing queues. `enrolling` has the role of each namespace that will be enrolled before `create`."""
         self._missing: dict[Place, str] = {}
         self._unlisted: list[str] = []
         if not queues:

@@ -43,7 +43,7 @@ class JobCache:
         return {job_id: status for job_id, status in opened.items() if status is not None}
 
     def write(self, site: Site, jobs: Mapping[str, JSON], statuses: Mapping[str, JSON], read_at: float) -> None:
-        """An entry's life starts when its read did."""
+        """Store these statuses. An entry's life starts when its read did."""
         milliseconds = int((read_at + self._seconds - time.monotonic()) * 1000)
 
         def store(client: Any) -> object:
@@ -57,7 +57,10 @@ class JobCache:
             self._ask(store)
 
     def _ask(self, request: Callable[[Any], Any]) -> Any:
-        """In a thread, since a socket's timeout bounds neither a name lookup nor a reply that trickles in."""
+        """Send a request to the cache, and return None if that fails.
+
+        A thread sends it, since a socket's timeout bounds neither a name lookup nor a reply that trickles in.
+        """
         if self.state != "on":
             return None
         try:
@@ -86,13 +89,19 @@ class JobCache:
 
 
 def _key(site: Site, job_id: str, job: JSON) -> str:
-    """The braces keep one deployment's keys on one node of a Valkey cluster, so that they can be read at once."""
+    """The cache key of a job.
+
+    The braces keep one deployment's keys on one node of a Valkey cluster, so that they can be read at once.
+    """
     scope, metadata = fingerprint(site.deployment, site.namespace_prefix), job["metadata"]
     return f"{_FORMAT}:{{{scope}}}:{job_id}:{metadata['uid']}.{metadata['resourceVersion']}"
 
 
 def _opened(key: str, value: Any) -> JSON | None:
-    """The checksum covers the key too, so neither a damaged value nor another job's passes."""
+    """The status in a cached value, or None.
+
+    The checksum covers the key too, so neither a damaged value nor another job's passes.
+    """
     try:
         checksum, status = json.loads(value)
     except (RecursionError, TypeError, ValueError):

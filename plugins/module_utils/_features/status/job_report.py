@@ -33,7 +33,10 @@ class JobReport:
     forecast: bool = False
 
     def read(self, cluster: Cluster) -> list[JSON]:
-        """Raises if the Jobs themselves cannot be read. After that, a failed read makes an admission unknown."""
+        """Report each job.
+
+        Raises if the Jobs themselves cannot be read. After that, a failed read makes an admission unknown.
+        """
         jobs = self._read(cluster)
         if self.forecast:
             # Importing the scheduler would slow every other call.
@@ -164,10 +167,13 @@ def _state_of(job: JSON) -> str:
 
 
 def _being_replaced(report: JobReport, cluster: Cluster) -> set[str]:
-    """A resume holds the job's Lease from before the old Job goes until the new one exists."""
+    """The ids of the jobs that a resume is replacing.
+
+    A resume holds the job's Lease from before the old Job goes until the new one exists.
+    """
     if report.search.is_by_name:
         return set()
     site = report.search.site(cluster)
     renewed = {name_of(lease): dig(lease, "spec", "renewTime") for lease in cluster.list(LEASE, site.deployment)}
-    held = {name for name, moment in renewed.items() if moment and seconds_since(moment) < _ABANDONED_SECONDS}
-    return {job_id for job_id in report.search.job_ids or () if site.job_lease(job_id) in held}
+    fresh = {name for name, moment in renewed.items() if moment and seconds_since(moment) < _ABANDONED_SECONDS}
+    return {job_id for job_id in report.search.job_ids or () if site.job_lease(job_id) in fresh}

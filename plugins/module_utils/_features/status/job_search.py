@@ -71,7 +71,7 @@ class JobSearch:
         return Site(self.deployment, self.namespace_prefix or known.namespace_prefix, labels)
 
     def find(self, snapshot: Snapshot, site: Site) -> dict[str, JSON]:
-        """By id, in order. Each has its `kind`."""
+        """Find the jobs, sorted by id. Each has its `kind`."""
         labels = None if self.subject is None else {site.labels.submitter: submitter_hash(self.subject)}
         plain = (
             self._standing(snapshot.cluster, site, labels) if self.job_ids is None else self._named(snapshot, labels)
@@ -104,7 +104,7 @@ class JobSearch:
                     yield id_of(obj), obj | {"kind": resource.kind}
 
     def _named(self, snapshot: Snapshot, labels: Mapping[str, str] | None) -> Iterator[tuple[str, JSON]]:
-        """Of two kinds with one name, the earlier is reported. Most names are Jobs', and those are listed."""
+        """Find the work that is asked for by namespace/name. Of two kinds with one name, the earlier is reported."""
         cluster, missing = snapshot.cluster, {each for each in self.job_ids or () if "/" in each}
         jobs = cluster.list_in(JOB, {each.partition("/")[0] for each in missing}, labels)
         found = {id_of(job): job | {"kind": JOB.kind} for job in jobs if id_of(job) in missing}
@@ -121,7 +121,7 @@ class JobSearch:
 
 
 def find_services(cluster: Cluster, site: Site, job_ids: Collection[str]) -> dict[str, list[JSON]]:
-    """Namespace by namespace, so that no other job's sandboxes are read."""
+    """List each job's sandbox services, namespace by namespace, so that no other job's are read."""
 
     def of(job_id: str) -> list[JSON]:
         services = cluster.list(STATEFUL_SET, site.sandbox_namespace(job_id))
@@ -135,7 +135,10 @@ def id_of(obj: JSON) -> str:
 
 
 def _read_named(cluster: Cluster, kind: JobKind, ids: list[str]) -> dict[str, JSON]:
-    """A Pod group goes by its name too, and one of its Pods stands for it."""
+    """Read the objects of one kind by namespace/name.
+
+    A Pod group goes by its name too, and one of its Pods stands for it.
+    """
 
     def read(job_id: str) -> JSON | None:
         namespace, _, name = job_id.partition("/")
@@ -149,7 +152,10 @@ def _read_named(cluster: Cluster, kind: JobKind, ids: list[str]) -> dict[str, JS
 
 
 def stand_in(cluster: Cluster, raw: JSON) -> JSON:
-    """A service whose Pods are admitted one by one, or group by group, is as far as its hindmost Pod."""
+    """The object whose status is reported for this one.
+
+    A service whose Pods are admitted one by one, or group by group, is as far as its hindmost Pod.
+    """
     kind = KINDS[raw["kind"]]
     if kind in (POD, STATEFUL_SET) or not kind.is_managed_through_pods:
         return raw
@@ -168,7 +174,7 @@ def least_advanced(pods: Iterable[JSON]) -> JSON | None:
 
 
 def _is_part(obj: JSON) -> bool:
-    """The Jobs of a TrainJob are no jobs of their own."""
+    """Whether a JobSet made it. The Jobs of a TrainJob are no jobs of their own."""
     return any(owner.kind == "JobSet" for owner in owners_of(obj))
 
 

@@ -8,7 +8,7 @@ from ..._base.objects import JSON
 
 
 def compile_query(expression: str | None) -> Callable[[JSON], JSON]:
-    """Refuses a bad query before the cluster is read. What it returns turns a result into the answer."""
+    """Compile a query into a function from a result to the answer, so that a bad one is refused at once."""
     if expression is None:
         return lambda result: result
     library = jmespath()

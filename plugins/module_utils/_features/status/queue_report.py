@@ -24,7 +24,7 @@ _UNDERSTOOD = {"flavorFungibility", "fairSharing"}
 def queue_report(snapshot: Snapshot, names: list[str] | None = None, *, others: bool = False) -> JSON:
     """Report the queues from their status, unless that counts variants. `others` adds the unpublished ones."""
     live = read_queues(snapshot.cluster)
-    found = _described(snapshot, live, names, others)
+    found = _described(snapshot, live, names, others=others)
     for queue in found["queues"]:
         queue |= count_work(snapshot.cluster, live[queue["name"]])._asdict()
     return found
@@ -40,7 +40,10 @@ def detailed_report(
     inspect: Callable[[Workload], None] = lambda _: None,
     forecasts: "Forecasts | None" = None,
 ) -> JSON:
-    """`keep` is given each piece of work that is counted, and `inspect` each Workload. `forecasts` adds `next`."""
+    """Report the queues, with who holds their quota and who waits.
+
+    `keep` is given each piece of work that is counted, and `inspect` each Workload. `forecasts` adds `next`.
+    """
 
     def see(workload: Workload) -> None:
         inspect(workload)
@@ -49,7 +52,7 @@ def detailed_report(
 
     if top < 0:
         raise InvalidInput(f"top is {top}. Use 0 or more.")
-    found = _described(snapshot, snapshot.queues, names, others)
+    found = _described(snapshot, snapshot.queues, names, others=others)
     queues = found["queues"]
     tallies = {queue["name"]: Tally(snapshot.queues[queue["name"]].budget, top) for queue in queues}
     unqueued = Tally({}, top)
@@ -75,13 +78,13 @@ def detailed_report(
     }
 
 
-def _described(snapshot: Snapshot, live: Mapping[str, ClusterQueue], names: list[str] | None, others: bool) -> JSON:
+def _described(snapshot: Snapshot, live: Mapping[str, ClusterQueue], names: list[str] | None, *, others: bool) -> JSON:
     """Describe the queues that are asked for. A published one that is gone is named in `missing_queues`."""
     if names and (missing := [name for name in names if name not in live]):
         raise Refused(f"This cluster has no ClusterQueue {some_of(missing)}. It has {some_of(sorted(live)) or 'none'}.")
     # With neither published queues nor any others, the record's own error says what to do.
     published = snapshot.record.published_queues if live or others else snapshot.record.queues
-    queue_key_of = {name: partition for partition, name in published.cluster_queues.items()} if published else {}
+    queue_key_of = {name: queue_key for queue_key, name in published.cluster_queues.items()} if published else {}
     wanted = dict.fromkeys(names or [*queue_key_of, *(sorted(live) if others or not published else ())])
     return {
         "queues": [queue_result(live[name]) | {"partition": queue_key_of.get(name)} for name in wanted if name in live],

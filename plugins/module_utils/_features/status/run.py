@@ -44,8 +44,9 @@ def status_report(cluster: Cluster, settings: StatusSettings, *, file_suffix: st
 
     def about_the_cluster() -> JSON:
         record = read_deployment_record(cluster, deployment)
-        # Someone who asks for namespace/name need not have a deployment.
-        is_on = record.admission_enabled if record else None if search.is_by_name else False
+        is_on: bool | None = record is not None and record.admission_enabled
+        if record is None and search.is_by_name:
+            is_on = None  # Someone who asks for namespace/name need not have a deployment.
         found: JSON = {"cluster_id": cluster.identity, "admission_enabled": is_on}
         if not (snapshot.record.published_queues or cluster.serves(CLUSTER_QUEUE)):
             return found

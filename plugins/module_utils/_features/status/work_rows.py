@@ -11,14 +11,17 @@ from .rules.queues import Charged
 
 
 class WorkRows:
-    """Rows are kept as text, which takes a fraction of the memory that the work itself does."""
+    """A row for each piece of work.
+
+    Rows are kept as text, which takes a fraction of the memory that the work itself does.
+    """
 
     def __init__(self, forecasts: Forecasts | None) -> None:
         self._forecasts = forecasts
         self._rows: list[tuple[str, Waiting | None]] = []
 
     def keep(self, charged: Charged) -> None:
-        """A row gets its forecast later, once all the work is seen."""
+        """Store the row of one piece of work. It gets its forecast later, once all the work is seen."""
         self._rows.append((json.dumps(charged.as_result(datetime.now(UTC))), charged.work.waiting))
 
     def __iter__(self) -> Iterator[JSON]:
@@ -28,5 +31,6 @@ class WorkRows:
     def as_json_after(self, report: JSON) -> Iterator[str]:
         """The report with the rows as its last key, `work`, in pieces."""
         yield json.dumps(report | {"work": []}).removesuffix("]}")
-        yield from (", " * bool(number) + json.dumps(row) for number, row in enumerate(self))
+        for number, row in enumerate(self):
+            yield f", {json.dumps(row)}" if number else json.dumps(row)
         yield "]}\n"

@@ -32,7 +32,7 @@ class GuardRequest:
 
     @property
     def selectors(self) -> list[dict[str, str | bool]]:
-        """Jobs with the hashed label, then older ones that have only the readable label."""
+        """The label selectors for the user's Jobs: by the hashed label, and for older ones by the readable label."""
         keys = self.site.labels
         runner: dict[str, str | bool] = {APP_NAME_LABEL: self.site.app_name, COMPONENT_LABEL: "runner"}
         return [

@@ -22,7 +22,7 @@ def enforce(request: GuardRequest, observed: int, event_log: str | None) -> JSON
 
 
 def count_outstanding(cluster: Cluster, request: GuardRequest) -> int:
-    """A count that fails raises the 503 problem."""
+    """Count the user's unfinished runners. A count that fails raises the 503 problem."""
 
     def outstanding(labels: dict[str, str | bool]) -> set[str]:
         return {uid_of(job) for job in cluster.list(JOB, labels=labels) if request.counts(job)}

@@ -70,7 +70,7 @@ class LiveKueue:
 def gates_in_flags(arguments: list[str]) -> dict[str, bool]:
     """The feature gates that the controller's --feature-gates arguments set."""
     lists = re.findall(r"^--?feature-gates[=\n](.*)", "\n".join(arguments), re.MULTILINE)
-    pairs = (pair.partition("=") for listed in lists for pair in listed.split(",") if pair)
+    pairs = (pair.partition("=") for gates in lists for pair in gates.split(",") if pair)
     return {gate.strip(): value.strip().lower() in ("true", "t", "1") for gate, _, value in pairs}
 
 

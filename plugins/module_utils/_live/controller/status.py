@@ -159,5 +159,5 @@ CONTROLLER_LEASE_NEEDS = needs("create patch delete", LEASE, namespace=RECORD_NA
 
 
 def controller_lease(cluster: Cluster, seconds: int, holder: str | None = None) -> Lease:
-    """A run holds it while it restarts or stops the controller on purpose, so that no two do so at once."""
+    """The Lease that a run holds while it restarts or stops the controller, so that no two do so at once."""
     return Lease(cluster, "controller", RECORD_NAMESPACE, seconds, holder)

@@ -145,7 +145,7 @@ class _Probe:
 
     @cached_property
     def _kueue_configuration(self) -> JSON:
-        """Empty if it is missing, or if the credentials may not read it."""
+        """Kueue's configuration, which is empty if it is missing or the credentials may not read it."""
         if namespace := self.installation.controller_namespace:
             with suppress(Forbidden):
                 return find_configuration(self.cluster, namespace) or {}

@@ -49,7 +49,7 @@ _BEHIND_NAMED = 3
 
 
 class Diagnosis:
-    """It reads from the snapshot only what an answer depends on."""
+    """Works out why work does not run, and reads from the snapshot only what an answer depends on."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
@@ -58,7 +58,10 @@ class Diagnosis:
         self._behind: dict[str, list[str]] = defaultdict(list)
 
     def of(self, job: GenericJob, workload: Workload | None, pods: Collection[JSON]) -> Finding | None:
-        """None if nothing keeps it from running. `pods` are needed only if it is admitted, or has no Workload."""
+        """Say why the job does not run, or return None if nothing keeps it from running.
+
+        `pods` are needed only if it is admitted, or has no Workload.
+        """
         if job.finalizing_since:
             return kept_by_finalizer(job)
         if workload is None:
@@ -71,7 +74,7 @@ class Diagnosis:
         return _NOT_WAITING if workload.is_idle else self._queued(job, workload)
 
     def or_unknown(self, job: GenericJob, workload: Workload | None, pods: Collection[JSON]) -> Finding | None:
-        """The same, but a failed read gives the cause `unknown`."""
+        """Say why the job does not run, with the cause `unknown` if a read fails."""
         try:
             # After a failure, each further piece of work would sit through the same retries.
             is_running = workload and workload.is_admitted and all(has_condition(pod, "Ready") for pod in pods)
@@ -81,7 +84,7 @@ class Diagnosis:
             return self._failure
 
     def as_far_as_seen(self, job: GenericJob, workload: Workload | None, pods: Collection[JSON]) -> Finding | None:
-        """Like `or_unknown`, but credentials that see only the job's namespace get what can be told from there."""
+        """Say why the job does not run, from its namespace alone if the credentials see no more."""
         snapshot = self._snapshot
         if (workload and workload.is_admitted) or self._failure:
             return self.or_unknown(job, workload, pods)
@@ -157,14 +160,14 @@ class Diagnosis:
         """The quota that it holds, and who waits for that."""
         name = workload.reserved_in or ""
         queue = self._snapshot.if_allowed(QUEUES, lambda: self._snapshot.queues.get(name))
-        held = f"It holds {amounts_text(workload.requests)} of {name}"
+        holds = f"It holds {amounts_text(workload.requests)} of {name}"
         if queue is None:
-            return f"{held}."
+            return f"{holds}."
         such_as = f", such as {', '.join(self._behind[name])}" if self._behind[name] else ""
-        return f"{held}, where {max(queue.counts.pending, len(self._behind[name])) or 'none'} wait{such_as}."
+        return f"{holds}, where {max(queue.counts.pending, len(self._behind[name])) or 'none'} wait{such_as}."
 
     def _lack_of_room(self, queue: ClusterQueue, demand: Demand) -> Finding | None:
-        return _lack_of_room(queue, demand, queue.name in self._snapshot.role_of_queue)
+        return _lack_of_room(queue, demand, is_ours=queue.name in self._snapshot.role_of_queue)
 
     def _outage(self, cause: Cause = Cause.CONTROLLER_DOWN) -> Finding | None:
         if not (fault := self._snapshot.controller_fault):
@@ -218,7 +221,7 @@ def _eviction(workload: Workload) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _lack_of_room(queue: ClusterQueue, demand: Demand, is_ours: bool) -> Finding | None:
+def _lack_of_room(queue: ClusterQueue, demand: Demand, *, is_ours: bool) -> Finding | None:
     if demand.objections:
         why = f"Kueue refuses it however much quota is free: {demand.objections[0]}."
         return Cause.EXCEEDS_BUDGET.because(why, "submit it again within those bounds, or change the LimitRange")

@@ -128,7 +128,10 @@ def deletion(work: Iterable[Work]) -> str:
 
 
 def kept_by_finalizer(pod: GenericJob) -> Finding:
-    """It is a fault only once it has lasted, since every Pod of Kueue's passes through this."""
+    """The finding for a deleted Pod that Kueue's finalizer keeps.
+
+    It is a fault only once it has lasted, since every Pod of Kueue's passes through this.
+    """
     why = "It was deleted, but Kueue's finalizer keeps it until its Pod group ends."
     step = "delete the group's other Pods and its Workload, and Kueue lets go. The Workload shows in"
     finding = Cause.FINALIZER.because(why, step, remedies.listing("workloads", pod.namespace))

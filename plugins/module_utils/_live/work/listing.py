@@ -63,7 +63,10 @@ def backlog(snapshot: Snapshot, inspect: Callable[[Workload], None] = lambda _: 
 
 
 def explained(snapshot: Snapshot, works: Iterable[Work], explain: Explain) -> Iterator[Work]:
-    """Work that waits in a queue is passed on at once. The rest comes last, when its Pods are read."""
+    """Give each piece of work the reason why it does not run.
+
+    Work that waits in a queue is passed on at once. The rest comes last, when its Pods are read.
+    """
     later = []
     for work in works:
         if work.workload and not work.workload.is_admitted:
@@ -95,12 +98,15 @@ def _all_jobs(snapshot: Snapshot) -> Iterator[GenericJob]:
 
 
 def _jobs_without_workload(snapshot: Snapshot, has_workload: Collection[str]) -> Iterator[GenericJob]:
-    """Nearly all jobs have a Workload, so only the others are read in full."""
+    """Find the queued jobs that have no Workload.
+
+    Nearly all jobs have a Workload, so only the others are read in full.
+    """
     cluster, queued = snapshot.cluster, {QUEUE_LABEL: True}
     jobs: list[GenericJob] = []
     for kind in (kind for kind in snapshot.kinds if kind not in (POD, DEPLOYMENT)):
-        listed = cluster.list_in(kind, snapshot.scope, queued, metadata_only=True)
-        others = {uid_of(each): namespace_of(each) for each in listed if uid_of(each) not in has_workload}
+        found = cluster.list_in(kind, snapshot.scope, queued, metadata_only=True)
+        others = {uid_of(each): namespace_of(each) for each in found if uid_of(each) not in has_workload}
         jobs += _unfinished(
             kind, (each for each in cluster.list_in(kind, {*others.values()}, queued) if uid_of(each) in others)
         )
@@ -140,7 +146,7 @@ def _pods_of(snapshot: Snapshot, works: list[Work]) -> Iterator[list[JSON]]:
 
 
 def _slim(pod: JSON) -> JSON:
-    """A large cluster runs many Pods. The spec matters only while one has no node."""
+    """Cut a Pod down, since a large cluster runs many. The spec matters only while it has no node."""
     metadata = {key: value for key, value in pod["metadata"].items() if key not in ("managedFields", "annotations")}
     is_ready = has_condition(pod, "Ready")
     return {

@@ -29,7 +29,7 @@ _NOT_NOW = re.compile(r"insufficient unused quota for \S+ in flavor ([^\s,;]+)")
 
 
 def as_seen_in_namespace(snapshot: Snapshot, job: GenericJob, workload: Workload | None) -> Finding:
-    """For work that is not admitted."""
+    """Explain why work is not admitted, from what its own namespace shows."""
     if workload is None:
         event = snapshot.last_warning(job.namespace, {job.uid})
         return _unknown(f"Kueue has made no Workload for it. {event_words(event) if event else ''}".strip())
@@ -47,7 +47,10 @@ def as_seen_in_namespace(snapshot: Snapshot, job: GenericJob, workload: Workload
 
 
 def cause_in(message: str) -> Cause | None:
-    """Waiting will do if a flavor is only in use, and nothing else rules that one out."""
+    """Tell the cause from Kueue's message on a Workload.
+
+    Waiting will do if a flavor is only in use, and nothing else rules that one out.
+    """
     never = {cause: {each[each.lastindex or 0] for each in words.finditer(message)} for cause, words in _NEVER.items()}
     if {*_NOT_NOW.findall(message)}.difference(*never.values()) and not never[Cause.RESOURCE_NOT_COVERED]:
         return Cause.WAITING_FOR_QUOTA
@@ -67,7 +70,7 @@ def _closed(snapshot: Snapshot, workload: Workload) -> Finding | None:
 
 
 def _said_of_a_look_alike(snapshot: Snapshot, workload: Workload) -> str:
-    """Of many Workloads that ask for the same, Kueue evaluates one."""
+    """Kueue's message on a Workload that asks for the same. Of many such, Kueue evaluates only one."""
 
     def asks(each: Workload) -> object:
         return each.local_queue, estimated_demand(each.outline).pod_sets

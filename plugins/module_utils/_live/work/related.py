@@ -65,10 +65,10 @@ def find_workloads(cluster: Cluster, jobs: Collection[GenericJob]) -> dict[str, 
     namespace_of_uid = {job.uid: job.namespace for job in jobs}
     scope = _few({job.namespace for job in jobs})
 
-    def by_owner(listed: Iterable[JSON]) -> dict[str, Workload]:
+    def by_owner(objects: Iterable[JSON]) -> dict[str, Workload]:
         return {
             owner.uid: workload
-            for workload in sorted(once_each(listed), key=lambda each: each.created)
+            for workload in sorted(once_each(objects), key=lambda each: each.created)
             for owner in workload.owners
             if namespace_of_uid.get(owner.uid) == workload.namespace
         }
@@ -83,7 +83,7 @@ def find_workloads(cluster: Cluster, jobs: Collection[GenericJob]) -> dict[str, 
 
 
 def _group_workloads(cluster: Cluster, jobs: Iterable[GenericJob]) -> dict[str, Workload]:
-    """For what is admitted as a Pod group. Their Workload has the group's name, and only their Pods as owners."""
+    """Find the Workloads of Pod groups. Each has its group's name, and only the Pods as owners."""
     members = grouped((job for job in jobs if job.pod_group), lambda job: (str(job.pod_group), job.namespace))
     found = concurrently(lambda place: cluster.get(WORKLOAD, *place), members)
     return {
@@ -120,7 +120,10 @@ def _pod_searches(kind: JobKind, objects: list[JSON]) -> list[tuple[Collection[s
 
 
 def _few(namespaces: Collection[str]) -> Collection[str] | None:
-    """One request for the whole cluster is the cheaper way, but a researcher may only ask in a namespace or two."""
+    """The namespaces to list in, or None for the whole cluster.
+
+    One request for the whole cluster is the cheaper way, but a researcher may only ask in a namespace or two.
+    """
     return namespaces if len(namespaces) <= _OWN_NAMESPACES else None
 
 

@@ -15,7 +15,10 @@ from .snapshot import Snapshot
 
 
 class Routing:
-    """A backlog takes the same few ways, so each is followed once."""
+    """Follows work from its LocalQueue to its ClusterQueue.
+
+    A backlog takes the same few ways, so each is followed once.
+    """
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot

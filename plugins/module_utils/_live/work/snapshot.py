@@ -51,7 +51,10 @@ QUEUES, NODES = "the cluster's queues and records", "the nodes"
 
 
 class Snapshot:
-    """Each thing is read when it is first asked for, and then kept. A read that fails raises."""
+    """One view of a cluster's queues, namespaces and records.
+
+    Each thing is read when it is first asked for, and then kept. A read that fails raises.
+    """
 
     def __init__(
         self,
@@ -61,7 +64,10 @@ class Snapshot:
         node_autoscaler: bool = False,
         assumed: Iterable[DeploymentRecord] = (),
     ) -> None:
-        """`namespaces` are those that will be asked about, or None for all. `assumed` stand in for missing records."""
+        """Start a view that has read nothing yet.
+
+        `namespaces` are those that will be asked about, or None for all. `assumed` stand in for missing records.
+        """
         self.cluster = cluster
         self.scope = namespaces
         self.owner_chain = OwnerChain(cluster, namespaces)
@@ -74,7 +80,7 @@ class Snapshot:
         self.unseen: set[str] = set()
 
     def if_allowed(self, what: str, read: Callable[[], Answer]) -> Answer | None:
-        """For what an answer can do without. If the credentials may not read it, `what` is noted in `unseen`."""
+        """Read something that an answer can do without. If that is forbidden, `what` is noted in `unseen`."""
         if what not in self.unseen:
             try:
                 return read()
@@ -116,7 +122,7 @@ class Snapshot:
 
     @cached_property
     def kinds(self) -> list[JobKind]:
-        """Those that Kueue manages here."""
+        """The kinds of job that Kueue manages here."""
         return served_kinds(self.cluster, self.installed.integrations if self.installed else DEFAULT_FRAMEWORKS)
 
     @cached_property

@@ -28,7 +28,10 @@ _MEND = "mend that, or delete it to free the quota"
 
 
 def start_finding(snapshot: Snapshot, workload: Workload, pods: Collection[JSON]) -> Finding | None:
-    """None if it runs. `pods` are all of its Pods, also those that have ended or are being deleted."""
+    """Say why admitted work does not run, or return None if it does.
+
+    `pods` are all of its Pods, also those that have ended or are being deleted.
+    """
     live = [pod for pod in pods if not (POD.ending(pod) or is_terminating(pod))]
     findings = [_failed_group(workload, pods, live), *(_of_pod(snapshot, pod) for pod in live)]
     if len(live) + sum(POD.ending(pod) == SUCCEEDED for pod in pods) < workload.pod_count:
@@ -71,7 +74,10 @@ def _unschedulable(snapshot: Snapshot, pod: JSON) -> Finding:
 
 
 def _failed_group(workload: Workload, pods: Collection[JSON], live: Collection[JSON]) -> Finding | None:
-    """Kueue keeps a Pod group's quota for replacements, which nothing makes for bare Pods."""
+    """The finding for a Pod group with failed members.
+
+    Kueue keeps a Pod group's quota for replacements, which nothing makes for bare Pods.
+    """
     failed = [pod for pod in pods if POD.ending(pod) == FAILED and not is_terminating(pod)]
     since = workload.lacks_replacements_since
     if not (since and failed and workload.owner.kind == POD.kind and (trouble := pod_trouble(failed[0]))):
@@ -88,7 +94,10 @@ def _failed_group(workload: Workload, pods: Collection[JSON], live: Collection[J
 def _missing_pods(
     snapshot: Snapshot, workload: Workload, pods: Collection[JSON], live: Collection[JSON]
 ) -> Finding | None:
-    """Fewer Pods than it is charged for can be by design, so while some run, only a refusal to make more counts."""
+    """The finding for admitted work that lacks Pods.
+
+    Fewer Pods than it is charged for can be by design, so while some run, only a refusal to make more counts.
+    """
     owner = workload.owner
     if owner.kind in (POD.kind, WORKLOAD.kind) or workload.runs_elsewhere or any(map(is_terminating, pods)):
         return None

@@ -28,7 +28,7 @@ class Work(NamedTuple):
 
     @property
     def diagnosis(self) -> tuple[str, str] | None:
-        """The same for pieces that one report can sum up."""
+        """The cause and its reason, by which a report groups pieces of work that are alike."""
         return (self.finding.code, self.finding.reason) if self.finding else None
 
     @property

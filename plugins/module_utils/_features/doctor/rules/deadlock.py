@@ -20,7 +20,7 @@ _Vector = list[int]
 class PartialSandbox:
     name: str
     job: str
-    held: Amounts
+    reserved: Amounts
     missing: Amounts
     started: str
 
@@ -51,21 +51,21 @@ def find_deadlock(budget: Amounts, sandboxes: Sequence[PartialSandbox]) -> Deadl
 
 
 class _Ledger:
-    """Amounts as whole thousandths, since the search adds and compares them very often."""
+    """The quota and the sandboxes' amounts in whole thousandths, since the search adds and compares very often."""
 
     def __init__(self, budget: Amounts, sandboxes: Collection[PartialSandbox]) -> None:
         def vector(amounts: Amounts) -> _Vector:
             return [int(amounts[name].value * 1000) if name in amounts else 0 for name in budget]
 
         self._budget = vector(budget)
-        self._held = {each: vector(each.held) for each in sandboxes}
+        self._reserved = {each: vector(each.reserved) for each in sandboxes}
         self._missing = {each: vector(each.missing) for each in sandboxes}
 
     def stalled(self, sandboxes: Sequence[PartialSandbox]) -> list[PartialSandbox]:
-        """Those that are left when each one that can be completed has run and ended."""
+        """The sandboxes that are left when each one that can be completed has run and ended."""
         left = [*sandboxes]
         while left:
-            free = [whole - sum(self._held[each][at] for each in left) for at, whole in enumerate(self._budget)]
+            free = [whole - sum(self._reserved[each][at] for each in left) for at, whole in enumerate(self._budget)]
             stuck = [each for each in left if any(map(int.__gt__, self._missing[each], free))]
             if len(stuck) == len(left):
                 break
@@ -73,4 +73,6 @@ class _Ledger:
         return left
 
     def share(self, sandbox: PartialSandbox) -> float:
-        return max(held / whole for held, whole in zip(self._held[sandbox], self._budget, strict=True) if whole)
+        return max(
+            reserved / whole for reserved, whole in zip(self._reserved[sandbox], self._budget, strict=True) if whole
+        )

@@ -58,7 +58,10 @@ class PodCheckup:
         return not {POD.kind, *(owner.kind for owner in self.ancestors(pod.owners))}.isdisjoint(self.kinds)
 
     def pods_of(self, workload: Workload) -> list[Amounts]:
-        """A StatefulSet's Pods are counted under it, and the members of a Pod group each under its own UID."""
+        """The charge of each running Pod of the Workload.
+
+        A StatefulSet's Pods are counted under it, and the members of a Pod group each under its own UID.
+        """
         return [charge for owner in workload.owners for charge in self._running.get(owner.uid, ())]
 
     def wrongly_charged(self, holders: Sequence[Work]) -> Iterator[str]:
@@ -95,7 +98,10 @@ class PodCheckup:
                 yield self._older(pod, created) or "unmanaged_work", f"{kind} {pod.namespace}/{name}"
 
     def _older(self, pod: GenericJob, created: str) -> str | None:
-        """Work that was there before admission was on is meant to go on, so it gets only a warning."""
+        """The code of the warning for older work, or None.
+
+        Work that was there before admission was on is meant to go on, so it gets only a warning.
+        """
         namespace, (kind, name) = self.namespaces[pod.namespace], pod.maker
         is_older_work = f"{kind}/{name}" in namespace.older_work
         if is_service_kind(kind):

@@ -22,7 +22,10 @@ def deadlock_findings(
     releases: Mapping[str, str],
     requests_of: Callable[[Work], Amounts],
 ) -> Iterator[Finding]:
-    """`releases` gives the Helm release of each StatefulSet, by UID. One release is one sandbox."""
+    """Report the sandboxes that stall each other in one queue.
+
+    `releases` gives the Helm release of each StatefulSet, by UID. One release is one sandbox.
+    """
     sandboxes: dict[str, list[Work]] = defaultdict(list)
     for work in works:
         if work.job.kind == "StatefulSet" and (release := releases.get(work.job.uid)):
@@ -42,12 +45,14 @@ def deadlock_findings(
 def orphan_findings(orphans: Sequence[Work]) -> Iterator[Finding]:
     if not orphans:
         return
-    held: dict[str, Amounts] = defaultdict(dict)
+    reserved: dict[str, Amounts] = defaultdict(dict)
     for work in orphans:
-        held[work.job.namespace] = total(
-            [held[work.job.namespace], work.workload.requests if work.workload and work.holds_quota else {}]
+        reserved[work.job.namespace] = total(
+            [reserved[work.job.namespace], work.workload.requests if work.workload and work.holds_quota else {}]
         )
-    names = some_of([f"{namespace} (holds {amounts_text(requests)})" for namespace, requests in held.items()], _NAMED)
+    names = some_of(
+        [f"{namespace} (holds {amounts_text(requests)})" for namespace, requests in reserved.items()], _NAMED
+    )
     yield Finding("orphaned_sandbox", f"Sandboxes whose runner has ended: {names}.", _cancellation(orphans))
 
 
@@ -62,7 +67,7 @@ def _partial_sandbox(
     return PartialSandbox(
         name=name,
         job=f"{namespace.deployments[0]}/{namespace.job_id}" if namespace.job_id else name,
-        held=total(map(requests_of, holding)),
+        reserved=total(map(requests_of, holding)),
         missing=total(map(requests_of, waiting)),
         started=min(each.since for each in services),
     )

@@ -192,5 +192,5 @@ _TEXTS: dict[str, tuple[Severity, str, str]] = {
 
 
 def _job_of(namespace: NamespaceInfo) -> NamespaceInfo:
-    """The same for both of a job's namespaces."""
+    """The job that a namespace belongs to, which is the same for both of its namespaces."""
     return NamespaceInfo(namespace.deployments, namespace.job_id)

@@ -24,7 +24,10 @@ def names_a_project(key: str) -> bool:
 
 
 class AuthorsInput:
-    """`manifest` is what may go to the cluster, and `dropped` has the path of each thing that may not."""
+    """An author's definition, cleaned.
+
+    `manifest` is what may go to the cluster, and `dropped` has the path of each thing that may not.
+    """
 
     def __init__(self, definition: JSON, keep_labels: Collection[str], *, keep_pod_priority: bool) -> None:
         self.dropped: list[str] = []
@@ -38,7 +41,7 @@ class AuthorsInput:
         self.manifest: JSON = {"metadata": self._cleaned(kept, "metadata"), "spec": self._cleaned(spec, "spec")}
 
     def _cleaned(self, value: Any, path: str) -> Any:
-        """It walks everything, since each kind and version nests its templates in places of its own."""
+        """Drop the forbidden keys at any depth, since each kind and version nests its templates differently."""
         if isinstance(value, list):
             self.dropped += [f"{path}[{index}]" for index, item in enumerate(value) if _is_kueues_patch(item)]
             kept = [(index, item) for index, item in enumerate(value) if not _is_kueues_patch(item)]
@@ -62,5 +65,5 @@ class AuthorsInput:
 
 
 def _is_kueues_patch(item: object) -> bool:
-    """Kueue places a TrainJob through an entry of its runtimePatches."""
+    """Whether it is the entry of runtimePatches through which Kueue places a TrainJob."""
     return is_kueue_key(str(dig(item, "manager", default="")))

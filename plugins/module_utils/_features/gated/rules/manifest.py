@@ -10,7 +10,7 @@ from .order import ABSENT, GATED, Order
 
 
 def new_object(order: Order, definition: JSON, queue: ProjectQueue, mode: str) -> tuple[JSON, list[str]]:
-    """Also returns what was dropped from the definition."""
+    """Make the object to create, and list what was dropped from the definition."""
     # Without a class of its own, a Workload takes its place in line from its Pods' priority.
     keep_pod_priority = mode == PLAIN_MODE or order.priority_class is not None
     authors = AuthorsInput(definition, order.keep_labels, keep_pod_priority=keep_pod_priority)
@@ -29,7 +29,7 @@ def new_object(order: Order, definition: JSON, queue: ProjectQueue, mode: str) -
 
 
 def _fill_ray_start_params(spec: JSON) -> None:
-    """They are optional, but Kueue's webhook writes absent ones back as null, which the API server refuses."""
+    """Fill in absent rayStartParams. Kueue's webhook would write them back as null, which is refused."""
     workers = spec.get("workerGroupSpecs")
     for group in (spec.get("headGroupSpec"), *(workers if isinstance(workers, list) else ())):
         if isinstance(group, dict) and group.get("rayStartParams") is None:

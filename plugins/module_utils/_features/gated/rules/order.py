@@ -32,14 +32,14 @@ _DEFINITION = record(
 
 @dataclass(frozen=True)
 class Order:
-    """Build it with `parse_order`, which checks it."""
+    """What the caller asks of one gated job. Build it with `parse_order`, which checks it."""
 
     kind: JobKind
     name: str
     namespace: str
     state: str
     held: bool | None = None
-    """None leaves the switch as it is."""
+    """Whether to hold the job or release it. None leaves it as it is."""
     mode: str | None = None
     project: str | None = None
     definition: JSON | None = None
@@ -56,7 +56,10 @@ class Order:
 
     @property
     def can_wait(self) -> bool:
-        """A RayJob here only selects a cluster. That cluster holds the quota, and KubeRay cannot suspend the job."""
+        """Whether the job can be gated and held.
+
+        A RayJob here only selects a cluster. That cluster holds the quota, and KubeRay cannot suspend the job.
+        """
         return self.kind in GATED_KINDS
 
     @property
@@ -72,7 +75,7 @@ class Order:
         return fingerprint(dig(self.definition, "spec"))
 
     def creation_faults(self) -> Iterator[str]:
-        """These hold only for a new job, so that one which exists can still be held and removed."""
+        """Why the job may not be created. One that exists can still be held and removed."""
         if (longest := _LONGEST_NAME.get(self.kind)) and not (self.name[0].isalpha() and len(self.name) <= longest):
             yield (
                 f"The name of {self.subject} must start with a letter and have at most {longest} characters, or "

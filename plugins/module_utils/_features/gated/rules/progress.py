@@ -76,7 +76,7 @@ class Progress:
         )
 
     def counted(self) -> Mark:
-        """Its mark, with the runs that have ended. Kueue counts evictions, but also evicts work that only waits."""
+        """The mark, with the runs that have ended. Kueue counts evictions, but also evicts work that only waits."""
         mark, workload = self.mark, self.workload
         if workload is None:
             return mark

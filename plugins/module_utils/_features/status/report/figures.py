@@ -1,6 +1,7 @@
 """Amounts and durations, rounded for people. The terminal and the page show the same figures."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 from typing import NamedTuple
 
 from ...._base.amounts import above_zero, read_amounts
@@ -18,7 +19,7 @@ class Usage(NamedTuple):
 
     @property
     def percent(self) -> str:
-        """Neither empty nor full unless it really is."""
+        """The share in percent, which is neither 0 nor 100 unless it really is."""
         whole = round(self.share * 100)
         return f"{min(max(whole, 1), 99) if 0 < self.share < 1 else whole}%"
 
@@ -27,8 +28,14 @@ def usages(queue: JSON) -> Iterator[Usage]:
     for resource, budget in queue["budget"].items():
         reserved = queue["reserved"][resource]
         whole, part = Quantity.parse(budget).value, Quantity.parse(reserved).value
-        share = float(part / whole) if whole else float(part > 0)
+        share = _share(part, whole)
         yield Usage(resource, share, f"{amount_text(resource, reserved)} of {amount_text(resource, budget)}")
+
+
+def _share(part: Fraction, whole: Fraction) -> float:
+    if whole:
+        return float(part / whole)
+    return 1.0 if part > 0 else 0.0
 
 
 def sharing(queue: JSON) -> str | None:
@@ -51,7 +58,7 @@ def preemption_texts(queue: JSON) -> list[str]:
 
     shown = [*map(text, queue.get("preempted", ()))]
     more = queue.get("preempted_count", 0) - len(shown)
-    return shown + [f"And {more} more."] * (more > 0)
+    return [*shown, f"And {more} more."] if more > 0 else shown
 
 
 def counts(queue: JSON) -> str:
@@ -60,7 +67,9 @@ def counts(queue: JSON) -> str:
 
 
 def condition(queue: JSON) -> str:
-    return "held" if queue["held"] else "" if queue["active"] else "not active"
+    if queue["held"]:
+        return "held"
+    return "" if queue["active"] else "not active"
 
 
 def work_name(entry: JSON) -> str:
@@ -80,7 +89,7 @@ def start_text(entry: JSON) -> str:
 
 
 def forecast_text(entry: JSON) -> str | None:
-    """None for work that is in no line."""
+    """Say where the work stands in line and when it starts, or return None if it is in no line."""
     if not entry.get("position"):
         return None
     return f"Position {entry['position']}. Starts in: {start_text(entry)}. {entry['starts_in']['basis']}"

@@ -16,7 +16,7 @@ _SUBMITTER = 16
 
 
 def status_lines(reports: Sequence[JSON]) -> list[str]:
-    """Deployments that share a cluster share its queues, which are shown once."""
+    """The lines of the status report. Deployments that share a cluster share its queues, which are shown once."""
     lines: list[str] = []
     for sharing in by_cluster(reports):
         known = [each for each in sharing if each["admission_enabled"] is not None]
@@ -115,12 +115,14 @@ def _explained(name: str, job: JSON, bullet: str) -> Iterator[str]:
 
 
 def _bar(share: float) -> str:
-    filled = _BAR if share >= 1 else max(int(share * _BAR), share > 0)
+    filled = min(int(share * _BAR), _BAR)
+    if share > 0:
+        filled = max(filled, 1)
     return f"[{'#' * filled:.<{_BAR}}]"
 
 
 def _cut(text: str, width: int) -> str:
-    """Generated names differ at their ends."""
+    """Shorten a name in the middle, since generated names differ at their ends."""
     head = (width - 2) // 2
     return text if len(text) <= width else f"{text[:head]}..{text[head + 2 - width :]}"
 

@@ -28,7 +28,7 @@ class _Markup(str):
 
 
 def status_page(report: JSON, work: Iterable[JSON]) -> Iterator[str]:
-    """In pieces, since the data of a large backlog is most of it."""
+    """Write the HTML page in pieces, since the data of a large backlog is most of it."""
     title = f"Kueue status: {report['deployment']}"
     subtitle = (
         f"{cluster_heading(report['cluster'])}. Admission is {figures.toggle(report)}. Read at {report['read_at']}."
@@ -83,7 +83,9 @@ def _queue(queue: JSON) -> _Markup:
     first = queue.get("next", [])[:1]
     charts = {
         "Quota reserved": [
-            _bar(each.resource, each.share, f"{each.text} ({each.percent})", "full" * (each.share >= _NEARLY_FULL))
+            _bar(
+                each.resource, each.share, f"{each.text} ({each.percent})", "full" if each.share >= _NEARLY_FULL else ""
+            )
             for each in figures.usages(queue)
         ],
         f"Top holders, of {queue['holder_count']}": [
@@ -95,12 +97,13 @@ def _queue(queue: JSON) -> _Markup:
                 figures.work_name(each),
                 each["seconds"] / longest,
                 duration(each["seconds"]),
-                _tone(each["fault"]),
+                _tone(is_fault=each["fault"]),
             )
             for each in queue["oldest"]
         ],
         "Waiting, by cause": [
-            _bar(cause, count / most, str(count), _tone(cause in faulty)) for cause, count in queue["causes"].items()
+            _bar(cause, count / most, str(count), _tone(is_fault=cause in faulty))
+            for cause, count in queue["causes"].items()
         ],
     }
     return _tag(
@@ -117,7 +120,7 @@ def _queue(queue: JSON) -> _Markup:
     )
 
 
-def _tone(is_fault: bool) -> str:
+def _tone(*, is_fault: bool) -> str:
     return "fault" if is_fault else "waits"
 
 
@@ -147,7 +150,10 @@ def _work_section() -> _Markup:
 
 
 def _as_data(work: Iterable[JSON]) -> Iterator[str]:
-    """A backlog repeats a few long texts thousands of times, so each text is stored once and rows hold its number."""
+    """The rows as JSON for the page's script.
+
+    A backlog repeats a few long texts thousands of times, so each text is stored once and rows hold its number.
+    """
     texts: dict[str, int] = {}
     requests: dict[str, str] = {}
 
@@ -166,7 +172,12 @@ def _as_data(work: Iterable[JSON]) -> Iterator[str]:
         return [numbers, entry["priority"] or 0, entry["seconds"], entry["fault"], position, soonest]
 
     yield '{"rows":['
-    yield from ("," * bool(number) + _compact(row(entry)) for number, entry in enumerate(work))
+    yield from _with_commas(map(row, work))
     yield '],"texts":['
-    yield from ("," * bool(number) + _compact(text) for text, number in texts.items())
+    yield from _with_commas(texts)
     yield "]}"
+
+
+def _with_commas(values: Iterable[object]) -> Iterator[str]:
+    for number, value in enumerate(values):
+        yield f",{_compact(value)}" if number else _compact(value)

@@ -62,7 +62,7 @@ def admission(job: GenericJob, workload: Workload | None, finding: Finding | Non
 
 
 def unknown_admission(job: GenericJob, error: Exception) -> JSON | None:
-    """For a job whose Workload or Pods could not be read. One that runs outside any queue needs neither."""
+    """The admission of a job whose Workload or Pods could not be read. One outside any queue has none."""
     if job.local_queue is None and job.has_all_pods_ready:
         return None
     return admission(job, None, unknown_cause(error)) | {"state": "unknown", "message": UNAVAILABLE, "why": str(error)}
@@ -128,7 +128,7 @@ class Watch:
 
 
 def parse_since(text: str | None) -> str | None:
-    """Cut to the second, as Kubernetes' own timestamps are."""
+    """Parse the option `since`, cut to the second as Kubernetes' own timestamps are."""
     if text is None:
         return None
     try:

@@ -92,12 +92,15 @@ class Tally:
 
     @property
     def holder_names(self) -> dict[str, str]:
-        """By the UID of the Workload."""
+        """The name of each piece of work that holds quota, by the UID of its Workload."""
         pieces = (each.work for same in self._holders.values() for each in same)
         return {work.workload.uid: str(work) for work in pieces if work.workload}
 
     def as_result(self, moment: datetime, holder_names: Mapping[str, str]) -> JSON:
-        """`holder_names` are those of all queues, since work of another one may have preempted this one's."""
+        """The queue's holders, waits and faults, as queue_info returns them.
+
+        `holder_names` are those of all queues, since work of another one may have preempted this one's.
+        """
         holders = [self._holder(name, pieces) for (_, name), pieces in self._holders.items()]
         return {
             "preempted": [_preemption(*each, holder_names) for each in reversed(self._preempted)],
@@ -113,7 +116,7 @@ class Tally:
         }
 
     def _holder(self, name: str, pieces: list[Charged]) -> JSON:
-        """Its share is that of the resource of which it holds the largest part."""
+        """Describe one holder. Its share is that of the resource of which it holds the largest part."""
         first, requests, budget = pieces[0].work, total(each.requests for each in pieces), self._budget
         shares = (
             amount.value / budget[resource].value for resource, amount in requests.items() if budget.get(resource)
