@@ -2,6 +2,7 @@
 requires_ansible: ">=2.19.0"
 action_groups:
   all:
+    - _plan_report
     - admission_info
     - budget_info
     - canary
@@ -17,7 +18,6 @@ action_groups:
     - gated_job
     - janitor
     - janitor_schedule
-    - plan_report
     - project_queue_info
     - project_queues
     - queue_hold

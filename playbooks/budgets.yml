@@ -6,10 +6,17 @@
   gather_facts: false
   any_errors_fatal: true
   tasks:
-    - name: Check
+    - name: Preflight
       ansible.builtin.import_role:
         name: gatehouse.kueue.rollout
-        tasks_from: budgets_check
+        tasks_from: preflight
+      vars:
+        __kueue_playbook: budgets
+
+    - name: Rehearse
+      ansible.builtin.import_role:
+        name: gatehouse.kueue.rollout
+        tasks_from: rehearse_budgets
 
 - name: Change the quotas, and nothing else
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"

@@ -13,6 +13,11 @@
       vars:
         __kueue_playbook: enroll
 
+    - name: Rehearse
+      ansible.builtin.import_role:
+        name: gatehouse.kueue.rollout
+        tasks_from: rehearse
+
 - name: Apply each deployment's admission toggle
   hosts: "{{ lookup('gatehouse.kueue.hosts') }}"
   connection: local

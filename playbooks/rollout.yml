@@ -13,9 +13,14 @@
       vars:
         __kueue_playbook: rollout
 
+    - name: Rehearse
+      ansible.builtin.import_role:
+        name: gatehouse.kueue.rollout
+        tasks_from: rehearse
+
 - name: Install, validate and canary, production clusters last
-  hosts: "{{ hostvars['localhost']['__kueue_run'].plan.cluster_waves.hosts | default('all') }}"
-  serial: "{{ hostvars['localhost']['__kueue_run'].plan.cluster_waves.serial | default(0) }}"
+  hosts: "{{ hostvars['localhost']['__kueue_run'].agenda.cluster_waves.hosts | default('all') }}"
+  serial: "{{ hostvars['localhost']['__kueue_run'].agenda.cluster_waves.serial | default(0) }}"
   connection: local
   strategy: linear
   gather_facts: false
@@ -26,8 +31,8 @@
         tasks_from: cluster_wave
 
 - name: Expand in batches, production last
-  hosts: "{{ hostvars['localhost']['__kueue_run'].plan.expand_waves.hosts | default('all') }}"
-  serial: "{{ hostvars['localhost']['__kueue_run'].plan.expand_waves.serial | default(0) }}"
+  hosts: "{{ hostvars['localhost']['__kueue_run'].agenda.expand_waves.hosts | default('all') }}"
+  serial: "{{ hostvars['localhost']['__kueue_run'].agenda.expand_waves.serial | default(0) }}"
   connection: local
   strategy: linear
   gather_facts: false

@@ -23,7 +23,6 @@ requirements:
 
 import copy
 import functools
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -36,18 +35,14 @@ from ansible.plugins.callback import default
 from ansible.utils.display import Display
 
 from ..module_utils._base.errors import printable, some_of
-from ..plugin_utils._failures import unfolded
+from ..plugin_utils._failures import is_in_our_role, unfolded
 from ..plugin_utils._wording import change_line, escaped, failure_text, message_text, said_by, without
 
-# The task of the role rollout that begins a stage, unless it is skipped.
-_STAGE = re.compile(r"gatehouse\.kueue\.rollout : Stage (\w+)")
-# After a failure with one of these details, the role's report lists the findings that the message numbers.
-_REPORTED = {"findings", "obstacles"}
 _DEBUG = ("debug", "ansible.builtin.debug", "ansible.legacy.debug")
 
 
 def _unless_verbose(method: Callable[..., None]) -> Callable[..., None]:
-    """With -v, the event goes to the default callback instead."""
+    """Send the event to the default callback instead, if -v is given."""
 
     @functools.wraps(method)
     def handle(self: CallbackModule, *arguments: object, **options: object) -> None:
@@ -97,11 +92,11 @@ class CallbackModule(default.CallbackModule):  # type: ignore[misc]
 
     @_unless_verbose
     def v2_runner_on_ok(self, result: CallbackTaskResult) -> None:
-        if stage := _STAGE.fullmatch(result.task.get_name()):
-            self._stage = stage[1]
+        if stage := result.task.vars.get("__kueue_stage"):
+            self._stage = stage
             if self._stage not in self._headings:
                 self._name_the_stage()
-        if _is_ours(result.task) and not result.task.action.startswith("gatehouse.kueue."):
+        if is_in_our_role(result.task) and not result.task.action.startswith("gatehouse.kueue."):
             result.result.pop("deprecations", None)  # A user can do nothing about the modules that the roles call.
         self._handle_warnings(result.result)
         if result.is_changed():
@@ -141,15 +136,15 @@ class CallbackModule(default.CallbackModule):  # type: ignore[misc]
 
     @_unless_verbose
     def v2_playbook_on_include(self, included_file: object) -> None:
-        """Left out."""
+        """Print nothing for an included file."""
 
     @_unless_verbose
     def v2_playbook_on_no_hosts_remaining(self) -> None:
-        """The last line says who failed."""
+        """Print nothing, since the last line says who failed."""
 
     @_unless_verbose
     def v2_playbook_on_no_hosts_matched(self) -> None:
-        """A rollout that stops early has such plays. Ansible itself warns of a pattern that matches nothing."""
+        """Print nothing, since a rollout that stops early has such plays. Ansible warns of a wrong pattern."""
 
     def v2_on_file_diff(self, result: CallbackTaskResult) -> None:
         for each in result.result["results"] if result.task.loop and "results" in result.result else [result.result]:
@@ -177,7 +172,7 @@ class CallbackModule(default.CallbackModule):  # type: ignore[misc]
         return escaped(super()._dump_results(result, *arguments, **options))
 
     def _handle_warnings_and_exception(self, result: CallbackTaskResult) -> None:
-        """The default callback prints a task's error even under no_log."""
+        """Hide a task's error under no_log, where the default callback prints it."""
         if "censored" in result.result:
             result.result.pop("exception", None)
         super()._handle_warnings_and_exception(result)
@@ -191,19 +186,22 @@ class CallbackModule(default.CallbackModule):  # type: ignore[misc]
 
     def _report_failure(self, result: CallbackTaskResult, verdict: str) -> None:
         host, said = result.host.get_name(), failure_text(result.result) or self._dump_results(result.result)
-        if result.task.get_name().startswith("gatehouse.kueue.incident : ") and _REPORTED & {*unfolded(result.result)}:
-            said = said.partition(" (1) ")[0]
+        if is_in_our_role(result.task):
+            # A failure that numbers its findings gives a headline too, and the role's report lists them.
+            said = unfolded(result.result).get("_headline", said)
         if text := self._without_repeats(result, said):
             self._flush()
             # The collection's messages name their subject. Other people's need their task's name.
-            task = "" if _is_ours(result.task) and "censored" not in result.result else f"{_name_of(result.task)}: "
+            task = (
+                "" if is_in_our_role(result.task) and "censored" not in result.result else f"{_name_of(result.task)}: "
+            )
             lines = f"{host}: {verdict}: {task}{text}".replace(" Next: ", "\nNext: ")
             self._show(lines, color=constants.COLOR_ERROR, stderr=self.get_option("display_failed_stderr"))
         self._failures.setdefault(host, []).append(said)
 
     def _without_repeats(self, result: CallbackTaskResult, text: str) -> str:
-        """The last task of a rollout or rollback repeats an earlier failure, so that other callbacks end with it."""
-        return without(text, self._failures.get(result.host.get_name(), [])) if _is_ours(result.task) else text
+        """Leave out earlier failures, which a rollout or rollback repeats so that other callbacks end with them."""
+        return without(text, self._failures.get(result.host.get_name(), [])) if is_in_our_role(result.task) else text
 
     def _flush(self) -> None:
         for (task, check_mode), changes in self._changes.items():
@@ -213,7 +211,7 @@ class CallbackModule(default.CallbackModule):  # type: ignore[misc]
         self._changes, self._messages = {}, {}
 
     def _show(self, text: str, **options: object) -> None:
-        """A stage that comes round again, for another cluster, is named again only if it has something to show."""
+        """Print text under its stage. A stage that comes round for another cluster is named again only then."""
         if self._stage and self._headings[-1] != self._stage:
             self._name_the_stage()
         self._display.display(text, **options)
@@ -223,11 +221,6 @@ class CallbackModule(default.CallbackModule):  # type: ignore[misc]
         self._display.display(f"Stage {self._stage}", color=constants.COLOR_HIGHLIGHT)
 
 
-def _is_ours(task: Task) -> bool:
-    """Whether it is in one of the collection's roles. A task without a name is called after its module."""
-    return bool(re.match(r"gatehouse\.kueue\.\w+ : ", task.get_name()))
-
-
 def _name_of(task: Task) -> str:
-    name: str = task.get_name()
-    return name.partition(" : ")[2] if _is_ours(task) else name
+    """A task's name, without the role's if that is one of the collection's."""
+    return str(task.name if is_in_our_role(task) else task.get_name())

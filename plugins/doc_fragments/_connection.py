@@ -115,10 +115,10 @@ options:
     description: Seconds to wait for the reply to one request, or for a credential plugin.
     type: int
     default: 30
-  plan_only:
-    description: Private to the playbook gatehouse.kueue.plan. It implies check mode, and asks for no right to write.
-    type: bool
-    default: false
+  _mode:
+    description: Private to the collection's playbooks. It makes the task a dry run, and says what that is for.
+    type: str
+    choices: [rehearsal, plan]
     version_added: 0.2.0
   inventory_host:
     description: Private to the collection's action plugins. It lets the commands in a report name the task's host.

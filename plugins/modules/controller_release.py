@@ -27,7 +27,7 @@ options:
     choices: [prepare, conclude]
     default: prepare
   settings:
-    description: The controller role's variables, as M(gatehouse.kueue.settings) returns them.
+    description: The controller role's variables, as M(gatehouse.kueue._settings) returns them.
     type: dict
     required: true
   lease_holder:
@@ -84,6 +84,7 @@ went_back_to:
 from pathlib import Path
 
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.mode import Mode
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.controller.external import adopt_controller
 from ..module_utils._features.controller.plan import may_read_release, plan_from_record
@@ -118,7 +119,7 @@ def run(task: Task) -> JSON:
     require_supported(spec.version, settings, task.warn)
     for warning in spec.warnings:
         task.warn(warning)
-    if params["plan_only"] and not may_read_release(task.cluster, spec):
+    if task.mode is Mode.PLAN and not may_read_release(task.cluster, spec):
         return plan_from_record(task.writer, spec, settings.deployment)
     release = ControllerRelease(task.writer, Helm(task.cluster, settings.helm_binary), spec, settings, task.warn)
     if params["step"] == "prepare":

@@ -16,7 +16,7 @@ extends_documentation_fragment:
   - gatehouse.kueue._attributes.info
 options:
   settings:
-    description: The deployment's variables, as M(gatehouse.kueue.settings) returns them.
+    description: The deployment's variables, as M(gatehouse.kueue._settings) returns them.
     type: dict
     required: true
 """

@@ -138,7 +138,7 @@ stranded:
   elements: dict
 outlook:
   description: What the change would do to the work that is there, and the refusals that are C(unconfirmed).
-  returned: with O(plan_only), if a queue changes
+  returned: in the playbook C(plan), if a queue changes
   type: dict
 stopped:
   description: The ClusterQueues that someone has stopped.
@@ -156,6 +156,7 @@ changes:
 from ..module_utils._base.errors import raise_faults
 from ..module_utils._base.names import name_faults
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.mode import Mode
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.queues.review import Confirmed
 from ..module_utils._features.queues.run import SharedQueues
@@ -196,7 +197,7 @@ def run(task: Task) -> JSON:
         overwrite_edits=params["overwrite_quotas"],
         strand_work=params["strand_work"],
         exceed_budget=params["exceed_budget"],
-        unconfirmed=[] if params["plan_only"] else None,
+        unconfirmed=[] if task.mode is Mode.PLAN else None,
     )
     queues = SharedQueues(task.writer, owner, declared, confirmed, params["timeout"], task.warn)
     if params["quotas_only"]:

@@ -18,7 +18,7 @@ extends_documentation_fragment:
   - gatehouse.kueue._attributes.info
 options:
   settings:
-    description: The status role's variables, as M(gatehouse.kueue.settings) returns them.
+    description: The status role's variables, as M(gatehouse.kueue._settings) returns them.
     type: dict
     required: true
   file_suffix:

@@ -11,7 +11,7 @@ import yaml
 
 from ..module_utils._base.errors import InvalidInput, collecting, raise_faults
 from ..module_utils._base.libraries import safe_loader
-from ..module_utils._base.objects import JSON
+from ..module_utils._base.objects import JSON, fingerprint
 from ..module_utils._boundary.secrets import MASK
 from ..module_utils._features.settings.rules import settings_faults
 from ..module_utils._inventory.settings import PREFIX, derived_values
@@ -40,7 +40,7 @@ def kubeconfig_option(templar: Any, *, is_local: bool) -> object:
 
 
 def checked_settings(templar: Any, entry_points: list[str], *, strict: bool, is_local: bool) -> JSON:
-    """`templar` holds the host's variables. Raises InvalidInput with all that is wrong."""
+    """Check the host's variables for these roles' entry points, and raise InvalidInput with all that is wrong."""
     options, variables = _OPTIONS_BY_ENTRY_POINT, templar.available_variables
     needed = {name: spec for entry_point in entry_points for name, spec in options[entry_point].items()}
     faults = [*unknown_variables(variables, _OPTIONS, _OPTIONS if strict else needed)]
@@ -51,6 +51,11 @@ def checked_settings(templar: Any, entry_points: list[str], *, strict: bool, is_
             settings[name.removeprefix(PREFIX)] = _located(name, value, spec, variables, is_local=is_local)
     # The rules assume that every value has its type.
     raise_faults(faults, settings_faults(settings) if len(settings) == len(needed) else [])
+    if settings.get("plan_offline"):
+        # With no cluster to ask for its id, hosts count as one cluster if they would reach it in the same way.
+        address = evaluated(templar, "ansible_host") if "ansible_host" in variables else None
+        way = address, kubeconfig_option(templar, is_local=is_local), settings["context"]
+        settings["connection_fingerprint"] = fingerprint(way)[:6]
     return settings | derived_values(settings)
 
 
@@ -59,7 +64,7 @@ def is_local_connection(name: str) -> bool:
 
 
 def _located(name: str, value: Any, spec: JSON, variables: JSON, *, is_local: bool) -> Any:
-    """Modules run in the playbook's folder, which for a collection's playbook is not where the user is."""
+    """A value as the settings keep it: without secrets, and with paths that hold in the playbook's folder too."""
     if name == "kueue_kubeconfig":
         return _kubeconfig_paths(value, is_local=is_local)
     if name == "kueue_job_resources" or spec.get("no_log"):
@@ -76,8 +81,8 @@ def _located(name: str, value: Any, spec: JSON, variables: JSON, *, is_local: bo
 
 
 def _kubeconfig_paths(value: object, *, is_local: bool) -> str:
-    """Empty if there is no path. Content is left out of the settings, which show in verbose output."""
-    ambient = os.environ.get("K8S_AUTH_KUBECONFIG") or os.environ.get("KUBECONFIG", "") if is_local else ""
+    """The kubeconfig's paths, if it has any. Content is left out of the settings, which show in verbose output."""
+    ambient = (os.environ.get("K8S_AUTH_KUBECONFIG") or os.environ.get("KUBECONFIG", "")) if is_local else ""
     if is_content(value or ambient):
         return ""
     given = os.pathsep.join(map(str, value)) if isinstance(value, list) else str(value or "")

@@ -12,9 +12,9 @@ _CHANGES_SHOWN = 2
 def change_line(task: str, changes: Mapping[str, object], *, check_mode: bool) -> str:
     """One line for what a task changed on its hosts. The collection's modules list that, as `changes`."""
     first, *others = changes.values()
-    listed = _lines(first) if all(each == first for each in others) else None
+    shared = _lines(first) if all(each == first for each in others) else None
     verb = "would change" if check_mode else "changed"
-    return f"{some_of([*changes])}: {verb}: {some_of(listed, _CHANGES_SHOWN) if listed else task}"
+    return f"{some_of([*changes])}: {verb}: {some_of(shared, _CHANGES_SHOWN) if shared else task}"
 
 
 def said_by(hosts: Iterable[str], text: str) -> str:
@@ -50,7 +50,7 @@ def without(text: str, sentences: Iterable[str]) -> str:
 
 
 def escaped(value: Any) -> Any:
-    """With the control characters in all of its text written out."""
+    """Write out the control characters in all of a value's text."""
     if isinstance(value, Mapping):
         return {escaped(key): escaped(each) for key, each in value.items()}
     if isinstance(value, list):

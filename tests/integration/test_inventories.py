@@ -63,8 +63,8 @@ READ_BACK = """
   gather_facts: false
   vars: {ansible_connection: local, ansible_python_interpreter: "{{ ansible_playbook_python }}"}
   tasks:
-    - gatehouse.kueue.settings:
-        entry_points: [common/connection, controller/main, queues/main, admission/main, rollout/variables]
+    - gatehouse.kueue._settings:
+        entry_points: [variables/main, controller/main, queues/main, admission/main, variables/rollout]
       register: read
     - gatehouse.kueue.budget_info: {queues: "{{ read.settings.queues }}"}
       register: budgets

@@ -60,7 +60,7 @@ def test_the_other_inventory_examples_pass_the_check_of_variables(terminal):
         for path in ROLES.glob("*/meta/argument_specs.yml")
         for name in yaml.safe_load(path.read_text())["argument_specs"]
     ]
-    check = {"gatehouse.kueue.settings": {"entry_points": entry_points}}
+    check = {"gatehouse.kueue._settings": {"entry_points": entry_points}}
     named = {"kueue_deployment": "{{ inventory_hostname }}"}  # The one default that only the roles have.
     terminal.write("examples.yml", inventory)
     terminal.write("check.yml", [{"hosts": "all", "gather_facts": False, "vars": named, "tasks": [check]}])

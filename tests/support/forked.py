@@ -15,7 +15,7 @@ from pathlib import Path
 from ansible.module_utils.testing import patch_module_args
 
 _PACKAGE = "ansible_collections.gatehouse.kueue.plugins.modules"
-_MODULES = [f"{_PACKAGE}.{path.stem}" for path in (Path(__file__).parents[2] / "plugins/modules").glob("[a-z]*.py")]
+_MODULES = [f"{_PACKAGE}.{path.stem}" for path in (Path(__file__).parents[2] / "plugins/modules").glob("*[a-z].py")]
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload([__name__, "kubernetes.config", "cryptography.x509", "pytest", *_MODULES])
 

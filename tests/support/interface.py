@@ -27,7 +27,7 @@ def current_interface():
         "doctor_codes": _names_under("The doctor", status_page),
         "roles": {role: _entry_points(role, spec) for role, spec in specs.items()},
         "variables": _variables(specs),
-        "modules": {path.stem: _module(path.stem) for path in _files("plugins/modules/[a-z]*.py")},
+        "modules": {path.stem: _module(path.stem) for path in _files("plugins/modules/*[a-z].py")},
     }
 
 

@@ -13,7 +13,7 @@ from tests.support.ansible import CHECKOUT
 
 PLUGINS = "ansible_collections.gatehouse.kueue.plugins"
 MODULES = sorted(
-    {path.stem for path in (CHECKOUT / "plugins" / "modules").glob("[a-z]*.py")} - {"fleet_rollback", "settings"}
+    {path.stem for path in (CHECKOUT / "plugins" / "modules").glob("*[a-z].py")} - {"_fleet_rollback", "_settings"}
 )
 
 

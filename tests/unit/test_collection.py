@@ -15,7 +15,7 @@ from tests.support.specs import DECLARED, ROLES
 PLUGINS = "ansible_collections.gatehouse.kueue.plugins"
 MODULES = {
     path.stem: importlib.import_module(f"{PLUGINS}.modules.{path.stem}")
-    for path in sorted((CHECKOUT / "plugins" / "modules").glob("[a-z]*.py"))
+    for path in sorted((CHECKOUT / "plugins" / "modules").glob("*[a-z].py"))
 }
 CONNECTING = [name for name, module in MODULES.items() if hasattr(module, "OPTIONS")]
 # No task in the manual needs these, so their argument specs are enough.

@@ -26,7 +26,7 @@ NOT_RUN = {
 READERS = {"example", "commands", "inline", "follow", "save"}
 # A tool and a verb alone, such as `helm rollback`, are a name and not a command.
 INLINE_COMMAND = re.compile(r"(ansible|ansible-playbook|ansible-galaxy|aws|helm|kubectl|pip) \S+ .+|-e .+")
-MODULES = sorted(path.stem for path in ROOT.glob("plugins/modules/[a-z]*.py"))
+MODULES = sorted(path.stem for path in ROOT.glob("plugins/modules/*[a-z].py"))
 
 
 def asked_for_by_tests():

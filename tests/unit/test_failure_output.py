@@ -15,7 +15,7 @@ from tests.support.runs import Run
 from tests.support.specs import ROLES
 
 FAILURE = {"failed": True, "msg": "No.", "switched_on": True, "work": ["a", "b"], "diff": [{"after": {}}]}
-OUR_FOLDER, OUR_FILE = CHECKOUT / "playbooks", ROLES / "rollout/tasks/validate.yml"
+OUR_FOLDER, OUR_FILE = CHECKOUT / "playbooks", ROLES / "rollout/tasks/stage_validate.yml"
 
 
 def task(playbook_folder=OUR_FOLDER, file=OUR_FILE):
@@ -57,7 +57,8 @@ def test_a_playbook_leaves_the_check_of_variables_to_its_role(path):
     for each in (each for play in yaml.safe_load(path.read_text()) for each in play["tasks"]):
         if call := each.get("ansible.builtin.import_role"):
             role, entry_point = call["name"].removeprefix("gatehouse.kueue."), call.get("tasks_from", "main")
-            if entry_point in yaml.safe_load((ROLES / role / "meta/argument_specs.yml").read_text())["argument_specs"]:
+            specs = ROLES / role / "meta/argument_specs.yml"
+            if specs.exists() and entry_point in yaml.safe_load(specs.read_text())["argument_specs"]:
                 assert call.get("rolespec_validate") is False
                 assert f"{role}/{entry_point}" in (ROLES / role / f"tasks/{entry_point}.yml").read_text()
 

@@ -1,12 +1,15 @@
 """Who does what in a rollout, and what a fleet may not look like."""
 
+from operator import attrgetter
+
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.filter import playbooks
+from ansible_collections.gatehouse.kueue.plugins.filter._roles import FilterModule
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.plan.report import plan_lines, plan_result
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.agenda import Waves
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.rules import (
     Host,
-    plan_enrollment,
-    plan_rollout,
+    enroll_agenda,
+    rollout_agenda,
 )
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.settings import RolloutSettings
 from hypothesis import given
@@ -27,12 +30,16 @@ def member(host, cluster="a", *, owner=False, seen=None, **overrides):
     return Host(host, RolloutSettings.of(chosen), BARE | {"cluster_id": cluster} | (seen or {}))
 
 
-def hosts_with(plan, step):
-    return [host for host, steps in plan["steps"].items() if steps[step]]
+def hosts_with(agenda, field):
+    return [host for host, part in agenda.parts.items() if attrgetter(field)(part)]
+
+
+def hosts_in(agenda, stage):
+    return [host for host, part in agenda.parts.items() if stage in part.stages]
 
 
 def test_clusters_go_from_harmless_to_pure_production():
-    plan = plan_rollout(
+    agenda = rollout_agenda(
         [
             member("live", "a", owner=True, production=True),
             member("mixed", "b", owner=True, production=True),
@@ -41,9 +48,9 @@ def test_clusters_go_from_harmless_to_pure_production():
             member("staging", "c", owner=True),
         ]
     )
-    assert plan["faults"] == []
-    assert plan["cluster_waves"] == {"hosts": ["dev", "staging", "mixed", "guest", "live"], "serial": [2, 2, 1]}
-    assert (hosts_with(plan, "is_canary"), hosts_with(plan, "canary")) == (["staging"], ["staging", "mixed", "live"])
+    assert agenda.faults == []
+    assert agenda.cluster_waves == Waves(hosts=["dev", "staging", "mixed", "guest", "live"], serial=[2, 2, 1])
+    assert (hosts_with(agenda, "is_canary"), hosts_in(agenda, "canary")) == (["staging"], ["staging", "mixed", "live"])
 
 
 def test_production_is_told_what_the_other_clusters_try_first():
@@ -51,46 +58,41 @@ def test_production_is_told_what_the_other_clusters_try_first():
         member("live", "a", owner=True, production=True),
         member("staging", "b", owner=True, chart_version="v0.19.1"),
     ]
-    steps = plan_rollout(fleet)["steps"]
-    assert (steps["live"]["staging"], steps["staging"]["staging"]) == ({"canary": True, "versions": ["0.19.1"]}, None)
+    parts = rollout_agenda(fleet).parts
+    assert (parts["live"].staging, parts["staging"].staging) == ({"canary": True, "versions": ["0.19.1"]}, None)
 
 
-def test_the_filters_plan_and_report_from_the_hosts_variables():
-    hostvars = {
-        "staging": {
-            "__kueue": owner_settings(),
-            "__kueue_seen": BARE | {"cluster_id": "a"},
-            "__kueue_began_install": {"include": "install.yml"},
-            "__kueue_began_validate": {"skipped": True},
-            "__kueue_validation": {"unchecked": ["No shape was checked."]},
-        }
-    }
-    planned = playbooks.plan(["staging"], hostvars, "rollout", False)
-    assert planned["refusal"] is None
-    assert planned["steps"]["staging"]["planned_install"]["name_prefix"] == "hawk"
-    result = playbooks.rollout_result(planned, hostvars, False, ["staging"])
+def test_the_filters_decide_and_report_from_the_hosts_results():
+    filters = FilterModule().filters()
+    known = {"settings": owner_settings(), "seen": BARE | {"cluster_id": "a"}}
+    agenda = filters["_agenda"]({"staging": known}, "rollout", check_mode=False)
+    assert agenda["refusal"] is None
+    assert agenda["parts"]["staging"]["toggle"]["planned_install"]["name_prefix"] == "hawk"
+
+    def summed_up(active_hosts, **more):
+        results = dict.fromkeys(("canary", "expand", "live_checks", "toggle", "undo", "failure")) | known
+        results |= {"install": {"include": "stage_install.yml"}, "validate": {"skipped": True}}
+        results |= {"validation": {"unchecked": ["No shape was checked."]}, **more}
+        return filters["_result"]({"staging": results}, "rollout", agenda, active_hosts=active_hosts, check_mode=False)
+
+    result = summed_up(["staging"])
     assert [*result["deployments"]["staging"]["stages"].values()] == ["passed", "not run", "not run", "-"]
     assert result["unchecked"][0] == "No shape was checked."
-
-    def install_of_a_host_that_dropped_out(**more):
-        result = playbooks.rollout_result(planned, {"staging": hostvars["staging"] | more}, False, [])
-        return result["deployments"]["staging"]["stages"]["install"]
-
-    assert install_of_a_host_that_dropped_out() == "not run"
-    assert install_of_a_host_that_dropped_out(__kueue_undo={"unreachable": True}) == "passed"
+    assert summed_up([])["deployments"]["staging"]["stages"]["install"] == "not run"
+    assert summed_up([], undo={"unreachable": True})["deployments"]["staging"]["stages"]["install"] == "passed"
 
 
 def test_a_cluster_without_kueue_has_nothing_to_do():
-    plan = plan_rollout([member("plain", admission_enabled=False, shapes={"runners": [pod_spec()]})])
-    assert [hosts_with(plan, step) for step in ("install", "validate", "canary", "switches_on")] == [[]] * 4
+    agenda = rollout_agenda([member("plain", admission_enabled=False, shapes={"runners": [pod_spec()]})])
+    assert (agenda.parts["plain"].stages, hosts_with(agenda, "toggle.switches_on")) == (["expand"], [])
 
 
 @pytest.mark.parametrize(
     ("stage", "switched"), [("install", []), ("validate", []), ("canary", ["staging"]), ("expand", ["staging", "dev"])]
 )
 def test_the_earliest_stage_that_any_host_names_is_the_last(stage, switched):
-    plan = plan_rollout([member("staging", owner=True), member("dev", rollout_stage=stage)])
-    assert hosts_with(plan, "switches_on") == switched
+    agenda = rollout_agenda([member("staging", owner=True), member("dev", rollout_stage=stage)])
+    assert hosts_with(agenda, "toggle.switches_on") == switched
 
 
 @pytest.mark.parametrize(
@@ -108,27 +110,27 @@ def test_the_earliest_stage_that_any_host_names_is_the_last(stage, switched):
     ],
 )
 def test_faults_between_deployments(other, words):
-    (fault,) = plan_rollout([member("staging", owner=True, namespaces=TEAM), other])["faults"]
+    (fault,) = rollout_agenda([member("staging", owner=True, namespaces=TEAM), other]).faults
     assert words in fault
 
 
 def test_a_rollback_blocks_only_a_run_that_would_switch_on():
-    assert plan_rollout([member("staging", owner=True, seen=ROLLED_BACK, rollout_stage="install")])["faults"] == []
-    assert plan_enrollment([member("dev", seen=ROLLED_BACK, admission_enabled=False)])["faults"] == []
-    assert plan_enrollment([member("dev", seen=ROLLED_BACK, resume_after_rollback=["rb-1"])])["faults"] == []
-    assert plan_enrollment([member("dev", seen=ROLLED_BACK)])["faults"] != []
+    assert rollout_agenda([member("staging", owner=True, seen=ROLLED_BACK, rollout_stage="install")]).faults == []
+    assert enroll_agenda([member("dev", seen=ROLLED_BACK, admission_enabled=False)]).faults == []
+    assert enroll_agenda([member("dev", seen=ROLLED_BACK, resume_after_rollback=["rb-1"])]).faults == []
+    assert enroll_agenda([member("dev", seen=ROLLED_BACK)]).faults != []
 
 
 def test_only_a_run_that_lifts_a_rollback_announces_it():
     lifts = member("dev", seen=ROLLED_BACK, resume_after_rollback=["rb-1"])
     stays_off = member("off", seen=ROLLED_BACK, admission_enabled=False)
-    assert hosts_with(plan_rollout([member("staging", owner=True), lifts, stays_off]), "resumes") == ["dev"]
+    assert hosts_with(rollout_agenda([member("staging", owner=True), lifts, stays_off]), "toggle.resumes") == ["dev"]
 
 
 def test_a_toggle_that_is_on_is_rehearsed_only_if_it_may_add_projects():
     on = {"seen": {"destinations": {}, "admission_enabled": True, "namespaces": TEAM}, "namespaces": TEAM}
-    plan = plan_enrollment([member("plain", **on), member("shared", "b", projects={"team": ["vision"]}, **on)])
-    assert hosts_with(plan, "rehearse_toggle") == ["shared"]
+    agenda = enroll_agenda([member("plain", **on), member("shared", "b", projects={"team": ["vision"]}, **on)])
+    assert hosts_with(agenda, "toggle.needs_rehearsal") == ["shared"]
 
 
 @hypothesis_settings(derandomize=True, max_examples=100, deadline=None, database=None)
@@ -138,15 +140,15 @@ def test_no_batch_mixes_production_in_and_the_canary_is_never_production(fleet, 
         f"h{number}": member(f"h{number}", cluster, production=production, rollout_batch_size=size)
         for number, (cluster, production) in enumerate(fleet)
     }
-    plan = plan_rollout([*members.values()])
-    order = [members[host].settings.production for host in plan["expand_waves"]["hosts"]]
-    assert sorted(plan["expand_waves"]["hosts"]) == sorted(plan["cluster_waves"]["hosts"]) == sorted(members)
+    agenda = rollout_agenda([*members.values()])
+    order = [members[host].settings.production for host in agenda.expand_waves.hosts]
+    assert sorted(agenda.expand_waves.hosts) == sorted(agenda.cluster_waves.hosts) == sorted(members)
     assert order == sorted(order)
-    for batch in plan["expand_waves"]["serial"]:
+    for batch in agenda.expand_waves.serial:
         assert (len(set(order[:batch])), batch <= size) == (1, True)
         order = order[batch:]
     expected = [] if all(production for _, production in fleet) else [False]
-    assert [members[host].settings.production for host in hosts_with(plan, "is_canary")] == expected
+    assert [members[host].settings.production for host in hosts_with(agenda, "is_canary")] == expected
 
 
 @pytest.mark.parametrize(

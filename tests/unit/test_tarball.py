@@ -38,7 +38,7 @@ def test_galaxy_would_import_it_without_a_warning(built, tmp_path):
     assert [line for line in log.splitlines() if line.startswith(("WARNING", "ERROR"))] == []
     contents = json.loads((tmp_path / "importer_result.json").read_text())["docs_blob"]["contents"]
     documented = {item["content_name"] for item in contents if item["content_type"] == "module" and item["doc_strings"]}
-    assert documented == {path.stem for path in CHECKOUT.glob("plugins/modules/[a-z]*.py")}
+    assert documented == {path.stem for path in CHECKOUT.glob("plugins/modules/*[a-z].py")}
 
 
 def test_the_documented_install(tmp_path):

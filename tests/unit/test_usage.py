@@ -99,7 +99,13 @@ def test_a_name_stays_text_in_the_csv(name, cell):
 
 
 def test_the_table_shows_unknown_hours_and_obeys_no_name():
-    assert "\\x1b[2J unknown - unknown - 0%" in [" ".join(line.split()) for line in usage_lines([report_on("\x1b[2J")])]
+    lines = usage_lines({"staging": report_on("\x1b[2J")})
+    assert "\\x1b[2J unknown - unknown - 0%" in [" ".join(line.split()) for line in lines]
+
+
+def test_each_block_of_figures_names_its_hosts():
+    lines = usage_lines({"staging": report_on("a"), "prod": report_on("b"), "dev": report_on("a")})
+    assert [line for line in lines if line.startswith("For ")] == ["For staging, dev:", "For prod:"]
 
 
 def test_the_shipped_dashboard_has_the_reports_queries():

@@ -16,6 +16,7 @@ from .._kube.permissions import PlanningCluster
 from .._kube.waiting import progress_callback
 from .diffs import as_diff
 from .echo import HOLD_SECRETS, SecretHoldingType
+from .mode import Mode
 from .plans import as_planned
 from .secrets import masked, secrets_in
 
@@ -53,7 +54,7 @@ CONNECTION_OPTIONS: JSON = {
     },
     "cluster_id": {"type": "str"},
     "request_timeout": {"type": "int", "default": 30},
-    "plan_only": {"type": "bool", "default": False},
+    "_mode": {"type": "str", "choices": ["rehearsal", "plan"]},
     "inventory_host": {"type": "dict"},
 }
 
@@ -72,24 +73,28 @@ class Task:
         borrowed: Cluster | None = None,
         inventory_host: Callable[[], InventoryHost] = InventoryHost,
     ) -> None:
-        """`borrowed` is a connection that several tasks share. Its lender has checked it, and closes it."""
+        """Prepare a task. Several may share a `borrowed` connection, which its lender has checked and closes."""
         self.params = params
-        self._is_plan = bool(params.get("plan_only"))
-        self.check_mode = check_mode or self._is_plan
+        self.mode = Mode.of(params.get("_mode"), check_mode=check_mode)
         self._secrets = secrets_in(params, spec)
         self._warnings: list[str] = []
-        self._warn = self._warnings.append if self._is_plan else warn
+        self._warn = self._warnings.append if self.mode is Mode.PLAN else warn
         self._diff = diff
         self._borrowed = borrowed
         self._inventory_host = inventory_host
         self._reached: Cluster | None = borrowed
         self._writer: Writer | None = None
 
+    @property
+    def check_mode(self) -> bool:
+        """Whether this is a dry run of any kind."""
+        return self.mode is not Mode.APPLY
+
     @cached_property
     def cluster(self) -> Cluster:
         if self._borrowed:
             return self._borrowed
-        connect = PlanningCluster if self._is_plan else Cluster
+        connect = PlanningCluster if self.mode is Mode.PLAN else Cluster
         cluster = connect(self.params | {"proxy_headers": self.params["proxy_headers"] or _ambient_proxy_headers()})
         self._reached = cluster
         if self.params["cluster_id"]:
@@ -144,10 +149,10 @@ class Task:
         return {"cluster": str(cluster.target)} | ({} if cluster.is_chosen else {"unchosen": cluster.why_unchosen})
 
     def _change_report(self) -> JSON:
-        if self._is_plan:
+        if self.mode is Mode.PLAN:
             planned = [*map(as_planned, self._writer.changes if self._writer else ())]
             return {"changed": False, "plan": {"changes": planned, "warnings": self._warnings}}
-        if self._writer is None:
+        if self._writer is None or self.mode is Mode.REHEARSAL:
             return {"changed": False}
         changes = self._writer.changes
         report: JSON = {"changed": bool(changes), "changes": [str(change) for change in changes]}

@@ -31,7 +31,7 @@ class PlanningCluster(Cluster):
 
 @contextmanager
 def skip_if_forbidden_in_plan(cluster: Cluster, what: str, warn: Callable[[str], None]) -> Iterator[None]:
-    """A plan goes on without a check that its credentials may not make, and says so."""
+    """Let a plan go on without a check that its credentials may not make, and warn of that."""
     try:
         yield
     except Forbidden:

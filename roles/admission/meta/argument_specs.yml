@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Switch a deployment's admission on or off
-    description: Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
+    description: Also takes kueue_kubeconfig, kueue_context and the others that the role gatehouse.kueue.variables describes.
     options:
       kueue_admission_enabled: &admission_enabled
         description: Whether this deployment's new work queues.
@@ -59,7 +59,7 @@ argument_specs:
   rollback:
     short_description: Switch admission off, keep it off, and report what remains
     description:
-      - Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
+      - Also takes kueue_kubeconfig, kueue_context and the others that the role gatehouse.kueue.variables describes.
       - With kueue_admission_enabled, it fails in a cluster that has no trace of the deployment.
     options:
       kueue_external_submitter:

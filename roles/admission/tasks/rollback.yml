@@ -6,8 +6,6 @@
   when: __kueue_begun is undefined
 
 - name: Roll back
-  module_defaults:
-    group/gatehouse.kueue.all: "{{ __kueue_connection | default({}) }}"
   vars:
     __kueue_tried: "{{ __kueue_begun.hosts | default({}) }}"
   block:
@@ -17,23 +15,11 @@
       vars:
         __kueue_entry_points: [admission/rollback]
 
-    - name: Read what the inventory expects
-      gatehouse.kueue.settings:
-        entry_points: [admission/expected]
-      register: __kueue_expected
-      failed_when: false # A broken inventory must not stop a rollback. Admission then counts as on.
-
     - name: Switch off the remaining hosts, ahead of slow clusters and of any proof
-      gatehouse.kueue.deployment: &switch_off
-        deployment: "{{ __kueue.deployment }}"
+      gatehouse.kueue.deployment:
         state: rolled_back
-        rollback_id: "{{ __kueue_rollback_id | default(omit) }}"
-        reason: "{{ __kueue.reason or omit }}"
-        external_submitter: "{{ __kueue.external_submitter }}"
-        external_submitter_off: "{{ __kueue.confirm_external_submitter_off }}"
-        must_exist: "{{ __kueue_expected.settings.admission_enabled | default(true) }}"
-      args:
-        prove: false
+      module_defaults:
+        gatehouse.kueue.deployment: "{{ lookup('gatehouse.kueue._rollback_options', __kueue, __kueue_rollback_id | default(none), prove=false) }}"
       register: __kueue_ahead
       when: inventory_hostname not in __kueue_tried and not ansible_check_mode
       failed_when: false # The next tasks try again, and report.
@@ -44,9 +30,10 @@
       when: __kueue_tried[inventory_hostname].failure is defined
 
     - name: Switch admission off, and prove it
-      gatehouse.kueue.deployment: *switch_off
-      args:
-        namespaces: "{{ __kueue_expected.settings.namespaces if __kueue_expected.settings.admission_enabled | default(false) else [] }}"
+      gatehouse.kueue.deployment:
+        state: rolled_back
+      module_defaults:
+        gatehouse.kueue.deployment: "{{ lookup('gatehouse.kueue._rollback_options', __kueue, __kueue_rollback_id | default(none), prove=true) }}"
       register: __kueue_toggle
       changed_when: __kueue_toggle.changed or __kueue_ahead.changed or __kueue_tried[inventory_hostname].changed | default(false)
 
@@ -58,13 +45,11 @@
 
     - name: Sum up
       ansible.builtin.set_fact:
-        __kueue_result: "{{ __kueue_toggle | gatehouse.kueue.rollback_result(__kueue_seen.remains, none) }}"
+        __kueue_result: "{{ __kueue_toggle | gatehouse.kueue._result('rollback', remains=__kueue_seen.remains, failure=none) }}"
   rescue:
     - name: Sum up what was done before the failure
       ansible.builtin.set_fact:
-        __kueue_result: "{{ __kueue_details | gatehouse.kueue.rollback_result(none, ansible_failed_result.msg) }}"
-      vars:
-        __kueue_details: "{{ __kueue_toggle | default({}) | gatehouse.kueue.unfolded }}"
+        __kueue_result: "{{ __kueue_toggle | default({}) | gatehouse.kueue._result('rollback', remains=none, failure=ansible_failed_result.msg) }}"
 
 - name: Publish the result
   ansible.builtin.set_stats:
@@ -73,7 +58,7 @@
 
 - name: Report
   ansible.builtin.debug:
-    msg: "{{ __kueue_result | gatehouse.kueue.rollback_lines(ansible_check_mode) }}"
+    msg: "{{ __kueue_result | gatehouse.kueue._report('rollback', check_mode=ansible_check_mode) }}"
 
 - name: Fail unless the rollback is complete
   ansible.builtin.fail:

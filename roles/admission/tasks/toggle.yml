@@ -14,7 +14,5 @@
     external_submitter: "{{ __kueue.external_submitter }}"
     resume_after_rollback: "{{ __kueue.resume_after_rollback }}"
     reason: "{{ __kueue.reason or 'kueue_admission_enabled is ' ~ __kueue.admission_enabled | lower }}"
-    planned_install: "{{ __kueue_step.planned_install | default(omit, true) }}"
-  module_defaults:
-    group/gatehouse.kueue.all: "{{ __kueue_connection }}"
+    planned_install: "{{ __kueue_part.toggle.planned_install | default(omit, true) }}"
   register: __kueue_toggle

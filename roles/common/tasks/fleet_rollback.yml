@@ -4,7 +4,7 @@
   ansible.builtin.import_tasks: rollback_id.yml
 
 - name: Switch all clusters off at once # noqa: run-once[task]
-  gatehouse.kueue.fleet_rollback:
+  gatehouse.kueue._fleet_rollback:
     rollback_id: "{{ __kueue_rollback_id }}"
   run_once: true
   register: __kueue_fleet

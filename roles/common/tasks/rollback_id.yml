@@ -1,7 +1,7 @@
 ---
 - name: Choose one id for the whole rollback # noqa: run-once[task]
   ansible.builtin.set_fact:
-    __kueue_rollback_id: "rb-{{ '%08x' | format(4294967296 | random) }}"
+    __kueue_rollback_id: "{{ lookup('gatehouse.kueue._new_rollback_id') }}"
   run_once: true
 
 - name: Print the id, before anything can hang # noqa: run-once[task]

@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Install or upgrade Kueue's controller
-    description: Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
+    description: Also takes kueue_kubeconfig, kueue_context and the others that the role gatehouse.kueue.variables describes.
     options:
       kueue_cluster_owner:
         description: Whether this is the one deployment that owns its cluster.
@@ -134,7 +134,7 @@ argument_specs:
         default: .
   recover:
     short_description: Bring back a controller that is down
-    description: Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
+    description: Also takes kueue_kubeconfig, kueue_context and the others that the role gatehouse.kueue.variables describes.
     options:
       kueue_recover_memory:
         description: A higher memory limit for the controller. The request becomes three quarters of it.

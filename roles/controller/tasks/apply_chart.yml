@@ -4,7 +4,7 @@
 # - The first fails. Helm gives up at its first failed request, while the relay repeats each one.
 - name: Apply Kueue's chart
   kubernetes.core.helm:
-    context: "{{ __kueue_connection.context | default(omit) }}"
+    context: "{{ __kueue.context or omit }}"
     binary_path: "{{ __kueue_release.helm.binary_path | quote }}"
     chart_ref: "{{ __kueue_release.helm.chart_ref }}"
     chart_version: "{{ __kueue_release.helm.chart_version }}"

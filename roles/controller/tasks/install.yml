@@ -1,7 +1,6 @@
 ---
 - name: Bring Kueue's release in line with the variables
   module_defaults:
-    group/gatehouse.kueue.all: "{{ __kueue_connection }}"
     gatehouse.kueue.controller_release:
       settings: "{{ __kueue }}"
   block:

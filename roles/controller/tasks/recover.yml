@@ -22,22 +22,13 @@
         replicas: "{{ __kueue.wanted_replicas }}"
         timeout: "{{ __kueue.controller_timeout }}"
         lease_seconds: "{{ __kueue.controller_lease_seconds }}"
-      module_defaults:
-        group/gatehouse.kueue.all: "{{ __kueue_connection }}"
       register: __kueue_recovery
 
     - name: Report
       ansible.builtin.debug:
-        msg: "{{ __kueue_recovery | gatehouse.kueue.recovery_lines(__kueue.recover_memory, ansible_check_mode) }}"
+        msg: "{{ __kueue_recovery | gatehouse.kueue._report('recovery', __kueue.recover_memory, check_mode=ansible_check_mode) }}"
   always:
     - name: Publish the result
       ansible.builtin.set_stats:
         data:
-          gatehouse_recover: "{{ {inventory_hostname: __kueue_result} }}"
-      vars:
-        __kueue_details: "{{ __kueue_recovery | gatehouse.kueue.unfolded }}"
-        __kueue_result:
-          succeeded: "{{ __kueue_recovery is succeeded }}"
-          cluster: "{{ __kueue_details.cluster | default(none) }}"
-          cause: "{{ __kueue_details.cause | default(none) }}"
-          changes: "{{ __kueue_details.changes | default([]) }}"
+          gatehouse_recover: "{{ {inventory_hostname: __kueue_recovery | gatehouse.kueue._result('recover')} }}"

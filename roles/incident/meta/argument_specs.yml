@@ -2,7 +2,7 @@
 argument_specs:
   drain:
     short_description: Wait until no managed work is left
-    description: &connection Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
+    description: &connection Also takes kueue_kubeconfig, kueue_context and the others that the role gatehouse.kueue.variables describes.
     options:
       kueue_drain_scope:
         description: Whose work to wait for.

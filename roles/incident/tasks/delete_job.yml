@@ -14,8 +14,6 @@
         namespace_prefix: "{{ __kueue.namespace_prefix }}"
         label_domain: "{{ __kueue.label_domain }}"
         timeout: "{{ __kueue.delete_timeout }}"
-      module_defaults:
-        group/gatehouse.kueue.all: "{{ __kueue_connection }}"
       register: __kueue_outcome
   always:
     - name: Report

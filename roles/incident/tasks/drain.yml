@@ -17,8 +17,6 @@
         must_exist: "{{ __kueue.admission_enabled }}"
         namespace_prefix: "{{ __kueue.namespace_prefix }}"
         label_domain: "{{ __kueue.label_domain }}"
-      module_defaults:
-        group/gatehouse.kueue.all: "{{ __kueue_connection }}"
       register: __kueue_outcome
   always:
     - name: Report

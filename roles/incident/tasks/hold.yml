@@ -6,8 +6,6 @@
     __kueue_entry_points: [incident/hold]
 
 - name: Hold or open, and report either way
-  module_defaults:
-    group/gatehouse.kueue.all: "{{ __kueue_connection }}"
   block:
     # The other deployments of a cluster then find it done, and need no right to change a queue.
     - name: Let the owners go first

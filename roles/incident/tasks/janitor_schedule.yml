@@ -14,12 +14,10 @@
         image: "{{ __kueue.janitor_image }}"
         schedule: "{{ __kueue.janitor_schedule }}"
         pod: "{{ __kueue.janitor_pod }}"
-        roles: "{{ lookup('ansible.builtin.file', role_path ~ '/../../rbac/janitor.yaml') | from_yaml_all }}"
+        roles: "{{ lookup('ansible.builtin.file', role_path ~ '/files/janitor_rbac.yaml') | from_yaml_all }}"
         namespace_prefix: "{{ __kueue.namespace_prefix }}"
         label_domain: "{{ __kueue.label_domain }}"
         timeout: "{{ __kueue.delete_timeout }}"
-      module_defaults:
-        group/gatehouse.kueue.all: "{{ __kueue_connection }}"
       register: __kueue_outcome
   always:
     - name: Report

@@ -1,7 +1,7 @@
 ---
 - name: Sum up
   vars:
-    __kueue_summary: "{{ __kueue_outcome | gatehouse.kueue.incident_result(ansible_check_mode) }}"
+    __kueue_summary: "{{ __kueue_outcome | gatehouse.kueue._result('incident', check_mode=ansible_check_mode) }}"
   block:
     - name: Publish the result
       ansible.builtin.set_stats:
@@ -9,4 +9,4 @@
 
     - name: Report
       ansible.builtin.debug:
-        msg: "{{ __kueue_summary | gatehouse.kueue.incident_lines(__kueue_playbook, inventory_hostname) }}"
+        msg: "{{ __kueue_summary | gatehouse.kueue._report('incident', __kueue_playbook, inventory_hostname) }}"

@@ -25,8 +25,6 @@
         timeout: "{{ __kueue.controller_timeout }}"
         lease_seconds: "{{ __kueue.controller_lease_seconds }}"
         helm_binary: "{{ __kueue.helm_binary }}"
-      module_defaults:
-        group/gatehouse.kueue.all: "{{ __kueue_connection }}"
       register: __kueue_outcome
   always:
     - name: Report

@@ -7,7 +7,7 @@
     priority_classes: "{{ __kueue.priority_classes }}"
     manifests: "{{ __kueue.manifests }}"
     guardrails: "{{ __kueue.guardrails }}"
-    namespaces: "{{ __kueue_step.listed | default({}) }}"
+    namespaces: "{{ __kueue_part.listed_namespaces | default({}) }}"
     name_prefix: "{{ __kueue.name_prefix }}"
     quotas_only: "{{ __kueue_quotas_only | default(false) }}"
     overwrite_quotas: "{{ __kueue.confirm_overwrite_quotas }}"
@@ -16,7 +16,4 @@
     after_controller: "{{ 'chart_ref' in __kueue and not __kueue.controller_external }}"
     adopt: "{{ __kueue.adopt_queues }}"
     timeout: "{{ __kueue.controller_timeout }}"
-  module_defaults:
-    group/gatehouse.kueue.all: "{{ __kueue_connection }}"
   register: __kueue_queues
-  changed_when: __kueue_queues.changed and not __kueue_rehearsing | default(false)

@@ -1,6 +1,9 @@
 ---
 - name: Change the quotas of each owner
-  when: __kueue_step.quotas
+  module_defaults:
+    group/gatehouse.kueue.all:
+      cluster_id: "{{ __kueue_seen.cluster_id }}"
+  when: __kueue_part.changes_quotas
   block:
     - name: Change the quotas
       ansible.builtin.import_role:
@@ -12,14 +15,8 @@
     - name: Publish the result
       ansible.builtin.set_stats:
         data:
-          gatehouse_budgets: "{{ {inventory_hostname: __kueue_result} }}"
-      vars:
-        __kueue_result:
-          cluster: "{{ __kueue_queues.cluster }}"
-          changed: "{{ __kueue_queues.changed }}"
-          queues: "{{ __kueue_queues.queues }}"
-          excess: "{{ __kueue_queues.excess }}"
+          gatehouse_budgets: "{{ {inventory_hostname: __kueue_queues | gatehouse.kueue._result('budgets')} }}"
 
     - name: Report
       ansible.builtin.debug:
-        msg: "{{ __kueue_queues | gatehouse.kueue.budget_lines(ansible_check_mode) }}"
+        msg: "{{ __kueue_queues | gatehouse.kueue._report('budget', check_mode=ansible_check_mode) }}"

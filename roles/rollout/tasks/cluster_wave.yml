@@ -1,22 +1,30 @@
 ---
+# The callback brief makes a heading of __kueue_stage.
 - name: Run the stages of one cluster, and halt every host if one fails
   module_defaults:
-    group/gatehouse.kueue.all: "{{ __kueue_connection }}"
+    group/gatehouse.kueue.all:
+      cluster_id: "{{ __kueue_seen.cluster_id }}"
   block:
     - name: Stage install
-      ansible.builtin.include_tasks: install.yml
+      ansible.builtin.include_tasks: stage_install.yml
+      vars:
+        __kueue_stage: install
       register: __kueue_began_install
-      when: __kueue_step.install and __kueue_going
+      when: "'install' in __kueue_part.stages and __kueue_going"
 
     - name: Stage validate
-      ansible.builtin.include_tasks: validate.yml
+      ansible.builtin.include_tasks: stage_validate.yml
+      vars:
+        __kueue_stage: validate
       register: __kueue_began_validate
-      when: __kueue_step.validate and __kueue_going
+      when: "'validate' in __kueue_part.stages and __kueue_going"
 
     - name: Stage canary
-      ansible.builtin.include_tasks: canary.yml
+      ansible.builtin.include_tasks: stage_canary.yml
+      vars:
+        __kueue_stage: canary
       register: __kueue_began_canary
-      when: __kueue_step.canary and __kueue_going
+      when: "'canary' in __kueue_part.stages and __kueue_going"
   rescue:
     - name: Halt
       ansible.builtin.import_tasks: halt.yml

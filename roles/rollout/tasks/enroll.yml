@@ -1,7 +1,10 @@
 ---
 - name: Apply the toggle, and publish the result either way
+  module_defaults:
+    group/gatehouse.kueue.all:
+      cluster_id: "{{ __kueue_seen.cluster_id }}"
   vars:
-    __kueue_enrolled: "{{ __kueue_toggle | default({'failed': true}) | gatehouse.kueue.unfolded | gatehouse.kueue.enroll_result }}"
+    __kueue_enrolled: "{{ __kueue_toggle | default({'failed': true}) | gatehouse.kueue._result('enroll') }}"
   block:
     - name: Apply the toggle
       ansible.builtin.import_role:
@@ -10,7 +13,7 @@
 
     - name: Report
       ansible.builtin.debug:
-        msg: "{{ __kueue_enrolled | gatehouse.kueue.enroll_lines(ansible_check_mode) }}"
+        msg: "{{ __kueue_enrolled | gatehouse.kueue._report('enroll', check_mode=ansible_check_mode) }}"
   always:
     - name: Publish the result
       ansible.builtin.set_stats:

@@ -1,6 +1,6 @@
 ---
 - name: Check the variables and the fleet
-  ansible.builtin.import_tasks: fleet.yml
+  ansible.builtin.import_tasks: preflight.yml
   vars:
     __kueue_playbook: plan
 
@@ -9,37 +9,38 @@
     msg: kueue_plan_fail_on_changes needs a cluster to compare with, and kueue_plan_offline asks none. Set only one.
   when: __kueue.plan_offline and __kueue.plan_fail_on_changes
 
-- name: Make every task a plan's
-  ansible.builtin.set_fact:
-    __kueue_connection: "{{ __kueue_connection | combine({'plan_only': true}) }}"
-  no_log: true
-
 - name: Run the rollout's own tasks in check mode
   check_mode: true
   module_defaults:
-    group/gatehouse.kueue.all: "{{ __kueue_connection }}"
+    group/gatehouse.kueue.all:
+      cluster_id: "{{ __kueue_seen.cluster_id | default(omit) }}"
+      _mode: plan
   block:
     - name: Rehearse the install
-      ansible.builtin.import_tasks: install.yml
-      when: __kueue_step.install and not __kueue.plan_offline
+      ansible.builtin.import_tasks: stage_install.yml
+      when: "'install' in __kueue_part.stages and not __kueue.plan_offline"
 
     - name: Validate
-      ansible.builtin.import_tasks: validate.yml
-      when: __kueue_step.validate and (__kueue_step.budgets is mapping or not __kueue.plan_offline)
+      ansible.builtin.import_tasks: stage_validate.yml
+      when: "'validate' in __kueue_part.stages and (__kueue_part.declared.queues is mapping or not __kueue.plan_offline)"
 
     - name: Rehearse the toggle
       ansible.builtin.import_role:
         name: gatehouse.kueue.admission
         tasks_from: toggle
-      when: __kueue_step.toggles and not __kueue.plan_offline
+      when: __kueue_part.toggle.applies and not __kueue.plan_offline
 
 - name: Sum up # noqa: run-once[task]
   run_once: true
   block:
     - name: Write the plan
-      gatehouse.kueue.plan_report:
-        rehearsals: "{{ ansible_play_hosts | gatehouse.kueue.rehearsals(hostvars) }}"
-        unconfirmed: "{{ __kueue_run_plan.unconfirmed }}"
+      gatehouse.kueue._plan_report:
+        rehearsals: >-
+          {{ ansible_play_hosts
+             | gatehouse.kueue._per_host(hostvars,
+                 seen='__kueue_seen', release='__kueue_release', queues='__kueue_queues', telemetry='__kueue_telemetry',
+                 metric_filter='__kueue_metric_filter', validation='__kueue_validation', toggle='__kueue_toggle') }}
+        unconfirmed: "{{ __kueue_agenda.unconfirmed }}"
         failed_hosts: "{{ ansible_play_hosts_all | reject('in', ansible_play_hosts) }}"
         offline: "{{ __kueue.plan_offline }}"
         json_path: "{{ __kueue.plan_json or omit }}"

@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Measure the controller under a backlog, and recommend its memory
-    description: Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
+    description: Also takes kueue_kubeconfig, kueue_context and the others that the role gatehouse.kueue.variables describes.
     options:
       kueue_sizing_jobs:
         description: How many suspended Jobs to park.

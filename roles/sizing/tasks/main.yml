@@ -15,7 +15,7 @@
 - name: Size, and report either way
   when: __kueue.cluster_owner
   vars:
-    __kueue_summary: "{{ __kueue_outcome | gatehouse.kueue.incident_result(ansible_check_mode) }}"
+    __kueue_summary: "{{ __kueue_outcome | gatehouse.kueue._result('incident', check_mode=ansible_check_mode) }}"
   block:
     - name: Measure the controller under a backlog
       gatehouse.kueue.sizing:
@@ -37,8 +37,6 @@
         canary_timeout: "{{ __kueue.canary_timeout }}"
         helm_binary: "{{ __kueue.helm_binary }}"
         lease_seconds: "{{ __kueue.controller_lease_seconds }}"
-      module_defaults:
-        group/gatehouse.kueue.all: "{{ __kueue_connection }}"
       register: __kueue_outcome
   always:
     - name: Publish the result
@@ -48,4 +46,4 @@
 
     - name: Report
       ansible.builtin.debug:
-        msg: "{{ __kueue_summary | gatehouse.kueue.sizing_lines }}"
+        msg: "{{ __kueue_summary | gatehouse.kueue._report('sizing') }}"

@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Show the queues, who holds them, and why work waits
-    description: Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
+    description: Also takes kueue_kubeconfig, kueue_context and the others that the role gatehouse.kueue.variables describes.
     options:
       kueue_job_ids:
         description: Explain these jobs and their sandbox services. A plain Job is namespace/name.

@@ -8,8 +8,6 @@
 - name: Examine the installation
   gatehouse.kueue.doctor_report:
     settings: "{{ __kueue }}"
-  module_defaults:
-    group/gatehouse.kueue.all: "{{ __kueue_connection }}"
   register: __kueue_doctor
 
 - name: Publish the result
@@ -19,10 +17,10 @@
 
 - name: Report # noqa: run-once[task]
   ansible.builtin.debug:
-    msg: "{{ ansible_play_batch | map('extract', hostvars, ['__kueue_doctor', 'report']) | gatehouse.kueue.doctor_lines }}"
+    msg: "{{ ansible_play_batch | map('extract', hostvars, ['__kueue_doctor', 'report']) | gatehouse.kueue._report('doctor') }}"
   run_once: true
 
 - name: Fail on a fault
   ansible.builtin.fail:
-    msg: "{{ __kueue_doctor.report | gatehouse.kueue.doctor_failure }}"
+    msg: "{{ __kueue_doctor.report | gatehouse.kueue._report('doctor_failure') }}"
   when: not __kueue_doctor.report['healthy' if __kueue.doctor_fail_on == 'any' else 'installation_healthy']

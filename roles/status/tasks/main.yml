@@ -12,16 +12,14 @@
     until: "{{ __kueue.status_until }}"
     timeout: "{{ __kueue.status_timeout }}"
     node_autoscaler: "{{ __kueue.node_autoscaler }}"
-  module_defaults:
-    group/gatehouse.kueue.all: "{{ __kueue_connection }}"
   when: __kueue.status_until != ''
 
 - name: Read the status
   gatehouse.kueue.status_report:
     settings: "{{ __kueue }}"
-    file_suffix: "{{ inventory_hostname | gatehouse.kueue.file_suffix(ansible_play_hosts_all, hostvars) or omit }}"
-  module_defaults:
-    group/gatehouse.kueue.all: "{{ __kueue_connection }}"
+    file_suffix: >-
+      {{ ansible_play_hosts_all | gatehouse.kueue._per_host(hostvars, settings='__kueue')
+         | gatehouse.kueue._file_suffix(inventory_hostname) or omit }}
   register: __kueue_status
 
 - name: Publish the result
@@ -31,5 +29,5 @@
 
 - name: Report # noqa: run-once[task]
   ansible.builtin.debug:
-    msg: "{{ ansible_play_batch | map('extract', hostvars, ['__kueue_status', 'report']) | gatehouse.kueue.status_lines }}"
+    msg: "{{ ansible_play_batch | map('extract', hostvars, ['__kueue_status', 'report']) | gatehouse.kueue._report('status') }}"
   run_once: true

@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Submit one job to a deployment
-    description: Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
+    description: Also takes kueue_kubeconfig, kueue_context and the others that the role gatehouse.kueue.variables describes.
     options:
       kueue_job_id:
         description: The job's id. Up to 43 lower-case letters, digits and inner hyphens.

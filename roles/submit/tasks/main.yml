@@ -31,8 +31,6 @@
         event_log: "{{ __kueue.submission_event_log or omit }}"
         timeout: "{{ __kueue.submission_timeout }}"
         helm_binary: "{{ __kueue.helm_binary }}"
-      module_defaults:
-        group/gatehouse.kueue.all: "{{ __kueue_connection }}"
       register: __kueue_submitted
 
     - name: Report
@@ -46,6 +44,4 @@
     - name: Publish the result
       ansible.builtin.set_stats:
         data:
-          gatehouse_submit: "{{ {inventory_hostname: __kueue_details | dict2items | selectattr('key', 'in', __kueue_published) | items2dict} }}"
-      vars:
-        __kueue_details: "{{ __kueue_submitted | gatehouse.kueue.unfolded }}"
+          gatehouse_submit: "{{ {inventory_hostname: __kueue_submitted | gatehouse.kueue._result('submit')} }}"

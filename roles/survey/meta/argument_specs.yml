@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Draft the variables for a cluster, from what is in it
-    description: Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
+    description: Also takes kueue_kubeconfig, kueue_context and the others that the role gatehouse.kueue.variables describes.
     options:
       kueue_survey_path:
         description: The file to write the draft to. With several hosts, each puts its name into the file's.

@@ -12,8 +12,6 @@
     host_name: "{{ inventory_hostname if ansible_play_hosts_all | length > 1 else omit }}"
     overwrite: "{{ __kueue.survey_overwrite }}"
     node_autoscaler: "{{ __kueue.node_autoscaler }}"
-  module_defaults:
-    group/gatehouse.kueue.all: "{{ __kueue_connection }}"
   register: __kueue_survey
 
 - name: Publish the result
@@ -23,7 +21,7 @@
 
 - name: Report # noqa: run-once[task]
   ansible.builtin.debug:
-    msg: "{{ dict(ansible_play_batch | zip(__kueue_surveys)) | gatehouse.kueue.survey_lines }}"
+    msg: "{{ dict(ansible_play_batch | zip(__kueue_surveys)) | gatehouse.kueue._report('survey') }}"
   vars:
     __kueue_surveys: "{{ ansible_play_batch | map('extract', hostvars, ['__kueue_survey', 'survey']) }}"
   run_once: true

@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Set up, or remove, the telemetry that the variables ask for
-    description: Also takes kueue_kubeconfig, kueue_context, kueue_cluster_id and kueue_deployment.
+    description: Also takes kueue_kubeconfig, kueue_context and the others that the role gatehouse.kueue.variables describes.
     options:
       kueue_cluster_owner:
         description: Whether this is the one deployment that owns its cluster.

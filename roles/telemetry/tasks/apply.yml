@@ -6,8 +6,6 @@
     prometheus: "{{ __kueue.telemetry_prometheus }}"
     prometheus_labels: "{{ __kueue.telemetry_prometheus_labels }}"
     wait_alert_seconds: "{{ __kueue.telemetry_wait_alert_seconds }}"
-  module_defaults:
-    group/gatehouse.kueue.all: "{{ __kueue_connection }}"
   register: __kueue_telemetry
   when: __kueue.cluster_owner
 

@@ -29,7 +29,9 @@
         start: "{{ __kueue.usage_start }}"
         end: "{{ __kueue.usage_end }}"
         csv: "{{ __kueue.usage_csv or omit }}"
-        csv_suffix: "{{ inventory_hostname | gatehouse.kueue.file_suffix(ansible_play_hosts_all, hostvars) if __kueue_sources | length > 1 else omit }}"
+        csv_suffix: >-
+          {{ ansible_play_hosts_all | gatehouse.kueue._per_host(hostvars, settings='__kueue') | gatehouse.kueue._file_suffix(inventory_hostname)
+             if __kueue_sources | length > 1 else omit }}
         timeout: "{{ __kueue.usage_timeout }}"
       register: __kueue_usage
       when: __kueue.usage_prometheus_url != ''
@@ -42,5 +44,5 @@
 
 - name: Report # noqa: run-once[task]
   ansible.builtin.debug:
-    msg: "{{ ansible_play_batch | map('extract', hostvars, '__kueue_usage') | reject('skipped') | map(attribute='report') | gatehouse.kueue.usage_lines }}"
+    msg: "{{ ansible_play_batch | gatehouse.kueue._per_host(hostvars, usage='__kueue_usage') | gatehouse.kueue._report('usage') }}"
   run_once: true

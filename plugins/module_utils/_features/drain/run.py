@@ -79,7 +79,7 @@ class Drain:
         if drained or self.writer.check_mode:
             return result
         headline = f"Not drained after {self.timeout} seconds: {len(work)} left. Nothing was cancelled."
-        raise GatehouseError(in_one_message(headline, look.findings), **result)
+        raise GatehouseError(in_one_message(headline, look.findings), _headline=headline, **result)
 
     def _poll_work(self, cursor: Cursor, *, needs_census: bool) -> tuple[_Look, bool]:
         """List the work that remains, and say whether the controller is down."""

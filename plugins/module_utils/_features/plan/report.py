@@ -64,7 +64,8 @@ def plan_lines(result: JSON) -> list[str]:
             if each["marked"]:
                 lines += wrapped(f"mark as its own, and leave as they are: {some_of(each['marked'])}", "- ")
             lines += section("Then, of the work that is there", [*_work_texts(each)] or ["None starts or is stopped."])
-    lines += ["", *wrapped(f"Nothing changes for {some_of(unchanged)}.")] if unchanged else []
+    if unchanged:
+        lines += ["", *wrapped(f"Nothing changes for {some_of(unchanged)}.")]
     if result["unplanned"]:
         lines += ["", *wrapped(f"NO PLAN for {some_of(result['unplanned'])}. {SEE_THE_FAILURE}")]
     lines += section("Warnings", result["warnings"])
@@ -72,7 +73,7 @@ def plan_lines(result: JSON) -> list[str]:
 
 
 def _change_lines(changes: list[JSON]) -> Iterator[str]:
-    """The collection's own records take one line, at the end."""
+    """Word the changes. The collection's own records take one line, at the end."""
     records = [each["object"].removeprefix(_RECORD) for each in changes if each["object"].startswith(_RECORD)]
     others = (each for each in changes if not each["object"].startswith(_RECORD))
     groups = grouped((each for each in others if each["object"] != f"Namespace {RECORD_NAMESPACE}"), _likeness)
@@ -86,7 +87,7 @@ def _change_lines(changes: list[JSON]) -> Iterator[str]:
 
 
 def _likeness(change: JSON) -> tuple[str, str, tuple[str, ...]]:
-    """Objects of one kind that change in the same way are told together. An object's name is its last word."""
+    """What changes must share to be told together: the action, the object without its name, and the details."""
     return change["action"], change["object"].rpartition(" ")[0], tuple(change["details"])
 
 

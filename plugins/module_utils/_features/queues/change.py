@@ -22,7 +22,7 @@ from .rules import would_strand
 
 class QueueChange:
     def __init__(self, cluster: Cluster, writes: Mapping[Key, JSON | None], *, keep_work: bool = False) -> None:
-        """`writes` has each object that changes as it will be, or None if it goes, in the order of writing."""
+        """Read the queues. `writes` has each object that changes, in order: as it will be, or None if it goes."""
         self.snapshot = Snapshot(cluster)
         self.writes = writes
         self._keep_work = keep_work

@@ -23,7 +23,10 @@ _LIMITS = {"borrowing_limit": "the borrowing limit for", "lending_limit": "the l
 
 
 def field_edits(live: JSON, wanted: JSON, applied: JSON, passed_over: Collection[str] = ()) -> Iterator[str]:
-    """Outside the metadata and the named fields of the spec. `applied` is what is known to have been written last."""
+    """Describe the hand edits that a write would undo, outside the metadata and the fields that are passed over.
+
+    `applied` is what is known to have been written last.
+    """
     applied = as_spelt(merged({"spec": _DEFAULT_SPEC}, applied), live)
     for path, now, after in overwritten(live, wanted | {"metadata": {}}):
         if path[1:2] and path[1] in passed_over:
@@ -68,4 +71,6 @@ def _writers_of(live: JSON, path: Sequence[str]) -> set[str]:
 
 
 def _brief(value: object) -> str:
-    return "unset" if value is None else value if isinstance(value, str) else json.dumps(value).replace('"', "")
+    if value is None:
+        return "unset"
+    return value if isinstance(value, str) else json.dumps(value).replace('"', "")

@@ -16,7 +16,7 @@ OPEN, HOLD, HOLD_AND_EVICT = "None", "Hold", "HoldAndDrain"
 
 
 def set_stop_policies(writer: Writer, names: Sequence[str], policy: str, seconds: int) -> list[JSON]:
-    """A name may also be one of kueue_queues, and none means all of those. All are checked before the first write."""
+    """Hold or open ClusterQueues, after checking them all. A name may be a queue key, and no name means every key."""
     cluster = writer.cluster
     record = require_cluster_record(cluster)
     published = record.published_queues.cluster_queues if names and record.published_queues else {}
@@ -27,7 +27,7 @@ def set_stop_policies(writer: Writer, names: Sequence[str], policy: str, seconds
 
 
 def set_stop_policy(writer: Writer, name: str, policy: str, seconds: int) -> JSON:
-    """Returns once Kueue has acted on the policy, because until then it can still admit."""
+    """Set a queue's stopPolicy, and wait until Kueue has acted on it, because until then it can still admit."""
     cluster = writer.cluster
     before = _require_queue(cluster, name)
     is_set = (stop_policy(before) or OPEN) == policy

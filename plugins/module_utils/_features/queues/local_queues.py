@@ -15,7 +15,7 @@ from ..._records.records import ClusterRecord
 
 
 class ManifestQueues:
-    """Making this checks that no new one captures work, and writes nothing."""
+    """The LocalQueues that manifests add, redirect or remove. The constructor checks that none captures work."""
 
     def __init__(
         self, layout: Layout, record: ClusterRecord, found: Mapping[Key, JSON | None], leftovers: Mapping[Key, JSON]

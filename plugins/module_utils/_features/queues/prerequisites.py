@@ -45,27 +45,29 @@ def require_manageable(
 
 
 def require_gates(cluster: Cluster, declared: Declaration, record: ClusterRecord) -> None:
-    """With its gate off Kueue stores a field and ignores it, and concurrent admission could never be taken back."""
+    """Refuse queues that need a feature gate which is off.
+
+    Kueue would store their field and ignore it, and concurrent admission could never be taken back.
+    """
     needed, weighted = needed_gates(declared), weighted_by(declared)
     if not (needed or weighted):
         return
     live = read_live_kueue(cluster)
     is_ours_to_change = record.controller and not record.controller.external
     fix = "Run gatehouse.kueue.rollout, which turns it on." if is_ours_to_change else "Have its owners turn it on."
-    raise_refusals(
-        [
-            too_old_fault(asker, gate, live.version, "Upgrade Kueue")
-            or f"{asker} needs Kueue's feature gate {gate}, which is off. {fix}"
-            for gate, asker in needed.items()
-            if not live.has_gate(gate) or not live.version.knows(gate)
-        ]
-        + [f"{weighted} needs fairSharing in Kueue's configuration, which is off. {fix}"]
-        * bool(weighted and not shares_fairly(live.config))
-    )
+    faults = [
+        too_old_fault(asker, gate, live.version, "Upgrade Kueue")
+        or f"{asker} needs Kueue's feature gate {gate}, which is off. {fix}"
+        for gate, asker in needed.items()
+        if not live.has_gate(gate) or not live.version.knows(gate)
+    ]
+    if weighted and not shares_fairly(live.config):
+        faults.append(f"{weighted} needs fairSharing in Kueue's configuration, which is off. {fix}")
+    raise_refusals(faults)
 
 
 def require_check_controllers(cluster: Cluster, layout: Layout) -> None:
-    """One check that is not Active stops its whole queue, on every flavor."""
+    """Refuse an AdmissionCheck that cannot become Active, since it would stop its whole queue, on every flavor."""
     written = layout.declared.manifests_of(ADMISSION_CHECK)
     provisioning = [name for name, check in layout.checks.items() if check.provisioning]
     provisioning += [
@@ -90,7 +92,7 @@ def require_check_controllers(cluster: Cluster, layout: Layout) -> None:
 
 
 def require_references(layout: Layout) -> None:
-    """A queue that names a missing flavor or topology is never Active."""
+    """Refuse a queue that names a missing flavor or topology, since it would never be Active."""
     outside = layout.references - layout.objects.keys()
     missing = (key for key in outside if key.resource is not ADMISSION_CHECK and layout.cluster.get(*key) is None)
     raise_refusals(
@@ -99,7 +101,7 @@ def require_references(layout: Layout) -> None:
 
 
 def rehearse_manifests(layout: Layout, changed: Collection[Key]) -> None:
-    """Have the API server and Kueue's webhooks judge them. A LocalQueue's own namespace may not exist yet."""
+    """Have the API server and Kueue's webhooks judge the manifests, in a namespace that is sure to exist."""
 
     def try_out(key: Key) -> None:
         rehearse(layout.cluster, key.resource, layout.manifests[key], key.namespace and "kube-system")
@@ -108,7 +110,7 @@ def rehearse_manifests(layout: Layout, changed: Collection[Key]) -> None:
 
 
 def wait_for_checks(cluster: Cluster, layout: Layout, record: ClusterRecord, timeout: int) -> None:
-    """Before any queue names them."""
+    """Wait until the AdmissionChecks are Active, before any queue names them."""
     namespace = record.controller_namespace or "<its namespace>"
 
     def obstacle() -> str | None:
@@ -130,7 +132,7 @@ def wait_for_checks(cluster: Cluster, layout: Layout, record: ClusterRecord, tim
 
 
 def adoption_warnings(layout: Layout) -> Iterator[str]:
-    """Where kueue_queues describes a queue otherwise than it stays. Shapes are checked against that description."""
+    """Warn where an adopted queue differs from its entry in kueue_queues, against which shapes are checked."""
     flavors = [
         flavor
         for name, queue in layout.wanted.items()

@@ -19,7 +19,7 @@ from ..._records.store import last_known_record
 
 
 class QueueRemoval:
-    """Making this checks everything, and writes nothing."""
+    """Move or withdraw the namespaces of queues that left the inventory."""
 
     def __init__(
         self,
@@ -28,7 +28,10 @@ class QueueRemoval:
         listed: Mapping[str, Mapping[str, Standing]],
         local_queues: Mapping[Key, JSON],
     ) -> None:
-        """`listed` has the kueue_namespaces of each deployment in this run. `local_queues` are manifests' that go."""
+        """Check the removal, and write nothing.
+
+        `listed` has the kueue_namespaces of each deployment in this run. `local_queues` are those of manifests that go.
+        """
         self._cluster = cluster = layout.cluster
         self._local_queues = local_queues
         self._moving: list[Enrollment] = []

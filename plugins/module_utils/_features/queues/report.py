@@ -1,13 +1,15 @@
-"""What the budgets playbook prints."""
+"""What the playbooks budgets and hold print."""
 
 from ..._base.objects import JSON
 from ..._base.text import SEE_THE_FAILURE, cluster_heading, section, table, wrapped
 
 
-def budget_lines(result: JSON, check_mode: bool) -> list[str]:
+def budget_lines(result: JSON, *, check_mode: bool) -> list[str]:
     rows = [[queue, name, amount] for queue, budget in result["queues"].items() for name, amount in budget.items()]
-    outcome = "Unchanged" if not result["changed"] else "Would change to" if check_mode else "Changed to"
-    lines = [cluster_heading(result["cluster"]), f"{outcome}:", *table(["partition", "resource", "budget"], rows)]
+    outcome = "Unchanged"
+    if result["changed"]:
+        outcome = "Would change to" if check_mode else "Changed to"
+    lines = [cluster_heading(result["cluster"]), f"{outcome}:", *table(["queue", "resource", "budget"], rows)]
     for report in result["excess"]:
         beyond = ", ".join(f"{amount} of {name}" for name, amount in report["excess"].items())
         holders = [

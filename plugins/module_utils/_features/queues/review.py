@@ -44,7 +44,7 @@ class Confirmed:
     strand_work: bool = False
     exceed_budget: bool = False
     unconfirmed: list[str] | None = None
-    """A plan gives a list, which gathers what a rollout would refuse."""
+    """What a rollout would refuse. Only a plan gathers this; other runs have None, and are refused."""
 
     def refuse(self, message: str, **details: object) -> None:
         if self.unconfirmed is None:
@@ -65,7 +65,7 @@ def require_accounted_for(layout: Layout, key: Key, live: JSON, wanted: JSON, co
     if not confirmed.overwrite_edits and (key in layout.manifests or key.resource in _EDITABLE):
         is_declared_queue = key.resource is CLUSTER_QUEUE and key not in layout.manifests
         # Its name declares its selector, so another one is drift.
-        passed_over = ("resourceGroups", *["namespaceSelector"] * is_declared_queue)
+        passed_over = ["resourceGroups", "namespaceSelector"] if is_declared_queue else ["resourceGroups"]
         known = manifest or {"spec": sharing_spec(applied) if applied else {}}
         replaceable = applied or (nominal_only(before) if is_declared_queue else ClusterQueue(key.name, ()))
         if edits := [*quota_edits(before, replaceable, after), *field_edits(live, wanted, known, passed_over)]:
@@ -102,16 +102,16 @@ def _require_counted(
             f"of it. Keep it in {kept} until that work has ended."
         )
     if not confirmed.exceed_budget and (twice := admitted_twice(live, after)):
-        listed = " and ".join(f"{amount} of {resource}" for resource, amount in as_strings(twice).items())
+        amounts = " and ".join(f"{amount} of {resource}" for resource, amount in as_strings(twice).items())
         confirmed.refuse(
-            f"ClusterQueue {name} could admit {listed} beyond its budget: running work stays counted in its "
+            f"ClusterQueue {name} could admit {amounts} beyond its budget: running work stays counted in its "
             "old flavor, while a new one starts empty. Give the new flavors that much less for now, and move the rest "
             "with gatehouse.kueue.budgets as that work ends. Or go on with -e kueue_confirm_exceed_budget=true"
         )
 
 
 def review_change(layout: Layout, change: QueueChange, confirmed: Confirmed, warn: Callable[[str], None]) -> list[JSON]:
-    """Refuse what would hurt work, in any queue that shares a cohort too. Returns what is held beyond new budgets."""
+    """Refuse what would hurt work, in any queue that shares a cohort too. Returns the excess over new budgets."""
     snapshot, queues_after = change.snapshot, change.queues
     change.require_no_cycle()
     shrinking = {}
@@ -130,7 +130,7 @@ def review_change(layout: Layout, change: QueueChange, confirmed: Confirmed, war
 def _require_nobody_shut_out(
     snapshot: Snapshot, before: ClusterQueue, after: ClusterQueue, confirmed: Confirmed
 ) -> None:
-    """An adopted queue gets our namespace selector, which its present users may not match."""
+    """Refuse a namespaceSelector that a queue's present users do not match, as can happen when it is adopted."""
     if before.namespace_selector == after.namespace_selector:
         return
     users = {
@@ -160,15 +160,15 @@ def _require_nobody_left_unopened(live: ClusterQueue, wanted: ClusterQueue, conf
 
 
 def _review_work(change: QueueChange, queues: Mapping[str, ClusterQueue], confirmed: Confirmed) -> list[JSON]:
-    """Refuse to strand the work that waits in these queues, given as they will be. Returns what is held in excess."""
+    """Refuse to strand the work that waits in these queues, given as they will be. Returns the excess over budgets."""
     holders: dict[tuple[str, str], list[tuple[Work, Amounts]]] = defaultdict(list)
     stranded = []
     for work in change.work:
         if (after := queues.get(work.cluster_queue or "")) is None:
             continue
         if work.workload and work.workload.reservation:
-            for flavor, held in work.workload.reservation.by_flavor.items():
-                holders[after.name, flavor].append((work, held))
+            for flavor, reserved in work.workload.reservation.by_flavor.items():
+                holders[after.name, flavor].append((work, reserved))
         elif not confirmed.strand_work and change.strands(work):
             stranded.append((work, change.snapshot.requests_of(work)))
     if stranded:
@@ -198,7 +198,7 @@ def excess_warning(report: JSON) -> str:
 
 
 def _excess_report(queue: ClusterQueue, quota: Quota, holders: list[tuple[Work, Amounts]]) -> JSON | None:
-    beyond = excess(total(held for _, held in holders), quota.nominal | queue.ceiling(quota))
+    beyond = excess(total(reserved for _, reserved in holders), quota.nominal | queue.ceiling(quota))
     if not beyond:
         return None
 

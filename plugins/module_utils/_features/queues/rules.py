@@ -14,7 +14,7 @@ from ..._kueue.flavors import Flavor
 
 
 def flavors_in_use(live: ClusterQueue) -> list[str]:
-    """Without one of these, Kueue would forget what its work holds, and admit as much again."""
+    """The flavors in which quota is reserved. If one went, Kueue would forget that, and admit as much again."""
     return [quota.flavor.name for quota in live.quotas if any(quota.reserved.values())]
 
 
@@ -22,9 +22,10 @@ def admitted_twice(live: ClusterQueue, wanted: ClusterQueue) -> Amounts:
     """How far work could go beyond the budget, if a new flavor gets quota that work still holds in an old one."""
     if wanted.budgets.keys() <= live.budgets.keys():
         return {}
-    held = {quota.flavor.name: quota.reserved for quota in live.quotas}
+    reserved = {quota.flavor.name: quota.reserved for quota in live.quotas}
     peak_before = total(largest([quota.nominal, quota.reserved]) for quota in live.quotas)
-    peak_after = total(largest([wanted.budgets.get(name, {}), held.get(name, {})]) for name in wanted.budgets | held)
+    flavors = wanted.budgets | reserved
+    peak_after = total(largest([wanted.budgets.get(name, {}), reserved.get(name, {})]) for name in flavors)
     return excess(peak_after, largest([peak_before, wanted.budget]))
 
 
@@ -52,8 +53,8 @@ def would_strand(before: ClusterQueue, after: ClusterQueue, demand: Demand) -> b
     return not misfit(before, demand, if_empty=True) and bool(misfit(after, demand, if_empty=True))
 
 
-def excess(held: Amounts, budget: Amounts) -> Amounts:
-    return above_zero(beyond(held, budget))
+def excess(reserved: Amounts, budget: Amounts) -> Amounts:
+    return above_zero(beyond(reserved, budget))
 
 
 def queue_change_faults(wanted: ClusterQueue, live: ClusterQueue) -> Iterator[str]:

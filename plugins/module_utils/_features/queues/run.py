@@ -1,7 +1,7 @@
 """Create the shared queues or change their quotas, and publish them for the other deployments."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 
@@ -45,8 +45,9 @@ class SharedQueues:
     warn: Callable[[str], None]
 
     def ensure(self, listed: Mapping[str, Mapping[str, Standing]], *, after_controller: bool) -> JSON:
-        """`listed` has the standing namespaces of each deployment in this run.
+        """Bring the queues in line with the declaration.
 
+        `listed` has the standing namespaces of each deployment in this run.
         `after_controller` says that in a real run the controller would have been brought in line first.
         """
         cluster, check_mode = self.writer.cluster, self.writer.check_mode
@@ -74,7 +75,7 @@ class SharedQueues:
         require_permissions(cluster, "manage the queues", [*_needs(layout, leftovers), *guardrails.needs])
         if is_served:
             with (
-                suppress(*[ClusterError] * awaits_controller),
+                suppress(ClusterError) if awaits_controller else nullcontext(),
                 skip_if_forbidden_in_plan(cluster, "what Kueue says to kueue_manifests", self.warn),
             ):
                 prerequisites.rehearse_manifests(layout, changed)
@@ -96,7 +97,7 @@ class SharedQueues:
         return self._result(layout.published_queues, layout.live, review)
 
     def change_quotas(self) -> JSON:
-        """Touches the quotas and limits of ClusterQueues and Cohorts, and nothing else, whatever else has drifted."""
+        """Change the quotas and limits of ClusterQueues and Cohorts, and nothing else, whatever else has drifted."""
         cluster = self.writer.cluster
         published_queues = self._record().queues
         layout = Layout.read(cluster, self.declared, published_queues)
@@ -121,7 +122,7 @@ class SharedQueues:
         return record
 
     def _checked(self, layout: Layout, key: Key, decide: Wanted, live: JSON | None) -> JSON:
-        """Asked again at the write, since an edit or an admission can come between the review and that."""
+        """The wanted object, checked against the live one. The write asks again, since that may have changed."""
         wanted = decide(live)
         if live:
             require_accounted_for(layout, key, live, wanted, self.confirmed)
@@ -139,7 +140,7 @@ class SharedQueues:
         return {key: obj for key, obj in after.items() if obj != found[key]}
 
     def _review(self, layout: Layout, changed: Mapping[Key, JSON | None]) -> JSON:
-        """The `excess`, and for a plan the `outlook`."""
+        """Refuse a change that hurts work, and return the `excess`, and for a plan the `outlook`."""
         unconfirmed = self.confirmed.unconfirmed
         if not changed:
             return {"excess": []}

@@ -1,1 +1,1 @@
-"""Plan a staged rollout, run its canary, and report on it."""
+"""Order a staged rollout, run its canary, and report on it."""

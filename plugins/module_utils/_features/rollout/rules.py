@@ -1,7 +1,7 @@
 """Who does what in a rollout and in which order, and what is wrong between its deployments."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..._base.errors import collecting, some_of
@@ -13,13 +13,12 @@ from ..._inventory.settings import PREFIX, RolloutSettings
 from ..._inventory.shapes import check_shapes, homeless_shapes
 from ..._records.records import Rollback, second_owner_fault
 from ..._records.toggle import rolled_back_message
+from .agenda import STAGES, Agenda, OwnerDeclaration, Part, TogglePart, Waves
 
-STAGES = ("install", "validate", "canary", "expand")
 _PLANNED_SETTINGS = (
     *("name_prefix", "integrations", "gated_job_kinds", "controller_namespace"),
     *("controller_external", "acknowledge_broken_promises"),
 )
-_NO_STEPS = dict.fromkeys(("install", "rehearse_queues", "rehearse_toggle", "rehearse_canary", "resumes"), False)
 KNOWN_LIMITS = (
     "services reserve quota one by one, so two multi-service sandboxes can each hold part of what the other needs",
     "a killed runner leaves its sandboxes holding quota",
@@ -48,7 +47,7 @@ class Host:
 
 
 def unseen(cluster: str) -> JSON:
-    """Stands in for deployment_info where no cluster is asked. It makes no fault that only a cluster could show."""
+    """A stand-in for deployment_info where no cluster is asked. It makes no fault that only a cluster could show."""
     nothing = dict.fromkeys(("owner", "rollback", "admission_enabled"))
     return nothing | {"cluster_id": cluster, "destinations": {}, "namespaces": []}
 
@@ -99,14 +98,14 @@ def _faults_under(installer: Host, host: Host) -> list[str]:
             f"kueue_deployment is {host.settings.deployment!r}, which is also kueue_controller_namespace. "
             "A janitor would remove Kueue from it. Change one of them."
         )
-    partitions, shapes, published = installer.declared.all_queues, host.settings.shapes, installer.declared.to_publish
+    queues, shapes, published = installer.declared.all_queues, host.settings.shapes, installer.declared.to_publish
     roles = roles_of(with_known_roles(host.namespaces, published))
     faults += unknown_role_faults(roles, published.queue_of_role, "kueue_namespaces")
     if installer.settings.has_default_charges:
         with collecting(faults):
-            check_shapes(partitions, shapes, "kueue_shapes")
+            check_shapes(queues, shapes, "kueue_shapes")
     else:
-        faults += homeless_shapes(shapes, partitions, "kueue_shapes")
+        faults += homeless_shapes(shapes, queues, "kueue_shapes")
     return [f"{host.name}: {fault}" for fault in faults]
 
 
@@ -114,48 +113,57 @@ def _names(hosts: list[Host]) -> str:
     return " and ".join(host.name for host in hosts)
 
 
-def plan_rollout(hosts: list[Host]) -> JSON:
-    """Each host's steps, the waves, and any faults. Where hosts disagree on pace, the more careful one wins."""
-    planned = plan_rehearsal(hosts)
-    return planned | {"faults": planned["faults"] + planned["unconfirmed"]}
+def agenda_of(playbook: str, hosts: list[Host], *, check_mode: bool) -> Agenda:
+    """The agenda of a playbook. A run that writes is refused first of all for a cluster that nobody chose."""
+    if playbook == "plan":
+        agenda = plan_agenda(hosts)
+        return replace(agenda, unconfirmed=agenda.unconfirmed + unchosen_faults(hosts))
+    agenda = {"rollout": rollout_agenda, "enroll": enroll_agenda, "budgets": budgets_agenda}[playbook](hosts)
+    return agenda if check_mode else replace(agenda, faults=unchosen_faults(hosts) or agenda.faults)
 
 
-def plan_rehearsal(hosts: list[Host]) -> JSON:
-    """The same for the plan playbook, which goes on where a rollout would ask for a confirmation."""
+def rollout_agenda(hosts: list[Host]) -> Agenda:
+    """Each host's part, the waves, and any faults. Where hosts disagree on pace, the more careful one wins."""
+    agenda = plan_agenda(hosts)
+    return replace(agenda, faults=agenda.faults + agenda.unconfirmed)
+
+
+def plan_agenda(hosts: list[Host]) -> Agenda:
+    """A rollout's agenda for the playbook plan, which goes on where a rollout would ask for a confirmation."""
     last = min(STAGES.index(host.settings.rollout_stage) for host in hosts)
     stages = STAGES[: last + 1]
     clusters = sorted(by_cluster(hosts), key=_riskiness)
     canary = _canary(clusters) if "canary" in stages else None
     staging = _staging(clusters, stages)
-    steps = {
-        host.name: _steps(host, neighbours, stages, canary)
-        | {"staging": staging if _riskiness(neighbours)[0] else None}
+    parts = {
+        host.name: _rollout_part(host, neighbours, stages, canary, staging)
         for neighbours in clusters
         for host in neighbours
     }
     faults = [fault for neighbours in clusters for fault in cluster_faults(neighbours)]
-    faults += _switching_faults(hosts, steps)
-    return {
-        "faults": faults,
-        "unconfirmed": [*_acknowledgement_faults(hosts)] if "expand" in stages else [],
-        "stages": [*stages],
-        "steps": steps,
-        "cluster_waves": _in_turn(clusters),
-        "expand_waves": _in_turn(_expand_waves(hosts)),
-    }
+    return Agenda(
+        parts=parts,
+        faults=[*faults, *_switching_faults(hosts, parts)],
+        unconfirmed=[*_acknowledgement_faults(hosts)] if "expand" in stages else [],
+        stages=[*stages],
+        cluster_waves=_in_turn(clusters),
+        expand_waves=_in_turn(_expand_waves(hosts)),
+    )
 
 
-def plan_enrollment(hosts: list[Host]) -> JSON:
-    steps = {host.name: _NO_STEPS | _toggle_steps(host, None, applies=True) for host in hosts}
+def enroll_agenda(hosts: list[Host]) -> Agenda:
+    parts = {host.name: Part(toggle=_toggle_part(host, None, applies=True)) for host in hosts}
     faults = [fault for neighbours in by_cluster(hosts) for fault in cluster_faults(neighbours)]
-    return {"faults": [*faults, *_switching_faults(hosts, steps)], "steps": steps}
+    return Agenda(parts=parts, faults=[*faults, *_switching_faults(hosts, parts)])
 
 
-def plan_budgets(hosts: list[Host]) -> JSON:
-    steps = {
-        host.name: _NO_STEPS
-        | {"quotas": host.settings.manages_kueue}
-        | _validation_steps(host, neighbours, wanted=True)
+def budgets_agenda(hosts: list[Host]) -> Agenda:
+    parts = {
+        host.name: Part(
+            stages=["validate"] if _validates(host, neighbours) else [],
+            declared=_owner_declaration(neighbours),
+            changes_quotas=host.settings.manages_kueue,
+        )
         for neighbours in by_cluster(hosts)
         for host in neighbours
     }
@@ -163,20 +171,23 @@ def plan_budgets(hosts: list[Host]) -> JSON:
     if not any(host.settings.manages_kueue for host in hosts):
         names = some_of([host.name for host in hosts])
         faults.append(f"Budgets belong to a cluster's owner, and none is among {names}. Name one in --limit.")
-    return {"faults": faults, "steps": steps}
+    return Agenda(parts=parts, faults=faults)
 
 
 def _staging(clusters: list[list[Host]], stages: tuple[str, ...]) -> JSON | None:
     """What the clusters without production try first, or None if the run has none."""
-    installers = [installer_among(neighbours) for neighbours in clusters if not _riskiness(neighbours)[0]]
+    installers = [installer_among(neighbours) for neighbours in clusters if not _has_production(neighbours)]
     versions = [each.settings.chart_version.removeprefix("v") for each in installers if each]
     return {"canary": "canary" in stages, "versions": versions} if versions else None
 
 
+def _has_production(neighbours: list[Host]) -> bool:
+    return any(host.settings.production for host in neighbours)
+
+
 def _riskiness(neighbours: list[Host]) -> tuple[bool, bool]:
     """Whether a cluster has any production, and whether it has nothing else. Clusters go in this order."""
-    production = [host.settings.production for host in neighbours]
-    return any(production), all(production)
+    return _has_production(neighbours), all(host.settings.production for host in neighbours)
 
 
 def _canary(clusters: list[list[Host]]) -> Host | None:
@@ -195,21 +206,22 @@ def _checker(neighbours: list[Host], canary: Host | None) -> Host | None:
     return installer_among(neighbours) or next((host for host in neighbours if host.settings.admission_enabled), None)
 
 
-def _steps(host: Host, neighbours: list[Host], stages: tuple[str, ...], canary: Host | None) -> JSON:
-    installer = installer_among(neighbours)
-    is_canary = host is canary
+def _rollout_part(
+    host: Host, neighbours: list[Host], stages: tuple[str, ...], canary: Host | None, staging: JSON | None
+) -> Part:
+    installs = host.settings.manages_kueue
     checks = "canary" in stages and host is _checker(neighbours, canary)
-    return _toggle_steps(host, installer, applies=is_canary or "expand" in stages) | {
-        "install": host.settings.manages_kueue,
-        "rehearse_queues": host.settings.manages_kueue,
-        "listed": _listed(host, neighbours) if host.settings.manages_kueue else {},
-        **_validation_steps(host, neighbours, wanted="validate" in stages),
-        "canary": checks,
+    has_work = {"install": installs, "validate": _validates(host, neighbours), "canary": checks, "expand": True}
+    return Part(
+        stages=[stage for stage in stages if has_work[stage]],
+        toggle=_toggle_part(host, installer_among(neighbours), applies=host is canary or "expand" in stages),
+        declared=_owner_declaration(neighbours),
+        is_canary=host is canary,
         # An installer's rehearsal asks for more permissions than the canary's.
-        "rehearse_canary": checks and not host.settings.manages_kueue,
-        "is_canary": is_canary,
-        "expand": "expand" in stages,
-    }
+        rehearses_canary=checks and not installs,
+        listed_namespaces=_listed(host, neighbours) if installs else {},
+        staging=staging if _has_production(neighbours) else None,
+    )
 
 
 def _listed(installer: Host, neighbours: list[Host]) -> JSON:
@@ -221,20 +233,22 @@ def _listed(installer: Host, neighbours: list[Host]) -> JSON:
     return {}
 
 
-def _validation_steps(host: Host, neighbours: list[Host], *, wanted: bool) -> JSON:
+def _validates(host: Host, neighbours: list[Host]) -> bool:
+    has_kueue = installer_among(neighbours) is not None or host.seen["destinations"] is not None
+    return has_kueue and (host.settings.manages_kueue or bool(host.settings.shapes))
+
+
+def _owner_declaration(neighbours: list[Host]) -> OwnerDeclaration:
     installer = installer_among(neighbours)
-    has_kueue = installer is not None or host.seen["destinations"] is not None
-    return {
-        "validate": wanted and has_kueue and (host.settings.manages_kueue or bool(host.settings.shapes)),
-        "budgets": installer.settings.queues if installer else None,
-        **{
-            key: getattr(installer.settings, key) if installer else None
-            for key in ("name_prefix", "cohorts", "manifests")
-        },
-    }
+    if installer is None:
+        return OwnerDeclaration()
+    owner = installer.settings
+    return OwnerDeclaration(
+        queues=owner.queues, cohorts=owner.cohorts, manifests=owner.manifests, name_prefix=owner.name_prefix
+    )
 
 
-def _toggle_steps(host: Host, installer: Host | None, *, applies: bool) -> JSON:
+def _toggle_part(host: Host, installer: Host | None, *, applies: bool) -> TogglePart:
     switches_on = applies and host.settings.admission_enabled
     present = {entry["name"]: entry for entry in host.seen["namespaces"]}
     enrolled = present.keys() == host.namespaces.keys() and all(
@@ -244,13 +258,13 @@ def _toggle_steps(host: Host, installer: Host | None, *, applies: bool) -> JSON:
     is_as_asked = host.seen["admission_enabled"] == host.settings.admission_enabled and (enrolled or not switches_on)
     # The records do not say which projects have their queues.
     may_add_projects = switches_on and bool(host.settings.projects)
-    return {
-        "switches_on": switches_on,
-        "toggles": applies,
-        "resumes": switches_on and host.seen["rollback"] is not None,
-        "rehearse_toggle": applies and (may_add_projects or not is_as_asked),
-        "planned_install": installer and _planned_install(installer),
-    }
+    return TogglePart(
+        applies=applies,
+        switches_on=switches_on,
+        resumes=switches_on and host.seen["rollback"] is not None,
+        needs_rehearsal=applies and (may_add_projects or not is_as_asked),
+        planned_install=_planned_install(installer) if installer else None,
+    )
 
 
 def _planned_install(installer: Host) -> JSON:
@@ -260,14 +274,15 @@ def _planned_install(installer: Host) -> JSON:
     return settings | {"queues": [*declared.queues], "manifest_queues": written}
 
 
-def _switching_faults(hosts: list[Host], steps: dict[str, JSON]) -> Iterator[str]:
+def _switching_faults(hosts: list[Host], parts: dict[str, Part]) -> Iterator[str]:
     for host in hosts:
-        if not steps[host.name]["switches_on"]:
+        toggle = parts[host.name].toggle
+        if not toggle.switches_on:
             continue
         rollback = host.seen["rollback"]
         if rollback and rollback["id"] not in host.settings.resume_after_rollback:
             yield rolled_back_message(host.settings.deployment, Rollback(**rollback))
-        elif host.seen["destinations"] is None and steps[host.name]["planned_install"] is None:
+        elif host.seen["destinations"] is None and toggle.planned_install is None:
             yield (
                 f"kueue_admission_enabled is true for {host.name}, but the install stage has not passed on its "
                 "cluster. Run gatehouse.kueue.rollout for that cluster's owner first, with kueue_enabled: true."
@@ -289,6 +304,5 @@ def _expand_waves(hosts: list[Host]) -> list[list[Host]]:
     return [tier[start : start + size] for tier in tiers for start in range(0, len(tier), size)]
 
 
-def _in_turn(waves: list[list[Host]]) -> JSON:
-    """The `hosts` and `serial` of a play."""
-    return {"hosts": [host.name for wave in waves for host in wave], "serial": [len(w) for w in waves if w]}
+def _in_turn(waves: list[list[Host]]) -> Waves:
+    return Waves(hosts=[host.name for wave in waves for host in wave], serial=[len(wave) for wave in waves if wave])

@@ -117,7 +117,8 @@ class Footprint:
     def require_no_obstacle(self, state_of_things: str) -> None:
         if obstacles := [*self._obstacles()]:
             headline = f"Kueue is still needed. {state_of_things}"
-            raise Refused(in_one_message(headline, obstacles), obstacles=[each.as_result() for each in obstacles])
+            details = [each.as_result() for each in obstacles]
+            raise Refused(in_one_message(headline, obstacles), _headline=headline, obstacles=details)
 
     def _obstacles(self) -> Iterator[Finding]:
         yield from source_findings(self.deployments, [])

@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 from ..._base.errors import printable, some_of
 from ..._base.objects import JSON, grouped
@@ -27,14 +27,13 @@ _MONTH = (
 _CONVERTED = re.compile(rf"[^a-z].*|true|false|({_MONTH})[-./ ]*\d[-./ ,\d]*", re.IGNORECASE | re.DOTALL)
 
 
-def usage_lines(reports: Sequence[JSON]) -> list[str]:
-    """Deployments that share a cluster get the same report, which is shown once."""
-    distinct = grouped(reports, lambda report: tuple(_lines(report)))
-    blocks = [
-        [*lines, *(f"Written: {printable(each['csv'])}" for each in same if each["csv"])]
-        for lines, same in distinct.items()
-    ]
-    return [line for block in blocks for line in ("", *block)][1:]
+def usage_lines(reports: Mapping[str, JSON]) -> list[str]:
+    """Word each host's usage report. Hosts that have the same figures share one block, which names them."""
+    lines: list[str] = []
+    for figures, hosts in grouped(reports, lambda host: tuple(_lines(reports[host]))).items():
+        lines += ["", *wrapped(f"For {', '.join(hosts)}:"), *figures]
+        lines += [f"Written: {printable(reports[host]['csv'])}" for host in hosts if reports[host]["csv"]]
+    return lines[1:]
 
 
 def usage_csv(report: JSON) -> str:

@@ -1,5 +1,5 @@
 ---
-# Described in roles/common/meta/argument_specs.yml.
+# Described in roles/variables/meta/argument_specs.yml.
 kueue_kubeconfig: ""
 kueue_context: ""
 kueue_cluster_id: ""

@@ -1,5 +1,5 @@
 ---
-# Described in roles/rollout/meta/argument_specs.yml.
+# Described in roles/variables/meta/argument_specs.yml.
 kueue_production: true
 kueue_acknowledge_limits: false
 kueue_rollout_stage: expand
