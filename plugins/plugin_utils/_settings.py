@@ -53,7 +53,8 @@ def checked_settings(templar: Any, entry_points: list[str], *, strict: bool, is_
     raise_faults(faults, settings_faults(settings) if len(settings) == len(needed) else [])
     if settings.get("plan_offline"):
         # With no cluster to ask for its id, hosts count as one cluster if they would reach it in the same way.
-        address = evaluated(templar, "ansible_host") if "ansible_host" in variables else None
+        # A task's own ansible_host defaults to the host's name, while hostvars has only one that was set.
+        address = variables["hostvars"][variables["inventory_hostname"]].get("ansible_host")
         way = address, kubeconfig_option(templar, is_local=is_local), settings["context"]
         settings["connection_fingerprint"] = fingerprint(way)[:6]
     return settings | derived_values(settings)
