@@ -291,7 +291,7 @@ def run(task: Task) -> JSON:
 
 
 def _definition(params: JSON) -> tuple[JSON | None, str]:
-    """It, and what messages call it."""
+    """The job's definition, and what messages call it."""
     given = params["definition"]
     if params["definition_file"]:
         return read_data_file(params["definition_file"], "definition_file"), "definition_file"

@@ -77,7 +77,7 @@ class Addressing:
 
 
 def extra_variable(name: str, value: str) -> str:
-    """What follows -e. Ansible would split a plain value at its spaces, and take its braces for a template."""
+    """Write a variable for -e. Ansible would split a plain value at its spaces, and take its braces for a template."""
     if _PLAIN_VALUE.fullmatch(value):
         return f"{name}={value}"
     # Quotes are the last resort, since Ansible's default output puts a backslash before each.

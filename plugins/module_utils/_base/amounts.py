@@ -32,7 +32,7 @@ def read_amounts(raw: Mapping[str, Any] | None) -> Amounts:
 
 
 def in_order(amounts: Mapping[str, Quantity]) -> Amounts:
-    """The built-in resources first, then the others by name."""
+    """Sort resources: the built-in ones first, then the others by name."""
     names = [name for name in _BUILT_IN if name in amounts] + sorted(amounts.keys() - _BUILT_IN)
     return {name: amounts[name] for name in names}
 

@@ -74,13 +74,13 @@ def label_faults(labels: Any, path: str) -> Iterator[str]:
 
 
 def int32(value: object, path: str) -> Iterator[str]:
-    """A priority. Like `count`, it may be a string."""
+    """Check a priority. Like `count`, it may be a string."""
     if not (re.fullmatch(r"-?[0-9]{1,10}", str(value)) and -(2**31) <= int(str(value)) < 2**31):
         yield f"{path}: found {shown(value)}. Give a whole number between -2147483648 and 2147483647."
 
 
 def count(value: object, path: str) -> Iterator[str]:
-    """A whole number from zero up. Digits in a string pass, since that is what `-e name=3` gives."""
+    """Check a whole number from zero up. Digits in a string pass, since that is what `-e name=3` gives."""
     is_number = isinstance(value, int) and not isinstance(value, bool) and 0 <= value < 10**18
     is_digits = isinstance(value, str) and value.isascii() and value.isdigit() and len(value) <= 18
     if not (is_number or is_digits):
@@ -140,7 +140,7 @@ def mapping_of(item: Check) -> Check:
 
 
 def record(fields: Mapping[str, Check], *, required: Iterable[str] = (), closed: bool = False) -> Check:
-    """A mapping with known fields. As in Kubernetes, a null field counts as absent.
+    """Make a rule for a mapping with known fields. As in Kubernetes, a null field counts as absent.
 
     Other keys are faults if it is `closed`, and are otherwise left for the API server to judge.
     """

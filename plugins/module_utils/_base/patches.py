@@ -43,7 +43,7 @@ def without_nulls(value: Any) -> Any:
 
 
 def exactly(wanted: JSON, live: JSON | None) -> JSON:
-    """Want these keys and no others."""
+    """Make a patch that leaves these keys and no others."""
     return dict.fromkeys(live or {}) | wanted
 
 

@@ -118,7 +118,7 @@ def _divides(power_of_ten: int, value: Fraction) -> bool:
 
 
 def _to_nano(value: Fraction) -> Fraction:
-    """Kubernetes keeps nine decimal places, and rounds away from zero so that a tiny request stays a request."""
+    """Round as Kubernetes does: to nine decimal places, away from zero so that a tiny request stays a request."""
     magnitude = math.ceil(abs(value) / _NANO) * _NANO
     return -magnitude if value < 0 else magnitude
 

@@ -34,7 +34,7 @@ def cluster_headings(clusters: Mapping[str, str | None]) -> list[str]:
 
 
 def findings_section(title: str, findings: list[JSON]) -> list[str]:
-    """The next step stays on one line, so that its command can be copied."""
+    """Lay out findings as a section of a report. The next step stays on one line, so that its command can be copied."""
     lines = [line for each in findings for line in (*wrapped(each["what"], "- "), printable(f"  Next: {each['next']}"))]
     return ["", f"{title}:", *lines] if lines else []
 
@@ -44,7 +44,7 @@ def section(title: str, items: Sequence[str]) -> list[str]:
 
 
 def wrapped(text: str, bullet: str = "") -> list[str]:
-    """Names and flags stay whole, so that they can be copied."""
+    """Wrap text to the width of a report. Names and flags stay whole, so that they can be copied."""
     return textwrap.wrap(
         printable(text),
         _WIDTH,

@@ -33,7 +33,9 @@ _SHUTDOWN_POLL_SECONDS = 0.02
 
 
 class Relay(ThreadingTCPServer):
-    """Listens on loopback, and serves only a caller that knows the secret in its address.
+    """An HTTP server that carries Helm's requests to the cluster.
+
+    Listens on loopback, and serves only a caller that knows the secret in its address.
 
     The secret is in the path because Helm sends no token without TLS.
     """

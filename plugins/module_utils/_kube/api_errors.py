@@ -14,7 +14,7 @@ APPLY_RBAC_AGAIN = "After an upgrade of the collection, apply its rbac/ folder a
 
 
 class ApiError(ClusterError):
-    """A refusal. `uncertain` means that an earlier attempt at the same request may have taken effect."""
+    """An HTTP error. `uncertain` means that an earlier attempt at the same request may have taken effect."""
 
     def __init__(self, message: str, *, reply: Reply, uncertain: bool = False) -> None:
         super().__init__(message)

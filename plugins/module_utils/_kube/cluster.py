@@ -127,15 +127,15 @@ class Cluster:
         self, resource: Resource, namespaces: Collection[str] | None, labels: Labels | None = None, **query: Any
     ) -> Iterator[JSON]:
         """Stream the objects of several namespaces, or with None of all. `query` is as for `list`."""
-        listed = partial(self.list, resource, labels=labels, **query)
+        stream = partial(self.list, resource, labels=labels, **query)
         if namespaces is None:
-            yield from listed()
+            yield from stream()
         elif len(namespaces) <= FEW:
-            for objects in concurrently(lambda name: [*listed(namespace=name)], namespaces):
+            for objects in concurrently(lambda name: [*stream(namespace=name)], namespaces):
                 yield from objects
         else:
             wanted = set(namespaces)
-            yield from (obj for obj in listed() if obj["metadata"]["namespace"] in wanted)
+            yield from (obj for obj in stream() if obj["metadata"]["namespace"] in wanted)
 
     def count(self, resource: Resource) -> int:
         """How many exist in the whole cluster, without reading them."""

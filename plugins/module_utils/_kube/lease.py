@@ -73,7 +73,7 @@ class Lease:
             keeper.join()
 
     @contextlib.contextmanager
-    def held(self, wait_seconds: float) -> Iterator[None]:
+    def acquired(self, wait_seconds: float) -> Iterator[None]:
         self.acquire(wait_seconds)
         try:
             with self.kept_alive():

@@ -53,7 +53,7 @@ def proxy_for(target: Target, no_proxy: str | None = None, environ: Mapping[str,
 
 
 def _set_spelling(variable: str, environ: Mapping[str, str]) -> str:
-    """Capitals win, unless that variable is empty."""
+    """Choose between the two spellings of an environment variable. Capitals win, unless that variable is empty."""
     return variable.upper() if environ.get(variable.upper()) else variable
 
 

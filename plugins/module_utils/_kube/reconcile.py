@@ -38,7 +38,7 @@ class Change:
 
 
 class Writer:
-    """Collects the changes of one task. In check mode it writes nothing."""
+    """Makes every change to a cluster. Collects the changes of one task. In check mode it writes nothing."""
 
     def __init__(self, cluster: Cluster, *, check_mode: bool) -> None:
         self.cluster = cluster

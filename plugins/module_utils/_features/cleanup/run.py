@@ -104,7 +104,7 @@ class Removal:
 
     def lease(self, job_id: str) -> AbstractContextManager[None]:
         name, namespace = self.site.job_lease(job_id), self.site.deployment
-        return Lease(self.writer.cluster, name, namespace, LEASE_SECONDS).held(self.seconds + LEASE_SECONDS)
+        return Lease(self.writer.cluster, name, namespace, LEASE_SECONDS).acquired(self.seconds + LEASE_SECONDS)
 
     def _needs(self) -> list[Need]:
         return [

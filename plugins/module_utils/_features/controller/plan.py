@@ -18,7 +18,10 @@ def may_read_release(cluster: Cluster, spec: ControllerSpec) -> bool:
 
 
 def plan_from_record(writer: Writer, spec: ControllerSpec, owner: str) -> JSON:
-    """The record has a fingerprint of the values, so it shows that they differ, and not how."""
+    """Plan the release from the cluster's record, without reading Helm's Secrets.
+
+    The record has a fingerprint of the values, so it shows that they differ, and not how.
+    """
     cluster, version = writer.cluster, spec.version.text
     record = read_cluster_record(cluster)
     state = ReleaseState(cluster, spec, record, [], None if record.controller else read_crd(cluster, WORKLOAD.plural))

@@ -55,7 +55,7 @@ def recover(
             _apply(writer, controller.namespace, raised, remedy, timeout)
         else:
             require_permissions(cluster, "recover Kueue", _needs(controller.namespace))
-            with controller_lease(cluster, lease_seconds).held(timeout + lease_seconds):
+            with controller_lease(cluster, lease_seconds).acquired(timeout + lease_seconds):
                 _apply(writer, controller.namespace, raised, remedy, timeout)
     except ClusterError as error:
         logs = remedies.logs(DEPLOYMENT_NAME, controller.namespace, "--previous")

@@ -74,7 +74,7 @@ class ControllerRelease:
             open_backup(state, self.settings)
         claim(self.writer, self.settings.deployment, self.spec.names)
         if self.writer.check_mode:
-            self._note_plan(state)
+            self._note_change(state)
             rewrite_objects(self.writer, crds_to_rewrite(state))
             return {"helm": None}
 
@@ -83,7 +83,7 @@ class ControllerRelease:
         try:
             with lease.kept_alive():
                 state = self._without_pending_revision()
-                self._note_plan(state)
+                self._note_change(state)
                 handover = self._hand_over(state) if state.needs_chart else None
                 if handover is None:
                     self._undo_drift(state)
@@ -101,7 +101,7 @@ class ControllerRelease:
         self, lease_holder: str, chart: StagedChart, helm_error: str | None, work_before: WorkBefore | None
     ) -> JSON:
         """Judge what Helm did, and go back if it does not work."""
-        with self._lease(lease_holder).held(self.settings.controller_timeout):
+        with self._lease(lease_holder).acquired(self.settings.controller_timeout):
             try:
                 self._apply_chart_unless_recorded(chart, helm_error)
             except HelmError as error:
@@ -127,7 +127,7 @@ class ControllerRelease:
         if state.latest and state.latest.is_pending:
             mark_failed(cluster, state.latest)
         self.helm.upgrade("install Kueue", RELEASE, spec.namespace, str(chart.archive), spec.version.text, state.values)
-        self._note_plan(state)
+        self._note_change(state)
         if helm_error:
             self.warn(f"Kueue's chart took a second try. The first ended with: {complaint(helm_error)}.")
 
@@ -239,7 +239,7 @@ class ControllerRelease:
         sync_all_switches(self.writer)
         update_cluster_record(self.writer, lambda record: replace(record, controller=controller))
 
-    def _note_plan(self, state: ReleaseState) -> None:
+    def _note_change(self, state: ReleaseState) -> None:
         if state.needs_chart:
             installed = state.installed
             before = shown_release(installed.chart_version, installed.values) if installed else None

@@ -62,7 +62,7 @@ def lost_versions(crd: JSON, offered: Collection[str]) -> list[str]:
 
 @dataclass(frozen=True)
 class WorkBefore:
-    """The work that held quota or waited before an upgrade. UIDs are shortened, as this passes between tasks."""
+    """The work that reserved quota or waited before an upgrade. UIDs are shortened, as this passes between tasks."""
 
     reserved: dict[str, str]
     waiting_owners: list[str]

@@ -29,7 +29,10 @@ def rewrite_needs(cluster: Cluster, crds: list[JSON]) -> list[Need]:
 
 
 def rewrite_objects(writer: Writer, crds: list[JSON]) -> None:
-    """A CRD forgets its older versions only after all its objects, so the next run finishes a killed one."""
+    """Store each object of these CRDs again, in the current API version.
+
+    A CRD forgets its older versions only after all its objects, so the next run finishes a killed one.
+    """
     for crd in crds:
         if not writer.check_mode:
             _rewrite_all(writer.cluster, crd)

@@ -43,7 +43,7 @@ def run_canary(writer: Writer, helm: Helm, settings: CanarySettings, *, timeout:
     if remembered and not scratch.leftovers():
         return result
     checks = LiveChecks(scratch, telemetry)
-    with controller_lease(cluster, lease_seconds).held(timeout + lease_seconds):
+    with controller_lease(cluster, lease_seconds).acquired(timeout + lease_seconds):
         if leftovers := scratch.leftovers():
             scratch.sweep()
             writer.changes.append(Change("the objects that an earlier canary left", {"count": len(leftovers)}, None))

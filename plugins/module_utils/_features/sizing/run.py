@@ -62,7 +62,10 @@ def start(writer: Writer, request: SizingRequest, warn: Callable[[str], None]) -
 
 
 def poll(connect: Callable[[], tuple[Writer, Helm]], request: SizingRequest, cursor: Cursor) -> JSON:
-    """Connecting can fail like any look, because it checks the cluster's identity."""
+    """Take a sizing run further from its cursor.
+
+    Connecting can fail like any look, because it checks the cluster's identity.
+    """
     step, known_failures = cursor.step, len(cursor.failures)
     try:
         progress = _work(*connect(), request, cursor)
@@ -98,7 +101,10 @@ def _work(writer: Writer, helm: Helm, request: SizingRequest, cursor: Cursor) ->
 
 
 def _after(error: GatehouseError, request: SizingRequest, cursor: Cursor) -> str | None:
-    """A run outlasts an outage of the API server, and counts none of it as healthy."""
+    """Note a failed poll in the cursor, and return the progress to show.
+
+    A run outlasts an outage of the API server, and counts none of it as healthy.
+    """
     cursor.refused_since = refused_since(error, cursor.refused_since)
     if is_final(error, cursor.refused_since):
         cursor.failed(str(error), time.time())
@@ -148,7 +154,7 @@ def _needs(cursor: Cursor, controller: Controller) -> Iterator[Need]:
 
 
 def _cautions(cluster: Cluster, request: SizingRequest, controller: Controller) -> Iterator[str]:
-    """Said at once, while there is still time to stop the run."""
+    """The warnings with which a sizing run starts. Said at once, while there is still time to stop the run."""
     try:
         read_memory(cluster, controller)
     except ClusterError as error:

@@ -17,7 +17,10 @@ _QUEUES = (JOBS_QUEUE, PODS_QUEUE, PROBE_QUEUE)
 
 
 def require_free_names(cluster: Cluster, backlog: Backlog) -> None:
-    """A run deletes what it uses, so it never takes over an object of someone else's."""
+    """Refuse if someone else's object has the name of a scratch object.
+
+    A run deletes what it uses, so it never takes over an object of someone else's.
+    """
     wanted = {NAMESPACE: [*backlog.queue_of_namespace()], CLUSTER_QUEUE: [*_QUEUES], RESOURCE_FLAVOR: [SIZING]}
     taken = [
         resource.describe(name)

@@ -37,7 +37,7 @@ _MOST_UNSEEN = 1000
 
 
 class StepFailed(GatehouseError):
-    """Looking again would not help."""
+    """A step of a sizing run failed for good. Looking again would not help."""
 
 
 class Steps:
@@ -178,7 +178,10 @@ class Steps:
         return f"{duration(int(seconds))} to go" if seconds > 0 else None
 
     def _stop_old_pods(self) -> None:
-        """All at once: a replica that stayed would take over warm, and hide the cold start."""
+        """Delete the controller's Pods from before the restart.
+
+        All at once: a replica that stayed would take over warm, and hide the cold start.
+        """
         for pod in self._controller.pods:
             if pod.name in self.cursor.stopped_pods and not pod.terminating:
                 self.writer.reconcile(POD, pod.name, self._controller.namespace, None)
@@ -191,9 +194,12 @@ class Steps:
             self.writer.changes.append(Change("the objects that an earlier canary left", {}, None))
 
     def _controller_lease(self) -> AbstractContextManager[None]:
-        """Held only for moments, so that `recover` can rescue a controller that the backlog has killed."""
+        """Take the controller's Lease.
+
+        Held only for moments, so that `recover` can rescue a controller that the backlog has killed.
+        """
         seconds = self.request.lease_seconds
-        return controller_lease(self._cluster, seconds).held(self.request.timeout + seconds)
+        return controller_lease(self._cluster, seconds).acquired(self.request.timeout + seconds)
 
     @property
     def _cluster(self) -> Cluster:

@@ -93,7 +93,7 @@ class Uninstall:
                 self._remove(footprint, backup)
             else:
                 ensure_namespace(self.writer)
-                with controller_lease(cluster, self.lease_seconds).held(self.timeout + self.lease_seconds):
+                with controller_lease(cluster, self.lease_seconds).acquired(self.timeout + self.lease_seconds):
                     self._remove(self._cleared("Nothing was deleted."), backup)
                 self._wait_for_namespaces([RECORD_NAMESPACE])
         except ClusterError as error:

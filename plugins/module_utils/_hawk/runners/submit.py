@@ -133,7 +133,7 @@ class Submitter:
 
         def take(name: str) -> Lease:
             lease = Lease(self.writer.cluster, name, self.site.deployment, LEASE_SECONDS)
-            held.enter_context(lease.held(self.seconds))
+            held.enter_context(lease.acquired(self.seconds))
             return lease
 
         leases = [take(self.site.job_lease(job.id))]

@@ -65,7 +65,10 @@ class Backlog:
         return pairs | {PROBE_QUEUE: PROBE_QUEUE}
 
     def work(self, position: int, canary: CanarySettings) -> JSON:
-        """The Jobs come first, then the Pods. Each kind is spread evenly over its half of the namespaces."""
+        """Make the objects of the backlog.
+
+        The Jobs come first, then the Pods. Each kind is spread evenly over its half of the namespaces.
+        """
         queue = JOBS_QUEUE if position < self.jobs else PODS_QUEUE
         name, namespace = f"parked-{position}", _namespace_name(queue, position % self._homes(queue))
         if queue == JOBS_QUEUE:

@@ -47,7 +47,10 @@ class Cursor:
         self._end_step(PASSED, self.steps_left[1:], now)
 
     def failed(self, why: str, now: float) -> None:
-        """Whatever goes wrong under the backlog, the backlog is still removed."""
+        """Note a failure, and go on to the cleanup.
+
+        Whatever goes wrong under the backlog, the backlog is still removed.
+        """
         self.failures.append(why)
         self._end_step(FAILED, [REMOVE, SETTLE] if self.step in UNDER_LOAD else [], now)
 
@@ -56,7 +59,7 @@ class Cursor:
             self.count, self.since = count, now
 
     def note_lapse(self, trouble: str) -> None:
-        """The healthy period must be unbroken, so it starts again."""
+        """Note that the controller was not healthy. The healthy period must be unbroken, so it starts again."""
         if self.healthy_since is not None:
             self.healthy_since, self.last_lapse = None, trouble
 

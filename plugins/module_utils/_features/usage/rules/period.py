@@ -31,7 +31,7 @@ class Period:
 
     @classmethod
     def parse(cls, length: str, start: str, end: str, now: float) -> Self:
-        """A start replaces the length. An end that is still to come means now."""
+        """Read the period from the options. A start replaces the length. An end that is still to come means now."""
         last = int(min(_moment("end", end), now) if end else now)
         first = _moment("start", start) if start else last - _seconds(length)
         if first >= last:
