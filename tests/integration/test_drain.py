@@ -77,7 +77,11 @@ def remaining(result):
 
 
 def findings(result):
-    return {finding["code"]: f"{finding['what']} {finding['next']}" for finding in result["findings"]}
+    """The words of all the findings of each code."""
+    words = {}
+    for each in result["findings"]:
+        words.setdefault(each["code"], []).append(f"{each['what']} {each['next']}")
+    return {code: " ".join(texts) for code, texts in words.items()}
 
 
 def start_pod_group(cluster, first_owner):

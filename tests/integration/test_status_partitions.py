@@ -157,7 +157,7 @@ def test_work_that_no_rack_holds_is_no_stall(lab, ask, reader):
     assert "has no topology level example.org/hall" in ask.once("racks/elsewhere", cause="no_matching_flavor")["why"]
     assert drain(reader, "racks")[0] == {
         "any": "running",
-        "wide": "no_matching_flavor",
+        "wide": "exceeds_topology",
         "elsewhere": "no_matching_flavor",
     }
 
