@@ -289,7 +289,10 @@ def repaired_afterwards(lab, ask, inventory):
 def test_the_doctor_sees_drift_and_faults_in_the_further_objects(lab, ask, inventory):
     assert ask.doctor() == {}
     larger = {"mixed": {"flavors": [RESERVED | flavor("reserved", 3), PARTITIONS["mixed"]["flavors"][1]]}}
-    assert ask.doctor(queues=inventory["queues"] | larger)["drift"]["next"].endswith("budgets --limit staging")
+    assert (
+        "kueue.budgets --limit staging -e kueue_context="
+        in ask.doctor(queues=inventory["queues"] | larger)["drift"]["next"]
+    )
 
     lab.kubectl("delete", "provisioningrequestconfig", "hawk-nodes")
     lab.kubectl("delete", "localqueue", "ma-speech", "--namespace", "projects")
@@ -307,4 +310,4 @@ def test_the_doctor_sees_drift_and_faults_in_the_further_objects(lab, ask, inven
     ):
         assert words in found["drift"]["what"]
     assert "AdmissionCheck hawk-nodes says:" in found["cluster_queue_inactive"]["what"]
-    assert found["cluster_queue_inactive"]["next"].endswith("kueue_rollout_stage=install")
+    assert "kueue_rollout_stage=install" in found["cluster_queue_inactive"]["next"]
