@@ -247,6 +247,18 @@ def test_g13_a_plan_goes_on_without_a_cluster_that_is_unreachable(meant, env):
     assert "NO PLAN for staging" in run.output
 
 
+def test_a_rollout_stays_with_the_cluster_that_it_first_saw(meant, other):
+    kubeconfig = meant.folder / "moving context"
+    kubeconfig.write_text(yaml.safe_dump(kubeconfig_of({"meant": meant})))
+    move = {"content": yaml.safe_dump(kubeconfig_of({"meant": other})), "dest": str(kubeconfig)}
+    (meant.folder / "move.yml").write_text(yaml.safe_dump([{"ansible.builtin.copy": move}]))
+
+    run = on_eu(meant, {"KUBECONFIG": str(kubeconfig)}, "rollout", kueue_canary_tasks="move.yml")
+    run.failed_with(
+        "Stage canary failed", meant.ansible.succeeds("deployment_info", deployment="staging")["cluster_id"]
+    )
+
+
 def test_a_survey_binds_its_draft_to_the_cluster(meant, env):
     survey = on_eu(meant, env, "survey", kueue_survey_path="draft.yml").succeeded().stats["gatehouse_survey"]["eu"]
     draft = yaml.safe_load((meant.folder / "draft.yml").read_text())
