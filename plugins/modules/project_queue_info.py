@@ -115,7 +115,7 @@ def run(task: Task) -> JSON:
         "enabled": True,
         "project": check.queue.project,
         "queue": check.queue.name,
-        "cluster_queue": live["spec"].get("clusterQueue"),
+        "cluster_queue": LocalQueue.from_json(live).cluster_queue,
         "api_version": live["apiVersion"],
     }
 
