@@ -100,6 +100,7 @@ event:
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.project_options import QUEUE_CHECK_OPTIONS, queue_check_of
 from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._kueue.local_queue import LocalQueue
 
 OPTIONS: JSON = QUEUE_CHECK_OPTIONS
 
