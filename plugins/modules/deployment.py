@@ -42,8 +42,8 @@ options:
     default: []
   withdraw_unlisted:
     description:
-      - With V(enabled), take out the namespaces that an earlier such call listed with C(queue) and that O(namespaces)
-        no longer has. Others stay enrolled, with a warning.
+      - With V(enabled), take out the namespaces that an earlier such call listed and that O(namespaces) no longer
+        has. Others stay enrolled, with a warning.
     type: bool
     default: false
   projects:

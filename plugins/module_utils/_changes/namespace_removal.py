@@ -10,7 +10,10 @@ from .._records.namespaces import why_terminating
 
 
 def wait_until_gone(cluster: Cluster, namespaces: Iterable[JSON], goal: str, seconds: float) -> None:
-    """A successor of the same name is not waited for. The error of a timeout has those that stay in `staying`."""
+    """Wait until the namespaces are deleted.
+
+    A successor of the same name is not waited for. The error of a timeout has those that stay in `staying`.
+    """
     staying = {name_of(each): each for each in namespaces}
 
     def obstacle() -> str | None:

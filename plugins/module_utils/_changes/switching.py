@@ -11,13 +11,14 @@ from .._base.errors import Refused
 from .._base.objects import JSON, name_of
 from .._base.resources import CLUSTER_ROLE, CLUSTER_ROLE_BINDING
 from .._kube import ApiError, Cluster, Forbidden, Need, TimedOut, Writer, wait_until
+from .._kube.permissions import missing_permissions, needs
 from .._kueue.chart import WEBHOOK_CONFIGURATIONS
+from .._records.earlier_releases import has_off_conditions
 from .._records.records import DeploymentRecord
 from .._records.store import last_known_record, read_deployment_records
 from .._records.switch.conditions import (
     LONGEST_EXPRESSION,
     has_conditions,
-    is_off_as_released,
     listed_switches,
     with_conditions,
     without_conditions,
@@ -34,9 +35,12 @@ from .._records.switch.rules import (
     role_name,
 )
 
-# Enough to store a switch the old way, and to put the conditions back.
-SWITCH_NEEDS = [Need("patch", resource, name=name) for resource, name in WEBHOOK_CONFIGURATIONS]
-NEW_WAY = "apply the roles in rbac/ of this release, then run gatehouse.kueue.enroll"
+# Enough to list a switch in the webhooks, and to put the conditions back.
+SWITCH_OFF_NEEDS = [Need("patch", resource, name=name) for resource, name in WEBHOOK_CONFIGURATIONS]
+_ROLE_NEEDS = [*needs("list create patch", CLUSTER_ROLE), Need("create", CLUSTER_ROLE_BINDING)]
+# Whoever switches standing namespaces on must be able to roll them back in both ways.
+SWITCH_ON_NEEDS = [*SWITCH_OFF_NEEDS, *_ROLE_NEEDS]
+STORE_IN_ROLE = "see that the switch's ClusterRole can be written and is obeyed, then run gatehouse.kueue.enroll"
 
 # etcd stores objects of up to 1.5 MiB, which includes what the API server adds.
 _LARGEST_OBJECT = 1_540_000
@@ -52,16 +56,17 @@ def sync_switch(
     rehearsed: DeploymentRecord | None,
     *,
     enrolling: Mapping[str, JSON] | None = None,
-    record_changed: bool = False,
     in_a_hurry: bool = False,
     named: Collection[str] = (),
     lists_in_webhooks: bool = False,
 ) -> None:
-    """Reads everything again after a write, so that a rollback that came meanwhile has the last word.
+    """Store the switch that the deployment's record and standing namespaces ask for.
+
+    Everything is read again after a write, so that a rollback that came meanwhile has the last word.
 
     Check mode has written no record, so it goes by `rehearsed`. `enrolling` is given before admission is switched on,
-    with the namespaces as they are about to be. `in_a_hurry` leaves what works as it is, and migrates nothing.
-    `named` is as for `governed_namespaces`. `lists_in_webhooks` is for a ClusterRole that was not seen to work.
+    with the namespaces as they are about to be. `in_a_hurry` leaves what works as it is, and migrates nothing. `named`
+    is as for `governed_namespaces`. `lists_in_webhooks` is for a ClusterRole that was not seen to work.
     """
     cluster, applied = writer.cluster, None
     while True:
@@ -72,7 +77,6 @@ def sync_switch(
             deployment,
             wanted,
             switching_on=enrolling is not None,
-            record_changed=record_changed,
             in_a_hurry=in_a_hurry,
             lists_in_webhooks=lists_in_webhooks,
         )
@@ -92,10 +96,8 @@ def remove_switches(writer: Writer, deployments: Iterable[str]) -> None:
     for resource, name in WEBHOOK_CONFIGURATIONS:
         writer.reconcile(resource, name, None, lambda live: live and without_conditions(live))
     for deployment in {*deployments, *record_copies(writer.cluster)}:
-        # Credentials that may not read ClusterRoles have not written one either.
-        with suppress(Forbidden):
-            for resource in (CLUSTER_ROLE_BINDING, CLUSTER_ROLE):
-                writer.reconcile(resource, role_name(deployment), None, None)
+        for resource in (CLUSTER_ROLE_BINDING, CLUSTER_ROLE):
+            writer.reconcile(resource, role_name(deployment), None, None)
 
 
 @dataclass(frozen=True)
@@ -109,12 +111,11 @@ class SwitchWrite:
     deployment: str
     wanted: Switch
     switching_on: bool = False
-    record_changed: bool = False
     in_a_hurry: bool = False
     lists_in_webhooks: bool = False
 
     def run(self) -> bool:
-        """Returns whether it wrote anything."""
+        """Store the switch, and return whether that wrote anything."""
         changes = len(self.writer.changes)
         try:
             self._store(self.writer.cluster)
@@ -127,23 +128,21 @@ class SwitchWrite:
     def _store(self, cluster: Cluster) -> None:
         webhooks = {kind: live for kind, name in WEBHOOK_CONFIGURATIONS if (live := cluster.get(kind, name))}
         is_listed = any(self.deployment in listed_switches(each) for each in webhooks.values())
-        stays_as_released = is_listed and all(
-            is_off_as_released(each, self.deployment, self.wanted.off) for each in webhooks.values()
+        stays_off = is_listed and all(
+            has_off_conditions(each, self.deployment, self.wanted.off) for each in webhooks.values()
         )
         stays_listed = is_listed and all(
             listed_switches(each).get(self.deployment) == self.wanted and has_conditions(each)
             for each in webhooks.values()
         )
-        if (stays_as_released or stays_listed) and self.in_a_hurry:
+        if (stays_off or stays_listed) and self.in_a_hurry:
             return
         in_role = not self.lists_in_webhooks and self._store_in_role(is_listed=is_listed)
-        must_list = is_listed or self.switching_on or self.record_changed or bool(self.wanted.off)
-        if in_role or self.lists_in_webhooks or (must_list and not stays_as_released):
-            for kind, live in webhooks.items():
-                self.writer.reconcile(kind, name_of(live), None, partial(self._webhooks, in_role=in_role), live)
+        for kind, live in webhooks.items():
+            self.writer.reconcile(kind, name_of(live), None, partial(self._webhooks, in_role=in_role), live)
 
     def _store_in_role(self, *, is_listed: bool) -> bool:
-        """Returns whether the ClusterRole is now in force."""
+        """Write the ClusterRole and its binding, and return whether they are now in force."""
         writer, name, changes = self.writer, role_name(self.deployment), len(self.writer.changes)
         self._require_room(self.wanted.as_role(), "Give some of them to another deployment.")
         try:
@@ -156,23 +155,23 @@ class SwitchWrite:
             is_known = len(writer.changes) == changes and not is_listed
             return is_known or writer.check_mode or self._is_obeyed()
         except ApiError as error:
-            if error.status not in _REFUSED:
+            # Switching off takes whichever way is open. Anything else stops at a missing permission.
+            switches_off = self.in_a_hurry or bool(self.wanted.off)
+            if error.status not in _REFUSED or (not switches_off and missing_permissions(writer.cluster, _ROLE_NEEDS)):
                 raise
             return False
 
     def _take_from_other_roles(self) -> None:
-        """A deleted namespace stays in its deployment's switch, and a new one of that name must not inherit that."""
+        """Remove this switch's namespaces from the other switches.
+
+        A deleted namespace stays in its deployment's switch, and a new one of that name must not inherit that.
+        """
 
         def without_ours(live: JSON | None) -> JSON | None:
             return live and {"rules": Switch.in_role(live).without(names).as_role()["rules"]}
 
         names, cluster = {*self.wanted.namespaces}, self.writer.cluster
-        try:
-            roles = {name_of(role): role for role in cluster.list(CLUSTER_ROLE, labels=SWITCH_LABELS)}
-        except Forbidden:
-            # The owner's role of version 0.1.0 may read them only by name.
-            found = (cluster.get(CLUSTER_ROLE, role_name(each.deployment)) for each in read_deployment_records(cluster))
-            roles = {name_of(role): role for role in found if role}
+        roles = {name_of(role): role for role in cluster.list(CLUSTER_ROLE, labels=SWITCH_LABELS)}
         for name in roles.keys() - {role_name(self.deployment)}:
             self.writer.reconcile(CLUSTER_ROLE, name, None, without_ours, roles[name])
 
@@ -203,19 +202,22 @@ class SwitchWrite:
             self._require_room(
                 wanted,
                 (
-                    "They can only be listed in Kueue's webhooks, since these credentials may not write the switch's "
-                    f"ClusterRole, or the authorizer does not follow it. For the former, {NEW_WAY}."
+                    "They can only be listed in Kueue's webhooks, since the switch's ClusterRole was refused, or the "
+                    f"authorizer does not follow it. Apply rbac/ again, and {STORE_IN_ROLE}."
                 ),
             )
         return wanted
 
     def _require_room(self, obj: JSON, advice: str) -> None:
-        """A switch has the same names on and off, so one that can be stored now can be switched off later."""
+        """Refuse a switch that is too large to store.
+
+        A switch has the same names on and off, so one that can be stored now can be switched off later.
+        """
         expressions = (
             each["expression"] for hook in obj.get("webhooks", ()) for each in hook.get("matchConditions") or ()
         )
         longest = max(map(len, expressions), default=0)
-        room = _LARGEST_OBJECT - _ROOM_FOR_A_ROLLBACK * self.switching_on
+        room = _LARGEST_OBJECT - _ROOM_FOR_A_ROLLBACK if self.switching_on else _LARGEST_OBJECT
         if len(json.dumps(obj)) > room or longest > LONGEST_EXPRESSION:
             raise Refused(
                 f"The switch of {self.deployment} has no room for {len(self.wanted.namespaces)} standing namespaces, "

@@ -27,8 +27,7 @@ def parse_namespaces(
 ) -> dict[str, Standing]:
     """The standing namespaces by name. An entry that needs no role and gives none gets the empty role.
 
-    With `listed`, an entry that has `queue` is marked `is_listed`. One with only `role` never is, since version 0.1.0
-    left those enrolled.
+    `listed` says that these are all of kueue_namespaces, and marks each entry `is_listed`.
     """
     if isinstance(raw, list) and len(raw) > MOST_NAMESPACES:
         raise_faults([f"{variable} has {len(raw)} entries. Give at most {MOST_NAMESPACES} at once."])
@@ -41,7 +40,7 @@ def parse_namespaces(
 
     def standing(entry: JSON) -> Standing:
         role = role_of(entry.get("queue") or entry.get("role") or "")
-        return Standing(role, entry.get("services"), listed and bool(entry.get("queue")))
+        return Standing(role, entry.get("services"), is_listed=listed)
 
     fields = {"name": _name_faults, "queue": _queue_faults, "role": role_faults, "services": one_of(EXEMPT, QUEUE)}
     raise_faults(list_of(then(record(fields, required=["name"], closed=True), choice_faults))(raw, variable))
@@ -65,7 +64,7 @@ def roles_of(namespaces: Mapping[str, Standing]) -> dict[str, str]:
 
 
 def unknown_role_faults(roles: Mapping[str, str], known: Collection[str], variable: str) -> list[str]:
-    """One fault for each role that no partition has, however many namespaces name it."""
+    """One fault for each role that no queue has, however many namespaces name it."""
     first_with = {role: name for name, role in reversed([*roles.items()]) if role not in known}
     return [
         unknown_queue_fault(f"The queue or role of {name} in {variable}", role, known)

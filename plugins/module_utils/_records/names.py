@@ -13,7 +13,7 @@ DEFAULT_CONTROLLER_NAMESPACE = "kueue-system"
 
 # The queues that `submit` uses. Any other queue has a role of its own name.
 ROLE_OF_QUEUE_KEY = {"runners": "runner", "sandboxes": "sandbox"}
-QUEUE_KEY_OF_ROLE = {role: partition for partition, role in ROLE_OF_QUEUE_KEY.items()}
+QUEUE_KEY_OF_ROLE = {role: queue_key for queue_key, role in ROLE_OF_QUEUE_KEY.items()}
 DEFAULT_FLAVOR = "default"
 RESTART_CHECK = "restart"
 PRIORITY_VALUES = {"low": -100, "medium": 0, "high": 100}
@@ -25,6 +25,8 @@ SERVICES_LABEL = f"{MANAGER}/services"
 OLDER_WORK_ANNOTATION = f"{MANAGER}/older-work"
 # On a namespace that is taken out again when it leaves kueue_namespaces.
 LISTED_LABEL = f"{MANAGER}/listed"
+# On a ServiceMonitor with which Prometheus scrapes by its own token.
+OWN_TOKEN_ANNOTATION = f"{MANAGER}/own-token"
 # On an object of kueue_manifests or kueue_cohorts.
 MANIFEST_LABEL = f"{MANAGER}/manifest"
 CANARY_LABEL = f"{MANAGER}/canary"
@@ -65,8 +67,8 @@ class QueueNames:
     def unprefixed(self, name: str) -> str:
         return name.removeprefix(self.prefixed(""))
 
-    def cluster_queue(self, partition: str) -> str:
-        return self.prefixed(partition)
+    def cluster_queue(self, queue_key: str) -> str:
+        return self.prefixed(queue_key)
 
     def priority_class(self, priority: str) -> str:
         return self.prefixed(priority)
@@ -98,8 +100,8 @@ class JobLabels:
         return f"{self.domain}/created-by"
 
 
-def role_of(partition: str) -> str:
-    return ROLE_OF_QUEUE_KEY.get(partition, partition)
+def role_of(queue_key: str) -> str:
+    return ROLE_OF_QUEUE_KEY.get(queue_key, queue_key)
 
 
 def queue_key_of(role: str) -> str:

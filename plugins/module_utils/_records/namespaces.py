@@ -34,7 +34,7 @@ class OlderWork:
 
     @classmethod
     def of(cls, namespace: JSON) -> Self:
-        """Anyone who may edit the namespace can spoil the annotation, and that must not stop a rollback."""
+        """Read the namespace's annotation. A damaged one counts as empty, so that it cannot stop a rollback."""
         if text := annotations_of(namespace).get(OLDER_WORK_ANNOTATION):
             with suppress(Refused):
                 return decode(cls, text, OLDER_WORK_ANNOTATION)

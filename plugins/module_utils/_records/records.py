@@ -58,14 +58,14 @@ class PublishedQueues:
 
     @cached_property
     def queue_of_role(self) -> dict[str, str]:
-        return {role_of(partition): queue for partition, queue in self.cluster_queues.items()}
+        return {role_of(queue_key): queue for queue_key, queue in self.cluster_queues.items()}
 
     @cached_property
     def role_of_queue(self) -> dict[str, str]:
         return {queue: role for role, queue in self.queue_of_role.items()}
 
     def role_for(self, word: str) -> str:
-        """A role may also be given as the full name of its ClusterQueue."""
+        """Return the role that a name stands for, which may also be the full name of a ClusterQueue."""
         return word if word in self.queue_of_role else self.role_of_queue.get(word, word)
 
 
@@ -171,7 +171,10 @@ def queues_to_publish(
     classes: Iterable[str] = PRIORITY_VALUES,
     written: Mapping[str, str] | None = None,
 ) -> PublishedQueues:
-    """`written` are the ClusterQueues of manifests, which keep their names."""
+    """Name the queues and classes for the cluster's record.
+
+    `written` are the ClusterQueues of manifests, which keep their names.
+    """
     return PublishedQueues(
         name_prefix=names.prefix,
         flavor=names.flavor,

@@ -42,7 +42,7 @@ def read_cluster_record(cluster: Cluster) -> ClusterRecord:
 
 
 def require_cluster_record(cluster: Cluster) -> ClusterRecord:
-    """For a report, in which a lost record would pass for a cluster without queues."""
+    """Read the cluster's record, and refuse if it is lost: a report would take that for a cluster without queues."""
     record = read_cluster_record(cluster)
     if record == ClusterRecord():
         with suppress(Forbidden, NotServed):
@@ -63,7 +63,7 @@ def read_telemetry_record(cluster: Cluster) -> TelemetryRecord:
 
 
 def read_deployment_record(cluster: Cluster, deployment: str) -> DeploymentRecord | None:
-    """None means that it never had one. Raises RecordLost."""
+    """Read a deployment's record, or return None if it never had one. Raises RecordLost."""
     return _deployment_in(_stored_deployment(cluster, deployment), cluster, deployment)
 
 
@@ -112,7 +112,7 @@ def update_telemetry_record(writer: Writer, record: TelemetryRecord) -> Telemetr
 def update_deployment_record(
     writer: Writer, deployment: str, change: Callable[[DeploymentRecord | None], DeploymentRecord]
 ) -> DeploymentRecord:
-    """This rebuilds a lost record: `change` is then given its copy."""
+    """Apply `change` to a deployment's record. A lost one is rebuilt: `change` is then given its copy."""
 
     def change_or_rebuild(live: JSON | None) -> DeploymentRecord:
         try:
@@ -170,7 +170,10 @@ def _stored(cluster: Cluster, name: str) -> JSON | None:
 
 @contextmanager
 def _none_before_the_first_rollout(cluster: Cluster) -> Iterator[None]:
-    """The right to read records is bound in their namespace, so nobody can have it until that is made."""
+    """Treat a refusal as no record while the records' namespace does not exist.
+
+    The right to read records is bound in their namespace, so nobody can have it until that is made.
+    """
     try:
         yield
     except Forbidden:

@@ -99,7 +99,7 @@ def after_rollback(
 
 
 def off_since(record: DeploymentRecord | None) -> str | None:
-    """Since when admission has been off without a break. None if it is on, or was never switched."""
+    """Return the time since which admission has been off, or None if it is on or was never switched."""
     return None if record is None or record.admission_enabled else record.off_since or record.changed_at
 
 

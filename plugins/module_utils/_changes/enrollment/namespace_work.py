@@ -25,9 +25,10 @@ _UNLABEL = "Let what names a queue finish, or remove its queue label."
 def require_nothing_captured(
     cluster: Cluster, frameworks: Collection[str], newly_managed: Collection[str], undecided: Collection[str]
 ) -> None:
-    """Kueue takes what names a queue in a newly managed namespace, and any service's new Pods in an `undecided` one.
+    """Refuse to enrol namespaces whose existing work Kueue would capture.
 
-    That is one which is about to get a default queue, and has no choice of `services`.
+    Kueue takes what names a queue in a newly managed namespace, and any service's new Pods in an `undecided` one: one
+    that is about to get a default queue, and has no choice of `services`.
     """
 
     def entry(resource: Resource, obj: JSON, why: str) -> JSON:
@@ -90,10 +91,13 @@ def find_older_work(
 
 def require_no_work(cluster: Cluster, namespaces: Collection[str], doing: str = "Taking namespaces out") -> None:
     """Refuse to take namespaces from their queue while Kueue manages work there."""
-    found = [
-        _entry(work, "running" if work.holds_quota else "queued" if work.workload else "names a queue")
-        for work in take_census(Snapshot(cluster, namespaces))
-    ]
+
+    def why(work: Work) -> str:
+        if work.holds_quota:
+            return "running"
+        return "queued" if work.workload else "names a queue"
+
+    found = [_entry(work, why(work)) for work in take_census(Snapshot(cluster, namespaces))]
     _refuse_for(found, f"{doing} would strand work that Kueue manages", "Let it finish, or delete it.")
 
 
@@ -106,7 +110,7 @@ def require_no_work_in_queues(cluster: Cluster, local_queues: Collection[tuple[s
 
 
 def delete_local_queues(writer: Writer, queues: Collection[JSON], require_idle: Callable[[], None]) -> None:
-    """Work that arrived since the last look would wait for ever, so look again, and put them back for it."""
+    """Delete LocalQueues, and put them back if work has arrived meanwhile, since that would wait for ever."""
     concurrently(lambda queue: writer.reconcile(LOCAL_QUEUE, name_of(queue), namespace_of(queue), None), queues)
     try:
         require_idle()

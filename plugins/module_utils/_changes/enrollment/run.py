@@ -25,14 +25,14 @@ from ..._records.records import ClusterRecord, DeploymentRecord
 from ..._records.store import last_known_record, read_cluster_record, read_deployment_record, require_cluster_record
 from ..._records.switch.reads import standing_namespaces
 from ..._records.toggle import rolled_back
-from ..switching import SWITCH_NEEDS, sync_switch
+from ..switching import SWITCH_ON_NEEDS, sync_switch
 from . import rules as rules
 from .namespace_work import delete_local_queues, find_older_work, require_no_work, require_nothing_captured
 from .rules import is_enrollments
 
 
 class Enrollment:
-    """Some namespaces of one deployment, as they were when it was made."""
+    """Enrols, moves or withdraws some namespaces of one deployment, which it reads once when it is made."""
 
     def __init__(
         self,
@@ -45,9 +45,10 @@ class Enrollment:
         *,
         is_planned: bool = False,
     ) -> None:
-        """`off_since` is given when admission is about to be switched on again.
+        """Read the namespaces and their LocalQueues.
 
-        `is_planned` says that the queues of `installation` are yet to be written.
+        `off_since` is given when admission is about to be switched on again. `is_planned` says that the queues of
+        `installation` are yet to be written.
         """
         self._cluster = cluster
         self._installation = installation
@@ -87,7 +88,7 @@ class Enrollment:
 
     @cached_property
     def older_work(self) -> dict[str, list[str]]:
-        """By namespace, for those that may have any."""
+        """The owners whose Pods go past the queue, for each namespace that may have any."""
         resumed = {name: self._off_since or "" for name in self._namespaces if self._resumes(name)}
         since = {name: time for name, time in resumed.items() if (name, DEFAULT_LOCAL_QUEUE) in self._queues}
         known = {name: owners for name, each in self._namespaces.items() if (owners := OlderWork.of(each).owners)}
@@ -110,7 +111,10 @@ class Enrollment:
         ]
 
     def enrol(self, writer: Writer, rehearsed: DeploymentRecord | None) -> None:
-        """The switch comes first, so that no namespace is enrolled for a moment without it."""
+        """Label the namespaces and create their LocalQueues.
+
+        The switch comes first, so that no namespace is enrolled for a moment without it.
+        """
 
         def enrol_one(name: str) -> None:
             writer.reconcile(NAMESPACE, name, None, self._wanted_namespace(name), self._namespaces.get(name))
@@ -181,13 +185,13 @@ class Enrollment:
         return is_enrollments(queue) or (name_of(queue) == self._local_queue and not is_from_manifest(queue))
 
     def _staying_queue_in(self, name: str) -> JSON | None:
-        """Its LocalQueue, unless that is about to be made again."""
+        """The namespace's LocalQueue, unless that is about to be made again."""
         queue = self._queue_in(name)
         is_replaced = self._is_planned if is_from_manifest(queue) else name in self._moving
         return None if is_replaced else queue
 
     def _selector_faults(self) -> Iterator[str]:
-        """The ClusterQueue of a manifest selects namespaces in its own way."""
+        """Name each namespace that its ClusterQueue does not select. One from a manifest has its own selector."""
         targets = {name: self._published_queues.queue_of_role[self._roles[name]] for name in self.unenrolled}
         live = self._cluster.get_many(CLUSTER_QUEUE, {*targets.values()})
         for name, target in targets.items():
@@ -209,7 +213,7 @@ class Enrollment:
 
     @cached_property
     def _newly_defaulted(self) -> set[str]:
-        """Where Kueue is about to take work that names no queue, for the first time."""
+        """The namespaces in which Kueue is about to take work that names no queue, for the first time."""
 
         def starts_defaulting(name: str) -> bool:
             if (name, DEFAULT_LOCAL_QUEUE) in self._queues:
@@ -246,7 +250,7 @@ class Enrollment:
 
 
 def enrol_namespaces(writer: Writer, deployment: str, wanted: Mapping[str, Standing], local_queue: str | None) -> bool:
-    """Returns whether new work queues there, which it does not while the deployment is switched off."""
+    """Enrol the namespaces, and return whether new work queues there: it does not while admission is off."""
     cluster = writer.cluster
     record = read_deployment_record(cluster, deployment)
     if record and record.rollback:
@@ -258,7 +262,7 @@ def enrol_namespaces(writer: Writer, deployment: str, wanted: Mapping[str, Stand
     if enrollment.unenrolled:
         require_acknowledged(cluster, installation)
         require_serving(cluster, installation.controller_namespace, "enrol namespaces")
-        require_permissions(cluster, "enrol namespaces", enrollment.enrolment_needs() + SWITCH_NEEDS)
+        require_permissions(cluster, "enrol namespaces", enrollment.enrolment_needs() + SWITCH_ON_NEEDS)
         enrollment.enrol(writer, record)
     return record is None or record.admission_enabled
 

@@ -32,7 +32,7 @@ class _Rule(NamedTuple):
 
 
 def guardrail_objects(declared: Declaration) -> dict[Key, JSON]:
-    """Each policy, and then its binding."""
+    """Build each guardrail's ValidatingAdmissionPolicy, and then its binding."""
     if declared.guardrails == OFF:
         return {}
     enrolled = {
@@ -56,7 +56,10 @@ def guardrail_objects(declared: Declaration) -> dict[Key, JSON]:
 
 
 def _policy(kinds: Sequence[Resource], operations: list[str], namespaces: JSON | None, rules: Iterable[_Rule]) -> JSON:
-    """An object that an expression cannot read is let through: a guardrail must not cause an outage."""
+    """Build a ValidatingAdmissionPolicy.
+
+    An object that an expression cannot read is let through: a guardrail must not cause an outage.
+    """
     matched = [
         {"apiGroups": [group], "apiVersions": ["*"], "operations": operations, "resources": [k.plural for k in same]}
         for group, same in grouped(kinds, lambda kind: kind.group).items()
@@ -75,7 +78,7 @@ def _priority_rules(declared: Declaration) -> Iterator[_Rule]:
         return f'{obj}.?metadata.?labels[?"{key}"].orValue("")'
 
     def workload_class(obj: str) -> str:
-        """A service's Pods can have it from their template."""
+        """Build the CEL for an object's WorkloadPriorityClass. A service's Pods can have it from their template."""
         in_template = f'dyn({obj}).?spec.?template.?metadata.?labels[?"{PRIORITY_CLASS_LABEL}"]'
         return f'{obj}.?metadata.?labels[?"{PRIORITY_CLASS_LABEL}"].or({in_template}).orValue("")'
 
@@ -120,7 +123,10 @@ def _priority_rules(declared: Declaration) -> Iterator[_Rule]:
 
 
 def _local_queue_rule(declared: Declaration) -> _Rule:
-    """The label alone proves nothing. But whoever may relabel a namespace decides its queue anyway."""
+    """Build the rule against a LocalQueue that points to another team's ClusterQueue.
+
+    The label alone proves nothing. But whoever may relabel a namespace decides its queue anyway.
+    """
     role = f'namespaceObject.metadata.labels[?"{declared.names.role_label}"].orValue("")'
     is_enrolling = (
         f'object.metadata.?labels[?"{MANAGED_BY_LABEL}"].orValue("") == "{MANAGER}" && authorizer.group("")'
@@ -144,5 +150,5 @@ def _deletion_rule(declared: Declaration) -> _Rule:
 
 
 def _cel(value: object) -> str:
-    """JSON's lists, maps and strings are CEL's too."""
+    """Write a value as a CEL literal. JSON's lists, maps and strings are CEL's too."""
     return json.dumps(value, sort_keys=True)

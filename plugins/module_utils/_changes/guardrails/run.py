@@ -6,7 +6,7 @@ from ..._base.errors import Refused
 from ..._base.objects import JSON, name_of
 from ..._base.resources import Key
 from ..._inventory.declaration import Declaration
-from ..._kube.api_errors import Forbidden, NotServed
+from ..._kube.api_errors import NotServed
 from ..._kube.cluster import Cluster
 from ..._kube.permissions import Need, needs
 from ..._kube.reconcile import Writer
@@ -21,8 +21,7 @@ class Guardrails:
         self._live: dict[Key, JSON] = {}
         if self._wanted and not cluster.serves(POLICY):
             raise Refused(f"kueue_guardrails needs {POLICY.kind}, which came with Kubernetes 1.30. Set it to off.")
-        # The roles of version 0.1.0 may not read them, and so have made none.
-        with suppress(*() if self._wanted else (Forbidden, NotServed)):
+        with suppress(NotServed):
             for kind in (BINDING, POLICY):
                 self._live |= {Key(kind, name_of(obj)): obj for obj in cluster.list(kind, labels=GUARDRAIL_LABELS)}
 

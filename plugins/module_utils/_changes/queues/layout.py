@@ -96,7 +96,7 @@ class Layout:
 
     @cached_property
     def flavors(self) -> dict[str, Flavor]:
-        """Those that kueue_queues makes. The canary needs the default one even if no queue does."""
+        """The ResourceFlavors that kueue_queues makes. The canary needs the default one even if no queue does."""
         plain = self.declared.names.flavor
         listed = {
             flavor.name: flavor
@@ -108,12 +108,15 @@ class Layout:
 
     @cached_property
     def checks(self) -> dict[str, AdmissionCheck]:
-        """Those that the queues of kueue_queues name."""
+        """The AdmissionChecks that the queues of kueue_queues name."""
         return {check.name: check for queue in self.wanted.values() for check in queue.checks}
 
     @cached_property
     def manifests(self) -> dict[Key, JSON]:
-        """With the cohorts of kueue_cohorts. Parents come first, so that no change passes through a cycle."""
+        """The objects of kueue_manifests and kueue_cohorts.
+
+        Parents come first, so that no change passes through a cycle.
+        """
         declared = self.declared
         flavors = {name: each for names in self.flavor_names.values() for name, each in names.items()}
         manifests = dict(declared.manifests)
@@ -124,11 +127,12 @@ class Layout:
         def depth(name: str | None) -> int:
             return 1 + depth(declared.all_cohorts[name].parent) if name in declared.all_cohorts else 0
 
-        return dict(sorted(manifests.items(), key=lambda item: depth(item[0].name) * (item[0].resource is COHORT)))
+        in_order = sorted(manifests, key=lambda key: depth(key.name) if key.resource is COHORT else 0)
+        return {key: manifests[key] for key in in_order}
 
     @cached_property
     def objects(self) -> dict[Key, Wanted]:
-        """In an order in which they can be created."""
+        """All declared objects, in an order in which they can be created."""
 
         def fixed(obj: JSON) -> Wanted:
             return lambda _live: obj
@@ -153,7 +157,7 @@ class Layout:
 
     @cached_property
     def quota_objects(self) -> dict[Key, Wanted]:
-        """Only the quotas, of the objects that have any."""
+        """The declared objects that have quotas, each reduced to those."""
 
         def quotas_of(manifest: JSON, live: JSON | None) -> JSON:
             whole = manifest_object(manifest, live)

@@ -24,7 +24,7 @@ from ..._records.names import MANIFEST_LABEL
 
 
 def manifest_object(manifest: JSON, live: JSON | None) -> JSON:
-    """As `kubectl apply` would have it: a field that has left the manifest goes, and any other is kept."""
+    """Build a manifest's object as `kubectl apply` would: a field that has left it goes, and any other is kept."""
     applied = applied_manifest(live) or {}
     wanted: JSON = as_spelt(with_removals(manifest, applied), live)
     # A hold outlasts a run, unless the manifest's own stopPolicy has changed.
@@ -53,7 +53,10 @@ def as_spelt(wanted: Any, live: Any, key: str = "") -> Any:
 
 
 def queue_object(queue: ClusterQueue, default_flavor: str, live: JSON | None = None) -> JSON:
-    """stopPolicy is left out on purpose: whoever stopped a queue decides when it starts again."""
+    """Build a ClusterQueue of kueue_queues.
+
+    stopPolicy is left out on purpose: whoever stopped a queue decides when it starts again.
+    """
     labels = exactly(
         dig(queue.namespace_selector, "matchLabels"), dig(live, "spec", "namespaceSelector", "matchLabels")
     )
@@ -92,7 +95,7 @@ def quotas_object(queue: ClusterQueue, default_flavor: str, live: JSON | None) -
 
 
 def flavor_object(flavor: Flavor, live: JSON | None) -> JSON:
-    """Its Topology has the same name."""
+    """Build a ResourceFlavor. Its Topology has the same name."""
     spec = {
         "nodeLabels": exactly(flavor.labels, dig(live, "spec", "nodeLabels")) if flavor.labels else None,
         "nodeTaints": flavor.spec.get("nodeTaints"),
@@ -107,7 +110,7 @@ def topology_object(flavor: Flavor) -> JSON:
 
 
 def check_object(check: AdmissionCheck) -> JSON:
-    """Its ProvisioningRequestConfig has the same name."""
+    """Build an AdmissionCheck. Its ProvisioningRequestConfig has the same name."""
     config = {"parameters": {"apiGroup": KUEUE_GROUP, "kind": PROVISIONING_REQUEST_CONFIG.kind, "name": check.name}}
     return {"metadata": ours(), "spec": {"controllerName": check.controller} | (config if check.provisioning else {})}
 
@@ -122,7 +125,7 @@ def priority_class_object(name: str, value: int) -> JSON:
 
 
 def marked_active(check: JSON | None) -> JSON | None:
-    """The restart check has no controller that would do so."""
+    """Give an AdmissionCheck the condition Active. The restart check has no controller that would do so."""
     if check is None or has_condition(check, "Active"):
         return check and {}
     active = {"type": "Active", "status": "True", "reason": "Active", "lastTransitionTime": now()}

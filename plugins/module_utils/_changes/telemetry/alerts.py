@@ -84,7 +84,9 @@ def alert_rules(queues: Collection[str], wait_seconds: int) -> list[JSON]:
 
 
 def _starving(metrics: Metrics, window: str) -> str:
-    """Work waited throughout the window, and what got quota accounts for under half of all that waiting.
+    """Build the PromQL for starving work.
+
+    Work waited throughout the window, and what got quota accounts for under half of all that waiting.
 
     Kueue reports a wait only at its end. In a backlog that moves, the waits that end add up to the time spent waiting.
     """
@@ -97,7 +99,9 @@ def _starving(metrics: Metrics, window: str) -> str:
 
 
 def _admitted_not_running() -> str:
-    """A namespace has Pods that are pending, and fewer that run than it has admitted Workloads.
+    """Build the PromQL for admitted work that does not run.
+
+    A namespace has Pods that are pending, and fewer that run than it has admitted Workloads.
 
     Kueue's metrics know nothing of Pods, so this needs kube-state-metrics.
     """

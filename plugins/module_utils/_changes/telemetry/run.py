@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from ..._base.errors import Refused, some_of
-from ..._base.objects import JSON, annotations_of, dig
+from ..._base.objects import JSON, dig
 from ..._base.patches import exactly
 from ..._base.resources import (
     CLUSTER_QUEUE,
@@ -22,6 +22,7 @@ from ..._kube.permissions import skip_if_forbidden_in_plan
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._live.controller.configuration import read_kueue_configuration
 from ..._live.controller.status import Controller, read_controller
+from ..._records.earlier_releases import has_first_alerts
 from ..._records.records import ClusterRecord, TelemetryRecord
 from ..._records.store import (
     read_cluster_record,
@@ -31,7 +32,7 @@ from ..._records.store import (
     update_telemetry_record,
 )
 from . import scraping
-from .scraping import NAME, OWN_TOKEN_ANNOTATION, Scope, accounts
+from .scraping import NAME, Scope, accounts
 from .tokens import PROMETHEUS, takes_own_token
 
 _SERVICE = Resource("v1", "Service", "services", namespaced=True)
@@ -62,6 +63,8 @@ def ensure_telemetry(writer: Writer, owner: str, wanted: TelemetryRecord, warn: 
     controller = _controller(cluster, record)
     kinds = _kinds(wanted, recorded)
     needed = [Need(verb, kind, _home(kind, controller)) for kind in kinds for verb in ("create", "patch", "delete")]
+    if wanted.prometheus:
+        needed.append(Need("list", PROMETHEUS, wanted.prometheus.partition("/")[0]))
     require_permissions(cluster, "set up telemetry", [*needed, *record_needs("telemetry")])
 
     # The record is how a later run knows what to remove, so it keeps a scraper or a label until that has gone.
@@ -73,7 +76,7 @@ def ensure_telemetry(writer: Writer, owner: str, wanted: TelemetryRecord, warn: 
     with skip_if_forbidden_in_plan(
         cluster, "the telemetry objects, beyond the variables that they were made from", warn
     ):
-        with_secret = _needs_secret(cluster, record, wanted, warn)
+        with_secret = _needs_secret(cluster, wanted)
         _reconcile(
             writer, record, controller, replace(wanted, prometheus_labels=labels), kinds, with_secret=with_secret
         )
@@ -94,9 +97,9 @@ def telemetry_faults(cluster: Cluster, configured: TelemetryRecord) -> Iterator[
     controller = _controller(cluster, record)
     rehearsal = Writer(cluster, check_mode=True)
     monitor = _read_monitor(cluster, record, configured)
-    kinds = _UNCHANGED if _has_older_alerts(monitor) else _kinds(configured)
+    kinds = _UNCHANGED if has_first_alerts(monitor) else _kinds(configured)
     # A Secret that is not needed still works.
-    with_secret = _names(monitor, "authorization") or _needs_secret(cluster, record, configured, lambda _: None)
+    with_secret = _scrapes_with_secret(monitor) or _needs_secret(cluster, configured)
     _reconcile(rehearsal, record, controller, configured, kinds, with_secret=with_secret)
     if rehearsal.changes:
         subjects = some_of([change.subject for change in rehearsal.changes])
@@ -115,9 +118,9 @@ def telemetry_faults(cluster: Cluster, configured: TelemetryRecord) -> Iterator[
 def outdated_telemetry(cluster: Cluster, configured: TelemetryRecord) -> str | None:
     """What applying telemetry again would improve. It works as it is, so that is no fault."""
     monitor = _read_monitor(cluster, read_cluster_record(cluster), configured)
-    if _has_older_alerts(monitor):
+    if has_first_alerts(monitor):
         return "Prometheus has an earlier release's alerts, which miss starving work and a first burst of evictions."
-    if _names(monitor, "authorization") and takes_own_token(cluster, configured.prometheus):
+    if _scrapes_with_secret(monitor) and takes_own_token(cluster, configured.prometheus):
         return f"Prometheus scrapes with the token in the Secret {NAME}, which never expires. It could use its own."
     return None
 
@@ -126,28 +129,13 @@ def _read_monitor(cluster: Cluster, record: ClusterRecord, telemetry: TelemetryR
     return cluster.get(_SERVICE_MONITOR, NAME, record.controller_namespace) if telemetry.prometheus else None
 
 
-def _names(monitor: JSON | None, field: str) -> bool:
-    return any(field in endpoint for endpoint in dig(monitor, "spec", "endpoints", default=[]))
+def _scrapes_with_secret(monitor: JSON | None) -> bool:
+    return any("authorization" in endpoint for endpoint in dig(monitor, "spec", "endpoints", default=[]))
 
 
-def _has_older_alerts(monitor: JSON | None) -> bool:
-    return _names(monitor, "bearerTokenFile") and OWN_TOKEN_ANNOTATION not in annotations_of(monitor)
-
-
-def _needs_secret(
-    cluster: Cluster, record: ClusterRecord, wanted: TelemetryRecord, warn: Callable[[str], None]
-) -> bool:
-    """Whether Prometheus is to scrape with a token in a Secret. Where that cannot be told, it goes on as it does."""
-    if not wanted.prometheus:
-        return False
-    can_do_without = takes_own_token(cluster, wanted.prometheus)
-    if can_do_without is not None:
-        return not can_do_without
-    warn(
-        f"These credentials may not list {PROMETHEUS.plural}, so it is unknown whether {wanted.prometheus} can scrape "
-        "with its own token, which expires. Apply rbac/read-only.yaml again."
-    )
-    return _names(_read_monitor(cluster, record, wanted), "authorization")
+def _needs_secret(cluster: Cluster, wanted: TelemetryRecord) -> bool:
+    """Whether Prometheus is to scrape with a token in a Secret."""
+    return bool(wanted.prometheus) and not takes_own_token(cluster, wanted.prometheus)
 
 
 def _kinds(*records: TelemetryRecord) -> tuple[Resource, ...]:

@@ -15,13 +15,12 @@ from ..._base.names import APP_NAME_LABEL, MANAGED_BY_LABEL, MANAGER, name_fault
 from ..._base.objects import JSON
 from ..._base.resources import Resource
 from ..._inventory.settings import TelemetrySettings
+from ..._records.names import OWN_TOKEN_ANNOTATION
 from ..._records.records import TelemetryRecord
 from .alerts import alert_rules
 
 NAME = "gatehouse-kueue-metrics"
 DATADOG_ANNOTATION = "ad.datadoghq.com/endpoints.checks"
-# On the ServiceMonitor. Version 0.1.0 also named the token's file, beside older alerts, and had no such mark.
-OWN_TOKEN_ANNOTATION = f"{MANAGER}/own-token"
 
 _TOKEN_FILE = "/var/run/secrets/kubernetes.io/serviceaccount/token"
 _PORT = 8443

@@ -39,7 +39,7 @@ def toggle_report(deployment: str, record: DeploymentRecord | None) -> JSON:
 
 
 def deployment_report(cluster: Cluster, deployment: str, *, with_remains: bool, rebuilding: bool = False) -> JSON:
-    """A run that is `rebuilding` lost records goes by what is left of them."""
+    """Build the result of deployment_info. A run that is `rebuilding` lost records goes by what is left of them."""
     record = (last_known_record if rebuilding else read_deployment_record)(cluster, deployment)
     cluster_record = (read_cluster_record if rebuilding else require_cluster_record)(cluster)
     published_queues = cluster_record.published_queues
@@ -63,7 +63,7 @@ def deployment_report(cluster: Cluster, deployment: str, *, with_remains: bool, 
 
 
 def _as_entry(namespace: JSON, role_label: str) -> JSON:
-    """As an entry of kueue_namespaces."""
+    """Describe a standing namespace as an entry of kueue_namespaces."""
     labels = labels_of(namespace)
     chosen = {"services": labels[SERVICES_LABEL]} if SERVICES_LABEL in labels else {}
     return {"name": name_of(namespace), "role": labels.get(role_label)} | chosen
@@ -108,7 +108,7 @@ def _remains(
 
 
 def _count_work(cluster: Cluster, published_queues: PublishedQueues, namespaces: list[str]) -> Counts:
-    """From the LocalQueues' status, except where that counts variants."""
+    """Count the waiting and running Workloads from the LocalQueues' status, except where that counts variants."""
     miscounting = {
         name for name, queue in read_queues(cluster, published_queues.role_of_queue).items() if queue.miscounts
     }
@@ -123,7 +123,7 @@ def _count_work(cluster: Cluster, published_queues: PublishedQueues, namespaces:
 def _job_namespaces(
     cluster: Cluster, deployment: str, records: list[DeploymentRecord], names: QueueNames
 ) -> tuple[list[str], list[str]]:
-    """Its enrolled runner namespaces, and its enrolled sandbox namespaces."""
+    """List the deployment's enrolled runner namespaces, and its enrolled sandbox namespaces."""
     enrolled = cluster.list(NAMESPACE, labels={names.managed_label: "true", STANDING_LABEL: False}, metadata_only=True)
     roles = {
         name_of(namespace): labels_of(namespace).get(names.role_label)

@@ -8,7 +8,7 @@ from ..._base import remedies
 from ..._base.errors import ClusterError, GatehouseError, Refused, some_of
 from ..._base.objects import labels_of
 from ..._base.resources import LOCAL_QUEUE, NAMESPACE
-from ..._changes.switching import NEW_WAY, sync_switch
+from ..._changes.switching import sync_switch
 from ..._kube import Forbidden, TimedOut, Writer, wait_until
 from ..._live.proof.rules import Proof, Remedy
 from ..._live.proof.run import read_proof
@@ -49,7 +49,7 @@ def _next_step(proof: Proof) -> str:
     if proof.calls_for(Remedy.RESTORE_CONTROLLER):
         return remedies.RESTORE_CONTROLLER
     if any(each.is_unknown for each in proof.failures):
-        return NEW_WAY if proof.should_queue else "apply the roles in rbac/ of this release, and run this again"
+        return "apply the roles in rbac/ of this release, and run this again"
     return (
         "look for what changes new Jobs there, in Kueue's configuration and webhooks and in the cluster's other "
         "mutating webhooks and policies. Mend that, and run this again"

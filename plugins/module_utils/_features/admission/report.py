@@ -131,7 +131,7 @@ def proof_lines(proof: JSON | None) -> list[str]:
 
 
 def enroll_result(toggle: JSON) -> JSON:
-    """`toggle` is the result of applying the toggle, which may have failed."""
+    """Build what enroll publishes for a host. `toggle` is the result of applying the toggle, which may have failed."""
     return {
         "succeeded": not toggle.get("failed"),
         "cluster": toggle.get("cluster"),
@@ -148,7 +148,10 @@ def enroll_lines(result: JSON, check_mode: bool) -> list[str]:
 
 
 def rollback_result(toggle: JSON, remains: JSON | None, failure: str | None) -> JSON:
-    """`toggle` is the result of switching off, which may have failed or never have run."""
+    """Build what rollback publishes for a host.
+
+    `toggle` is the result of switching off, which may have failed or never have run.
+    """
     rollback = toggle.get("rollback")
     still_enrolling = bool(toggle.get("still_enrolling"))
     if still_enrolling and not failure:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ..._base.errors import ClusterError, GatehouseError, Refused, some_of
 from ..._base.objects import JSON, is_terminating, labels_of
 from ..._changes.enrollment.run import Enrollment, withdraw_namespaces
-from ..._changes.switching import SWITCH_NEEDS, SwitchWrite, sync_switch
+from ..._changes.switching import SWITCH_OFF_NEEDS, SWITCH_ON_NEEDS, SwitchWrite, sync_switch
 from ..._inventory.namespaces import Standing
 from ..._kube import ApiError, Cluster, Writer, require_permissions, wait_until
 from ..._kueue.kinds import DEFAULT_FRAMEWORKS, parse_integrations
@@ -43,7 +43,10 @@ def switch_on(
     withdraw_unlisted: bool = False,
     warn: Callable[[str], None],
 ) -> tuple[DeploymentRecord, bool]:
-    """Returns the record, and whether this call switched it. `planned` stands for an install that is yet to happen."""
+    """Enrol the namespaces and switch admission on.
+
+    Returns the record, and whether this call switched it. `planned` stands for an install that is yet to happen.
+    """
     cluster, deployment = writer.cluster, settings.deployment
     before = last_known_record(cluster, deployment)
     wanted = toggle.switched_on(settings.laid_over(before), reason, resume_ids)
@@ -68,23 +71,24 @@ def switch_on(
         if enrols:
             require_serving(cluster, installation.controller_namespace, f"switch admission on for {deployment}")
         wait_until("the queues", lambda: queue_obstacle(cluster, installation.queues), _QUEUE_SECONDS)
-    if enrols or wanted != before:
-        # Whoever switches standing namespaces on must be able to roll them back.
+    if enrols or leaving or wanted != before:
         needed = deployment_record_needs(deployment) + enrollment.enrolment_needs()
-        require_permissions(cluster, "switch admission on", needed + SWITCH_NEEDS * bool(namespaces))
+        needed += SWITCH_ON_NEEDS if namespaces or leaving else []
+        require_permissions(cluster, "switch admission on", needed)
 
     withdraw_namespaces(writer, deployment, leaving, None)
     try:
         if enrols:
             enrollment.enrol(writer, wanted)
             _warn_of_older_work(enrollment.older_work, warn)
-        record, changed = _update_record(
+        changes = len(writer.changes)
+        record = update_deployment_record(
             writer, deployment, lambda live: toggle.switched_on(settings.laid_over(live), reason, resume_ids)
         )
         # If another run was quicker, the switch is that run's, and a failure of this one must not undo it.
-        switching &= changed
+        switching = switching and len(writer.changes) > changes
         if not (enrols and writer.check_mode):
-            sync_switch(writer, deployment, record, record_changed=changed)
+            sync_switch(writer, deployment, record)
         latest = None if writer.check_mode else read_deployment_record(cluster, deployment)
     except GatehouseError as error:
         # A write that fails may still have taken effect.
@@ -98,7 +102,10 @@ def switch_on(
 def announce_resume(
     writer: Writer, settings: DeploymentSettings, resume_ids: Collection[str]
 ) -> DeploymentRecord | None:
-    """From here until the run switches on, a rollback takes a new id, which that run does not have."""
+    """Note in the record that a run is about to lift the rollback.
+
+    From here until the run switches on, a rollback takes a new id, which that run does not have.
+    """
     deployment = settings.deployment
     before = last_known_record(writer.cluster, deployment)
     if before is None or toggle.resuming(before, resume_ids) == before:
@@ -108,19 +115,21 @@ def announce_resume(
 
 
 def switch_off(writer: Writer, settings: DeploymentSettings, *, reason: str) -> DeploymentRecord | None:
-    """A deployment that the cluster has never heard of is off already, and gets no record."""
+    """Switch admission off. A deployment that the cluster has never heard of is off already, and gets no record."""
     cluster, deployment = writer.cluster, settings.deployment
     before = last_known_record(cluster, deployment)
     standing = standing_namespaces(cluster, deployment)
     if before is None and not standing:
         return None
     if before is None or before.admission_enabled:
-        needed = deployment_record_needs(deployment) + SWITCH_NEEDS * bool(standing)
+        needed = deployment_record_needs(deployment)
+        if standing:
+            needed += SWITCH_OFF_NEEDS
         require_permissions(cluster, "switch admission off", needed)
-    record, changed = _update_record(
+    record = update_deployment_record(
         writer, deployment, lambda live: toggle.switched_off(settings.laid_over(live), reason)
     )
-    sync_switch(writer, deployment, record, record_changed=changed)
+    sync_switch(writer, deployment, record)
     return record
 
 
@@ -149,13 +158,13 @@ def roll_back(
 
     deployment = settings.deployment
     try:
-        record, changed = _update_record(writer, deployment, rolled_back)
+        record = update_deployment_record(writer, deployment, rolled_back)
     except UnknownDeployment:
         raise
     except (ApiError, Refused) as error:
         raise _switched_off_without_record(writer, deployment, rolled_back, error) from None
     try:
-        sync_switch(writer, deployment, record, record_changed=changed, in_a_hurry=True, named=named)
+        sync_switch(writer, deployment, record, in_a_hurry=True, named=named)
     except (ClusterError, Refused) as error:
         raise ClusterError(
             f"Admission is off for the submissions of {deployment}, but its standing namespaces may still queue new "
@@ -175,21 +184,13 @@ def _switched_off_without_record(
     with suppress(GatehouseError):
         record = rolled_back(record_copies(cluster).get(deployment))
         switch = Switch.following(record, governed_namespaces(cluster, deployment))
-        SwitchWrite(writer, deployment, switch, record_changed=True, in_a_hurry=True).run()
+        SwitchWrite(writer, deployment, switch, in_a_hurry=True).run()
         if switch.off:
             return ClusterError(
                 f"The standing namespaces of {deployment} are switched off, but its record could not be written. "
                 f"{error} Then run the rollback again."
             )
     return error
-
-
-def _update_record(
-    writer: Writer, deployment: str, change: Callable[[DeploymentRecord | None], DeploymentRecord]
-) -> tuple[DeploymentRecord, bool]:
-    """Also returns whether it was written."""
-    changes = len(writer.changes)
-    return update_deployment_record(writer, deployment, change), len(writer.changes) > changes
 
 
 def _unlisted(
@@ -225,7 +226,9 @@ def planned_record(cluster: Cluster, plan: JSON) -> ClusterRecord:
     queues = queues_to_publish(names, plan.get("queues", ROLE_OF_QUEUE_KEY), written=plan.get("manifest_queues"))
     if plan.get("controller_external"):
         live, acknowledged = read_live_kueue(cluster), plan.get("acknowledge_broken_promises", [])
-        controller = InstalledController(live.namespace, "", 0, "", live.frameworks, True, acknowledged)
+        controller = InstalledController(
+            live.namespace, "", 0, "", live.frameworks, external=True, acknowledged=acknowledged
+        )
     else:
         kinds = [*plan.get("integrations", DEFAULT_FRAMEWORKS), *plan.get("gated_job_kinds", ())]
         frameworks = parse_integrations(kinds, "planned_install.integrations")

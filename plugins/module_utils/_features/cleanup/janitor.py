@@ -56,7 +56,7 @@ class Runners:
         return not all(map(JOB.ending, self._jobs[release]))
 
     def is_unchanged(self, release: str) -> bool:
-        """False if a resume has replaced the job since it was read."""
+        """Whether the job is still the one that was read, and no resume has replaced it."""
         current = newest_revisions(self._cluster, self._deployment, release)
         jobs = self._read_jobs([release])[release]
         return current.get(release) == self.releases[release] and all(map(JOB.ending, jobs))
@@ -125,12 +125,12 @@ def _free_sandboxes(removal: Removal, runners: Runners, running: dict[str, list[
     )
     pods = cluster.list_in(POD, [name for name in job_of if job_of[name] in services], {COMPONENT_LABEL: "runner"})
     alive = {name_of(pod) for pod in pods if not POD.ending(pod)}
-    doomed = {
-        job_id: [each for each in found if labels_of(each).get(RUNNER_POD_LABEL) not in (None, *alive)]
-        if job_id in running
-        else found * runners.is_unchanged(job_id)
-        for job_id, found in services.items()
-    }
+    doomed: dict[str, list[JSON]] = {job_id: [] for job_id in services}
+    for job_id, found in services.items():
+        if job_id in running:
+            doomed[job_id] = [each for each in found if labels_of(each).get(RUNNER_POD_LABEL) not in (None, *alive)]
+        elif runners.is_unchanged(job_id):
+            doomed[job_id] = found
     delete_services(removal.writer, [each for found in doomed.values() for each in found])
     return sorted(job_id for job_id, found in doomed.items() if found)
 

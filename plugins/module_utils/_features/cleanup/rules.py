@@ -53,7 +53,7 @@ def doubt_about(objects: JobObjects) -> str | None:
 
 
 def others_namespaces(objects: JobObjects) -> list[str]:
-    """Those that have the job's id or one of its names, and are another job's."""
+    """Find the namespaces that have the job's id or one of its names, and are another job's."""
     return sorted(objects.namespaces.keys() - set(map(name_of, objects.own_namespaces)))
 
 
@@ -67,7 +67,10 @@ def idle_since(jobs: Iterable[JSON], release_changed: datetime) -> datetime | No
 
 
 def is_due(idle_from: datetime, grace_seconds: int, *, is_pending: bool) -> bool:
-    """A pending release may be an install that has yet to create its Job, so a short grace period is not for it."""
+    """Whether the grace period of an idle release is over.
+
+    A pending release may be an install that has yet to create its Job, so a short grace period is not for it.
+    """
     seconds = max(grace_seconds, DEFAULT_GRACE_SECONDS) if is_pending else grace_seconds
     return idle_from + timedelta(seconds=seconds) <= datetime.now(UTC)
 

@@ -41,7 +41,7 @@ class Removal:
         return found
 
     def remove(self, job_ids: Sequence[str], is_still_due: Callable[[str], bool] = lambda _: True) -> None:
-        """One job that cannot be removed does not keep the others. `conclude` fails for it."""
+        """Start to remove jobs. One job that cannot be removed does not keep the others. `conclude` fails for it."""
         cluster = self.writer.cluster
         if not job_ids:
             return
@@ -63,7 +63,10 @@ class Removal:
         self.removed += [objects.job_id for objects in started if objects.job_id not in self.failures]
 
     def conclude(self, result: JSON) -> JSON:
-        """Quota that was freed is put to use even if a namespace stays."""
+        """Wait for the removals, and fail for those that did not work.
+
+        Quota that was freed is put to use even if a namespace stays.
+        """
         result = result | {"removed": self.removed, "not_removed": self.failures}
         problems = [*dict.fromkeys(self.failures.values())][:_FAILURES_SHOWN]
         try:
@@ -116,7 +119,7 @@ class Removal:
 
 
 def checked_jobs(removal: Removal, job_ids: Sequence[str], nothing_done: str) -> list[JobObjects]:
-    """Every id is checked before the first job is touched."""
+    """Read the objects of each job, and check every id before the first job is touched."""
     jobs = concurrently(removal.objects, job_ids)
     if doubts := [doubt for objects in jobs if (doubt := doubt_about(objects))]:
         raise Refused(f"{nothing_done} {' '.join(doubts[:_FAILURES_SHOWN])}", faults=doubts)

@@ -27,7 +27,7 @@ class _Stopped:
 
 
 def stop_jobs(removal: Removal, job_ids: Sequence[str], cursor: JSON | None) -> JSON:
-    """One poll. The result has a `cursor` for as long as something is left."""
+    """Take one step in stopping the jobs. The result has a `cursor` for as long as something is left."""
     writer = removal.writer
     if cursor:
         time.sleep(_POLL_SECONDS)
@@ -48,7 +48,10 @@ def stop_jobs(removal: Removal, job_ids: Sequence[str], cursor: JSON | None) -> 
 
 
 def _end_runners(removal: Removal, job_ids: Sequence[str]) -> list[str]:
-    """Returns the jobs that exist. The mark comes first, or the janitor could take a release that has lost its Job."""
+    """Mark the jobs as stopped, end their runners, and return the jobs that exist.
+
+    The mark comes first, or the janitor could take a release that has lost its Job.
+    """
     writer, site = removal.writer, removal.site
     found = [
         each.job_id
@@ -56,7 +59,8 @@ def _end_runners(removal: Removal, job_ids: Sequence[str]) -> list[str]:
         if each.release and each.own_namespaces
     ]
     needed = [*needs("patch", NAMESPACE), *needs("delete", JOB, STATEFUL_SET), *needs("list", POD, WORKLOAD)]
-    require_permissions(writer.cluster, "stop jobs", needed * bool(found))
+    if found:
+        require_permissions(writer.cluster, "stop jobs", needed)
 
     def marked(live: JSON | None) -> JSON | None:
         is_marked = STOPPED_ANNOTATION in annotations_of(live)

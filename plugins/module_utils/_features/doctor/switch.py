@@ -1,4 +1,4 @@
-"""Whether a deployment's switch does what its record says, and whether it is stored the new way."""
+"""Whether a deployment's switch does what its record says, and whether it is stored in its ClusterRole."""
 
 from collections.abc import Iterator
 
@@ -7,13 +7,14 @@ from ..._base.finding import Finding, Severity
 from ..._base.objects import JSON
 from ..._base.patches import satisfies
 from ..._base.resources import CLUSTER_ROLE, CLUSTER_ROLE_BINDING
-from ..._changes.switching import NEW_WAY
+from ..._changes.switching import STORE_IN_ROLE
 from ..._kube import Cluster
 from ..._kueue.chart import WEBHOOK_CONFIGURATIONS
 from ..._live.proof.rules import Remedy
 from ..._live.proof.run import read_proof
+from ..._records.earlier_releases import has_off_conditions
 from ..._records.records import DeploymentRecord
-from ..._records.switch.conditions import has_conditions, is_off_as_released, listed_switches
+from ..._records.switch.conditions import has_conditions, listed_switches
 from ..._records.switch.reads import governed_namespaces, read_switch
 from ..._records.switch.rules import Switch, binding, role_name
 
@@ -50,7 +51,7 @@ def _stored_findings(
     """Compare what is stored with the record, for every namespace. The proof tries only some."""
     webhooks = [live for kind, name in WEBHOOK_CONFIGURATIONS if (live := cluster.get(kind, name))]
     in_force = [_in_force(cluster, each, deployment, wanted) for each in webhooks]
-    # Version 0.1.0 stored no switch while admission was on, and had no conditions then.
+    # Without a stored switch there were no conditions to lose.
     has_lost_conditions = not wanted.off and not all(map(has_conditions, webhooks)) and read_switch(cluster, deployment)
     if has_lost_conditions:
         lost = "Kueue's webhooks have lost their match conditions, so the next Pods of older work are gated."
@@ -62,12 +63,12 @@ def _stored_findings(
             f"{deployment} is not switched through its ClusterRole alone, so a rollback has to rewrite Kueue's "
             "webhooks. That is slow beside other rollbacks, and holds only about 1,000 namespaces."
         )
-        yield Finding.warning("old_switch", what, f"{NEW_WAY}; or {remedies.REINSTALL}")
+        yield Finding.warning("old_switch", what, f"{STORE_IN_ROLE}; or {remedies.REINSTALL}")
 
 
 def _in_force(cluster: Cluster, webhooks: JSON, deployment: str, wanted: Switch) -> Switch:
     """What one webhook configuration lets past."""
-    if is_off_as_released(webhooks, deployment, wanted.off):
+    if has_off_conditions(webhooks, deployment, wanted.off):
         return wanted
     in_webhooks = listed_switches(webhooks).get(deployment)
     if not has_conditions(webhooks):

@@ -28,7 +28,7 @@ from ..._changes.enrollment.rules import unenrolled_namespace
 from ..._changes.enrollment.run import withdraw_namespaces
 from ..._changes.guardrails.run import Guardrails
 from ..._changes.namespace_removal import wait_until_gone
-from ..._changes.switching import SWITCH_NEEDS, remove_switches
+from ..._changes.switching import SWITCH_OFF_NEEDS, remove_switches
 from ..._changes.telemetry.run import remove_telemetry
 from ..._hawk.canary.objects import SCRATCH_LABELS
 from ..._helm.command import Helm
@@ -85,7 +85,8 @@ class Uninstall:
         chart_needs = needs("delete", *CLUSTER_WIDE_KINDS, API_SERVICE)
         chart_needs += needs("delete", DEPLOYMENT, SECRET, LEASE, namespace=footprint.namespace)
         needed = _NEEDS + Guardrails(cluster, None).needs
-        require_permissions(cluster, "remove Kueue", needed + (SWITCH_NEEDS if footprint.is_external else chart_needs))
+        needed += SWITCH_OFF_NEEDS if footprint.is_external else chart_needs
+        require_permissions(cluster, "remove Kueue", needed)
         installed_at = footprint.record.published_queues.published_at if footprint.record.published_queues else ""
         backup = Backup(self.backup_path, Origin(cluster.identity, installed_at), self.owner)
         try:

@@ -54,7 +54,10 @@ class JobObjects:
             )
 
     def step_for(self, submission: Submission, fingerprint: str | None = None) -> Step:
-        """Raises JobConflict if it must not go ahead. `fingerprint` is of the request, if that was only an id."""
+        """Decide what a submission has to do.
+
+        Raises JobConflict if it must not go ahead. `fingerprint` is of the request, if that was only an id.
+        """
         self.require_runner_release()
         self._require_free_namespaces(submission)
         release = self.release

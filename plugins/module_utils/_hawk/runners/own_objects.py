@@ -31,7 +31,7 @@ _SHORTEST_SECRET = 8
 
 
 def read_own_objects(raw: object) -> object:
-    """Text is taken for manifests, as a file lookup gives them."""
+    """Parse and check the objects that a job brings. Text is taken for manifests, as a file lookup gives them."""
     if not isinstance(raw, str):
         return raw
     documents = parse_documents(raw, "kueue_job_resources")
@@ -52,7 +52,7 @@ def own_object_faults(raw: object, path: str) -> Iterator[str]:
 
 
 def placed(obj: JSON, namespaces: Mapping[str, str], labels: Mapping[str, str]) -> JSON:
-    """As it is installed: in one of the job's namespaces, and without what a cluster wrote into an exported copy."""
+    """Return an object as it is installed: in one of the job's namespaces, and without what a cluster wrote into it."""
     asked = dig(obj, "metadata", "namespace") or namespaces["runners"]
     namespace = namespaces.get(SANDBOXES) if asked == SANDBOXES else asked
     if namespace not in namespaces.values():

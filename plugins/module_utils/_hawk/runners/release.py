@@ -49,7 +49,7 @@ class Admission:
     published_queues: PublishedQueues
     local_queue: str = DEFAULT_LOCAL_QUEUE
     roles: Mapping[str, str] = field(default_factory=lambda: ROLE_OF_QUEUE_KEY)
-    """For each partition, the value of the namespace role label that its ClusterQueue selects."""
+    """For each queue key, the value of the namespace role label that its ClusterQueue selects."""
 
 
 @dataclass(frozen=True)
@@ -65,14 +65,16 @@ class RunnerRelease:
 
     @property
     def namespaces(self) -> dict[str, str]:
-        """By partition."""
+        """The names of the job's namespaces, by queue key."""
         names = {"runners": self.site.runner_namespace, "sandboxes": self.site.sandbox_namespace}
-        return {partition: names[partition](self.job.id) for partition in self.job.partitions}
+        return {queue_key: names[queue_key](self.job.id) for queue_key in self.job.queue_keys}
 
     @property
     def job_type(self) -> str:
         """The type on the labels. A human-eval is an eval-set with one more label."""
-        return EVAL_SET if self.job.has_sandbox else "scan-resume" if self.resumes else "scan"
+        if self.job.has_sandbox:
+            return EVAL_SET
+        return "scan-resume" if self.resumes else "scan"
 
     @property
     def service_account(self) -> str:
@@ -80,7 +82,7 @@ class RunnerRelease:
 
     @property
     def is_hooked(self) -> bool:
-        """A runner that another tool made has its own way with sandboxes."""
+        """Whether the runner gets the hook. A runner that another tool made has its own way with sandboxes."""
         is_ours = is_submitted_here(self._plain_job())
         return bool(self.hook and self.admission and self.job.has_sandbox and is_ours)
 
@@ -107,12 +109,12 @@ class RunnerRelease:
     def _admitted(self, obj: JSON) -> JSON:
         if self.admission is None:
             return obj
-        published_queues, partitions = (
+        published_queues, queue_key_of = (
             self.admission.published_queues,
             {name: key for key, name in self.namespaces.items()},
         )
-        if obj["kind"] == NAMESPACE.kind and name_of(obj) in partitions:
-            role = self.admission.roles[partitions[name_of(obj)]]
+        if obj["kind"] == NAMESPACE.kind and name_of(obj) in queue_key_of:
+            role = self.admission.roles[queue_key_of[name_of(obj)]]
             return merged(obj, {"metadata": {"labels": published_queues.names.enrollment_labels(role)}})
         if not runner_among([obj], self.job.id):
             return obj
@@ -183,9 +185,9 @@ class RunnerRelease:
         own = [entry for entry in dig(container, "env", default=()) if entry["name"] not in settings]
         return container | {"env": [{"name": name, "value": value} for name, value in settings.items()] + own}
 
-    def _namespace(self, partition: str) -> JSON:
-        labels = {**self.site.namespace_labels, **self._labels(), COMPONENT_LABEL: ROLE_OF_QUEUE_KEY[partition]}
-        metadata = {"name": self.namespaces[partition], "labels": labels, "annotations": self._annotations()}
+    def _namespace(self, queue_key: str) -> JSON:
+        labels = {**self.site.namespace_labels, **self._labels(), COMPONENT_LABEL: ROLE_OF_QUEUE_KEY[queue_key]}
+        metadata = {"name": self.namespaces[queue_key], "labels": labels, "annotations": self._annotations()}
         return {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
 
     def _sandbox_permissions(self) -> list[JSON]:
@@ -204,10 +206,10 @@ class RunnerRelease:
             self._binding(self.job.id, "sandboxes", ROLE, self.job.id),
         ]
 
-    def _binding(self, name: str, partition: str, role_kind: Resource, role: str) -> JSON:
+    def _binding(self, name: str, queue_key: str, role_kind: Resource, role: str) -> JSON:
         runner = {"kind": "ServiceAccount", "name": self.service_account, "namespace": self.namespaces["runners"]}
         role_ref = {"apiGroup": role_kind.group, "kind": role_kind.kind, "name": role}
-        return self._object(ROLE_BINDING, name, partition, roleRef=role_ref, subjects=[runner])
+        return self._object(ROLE_BINDING, name, queue_key, roleRef=role_ref, subjects=[runner])
 
     def _local_queues(self) -> list[JSON]:
         if self.admission is None:
@@ -221,15 +223,15 @@ class RunnerRelease:
                     "namespace": namespace,
                     "labels": {APP_NAME_LABEL: self.site.app_name},
                 },
-                "spec": {"clusterQueue": self.admission.published_queues.cluster_queues[partition]},
+                "spec": {"clusterQueue": self.admission.published_queues.cluster_queues[queue_key]},
             }
-            for partition, namespace in self.namespaces.items()
+            for queue_key, namespace in self.namespaces.items()
         ]
 
-    def _object(self, kind: Resource, name: str, partition: str, **body: object) -> JSON:
+    def _object(self, kind: Resource, name: str, queue_key: str, **body: object) -> JSON:
         metadata = {
             "name": name,
-            "namespace": self.namespaces[partition],
+            "namespace": self.namespaces[queue_key],
             "labels": self._labels(),
             "annotations": self._annotations(),
         }

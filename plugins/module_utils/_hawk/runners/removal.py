@@ -38,7 +38,9 @@ def remove_job_objects(writer: Writer, objects: JobObjects, seconds: float) -> N
 
 
 def start_removal(writer: Writer, objects: JobObjects, seconds: float) -> None:
-    """All of a runner release lives in its namespaces, so deleting those and Helm's record uninstalls it.
+    """Start to uninstall a runner release.
+
+    All of a runner release lives in its namespaces, so deleting those and Helm's record uninstalls it.
 
     `helm uninstall` would delete by name, also a namespace that another job has taken since, and it removes the
     LocalQueues too early.
@@ -89,7 +91,7 @@ def _quota_held(cluster: Cluster, namespaces: list[str]) -> str | None:
 
 
 def delete_services(writer: Writer, services: Collection[JSON]) -> None:
-    """Their LocalQueue stays, so Kueue offers their quota to the work that waits."""
+    """Delete a sandbox's services. Their LocalQueue stays, so Kueue offers their quota to the work that waits."""
     if not writer.check_mode:
         concurrently(lambda service: writer.cluster.delete(STATEFUL_SET, service), services)
     writer.changes += [

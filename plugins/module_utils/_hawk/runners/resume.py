@@ -32,7 +32,7 @@ class _Copy:
 
 
 def last_manifest(cluster: Cluster, objects: JobObjects) -> str:
-    """Empty if the job has not run before."""
+    """Read the manifest of the job's last run, which is empty if it has not run before."""
     if objects.release and objects.release.is_deployed:
         return objects.release.manifest
     if copy := _stored_copy(cluster, objects.site, objects.job_id):
@@ -42,7 +42,10 @@ def last_manifest(cluster: Cluster, objects: JobObjects) -> str:
 
 
 def with_last_run(release: RunnerRelease, manifest: str) -> RunnerRelease:
-    """A resume by id is the last release again. Any other keeps its own objects, unless it brings some itself."""
+    """Complete a release from the job's last run.
+
+    A resume by id is the last release again. Any other keeps its own objects, unless it brings some itself.
+    """
     site, job = release.site, release.job
     stored = [] if job.resources else _objects_in(manifest)
     runner = runner_among(stored, job.id)
@@ -87,7 +90,7 @@ def has_copy(cluster: Cluster, site: Site, job_id: str) -> bool:
 
 
 def _objects_in(manifest: str) -> list[JSON]:
-    """Helm has installed this text, so it is not held to the rules for what users write."""
+    """Parse a stored manifest. Helm has installed this text, so it is not held to the rules for what users write."""
     objects: list[JSON] = json.loads(json.dumps([*filter(None, yaml().safe_load_all(manifest))], default=str))
     return objects
 
@@ -101,7 +104,7 @@ def _name(job_id: str) -> str:
 
 
 def _is_of(runner: JSON, site: Site, subject: str) -> bool:
-    """An older Job has only the readable form of its subject."""
+    """Whether the runner Job is this subject's. An older Job has only the readable form of its subject."""
     labels = labels_of(runner)
     if site.labels.submitter in labels:
         return labels[site.labels.submitter] == submitter_hash(subject)

@@ -20,7 +20,7 @@ VARIABLE_PREFIX = "kueue_job_"
 
 @dataclass(frozen=True)
 class Submission:
-    """Build it with `parse_submission`, which checks it."""
+    """A request to run one job. Build it with `parse_submission`, which checks it."""
 
     id: str
     type: str
@@ -38,14 +38,14 @@ class Submission:
         return self.type != "scan"
 
     @property
-    def partitions(self) -> tuple[str, ...]:
+    def queue_keys(self) -> tuple[str, ...]:
         return ("runners", "sandboxes") if self.has_sandbox else ("runners",)
 
     @property
     def fingerprint(self) -> str:
-        """The same for a repeat of this submission, whether or not that one is forced."""
+        """A hash of the request, which is the same for a repeat, whether or not that one is forced."""
         asked = asdict(self) | {"force": None}
-        # Without resources it is the fingerprint that version 0.1.0 stored.
+        # Stored releases hold this fingerprint, so a job without resources must keep the one that it has.
         return fingerprint({key: value for key, value in asked.items() if value or key != "resources"})
 
     @property
@@ -55,7 +55,10 @@ class Submission:
 
 
 def parse_submission(options: Mapping[str, object], job_file: JSON | None = None, origin: str = "") -> Submission:
-    """Both sources use the names of FIELDS. A null or empty value counts as not given."""
+    """Check a submission that is given as options and as a job file.
+
+    Both sources use the names of FIELDS. A null or empty value counts as not given.
+    """
     given: JSON = {name: value for name, value in options.items() if _is_given(value)}
     require_plain(given, "The job")
     path_of = {name: VARIABLE_PREFIX + name for name in FIELDS}
@@ -105,7 +108,7 @@ def _is_given(value: object) -> bool:
 
 
 def _as_template(raw: JSON) -> JSON:
-    """A bare pod spec is a template without metadata."""
+    """Return a Pod template. A bare pod spec is a template without metadata."""
     return raw if "spec" in raw else {"spec": raw}
 
 

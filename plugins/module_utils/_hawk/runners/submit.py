@@ -14,7 +14,7 @@ from ..._inventory.shapes import parse_shape, shape_warnings
 from ..._kube import Cluster, Writer
 from ..._kube.cluster import concurrently
 from ..._kube.lease import Lease
-from ..._kube.permissions import missing_permissions, needs, require_permissions
+from ..._kube.permissions import needs, require_permissions
 from ..._kube.rehearsal import rehearse
 from ..._kueue.kinds import JOB
 from ..._kueue.labels import PRIORITY_CLASS_LABEL, QUEUE_LABEL
@@ -74,12 +74,6 @@ class Submitter:
         plan = self._plan(job)
         if plan.step is Step.NOTHING:
             return _result(plan)
-        if lacking := self._lacking_for_hook(plan.release):
-            self.warn(
-                f"The runner gets no hook, so its sandboxes are neither classified nor given its class. These "
-                f"credentials lack: {some_of(lacking)}. Apply rbac/submitter.yaml of this release."
-            )
-            return replace(self, hook=None).submit(job)
         self._check(plan.release)
         self._reject_at_limit(job, observed)
 
@@ -105,11 +99,6 @@ class Submitter:
         resumes = step is Step.RESUME or (job.is_by_id and step is Step.LAUNCH)
         return _Plan(step, objects, replace(release, resumes=resumes), job.fingerprint, manifest)
 
-    def _lacking_for_hook(self, release: RunnerRelease) -> list[str]:
-        """The submitter role of version 0.1.0 may not create the ConfigMap, and still has to work."""
-        needed = needs("create patch", CONFIG_MAP, namespace=release.namespaces["runners"])
-        return missing_permissions(self.writer.cluster, needed) if release.is_hooked else []
-
     def _check(self, release: RunnerRelease) -> None:
         cluster, batch_job = self.writer.cluster, release.batch_job()
         if release.admission:
@@ -124,12 +113,14 @@ class Submitter:
         unqueued = merged(batch_job, {"metadata": {"labels": dict.fromkeys(queue_labels_of(batch_job))}})
         rehearse(cluster, JOB, unqueued, stand_in)
         own = [(OWN_KINDS[obj["kind"]], obj) for obj in release.plain_objects() if obj["kind"] in OWN_KINDS]
-        needed = (need for kind, obj in own for need in needs("get create patch", kind, namespace=namespace_of(obj)))
+        needed = [need for kind, obj in own for need in needs("get create patch", kind, namespace=namespace_of(obj))]
+        if release.is_hooked:
+            needed += needs("create patch", CONFIG_MAP, namespace=release.namespaces["runners"])
         require_permissions(cluster, "create the job's own objects", needed)
         concurrently(lambda pair: rehearse(cluster, *pair, stand_in), own)
 
     def _take_leases(self, held: ExitStack, job: Submission) -> list[Lease]:
-        """Always the job's and then the subject's, so that two submitters never wait for each other."""
+        """Take the job's Lease and then the subject's. With one order, two submitters never wait for each other."""
 
         def take(name: str) -> Lease:
             lease = Lease(self.writer.cluster, name, self.site.deployment, LEASE_SECONDS)
@@ -178,7 +169,10 @@ class Submitter:
         return count_outstanding(self.writer.cluster, self._guard_request(job, self.guard)) if self.guard else 0
 
     def _reject_at_limit(self, job: Submission, observed: int) -> None:
-        """A count without the Lease is enough to say no, but never to say yes."""
+        """Refuse a subject that is at its limit.
+
+        A count without the Lease is enough to say no, but never to say yes.
+        """
         if self.guard and self._guard_request(job, self.guard).rejects(observed):
             self._decide(job, observed)
 
@@ -202,7 +196,7 @@ def _require_queues(release: RunnerRelease) -> None:
 
 
 def _result(plan: _Plan) -> JSON:
-    """A repeat reports the Job as it is, which may predate a toggle or a change of class."""
+    """Build the module's result. A repeat reports the Job as it is, which may predate a toggle or a change of class."""
     release = plan.release
     batch_job = plan.objects.job if plan.step is Step.NOTHING else release.batch_job()
     labels = labels_of(batch_job)

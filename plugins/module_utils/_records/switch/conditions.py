@@ -1,12 +1,11 @@
 """The two match conditions on Kueue's webhooks, and the switches that are listed in them.
 
-The conditions are the same for every deployment, and ask the authorizer about the rest. Credentials that may not write
-a ClusterRole list their switch instead: it is stored in an annotation of the webhook configuration, and its names are
-written into the conditions, where they outrank the ClusterRole.
+The conditions are the same for every deployment, and ask the authorizer about the rest. Where the ClusterRole cannot be
+written or is not obeyed, the switch is listed instead: it is stored in an annotation of the webhook configuration, and
+its names are written into the conditions, where they outrank the ClusterRole.
 """
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -19,14 +18,12 @@ from ..._base.stored import Damaged, decode, encode
 from ..._kueue.chart import is_for_work
 from ..._kueue.kinds import BUILT_IN_SERVICES
 from ..._kueue.labels import QUEUE_LABEL, SUSPENDING_PARENT_ANNOTATION
+from ..earlier_releases import is_off_condition, namespaces_in_off_conditions
 from ..names import RECORD_NAMESPACE
 from .rules import ACCOUNT, NAMESPACES, NEVER, OWNERS, VERB_EXISTING_WORK, VERB_NEW_WORK, VERB_SERVICE, Switch
 
 _SWITCH, _OLDER_WORK = f"{MANAGER}/switch-v1", f"{MANAGER}/older-work-v1"
 _LISTED = f"switch.{MANAGER}/"
-# Version 0.1.0 gave each deployment that was off conditions of its own, each with up to 1,000 names.
-_RELEASED_NAME = re.compile(rf"(?P<deployment>[^.]+)\.{re.escape(MANAGER)}/off-\d+")
-_RELEASED_NAMES = re.compile(r"\[.*?\]")
 # The API server takes no longer expression.
 LONGEST_EXPRESSION = 100_000
 
@@ -66,10 +63,13 @@ _OWNER = (
 
 
 def listed_switches(configuration: JSON | None) -> dict[str, Switch]:
-    """By deployment. The conditions of version 0.1.0 count as such."""
+    """Read the switches that are listed in a webhook configuration, by deployment.
+
+    The off conditions of an earlier release count as listed switches.
+    """
     names: dict[str, set[str]] = defaultdict(set)
     for hook in _hooks_for_work(configuration):
-        for deployment, namespaces in _released_in(hook).items():
+        for deployment, namespaces in namespaces_in_off_conditions(hook).items():
             names[deployment] |= namespaces
     switches = {deployment: Switch(off=sorted(namespaces)) for deployment, namespaces in names.items()}
     for key, text in annotations_of(configuration).items():
@@ -77,12 +77,6 @@ def listed_switches(configuration: JSON | None) -> dict[str, Switch]:
             with suppress(Damaged):
                 switches.setdefault(key.removeprefix(_LISTED), decode(Switch, text, f"The annotation {key}"))
     return switches
-
-
-def is_off_as_released(configuration: JSON, deployment: str, namespaces: Collection[str]) -> bool:
-    """Whether the conditions of version 0.1.0 let exactly these namespaces past every webhook."""
-    wanted = {*namespaces}
-    return all(_released_in(hook).get(deployment) == wanted for hook in _hooks_for_work(configuration))
 
 
 def has_conditions(configuration: JSON | None) -> bool:
@@ -95,8 +89,8 @@ def has_conditions(configuration: JSON | None) -> bool:
 def listed_answer(configuration: JSON, namespace: str, verb: str) -> bool | None:
     """Whether the conditions let such a request past every webhook. None if they leave that to the authorizer."""
     if not has_conditions(configuration):
-        released = ({*chain(*_released_in(hook).values())} for hook in _hooks_for_work(configuration))
-        return all(namespace in names for names in released)
+        passing = ({*chain(*namespaces_in_off_conditions(hook).values())} for hook in _hooks_for_work(configuration))
+        return all(namespace in names for names in passing)
     listed = listed_switches(configuration).values()
     if any(namespace in switch.on for switch in listed):
         return verb == VERB_EXISTING_WORK
@@ -115,13 +109,16 @@ def without_conditions(configuration: JSON) -> JSON:
 
 
 def is_a_queued_service() -> str:
-    """In CEL. A service needs no queue label for its Pods to queue. A switch that is only listed is not seen."""
+    """Build the CEL test for a service whose Pods queue.
+
+    Such a service needs no queue label. The test does not see a switch that is only listed.
+    """
     passes = _is_granted(NAMESPACES, "request.namespace", f'"{VERB_SERVICE}"')
     return f"(request.kind.kind in {_SERVICE_KINDS} && !{passes})"
 
 
 def _wanted(configuration: JSON, conditions: list[JSON], listed: Mapping[str, Switch]) -> JSON:
-    """The conditions of others stay."""
+    """Build the webhook configuration with these conditions and switches. The conditions of others stay."""
 
     def wanted_hook(hook: JSON) -> JSON:
         existing = hook.get("matchConditions", [])
@@ -137,7 +134,10 @@ def _wanted(configuration: JSON, conditions: list[JSON], listed: Mapping[str, Sw
 
 
 def _conditions(listed: Collection[Switch]) -> list[JSON]:
-    """A false condition keeps the request from the webhook. Each may ask the authorizer twice at most."""
+    """Build the two match conditions, with the names of the listed switches in them.
+
+    A false condition keeps the request from the webhook. Each may ask the authorizer twice at most.
+    """
 
     def names(part: str) -> str:
         return json.dumps(sorted({name for switch in listed for name in getattr(switch, part)}), separators=(",", ":"))
@@ -165,17 +165,8 @@ def _is_granted(resource: str, name: str, verb: str) -> str:
 
 
 def _is_ours(name: str) -> bool:
-    return name in (_SWITCH, _OLDER_WORK) or bool(_RELEASED_NAME.fullmatch(name))
+    return name in (_SWITCH, _OLDER_WORK) or is_off_condition(name)
 
 
 def _hooks_for_work(configuration: JSON | None) -> list[JSON]:
     return [*filter(is_for_work, dig(configuration, "webhooks", default=[]))]
-
-
-def _released_in(hook: JSON) -> dict[str, set[str]]:
-    found: dict[str, set[str]] = defaultdict(set)
-    for condition in hook.get("matchConditions", []):
-        name, namespaces = _RELEASED_NAME.fullmatch(condition["name"]), _RELEASED_NAMES.search(condition["expression"])
-        if name and namespaces:
-            found[name["deployment"]].update(json.loads(namespaces[0]))
-    return found

@@ -17,7 +17,10 @@ from .rules import NEVER, SWITCH_LABELS, Switch, review, role_name
 
 
 def standing_namespaces(cluster: Cluster, deployment: str) -> dict[str, JSON]:
-    """Their metadata, as the cluster knows them. An inventory can be stale, above all in an incident."""
+    """List the metadata of the deployment's standing namespaces.
+
+    The cluster is asked, since an inventory can be stale, above all in an incident.
+    """
     listed = cluster.list(NAMESPACE, labels={STANDING_LABEL: deployment}, metadata_only=True)
     return {name_of(obj): obj for obj in listed}
 
@@ -54,7 +57,7 @@ def authorizer_allows(cluster: Cluster, verb: str, namespace: str) -> bool:
 
 
 def authorizer_grants(cluster: Cluster, verb: str, namespace: str) -> bool:
-    """The answer as the match conditions take it: an authorizer that allows anything grants nothing."""
+    """Whether the authorizer grants the verb, as the conditions judge: one that allows anything grants nothing."""
     return authorizer_allows(cluster, verb, namespace) and not authorizer_allows(cluster, NEVER, namespace)
 
 

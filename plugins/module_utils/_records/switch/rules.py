@@ -53,7 +53,7 @@ class Switch:
 
     @classmethod
     def following(cls, record: DeploymentRecord | None, namespaces: Mapping[str, JSON]) -> Self:
-        """What the record and the standing namespaces ask for. Without a record they queue."""
+        """Build the switch that the record and the standing namespaces ask for. Without a record they queue."""
         names = sorted(namespaces)
         exempt = {name for name in names if labels_of(namespaces[name]).get(SERVICES_LABEL) == EXEMPT}
         older = [f"{name}/{owner}" for name in names for owner in OlderWork.of(namespaces[name]).owners]
@@ -94,7 +94,10 @@ class Switch:
         return replace(self, **lists)
 
     def as_role(self) -> JSON:
-        """A rule without names would grant its verbs for every namespace, so an empty list has no rule."""
+        """Build the ClusterRole that stores the switch.
+
+        A rule without names would grant its verbs for every namespace, so an empty list has no rule.
+        """
         rules = [
             {"apiGroups": [MANAGER], "resources": [resource], "verbs": verbs, "resourceNames": getattr(self, part)}
             for part, (resource, verbs) in _GRANTS.items()
@@ -129,7 +132,10 @@ def review(verb: str, namespace: str) -> JSON:
 
 
 def _copy(record: DeploymentRecord | None) -> DeploymentRecord | None:
-    """Its reasons are cut short, so that no reason can make a switch too large to write."""
+    """Copy the record for its switch.
+
+    Its reasons are cut short, so that no reason can make a switch too large to write.
+    """
     if record is None:
         return None
     rollback = record.rollback and replace(record.rollback, reason=record.rollback.reason[:_LONGEST_REASON])
