@@ -6,8 +6,8 @@ from tests.support import manifests
 from tests.support.ansible import lab_inventory
 from tests.support.isolation import stage
 from tests.support.kubectl import eventually
-from tests.support.roles import kubeconfig_for
-from tests.support.switches import doctors_findings, follow, is_queued, roll_back, standing, use_rbac
+from tests.support.roles import kubeconfig_for, outdated_roles
+from tests.support.switches import PLACES, doctors_findings, follow, is_queued, roll_back, standing, store_switches_in
 
 RECORDS = "gatehouse-kueue"
 INVENTORY = lab_inventory(
@@ -63,9 +63,7 @@ def test_a_lost_record_is_an_error_for_its_deployment_alone(backlog, non_owner, 
         ansible.playbook("status", "--limit", "staging").succeeded()
         assert ansible.succeeds("drain", deployment="staging", timeout=0)["drained"]
         assert "record_lost" in doctors_findings(backlog, "dev", inventory=INVENTORY)[0]
-    for roles in ("shipped", "released"):
-        use_rbac(backlog, roles)
-        ansible.fails("runner", word, deployment="dev", namespace_prefix="dev", kubeconfig=submitter, **JOB)
+    ansible.fails("runner", word, deployment="dev", namespace_prefix="dev", kubeconfig=submitter, **JOB)
     assert is_queued(backlog, "dev-team")
 
     follow(backlog, message, inventory=INVENTORY)
@@ -73,9 +71,9 @@ def test_a_lost_record_is_an_error_for_its_deployment_alone(backlog, non_owner, 
     assert (rebuilt["admission_enabled"], rebuilt["namespace_prefix"]) == (True, "dev")
 
 
-@pytest.mark.parametrize("roles", ["shipped", "released"])
-def test_a_rollback_outlasts_its_record(backlog, non_owner, roles):
-    use_rbac(backlog, roles)
+@pytest.mark.parametrize("place", PLACES)
+def test_a_rollback_outlasts_its_record(backlog, non_owner, place):
+    store_switches_in(backlog, place)
     rollback_id = roll_back(backlog, "dev", kubeconfig=non_owner)
     delete_record(backlog)
 
@@ -90,21 +88,21 @@ def test_a_rollback_outlasts_its_record(backlog, non_owner, roles):
 
 
 def test_credentials_that_cannot_read_the_copy_do_not_lift_a_rollback(backlog, non_owner):
-    use_rbac(backlog, "released")
     roll_back(backlog, "dev")
     delete_record(backlog)
 
     enable = {"deployment": "dev", "state": "enabled", "kubeconfig": non_owner}
-    message = backlog.ansible.fails("deployment", "is missing", **enable)["msg"]
+    with outdated_roles(backlog, "non-owner", "get", "clusterroles"):
+        message = backlog.ansible.fails("deployment", "is missing", **enable)["msg"]
 
-    assert not is_queued(backlog, "dev-team")
-    run = follow(backlog, message, kueue_kubeconfig=non_owner)
+        assert not is_queued(backlog, "dev-team")
+        run = follow(backlog, message, kueue_kubeconfig=non_owner)
     resume(backlog, run.stats["gatehouse_rollback"]["dev"]["rollback_id"])
 
 
-@pytest.mark.parametrize("roles", ["shipped", "released"])
-def test_a_damaged_record_is_rolled_back_and_its_text_is_kept(backlog, non_owner, roles):
-    use_rbac(backlog, roles)
+@pytest.mark.parametrize("place", PLACES)
+def test_a_damaged_record_is_rolled_back_and_its_text_is_kept(backlog, non_owner, place):
+    store_switches_in(backlog, place)
     text = add_a_comma(backlog)
 
     run = backlog.ansible.playbook("rollback", "--limit", "dev", kueue_kubeconfig=non_owner).succeeded()

@@ -8,6 +8,7 @@ from tests.support.incidents import clear_work, wait_until_running
 from tests.support.kubectl import eventually
 from tests.support.roles import kubeconfig_for
 from tests.support.switches import (
+    PLACES,
     big_service,
     doctors_findings,
     is_queued,
@@ -15,8 +16,8 @@ from tests.support.switches import (
     next_pod_is_kueues,
     roll_back,
     standing,
+    store_switches_in,
     switch_on,
-    use_rbac,
 )
 
 SERVICES = ("Deployment", "StatefulSet", "DaemonSet")
@@ -27,10 +28,10 @@ def non_owner(installed):
     return kubeconfig_for(installed, "non-owner")
 
 
-@pytest.fixture(params=["shipped", "released"])
+@pytest.fixture(params=PLACES)
 def operator(request, installed, non_owner):
-    """The name of the roles, and the options with which a module runs under them."""
-    use_rbac(installed, request.param)
+    """Where the switch is stored, and the options with which a module stores it there."""
+    store_switches_in(installed, request.param)
     return request.param, {"kubeconfig": non_owner}
 
 

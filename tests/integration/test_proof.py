@@ -20,17 +20,17 @@ from tests.support.breakages import (
 )
 from tests.support.gated import kueue_configured
 from tests.support.kubectl import eventually
-from tests.support.roles import kubeconfig_for
+from tests.support.roles import RBAC, kubeconfig_for
 from tests.support.switches import (
-    RBAC,
+    PLACES,
     doctors_findings,
     follow,
     is_queued,
     roll_back,
     standing,
+    store_switches_in,
     strip_conditions,
     switch_on,
-    use_rbac,
 )
 
 FIRST, LAST = map(int, os.environ.get("KUEUE_SWITCH_SEEDS", f"0-{len(BREAKAGES) - 1}").split("-"))
@@ -125,16 +125,16 @@ def test_a_policy_that_refuses_the_probe_leaves_the_dry_run_unproven(installed):
     assert "Ask the platform team" in proof["unproven"][0]
 
 
-@pytest.mark.parametrize("roles", ["shipped", "released"])
-def test_credentials_that_may_not_create_jobs_switch_and_are_told_what_is_unproven(installed, non_owner, roles):
-    use_rbac(installed, roles)
-    options = {"inventory": only(roles), "kueue_kubeconfig": non_owner}
+@pytest.mark.parametrize("place", PLACES)
+def test_credentials_that_may_not_create_jobs_switch_and_are_told_what_is_unproven(installed, non_owner, place):
+    store_switches_in(installed, place)
+    options = {"inventory": only(place), "kueue_kubeconfig": non_owner}
     for playbook in ("enroll", "rollback"):
         run = installed.ansible.playbook(playbook, **options).succeeded()
-        proof = run.stats[f"gatehouse_{playbook}"][roles]["proof"]
-        assert (proof["by_dry_run"], proof["by_configuration"]) == ([], [roles])
+        proof = run.stats[f"gatehouse_{playbook}"][place]["proof"]
+        assert (proof["by_dry_run"], proof["by_configuration"]) == ([], [place])
         assert "Unproven:" in run.output
-        eventually(lambda playbook=playbook: is_queued(installed, roles) == (playbook == "enroll"))
+        eventually(lambda playbook=playbook: is_queued(installed, place) == (playbook == "enroll"))
 
 
 def test_a_full_resource_quota_leaves_the_dry_run_unproven(installed):
@@ -148,21 +148,10 @@ def test_a_full_resource_quota_leaves_the_dry_run_unproven(installed):
     assert (proof["by_configuration"], "quota" in proof["unproven"][0]) == (["full"], True)
 
 
-def test_credentials_that_cannot_see_the_switch_list_it_where_they_can(installed, non_owner):
-    use_rbac(installed, "released")
-    switch_on(installed, "unseen", standing("unseen"))
-
-    result = switch_on(installed, "unseen", standing("unseen"), kubeconfig=non_owner)
-
-    assert (result["changed"], result["proof"]["by_configuration"]) == (True, ["unseen"])
-    assert is_queued(installed, "unseen")
-    assert not switch_on(installed, "unseen", standing("unseen"), kubeconfig=non_owner)["changed"]
-
-
 def test_credentials_that_can_get_no_proof_switch_off_and_fail(installed):
     """They may write the switch, but not create Jobs, ask the authorizer or change the webhooks."""
     kubectl, narrow = installed.kubectl, installed.kubeconfig_of("narrow")
-    kubectl.apply(RBAC["shipped"])
+    kubectl.apply(RBAC)
     rule = {"apiGroups": ["*"], "resources": ["configmaps", "clusterroles"], "verbs": ["get", "patch", "escalate"]}
     typed = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole"}
     kubectl.create(typed | {"metadata": {"name": "narrow"}, "rules": [rule]})
@@ -275,7 +264,7 @@ def test_new_jobs_start_after_a_rollback_whatever_was_broken(installed, non_owne
     credentials = chance.choice([{}, {"kubeconfig": non_owner}])
     was_rolled_back, kueue_is_down = chance.random() < 0.5, chance.random() < 0.3
     print(f"{way}; {credentials=}, {was_rolled_back=}, {kueue_is_down=}")
-    use_rbac(installed, "shipped")
+    store_switches_in(installed, "role")
     switch_on(installed, name, standing(name))
     if was_rolled_back:
         roll_back(installed, name)

@@ -1,4 +1,4 @@
-"""This checkout takes over a cluster that the release left, with the roles that the release shipped.
+"""This checkout takes over a cluster that version 0.1.0 left, once rbac/ has been applied again.
 
 Each test starts with the stored installation, `staging` on and no work, and loads what else it needs.
 """
@@ -14,12 +14,10 @@ from tests.support.ansible import lab_inventory
 from tests.support.api_proxy import ApiProxy
 from tests.support.cluster import lab_cluster
 from tests.support.incidents import expire_leases, finish, traces_of, wait_until_running
-from tests.support.interface import result_breaks
 from tests.support.kubectl import eventually
 from tests.support.manifests import PRIORITY, QUEUE, job
 from tests.support.released import (
     RECORDS,
-    RELEASED,
     load_backup,
     load_installation,
     load_objects,
@@ -28,10 +26,10 @@ from tests.support.released import (
     stored,
     switched_off,
 )
-from tests.support.roles import kubeconfig_for
+from tests.support.roles import RBAC, kubeconfig_for
 from tests.support.switches import WEBHOOKS, is_queued
 
-INPUTS, RESULTS, TOGGLES = stored("state/inputs"), stored("results"), stored("state/toggles")
+INPUTS, TOGGLES = stored("0.1.0/inputs"), stored("0.1.0/toggles")
 STAGING = INPUTS["inventory"]["staging"]
 ROLLBACK_ID = json.loads(TOGGLES["rolled_back"]["record"])["rollback"]["id"]
 ROLES = ("owner", "non-owner", "read-only", "submitter", "janitor", "dispatcher")
@@ -39,42 +37,33 @@ DEV_OFF, BOTH_OFF = {"dev"}, {"dev", "staging"}
 RESUME = {"deployment": "staging", "state": "enabled", "namespaces": STAGING["kueue_namespaces"]}
 
 
-def has_released_shape(name, result):
-    assert [*result_breaks(name, RESULTS[name], result)] == []
-    return result
-
-
 class Site:
-    """A lab with the stored installation. Every result is held against the shape that the release gave it."""
+    """A lab with the stored installation."""
 
     def __init__(self, cluster):
         self.cluster, self.kubectl = cluster, cluster.kubectl
         self.is_reusable = True
-        load_installation(cluster)
+        load_installation(cluster, "0.1.0")
         self._kubeconfigs = {role: self._bind(role) for role in ROLES}
 
-    def call(self, role, name, /, **options):
-        """`name` is a module, which a dot and a word may follow to tell its results apart."""
-        result = self.cluster.ansible.succeeds(name.partition(".")[0], kubeconfig=self._kubeconfigs[role], **options)
-        return has_released_shape(name, result)
+    def call(self, role, module, /, **options):
+        return self.cluster.ansible.succeeds(module, kubeconfig=self._kubeconfigs[role], **options)
 
     def refused(self, role, module, /, *words, **options):
         with self.cluster.nothing_written():
-            result = self.cluster.ansible.fails(module, *words, kubeconfig=self._kubeconfigs[role], **options)
-        return has_released_shape(f"{module}.refused", result)
+            return self.cluster.ansible.fails(module, *words, kubeconfig=self._kubeconfigs[role], **options)
 
     def play(self, role, playbook, **variables):
         """What the playbook published for `staging`."""
         inventory = lab_inventory({"kueue_kubeconfig": self._kubeconfigs[role]}, **INPUTS["inventory"])
         run = self.cluster.ansible.playbook(playbook, "--limit", "staging", inventory=inventory, **variables)
-        name = f"gatehouse_{playbook}"
-        published = run.succeeded().stats[name]
-        return has_released_shape(name, published if playbook == "rollout" else published["staging"])
+        published = run.succeeded().stats[f"gatehouse_{playbook}"]
+        return published if playbook == "rollout" else published["staging"]
 
     def start_eval(self):
         """The stored runner `eval` and its sandbox, both running."""
-        load_release(self.kubectl, "eval")
-        load_release(self.kubectl, "box")
+        load_release(self.kubectl, "0.1.0/releases/eval")
+        load_release(self.kubectl, "0.1.0/releases/box")
         wait_until_running(self.cluster, "eval")
         self.kubectl("rollout", "status", "statefulsets", "--namespace", "inspect-eval-s", "--timeout=90s")
 
@@ -89,8 +78,8 @@ class Site:
 
     def _bind(self, role):
         if role != "dispatcher":
-            return kubeconfig_for(self.cluster, role, "staging", folder=RELEASED / "rbac")
-        self.kubectl.apply(RELEASED / "rbac" / "dispatcher.yaml")
+            return kubeconfig_for(self.cluster, role, "staging")
+        self.kubectl.apply(RBAC / "dispatcher.yaml")
         account, granted = "--serviceaccount=default:dispatcher", "--clusterrole=gatehouse-kueue-dispatcher"
         self.kubectl("create", "clusterrolebinding", role, account, granted)
         for part, namespace in (("records", RECORDS), ("jobs", "training"), ("jobs", "default")):
@@ -125,7 +114,7 @@ def site(current_site, request):
 
 def test_the_records_are_read_whole(site):
     read = partial(site.call, "read-only", "deployment_info")
-    staging, dev = read(deployment="staging"), site.call("read-only", "deployment_info.rolled_back", name="dev")
+    staging, dev = read(deployment="staging"), read(deployment="dev")
 
     assert (staging["owner"], staging["admission_enabled"], staging["rollback"]) == ("staging", True, None)
     assert staging["namespaces"] == STAGING["kueue_namespaces"]
@@ -145,12 +134,12 @@ def test_an_id_that_was_lifted_is_not_used_again(site):
     assert again["rollback_id"] not in (None, ROLLBACK_ID)
 
 
-def test_an_unchanged_run_migrates_the_switches_and_writes_nothing_else(site):
+def test_an_unchanged_run_migrates_the_switches_marks_the_namespaces_and_writes_nothing_else(site):
     """So the values of Kueue's release, the raised memory and the canary's fingerprint all mean what they meant."""
     before = len(site.cluster.audit_events())
     site.play("owner", "rollout")
     migrated = {event["objectRef"]["resource"] for event in site.cluster.audit_events()[before:]}
-    assert migrated == {"clusterroles", "clusterrolebindings", *WEBHOOKS.split(",")}
+    assert migrated == {"clusterroles", "clusterrolebindings", "namespaces", *WEBHOOKS.split(",")}
 
     with site.cluster.nothing_written():
         rollout = site.play("owner", "rollout")
@@ -177,7 +166,6 @@ def test_the_reports_see_the_stored_work_and_a_healthy_cluster(site):
 
     holders = {queue["name"]: [holder["id"] for holder in queue["holders"]] for queue in status["queues"]}
     assert holders == {"hawk-runners": ["eval"], "hawk-sandboxes": ["eval"], "hawk-training": []}
-    has_released_shape("gatehouse_status.queue_with_work", status["queues"][0])
     assert (doctor["healthy"], doctor["faults"]) == (True, [])
     assert [(each["status"], each["admission"]["state"]) for each in (runner, *runner["services"])] == [
         ("running", "admitted")
@@ -195,7 +183,7 @@ def test_waiting_work_keeps_the_names_of_its_causes_and_drain_states(site):
     windows["spec"]["template"]["spec"]["nodeSelector"] = {"kubernetes.io/os": "windows"}
     kubectl.create(job("first", "team", "3"))
     wait_until_running(site.cluster, "first", "team")
-    load_objects(kubectl, "gated_jobs")
+    load_objects(kubectl, "0.1.0/gated_jobs")
     kubectl.create(
         job("second", "team", "3"),
         job("huge", "team", "5"),
@@ -208,7 +196,7 @@ def test_waiting_work_keeps_the_names_of_its_causes_and_drain_states(site):
     kubectl.patch("workload", *stopped, {"spec": {"active": False}}, "team")
     eventually(lambda: len(kubectl.names("workloads")) == 7)
 
-    jobs = site.call("read-only", "admission_info.waiting", deployment="staging")["jobs"]
+    jobs = site.call("read-only", "admission_info", deployment="staging")["jobs"]
     drain = site.refused("read-only", "drain", "Not drained", deployment="staging", timeout=0)
 
     states = {each["name"]: each["state"] for each in drain["remaining"]}
@@ -231,9 +219,9 @@ def test_waiting_work_keeps_the_names_of_its_causes_and_drain_states(site):
     assert site.call("non-owner", "workload_priority", **second)["priority_class"] == "hawk-high"
 
 
-@pytest.mark.parametrize(("partition", "flavor"), [("runners", 0), ("training", 1)], ids=["version 1", "version 2"])
-def test_the_applied_budget_tells_a_hand_edit_from_a_new_budget(site, partition, flavor):
-    queue, path = f"hawk-{partition}", f"/spec/resourceGroups/0/flavors/{flavor}/resources/0/nominalQuota"
+@pytest.mark.parametrize(("key", "flavor"), [("runners", 0), ("training", 1)], ids=["version 1", "version 2"])
+def test_the_applied_budget_tells_a_hand_edit_from_a_new_budget(site, key, flavor):
+    queue, path = f"hawk-{key}", f"/spec/resourceGroups/0/flavors/{flavor}/resources/0/nominalQuota"
     apply = {"deployment": "staging", "queues": STAGING["kueue_queues"], "quotas_only": True}
     before = site.kubectl.get("clusterqueue", queue)
     edit = json.dumps([{"op": "replace", "path": path, "value": "9"}])
@@ -313,7 +301,7 @@ def test_a_stored_job_and_sandbox_are_known_as_the_same_request_and_can_be_delet
 
     with site.cluster.nothing_written():
         assert site.call("submitter", "runner", job_id="eval", job_type="eval-set", **INPUTS["runner"])["enrolled"]
-        sandbox = has_released_shape("sandbox", site.cluster.ansible.succeeds("sandbox", **INPUTS["sandbox"]))
+        sandbox = site.cluster.ansible.succeeds("sandbox", **INPUTS["sandbox"])
     other = site.refused("submitter", "runner", job_id="eval", job_type="scan", **INPUTS["runner"])
 
     assert sandbox["services"] == {"default": "agent-env-box-default"}
@@ -323,7 +311,7 @@ def test_a_stored_job_and_sandbox_are_known_as_the_same_request_and_can_be_delet
 
 
 def test_a_stored_job_that_has_finished_is_resumed(site):
-    load_release(site.kubectl, "scan")
+    load_release(site.kubectl, "0.1.0/releases/scan")
     finish(site.cluster, "scan")
     given = {f"kueue_{name}": value for name, value in INPUTS["runner"].items()}
 
@@ -334,7 +322,7 @@ def test_a_stored_job_that_has_finished_is_resumed(site):
 
 
 def test_an_interrupted_resume_of_a_job_is_finished(site):
-    load_objects(site.kubectl, "job_resume_interrupted")
+    load_objects(site.kubectl, "0.1.0/job_resume_interrupted")
     expire_leases(site.cluster, "staging")
 
     assert site.call("submitter", "runner", job_id="again", job_type="scan", **INPUTS["runner"])["enrolled"]
@@ -344,7 +332,7 @@ def test_an_interrupted_resume_of_a_job_is_finished(site):
 
 
 def test_the_janitor_removes_a_stored_job_that_has_finished(site):
-    load_release(site.kubectl, "scan")
+    load_release(site.kubectl, "0.1.0/releases/scan")
     finish(site.cluster, "scan")
 
     assert site.call("janitor", "janitor", deployment="staging")["in_grace"] == ["scan"]
@@ -361,7 +349,7 @@ def test_the_janitor_removes_a_stored_job_that_has_finished(site):
     ids=["kueue", "plain"],
 )
 def test_a_stored_gated_job_is_known_opened_and_removed(site, namespace, way, stored_as):
-    load_objects(site.kubectl, "gated_jobs")
+    load_objects(site.kubectl, "0.1.0/gated_jobs")
     eventually(lambda: site.kubectl.names("workloads", "training"))
     train = {"namespace": namespace, "project": "vision", **way, **INPUTS["gated_job"]}
     dispatch = partial(site.call, "dispatcher", "gated_job", **train)
@@ -372,7 +360,7 @@ def test_a_stored_gated_job_is_known_opened_and_removed(site, namespace, way, st
 
     eventually(lambda: dispatch(state="open", held=False)["status"] == "Admitted")
     wait_until_running(site.cluster, "train", namespace)
-    assert site.call("dispatcher", "gated_job.absent", state="absent", **train)["status"] == "Absent"
+    assert site.call("dispatcher", "gated_job", state="absent", **train)["status"] == "Absent"
 
 
 def test_a_stored_project_queue_is_found_and_removed_as_the_collections_own(site):

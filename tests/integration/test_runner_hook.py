@@ -1,5 +1,6 @@
 """Sandboxes that the real inspect-k8s-sandbox installs, from a Python that has the hook and no Ansible."""
 
+import json
 import select
 import subprocess
 import time
@@ -8,10 +9,11 @@ import pytest
 
 from lab.setup import python
 from tests.support.incidents import clear_work, finish, submit, wait_for_counts, wait_until_running
+from tests.support.kubectl import eventually
 from tests.support.local_runner import LocalRunner, runner_environment, sandbox_values
-from tests.support.manifests import PRIORITY, pod
-from tests.support.roles import kubeconfig_for
-from tests.support.switches import RBAC, doctors_findings
+from tests.support.manifests import PRIORITY, pod, pod_spec
+from tests.support.roles import RBAC, kubeconfig_for
+from tests.support.switches import doctors_findings
 
 
 @pytest.fixture(autouse=True)
@@ -157,10 +159,25 @@ def test_another_version_of_the_library_ends_the_runner_with_a_message_and_other
     assert all(words in done.stderr for words in ("0.14.0", "0.15.0", "kueue_runner_hook: false"))
 
 
-def test_there_is_no_hook_if_it_is_not_wanted_or_not_permitted_or_admission_is_off(enrolled):
-    released = kubeconfig_for(enrolled, "submitter", "staging", folder=RBAC["released"])
+def test_a_submitter_that_may_not_create_the_hook_is_refused_until_rbac_is_applied_again(enrolled):
+    submitter = kubeconfig_for(enrolled, "submitter", "staging")
+    job = {"deployment": "staging", "job_id": "outdated", "job_type": "eval-set", "job_subject": "alice"}
+    job |= {"job_template": pod_spec("100m"), "kubeconfig": submitter}
+    may_only_read = {"op": "replace", "path": "/rules/2/verbs", "value": ["get"]}
+    enrolled.kubectl(
+        "patch", "clusterrole", "gatehouse-kueue-submitter", "--type=json", "-p", json.dumps([may_only_read])
+    )
+    eventually(lambda: enrolled.ansible.module("runner", check=True, **job).get("failed"))
+
+    with enrolled.nothing_written():
+        enrolled.ansible.fails("runner", "create configmaps", "rbac/", **job)
+
+    enrolled.kubectl.apply(RBAC)
+    assert eventually(lambda: enrolled.ansible.module("runner", check=True, **job).get("hooked"))
+
+
+def test_there_is_no_hook_if_it_is_not_wanted_or_admission_is_off(enrolled):
     assert not submit(enrolled, "unwanted", job_type="eval-set", runner_hook=False)["hooked"]
-    assert not submit(enrolled, "released", job_type="eval-set", kubeconfig=released)["hooked"]
     enrolled.ansible.succeeds("deployment", deployment="dev", state="disabled")
     assert not submit(enrolled, "off", job_type="eval-set", deployment="dev")["hooked"]
     assert "PYTHONPATH" not in str(enrolled.kubectl.get("job", "off", "dev-off"))

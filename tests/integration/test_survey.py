@@ -251,9 +251,11 @@ def test_queues_under_a_kueue_that_is_not_recognised_are_refused(theirs, tmp_pat
 
 
 def test_a_role_that_may_not_read_cohorts_gets_no_draft_without_them(theirs, tmp_path):
-    (role, _) = yaml.safe_load_all((CHECKOUT / "tests/released/rbac/read-only.yaml").read_text())
-    theirs.kubectl.create(role | {"metadata": {"name": "released"}})
-    theirs.kubectl("create", "clusterrolebinding", "old", "--clusterrole=released", "--serviceaccount=default:old")
+    role, _ = yaml.safe_load_all((CHECKOUT / "rbac/read-only.yaml").read_text())
+    for rule in role["rules"]:
+        rule["resources"] = [each for each in rule["resources"] if each != "cohorts"]
+    theirs.kubectl.create(role | {"metadata": {"name": "no-cohorts"}})
+    theirs.kubectl("create", "clusterrolebinding", "old", "--clusterrole=no-cohorts", "--serviceaccount=default:old")
     arguments = {"deployment": "a", "path": str(tmp_path / "draft.yml"), "kubeconfig": theirs.kubeconfig_of("old")}
     theirs.ansible.fails("survey", "cannot list", "cohorts", "Grant that permission", **arguments)
 

@@ -17,17 +17,18 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._records.toggle im
 from tests.support import manifests
 from tests.support.ansible import lab_inventory
 from tests.support.kubectl import eventually
-from tests.support.roles import kubeconfig_for
+from tests.support.roles import kubeconfig_for, outdated_roles
 from tests.support.runs import Run
 from tests.support.switches import (
+    PLACES,
     doctors_findings,
     follow,
     is_queued,
     roll_back,
     standing,
+    store_switches_in,
     strip_conditions,
     switch_on,
-    use_rbac,
     webhook_versions,
 )
 
@@ -53,7 +54,7 @@ def fleet(hosts):
 
 
 def test_seventy_deployments_are_rolled_back_without_a_write_to_a_webhook(installed, writer, non_owner):
-    use_rbac(installed, "shipped")
+    store_switches_in(installed, "role")
     names = [f"many-{number}" for number in range(70)]
     for name in names:
         options = {"reason": "test", "resume_ids": [], "planned": None, "warn": pytest.fail}
@@ -136,24 +137,24 @@ def test_an_escape_character_in_the_reason_is_shown_as_text(installed, result_fo
     assert all("x1b[2J" in text and not {"\x1b", "\x9b"} & {*text} for text in shown), shown
 
 
-@pytest.mark.parametrize(("old", "new"), itertools.product(["shipped", "released"], repeat=2))
+@pytest.mark.parametrize(("old", "new"), itertools.product(PLACES, repeat=2))
 def test_a_namespace_does_not_inherit_the_switch_of_an_earlier_one_of_its_name(installed, non_owner, old, new):
     name = f"{old}-to-{new}"
-    use_rbac(installed, old)
+    store_switches_in(installed, old)
     switch_on(installed, f"old-{name}", standing(name), kubeconfig=non_owner)
     roll_back(installed, f"old-{name}", kubeconfig=non_owner)
     installed.kubectl("delete", "namespace", name)
 
-    use_rbac(installed, new)
+    store_switches_in(installed, new)
     switch_on(installed, f"new-{name}", standing(name), kubeconfig=non_owner)
 
     eventually(lambda: is_queued(installed, name))
 
 
-def test_each_set_of_roles_undoes_what_the_other_did_and_the_doctor_shows_the_new_way(installed, non_owner):
+def test_each_place_of_the_switch_undoes_the_other_and_the_doctor_shows_the_way_to_the_role(installed, non_owner):
     inventory = lab_inventory(dev={"kueue_namespaces": standing("mixed")})
     narrow = {"kubeconfig": non_owner}
-    use_rbac(installed, "released")
+    store_switches_in(installed, "webhooks")
     installed.ansible.playbook("enroll", inventory=inventory).succeeded()
 
     for off, on in (({}, narrow), (narrow, {}), (narrow, narrow)):
@@ -164,10 +165,28 @@ def test_each_set_of_roles_undoes_what_the_other_did_and_the_doctor_shows_the_ne
 
     faults, warnings = doctors_findings(installed, "dev", inventory=inventory)
     assert faults == {}
-    assert "apply the roles in rbac/ of this release, then run gatehouse.kueue.enroll" in warnings["old_switch"]["next"]
-    use_rbac(installed, "shipped")
+    assert "can be written and is obeyed, then run gatehouse.kueue.enroll" in warnings["old_switch"]["next"]
+    store_switches_in(installed, "role")
     installed.ansible.playbook("enroll", "--limit", "dev", inventory=inventory, kueue_kubeconfig=non_owner).succeeded()
     assert doctors_findings(installed, "dev", inventory=inventory) == [{}, {}]
+
+
+def test_outdated_roles_still_roll_back_and_switch_on_once_rbac_is_applied_again(installed, non_owner):
+    store_switches_in(installed, "role")
+    on = {"deployment": "outdated", "state": "enabled", "namespaces": standing("outdated"), "kubeconfig": non_owner}
+    advice = "apply its rbac/ folder again"
+    installed.ansible.succeeds("deployment", **on)
+
+    with outdated_roles(installed, "non-owner", "get", "clusterroles"):
+        with installed.nothing_written():
+            installed.ansible.fails("deployment", "cannot get", advice, **on)
+        on["resume_after_rollback"] = roll_back(installed, "outdated", kubeconfig=non_owner)
+        eventually(lambda: not is_queued(installed, "outdated"))
+        with installed.nothing_written():
+            installed.ansible.fails("deployment", "They lack", "clusterroles", advice, **on)
+
+    installed.ansible.succeeds("deployment", **on)
+    assert is_queued(installed, "outdated")
 
 
 @pytest.mark.parametrize("spoil", ["conditions", "clusterrole", "clusterrolebinding"])
@@ -204,23 +223,20 @@ def test_a_cluster_that_allows_service_accounts_anything_still_queues_and_rolls_
 
 
 def test_credentials_that_could_not_roll_so_many_namespaces_back_may_not_enrol_them(installed, non_owner):
-    use_rbac(installed, "released")
-    with installed.nothing_written():
-        installed.ansible.fails(
-            "deployment",
-            "no room for 1400",
-            "rbac/",
-            deployment="wide",
-            state="enabled",
-            namespaces=standing(*LONG_NAMES),
-            kubeconfig=non_owner,
-        )
+    store_switches_in(installed, "webhooks")
+    before = len(installed.audit_events())
+    options = {"deployment": "wide", "state": "enabled", "namespaces": standing(*LONG_NAMES), "kubeconfig": non_owner}
+
+    installed.ansible.fails("deployment", "no room for 1400", "rbac/", **options)
+
+    assert [event["objectRef"]["resource"] for event in installed.audit_events()[before:]] == ["clusterroles"]
+    assert installed.kubectl.get("clusterrole", "gatehouse-kueue-switch-wide") is None
 
 
 @pytest.mark.spoils_cluster
 def test_more_namespaces_than_the_webhooks_could_list_are_switched_off(installed, non_owner):
     """They are only labelled, since the lab takes minutes over their LocalQueues. `make bench` enrols 10,000."""
-    use_rbac(installed, "shipped")
+    store_switches_in(installed, "role")
     last, labels = LONG_NAMES[-1], {"gatehouse.kueue/standing-for": "wide"}
     switch_on(installed, "wide", standing(last))
     installed.kubectl.create(*(manifests.namespace(name, labels) for name in LONG_NAMES[:-1]))

@@ -15,7 +15,7 @@ import pytest
 from tests.support import manifests
 from tests.support.kubectl import eventually
 from tests.support.roles import kubeconfig_for
-from tests.support.switches import is_queued, live_pods, roll_back, standing, switch_on, use_rbac
+from tests.support.switches import is_queued, live_pods, roll_back, standing, store_switches_in, switch_on
 
 SEEDS = os.environ.get("KUEUE_TOGGLE_SEEDS", "1").split(",")
 STEPS = 50
@@ -120,7 +120,7 @@ class Life:
         eventually(lambda: self.kubectl.passes_kueue(manifests.job("probe", self.name)))
 
     def _as(self):
-        """The admin stores the switch the new way, and the released non-owner the old way."""
+        """The admin stores the switch in its ClusterRole, and the non-owner lists it in the webhooks."""
         return self.random.choice([{}, {"kubeconfig": self.narrow}])
 
     def _pods(self, app):
@@ -133,7 +133,7 @@ class Life:
 @pytest.fixture(scope="module")
 def narrow(installed):
     kubeconfig = kubeconfig_for(installed, "non-owner")
-    use_rbac(installed, "released")
+    store_switches_in(installed, "webhooks")
     return kubeconfig
 
 

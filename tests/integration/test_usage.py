@@ -19,7 +19,6 @@ from tests.support.kubectl import CONTROLLER, eventually
 from tests.support.manifests import kueue_object, local_queue, namespace, operator_crd
 from tests.support.observing import Observer, asking
 from tests.support.prometheus import Prometheus, prometheus_process
-from tests.support.released import RELEASED
 from tests.support.roles import kubeconfig_for
 from tests.support.teams import GPU
 
@@ -42,12 +41,12 @@ def lab(installed):
 
 @pytest.fixture(scope="module")
 def telemetry(lab):
-    """Applies telemetry for OpenShift's Prometheus, with the owner's role as it was released."""
+    """Applies telemetry for OpenShift's Prometheus, with the owner's role."""
     in_namespace, name = ACCOUNT.split("/")
     lab.kubectl.create(operator_crd("ServiceMonitor"), operator_crd("PrometheusRule"), namespace(in_namespace))
     lab.kubectl("create", "serviceaccount", name, "--namespace", in_namespace)
     lab.kubectl("wait", "--for=condition=Established", "crd", "--all")
-    owner = kubeconfig_for(lab, "owner", folder=RELEASED / "rbac")
+    owner = kubeconfig_for(lab, "owner")
     return partial(lab.ansible.succeeds, "telemetry", deployment="staging", prometheus=ACCOUNT, kubeconfig=owner)
 
 

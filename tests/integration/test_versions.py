@@ -144,9 +144,10 @@ def test_helm_4_goes_back_to_what_helm_3_installed(busy, reach):
 
 @pytest.mark.usefixtures("stored_as_v1beta1")
 def test_the_rewrite_needs_a_permission_that_the_owners_role_has(busy, v20):
-    for user, folder in (("earlier", CHECKOUT / "tests/released/rbac"), ("present", CHECKOUT / "rbac")):
+    for user, lacking in (("earlier", ["customresourcedefinitions/status"]), ("present", [])):
         for name in ("read-only", "owner"):
-            role = next(yaml.safe_load_all((folder / f"{name}.yaml").read_text()))
+            role = next(yaml.safe_load_all((CHECKOUT / "rbac" / f"{name}.yaml").read_text()))
+            role["rules"] = [rule for rule in role["rules"] if rule.get("resources") != lacking]
             busy.kubectl.create(role | {"metadata": {"name": f"{user}-{name}"}})
             busy.kubectl(
                 "create", "clusterrolebinding", f"{user}-{name}", f"--clusterrole={user}-{name}", "--user", user

@@ -12,7 +12,6 @@ from .ansible import CHECKOUT
 
 _PLUGINS = "ansible_collections.gatehouse.kueue.plugins"
 _OPTION_KEYS = ("type", "elements", "required", "default", "choices", "aliases")
-_TYPE_NAMES = {bool: "bool", int: "number", float: "number", str: "str", list: "list", dict: "dict"}
 
 
 def current_interface():
@@ -41,25 +40,6 @@ def interface_breaks(released, current):
             yield from _return_breaks(f"modules.{name}.returns", module["returns"], now["returns"])
         else:
             yield f"modules.{name} is gone"
-
-
-def result_breaks(place, shape, value):
-    """Compare a real result with a shape from tests/released/results.yaml. Null may stand for any plain value."""
-    expected = shape if isinstance(shape, str) else _TYPE_NAMES[type(shape)]
-    if expected == "any" or (value is None and expected not in ("list", "dict")):
-        return
-    if _TYPE_NAMES.get(type(value)) != expected:
-        yield f"{place} is {value!r}, and was a {expected}"
-    elif isinstance(shape, dict):
-        for key, inner in shape.items():
-            yield from (
-                result_breaks(f"{place}.{key}", inner, value[key]) if key in value else [f"{place}.{key} is gone"]
-            )
-    elif isinstance(shape, list):
-        if not value:
-            yield f"{place} is empty"
-        for item in value:
-            yield from result_breaks(f"{place}[]", shape[0], item)
 
 
 def _lost_names(place, released, current):

@@ -1,4 +1,4 @@
-"""Put what the release stored into a lab, with kubectl and Helm alone. tests/released/README.md describes the data."""
+"""Put what a release stored into a lab, with kubectl and Helm alone. tests/released/README.md describes the data."""
 
 import base64
 import gzip
@@ -22,12 +22,12 @@ def stored(name):
     return yaml.load((RELEASED / f"{name}.yaml").read_text(), yaml.CSafeLoader)
 
 
-def load_installation(cluster):
+def load_installation(cluster, release):
     """Kueue is the lab's, so whatever named its version, its revision or its Pods' labels follows the lab."""
     kubectl, version = cluster.kubectl, cluster.env["KUEUE_LAB_CHART_VERSION"].removeprefix("v")
-    _install_kueue(cluster, version)
+    _install_kueue(cluster, version, stored(f"{release}/kueue_release"))
     selector = json.loads(kubectl("get", *CONTROLLER, "-o", "json"))["spec"]["selector"]["matchLabels"]
-    objects = stored("state/installation")
+    objects = stored(f"{release}/installation")
     for obj in objects:
         if (obj["kind"], obj["metadata"]["name"]) == ("ConfigMap", "cluster"):
             record = json.loads(obj["data"]["record.json"])
@@ -46,20 +46,29 @@ def load_installation(cluster):
 
 def load_toggle(kubectl, moment):
     """Make the record of `staging` and the webhooks' match conditions what they were at that moment."""
-    state = stored("state/toggles")[moment]
+    state = stored("0.1.0/toggles")[moment]
     manager = f"--field-manager={state['field_manager']}"
     record = json.dumps({"data": {"record.json": state["record"]}})
     kubectl("patch", "configmap", "deployment-staging", "--namespace", RECORDS, manager, "--type=merge", "-p", record)
     kubectl("delete", "clusterroles,clusterrolebindings", "--selector", f"{_MANAGER}/record=switch")
+    marks = {kind: {"annotations": {}, "match_conditions": each} for kind, each in state["match_conditions"].items()}
+    _mark_webhooks(kubectl, manager, marks)
+
+
+def load_webhooks(kubectl, name):
+    _mark_webhooks(kubectl, f"--field-manager={_MANAGER}", stored(name))
+
+
+def _mark_webhooks(kubectl, manager, marks_of_kind):
+    """Replace the collection's annotations and match conditions on Kueue's webhook configurations."""
     configurations = kubectl.items(_WEBHOOK_CONFIGURATIONS)
     for configuration in configurations:
-        annotations = configuration["metadata"].get("annotations", {})
-        configuration["metadata"]["annotations"] = {
-            key: text for key, text in annotations.items() if _MANAGER not in key
-        }
+        marks, metadata = marks_of_kind[configuration["kind"]], configuration["metadata"]
+        of_others = {key: text for key, text in metadata.get("annotations", {}).items() if _MANAGER not in key}
+        metadata["annotations"] = of_others | marks["annotations"]
         for hook in _hooks_for_work(configuration):
             of_the_chart = [each for each in hook.get("matchConditions", []) if _MANAGER not in each["name"]]
-            hook["matchConditions"] = of_the_chart + state["match_conditions"][configuration["kind"]]
+            hook["matchConditions"] = of_the_chart + marks["match_conditions"]
     kubectl("replace", "--validate=false", manager, "-f", "-", stdin="\n".join(map(json.dumps, configurations)))
 
 
@@ -78,8 +87,10 @@ def switched_off(kubectl):
 
 def load_release(kubectl, name):
     """Helm's record of a runner or a sandbox, and the objects of its manifest."""
-    secret = stored(f"state/releases/{name}")
+    secret = stored(name)
     release = secret["data"]["release"]
+    if isinstance(release, str):
+        release = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(release))))
     objects = [obj for obj in yaml.load_all(release["manifest"], yaml.CSafeLoader) if obj]
     owner = {"meta.helm.sh/release-name": release["name"], "meta.helm.sh/release-namespace": release["namespace"]}
     for metadata in (obj["metadata"] for obj in objects):
@@ -90,13 +101,13 @@ def load_release(kubectl, name):
 
 
 def load_objects(kubectl, name):
-    objects = stored(f"state/{name}")
+    objects = stored(name)
     _create(kubectl, _MANAGER, [_packed(obj) if obj["kind"] == "Secret" else obj for obj in objects])
 
 
 def load_backup(cluster):
     """The file, in the folder where modules run. Its header must name this cluster."""
-    (source,) = (RELEASED / "state").glob("kueue-backup-*.yaml")
+    (source,) = (RELEASED / "0.1.0").glob("kueue-backup-*.yaml")
     text = source.read_text()
     captured_on = text.partition('"cluster_id": "')[2].partition('"')[0]
     path = cluster.folder / source.name
@@ -104,8 +115,7 @@ def load_backup(cluster):
     return path
 
 
-def _install_kueue(cluster, version):
-    release = stored("state/kueue_release")
+def _install_kueue(cluster, version, release):
     gates = release["feature_gates"]
     newest = [*gates.values()][-1]
     release["values"]["controllerManager"]["featureGates"] = gates.get(version.rpartition(".")[0], newest)
@@ -123,8 +133,10 @@ def _hooks_for_work(configuration):
 
 
 def _packed(secret):
-    """The data keeps Helm's record as text. Helm stores it compressed, with the chart's files in base64."""
-    release = secret["data"]["release"]
+    """The Secret as Helm stores its record: compressed, with the chart's files in base64."""
+    release = secret["data"].get("release")
+    if not isinstance(release, dict):
+        return secret
     for file in [*release["chart"]["templates"], *release["chart"]["files"]]:
         file["data"] = base64.b64encode(file["data"].encode()).decode()
     packed = base64.b64encode(base64.b64encode(gzip.compress(json.dumps(release).encode())))

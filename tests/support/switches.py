@@ -5,11 +5,12 @@ import re
 import shlex
 
 from tests.support import manifests
-from tests.support.ansible import CHECKOUT
 from tests.support.kubectl import eventually
 
 WEBHOOKS = "mutatingwebhookconfigurations,validatingwebhookconfigurations"
-RBAC = {"shipped": CHECKOUT / "rbac", "released": CHECKOUT / "tests" / "released" / "rbac"}
+# Where the account `non-owner` can store a switch: in its ClusterRole, or only listed in Kueue's webhooks.
+PLACES = ("role", "webhooks")
+_POLICY = "no-switch-roles"
 
 
 def is_queued(cluster, namespace):
@@ -31,11 +32,22 @@ def roll_back(cluster, deployment, **options):
     return cluster.ansible.succeeds("deployment", deployment=deployment, state="rolled_back", **options)["rollback_id"]
 
 
-def use_rbac(cluster, which):
-    """Give the account `non-owner` the roles as shipped or as released."""
-    cluster.kubectl.apply(RBAC[which])
-    may = ("auth", "can-i", "create", "clusterroles", "--as=system:serviceaccount:default:non-owner")
-    eventually(lambda: (cluster.kubectl.attempt(*may).returncode == 0) == (which == "shipped"))
+def store_switches_in(cluster, place):
+    """For `webhooks`, a policy of the cluster denies the account `non-owner` every write of a ClusterRole."""
+    kubectl, account = cluster.kubectl, "system:serviceaccount:default:non-owner"
+    kubectl("delete", "validatingadmissionpolicies,validatingadmissionpolicybindings", _POLICY, "--ignore-not-found")
+    if place == "webhooks":
+        rule = {"apiGroups": ["*"], "apiVersions": ["*"], "resources": ["clusterroles"], "operations": ["*"]}
+        validation = {"expression": f"request.userInfo.username != '{account}'", "reason": "Forbidden"}
+        policy = {"matchConstraints": {"resourceRules": [rule]}, "validations": [validation]}
+        binding = {"policyName": _POLICY, "validationActions": ["Deny"]}
+        named = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": _POLICY}}
+        kubectl.create(
+            named | {"kind": "ValidatingAdmissionPolicy", "spec": policy},
+            named | {"kind": "ValidatingAdmissionPolicyBinding", "spec": binding},
+        )
+    probe = ("create", "clusterrole", "probe", "--verb=list", "--resource=pods", "--dry-run=server", f"--as={account}")
+    eventually(lambda: (_POLICY in kubectl.attempt(*probe).stderr) == (place == "webhooks"))
 
 
 def webhook_versions(cluster):

@@ -141,8 +141,8 @@ def test_no_value_in_any_place_gives_a_traceback(seed):
 
 
 def test_the_released_inventory_gives_the_objects_that_the_release_stored():
-    queues = stored("state/inputs")["inventory"]["staging"]["kueue_queues"]
-    released = {(obj["kind"], obj["metadata"]["name"]): obj for obj in stored("state/installation")}
+    queues = stored("0.1.0/inputs")["inventory"]["staging"]["kueue_queues"]
+    released = {(obj["kind"], obj["metadata"]["name"]): obj for obj in stored("0.1.0/installation")}
     ours = objects_of(queues=queues)
     kinds = {kind for kind, _ in ours}
     assert ours.keys() == {key for key in released if key[0] in kinds}

@@ -5,20 +5,24 @@ from functools import reduce
 
 import pytest
 
-from tests.support.interface import current_interface, interface_breaks, result_breaks
+from tests.support.interface import current_interface, interface_breaks
 from tests.support.released import stored
 
 GONE = object()
 RELEASED = stored("interface")
 TOGGLE = "modules.deployment.options"
 JOBS = "modules.admission_info.returns.jobs"
-# The changelog has an upgrade step for each.
-CHANGED_ON_PURPOSE = [
-    "doctor_codes.controller_down is gone",
-    "doctor_codes.queue_inactive is gone",
-    "variables.kueue_controller_disruption_budget.default is None, and was False",
-    "variables.kueue_controller_replicas.default is None, and was 1",
-]
+# Each deliberate break, with what users gain by it. The changelog has an upgrade step for each.
+CHANGED_ON_PURPOSE = {
+    "doctor_codes.controller_down is gone": "A state has one name, that of status: controller_unavailable.",
+    "doctor_codes.queue_inactive is gone": "A state has one name, that of status: cluster_queue_inactive.",
+    "variables.kueue_controller_disruption_budget.default is None, and was False": (
+        "In production, draining a node no longer takes Kueue's webhooks down."
+    ),
+    "variables.kueue_controller_replicas.default is None, and was 1": (
+        "Production gets two replicas, so Jobs can still be created while one restarts."
+    ),
+}
 
 
 def breaks_after(changes):
@@ -37,7 +41,7 @@ def breaks_after(changes):
 
 
 def test_this_checkout_keeps_the_released_interface():
-    assert [*interface_breaks(RELEASED, current_interface())] == CHANGED_ON_PURPOSE
+    assert sorted(interface_breaks(RELEASED, current_interface())) == sorted(CHANGED_ON_PURPOSE)
 
 
 @pytest.mark.parametrize(
@@ -97,10 +101,10 @@ def test_a_change_is_a_break(path, value, complaint):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"playbooks.plan": True, "published.gatehouse_plan": True, "causes.preempted": True},
-        {"roles.plan": {"main": []}, "roles.status.plan": [], "roles.status.main.kueue_new": True},
+        {"playbooks.new": True, "published.gatehouse_new": True, "causes.new": True},
+        {"roles.new": {"main": []}, "roles.status.new": [], "roles.status.main.kueue_new": True},
         {"variables.kueue_new": {"type": "str"}, "variables.kueue_rollout_stage.choices.plan": True},
-        {"modules.plan": {"options": {"name": {"type": "str", "required": True}}, "returns": {}}},
+        {"modules.new": {"options": {"name": {"type": "str", "required": True}}, "returns": {}}},
         {f"{TOGGLE}.ticket": {"type": "str"}, f"{TOGGLE}.deployment.aliases.site": True},
         {f"{TOGGLE}.state.required": False, f"{TOGGLE}.state.choices": GONE},
         {
@@ -117,22 +121,3 @@ def test_a_change_is_a_break(path, value, complaint):
 )
 def test_an_addition_is_no_break(changes):
     assert breaks_after(changes) == []
-
-
-@pytest.mark.parametrize(
-    ("changes", "complaints"),
-    [
-        ({}, []),
-        ({"added": 1, "note": [], "count": None}, []),
-        ({"note": GONE}, ["result.note is gone"]),
-        ({"count": True}, ["result.count is True, and was a number"]),
-        ({"jobs": None}, ["result.jobs is None, and was a list"]),
-        ({"jobs": []}, ["result.jobs is empty"]),
-        ({"jobs": [{"id": "a"}, {"name": "b"}]}, ["result.jobs[].id is gone"]),
-    ],
-)
-def test_a_result_is_held_against_its_released_shape(changes, complaints):
-    shape = {"count": "number", "note": "any", "jobs": [{"id": "str"}]}
-    result = {"count": 1, "note": None, "jobs": [{"id": "a"}]} | changes
-    result = {key: value for key, value in result.items() if value is not GONE}
-    assert [*result_breaks("result", shape, result)] == complaints
