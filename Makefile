@@ -5,7 +5,7 @@ LAB := $(PYTHON) -m lab
 RUN := $(LAB) run
 PARALLEL := -n 6 --dist loadfile --no-loadscope-reorder
 TESTS ?= tests
-CHECKS := lint-ansible lint-types lint-docs lint-style
+CHECKS := lint-sanity lint-ansible lint-types lint-docs lint-style
 SIDE_BY_SIDE := $(MAKE) --no-print-directory --jobs=3
 
 .DEFAULT_GOAL := help
@@ -23,7 +23,7 @@ lab: ## Start a bare cluster; then run `. .lab/env`
 lab-down: ## Stop the cluster and erase it
 	@$(LAB) down
 
-lint: ## Check style, types, imports, Ansible content and the reference docs
+lint: ## Check style, types, imports, Ansible content, the reference docs and ansible-test's sanity
 	@$(SIDE_BY_SIDE) $(CHECKS)
 
 lint-style:
@@ -38,6 +38,9 @@ lint-types:
 # ansible-lint prefers a copy of the collection in ~/.ansible to this checkout, so it gets another home.
 lint-ansible:
 	$(RUN) sh -c 'ANSIBLE_HOME="$$ANSIBLE_COLLECTIONS_PATH/home" ansible-lint --offline'
+
+lint-sanity:
+	$(RUN) python -m lab.sanity
 
 lint-docs:
 	$(RUN) antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck --validate-collection-refs=self .
