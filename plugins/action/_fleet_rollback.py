@@ -37,7 +37,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     _requires_connection = False
 
     def run(self, tmp: None = None, task_vars: JSON | None = None) -> JSON:
-        _, arguments = self.validate_argument_spec({"rollback_id": {"type": "str", "required": True}})
+        _validation, arguments = self.validate_argument_spec({"rollback_id": {"type": "str", "required": True}})
         task, batch = self._task, (task_vars or {})["ansible_play_batch"]
         # This runs for one host, and cannot judge these keywords for the others.
         if task.check_mode or task.when or task.become or any(task.environment or []):

@@ -21,7 +21,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     _requires_connection = False
 
     def run(self, tmp: None = None, task_vars: JSON | None = None) -> JSON:
-        _, arguments = self.validate_argument_spec(
+        _validation, arguments = self.validate_argument_spec(
             {"entry_points": {"type": "list", "required": True}, "strict": {"type": "bool", "default": False}}
         )
         is_local = is_local_connection(self._connection.transport)

@@ -215,7 +215,7 @@ def run(task: Task) -> JSON:
     if params["cursor"]:
         return poll(connect, request, Cursor(**params["cursor"]))
     request.require_confirmed(production=params["production"], confirmed=params["confirm"])
-    writer, _ = connect()
+    writer, _helm = connect()
     return start(writer, request, task.warn)
 
 

@@ -66,7 +66,7 @@ def typed(name: str, value: object, spec: JSON) -> Any:
 
 
 def _converted(value: object, kind: str) -> Any:
-    check, accepted, _ = _TYPES[kind]
+    check, accepted, _wording = _TYPES[kind]
     if type(value) not in accepted or (kind == "int" and abs(float(str(value))) > _LARGEST):
         raise TypeError(kind)
     result = check(value)
@@ -77,7 +77,7 @@ def unknown_variables(given: Iterable[str], known: Collection[str], relevant: Co
     """A fault for each name that looks like ours and is not, if the real name nearest to it is a relevant one."""
     for name in sorted(set(given) - set(known)):
         plain = name.lower().replace("-", "_")
-        head, _, tail = plain.partition("_")
+        head, _underscore, tail = plain.partition("_")
         if plain.startswith(PREFIX):
             likeness, meant = max((_likeness(tail, real.removeprefix(PREFIX)), real) for real in known)
         elif PREFIX + tail in known and nearest(head, ["kueue"]) and head != "queue":

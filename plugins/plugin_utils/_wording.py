@@ -1,5 +1,7 @@
 """Word the results of tasks for the callback `brief`."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any

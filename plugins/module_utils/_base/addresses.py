@@ -1,5 +1,7 @@
 """Rules about a host's name or address. No name is ever resolved."""
 
+from __future__ import annotations
+
 import ipaddress
 
 

@@ -1,5 +1,7 @@
 """The arguments that lead a printed command to the cluster that a report is about, whichever context is current."""
 
+from __future__ import annotations
+
 import json
 import os
 import re

@@ -1,5 +1,7 @@
 """Amounts of several resources: their arithmetic, and the slips that people make when they write them."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction

@@ -1,5 +1,7 @@
 """Pack some of these modules as a zip file that any Python can import, so that a Pod runs the very same code."""
 
+from __future__ import annotations
+
 import ast
 import io
 import zipfile

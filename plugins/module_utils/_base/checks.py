@@ -3,6 +3,8 @@
 A check yields every fault that it finds, so that one run reports them all.
 """
 
+from __future__ import annotations
+
 import difflib
 import re
 import reprlib

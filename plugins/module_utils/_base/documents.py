@@ -1,5 +1,7 @@
 """Read YAML or JSON that users wrote, as plain JSON data. Whatever two parsers could read differently is refused."""
 
+from __future__ import annotations
+
 import json
 import math
 import os
@@ -130,7 +132,7 @@ def _construct_number(loader: Any, node: Any) -> object:
 
 def _construct_mapping(loader: Any, node: Any) -> JSON:
     place = f" (from line {node.start_mark.line + 1})"
-    if not isinstance(node, yaml().MappingNode) or not all(isinstance(key.value, str) for key, _ in node.value):
+    if not isinstance(node, yaml().MappingNode) or not all(isinstance(key.value, str) for key, _value in node.value):
         raise _Unreadable(f"has a key that is not text{place}. Put a value that starts with '{{' in quotes.")
     inherited: JSON = {}
     own = []
@@ -154,7 +156,7 @@ def _complaint(error: Exception) -> str:
 
 
 def _invisible_space(text: str) -> str:
-    before, found, _ = text.partition("\N{NO-BREAK SPACE}")
+    before, found, _after = text.partition("\N{NO-BREAK SPACE}")
     line = before.count("\n") + 1
     return f" Line {line} has a no-break space, which YAML does not take for a space." if found else ""
 

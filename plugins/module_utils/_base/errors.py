@@ -1,5 +1,7 @@
 """The errors that reach a user. Each message names the object, the value found and the fix."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager

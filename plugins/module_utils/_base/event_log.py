@@ -1,5 +1,7 @@
 """Append events to a file, one JSON line each, for a log agent to count."""
 
+from __future__ import annotations
+
 import json
 import os
 from functools import partial

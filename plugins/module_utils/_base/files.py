@@ -1,5 +1,7 @@
 """The files that a playbook writes for its user."""
 
+from __future__ import annotations
+
 import os
 import platform
 from collections.abc import Iterable, Mapping

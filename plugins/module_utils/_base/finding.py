@@ -1,5 +1,7 @@
 """Something that a user should know, and what to do about it. Every report is made of these."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from enum import StrEnum, auto
 from typing import NamedTuple, Self

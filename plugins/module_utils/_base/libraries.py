@@ -1,5 +1,7 @@
 """Third-party packages, imported on first use: each task is a new process, and not every task needs them."""
 
+from __future__ import annotations
+
 import importlib
 import sys
 from typing import Any

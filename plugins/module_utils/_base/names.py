@@ -1,5 +1,7 @@
 """The labels that all objects share, and Kubernetes' rules for names."""
 
+from __future__ import annotations
+
 import hashlib
 import re
 

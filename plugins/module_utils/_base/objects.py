@@ -1,5 +1,7 @@
 """Helpers for the plain JSON that the API server speaks."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 from collections.abc import Callable, Iterable

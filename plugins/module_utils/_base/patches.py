@@ -4,6 +4,8 @@ A wanted object names only the fields that matter. A null asks that the field is
 but its items may carry further fields, because the server adds defaults there.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Mark the values of a change that may be compared, and never printed."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from dataclasses import dataclass, field
 

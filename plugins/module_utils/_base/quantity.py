@@ -1,5 +1,7 @@
 """Kubernetes resource quantities, held exactly."""
 
+from __future__ import annotations
+
 import math
 import re
 from dataclasses import dataclass, field

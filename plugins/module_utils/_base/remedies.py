@@ -1,5 +1,7 @@
 """The commands that next steps name. Each leads to the task's own cluster, and is quoted for the shell."""
 
+from __future__ import annotations
+
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar

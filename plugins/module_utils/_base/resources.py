@@ -1,5 +1,7 @@
 """The REST paths in use. They are fixed because discovery is slow, and reports some errors as absence."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 from urllib.parse import quote

@@ -1,5 +1,7 @@
 """Store a dataclass as JSON with a format version. A reader keeps unknown keys, and refuses a newer version."""
 
+from __future__ import annotations
+
 import json
 from dataclasses import Field, asdict, fields, is_dataclass
 from types import NoneType, UnionType

@@ -1,5 +1,7 @@
 """Lay text out for a terminal of 80 columns, with amounts and durations rounded for people."""
 
+from __future__ import annotations
+
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 

@@ -1,5 +1,7 @@
 """A change in the form that `--diff` prints."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from .._base.libraries import yaml

@@ -1,5 +1,7 @@
 """Keep secrets out of the arguments that a shipped module logs, and echoes in its result."""
 
+from __future__ import annotations
+
 from typing import Self
 
 from ansible.module_utils.common.validation import check_type_dict

@@ -1,5 +1,7 @@
 """The options that say how a deployment names and labels its jobs."""
 
+from __future__ import annotations
+
 from .._base.objects import JSON
 from .._hawk.job_names import Site
 from .._records.names import DEFAULT_LABEL_DOMAIN, DEFAULT_NAMESPACE_PREFIX, JobLabels

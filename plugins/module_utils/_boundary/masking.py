@@ -1,5 +1,7 @@
 """Mask the values of a change that may be secret, and still show which of them change."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from .._base.names import LAST_APPLIED_ANNOTATION

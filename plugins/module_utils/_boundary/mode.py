@@ -1,5 +1,7 @@
 """Whether a task writes, and if it does not, what its dry run is for."""
 
+from __future__ import annotations
+
 from enum import StrEnum, auto
 
 
@@ -15,7 +17,7 @@ class Mode(StrEnum):
     PLAN = auto()
 
     @classmethod
-    def of(cls, option: str | None, *, check_mode: bool) -> "Mode":
+    def of(cls, option: str | None, *, check_mode: bool) -> Mode:
         if option:
             return cls(option)
         return cls.CHECK if check_mode else cls.APPLY

@@ -1,5 +1,7 @@
 """A change in the form that the plan playbook tells it."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Iterator

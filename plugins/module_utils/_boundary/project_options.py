@@ -1,5 +1,7 @@
 """The options that say which queue a project has."""
 
+from __future__ import annotations
+
 from .._base.objects import JSON
 from .._inventory.projects import DEFAULT_TEMPLATE, QueueNaming
 from .._live.project_queues import QueueCheck

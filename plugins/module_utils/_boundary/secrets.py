@@ -1,5 +1,7 @@
 """Which words of a module's options must never be shown."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,5 +1,7 @@
 """The boundary between Ansible and the operations: options in, and results and typed errors out."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Iterable
 from functools import cached_property

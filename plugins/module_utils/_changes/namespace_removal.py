@@ -1,5 +1,7 @@
 """Wait for deleted namespaces to go, and say what keeps them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 from .._base.objects import JSON, condition_of, name_of, uid_of

@@ -1,5 +1,7 @@
 """Compare Kueue's Helm release in the cluster with the one that the variables ask for. Nothing is changed."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self

@@ -1,5 +1,7 @@
 """What a diff or a plan may show of Kueue's release. Free-form values can hold anything, such as a password."""
 
+from __future__ import annotations
+
 from contextlib import suppress
 
 from .._base.libraries import yaml

@@ -1,5 +1,7 @@
 """Keep each deployment's switch in step with its record and its standing namespaces."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress

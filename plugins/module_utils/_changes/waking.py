@@ -5,6 +5,8 @@ It does try when a namespace gains the labels that the queue selects, so the rec
 No LocalQueue is there, so that captures nothing, and the permission can be limited to this one namespace.
 """
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress

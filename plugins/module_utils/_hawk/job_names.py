@@ -1,5 +1,7 @@
 """The names and labels of one job's objects. With the default prefix and domain they are Hawk's."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field

@@ -1,5 +1,7 @@
 """What a submission and a sandbox ask the cluster before their first write."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from .._base.errors import InvalidInput, Refused, raise_faults

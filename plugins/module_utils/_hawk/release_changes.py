@@ -1,5 +1,7 @@
 """Report what Helm installs and removes, in the terms of check mode and diff."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 

@@ -1,5 +1,7 @@
 """Run Helm against the same cluster, and as the same user, as the API client."""
 
+from __future__ import annotations
+
 import json
 import os
 import shutil

@@ -4,6 +4,8 @@ Helm gives up at its first failed request, and Kueue's chart takes well over a h
 troubled, running Helm again never finishes, and only repeating the single request does.
 """
 
+from __future__ import annotations
+
 import base64
 import contextlib
 import json
@@ -111,7 +113,7 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def relay(self) -> None:
-        secret, _, path = self.path.removeprefix("/").partition("/")
+        secret, _slash, path = self.path.removeprefix("/").partition("/")
         if not secrets.compare_digest(secret.encode(), self.server.secret.encode()):
             self._send(_status(HTTPStatus.NOT_FOUND, "not found"))
             return
@@ -134,7 +136,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(reply.body)
 
-    def log_message(self, *_: object) -> None:
+    def log_message(self, *_arguments: object) -> None:
         pass
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = relay  # noqa: N815

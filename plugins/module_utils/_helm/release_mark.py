@@ -1,5 +1,7 @@
 """The note that this collection leaves in the values of each runner and sandbox release that it installs."""
 
+from __future__ import annotations
+
 import secrets
 from dataclasses import dataclass, field
 from typing import Self

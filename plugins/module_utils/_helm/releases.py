@@ -1,5 +1,7 @@
 """Read Helm's own records of a release. `helm list` hides pending ones, and costs a process."""
 
+from __future__ import annotations
+
 import base64
 import gzip
 import json

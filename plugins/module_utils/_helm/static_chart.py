@@ -1,5 +1,7 @@
 """Install a release that holds exactly the given objects."""
 
+from __future__ import annotations
+
 import json
 import math
 import tempfile

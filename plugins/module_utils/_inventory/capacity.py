@@ -3,6 +3,8 @@
 Kueue compares a quota with nothing: what it admits beyond the supply reserves its quota and stays Pending.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from fractions import Fraction
@@ -116,7 +118,7 @@ def budget_findings(queues: Queues, shapes: Shapes, supply: Supply, context: Cha
         findings = []
         for queue_key, budget in budgets.items():
             narrowed = (suited[queue_key].nodes or suited[queue_key].pools) and any(
-                resource in requests for requests, _ in pods[queue_key]
+                resource in requests for requests, _count in pods[queue_key]
             )
             usable = suited[queue_key] if narrowed else workers
             narrowing = "" if usable == workers else " that suit its shapes"

@@ -1,5 +1,7 @@
 """All that a cluster's owner declares about its queues."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

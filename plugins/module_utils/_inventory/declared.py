@@ -4,6 +4,8 @@ As declared, the queue, its flavors and its checks have no prefix. Plain amounts
 `default`.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import replace
 

@@ -1,5 +1,7 @@
 """kueue_namespaces: the standing namespaces, as an operator writes them."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
@@ -45,7 +47,7 @@ def parse_namespaces(
     fields = {"name": _name_faults, "queue": _queue_faults, "role": role_faults, "services": one_of(EXEMPT, QUEUE)}
     raise_faults(list_of(then(record(fields, required=["name"], closed=True), choice_faults))(raw, variable))
     entries = {(each["name"], standing(each)) for each in (raw if isinstance(raw, list) else [])}
-    twice = sorted(repeated(name for name, _ in entries))
+    twice = sorted(repeated(name for name, _entry in entries))
     raise_faults(f"{variable} gives {name} two queues, or two choices of services. Keep one entry." for name in twice)
     return dict(sorted(entries))
 

@@ -1,5 +1,7 @@
 """The name of a project's LocalQueue: its override, or else the template."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple

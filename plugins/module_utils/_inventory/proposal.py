@@ -1,5 +1,7 @@
 """Budgets that would admit the Pods that run now, in figures that people use."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from fractions import Fraction
 

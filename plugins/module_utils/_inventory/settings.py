@@ -5,6 +5,8 @@ therefore one role's share of them, and exists only with all of its fields. The 
 reads, without their prefix. The roles' argument specs hold the descriptions and defaults.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass, fields
 from typing import Self
 

@@ -1,5 +1,7 @@
 """Shapes, the pod specs that must be admissible, and how each one fares against its budget."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -85,14 +87,14 @@ def parse_shapes(raw: object, variable: str = "shapes") -> dict[str, list[Shape]
     raise_faults(by_queue_key(list_of(_shape_faults))(raw, variable))
     return {
         str(queue_key): [_read(entry, f"{variable}.{queue_key}[{index}]") for index, entry in enumerate(entries or ())]
-        for queue_key, entries in cast("Mapping[str, Any]", raw).items()
+        for queue_key, entries in cast(Mapping[str, Any], raw).items()
     }
 
 
 def parse_shape(raw: object, path: str) -> Shape:
     """Parse one pod spec, pod template or manifest. Raises InvalidInput with every fault."""
     raise_faults(_shape_faults(raw, path))
-    return _read(cast("JSON", raw), path)
+    return _read(cast(JSON, raw), path)
 
 
 def assess(shape: Shape, name: str, queue: ClusterQueue | None, context: ChargeContext) -> Assessment:

@@ -1,5 +1,7 @@
 """The only code that talks to a cluster. Other layers import it from here."""
 
+from __future__ import annotations
+
 from .api_errors import ApiError, Conflict, Forbidden, NotFound, NotServed
 from .cluster import FEW, Cluster, Labels, OtherThan, concurrently, read_ahead
 from .permissions import Need, missing_permissions, needs, require_permissions

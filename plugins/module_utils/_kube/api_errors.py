@@ -1,5 +1,7 @@
 """Turn the API server's refusals into errors that code can tell apart and people can act on."""
 
+from __future__ import annotations
+
 import json
 import re
 import time

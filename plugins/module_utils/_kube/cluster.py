@@ -1,5 +1,7 @@
 """Read and write objects as plain JSON. A failed read raises; it never looks like an empty answer."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +21,7 @@ from .requests import ATTEMPTS, Request, Sender, pause
 from .transport import CONCURRENCY
 
 # A label's wanted value; True and False ask that it is present or absent.
-Labels = Mapping[str, str | bool | Collection[str]]
+Labels = Mapping[str, str | bool | Collection[str]]  # pylint: disable=unsupported-binary-operation
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
@@ -145,7 +147,7 @@ class Cluster:
         page = self.send(request)
         remaining = dig(page, "metadata", "remainingItemCount")
         if remaining is None and dig(page, "metadata", "continue"):
-            return sum(1 for _ in self.list(resource, metadata_only=True))
+            return sum(1 for _obj in self.list(resource, metadata_only=True))
         return len(page["items"] or []) + int(remaining or 0)
 
     def create(self, resource: Resource, obj: JSON, *, dry_run: bool = False, attempts: int = ATTEMPTS) -> JSON:

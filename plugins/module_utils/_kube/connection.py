@@ -1,5 +1,7 @@
 """One authenticated HTTP exchange at a time."""
 
+from __future__ import annotations
+
 import re
 import ssl
 import threading
@@ -88,7 +90,7 @@ class Connection:
 
         This comes before any plugin runs. It also covers Helm, which is only run for a cluster that is connected.
         """
-        scheme, host, _ = self.target.endpoint
+        scheme, host, _port = self.target.endpoint
         hosts = [host, self._proxy.host] if self._proxy else [host]
         if scheme == "https" or all(map(is_loopback, hosts)):
             return

@@ -4,6 +4,8 @@ The kubernetes package works out its command and environment, and does not run i
 certificate that comes beside a token, and go on as an anonymous user after a failure.
 """
 
+from __future__ import annotations
+
 import base64
 import contextlib
 import json
@@ -55,7 +57,7 @@ def _output(plugin: JSON, target: Target, authority: bytes, seconds: float) -> b
     # A file and not a pipe, since a browser that the plugin starts may keep it open.
     with tempfile.TemporaryFile() as stderr, _start(plugin, target, authority, stderr) as process:
         try:
-            output, _ = process.communicate(timeout=seconds)
+            output, _stderr = process.communicate(timeout=seconds)
         except subprocess.TimeoutExpired:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)

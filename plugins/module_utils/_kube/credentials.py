@@ -4,6 +4,8 @@ It is never given a certificate to turn into a file. Such files are shared by al
 handler that Ansible's workers skip.
 """
 
+from __future__ import annotations
+
 import base64
 import ssl
 import tempfile

@@ -3,6 +3,8 @@
 The kubernetes package reads and merges the kubeconfigs. Its errors are never passed on, because they quote credentials.
 """
 
+from __future__ import annotations
+
 import os
 import platform
 import re
@@ -281,7 +283,7 @@ def _select(config: _Kubeconfig, wanted: str | None) -> Target:
         problem = f"The context {name!r} is not in {origin}" if name else f"No context is current in {origin}"
         raise InvalidInput(f"{problem}. Set kueue_context, or the context option, to one of: {some_of(known) or '-'}.")
     with _explaining_flaws(origin):
-        context, _ = _entry(config, "context", name)
+        context, _folder = _entry(config, "context", name)
         cluster, cluster_folder = _entry(config, "cluster", context.get("cluster"))
         user, user_folder = _entry(config, "user", context.get("user"))
     if not cluster.get("server"):

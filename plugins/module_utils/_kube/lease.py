@@ -1,5 +1,7 @@
 """A lock across processes and machines that frees itself when its holder dies."""
 
+from __future__ import annotations
+
 import contextlib
 import secrets
 import socket

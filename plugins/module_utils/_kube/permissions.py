@@ -1,5 +1,7 @@
 """Ask for permissions up front, so that a missing one stops a task before its first write."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple

@@ -3,6 +3,8 @@
 Each version of the kubernetes package has rules of its own, and those of Python's urllib differ again.
 """
 
+from __future__ import annotations
+
 import ipaddress
 import os
 import re

@@ -1,5 +1,7 @@
 """The one way in which objects are changed: read, compare, write, and note the difference."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -13,7 +15,7 @@ from .requests import pause
 
 # What is wanted, given the live object. None asks that the object does not exist. It is called again after a
 # conflict, so a decision that it takes holds for the very version that gets written.
-Decision = Callable[[JSON | None], JSON | None]
+Decision = Callable[[JSON | None], JSON | None]  # pylint: disable=unsupported-binary-operation
 
 _CONFLICT_ATTEMPTS = 10
 _SHOWN_METADATA = ("name", "namespace", "labels", "annotations")

@@ -1,5 +1,7 @@
 """Ask the API server what it would make of an object, without storing it."""
 
+from __future__ import annotations
+
 from .._base.errors import InvalidInput
 from .._base.objects import JSON, merged, name_of
 from .._base.resources import Resource

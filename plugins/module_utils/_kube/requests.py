@@ -4,6 +4,8 @@ A request may be repeated after its reply was lost, so every write must be safe 
 a create has a fixed name, a patch sets values, and a delete names the object's UID.
 """
 
+from __future__ import annotations
+
 import json
 import random
 import time

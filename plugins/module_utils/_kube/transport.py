@@ -3,6 +3,8 @@
 The kubernetes package builds such a pool too, but what it trusts depends on the versions of Python and urllib3.
 """
 
+from __future__ import annotations
+
 import base64
 import ssl
 from collections.abc import Mapping

@@ -1,5 +1,7 @@
 """Wait for the cluster to reach a state."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable
 from contextvars import ContextVar

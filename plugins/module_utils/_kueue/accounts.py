@@ -3,6 +3,8 @@
 The arithmetic is that of Kueue's pkg/cache/scheduler/resource_node.go and fair_sharing.go.
 """
 
+from __future__ import annotations
+
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -31,7 +33,7 @@ def in_units(by_flavor: Iterable[tuple[str, Amounts]]) -> Units:
 class Account:
     """The quota and usage of a ClusterQueue or a cohort. Once its tree is whole, call `add_up` on the root."""
 
-    def __init__(self, groups: Groups, other_spec: JSON, parent: "Account | None") -> None:
+    def __init__(self, groups: Groups, other_spec: JSON, parent: Account | None) -> None:
         quotas = [quota for group in groups for quota in group]
         self.parent = parent
         self.children: list[Account] = []
@@ -92,7 +94,7 @@ class Account:
     def borrows(self, slots: Collection[Slot]) -> bool:
         return any(self.usage[slot] > self.quota[slot] for slot in slots)
 
-    def with_room(self, slot: Slot, amount: int) -> Iterator["Account"]:
+    def with_room(self, slot: Slot, amount: int) -> Iterator[Account]:
         """The accounts from here upwards whose own quota would cover that much more."""
         for account in self.path:
             if account.usage[slot] + amount <= account.quota[slot]:

@@ -1,5 +1,7 @@
 """Why work does not run, one row for each cause."""
 
+from __future__ import annotations
+
 from enum import StrEnum, auto
 from typing import Self
 

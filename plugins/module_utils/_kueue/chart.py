@@ -1,5 +1,7 @@
 """What Kueue's chart calls its objects."""
 
+from __future__ import annotations
+
 from .._base.objects import JSON
 from .._base.resources import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CRD, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS
 from .labels import KUEUE_GROUP

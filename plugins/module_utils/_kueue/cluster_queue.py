@@ -1,5 +1,7 @@
 """A ClusterQueue, as it is in a cluster or as it is wanted there."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property

@@ -1,5 +1,7 @@
 """Cohorts, and the quota that their ClusterQueues can get from each other."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace

@@ -1,5 +1,7 @@
 """What waiting work asks of a queue, whether or not Kueue has looked at it yet."""
 
+from __future__ import annotations
+
 import json
 import sys
 from collections.abc import Iterable, Sequence

@@ -1,5 +1,7 @@
 """Whether work fits a ClusterQueue, now or in an empty queue, as Kueue's scheduler would find."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction

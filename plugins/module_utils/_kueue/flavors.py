@@ -1,5 +1,7 @@
 """A ResourceFlavor: one kind of node, and the Pods that it suits."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Self

@@ -1,5 +1,7 @@
 """Judge the controller from its Deployment and Pods."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Self
 

@@ -1,5 +1,7 @@
 """An object of any kind that Kueue manages, cut down to what bears on its admission."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 

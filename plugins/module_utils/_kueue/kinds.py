@@ -3,6 +3,8 @@
 A row repeats what Kueue's own adapter for that kind says, in pkg/controller/jobs.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +17,7 @@ from .labels import ADMISSION_GATE
 
 SUCCEEDED, FAILED = "Succeeded", "Failed"
 
-Ending = Callable[[JSON], str | None]
+Ending = Callable[[JSON], str | None]  # pylint: disable=unsupported-binary-operation
 """Takes an object, and gives SUCCEEDED or FAILED once it has ended."""
 
 

@@ -1,5 +1,7 @@
 """The labels, annotations and names that have a meaning to Kueue."""
 
+from __future__ import annotations
+
 import re
 
 # Kueue gives work that names no queue to the LocalQueue of this name.

@@ -1,5 +1,7 @@
 """A LocalQueue: the way from a namespace to a ClusterQueue."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, Self
 

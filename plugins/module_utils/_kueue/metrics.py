@@ -3,6 +3,8 @@
 The names and labels are the same from Kueue 0.17 to 0.20.
 """
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Iterable, Mapping

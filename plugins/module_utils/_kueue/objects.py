@@ -1,5 +1,7 @@
 """The kinds of object that configure Kueue, and their earlier API versions."""
 
+from __future__ import annotations
+
 from .._base.objects import JSON, dig
 from .._base.resources import (
     ADMISSION_CHECK,

@@ -1,5 +1,7 @@
 """Which Pods run outside the quota: those that take up room on a node while no Workload pays for them."""
 
+from __future__ import annotations
+
 from typing import NamedTuple, Self
 
 from .._base.amounts import Amounts

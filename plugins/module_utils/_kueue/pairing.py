@@ -3,6 +3,8 @@
 Workloads alone would miss a Job that names a missing class, and jobs alone would not say whether they wait.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from .jobs import GenericJob

@@ -3,6 +3,8 @@
 Kueue looks only at the nodes that exist. No Pod is made before it has found room, so no autoscaler adds any.
 """
 
+from __future__ import annotations
+
 from .._base.amounts import Amounts, above_zero, total
 from .._base.names import HOSTNAME_LABEL
 from .._base.objects import grouped

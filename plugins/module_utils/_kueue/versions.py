@@ -1,5 +1,7 @@
 """The supported versions of Kueue, and all that differs between them. A new release is one row of `_ROWS`."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -76,7 +78,7 @@ class _Row:
 
     @cached_property
     def first_patches(self) -> dict[int, int]:
-        return {int(minor): int(patch) for _, minor, patch in (each.split(".") for each in self.releases.split())}
+        return {int(minor): int(patch) for _major, minor, patch in (each.split(".") for each in self.releases.split())}
 
     def is_in(self, minor: int, patch: int) -> bool:
         first = self.first_patches
@@ -378,7 +380,7 @@ class KueueVersion:
         """Whether its chart has one of the LATER_CHART_VALUES."""
         return any(chart_value in row.chart_values for row in self._rows)
 
-    def later_releases(self) -> Iterator["KueueVersion"]:
+    def later_releases(self) -> Iterator[KueueVersion]:
         """The newer releases that changed anything, oldest first."""
         numbers = sorted({number for row in _ROWS for number in row.first_patches.items()})
         return (self.of(f"0.{minor}.{patch}") for minor, patch in numbers if (minor, patch) > self._nearest)

@@ -1,5 +1,7 @@
 """Kueue's Workloads, cut down to what says who waits, why, and who holds quota."""
 
+from __future__ import annotations
+
 import re
 import sys
 from collections import defaultdict

@@ -1,5 +1,7 @@
 """What a cluster says about budgets, charges and use."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 

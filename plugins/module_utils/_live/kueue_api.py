@@ -1,5 +1,7 @@
 """Kueue's kinds, and their CustomResourceDefinitions."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator
 
 from .._base.objects import JSON, dig, is_terminating, name_of

@@ -1,5 +1,7 @@
 """Check that a project's LocalQueue exists, and tell its absence from a check that failed."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """Read the ClusterQueues and LocalQueues as they are now, and count their work."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 
@@ -79,7 +81,7 @@ def count_work(cluster: Cluster, queue: ClusterQueue) -> Counts:
 def recount(cluster: Cluster, local_queues: Iterable[LocalQueue]) -> Counts:
     """Count the work in these LocalQueues from its Workloads, each piece once."""
     counts, places = Counts(), {queue.place for queue in local_queues}
-    for workload in once_each(cluster.list_in(WORKLOAD, {namespace for namespace, _ in places})):
+    for workload in once_each(cluster.list_in(WORKLOAD, {namespace for namespace, _name in places})):
         if (workload.namespace, workload.local_queue) in places and not workload.is_finished:
             counts = counts.plus(workload.counts)
     return counts

@@ -1,5 +1,7 @@
 """The nodes that a cluster has, and those that it could add."""
 
+from __future__ import annotations
+
 from .._base.resources import CONFIG_MAP, NODE, Resource
 from .._kube import Cluster
 from .._kueue.pods.nodes import Node, NodePool, Supply

@@ -1,5 +1,7 @@
 """Tell a deployment that a cluster has never had from one whose record is lost."""
 
+from __future__ import annotations
+
 from .._base.errors import Refused, some_of
 from .._base.objects import helm_release_of
 from .._base.resources import NAMESPACE

@@ -1,5 +1,7 @@
 """The annotation with what was last written to a ClusterQueue of kueue_queues. What differs was edited by hand."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field, replace
 
 from .._base.amounts import as_strings, read_amounts

@@ -1,5 +1,7 @@
 """The marks on an object of kueue_manifests or kueue_cohorts: its label, and the manifest that was last applied."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from .._base.names import MANAGER

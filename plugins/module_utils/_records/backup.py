@@ -1,5 +1,7 @@
 """The file that keeps Kueue's objects before an upgrade or an uninstall. kubectl can apply it."""
 
+from __future__ import annotations
+
 import os
 from dataclasses import dataclass
 from itertools import takewhile

@@ -3,6 +3,8 @@
 The older versions of a record or an annotation need no code here: `decode` opens them, with defaults for newer keys.
 """
 
+from __future__ import annotations
+
 import json
 import re
 from collections import defaultdict

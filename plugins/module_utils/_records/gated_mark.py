@@ -1,5 +1,7 @@
 """What a gated job carries, so that a later call needs only its name. docs/architecture.md describes the format."""
 
+from __future__ import annotations
+
 import json
 from dataclasses import dataclass, field
 from typing import Self

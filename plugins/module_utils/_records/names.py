@@ -1,5 +1,7 @@
 """Every name and label, derived in one place. With the default prefix and domain they are Hawk's."""
 
+from __future__ import annotations
+
 import hashlib
 import re
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """Which deployment a namespace belongs to."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -77,7 +79,7 @@ def _whose(namespace: JSON, records: Collection[DeploymentRecord]) -> tuple[tupl
     labels = labels_of(namespace)
     if STANDING_LABEL in labels:
         return (labels[STANDING_LABEL],), None
-    released_in, _ = helm_release_of(namespace)
+    released_in, _release = helm_release_of(namespace)
     by_name = []
     for record in records:
         job_id = labels.get(JobLabels(record.label_domain).job_id)

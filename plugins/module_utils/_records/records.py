@@ -3,6 +3,8 @@
 docs/architecture.md describes the format. A reader keeps keys that it does not know, and refuses a newer version.
 """
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -167,8 +169,8 @@ def second_owner_fault(deployment: str, owner: str) -> str:
 
 def queues_to_publish(
     names: QueueNames,
-    queues: Iterable[str] = ROLE_OF_QUEUE_KEY,
-    classes: Iterable[str] = PRIORITY_VALUES,
+    queues: Iterable[str] = tuple(ROLE_OF_QUEUE_KEY),
+    classes: Iterable[str] = tuple(PRIORITY_VALUES),
     written: Mapping[str, str] | None = None,
 ) -> PublishedQueues:
     """Name the queues and classes for the cluster's record.

@@ -1,5 +1,7 @@
 """Read and change the records, which are ConfigMaps in one fixed namespace."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace

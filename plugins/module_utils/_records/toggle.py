@@ -1,5 +1,7 @@
 """How a deployment's record moves between on, off and rolled back."""
 
+from __future__ import annotations
+
 import secrets
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace

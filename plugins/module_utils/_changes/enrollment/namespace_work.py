@@ -1,5 +1,7 @@
 """Refuse to harm the work in a namespace, by enrolling it or by taking its LocalQueues away."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Mapping
 
 from ..._base.errors import Refused, some_of
@@ -71,7 +73,7 @@ def find_older_work(
     queued = {
         (pod.namespace, f"{kind}/{name}")
         for pod in (GenericJob.of(POD, raw) for raw in pods)
-        for kind, name, *_ in (pod.source, *pod.owners)
+        for kind, name, *_rest in (pod.source, *pod.owners)
     }
     operated = [
         kind for kind in KINDS.values() if kind not in (JOB, POD, *BUILT_IN_SERVICES) and is_served(cluster, kind)
@@ -103,7 +105,7 @@ def require_no_work(cluster: Cluster, namespaces: Collection[str], doing: str = 
 
 def require_no_work_in_queues(cluster: Cluster, local_queues: Collection[tuple[str, str]]) -> None:
     """Refuse to delete LocalQueues, each given by its namespace and name, while work is in them."""
-    census = take_census(Snapshot(cluster, {namespace for namespace, _ in local_queues}))
+    census = take_census(Snapshot(cluster, {namespace for namespace, _name in local_queues}))
     queued = ((work, (work.workload or work.job).local_queue) for work in census)
     found = [_entry(work, f"in {queue}") for work, queue in queued if (work.job.namespace, queue) in local_queues]
     _refuse_for(found, "Removing these queues would strand work", "Let it finish, or delete it.")

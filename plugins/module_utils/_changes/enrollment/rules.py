@@ -1,5 +1,7 @@
 """Which namespaces may be enrolled, and what enrolling gives them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 
 from ..._base.names import is_ours, ours

@@ -1,5 +1,7 @@
 """Enrol standing namespaces, and take them out."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -26,7 +28,7 @@ from ..._records.store import last_known_record, read_cluster_record, read_deplo
 from ..._records.switch.reads import standing_namespaces
 from ..._records.toggle import rolled_back
 from ..switching import SWITCH_ON_NEEDS, sync_switch
-from . import rules as rules
+from . import rules
 from .namespace_work import delete_local_queues, find_older_work, require_no_work, require_nothing_captured
 from .rules import is_enrollments
 

@@ -3,6 +3,8 @@
 They look only at work that queues, so what a rollback lets past Kueue gets past them too.
 """
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple

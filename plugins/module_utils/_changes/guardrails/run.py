@@ -1,5 +1,7 @@
 """Install and remove the guardrails."""
 
+from __future__ import annotations
+
 from contextlib import suppress
 
 from ..._base.errors import Refused

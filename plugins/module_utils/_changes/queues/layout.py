@@ -1,5 +1,7 @@
 """All the objects that the declaration calls for, beside those that exist."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -43,7 +45,7 @@ from .objects import (
 
 QUEUE_NEEDS = needs("create patch", RESOURCE_FLAVOR, CLUSTER_QUEUE, WORKLOAD_PRIORITY_CLASS)
 
-Wanted = Callable[[JSON | None], JSON]
+Wanted = Callable[[JSON | None], JSON]  # pylint: disable=unsupported-binary-operation
 """What is wanted of an object, given the live one."""
 
 

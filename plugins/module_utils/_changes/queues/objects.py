@@ -1,5 +1,7 @@
 """The cluster-wide objects that the declaration turns into. A null is a field that must stay unset."""
 
+from __future__ import annotations
+
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any

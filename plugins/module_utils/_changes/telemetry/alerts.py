@@ -1,5 +1,7 @@
 """Prometheus' alerts for the shared queues."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 
 from ..._base.objects import JSON

@@ -1,5 +1,7 @@
 """Create, check and remove what lets Datadog and Prometheus scrape the controller."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 

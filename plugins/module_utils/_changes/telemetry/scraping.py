@@ -4,6 +4,8 @@ They hang on a Service of their own. Nothing here is part of Kueue's release or 
 can restart the controller or fail its upgrade.
 """
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Collection, Mapping

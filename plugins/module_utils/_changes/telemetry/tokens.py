@@ -1,5 +1,7 @@
 """Choose the token with which Prometheus scrapes: its Pod's own, which expires, or else one in a Secret."""
 
+from __future__ import annotations
+
 from ..._base.objects import JSON, dig
 from ..._base.resources import Resource
 from ..._kube import Cluster

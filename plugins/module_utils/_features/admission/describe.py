@@ -1,5 +1,7 @@
 """Describe a deployment, and what is left of its work."""
 
+from __future__ import annotations
+
 from dataclasses import asdict
 
 from ..._base.objects import JSON, labels_of, name_of, namespace_of

@@ -1,5 +1,7 @@
 """Hold a toggle that was just applied to its proof, and mend the switch where that helps."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field

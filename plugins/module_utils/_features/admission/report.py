@@ -1,5 +1,7 @@
 """What a rollback leaves, in words for the person on call."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 

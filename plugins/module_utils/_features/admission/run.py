@@ -1,5 +1,7 @@
 """Switch a deployment's admission on and off, and roll it back."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace

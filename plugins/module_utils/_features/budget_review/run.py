@@ -1,5 +1,7 @@
 """Review budgets and shapes, against each other and, when asked, against a cluster."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping, Sized
 
 from ..._base.amounts import Amounts, as_strings, total

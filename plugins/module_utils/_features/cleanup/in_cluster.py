@@ -1,5 +1,7 @@
 """The janitor as its CronJob runs it, without Ansible. The one argument is its settings, as JSON."""
 
+from __future__ import annotations
+
 import json
 import os
 import sys
@@ -24,7 +26,7 @@ def main() -> None:
     except GatehouseError as error:
         result, failure = error.details, str(error)
     _say("\n".join(janitor_lines(result | {"check_mode": False, "failure": failure}, site.deployment)))
-    sys.exit(failure is not None)
+    raise SystemExit(0 if failure is None else 1)
 
 
 def _say(text: str) -> None:

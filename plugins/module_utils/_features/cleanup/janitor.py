@@ -1,5 +1,7 @@
 """Remove the releases of runners that ended long enough ago, and report the sandboxes that outlived theirs."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from datetime import datetime

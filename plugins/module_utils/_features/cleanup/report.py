@@ -1,5 +1,7 @@
 """What the incident playbooks publish with set_stats, and print for people."""
 
+from __future__ import annotations
+
 from ..._base.errors import some_of
 from ..._base.finding import Finding
 from ..._base.objects import JSON

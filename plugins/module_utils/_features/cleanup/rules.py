@@ -1,5 +1,7 @@
 """Which jobs may be removed, and when."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 

@@ -1,5 +1,7 @@
 """Remove jobs, and see that their quota is used again. delete_job and the janitor both end here."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -96,7 +98,9 @@ class Removal:
     def _wait_for_namespaces(self, started: Collection[JobObjects]) -> None:
         namespaces = [(each, objects.job_id) for objects in started for each in objects.own_namespaces]
         try:
-            wait_until_gone(self.writer.cluster, (each for each, _ in namespaces), "the namespaces to go", self.seconds)
+            wait_until_gone(
+                self.writer.cluster, (each for each, _job_id in namespaces), "the namespaces to go", self.seconds
+            )
         except ClusterError as error:
             staying = error.details.get("staying")
             self.failures |= {

@@ -1,5 +1,7 @@
 """Put a deployment's janitor on a schedule, as a CronJob with a service account and roles of its own."""
 
+from __future__ import annotations
+
 import base64
 import json
 from collections.abc import Sequence
@@ -58,10 +60,10 @@ class JanitorSchedule:
         cluster, deployment = writer.cluster, self.settings["deployment"]
         objects = self._objects(deployment)
         verbs = "get create patch" if self.image else "get delete"
-        needed = (need for kind, _, place, _ in objects for need in needs(verbs, kind, namespace=place))
+        needed = (need for kind, _name, place, _body in objects for need in needs(verbs, kind, namespace=place))
         require_permissions(cluster, "schedule the janitor", needed)
         if not self.image:
-            for kind, name, place, _ in reversed(objects):
+            for kind, name, place, _body in reversed(objects):
                 writer.reconcile(kind, name, place, None)
             return {"cron_job": None}
         stand_in = deployment if cluster.get(NAMESPACE, deployment) else "default"

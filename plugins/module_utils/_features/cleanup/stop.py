@@ -1,5 +1,7 @@
 """Stop jobs so that they can be resumed: the runner and its sandboxes go, and the release and its namespaces stay."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Sequence
 from contextlib import nullcontext

@@ -1,5 +1,7 @@
 """Work under a Kueue that someone else installed. Its release and its Deployment are never written."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import replace
 

@@ -1,5 +1,7 @@
 """Tell from the cluster's record whether Kueue's release would change, for credentials that may not read Helm's."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 from ..._base.objects import JSON, fingerprint

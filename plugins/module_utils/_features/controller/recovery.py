@@ -1,5 +1,7 @@
 """Bring back a controller that is down, with neither the chart nor Kueue's API. Nothing here reverts."""
 
+from __future__ import annotations
+
 import time
 from dataclasses import replace
 

@@ -7,6 +7,8 @@ to work. So a run that is killed at any point leaves something that the next run
 uninstalls, because that would delete the CRDs.
 """
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace

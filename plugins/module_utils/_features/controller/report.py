@@ -1,5 +1,7 @@
 """What the recover playbook prints."""
 
+from __future__ import annotations
+
 from ..._base.objects import JSON
 from ..._base.text import cluster_heading, section, wrapped
 

@@ -1,5 +1,7 @@
 """When one release of the controller may follow another, and whether the work came through unharmed."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self

@@ -5,6 +5,8 @@ templates, and they never exist, wherever a run is killed. The values go in a fi
 result and arguments.
 """
 
+from __future__ import annotations
+
 import io
 import json
 import tarfile

@@ -4,6 +4,8 @@ An object can hold on to one in two ways. It can be stored in it, and could then
 can name it, and then every server-side apply fails, which is how Kueue admits a Workload.
 """
 
+from __future__ import annotations
+
 from contextlib import suppress
 from itertools import islice
 

@@ -1,5 +1,7 @@
 """The checks before and after a change to a controller that has worked."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Collection
 

@@ -1,5 +1,7 @@
 """The doctor's look at Kueue's controller, its settings, its webhooks and its CRDs."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..._base.errors import some_of

@@ -1,5 +1,7 @@
 """Where the cluster differs from what one deployment's inventory asks for."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 

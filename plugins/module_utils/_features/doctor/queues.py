@@ -1,5 +1,7 @@
 """What keeps a ClusterQueue from admitting as it should."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from ..._base import remedies

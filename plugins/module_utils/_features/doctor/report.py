@@ -1,5 +1,7 @@
 """The doctor's findings, and its report."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 
 from ..._base.finding import Finding, Severity

@@ -1,5 +1,7 @@
 """Examine a whole installation: the controller, the queues, the inventory and the work. Nothing is changed."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator
 
 from ..._base.errors import GatehouseError, some_of

@@ -1,5 +1,7 @@
 """Whether a deployment's switch does what its record says, and whether it is stored in its ClusterRole."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from ..._base import remedies

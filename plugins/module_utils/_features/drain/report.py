@@ -1,5 +1,7 @@
 """What the drain playbook prints."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 from ..._base.objects import JSON

@@ -4,6 +4,8 @@ Only a census proves "drained", but one piece of work that is still there proves
 pieces by name, and takes the next census when all of those have gone. A poll then costs the same under any backlog.
 """
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self

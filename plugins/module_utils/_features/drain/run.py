@@ -1,5 +1,7 @@
 """One poll of a drain. The action plugin repeats it, and prints in between."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field

@@ -1,5 +1,7 @@
 """One gated job in the cluster: the object, its Workload and its Pods."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -1,5 +1,10 @@
 """Leave a job to Kueue. The gate is an annotation, the hold is its Workload's spec.active, and Kueue suspends it."""
 
+# pylint takes the field `obj` for the first parameter of dataclasses.replace.
+# pylint: disable=kwarg-superseded-by-positional-arg
+
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import replace
 

@@ -1,5 +1,7 @@
 """Without a queue, the gate and the hold are both the object's own spec.suspend."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 from ..._base.errors import ClusterError, Refused

@@ -1,5 +1,7 @@
 """Bring one gated job to the state that is asked for."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 

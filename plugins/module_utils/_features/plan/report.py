@@ -1,5 +1,7 @@
 """What the plan playbook publishes, and prints for people."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 
 from ..._base.errors import first_few, some_of

@@ -1,5 +1,7 @@
 """Change where work stands in its queue. Only labels and numbers change, so no Pod is touched."""
 
+from __future__ import annotations
+
 from ..._base.errors import ClusterError, Refused
 from ..._base.names import MANAGER
 from ..._base.objects import JSON, dig, labels_of, name_of, namespace_of, uid_of

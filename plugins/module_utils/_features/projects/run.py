@@ -1,5 +1,7 @@
 """Give projects their LocalQueues in shared namespaces, and take them away."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping
 
 from ..._base.errors import GatehouseError, raise_refusals, some_of
@@ -35,7 +37,7 @@ class NewQueues:
             return
         published_queues = (planned or read_cluster_record(cluster)).queues
         wanted = places_of(queues)
-        names = {namespace for namespace, _ in wanted}
+        names = {namespace for namespace, _name in wanted}
         roles = {
             name: labels_of(namespace).get(published_queues.names.role_label, "")
             for name, namespace in cluster.get_many(NAMESPACE, names - enrolling.keys()).items()
@@ -144,5 +146,5 @@ def _faults(
 
 
 def _require(cluster: Cluster, verb: str, places: list[Place]) -> None:
-    namespaces = sorted({namespace for namespace, _ in places})[:FEW]
+    namespaces = sorted({namespace for namespace, _name in places})[:FEW]
     require_permissions(cluster, f"{verb} project queues", [Need(verb, LOCAL_QUEUE, name) for name in namespaces])

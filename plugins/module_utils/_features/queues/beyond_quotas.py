@@ -1,5 +1,7 @@
 """What the budgets playbook must leave to a rollout."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 
 from ..._base.objects import JSON, merged

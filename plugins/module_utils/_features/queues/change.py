@@ -1,5 +1,7 @@
 """A change to a cluster's queues that is yet to be made, and the work that it meets."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from itertools import islice

@@ -1,5 +1,7 @@
 """What a person has set on an object, and a write would undo."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Collection, Iterator, Sequence
 from itertools import product

@@ -1,5 +1,7 @@
 """Stop and resume admission to a ClusterQueue."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from ..._base.errors import Refused, some_of

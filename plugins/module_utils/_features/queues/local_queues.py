@@ -1,5 +1,7 @@
 """The LocalQueues of kueue_manifests."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator, Mapping
 
 from ..._base.errors import some_of

@@ -1,5 +1,7 @@
 """What would happen to the work that is there, if a change to the queues were made."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
@@ -21,7 +23,7 @@ _BACKS_OFF = "Evicted work there waits for its next try, and what it then meets 
 _MOST_MOMENTS = 12
 _STARTS, _PREEMPTED = "start", "be_preempted"
 
-_Fate = tuple[WorkloadInfo, str, str | None]
+_Fate = tuple[WorkloadInfo, str, str | None]  # pylint: disable=unsupported-binary-operation
 """What happens to a Workload, and why that is not certain if it is not."""
 
 
@@ -51,7 +53,7 @@ def outlook_of(change: QueueChange, *, shares_fairly: bool) -> JSON:
         for info, event, doubt in _fates(on_the_way, after.only(group), in_group):
             why_open = doubt or (None if info.cluster_queue in woken else _NOT_WOKEN)
             names[event, why_open].append(_name(work_of[info]))
-    doubts = sorted({doubt for _, doubt in names if doubt})
+    doubts = sorted({doubt for _work, doubt in names if doubt})
     return {
         **{f"would_{event}": sorted(names[event, None]) for event in (_STARTS, _PREEMPTED)},
         "would_strand": sorted(map(_name, filter(change.strands, works))),

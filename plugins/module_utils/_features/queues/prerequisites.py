@@ -1,5 +1,7 @@
 """What the cluster must be and have before the queues can be written."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator, Mapping
 
 from ..._base.errors import Refused, raise_refusals, some_of

@@ -1,5 +1,7 @@
 """Clear the way for the queues that leave the inventory: their namespaces move to another queue, or are taken out."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 

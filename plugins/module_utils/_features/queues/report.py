@@ -1,5 +1,7 @@
 """What the playbooks budgets and hold print."""
 
+from __future__ import annotations
+
 from ..._base.objects import JSON
 from ..._base.text import SEE_THE_FAILURE, cluster_heading, section, table, wrapped
 

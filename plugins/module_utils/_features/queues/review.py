@@ -1,5 +1,7 @@
 """Look at who a change to a ClusterQueue would hurt, before it is made."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -173,7 +175,7 @@ def _review_work(change: QueueChange, queues: Mapping[str, ClusterQueue], confir
             stranded.append((work, change.snapshot.requests_of(work)))
     if stranded:
         described = [f"{work} ({', '.join(map(' '.join, as_strings(asked).items()))})" for work, asked in stranded]
-        where = some_of(sorted({str(work.cluster_queue) for work, _ in stranded}))
+        where = some_of(sorted({str(work.cluster_queue) for work, _reason in stranded}))
         confirmed.refuse(
             f"With that budget, work that waits in {where} could never be admitted: {some_of(described)}. "
             f"Raise the budget, delete that work, or go on with {_STRAND}",
@@ -198,7 +200,7 @@ def excess_warning(report: JSON) -> str:
 
 
 def _excess_report(queue: ClusterQueue, quota: Quota, holders: list[tuple[Work, Amounts]]) -> JSON | None:
-    beyond = excess(total(reserved for _, reserved in holders), quota.nominal | queue.ceiling(quota))
+    beyond = excess(total(reserved for _holder, reserved in holders), quota.nominal | queue.ceiling(quota))
     if not beyond:
         return None
 

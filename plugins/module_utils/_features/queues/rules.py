@@ -1,5 +1,7 @@
 """What a change of quotas or flavors means for a ClusterQueue that is in use, and which changes Kueue turns away."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from ..._base.amounts import Amounts, above_zero, beyond, exceeding, largest, total

@@ -1,5 +1,7 @@
 """Create the shared queues or change their quotas, and publish them for the other deployments."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import asdict, dataclass, replace

@@ -1,5 +1,7 @@
 """Who does what in a run of rollout, plan, enroll or budgets. The role rollout reads these types' fields by name."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 
 from ..._base.objects import JSON

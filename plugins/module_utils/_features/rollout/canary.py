@@ -1,5 +1,7 @@
 """Run the live checks unless the cluster remembers that they passed."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import replace
 

@@ -1,5 +1,7 @@
 """What the playbook rollout publishes with set_stats, and prints for people."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 

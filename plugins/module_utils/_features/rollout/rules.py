@@ -1,5 +1,7 @@
 """Who does what in a rollout and in which order, and what is wrong between its deployments."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -78,7 +80,7 @@ def cluster_faults(neighbours: list[Host]) -> Iterator[str]:
             yield f"kueue_deployment is {name!r} for {_names(sharing)}, in one cluster. Give each its own."
     listings = ((name, host) for host in neighbours for name in host.namespaces)
     for name, alike in grouped(listings, lambda listing: listing[0]).items():
-        if len(sharing := [host for _, host in alike]) > 1:
+        if len(sharing := [host for _key, host in alike]) > 1:
             yield f"kueue_namespaces lists {name} for {_names(sharing)}, in one cluster. Keep it in one of them."
     if installer := installer_among(neighbours):
         for host in neighbours:

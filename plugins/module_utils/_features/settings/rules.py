@@ -1,5 +1,7 @@
 """The rules for one deployment's variables. Each applies only if the run needs the variables that it reads."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator
 
 from ..._base.errors import collecting

@@ -3,6 +3,8 @@
 Kueue's own metrics want a token, and the API server's proxy strips it.
 """
 
+from __future__ import annotations
+
 from ..._base.errors import ClusterError
 from ..._base.resources import Resource
 from ..._kube import Cluster, NotFound, NotServed, Request

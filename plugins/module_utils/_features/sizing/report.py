@@ -1,5 +1,7 @@
 """What a sizing run returns, and prints for people."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import asdict
 

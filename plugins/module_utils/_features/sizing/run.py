@@ -1,5 +1,7 @@
 """Start a sizing run, and take it further one poll at a time. The action plugin prints in between."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress

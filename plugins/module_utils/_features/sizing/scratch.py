@@ -1,5 +1,7 @@
 """Make, count and remove the objects of a sizing run."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from contextlib import suppress
 

@@ -1,5 +1,7 @@
 """The steps of a sizing run. Each is called again and again, and says what it waits for until it is done."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager

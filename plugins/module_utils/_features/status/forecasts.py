@@ -1,5 +1,7 @@
 """Each waiting Workload's place in its queue, and when it should start."""
 
+from __future__ import annotations
+
 import math
 import time
 from collections import defaultdict
@@ -45,7 +47,7 @@ def no_forecast(basis: str) -> JSON:
     return _as_result(None, StartsIn(), basis)
 
 
-def add_forecasts(jobs: list[JSON], forecasts: "Forecasts") -> None:
+def add_forecasts(jobs: list[JSON], forecasts: Forecasts) -> None:
     """Add `position` and `starts_in` to the admission of each job and service. The basis names a read that failed."""
     failure = None
     for job in (each for whole in jobs for each in (whole, *whole.get("services", ())) if each["admission"]):
@@ -135,7 +137,7 @@ class Forecasts:
 
     def _run_time(self, info: WorkloadInfo) -> RunTime:
         """Gather its time limit and the run times of like work, from its own namespace if there are enough."""
-        _, job_uid, likeness, running = self._seen[info]
+        _name, job_uid, likeness, running = self._seen[info]
         like = self._history.get((info.namespace, likeness)) or self._history.get((None, likeness)) or ()
         limits = (running.limit, self._deadlines.get(job_uid) if job_uid else None)
         limit = min((each for each in limits if each is not None), default=math.inf)

@@ -4,6 +4,8 @@ A key ends in the Job's UID and resource version, which are read from the cluste
 a delete advance the version whoever makes them, and a slow read can only store under a key that nobody asks for again.
 """
 
+from __future__ import annotations
+
 import json
 import threading
 import time

@@ -1,5 +1,7 @@
 """Report each job's status and admission, once or until each has reached a goal."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass

@@ -1,5 +1,7 @@
 """Find a deployment's Jobs and services, and what belongs to them."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -141,7 +143,7 @@ def _read_named(cluster: Cluster, kind: JobKind, ids: list[str]) -> dict[str, JS
     """
 
     def read(job_id: str) -> JSON | None:
-        namespace, _, name = job_id.partition("/")
+        namespace, _slash, name = job_id.partition("/")
         found = cluster.get(kind, name, namespace)
         if found is None and kind is POD and is_label_value(name):
             return least_advanced(cluster.list(POD, namespace, labels={POD_GROUP_KEY: name}))

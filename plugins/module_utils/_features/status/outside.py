@@ -1,5 +1,7 @@
 """What runs outside any quota, in the namespaces where work queues."""
 
+from __future__ import annotations
+
 from ..._base.amounts import as_strings, total
 from ..._base.objects import JSON, grouped
 from ..._kueue.jobs import ON_A_NODE

@@ -1,5 +1,7 @@
 """A user's JMESPath query over a result, so that only the answer travels through Ansible."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 from ..._base.errors import InvalidInput

@@ -1,5 +1,7 @@
 """Report each queue's budget and use, and on request who holds it and who waits."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
@@ -38,7 +40,7 @@ def detailed_report(
     others: bool = False,
     keep: Callable[[Charged], None] = lambda _: None,
     inspect: Callable[[Workload], None] = lambda _: None,
-    forecasts: "Forecasts | None" = None,
+    forecasts: Forecasts | None = None,
 ) -> JSON:
     """Report the queues, with who holds their quota and who waits.
 

@@ -1,5 +1,7 @@
 """Gather what the status playbook shows, and write its files."""
 
+from __future__ import annotations
+
 from ..._base.files import output_paths, replace_file
 from ..._base.objects import JSON, now
 from ..._base.resources import CLUSTER_QUEUE

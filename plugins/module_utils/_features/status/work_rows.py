@@ -1,5 +1,7 @@
 """Every piece of work, for the files of a status."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterator
 from datetime import UTC, datetime

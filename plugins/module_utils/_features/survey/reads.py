@@ -1,5 +1,7 @@
 """Read all that a survey goes by. Each read is needed, so one that is forbidden fails the survey."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace

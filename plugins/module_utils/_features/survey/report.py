@@ -1,5 +1,7 @@
 """What the survey playbook prints."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 
 from ..._base.errors import first_few, printable, some_of

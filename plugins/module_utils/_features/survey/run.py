@@ -1,5 +1,7 @@
 """Survey a cluster, and write the draft."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 from ..._base import remedies

@@ -1,5 +1,7 @@
 """Find out what Kueue has in a cluster, and whether it may go, without changing anything."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property

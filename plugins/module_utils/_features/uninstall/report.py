@@ -1,5 +1,7 @@
 """What the uninstall playbook prints."""
 
+from __future__ import annotations
+
 from ..._base.objects import JSON
 from ..._base.text import SEE_THE_FAILURE, findings_section, section
 

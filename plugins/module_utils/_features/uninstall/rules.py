@@ -1,5 +1,7 @@
 """What stands in the way of removing Kueue."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ..._base.errors import Refused, some_of
@@ -24,7 +26,7 @@ def require_confirmation(owner: str, confirmed: Collection[str]) -> None:
 def release_findings(releases: Collection[tuple[str, str]]) -> Iterator[Finding]:
     """Report the runner releases that still hold a LocalQueue. Each is given as its deployment and its id."""
     for deployment, its_releases in grouped(sorted(releases), lambda release: release[0]).items():
-        job_ids = [job_id for _, job_id in its_releases]
+        job_ids = [job_id for _deployment, job_id in its_releases]
         yield Finding(
             "runner_release",
             f"Runner releases of {deployment} hold a LocalQueue, and without its CRD Helm could never remove them: "

@@ -4,6 +4,8 @@ The chart holds the CRDs, and only the controller clears Kueue's finalizers, so 
 after them. The records go last: while they exist, a run that was killed is finished by running it again.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 

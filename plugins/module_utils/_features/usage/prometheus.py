@@ -1,5 +1,7 @@
 """Ask Prometheus' HTTP API, with timeouts and bounded retries."""
 
+from __future__ import annotations
+
 import json
 import os
 import ssl
@@ -73,7 +75,7 @@ class Prometheus:
         """The readings at which each series of the query has a value."""
         times = {"start": period.readings[0], "end": period.end_ms, "step": period.step_ms}
         found = self._ask("query_range", query=query, **{name: _seconds(value) for name, value in times.items()})
-        return [(each["metric"], [round(moment * 1000) for moment, _ in each["values"]]) for each in found]
+        return [(each["metric"], [round(moment * 1000) for moment, _value in each["values"]]) for each in found]
 
     def _ask(self, path: str, **form: str) -> list[JSON]:
         answer = _decoded(self._body(path, form))

@@ -1,5 +1,7 @@
 """A usage report as tables for a terminal, and as CSV."""
 
+from __future__ import annotations
+
 import csv
 import io
 import math

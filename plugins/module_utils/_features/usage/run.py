@@ -1,5 +1,7 @@
 """Read each queue's use over a period from Prometheus."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -64,7 +66,7 @@ def _read_coverage(prometheus: Prometheus, metrics: Metrics, period: Period) -> 
     for part in period.parts():
         for labels, readings in prometheus.presence(metrics.leaders(), part):
             coverage.see_leader(labels, readings)
-        for _, readings in prometheus.presence(f"group({metrics.used()})", part):
+        for _labels, readings in prometheus.presence(f"group({metrics.used()})", part):
             coverage.with_quota.update(readings)
     return coverage
 
@@ -78,15 +80,15 @@ def _add_part(queues: dict[str, Totals], prometheus: Prometheus, metrics: Metric
 
     # This gives a row even to a queue of which Kueue reported no figure.
     ask(metrics.summed(f"group by (cluster_queue) ({metrics.active()})", window))
-    for queue, _, readings in ask(metrics.summed(f"group by (cluster_queue) ({metrics.used()})", window)):
+    for queue, _labels, readings in ask(metrics.summed(f"group by (cluster_queue) ({metrics.used()})", window)):
         queue.measured += readings
     for queue, resource, hours in ask(metrics.hours(metrics.used(), window), "resource"):
         queue.used[resource] += hours
     for queue, resource, hours in ask(metrics.hours(metrics.quota(), window), "resource"):
         queue.quota[resource] += hours
-    for queue, _, count in ask(metrics.summed(metrics.admissions(), window)):
+    for queue, _labels, count in ask(metrics.summed(metrics.admissions(), window)):
         queue.admitted += count
-    for queue, _, seconds in ask(metrics.summed(metrics.seconds_waited(), window)):
+    for queue, _labels, seconds in ask(metrics.summed(metrics.seconds_waited(), window)):
         queue.waited += seconds
     for queue, bound, count in ask(metrics.summed(metrics.wait_buckets(), window), "le"):
         queue.wait_buckets[bound] += count

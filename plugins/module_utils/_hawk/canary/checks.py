@@ -1,5 +1,7 @@
 """The live checks. Each scratch queue has room for two Pods."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -91,7 +93,7 @@ class LiveChecks:
 
     def _queue_differs(self, waiting: int) -> str | None:
         queue = self._cluster.get(CLUSTER_QUEUE, scratch_queue_name("runners"))
-        pending, _, admitted = Counts.in_status(queue)
+        pending, _reserving, admitted = Counts.in_status(queue)
         return (
             None if (pending, admitted) == (waiting, 2) else f"its queue has {pending} waiting and {admitted} admitted"
         )

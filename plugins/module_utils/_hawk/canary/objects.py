@@ -1,5 +1,7 @@
 """The canary's scratch objects. They have queues of their own, so real work and the shared budgets are untouched."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 
 from ..._base.amounts import read_amounts

@@ -1,5 +1,7 @@
 """Find out what a cluster's admission policies allow of the canary's Pods."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 from ..._base.objects import JSON

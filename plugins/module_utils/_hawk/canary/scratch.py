@@ -1,5 +1,7 @@
 """Make and remove the canary's scratch queues, namespaces and work."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from ..._base.errors import some_of
@@ -113,7 +115,7 @@ class Scratch:
 
     def _sweep_obstacle(self) -> str | None:
         left = self.leftovers()
-        stalls = (condition_of(obj, "NamespaceDeletionDiscoveryFailure") for _, obj in left)
+        stalls = (condition_of(obj, "NamespaceDeletionDiscoveryFailure") for _resource, obj in left)
         cause = next((f" ({stall['message']})" for stall in stalls if stall.get("status") == "True"), "")
         return f"{some_of([kind.describe(name_of(obj)) for kind, obj in left])} still there{cause}" if left else None
 

@@ -1,5 +1,7 @@
 """The submission guard's rules: which Jobs count, and what follows from the count."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from ..._base.errors import raise_faults

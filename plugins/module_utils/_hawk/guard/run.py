@@ -1,5 +1,7 @@
 """Count a subject's outstanding Jobs, and accept or reject one more."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 

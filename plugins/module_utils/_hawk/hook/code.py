@@ -1,5 +1,7 @@
 """The hook's code, as the body of its ConfigMap."""
 
+from __future__ import annotations
+
 import base64
 
 from ..._base.bundle import bundle, source_of

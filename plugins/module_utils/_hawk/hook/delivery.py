@@ -1,5 +1,7 @@
 """Give a runner the hook: a ConfigMap with its code, which is mounted and put on Python's path."""
 
+from __future__ import annotations
+
 from ..._base.objects import JSON, dig, merged
 
 HOOK = "gatehouse-hook"

@@ -4,6 +4,8 @@ That library has no extension point that sees what a sandbox renders, so its mod
 Every Python in the Pod reads this, so it keeps to what old ones understand.
 """
 
+from __future__ import annotations
+
 import os
 import sys
 from importlib import import_module
@@ -44,7 +46,7 @@ def _require_known_versions() -> None:
             f"newer, and this runner has {found} on Python {sys.version.split()[0]}. Use those, or ask the operator "
             "to submit it with kueue_runner_hook: false.\n"
         )
-        sys.exit(_FATAL_EXIT_CODE)
+        raise SystemExit(_FATAL_EXIT_CODE)
 
 
 def _run_the_images_own() -> None:

@@ -1,5 +1,7 @@
 """Make inspect-k8s-sandbox install each sandbox as the module `sandbox` would, and wait for quota without limit."""
 
+from __future__ import annotations
+
 import asyncio
 import logging
 import os

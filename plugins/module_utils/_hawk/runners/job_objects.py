@@ -1,5 +1,7 @@
 """What a job id already has in the cluster, and what that means for a submission under that id."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from enum import Enum, auto
 

@@ -1,5 +1,7 @@
 """The ConfigMaps, Secrets and policies that come and go with a job. No message shows what a Secret holds."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping
 
 from ..._base.checks import list_of, mapping_of, one_of, record, repeated, shown, text

@@ -1,5 +1,7 @@
 """The objects of a runner's Helm release."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 

@@ -1,5 +1,7 @@
 """Find what a job has in the cluster, and remove it."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 
 from ..._base.errors import some_of

@@ -3,6 +3,8 @@
 A resume removes that record before it installs the next. A copy bridges the gap, so that a kill there loses no Secret.
 """
 
+from __future__ import annotations
+
 import base64
 import gzip
 import json

@@ -1,5 +1,7 @@
 """What a user asks for: one job, from a task's options and from a job file."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 

@@ -1,5 +1,7 @@
 """Submit a job: check it, take the Leases, count, and install its release."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace

@@ -1,5 +1,7 @@
 """The steps that every sandbox goes through, whether the module installs it or a runner's own library."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from ..._base.errors import ClusterError, Refused

@@ -1,5 +1,7 @@
 """The standard sandbox chart, which comes in an optional Python package."""
 
+from __future__ import annotations
+
 import sys
 import tempfile
 from importlib import metadata

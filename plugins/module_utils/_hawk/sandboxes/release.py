@@ -1,5 +1,7 @@
 """From the chart's rendered output to exactly the objects that a sandbox release applies."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast

@@ -4,6 +4,8 @@ Kueue charges requests, while a container may use all that its limits allow. Lef
 limit, or with none, would take a node for next to no quota.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 
 from ..._base.amounts import Amounts, as_strings, read_amounts

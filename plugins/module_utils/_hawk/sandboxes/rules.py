@@ -4,6 +4,8 @@ It judges the output of the chart, never the values. The chart pastes many value
 templates, so values can produce any text at all. For the same reason it lists what may pass, and refuses the rest.
 """
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple

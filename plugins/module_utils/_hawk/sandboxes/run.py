@@ -1,5 +1,7 @@
 """Install or remove one sandbox of a job."""
 
+from __future__ import annotations
+
 from contextlib import suppress
 
 from ..._base.errors import Refused, some_of

@@ -1,5 +1,7 @@
 """Check a version of Kueue, and the feature gates, chart values and configuration that are meant for it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping
 
 from ..._base.checks import did_you_mean, nearest
@@ -62,7 +64,7 @@ def chart_value_faults(values: JSON, version: KueueVersion) -> Iterator[str]:
     """The values that only a later chart has. The chart has no schema, so Helm would take them in silence."""
     for name, as_older_charts in LATER_CHART_VALUES.items():
         if not version.takes(name) and dig(values, *name.split("."), default=as_older_charts) != as_older_charts:
-            first = next(later for later in version.later_releases() if later.takes(name))
+            first = _first_to_take(name, version)
             yield (
                 f"kueue_controller_values.{name} would be ignored by the chart {version.text}. "
                 f"Remove it, or raise kueue_chart_version to {first.text}."
@@ -84,3 +86,7 @@ def reserved_resource_faults(config: JSON, version: KueueVersion) -> Iterator[st
                 f"kueue_controller_config.resources.{key} charges the resource 'pods', with which Kueue "
                 f"{version.text} would not start. Choose another name, here and in the queues."
             )
+
+
+def _first_to_take(chart_value: str, version: KueueVersion) -> KueueVersion:
+    return next(later for later in version.later_releases() if later.takes(chart_value))

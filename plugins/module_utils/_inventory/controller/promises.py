@@ -1,5 +1,7 @@
 """The promises that the base configuration keeps, and that someone else's Kueue may break."""
 
+from __future__ import annotations
+
 from ..._base.checks import did_you_mean
 from ..._kueue.versions import PODS_READY_WARNING
 

@@ -1,5 +1,7 @@
 """The integrations, feature gates and configuration that the queues and gated jobs require of the controller."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Self

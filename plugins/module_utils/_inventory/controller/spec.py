@@ -1,5 +1,7 @@
 """What the operator asks of the controller, checked, and turned into chart values and Kueue's configuration."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass

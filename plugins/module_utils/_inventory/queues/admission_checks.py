@@ -1,5 +1,7 @@
 """One admission check, as an operator writes it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from ..._base.amounts import likely_resource
@@ -36,7 +38,7 @@ def provisioning_entry(spec: JSON) -> JSON:
         "class_name": spec["provisioningClassName"],
         "managed_resources": spec.get("managedResources"),
         "parameters": spec.get("parameters"),
-        "retry": {key: dig(spec, "retryStrategy", name) for key, (name, _) in _RETRY.items()},
+        "retry": {key: dig(spec, "retryStrategy", name) for key, (name, _default) in _RETRY.items()},
     }
 
 
@@ -50,7 +52,7 @@ def _provisioning(raw: JSON) -> JSON:
 
 
 def _retry(raw: JSON | None) -> dict[str, int]:
-    return {key: int(dig(raw, key, default=default)) for key, (_, default) in _RETRY.items()}
+    return {key: int(dig(raw, key, default=default)) for key, (_name, default) in _RETRY.items()}
 
 
 def _retry_faults(raw: JSON, path: str) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """kueue_queues as a whole, and the cloud account's ceilings that it is compared with."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import cast
@@ -20,7 +22,7 @@ _CANARY_ROLES = [f"canary-{role}" for role in QUEUE_KEY_OF_ROLE]
 def parse_budgets(raw: object, variable: str = "queues") -> dict[str, ClusterQueue]:
     """The declared queues, Hawk's two first. Raises InvalidInput with every fault, each named from `variable` down."""
     raise_faults(by_queue_key(queue_faults)(raw, variable), _empty_queues(raw, variable))
-    given = cast("JSON", raw)
+    given = cast(JSON, raw)
     order = sorted(given, key=lambda name: (name not in ROLE_OF_QUEUE_KEY, name))
     queues = {name: read_queue(name, given[name]) for name in order}
     raise_faults(_faults_between_queues(queues, variable))
@@ -125,5 +127,5 @@ def parse_account_limits(raw: object, variable: str = "account_limits") -> Accou
     if raw is None:
         return AccountLimits()
     raise_faults(record({field.name: count for field in fields(AccountLimits)}, closed=True)(raw, variable))
-    given = cast("JSON", raw)
+    given = cast(JSON, raw)
     return AccountLimits(**{name: int(value) for name, value in given.items() if value is not None})

@@ -1,5 +1,7 @@
 """kueue_priority_classes, as an operator writes it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import NamedTuple
 

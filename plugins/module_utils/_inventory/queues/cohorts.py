@@ -1,5 +1,7 @@
 """kueue_cohorts, as an operator writes it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import cast
 

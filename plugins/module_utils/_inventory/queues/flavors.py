@@ -1,5 +1,7 @@
 """The nodes of one flavor, as an operator writes them. The limits are those of Kueue's ResourceFlavor and Topology."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from ..._base.checks import (

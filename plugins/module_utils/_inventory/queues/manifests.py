@@ -3,6 +3,8 @@
 These checks are for what the collection itself reads. The API server judges the rest, before the first write.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, cast
 

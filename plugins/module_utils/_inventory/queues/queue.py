@@ -1,5 +1,7 @@
 """One entry of kueue_queues, as an operator writes it: its quota, how it shares it, and its checks."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from ..._base.amounts import above_zero

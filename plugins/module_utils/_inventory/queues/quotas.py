@@ -1,5 +1,7 @@
 """The quota of a queue or a cohort, as an operator writes it: amounts, flavors or resource groups, and limits."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator, Mapping
 
 from ..._base.amounts import Amounts, amounts_faults, in_order, likely_resource, read_amounts, smallest_unit

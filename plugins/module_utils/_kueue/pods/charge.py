@@ -4,6 +4,8 @@ The two can differ. Kueue reads a template and fills in what it expects the clus
 in the real Pod, in another order.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self

@@ -1,5 +1,7 @@
 """What the kubelet says of a Pod's containers."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 from ..._base.objects import JSON, dig, has_condition

@@ -3,6 +3,8 @@
 The names are those of `WellKnownLabels` in Karpenter and in its providers. EKS Auto Mode's come from its manual.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,5 +1,7 @@
 """What the LimitRanges of one namespace give to a Pod, and what they demand of it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self

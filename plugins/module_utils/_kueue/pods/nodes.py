@@ -1,5 +1,7 @@
 """The nodes that a cluster has or can get, and what keeps a Pod off each of them."""
 
+from __future__ import annotations
+
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping

@@ -1,5 +1,7 @@
 """Where a Pod may run: node selectors, required node affinity, taints and tolerations."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from operator import ge, gt, le, lt

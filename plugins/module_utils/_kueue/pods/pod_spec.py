@@ -1,5 +1,7 @@
 """The parts of a pod spec that decide what it is charged and where it can run."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction

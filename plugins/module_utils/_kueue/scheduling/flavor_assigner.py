@@ -1,5 +1,7 @@
 """Which flavors the head of a queue would get, and at whose cost, as in Kueue's pkg/scheduler/flavorassigner."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Mapping
 from enum import IntEnum
 from functools import lru_cache, partial

@@ -1,5 +1,7 @@
 """When waiting work starts, from runs of the model with short, usual and long run times."""
 
+from __future__ import annotations
+
 import heapq
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -56,9 +58,9 @@ def forecast(
     chance, steps = Random(0), _STEPS_PER_WORKLOAD * len(waiting) + _FURTHER_STEPS
     run = partial(_run, model, run_times, reserving, now, chance)
     # Work that ends together makes room for large work. Work that ends one by one is replaced by small work.
-    short, _ = run(waiting, RunTime.shortest, steps, together=True)
-    usual, _ = run(waiting, RunTime.usual, steps, together=True)
-    long, _ = run(waiting, RunTime.longest, steps, together=False)
+    short, _steps_used = run(waiting, RunTime.shortest, steps, together=True)
+    usual, _steps_used = run(waiting, RunTime.usual, steps, together=True)
+    long, _steps_used = run(waiting, RunTime.longest, steps, together=False)
     estimates: list[_TimeLeft] = [RunTime.shortest, RunTime.longest]
     estimates += [partial(RunTime.drawn, chance=chance)] * _MOST_DRAWN_RUNS
     can_overtake = len({(each.cluster_queue, each.demand) for each in waiting}) > 1 or any(
@@ -135,7 +137,7 @@ def _run(
                 expect_end(workload, clock, 0)
             if not (ends and scheduler.has_pending):
                 break
-            clock, _, workload, is_typical = heapq.heappop(ends)
+            clock, _order, workload, is_typical = heapq.heappop(ends)
             scheduler.delete_workload(workload)
             while together and ends and ends[0][0] <= clock:
                 scheduler.delete_workload(heapq.heappop(ends)[2])

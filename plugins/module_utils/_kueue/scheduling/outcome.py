@@ -1,5 +1,7 @@
 """What Kueue does to the work that is there when its queues change."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from random import Random

@@ -1,5 +1,7 @@
 """The Workloads that wait in one ClusterQueue, and whose turn it is, as in Kueue's pkg/cache/queue."""
 
+from __future__ import annotations
+
 import bisect
 from collections.abc import Callable
 from dataclasses import dataclass

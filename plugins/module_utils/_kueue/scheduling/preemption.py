@@ -1,5 +1,7 @@
 """Whom Kueue evicts to make room for a Workload, as in its pkg/scheduler/preemption."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -105,7 +107,7 @@ class Preemptor:
 
     def _has_hierarchical_advantage(self, other: Account) -> bool:
         """Say whether the work fits its own branch's quota, and so only reclaims (collectCandidatesInSubtree)."""
-        own_path, _ = self._paths_below_lca(other)
+        own_path, _its_path = self._paths_below_lca(other)
         with_room = ({*self.account.with_room(slot, amount)} for slot, amount in self.usage.items())
         return bool({*own_path}.intersection(*with_room))
 
@@ -120,7 +122,7 @@ class Preemptor:
             if candidate.account is self.account:
                 yield candidate
             elif candidate.account in reclaimable or yields_to_borrower or not allow_borrowing:
-                _, its_path = self._paths_below_lca(candidate.account)
+                _own_path, its_path = self._paths_below_lca(candidate.account)
                 if all(each.borrows(self.need_preemption) for each in its_path):
                     yield candidate
 

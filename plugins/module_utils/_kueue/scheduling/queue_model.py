@@ -1,5 +1,7 @@
 """The queues in which the model of Kueue's scheduler runs, and what it leaves out."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,5 +1,7 @@
 """How long a piece of work will still reserve its quota, going by its time limit and by like work that has finished."""
 
+from __future__ import annotations
+
 import bisect
 import math
 from collections.abc import Sequence

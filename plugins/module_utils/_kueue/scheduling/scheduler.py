@@ -4,6 +4,8 @@ Some of what Kueue does depends on timing: who wins a tie, whose Pods stop first
 run draws those from `chance`, so that several runs show what is certain and what is not.
 """
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from random import Random
@@ -200,8 +202,11 @@ class Scheduler:
             entrants = [(entry, child) for child in account.children if (entry := run_tournament(child))]
             return min(entrants, key=lambda each: standing(*each))[0] if entrants else remaining.get(account)
 
+        def root_of_first() -> Account:
+            return next(iter(remaining)).root
+
         remaining = {entry.pending.account: entry for entry in entries}
-        while remaining and (winner := run_tournament(next(iter(remaining)).root)):
+        while remaining and (winner := run_tournament(root_of_first())):
             self._steps -= len(remaining)
             yield remaining.pop(winner.pending.account)
 

@@ -1,5 +1,7 @@
 """Workloads as Kueue's scheduler sees them: what each asks for, and the quota that it reserves."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass

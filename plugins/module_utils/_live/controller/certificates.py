@@ -1,5 +1,7 @@
 """Check that the API server trusts the certificate that Kueue's webhooks serve."""
 
+from __future__ import annotations
+
 import base64
 import importlib
 from datetime import UTC, datetime, timedelta

@@ -1,5 +1,7 @@
 """Read the configuration of the Kueue that is in the cluster."""
 
+from __future__ import annotations
+
 from ..._base.errors import Refused
 from ..._base.libraries import yaml
 from ..._base.objects import JSON, dig

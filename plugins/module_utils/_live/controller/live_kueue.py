@@ -1,5 +1,7 @@
 """The Kueue that runs in a cluster, and which of the collection's promises it breaks."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -71,7 +73,7 @@ def gates_in_flags(arguments: list[str]) -> dict[str, bool]:
     """The feature gates that the controller's --feature-gates arguments set."""
     lists = re.findall(r"^--?feature-gates[=\n](.*)", "\n".join(arguments), re.MULTILINE)
     pairs = (pair.partition("=") for gates in lists for pair in gates.split(",") if pair)
-    return {gate.strip(): value.strip().lower() in ("true", "t", "1") for gate, _, value in pairs}
+    return {gate.strip(): value.strip().lower() in ("true", "t", "1") for gate, _equals, value in pairs}
 
 
 def _selects(selector: JSON | None, labels: Mapping[str, str]) -> bool:

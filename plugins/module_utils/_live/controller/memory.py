@@ -1,5 +1,7 @@
 """How much memory the controller has and needs, and keeping what `recover` gave it."""
 
+from __future__ import annotations
+
 from fractions import Fraction
 
 from ..._base.amounts import MEBIBYTE, amounts_faults

@@ -1,5 +1,7 @@
 """Look at the running controller."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from ..._base.errors import ClusterError, Refused

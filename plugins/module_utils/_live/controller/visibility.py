@@ -1,5 +1,7 @@
 """The APIServices of Kueue's visibility API. While one is unavailable, no namespace finishes deleting."""
 
+from __future__ import annotations
+
 from ..._base.objects import JSON, condition_of, dig, has_condition, name_of
 from ..._base.resources import API_SERVICE
 from ..._kube import Cluster, Writer, wait_until

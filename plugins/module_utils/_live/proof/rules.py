@@ -5,6 +5,8 @@ webhook configurations and the authorizer say of such a request: it needs no rig
 webhook that lets a Job through today and would block it in an outage. Either can prove, and either can refute.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto

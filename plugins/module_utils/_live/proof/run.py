@@ -1,5 +1,7 @@
 """Probe a deployment's standing namespaces. Nothing is stored."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress

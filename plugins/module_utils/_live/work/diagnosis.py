@@ -4,6 +4,8 @@ In a backlog Kueue evaluates a few Workloads and writes nothing on the rest, and
 the cause comes from the requests, the quota and the state of the queues, in the order in which Kueue would meet them.
 """
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
@@ -30,7 +32,7 @@ from .snapshot import QUEUES, Snapshot
 from .starting import start_finding
 from .withheld import awaiting_checks, withheld
 
-Explain = Callable[[GenericJob, Workload | None, Collection[JSON]], Finding | None]
+Explain = Callable[[GenericJob, Workload | None, Collection[JSON]], Finding | None]  # pylint: disable=unsupported-binary-operation
 
 _WAIT = "nothing; it starts when its turn comes"
 _NOT_WAITING = Cause.IDLE.because(

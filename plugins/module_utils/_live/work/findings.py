@@ -1,5 +1,7 @@
 """Sum up pieces of work as findings, in words for the person on call."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from ..._base import remedies

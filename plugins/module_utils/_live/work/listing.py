@@ -1,5 +1,7 @@
 """List the unfinished work that Kueue manages, in one of two orders, and explain why each piece does not run."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 

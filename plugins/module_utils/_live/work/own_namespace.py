@@ -1,5 +1,7 @@
 """Why work waits, for credentials that see only its namespace. All there is to go by is what Kueue wrote there."""
 
+from __future__ import annotations
+
 import re
 
 from ..._base.errors import some_of

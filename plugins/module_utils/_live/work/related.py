@@ -1,5 +1,7 @@
 """Find what belongs to a job: its Workload, its Pods, and the owners in between."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
@@ -36,7 +38,7 @@ class OwnerChain:
     def ancestors(self, owners: Iterable[Owner]) -> Iterator[Owner]:
         """These owners, then theirs, and so on."""
         generation = [*owners]
-        for _ in range(_MOST_GENERATIONS):
+        for _generation in range(_MOST_GENERATIONS):
             yield from generation
             generation = [above for owner in generation for above in self._of_kind(owner.kind).get(owner.uid, ())]
 

@@ -1,5 +1,7 @@
 """The way from a namespace through a LocalQueue to a ClusterQueue, and where it is broken."""
 
+from __future__ import annotations
+
 from ..._base import remedies
 from ..._base.errors import some_of
 from ..._base.finding import Finding

@@ -1,5 +1,7 @@
 """Put a cluster's queues and Workloads into the terms of the model of Kueue's scheduler."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping
 from datetime import datetime
 from functools import lru_cache

@@ -1,5 +1,7 @@
 """What a cluster holds that bears on its work."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace

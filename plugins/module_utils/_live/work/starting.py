@@ -1,5 +1,7 @@
 """Follow admitted work to its Pods: why they do not run, and whether they have had their time."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 
 from ..._base import remedies

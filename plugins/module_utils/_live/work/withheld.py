@@ -1,5 +1,7 @@
 """Work that waits for someone's word: a gate, a hold, an approval or another admission check."""
 
+from __future__ import annotations
+
 from ..._base import remedies
 from ..._base.errors import some_of
 from ..._base.finding import Finding
@@ -22,7 +24,7 @@ def awaiting_checks(snapshot: Snapshot, workload: Workload, reservation: Reserva
     where = some_of(reservation.flavors) or reservation.cluster_queue
     why = f"It holds quota in {where}, and waits for admission checks: {states}."
     if workload.awaits(snapshot.names.restart_check):
-        kind, name, _ = workload.owner
+        kind, name, _uid = workload.owner
         command = remedies.gated_job(kind, name, workload.namespace, "state=open")
         return Cause.AWAITING_APPROVAL.because(why, "approve its start", command)
     controllers = {dig(snapshot.checks, check.name, "spec", "controllerName") for check in checks} - {None}
@@ -34,7 +36,7 @@ def awaiting_checks(snapshot: Snapshot, workload: Workload, reservation: Reserva
 
 
 def _hold(snapshot: Snapshot, workload: Workload) -> Finding:
-    kind, name, _ = workload.owner
+    kind, name, _uid = workload.owner
     if snapshot.is_gated_job(workload.owner):
         # Its next call would hold a Workload again that was released by hand.
         command = remedies.gated_job(kind, name, workload.namespace, "state=open held=false")
@@ -47,7 +49,7 @@ def _hold(snapshot: Snapshot, workload: Workload) -> Finding:
 def _gate(workload: Workload) -> Finding | None:
     if not workload.gates:
         return None
-    kind, name, _ = workload.owner
+    kind, name, _uid = workload.owner
     why = f"Its admission is gated by {workload.gates}."
     if GATE in gate_names(workload.gates):
         return Cause.GATED.because(why, "open it", remedies.gated_job(kind, name, workload.namespace, "state=open"))

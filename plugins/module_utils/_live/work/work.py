@@ -1,5 +1,7 @@
 """One piece of unfinished work that Kueue manages. Every playbook reports from this."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 from ..._base.finding import Finding
@@ -10,7 +12,7 @@ from ..._records.namespaces import NamespaceInfo
 
 RUNNING = "running"
 
-Waiting = tuple[str, str | None]
+Waiting = tuple[str, str | None]  # pylint: disable=unsupported-binary-operation
 """The namespace and the Workload's name of some work that does not hold quota."""
 
 

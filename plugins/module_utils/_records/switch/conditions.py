@@ -5,6 +5,8 @@ written or is not obeyed, the switch is listed instead: it is stored in an annot
 its names are written into the conditions, where they outrank the ClusterRole.
 """
 
+from __future__ import annotations
+
 import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping

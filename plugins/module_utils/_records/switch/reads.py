@@ -1,5 +1,7 @@
 """Read the switches, and the namespaces that they govern."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress

@@ -5,6 +5,8 @@ API server's authorizer whether an unused service account may do a made-up verb 
 write of that ClusterRole, and needs nothing from Kueue.
 """
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -85,7 +87,7 @@ class Switch:
     @property
     def verbs(self) -> list[str]:
         """What it grants for the first of its namespaces."""
-        return next(verbs for part, (_, verbs) in _GRANTS.items() if getattr(self, part))
+        return next(verbs for part, (_suffix, verbs) in _GRANTS.items() if getattr(self, part))
 
     def without(self, namespaces: Collection[str]) -> Self:
         lists: JSON = {

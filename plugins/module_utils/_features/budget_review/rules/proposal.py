@@ -1,5 +1,7 @@
 """The terms of a proposal: whose Pods count for which budget, and with how much headroom."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -37,7 +39,7 @@ def parse_proposal_terms(raw: object, variable: str = "propose") -> ProposalTerm
     """Parse the option `propose`. Raises InvalidInput with every fault."""
     namespaces = by_queue_key(list_of(text))
     raise_faults(record({"namespaces": namespaces, "headroom_percent": count}, closed=True)(raw, variable))
-    given = {key: value for key, value in cast("Mapping[str, Any]", raw).items() if value is not None}
+    given = {key: value for key, value in cast(Mapping[str, Any], raw).items() if value is not None}
     return ProposalTerms(
         patterns={
             name: tuple(patterns) for name, patterns in given.get("namespaces", {}).items() if patterns is not None

@@ -1,5 +1,7 @@
 """The question that budget_info is asked."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self, TypeVar

@@ -4,6 +4,8 @@ A sandbox's services reserve quota one by one, and it gives none back until all 
 end by itself, so what is found here would stay stalled even in an otherwise empty queue.
 """
 
+from __future__ import annotations
+
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain, combinations, islice

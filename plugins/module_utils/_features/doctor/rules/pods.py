@@ -1,5 +1,7 @@
 """Compare the Pods that run with what Kueue charges for them."""
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,5 +1,7 @@
 """Sandboxes that hold quota for nothing: those that stall each other, and those whose runner has ended."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 

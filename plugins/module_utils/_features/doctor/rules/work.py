@@ -1,5 +1,7 @@
 """What is wrong with the work in a cluster, beyond the reason that each piece waits."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field

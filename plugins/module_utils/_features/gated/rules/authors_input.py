@@ -1,5 +1,7 @@
 """Take from an author's manifest whatever could choose its queue, its project or its place in line."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from typing import Any
 

@@ -1,5 +1,7 @@
 """The object that is created, and whether an object that exists is the one that an order means."""
 
+from __future__ import annotations
+
 from ...._base.errors import Refused
 from ...._base.objects import JSON, labels_of, merged
 from ...._inventory.projects import ProjectQueue

@@ -1,5 +1,7 @@
 """What the trusted caller asks of one job. Only the definition comes from the job's author."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 

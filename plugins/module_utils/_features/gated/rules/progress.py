@@ -1,5 +1,7 @@
 """Where a gated job stands, read from the object and its Workload."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,5 +1,7 @@
 """The objects of a sizing run. They have their own flavor and queues, so the shared budgets are untouched."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 

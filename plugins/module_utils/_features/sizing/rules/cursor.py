@@ -1,5 +1,7 @@
 """How far a sizing run has come and what it has seen. One poll hands this to the next."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 

@@ -1,5 +1,7 @@
 """From the controller's measured memory to the settings that it should have."""
 
+from __future__ import annotations
+
 from fractions import Fraction
 
 from ...._base.amounts import MEBIBYTE

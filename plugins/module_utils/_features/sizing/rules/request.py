@@ -1,5 +1,7 @@
 """What the operator asks of a sizing run."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 

@@ -1,5 +1,7 @@
 """Amounts and durations, rounded for people. The terminal and the page show the same figures."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple

@@ -1,5 +1,7 @@
 """The status for a terminal of 80 columns."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from itertools import dropwhile
 from operator import not_

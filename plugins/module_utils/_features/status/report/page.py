@@ -4,6 +4,8 @@ Text from the cluster reaches the markup only through `_tag`, and the table only
 lets nothing run or load but its own script and style.
 """
 
+from __future__ import annotations
+
 import base64
 import hashlib
 import html

@@ -1,5 +1,7 @@
 """The page's style and script. They are Python strings because Ansible ships only Python files with a module."""
 
+from __future__ import annotations
+
 STYLE = """
 :root { color-scheme: light dark; --page: #f4f5f7; --card: #fff; --text: #1c2430; --quiet: #5b6675; --line: #e1e5ea;
   --use: #2f6fd0; --full: #c77700; --waits: #8793a3; --fault: #c0342b; --alert: #fdf0ef; }

@@ -1,5 +1,7 @@
 """What a forecast goes by, in words."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from typing import NamedTuple, Self

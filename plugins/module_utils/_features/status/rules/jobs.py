@@ -1,5 +1,7 @@
 """One job as admission_info reports it, and when a watch on jobs is over."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime

@@ -1,5 +1,7 @@
 """A queue and its work, as queue_info reports them."""
 
+from __future__ import annotations
+
 import bisect
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -84,7 +86,7 @@ class Tally:
     @property
     def next_in_line(self) -> list[Charged]:
         """The first in Kueue's order of those that wait only for quota."""
-        return [charged for _, charged in self._next]
+        return [charged for _turn, charged in self._next]
 
     @property
     def has_preempted(self) -> bool:
@@ -101,7 +103,7 @@ class Tally:
 
         `holder_names` are those of all queues, since work of another one may have preempted this one's.
         """
-        holders = [self._holder(name, pieces) for (_, name), pieces in self._holders.items()]
+        holders = [self._holder(name, pieces) for (_namespace, name), pieces in self._holders.items()]
         return {
             "preempted": [_preemption(*each, holder_names) for each in reversed(self._preempted)],
             "preempted_count": self._preempted_count,

@@ -1,5 +1,7 @@
 """YAML with comments, in which text from a cluster stays text: for YAML, and for Ansible, which would template it."""
 
+from __future__ import annotations
+
 import math
 import re
 import textwrap

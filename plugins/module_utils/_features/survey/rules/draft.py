@@ -1,5 +1,7 @@
 """The whole draft: who runs Kueue, the queues and their work, and what was left out."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self

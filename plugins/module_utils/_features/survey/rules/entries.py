@@ -1,5 +1,7 @@
 """Live queues and cohorts that this collection made, as entries of kueue_queues and kueue_cohorts again."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping
 
 from ...._base.amounts import as_strings

@@ -1,5 +1,7 @@
 """A first budget: what the nodes can hold, less what will run outside the queue."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,5 +1,7 @@
 """The variables for a cluster that has no queues: one queue, for every namespace that has batch work."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 
 from ...._base.amounts import total

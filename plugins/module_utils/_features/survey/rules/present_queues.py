@@ -1,5 +1,7 @@
 """The variables that declare a cluster's queues as they are, whoever made them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from ...._base.errors import InvalidInput, some_of

@@ -1,5 +1,7 @@
 """What a survey sees of a cluster."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -1,5 +1,7 @@
 """Turn the work that was seen into shapes, judged by the checks of a rollout."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -30,7 +32,7 @@ class Judged(NamedTuple):
     never_admitted: str | None
     """Why Kueue would not admit it, although a node could run it."""
 
-    def covers(self, other: "Judged") -> bool:
+    def covers(self, other: Judged) -> bool:
         """Whether the other fits wherever this one does, if both are placed alike."""
         pods, its_pods = self.shape.pod_count, other.shape.pod_count
         return self.shape.fewest_pods >= other.shape.fewest_pods and all(

@@ -1,5 +1,7 @@
 """When Prometheus has data of Kueue, and whether all of it is of one cluster."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import groupby

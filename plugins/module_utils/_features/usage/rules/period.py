@@ -1,5 +1,7 @@
 """The period of a usage report, and the moments at which it is read."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass

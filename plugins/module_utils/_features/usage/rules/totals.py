@@ -1,5 +1,7 @@
 """A queue's figures, from the sums that Prometheus returned."""
 
+from __future__ import annotations
+
 import math
 from collections import defaultdict
 from collections.abc import Callable
