@@ -17,6 +17,40 @@ options:
     default: inspect-ai.metr.org
 """
 
+    CONFIRMATIONS = r"""
+notes:
+  - A change that does harm is refused before the first write, also in check mode, until the harm is confirmed. The
+    result's C(review) has the C(confirmations) that the change needs, and the refusals that are C(unconfirmed).
+  - A confirmation that the task leaves out is taken from the variable C(kueue_confirm_) and its name, unless that
+    variable stands in the inventory.
+options:
+  evict_work:
+    description: Go on although running work would or may be evicted.
+    type: bool
+    default: false
+  strand_work:
+    description: Go on although waiting work could then never be admitted.
+    type: bool
+    default: false
+  exceed_budget:
+    description: Go on although work could then run beyond its budget.
+    type: bool
+    default: false
+  overwrite_quotas:
+    description: Go on although a quota or another field that a person has set would be overwritten.
+    type: bool
+    default: false
+  remove:
+    description: Go on although an empty variable would remove what exists, or what a person made or held would go.
+    type: bool
+    default: false
+  _confirmed_in_inventory:
+    description: Private to the collection's action plugins.
+    type: list
+    elements: str
+    default: []
+"""
+
     LEASE = r"""
 options:
   lease_seconds:

@@ -20,6 +20,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.confirmations
 options:
   step:
     description: Which side of the Helm task this is.
@@ -85,6 +86,7 @@ from pathlib import Path
 
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.mode import Mode
+from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.controller.external import adopt_controller
 from ..module_utils._features.controller.plan import may_read_release, plan_from_record
@@ -105,6 +107,7 @@ OPTIONS: JSON = {
     "helm_error": {"type": "str"},
     "staging": {"type": "dict"},
     "work_before": {"type": "dict"},
+    **CONFIRMATION_OPTIONS,
 }
 CONSTRAINTS: JSON = {"required_if": [("step", "conclude", ["lease_holder", "chart_folder"])]}
 

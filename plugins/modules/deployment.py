@@ -17,6 +17,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.confirmations
 options:
   deployment:
     description: The deployment.
@@ -188,6 +189,7 @@ changes:
 
 from ..module_utils._base.errors import GatehouseError
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._changes.enrollment.rules import names_in
 from ..module_utils._features.admission.describe import toggle_report
@@ -218,6 +220,7 @@ OPTIONS: JSON = {
     "must_exist": {"type": "bool", "default": False},
     "prove": {"type": "bool", "default": True},
     "planned_install": {"type": "dict"},
+    **CONFIRMATION_OPTIONS,
 }
 
 

@@ -15,6 +15,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.confirmations
   - gatehouse.kueue._options.naming
 options:
   deployment:
@@ -70,6 +71,7 @@ changes:
 from ..module_utils._base.checks import require_seconds
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.job_options import NAMING_OPTIONS, site_of
+from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.cleanup.rules import DEFAULT_GRACE_SECONDS
 from ..module_utils._features.cleanup.schedule import JanitorSchedule
@@ -84,6 +86,7 @@ OPTIONS: JSON = {
     "grace_seconds": {"type": "int", "default": DEFAULT_GRACE_SECONDS},
     **NAMING_OPTIONS,
     "timeout": {"type": "int", "default": REMOVAL_SECONDS},
+    **CONFIRMATION_OPTIONS,
 }
 
 

@@ -15,6 +15,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.confirmations
 options:
   deployment:
     description: The deployment that enrolled the namespaces.
@@ -75,6 +76,7 @@ from ..module_utils._base.errors import raise_faults
 from ..module_utils._base.names import name_faults
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.project_options import QUEUE_NAMING_OPTIONS
+from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.projects.run import add_project_queues, remove_project_queues
 from ..module_utils._inventory.projects import QueueNaming
@@ -84,6 +86,7 @@ OPTIONS: JSON = {
     "projects": {"type": "dict", "required": True},
     **QUEUE_NAMING_OPTIONS,
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+    **CONFIRMATION_OPTIONS,
 }
 
 

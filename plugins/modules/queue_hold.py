@@ -15,6 +15,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.confirmations
 options:
   name:
     description: The ClusterQueue, such as V(hawk-runners).
@@ -93,6 +94,7 @@ evicted:
 from ..module_utils._base.checks import require_seconds, shown
 from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.queues.hold import HOLD, HOLD_AND_EVICT, OPEN, set_stop_policies, set_stop_policy
 
@@ -103,6 +105,7 @@ OPTIONS: JSON = {
     "evict": {"type": "bool", "default": False},
     "confirm_eviction": {"type": "str"},
     "timeout": {"type": "int", "default": 180},
+    **CONFIRMATION_OPTIONS,
 }
 CONSTRAINTS: JSON = {"required_one_of": [["name", "names"]], "mutually_exclusive": [["name", "names"]]}
 

@@ -38,6 +38,7 @@ notes:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.confirmations
 options:
   deployment:
     description: The deployment that owns the cluster. The task fails if the cluster's record names another.
@@ -74,18 +75,6 @@ options:
     default: hawk
   quotas_only:
     description: Change the quotas of the ClusterQueues, which must exist with these flavors, and nothing else.
-    type: bool
-    default: false
-  overwrite_quotas:
-    description: Go on although a quota or another field that a person has set would be overwritten.
-    type: bool
-    default: false
-  strand_work:
-    description: Go on although waiting work could then never be admitted.
-    type: bool
-    default: false
-  exceed_budget:
-    description: Go on although new flavors could admit work beside what still runs in the old ones.
     type: bool
     default: false
   after_controller:
@@ -136,10 +125,6 @@ stranded:
   returned: when refused for that reason
   type: list
   elements: dict
-outlook:
-  description: What the change would do to the work that is there, and the refusals that are C(unconfirmed).
-  returned: in the playbook C(plan), if a queue changes
-  type: dict
 stopped:
   description: The ClusterQueues that someone has stopped.
   returned: success
@@ -156,9 +141,8 @@ changes:
 from ..module_utils._base.errors import raise_faults
 from ..module_utils._base.names import name_faults
 from ..module_utils._base.objects import JSON
-from ..module_utils._boundary.mode import Mode
+from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
-from ..module_utils._features.queues.review import Confirmed
 from ..module_utils._features.queues.run import SharedQueues
 from ..module_utils._inventory.declaration import Declaration
 from ..module_utils._inventory.namespaces import parse_namespaces
@@ -174,12 +158,10 @@ OPTIONS: JSON = {
     "namespaces": {"type": "dict", "default": {}},
     "name_prefix": {"type": "str", "default": DEFAULT_NAME_PREFIX},
     "quotas_only": {"type": "bool", "default": False},
-    "overwrite_quotas": {"type": "bool", "default": False},
-    "strand_work": {"type": "bool", "default": False},
-    "exceed_budget": {"type": "bool", "default": False},
     "after_controller": {"type": "bool", "default": False},
     "adopt": {"type": "bool", "default": False},
     "timeout": {"type": "int", "default": 300},
+    **CONFIRMATION_OPTIONS,
 }
 
 
@@ -192,14 +174,9 @@ def run(task: Task) -> JSON:
     listed = {name: parse_namespaces(each, f"namespaces.{name}") for name, each in params["namespaces"].items()}
     for warning in declared.warnings():
         task.warn(warning)
-    confirmed = Confirmed(
-        adopt=params["adopt"],
-        overwrite_edits=params["overwrite_quotas"],
-        strand_work=params["strand_work"],
-        exceed_budget=params["exceed_budget"],
-        unconfirmed=[] if task.mode is Mode.PLAN else None,
+    queues = SharedQueues(
+        task.writer, owner, declared, task.review, params["timeout"], task.warn, adopt=params["adopt"]
     )
-    queues = SharedQueues(task.writer, owner, declared, confirmed, params["timeout"], task.warn)
     if params["quotas_only"]:
         return queues.change_quotas()
     return queues.ensure(listed, after_controller=params["after_controller"])

@@ -28,6 +28,7 @@ notes:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.confirmations
 options:
   deployment:
     description: The cluster's owner.
@@ -68,7 +69,10 @@ scrapers:
   sample: [datadog]
 """
 
+from dataclasses import fields
+
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._changes.telemetry.run import ensure_telemetry
 from ..module_utils._changes.telemetry.scraping import checked_telemetry
@@ -80,11 +84,14 @@ OPTIONS: JSON = {
     "prometheus": {"type": "str", "default": ""},
     "prometheus_labels": {"type": "dict", "default": {}},
     "wait_alert_seconds": {"type": "int", "default": 3600},
+    **CONFIRMATION_OPTIONS,
 }
 
 
 def run(task: Task) -> JSON:
-    wanted = checked_telemetry(TelemetryRecord(**{name: task.params[name] for name in OPTIONS.keys() - {"deployment"}}))
+    wanted = checked_telemetry(
+        TelemetryRecord(**{each.name: task.params[each.name] for each in fields(TelemetryRecord)})
+    )
     return ensure_telemetry(task.writer, task.params["deployment"], wanted, task.warn)
 
 

@@ -15,6 +15,7 @@ What it gives every subclass of CallbackBase or of the default callback, which `
 Others:
 - `_diff` of AnsibleModule: whether the run has --diff.
 - `_inventory` of the variable manager: see `variables_of_host`.
+- `_nonpersistent_fact_cache` of the variable manager: see `is_from_inventory`.
 - `_ansible_verbose_override` in a result: keeps the result out of -v, as for facts.
 """
 
@@ -30,3 +31,12 @@ def variables_of_host(task: Task, host: str) -> JSON:
     manager = task.get_variable_manager()
     variables: JSON = manager.get_vars(play=task.get_play(), host=manager._inventory.get_host(host), task=task)
     return variables
+
+
+def is_from_inventory(task: Task, variables: JSON, name: str) -> bool:
+    """Whether the inventory gives the task's host this variable. `hostvars` also has those of -e and of set_fact."""
+    manager, host = task.get_variable_manager(), variables["inventory_hostname"]
+    facts = manager._nonpersistent_fact_cache.get(host, {})
+    if name in manager.extra_vars or name in facts:
+        return False
+    return bool(variables["hostvars"][host].get(name))

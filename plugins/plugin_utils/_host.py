@@ -7,10 +7,13 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ansible.errors import AnsibleError
+from ansible.playbook.task import Task
 
 from ..module_utils._base.addressing import InventoryHost
 from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.objects import JSON
+from ..module_utils._changes.review.harms import Confirmation
+from ._ansible_core import is_from_inventory
 from ._settings import kubeconfig_option, variable_value
 
 _CONNECTION_VARIABLES = {
@@ -43,6 +46,14 @@ def naming_options(templar: Any, given: JSON, wanted: Collection[str]) -> JSON:
         variables |= _DEPLOYMENT_NAMING_VARIABLES
     options = {option: variable_value(templar, name) for option, name in variables.items() if option in wanted}
     return {option: value for option, value in (options | {"deployment": deployment}).items() if value}
+
+
+def confirmation_options(templar: Any, task: Task, given: JSON) -> JSON:
+    """The confirmations that the run gives. One that stands in the inventory is only named, for the refusal."""
+    asked = [each for each in Confirmation if each not in given and variable_value(templar, each.variable)]
+    standing = [each for each in asked if is_from_inventory(task, templar.available_variables, each.variable)]
+    options: JSON = {str(each): True for each in asked if each not in standing}
+    return options | {"_confirmed_in_inventory": [*map(str, standing)]}
 
 
 def _deployment(templar: Any) -> str | None:

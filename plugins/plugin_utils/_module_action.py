@@ -25,10 +25,11 @@ from ansible.utils.display import Display
 from ..module_utils._base.addressing import InventoryHost
 from ..module_utils._base.errors import InvalidInput, printable
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.secrets import masked, secrets_in
 from ..module_utils._boundary.task import CONNECTION_OPTIONS, Task
 from ._failures import folded, is_in_our_role
-from ._host import connection_options, inventory_host, naming_options
+from ._host import confirmation_options, connection_options, inventory_host, naming_options
 from ._settings import is_local_connection, variable_value
 
 _OBJECTS_IN_A_PAGE = 100_000
@@ -87,6 +88,9 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
         # A role passes only the names that it has checked, so that a broken prefix cannot stop a rollback.
         if not is_in_our_role(self._task):
             from_host |= naming_options(self._templar, given, options.keys() - self.options_not_from_host())
+        # Nothing holds up a rollback, not even a confirmation that cannot be evaluated.
+        if CONFIRMATION_OPTIONS.keys() <= options.keys() and given.get("state") != "rolled_back":
+            from_host |= confirmation_options(self._templar, self._task, given)
         return arguments | {name: value for name, value in from_host.items() if name not in given}
 
     def _inventory_host(self, arguments: JSON) -> InventoryHost:

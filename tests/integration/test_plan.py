@@ -185,7 +185,7 @@ def play(lab, worlds):
     before = at_rest(lab, len(jobs))
 
     with lab.nothing_written():
-        plan = queues("after", check=True, _mode="plan")["outlook"]
+        plan = queues("after", check=True, _mode="plan")["review"]
     queues("after", strand_work=True)
     after = at_rest(lab, len(jobs))
 

@@ -6,7 +6,7 @@ import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import read_amounts
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.patches import without_nulls
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.quantity import Quantity
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.queues.rules import only_grows, would_strand
+from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.review.rules import only_grows, would_strand
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.declared import plain_queue
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.shapes import assess, parse_shape
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_queue import ClusterQueue

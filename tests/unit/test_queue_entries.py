@@ -9,7 +9,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects impo
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.patches import without_nulls
 from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.queues.layout import Layout
 from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.queues.objects import queue_object
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.queues.rules import queue_change_faults
+from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.review.rules import queue_change_faults
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.declaration import Declaration
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.declared import flavor_names, in_cluster
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.queues.budgets import parse_budgets

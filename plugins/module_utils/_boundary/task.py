@@ -13,6 +13,8 @@ from .._base import remedies
 from .._base.addressing import Addressing, InventoryHost
 from .._base.errors import GatehouseError, printable
 from .._base.objects import JSON
+from .._changes.review.harms import Confirmation
+from .._changes.review.verdict import Review
 from .._kube import Cluster, Writer
 from .._kube.permissions import PlanningCluster
 from .._kube.waiting import progress_callback
@@ -116,6 +118,15 @@ class Task:
         self._writer = self._writer or Writer(self.cluster, check_mode=self.check_mode)
         return self._writer
 
+    @cached_property
+    def review(self) -> Review:
+        """The review of this task's changes. Only a module that has `CONFIRMATION_OPTIONS` has one."""
+        return Review(
+            confirmed={each for each in Confirmation if self.params[each]},
+            in_inventory={*map(Confirmation, self.params["_confirmed_in_inventory"])},
+            only_lists=self.mode is Mode.PLAN,
+        )
+
     def hide(self, words: Iterable[str]) -> None:
         """Keep further secrets out of the result and the warnings."""
         self._secrets |= {*words}
@@ -137,7 +148,18 @@ class Task:
             # A worker that polls runs many tasks, and a failed one's traceback would keep its connections open.
             if self._reached and not self._borrowed:
                 self._reached.close()
-        return cast("JSON", masked(self._cluster_report() | self._change_report() | result, self._secrets))
+        reports = self._review_report(has_failed="failed" in result) | self._cluster_report() | self._change_report()
+        return cast("JSON", masked(reports | result, self._secrets))
+
+    def _review_report(self, *, has_failed: bool) -> JSON:
+        """The review's result. A confirmation is printed with its cost by the run that uses it."""
+        if "review" not in vars(self):
+            return {}
+        has_written = bool(self._writer and self._writer.changes)
+        if self.mode is not Mode.REHEARSAL and (has_written or not has_failed):
+            for cost in self.review.costs:
+                self.warn(cost)
+        return {"review": self.review.as_result()}
 
     def _addressing(self) -> Addressing | None:
         if not (cluster := self._reached):

@@ -56,6 +56,14 @@ argument_specs:
         description: Confirms that a quota or another field which was set by hand may be overwritten.
         type: bool
         default: false
+      kueue_confirm_evict_work:
+        description: Confirms that running work may be evicted.
+        type: bool
+        default: false
+      kueue_confirm_remove:
+        description: Confirms a removal that comes from an empty variable, or of what a person made or held.
+        type: bool
+        default: false
       kueue_confirm_strand_work:
         description: Confirms that waiting work may be left unable ever to be admitted.
         type: bool

@@ -12,7 +12,7 @@ from ..._records.names import RECORD_NAMESPACE
 FORMAT = 1
 
 _WORK = {"would_start": "would start", "would_be_preempted": "would be preempted", "would_strand": "could never start"}
-_LISTS = ("changes", "marked", *_WORK, "undetermined", "unconfirmed", "warnings")
+_LISTS = ("changes", "marked", *_WORK, "undetermined", "confirmations", "unconfirmed", "warnings")
 _STEPS = ("release", "queues", "telemetry", "toggle")
 _MOST_CHANGES, _MOST_DETAILS = 30, 8
 _RECORD = f"ConfigMap {RECORD_NAMESPACE}/"
@@ -27,7 +27,8 @@ def plan_result(rehearsals: Mapping[str, JSON], unconfirmed: list[str], failed: 
     deployments = {host: _deployment(host, rehearsal) for host, rehearsal in rehearsals.items()}
     result: JSON = {key: [item for each in deployments.values() for item in each[key]] for key in _LISTS}
     result["unconfirmed"] += unconfirmed
-    unknown = dict.fromkeys(("changes", "marked", *_WORK, "undetermined") if offline else ())
+    result["confirmations"] = sorted({*result["confirmations"]})
+    unknown = dict.fromkeys(("changes", "marked", *_WORK, "undetermined", "confirmations") if offline else ())
     about = {"format": FORMAT, "offline": offline, "unplanned": failed}
     return about | result | unknown | {"deployments": {} if offline else deployments}
 
@@ -44,8 +45,9 @@ def _deployment(host: str, rehearsal: JSON) -> JSON:
     ]
     if dig(rehearsal, "seen", "destinations") and any(each["object"].startswith("LocalQueue ") for each in changes):
         warnings.append(_NEW_LOCAL_QUEUES)
-    outlook = dig(rehearsal, "queues", "outlook", default={})
-    return {key: outlook.get(key, []) for key in _LISTS} | {
+    reviews = [dig(rehearsal, step, "review", default={}) for step in _STEPS]
+    return {key: [item for review in reviews for item in review.get(key, ())] for key in _LISTS} | {
+        "confirmations": sorted({name for review in reviews for name in review.get("confirmations", ())}),
         "cluster": dig(rehearsal, "seen", "cluster"),
         "changes": [{"deployment": host} | change for change in changes if change["action"] != "mark"],
         "marked": [change["object"] for change in changes if change["action"] == "mark"],

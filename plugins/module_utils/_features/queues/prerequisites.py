@@ -11,6 +11,7 @@ from ..._base.patches import satisfies
 from ..._base.remedies import kubectl_command
 from ..._base.resources import ADMISSION_CHECK, CLUSTER_QUEUE, PROVISIONING_REQUEST, RESOURCE_FLAVOR, TOPOLOGY, Key
 from ..._changes.queues.layout import Layout
+from ..._changes.review.rules import check_change_faults, flavor_change_faults, queue_change_faults
 from ..._inventory.controller.requirements import needed_gates, shares_fairly, too_old_fault, weighted_by
 from ..._inventory.declaration import Declaration
 from ..._kube import Cluster, wait_until
@@ -20,7 +21,6 @@ from ..._kueue.chart import DEPLOYMENT_NAME
 from ..._kueue.cluster_queue import PROVISIONING_CONTROLLER, ClusterQueue
 from ..._live.controller.configuration import read_live_kueue
 from ..._records.records import ClusterRecord, PublishedQueues
-from .rules import check_change_faults, flavor_change_faults, queue_change_faults
 
 # A controller that knows of a check marks it within a second.
 _CHECK_SECONDS = 30

@@ -13,6 +13,10 @@ from ..._base.resources import ADMISSION_CHECK, CLUSTER_QUEUE, COHORT, LOCAL_QUE
 from ..._changes.guardrails.run import Guardrails
 from ..._changes.queues.layout import QUEUE_NEEDS, Layout, Wanted
 from ..._changes.queues.objects import marked_active
+from ..._changes.review.outlook import outlook_of
+from ..._changes.review.queue_change import QueueChange
+from ..._changes.review.queues import excess_warning, object_harms, review_change
+from ..._changes.review.verdict import Review
 from ..._inventory.controller.requirements import weighted_by
 from ..._inventory.declaration import Declaration
 from ..._inventory.declared import budgets_result, takes_gated_jobs
@@ -28,11 +32,8 @@ from ..._records.records import ClusterRecord, PublishedQueues
 from ..._records.store import claim, read_cluster_record, record_needs, require_owner, update_cluster_record
 from . import prerequisites
 from .beyond_quotas import changes_beyond_quotas
-from .change import QueueChange
 from .local_queues import ManifestQueues
-from .outlook import outlook_of
 from .removal import QueueRemoval
-from .review import Confirmed, excess_warning, require_accounted_for, review_change
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,10 @@ class SharedQueues:
     writer: Writer
     owner: str
     declared: Declaration
-    confirmed: Confirmed
+    review: Review
     timeout: int
     warn: Callable[[str], None]
+    adopt: bool = False
 
     def ensure(self, listed: Mapping[str, Mapping[str, Standing]], *, after_controller: bool) -> JSON:
         """Bring the queues in line with the declaration.
@@ -64,7 +66,7 @@ class SharedQueues:
             )
         layout = Layout.read(cluster, self.declared, record.published_queues)
         found = layout.read_objects(layout.objects)
-        prerequisites.require_manageable(layout, found, record.published_queues, adopt=self.confirmed.adopt)
+        prerequisites.require_manageable(layout, found, record.published_queues, adopt=self.adopt)
         prerequisites.require_check_controllers(cluster, layout)
         prerequisites.require_references(layout)
         leftovers = layout.leftovers()
@@ -127,7 +129,7 @@ class SharedQueues:
         """The wanted object, checked against the live one. The write asks again, since that may have changed."""
         wanted = decide(live)
         if live:
-            require_accounted_for(layout, key, live, wanted, self.confirmed)
+            self.review.conclude(object_harms(layout, key, live, wanted))
         return wanted
 
     def _rehearsed(
@@ -135,23 +137,22 @@ class SharedQueues:
     ) -> dict[Key, JSON | None]:
         """Each object that is to change, as it will be."""
         rehearsal = Writer(self.writer.cluster, check_mode=True)
-        after = {
-            key: rehearsal.reconcile(*key, partial(self._checked, layout, key, decide), found[key])
-            for key, decide in objects.items()
-        }
+        after = {key: rehearsal.reconcile(*key, decide, found[key]) for key, decide in objects.items()}
+        for key, decide in objects.items():
+            if live := found[key]:
+                self.review.note(object_harms(layout, key, live, decide(live)))
         return {key: obj for key, obj in after.items() if obj != found[key]}
 
     def _review(self, layout: Layout, changed: Mapping[Key, JSON | None]) -> JSON:
-        """Refuse a change that hurts work, and return the `excess`, and for a plan the `outlook`."""
-        unconfirmed = self.confirmed.unconfirmed
-        if not changed:
-            return {"excess": []}
-        change = QueueChange(layout.cluster, changed, keep_work=unconfirmed is not None)
-        excess = review_change(layout, change, self.confirmed, self.warn)
-        if unconfirmed is None:
-            return {"excess": excess}
-        outlook = outlook_of(change, shares_fairly=bool(weighted_by(self.declared)))
-        return {"excess": excess, "outlook": outlook | {"unconfirmed": unconfirmed}}
+        """Conclude the review, and return what work has reserved beyond its new budget, as `excess`."""
+        excess = []
+        if changed:
+            change = QueueChange(layout.cluster, changed, keep_work=self.review.only_lists)
+            excess = review_change(layout, change, self.review, self.warn)
+            if self.review.only_lists:
+                self.review.foresee(outlook_of(change, shares_fairly=bool(weighted_by(self.declared))))
+        self.review.conclude()
+        return {"excess": excess}
 
     def _lay_foundations(self, layout: Layout, found: Mapping[Key, JSON | None], record: ClusterRecord) -> None:
         self._write(layout, layout.objects, found, *{*CONFIGURATION} - {CLUSTER_QUEUE, LOCAL_QUEUE})

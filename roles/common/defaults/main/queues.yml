@@ -8,5 +8,7 @@ kueue_guardrails: "off"
 kueue_shapes: {}
 kueue_adopt_queues: false
 kueue_confirm_overwrite_quotas: false
+kueue_confirm_evict_work: false
+kueue_confirm_remove: false
 kueue_confirm_strand_work: false
 kueue_confirm_exceed_budget: false

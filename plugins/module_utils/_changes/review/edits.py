@@ -10,8 +10,8 @@ from ..._base.amounts import Amounts
 from ..._base.names import MANAGER
 from ..._base.objects import JSON, dig, merged
 from ..._base.patches import overwritten
-from ..._changes.queues.objects import as_spelt
 from ..._kueue.cluster_queue import BEST_EFFORT_FIFO, NO_PREEMPTION, ClusterQueue, Quota
+from ..queues.objects import as_spelt
 from .rules import flavors_in_use
 
 # What the API server fills in, under the name of whoever created the ClusterQueue.

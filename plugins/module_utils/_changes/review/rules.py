@@ -8,11 +8,11 @@ from ..._base.amounts import Amounts, above_zero, beyond, exceeding, largest, to
 from ..._base.objects import JSON, dig
 from ..._base.patches import satisfies
 from ..._base.remedies import kubectl
-from ..._changes.queues.objects import flavor_object, topology_object
 from ..._kueue.cluster_queue import TRY_PREFERRED, AdmissionCheck, ClusterQueue
 from ..._kueue.demand import Demand
 from ..._kueue.fit import misfit
 from ..._kueue.flavors import Flavor
+from ..queues.objects import flavor_object, topology_object
 
 
 def flavors_in_use(live: ClusterQueue) -> list[str]:

@@ -14,7 +14,7 @@ from ..._kueue.scheduling.queue_model import QueueModel
 from ..._kueue.scheduling.workload_info import WorkloadInfo
 from ..._live.work.scheduling import queue_model_of, read_fair_strategies, workload_info_of
 from ..._live.work.work import Work
-from .change import QueueChange
+from .queue_change import QueueChange
 
 _BY_TIMING = "Kueue's choice depends on timing: what it tries first, and whose Pods stop first."
 _NOT_WOKEN = "Kueue does not notice this change by itself. It acts when other work there next ends."
