@@ -135,7 +135,8 @@ def test_a_plan_names_the_work_and_the_rollout_agrees(rolled_out, reader):
     assert "1 would be preempted: team/low" in run.output
     install = {"inventory": with_queues(small), "kueue_rollout_stage": "install"}
     lab.ansible.playbook("rollout", **install).failed_with(*plan["unconfirmed"], "kueue_confirm_strand_work")
-    lab.ansible.playbook("rollout", **install, kueue_confirm_strand_work=True).succeeded()
+    assert plan["confirmations"] == ["kueue_confirm_evict_work", "kueue_confirm_strand_work"]
+    lab.ansible.playbook("rollout", **install, **dict.fromkeys(plan["confirmations"], True)).succeeded()
     eventually(lambda: admitted(lab, "team") == {"urgent"})
     clear_work(lab)
 
@@ -186,7 +187,7 @@ def play(lab, worlds):
 
     with lab.nothing_written():
         plan = queues("after", check=True, _mode="plan")["review"]
-    queues("after", strand_work=True)
+    queues("after", strand_work=True, evict_work=True)
     after = at_rest(lab, len(jobs))
 
     started = {name for name, (holds, *_) in after.items() if holds and not before[name][0]}

@@ -19,6 +19,7 @@ TRY_PREFERRED, RETAIN_FIRST = "TryPreferredFlavors", "RetainFirstAdmission"
 # The preemption strategies of fair sharing, in the order that Kueue recommends.
 FINAL_SHARE, INITIAL_SHARE = FAIR_STRATEGIES = "LessThanOrEqualToFinalShare", "LessThanInitialShare"
 PROVISIONING_CONTROLLER = f"{KUEUE_GROUP}/provisioning-request"
+HOLD_AND_DRAIN = "HoldAndDrain"
 NO_PREEMPTION = {
     "withinClusterQueue": "Never",
     "reclaimWithinCohort": "Never",

@@ -57,6 +57,18 @@ class LocalQueues:
     def __iter__(self) -> Iterator[LocalQueue]:
         return (queue for queues in self._by_namespace.values() for queue in queues.values())
 
+    def after(self, changes: Mapping[Place, JSON | None]) -> Self:
+        """Make the index as it will be, given each LocalQueue that changes, or None for one that goes."""
+        index = type(self)(())
+        written = (
+            LocalQueue.from_json(raw)._replace(namespace=namespace, name=name)
+            for (namespace, name), raw in changes.items()
+            if raw
+        )
+        for queue in (*(each for each in self if each.place not in changes), *written):
+            index._by_namespace.setdefault(queue.namespace, {})[queue.name] = queue
+        return index
+
     @property
     def namespaces(self) -> list[str]:
         return sorted(self._by_namespace)

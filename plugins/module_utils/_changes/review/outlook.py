@@ -1,94 +1,145 @@
-"""What would happen to the work that is there, if a change to the queues were made."""
+"""Ask the model of Kueue's scheduler what a change would start and preempt."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from ..._base.objects import JSON, grouped
-from ..._base.resources import CLUSTER_QUEUE, COHORT, Key
+from ..._base.objects import grouped
+from ..._base.resources import CLUSTER_QUEUE, COHORT, WORKLOAD, WORKLOAD_PRIORITY_CLASS, Key
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.cohorts import way_up
 from ..._kueue.scheduling.outcome import possible_outcomes
+from ..._kueue.scheduling.preemption import within_reach
 from ..._kueue.scheduling.queue_model import QueueModel
 from ..._kueue.scheduling.workload_info import WorkloadInfo
 from ..._live.work.scheduling import queue_model_of, read_fair_strategies, workload_info_of
 from ..._live.work.work import Work
+from .fates import Cause, Event, Fate
 from .queue_change import QueueChange
 
 _BY_TIMING = "Kueue's choice depends on timing: what it tries first, and whose Pods stop first."
+_ONE_BY_ONE = "Kueue gives Workloads their new priority one by one, and can preempt in between."
 _NOT_WOKEN = "Kueue does not notice this change by itself. It acts when other work there next ends."
 _TOO_MUCH = "There is too much preemption to work it out."
 _BACKS_OFF = "Evicted work there waits for its next try, and what it then meets is not worked out here."
+_PREEMPTION = Cause("work that waits can then preempt it", "Wait until that work has ended")
 _MOST_MOMENTS = 12
-_STARTS, _PREEMPTED = "start", "be_preempted"
 
-_Fate = tuple[WorkloadInfo, str, str | None]  # pylint: disable=unsupported-binary-operation
+_Foreseen = tuple[WorkloadInfo, Event, str | None]  # pylint: disable=unsupported-binary-operation
 """What happens to a Workload, and why that is not certain if it is not."""
 
 
-def outlook_of(change: QueueChange, *, shares_fairly: bool) -> JSON:
-    """List the work that would start, be preempted or be stranded, and that whose fate is open, as namespace/name.
+def scheduled_fates(change: QueueChange, *, only_evictions: bool) -> Iterator[Fate]:
+    """Yield the work that would or may start or be preempted.
 
-    `shares_fairly` says that the rollout turns fair sharing on.
+    With `only_evictions`, queues that share no quota with one that preempts are left out, and so is their work.
     """
-    snapshot, last = change.snapshot, len(change.writes)
-    strategies = read_fair_strategies(snapshot, turned_on=shares_fairly)
-
-    def model_after(writes: int, names: Collection[str] | None = None) -> QueueModel:
-        queues, mended = change.queues_after(writes, names), change.mended if writes == last else ()
-        return queue_model_of(snapshot, queues, change.cohorts_after(writes), strategies, mended)
-
-    before, after = model_after(0), model_after(last)
-    woken = _sharing_with(_retried_queues(change, after) | change.mended, after)
-    touched = woken | {name for name, queue in after.queues.items() if _differs(before.queues.get(name), queue)}
-    works = [*change.work] if touched else []
-    work_of = {info: work for work in works if work.workload and (info := workload_info_of(snapshot, work.workload))}
+    preempting = {each.name for each in (*change.snapshot.queues.values(), *change.queues.values()) if each.preempts}
+    if only_evictions and not preempting:
+        return
+    before, after = _model_after(change, 0), _model_after(change, len(change.steps))
+    of_interest = _sharing_with(preempting, before, after) if only_evictions else {*before.queues, *after.queues}
+    retried = _retried_queues(change, after) | change.mended | change.rerouted | _sharing_anew(change)
+    differing = {name for name, queue in after.queues.items() if _differs(before.queues.get(name), queue)}
+    reorders = bool(change.class_values or change.written(WORKLOAD))
+    if not (reorders or of_interest & _sharing_with(retried | differing, before, after)):
+        return
+    work_of, former_priority = _workloads_after(change)
+    woken = _sharing_with(retried | {info.cluster_queue for info in former_priority}, after)
     by_queue = grouped(work_of, lambda info: info.cluster_queue)
-
-    names: dict[tuple[str, str | None], list[str]] = defaultdict(list)
-    for group in _groups(touched, before, after):
-        in_group = [info for name in group for info in by_queue.get(name, ())]
-        on_the_way = (model_after(writes, group) for writes in _moments(change, after.only(group)))
-        for info, event, doubt in _fates(on_the_way, after.only(group), in_group):
+    for group in _groups((woken | differing) & of_interest, before, after):
+        infos, last = [info for name in group for info in by_queue.get(name, ())], after.only(group)
+        on_the_way = [_model_after(change, steps, group) for steps in _moments(change, last)] if infos else []
+        foreseen = [*_foresee(on_the_way, last, infos, only_evictions=only_evictions)]
+        evicted = {info for info, event, _doubt in foreseen if event is Event.EVICTED}
+        meanwhile = _preempted_meanwhile(on_the_way, last, infos, former_priority) - evicted
+        for info, event, doubt in (*foreseen, *((each, Event.EVICTED, _ONE_BY_ONE) for each in meanwhile)):
             why_open = doubt or (None if info.cluster_queue in woken else _NOT_WOKEN)
-            names[event, why_open].append(_name(work_of[info]))
-    doubts = sorted({doubt for _work, doubt in names if doubt})
-    return {
-        **{f"would_{event}": sorted(names[event, None]) for event in (_STARTS, _PREEMPTED)},
-        "would_strand": sorted(map(_name, filter(change.strands, works))),
-        "undetermined": [
-            {"why": doubt} | {f"may_{event}": sorted(names[event, doubt]) for event in (_STARTS, _PREEMPTED)}
-            for doubt in doubts
-        ],
-    }
+            yield Fate(work_of[info], event, _PREEMPTION if event is Event.EVICTED else None, why_open)
+
+
+def _model_after(change: QueueChange, steps: int, names: Collection[str] | None = None) -> QueueModel:
+    queues, cohorts = change.queues_after(steps, names), change.cohorts_after(steps)
+    mended = change.mended & {key.name for key, _obj in change.steps[:steps]}
+    if steps == len(change.steps):
+        mended = change.mended
+    return queue_model_of(change.snapshot, queues, cohorts, change.fair_strategies, mended, change.routes)
+
+
+def _workloads_after(change: QueueChange) -> tuple[dict[WorkloadInfo, Work], dict[WorkloadInfo, int]]:
+    """Describe each Workload as it will be. Returns their work, and the present priority of those that get another."""
+    work_of, former_priority = {}, {}
+    for work in change.keep_work():
+        if work.workload and (info := workload_info_of(change.snapshot, work.workload, change.routes)):
+            if (priority := change.priority_of(work.workload)) != info.priority:
+                info = _with_priority(info, priority)
+                former_priority[info] = work.workload.priority
+            work_of[info] = work
+    return work_of, former_priority
+
+
+def _with_priority(info: WorkloadInfo, priority: int) -> WorkloadInfo:
+    return replace(info, turn=info.turn._replace(minus_priority=-priority))
 
 
 def _moments(change: QueueChange, after: QueueModel) -> list[int]:
-    """The moments at which Kueue can see these queues partly changed, each as the number of writes made by then."""
+    """The moments at which Kueue can see these queues partly changed, each as the number of steps made by then."""
     names = {name for queue in after.queues.values() for name in (queue.name, *queue.references)}
-    moments = [made for made, key in enumerate(change.writes, 1) if key.name in names or key.resource is COHORT][:-1]
+    moments = [
+        made
+        for made, (key, _obj) in enumerate(change.steps, 1)
+        if key.name in names or key.resource in (COHORT, WORKLOAD_PRIORITY_CLASS)
+    ][:-1]
     return moments[:: 1 + len(moments) // _MOST_MOMENTS]
 
 
-def _fates(on_the_way: Iterable[QueueModel], after: QueueModel, infos: list[WorkloadInfo]) -> Iterator[_Fate]:
+def _foresee(
+    on_the_way: Sequence[QueueModel], after: QueueModel, infos: list[WorkloadInfo], *, only_evictions: bool
+) -> Iterator[_Foreseen]:
     """Yield what happens to each Workload. That is certain if the model ran, and all its runs agree."""
-    waiting = [each for each in infos if each.is_pending and after.can_ever_admit(each)]
+    models = (*on_the_way, after)
+    waiting = [each for each in infos if each.is_pending and any(model.can_ever_admit(each) for model in models)]
+    contenders = [*waiting, *(each for each in infos if not each.is_pending)]
+    exposed = {each for model in models for each in within_reach(model.queues, contenders)}
+    if only_evictions and not exposed:
+        return
     doubt = after.not_modelled and f"It depends on {after.not_modelled}, which is not worked out here."
     if any(each.backs_off for each in waiting):
         doubt = _BACKS_OFF
-    outcomes = () if doubt or not infos else possible_outcomes([*on_the_way], after, infos)
-    if waiting and not outcomes:
-        preempts = any(queue.preempts for queue in after.queues.values())
-        yield from ((each, _STARTS, doubt or _TOO_MUCH) for each in waiting)
-        yield from ((each, _PREEMPTED, doubt or _TOO_MUCH) for each in infos if each.usage and preempts)
-    for event, found in zip((_STARTS, _PREEMPTED), zip(*outcomes, strict=True), strict=False):
+    outcomes = () if doubt or not infos else possible_outcomes(on_the_way, after, infos)
+    if not outcomes:
+        yield from ((each, Event.STARTS, doubt or _TOO_MUCH) for each in waiting)
+        yield from ((each, Event.EVICTED, doubt or _TOO_MUCH) for each in exposed)
+    for event, found in zip((Event.STARTS, Event.EVICTED), zip(*outcomes, strict=True), strict=False):
         always = frozenset.intersection(*found)
         yield from ((each, event, None if each in always else _BY_TIMING) for each in frozenset.union(*found))
 
 
-def _name(work: Work) -> str:
-    return f"{work.job.namespace}/{work.job.name}"
+def _preempted_meanwhile(
+    on_the_way: Sequence[QueueModel],
+    after: QueueModel,
+    infos: list[WorkloadInfo],
+    former_priority: Mapping[WorkloadInfo, int],
+) -> set[WorkloadInfo]:
+    """Find what is preempted at the worst moment: waiting work has the higher of its priorities, the rest the lower."""
+
+    def at_worst(info: WorkloadInfo) -> WorkloadInfo:
+        choose = max if info.is_pending else min
+        return _with_priority(info, choose(info.priority, former_priority.get(info, info.priority)))
+
+    if sum(1 for each in infos if each in former_priority) <= 1:
+        return set()
+    original = {at_worst(each): each for each in infos}
+    foreseen = _foresee(on_the_way, after, [*original], only_evictions=True)
+    return {original[info] for info, event, _doubt in foreseen if event is Event.EVICTED}
+
+
+def _sharing_anew(change: QueueChange) -> set[str]:
+    """Name the queues of all cohorts, if fair sharing changes."""
+    if change.configuration is None or change.fair_strategies == read_fair_strategies(change.snapshot):
+        return set()
+    return {name for name, queue in change.queues.items() if queue.cohort}
 
 
 def _retried_queues(change: QueueChange, after: QueueModel) -> set[str]:

@@ -94,7 +94,6 @@ def _counting_harms(layout: Layout, live: ClusterQueue, after: ClusterQueue, app
 def review_change(layout: Layout, change: QueueChange, review: Review, warn: Callable[[str], None]) -> list[JSON]:
     """Note what would hurt work, in any queue that shares a cohort too. Returns the excess over new budgets."""
     snapshot, queues_after = change.snapshot, change.queues
-    change.require_no_cycle()
     shrinking = {}
     for name, before in snapshot.queues.items():
         after = queues_after.get(name, before)

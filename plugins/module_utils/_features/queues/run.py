@@ -13,9 +13,9 @@ from ..._base.resources import ADMISSION_CHECK, CLUSTER_QUEUE, COHORT, LOCAL_QUE
 from ..._changes.guardrails.run import Guardrails
 from ..._changes.queues.layout import QUEUE_NEEDS, Layout, Wanted
 from ..._changes.queues.objects import marked_active
-from ..._changes.review.outlook import outlook_of
 from ..._changes.review.queue_change import QueueChange
 from ..._changes.review.queues import excess_warning, object_harms, review_change
+from ..._changes.review.scheduling import review_fates
 from ..._changes.review.verdict import Review
 from ..._inventory.controller.requirements import weighted_by
 from ..._inventory.declaration import Declaration
@@ -147,10 +147,9 @@ class SharedQueues:
         """Conclude the review, and return what work has reserved beyond its new budget, as `excess`."""
         excess = []
         if changed:
-            change = QueueChange(layout.cluster, changed, keep_work=self.review.only_lists)
+            change = QueueChange(layout.cluster, changed.items(), shares_fairly=bool(weighted_by(self.declared)))
+            review_fates(self.review, change)
             excess = review_change(layout, change, self.review, self.warn)
-            if self.review.only_lists:
-                self.review.foresee(outlook_of(change, shares_fairly=bool(weighted_by(self.declared))))
         self.review.conclude()
         return {"excess": excess}
 

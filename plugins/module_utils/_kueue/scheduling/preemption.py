@@ -4,11 +4,45 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from operator import attrgetter
 
-from ..._base.objects import JSON, dig
+from ..._base.objects import JSON, dig, grouped
 from ..accounts import Account, Slot, Units
-from ..cluster_queue import FINAL_SHARE, INITIAL_SHARE, preempts_to_borrow
+from ..cluster_queue import FINAL_SHARE, INITIAL_SHARE, ClusterQueue, preempts_to_borrow
 from .workload_info import ReservingWorkload, WorkloadInfo, simulate_removal
+
+
+def within_reach(queues: Mapping[str, ClusterQueue], infos: Collection[WorkloadInfo]) -> set[WorkloadInfo]:
+    """Find the Workloads that the policies let waiting work preempt, whatever the quotas are.
+
+    `queues` are taken to share quota. Work that is preempted waits again, and can preempt in its turn.
+    """
+    running = {each for each in infos if not (each.is_pending or each.is_evicted)}
+    waiting, found = {*infos} - running, set[WorkloadInfo]()
+    while waiting:
+        by_queue = grouped((each for each in waiting if each.cluster_queue in queues), attrgetter("cluster_queue"))
+        heads = [min(each, key=attrgetter("turn")) for each in by_queue.values()]
+        waiting = {
+            each for each in running - found if any(_reaches(head, queues[head.cluster_queue], each) for head in heads)
+        }
+        found |= waiting
+    return found
+
+
+def _reaches(preemptor: WorkloadInfo, queue: ClusterQueue, candidate: WorkloadInfo) -> bool:
+    if candidate.cluster_queue == queue.name:
+        return _policy_allows(queue.preemption.get("withinClusterQueue"), preemptor, candidate)
+    return queue.cohort is not None and _policy_allows(
+        queue.preemption.get("reclaimWithinCohort"), preemptor, candidate
+    )
+
+
+def _policy_allows(policy: str | None, preemptor: WorkloadInfo, candidate: WorkloadInfo) -> bool:
+    if policy in (None, "Never"):
+        return False
+    mine, theirs = preemptor.turn, candidate.turn
+    is_newer = policy == "LowerOrNewerEqualPriority" and mine[:2] < theirs[:2]
+    return policy == "Any" or mine.minus_priority < theirs.minus_priority or is_newer
 
 
 @dataclass(frozen=True)
@@ -70,9 +104,7 @@ class Preemptor:
 
     def _satisfies_policy(self, candidate: ReservingWorkload, policy: str) -> bool:
         """Say whether the policy allows preempting it, and it uses what is short (SatisfiesPreemptionPolicy)."""
-        mine, theirs = self.info.turn, candidate.info.turn
-        is_newer = policy == "LowerOrNewerEqualPriority" and mine[:2] < theirs[:2]
-        is_allowed = policy == "Any" or mine.minus_priority < theirs.minus_priority or is_newer
+        is_allowed = _policy_allows(policy, self.info, candidate.info)
         return is_allowed and not candidate.usage.keys().isdisjoint(self.need_preemption)
 
     def _candidates_ordering(self, candidate: ReservingWorkload) -> tuple[bool, bool, int, float, str]:

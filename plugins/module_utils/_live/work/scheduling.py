@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from datetime import datetime
 from functools import lru_cache
+from typing import NamedTuple
 
-from ..._base.objects import dig
+from ..._base.objects import JSON, dig
 from ..._inventory.controller.requirements import shares_fairly
 from ..._kueue.accounts import in_units
 from ..._kueue.cluster_queue import FAIR_STRATEGIES, ClusterQueue
 from ..._kueue.cohorts import Cohort
+from ..._kueue.local_queue import LocalQueues
 from ..._kueue.scheduling.queue_model import QueueModel
 from ..._kueue.scheduling.workload_info import WorkloadInfo
 from ..._kueue.workloads import Workload
@@ -18,10 +20,17 @@ from ..controller.configuration import read_kueue_configuration
 from .snapshot import Snapshot
 
 
-def workload_info_of(snapshot: Snapshot, workload: Workload) -> WorkloadInfo | None:
+class Routes(NamedTuple):
+    """What decides which ClusterQueue gets the work of a namespace, where that is not as a Snapshot has it."""
+
+    local_queues: LocalQueues
+    namespace_labels: Mapping[str, Mapping[str, str]]
+
+
+def workload_info_of(snapshot: Snapshot, workload: Workload, routes: Routes | None = None) -> WorkloadInfo | None:
     """Describe a Workload for the model, or return None if it neither reserves quota nor waits in a ClusterQueue."""
     namespace, reservation = workload.namespace, workload.reservation
-    local_queue = snapshot.local_queues.get(namespace, workload.local_queue)
+    local_queue = (routes or snapshot).local_queues.get(namespace, workload.local_queue)
     if workload.is_finished or not (
         reservation or (workload.is_waiting and local_queue and not local_queue.stop_policy)
     ):
@@ -45,15 +54,17 @@ def queue_model_of(
     cohorts: Collection[Cohort],
     fair_strategies: Collection[str],
     mended: Collection[str] = (),
+    routes: Routes | None = None,
 ) -> QueueModel:
     """Build the model of these queues. `mended` names those that will be active although they are not now."""
     admitting = {
         name: each for name, each in queues.items() if not each.stop_policy and (each.is_active or name in mended)
     }
     open_to: dict[str, set[str]] = {name: set() for name in admitting}
-    for local_queue in snapshot.local_queues:
+    local_queues, labels = routes or (snapshot.local_queues, snapshot.namespace_labels)
+    for local_queue in local_queues:
         name, namespace = local_queue.cluster_queue, local_queue.namespace
-        if name in admitting and admitting[name].selects(snapshot.namespace_labels.get(namespace, {})):
+        if name in admitting and admitting[name].selects(labels.get(namespace, {})):
             open_to[name].add(namespace)
     return QueueModel(queues, cohorts, open_to, fair_strategies)
 
@@ -61,6 +72,10 @@ def queue_model_of(
 def read_fair_strategies(snapshot: Snapshot, *, turned_on: bool = False) -> list[str]:
     """Read the preemption strategies of fair sharing: none if it is off, and is not about to be `turned_on`."""
     config = read_kueue_configuration(snapshot.cluster, snapshot.installed) if snapshot.installed else {}
+    return fair_strategies_of(config, turned_on=turned_on)
+
+
+def fair_strategies_of(config: JSON, *, turned_on: bool = False) -> list[str]:
     strategies = dig(config, "fairSharing", "preemptionStrategies") or [*FAIR_STRATEGIES]
     return strategies if turned_on or shares_fairly(config) else []
 

@@ -1,0 +1,48 @@
+"""Review what happens to the work if a cluster's queues, routes, priorities or fair sharing change."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from ..._base.objects import JSON
+from ..._base.resources import LOCAL_QUEUE, Key
+from ..._kube import Cluster
+from .fates import Cause, Event, Fate, as_outlook, harms_of
+from .outlook import scheduled_fates
+from .queue_change import QueueChange
+from .verdict import Review
+
+
+def review_scheduling(
+    review: Review, cluster: Cluster, writes: Mapping[Key, JSON | None], *, configuration: JSON | None = None
+) -> None:
+    """Tell the review what these writes would start, evict and strand. The caller concludes it.
+
+    `writes` has each object that changes, in order: whole and as it will be, or None if it goes. It can be any of
+    Kueue's configuration (a ClusterQueue that is opened, a LocalQueue that leads elsewhere), a Namespace with other
+    labels, or a Workload with another priority. `configuration` is Kueue's own as it will be, if that changes.
+    Outside a plan, no work is read unless some could be harmed.
+    """
+    if writes or configuration is not None:
+        review_fates(review, QueueChange(cluster, writes.items(), configuration=configuration))
+
+
+def review_fates(review: Review, change: QueueChange) -> None:
+    change.require_no_cycle()
+    fates = [*scheduled_fates(change, only_evictions=not review.only_lists), *_stranded_by_a_move(change)]
+    review.note(harms_of(fates))
+    if review.only_lists:
+        fates += (Fate(work, Event.STRANDED) for work in change.work if change.strands(work))
+        review.foresee(as_outlook(fates))
+
+
+def _stranded_by_a_move(change: QueueChange) -> Iterator[Fate]:
+    present = (change.snapshot.local_queues.get(key.namespace or "", key.name) for key in change.written(LOCAL_QUEUE))
+    if all(each.cluster_queue == change.routes.local_queues.cluster_queue_of(*each.place) for each in present if each):
+        return
+    for work in change.work:
+        if (queue := change.queue_of(work)) != work.cluster_queue and change.strands(work):
+            cause = Cause(
+                f"ClusterQueue {queue} cannot admit that work", "Raise that queue's budget or delete the work"
+            )
+            yield Fate(work, Event.STRANDED, cause)
