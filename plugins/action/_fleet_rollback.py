@@ -18,6 +18,7 @@ from ..module_utils._base.errors import InvalidInput, printable
 from ..module_utils._base.objects import JSON, grouped
 from ..module_utils._boundary.task import CONNECTION_OPTIONS, Task
 from ..module_utils._kube import ApiError, Cluster, Request, concurrently
+from ..module_utils._records.change_log import LogEntry
 from ..plugin_utils._ansible_core import variables_of_host
 from ..plugin_utils._preloading import preload_module
 from ..plugin_utils._rollback import rollback_options
@@ -44,6 +45,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             return {"changed": False, "rollback_id": arguments["rollback_id"], "hosts": {}}
         calls = {host: params for host in batch if (params := self._params(host, arguments["rollback_id"]))}
         self._outcomes: dict[str, JSON] = {}
+        self._unlogged: dict[str, list[LogEntry]] = {host: [] for host in calls}
         sharing = grouped(calls, lambda host: json.dumps([calls[host][key] for key in _CONNECTION]))
         # The role proves every host, but only after the slowest cluster. A switch that needs mending cannot wait.
         self._proves_early = len(sharing) > 1 and len(calls) == len(batch)
@@ -88,6 +90,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             concurrently(lambda host: self._roll_back(host, calls[host], task.cluster), calls)
             if self._proves_early:
                 concurrently(lambda host: self._prove(host, calls[host], task.cluster), calls)
+            task.log([entry for host in calls for entry in self._unlogged[host]])
             return {}
 
         started = time.monotonic()
@@ -97,15 +100,22 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             self._outcomes.update({host: {"failure": outcome["msg"]} if hangs else {} for host in calls})
 
     def _roll_back(self, host: str, params: JSON, cluster: Cluster) -> None:
-        outcome = self._new_task(params, cluster).outcome_of(_MODULE.run)
+        outcome = self._run_module(host, params, cluster)
         self._outcomes[host] = {"changed": outcome["changed"], "diff": outcome.get("diff", [])}
         if not (outcome.get("failed") or self._task.no_log):
             Display().display(printable(f"[{host}] Admission is off, under the id {outcome['rollback_id']}."))
 
     def _prove(self, host: str, params: JSON, cluster: Cluster) -> None:
-        outcome = self._new_task(params | {"prove": True}, cluster).outcome_of(_MODULE.run)
+        outcome = self._run_module(host, params | {"prove": True}, cluster)
         self._outcomes[host]["changed"] |= outcome["changed"]
         self._outcomes[host]["diff"] += outcome.get("diff", [])
+
+    def _run_module(self, host: str, params: JSON, cluster: Cluster) -> JSON:
+        """Run the module, and keep its entry for the log until every host of the cluster is off."""
+        task = self._new_task(params, cluster)
+        outcome = task.outcome_of(_MODULE.run)
+        self._unlogged[host] += task.log_entries(has_failed=bool(outcome.get("failed")))
+        return outcome
 
     def _new_task(self, params: JSON, cluster: Cluster | None = None) -> Task:
         modes: dict[str, Any] = {"check_mode": False, "diff": bool(self._task.diff)}

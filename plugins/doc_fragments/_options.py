@@ -51,6 +51,19 @@ options:
     default: []
 """
 
+    LOG = r"""
+notes:
+  - What the task changes is kept in the cluster's log, which the playbook gatehouse.kueue.status shows. A failure to
+    log is only a warning.
+options:
+  reason:
+    description:
+      - Why the change is made. The log keeps the first 1000 characters, and so does a hold. A toggle keeps it too.
+      - If the task leaves it out, it is taken from the variable C(kueue_reason).
+    type: str
+    default: no reason given
+"""
+
     LEASE = r"""
 options:
   lease_seconds:

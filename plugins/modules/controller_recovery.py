@@ -16,6 +16,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.log
   - gatehouse.kueue._options.lease
 options:
   deployment:
@@ -58,6 +59,7 @@ changes:
 from ..module_utils._base.errors import raise_faults
 from ..module_utils._base.objects import JSON
 from ..module_utils._base.quantity import Quantity
+from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.controller.recovery import recover
 from ..module_utils._live.controller.memory import memory_faults
@@ -68,6 +70,7 @@ OPTIONS: JSON = {
     "replicas": {"type": "int", "default": 1},
     "timeout": {"type": "int", "default": 300},
     "lease_seconds": {"type": "int", "default": 60},
+    **LOG_OPTIONS,
 }
 
 

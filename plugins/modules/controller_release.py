@@ -20,6 +20,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.log
   - gatehouse.kueue._options.confirmations
 options:
   step:
@@ -85,6 +86,7 @@ went_back_to:
 from pathlib import Path
 
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.mode import Mode
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
@@ -108,6 +110,7 @@ OPTIONS: JSON = {
     "staging": {"type": "dict"},
     "work_before": {"type": "dict"},
     **CONFIRMATION_OPTIONS,
+    **LOG_OPTIONS,
 }
 CONSTRAINTS: JSON = {"required_if": [("step", "conclude", ["lease_holder", "chart_folder"])]}
 

@@ -17,6 +17,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.log
   - gatehouse.kueue._options.confirmations
 options:
   deployment:
@@ -59,10 +60,6 @@ options:
     description: For some projects, a LocalQueue name that takes the template's place.
     type: dict
     default: {}
-  reason:
-    description: Why. It is stored when the toggle changes.
-    type: str
-    default: no reason given
   resume_after_rollback:
     description: The ids of the rollbacks that V(enabled) and V(resuming) may lift.
     type: list
@@ -189,6 +186,7 @@ changes:
 
 from ..module_utils._base.errors import GatehouseError
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._changes.enrollment.rules import names_in
@@ -209,7 +207,6 @@ OPTIONS: JSON = {
     "projects": {"type": "dict", "default": {}},
     "project_queue_template": {"type": "str", "default": DEFAULT_TEMPLATE},
     "project_queue_overrides": {"type": "dict", "default": {}},
-    "reason": {"type": "str", "default": "no reason given"},
     "resume_after_rollback": {"type": "list", "elements": "str", "default": []},
     "rollback_id": {"type": "str"},
     "namespace_prefix": {"type": "str"},
@@ -221,6 +218,7 @@ OPTIONS: JSON = {
     "prove": {"type": "bool", "default": True},
     "planned_install": {"type": "dict"},
     **CONFIRMATION_OPTIONS,
+    **LOG_OPTIONS,
 }
 
 

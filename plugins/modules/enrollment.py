@@ -14,6 +14,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.log
   - gatehouse.kueue._options.confirmations
 options:
   namespaces:
@@ -77,6 +78,7 @@ rollback_id:
 from ..module_utils._base.errors import raise_faults
 from ..module_utils._base.names import name_faults
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._changes.enrollment.run import enrol_namespaces, withdraw_namespaces
@@ -88,6 +90,7 @@ OPTIONS: JSON = {
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "local_queue": {"type": "str"},
     **CONFIRMATION_OPTIONS,
+    **LOG_OPTIONS,
 }
 
 

@@ -15,6 +15,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.log
   - gatehouse.kueue._options.confirmations
   - gatehouse.kueue._options.naming
 options:
@@ -71,6 +72,7 @@ changes:
 from ..module_utils._base.checks import require_seconds
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.job_options import NAMING_OPTIONS, site_of
+from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.cleanup.rules import DEFAULT_GRACE_SECONDS
@@ -87,6 +89,7 @@ OPTIONS: JSON = {
     **NAMING_OPTIONS,
     "timeout": {"type": "int", "default": REMOVAL_SECONDS},
     **CONFIRMATION_OPTIONS,
+    **LOG_OPTIONS,
 }
 
 

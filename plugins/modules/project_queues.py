@@ -15,6 +15,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.log
   - gatehouse.kueue._options.confirmations
 options:
   deployment:
@@ -75,6 +76,7 @@ changes:
 from ..module_utils._base.errors import raise_faults
 from ..module_utils._base.names import name_faults
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.project_options import QUEUE_NAMING_OPTIONS
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
@@ -87,6 +89,7 @@ OPTIONS: JSON = {
     **QUEUE_NAMING_OPTIONS,
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     **CONFIRMATION_OPTIONS,
+    **LOG_OPTIONS,
 }
 
 

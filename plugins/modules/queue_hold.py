@@ -11,10 +11,13 @@ author: The gatehouse.kueue contributors (!UNKNOWN)
 description:
   - A held queue admits nothing, for any deployment. New work still joins it, and running work goes on.
   - It returns once Kueue has acted on the change. A rollout leaves a held queue held.
+  - A hold keeps its O(reason), who made it and when. Holding a queue that is held already changes none of these.
+  - Opening a queue needs O(evict_work) if its waiting work would or may preempt other work.
   - It needs Kueue's controller, whose webhook sees every change to a queue.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.log
   - gatehouse.kueue._options.confirmations
 options:
   name:
@@ -23,7 +26,8 @@ options:
   names:
     description:
       - In place of O(name), several queues. Each is a ClusterQueue, or a key of C(kueue_queues) such as V(runners).
-      - An empty list means all the queues of C(kueue_queues).
+      - An empty list means all the queues of C(kueue_queues). With O(state=open) it is refused unless those that are
+        held have one hold, and O(reason) is its reason or the same user made it and gives no other.
     type: list
     elements: str
     version_added: 0.2.0
@@ -94,9 +98,10 @@ evicted:
 from ..module_utils._base.checks import require_seconds, shown
 from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
-from ..module_utils._features.queues.hold import HOLD, HOLD_AND_EVICT, OPEN, set_stop_policies, set_stop_policy
+from ..module_utils._features.queues.hold import HOLD, HOLD_AND_EVICT, OPEN, StopPolicyChange
 
 OPTIONS: JSON = {
     "name": {"type": "str"},
@@ -106,6 +111,7 @@ OPTIONS: JSON = {
     "confirm_eviction": {"type": "str"},
     "timeout": {"type": "int", "default": 180},
     **CONFIRMATION_OPTIONS,
+    **LOG_OPTIONS,
 }
 CONSTRAINTS: JSON = {"required_one_of": [["name", "names"]], "mutually_exclusive": [["name", "names"]]}
 
@@ -118,9 +124,10 @@ def run(task: Task) -> JSON:
     if params["names"] is None and not params["name"]:
         raise InvalidInput("name is empty. Give a ClusterQueue, such as hawk-runners.")
     policy = _policy(params, check_mode=task.check_mode)
+    change = StopPolicyChange(task.writer, task.review, policy, task.reason, params["timeout"], task.warn)
     if params["name"]:
-        return set_stop_policy(task.writer, params["name"], policy, params["timeout"])
-    return {"queues": set_stop_policies(task.writer, params["names"], policy, params["timeout"])}
+        return change.apply_to_one(params["name"])
+    return {"queues": change.apply_to_several(params["names"])}
 
 
 def _policy(params: JSON, *, check_mode: bool) -> str:

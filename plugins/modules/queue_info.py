@@ -63,6 +63,8 @@ queues:
   description:
     - Each has C(name), C(partition), C(active), C(held) and Kueue's C(message); the counts C(pending), C(reserving)
       and C(admitted); and C(budget), C(reserved), C(used) and C(free), in total and for each of its C(flavors).
+    - A held queue's C(hold) says C(by) whom it was held, C(at) what time and for what C(reason). If that was done by
+      hand, it has only the time and the field C(manager).
     - Likewise C(borrowed) is what it holds beyond its budget, C(lent) the part of C(free) that the rest of its
       C(cohort) holds, and C(available) what new work can have now. The last two are null if cohorts may not be listed.
     - C(admission_checks) names its checks, and C(concurrent_admission) says whether it tries its flavors at once.

@@ -38,6 +38,7 @@ notes:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.log
   - gatehouse.kueue._options.confirmations
 options:
   deployment:
@@ -141,6 +142,7 @@ changes:
 from ..module_utils._base.errors import raise_faults
 from ..module_utils._base.names import name_faults
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.queues.run import SharedQueues
@@ -162,6 +164,7 @@ OPTIONS: JSON = {
     "adopt": {"type": "bool", "default": False},
     "timeout": {"type": "int", "default": 300},
     **CONFIRMATION_OPTIONS,
+    **LOG_OPTIONS,
 }
 
 

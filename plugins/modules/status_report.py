@@ -52,7 +52,7 @@ OPTIONS: JSON = {
 
 def run(task: Task) -> JSON:
     settings, suffix = StatusSettings.of(task.params["settings"]), task.params["file_suffix"]
-    return {"report": status_report(task.cluster, settings, file_suffix=suffix, write=not task.check_mode)}
+    return {"report": status_report(task.cluster, settings, task.warn, file_suffix=suffix, write=not task.check_mode)}
 
 
 def main() -> None:

@@ -28,6 +28,7 @@ notes:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.log
   - gatehouse.kueue._options.confirmations
 options:
   deployment:
@@ -72,6 +73,7 @@ scrapers:
 from dataclasses import fields
 
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._changes.telemetry.run import ensure_telemetry
@@ -85,6 +87,7 @@ OPTIONS: JSON = {
     "prometheus_labels": {"type": "dict", "default": {}},
     "wait_alert_seconds": {"type": "int", "default": 3600},
     **CONFIRMATION_OPTIONS,
+    **LOG_OPTIONS,
 }
 
 

@@ -19,6 +19,7 @@ notes:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.log
   - gatehouse.kueue._options.confirmations
   - gatehouse.kueue._options.lease
 requirements:
@@ -91,6 +92,7 @@ from ..module_utils._base.checks import require_seconds
 from ..module_utils._base.errors import raise_faults
 from ..module_utils._base.names import name_faults
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.uninstall.rules import require_confirmation
@@ -108,6 +110,7 @@ OPTIONS: JSON = {
     "lease_seconds": {"type": "int", "default": 60},
     "helm_binary": {"type": "path"},
     **CONFIRMATION_OPTIONS,
+    **LOG_OPTIONS,
 }
 
 

@@ -14,6 +14,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.log
   - gatehouse.kueue._options.confirmations
   - gatehouse.kueue._options.naming
 options:
@@ -97,6 +98,7 @@ from ..module_utils._base.errors import InvalidInput, raise_faults
 from ..module_utils._base.names import name_faults
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.job_options import NAMING_OPTIONS, site_of
+from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.priority import run as workload_priority
@@ -113,6 +115,7 @@ OPTIONS: JSON = {
     "priority": {"type": "int"},
     "timeout": {"type": "int", "default": 60},
     **CONFIRMATION_OPTIONS,
+    **LOG_OPTIONS,
 }
 CONSTRAINTS: JSON = {
     "required_one_of": [("job_id", "workload"), ("priority_class", "priority")],

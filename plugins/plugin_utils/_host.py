@@ -56,6 +56,17 @@ def confirmation_options(templar: Any, task: Task, given: JSON) -> JSON:
     return options | {"_confirmed_in_inventory": [*map(str, standing)]}
 
 
+def log_options(templar: Any, given: JSON) -> JSON:
+    """The reason that the run gives. One that cannot be evaluated stops any change but a rollback."""
+    try:
+        reason = None if "reason" in given else variable_value(templar, "kueue_reason")
+    except InvalidInput:
+        if given.get("state") != "rolled_back":
+            raise
+        return {}
+    return {"reason": reason} if reason else {}
+
+
 def _deployment(templar: Any) -> str | None:
     """The host's deployment: kueue_deployment, or else its name. The implicit localhost has none."""
     variables = templar.available_variables

@@ -25,11 +25,12 @@ from ansible.utils.display import Display
 from ..module_utils._base.addressing import InventoryHost
 from ..module_utils._base.errors import InvalidInput, printable
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.secrets import masked, secrets_in
 from ..module_utils._boundary.task import CONNECTION_OPTIONS, Task
 from ._failures import folded, is_in_our_role
-from ._host import confirmation_options, connection_options, inventory_host, naming_options
+from ._host import confirmation_options, connection_options, inventory_host, log_options, naming_options
 from ._settings import is_local_connection, variable_value
 
 _OBJECTS_IN_A_PAGE = 100_000
@@ -91,6 +92,8 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
         # Nothing holds up a rollback, not even a confirmation that cannot be evaluated.
         if CONFIRMATION_OPTIONS.keys() <= options.keys() and given.get("state") != "rolled_back":
             from_host |= confirmation_options(self._templar, self._task, given)
+        if LOG_OPTIONS.keys() <= options.keys():
+            from_host |= log_options(self._templar, given)
         return arguments | {name: value for name, value in from_host.items() if name not in given}
 
     def _inventory_host(self, arguments: JSON) -> InventoryHost:

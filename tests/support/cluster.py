@@ -17,6 +17,10 @@ from .kubectl import Kubectl
 _PEOPLE = ("lab-admin", "system:serviceaccount:default:")
 
 
+def _is_log(reference):
+    return (reference.get("namespace"), reference.get("name")) == ("gatehouse-kueue", "changes")
+
+
 class LabCluster:
     def __init__(self, lab, folder):
         self.lab = lab
@@ -37,8 +41,11 @@ class LabCluster:
             link.symlink_to(conda.helm(OLDEST.helm) / "helm")
         return str(link)
 
-    def audit_events(self):
-        """Every write that the admin or a test's service account attempted, except those that store nothing."""
+    def audit_events(self, *, with_log=False):
+        """Every write that the admin or a test's service account attempted, except those that store nothing.
+
+        The log of changes is left out too, unless `with_log` is true.
+        """
         lines = self.lab.audit_log.read_text().splitlines(keepends=True)
         events = (json.loads(line) for line in lines if line.endswith("\n") and any(who in line for who in _PEOPLE))
         return [
@@ -47,13 +54,15 @@ class LabCluster:
             if event["user"]["username"].startswith(_PEOPLE)
             and "dryRun" not in event["requestURI"]
             and "selfsubject" not in event["requestURI"]
+            and (with_log or not _is_log(event.get("objectRef", {})))
         ]
 
     @contextmanager
     def nothing_written(self):
-        before = len(self.audit_events())
+        before = len(self.audit_events(with_log=True))
         yield
-        assert [f"{event['verb']} {event['requestURI']}" for event in self.audit_events()[before:]] == []
+        events = self.audit_events(with_log=True)[before:]
+        assert [f"{event['verb']} {event['requestURI']}" for event in events] == []
 
     def helm(self, *arguments):
         done = subprocess.run(["helm", *arguments], env=self.env, capture_output=True, text=True, check=False)

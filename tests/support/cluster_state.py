@@ -31,6 +31,8 @@ def cluster_state(kubectl):
         place = metadata.get("namespace", "")
         if _helm_revision(obj):
             state[f"Helm release {place}/{metadata['labels']['name']}"] = metadata["labels"]["status"]
+        elif (place, metadata["name"]) == ("gatehouse-kueue", "changes"):
+            continue  # The log tells the way to a state, which differs between runs.
         elif place != "kube-system" and not metadata["name"].startswith(("system:", "kubernetes")):
             state[_steady(f"{obj['kind']} {place}/{metadata['name']}")] = _steady(obj)
     return state

@@ -69,4 +69,6 @@ def _typed(kind: Any, value: Any) -> Any:
         return kind(**known)
     if expected is dict:
         return {key: _typed(get_args(kind)[1], item) for key, item in value.items()}
+    if expected is list:
+        return [_typed(get_args(kind)[0], item) for item in value]
     return value

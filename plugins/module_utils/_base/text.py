@@ -57,6 +57,11 @@ def wrapped(text: str, bullet: str = "") -> list[str]:
     )
 
 
+def abridged(text: str, longest: int) -> str:
+    """Cut text to a length, and end it with dots if that leaves something out."""
+    return text if len(text) <= longest else f"{text[: longest - 3]}..."
+
+
 _BYTE_UNITS = (("Pi", 2**50), ("Ti", 2**40), ("Gi", 2**30), ("Mi", 2**20), ("Ki", 2**10))
 
 

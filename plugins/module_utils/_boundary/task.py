@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Self, cast
 
@@ -12,14 +12,20 @@ from ansible.module_utils.basic import AnsibleModule, env_fallback
 from .._base import remedies
 from .._base.addressing import Addressing, InventoryHost
 from .._base.errors import GatehouseError, printable
-from .._base.objects import JSON
+from .._base.objects import JSON, dig, grouped, now
+from .._base.text import abridged
 from .._changes.review.harms import Confirmation
 from .._changes.review.verdict import Review
 from .._kube import Cluster, Writer
 from .._kube.permissions import PlanningCluster
 from .._kube.waiting import progress_callback
+from .._records.change_log import LogEntry
+from .._records.names import LONGEST_REASON
 from .diffs import as_diff
 from .echo import HOLD_SECRETS, SecretHoldingType
+from .log_entries import as_logged
+from .log_options import LOG_OPTIONS
+from .log_writing import PATIENCE_SECONDS, ROLLBACK_PATIENCE_SECONDS, write_log
 from .mode import Mode
 from .plans import as_planned
 from .secrets import masked, secrets_in
@@ -77,13 +83,14 @@ class Task:
         borrowed: Cluster | None = None,
         inventory_host: Callable[[], InventoryHost] = InventoryHost,
     ) -> None:
-        """Prepare a task. Several may share a `borrowed` connection, which its lender has checked and closes."""
+        """Prepare a task. Several may share a `borrowed` connection. Its lender checks it, logs, and closes it."""
         self.params = params
         self.mode = Mode.of(params.get("_mode"), check_mode=check_mode)
         self._secrets = secrets_in(params, spec)
         self._warnings: list[str] = []
         self._warn = self._warnings.append if self.mode is Mode.PLAN else warn
         self._diff = diff
+        self._is_logged = LOG_OPTIONS.keys() <= spec.keys()
         self._borrowed = borrowed
         self._inventory_host = inventory_host
         self._reached: Cluster | None = borrowed
@@ -127,6 +134,11 @@ class Task:
             only_lists=self.mode is Mode.PLAN,
         )
 
+    @property
+    def reason(self) -> str:
+        """Why the change is made, as it may be stored. Only a module that has `LOG_OPTIONS` has one."""
+        return abridged(masked(self.params["reason"], self._secrets), LONGEST_REASON)
+
     def hide(self, words: Iterable[str]) -> None:
         """Keep further secrets out of the result and the warnings."""
         self._secrets |= {*words}
@@ -138,18 +150,46 @@ class Task:
         """The task's result. A failed one also reports what it had changed by then. `show` hears of long waits."""
         listening = progress_callback.set(lambda line: show(masked(line, self._secrets)))
         addressed = remedies.addressing.set(self._addressing)
+        has_failed = True
         try:
             result = run(self)
+            has_failed = False
         except GatehouseError as error:
             result = error.details | {"failed": True, "msg": str(error)}
         finally:
             progress_callback.reset(listening)
             remedies.addressing.reset(addressed)
-            # A worker that polls runs many tasks, and a failed one's traceback would keep its connections open.
             if self._reached and not self._borrowed:
+                self.log(self.log_entries(has_failed=has_failed))
+                # A worker that polls runs many tasks, and a failed one's traceback would keep its connections open.
                 self._reached.close()
         reports = self._review_report(has_failed="failed" in result) | self._cluster_report() | self._change_report()
         return cast("JSON", masked(reports | result, self._secrets))
+
+    def log_entries(self, *, has_failed: bool) -> list[LogEntry]:
+        """What the log is to keep of this task: one entry if it has changed something, and otherwise none."""
+        if self.check_mode or not (self._is_logged and self._writer and self._writer.changes):
+            return []
+        used = grouped(self.review.used if "review" in vars(self) else (), lambda pair: pair[0])
+        costs = {name: masked(" ".join(cost for _name, cost in pairs), self._secrets) for name, pairs in used.items()}
+        objects = as_logged(self._writer.changes, self._secrets)
+        entry = LogEntry(
+            at=now(),
+            by="",  # Asking the API server is left to `write_log`, which has a time limit.
+            reason=self.reason,
+            deployment=self.params.get("deployment") or dig(self.params, "settings", "deployment"),
+            failed=has_failed,
+            confirmations={name: abridged(cost, LONGEST_REASON) for name, cost in costs.items()},
+            objects=objects,
+            omitted_objects=len(self._writer.changes) - len(objects),
+        )
+        return [entry]
+
+    def log(self, entries: Sequence[LogEntry]) -> None:
+        """Add entries to the cluster's log. A failure is only a warning."""
+        if entries:
+            is_rollback = self.params.get("state") == "rolled_back"
+            write_log(self.cluster, entries, ROLLBACK_PATIENCE_SECONDS if is_rollback else PATIENCE_SECONDS, self.warn)
 
     def _review_report(self, *, has_failed: bool) -> JSON:
         """The review's result. A confirmation is printed with its cost by the run that uses it."""

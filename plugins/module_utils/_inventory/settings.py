@@ -153,6 +153,7 @@ class StatusSettings(HostSettings):
     job_ids: list[str]
     job_subject: object
     status_top: int
+    status_changes: int
     status_forecast: bool
     status_json: str
     status_html: str

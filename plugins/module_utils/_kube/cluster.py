@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 from .._base.errors import ClusterError, InvalidInput, Refused, some_of
 from .._base.names import MANAGER
 from .._base.objects import JSON, dig, name_of
-from .._base.resources import NAMESPACE, Resource
-from .api_errors import Conflict, NotFound, NotServed, PageExpired
+from .._base.resources import NAMESPACE, SELF_REVIEW, Resource
+from .api_errors import ApiError, Conflict, NotFound, NotServed, PageExpired
 from .connection import Connection
 from .kubeconfig import resolve_target
 from .requests import ATTEMPTS, Request, Sender, pause
@@ -25,6 +25,7 @@ Labels = Mapping[str, str | bool | Collection[str]]  # pylint: disable=unsupport
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
+UNKNOWN_USER = "unknown"
 PAGE_SIZE = 500
 # Up to this many objects, one request each is cheaper than listing them all.
 FEW = 20
@@ -49,6 +50,15 @@ class Cluster:
         """The UID of kube-system: it lasts as long as the cluster, whatever contexts and addresses are called."""
         request = Request("GET", NAMESPACE.path("kube-system"), "read the cluster's identity")
         return str(self.send(request)["metadata"]["uid"])
+
+    @cached_property
+    def user(self) -> str:
+        """The name under which the API server knows these credentials, or `unknown` if it does not tell."""
+        try:
+            review = self.send(Request("POST", SELF_REVIEW.path(), "ask who these credentials are", body={}))
+        except ApiError:
+            return UNKNOWN_USER
+        return str(dig(review, "status", "userInfo", "username", default=UNKNOWN_USER))
 
     def require_identity(self, expected: str) -> None:
         if self.identity != expected:

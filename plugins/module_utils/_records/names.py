@@ -35,6 +35,10 @@ CANARY_LABEL = f"{MANAGER}/canary"
 # The controllerName of the AdmissionCheck that gated_job approves.
 RESTART_CONTROLLER = f"{MANAGER}/restart"
 
+NO_REASON = "no reason given"
+# What the log and a hold keep of a reason.
+LONGEST_REASON = 1000
+
 _LONGEST_NAMESPACE_PREFIX = 46
 _LONGEST_NAME_PREFIX = 40
 # After any prefix it leaves a name that can be a label's value.

@@ -21,7 +21,7 @@ from .switch.rules import Switch
 
 Record = TypeVar("Record")
 
-_KEY = "record.json"
+RECORD_KEY = "record.json"
 _DEPLOYMENT = "deployment"
 
 
@@ -40,7 +40,7 @@ class RecordLost(Refused):
 
 
 def read_cluster_record(cluster: Cluster) -> ClusterRecord:
-    return _decoded(ClusterRecord, _stored(cluster, "cluster")) or ClusterRecord()
+    return _decoded(ClusterRecord, stored_config_map(cluster, "cluster")) or ClusterRecord()
 
 
 def require_cluster_record(cluster: Cluster) -> ClusterRecord:
@@ -57,11 +57,11 @@ def require_cluster_record(cluster: Cluster) -> ClusterRecord:
 
 
 def read_stage_record(cluster: Cluster) -> StageRecord:
-    return _decoded(StageRecord, _stored(cluster, "stages")) or StageRecord()
+    return _decoded(StageRecord, stored_config_map(cluster, "stages")) or StageRecord()
 
 
 def read_telemetry_record(cluster: Cluster) -> TelemetryRecord:
-    return _decoded(TelemetryRecord, _stored(cluster, "telemetry")) or TelemetryRecord()
+    return _decoded(TelemetryRecord, stored_config_map(cluster, "telemetry")) or TelemetryRecord()
 
 
 def read_deployment_record(cluster: Cluster, deployment: str) -> DeploymentRecord | None:
@@ -148,23 +148,24 @@ def _write(writer: Writer, label: str, name: str, decide: Callable[[JSON | None]
     decisions: list[Record] = []
 
     def wanted(live: JSON | None) -> JSON:
-        record, stored = decide(live), dig(live, "data", _KEY)
+        record, stored = decide(live), dig(live, "data", RECORD_KEY)
         decisions.append(record)
         try:
             if record == _decoded(type(record), live):
                 return {}
-            data = {_KEY: encode(record, stored)}
+            data = {RECORD_KEY: encode(record, stored)}
         except Damaged:
-            data = {_KEY: encode(record), "damaged.txt": stored}
+            data = {RECORD_KEY: encode(record), "damaged.txt": stored}
         if live is None:
             ensure_namespace(writer)
         return {"metadata": {"labels": {MANAGED_BY_LABEL: MANAGER, RECORD_LABEL: label}}, "data": data}
 
-    writer.reconcile(CONFIG_MAP, name, RECORD_NAMESPACE, wanted, _stored(writer.cluster, name))
+    writer.reconcile(CONFIG_MAP, name, RECORD_NAMESPACE, wanted, stored_config_map(writer.cluster, name))
     return decisions[-1]
 
 
-def _stored(cluster: Cluster, name: str) -> JSON | None:
+def stored_config_map(cluster: Cluster, name: str) -> JSON | None:
+    """Read the ConfigMap of a record, or return None if there is none."""
     with _none_before_the_first_rollout(cluster):
         return cluster.get(CONFIG_MAP, name, RECORD_NAMESPACE)
     return None
@@ -186,7 +187,7 @@ def _none_before_the_first_rollout(cluster: Cluster) -> Iterator[None]:
 
 
 def _stored_deployment(cluster: Cluster, deployment: str) -> JSON | None:
-    return _stored(cluster, f"{_DEPLOYMENT}-{deployment}")
+    return stored_config_map(cluster, f"{_DEPLOYMENT}-{deployment}")
 
 
 def _deployment_in(config_map: JSON | None, cluster: Cluster, deployment: str) -> DeploymentRecord | None:
@@ -206,7 +207,9 @@ def _deployment_in(config_map: JSON | None, cluster: Cluster, deployment: str) -
     # Another run may have made the record, and then its copy, between these two reads.
     if config_map is None and (newer := _stored_deployment(cluster, deployment)):
         return _deployment_in(newer, cluster, deployment)
-    raise RecordLost(what, deployment, switch.record, cluster_is_recorded=_stored(cluster, "cluster") is not None)
+    raise RecordLost(
+        what, deployment, switch.record, cluster_is_recorded=stored_config_map(cluster, "cluster") is not None
+    )
 
 
 def _decoded(kind: type[Record], config_map: JSON | None) -> Record | None:
@@ -215,7 +218,7 @@ def _decoded(kind: type[Record], config_map: JSON | None) -> Record | None:
 
 def _decode(kind: type[Record], config_map: JSON) -> Record:
     origin = f"The record in {CONFIG_MAP.describe(name_of(config_map), RECORD_NAMESPACE)}"
-    return decode(kind, dig(config_map, "data", _KEY, default=""), origin)
+    return decode(kind, dig(config_map, "data", RECORD_KEY, default=""), origin)
 
 
 def require_recorded_owner(record: ClusterRecord, deployment: str) -> None:

@@ -43,7 +43,7 @@ argument_specs:
         type: bool
         default: true
       kueue_hold_queues:
-        description: The queues, as ClusterQueues or as keys of kueue_queues. Empty means all of kueue_queues.
+        description: The queues, as ClusterQueues or as keys of kueue_queues. Empty means all of kueue_queues, and opens them only if that is unambiguous.
         type: list
         elements: str
         default: []

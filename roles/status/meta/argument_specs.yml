@@ -26,6 +26,10 @@ argument_specs:
         description: How many holders and waits to list for each queue.
         type: int
         default: 5
+      kueue_status_changes:
+        description: How many of the latest changes to show. With 0 the log is not read.
+        type: int
+        default: 5
       kueue_status_forecast:
         description: Say where waiting work stands, and when it should start. For named jobs too, that reads all Workloads.
         type: bool

@@ -27,6 +27,10 @@ argument_specs:
       kueue_deployment:
         description: The deployment's name, and the namespace of its Helm releases. The default is the host's name.
         type: str
+      kueue_reason:
+        description: Why a change is made. The log keeps it, and so do a toggle and a hold. Give it with -e.
+        type: str
+        default: ""
       kueue_hosts:
         description: The host pattern that the playbooks run on. Give it with -e.
         type: raw

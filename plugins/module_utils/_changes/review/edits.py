@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from itertools import product
 
 from ..._base.amounts import Amounts
+from ..._base.managed_fields import managers_of
 from ..._base.names import MANAGER
 from ..._base.objects import JSON, dig, merged
 from ..._base.patches import overwritten
@@ -33,8 +34,15 @@ def field_edits(live: JSON, wanted: JSON, applied: JSON, passed_over: Collection
     for path, now, after in overwritten(live, wanted | {"metadata": {}}):
         if path[1:2] and path[1] in passed_over:
             continue
-        if now != dig(applied, *path) and _writers_of(live, path) != {MANAGER}:
+        if now != dig(applied, *path) and {each.name for each in managers_of(live, path)} != {MANAGER}:
             yield f"{'.'.join(path)} is {_brief(now)}, and would become {_brief(after)}"
+
+
+def recorded_editors(live: JSON, wanted: JSON) -> str:
+    """Name the other managers whose fields a write would change, with the time of each. Empty if there are none."""
+    paths = (path for path, _now, _after in overwritten(live, wanted))
+    editors = {each for path in paths for each in managers_of(live, path) if each.name != MANAGER}
+    return f" (set with {' and '.join(map(str, sorted(editors)))})" if editors else ""
 
 
 def quota_edits(live: ClusterQueue, applied: ClusterQueue, after: ClusterQueue) -> Iterator[str]:
@@ -64,12 +72,6 @@ def nominal_only(queue: ClusterQueue) -> ClusterQueue:
 
 def _column(queue: ClusterQueue, flavor: str, column: str) -> Amounts:
     return next((getattr(quota, column) for quota in queue.quotas if quota.flavor.name == flavor), {})
-
-
-def _writers_of(live: JSON, path: Sequence[str]) -> set[str]:
-    """The API server notes who set each field."""
-    entries = dig(live, "metadata", "managedFields", default=())
-    return {each["manager"] for each in entries if dig(each, "fieldsV1", *(f"f:{key}" for key in path)) is not None}
 
 
 def _brief(value: object) -> str:

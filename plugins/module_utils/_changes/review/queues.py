@@ -20,7 +20,7 @@ from ..._records.applied_budget import last_applied, sharing_spec
 from ..._records.applied_manifest import applied_manifest
 from ..._records.names import RESTART_CONTROLLER
 from ..queues.layout import Layout
-from .edits import field_edits, nominal_only, quota_edits
+from .edits import field_edits, nominal_only, quota_edits, recorded_editors
 from .harms import Confirmation, Harm
 from .queue_change import QueueChange
 from .rules import admitted_twice, excess, flavors_in_use, migrates_anew, only_grows
@@ -49,7 +49,7 @@ def object_harms(layout: Layout, key: Key, live: JSON, wanted: JSON) -> Iterator
         if edits := [*quota_edits(before, replaceable, after), *field_edits(live, wanted, known, passed_over)]:
             yield Harm(
                 Confirmation.OVERWRITE_QUOTAS,
-                f"Someone edited {key} by hand: {'; '.join(edits)}.",
+                f"Someone edited {key} by hand{recorded_editors(live, wanted)}: {'; '.join(edits)}.",
                 f"Put their value into {_variable_of(layout, key)}",
                 {"edits": edits},
             )

@@ -23,6 +23,9 @@ class Review:
     outlook: dict[str, list[object]] = field(default_factory=dict)
     """What would become of the work that is there, under the keys of the plan."""
 
+    accepted: list[tuple[str, str]] = field(default_factory=list)
+    """The costs that a module's own option has confirmed, each after that option's name."""
+
     def note(self, harms: Iterable[Harm]) -> None:
         """Add harms without refusing yet, so that one refusal can name them all."""
         for harm in harms:
@@ -46,8 +49,13 @@ class Review:
     @property
     def costs(self) -> list[str]:
         """A sentence for each confirmation that was used, with what it cost."""
-        return [
-            f"Confirmed with {harm.confirmation.variable}: {harm.what}"
+        return [f"Confirmed with {name}: {cost}" for name, cost in self.used]
+
+    @property
+    def used(self) -> list[tuple[str, str]]:
+        """The name of each confirmation that was used, with what it cost."""
+        return self.accepted + [
+            (harm.confirmation.variable, harm.what)
             for harm in self.harms
             if harm.confirmation and harm.confirmation in self.confirmed
         ]

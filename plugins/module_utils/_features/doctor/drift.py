@@ -13,6 +13,7 @@ from ..._changes.enrollment.rules import namespace_labels
 from ..._changes.guardrails.run import Guardrails
 from ..._changes.queues.layout import Layout
 from ..._changes.release_state import ReleaseState
+from ..._changes.review.edits import recorded_editors
 from ..._changes.telemetry.scraping import wanted_telemetry
 from ..._inventory.controller.spec import parse_controller_spec
 from ..._inventory.declaration import Declaration
@@ -70,15 +71,18 @@ def _installation_drift(snapshot: Snapshot, settings: Settings) -> Iterator[Find
 
     rehearsal = Writer(snapshot.cluster, check_mode=True)
     layout = Layout.read(snapshot.cluster, replace(declared, names=published_queues.names), None)
+    editors = {}
     for key, live in layout.read_objects(layout.objects).items():
         if key.resource is not CLUSTER_QUEUE or key.name in published_queues.role_of_queue:
-            rehearsal.reconcile(*key, layout.objects[key], live)
+            wanted = layout.objects[key]
+            rehearsal.reconcile(*key, wanted, live)
+            editors[str(key)] = recorded_editors(live or {}, (wanted(live) if callable(wanted) else wanted) or {})
     Guardrails(snapshot.cluster, declared).apply(rehearsal)
     unwanted = published_queues.priority_classes.keys() - declared.classes
     differences += [f"it also has the class {name}" for name in sorted(unwanted)]
     # `budgets` applies amounts in seconds, and needs no registry.
     is_quick = not differences and all(only_quotas_differ(each.before, each.after) for each in rehearsal.changes)
-    differences += map(_difference, rehearsal.changes)
+    differences += [_difference(each) + editors.get(each.subject, "") for each in rehearsal.changes]
     return _drift(differences, remedies.playbook("budgets", deployment) if is_quick else reinstall)
 
 

@@ -16,6 +16,7 @@ from ..._live.work.findings import missing_queue_finding
 from ..._live.work.routing import inactivity
 from ..._live.work.snapshot import Snapshot
 from ..._records.applied_manifest import is_from_manifest
+from ..._records.hold_mark import hold_of
 
 
 def queue_findings(snapshot: Snapshot) -> Iterator[Finding]:
@@ -52,8 +53,8 @@ def _state_findings(snapshot: Snapshot, queue: ClusterQueue) -> Iterator[Finding
         then = f", then {REINSTALL}" if name in snapshot.role_of_queue else ""
         yield Finding("queue_terminating", what, f"let them end or delete them{then}")
         return
-    if queue.stop_policy:
-        what = f"ClusterQueue {name} is held, and admits nothing."
+    if hold := hold_of(queue.live):
+        what = f"ClusterQueue {name} is {hold}, and admits nothing."
         yield Finding.warning(Cause.QUEUE_HELD.published, what, remedies.open_queue(name, snapshot.record.owner))
     # A hold is the only reason that Kueue gives, though its message has the others too.
     if not queue.is_active and (queue.stop_policy is None or "is stopped, " in queue.activity):

@@ -1,53 +1,128 @@
-"""Stop and resume admission to a ClusterQueue."""
+"""Stop and resume admission to ClusterQueues."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from ..._base.errors import Refused, some_of
-from ..._base.objects import JSON, has_condition, name_of
+from ..._base.objects import JSON, has_condition, name_of, now
 from ..._base.resources import CLUSTER_QUEUE, WORKLOAD
-from ..._kube import Cluster, Need, TimedOut, Writer, concurrently, require_permissions, wait_until
+from ..._changes.review.holds import eviction_cost, service_warnings, unnamed_hold_harms
+from ..._changes.review.verdict import Review
+from ..._kube import Cluster, Forbidden, Need, TimedOut, Writer, concurrently, require_permissions, wait_until
 from ..._kueue.cluster_queue import ClusterQueue, Counts, activity_obstacle, stop_policy
 from ..._kueue.workloads import once_each
 from ..._live.kueue_api import kueue_objects
 from ..._live.queues import count_work
+from ..._live.work.listing import stream_work
+from ..._live.work.snapshot import Snapshot
+from ..._records.hold_mark import Hold, hold_annotation, hold_of
+from ..._records.names import NO_REASON
 from ..._records.store import require_cluster_record
 
 OPEN, HOLD, HOLD_AND_EVICT = "None", "Hold", "HoldAndDrain"
 
 
-def set_stop_policies(writer: Writer, names: Sequence[str], policy: str, seconds: int) -> list[JSON]:
-    """Hold or open ClusterQueues, after checking them all. A name may be a queue key, and no name means every key."""
-    cluster = writer.cluster
-    record = require_cluster_record(cluster)
-    published = record.published_queues.cluster_queues if names and record.published_queues else {}
-    wanted = [*dict.fromkeys(published.get(name, name) for name in names)] or [*record.queues.cluster_queues.values()]
-    changing = [name for name in wanted if (stop_policy(_require_queue(cluster, name)) or OPEN) != policy]
-    require_permissions(cluster, "hold or open queues", [Need("patch", CLUSTER_QUEUE, name=name) for name in changing])
-    return concurrently(lambda name: {"name": name} | set_stop_policy(writer, name, policy, seconds), wanted)
+@dataclass(frozen=True)
+class StopPolicyChange:
+    """Hold or open ClusterQueues. All of them are reviewed before the first is changed."""
 
+    writer: Writer
+    review: Review
+    policy: str
+    reason: str
+    seconds: int
+    warn: Callable[[str], None]
 
-def set_stop_policy(writer: Writer, name: str, policy: str, seconds: int) -> JSON:
-    """Set a queue's stopPolicy, and wait until Kueue has acted on it, because until then it can still admit."""
-    cluster = writer.cluster
-    before = _require_queue(cluster, name)
-    is_set = (stop_policy(before) or OPEN) == policy
-    evicted = _holders(cluster, name) if policy == HOLD_AND_EVICT else []
-    if not is_set:
-        writer.reconcile(CLUSTER_QUEUE, name, None, lambda live: live and {"spec": {"stopPolicy": policy}}, before)
-    if not writer.check_mode:
-        wait_until("Kueue to act on it", lambda: _not_in_force(cluster, name), seconds)
-        if evicted:
-            _wait_for_eviction(cluster, name, seconds)
-    counts = count_work(cluster, ClusterQueue.from_json(_require_queue(cluster, name)))
-    return {
-        "stop_policy": policy,
-        "previous_stop_policy": stop_policy(before) or OPEN,
-        "waiting": counts.pending,
-        "running": counts.reserving,
-        "evicted": evicted,
-    }
+    def apply_to_one(self, name: str) -> JSON:
+        return self._apply({name: _require_queue(self.writer.cluster, name)})[name]
+
+    def apply_to_several(self, names: Sequence[str]) -> list[JSON]:
+        """Change several queues. A name may be a queue key, and no name means every key."""
+        cluster = self.writer.cluster
+        record = require_cluster_record(cluster)
+        published = record.published_queues.cluster_queues if names and record.published_queues else {}
+        wanted = [published.get(name, name) for name in names] or [*record.queues.cluster_queues.values()]
+        queues = dict(zip(wanted, concurrently(lambda name: _require_queue(cluster, name), wanted), strict=True))
+        holds = {name: hold for name, live in queues.items() if (hold := hold_of(live))}
+        if self.policy == OPEN and holds and not names:
+            self.review.conclude(unnamed_hold_harms(holds, cluster.user, self.reason, record.owner))
+        return [{"name": name} | result for name, result in self._apply(queues).items()]
+
+    def _apply(self, queues: Mapping[str, JSON]) -> dict[str, JSON]:
+        cluster = self.writer.cluster
+        changing = {name: live for name, live in queues.items() if (stop_policy(live) or OPEN) != self.policy}
+        needed = [Need("patch", CLUSTER_QUEUE, name=name) for name in changing]
+        require_permissions(cluster, "hold or open queues", needed)
+        evicted = {name: _holders(cluster, name) if self.policy == HOLD_AND_EVICT else [] for name in queues}
+        if changing:
+            self._review(changing, evicted)
+        self._warn_of_earlier_holds(queues)
+        at = now()
+
+        def change(name: str) -> JSON:
+            if name in changing:
+                self._write(queues[name], at)
+            return self._outcome(queues[name], evicted[name])
+
+        return dict(zip(queues, concurrently(change, queues), strict=True))
+
+    def _review(self, changing: Mapping[str, JSON], evicted: Mapping[str, list[str]]) -> None:
+        if self.policy == HOLD:
+            self._warn_of_services(changing)
+        self.review.conclude()
+        # Check mode does not need that option, and lists the work in its result.
+        if not self.writer.check_mode:
+            self.review.accepted += [
+                ("confirm_eviction", eviction_cost(name, holders)) for name, holders in evicted.items() if holders
+            ]
+
+    def _warn_of_services(self, queues: Mapping[str, JSON]) -> None:
+        """Name the services that a hold endangers. Not being able to list them does not keep a queue open."""
+        try:
+            warnings = [*service_warnings(queues, stream_work(Snapshot(self.writer.cluster)))]
+        except (Forbidden, Refused) as error:
+            warnings = [f"Replaced Pods of services will wait, and which those are could not be read. {error}"]
+        for warning in warnings:
+            self.warn(warning)
+
+    def _warn_of_earlier_holds(self, queues: Mapping[str, JSON]) -> None:
+        for name, live in queues.items():
+            hold = hold_of(live)
+            if hold and stop_policy(live) == self.policy and self.reason not in (NO_REASON, hold.reason):
+                self.warn(f"ClusterQueue {name} is already {hold}. That hold stays as it is.")
+
+    def _write(self, reviewed: JSON, at: str) -> None:
+        """Set the stopPolicy together with the hold's mark. A hold that came after the review is not replaced."""
+        name, earlier = name_of(reviewed), hold_of(reviewed)
+        kept_reason = earlier.reason if earlier and self.reason == NO_REASON else None
+        hold = None if self.policy == OPEN else Hold(at, self.writer.cluster.user, kept_reason or self.reason)
+
+        def wanted(live: JSON | None) -> JSON | None:
+            if live is None or (stop_policy(live) or OPEN) == self.policy:
+                return live and {}
+            if (present := hold_of(live)) not in (None, earlier):
+                raise Refused(f"Meanwhile ClusterQueue {name} was {present}, and it stays so. Look, and run again.")
+            return {"metadata": {"annotations": hold_annotation(hold)}, "spec": {"stopPolicy": self.policy}}
+
+        self.writer.reconcile(CLUSTER_QUEUE, name, None, wanted, reviewed)
+
+    def _outcome(self, before: JSON, evicted: list[str]) -> JSON:
+        """Wait until Kueue has acted on the stopPolicy, because until then it can still admit, and count the work."""
+        cluster, name = self.writer.cluster, name_of(before)
+        if not self.writer.check_mode:
+            wait_until("Kueue to act on it", lambda: _not_in_force(cluster, name), self.seconds)
+            if evicted:
+                _wait_for_eviction(cluster, name, self.seconds)
+        counts = count_work(cluster, ClusterQueue.from_json(_require_queue(cluster, name)))
+        return {
+            "stop_policy": self.policy,
+            "previous_stop_policy": stop_policy(before) or OPEN,
+            "waiting": counts.pending,
+            "running": counts.reserving,
+            "evicted": evicted,
+        }
 
 
 def _require_queue(cluster: Cluster, name: str) -> JSON:

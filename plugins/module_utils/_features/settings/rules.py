@@ -32,6 +32,10 @@ def _at_least_one(variable: str, value: int) -> list[str]:
     return [] if value >= 1 else [f"{variable} is {value}. Use 1 or more."]
 
 
+def _not_negative(variable: str, value: int) -> list[str]:
+    return [] if value >= 0 else [f"{variable} is {value}. Use 0 or more."]
+
+
 def _deployment_faults(variable: str, value: str) -> list[str]:
     if is_system_namespace(value):
         return [f"{variable} is {value!r}, a system namespace. Choose another name."]
@@ -52,6 +56,7 @@ _CHECKS: dict[str, Callable[..., Iterable[str]]] = {
     "max_outstanding_jobs_per_user": _at_least_one,
     "request_timeout": _at_least_one,
     "rollout_batch_size": _at_least_one,
+    "status_changes": _not_negative,
     "status_top": _at_least_one,
 }
 _PARSERS: dict[str, Callable[..., object]] = {"account_limits": parse_account_limits, "namespaces": parse_namespaces}

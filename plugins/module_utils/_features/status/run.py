@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import asdict
+from itertools import islice
+
 from ..._base.files import output_paths, replace_file
 from ..._base.objects import JSON, now
 from ..._base.resources import CLUSTER_QUEUE
 from ..._inventory.settings import StatusSettings
 from ..._kube import Cluster
 from ..._live.work.snapshot import QUEUES, Snapshot
+from ..._records.change_log import MOST_ENTRIES, read_log
 from ..._records.store import read_deployment_record
 from .forecasts import Forecasts, add_forecasts
 from .job_cache import JobCache
@@ -19,9 +24,12 @@ from .report.page import status_page
 from .work_rows import WorkRows
 
 _PAGE = "kueue_status_html"
+_LOG = "the log of changes"
 
 
-def status_report(cluster: Cluster, settings: StatusSettings, *, file_suffix: str | None, write: bool) -> JSON:
+def status_report(
+    cluster: Cluster, settings: StatusSettings, warn: Callable[[str], None], *, file_suffix: str | None, write: bool
+) -> JSON:
     deployment, autoscaled = settings.deployment, settings.node_autoscaler
     named = {"kueue_status_json": settings.status_json, _PAGE: settings.status_html}
     paths = output_paths({key: name for key, name in named.items() if name}, file_suffix)
@@ -67,7 +75,12 @@ def status_report(cluster: Cluster, settings: StatusSettings, *, file_suffix: st
         )
         return found | outside.as_result()
 
+    def latest_changes() -> list[JSON]:
+        return [*map(asdict, islice(read_log(cluster, warn), min(settings.status_changes, MOST_ENTRIES)))]
+
     report |= (snapshot.if_allowed(QUEUES, about_the_cluster) or {}) if search.is_by_name else about_the_cluster()
+    # The log is one of the records, so it is not named again to someone who has not seen those.
+    report["changes"] = None if QUEUES in snapshot.unseen else snapshot.if_allowed(_LOG, latest_changes)
     if forecasts:
         add_forecasts(report["jobs"] or [], forecasts)
     report["unseen"] = sorted(snapshot.unseen.union(*(job["unseen"] for job in report["jobs"] or ())))

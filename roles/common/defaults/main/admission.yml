@@ -10,5 +10,4 @@ kueue_namespace_prefix: inspect
 kueue_label_domain: inspect-ai.metr.org
 kueue_external_submitter: false
 kueue_resume_after_rollback: []
-kueue_reason: ""
 kueue_confirm_external_submitter_off: false

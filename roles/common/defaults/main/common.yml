@@ -6,4 +6,5 @@ kueue_cluster_id: ""
 kueue_request_timeout: 30
 kueue_run_in_worker: true
 kueue_deployment: "{{ inventory_hostname }}"
+kueue_reason: ""
 kueue_hosts: all

@@ -3,6 +3,7 @@
 kueue_status_until: ""
 kueue_status_timeout: 3600
 kueue_status_top: 5
+kueue_status_changes: 5
 kueue_status_forecast: true
 kueue_status_json: ""
 kueue_status_html: ""

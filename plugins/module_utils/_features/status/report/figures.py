@@ -12,6 +12,7 @@ from ...._base.objects import JSON, dig
 from ...._base.quantity import Quantity
 from ...._base.text import amount_text, amounts_text, duration
 from ...._live.work.findings import missing_queue_finding
+from ...._records.hold_mark import Hold
 
 
 class Usage(NamedTuple):
@@ -72,6 +73,10 @@ def condition(queue: JSON) -> str:
     if queue["held"]:
         return "held"
     return "" if queue["active"] else "not active"
+
+
+def hold_text(queue: JSON) -> str | None:
+    return f"It is {Hold(**queue['hold'])}." if queue.get("hold") else None
 
 
 def work_name(entry: JSON) -> str:

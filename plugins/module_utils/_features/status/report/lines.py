@@ -9,12 +9,13 @@ from operator import not_
 from ...._base.errors import printable
 from ...._base.objects import JSON
 from ...._base.text import by_cluster, cluster_heading, duration, section, table, wrapped
-from . import figures
+from . import changes, figures
 
 _BAR = 20
 _NAME = 34
 _RESOURCE = 17
 _SUBMITTER = 16
+_CHANGE_DETAILS = 4
 
 
 def status_lines(reports: Sequence[JSON]) -> list[str]:
@@ -25,6 +26,7 @@ def status_lines(reports: Sequence[JSON]) -> list[str]:
         toggles = ", ".join(f"{each['deployment']} {figures.toggle(each)}" for each in known)
         lines += ["", cluster_heading(sharing[0]["cluster"])]
         lines += [*(wrapped(f"Admission: {toggles}.") if known else []), *_cluster(sharing[0])]
+        lines += _changes(sharing[0])
         for report in sharing:
             lines += _jobs(report)
         lines += section(
@@ -49,6 +51,15 @@ def _cluster(report: JSON) -> Iterator[str]:
         yield from ["", "Needs attention:", *(line for text in missing for line in wrapped(text, "- ")), *faults]
 
 
+def _changes(report: JSON) -> Iterator[str]:
+    """The latest changes. They are left out of an answer about some jobs, which they would bury."""
+    if report.get("changes") and report["jobs"] is None:
+        yield from ["", "Latest changes:"]
+        for entry in report["changes"]:
+            yield from wrapped(changes.headline(entry), "- ")
+            yield from _indented([line for text in changes.details(entry, _CHANGE_DETAILS) for line in wrapped(text)])
+
+
 def _fault(fault: JSON) -> list[str]:
     return [*wrapped(figures.fault_text(fault), "- "), *_next_step(fault)]
 
@@ -63,6 +74,7 @@ def _next_step(finding: JSON) -> list[str]:
 def _queue(queue: JSON) -> Iterator[str]:
     state = figures.condition(queue).upper()
     yield from wrapped(f"{queue['name']}{f' ({state})' if state else ''}: {figures.counts(queue)}")
+    yield from wrapped(figures.hold_text(queue) or "", "  ")
     rows = [
         [_cut(each.resource, _RESOURCE), _bar(each.share), each.percent.rjust(4), each.text]
         for each in figures.usages(queue)

@@ -14,13 +14,14 @@ from collections.abc import Iterable, Iterator
 
 from ...._base.objects import JSON
 from ...._base.text import amounts_text, cluster_heading, duration
-from . import figures
+from . import changes, figures
 from .page_assets import SCRIPT, STYLE
 
 _COLUMNS = (
     *("Work", "Kind", "Queue", "Submitter", "State", "Priority", "For", "Position", "Starts in"),
     *("Requests", "Cause", "Why, and what next"),
 )
+_CHANGE_DETAILS = 100
 _NEARLY_FULL = 0.9
 _compact = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -42,6 +43,7 @@ def status_page(report: JSON, work: Iterable[JSON]) -> Iterator[str]:
         _tag("div", *map(_queue, report["queues"]), class_="queues"),
         *(_tag("p", f"Exempt services, outside the quota, in {text}") for text in figures.exempt_texts(report)),
         *(_tag("p", f"Outside any quota: {text}") for text in figures.outside_texts(report)),
+        *([_changes_section(report["changes"])] if report.get("changes") else []),
         _work_section(),
     ]
     yield (
@@ -112,6 +114,7 @@ def _queue(queue: JSON) -> _Markup:
         "section",
         _tag("h2", queue["name"], *([" ", _tag("span", state, class_="fault")] if state else [])),
         _tag("p", figures.counts(queue)),
+        *([_tag("p", hold)] if (hold := figures.hold_text(queue)) else []),
         *(
             _tag("p", text)
             for text in (figures.sharing(queue), figures.not_understood(queue), *figures.preemption_texts(queue))
@@ -135,6 +138,14 @@ def _bar(label: str, share: float, text: str, tone: str = "") -> _Markup:
         _tag("span", text, title=text),
         class_="bar",
     )
+
+
+def _changes_section(entries: list[JSON]) -> _Markup:
+    def folded(entry: JSON) -> _Markup:
+        details = (_tag("p", text) for text in changes.details(entry, _CHANGE_DETAILS))
+        return _tag("details", _tag("summary", changes.headline(entry)), *details)
+
+    return _tag("section", _tag("h2", "Latest changes"), *map(folded, entries), id="changes")
 
 
 def _work_section() -> _Markup:

@@ -30,6 +30,9 @@ rect { fill: var(--use); }
 .full { fill: var(--full); }
 .waits { fill: var(--waits); }
 .fault { fill: var(--fault); color: var(--fault); }
+#changes { margin-bottom: 16px; overflow-wrap: anywhere; }
+summary { margin-top: 6px; cursor: pointer; }
+details p { margin-left: 16px; }
 #work { overflow-x: auto; }
 .controls { display: flex; flex-wrap: wrap; gap: 10px; align-items: center; margin-bottom: 8px; }
 #range { margin-left: auto; color: var(--quiet); }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from dataclasses import asdict
 from datetime import datetime
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from ...._kueue.causes import Cause, cause_result
 from ...._kueue.cluster_queue import ClusterQueue, Counts, Quota
 from ...._kueue.workloads import Preemption, Turn
 from ...._live.work.work import Work
+from ...._records.hold_mark import hold_of
 from .jobs import admission_state
 
 
@@ -140,10 +142,12 @@ def _preemption(work: Work, preemption: Preemption, holder_names: Mapping[str, s
 
 
 def queue_result(queue: ClusterQueue) -> JSON:
+    hold = hold_of(queue.live)
     return {
         "name": queue.name,
         "active": queue.is_active,
         "held": queue.stop_policy is not None,
+        "hold": hold and asdict(hold),
         "message": queue.activity,
         "concurrent_admission": queue.concurrent_admission is not None,
         "cohort": queue.cohort,

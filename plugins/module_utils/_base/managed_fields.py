@@ -1,0 +1,27 @@
+"""Who set a field of an object and when, as the API server recorded it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .objects import JSON, dig
+
+
+class FieldManager(NamedTuple):
+    """A program that wrote to an object, such as kubectl-edit, and the time of its last write."""
+
+    name: str
+    time: str
+
+    def __str__(self) -> str:
+        return f"{self.name} at {self.time}" if self.time else self.name
+
+
+def managers_of(live: JSON, path: Sequence[str]) -> set[FieldManager]:
+    """The managers that own the field, or something within it."""
+    return {
+        FieldManager(entry.get("manager", "unknown"), entry.get("time", ""))
+        for entry in dig(live, "metadata", "managedFields", default=())
+        if dig(entry, "fieldsV1", *(f"f:{key}" for key in path)) is not None
+    }
