@@ -21,6 +21,7 @@ from lab.supervisor.control_plane import ControlPlane
 from lab.supervisor.egress import EgressProxy
 from lab.supervisor.garbage_collector import keep_garbage_collector_current
 from lab.supervisor.kubelet import Kubelet
+from lab.supervisor.pod_logs import PodLogs
 from lab.supervisor.ports import reserve_port
 from lab.supervisor.seed import add_kwok_nodes, seed
 
@@ -33,7 +34,7 @@ def start_with_kwok(state: State, children: Children) -> ControlPlane:
     api = control_plane.api
     kubelet = Kubelet(control_plane, children, toolchain.kueue, state.pods)
     _in_background(kubelet.run)
-    _in_background(EgressProxy(api, kubelet).serve_forever)
+    _in_background(EgressProxy(api, kubelet, PodLogs(control_plane.credentials, kubelet)).serve_forever)
     add_kwok_nodes(api)
     return control_plane
 

@@ -42,6 +42,10 @@ class Children:
             self._records.add(name, child.pid)
         return child
 
+    def log(self, name: str) -> Path:
+        """Return the log that all processes of this name share."""
+        return self._state.log(name)
+
     def kill_all(self) -> None:
         """End every child at once, and start no more. A lab holds nothing worth an orderly shutdown."""
         with self._lock:

@@ -27,6 +27,7 @@ class Container:
 
     _process: Child
     _settings: LocalSettings
+    _output_starts: int
 
     def __init__(self, pod: Json, control_plane: ControlPlane, children: Children, binary: Path, folder: Path) -> None:
         """Keep the container's files in `folder`."""
@@ -53,6 +54,7 @@ class Container:
         config_file.write_text(config)
         arguments = [argument.replace(CONFIG_MOUNT, str(config_file)) for argument in arguments]
         self.out_of_memory = False
+        self._output_starts = self._children.log("kueue").stat().st_size
         self._process = self._children.start("kueue", [self._binary, *arguments], {"KUBECONFIG": str(kubeconfig)})
 
     def refresh_certificates(self) -> None:
@@ -68,6 +70,12 @@ class Container:
             staged.write_bytes(base64.b64decode(certificates[name]))
             staged.replace(volume / name)
         self._certificates = certificates
+
+    def output(self) -> bytes:
+        """Return the controllers' shared log, from the moment at which this process started."""
+        with self._children.log("kueue").open("rb") as log:
+            log.seek(self._output_starts)
+            return log.read()
 
     def is_running(self) -> bool:
         """Tell whether the process runs."""

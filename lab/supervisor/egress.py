@@ -9,6 +9,7 @@ from socketserver import ThreadingUnixStreamServer
 
 from lab.supervisor.api import Api
 from lab.supervisor.kubelet import Kubelet
+from lab.supervisor.pod_logs import KUBELET_PORT, PodLogs
 from lab.supervisor.ports import LOOPBACK
 
 # Also in manifests/egress-selector.yaml. It is relative to the working folder, as a socket's path must be short.
@@ -16,16 +17,17 @@ SOCKET = "egress.sock"
 
 
 class EgressProxy(ThreadingUnixStreamServer):
-    """An HTTP CONNECT proxy that reaches ready controller Pods and refuses all else."""
+    """An HTTP CONNECT proxy that reaches ready controller Pods and their logs, and refuses all else."""
 
     daemon_threads = True
     request_queue_size = socket.SOMAXCONN
 
-    def __init__(self, api: Api, kubelet: Kubelet) -> None:
+    def __init__(self, api: Api, kubelet: Kubelet, logs: PodLogs) -> None:
         """Listen on the socket that the API server's egress selector names."""
         super().__init__(SOCKET, _Tunnel)
         self._api = api
         self._kubelet = kubelet
+        self.logs = logs
 
     def connect(self, address: str) -> socket.socket:
         """Connect to a Pod behind the Service at `address`, which is a cluster IP and a port."""
@@ -43,6 +45,12 @@ class _Tunnel(BaseHTTPRequestHandler):
     server: EgressProxy
 
     def do_CONNECT(self) -> None:
+        if self.path == f"{LOOPBACK}:{KUBELET_PORT}":
+            with suppress(OSError):
+                self.send_response_only(HTTPStatus.OK)
+                self.end_headers()
+                self.server.logs.answer(self.connection)
+            return
         try:
             pod = self.server.connect(self.path)
         except OSError:

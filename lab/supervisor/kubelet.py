@@ -39,6 +39,11 @@ class Kubelet:
             elif "deletionTimestamp" in pod["metadata"]:
                 self._workers[uid].terminate()
 
+    def crash_log(self, namespace: str, pod: str) -> bytes | None:
+        """Return what a Pod's container wrote before it last crashed, if it has."""
+        logs = (worker.crash_log for worker in self._workers.copy().values() if worker.name == (namespace, pod))
+        return next(logs, None)
+
     def endpoint(self, service: Json, target_port: int | str) -> int | None:
         """Return the local port that stands for `target_port` on one of the Service's ready Pods, if it has any."""
         workers = [worker for worker in self._workers.copy().values() if worker.serves(service)]

@@ -24,6 +24,8 @@ class PodWorker:
         """Look after `pod`, once `run` is called."""
         self.container = container
         self._metadata = pod["metadata"]
+        self.name = self._metadata["namespace"], self._metadata["name"]
+        self.crash_log: bytes | None = None
         self._path = f"/api/v1/namespaces/{self._metadata['namespace']}/pods/{self._metadata['name']}"
         self._api = api
         self._status = PodStatus(pod)
@@ -39,6 +41,7 @@ class PodWorker:
             if self._terminating.is_set():
                 self._status.ended(exit_code)
                 break
+            self.crash_log = self.container.output()
             self._status.crashed(exit_code, back_off, out_of_memory=self.container.out_of_memory)
             self._report()
             self._terminating.wait(back_off)

@@ -4,6 +4,7 @@ import yaml
 
 from lab.supervisor.api import Api, Json
 from lab.supervisor.control_plane import MANIFESTS
+from lab.supervisor.ports import LOOPBACK
 from lab.waiting import wait_until
 
 NODE_NAMES = ("node-1", "node-2", "node-3")
@@ -31,7 +32,8 @@ def add_kwok_nodes(api: Api) -> None:
 
 def _node(name: str) -> Json:
     labels = {"kubernetes.io/hostname": name, "kubernetes.io/arch": "amd64", "kubernetes.io/os": "linux"}
+    addresses = [{"type": "InternalIP", "address": LOOPBACK}]
     return {
         "metadata": {"name": name, "labels": labels},
-        "status": {"capacity": NODE_RESOURCES, "allocatable": NODE_RESOURCES},
+        "status": {"capacity": NODE_RESOURCES, "allocatable": NODE_RESOURCES, "addresses": addresses},
     }
