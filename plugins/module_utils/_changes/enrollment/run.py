@@ -80,6 +80,12 @@ class Enrollment:
             )
         ]
         faults += () if self._is_planned else self._selector_faults()
+        if self._installation.is_external and self.unenrolled:
+            coming = {
+                name: labels_of(self._namespaces.get(name)) | labels_of(self._wanted_namespace(name))
+                for name in self.unenrolled
+            }
+            faults += read_live_kueue(self._cluster).selection_faults(coming)
         if self._installation.controller_namespace in self._roles:
             faults.append(f"Namespace {self._installation.controller_namespace} is Kueue's own. Remove it.")
         raise_refusals(faults)
@@ -209,8 +215,9 @@ class Enrollment:
     def _newly_managed(self) -> set[str]:
         managed_label = self._published_queues.names.managed_label
         unmanaged = {name for name, ns in self._namespaces.items() if labels_of(ns).get(managed_label) != "true"}
-        if unmanaged and self._installation.is_external and read_live_kueue(self._cluster).manages_every_namespace:
-            return set()
+        if unmanaged and self._installation.is_external:
+            theirs = read_live_kueue(self._cluster)
+            return {name for name in unmanaged if not theirs.manages(labels_of(self._namespaces[name]))}
         return unmanaged
 
     @cached_property

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 
 from ..._base.amounts import read_amounts
 from ..._base.documents import require_plain
+from ..._base.errors import Refused
 from ..._base.names import ours
 from ..._base.objects import JSON, fingerprint, merged
 from ..._base.patches import without_nulls
 from ..._inventory.declared import plain_queue
-from ..._records.names import CANARY_LABEL, ROLE_OF_QUEUE_KEY
+from ..._live.controller.live_kueue import LiveKueue
+from ..._records.names import CANARY_LABEL, ROLE_OF_QUEUE_KEY, QueueNames
 from ..._records.records import ClusterRecord, PublishedQueues, TelemetryRecord
 from ..job_names import Site
 from ..runners.release import Admission
@@ -110,6 +112,19 @@ def scratch_queue_name(queue_key: str) -> str:
 def scratch_role(queue_key: str) -> str:
     """A role that the shared queues do not select."""
     return f"canary-{ROLE_OF_QUEUE_KEY[queue_key]}"
+
+
+def scratch_namespace_labels(kueue: LiveKueue, names: QueueNames) -> dict[str, str]:
+    """The labels with which someone else's Kueue looks at the canary's namespaces. Refuses if there are none."""
+    given = {"kubernetes.io/metadata.name": SCRATCH} | names.enrollment_labels(scratch_role("runners"))
+    added = {key: value for key, value in kueue.wanted_labels.items() if key not in given}
+    if not kueue.selects(added | given):
+        raise Refused(
+            "The canary cannot run, because no label makes the namespace selector of someone else's Kueue select its "
+            f"namespaces. Have that Kueue select {names.managed_label}=true, or roll out with "
+            "-e kueue_rollout_stage=validate and then run gatehouse.kueue.enroll."
+        )
+    return added
 
 
 def scratch_queue(queue_key: str, published_queues: PublishedQueues) -> JSON:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..._base.errors import some_of
 from ..._base.objects import JSON, condition_of, dig, is_terminating, merged, name_of
@@ -13,8 +13,10 @@ from ..._kueue.cluster_queue import activity_obstacle
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE, QUEUE_LABEL
 from ..._kueue.workloads import Workload
+from ..._live.controller.configuration import read_live_kueue
 from ..._records.names import ROLE_OF_QUEUE_KEY
 from ..._records.records import PublishedQueues
+from ..._records.store import read_cluster_record
 from ..runners.submission import parse_submission
 from ..runners.submit import Submitter
 from ..sandboxes.release import Sandbox
@@ -66,8 +68,12 @@ class Scratch:
         self._settings = settings
         # Not the task's writer: what is removed again is no change.
         self._writer = Writer(cluster, check_mode=False)
+        self._site = SCRATCH_SITE
 
     def prepare(self) -> None:
+        if read_cluster_record(self.cluster).is_external:
+            selected = canary.scratch_namespace_labels(read_live_kueue(self.cluster), self._published_queues.names)
+            self._site = replace(SCRATCH_SITE, namespace_labels=selected | SCRATCH_LABELS)
         self._create(NAMESPACE, {"metadata": {"name": SCRATCH, "labels": SCRATCH_LABELS}})
         for queue_key in ROLE_OF_QUEUE_KEY:
             self._create(CLUSTER_QUEUE, canary.scratch_queue(queue_key, self._published_queues))
@@ -80,11 +86,11 @@ class Scratch:
         template = self._settings.pod_spec(overlay)
         job = {"id": job_id, "type": job_type, "subject": SCRATCH, "priority": priority, "template": template}
         admission = canary.scratch_admission(self._published_queues)
-        Submitter(self._writer, self._helm, SCRATCH_SITE, lambda: admission).submit(parse_submission(job))
+        Submitter(self._writer, self._helm, self._site, lambda: admission).submit(parse_submission(job))
         return ScratchWork(self.cluster, JOB, job_id, SCRATCH_SITE.runner_namespace(job_id))
 
     def start_service(self, runner: ScratchWork) -> ScratchWork:
-        sandbox = Sandbox(SCRATCH_SITE, runner.name, "canary", self._settings.sandbox_values())
+        sandbox = Sandbox(self._site, runner.name, "canary", self._settings.sandbox_values())
         if self._settings.has_sandbox_chart:
             name = install_sandbox(self._writer, self._helm, sandbox)["services"]["default"]
         else:

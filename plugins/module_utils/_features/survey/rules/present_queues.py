@@ -161,8 +161,9 @@ def _their_namespaces(seen: Seen, declared: Declaration) -> Iterator[Noted]:
             or foreign_namespace_fault(namespace, seen.deployment)
         ):
             continue
-        if declared.all_queues[queue].selects(labels_of(namespace)):
-            kueue = seen.their_kueue
+        kueue = seen.their_kueue
+        is_ignored = kueue and not kueue.selects(labels_of(namespace) | declared.names.enrollment_labels(queue))
+        if declared.all_queues[queue].selects(labels_of(namespace)) and not is_ignored:
             takes_pods = kueue and POD.framework in kueue.frameworks and kueue.manages(labels_of(namespace))
             services = QUEUE if takes_pods and local_queue == DEFAULT_LOCAL_QUEUE else EXEMPT
             yield Noted(
