@@ -30,6 +30,10 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [create, delete]
+  # Why the controller crashes
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
   # sizing reads the controller's memory
   - apiGroups: [metrics.k8s.io]
     resources: [pods]

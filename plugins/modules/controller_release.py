@@ -13,7 +13,9 @@ description:
   - V(prepare) refuses a second owner and someone else's Kueue, recovers a release that a killed run left pending,
     undoes hand edits, and says whether the chart has to be installed.
   - Before an upgrade it also checks versions, CRDs and memory, saves Kueue's objects, and rewrites those that
-    the new version could not read. Under someone else's Kueue it only reads that one, and records it.
+    the new version could not read. It refuses a change that would harm work, unless that is confirmed.
+  - Under someone else's Kueue it only reads that one, and records it. With O(remove) it hands over a Kueue that the
+    collection installed.
   - V(conclude) applies the chart once more if Helm did not finish, this time repeating each request that fails. It
     waits for the controller, and goes back to the last working revision if that does not become ready,
     or if work was evicted or escaped its queue.
@@ -98,7 +100,7 @@ from ..module_utils._features.controller.staging import StagedChart
 from ..module_utils._helm.command import Helm
 from ..module_utils._inventory.controller.compatibility import require_supported
 from ..module_utils._inventory.controller.spec import parse_controller_spec
-from ..module_utils._inventory.settings import ControllerSettings
+from ..module_utils._inventory.settings import ControllerSettings, RolloutSettings
 from ..module_utils._records.store import read_cluster_record
 
 OPTIONS: JSON = {
@@ -118,7 +120,9 @@ CONSTRAINTS: JSON = {"required_if": [("step", "conclude", ["lease_holder", "char
 def run(task: Task) -> JSON:
     params, settings = task.params, ControllerSettings.of(task.params["settings"])
     if settings.controller_external:
-        return adopt_controller(task.writer, settings, task.warn)
+        rollout = RolloutSettings.if_evaluated(params["settings"])
+        runs_canary = rollout is not None and rollout.rollout_stage in ("canary", "expand")
+        return adopt_controller(task.writer, settings, task.review, task.warn, runs_canary=runs_canary)
 
     installed = read_cluster_record(task.cluster).controller
     spec = parse_controller_spec(settings, installed.version if installed else None)
@@ -126,8 +130,9 @@ def run(task: Task) -> JSON:
     for warning in spec.warnings:
         task.warn(warning)
     if task.mode is Mode.PLAN and not may_read_release(task.cluster, spec):
-        return plan_from_record(task.writer, spec, settings.deployment)
-    release = ControllerRelease(task.writer, Helm(task.cluster, settings.helm_binary), spec, settings, task.warn)
+        return plan_from_record(task.writer, spec, settings.deployment, task.review, task.warn)
+    helm = Helm(task.cluster, settings.helm_binary)
+    release = ControllerRelease(task.writer, helm, spec, settings, task.review, task.warn)
     if params["step"] == "prepare":
         return release.prepare(params["staging"])
     work_before = WorkBefore(**params["work_before"]) if params["work_before"] else None

@@ -128,7 +128,7 @@ def run(task: Task) -> JSON:
         backup_path=params["backup_path"],
         timeout=params["timeout"],
         lease_seconds=params["lease_seconds"],
-        warn=task.warn,
+        review=task.review,
     ).run()
 
 

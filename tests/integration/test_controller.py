@@ -212,7 +212,7 @@ def test_a_chart_value_is_applied_and_never_printed(bare):
 
     first, planned = output("hush-old", "rollout", "-e", "kueue_run_in_worker=false"), output("hush-new", "plan")
     assert "hush-old" in bare.helm("get", "values", "kueue", "--namespace", "kueue-system")
-    removed = install(bare, "--diff", "-vv").succeeded().output
+    removed = install(bare, "--diff", "-vv", kueue_confirm_remove=True).succeeded().output
     assert "hush-" not in first + planned + removed
     assert "password: '********'" in first
     assert "(changed)" in planned

@@ -12,6 +12,7 @@ from tests.support.ansible import CHECKOUT, lab_inventory
 from tests.support.charts import chart_copy
 from tests.support.isolation import stage
 from tests.support.kubectl import CONTROLLER, eventually
+from tests.support.runs import Run
 from tests.support.sockets import closed_port
 
 GPU = "nvidia.com/gpu"
@@ -237,8 +238,16 @@ def test_an_upgrade_that_evicts_work_goes_back_with_the_raised_memory(busy):
     eventually(lambda: busy.kubectl.items("pods", "team", "job-name=never-ready"))
     same = chart_copy(busy, "same", patch=1, widget_versions=["v1"])
     impatient = {"waitForPodsReady": {"timeout": "1s"}}
-    run = busy.ansible.playbook("rollout", inventory=inventory(), kueue_controller_config=impatient, **same)
-    run.failed_with("Admitted work was evicted", "Job team/never-ready (PodsReadyTimeout)", "went back")
+    with busy.nothing_written():
+        run = busy.ansible.playbook("rollout", inventory=inventory(), kueue_controller_config=impatient, **same)
+    run.failed_with("Job team/never-ready", "waitForPodsReady", "kueue_confirm_evict_work")
+
+    faster = {"clientConnection": {"qps": 400}}
+    process = busy.ansible.start("rollout", inventory=inventory(), kueue_controller_config=faster, **same)
+    eventually(lambda: busy.kubectl.get("configmap", "upgrade", "gatehouse-kueue"))
+    busy.kubectl.evict("never-ready", "team")
+    output, _ = process.communicate()
+    Run(process.returncode, output).failed_with("Admitted work was evicted", "Job team/never-ready", "went back")
     assert controller_memory(busy) == "3Gi"
 
 
@@ -258,8 +267,8 @@ def test_no_revert_loses_a_stored_crd_version(busy):
     run.failed_with("did not go back", "lacks v2 of the CRD widgets.example.org")
 
     # The way out is forward, past the crashing Pod. Here the inventory also meets the raised memory.
-    enough = {"limits": {"memory": "4Gi"}}
-    busy.ansible.playbook("rollout", inventory=inventory(), kueue_controller_resources=enough, **storing_v2).succeeded()
+    enough = {"kueue_controller_resources": {"limits": {"memory": "4Gi"}}, "kueue_confirm_remove": True}
+    busy.ansible.playbook("rollout", inventory=inventory(), **enough, **storing_v2).succeeded()
     record = json.loads(busy.kubectl.get("configmap", "cluster", "gatehouse-kueue")["data"]["record.json"])
     assert (controller_memory(busy), record["raised_memory"]) == ("4Gi", None)
 

@@ -29,7 +29,7 @@ STAGING = {
     "kueue_namespaces": [{"name": "team", "role": "runner"}],
     "kueue_integrations": ["Job", "Pod", "StatefulSet", "JobSet"],
 }
-CONFIRMED = {"kueue_uninstall_confirm": "staging"}
+CONFIRMED = {"kueue_uninstall_confirm": "staging", "kueue_confirm_remove": True}
 
 
 class Life:
@@ -233,9 +233,19 @@ def littered(life, emptied):
 
 
 @pytest.mark.usefixtures("littered")
+def test_h19_someone_elses_flavor_goes_only_with_a_confirmation(life):
+    with life.cluster.nothing_written():
+        refused = life.uninstall()["msg"]
+        confirmed = life.uninstall(check=True, remove=True)
+    assert "ResourceFlavor spare" in refused
+    assert refused.endswith("kueue_confirm_remove=true")
+    assert "Confirmed with kueue_confirm_remove" in str(confirmed["warnings"])
+
+
+@pytest.mark.usefixtures("littered")
 def test_check_mode_shows_the_uninstall_and_writes_nothing(life):
     with life.cluster.nothing_written():
-        planned = life.uninstall(check=True, diff=True)
+        planned = life.uninstall(check=True, diff=True, remove=True)
 
     assert life.backups() == []
     assert planned["cron_jobs"] == ["team/nightly"]

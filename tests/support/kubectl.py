@@ -109,6 +109,22 @@ class Kubectl:
         self.delete(*old.values())
         eventually(lambda: old.keys().isdisjoint(by_uid()))
 
+    def evict(self, job, namespace):
+        """Evict a Job's Workload, as a faulty controller might."""
+        (name,) = (each for each in self.names("workloads", namespace) if each.startswith(f"job-{job}-"))
+        evicted = {
+            "type": "Evicted",
+            "status": "True",
+            "reason": "NodeFailures",
+            "message": "",
+            "lastTransitionTime": "2020-01-01T00:00:00Z",
+        }
+        others = [
+            each for each in self.get("workload", name, namespace)["status"]["conditions"] if each["type"] != "Evicted"
+        ]
+        patch = json.dumps({"status": {"conditions": [*others, evicted]}})
+        self("patch", "workload", name, "-n", namespace, "--subresource=status", "--type=merge", "-p", patch)
+
     def finish_job(self, name, namespace):
         """End a running Job well."""
         for pod in self.names("pods", namespace, f"job-name={name}"):

@@ -199,6 +199,25 @@ def test_what_would_break_kueue_or_a_promise_is_refused(given, words):
         spec(**given)
 
 
+@pytest.mark.parametrize(
+    ("given", "named"),
+    [
+        ({"controller_config": {"waitForPodsReady": {"enable": False}}}, "config.waitForPodsReady.enable is a key of"),
+        ({"controller_config": {"fairSharing": {"enable": True}}}, "config.fairSharing.enable is a key of"),
+        ({"controller_config": {"integrations": {"podOptions": {}}}}, "config.integrations.podOptions is a key of"),
+        ({"integrations": ["Job", "SparkApplication"]}, "gates.SparkApplicationIntegration to true"),
+    ],
+)
+def test_h17_what_would_crash_kueue_is_refused_by_name(given, named):
+    with pytest.raises(InvalidInput, match=re.escape(named)):
+        spec(**given)
+
+
+def test_h17_spark_passes_with_its_gate():
+    gate = {"SparkApplicationIntegration": True}
+    assert spec(integrations=["Job", "SparkApplication"], controller_feature_gates=gate).gates.items() >= gate.items()
+
+
 def test_a_misspelt_chart_value_warns():
     values = {"enablePromethus": True, "controllerManager": {"hostnetwork": True, "dnsPolicy": "Default"}}
     assert [warning.partition("values.")[2] for warning in spec(controller_values=values).warnings] == [

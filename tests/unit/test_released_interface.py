@@ -22,6 +22,9 @@ CHANGED_ON_PURPOSE = {
     "variables.kueue_controller_replicas.default is None, and was 1": (
         "Production gets two replicas, so Jobs can still be created while one restarts."
     ),
+    "variables.kueue_integrations.default is None, and was ['Job', 'Pod', 'StatefulSet']": (
+        "A lost variable no longer removes the integrations that it had added. The same three are still the default."
+    ),
 }
 
 

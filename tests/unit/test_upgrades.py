@@ -1,10 +1,15 @@
 """Which upgrades may happen, what harm they show, and what someone else's Kueue promises."""
 
+import json
+
 import pytest
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.stored import encode
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.controller import rules as upgrades
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.controller.damage import as_record
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.controller.spec import parse_controller_spec
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.settings import ControllerSettings
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.versions import KueueVersion
+from ansible_collections.gatehouse.kueue.plugins.module_utils._live.controller.crash_log import last_error
 from ansible_collections.gatehouse.kueue.plugins.module_utils._live.controller.live_kueue import (
     LiveKueue,
     gates_in_flags,
@@ -114,3 +119,29 @@ def test_broken_promises(config, hook, flags, broken):
 )
 def test_gates_are_read_from_flags_as_the_controller_reads_them(arguments, gates):
     assert gates_in_flags(arguments) == gates
+
+
+def test_h19_the_record_of_an_upgrade_fits_a_config_map_under_any_backlog():
+    uids = [f"{number:012}" for number in range(50_000)]
+    work = upgrades.WorkBefore(dict.fromkeys(uids, "2027-01-01T00:00:00Z"), uids)
+    assert len(encode(as_record(work, 1))) < 2**20 * 0.7
+
+
+def log_line(level, **fields):
+    return json.dumps({"level": level, **fields})
+
+
+@pytest.mark.parametrize(
+    ("lines", "quoted"),
+    [
+        ([log_line("error", msg="first"), log_line("error", msg="Unable", error="bad key")], "Unable: bad key"),
+        ([log_line("error", msg="Unable", config="hush"), log_line("info", msg="Loaded", config="hush")], "Unable"),
+        (["panic: nil map", "goroutine 1 [running]:"], "panic: nil map"),
+        ([log_line("info", msg="Loaded", config="hush"), "[1, 2]", "null"], None),
+        ([log_line("error", msg="Get https://me:hush@host/x")], "Get https://********@host/x"),
+        ([log_line("error", msg="sent Bearer hush-hush-hush")], "sent Bearer ********"),
+        ([log_line("error", msg='token: "hush-hush-hush"')], 'token: "********"'),
+    ],
+)
+def test_h17_the_last_error_of_a_log_is_quoted_without_credentials(lines, quoted):
+    assert last_error("\n".join(lines)) == quoted

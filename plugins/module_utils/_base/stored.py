@@ -13,6 +13,8 @@ from .objects import JSON
 FORMAT_VERSION = 1
 # Marks a field that came later. While it is empty it is not stored, so that earlier texts stay as they are.
 ONLY_IF_SET = {"only_if_set": True}
+# Marks such a field of a record within a record, where None means that it is not known.
+ONLY_IF_KNOWN = {"only_if_known": True}
 Record = TypeVar("Record")
 
 
@@ -32,6 +34,10 @@ def stored_as(key: str) -> dict[str, str]:
 def encode(record: Any, stored: str | None = None, version: int = FORMAT_VERSION) -> str:
     """The text to store. Keys that a later release added to the stored text stay."""
     values = asdict(record)
+    for part in (each for each in fields(record) if is_dataclass(getattr(record, each.name))):
+        for each in fields(getattr(record, part.name)):
+            if each.metadata == ONLY_IF_KNOWN and values[part.name][each.name] is None:
+                del values[part.name][each.name]
     own = {_key(each): values[each.name] for each in fields(record)}
     document = (json.loads(stored) if stored else {}) | own | {"version": version}
     unset = {each.name for each in fields(record) if each.metadata == ONLY_IF_SET and not document[each.name]}

@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import Self
 
 from .._base import remedies
-from .._base.errors import InvalidInput, Refused
+from .._base.errors import InvalidInput, Refused, raise_refusals
 from .._base.libraries import yaml
 from .._base.objects import JSON, dig, helm_release_of, name_of
 from .._base.quantity import Quantity
-from .._base.resources import API_SERVICE, WORKLOAD
+from .._base.resources import API_SERVICE, WORKLOAD, Resource
 from .._helm.command import Helm, HelmError
 from .._helm.releases import ReleaseContents, Revision, contents, history, kinds_in
 from .._inventory.controller.spec import MARK, ControllerSpec
@@ -25,6 +25,17 @@ from .._live.kueue_api import read_crd
 from .._records.records import ClusterRecord, RaisedMemory
 from .._records.store import is_recorded, read_cluster_record, require_owner
 from .shown_values import shown_config
+
+_APIS_OF_VALUES = {
+    "enablePrometheus": (
+        Resource("monitoring.coreos.com/v1", "ServiceMonitor", "servicemonitors", namespaced=True),
+        "the Prometheus Operator",
+    ),
+    "enableCertManager": (
+        Resource("cert-manager.io/v1", "Certificate", "certificates", namespaced=True),
+        "cert-manager",
+    ),
+}
 
 
 @dataclass
@@ -133,6 +144,11 @@ class ReleaseState:
                 f"kueue_controller_namespace is {self.spec.namespace!r}, which holds the runner releases of the "
                 "deployment of that name. A janitor would remove Kueue from it. Choose another namespace."
             )
+        if self.record.handing_over:
+            raise Refused(
+                f"The {release_subject(self.spec)} was handed over, and a run stopped before it was done. "
+                "To finish that, set kueue_controller_external to true."
+            )
         if self.installed and MARK not in self.installed.values:
             # A hand-made upgrade of our release loses the mark, but an earlier revision still has it.
             if not any(MARK in contents(self.cluster, revision).values for revision in self.revisions[:-1]):
@@ -182,6 +198,18 @@ def _someone_elses(what: str) -> Refused:
     return Refused(
         f"This cluster already has a Kueue that this collection did not install: {what}. It was left as it is. "
         "To manage queues under it, set kueue_controller_external to true."
+    )
+
+
+def require_chart_apis(cluster: Cluster, spec: ControllerSpec) -> None:
+    """Refuse a chart value that adds objects of a kind which the cluster does not serve."""
+    raise_refusals(
+        [
+            f"kueue_controller_values.{value} needs the API {resource.api_version} {resource.kind}, which this "
+            f"cluster does not serve. Install {provider} first, or remove that value."
+            for value, (resource, provider) in _APIS_OF_VALUES.items()
+            if spec.values_without_config.get(value) and not cluster.serves(resource)
+        ]
     )
 
 

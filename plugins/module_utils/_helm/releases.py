@@ -89,9 +89,20 @@ def mark_failed(cluster: Cluster, revision: Revision) -> None:
     """Mark a revision that a dead Helm left pending as failed. Helm upgrades a failed release, never a pending one."""
     release = _unpacked(cluster.get(SECRET, revision.secret, revision.namespace), revision)
     release["info"] |= {"status": "failed", "description": "Helm ended before it recorded the outcome"}
-    packed = base64.b64encode(base64.b64encode(gzip.compress(json.dumps(release).encode()))).decode()
-    failed = {"metadata": {"labels": {"status": "failed"}}, "data": {"release": packed}}
+    failed = {"metadata": {"labels": {"status": "failed"}}, "data": {"release": _packed(release)}}
     cluster.patch(SECRET, revision.secret, revision.namespace, failed)
+
+
+def remove_value(cluster: Cluster, revision: Revision, key: str) -> None:
+    """Take a value that the chart ignores out of a revision's record. Nothing is applied."""
+    release = _unpacked(cluster.get(SECRET, revision.secret, revision.namespace), revision)
+    if key in (release.get("config") or {}):
+        del release["config"][key]
+        cluster.patch(SECRET, revision.secret, revision.namespace, {"data": {"release": _packed(release)}})
+
+
+def _packed(release: JSON) -> str:
+    return base64.b64encode(base64.b64encode(gzip.compress(json.dumps(release).encode()))).decode()
 
 
 def _unpacked(secret: JSON | None, revision: Revision) -> JSON:

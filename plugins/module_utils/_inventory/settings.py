@@ -11,6 +11,7 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 from .._base.objects import JSON
+from .._kueue.kinds import DEFAULT_FRAMEWORKS
 
 PREFIX = "kueue_"
 
@@ -76,7 +77,7 @@ class ControllerSettings(OwnerSettings, ReplicaSettings):
     chart_ref: str
     chart_version: str
     allow_untested_version: bool
-    integrations: list[str]
+    integrations: list[str] | None
     gated_job_kinds: list[str]
     controller_namespace: str
     controller_disruption_budget: bool | None
@@ -93,6 +94,10 @@ class ControllerSettings(OwnerSettings, ReplicaSettings):
     acknowledge_broken_promises: list[str]
     helm_binary: str
     backup_path: str
+
+    @property
+    def wanted_integrations(self) -> list[str]:
+        return [*DEFAULT_FRAMEWORKS] if self.integrations is None else self.integrations
 
     @property
     def wants_disruption_budget(self) -> bool:

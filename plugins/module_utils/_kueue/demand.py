@@ -105,6 +105,11 @@ def outline_of(pod_sets: Sequence[JSON], evaluated: Iterable[JSON] = ()) -> Outl
     return Outline(sys.intern(json.dumps(parts)))
 
 
+def without_figures(outline: Outline) -> Outline:
+    """Leave out the charges that Kueue wrote, so that they are worked out anew."""
+    return Outline(json.dumps([(spec, count, None, asked) for spec, count, _figures, asked in json.loads(outline)]))
+
+
 def topology_request(template: JSON) -> JSON:
     """The topologyRequest that Kueue makes of a pod template's annotations."""
     asked = {

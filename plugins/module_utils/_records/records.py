@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from .._base.errors import Refused
-from .._base.stored import ONLY_IF_SET, stored_as
+from .._base.stored import ONLY_IF_KNOWN, ONLY_IF_SET, stored_as
 from .._kueue.kinds import DEFAULT_FRAMEWORKS
 from .._kueue.labels import DEFAULT_LOCAL_QUEUE
 from .names import (
@@ -34,6 +34,19 @@ class InstalledController:
     integrations: list[str]
     external: bool = False
     acknowledged: list[str] = field(default_factory=list)
+    set_by: dict[str, list[str]] | None = field(default=None, metadata=ONLY_IF_KNOWN)
+    """The names of what each controller variable set, or None if an earlier release made this record."""
+    unruled_values: dict[str, str] | None = field(default=None, metadata=ONLY_IF_KNOWN)
+    """A fingerprint of each chart value that is not known to be harmless, for a plan that cannot read Helm's record."""
+
+
+@dataclass(frozen=True)
+class UpgradeRecord:
+    """The work from before an upgrade that is under way. `revision` is the Helm revision that the upgrade left."""
+
+    revision: int
+    reserved: dict[str, str]
+    waiting_owners: list[str]
 
 
 @dataclass(frozen=True)
@@ -80,6 +93,8 @@ class ClusterRecord:
     published_queues: PublishedQueues | None = field(default=None, metadata=stored_as("destinations"))
     """The queues and classes that work can be sent to. None until the install stage has passed."""
     raised_memory: RaisedMemory | None = None
+    handing_over: bool = field(default=False, metadata=ONLY_IF_SET)
+    """Whether Kueue has become someone else's, while its release may still have the collection's marks."""
 
     @property
     def queues(self) -> PublishedQueues:

@@ -15,7 +15,7 @@ from .._base.resources import CLUSTER_QUEUE, CONFIG_MAP, NAMESPACE
 from .._base.stored import Damaged, decode, encode
 from .._kube import Cluster, Forbidden, Need, NotServed, Writer
 from .names import RECORD_LABEL, RECORD_NAMESPACE, QueueNames
-from .records import ClusterRecord, DeploymentRecord, StageRecord, TelemetryRecord, second_owner_fault
+from .records import ClusterRecord, DeploymentRecord, StageRecord, TelemetryRecord, UpgradeRecord, second_owner_fault
 from .switch.reads import read_switch, record_copies, seems_recorded
 from .switch.rules import Switch
 
@@ -64,6 +64,10 @@ def read_telemetry_record(cluster: Cluster) -> TelemetryRecord:
     return _decoded(TelemetryRecord, stored_config_map(cluster, "telemetry")) or TelemetryRecord()
 
 
+def read_upgrade_record(cluster: Cluster) -> UpgradeRecord | None:
+    return _decoded(UpgradeRecord, stored_config_map(cluster, "upgrade"))
+
+
 def read_deployment_record(cluster: Cluster, deployment: str) -> DeploymentRecord | None:
     """Read a deployment's record, or return None if it never had one. Raises RecordLost."""
     return _deployment_in(_stored_deployment(cluster, deployment), cluster, deployment)
@@ -109,6 +113,14 @@ def update_stage_record(writer: Writer, change: Callable[[StageRecord], StageRec
 
 def update_telemetry_record(writer: Writer, record: TelemetryRecord) -> TelemetryRecord:
     return _update(writer, TelemetryRecord, "telemetry", lambda _: record)
+
+
+def update_upgrade_record(writer: Writer, record: UpgradeRecord | None) -> None:
+    """Store the record of an upgrade, or with None remove it."""
+    if record:
+        _write(writer, "upgrade", "upgrade", lambda _live: record)
+    else:
+        writer.reconcile(CONFIG_MAP, "upgrade", RECORD_NAMESPACE, None)
 
 
 def update_deployment_record(

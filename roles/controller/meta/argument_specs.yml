@@ -29,10 +29,9 @@ argument_specs:
         type: bool
         default: false
       kueue_integrations:
-        description: The kinds that Kueue manages, by kind or by Kueue's framework name.
+        description: The kinds that Kueue manages, by kind or by Kueue's framework name. Without it, Job, Pod and StatefulSet.
         type: list
         elements: str
-        default: [Job, Pod, StatefulSet]
       kueue_gated_job_kinds:
         description:
           - The kinds that gated_job will dispatch, of Job, RayCluster and TrainJob.

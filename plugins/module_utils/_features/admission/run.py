@@ -232,7 +232,7 @@ def planned_record(cluster: Cluster, plan: JSON) -> ClusterRecord:
             live.namespace, "", 0, "", live.frameworks, external=True, acknowledged=acknowledged
         )
     else:
-        kinds = [*plan.get("integrations", DEFAULT_FRAMEWORKS), *plan.get("gated_job_kinds", ())]
+        kinds = [*(plan.get("integrations") or DEFAULT_FRAMEWORKS), *plan.get("gated_job_kinds", ())]
         frameworks = parse_integrations(kinds, "planned_install.integrations")
         controller = InstalledController(plan.get("controller_namespace", ""), "", 0, "", frameworks)
     return ClusterRecord(None, controller, queues)

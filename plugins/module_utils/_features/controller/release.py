@@ -10,20 +10,22 @@ uninstalls, because that would delete the CRDs.
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, replace
 
 from ..._base import remedies
 from ..._base.errors import ClusterError
 from ..._base.libraries import yaml
 from ..._base.objects import JSON, dig, fingerprint
-from ..._base.resources import API_SERVICE, NAMESPACE, SECRET
+from ..._base.resources import API_SERVICE, CONFIG_MAP, NAMESPACE, SECRET
 from ..._changes.queues.layout import QUEUE_NEEDS
-from ..._changes.release_state import ReleaseState, memory_to_keep, release_subject, require_chart
+from ..._changes.release_state import ReleaseState, memory_to_keep, release_subject, require_chart, require_chart_apis
+from ..._changes.review.verdict import Review
 from ..._changes.shown_values import shown_release
 from ..._changes.switching import sync_all_switches
 from ..._helm.command import Helm, HelmError, ambient_environment, complaint
 from ..._helm.releases import Revision, contents, history, mark_failed
+from ..._inventory.controller.keys import unruled_values
 from ..._inventory.controller.spec import ControllerSpec
 from ..._inventory.settings import ControllerSettings
 from ..._kube import Change, Need, TimedOut, Writer, needs, require_permissions, wait_until
@@ -33,9 +35,12 @@ from ..._kueue.health import restart_request
 from ..._kueue.kinds import DEPLOYMENT
 from ..._live.controller.status import CONTROLLER_LEASE_NEEDS, controller_lease, wait_until_ready
 from ..._live.controller.visibility import remove_visibility_api, wait_for_visibility_api
+from ..._records.names import RECORD_NAMESPACE
 from ..._records.records import InstalledController
 from ..._records.store import claim, read_cluster_record, record_needs, update_cluster_record
+from .damage import forget_work, remember_work, unchecked_work
 from .recovery import keep_raised_memory
+from .reviewing import keep_set_by, review_release
 from .rules import WorkBefore
 from .staging import StagedChart
 from .storage import rewrite_objects
@@ -44,6 +49,7 @@ from .upgrade import (
     crds_to_rewrite,
     open_backup,
     read_work,
+    require_none_abandoned,
     require_safe_upgrade,
     require_unharmed,
     save_objects,
@@ -58,6 +64,7 @@ class ControllerRelease:
     helm: Helm
     spec: ControllerSpec
     settings: ControllerSettings
+    review: Review
     warn: Callable[[str], None]
 
     def prepare(self, staging: JSON | None) -> JSON:
@@ -67,13 +74,16 @@ class ControllerRelease:
             if not self.writer.check_mode:
                 self._wait_until_serving()
             sync_all_switches(self.writer)
+            keep_set_by(self.writer, state)
             return {"helm": None}
         require_permissions(self.writer.cluster, "install Kueue", self._needs())
         if state.needs_chart:
             require_chart(self.helm, self.spec)
+            require_chart_apis(self.writer.cluster, self.spec)
         if state.is_upgrade:
             require_safe_upgrade(state, self.helm, staging)
             open_backup(state, self.settings)
+        review_release(state, self.review, self.warn, values_change=state.needs_chart)
         claim(self.writer, self.settings.deployment, self.spec.names)
         if self.writer.check_mode:
             self._note_change(state)
@@ -85,19 +95,23 @@ class ControllerRelease:
         try:
             with lease.kept_alive():
                 state = self._without_pending_revision()
+                # The wait for the Lease can be long, and the release or the work another by now.
+                may_be_evicted = review_release(
+                    state, self.review, lambda _message: None, values_change=state.needs_chart
+                )
                 self._note_change(state)
-                handover = self._hand_over(state) if state.needs_chart else None
-                if handover is None:
+                for_helm = self._prepare_for_helm(state, may_be_evicted) if state.needs_chart else None
+                if for_helm is None:
                     self._undo_drift(state)
-                    self._settle()
+                    self._settle(unchecked_work(state))
         except BaseException:
             lease.release()
             raise
-        if handover is None:
+        if for_helm is None:
             lease.release()
             return {"helm": None}
         lease.renew()
-        return handover | {"lease_holder": lease.holder}
+        return for_helm | {"lease_holder": lease.holder}
 
     def conclude(
         self, lease_holder: str, chart: StagedChart, helm_error: str | None, work_before: WorkBefore | None
@@ -171,9 +185,13 @@ class ControllerRelease:
             self._wait_until_serving()
             if work_before:
                 require_unharmed(self.writer.cluster, work_before, self.settings.controller_timeout)
+            require_none_abandoned(self.writer.cluster, self.spec.config["integrations"]["frameworks"])
         except ClusterError as error:
-            raise self._go_back(error) from None
-        self._remember_as_working()
+            failure = self._go_back(error)
+            forget_work(self.writer.cluster)
+            raise failure from None
+        self._remember_as_working(self.spec.set_by)
+        forget_work(self.writer.cluster)
         update_cluster_record(
             self.writer, lambda record: replace(record, raised_memory=memory_to_keep(self.spec, record))
         )
@@ -208,7 +226,8 @@ class ControllerRelease:
             wait_until_ready(self.writer.cluster, self.spec.namespace, self.settings.controller_timeout)
         except ClusterError as error:
             return ClusterError(f"{failure} Going back to revision {state.working.number} failed too. {error}")
-        self._remember_as_working()
+        self._remember_as_working(state.record.controller.set_by if state.record.controller else None)
+        forget_work(self.writer.cluster)
         return ClusterError(
             f"{failure} Kueue went back to revision {state.working.number}, and works. "
             "Correct the kueue_controller_* or kueue_chart_* variables that changed, then run again.",
@@ -225,7 +244,7 @@ class ControllerRelease:
         if raised := read_cluster_record(self.writer.cluster).raised_memory:
             keep_raised_memory(self.writer, self.spec.namespace, raised)
 
-    def _remember_as_working(self) -> None:
+    def _remember_as_working(self, set_by: dict[str, list[str]] | None) -> None:
         cluster = self.writer.cluster
         latest = history(cluster, RELEASE, self.spec.namespace)[-1]
         running = contents(cluster, latest)
@@ -236,6 +255,8 @@ class ControllerRelease:
             revision=latest.number,
             fingerprint=fingerprint(running.chart_version, running.values),
             integrations=dig(config, "integrations", "frameworks", default=[]),
+            set_by=set_by,
+            unruled_values=unruled_values(running.values),
         )
         # Another chart can bring webhooks that do not know yet which deployments are off.
         sync_all_switches(self.writer)
@@ -253,15 +274,17 @@ class ControllerRelease:
         elif state.drift:
             self.writer.changes.append(state.drift_change)
 
-    def _hand_over(self, state: ReleaseState) -> JSON:
+    def _prepare_for_helm(self, state: ReleaseState, may_be_evicted: Collection[str]) -> JSON:
         """Back up before an upgrade, and return what the Helm task and `conclude` need."""
-        handover: JSON = {"work_before": None}
+        result: JSON = {"work_before": None}
         if state.is_upgrade:
             backup = open_backup(state, self.settings)
             save_objects(self.writer, backup)
             rewrite_objects(self.writer, crds_to_rewrite(state))
-            handover |= backup.as_result() | {"work_before": asdict(read_work(state.cluster))}
-        return handover | {"helm": self._helm_arguments(state)}
+            work = read_work(state.cluster).after(unchecked_work(state)).without(may_be_evicted)
+            remember_work(state, work)
+            result |= backup.as_result() | {"work_before": asdict(work)}
+        return result | {"helm": self._helm_arguments(state)}
 
     def _helm_arguments(self, state: ReleaseState) -> JSON:
         server_side = self.helm.server_side(RELEASE, self.spec.namespace)
@@ -285,6 +308,7 @@ class ControllerRelease:
             *needs("create patch", DEPLOYMENT, SECRET, namespace=self.spec.namespace),
             *CONTROLLER_LEASE_NEEDS,
             *record_needs("cluster"),
+            *needs("patch delete", CONFIG_MAP, namespace=RECORD_NAMESPACE),
             *QUEUE_NEEDS,
         ]
 

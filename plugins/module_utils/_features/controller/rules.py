@@ -79,6 +79,17 @@ class WorkBefore:
                 before.reserved[_short(workload.uid)] = _reserved_at(workload)
         return before
 
+    def without(self, workload_uids: Collection[str]) -> WorkBefore:
+        """Leave out the Workloads whose eviction was confirmed."""
+        accepted = {*map(_short, workload_uids)}
+        return WorkBefore({uid: at for uid, at in self.reserved.items() if uid not in accepted}, self.waiting_owners)
+
+    def after(self, earlier: WorkBefore | None) -> WorkBefore:
+        """Add the work from before an earlier upgrade, which was never checked."""
+        if earlier is None:
+            return self
+        return WorkBefore(self.reserved | earlier.reserved, sorted({*self.waiting_owners, *earlier.waiting_owners}))
+
     def __bool__(self) -> bool:
         return bool(self.reserved or self.waiting_owners)
 

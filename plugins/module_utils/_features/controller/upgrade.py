@@ -5,11 +5,12 @@ from __future__ import annotations
 import time
 from collections.abc import Collection
 
-from ..._base.errors import ClusterError, Refused
+from ..._base.errors import ClusterError, Refused, some_of
 from ..._base.libraries import yaml
 from ..._base.objects import JSON, dig, name_of
 from ..._base.resources import CLUSTER_QUEUE, CRD, WORKLOAD, Resource
 from ..._changes.release_state import ReleaseState
+from ..._changes.review.integrations import abandoned_work
 from ..._hawk.canary.objects import SCRATCH_LABELS
 from ..._helm.command import Helm, values_file
 from ..._inventory.settings import ControllerSettings
@@ -23,7 +24,10 @@ from ..._kueue.objects import CONFIGURATION
 from ..._kueue.versions import KueueVersion, Trait
 from ..._live.controller.memory import capacity_fault, memory_in_values
 from ..._live.kueue_api import kueue_objects
+from ..._live.work.listing import stream_work
+from ..._live.work.snapshot import Snapshot
 from ..._records.backup import Backup, Origin
+from ..._records.store import read_cluster_record
 from . import rules as upgrades
 from .rules import WorkBefore
 from .storage import crds_with_older_versions, rewrite_needs
@@ -100,6 +104,14 @@ def require_unharmed(cluster: Cluster, before: WorkBefore, seconds: float) -> No
     started = {job.uid: str(job) for job in (*jobs, *(GenericJob.of(POD, pod) for pod in pods)) if not job.is_suspended}
     if harm := [*before.harm(started, cluster.list(WORKLOAD))]:
         raise ClusterError(" ".join(harm))
+
+
+def require_none_abandoned(cluster: Cluster, frameworks: Collection[str]) -> None:
+    """Fail if work of a removed integration arrived after the review, while the old controller still took it."""
+    recorded = read_cluster_record(cluster).controller
+    dropped = [each for each in recorded.integrations if each not in frameworks] if recorded else []
+    if dropped and (abandoned := abandoned_work(stream_work(Snapshot(cluster)), dropped)):
+        raise ClusterError(f"Work of a removed integration arrived meanwhile: {some_of([*map(str, abandoned)])}.")
 
 
 def _wait_until_reconciling(cluster: Cluster, seconds: float) -> None:

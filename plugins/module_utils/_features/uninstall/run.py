@@ -6,16 +6,14 @@ after them. The records go last: while they exist, a run that was killed is fini
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ..._base.errors import ClusterError, some_of
-from ..._base.names import is_ours
 from ..._base.objects import JSON, dig, is_terminating, name_of, namespace_of, uid_of
 from ..._base.patches import satisfies
 from ..._base.resources import (
     API_SERVICE,
-    CLUSTER_QUEUE,
     CLUSTER_ROLE,
     CRD,
     CRON_JOB,
@@ -30,6 +28,8 @@ from ..._changes.enrollment.rules import unenrolled_namespace
 from ..._changes.enrollment.run import withdraw_namespaces
 from ..._changes.guardrails.run import Guardrails
 from ..._changes.namespace_removal import wait_until_gone
+from ..._changes.review.ownership import uninstall_harms
+from ..._changes.review.verdict import Review
 from ..._changes.switching import SWITCH_OFF_NEEDS, remove_switches
 from ..._changes.telemetry.run import remove_telemetry
 from ..._hawk.canary.objects import SCRATCH_LABELS
@@ -71,7 +71,7 @@ class Uninstall:
     backup_path: str
     timeout: int
     lease_seconds: int
-    warn: Callable[[str], None]
+    review: Review
 
     def run(self) -> JSON:
         cluster = self.writer.cluster
@@ -84,6 +84,7 @@ class Uninstall:
             return result
 
         footprint.require_no_obstacle("Nothing was deleted.")
+        self.review.conclude(uninstall_harms(footprint.configuration))
         chart_needs = needs("delete", *CLUSTER_WIDE_KINDS, API_SERVICE)
         chart_needs += needs("delete", DEPLOYMENT, SECRET, LEASE, namespace=footprint.namespace)
         needed = _NEEDS + Guardrails(cluster, None).needs
@@ -119,8 +120,8 @@ class Uninstall:
         return footprint
 
     def _remove(self, footprint: Footprint, backup: Backup) -> None:
+        self.review.conclude(uninstall_harms(footprint.configuration))
         backup.save(self.writer, [obj for objects in footprint.configuration.values() for obj in objects])
-        self._warn_of_others_objects(footprint)
         Guardrails(self.writer.cluster, None).apply(self.writer)
         self._delete_canary_namespaces()
         self._take_namespaces_out(footprint)
@@ -134,16 +135,6 @@ class Uninstall:
         if not footprint.is_external:
             self._remove_chart(footprint)
         self.writer.reconcile(NAMESPACE, RECORD_NAMESPACE, None, None)
-
-    def _warn_of_others_objects(self, footprint: Footprint) -> None:
-        others = [
-            resource.describe(name_of(obj))
-            for resource, objects in footprint.configuration.items()
-            for obj in objects
-            if resource not in (LOCAL_QUEUE, CLUSTER_QUEUE) and not is_ours(obj)
-        ]
-        if others:
-            self.warn(f"These go with Kueue, although this collection did not create them: {some_of(others)}.")
 
     def _delete_canary_namespaces(self) -> None:
         names = [*map(name_of, self.writer.cluster.list(NAMESPACE, labels=SCRATCH_LABELS))]

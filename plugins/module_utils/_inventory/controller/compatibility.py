@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from ..._base.checks import did_you_mean, nearest
 from ..._base.errors import Refused
 from ..._base.objects import JSON, dig
+from ..._kueue.kinds import KINDS
 from ..._kueue.versions import ALL_GATES, LATER_CHART_VALUES, SUPPORTED, KueueVersion, Trait
 from ..settings import ControllerSettings
 
 _GATES = "kueue_controller_feature_gates"
+_GATE_OF_KIND = {"SparkApplication": "SparkApplicationIntegration"}
 _ALLOW = "kueue_allow_untested_version"
 
 
@@ -58,6 +60,16 @@ def _unknown_gate_fault(name: str, version: KueueVersion) -> str | None:
         return f"{fault} Only earlier releases have it. Remove it."
     # A patch release can get a gate of a later minor without a word in its changelog.
     return f"{fault} Remove it, or raise kueue_chart_version to {first.text}. If it does exist, set {_ALLOW} to true."
+
+
+def integration_faults(frameworks: Collection[str], gates: Mapping[str, bool], version: KueueVersion) -> Iterator[str]:
+    """The integrations with which this version would not start, because their feature gate is off."""
+    for kind, gate in _GATE_OF_KIND.items():
+        if KINDS[kind].framework in frameworks and not gates.get(gate, version.has_on_by_default(gate)):
+            yield (
+                f"kueue_integrations holds {kind}, with which Kueue {version.text} does not start while its feature "
+                f"gate is off. Set {_GATES}.{gate} to true, or remove {kind}."
+            )
 
 
 def chart_value_faults(values: JSON, version: KueueVersion) -> Iterator[str]:

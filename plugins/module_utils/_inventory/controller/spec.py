@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from ..._base.amounts import amounts_faults, as_strings, exceeding, read_amounts
@@ -11,9 +11,10 @@ from ..._base.checks import as_boolean, did_you_mean, record, shown, then
 from ..._base.errors import collecting, raise_faults
 from ..._base.names import as_label_value, name_faults
 from ..._base.objects import JSON, dig, merged
-from ..._kueue.kinds import parse_integrations
+from ..._kueue.kinds import KINDS, parse_integrations
 from ..._kueue.versions import (
     DEFAULT_CHART_VERSION,
+    GATED_BY_GATE,
     LATER_CHART_VALUES,
     NO_PODS_READY_GATE,
     PODS_READY_WARNING,
@@ -21,7 +22,7 @@ from ..._kueue.versions import (
 )
 from ..._records.names import QueueNames, is_system_namespace, name_prefix_faults
 from ..settings import ControllerSettings
-from .compatibility import chart_value_faults, gate_faults, reserved_resource_faults
+from .compatibility import chart_value_faults, gate_faults, integration_faults, reserved_resource_faults
 from .requirements import Requirements
 
 # The chart ignores this key. It tells our release from anyone else's, even after the records are lost.
@@ -77,6 +78,12 @@ _RESERVED_CONFIG = {
     ("manageJobsWithoutQueueName",): "work that names no queue must stay unmanaged",
     ("managedJobsNamespaceSelector",): _KEEPS_INSTALLING_HARMLESS,
 }
+# The keys of v1beta1 that v1beta2 lacks, each with what to do.
+_FORMER_CONFIG = {
+    ("waitForPodsReady", "enable"): "Remove it: waitForPodsReady is on whenever it is given",
+    ("fairSharing", "enable"): "Remove it: fairSharing is on whenever it is given",
+    ("integrations", "podOptions"): "Remove it: Kueue takes the Pods of enrolled namespaces only",
+}
 _RESERVED_VALUES = {
     (MARK,): "it marks the release as this collection's",
     ("nameOverride",): "the chart's objects are found by their usual names",
@@ -99,6 +106,9 @@ class ControllerSpec:
     values_without_config: JSON
     visibility_api: bool
     warnings: list[str]
+    gates: dict[str, bool]
+    set_by: dict[str, list[str]]
+    """The names of what each controller variable sets. One that is missing, null or empty has no entry."""
 
     @property
     def replicas(self) -> int:
@@ -108,8 +118,9 @@ class ControllerSpec:
 def controller_faults(settings: ControllerSettings, chart_version: str) -> list[str]:
     """All that is wrong with the controller's variables. Some of it depends on the chart version, if there is one."""
     faults = [*_plain_faults(settings), *_config_faults(settings), *_gate_faults(settings)]
+    frameworks: list[str] = []
     with collecting(faults):
-        parse_integrations(settings.integrations, "kueue_integrations")
+        frameworks = parse_integrations(settings.wanted_integrations, "kueue_integrations")
     required = Requirements([], {})
     with collecting(faults):
         required = Requirements.of(settings)
@@ -118,6 +129,7 @@ def controller_faults(settings: ControllerSettings, chart_version: str) -> list[
         with collecting(faults):
             version = KueueVersion.parse(chart_version, "kueue_chart_version")
             faults += gate_faults(_given_gates(settings), version, allow_untested=settings.allow_untested_version)
+            faults += integration_faults(frameworks, _given_gates(settings), version)
             faults += chart_value_faults(settings.controller_values, version)
             faults += reserved_resource_faults(settings.controller_config, version)
             faults += required.version_faults(version)
@@ -125,11 +137,12 @@ def controller_faults(settings: ControllerSettings, chart_version: str) -> list[
 
 
 def parse_controller_spec(settings: ControllerSettings, installed_version: str | None = None) -> ControllerSpec:
+    """Check the variables, and work out the release."""
     # The default version is for new clusters only, so that a newer default upgrades nothing.
     chart_version = settings.chart_version or installed_version or DEFAULT_CHART_VERSION
     raise_faults(controller_faults(settings, chart_version))
     required = Requirements.of(settings)
-    frameworks = parse_integrations([*settings.integrations, *required.kinds], "kueue_integrations")
+    frameworks = parse_integrations([*settings.wanted_integrations, *required.kinds], "kueue_integrations")
     version = KueueVersion.parse(chart_version, "kueue_chart_version")
     names = QueueNames(settings.name_prefix)
     enforced = {
@@ -150,7 +163,22 @@ def parse_controller_spec(settings: ControllerSettings, installed_version: str |
         values_without_config=_values(settings, gates),
         visibility_api=settings.visibility_api,
         warnings=[*_warnings(config, gates, version), *_unknown_values(settings.controller_values)],
+        gates=gates,
+        set_by={name: sorted(names) for name, names in _set_by(settings, required).items() if names},
     )
+
+
+def _set_by(settings: ControllerSettings, required: Requirements) -> dict[str, Collection[str]]:
+    gated = [KINDS[kind].framework for kind in required.kinds]
+    return {
+        "controller_config": settings.controller_config,
+        "controller_values": settings.controller_values,
+        "controller_feature_gates": settings.controller_feature_gates,
+        "integrations": parse_integrations(settings.integrations, "kueue_integrations")
+        if settings.integrations
+        else [],
+        "gated_job_kinds": [*gated, GATED_BY_GATE] if gated else [],
+    }
 
 
 def _given_gates(settings: ControllerSettings) -> dict[str, bool]:
@@ -217,6 +245,9 @@ def _config_faults(settings: ControllerSettings) -> Iterator[str]:
         if key not in _CONFIG_KEYS:
             advice = did_you_mean(key, _CONFIG_KEYS, "Remove it.")
             yield f"kueue_controller_config.{key} is not a key of Kueue's configuration, and would stop it. {advice}"
+    for former, advice in _FORMER_CONFIG.items():
+        if dig(config, *former) is not None:
+            yield f"kueue_controller_config.{'.'.join(former)} is a key of v1beta1, and would stop Kueue. {advice}."
     for option, given, reserved in (("config", config, _RESERVED_CONFIG), ("values", values, _RESERVED_VALUES)):
         for path, why in reserved.items():
             if _touches(given, path) and dig(given, *path, default=()) != dig(BASE_CONFIG, *path):

@@ -16,6 +16,7 @@ from ..._records.names import RECORD_NAMESPACE
 from ..kueue_api import read_crds, stored_versions
 from .certificates import certificate_report
 from .configuration import namespace_of_webhooks
+from .crash_log import read_last_error
 from .memory import capacity_fault, estimated_memory, memory_limit
 from .visibility import api_service_reports, stalled_deletions
 
@@ -70,7 +71,9 @@ def wait_until_ready(cluster: Cluster, namespace: str, seconds: float) -> None:
         if hopeless := next(
             (pod for pod in controller.pods if pod.hopeless and _is_new(cluster, controller, pod)), None
         ):
-            raise ClusterError(f"Kueue's controller does not start: Pod {hopeless.name} {hopeless.trouble}.")
+            error = read_last_error(cluster, namespace, hopeless.name) if hopeless.restarts else None
+            quote = f" Its log says: {error.rstrip('.')}." if error else ""
+            raise ClusterError(f"Kueue's controller does not start: Pod {hopeless.name} {hopeless.trouble}.{quote}")
         return controller.rollout_obstacle or webhook_obstacle(cluster)
 
     wait_until("Kueue's controller", obstacle, seconds)

@@ -6,7 +6,7 @@ kueue_name_prefix: hawk
 kueue_chart_ref: oci://registry.k8s.io/kueue/charts/kueue
 kueue_chart_version: ""
 kueue_allow_untested_version: false
-kueue_integrations: [Job, Pod, StatefulSet]
+kueue_integrations: null
 kueue_gated_job_kinds: []
 kueue_controller_namespace: kueue-system
 kueue_controller_replicas: null
