@@ -9,6 +9,7 @@ from ansible.plugins.loader import filter_loader, test_loader
 from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.objects import JSON
 from ..plugin_utils._failures import folded
+from ..plugin_utils._host import require_confirmations_from_run
 from ..plugin_utils._settings import checked_settings, is_local_connection
 
 # Every role begins with this action. Loaded here, before the workers fork, the filters are not loaded again by each.
@@ -27,6 +28,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         is_local = is_local_connection(self._connection.transport)
         try:
             settings = checked_settings(self._templar, **arguments, is_local=is_local)
+            require_confirmations_from_run(self._templar, self._task, settings)
         except InvalidInput as error:
             return folded({"failed": True, "msg": str(error), **error.details}, self._task)
         # As with facts, -v leaves the result out: free-form values such as a chart's may be secret.

@@ -29,11 +29,12 @@ options:
     description:
       - V(enabled) enrols O(namespaces) and new submissions. It needs the install stage to have passed.
       - With V(disabled), new work that names no queue runs as if Kueue were absent. What waits is still admitted.
-      - V(rolled_back) is the same, and also refuses V(enabled) until it is given the rollback's id.
+      - V(unstated) is for an inventory that does not say. It keeps admission off, and fails if it is on.
+      - V(rolled_back) is like V(disabled), and also refuses V(enabled) until it is given the rollback's id.
       - V(resuming) switches nothing. It starts a longer run that is to lift a rollback. A further rollback then takes
         a new id, and so stops that run.
     type: str
-    choices: [enabled, disabled, rolled_back, resuming]
+    choices: [enabled, disabled, unstated, rolled_back, resuming]
     required: true
   namespaces:
     description:
@@ -45,7 +46,7 @@ options:
   withdraw_unlisted:
     description:
       - With V(enabled), take out the namespaces that an earlier such call listed and that O(namespaces) no longer
-        has. Others stay enrolled, with a warning.
+        has. Others stay enrolled, with a warning. If O(namespaces) is empty, that needs O(remove=true).
     type: bool
     default: false
   projects:
@@ -201,7 +202,11 @@ from ..module_utils._records.toggle import DeploymentSettings
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True, "aliases": ["name"]},
-    "state": {"type": "str", "choices": ["enabled", "disabled", "rolled_back", "resuming"], "required": True},
+    "state": {
+        "type": "str",
+        "choices": ["enabled", "disabled", "unstated", "rolled_back", "resuming"],
+        "required": True,
+    },
     "namespaces": {"type": "list", "elements": "raw", "default": []},
     "withdraw_unlisted": {"type": "bool", "default": False},
     "projects": {"type": "dict", "default": {}},
@@ -233,8 +238,9 @@ def run(task: Task) -> JSON:
     )
     switched_on = False
     named = names_in(params["namespaces"]) if params["state"] == "rolled_back" else []
-    if params["state"] == "disabled":
-        record = switch_off(task.writer, description, reason=params["reason"])
+    if params["state"] in ("disabled", "unstated"):
+        is_asked_for = params["state"] == "disabled"
+        record = switch_off(task.writer, description, task.review, reason=params["reason"], is_asked_for=is_asked_for)
     elif params["state"] == "resuming":
         record = announce_resume(task.writer, description, params["resume_after_rollback"])
     elif params["state"] == "rolled_back":
@@ -261,6 +267,7 @@ def run(task: Task) -> JSON:
             resume_ids=params["resume_after_rollback"],
             planned=planned,
             withdraw_unlisted=params["withdraw_unlisted"],
+            review=task.review,
             warn=task.warn,
         )
         project_queues.create(task.writer, switched_on=switched_on)

@@ -104,6 +104,10 @@ passed_stages:
   returned: success
   type: dict
   sample: {install: "2026-03-02T09:14:07Z", canary: "2026-03-02T09:14:41Z"}
+telemetry:
+  description: Private. The telemetry that was set up.
+  returned: with O(rebuilding=true), for the cluster's owner
+  type: dict
 remains:
   description:
     - C(waiting) and C(running) count its Workloads, as Kueue last wrote them into its LocalQueues.

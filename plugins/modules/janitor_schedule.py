@@ -24,7 +24,9 @@ options:
     type: str
     required: true
   image:
-    description: An image with Python 3.11 or newer and the package C(kubernetes). Empty removes the CronJob.
+    description:
+      - An image with Python 3.11 or newer and the package C(kubernetes).
+      - Empty removes the CronJob, if the collection made it. That needs O(remove=true).
     type: str
     required: true
   schedule:
@@ -32,7 +34,7 @@ options:
     type: str
     required: true
   pod:
-    description: Laid over the Pod's spec, for a placement or an image pull secret.
+    description: Laid over the Pod's spec, for a placement or an image pull secret. A key that leaves it goes.
     type: dict
     default: {}
   roles:
@@ -99,7 +101,7 @@ def run(task: Task) -> JSON:
     settings = {key: params[key] for key in ("grace_seconds", "timeout", *NAMING_OPTIONS)}
     settings["deployment"] = site_of(params).deployment
     schedule = JanitorSchedule(params["image"], params["schedule"], params["pod"], params["roles"], settings)
-    return schedule.apply(task.writer)
+    return schedule.apply(task.writer, task.review)
 
 
 def main() -> None:

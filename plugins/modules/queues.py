@@ -12,7 +12,8 @@ description:
   - Creates the ClusterQueues with their flavors, checks and cohorts, the WorkloadPriorityClasses, the objects of
     O(manifests) and the guardrails, and waits for the queues to be Active. docs/teams.md describes the options.
   - What a person has set on one of these objects is kept, or the task fails until O(overwrite_quotas=true).
-  - It deletes what it made and is no longer declared, once nothing uses it.
+  - It deletes what it made and is no longer declared, once nothing uses it. What it adopted is kept, and loses its
+    marks. Either needs O(remove=true) if its option is empty, and so does deleting what someone held or edited.
   - Then it publishes their names in the cluster, where every deployment reads them.
   - A queue that someone stopped stays stopped, with a warning. Lowering a budget evicts nothing.
 notes:
@@ -61,9 +62,10 @@ options:
     type: raw
     default: []
   guardrails:
-    description: V(off), or V(warn) or V(deny) to have the cluster object to work and queues that break the rules.
+    description:
+      - V(off), or V(warn) or V(deny) to have the cluster object to work and queues that break the rules.
+      - Without it none is made, and deleting those that exist needs O(remove=true).
     type: raw
-    default: "off"
   namespaces:
     description:
       - For some deployments, all their standing namespaces, as M(gatehouse.kueue.enrollment) takes them.
@@ -156,7 +158,7 @@ OPTIONS: JSON = {
     "cohorts": {"type": "dict", "default": {}},
     "priority_classes": {"type": "dict", "default": {}},
     "manifests": {"type": "raw", "default": []},
-    "guardrails": {"type": "raw", "default": "off"},
+    "guardrails": {"type": "raw"},
     "namespaces": {"type": "dict", "default": {}},
     "name_prefix": {"type": "str", "default": DEFAULT_NAME_PREFIX},
     "quotas_only": {"type": "bool", "default": False},

@@ -10,7 +10,7 @@ version_added: 0.1.0
 author: The gatehouse.kueue contributors (!UNKNOWN)
 description:
   - Creates a Service beside the controller, the permission to read its metrics, and what each scraper needs to find it.
-    A scraper that is not named loses all of that again.
+    A scraper that is not named loses all of that again, which needs O(remove=true).
   - Prometheus scrapes with its own token, which expires. One that refuses to, as on OpenShift, gets a Secret with the
     token of a service account that can read the metrics and nothing else.
   - Kueue's release is not touched, so the controller never restarts for it.
@@ -95,7 +95,7 @@ def run(task: Task) -> JSON:
     wanted = checked_telemetry(
         TelemetryRecord(**{each.name: task.params[each.name] for each in fields(TelemetryRecord)})
     )
-    return ensure_telemetry(task.writer, task.params["deployment"], wanted, task.warn)
+    return ensure_telemetry(task.writer, task.params["deployment"], wanted, task.review, task.warn)
 
 
 def main() -> None:

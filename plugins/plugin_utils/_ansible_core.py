@@ -15,7 +15,7 @@ What it gives every subclass of CallbackBase or of the default callback, which `
 Others:
 - `_diff` of AnsibleModule: whether the run has --diff.
 - `_inventory` of the variable manager: see `variables_of_host`.
-- `_nonpersistent_fact_cache` of the variable manager: see `is_from_inventory`.
+- `_nonpersistent_fact_cache`, `_vars_cache` of the variable manager: see `is_from_inventory`.
 - `_ansible_verbose_override` in a result: keeps the result out of -v, as for facts.
 """
 
@@ -34,9 +34,12 @@ def variables_of_host(task: Task, host: str) -> JSON:
 
 
 def is_from_inventory(task: Task, variables: JSON, name: str) -> bool:
-    """Whether the inventory gives the task's host this variable. `hostvars` also has those of -e and of set_fact."""
+    """Whether the task has this variable from the inventory, with host_vars and group_vars, and not from the run.
+
+    `hostvars` also has the variables of -e, set_fact and include_vars, and lacks those of the play and the task.
+    """
     manager, host = task.get_variable_manager(), variables["inventory_hostname"]
-    facts = manager._nonpersistent_fact_cache.get(host, {})
-    if name in manager.extra_vars or name in facts:
+    facts, included = manager._nonpersistent_fact_cache.get(host, {}), manager._vars_cache.get(host, {})
+    if any(name in each for each in (manager.extra_vars, facts, included, task.get_play().get_vars(), task.get_vars())):
         return False
     return bool(variables["hostvars"][host].get(name))

@@ -10,9 +10,10 @@ from ansible.errors import AnsibleError
 from ansible.playbook.task import Task
 
 from ..module_utils._base.addressing import InventoryHost
-from ..module_utils._base.errors import InvalidInput
+from ..module_utils._base.errors import InvalidInput, raise_faults
 from ..module_utils._base.objects import JSON
 from ..module_utils._changes.review.harms import Confirmation
+from ..module_utils._inventory.settings import PREFIX
 from ._ansible_core import is_from_inventory
 from ._settings import kubeconfig_option, variable_value
 
@@ -24,6 +25,7 @@ _CONNECTION_VARIABLES = {
 _CLUSTER_NAMING_VARIABLES = {"name_prefix": "kueue_name_prefix", "app_name": "kueue_name_prefix"}
 _DEPLOYMENT_NAMING_VARIABLES = {"namespace_prefix": "kueue_namespace_prefix", "label_domain": "kueue_label_domain"}
 _DEPLOYMENT = "kueue_deployment"
+_CONFIRMATIONS_BY_NAME = ("kueue_sizing_confirm", "kueue_uninstall_confirm")
 
 
 def connection_options(templar: Any, given: JSON, *, is_local: bool) -> JSON:
@@ -65,6 +67,15 @@ def log_options(templar: Any, given: JSON) -> JSON:
             raise
         return {}
     return {"reason": reason} if reason else {}
+
+
+def require_confirmations_from_run(templar: Any, task: Task, settings: JSON) -> None:
+    """Refuse a confirmation that names a deployment, if this run needs the variable and has it from the inventory."""
+    raise_faults(
+        f"{name} is in the inventory, where it would confirm every later run. Remove it there, and give it with -e."
+        for name in _CONFIRMATIONS_BY_NAME
+        if settings.get(name.removeprefix(PREFIX)) and is_from_inventory(task, templar.available_variables, name)
+    )
 
 
 def _deployment(templar: Any) -> str | None:

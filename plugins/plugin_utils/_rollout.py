@@ -29,7 +29,7 @@ def summed_up_rollout(hosts: JSON, agenda: JSON, *, active_hosts: Collection[str
     """What a rollout publishes, from each host's results."""
     outcomes = {
         host: Outcome(
-            wants_admission=results["settings"]["admission_enabled"],
+            wants_admission=results["settings"]["admission_enabled"] is True,
             stages_due=[*agenda["parts"][host]["stages"]],
             stages_begun=stages_begun(results),
             is_active=host in active_hosts,

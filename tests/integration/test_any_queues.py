@@ -131,7 +131,11 @@ def lab(bare, weighted):
     yield bare
     clear_work(bare)
     enrol(bare)
-    bare.ansible.succeeds("queues", deployment="staging", queues={"idle": {"cpu": 1}}, overwrite_quotas=True)
+    confirmed = {"overwrite_quotas": True, "remove": True}
+    bare.ansible.succeeds("queues", deployment="staging", queues={"idle": {"cpu": 1}}, **confirmed)
+    # What was adopted has been let go.
+    unmarked = ("--selector", "app.kubernetes.io/managed-by!=gatehouse.kueue")
+    bare.kubectl("delete", "localqueues,clusterqueues,resourceflavors", "--all-namespaces", *unmarked)
     eventually(lambda: bare.kubectl.names("clusterqueues,cohorts,resourceflavors") == ["hawk-idle", "hawk-default"])
 
 
@@ -240,7 +244,6 @@ def test_an_adopted_queue_keeps_its_resource_groups(lab, declare):
     assert spec_of(lab, "hawk-red")["resourceGroups"] == before
     enrol(lab, red="red")
     start(lab, gpu_job("both", "red", 1))
-    lab.kubectl("delete", "resourceflavors", "plain", "cards", "--wait=false")
 
 
 def test_exported_queues_are_adopted_as_they_are_and_follow_their_manifests(lab, declare, weighted, tmp_path):

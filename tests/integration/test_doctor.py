@@ -306,7 +306,7 @@ def monitoring(lab):
 def telemetry(lab, monitoring):
     lab.ansible.succeeds("telemetry", deployment="staging", **SCRAPERS)
     yield
-    lab.ansible.succeeds("telemetry", deployment="staging")
+    lab.ansible.succeeds("telemetry", deployment="staging", remove=True)
 
 
 def test_telemetry_is_set_up_without_touching_the_controller(lab, reach):
@@ -325,7 +325,7 @@ def test_telemetry_is_set_up_without_touching_the_controller(lab, reach):
 
     variables = {f"kueue_telemetry_{scraper}": account for scraper, account in SCRAPERS.items()}
     lab.ansible.succeeds("telemetry", deployment="staging", **SCRAPERS, prometheus_labels={"release": "earlier"})
-    run = lab.ansible.playbook("telemetry", "--limit", "staging", **variables).succeeded()
+    run = lab.ansible.playbook("telemetry", "--limit", "staging", kueue_confirm_remove=True, **variables).succeeded()
     assert run.stats["gatehouse_telemetry"]["staging"]["scrapers"] == [*SCRAPERS]
     assert not lab.ansible.succeeds("telemetry", deployment="staging", **SCRAPERS)["changed"]
     assert controller_pod(lab) == before
@@ -339,7 +339,7 @@ def test_telemetry_is_set_up_without_touching_the_controller(lab, reach):
     assert monitor["spec"]["selector"]["matchLabels"].items() <= found["metadata"]["labels"].items()
     assert endpoint["port"] == port["name"]
     assert "release" not in monitor["metadata"]["labels"]
-    lab.ansible.succeeds("telemetry", deployment="staging")
+    lab.ansible.succeeds("telemetry", deployment="staging", remove=True)
 
 
 @pytest.mark.usefixtures("telemetry")
@@ -400,9 +400,9 @@ def test_telemetry_goes_when_it_is_switched_off_and_with_kueue(lab, ask, as_owne
         return {each["kind"] for each in json.loads(found)["items"]}
 
     lab.ansible.succeeds("telemetry", deployment="staging", **SCRAPERS)
-    lab.ansible.succeeds("telemetry", deployment="staging", datadog=SCRAPERS["datadog"], **as_owner)
+    lab.ansible.succeeds("telemetry", deployment="staging", datadog=SCRAPERS["datadog"], remove=True, **as_owner)
     assert left() == {"Service", "ClusterRole", "ClusterRoleBinding"}
-    lab.ansible.succeeds("telemetry", deployment="staging")
+    lab.ansible.succeeds("telemetry", deployment="staging", remove=True)
     assert left() == set()
     lab.ansible.succeeds("telemetry", deployment="staging", **SCRAPERS, **as_owner)
     rollback = lab.ansible.succeeds("deployment", deployment="staging", state="rolled_back")["rollback_id"]

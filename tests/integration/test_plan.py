@@ -180,7 +180,7 @@ def play(lab, worlds):
         return lab.ansible.succeeds("queues", deployment="staging", queues=declared, cohorts=cohorts, **options)
 
     jobs = [job for turn in zip(*(world.jobs for world in worlds), strict=True) for job in turn]
-    queues("before")
+    queues("before", remove=True)
     enrol(lab, **{name: name for world in worlds for name in world.before})
     lab.kubectl.create(*jobs)
     before = at_rest(lab, len(jobs))

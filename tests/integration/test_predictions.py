@@ -112,7 +112,7 @@ def test_what_is_said_to_start_does_what_never_can_does_not_and_advice_clears_it
     lab, worlds = installed, [*map(World, range(first, min(first + AT_ONCE, SEEDS)))]
     queues = {name: queue for world in worlds for name, queue in world.queues.items()}
     cohorts = {name: cohort for world in worlds for name, cohort in world.cohorts.items()}
-    lab.ansible.succeeds("queues", deployment="staging", queues=queues, cohorts=cohorts)
+    lab.ansible.succeeds("queues", deployment="staging", queues=queues, cohorts=cohorts, remove=True)
     enrol(lab, **{name: name for name in queues})
     lab.kubectl.create(*(job for world in worlds for job in world.jobs))
     waiting = said(lab)

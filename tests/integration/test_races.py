@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import Refused
+from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.review.verdict import Review
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.admission import run as toggle
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.namespaces import Standing
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster, Writer
@@ -92,7 +93,7 @@ def test_a_rollback_wins_before_any_request_of_switching_on(bare, client, resume
     """In this process, since it takes some fifty tries. Each has a deployment and a namespace of its own."""
 
     def switch_on(cluster, name, resume_ids):
-        options = {"reason": "test", "resume_ids": resume_ids, "planned": None, "warn": pytest.fail}
+        options = {"reason": "test", "resume_ids": resume_ids, "planned": None, "review": Review(), "warn": pytest.fail}
         toggle.switch_on(
             Writer(cluster, check_mode=False), DeploymentSettings(name), {name: Standing("runner")}, **options
         )

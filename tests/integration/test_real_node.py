@@ -193,7 +193,7 @@ def test_a_job_outlasts_a_killed_controller_a_killed_runner_and_a_stop(node):
     wait_for_the_sandbox_to_answer(node)
     assert {each["spec"]["priority"] for each in kubectl.items("workloads")} == {100}
     play(node, "delete_job", kueue_job_ids="lingers").succeeded()
-    play(node, "janitor_schedule").succeeded()
+    play(node, "janitor_schedule", kueue_confirm_remove=True).succeeded()
     assert [name for name in kubectl.names("cronjobs,clusterroles,clusterrolebindings") if "janitor" in name] == []
     kubectl("delete", "job", "now", "--namespace", "staging", "--ignore-not-found")
 

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from functools import partial
 
 import pytest
+from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.review.verdict import Review
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.admission import run as toggle
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.namespaces import Standing
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.cluster import Cluster
@@ -57,7 +58,7 @@ def test_seventy_deployments_are_rolled_back_without_a_write_to_a_webhook(instal
     store_switches_in(installed, "role")
     names = [f"many-{number}" for number in range(70)]
     for name in names:
-        options = {"reason": "test", "resume_ids": [], "planned": None, "warn": pytest.fail}
+        options = {"reason": "test", "resume_ids": [], "planned": None, "review": Review(), "warn": pytest.fail}
         toggle.switch_on(writer, DeploymentSettings(name), {name: Standing("runner")}, **options)
     assert is_queued(installed, names[-1])
     versions = webhook_versions(installed)

@@ -145,7 +145,7 @@ def test_an_earlier_releases_objects_are_no_fault_and_become_fit_for_openshift(l
     assert findings() == {"telemetry": True}
     telemetry()
     renewed = token_of(lab, endpoint_of(lab))
-    removal = telemetry(prometheus="", diff=True)
+    removal = telemetry(prometheus="", remove=True, diff=True)
     assert renewed != token
     assert renewed[:40] not in json.dumps(removal)
     assert [kind for kind in ("secret", "serviceaccount") if lab.kubectl.get(kind, METRICS, HOME)] == []

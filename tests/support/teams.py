@@ -53,9 +53,8 @@ def leave_waiting(cluster, job):
 
 def enrol(cluster, **queue_of_namespace):
     namespaces = [{"name": name, "queue": queue} for name, queue in queue_of_namespace.items()]
-    return cluster.ansible.succeeds(
-        "deployment", deployment="staging", state="enabled", namespaces=namespaces, withdraw_unlisted=True
-    )
+    options = {"namespaces": namespaces, "withdraw_unlisted": True, "remove": not namespaces}
+    return cluster.ansible.succeeds("deployment", deployment="staging", state="enabled", **options)
 
 
 def explained(cluster, in_namespace, name, **options):

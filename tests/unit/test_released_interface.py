@@ -16,6 +16,13 @@ JOBS = "modules.admission_info.returns.jobs"
 CHANGED_ON_PURPOSE = {
     "doctor_codes.controller_down is gone": "A state has one name, that of status: controller_unavailable.",
     "doctor_codes.queue_inactive is gone": "A state has one name, that of status: cluster_queue_inactive.",
+    "modules.queues.options.guardrails.default is None, and was 'off'": (
+        "A task that leaves the option out no longer deletes the guardrails."
+    ),
+    "variables.kueue_admission_enabled.default is None, and was False": (
+        "A host whose variables are missing no longer has its admission switched off."
+    ),
+    "variables.kueue_guardrails.default is None, and was 'off'": "A lost variable no longer deletes the guardrails.",
     "variables.kueue_controller_disruption_budget.default is None, and was False": (
         "In production, draining a node no longer takes Kueue's webhooks down."
     ),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from .names import MANAGER
 from .objects import JSON, dig
 
 
@@ -25,3 +26,8 @@ def managers_of(live: JSON, path: Sequence[str]) -> set[FieldManager]:
         for entry in dig(live, "metadata", "managedFields", default=())
         if dig(entry, "fieldsV1", *(f"f:{key}" for key in path)) is not None
     }
+
+
+def is_set_only_by_us(live: JSON, path: Sequence[str]) -> bool:
+    """Whether the collection set the field, and nobody else has set anything within it."""
+    return {each.name for each in managers_of(live, path)} == {MANAGER}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 _QUOTA_WORDS = {"nominalQuota": "quota", "borrowingLimit": "borrowing limit", "lendingLimit": "lending limit"}
 _QUOTA = re.compile(rf"spec\.resourceGroups\[\d+]\.flavors\[(.+)]\.resources\[(.+)]\.({'|'.join(_QUOTA_WORDS)})")
-_REPETITION = re.compile(r"metadata\.(name|namespace|annotations\..*/applied-.*)|.*\.coveredResources")
+_REPETITION = re.compile(r"metadata\.(name|namespace|annotations\..*/(applied-.*|origin))|.*\.coveredResources")
 
 
 def is_quota(path: str) -> bool:

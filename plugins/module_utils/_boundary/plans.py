@@ -11,8 +11,9 @@ from .._records.names import STANDING_LABEL
 from .fields import field_label, fields_of, is_quota, is_repetition
 from .masking import masked_change
 
-_MARK = re.compile(rf"metadata\.\w+\.({re.escape(MANAGED_BY_LABEL)}|{re.escape(MANAGER)}/(manifest|applied-.*))")
+_MARK = re.compile(rf"metadata\.\w+\.({re.escape(MANAGED_BY_LABEL)}|{re.escape(MANAGER)}/(manifest|origin|applied-.*))")
 _STANDING = f"metadata.labels.{STANDING_LABEL}"
+_MANAGED = f"metadata.labels.{MANAGED_BY_LABEL}"
 _LONGEST_VALUE = 60
 
 
@@ -25,7 +26,8 @@ def as_planned(change: Change) -> JSON:
     before, after = (dict(fields_of(obj or {})) for obj in (change.before, change.after))
     differing = [path for path in before | after if before.get(path) != after.get(path)]
     if change.before and change.after and all(map(_MARK.fullmatch, differing)):
-        return {"action": "mark", "object": change.subject, "details": []}
+        is_let_go = _MANAGED in before and _MANAGED not in after
+        return {"action": "let go of" if is_let_go else "mark", "object": change.subject, "details": []}
     if change.before and change.after and _STANDING in differing:
         return {"action": "enrol" if _STANDING in after else "take out", "object": change.subject, "details": []}
     differing = [path for path in differing if not is_repetition(path)]

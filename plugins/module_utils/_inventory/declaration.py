@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -28,7 +28,7 @@ from .._records.records import PublishedQueues, queues_to_publish
 from .queues.budgets import budget_warnings, parse_budgets
 from .queues.classes import PriorityClass, parse_classes
 from .queues.cohorts import parse_cohorts
-from .queues.manifests import parse_manifests
+from .queues.manifests import has_empty_part, parse_manifests
 
 OFF, WARN, DENY = "off", "warn", "deny"
 
@@ -44,6 +44,8 @@ class Declaration:
     manifests: dict[Key, JSON]
     guardrails: str
     variable_prefix: str
+    empty_variables: dict[str, str] = field(default_factory=dict)
+    """The variables and entries that are missing, null or empty, each with the words that a message has for it."""
 
     @classmethod
     def parse(cls, given: Mapping[str, Any], variable_prefix: str = "") -> Self:
@@ -52,7 +54,7 @@ class Declaration:
 
         def parsed(name: str, parse: Callable[[object, str], Any], default: object) -> Any:
             with collecting(faults):
-                return parse(default if given.get(name) is None else given[name], variable_prefix + name)
+                return parse(default if given.get(name) in (None, "") else given[name], variable_prefix + name)
 
         declaration = cls(
             QueueNames(given.get("name_prefix") or DEFAULT_NAME_PREFIX),
@@ -64,7 +66,7 @@ class Declaration:
             variable_prefix,
         )
         raise_faults(faults or [*declaration._cohort_faults(), *declaration._clashes()])
-        return declaration
+        return replace(declaration, empty_variables=dict(_empty_variables(given)))
 
     def require_queue(self) -> None:
         if not self.all_queues:
@@ -147,6 +149,18 @@ class Declaration:
 
 def cycle_fault(cycle: Sequence[str]) -> str:
     return f"The cohorts' parents form a cycle, on which Kueue can hang: {' -> '.join(cycle)}. Remove one parent."
+
+
+def _empty_variables(given: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for name in ("queues", "cohorts", "priority_classes", "guardrails"):
+        if given.get(name) in (None, "", {}):
+            yield name, f"kueue_{name}"
+    for name, entry in (given.get("cohorts") or {}).items():
+        if not entry:
+            yield f"cohorts.{name}", f"kueue_cohorts.{name}"
+    if has_empty_part(manifests := given.get("manifests")):
+        is_a_part = isinstance(manifests, list) and len(manifests) > 1
+        yield "manifests", "An entry of kueue_manifests" if is_a_part else "kueue_manifests"
 
 
 def _parse_guardrails(raw: object, variable: str) -> str:

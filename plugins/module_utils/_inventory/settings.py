@@ -120,13 +120,22 @@ class ProjectSettings(HostSettings):
 
 @dataclass(frozen=True)
 class AdmissionSettings(ProjectSettings):
-    admission_enabled: bool
+    admission_enabled: bool | None
     namespace_prefix: str
     label_domain: str
     local_queue: str
     external_submitter: bool
     namespaces: list[JSON]
     resume_after_rollback: list[str]
+
+    @property
+    def wants_admission(self) -> bool:
+        return self.admission_enabled is True
+
+    @property
+    def admission_state(self) -> str:
+        """The state for the module deployment. Only an explicit false switches admission off."""
+        return {True: "enabled", False: "disabled", None: "unstated"}[self.admission_enabled]
 
 
 @dataclass(frozen=True)
@@ -171,4 +180,6 @@ def derived_values(values: JSON) -> JSON:
         derived["manages_kueue"] = owner.manages_kueue
     if replicas := ReplicaSettings.if_evaluated(values):
         derived["wanted_replicas"] = replicas.wanted_replicas
+    if admission := AdmissionSettings.if_evaluated(values):
+        derived["admission_state"] = admission.admission_state
     return derived

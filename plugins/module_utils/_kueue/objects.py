@@ -17,7 +17,7 @@ from .._base.resources import (
     Key,
     Resource,
 )
-from .cluster_queue import ClusterQueue
+from .cluster_queue import ClusterQueue, groups_from_json
 from .labels import KUEUE_GROUP
 from .local_queue import LocalQueue
 
@@ -69,3 +69,18 @@ def references(kind: Resource, obj: JSON) -> set[Key]:
         return {Key(CLUSTER_QUEUE, LocalQueue.from_json(obj).cluster_queue)}
     topology = dig(obj, "spec", "topologyName") if kind is RESOURCE_FLAVOR else None
     return {Key(TOPOLOGY, topology)} if topology else set()
+
+
+def dependencies(kind: Resource, obj: JSON) -> set[Key]:
+    """All the objects that this one names, also those without which it would only work differently."""
+    spec = obj.get("spec") or {}
+    found = references(kind, obj)
+    if kind is COHORT:
+        found |= {Key(RESOURCE_FLAVOR, quota.flavor.name) for group in groups_from_json(obj) for quota in group}
+    if cohort := spec.get("cohortName") or spec.get("parentName"):
+        found.add(Key(COHORT, cohort))
+    if kind is ADMISSION_CHECK and (parameters := spec.get("parameters")):
+        found |= {Key(each, parameters["name"]) for each in CONFIGURATION if each.kind == parameters["kind"]}
+    if kind is MULTI_KUEUE_CONFIG:
+        found |= {Key(MULTI_KUEUE_CLUSTER, name) for name in spec.get("clusters", ())}
+    return found

@@ -5,9 +5,8 @@ argument_specs:
     description: Also takes kueue_kubeconfig, kueue_context and the others that the role gatehouse.kueue.variables describes.
     options:
       kueue_admission_enabled: &admission_enabled
-        description: Whether this deployment's new work queues.
+        description: Whether this deployment's new work queues. Without it, admission stays off, and a deployment that is on is refused.
         type: bool
-        default: false
       kueue_namespaces: &namespaces
         description: Its standing namespaces, each with a name, a queue or a role, and optionally services.
         type: list
@@ -50,6 +49,10 @@ argument_specs:
         description: Why the toggle changes. It is stored with it.
         type: str
         default: ""
+      kueue_confirm_remove:
+        description: Confirms a removal that comes from an empty variable, or of what a person made or held.
+        type: bool
+        default: false
   expected:
     short_description: What a rollback expects to find
     description: Private to the entry point rollback, which a fault in these variables does not stop.

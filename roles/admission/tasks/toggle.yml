@@ -2,7 +2,7 @@
 - name: Apply the admission toggle
   gatehouse.kueue.deployment:
     deployment: "{{ __kueue.deployment }}"
-    state: "{{ 'enabled' if __kueue.admission_enabled else 'disabled' }}"
+    state: "{{ __kueue.admission_state }}"
     namespaces: "{{ __kueue.namespaces }}"
     withdraw_unlisted: true
     local_queue: "{{ __kueue.local_queue }}"
@@ -13,6 +13,6 @@
     label_domain: "{{ __kueue.label_domain }}"
     external_submitter: "{{ __kueue.external_submitter }}"
     resume_after_rollback: "{{ __kueue.resume_after_rollback }}"
-    reason: "{{ __kueue.reason or 'kueue_admission_enabled is ' ~ __kueue.admission_enabled | lower }}"
+    reason: "{{ __kueue.reason or 'kueue_admission_enabled is ' ~ __kueue.admission_enabled | ternary('true', 'false', 'not set') }}"
     planned_install: "{{ __kueue_part.toggle.planned_install | default(omit, true) }}"
   register: __kueue_toggle

@@ -25,7 +25,6 @@ argument_specs:
       kueue_admission_enabled:
         description: Whether admission should be on. If so, a cluster with no trace of the deployment fails the drain.
         type: bool
-        default: false
       kueue_namespace_prefix: &namespace_prefix
         description: The start of the deployment's job namespaces' names.
         type: str
@@ -90,7 +89,7 @@ argument_specs:
     description: *connection
     options:
       kueue_janitor_image:
-        description: An image with Python 3.11 or newer and the package kubernetes. Empty removes the CronJob.
+        description: An image with Python 3.11 or newer and the package kubernetes. Without it, the CronJob is removed if that is confirmed.
         type: str
         default: ""
       kueue_janitor_schedule:
@@ -101,6 +100,10 @@ argument_specs:
         description: Laid over its Pod's spec.
         type: dict
         default: {}
+      kueue_confirm_remove:
+        description: Confirms that the CronJob, or what its Pod was given, may go because the variable is empty.
+        type: bool
+        default: false
       kueue_janitor_grace_seconds: *grace
       kueue_delete_timeout: *delete_timeout
       kueue_namespace_prefix: *namespace_prefix

@@ -14,7 +14,7 @@
         until: "{{ __kueue.drain_until }}"
         timeout: "{{ __kueue.drain_timeout }}"
         interval: "{{ __kueue.drain_interval }}"
-        must_exist: "{{ __kueue.admission_enabled }}"
+        must_exist: "{{ __kueue.admission_enabled is true }}"
         namespace_prefix: "{{ __kueue.namespace_prefix }}"
         label_domain: "{{ __kueue.label_domain }}"
       register: __kueue_outcome

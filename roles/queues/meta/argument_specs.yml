@@ -33,9 +33,8 @@ argument_specs:
         type: dict
         default: {}
       kueue_guardrails:
-        description: Whether the cluster objects to work and queues that break the rules. One of off, warn and deny.
+        description: Whether the cluster objects to work and queues that break the rules. One of off, warn and deny. Without it, none is made.
         type: raw
-        default: "off"
       kueue_shapes:
         description: For each queue, the pod specs or manifests that must be admissible.
         type: dict

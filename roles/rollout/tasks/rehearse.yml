@@ -19,5 +19,7 @@
 
 # Included, because most runs need none of it, and even a task that is skipped costs a process.
 - name: Rehearse what switches admission on or tests it
-  ansible.builtin.include_tasks: rehearse_switching.yml
-  when: __kueue_part.toggle.needs_rehearsal or __kueue_part.rehearses_canary or __kueue_part.toggle.resumes
+  ansible.builtin.include_tasks: "{{ 'rehearse_telemetry.yml' if __kueue_part.rehearses_telemetry else 'rehearse_switching.yml' }}"
+  when: >-
+    __kueue_part.toggle.needs_rehearsal or __kueue_part.rehearses_canary or __kueue_part.toggle.resumes
+    or __kueue_part.rehearses_telemetry

@@ -9,7 +9,7 @@
     - name: Rehearse the toggle
       gatehouse.kueue.deployment:
         deployment: "{{ __kueue.deployment }}"
-        state: "{{ 'enabled' if __kueue.admission_enabled else 'disabled' }}"
+        state: "{{ __kueue.admission_state }}"
         namespaces: "{{ __kueue.namespaces }}"
         withdraw_unlisted: true
         local_queue: "{{ __kueue.local_queue }}"

@@ -38,3 +38,7 @@ argument_specs:
         description: The log group's region. Empty means the ambient one.
         type: str
         default: ""
+      kueue_confirm_remove:
+        description: Confirms that a scraper or the labels may go because their variable is empty.
+        type: bool
+        default: false

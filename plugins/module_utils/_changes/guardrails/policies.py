@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..._base.names import MANAGED_BY_LABEL, MANAGER, ours
-from ..._base.objects import JSON, grouped
+from ..._base.objects import JSON, dig, grouped
 from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, WORKLOAD, Key, Resource
 from ..._inventory.declaration import DENY, OFF, WARN, Declaration
 from ..._kueue.kinds import BUILT_IN_SERVICES, KINDS, POD
@@ -24,6 +24,7 @@ POLICY = Resource(_API, "ValidatingAdmissionPolicy", "validatingadmissionpolicie
 BINDING = Resource(_API, "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", namespaced=False)
 # A denial cannot be a warning too.
 _ACTIONS = {WARN: ["Warn", "Audit"], DENY: ["Deny", "Audit"]}
+_CLASS_IS_KEPT = " is not for the namespace "
 
 
 class _Rule(NamedTuple):
@@ -55,6 +56,12 @@ def guardrail_objects(declared: Declaration) -> dict[Key, JSON]:
         objects[Key(POLICY, name)] = {"metadata": metadata, "spec": spec}
         objects[Key(BINDING, name)] = {"metadata": metadata, "spec": binding}
     return objects
+
+
+def keeps_classes(policy: JSON) -> bool:
+    """Whether a policy keeps any priority class for certain namespaces."""
+    rules = dig(policy, "spec", "validations", default=())
+    return any(_CLASS_IS_KEPT in rule.get("messageExpression", "") for rule in rules)
 
 
 def _policy(kinds: Sequence[Resource], operations: list[str], namespaces: JSON | None, rules: Iterable[_Rule]) -> JSON:
@@ -107,7 +114,7 @@ def _priority_rules(declared: Declaration) -> Iterator[_Rule]:
         may_use = f'{_cel(users)}[?{asked}].orValue(["*"]).exists(it, {is_theirs})'
         yield _Rule(
             f"{is_exempt} || {is_unchanged(workload_class)} || {may_use}",
-            f'"The class " + {asked} + " is not for the namespace " + request.namespace + ". Use another class."',
+            f'"The class " + {asked} + "{_CLASS_IS_KEPT}" + request.namespace + ". Use another class."',
         )
     is_for_system = '" is for the cluster\'s own parts, and would put this work first in its queue. Remove it."'
     yield _Rule(

@@ -12,7 +12,7 @@ from ..._kube.api_errors import NotServed
 from ..._kube.cluster import Cluster
 from ..._kube.permissions import Need, needs
 from ..._kube.reconcile import Writer
-from .policies import BINDING, GUARDRAIL_LABELS, POLICY, guardrail_objects
+from .policies import BINDING, GUARDRAIL_LABELS, POLICY, guardrail_objects, keeps_classes
 
 
 class Guardrails:
@@ -26,6 +26,16 @@ class Guardrails:
         with suppress(NotServed):
             for kind in (BINDING, POLICY):
                 self._live |= {Key(kind, name_of(obj)): obj for obj in cluster.list(kind, labels=GUARDRAIL_LABELS)}
+
+    @property
+    def removes_any(self) -> bool:
+        return bool(self._live.keys() - self._wanted.keys())
+
+    @property
+    def opens_classes(self) -> bool:
+        """Whether the policies stay, and would no longer keep any priority class for certain namespaces."""
+        kept_now, kept_then = (any(map(keeps_classes, each.values())) for each in (self._live, self._wanted))
+        return bool(self._wanted) and kept_now and not kept_then
 
     @property
     def needs(self) -> list[Need]:

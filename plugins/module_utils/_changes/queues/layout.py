@@ -7,30 +7,28 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
 
-from ..._base.names import ours
-from ..._base.objects import JSON, annotations_of, dig, is_terminating, name_of
-from ..._base.patches import without_nulls
+from ..._base.objects import JSON, annotations_of, dig
+from ..._base.patches import satisfies, without_nulls
 from ..._base.resources import (
     ADMISSION_CHECK,
     CLUSTER_QUEUE,
     COHORT,
-    LOCAL_QUEUE,
     PROVISIONING_REQUEST_CONFIG,
     RESOURCE_FLAVOR,
     TOPOLOGY,
     WORKLOAD_PRIORITY_CLASS,
     Key,
-    Resource,
 )
 from ..._inventory.declaration import Declaration
 from ..._inventory.declared import flavor_names, in_cluster, in_groups_of
-from ..._kube.cluster import Cluster, Labels, concurrently
+from ..._kube.cluster import Cluster, concurrently
 from ..._kube.permissions import needs
 from ..._kueue.cluster_queue import AdmissionCheck, ClusterQueue, with_flavor_names
 from ..._kueue.flavors import Flavor
 from ..._kueue.objects import CONFIGURATION, references
 from ..._records.applied_manifest import APPLIED_MANIFEST_ANNOTATION
-from ..._records.names import DEFAULT_FLAVOR, MANIFEST_LABEL
+from ..._records.names import DEFAULT_FLAVOR
+from ..._records.origin import origin_annotation
 from ..._records.records import PublishedQueues
 from .objects import (
     check_object,
@@ -155,7 +153,8 @@ class Layout:
         for name, queue in self.wanted.items():
             wanted[Key(CLUSTER_QUEUE, name)] = partial(queue_object, queue, self.flavor_names[name][DEFAULT_FLAVOR])
         wanted |= {key: partial(manifest_object, manifest) for key, manifest in self.manifests.items()}
-        return dict(sorted(wanted.items(), key=lambda item: -CONFIGURATION.index(item[0].resource)))
+        in_order = sorted(wanted, key=lambda key: -CONFIGURATION.index(key.resource))
+        return {key: partial(_with_origin, wanted[key]) for key in in_order}
 
     @cached_property
     def quota_objects(self) -> dict[Key, Wanted]:
@@ -185,27 +184,10 @@ class Layout:
         found |= {Key(RESOURCE_FLAVOR, name) for queue in self.wanted.values() for name in queue.budgets}
         return found | {Key(ADMISSION_CHECK, name) for name in self.checks}
 
-    def leftovers(self) -> dict[Key, JSON]:
-        """What was made for a declaration that no longer has it, and that no other queue uses. Users come first."""
 
-        def made_here(kind: Resource) -> list[JSON]:
-            if kind is CLUSTER_QUEUE:
-                return [*self.retired.values()]
-            labels: Labels = {MANIFEST_LABEL: True} if kind is LOCAL_QUEUE else ours()["labels"]
-            return [obj for obj in self.cluster.list(kind, labels=labels) if not is_terminating(obj)]
-
-        if not (self.live or self.retired):
-            return {}
-        found = {
-            Key(kind, name_of(obj), obj["metadata"].get("namespace")): obj
-            for kind, objects in zip(CONFIGURATION, concurrently(made_here, CONFIGURATION), strict=True)
-            for obj in objects
-        }
-        spare = {key: obj for key, obj in found.items() if key not in self.objects}
-        in_use = {key.name for key in self.references if key.resource is not CLUSTER_QUEUE}
-        for raw in self.cluster.list(CLUSTER_QUEUE) if spare else ():
-            if name_of(raw) not in (*self.live, *self.retired):
-                queue = ClusterQueue.from_json(raw)
-                in_use |= {*queue.references, queue.cohort or ""}
-        queue_kinds = CLUSTER_QUEUE, LOCAL_QUEUE
-        return {key: obj for key, obj in spare.items() if key.resource in queue_kinds or key.name not in in_use}
+def _with_origin(decide: Wanted, live: JSON | None) -> JSON:
+    """What is wanted of an object, with the mark of its origin if it is to be written anyway."""
+    wanted = decide(live)
+    if live is None or satisfies(live, wanted) or not (mark := origin_annotation(live)):
+        return wanted
+    return wanted | {"metadata": wanted["metadata"] | {"annotations": annotations_of(wanted) | mark}}

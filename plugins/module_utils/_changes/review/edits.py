@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from itertools import product
 
 from ..._base.amounts import Amounts
-from ..._base.managed_fields import managers_of
+from ..._base.managed_fields import is_set_only_by_us, managers_of
 from ..._base.names import MANAGER
 from ..._base.objects import JSON, dig, merged
 from ..._base.patches import overwritten
@@ -34,7 +34,7 @@ def field_edits(live: JSON, wanted: JSON, applied: JSON, passed_over: Collection
     for path, now, after in overwritten(live, wanted | {"metadata": {}}):
         if path[1:2] and path[1] in passed_over:
             continue
-        if now != dig(applied, *path) and {each.name for each in managers_of(live, path)} != {MANAGER}:
+        if now != dig(applied, *path) and not is_set_only_by_us(live, path):
             yield f"{'.'.join(path)} is {_brief(now)}, and would become {_brief(after)}"
 
 

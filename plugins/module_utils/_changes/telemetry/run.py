@@ -33,6 +33,8 @@ from ..._records.store import (
     require_owner,
     update_telemetry_record,
 )
+from ..review.removals import telemetry_harms
+from ..review.verdict import Review
 from . import scraping
 from .scraping import NAME, Scope, accounts
 from .tokens import PROMETHEUS, takes_own_token
@@ -47,7 +49,9 @@ _FOR_PROMETHEUS = (ROLE, ROLE_BINDING, SERVICE_ACCOUNT, SECRET, _PROMETHEUS_RULE
 _UNCHANGED = (_SERVICE, CLUSTER_ROLE, ROLE, ROLE_BINDING)
 
 
-def ensure_telemetry(writer: Writer, owner: str, wanted: TelemetryRecord, warn: Callable[[str], None]) -> JSON:
+def ensure_telemetry(
+    writer: Writer, owner: str, wanted: TelemetryRecord, review: Review, warn: Callable[[str], None]
+) -> JSON:
     cluster, result = writer.cluster, {"scrapers": [*accounts(wanted)]}
     recorded = read_telemetry_record(cluster)
     if not (accounts(wanted) or accounts(recorded)):
@@ -62,6 +66,7 @@ def ensure_telemetry(writer: Writer, owner: str, wanted: TelemetryRecord, warn: 
         warn("Telemetry would be set up once the install stage has passed.")
         return result
     require_owner(record, owner, record.queues.names)
+    review.conclude(telemetry_harms(recorded, wanted))
     controller = _controller(cluster, record)
     kinds = _kinds(wanted, recorded)
     needed = [Need(verb, kind, _home(kind, controller)) for kind in kinds for verb in ("create", "patch", "delete")]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import asdict
 
+from ..._base.errors import Refused
 from ..._base.objects import JSON, labels_of, name_of, namespace_of
 from ..._base.resources import CRON_JOB, LOCAL_QUEUE, NAMESPACE, REPLICA_SET
 from ..._kube import Cluster
@@ -22,6 +24,7 @@ from ..._records.store import (
     read_deployment_record,
     read_deployment_records,
     read_stage_record,
+    read_telemetry_record,
     require_cluster_record,
 )
 from ..._records.switch.reads import standing_namespaces
@@ -55,6 +58,10 @@ def deployment_report(cluster: Cluster, deployment: str, *, with_remains: bool, 
         "passed_stages": ({"install": published_queues.published_at} if published_queues else {}) | passed,
         "namespaces": [_as_entry(namespace, role_label) for namespace in standing.values()],
     }
+    if rebuilding and cluster_record.owner == deployment:
+        # Only a run that sets up telemetry is stopped by that record.
+        with suppress(Refused):
+            report["telemetry"] = asdict(read_telemetry_record(cluster))
     if with_remains:
         controller_namespace = cluster_record.controller_namespace
         known = record or DeploymentRecord(deployment)

@@ -9,6 +9,8 @@ from dataclasses import replace
 from ..._base.errors import ClusterError, GatehouseError, Refused, some_of
 from ..._base.objects import JSON, is_terminating, labels_of
 from ..._changes.enrollment.run import Enrollment, withdraw_namespaces
+from ..._changes.review.removals import unstated_admission, withdrawal_harms
+from ..._changes.review.verdict import Review
 from ..._changes.switching import SWITCH_OFF_NEEDS, SWITCH_ON_NEEDS, SwitchWrite, sync_switch
 from ..._inventory.namespaces import Standing
 from ..._kube import ApiError, Cluster, Writer, require_permissions, wait_until
@@ -43,6 +45,7 @@ def switch_on(
     resume_ids: Collection[str],
     planned: ClusterRecord | None,
     withdraw_unlisted: bool = False,
+    review: Review,
     warn: Callable[[str], None],
 ) -> tuple[DeploymentRecord, bool]:
     """Enrol the namespaces and switch admission on.
@@ -58,6 +61,7 @@ def switch_on(
 
     unlisted = _unlisted(cluster, deployment, namespaces, installation, is_planned=planned is not None)
     leaving = {name: each for name, each in unlisted.items() if each.is_listed and withdraw_unlisted}
+    review.conclude(withdrawal_harms(deployment, namespaces, leaving))
     staying = {name: each for name, each in unlisted.items() if name not in leaving}
     _warn_of_unlisted(deployment, staying, warn)
     namespaces, since = staying | dict(namespaces), toggle.off_since(before)
@@ -116,14 +120,22 @@ def announce_resume(
     return update_deployment_record(writer, deployment, lambda live: toggle.resuming(live or before, resume_ids))
 
 
-def switch_off(writer: Writer, settings: DeploymentSettings, *, reason: str) -> DeploymentRecord | None:
-    """Switch admission off. A deployment that the cluster has never heard of is off already, and gets no record."""
+def switch_off(
+    writer: Writer, settings: DeploymentSettings, review: Review, *, reason: str, is_asked_for: bool
+) -> DeploymentRecord | None:
+    """Switch admission off. A deployment that the cluster has never heard of is off already, and gets no record.
+
+    Unless it `is_asked_for`, admission is only kept off, and a deployment that is on is refused.
+    """
     cluster, deployment = writer.cluster, settings.deployment
     before = last_known_record(cluster, deployment)
     standing = standing_namespaces(cluster, deployment)
     if before is None and not standing:
         return None
     if before is None or before.admission_enabled:
+        if not is_asked_for:
+            review.conclude([unstated_admission(deployment)])
+            return before
         needed = deployment_record_needs(deployment)
         if standing:
             needed += SWITCH_OFF_NEEDS

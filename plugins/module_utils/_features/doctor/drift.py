@@ -118,8 +118,9 @@ def _release(snapshot: Snapshot, settings: Settings) -> Iterator[str]:
 
 def _admission(snapshot: Snapshot, settings: Settings, record: DeploymentRecord) -> Iterator[str]:
     deployment = record.deployment
-    if record.admission_enabled != settings.admission_enabled and not record.rollback:
-        yield f"admission is {'on' if record.admission_enabled else 'off'} for {deployment}"
+    if record.admission_enabled != settings.wants_admission and not record.rollback:
+        unstated = f", and {PREFIX}admission_enabled is missing or empty" if settings.admission_enabled is None else ""
+        yield f"admission is {'on' if record.admission_enabled else 'off'} for {deployment}{unstated}"
     if snapshot.record.published_queues is None or not record.admission_enabled:
         return
     yield from (

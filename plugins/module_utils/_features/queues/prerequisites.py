@@ -20,6 +20,7 @@ from ..._kube.rehearsal import rehearse
 from ..._kueue.chart import DEPLOYMENT_NAME
 from ..._kueue.cluster_queue import PROVISIONING_CONTROLLER, ClusterQueue
 from ..._live.controller.configuration import read_live_kueue
+from ..._records.origin import is_adopted
 from ..._records.records import ClusterRecord, PublishedQueues
 
 # A controller that knows of a check marks it within a second.
@@ -133,8 +134,10 @@ def wait_for_checks(cluster: Cluster, layout: Layout, record: ClusterRecord, tim
     wait_until("the admission checks to be Active", obstacle, min(timeout, _CHECK_SECONDS))
 
 
-def adoption_warnings(layout: Layout) -> Iterator[str]:
-    """Warn where an adopted queue differs from its entry in kueue_queues, against which shapes are checked."""
+def adoption_warnings(layout: Layout, found: Mapping[Key, JSON | None]) -> Iterator[str]:
+    """Name what is adopted, and where a queue differs from its entry, against which shapes are checked."""
+    if taken := [str(key) for key, live in found.items() if live and not is_ours(live) and is_adopted(live)]:
+        yield f"Adopting {some_of(taken)}, which someone else created. From now on the inventory manages that."
     flavors = [
         flavor
         for name, queue in layout.wanted.items()

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, name_of
-from ..._base.resources import LOCAL_QUEUE, Key
+from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, Key
 from ..._changes.enrollment.namespace_work import delete_local_queues, require_no_work, require_no_work_in_queues
 from ..._changes.enrollment.rules import is_enrollments
 from ..._changes.enrollment.run import Enrollment, standing_roles, withdraw_namespaces
 from ..._changes.queues.layout import Layout
+from ..._changes.review.harms import Harm
+from ..._changes.review.removals import withdrawal_harms
 from ..._inventory.namespaces import Standing
 from ..._kube.reconcile import Writer
 from ..._kueue.cluster_queue import Counts
@@ -29,10 +31,12 @@ class QueueRemoval:
         record: ClusterRecord,
         listed: Mapping[str, Mapping[str, Standing]],
         local_queues: Mapping[Key, JSON],
+        kept: Collection[Key],
     ) -> None:
         """Check the removal, and write nothing.
 
         `listed` has the kueue_namespaces of each deployment in this run. `local_queues` are those of manifests that go.
+        `kept` are the objects that are let go, and not deleted.
         """
         self._cluster = cluster = layout.cluster
         self._local_queues = local_queues
@@ -56,8 +60,12 @@ class QueueRemoval:
             require_no_work(cluster, leaving)
         for enrollment in self._moving:
             enrollment.require_harmless()
-        for queue in layout.retired.values():
-            self._require_unused(snapshot, queue, vacated)
+        for name, queue in layout.retired.items():
+            self._require_unused(snapshot, queue, vacated, is_kept=Key(CLUSTER_QUEUE, name) in kept)
+
+    def withdrawal_harms(self, listed: Mapping[str, Collection[str]]) -> Iterator[Harm]:
+        for deployment, leaving in self._leaving.items():
+            yield from withdrawal_harms(deployment, listed[deployment], leaving)
 
     def carry_out(self, writer: Writer) -> None:
         for enrollment in self._moving:
@@ -71,17 +79,19 @@ class QueueRemoval:
         if places := {(key.namespace or "", key.name) for key in self._local_queues}:
             require_no_work_in_queues(self._cluster, places)
 
-    def _require_unused(self, snapshot: Snapshot, queue: JSON, vacated: Collection[str]) -> None:
-        def goes(key: Key) -> bool:
-            namespace = key.namespace or ""
-            made_here = namespace in vacated and is_enrollments(self._cluster.get(*key) or {})
-            return key in self._local_queues or made_here
+    def _require_unused(self, snapshot: Snapshot, queue: JSON, vacated: Collection[str], *, is_kept: bool) -> None:
+        """Refuse while the queue has users. One that is kept goes on serving all but the enrolled namespaces."""
+
+        def is_in_the_way(key: Key) -> bool:
+            if is_enrollments(self._cluster.get(*key) or {}):
+                return key.namespace not in vacated
+            return not (is_kept or key in self._local_queues)
 
         leading_here = (
             Key(LOCAL_QUEUE, each.name, each.namespace) for each in snapshot.local_queues.leading_to(name_of(queue))
         )
-        users = sorted(str(key) for key in leading_here if not goes(key))
-        if running := Counts.in_status(queue).reserving:
+        users = sorted(str(key) for key in leading_here if is_in_the_way(key))
+        if not is_kept and (running := Counts.in_status(queue).reserving):
             users.append(f"{running} admitted Workloads")
         if users:
             raise Refused(

@@ -12,9 +12,11 @@ from ..._base.objects import JSON, now
 from ..._base.resources import ADMISSION_CHECK, CLUSTER_QUEUE, COHORT, LOCAL_QUEUE, Key, Resource
 from ..._changes.guardrails.run import Guardrails
 from ..._changes.queues.layout import QUEUE_NEEDS, Layout, Wanted
+from ..._changes.queues.leftovers import Leftovers
 from ..._changes.queues.objects import marked_active
 from ..._changes.review.queue_change import QueueChange
 from ..._changes.review.queues import excess_warning, object_harms, review_change
+from ..._changes.review.removals import declaration_harms, deletion_harms
 from ..._changes.review.scheduling import review_fates
 from ..._changes.review.verdict import Review
 from ..._inventory.controller.requirements import weighted_by
@@ -69,21 +71,23 @@ class SharedQueues:
         prerequisites.require_manageable(layout, found, record.published_queues, adopt=self.adopt)
         prerequisites.require_check_controllers(cluster, layout)
         prerequisites.require_references(layout)
-        leftovers = layout.leftovers()
-        local_queues = ManifestQueues(layout, record, found, leftovers)
+        leftovers = Leftovers.find(layout)
+        local_queues = ManifestQueues(layout, record, found, leftovers.to_delete)
         found |= dict.fromkeys(local_queues.redirected)
         changed = self._rehearsed(layout, layout.objects, found)
-        removal = QueueRemoval(layout, record, listed, local_queues.going)
-        review = self._review(layout, changed | dict.fromkeys(leftovers) if is_served else {})
+        removal = QueueRemoval(layout, record, listed, local_queues.going, leftovers.to_let_go)
+        self.review.note(removal.withdrawal_harms(listed))
         guardrails = Guardrails(cluster, self.declared)
-        require_permissions(cluster, "manage the queues", [*_needs(layout, leftovers), *guardrails.needs])
+        self.review.note(declaration_harms(layout, leftovers, guardrails, found, changed))
+        review = self._review(layout, changed | dict.fromkeys(leftovers.to_delete) if is_served else {})
+        require_permissions(cluster, "manage the queues", [*_needs(layout), *leftovers.needs, *guardrails.needs])
         if is_served:
             with (
                 suppress(ClusterError) if awaits_controller else nullcontext(),
                 skip_if_forbidden_in_plan(cluster, "what Kueue says to kueue_manifests", self.warn),
             ):
                 prerequisites.rehearse_manifests(layout, changed)
-        for warning in (*prerequisites.adoption_warnings(layout), *local_queues.warnings(listed)):
+        for warning in (*prerequisites.adoption_warnings(layout, found), *local_queues.warnings(listed)):
             self.warn(warning)
 
         if not check_mode:
@@ -95,8 +99,9 @@ class SharedQueues:
         removal.carry_out(self.writer)
         local_queues.create_namespaces(self.writer)
         self._write(layout, layout.objects, found, LOCAL_QUEUE)
-        for key in (key for key in leftovers if key.resource is not LOCAL_QUEUE):
-            self.writer.reconcile(*key, None, leftovers[key])
+        for key in (key for key in leftovers.to_delete if key.resource is not LOCAL_QUEUE):
+            self.writer.reconcile(*key, partial(self._checked_deletion, key), leftovers.to_delete[key])
+        leftovers.let_go(self.writer, self.warn)
         update_cluster_record(self.writer, partial(_published, self.owner, layout.published_queues))
         return self._result(layout.published_queues, layout.live, review)
 
@@ -131,6 +136,11 @@ class SharedQueues:
         if live:
             self.review.conclude(object_harms(layout, key, live, wanted))
         return wanted
+
+    def _checked_deletion(self, key: Key, live: JSON | None) -> None:
+        """Ask that an object does not exist, unless someone has held or edited it meanwhile."""
+        if live:
+            self.review.conclude(deletion_harms(key, live))
 
     def _rehearsed(
         self, layout: Layout, objects: Mapping[Key, Wanted], found: Mapping[Key, JSON | None]
@@ -189,10 +199,9 @@ class SharedQueues:
         }
 
 
-def _needs(layout: Layout, leftovers: Mapping[Key, JSON]) -> Iterator[Need]:
+def _needs(layout: Layout) -> Iterator[Need]:
     yield from (*QUEUE_NEEDS, *record_needs("cluster"))
     yield from needs("create patch", *(key.resource for key in layout.objects))
-    yield from needs("delete", *(key.resource for key in leftovers))
     if any(map(takes_gated_jobs, layout.wanted.values())):
         yield Need("patch", ADMISSION_CHECK.status)
 

@@ -43,6 +43,7 @@ class Part:
     # Whether it is the one deployment that is switched on before all others.
     is_canary: bool = False
     rehearses_canary: bool = False
+    rehearses_telemetry: bool = False
     changes_quotas: bool = False
     # The kueue_namespaces of each deployment in its cluster, if the install needs them.
     listed_namespaces: JSON = field(default_factory=dict)

@@ -9,11 +9,13 @@ from functools import cached_property
 from ..._base.errors import collecting, some_of
 from ..._base.objects import JSON, dig, grouped
 from ..._base.resources import LOCAL_QUEUE
+from ..._changes.review.removals import telemetry_harms
+from ..._changes.telemetry.scraping import wanted_telemetry
 from ..._inventory.declaration import Declaration
 from ..._inventory.namespaces import Standing, parse_namespaces, roles_of, unknown_role_faults, with_known_roles
 from ..._inventory.settings import PREFIX, RolloutSettings
 from ..._inventory.shapes import check_shapes, homeless_shapes
-from ..._records.records import Rollback, second_owner_fault
+from ..._records.records import Rollback, TelemetryRecord, second_owner_fault
 from ..._records.toggle import rolled_back_message
 from .agenda import STAGES, Agenda, OwnerDeclaration, Part, TogglePart, Waves
 
@@ -195,7 +197,7 @@ def _riskiness(neighbours: list[Host]) -> tuple[bool, bool]:
 def _canary(clusters: list[list[Host]]) -> Host | None:
     """The first non-production deployment that asks for admission; in its cluster, the owner comes first."""
     for neighbours in clusters:
-        candidates = [host for host in neighbours if host.settings.admission_enabled and not host.settings.production]
+        candidates = [host for host in neighbours if host.settings.wants_admission and not host.settings.production]
         if candidates:
             return installer_among(candidates) or candidates[0]
     return None
@@ -205,7 +207,7 @@ def _checker(neighbours: list[Host], canary: Host | None) -> Host | None:
     """Who runs the live checks in this cluster. Nobody does where Kueue is neither managed nor asked for."""
     if canary in neighbours:
         return canary
-    return installer_among(neighbours) or next((host for host in neighbours if host.settings.admission_enabled), None)
+    return installer_among(neighbours) or next((host for host in neighbours if host.settings.wants_admission), None)
 
 
 def _rollout_part(
@@ -221,9 +223,15 @@ def _rollout_part(
         is_canary=host is canary,
         # An installer's rehearsal asks for more permissions than the canary's.
         rehearses_canary=checks and not installs,
+        rehearses_telemetry=installs and _loses_telemetry(host),
         listed_namespaces=_listed(host, neighbours) if installs else {},
         staging=staging if _has_production(neighbours) else None,
     )
+
+
+def _loses_telemetry(host: Host) -> bool:
+    recorded = TelemetryRecord(**host.seen.get("telemetry", {}))
+    return any(telemetry_harms(recorded, wanted_telemetry(host.settings)))
 
 
 def _listed(installer: Host, neighbours: list[Host]) -> JSON:
@@ -251,20 +259,22 @@ def _owner_declaration(neighbours: list[Host]) -> OwnerDeclaration:
 
 
 def _toggle_part(host: Host, installer: Host | None, *, applies: bool) -> TogglePart:
-    switches_on = applies and host.settings.admission_enabled
+    switches_on = applies and host.settings.wants_admission
     present = {entry["name"]: entry for entry in host.seen["namespaces"]}
     enrolled = present.keys() == host.namespaces.keys() and all(
         each.role == present[name]["role"] and each.services in (None, present[name].get("services"))
         for name, each in host.namespaces.items()
     )
-    is_as_asked = host.seen["admission_enabled"] == host.settings.admission_enabled and (enrolled or not switches_on)
+    is_as_asked = host.seen["admission_enabled"] == host.settings.wants_admission and (enrolled or not switches_on)
+    # Namespaces that were enrolled without a record queue their work, although the toggle reads as off.
+    may_be_on = host.settings.admission_enabled is None and bool(present) and not host.seen["recorded"]
     # The records do not say which projects have their queues.
     may_add_projects = switches_on and bool(host.settings.projects)
     return TogglePart(
         applies=applies,
         switches_on=switches_on,
         resumes=switches_on and host.seen["rollback"] is not None,
-        needs_rehearsal=applies and (may_add_projects or not is_as_asked),
+        needs_rehearsal=applies and (may_add_projects or may_be_on or not is_as_asked),
         planned_install=_planned_install(installer) if installer else None,
     )
 
@@ -292,7 +302,7 @@ def _switching_faults(hosts: list[Host], parts: dict[str, Part]) -> Iterator[str
 
 
 def _acknowledgement_faults(hosts: list[Host]) -> Iterator[str]:
-    unread = [host.name for host in hosts if host.settings.admission_enabled and not host.settings.acknowledge_limits]
+    unread = [host.name for host in hosts if host.settings.wants_admission and not host.settings.acknowledge_limits]
     if unread:
         yield (
             f"kueue_acknowledge_limits is false for {some_of(unread)}. The known limits are: "

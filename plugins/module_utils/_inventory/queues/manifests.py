@@ -64,6 +64,17 @@ def parse_manifests(raw: object, variable: str) -> dict[Key, JSON]:
     return manifests
 
 
+def has_empty_part(raw: object) -> bool:
+    """Whether valid manifests hold no object, or list a text or a List that holds none, as a failed export does."""
+    parts = raw if isinstance(raw, list) and raw else [raw]
+    return not all(any(_objects(part, "")) for part in parts)
+
+
+def is_parsed_manifest(manifest: JSON) -> bool:
+    """Whether a manifest came from `parse_manifests`, which always gives it labels. One of kueue_cohorts has none."""
+    return "labels" in manifest["metadata"]
+
+
 def _objects(raw: object, path: str) -> Iterator[tuple[str, object]]:
     if isinstance(raw, str):
         documents = parse_documents(raw, path)

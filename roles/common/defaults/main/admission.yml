@@ -1,6 +1,6 @@
 ---
 # Described in roles/admission/meta/argument_specs.yml.
-kueue_admission_enabled: false
+kueue_admission_enabled: null
 kueue_namespaces: []
 kueue_local_queue: default
 kueue_projects: {}

@@ -4,7 +4,7 @@ kueue_queues: {}
 kueue_cohorts: {}
 kueue_priority_classes: {}
 kueue_manifests: []
-kueue_guardrails: "off"
+kueue_guardrails: null
 kueue_shapes: {}
 kueue_adopt_queues: false
 kueue_confirm_overwrite_quotas: false
