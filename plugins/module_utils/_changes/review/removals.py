@@ -107,9 +107,9 @@ def _variable_behind(key: Key, obj: JSON) -> str:
 
 def _emptying_harms(empty: Mapping[str, str], key: Key, live: JSON, after: JSON) -> Iterator[Harm]:
     """The harms of an object that stays, and loses what an empty variable or entry used to give it."""
-    if key.resource is COHORT and (entry := empty.get(f"cohorts.{key.name}")):
-        if lost := sorted(dig(live, "spec", default={}).keys() - dig(after, "spec", default={}).keys()):
-            yield emptied(entry, f"{key} would lose its {' and '.join(lost)}")
+    lost = sorted(dig(live, "spec", default={}).keys() - dig(after, "spec", default={}).keys())
+    if lost and key.resource is COHORT and (entry := empty.get(f"cohorts.{key.name}")):
+        yield emptied(entry, f"{key} would lose its {' and '.join(lost)}")
     is_declared_class = key.resource is WORKLOAD_PRIORITY_CLASS and not is_from_manifest(after)
     # A value that someone else set is drift, which the variable has no part in.
     is_reset = is_declared_class and live["value"] != after["value"] and is_set_only_by_us(live, ["value"])
