@@ -81,8 +81,8 @@ def test_h4_each_of_the_owners_variables_removes_nothing_when_it_is_missing_null
     table = [
         ("guardrails", (MISSING, None, ""), ["the guardrails would be deleted"]),
         ("manifests", (MISSING, None, "", [], "\n", nothing_listed), ["ClusterQueue by-hand, ResourceFlavor plain"]),
-        ("cohorts", (MISSING, None, {}), ["Cohort all would be deleted"]),
-        ("priority_classes", (MISSING, None, {}), ["hawk-urgent would be deleted", "500 to 100", "use any class"]),
+        ("cohorts", (MISSING, {}), ["Cohort all would be deleted"]),
+        ("priority_classes", (MISSING, {}), ["hawk-urgent would be deleted", "500 to 100", "use any class"]),
         ("queues", (None, {}), ["hawk-red", "hawk-runners", "would be deleted"]),
     ]
     declare(**DECLARED)

@@ -11,7 +11,9 @@ from .._records.names import STANDING_LABEL
 from .fields import field_label, fields_of, is_quota, is_repetition
 from .masking import masked_change
 
-_MARK = re.compile(rf"metadata\.\w+\.({re.escape(MANAGED_BY_LABEL)}|{re.escape(MANAGER)}/(manifest|origin|applied-.*))")
+_OUR_KEY = rf"{re.escape(MANAGED_BY_LABEL)}|{re.escape(MANAGER)}/(manifest|origin|applied-.*)"
+# Without a key, the path stands for an empty mapping.
+_MARK = re.compile(rf"metadata\.(labels|annotations)(\.({_OUR_KEY}))?")
 _STANDING = f"metadata.labels.{STANDING_LABEL}"
 _MANAGED = f"metadata.labels.{MANAGED_BY_LABEL}"
 _LONGEST_VALUE = 60
