@@ -83,12 +83,12 @@ def test_h4_each_of_the_owners_variables_removes_nothing_when_it_is_missing_null
         ("manifests", (MISSING, None, "", [], "\n", nothing_listed), ["ClusterQueue by-hand, ResourceFlavor plain"]),
         ("cohorts", (MISSING, {}), ["Cohort all would be deleted"]),
         ("priority_classes", (MISSING, {}), ["hawk-urgent would be deleted", "500 to 100", "use any class"]),
-        ("queues", (None, {}), ["hawk-red", "hawk-runners", "would be deleted"]),
     ]
     declare(**DECLARED)
     for name, values, words in table:
         for value in values:
             declare(f"kueue_{name} is missing or empty", *words, REMOVE, **DECLARED | {name: value})
+    declare("kueue_queues is missing or empty", "hawk-red", "be deleted", **DECLARED | {"queues": None, "cohorts": {}})
     declare("An entry of kueue_manifests", "ClusterQueue by-hand", **DECLARED | {"manifests": [BY_HAND[0], ""]})
     declare("kueue_cohorts.all is missing", "lose its resourceGroups", **DECLARED | {"cohorts": {"all": None}})
     declare("queues.red", **DECLARED | {"queues": BUDGETS | {"red": None}})

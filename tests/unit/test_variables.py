@@ -2,14 +2,19 @@
 
 import os
 import sys
+from dataclasses import replace
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
+from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.review.empty_variables import telemetry_harms
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.settings.rules import settings_faults
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.declaration import Declaration
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.settings import derived_values
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.records import TelemetryRecord
 from ansible_collections.gatehouse.kueue.plugins.plugin_utils._variables import typed, unknown_variables
 
 from tests.support.ansible import Ansible
-from tests.support.manifests import pod_spec
+from tests.support.manifests import kueue_object, pod_spec
 from tests.support.specs import BUDGETS, DECLARED, owner_settings, settings
 
 SPECS = dict(DECLARED)
@@ -136,3 +141,42 @@ def test_shapes_wait_for_the_cluster_when_kueue_is_told_to_charge_otherwise():
 
 def test_all_faults_are_reported_at_once():
     assert len(faults_of(owner_settings(local_queue="A", chart_version="^0.19", name_prefix="a_b"))) == 3
+
+
+@pytest.mark.parametrize("empty", [None, ""])
+@pytest.mark.parametrize("name", ["queues", "cohorts", "priority_classes", "manifests", "guardrails"])
+def test_h4_an_empty_variable_of_the_owner_is_known_as_such(name, empty):
+    given = {
+        "queues": BUDGETS,
+        "cohorts": {"all": {"parent": "top"}},
+        "priority_classes": {"high": {}},
+        "manifests": [kueue_object("ResourceFlavor", "plain")],
+        "guardrails": False,
+    }
+    assert Declaration.parse(given).empty_variables == {}
+    emptied = given | {name: typed(name, empty, SPECS[f"kueue_{name}"])}
+    assert Declaration.parse(emptied).empty_variables == {name: f"kueue_{name}"}
+
+
+@pytest.mark.parametrize(
+    ("given", "state"),
+    [(None, "unstated"), ("", "unstated"), ("false", "disabled"), (0, "disabled"), ("yes", "enabled")],
+)
+def test_h3_only_an_explicit_false_switches_admission_off(given, state):
+    value = typed("kueue_admission_enabled", given, SPECS["kueue_admission_enabled"])
+    assert derived_values(settings(admission_enabled=value))["admission_state"] == state
+
+
+@pytest.mark.parametrize(
+    ("change", "emptied"),
+    [
+        ({"datadog": ""}, ["datadog"]),
+        ({"prometheus": "", "prometheus_labels": {}}, ["prometheus"]),
+        ({"prometheus_labels": {}}, ["prometheus_labels"]),
+        ({"prometheus": "c/d", "prometheus_labels": {"other": "label"}}, []),
+    ],
+)
+def test_h4_an_empty_variable_of_telemetry_is_a_harm(change, emptied):
+    recorded = TelemetryRecord(datadog="a/b", prometheus="a/b", prometheus_labels={"release": "stack"})
+    harms = telemetry_harms(recorded, replace(recorded, **change))
+    assert [harm.what.split()[0] for harm in harms] == [f"kueue_telemetry_{name}" for name in emptied]

@@ -33,7 +33,7 @@ from ..._records.store import (
     require_owner,
     update_telemetry_record,
 )
-from ..review.removals import telemetry_harms
+from ..review.empty_variables import telemetry_harms
 from ..review.verdict import Review
 from . import scraping
 from .scraping import NAME, Scope, accounts

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ..._base.errors import ClusterError, GatehouseError, Refused, some_of
 from ..._base.objects import JSON, is_terminating, labels_of
 from ..._changes.enrollment.run import Enrollment, withdraw_namespaces
-from ..._changes.review.removals import unstated_admission, withdrawal_harms
+from ..._changes.review.empty_variables import unstated_admission, withdrawal_harms
 from ..._changes.review.verdict import Review
 from ..._changes.switching import SWITCH_OFF_NEEDS, SWITCH_ON_NEEDS, SwitchWrite, sync_switch
 from ..._inventory.namespaces import Standing

@@ -26,7 +26,7 @@ from ..._base.resources import (
     Key,
     Resource,
 )
-from ..._changes.review.removals import emptied
+from ..._changes.review.empty_variables import emptied
 from ..._changes.review.verdict import Review
 from ..._kube import Writer, concurrently, needs, rehearse, require_permissions
 from ..._records.store import ensure_namespace

@@ -12,8 +12,8 @@ from ..._changes.enrollment.namespace_work import delete_local_queues, require_n
 from ..._changes.enrollment.rules import is_enrollments
 from ..._changes.enrollment.run import Enrollment, standing_roles, withdraw_namespaces
 from ..._changes.queues.layout import Layout
+from ..._changes.review.empty_variables import withdrawal_harms
 from ..._changes.review.harms import Harm
-from ..._changes.review.removals import withdrawal_harms
 from ..._inventory.namespaces import Standing
 from ..._kube.reconcile import Writer
 from ..._kueue.cluster_queue import Counts

@@ -9,7 +9,7 @@ from functools import cached_property
 from ..._base.errors import collecting, some_of
 from ..._base.objects import JSON, dig, grouped
 from ..._base.resources import LOCAL_QUEUE
-from ..._changes.review.removals import telemetry_harms
+from ..._changes.review.empty_variables import telemetry_harms
 from ..._changes.telemetry.scraping import wanted_telemetry
 from ..._inventory.declaration import Declaration
 from ..._inventory.namespaces import Standing, parse_namespaces, roles_of, unknown_role_faults, with_known_roles
