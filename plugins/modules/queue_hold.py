@@ -12,7 +12,7 @@ description:
   - A held queue admits nothing, for any deployment. New work still joins it, and running work goes on.
   - It returns once Kueue has acted on the change. A rollout leaves a held queue held.
   - A hold keeps its O(reason), who made it and when. Holding a queue that is held already changes none of these.
-  - Opening a queue needs O(evict_work) if its waiting work would or may preempt other work.
+  - It needs O(evict_work) if waiting work would or may then preempt other work, as can happen when a queue opens.
   - It needs Kueue's controller, whose webhook sees every change to a queue.
 extends_documentation_fragment:
   - gatehouse.kueue._connection

@@ -141,6 +141,30 @@ def test_h12_a_hold_warns_of_services_and_an_eviction_is_told_with_its_cost(clus
     cluster.kubectl("delete", "statefulset/inference", "job/batch", "--namespace", "team")
 
 
+def test_h12_opening_a_queue_whose_waiting_work_preempts_needs_a_confirmation(cluster, hold):
+    kubectl = cluster.kubectl
+    kubectl.patch("clusterqueue", RUNNERS, {"spec": {"preemption": {"withinClusterQueue": "LowerPriority"}}})
+    kubectl.create(manifests.job("low", "team", "3", {manifests.PRIORITY: "hawk-low"}))
+    wait_until_running(cluster, "low", "team")
+    hold(name=RUNNERS)
+    kubectl.create(manifests.job("high", "team", "3", {manifests.PRIORITY: "hawk-high"}))
+    wait_for_counts(cluster, 1, 1)
+
+    with cluster.nothing_written():
+        for check in (True, False):
+            words = ("Job team/low would be evicted", "kueue_confirm_evict_work")
+            cluster.ansible.fails("queue_hold", *words, name=RUNNERS, state="open", check=check)
+
+    opening = {"kueue_hold": False, "kueue_confirm_evict_work": True, "kueue_reason": "urgent"}
+    run = cluster.ansible.playbook("hold", "--limit", "staging", **opening).succeeded()
+    eventually(lambda: kubectl.running_jobs("team") == {"high"})
+    assert "Confirmed with kueue_confirm_evict_work" in run.output
+    entry = log(cluster)[-1]
+    assert (entry["reason"], [*entry["confirmations"]]) == ("urgent", ["kueue_confirm_evict_work"])
+    kubectl("delete", "job/low", "job/high", "--namespace", "team")
+    kubectl.patch("clusterqueue", RUNNERS, {"spec": {"preemption": {"withinClusterQueue": "Never"}}})
+
+
 def test_runs_at_once_lose_no_entry_and_a_non_owner_logs_too(cluster):
     kubeconfig, names = kubeconfig_for(cluster, "non-owner"), [f"guest-{number}" for number in range(3)]
     cluster.kubectl("delete", "configmap", "changes", "--namespace", RECORDS)
@@ -188,3 +212,19 @@ def test_status_passes_over_an_entry_that_it_cannot_read(cluster, hold):
     assert [entry["reason"] for entry in run.stats["gatehouse_status"]["staging"]["changes"]] == ["readable"]
     assert all(key in run.output for key in unreadable)
     cluster.kubectl.patch("configmap", "changes", {"data": dict.fromkeys(unreadable)}, RECORDS)
+
+
+def test_someone_who_may_not_read_the_log_still_gets_the_status(cluster):
+    with ApiProxy(cluster.lab.kubeconfig, failing=(LOG_REQUESTS, 403)) as proxy:
+        run = cluster.ansible.playbook("status", "--limit", "staging", kueue_kubeconfig=proxy.kubeconfig).succeeded()
+    report = run.stats["gatehouse_status"]["staging"]
+    assert (report["changes"], report["unseen"], len(report["queues"])) == (None, ["the log of changes"], 2)
+
+
+@pytest.mark.spoils_cluster
+def test_the_log_does_not_bring_back_the_namespace_that_uninstall_removed(cluster):
+    for deployment in ("staging", "guest-0", "guest-1", "guest-2"):
+        cluster.ansible.succeeds("deployment", deployment=deployment, state="disabled")
+    result = cluster.ansible.succeeds("uninstall", deployment="staging", confirm="staging", backup_path=".")
+    assert (result["changed"], "not logged" in warnings_of(result)) == (True, False)
+    assert cluster.kubectl.get("namespace", RECORDS) is None

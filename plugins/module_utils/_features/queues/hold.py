@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..._base.errors import Refused, some_of
-from ..._base.objects import JSON, has_condition, name_of, now
-from ..._base.resources import CLUSTER_QUEUE, WORKLOAD
+from ..._base.objects import JSON, has_condition, merged, name_of, now
+from ..._base.resources import CLUSTER_QUEUE, WORKLOAD, Key
 from ..._changes.review.holds import eviction_cost, service_warnings, unnamed_hold_harms
+from ..._changes.review.scheduling import review_scheduling
 from ..._changes.review.verdict import Review
 from ..._kube import Cluster, Forbidden, Need, TimedOut, Writer, concurrently, require_permissions, wait_until
 from ..._kueue.cluster_queue import ClusterQueue, Counts, activity_obstacle, stop_policy
@@ -60,17 +61,21 @@ class StopPolicyChange:
             self._review(changing, evicted)
         self._warn_of_earlier_holds(queues)
         at = now()
-
-        def change(name: str) -> JSON:
-            if name in changing:
-                self._write(queues[name], at)
-            return self._outcome(queues[name], evicted[name])
-
-        return dict(zip(queues, concurrently(change, queues), strict=True))
+        if self.policy == OPEN:
+            # In the order that was reviewed, since it can decide what is preempted.
+            for live in changing.values():
+                self._write(live, at)
+        else:
+            concurrently(lambda live: self._write(live, at), changing.values())
+        outcomes = concurrently(lambda name: self._outcome(queues[name], evicted[name]), queues)
+        return dict(zip(queues, outcomes, strict=True))
 
     def _review(self, changing: Mapping[str, JSON], evicted: Mapping[str, list[str]]) -> None:
         if self.policy == HOLD:
             self._warn_of_services(changing)
+        policy = {"spec": {"stopPolicy": self.policy}}
+        writes = {Key(CLUSTER_QUEUE, name): merged(live, policy) for name, live in changing.items()}
+        review_scheduling(self.review, self.writer.cluster, writes)
         self.review.conclude()
         # Check mode does not need that option, and lists the work in its result.
         if not self.writer.check_mode:
