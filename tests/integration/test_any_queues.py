@@ -142,7 +142,8 @@ def lab(bare, weighted):
 @pytest.fixture
 def declare(lab, weighted):
     def declare(*refusal, **options):
-        options |= {"deployment": "staging", "kubeconfig": weighted[0]}
+        # With manifests alone, the last queue of kueue_queues goes.
+        options |= {"deployment": "staging", "kubeconfig": weighted[0], "remove": "queues" not in options}
         if not refusal:
             return lab.ansible.succeeds("queues", **options)
         with lab.nothing_written():
