@@ -15,7 +15,8 @@ description:
   - It deletes what it made and is no longer declared, once nothing uses it. What it adopted is kept, and loses its
     marks. Either needs O(remove=true) if its option is empty, and so does deleting what someone held or edited.
   - Then it publishes their names in the cluster, where every deployment reads them.
-  - A queue that someone stopped stays stopped, with a warning. Lowering a budget evicts nothing.
+  - A queue that someone stopped stays stopped, with a warning.
+  - A change that would or may evict running work needs O(evict_work). Quotas are cut before any is raised.
 notes:
   - A flavor has a C(name) and a C(budget). Its ResourceFlavor gets the name prefix, and queues that share a name must
     describe it alike. C(default) is the flavor of plain amounts. A budget may be zero, and a resource that only other

@@ -10,7 +10,7 @@ version_added: 0.1.0
 author: The gatehouse.kueue contributors (!UNKNOWN)
 description:
   - Changes a Job's class by its label, or one Workload's number, and reads the result back.
-  - Priority only orders work that waits. Nothing is preempted, and a running Pod is not disturbed.
+  - Priority orders work that waits. Where queues preempt, a change that would or may evict work needs O(evict_work).
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
@@ -129,12 +129,14 @@ def run(task: Task) -> JSON:
     params = task.params
     _check(params)
     if params["priority_class"]:
-        return workload_priority.set_class(task.writer, _job(task), params["priority_class"], params["timeout"])
+        return workload_priority.set_class(
+            task.writer, task.review, _job(task), params["priority_class"], params["timeout"]
+        )
     if params["workload"]:
         workload = workload_priority.find_workload(task.cluster, params["namespace"], params["workload"])
     else:
         workload = workload_priority.require_workload_of(task.cluster, _job(task))
-    return workload_priority.set_number(task.writer, workload, params["priority"], params["uid"])
+    return workload_priority.set_number(task.writer, task.review, workload, params["priority"], params["uid"])
 
 
 def _check(params: JSON) -> None:

@@ -32,7 +32,7 @@ def fields_of(value: object, path: str = "") -> Iterator[tuple[str, str]]:
             yield from fields_of(item, f"{path}.{key}".removeprefix("."))
     elif isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
         for number, item in enumerate(value):
-            rest = {key: each for key, each in item.items() if key != "name"}
+            rest = {key: each for key, each in item.items() if key != "name"} or "listed"
             yield from fields_of(rest, f"{path}[{item.get('name', number)}]")
     elif value is not None:
         yield path, value if isinstance(value, str) else json.dumps(value)

@@ -7,6 +7,7 @@ import re
 from .._base.names import MANAGED_BY_LABEL, MANAGER
 from .._base.objects import JSON
 from .._kube import Change
+from .._kueue.cluster_queue import BEST_EFFORT_FIFO
 from .._records.names import STANDING_LABEL
 from .fields import field_label, fields_of, is_quota, is_repetition
 from .masking import masked_change
@@ -16,13 +17,18 @@ _OUR_KEY = rf"{re.escape(MANAGED_BY_LABEL)}|{re.escape(MANAGER)}/(manifest|origi
 _MARK = re.compile(rf"metadata\.(labels|annotations)(\.({_OUR_KEY}))?")
 _STANDING = f"metadata.labels.{STANDING_LABEL}"
 _MANAGED = f"metadata.labels.{MANAGED_BY_LABEL}"
+_TOLD_OF_NEW = re.compile(
+    r"chart_version|spec\.(cohortName|parentName|queueingStrategy|stopPolicy|preemption|fairSharing"
+    r"|flavorFungibility|admissionScope|admissionChecksStrategy|concurrentAdmissionPolicy)(\..*)?"
+)
 _LONGEST_VALUE = 60
 
 
 def as_planned(change: Change) -> JSON:
     """Describe a change for the playbook plan: its action, its object and the fields that differ.
 
-    Of a new object only the quotas and the chart's version are told. The action `mark` changes only our own marks.
+    Of a new object only the cohort, the policies, the quotas and the chart's version are told. The action `mark`
+    changes only our own marks.
     """
     change = masked_change(change)
     before, after = (dict(fields_of(obj or {})) for obj in (change.before, change.after))
@@ -34,14 +40,16 @@ def as_planned(change: Change) -> JSON:
         return {"action": "enrol" if _STANDING in after else "take out", "object": change.subject, "details": []}
     differing = [path for path in differing if not is_repetition(path)]
     if change.before is None:
-        details = [f"{field_label(path)}: {after[path]}" for path in differing if _is_told_of_new(path)]
+        told = sorted((path for path in differing if _is_told_of_new(path, after[path])), key=is_quota)
+        details = [f"{field_label(path)}: {after[path]}" for path in told]
     else:
         details = [_told(path, before.get(path), after.get(path)) for path in differing if change.after is not None]
     return {"action": change.verb, "object": change.subject, "details": details}
 
 
-def _is_told_of_new(path: str) -> bool:
-    return path == "chart_version" or is_quota(path)
+def _is_told_of_new(path: str, value: str) -> bool:
+    is_default = value in ("Never", BEST_EFFORT_FIFO)
+    return is_quota(path) or (bool(_TOLD_OF_NEW.fullmatch(path)) and not is_default)
 
 
 def _told(path: str, before: str | None, after: str | None) -> str:

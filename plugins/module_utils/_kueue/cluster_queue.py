@@ -19,6 +19,7 @@ TRY_PREFERRED, RETAIN_FIRST = "TryPreferredFlavors", "RetainFirstAdmission"
 # The preemption strategies of fair sharing, in the order that Kueue recommends.
 FINAL_SHARE, INITIAL_SHARE = FAIR_STRATEGIES = "LessThanOrEqualToFinalShare", "LessThanInitialShare"
 PROVISIONING_CONTROLLER = f"{KUEUE_GROUP}/provisioning-request"
+MULTI_KUEUE_CONTROLLER = f"{KUEUE_GROUP}/multikueue"
 HOLD_AND_DRAIN = "HoldAndDrain"
 NO_PREEMPTION = {
     "withinClusterQueue": "Never",
@@ -313,12 +314,17 @@ def stop_policy(queue: JSON | None) -> str | None:
     return None if policy == "None" else policy
 
 
+def is_seen(queue: JSON) -> bool:
+    """Whether Kueue has seen the present spec of a ClusterQueue."""
+    return bool(condition_of(queue, "Active").get("observedGeneration") == queue["metadata"]["generation"])
+
+
 def activity_obstacle(name: str, queue: JSON | None) -> str | None:
     """Why the queue is neither Active nor stopped on purpose."""
     if queue is None:
         return f"ClusterQueue {name} does not exist"
     active = condition_of(queue, "Active")
-    if active.get("observedGeneration") != queue["metadata"]["generation"]:
+    if not is_seen(queue):
         return f"Kueue has not yet seen ClusterQueue {name}"
     if active["status"] == "True" or (active.get("reason") == "Stopped" and stop_policy(queue)):
         return None

@@ -41,7 +41,7 @@ def harms_of(fates: Collection[Fate]) -> Iterator[Harm]:
             continue
         names = some_of(sorted({str(fate.work) for fate in alike}))
         if event is Event.STRANDED:
-            yield Harm(Confirmation.STRAND_WORK, f"{names} could never start, because {cause.because}.", cause.instead)
+            yield Harm(Confirmation.STRAND_WORK, f"{names} would be stranded, because {cause.because}.", cause.instead)
         elif doubt:
             what = f"{names} may be evicted, because {cause.because}. {doubt}"
             yield Harm(Confirmation.EVICT_WORK, what, cause.instead)
@@ -51,7 +51,9 @@ def harms_of(fates: Collection[Fate]) -> Iterator[Harm]:
 
 def as_outlook(fates: Collection[Fate]) -> JSON:
     """List the work as namespace/name, under the keys of the plan."""
-    by_kind = grouped(fates, lambda fate: (fate.event, fate.doubt))
+    stranded = {fate.work.job.uid for fate in fates if fate.event is Event.STRANDED}
+    possible = (fate for fate in fates if not (fate.event is Event.STARTS and fate.work.job.uid in stranded))
+    by_kind = grouped(possible, lambda fate: (fate.event, fate.doubt))
 
     def names(event: Event, doubt: str | None = None) -> list[str]:
         return sorted({f"{fate.work.job.namespace}/{fate.work.job.name}" for fate in by_kind.get((event, doubt), ())})
@@ -62,6 +64,6 @@ def as_outlook(fates: Collection[Fate]) -> JSON:
         "would_strand": names(Event.STRANDED),
         "undetermined": [
             {"why": doubt, "may_start": names(Event.STARTS, doubt), "may_be_preempted": names(Event.EVICTED, doubt)}
-            for doubt in sorted({fate.doubt for fate in fates if fate.doubt})
+            for doubt in sorted({doubt for _event, doubt in by_kind if doubt})
         ],
     }

@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ..._base.objects import grouped
-from ..._base.resources import CLUSTER_QUEUE, COHORT, WORKLOAD, WORKLOAD_PRIORITY_CLASS, Key
+from ..._base.resources import CLUSTER_QUEUE, COHORT, WORKLOAD_PRIORITY_CLASS, Key
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.cohorts import way_up
 from ..._kueue.scheduling.outcome import possible_outcomes
 from ..._kueue.scheduling.preemption import within_reach
 from ..._kueue.scheduling.queue_model import QueueModel
 from ..._kueue.scheduling.workload_info import WorkloadInfo
+from ..._kueue.workloads import Turn
 from ..._live.work.scheduling import queue_model_of, read_fair_strategies, workload_info_of
 from ..._live.work.work import Work
 from .fates import Cause, Event, Fate
@@ -42,13 +43,15 @@ def scheduled_fates(change: QueueChange, *, only_evictions: bool) -> Iterator[Fa
     of_interest = _sharing_with(preempting, before, after) if only_evictions else {*before.queues, *after.queues}
     retried = _retried_queues(change, after) | change.mended | change.rerouted | _sharing_anew(change)
     differing = {name for name, queue in after.queues.items() if _differs(before.queues.get(name), queue)}
-    reorders = bool(change.class_values or change.written(WORKLOAD))
+    reorders = bool(change.class_values or change.priorities)
     if not (reorders or of_interest & _sharing_with(retried | differing, before, after)):
         return
     work_of, former_priority = _workloads_after(change)
-    woken = _sharing_with(retried | {info.cluster_queue for info in former_priority}, after)
+    reordered = {info.cluster_queue for info in former_priority}
+    noticed = {info.cluster_queue for info in former_priority if _notices_priority(work_of[info])}
+    woken = _sharing_with(retried | noticed, after)
     by_queue = grouped(work_of, lambda info: info.cluster_queue)
-    for group in _groups((woken | differing) & of_interest, before, after):
+    for group in _groups((woken | differing | reordered) & of_interest, before, after):
         infos, last = [info for name in group for info in by_queue.get(name, ())], after.only(group)
         on_the_way = [_model_after(change, steps, group) for steps in _moments(change, last)] if infos else []
         foreseen = [*_foresee(on_the_way, last, infos, only_evictions=only_evictions)]
@@ -71,12 +74,24 @@ def _workloads_after(change: QueueChange) -> tuple[dict[WorkloadInfo, Work], dic
     """Describe each Workload as it will be. Returns their work, and the present priority of those that get another."""
     work_of, former_priority = {}, {}
     for work in change.keep_work():
+        job, priority = work.job, change.new_priority(work)
         if work.workload and (info := workload_info_of(change.snapshot, work.workload, change.routes)):
-            if (priority := change.priority_of(work.workload)) != info.priority:
+            if priority is not None and priority != info.priority:
                 info = _with_priority(info, priority)
                 former_priority[info] = work.workload.priority
             work_of[info] = work
+        elif not work.workload and work.cluster_queue and priority is not None:
+            # It has waited for a class that exists, and now gets a Workload.
+            turn, demand = Turn(-priority, job.created, job.uid), change.snapshot.demand_of(job, None)
+            info = WorkloadInfo(work.cluster_queue, turn, demand, job.namespace)
+            work_of[info], former_priority[info] = work, priority
     return work_of, former_priority
+
+
+def _notices_priority(work: Work) -> bool:
+    """Whether Kueue tries waiting work again when this gets another priority. Running work needs a class for that."""
+    workload = work.workload
+    return not (workload and work.holds_quota) or bool(workload.priority_class and not workload.has_pod_priority)
 
 
 def _with_priority(info: WorkloadInfo, priority: int) -> WorkloadInfo:

@@ -14,7 +14,6 @@ from ..._base.resources import (
     NAMESPACE,
     RESOURCE_FLAVOR,
     TOPOLOGY,
-    WORKLOAD,
     WORKLOAD_PRIORITY_CLASS,
     Key,
     Resource,
@@ -25,7 +24,6 @@ from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.cohorts import Cohort, cycle_above, with_cohorts
 from ..._kueue.fit import misfit
 from ..._kueue.flavors import flavors_among
-from ..._kueue.workloads import Workload
 from ..._live.kueue_api import kueue_objects
 from ..._live.work.listing import stream_work
 from ..._live.work.scheduling import Routes, fair_strategies_of, read_fair_strategies
@@ -47,15 +45,18 @@ class QueueChange:
         *,
         configuration: JSON | None = None,
         shares_fairly: bool = False,
+        priorities: Mapping[str, int] | None = None,
     ) -> None:
         """Describe a change by its writes, in their order. An object can be written more than once.
 
         `configuration` is Kueue's own, if that changes. `shares_fairly` says that fair sharing will be on in any case.
+        `priorities` are the new ones of single Workloads, or of jobs without one, by UID.
         """
         self.snapshot = Snapshot(cluster)
         self.steps: Sequence[Step] = [*steps]
         self.writes = dict(self.steps)
         self.configuration = configuration
+        self.priorities = priorities or {}
         self._shares_fairly = shares_fairly
         self._live: dict[Resource, dict[str, JSON]] = {}
         self._kept_work: list[Work] | None = None
@@ -122,13 +123,14 @@ class QueueChange:
             name for name, queue in self.queues.items() if not queue.is_active and {name, *queue.references} & written
         }
 
-    def priority_of(self, workload: Workload) -> int:
-        """The priority that a Workload will have."""
-        if written := self.writes.get(Key(WORKLOAD, workload.name, workload.namespace)):
-            return int(written["spec"]["priority"])
-        if workload.has_pod_priority:
-            return workload.priority
-        return self.class_values.get(workload.priority_class or "", workload.priority)
+    def new_priority(self, work: Work) -> int | None:
+        """The priority that the change gives to the work, if it gives one."""
+        subject = work.workload or work.job
+        if subject.uid in self.priorities:
+            return self.priorities[subject.uid]
+        if work.workload and work.workload.has_pod_priority:
+            return None
+        return self.class_values.get(subject.priority_class or "")
 
     def queue_of(self, work: Work) -> str | None:
         """The ClusterQueue that the work will be in. What holds quota stays where it is."""

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 
 from ..._base.amounts import Amounts, as_strings, total
+from ..._base.checks import did_you_mean
 from ..._base.errors import raise_refusals, some_of
 from ..._base.objects import JSON, dig, merged
 from ..._base.patches import merge_patch
@@ -23,7 +24,7 @@ from ..queues.layout import Layout
 from .edits import field_edits, nominal_only, quota_edits, recorded_editors
 from .harms import Confirmation, Harm
 from .queue_change import QueueChange
-from .rules import admitted_twice, excess, flavors_in_use, migrates_anew, only_grows
+from .rules import admitted_twice, excess, flavors_in_use, only_grows
 from .verdict import Review
 
 _MOST_HOLDERS = 20
@@ -101,9 +102,22 @@ def review_change(layout: Layout, change: QueueChange, review: Review, warn: Cal
         review.note(_left_unopened(before, layout.wanted.get(name, after)))
         if not only_grows(before, after):
             shrinking[name] = after
-        if migrates_anew(before, after):
-            warn(f"The flavors of {name} change, so running work can be evicted to migrate to a preferred one.")
+    for warning in _cohorts_of_one(change):
+        warn(warning)
     return _review_work(change, shrinking, review) if shrinking else []
+
+
+def _cohorts_of_one(change: QueueChange) -> Iterator[str]:
+    """Warn of a queue that joins a cohort in which it is alone, as it is after a typing mistake."""
+    cohorts = change.cohorts_after(len(change.steps))
+    named = [*(each.cohort for each in change.queues.values()), *(each.parent for each in cohorts)]
+    members = Counter([*filter(None, named), *(each.name for each in cohorts if each.parent or each.groups)])
+    for name, queue in change.queues.items():
+        before = change.snapshot.queues.get(name)
+        if queue.cohort and members[queue.cohort] == 1 and not (before and before.cohort == queue.cohort):
+            others = sorted(members.keys() - {queue.cohort})
+            advice = did_you_mean(queue.cohort, others, "Check the name.")
+            yield f"ClusterQueue {name} is alone in the cohort {queue.cohort}, so it shares no quota. {advice}"
 
 
 def _shut_out(snapshot: Snapshot, before: ClusterQueue, after: ClusterQueue) -> Iterator[Harm]:
@@ -171,7 +185,7 @@ def excess_warning(report: JSON) -> str:
     holders = some_of([f"{each['kind']} {each['namespace']}/{each['name']}" for each in report["holders"]], 5)
     where = " in ".join(report[key] for key in ("flavor", "queue") if key in report)
     return (
-        f"Admitted work holds {amounts} more than the new budget of {where}. Nothing is evicted; new work "
+        f"Admitted work holds {amounts} more than the new budget of {where}. New work "
         f"waits until enough has finished. The largest holders: {holders}."
     )
 

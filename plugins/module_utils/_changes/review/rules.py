@@ -31,11 +31,21 @@ def admitted_twice(live: ClusterQueue, wanted: ClusterQueue) -> Amounts:
     return excess(peak_after, largest([peak_before, wanted.budget]))
 
 
-def migrates_anew(live: ClusterQueue, wanted: ClusterQueue) -> bool:
-    """Whether a flavor now comes ahead of one that work runs in, in a queue that moves work to the preferred one."""
-    before, after = [*live.budgets], [*wanted.budgets]
-    busy = [flavor for flavor in flavors_in_use(live) if flavor in after and wanted.migration_mode == TRY_PREFERRED]
-    return any({*after[: after.index(flavor)]} - {*before[: before.index(flavor)]} for flavor in busy)
+def flavors_outdone(live: ClusterQueue, wanted: ClusterQueue) -> list[str]:
+    """The flavors in use that work can be evicted from, because a preferred one gets more room or newly comes first."""
+    if wanted.migration_mode != TRY_PREFERRED:
+        return []
+    before, after = ({quota.flavor.name: quota for quota in queue.quotas} for queue in (live, wanted))
+    is_opened = live.stop_policy and not wanted.stop_policy
+
+    def gains(name: str, on: str) -> bool:
+        if is_opened or name not in [*before][: [*before].index(on)]:
+            return True
+        has_more = exceeding(wanted.ceiling(after[name]), live.ceiling(before[name]))
+        return bool(has_more) or after[name].flavor.traits != before[name].flavor.traits
+
+    in_use = (flavor for flavor in flavors_in_use(live) if flavor in after)
+    return [flavor for flavor in in_use if any(gains(name, flavor) for name in [*after][: [*after].index(flavor)])]
 
 
 def only_grows(before: ClusterQueue, after: ClusterQueue) -> bool:

@@ -7,9 +7,13 @@ from collections.abc import Iterator, Mapping
 from ..._base.objects import JSON
 from ..._base.resources import LOCAL_QUEUE, Key
 from ..._kube import Cluster
+from .admission_checks import check_fates
+from .classes import class_fates
+from .evictions import drain_fates, migration_fates
 from .fates import Cause, Event, Fate, as_outlook, harms_of
 from .outlook import scheduled_fates
 from .queue_change import QueueChange
+from .unruled import unruled_fates
 from .verdict import Review
 
 
@@ -19,17 +23,24 @@ def review_scheduling(
     """Tell the review what these writes would start, evict and strand. The caller concludes it.
 
     `writes` has each object that changes, in order: whole and as it will be, or None if it goes. It can be any of
-    Kueue's configuration (a ClusterQueue that is opened, a LocalQueue that leads elsewhere), a Namespace with other
-    labels, or a Workload with another priority. `configuration` is Kueue's own as it will be, if that changes.
+    Kueue's configuration (a ClusterQueue that is opened, a LocalQueue that leads elsewhere), or a Namespace with
+    other labels. `configuration` is Kueue's own as it will be, if that changes.
     Outside a plan, no work is read unless some could be harmed.
     """
     if writes or configuration is not None:
         review_fates(review, QueueChange(cluster, writes.items(), configuration=configuration))
 
 
+def review_priority(review: Review, cluster: Cluster, uid: str, priority: int) -> None:
+    """Tell the review what another priority does, for the Workload with this UID or for a job that has none yet."""
+    review_fates(review, QueueChange(cluster, (), priorities={uid: priority}))
+
+
 def review_fates(review: Review, change: QueueChange) -> None:
     change.require_no_cycle()
-    fates = [*scheduled_fates(change, only_evictions=not review.only_lists), *_stranded_by_a_move(change)]
+    fates = [*scheduled_fates(change, only_evictions=not review.only_lists)]
+    for rule in (_stranded_by_a_move, class_fates, check_fates, drain_fates, migration_fates, unruled_fates):
+        fates += rule(change)
     review.note(harms_of(fates))
     if review.only_lists:
         fates += (Fate(work, Event.STRANDED) for work in change.work if change.strands(work))

@@ -73,7 +73,9 @@ def plan_lines(result: JSON) -> list[str]:
     if result["unplanned"]:
         lines += ["", *wrapped(f"NO PLAN for {some_of(result['unplanned'])}. {SEE_THE_FAILURE}")]
     lines += section("Warnings", result["warnings"])
-    return [*lines, *section("As things are, rollout would refuse", result["unconfirmed"])][1:]
+    lines += section("As things are, rollout would refuse", result["unconfirmed"])
+    needed = [f"{name}=true" for name in result["confirmations"] or ()]
+    return [*lines, *section("The rollout needs these confirmations, each with -e", needed)][1:]
 
 
 def _change_lines(changes: list[JSON]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Change where work stands in its queue. Only labels and numbers change, so no Pod is touched."""
+"""Change where work stands in its queue. In a queue that preempts, that can evict work."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from ..._base.names import MANAGER
 from ..._base.objects import JSON, dig, labels_of, name_of, namespace_of, uid_of
 from ..._base.remedies import listing
 from ..._base.resources import NAMESPACE, WORKLOAD, WORKLOAD_PRIORITY_CLASS
+from ..._changes.review.scheduling import review_priority
+from ..._changes.review.verdict import Review
 from ..._hawk.hook.delivery import has_hook
 from ..._hawk.job_names import Site
 from ..._hawk.preflight import require_priority_class
@@ -57,12 +59,17 @@ def find_workload(cluster: Cluster, namespace: str, name: str) -> JSON:
     raise Refused(f"{WORKLOAD.describe(name, namespace)} does not exist. See: {listing('workloads', namespace)}")
 
 
-def set_class(writer: Writer, job: JSON, priority_class: str, seconds: int) -> JSON:
+def set_class(writer: Writer, review: Review, job: JSON, priority_class: str, seconds: int) -> JSON:
     cluster = writer.cluster
     if priority_class in PRIORITY_VALUES or cluster.get(WORKLOAD_PRIORITY_CLASS, priority_class) is None:
         priority_class = read_cluster_record(cluster).queues.priority_classes.get(priority_class, priority_class)
     require_priority_class(cluster, priority_class)
-    _require_open_to_a_class(job, workload_of(cluster, job))
+    workload = workload_of(cluster, job)
+    _require_open_to_a_class(job, workload)
+    if labels_of(job).get(PRIORITY_CLASS_LABEL) != priority_class:
+        value = dig(cluster.get(WORKLOAD_PRIORITY_CLASS, priority_class), "value")
+        review_priority(review, cluster, uid_of(workload or job), value)
+        review.conclude()
 
     def relabelled(live: JSON | None) -> JSON:
         if dig(live, "metadata", "uid") != uid_of(job):
@@ -79,12 +86,14 @@ def set_class(writer: Writer, job: JSON, priority_class: str, seconds: int) -> J
     return _result(workload_of(cluster, job), _class_note(job))
 
 
-def set_number(writer: Writer, workload: JSON, priority: int, uid: str | None) -> JSON:
+def set_number(writer: Writer, review: Review, workload: JSON, priority: int, uid: str | None) -> JSON:
     cluster, name, namespace = writer.cluster, name_of(workload), namespace_of(workload)
     subject, uid = WORKLOAD.describe(name, namespace), uid or uid_of(workload)
     _require_uid(workload, uid)
     before = dig(workload, "spec", "priority")
     if before != priority:
+        review_priority(review, cluster, uid, priority)
+        review.conclude()
         if not writer.check_mode:
             workload = _patch_number(cluster, workload, priority)
         writer.changes.append(Change(subject, {"spec": {"priority": before}}, {"spec": {"priority": priority}}))

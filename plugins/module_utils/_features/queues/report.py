@@ -19,7 +19,7 @@ def budget_lines(result: JSON, *, check_mode: bool) -> list[str]:
             + ", ".join(f"{each['requests'][name]} {name}" for name in report["excess"] if name in each["requests"])
             for each in report["holders"]
         ]
-        lines += section(f"{report['queue']} is {beyond} over. Nothing is evicted. It is held by", holders)
+        lines += section(f"{report['queue']} is {beyond} over. It is held by", holders)
     return lines
 
 

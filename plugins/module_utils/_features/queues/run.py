@@ -14,6 +14,7 @@ from ..._changes.guardrails.run import Guardrails
 from ..._changes.queues.layout import QUEUE_NEEDS, Layout, Wanted
 from ..._changes.queues.leftovers import Leftovers
 from ..._changes.queues.objects import marked_active
+from ..._changes.queues.order import QuotaOrder
 from ..._changes.review.queue_change import QueueChange
 from ..._changes.review.queues import excess_warning, object_harms, review_change
 from ..._changes.review.removals import declaration_harms, deletion_harms
@@ -34,6 +35,7 @@ from ..._records.records import ClusterRecord, PublishedQueues
 from ..._records.store import claim, read_cluster_record, record_needs, require_owner, update_cluster_record
 from . import prerequisites
 from .beyond_quotas import changes_beyond_quotas
+from .cuts import join_changes, write_cuts
 from .local_queues import ManifestQueues
 from .removal import QueueRemoval
 
@@ -79,7 +81,9 @@ class SharedQueues:
         self.review.note(removal.withdrawal_harms(listed))
         guardrails = Guardrails(cluster, self.declared)
         self.review.note(declaration_harms(layout, leftovers, guardrails, found, changed))
-        review = self._review(layout, changed | dict.fromkeys(leftovers.to_delete) if is_served else {})
+        going = leftovers.to_delete
+        order = QuotaOrder({**found, **going}, changed | dict.fromkeys(going) if is_served else {})
+        review = self._review(layout, order)
         require_permissions(cluster, "manage the queues", [*_needs(layout), *leftovers.needs, *guardrails.needs])
         if is_served:
             with (
@@ -94,13 +98,14 @@ class SharedQueues:
             claim(self.writer, self.owner, self.declared.names)
         guardrails.apply(self.writer)
         self._lay_foundations(layout, found, record)
-        self._write(layout, layout.objects, found, CLUSTER_QUEUE)
+        cut = self._write_quotas(layout, layout.objects, order)
         self._wait_until_active(layout.published_queues)
         removal.carry_out(self.writer)
         local_queues.create_namespaces(self.writer)
         self._write(layout, layout.objects, found, LOCAL_QUEUE)
         for key in (key for key in leftovers.to_delete if key.resource is not LOCAL_QUEUE):
             self.writer.reconcile(*key, partial(self._checked_deletion, key), leftovers.to_delete[key])
+        join_changes(self.writer, cut)
         leftovers.let_go(self.writer, self.warn)
         update_cluster_record(self.writer, partial(_published, self.owner, layout.published_queues))
         return self._result(layout.published_queues, layout.live, review)
@@ -119,9 +124,10 @@ class SharedQueues:
             raise Refused(
                 f"The inventory changes more than quotas: {some_of(others)}. Apply that with gatehouse.kueue.rollout."
             )
-        review = self._review(layout, self._rehearsed(layout, layout.quota_objects, found))
+        order = QuotaOrder(found, self._rehearsed(layout, layout.quota_objects, found))
+        review = self._review(layout, order)
         require_permissions(cluster, "change quotas", needs("patch", *(key.resource for key in layout.quota_objects)))
-        self._write(layout, layout.quota_objects, found, COHORT, CLUSTER_QUEUE)
+        join_changes(self.writer, self._write_quotas(layout, layout.quota_objects, order))
         self._wait_until_active(published_queues)
         return self._result(published_queues, layout.live, review)
 
@@ -153,24 +159,36 @@ class SharedQueues:
                 self.review.note(object_harms(layout, key, live, decide(live)))
         return {key: obj for key, obj in after.items() if obj != found[key]}
 
-    def _review(self, layout: Layout, changed: Mapping[Key, JSON | None]) -> JSON:
+    def _review(self, layout: Layout, order: QuotaOrder) -> JSON:
         """Conclude the review, and return what work has reserved beyond its new budget, as `excess`."""
         excess = []
-        if changed:
-            change = QueueChange(layout.cluster, changed.items(), shares_fairly=bool(weighted_by(self.declared)))
+        if order.after:
+            change = QueueChange(layout.cluster, order.steps, shares_fairly=bool(weighted_by(self.declared)))
             review_fates(self.review, change)
             excess = review_change(layout, change, self.review, self.warn)
         self.review.conclude()
         return {"excess": excess}
 
     def _lay_foundations(self, layout: Layout, found: Mapping[Key, JSON | None], record: ClusterRecord) -> None:
-        self._write(layout, layout.objects, found, *{*CONFIGURATION} - {CLUSTER_QUEUE, LOCAL_QUEUE})
+        self._write(layout, layout.objects, found, *{*CONFIGURATION} - {COHORT, CLUSTER_QUEUE, LOCAL_QUEUE})
         for name in (name for name, check in layout.checks.items() if check.controller == RESTART_CONTROLLER):
             self.writer.reconcile(
                 ADMISSION_CHECK.status, name, None, marked_active, self.writer.cluster.get(ADMISSION_CHECK, name)
             )
         if not self.writer.check_mode:
             prerequisites.wait_for_checks(self.writer.cluster, layout, record, self.timeout)
+
+    def _write_quotas(self, layout: Layout, objects: Mapping[Key, Wanted], order: QuotaOrder) -> set[Key]:
+        """Write the Cohorts and ClusterQueues, the cuts first. Returns those that were cut or moved ahead."""
+
+        def look_again(key: Key, live: JSON) -> None:
+            if key in objects:
+                self._checked(layout, key, objects[key], live)
+
+        cut = write_cuts(self.writer, order, look_again, self.timeout)
+        for kind in (COHORT, CLUSTER_QUEUE):
+            self._write(layout, objects, {**order.before, **cut}, kind)
+        return {*cut}
 
     def _write(
         self, layout: Layout, objects: Mapping[Key, Wanted], found: Mapping[Key, JSON | None], *kinds: Resource
