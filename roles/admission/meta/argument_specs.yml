@@ -49,6 +49,18 @@ argument_specs:
         description: Why the toggle changes. It is stored with it.
         type: str
         default: ""
+      kueue_confirm_evict_work:
+        description: Confirms that running work may be evicted.
+        type: bool
+        default: false
+      kueue_confirm_strand_work:
+        description: Confirms that waiting work may be left unable ever to be admitted.
+        type: bool
+        default: false
+      kueue_confirm_exceed_budget:
+        description: Confirms that work may run beyond its budget.
+        type: bool
+        default: false
       kueue_confirm_remove:
         description: Confirms a removal that comes from an empty variable, or of what a person made or held.
         type: bool

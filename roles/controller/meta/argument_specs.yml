@@ -131,6 +131,22 @@ argument_specs:
         description: The file for Kueue's objects, or a folder for a new file.
         type: path
         default: .
+      kueue_confirm_evict_work:
+        description: Confirms that running work may be evicted.
+        type: bool
+        default: false
+      kueue_confirm_strand_work:
+        description: Confirms that waiting work may be left unable ever to be admitted.
+        type: bool
+        default: false
+      kueue_confirm_exceed_budget:
+        description: Confirms that work may run beyond its budget.
+        type: bool
+        default: false
+      kueue_confirm_remove:
+        description: Confirms a removal that comes from an empty variable, or that the release is handed over.
+        type: bool
+        default: false
   recover:
     short_description: Bring back a controller that is down
     description: Also takes kueue_kubeconfig, kueue_context and the others that the role gatehouse.kueue.variables describes.

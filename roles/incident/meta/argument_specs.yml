@@ -50,6 +50,10 @@ argument_specs:
         description: Whether this deployment owns its cluster. Owners go first.
         type: bool
         default: false
+      kueue_confirm_evict_work:
+        description: Confirms that running work may be evicted.
+        type: bool
+        default: false
   delete_job:
     short_description: Remove jobs with their sandboxes, and return their quota
     description: *connection
@@ -117,6 +121,10 @@ argument_specs:
         type: list
         elements: str
         default: []
+      kueue_confirm_remove:
+        description: Confirms that other people's flavors, classes and checks may go with Kueue.
+        type: bool
+        default: false
       kueue_controller_external:
         description: Whether someone else installed Kueue. Then it stays.
         type: bool
