@@ -12,6 +12,10 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [localqueues]
     verbs: [create, delete]
+  # The policy that refuses new work while a namespace's LocalQueues change. It can be created, and not changed.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [create]
   # The deployment's switch, and asking whether it is in force. Nobody can grant what they do not hold.
   # The proof's dry run is left out: the right to create Jobs everywhere is the right to act as any service account.
   - apiGroups: [rbac.authorization.k8s.io]
@@ -48,6 +52,10 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, list, create, patch]
+  # Taking turns with other runs
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -16,8 +16,9 @@ pytest_plugins = ["pytester", "tests.support.isolation"]
 _SLOWEST = """
     races real_node manual fleet installation switch teams doctor released_state plan day_two faults status job_removal
     whole_life platforms survey runner_hook sizing gated_jobs rollback any_queues drain own_objects versions any_work
-    flavors controller submit older_work molecule guard adoption toggling lost_records usage status_partitions rollout
-    removals one_answer change_log brief_output proof predictions restarts awx forecast lab projects maintenance
+    flavors controller submit older_work molecule moves guard adoption toggling lost_records usage status_partitions
+    rollout removals one_answer change_log brief_output proof predictions killed_runs restarts awx forecast lab projects
+    maintenance
 """
 
 

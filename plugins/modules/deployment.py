@@ -185,12 +185,15 @@ changes:
   elements: str
 """
 
+from functools import partial
+
 from ..module_utils._base.errors import GatehouseError
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._changes.enrollment.rules import names_in
+from ..module_utils._changes.turns import in_enrollment_turn
 from ..module_utils._features.admission.describe import toggle_report
 from ..module_utils._features.admission.prove import require_proof
 from ..module_utils._features.admission.run import announce_resume, planned_record, roll_back, switch_off, switch_on
@@ -259,7 +262,8 @@ def run(task: Task) -> JSON:
         plan = params["planned_install"] if task.check_mode else None
         planned = planned_record(task.cluster, plan) if plan else None
         project_queues = NewQueues(task.cluster, description.deployment, queues, roles_of(namespaces), planned)
-        record, switched_on = switch_on(
+        enable = partial(
+            switch_on,
             task.writer,
             description,
             namespaces,
@@ -270,6 +274,7 @@ def run(task: Task) -> JSON:
             review=task.review,
             warn=task.warn,
         )
+        record, switched_on = in_enrollment_turn(task.writer, description.deployment, enable)
         project_queues.create(task.writer, switched_on=switched_on)
         project_queues.warn_of_unlisted(task.warn)
     report = toggle_report(description.deployment, record) | {"switched_on": switched_on, "proof": None}

@@ -34,8 +34,8 @@ options:
   state:
     description:
       - V(present) creates or labels each namespace. It refuses a system namespace, a namespace whose work would be
-        captured or broken, and a deployment that is rolled back. It moves a namespace to another queue only while Kueue
-        manages no work there.
+        captured or broken, and a deployment that is rolled back. A namespace can move to another queue while it has
+        work. Running work keeps its Pods. Waiting work goes along, as do the LocalQueues that lead to the old queue.
       - V(absent) removes the labels and the LocalQueue, but never the namespace. It refuses while the namespace holds
         unfinished work that Kueue manages.
     type: str
@@ -81,7 +81,9 @@ from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
-from ..module_utils._changes.enrollment.run import enrol_namespaces, withdraw_namespaces
+from ..module_utils._changes.enrollment.run import enrol_namespaces
+from ..module_utils._changes.enrollment.withdrawal import withdraw_namespaces
+from ..module_utils._changes.turns import in_enrollment_turn
 from ..module_utils._inventory.namespaces import parse_namespaces
 
 OPTIONS: JSON = {
@@ -99,10 +101,16 @@ def run(task: Task) -> JSON:
     present = task.params["state"] == "present"
     raise_faults(name_faults("deployment", deployment), name_faults("local_queue", local_queue) if local_queue else [])
     namespaces = parse_namespaces(task.params["namespaces"], "namespaces", role_required=present)
-    if not present:
-        withdraw_namespaces(task.writer, deployment, namespaces, local_queue)
-    elif not enrol_namespaces(task.writer, deployment, namespaces, local_queue):
-        task.warn(f"Admission is off for {deployment}, so new work that names no queue runs unqueued until it is on.")
+
+    def change() -> None:
+        if not present:
+            withdraw_namespaces(task.writer, deployment, namespaces, task.review, local_queue)
+        elif not enrol_namespaces(task.writer, deployment, namespaces, local_queue, task.review):
+            task.warn(
+                f"Admission is off for {deployment}, so new work that names no queue runs unqueued until it is on."
+            )
+
+    in_enrollment_turn(task.writer, deployment, change)
     return {}
 
 

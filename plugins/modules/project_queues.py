@@ -73,6 +73,8 @@ changes:
   elements: str
 """
 
+from functools import partial
+
 from ..module_utils._base.errors import raise_faults
 from ..module_utils._base.names import name_faults
 from ..module_utils._base.objects import JSON
@@ -80,6 +82,7 @@ from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.project_options import QUEUE_NAMING_OPTIONS
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._changes.turns import in_enrollment_turn
 from ..module_utils._features.projects.run import add_project_queues, remove_project_queues
 from ..module_utils._inventory.projects import QueueNaming
 
@@ -98,10 +101,12 @@ def run(task: Task) -> JSON:
     raise_faults(name_faults("deployment", params["deployment"]))
     naming = QueueNaming(params["template"], params["overrides"])
     queues = naming.queues_of(params["projects"])
+    writer, deployment = task.writer, params["deployment"]
     if params["state"] == "present":
-        add_project_queues(task.writer, params["deployment"], queues)
+        change = partial(add_project_queues, writer, deployment, queues)
     else:
-        remove_project_queues(task.writer, params["deployment"], queues, naming, task.warn)
+        change = partial(remove_project_queues, writer, deployment, queues, naming, task.review, task.warn)
+    in_enrollment_turn(writer, deployment, change)
     return {"queues": [queue._asdict() for queue in queues]}
 
 

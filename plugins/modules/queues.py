@@ -71,6 +71,7 @@ options:
     description:
       - For some deployments, all their standing namespaces, as M(gatehouse.kueue.enrollment) takes them.
       - When a queue goes, their namespaces in it move to the queue that is given here, or else are taken out.
+      - Any other move to another queue is only reviewed. M(gatehouse.kueue.deployment) makes it.
     type: dict
     default: {}
   name_prefix:
@@ -148,6 +149,7 @@ from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._changes.turns import in_queues_turn
 from ..module_utils._features.queues.run import SharedQueues
 from ..module_utils._inventory.declaration import Declaration
 from ..module_utils._inventory.namespaces import parse_namespaces
@@ -184,8 +186,8 @@ def run(task: Task) -> JSON:
         task.writer, owner, declared, task.review, params["timeout"], task.warn, adopt=params["adopt"]
     )
     if params["quotas_only"]:
-        return queues.change_quotas()
-    return queues.ensure(listed, after_controller=params["after_controller"])
+        return in_queues_turn(task.writer, queues.change_quotas)
+    return in_queues_turn(task.writer, lambda: queues.ensure(listed, after_controller=params["after_controller"]))
 
 
 def main() -> None:

@@ -208,11 +208,10 @@ def test_teams_come_move_and_go_with_the_inventory_and_all_goes_with_uninstall(b
     ]
     edit = {"kueue_queues": queues, "kueue_namespaces": entries, "kueue_projects": {}}
     terminal.set_variables(VARIABLES, edit | yaml.safe_load(example("teams-cohorts")))
-    for namespace in ("vision", "robotics"):
-        start(lab, gpu_job("in-the-way", namespace, 1))
-        with lab.nothing_written():
-            terminal.attempt(ROLLOUT).failed_with(f"Job {namespace}/in-the-way")
-        clear_work(lab)
+    start(lab, gpu_job("in-the-way", "robotics", 1))
+    with lab.nothing_written():
+        terminal.attempt(ROLLOUT).failed_with("Job robotics/in-the-way")
+    clear_work(lab)
 
     terminal.run(ROLLOUT)
     assert lab.kubectl.names("clusterqueues") == ["hawk-audio", "hawk-vision"]

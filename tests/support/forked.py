@@ -26,6 +26,13 @@ def module_result(module, arguments, env, folder):
         return json.loads(process.submit(_output, module, json.dumps(arguments), dict(env), folder).result())
 
 
+def start_module(module, arguments, env, folder):
+    """The process of a call that is to be killed. Its result is dropped."""
+    process = _CONTEXT.Process(target=_output, args=(module, json.dumps(arguments), dict(env), folder))
+    process.start()
+    return process
+
+
 def fresh_module_result(module, arguments, env, folder):
     """For a test of what a module imports."""
     given = json.dumps({"ANSIBLE_MODULE_ARGS": arguments})

@@ -61,6 +61,10 @@ def annotations_of(obj: JSON | None) -> dict[str, str]:
     return dict(dig(obj, "metadata", "annotations", default={}))
 
 
+def has_controller(obj: JSON) -> bool:
+    return any(owner.get("controller") for owner in dig(obj, "metadata", "ownerReferences", default=()))
+
+
 def is_terminating(obj: JSON) -> bool:
     return dig(obj, "metadata", "deletionTimestamp") is not None
 

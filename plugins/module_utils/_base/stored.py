@@ -63,6 +63,8 @@ def _key(field: Field[Any]) -> str:
 
 
 def _typed(kind: Any, value: Any) -> Any:
+    if kind is Any:
+        return value
     if isinstance(kind, UnionType):
         (present,) = (option for option in get_args(kind) if option is not NoneType)
         return None if value is None else _typed(present, value)

@@ -36,6 +36,7 @@ from .._records.switch.rules import (
     binding,
     role_name,
 )
+from .closing import open_closed, remove_policy
 
 # Enough to list a switch in the webhooks, and to put the conditions back.
 SWITCH_OFF_NEEDS = [Need("patch", resource, name=name) for resource, name in WEBHOOK_CONFIGURATIONS]
@@ -73,7 +74,8 @@ def sync_switch(
     cluster, applied = writer.cluster, None
     while True:
         record = rehearsed if writer.check_mode else last_known_record(cluster, deployment)
-        wanted = Switch.following(record, governed_namespaces(cluster, deployment, named) | dict(enrolling or {}))
+        namespaces = governed_namespaces(cluster, deployment, named)
+        wanted = Switch.following(record, namespaces | dict(enrolling or {}))
         write = SwitchWrite(
             writer,
             deployment,
@@ -83,8 +85,10 @@ def sync_switch(
             lists_in_webhooks=lists_in_webhooks,
         )
         if wanted == applied or not write.run() or writer.check_mode:
-            return
+            break
         applied = wanted
+    if wanted.off:
+        open_closed(writer, namespaces)
 
 
 def sync_all_switches(writer: Writer) -> None:
@@ -95,6 +99,8 @@ def sync_all_switches(writer: Writer) -> None:
 
 
 def remove_switches(writer: Writer, deployments: Iterable[str]) -> None:
+    """Remove all that switching and enrolling have put in the API server's way."""
+    remove_policy(writer)
     for resource, name in WEBHOOK_CONFIGURATIONS:
         writer.reconcile(resource, name, None, lambda live: live and without_conditions(live))
     for deployment in {*deployments, *record_copies(writer.cluster)}:

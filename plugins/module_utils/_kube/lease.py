@@ -37,6 +37,7 @@ class Lease:
         self._seconds = seconds
         self._seen_version = ""
         self._seen_at = 0.0
+        self._written_at = 0.0
 
     def acquire(self, seconds: float) -> None:
         wait_until(self._subject, self._try_to_take, seconds)
@@ -48,6 +49,11 @@ class Lease:
         if self._is_mine(live) and (self._write(live) or self._is_mine(self._read())):
             return
         raise LeaseLost(f"{self._subject} ran out, and another run may have taken over. Run again.")
+
+    def require_held(self) -> None:
+        """Renew if the Lease may be about to run out, as after a laptop's sleep, which only the wall clock shows."""
+        if time.time() - self._written_at > self._seconds / 2:
+            self.renew()
 
     def release(self) -> None:
         """Give the Lease up. A failure is ignored, since the Lease then runs out by itself."""
@@ -109,6 +115,7 @@ class Lease:
         return self._cluster.get(LEASE, self._name, self._namespace)
 
     def _write(self, live: JSON | None) -> bool:
+        started = time.time()
         spec = {
             "holderIdentity": self.holder,
             "leaseDurationSeconds": self._seconds,
@@ -127,4 +134,5 @@ class Lease:
             if live is None:
                 raise
             return False
+        self._written_at = started
         return True

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 from .._base.objects import JSON, is_terminating, merged
 from .._base.patches import merge_patch, without_nulls
@@ -46,6 +48,22 @@ class Writer:
         self.cluster = cluster
         self.check_mode = check_mode
         self.changes: list[Change] = []
+        self._guards: list[tuple[Callable[[], None], Collection[Resource] | None]] = []
+
+    @contextmanager
+    def guarded(self, guard: Callable[[], None], kinds: Collection[Resource] | None = None) -> Iterator[None]:
+        """Call `guard` before each write of these kinds, or with None of any kind. It stops a write by raising."""
+        self._guards.append((guard, kinds))
+        try:
+            yield
+        finally:
+            self._guards.pop()
+
+    def unreported(self) -> Self:
+        """A writer like this one, for changes that the same run takes back. They are left out of `changes`."""
+        writer = copy(self)
+        writer.changes = []
+        return writer
 
     def reconcile(
         self,
@@ -80,6 +98,9 @@ class Writer:
             return written
 
     def _write(self, resource: Resource, live: JSON | None, wanted: JSON | None, after: JSON | None) -> JSON | None:
+        for guard, kinds in self._guards:
+            if kinds is None or resource in kinds:
+                guard()
         if live is None:
             return self.cluster.create(resource, after or {})
         if wanted is None:

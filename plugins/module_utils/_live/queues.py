@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 
-from .._base.objects import JSON, dig, name_of
+from .._base.names import ours
+from .._base.objects import JSON, annotations_of, dig, is_terminating, name_of
 from .._base.resources import CLUSTER_QUEUE, COHORT, LOCAL_QUEUE, RESOURCE_FLAVOR, TOPOLOGY, WORKLOAD
 from .._kube import Cluster
 from .._kube.api_errors import Forbidden
@@ -15,6 +16,8 @@ from .._kueue.flavors import Flavor, flavors_among
 from .._kueue.labels import JOB_UID_LABEL
 from .._kueue.local_queue import LocalQueue, LocalQueues
 from .._kueue.workloads import Workload, once_each
+from .._records.applied_budget import APPLIED_ANNOTATION
+from .._records.applied_manifest import is_from_manifest
 from .._records.records import PublishedQueues
 from .kueue_api import kueue_objects
 
@@ -43,6 +46,19 @@ def read_queues(
         everyone = read_queues(cluster, flavors=flavors)
         return {name: everyone[name] for name in queues if name in everyone}
     return queues
+
+
+def unrecorded_queues(cluster: Cluster, recorded: Collection[str]) -> dict[str, JSON]:
+    """Read the ClusterQueues that were written from an inventory, and are not among the recorded ones.
+
+    Such a queue has left the inventory while work ran in it, or a run was killed before it could record it.
+    """
+    return {
+        name_of(queue): queue
+        for queue in cluster.list(CLUSTER_QUEUE, labels=ours()["labels"])
+        if name_of(queue) not in recorded and not is_terminating(queue)
+        if APPLIED_ANNOTATION in annotations_of(queue) or is_from_manifest(queue)
+    }
 
 
 def read_local_queues(cluster: Cluster, namespaces: Collection[str] | None = None) -> LocalQueues:

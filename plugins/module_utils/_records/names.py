@@ -27,6 +27,9 @@ SERVICES_LABEL = f"{MANAGER}/services"
 OLDER_WORK_ANNOTATION = f"{MANAGER}/older-work"
 # On a namespace that is taken out again when it leaves kueue_namespaces.
 LISTED_LABEL = f"{MANAGER}/listed"
+# On a namespace while its LocalQueues are being changed.
+CLOSED_LABEL = f"{MANAGER}/closed"
+MOVING_ANNOTATION = f"{MANAGER}/moving"
 # On a ServiceMonitor with which Prometheus scrapes by its own token.
 OWN_TOKEN_ANNOTATION = f"{MANAGER}/own-token"
 # On an object of kueue_manifests or kueue_cohorts.

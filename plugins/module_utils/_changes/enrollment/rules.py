@@ -10,7 +10,9 @@ from ..._inventory.namespaces import Standing, _name_faults
 from ..._kueue.local_queue import LocalQueue
 from ..._records.applied_manifest import is_from_manifest
 from ..._records.names import (
+    CLOSED_LABEL,
     LISTED_LABEL,
+    MOVING_ANNOTATION,
     OLDER_WORK_ANNOTATION,
     PROJECT_QUEUE_LABEL,
     SERVICES_LABEL,
@@ -35,8 +37,10 @@ def namespace_labels(deployment: str, standing: Standing, published_queues: Publ
 
 def unenrolled_namespace(names: QueueNames | None) -> JSON:
     """A namespace without any mark of enrolling."""
-    labels = (STANDING_LABEL, SERVICES_LABEL, LISTED_LABEL, *(names.enrollment_labels("") if names else ()))
-    return {"metadata": {"labels": dict.fromkeys(labels), "annotations": {OLDER_WORK_ANNOTATION: None}}}
+    labels = [STANDING_LABEL, SERVICES_LABEL, LISTED_LABEL, CLOSED_LABEL]
+    labels += names.enrollment_labels("") if names else ()
+    annotations = [OLDER_WORK_ANNOTATION, MOVING_ANNOTATION]
+    return {"metadata": {"labels": dict.fromkeys(labels), "annotations": dict.fromkeys(annotations)}}
 
 
 def local_queue(cluster_queue: str) -> JSON:

@@ -1,40 +1,42 @@
-"""Enrol standing namespaces, and take them out."""
+"""Enrol standing namespaces, and move them to other queues."""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
-from ..._base.errors import raise_refusals, some_of
-from ..._base.names import ours
-from ..._base.objects import JSON, annotations_of, grouped, labels_of, merged, name_of, namespace_of
+from ..._base.errors import raise_refusals
+from ..._base.objects import JSON, annotations_of, labels_of, merged, name_of, namespace_of
 from ..._base.patches import satisfies
-from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE
+from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE, Key
 from ..._base.stored import encode
 from ..._inventory.namespaces import Standing, roles_of, unknown_role_faults, with_known_roles
 from ..._kube import FEW, Cluster, Need, Writer, concurrently, require_permissions
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.kinds import POD
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
-from ..._kueue.local_queue import LocalQueue
 from ..._live.controller.configuration import read_live_kueue, require_acknowledged
 from ..._live.controller.status import require_serving
 from ..._records.applied_manifest import is_from_manifest
-from ..._records.names import OLDER_WORK_ANNOTATION, SERVICES_LABEL, STANDING_LABEL, QueueNames
+from ..._records.closure import ClosedTo, is_marked
+from ..._records.names import OLDER_WORK_ANNOTATION, SERVICES_LABEL, STANDING_LABEL
 from ..._records.namespaces import OlderWork
 from ..._records.records import ClusterRecord, DeploymentRecord
-from ..._records.store import last_known_record, read_cluster_record, read_deployment_record, require_cluster_record
-from ..._records.switch.reads import standing_namespaces
+from ..._records.store import read_cluster_record, read_deployment_record
 from ..._records.toggle import rolled_back
+from ..closing import Closing, remove_marks, write_with_marks
+from ..review.namespaces import capture_harms, unclosed_move_harm
+from ..review.scheduling import review_scheduling
+from ..review.verdict import Review
 from ..switching import SWITCH_ON_NEEDS, sync_switch
+from ..turns import TURN_NEEDS
 from . import rules
-from .namespace_work import delete_local_queues, find_older_work, require_no_work, require_nothing_captured
-from .rules import is_enrollments
+from .moves import Move, is_moving
+from .namespace_work import find_older_work
 
 
 class Enrollment:
-    """Enrols, moves or withdraws some namespaces of one deployment, which it reads once when it is made."""
+    """Enrols or moves some namespaces of one deployment, which it reads once when it is made."""
 
     def __init__(
         self,
@@ -45,12 +47,14 @@ class Enrollment:
         local_queue: str,
         off_since: str | None = None,
         *,
+        admission_enabled: bool | None,
         is_planned: bool = False,
     ) -> None:
         """Read the namespaces and their LocalQueues.
 
-        `off_since` is given when admission is about to be switched on again. `is_planned` says that the queues of
-        `installation` are yet to be written.
+        `off_since` is given when admission is about to be switched on again. `admission_enabled` is the toggle before
+        this run, or None if it was never set. `is_planned` says that the queues of `installation` are yet to be
+        written. Their review then covers what the moves do to work.
         """
         self._cluster = cluster
         self._installation = installation
@@ -60,17 +64,42 @@ class Enrollment:
         self._wanted = wanted = with_known_roles(wanted, self._published_queues)
         self._roles = roles = roles_of(wanted)
         self._off_since = off_since
+        self._admission_enabled = admission_enabled
+        self._closing = Closing(cluster)
         self._local_queue = local_queue
         self._namespaces = cluster.get_many(NAMESPACE, roles)
         served = bool(self._namespaces) and cluster.serves(LOCAL_QUEUE)
         queues = cluster.list_in(LOCAL_QUEUE, self._namespaces) if served else []
-        self._queues = {(namespace_of(queue), name_of(queue)): queue for queue in queues}
+        self._queues: dict[str, dict[str, JSON]] = {name: {} for name in roles}
+        for queue in queues:
+            self._queues[namespace_of(queue)][name_of(queue)] = queue
+
+    @cached_property
+    def unenrolled(self) -> list[str]:
+        """The namespaces that are not as they should be, among them those that a killed run has left marked."""
+        return [
+            name
+            for name in self._roles
+            if not self._is_labelled(name) or self._queue_in(name) is None or is_marked(self._namespaces[name])
+        ]
 
     @property
-    def unenrolled(self) -> list[str]:
-        return [name for name in self._roles if not self._is_labelled(name) or self._queue_in(name) is None]
+    def move_steps(self) -> dict[Key, JSON]:
+        """The namespaces and LocalQueues of the moves that no run has begun, as they will be."""
+        steps = {}
+        for name, move in self._moves.items():
+            if not move.has_begun:
+                steps[Key(NAMESPACE, name)] = merged(move.namespace, move.relabelled)
+                for queue_name, queue in move.remade.items():
+                    steps[Key(LOCAL_QUEUE, queue_name, name)] = merged(queue, {"metadata": {"namespace": name}})
+        return steps
 
-    def require_harmless(self) -> None:
+    @property
+    def remade_queues(self) -> list[Key]:
+        return [Key(LOCAL_QUEUE, queue, name) for name, move in self._moves.items() for queue in move.remade]
+
+    def note_harms(self, review: Review) -> None:
+        """Refuse what cannot be enrolled at all, and tell the review what enrolling and moving do to work."""
         raise_refusals(unknown_role_faults(self._roles, self._published_queues.queue_of_role, "the namespaces"))
         faults = [
             fault
@@ -89,16 +118,23 @@ class Enrollment:
         if self._installation.controller_namespace in self._roles:
             faults.append(f"Namespace {self._installation.controller_namespace} is Kueue's own. Remove it.")
         raise_refusals(faults)
-        if self._moving:
-            require_no_work(self._cluster, self._moving, f"Moving {some_of(self._moving)} to another queue")
+        self._note_move_harms(review)
         undecided = {name for name in self._newly_defaulted if not (self._services_in(name) or self._resumes(name))}
-        require_nothing_captured(self._cluster, self._installation.frameworks, self._newly_managed, undecided)
+        review.note(capture_harms(self._cluster, self._installation.frameworks, self._newly_managed, undecided))
+
+    def _note_move_harms(self, review: Review) -> None:
+        raise_refusals([fault for move in self._moves.values() for fault in move.faults()])
+        unprotected = [name for name in self._moves if self._has_gap(name) and not self._closing.is_possible]
+        if unprotected:
+            review.note([unclosed_move_harm(unprotected)])
+        if self.move_steps and not self._is_planned:
+            review_scheduling(review, self._cluster, self.move_steps)
 
     @cached_property
     def older_work(self) -> dict[str, list[str]]:
         """The owners whose Pods go past the queue, for each namespace that may have any."""
         resumed = {name: self._off_since or "" for name in self._namespaces if self._resumes(name)}
-        since = {name: time for name, time in resumed.items() if (name, DEFAULT_LOCAL_QUEUE) in self._queues}
+        since = {name: time for name, time in resumed.items() if self._has_default_queue(name)}
         known = {name: owners for name, each in self._namespaces.items() if (owners := OlderWork.of(each).owners)}
         takes_pods = POD.framework in self._installation.frameworks
         undecided = [name for name in self._namespaces if takes_pods and not self._services_in(name)]
@@ -115,7 +151,9 @@ class Enrollment:
                 if name in self._namespaces and not self._is_labelled(name)
             ),
             *(Need("create", LOCAL_QUEUE, name) for name in names[:FEW] if self._queue_in(name) is None),
-            *(Need(verb, LOCAL_QUEUE, name) for name in self._moving[:FEW] for verb in ("delete", "create")),
+            *(Need(verb, LOCAL_QUEUE, name) for name in [*self._moves][:FEW] for verb in ("delete", "create")),
+            *(TURN_NEEDS if names else ()),
+            *(self._closing.needs if any(map(self._closes, names)) else ()),
         ]
 
     def enrol(self, writer: Writer, rehearsed: DeploymentRecord | None) -> None:
@@ -123,79 +161,68 @@ class Enrollment:
 
         The switch comes first, so that no namespace is enrolled for a moment without it.
         """
-
-        def enrol_one(name: str) -> None:
-            writer.reconcile(NAMESPACE, name, None, self._wanted_namespace(name), self._namespaces.get(name))
-            if self._queue_in(name) is None:
-                target = self._published_queues.queue_of_role[self._roles[name]]
-                writer.reconcile(LOCAL_QUEUE, self._local_queue, name, rules.local_queue(target), None)
-
-        coming = {
-            name: merged(self._namespaces.get(name, {}), self._wanted_namespace(name)) for name in self.unenrolled
-        }
+        wanted = {name: self._wanted_namespace(name) for name in self.unenrolled}
+        coming = {name: merged(self._namespaces.get(name, {}), each) for name, each in wanted.items()}
         sync_switch(writer, self._deployment, rehearsed, enrolling=coming)
-        self.move(writer)
-        concurrently(enrol_one, coming)
+        self._write_all(writer, wanted)
         if coming and not writer.check_mode:
             sync_switch(writer, self._deployment, None)
 
     def move(self, writer: Writer) -> None:
-        """Lead the namespaces that change their queue to the new one. The label comes last, so a rerun finishes this.
+        """Lead the namespaces that change their queue to the new one, and change nothing else about them."""
+        self._write_all(writer, {name: move.relabelled for name, move in self._moves.items()})
 
-        A LocalQueue's ClusterQueue cannot change, so each is made again. Work that has come meanwhile follows it.
-        """
+    def _write_all(self, writer: Writer, wanted: Mapping[str, JSON]) -> None:
+        if closed := {*filter(self._closes, wanted)}:
+            self._closing.install_policy(writer, for_new_namespaces=not closed <= self._namespaces.keys())
+        concurrently(lambda name: self._write_one(writer, name, wanted[name]), wanted)
 
-        def move_one(name: str) -> None:
-            target = self._published_queues.queue_of_role[self._roles[name]]
-            for queue in (queue for queue in self._queues_in[name] if self._follows_namespace(queue)):
-                if LocalQueue.from_json(queue).cluster_queue != target:
-                    again = {"metadata": {"labels": labels_of(queue)}, "spec": queue["spec"] | {"clusterQueue": target}}
-                    writer.reconcile(LOCAL_QUEUE, name_of(queue), name, None, queue)
-                    writer.reconcile(LOCAL_QUEUE, name_of(queue), name, merged(again, {"metadata": ours()}), None)
-            labels = {self._published_queues.names.role_label: self._roles[name]}
-            moved = writer.reconcile(NAMESPACE, name, None, {"metadata": {"labels": labels}}, self._namespaces[name])
-            self._namespaces[name] = moved or self._namespaces[name]
-
-        concurrently(move_one, self._moving)
-
-    def withdraw(self, writer: Writer) -> None:
-        raise_refusals(
-            [f for ns in self._namespaces.values() if (f := rules.foreign_namespace_fault(ns, self._deployment))]
-        )
-        unlabelled = rules.unenrolled_namespace(self._published_queues.names)
-        names = [name for name, namespace in self._namespaces.items() if not satisfies(namespace, unlabelled)]
-        if not names:
-            return
-        require_no_work(self._cluster, names)
-        queues = [queue for key, queue in self._queues.items() if key[0] in names and self._is_our_queue(queue)]
-        needed = [
-            need for n in names[:FEW] for need in (Need("patch", NAMESPACE, n, n), Need("delete", LOCAL_QUEUE, n))
-        ]
-        require_permissions(self._cluster, "take namespaces out", needed)
-
-        delete_local_queues(writer, queues, lambda: require_no_work(self._cluster, names))
-        concurrently(lambda name: writer.reconcile(NAMESPACE, name, None, lambda live: live and unlabelled), names)
+    def _write_one(self, writer: Writer, name: str, wanted: JSON) -> None:
+        """Change one namespace and its LocalQueues. It is marked from the first write on, and until the last."""
+        live, to_make = self._namespaces.get(name), self._queues_to_make(name)
+        marks = self._moves[name].note.mark if name in self._moves else {}
+        if self._closes(name):
+            marks = merged(marks, ClosedTo.UNQUEUED.mark)
+        write_with_marks(writer, name, wanted, marks, live)
+        if self._closes(name) and DEFAULT_LOCAL_QUEUE in self._queues[name] and not writer.check_mode:
+            self._closing.wait_until_closed(name)
+        for queue_name, queue in to_make.items():
+            if old := self._queues[name].get(queue_name):
+                writer.reconcile(LOCAL_QUEUE, queue_name, name, None, old)
+            writer.reconcile(LOCAL_QUEUE, queue_name, name, queue, None)
+        if marks or is_marked(live):
+            remove_marks(writer, name)
 
     @cached_property
-    def _moving(self) -> list[str]:
-        label = self._published_queues.names.role_label
-        return [
-            name
+    def _moves(self) -> dict[str, Move]:
+        return {
+            name: Move(each, self._queues[name], self._local_queue, self._roles[name], self._published_queues)
             for name, each in self._namespaces.items()
-            if labels_of(each).get(label) not in (None, self._roles[name])
-        ]
+            if is_moving(each, self._roles[name], self._published_queues.names)
+        }
 
-    @cached_property
-    def _queues_in(self) -> dict[str, list[JSON]]:
-        return defaultdict(list, grouped(self._queues.values(), namespace_of))
+    def _queues_to_make(self, name: str) -> dict[str, JSON]:
+        target = self._published_queues.queue_of_role[self._roles[name]]
+        missing = {} if self._queue_in(name) else {self._local_queue: rules.local_queue(target)}
+        return missing | (self._moves[name].remade if name in self._moves else {})
 
-    def _follows_namespace(self, queue: JSON) -> bool:
-        return is_enrollments(queue) or (name_of(queue) == self._local_queue and not is_from_manifest(queue))
+    def _has_gap(self, name: str) -> bool:
+        """Whether work must queue there while Kueue knows no default LocalQueue to put it in."""
+        must_queue = name in self._moves if self._admission_enabled is None else self._admission_enabled
+        return must_queue and DEFAULT_LOCAL_QUEUE in self._queues_to_make(name)
+
+    def _closes(self, name: str) -> bool:
+        return self._has_gap(name) and self._closing.is_possible
+
+    def _has_default_queue(self, name: str) -> bool:
+        """Whether it has a default LocalQueue, or lacks that only because a run was killed."""
+        is_half_done = self._local_queue == DEFAULT_LOCAL_QUEUE and is_marked(self._namespaces[name])
+        return DEFAULT_LOCAL_QUEUE in self._queues[name] or is_half_done
 
     def _staying_queue_in(self, name: str) -> JSON | None:
         """The namespace's LocalQueue, unless that is about to be made again."""
         queue = self._queue_in(name)
-        is_replaced = self._is_planned if is_from_manifest(queue) else name in self._moving
+        is_replaced = self._is_planned if is_from_manifest(queue) else name in self._moves
         return None if is_replaced else queue
 
     def _selector_faults(self) -> Iterator[str]:
@@ -225,7 +252,7 @@ class Enrollment:
         """The namespaces in which Kueue is about to take work that names no queue, for the first time."""
 
         def starts_defaulting(name: str) -> bool:
-            if (name, DEFAULT_LOCAL_QUEUE) in self._queues:
+            if self._has_default_queue(name):
                 return name in self._newly_managed
             return self._local_queue == DEFAULT_LOCAL_QUEUE
 
@@ -249,16 +276,12 @@ class Enrollment:
         return satisfies(self._namespaces.get(name), self._wanted_namespace(name))
 
     def _queue_in(self, name: str) -> JSON | None:
-        return self._queues.get((name, self._local_queue))
-
-    def _is_our_queue(self, queue: JSON) -> bool:
-        return (
-            self._follows_namespace(queue)
-            and LocalQueue.from_json(queue).cluster_queue in self._published_queues.role_of_queue
-        )
+        return self._queues[name].get(self._local_queue)
 
 
-def enrol_namespaces(writer: Writer, deployment: str, wanted: Mapping[str, Standing], local_queue: str | None) -> bool:
+def enrol_namespaces(
+    writer: Writer, deployment: str, wanted: Mapping[str, Standing], local_queue: str | None, review: Review
+) -> bool:
     """Enrol the namespaces, and return whether new work queues there: it does not while admission is off."""
     cluster = writer.cluster
     record = read_deployment_record(cluster, deployment)
@@ -266,33 +289,13 @@ def enrol_namespaces(writer: Writer, deployment: str, wanted: Mapping[str, Stand
         raise rolled_back(deployment, record.rollback)
     installation = read_cluster_record(cluster)
     queue_name = local_queue or (record.local_queue if record else DEFAULT_LOCAL_QUEUE)
-    enrollment = Enrollment(cluster, installation, deployment, wanted, queue_name)
-    enrollment.require_harmless()
+    is_on = record is None or record.admission_enabled
+    enrollment = Enrollment(cluster, installation, deployment, wanted, queue_name, admission_enabled=is_on)
+    enrollment.note_harms(review)
+    review.conclude()
     if enrollment.unenrolled:
         require_acknowledged(cluster, installation)
         require_serving(cluster, installation.controller_namespace, "enrol namespaces")
         require_permissions(cluster, "enrol namespaces", enrollment.enrolment_needs() + SWITCH_ON_NEEDS)
         enrollment.enrol(writer, record)
-    return record is None or record.admission_enabled
-
-
-def withdraw_namespaces(
-    writer: Writer, deployment: str, wanted: Mapping[str, Standing], local_queue: str | None
-) -> None:
-    if not wanted:
-        return
-    cluster = writer.cluster
-    cluster_record = require_cluster_record(cluster)
-    if cluster_record.published_queues is None and not standing_namespaces(cluster, deployment).keys() & wanted.keys():
-        return
-    record = last_known_record(cluster, deployment)
-    queue_name = local_queue or (record.local_queue if record else DEFAULT_LOCAL_QUEUE)
-    Enrollment(cluster, cluster_record, deployment, wanted, queue_name).withdraw(writer)
-    if writer.changes and not writer.check_mode:
-        sync_switch(writer, deployment, None)
-
-
-def standing_roles(cluster: Cluster, deployment: str, names: QueueNames) -> dict[str, str]:
-    """The role of each of the deployment's standing namespaces."""
-    standing = standing_namespaces(cluster, deployment)
-    return {name: labels_of(namespace).get(names.role_label, "") for name, namespace in standing.items()}
+    return is_on

@@ -14,6 +14,7 @@ from ..._kube.cluster import Labels, concurrently
 from ..._kube.permissions import Need, needs
 from ..._kube.reconcile import Writer
 from ..._kueue.objects import CONFIGURATION, dependencies
+from ..._live.queues import unrecorded_queues
 from ..._records.applied_budget import APPLIED_ANNOTATION
 from ..._records.applied_manifest import APPLIED_MANIFEST_ANNOTATION
 from ..._records.names import MANIFEST_LABEL
@@ -46,7 +47,7 @@ class Leftovers:
         kept = _with_dependencies((key for key, obj in spare.items() if is_adopted(obj)), spare)
         used = {key for key in layout.references if key.resource is not CLUSTER_QUEUE}
         for queue in layout.cluster.list(CLUSTER_QUEUE):
-            if name_of(queue) not in (*layout.live, *layout.retired):
+            if name_of(queue) not in layout.live and Key(CLUSTER_QUEUE, name_of(queue)) not in spare:
                 used |= dependencies(CLUSTER_QUEUE, queue)
         staying = kept | _with_dependencies(used, marked)
         return cls(
@@ -58,6 +59,11 @@ class Leftovers:
     def needs(self) -> list[Need]:
         deleting = needs("delete", *(key.resource for key in self.to_delete))
         return deleting + needs("patch", *(key.resource for key in self.to_let_go))
+
+    def deletable_without(self, staying: Iterable[Key]) -> dict[Key, JSON]:
+        """What is still to be deleted if some of the objects stay for now, with all that they need."""
+        kept = _with_dependencies(staying, self.to_delete)
+        return {key: obj for key, obj in self.to_delete.items() if key not in kept}
 
     def let_go(self, writer: Writer, warn: Callable[[str], None]) -> None:
         """Take our marks off the objects that are to be kept."""
@@ -71,11 +77,11 @@ class Leftovers:
 
 
 def _marked_objects(layout: Layout) -> dict[Key, JSON]:
-    """List the objects that have our marks, users first. Of the ClusterQueues, those are the retired ones."""
+    """List the objects that have our marks, users first. Of the ClusterQueues, the retired and unrecorded ones."""
 
     def marked(kind: Resource) -> list[JSON]:
         if kind is CLUSTER_QUEUE:
-            return [*layout.retired.values()]
+            return [*(layout.retired | unrecorded_queues(layout.cluster, {*layout.live, *layout.retired})).values()]
         labels: Labels = {MANIFEST_LABEL: True} if kind is LOCAL_QUEUE else ours()["labels"]
         return [obj for obj in layout.cluster.list(kind, labels=labels) if not is_terminating(obj)]
 

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
-from typing import cast
 
-from ..._base.errors import Refused, some_of
-from ..._base.objects import JSON
+from ..._base.errors import some_of
 from ..._kueue.kinds import KINDS, POD
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
 from ..._live.work.work import Work
 from ..._records.names import SERVICES_LABEL
-from ..enrollment.namespace_work import require_nothing_captured
 from .controller_change import ControllerChange
 from .fates import Cause, Event, Fate
 from .harms import Confirmation, Harm
+from .namespaces import captured_work
 
 
 def kinds_of(frameworks: Collection[str]) -> list[str]:
@@ -62,12 +60,8 @@ def addition_harms(change: ControllerChange) -> Iterator[Harm]:
         if SERVICES_LABEL not in snapshot.namespace_labels[name]
         and snapshot.local_queues.get(name, DEFAULT_LOCAL_QUEUE)
     ]
-    try:
-        require_nothing_captured(snapshot.cluster, added, managed, undecided)
-    except Refused as refusal:
-        captured = [
-            "{kind} {namespace}/{name}".format_map(each) for each in cast("list[JSON]", refusal.details["work"])
-        ]
+    if found := captured_work(snapshot.cluster, added, managed, undecided):
+        captured = ["{kind} {namespace}/{name}".format_map(each) for each in found]
         yield Harm(
             Confirmation.EVICT_WORK,
             f"With an integration for {', '.join(kinds_of(added))}, Kueue would stop work that runs outside the quota, "

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from ..._base.errors import ClusterError, GatehouseError, Refused, some_of
 from ..._base.objects import JSON, is_terminating, labels_of
-from ..._changes.enrollment.run import Enrollment, withdraw_namespaces
+from ..._changes.enrollment.run import Enrollment
+from ..._changes.enrollment.withdrawal import Withdrawal
 from ..._changes.review.empty_variables import unstated_admission, withdrawal_harms
 from ..._changes.review.verdict import Review
 from ..._changes.switching import SWITCH_OFF_NEEDS, SWITCH_ON_NEEDS, SwitchWrite, sync_switch
@@ -61,14 +62,24 @@ def switch_on(
 
     unlisted = _unlisted(cluster, deployment, namespaces, installation, is_planned=planned is not None)
     leaving = {name: each for name, each in unlisted.items() if each.is_listed and withdraw_unlisted}
-    review.conclude(withdrawal_harms(deployment, namespaces, leaving))
+    review.note(withdrawal_harms(deployment, namespaces, leaving))
     staying = {name: each for name, each in unlisted.items() if name not in leaving}
     _warn_of_unlisted(deployment, staying, warn)
     namespaces, since = staying | dict(namespaces), toggle.off_since(before)
     enrollment = Enrollment(
-        cluster, installation, deployment, namespaces, wanted.local_queue, since, is_planned=planned is not None
+        cluster,
+        installation,
+        deployment,
+        namespaces,
+        wanted.local_queue,
+        since,
+        admission_enabled=before.admission_enabled if before else None,
+        is_planned=planned is not None,
     )
-    enrollment.require_harmless()
+    withdrawal = Withdrawal(cluster, deployment, leaving)
+    enrollment.note_harms(review)
+    withdrawal.note_harms(review)
+    review.conclude()
     switching = before is None or not before.admission_enabled
     enrols = switching or bool(enrollment.unenrolled)
     if enrols:
@@ -78,11 +89,11 @@ def switch_on(
             require_serving(cluster, installation.controller_namespace, f"switch admission on for {deployment}")
         wait_until("the queues", lambda: queue_obstacle(cluster, installation.queues), _QUEUE_SECONDS)
     if enrols or leaving or wanted != before:
-        needed = deployment_record_needs(deployment) + enrollment.enrolment_needs()
+        needed = deployment_record_needs(deployment) + enrollment.enrolment_needs() + withdrawal.needs
         needed += SWITCH_ON_NEEDS if namespaces or leaving else []
         require_permissions(cluster, "switch admission on", needed)
 
-    withdraw_namespaces(writer, deployment, leaving, None)
+    withdrawal.carry_out(writer, review)
     try:
         if enrols:
             enrollment.enrol(writer, wanted)

@@ -21,7 +21,9 @@ from ..._inventory.namespaces import parse_namespaces, with_known_roles
 from ..._inventory.projects import wanted_queues
 from ..._inventory.settings import PREFIX, Settings
 from ..._kube import Change, Writer
+from ..._live.queues import unrecorded_queues
 from ..._live.work.snapshot import Snapshot
+from ..._records.closure import is_marked
 from ..._records.names import LISTED_LABEL, STANDING_LABEL
 from ..._records.records import DeploymentRecord
 from ..._records.store import RecordLost, read_deployment_record, read_telemetry_record
@@ -42,6 +44,7 @@ def drift_findings(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
     record = stored or DeploymentRecord(deployment)
     if settings.manages_kueue:
         yield from _installation_drift(snapshot, settings)
+        yield from _leftover_queues(snapshot, deployment)
     if record.rollback:
         resume = remedies.playbook("enroll", deployment, "-e", f"kueue_resume_after_rollback={record.rollback.id}")
         what = f"{deployment} is rolled back since {record.rollback.at} ({record.rollback.reason})."
@@ -86,6 +89,13 @@ def _installation_drift(snapshot: Snapshot, settings: Settings) -> Iterator[Find
     return _drift(differences, remedies.playbook("budgets", deployment) if is_quick else reinstall)
 
 
+def _leftover_queues(snapshot: Snapshot, deployment: str) -> Iterator[Finding]:
+    if snapshot.record.published_queues and (names := unrecorded_queues(snapshot.cluster, snapshot.role_of_queue)):
+        what = f"ClusterQueue {some_of(sorted(names))} is left over from an earlier inventory, or from a killed run."
+        step = f"once no work runs there and no LocalQueue leads there: {remedies.reinstall(deployment)}"
+        yield Finding.warning("leftover_queue", what, step)
+
+
 def _difference(change: Change) -> str:
     if not change.before:
         return f"{change.subject} is missing"
@@ -116,6 +126,16 @@ def _release(snapshot: Snapshot, settings: Settings) -> Iterator[str]:
     yield from (f"the controller's {name} differs" for name in release.drift)
 
 
+def _unfinished_namespaces(snapshot: Snapshot, deployment: str, listed: Collection[str]) -> Iterator[str]:
+    for name, labels in snapshot.namespace_labels.items():
+        if labels.get(STANDING_LABEL) != deployment:
+            continue
+        if LISTED_LABEL in labels and name not in listed:
+            yield f"namespace {name} is still enrolled"
+        if is_marked(snapshot.namespaces[name]):
+            yield f"the change to namespace {name} is unfinished, so it may refuse new work"
+
+
 def _admission(snapshot: Snapshot, settings: Settings, record: DeploymentRecord) -> Iterator[str]:
     deployment = record.deployment
     if record.admission_enabled != settings.wants_admission and not record.rollback:
@@ -129,9 +149,7 @@ def _admission(snapshot: Snapshot, settings: Settings, record: DeploymentRecord)
         if getattr(record, name) != getattr(settings, name)
     )
     listed = parse_namespaces(settings.namespaces, f"{PREFIX}namespaces")
-    for name, labels in snapshot.namespace_labels.items():
-        if LISTED_LABEL in labels and labels.get(STANDING_LABEL) == deployment and name not in listed:
-            yield f"namespace {name} is still enrolled"
+    yield from _unfinished_namespaces(snapshot, deployment, listed)
     for name, standing in with_known_roles(listed, snapshot.record.queues).items():
         wanted = namespace_labels(deployment, standing, snapshot.record.queues)
         if not wanted.items() <= snapshot.namespace_labels.get(name, {}).items():

@@ -7,15 +7,18 @@ from collections.abc import Callable, Iterator, Mapping
 from ..._base.errors import GatehouseError, raise_refusals, some_of
 from ..._base.objects import JSON, labels_of, name_of, namespace_of
 from ..._base.resources import LOCAL_QUEUE, NAMESPACE
-from ..._changes.enrollment.namespace_work import delete_local_queues, require_no_work_in_queues
+from ..._changes.enrollment.moves import is_moving
 from ..._changes.enrollment.rules import foreign_namespace_fault, project_local_queue
-from ..._changes.enrollment.run import standing_roles
+from ..._changes.enrollment.withdrawal import delete_local_queues
+from ..._changes.review.namespaces import queue_removal_harms
+from ..._changes.review.verdict import Review
 from ..._inventory.projects import ProjectQueue, QueueNaming, places_of
 from ..._kube import FEW, Cluster, Need, Writer, concurrently, require_permissions
 from ..._kueue.local_queue import LocalQueue, Place
 from ..._records.names import PROJECT_QUEUE_LABEL, STANDING_LABEL
 from ..._records.records import ClusterRecord
 from ..._records.store import read_cluster_record, read_deployment_record
+from ..._records.switch.reads import standing_namespaces
 from ..._records.toggle import rolled_back
 
 
@@ -48,9 +51,11 @@ class NewQueues:
         }
         live = _local_queues(cluster, names)
         # Those of a namespace that moves to another queue are made again with it.
-        before = standing_roles(cluster, deployment, published_queues.names) if enrolling else {}
+        standing = standing_namespaces(cluster, deployment) if enrolling else {}
         moving = {
-            name for name, role in enrolling.items() if before.get(name) not in (None, published_queues.role_for(role))
+            name
+            for name, role in enrolling.items()
+            if name in standing and is_moving(standing[name], published_queues.role_for(role), published_queues.names)
         }
         staying = {place: queue for place, queue in live.items() if not (place[0] in moving and _is_ours(queue))}
         raise_refusals([*_faults(deployment, roles, targets, wanted, staying)])
@@ -86,7 +91,12 @@ def add_project_queues(writer: Writer, deployment: str, queues: list[ProjectQueu
 
 
 def remove_project_queues(
-    writer: Writer, deployment: str, queues: list[ProjectQueue], naming: QueueNaming, warn: Callable[[str], None]
+    writer: Writer,
+    deployment: str,
+    queues: list[ProjectQueue],
+    naming: QueueNaming,
+    review: Review,
+    warn: Callable[[str], None],
 ) -> None:
     cluster = writer.cluster
     names = {queue.namespace for queue in queues}
@@ -105,11 +115,13 @@ def remove_project_queues(
             doomed.append(place)
     if not doomed:
         return
-    require_no_work_in_queues(cluster, {*doomed})
+
+    def require_idle() -> None:
+        review.conclude(queue_removal_harms(cluster, {*doomed}))
+
+    require_idle()
     _require(cluster, "delete", doomed)
-    delete_local_queues(
-        writer, [live[place] for place in doomed], lambda: require_no_work_in_queues(cluster, {*doomed})
-    )
+    delete_local_queues(writer, [live[place] for place in doomed], require_idle)
 
 
 def _local_queues(cluster: Cluster, namespaces: set[str]) -> dict[Place, JSON]:

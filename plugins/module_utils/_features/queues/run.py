@@ -77,14 +77,17 @@ class SharedQueues:
         local_queues = ManifestQueues(layout, record, found, leftovers.to_delete)
         found |= dict.fromkeys(local_queues.redirected)
         changed = self._rehearsed(layout, layout.objects, found)
-        removal = QueueRemoval(layout, record, listed, local_queues.going, leftovers.to_let_go)
-        self.review.note(removal.withdrawal_harms(listed))
+        removal = QueueRemoval(layout, record, listed, leftovers)
+        local_queues.note_harms(self.review)
+        removal.note_harms(self.review, local_queues.going)
         guardrails = Guardrails(cluster, self.declared)
         self.review.note(declaration_harms(layout, leftovers, guardrails, found, changed))
-        going = leftovers.to_delete
-        order = QuotaOrder({**found, **going}, changed | dict.fromkeys(going) if is_served else {})
+        going = removal.deletable()
+        after = changed | removal.move_steps | dict.fromkeys(going)
+        order = QuotaOrder({**found, **going}, after if is_served else {})
         review = self._review(layout, order)
-        require_permissions(cluster, "manage the queues", [*_needs(layout), *leftovers.needs, *guardrails.needs])
+        needed = [*_needs(layout), *leftovers.needs, *guardrails.needs, *removal.needs, *local_queues.needs]
+        require_permissions(cluster, "manage the queues", needed)
         if is_served:
             with (
                 suppress(ClusterError) if awaits_controller else nullcontext(),
@@ -100,10 +103,10 @@ class SharedQueues:
         self._lay_foundations(layout, found, record)
         cut = self._write_quotas(layout, layout.objects, order)
         self._wait_until_active(layout.published_queues)
-        removal.carry_out(self.writer)
-        local_queues.create_namespaces(self.writer)
-        self._write(layout, layout.objects, found, LOCAL_QUEUE)
-        for key in (key for key in leftovers.to_delete if key.resource is not LOCAL_QUEUE):
+        removal.carry_out(self.writer, self.review)
+        with local_queues.making_way(self.writer, self.review):
+            self._write(layout, layout.objects, found, LOCAL_QUEUE)
+        for key in (key for key in removal.deletable(self.warn) if key.resource is not LOCAL_QUEUE):
             self.writer.reconcile(*key, partial(self._checked_deletion, key), leftovers.to_delete[key])
         join_changes(self.writer, cut)
         leftovers.let_go(self.writer, self.warn)

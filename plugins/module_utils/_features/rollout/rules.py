@@ -235,12 +235,18 @@ def _loses_telemetry(host: Host) -> bool:
 
 
 def _listed(installer: Host, neighbours: list[Host]) -> JSON:
-    """Each deployment's namespaces, if the install needs them: for a queue that goes, or for LocalQueues' manifests."""
+    """Each deployment's namespaces, if the install needs them: for a queue that goes, a move, or LocalQueues."""
     published = dig(installer.seen, "destinations", "cluster_queues", default={}).values()
     retires = {*published} - installer.declared.to_publish.role_of_queue.keys()
     if retires or installer.declared.manifests_of(LOCAL_QUEUE):
         return {host.settings.deployment: host.settings.namespaces for host in neighbours}
-    return {}
+    return {host.settings.deployment: host.settings.namespaces for host in neighbours if _moves_a_namespace(host)}
+
+
+def _moves_a_namespace(host: Host) -> bool:
+    present = {entry["name"]: entry["role"] for entry in host.seen["namespaces"]}
+    moves = any(present.get(name, each.role) != each.role for name, each in host.namespaces.items())
+    return moves and bool(host.settings.admission_enabled)
 
 
 def _validates(host: Host, neighbours: list[Host]) -> bool:

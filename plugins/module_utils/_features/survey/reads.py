@@ -5,13 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from typing import cast
 
 from ..._base.amounts import Amounts, total
 from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, dig, name_of, namespace_of
 from ..._base.resources import CLUSTER_QUEUE, CRON_JOB, LIMIT_RANGE, RUNTIME_CLASS, Key
-from ..._changes.enrollment.namespace_work import require_nothing_captured
+from ..._changes.review.namespaces import captured_work
 from ..._kube import Cluster
 from ..._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
 from ..._kueue.objects import CONFIGURATION
@@ -99,12 +98,8 @@ def _kueue_configuration(cluster: Cluster) -> Iterator[tuple[Key, JSON]]:
 
 
 def _captured(cluster: Cluster, frameworks: Collection[str], namespaces: Collection[str]) -> dict[str, str]:
-    try:
-        require_nothing_captured(cluster, frameworks, namespaces, ())
-    except Refused as refusal:
-        work = cast("list[JSON]", refusal.details["work"])
-        return {each["namespace"]: "{kind} {namespace}/{name} {why}".format_map(each) for each in reversed(work)}
-    return {}
+    work = captured_work(cluster, frameworks, namespaces, ())
+    return {each["namespace"]: "{kind} {namespace}/{name} {why}".format_map(each) for each in reversed(work)}
 
 
 def _require_adoptable(cluster: Cluster, seen: Seen) -> None:

@@ -25,7 +25,7 @@ from ..._base.resources import (
     Resource,
 )
 from ..._changes.enrollment.rules import unenrolled_namespace
-from ..._changes.enrollment.run import withdraw_namespaces
+from ..._changes.enrollment.withdrawal import withdraw_namespaces
 from ..._changes.guardrails.run import Guardrails
 from ..._changes.namespace_removal import wait_until_gone
 from ..._changes.review.ownership import uninstall_harms
@@ -34,7 +34,6 @@ from ..._changes.switching import SWITCH_OFF_NEEDS, remove_switches
 from ..._changes.telemetry.run import remove_telemetry
 from ..._hawk.canary.objects import SCRATCH_LABELS
 from ..._helm.command import Helm
-from ..._inventory.namespaces import Standing
 from ..._kube import Change, Cluster, Writer, concurrently, needs, require_permissions, wait_until
 from ..._kueue.chart import CLUSTER_WIDE_KINDS, DEPLOYMENT_NAME, RELEASE, WEBHOOK_CONFIGURATIONS
 from ..._kueue.jobs import names_a_queue
@@ -146,8 +145,8 @@ class Uninstall:
         if published_queues and footprint.configuration[LOCAL_QUEUE] and not self.writer.check_mode:
             for record in footprint.deployments:
                 # This puts the LocalQueues back if work arrives meanwhile.
-                standing = dict.fromkeys(standing_namespaces(cluster, record.deployment), Standing(""))
-                withdraw_namespaces(self.writer, record.deployment, standing, None)
+                standing = standing_namespaces(cluster, record.deployment)
+                withdraw_namespaces(self.writer, record.deployment, standing, Review())
         unlabelled = unenrolled_namespace(published_queues.names if published_queues else None)
         namespaces = cluster.list(NAMESPACE, metadata_only=True)
         labelled = [name_of(each) for each in namespaces if not satisfies(each, unlabelled)]

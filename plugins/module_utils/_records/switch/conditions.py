@@ -21,7 +21,8 @@ from ..._kueue.chart import is_for_work
 from ..._kueue.kinds import BUILT_IN_SERVICES
 from ..._kueue.labels import QUEUE_LABEL, SUSPENDING_PARENT_ANNOTATION
 from ..earlier_releases import is_off_condition, namespaces_in_off_conditions
-from ..names import RECORD_NAMESPACE
+from ..names import RECORD_NAMESPACE, SERVICES_LABEL
+from ..namespaces import EXEMPT
 from .rules import ACCOUNT, NAMESPACES, NEVER, OWNERS, VERB_EXISTING_WORK, VERB_NEW_WORK, VERB_SERVICE, Switch
 
 _SWITCH, _OLDER_WORK = f"{MANAGER}/switch-v1", f"{MANAGER}/older-work-v1"
@@ -62,6 +63,7 @@ _OWNER = (
     f'request.namespace + (o.kind == "ReplicaSet" && o.name.endsWith("-" + {_HASH})'
     ' ? "/Deployment/" + o.name.substring(0, o.name.lastIndexOf("-")) : "/" + o.kind + "/" + o.name)'
 )
+_CONTROLLER = f'{_OWNERS}.filter(o, o.?controller.orValue(false) && o.kind != "Job").map(o, {_OWNER})'
 
 
 def listed_switches(configuration: JSON | None) -> dict[str, Switch]:
@@ -119,6 +121,22 @@ def is_a_queued_service() -> str:
     return f"(request.kind.kind in {_SERVICE_KINDS} && !{passes})"
 
 
+def new_work_tests() -> tuple[dict[str, str], str]:
+    """Build the CEL with which an admission policy tells new work that must queue from all else.
+
+    Returns match conditions by name, and the test for an exempt service, which only a validation can make. Of a switch
+    that is only listed, they see neither that it is off nor its older work.
+    """
+    is_off = _is_granted(NAMESPACES, "request.namespace", f'"{VERB_NEW_WORK}"')
+    is_older = _is_granted(OWNERS, "owner", f'"{VERB_EXISTING_WORK}"')
+    conditions = {
+        "new-work": f'({_VERB}) != "{VERB_EXISTING_WORK}" && !{is_off}',
+        "no-older-work": f"!{_CONTROLLER}.exists(owner, {is_older})",
+    }
+    exempts = f'namespaceObject.metadata.labels[?"{SERVICES_LABEL}"].orValue("") == "{EXEMPT}"'
+    return conditions, f'{exempts} && ({_VERB}) == "{VERB_SERVICE}"'
+
+
 def _wanted(configuration: JSON, conditions: list[JSON], listed: Mapping[str, Switch]) -> JSON:
     """Build the webhook configuration with these conditions and switches. The conditions of others stay."""
 
@@ -150,12 +168,11 @@ def _conditions(listed: Collection[Switch]) -> list[JSON]:
         f" : request.namespace in {names('off')} || {_is_granted(NAMESPACES, 'request.namespace', 'verb')}"
     )
     is_older = f"owner in {names('older_work')} || " + _is_granted(OWNERS, "owner", f'"{VERB_EXISTING_WORK}"')
-    controller = f'{_OWNERS}.filter(o, o.?controller.orValue(false) && o.kind != "Job").map(o, {_OWNER})'
     return [
         {"name": _SWITCH, "expression": f"{_IS_KUEUES} || ![{_VERB}].exists(verb, {passes})"},
         {
             "name": _OLDER_WORK,
-            "expression": f'{_IS_KUEUES} || request.operation != "CREATE" || !{controller}.exists(owner, {is_older})',
+            "expression": f'{_IS_KUEUES} || request.operation != "CREATE" || !{_CONTROLLER}.exists(owner, {is_older})',
         },
     ]
 
