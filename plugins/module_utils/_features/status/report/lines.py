@@ -16,6 +16,7 @@ _NAME = 34
 _RESOURCE = 17
 _SUBMITTER = 16
 _CHANGE_DETAILS = 4
+_WORD = 64
 
 
 def status_lines(reports: Sequence[JSON]) -> list[str]:
@@ -57,7 +58,8 @@ def _changes(report: JSON) -> Iterator[str]:
         yield from ["", "Latest changes:"]
         for entry in report["changes"]:
             yield from wrapped(changes.headline(entry), "- ")
-            yield from _indented([line for text in changes.details(entry, _CHANGE_DETAILS) for line in wrapped(text)])
+            for text in changes.details(entry, _CHANGE_DETAILS):
+                yield from wrapped(" ".join(_cut(word, _WORD) for word in text.split()), "  ")
 
 
 def _fault(fault: JSON) -> list[str]:
