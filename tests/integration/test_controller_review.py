@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support import manifests
+from tests.support.ansible import lab_inventory
 from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 from tests.support.roles import kubeconfig_for
@@ -18,7 +19,7 @@ GIVEN = {
     "controller_feature_gates": GATES,
     "controller_values": VALUES,
     "integrations": ["Job", "Pod", "StatefulSet", "Deployment"],
-    "gated_job_kinds": ["Job"],
+    "gated_job_kinds": ["TrainJob"],
 }
 CREDITS = {"transformations": [{"input": "cpu", "strategy": "Retain", "outputs": {"example.org/credits": 1}}]}
 FAIR = {"preemptionStrategies": ["LessThanOrEqualToFinalShare"]}
@@ -123,6 +124,7 @@ def test_a_new_charge_names_the_work_that_it_strands(refusals):
         ({"controller_feature_gates": {}}, "LocalQueueMetrics"),
         ({"controller_values": {}}, "controllerManager"),
         ({"integrations": None}, "deployment"),
+        ({"gated_job_kinds": []}, "trainjob"),
     ],
 )
 def test_a_missing_variable_removes_nothing_unasked(refusals, changes, lost):
@@ -130,6 +132,17 @@ def test_a_missing_variable_removes_nothing_unasked(refusals, changes, lost):
     assert f"kueue_{next(iter(changes))} is missing or empty" in refusal
     assert lost in refusal
     assert refusal.endswith("kueue_confirm_remove=true")
+
+
+def test_the_record_of_an_earlier_release_is_judged_by_what_runs(bare, refusals):
+    stored = bare.kubectl.get("configmap", "cluster", "gatehouse-kueue")["data"]
+    earlier = json.loads(stored["record.json"])
+    del earlier["controller"]["set_by"], earlier["controller"]["unruled_values"]
+    bare.kubectl.patch("configmap", "cluster", {"data": {"record.json": json.dumps(earlier)}}, "gatehouse-kueue")
+    assert refusals(controller_replicas=2)["unconfirmed"] == []
+    assert refusals(controller_config={})["confirmations"] == ["kueue_confirm_remove"]
+    assert "kueue_controller_values is missing" in prepare(bare, controller_values={})["msg"]
+    bare.kubectl.patch("configmap", "cluster", {"data": stored}, "gatehouse-kueue")
 
 
 @pytest.mark.parametrize(
@@ -196,15 +209,25 @@ def test_h19_the_next_run_makes_the_check_that_a_killed_upgrade_skipped(bare):
         assert not prepare(bare)["changed"]
 
 
-@pytest.mark.spoils_cluster
 @pytest.mark.usefixtures("busy")
-def test_the_release_is_handed_over_while_work_runs(bare):
+def test_an_eviction_that_was_confirmed_does_not_undo_the_upgrade(bare):
+    changes = {"controller_config": CONFIG | {"waitForPodsReady": {"timeout": "1h"}}}
+    (running,) = eventually(lambda: bare.kubectl.running_jobs("team"))
+    prepared = prepare(bare, {"evict_work": True}, **changes)
+    assert f"Confirmed with kueue_confirm_evict_work: Job team/{running}" in str(prepared["warnings"])
+    bare.kubectl.evict(running, "team")
+    assert not conclude(bare, prepared, **changes).get("failed")
+    upgrade(bare)
+
+
+@pytest.mark.spoils_cluster
+def test_the_release_is_handed_over_while_work_runs(bare, refusals):
     external = {"controller_external": True, "enabled": False}
     bare.ansible.succeeds("controller_recovery", deployment="staging", memory="3Gi")
     eventually(lambda: [*pods(bare, "team").values()] == ["Running"])
     before = pods(bare, "team"), pods(bare, "kueue-system")
+    assert refusals(**external)["confirmations"] == ["kueue_confirm_remove"]
     with bare.nothing_written():
-        assert prepare(bare, **external)["msg"].endswith("kueue_confirm_remove=true")
         assert prepare(bare, {"remove": True, "check": True}, **external)["changed"]
 
     # A damaged revision stops the hand-over halfway, as a kill would.
@@ -225,5 +248,7 @@ def test_the_release_is_handed_over_while_work_runs(bare):
 
     chart = bare.env["KUEUE_LAB_CHART_REF"]
     bare.helm("upgrade", *RELEASE, chart, "--reset-then-reuse-values", "--set", "controllerManager.manager.logLevel=4")
-    assert not prepare(bare, **external).get("failed")
+    host = {"kueue_controller_external": True, "kueue_queues": BUDGETS, "kueue_shapes": {}}
+    inventory = lab_inventory({"kueue_rollout_stage": "install"}, staging=host, dev=None)
+    bare.ansible.playbook("rollout", inventory=inventory).succeeded()
     assert pods(bare, "team") == before[0]

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from ..._base.errors import some_of
+from ..._base.patches import satisfies
+from ..._inventory.controller.keys import settings_beside
 from ..._inventory.settings import PREFIX
 from ..._kueue.versions import GATED_BY_GATE, NO_PODS_READY_GATE
 from ..._records.gated_mark import GATED_KINDS
@@ -31,7 +33,9 @@ def _going(change: ControllerChange) -> dict[str, Collection[str]]:
     before, after, dropped = change.before, change.after, change.dropped_frameworks
     # The collection or the chart sets these by itself.
     derived = ("integrations.frameworks", "managedJobsNamespaceSelector", "internalCertManagement")
-    keys = {name.partition(".")[0] for name in change.changed_config(derived)} & before.config.keys()
+    kept = dict(settings_beside(after.config, derived))
+    present = settings_beside(before.config, derived)
+    keys = {name.partition(".")[0] for name, value in present if not satisfies(kept.get(name), value)}
     gates = {gate for gate in change.changed_gates if gate in before.gates and gate not in after.gates}
     return {
         "controller_config": keys,
