@@ -185,6 +185,18 @@ def test_h5_a_queue_that_someone_held_or_edited_goes_only_with_the_confirmation(
     assert not any(exists(lab, "clusterqueue", f"hawk-{name}") for name in more)
 
 
+def test_h5_a_namespace_takes_a_persons_local_queue_along_only_with_the_confirmation(lab):
+    lab.kubectl.create(manifests.namespace("theirs"), manifests.local_queue("default", "theirs", "hawk-runners"))
+    enrol(lab, theirs="runners", paused="runners", team="runners")
+    lab.kubectl.patch("localqueue", "default", {"spec": {"stopPolicy": "Hold"}}, "paused")
+    fewer = {"deployment": "staging", "state": "enabled", "namespaces": TEAM, "withdraw_unlisted": True}
+    with lab.nothing_written():
+        lab.ansible.fails("deployment", "paused/default", "theirs/default", "a person made or holds", REMOVE, **fewer)
+    lab.ansible.succeeds("deployment", remove=True, **fewer)
+    assert not exists(lab, "localqueue", "default", "theirs")
+    enrol(lab)
+
+
 def test_h4_an_empty_variable_removes_no_scraper(lab):
     scrape = partial(lab.ansible.succeeds, "telemetry", deployment="staging")
     scrape(datadog="default/default")

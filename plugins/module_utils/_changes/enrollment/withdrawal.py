@@ -17,7 +17,7 @@ from ..._records.closure import ClosedTo, MoveNote
 from ..._records.store import last_known_record, require_cluster_record
 from ..._records.switch.reads import standing_namespaces
 from ..closing import Closing, open_namespace
-from ..review.namespaces import busy_withdrawal_harms
+from ..review.namespaces import busy_withdrawal_harms, lost_local_queue_harms
 from ..review.verdict import Review
 from ..switching import sync_switch
 from ..turns import TURN_NEEDS
@@ -55,6 +55,7 @@ class Withdrawal:
     def note_harms(self, review: Review) -> None:
         if self._namespaces:
             review.note(busy_withdrawal_harms(self._cluster, self._namespaces))
+            review.note(lost_local_queue_harms(self._queues_to_delete))
 
     @property
     def needs(self) -> list[Need]:
@@ -75,20 +76,23 @@ class Withdrawal:
 
         if not self._namespaces:
             return
-        listed = self._cluster.list_in(LOCAL_QUEUE, self._namespaces) if self._cluster.serves(LOCAL_QUEUE) else ()
-        queues = [*filter(self._is_our_queue, listed)]
         try:
             if self._closes:
                 self._closing.install_policy(writer)
                 concurrently(lambda name: self._closing.close(writer, name, ClosedTo.ALL), self._namespaces)
                 require_idle()
-            delete_local_queues(writer, queues, require_idle)
+            delete_local_queues(writer, self._queues_to_delete, require_idle)
         except Refused:
             concurrently(lambda name: open_namespace(writer, name), self._namespaces)
             raise
         concurrently(unenrol, self._namespaces)
         if not writer.check_mode:
             sync_switch(writer, self._deployment, None)
+
+    @cached_property
+    def _queues_to_delete(self) -> list[JSON]:
+        listed = self._cluster.list_in(LOCAL_QUEUE, self._namespaces) if self._cluster.serves(LOCAL_QUEUE) else ()
+        return [*filter(self._is_our_queue, listed)]
 
     @cached_property
     def _closes(self) -> bool:

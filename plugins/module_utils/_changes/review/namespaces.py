@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from ..._base.errors import some_of
+from ..._base.names import is_ours
 from ..._base.objects import JSON, has_controller, name_of, namespace_of
 from ..._base.resources import REPLICA_SET, Resource
 from ..._kube import Cluster
+from ..._kueue.cluster_queue import stop_policy
 from ..._kueue.jobs import names_a_queue
 from ..._kueue.kinds import BUILT_IN_SERVICES, POD
 from ..._kueue.labels import QUEUE_LABEL
@@ -25,6 +27,14 @@ _CHOOSE = (
 )
 _UNLABEL = "Let what names a queue finish, or remove its queue label"
 _LET_FINISH = "Let it finish, or delete it"
+
+
+def lost_local_queue_harms(queues: Iterable[JSON]) -> Iterator[Harm]:
+    """The harm of deleting, with a namespace's entry, the LocalQueues that a person made or holds."""
+    lost = (each for each in queues if stop_policy(each) or not is_ours(each))
+    if names := [f"{namespace_of(each)}/{name_of(each)}" for each in lost]:
+        what = f"LocalQueue {some_of(names)}, which a person made or holds, would be deleted."
+        yield Harm(Confirmation.REMOVE, what, "Keep the namespace enrolled")
 
 
 def capture_harms(
