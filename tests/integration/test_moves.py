@@ -72,7 +72,7 @@ def lab(declared):
     clear_work(declared, "jobs,statefulsets,deployments,replicasets")
     standing = declared.kubectl.names("namespaces", selector="gatehouse.kueue/standing-for=staging")
     gone = [{"name": name} for name in standing]
-    declared.ansible.succeeds("enrollment", deployment="staging", namespaces=gone, state="absent")
+    declared.ansible.succeeds("enrollment", deployment="staging", namespaces=gone, state="absent", remove=True)
     declared.kubectl.delete(*declared.kubectl.items("localqueues"))
     declared.ansible.succeeds("queues", deployment="staging", queues=QUEUES, guardrails="deny", remove=True)
 
