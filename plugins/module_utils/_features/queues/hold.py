@@ -73,7 +73,8 @@ class StopPolicyChange:
     def _review(self, changing: Mapping[str, JSON], evicted: Mapping[str, list[str]]) -> None:
         if self.policy == HOLD:
             self._warn_of_services(changing)
-        policy = {"spec": {"stopPolicy": self.policy}}
+        # Evicting the queue's own work has its own confirmation, so the review is asked only what the hold does.
+        policy = {"spec": {"stopPolicy": OPEN if self.policy == OPEN else HOLD}}
         writes = {Key(CLUSTER_QUEUE, name): merged(live, policy) for name, live in changing.items()}
         review_scheduling(self.review, self.writer.cluster, writes)
         self.review.conclude()
