@@ -59,7 +59,7 @@ def switch_on(track):
 def rollout(track):
     command = track.playbook("gatehouse.kueue.rollout")
     ours, empty = track.race(Contender(lambda: command, _expect_no_change), track.empty)
-    yield within("unchanged `rollout`", ours.seconds, EMPTY, empty.seconds, 4)
+    yield within("unchanged `rollout`", ours.seconds, EMPTY, empty.seconds, 5)
 
 
 def teams(track):

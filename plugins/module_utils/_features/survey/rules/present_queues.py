@@ -23,7 +23,6 @@ from ...._kueue.labels import DEFAULT_LOCAL_QUEUE
 from ...._kueue.objects import CONFIGURATION, references
 from ...._records.applied_manifest import applied_manifest, is_from_manifest
 from ...._records.names import (
-    LISTED_LABEL,
     SERVICES_LABEL,
     STANDING_LABEL,
     QueueNames,
@@ -175,8 +174,8 @@ def _standing_namespaces(seen: Seen, names: QueueNames) -> Iterator[JSON]:
     for name, namespace in sorted(seen.namespaces.items()):
         labels = labels_of(namespace)
         if labels.get(STANDING_LABEL) == seen.deployment and (role := labels.get(names.role_label)):
-            way = {"queue": queue_key_of(role)} if LISTED_LABEL in labels else {"role": role}
-            yield {"name": name} | way | ({"services": labels[SERVICES_LABEL]} if SERVICES_LABEL in labels else {})
+            services = {"services": labels[SERVICES_LABEL]} if SERVICES_LABEL in labels else {}
+            yield {"name": name, "queue": queue_key_of(role)} | services
 
 
 def _shapes(seen: Seen, declared: Declaration, entries: list[JSON], judge: ShapeJudge, left_out: list[str]) -> Noted:
