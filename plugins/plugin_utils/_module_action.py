@@ -29,7 +29,7 @@ from ..module_utils._boundary.secrets import masked, secrets_in
 from ..module_utils._boundary.task import CONNECTION_OPTIONS, Task
 from ._failures import folded, is_in_our_role
 from ._host import connection_options, inventory_host, naming_options
-from ._settings import is_local_connection, variable_value
+from ._settings import ambient_kubeconfig_option, is_local_connection, variable_value
 
 _OBJECTS_IN_A_PAGE = 100_000
 _ENCODER = get_module_encoder("legacy", Direction.CONTROLLER_TO_MODULE)
@@ -84,6 +84,10 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
         names = {alias: name for name, spec in options.items() for alias in spec.get("aliases", ())}
         given = {names.get(name, name): value for name, value in arguments.items() if value is not None}
         from_host = connection_options(self._templar, given, is_local=self._is_local)
+        # A module runs in the playbook's folder, where a relative KUBECONFIG would mean another file.
+        has_own_way = "kubeconfig" in given | from_host or given.get("host") or any(self._task.environment or [])
+        if self._is_local and not has_own_way and (ambient := ambient_kubeconfig_option()):
+            from_host["kubeconfig"] = ambient
         # A role passes only the names that it has checked, so that a broken prefix cannot stop a rollback.
         if not is_in_our_role(self._task):
             from_host |= naming_options(self._templar, given, options.keys() - self.options_not_from_host())

@@ -39,6 +39,11 @@ def kubeconfig_option(templar: Any, *, is_local: bool) -> object:
     return (_kubeconfig_paths(value, is_local=is_local) or value) if value else ""
 
 
+def ambient_kubeconfig_option() -> str:
+    """The environment's kubeconfig files as they hold in any folder, or empty if they do so already."""
+    return _kubeconfig_paths("", is_local=True)
+
+
 def checked_settings(templar: Any, entry_points: list[str], *, strict: bool, is_local: bool) -> JSON:
     """Check the host's variables for these roles' entry points, and raise InvalidInput with all that is wrong."""
     options, variables = _OPTIONS_BY_ENTRY_POINT, templar.available_variables

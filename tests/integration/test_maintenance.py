@@ -10,6 +10,7 @@ from tests.support.runs import Run
 from tests.support.switches import follow, is_queued, standing
 
 INVENTORY = lab_inventory(staging={"kueue_namespaces": standing("team")})
+HOLD = ("hold", "--limit", "staging")
 
 
 @stage
@@ -30,8 +31,8 @@ def drain_once(cluster, **options):
 
 def test_a_wrong_name_holds_nothing(enrolled):
     with enrolled.nothing_written():
-        enrolled.ansible.playbook("hold", kueue_hold_queues="runners,runers").failed_with("'runers'", "hawk-runners")
-        assert enrolled.ansible.playbook("hold", "--check").succeeded().changed == 2
+        enrolled.ansible.playbook(*HOLD, kueue_hold_queues="runners,runers").failed_with("'runers'", "hawk-runners")
+        assert enrolled.ansible.playbook("hold", "--limit", "staging,dev", "--check").succeeded().changed == 2
 
 
 def test_a_maintenance_window_keeps_the_backlog(enrolled):
@@ -47,7 +48,7 @@ def test_a_maintenance_window_keeps_the_backlog(enrolled):
     assert "hawk-runners is HELD: 1 running, 1 waiting." in held.output
     narrow = lab_inventory(dev={"kueue_kubeconfig": kubeconfig_for(enrolled, "non-owner")})
     with enrolled.nothing_written():
-        ansible.playbook("hold", inventory=narrow).succeeded()
+        ansible.playbook("hold", "--limit", "dev", inventory=narrow).succeeded()
 
     waiting = ansible.start("drain", "--limit", "staging", kueue_drain_until="idle", kueue_drain_interval=1)
     while "1 left, 1 running" not in (line := waiting.stdout.readline()):
@@ -58,10 +59,11 @@ def test_a_maintenance_window_keeps_the_backlog(enrolled):
     assert "IDLE" in output
     assert (kubectl.running_jobs("team"), drain_once(enrolled)[0]["drained"]) == (set(), False)
 
-    ansible.playbook("hold", inventory=narrow, kueue_hold=False, kueue_hold_queues=["runners"]).succeeded()
+    opening = {"kueue_hold": False, "kueue_hold_queues": ["runners"]}
+    ansible.playbook("hold", "--limit", "staging,dev", inventory=narrow, **opening).succeeded()
     assert stop_policies(enrolled) == ["None", "Hold"]
     finish(enrolled, "second", "team")
-    ansible.playbook("hold", kueue_hold="no").succeeded()
+    ansible.playbook(*HOLD, kueue_hold="no").succeeded()
     assert stop_policies(enrolled) == ["None", "None"]
 
 
@@ -72,7 +74,7 @@ def test_the_sandbox_of_a_live_job_is_waited_for_and_that_of_an_ended_one_is_not
     ansible.succeeds("queue_hold", names=["sandboxes"], state="held")
     start_sandbox(enrolled, "live")
     wait_for_counts(enrolled, 1, 0, "hawk-sandboxes")
-    assert "state=open" in drain_once(enrolled, until="idle")[1]["sandboxes_held"]["next"]
+    assert "kueue_hold_queues=hawk-sandboxes" in drain_once(enrolled, until="idle")[1]["sandboxes_held"]["next"]
     ansible.succeeds("queue_hold", names=["sandboxes"], state="open")
     wait_for_counts(enrolled, 0, 1, "hawk-sandboxes")
 

@@ -189,7 +189,7 @@ def test_a_rollback_fails_while_something_else_queues_new_jobs(installed):
 
 
 def test_enroll_fails_and_says_so_in_its_result_while_kueue_is_down(installed):
-    switch_on(installed, "outage", standing("outage"))
+    switch_on(installed, "outage", standing("outage"), withdraw_unlisted=True)
     with installed.kubectl.controller_stopped():
         run = installed.ansible.playbook("enroll", inventory=only("outage"))
 

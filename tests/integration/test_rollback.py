@@ -183,7 +183,9 @@ def test_a_rollback_during_the_canary_stops_the_rollout(backlog):
         "gatehouse.kueue.deployment": {"deployment": "staging", "state": "rolled_back", "reason": "meanwhile"}
     }
     (backlog.folder / "meanwhile.yml").write_text(json.dumps([someone_else]))
-    run = backlog.ansible.playbook("rollout", "--limit", "staging", kueue_canary_tasks="meanwhile.yml")
+    run = backlog.ansible.playbook(
+        "rollout", "--limit", "staging", inventory=INVENTORY, kueue_canary_tasks="meanwhile.yml"
+    )
     run.failed_with("Stage expand failed", "(meanwhile)")
     assert run.stats["gatehouse_rollout"]["deployments"]["staging"]["admission_enabled"] is False
     assert toggle(backlog)["admission_enabled"] is False

@@ -116,7 +116,7 @@ def test_every_playbook_understands_a_sandbox_that_is_admitted_as_a_whole(enroll
     assert [(each["state"], each["service"]) for each in remaining] == [
         ("running", False),
         ("running", True),
-        ("waiting", True),
+        ("waiting_for_quota", True),
     ]
     cut = {"runners": {"cpu": 4, "memory": "8Gi"}, "sandboxes": {"cpu": 2, "memory": "8Gi"}}
     ansible.fails("queues", "agent-env-second", deployment="staging", queues=cut, quotas_only=True)

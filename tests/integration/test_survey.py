@@ -110,9 +110,9 @@ def rolled_out(untidy, terminal, drafted):
     """The rest of docs/first-cluster.md. Returns what each of its three steps printed last."""
     with untidy.nothing_written():
         (plan,) = terminal.follow("first-plan")
-    *_, services = terminal.follow("first-install")
+    (installed,) = terminal.follow("first-install")
     assert "hawk-admission-managed" not in str(untidy.kubectl.items("namespaces"))
-    return plan.output, services.output, terminal.follow("first-job")[-1].output
+    return plan.output, installed.output, terminal.follow("first-job")[-1].output
 
 
 def test_a_file_is_written_once_and_replaced_only_when_asked(untidy, reader, tmp_path):
@@ -173,9 +173,10 @@ def test_the_draft_of_an_untidy_cluster_says_what_it_saw(untidy, terminal, draft
 
 
 def test_it_rolls_out_unedited_and_the_cron_job_is_admitted_later(untidy, rolled_out):
-    kubectl, (plan, services, status) = untidy.kubectl, rolled_out
+    kubectl, (plan, installed, status) = untidy.kubectl, rolled_out
     assert all(words in plan for words in ("create ClusterQueue hawk-batch", "enrol Namespace reports, vision"))
-    assert ("kueue.x-k8s.io" in services, "reports/hello: Running" in status) == (True, True)
+    assert "staging passed passed not run not run off" in " ".join(installed.split())
+    assert "reports/hello: Running" in status
     kubectl("create", "job", "tonight", "--from=cronjob/nightly", "--namespace", "vision")
     eventually(lambda: kubectl.running_jobs("vision") == {"train", "small", "tonight"})
     (workload,) = kubectl.items("workloads", "vision")

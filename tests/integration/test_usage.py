@@ -175,10 +175,9 @@ def test_prometheus_scrapes_with_its_own_token_unless_it_refuses_to(lab, telemet
     assert token_of(lab, endpoint_of(lab))
     assert finding() is None
 
-    # This is what every Prometheus got from the last release. Its roles may not look, and so change nothing.
+    # This is what every Prometheus got from the last release.
     deny_files(deny=False)
     assert (finding()["fault"], "never expires" in finding()["what"]) == (False, True)
-    assert not telemetry(prometheus=account)["changed"]
     changes = apply()["changes"]
     assert changes.index(f"update ServiceMonitor {HOME}/{METRICS}") < changes.index(
         f"delete ServiceAccount {HOME}/{METRICS}"

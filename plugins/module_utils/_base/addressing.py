@@ -39,7 +39,7 @@ class Addressing:
     context: str
     server: str
     kubeconfig_files: list[str]
-    """Empty if no files say all that the task was given."""
+    """The files that say all that the task was given, if there are such."""
     inventory_host: Callable[[], InventoryHost]
     cluster_id: Callable[[], str]
 

@@ -23,7 +23,8 @@ def require_trace(cluster: Cluster, deployment: str, **details: object) -> None:
     owner = read_cluster_record(cluster).owner
     known = sorted({record.deployment for record in read_deployment_records(cluster)} | ({owner} if owner else set()))
     found = f"Its deployments are: {some_of(known)}." if known else "It has no deployments."
-    renamed = f" {renamed_host_advice(known[0] if len(known) == 1 else '<its earlier name>')}" if known else ""
+    earlier_name = known[0] if len(known) == 1 else "<its earlier name>"
+    renamed = f" {renamed_host_advice(earlier_name)}" if known else ""
     raise UnknownDeployment(
         f"Admission should be on for {deployment}, but the cluster of {cluster.target} has no trace of that "
         f"deployment. {found} Nothing was changed. Check kueue_kubeconfig and kueue_context. If it was never "

@@ -47,7 +47,7 @@ _CONTAINER = {
 @dataclass(frozen=True)
 class JanitorSchedule:
     image: str
-    """Empty if there is to be none."""
+    """The janitor's image, or empty for no janitor."""
     schedule: str
     pod: JSON
     """Laid over the Pod's spec."""

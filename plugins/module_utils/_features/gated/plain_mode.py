@@ -1,4 +1,4 @@
-"""Without a queue, the gate and the hold are both the object's own spec.suspend."""
+"""Gated jobs outside any queue, where the gate and the hold are both the object's own spec.suspend."""
 
 from __future__ import annotations
 

@@ -82,11 +82,9 @@ def require_accounted_for(layout: Layout, key: Key, live: JSON, wanted: JSON, co
 
 
 def _variable_of(layout: Layout, key: Key) -> str:
-    return (
-        "kueue_manifests"
-        if key in layout.declared.manifests
-        else f"kueue_{'cohorts' if key.resource is COHORT else 'queues'}"
-    )
+    if key in layout.declared.manifests:
+        return "kueue_manifests"
+    return "kueue_cohorts" if key.resource is COHORT else "kueue_queues"
 
 
 def _require_counted(

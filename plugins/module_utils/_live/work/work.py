@@ -49,7 +49,9 @@ class Work(NamedTuple):
 
     @property
     def waiting(self) -> Waiting | None:
-        return None if self.holds_quota else (self.job.namespace, self.workload.name if self.workload else None)
+        if self.holds_quota:
+            return None
+        return self.job.namespace, self.workload.name if self.workload else None
 
     @property
     def is_service(self) -> bool:
