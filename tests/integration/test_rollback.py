@@ -184,7 +184,7 @@ def test_a_rollback_during_the_canary_stops_the_rollout(backlog):
     }
     (backlog.folder / "meanwhile.yml").write_text(json.dumps([someone_else]))
     run = backlog.ansible.playbook(
-        "rollout", "--limit", "staging", kueue_canary_tasks="meanwhile.yml", kueue_confirm_remove=True
+        "rollout", "--limit", "staging", inventory=INVENTORY, kueue_canary_tasks="meanwhile.yml"
     )
     run.failed_with("Stage expand failed", "(meanwhile)")
     assert run.stats["gatehouse_rollout"]["deployments"]["staging"]["admission_enabled"] is False

@@ -60,11 +60,9 @@ def object_harms(layout: Layout, key: Key, live: JSON, wanted: JSON) -> Iterator
 
 
 def _variable_of(layout: Layout, key: Key) -> str:
-    return (
-        "kueue_manifests"
-        if key in layout.declared.manifests
-        else f"kueue_{'cohorts' if key.resource is COHORT else 'queues'}"
-    )
+    if key in layout.declared.manifests:
+        return "kueue_manifests"
+    return "kueue_cohorts" if key.resource is COHORT else "kueue_queues"
 
 
 def _counting_harms(layout: Layout, live: ClusterQueue, after: ClusterQueue, applied: ClusterQueue) -> Iterator[Harm]:
