@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import takewhile
 
 from ..._base.errors import raise_refusals
 from ..._base.objects import JSON, labels_of, name_of
@@ -100,6 +101,21 @@ class QueueChange:
         places = {(key.namespace, key.name) for key in self.written(LOCAL_QUEUE)}
         local_queues = self.routes.local_queues if namespaces or places else ()
         return {each.cluster_queue for each in local_queues if each.namespace in namespaces or each.place in places}
+
+    @cached_property
+    def redirects(self) -> bool:
+        """Whether a LocalQueue that exists will lead to another ClusterQueue."""
+        places = [(key.namespace or "", key.name) for key, obj in self.written(LOCAL_QUEUE).items() if obj]
+        return any(
+            self.snapshot.local_queues.cluster_queue_of(*place)
+            not in (None, self.routes.local_queues.cluster_queue_of(*place))
+            for place in places
+        )
+
+    def before_the_routes(self) -> QueueChange:
+        """The part of the change that is made while all work still goes where it goes now."""
+        steps = takewhile(lambda step: step[0].resource not in (NAMESPACE, LOCAL_QUEUE), self.steps)
+        return QueueChange(self.snapshot.cluster, steps, shares_fairly=self._shares_fairly)
 
     @cached_property
     def fair_strategies(self) -> list[str]:

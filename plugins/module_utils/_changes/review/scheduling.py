@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from ..._base.objects import JSON
-from ..._base.resources import LOCAL_QUEUE, Key
+from ..._base.resources import Key
 from ..._kube import Cluster
 from .admission_checks import check_fates
 from .classes import class_fates
@@ -39,6 +39,7 @@ def review_priority(review: Review, cluster: Cluster, uid: str, priority: int) -
 def review_fates(review: Review, change: QueueChange) -> None:
     change.require_no_cycle()
     fates = [*scheduled_fates(change, only_evictions=not review.only_lists)]
+    fates += _preempted_before_a_move(change, {fate.work.job.uid for fate in fates if fate.event is Event.EVICTED})
     for rule in (_stranded_by_a_move, class_fates, check_fates, drain_fates, migration_fates, unruled_fates):
         fates += rule(change)
     review.note(harms_of(fates))
@@ -47,11 +48,16 @@ def review_fates(review: Review, change: QueueChange) -> None:
         review.foresee(as_outlook(fates))
 
 
+def _preempted_before_a_move(change: QueueChange, known: Collection[str]) -> Iterator[Fate]:
+    """Yield what more can be preempted once the queues have changed, by waiting work that has yet to move."""
+    if change.redirects and (earlier := change.before_the_routes()).steps:
+        for fate in scheduled_fates(earlier, only_evictions=True):
+            if fate.event is Event.EVICTED and fate.work.job.uid not in known:
+                yield fate._replace(doubt="That can happen before the waiting work has moved to its new queue.")
+
+
 def _stranded_by_a_move(change: QueueChange) -> Iterator[Fate]:
-    present = (change.snapshot.local_queues.get(key.namespace or "", key.name) for key in change.written(LOCAL_QUEUE))
-    if all(each.cluster_queue == change.routes.local_queues.cluster_queue_of(*each.place) for each in present if each):
-        return
-    for work in change.work:
+    for work in change.work if change.redirects else ():
         if (queue := change.queue_of(work)) != work.cluster_queue and change.strands(work):
             cause = Cause(
                 f"ClusterQueue {queue} cannot admit that work", "Raise that queue's budget or delete the work"

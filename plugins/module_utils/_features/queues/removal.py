@@ -114,7 +114,10 @@ class QueueRemoval:
 
     def _is_moving(self, deployment: str, namespace: JSON) -> bool:
         wanted, queues = self._listed[deployment].get(name_of(namespace)), self._layout.published_queues
-        return wanted is not None and is_moving(namespace, queues.role_for(wanted.role), queues.names)
+        if wanted is None:
+            return False
+        # One whose entry still names a queue that goes has nowhere to move to, which its review refuses.
+        return self._is_in_retired_queue(namespace) or is_moving(namespace, queues.role_for(wanted.role), queues.names)
 
     def _is_in_retired_queue(self, namespace: JSON) -> bool:
         role = labels_of(namespace).get(self._record.queues.names.role_label, "")
