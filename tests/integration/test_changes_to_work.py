@@ -256,6 +256,14 @@ def test_a_change_without_a_rule_is_undetermined(lab):
     assert "AdmissionCheck audit gets another parameters" in open_question["why"]
 
 
+def test_a_queue_stays_while_the_entry_of_a_namespace_names_it(lab):
+    set_up(lab, {"calm": cpus(4), "named": cpus(4)})
+    listed = {"staging": [{"name": name, "queue": name} for name in ("calm", "named")]}
+
+    with lab.nothing_written():
+        lab.ansible.fails("queues", "named", deployment="staging", queues={"calm": cpus(4)}, namespaces=listed)
+
+
 def running_cpus(lab, *namespaces):
     return sum(2 * len(admitted(lab, name)) for name in namespaces)
 
