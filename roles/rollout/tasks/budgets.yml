@@ -9,6 +9,7 @@
       ansible.builtin.import_role:
         name: gatehouse.kueue.queues
         tasks_from: apply
+        rolespec_validate: false # The preflight has checked the variables.
       vars:
         __kueue_quotas_only: true
 

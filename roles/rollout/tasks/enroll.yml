@@ -10,6 +10,7 @@
       ansible.builtin.import_role:
         name: gatehouse.kueue.admission
         tasks_from: toggle
+        rolespec_validate: false # The preflight has checked the variables.
 
     - name: Report
       ansible.builtin.debug:

@@ -28,6 +28,7 @@
       ansible.builtin.import_role:
         name: gatehouse.kueue.admission
         tasks_from: toggle
+        rolespec_validate: false # The preflight has checked the variables.
       when: __kueue_part.toggle.applies and not __kueue.plan_offline
 
 - name: Sum up # noqa: run-once[task]

@@ -16,6 +16,7 @@
       ansible.builtin.import_role:
         name: gatehouse.kueue.queues
         tasks_from: apply
+        rolespec_validate: false # The preflight has checked the variables.
 
 # Included, because most runs need none of it, and even a task that is skipped costs a process.
 - name: Rehearse what switches admission on or tests it

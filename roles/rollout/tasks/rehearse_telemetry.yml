@@ -3,6 +3,7 @@
   ansible.builtin.import_role:
     name: gatehouse.kueue.telemetry
     tasks_from: apply
+    rolespec_validate: false # The preflight has checked the variables.
   check_mode: true
   module_defaults:
     group/gatehouse.kueue.all:

@@ -3,6 +3,7 @@
   ansible.builtin.import_role:
     name: gatehouse.kueue.admission
     tasks_from: toggle
+    rolespec_validate: false # The preflight has checked the variables.
   when: __kueue_part.is_canary
 
 - name: Run the live checks

@@ -9,3 +9,4 @@
   ansible.builtin.import_role:
     name: gatehouse.kueue.admission
     tasks_from: toggle
+    rolespec_validate: false # The preflight has checked the variables.

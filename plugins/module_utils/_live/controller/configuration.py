@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._base.errors import Refused
-from ..._base.libraries import yaml
+from ..._base.libraries import safe_loader, yaml
 from ..._base.objects import JSON, dig
 from ..._base.resources import CONFIG_MAP, MUTATING_WEBHOOKS
 from ..._inventory.controller.promises import unacknowledged_message
@@ -22,7 +22,7 @@ def find_configuration(cluster: Cluster, namespace: str) -> JSON | None:
     """Kueue's configuration, or None if its ConfigMap is missing or holds no mapping."""
     text = dig(cluster.get(CONFIG_MAP, CONFIG_MAP_NAME, namespace), "data", CONFIG_KEY, default="")
     try:
-        configuration = yaml().safe_load(text)
+        configuration = yaml().load(text, safe_loader())
     except yaml().YAMLError:
         return None
     return configuration if isinstance(configuration, dict) else None
