@@ -193,6 +193,7 @@ def test_a_change_that_fails_its_canary_never_reaches_production(bare, productio
     }
     # The timeout allows for the restarted controller's wait for the old leader's Lease.
     change = {"inventory": fleet, "kueue_controller_config": harmful, "kueue_shapes": {}, "kueue_canary_timeout": 35}
+    change["kueue_confirm_strand_work"] = True  # A Job waits in production.
     with production.nothing_written():
         early = bare.ansible.playbook("rollout", "--limit", "live,staging", kueue_rollout_stage="install", **change)
         fleet["all"]["hosts"]["live"]["kueue_admission_enabled"] = False
