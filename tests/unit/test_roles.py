@@ -83,7 +83,8 @@ def test_no_role_reads_a_file_outside_the_roles():
 
 
 def test_the_scheduled_janitor_gets_the_roles_that_people_apply():
-    assert (ROLES / "incident/files/janitor_rbac.yaml").read_text() == (CHECKOUT / "rbac/janitor.yaml").read_text()
+    applied = [*yaml.safe_load_all((CHECKOUT / "rbac/janitor.yaml").read_text())]
+    assert yaml.safe_load((ROLES / "incident/files/janitor_rbac.yaml").read_text()) == applied
 
 
 def test_the_filters_and_reports_are_those_that_tasks_name():

@@ -14,7 +14,7 @@
         image: "{{ __kueue.janitor_image }}"
         schedule: "{{ __kueue.janitor_schedule }}"
         pod: "{{ __kueue.janitor_pod }}"
-        roles: "{{ lookup('ansible.builtin.file', role_path ~ '/files/janitor_rbac.yaml') | from_yaml_all }}"
+        roles: "{{ lookup('ansible.builtin.file', role_path ~ '/files/janitor_rbac.yaml') | from_yaml }}"
         namespace_prefix: "{{ __kueue.namespace_prefix }}"
         label_domain: "{{ __kueue.label_domain }}"
         timeout: "{{ __kueue.delete_timeout }}"
