@@ -130,12 +130,16 @@ def past_the_quota(lab, before, after):
 def run_all_to_their_end(lab):
     """End each Job once it is admitted. One that is stranded is left over."""
 
-    def left():
+    def have_all_ended():
         jobs = lab.kubectl.items("jobs")
-        lab.kubectl.delete(*(each for each in jobs if not each["spec"]["suspend"]))
-        return [f"{each['metadata']['namespace']}/{each['metadata']['name']}" for each in jobs]
+        started = {each["metadata"]["uid"]: each for each in jobs if not each["spec"]["suspend"]}
+        workloads = lab.kubectl.items("workloads")
+        # Their Workloads too, since the garbage collector is slow.
+        theirs = [each for each in workloads if each["metadata"]["ownerReferences"][0]["uid"] in started]
+        lab.kubectl.delete(*started.values(), *theirs)
+        return not jobs and len(workloads) == 1
 
-    eventually(lambda: not left() and len(lab.kubectl.items("workloads")) == 1)
+    eventually(have_all_ended)
 
 
 @stage

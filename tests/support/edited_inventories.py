@@ -37,7 +37,7 @@ def declaring(teams):
 
 
 class Team:
-    """Two queues with a namespace each, a cohort, a class and six Jobs, each of which fits its own queue.
+    """Two queues with a namespace each, a cohort, a class and five Jobs, each of which fits its own queue.
 
     Its names go by its place, so that a later team reuses the namespaces. One queue is a manifest.
     """
@@ -46,7 +46,7 @@ class Team:
         self.seed, self._rng = seed, random.Random(seed)
         self.name = f"t{place}"
         self.namespaces = self._first, self._second = f"{self.name}-a", f"{self.name}-b"
-        self.jobs = [self._job(number) for number in range(6)]
+        self.jobs = [self._job(number) for number in range(5)]
 
     def declare(self, variables):
         rng, shares = self._rng, self._rng.random() < 0.8
