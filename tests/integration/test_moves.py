@@ -8,7 +8,7 @@ import pytest
 from tests.support import manifests
 from tests.support.ansible import lab_inventory
 from tests.support.api_proxy import ApiProxy
-from tests.support.incidents import clear_work, expire_leases
+from tests.support.incidents import clear_work, expire_leases, wait_for_counts
 from tests.support.isolation import stage
 from tests.support.killing import killed_at
 from tests.support.kubectl import eventually
@@ -86,7 +86,8 @@ def test_h11_a_non_owner_moves_a_busy_namespace_with_all_its_local_queues(lab, n
     kubectl.create(manifests.service("StatefulSet", "notebook", "busy"))
     start(lab, manifests.job("running", "busy", "3"))
     leave_waiting(lab, manifests.job("waiting", "busy", "2"))
-    leave_waiting(lab, manifests.job("in-second", "busy", "2", {QUEUE: "second"}))
+    kubectl.create(manifests.job("in-second", "busy", "2", {QUEUE: "second"}))
+    wait_for_counts(lab, waiting=2, running=2)
     eventually(lambda: len(pod_uids(lab, "busy")) == 2)
     pods = pod_uids(lab, "busy")
 
@@ -106,7 +107,8 @@ def test_h11_a_non_owner_moves_a_busy_namespace_with_all_its_local_queues(lab, n
 def test_h11_a_plan_lists_the_harms_that_a_run_refuses(lab):
     lab.ansible.succeeds("deployment", **enabling("runners", "large"))
     start(lab, manifests.job("running", "large", "4"))
-    leave_waiting(lab, manifests.job("waiting", "large", "2"))
+    # A size of its own: Kueue does not try again a size that an earlier test's Job was turned down with.
+    leave_waiting(lab, manifests.job("waiting", "large", "3"))
     lab.kubectl.create(manifests.namespace("serving"), manifests.service("Deployment", "web", "serving"))
     withdrawing = {"deployment": "staging", "namespaces": [{"name": "large"}], "state": "absent"}
     for module, options, work in (
