@@ -39,12 +39,12 @@ class User:
         shell(encrypt, self.env, self.home, content)
         shell(["ansible-vault", "encrypt", "--output", "encrypted"], self.env, self.home, content)
 
-    def play(self, playbook, *, hosts=None, env=None, **variables):
+    def play(self, playbook, *arguments, hosts=None, env=None, **variables):
         """The variables go into the inventory, since Ansible prints its own command line."""
         inventory = lab_inventory({"kueue_context": ""} | variables, dev=None, **hosts or {})
         chart = {name: self.cluster.env[name] for name in ("KUEUE_LAB_CHART_REF", "KUEUE_LAB_CHART_VERSION")}
         ansible = Ansible(self.env | chart | LOUDEST, self.home, forked=False)
-        run = ansible.playbook(playbook, "-e", "@vault.yml", inventory=inventory, env=env)
+        run = ansible.playbook(playbook, "-e", "@vault.yml", *arguments, inventory=inventory, env=env)
         (self.home / "last-run.log").write_text(run.output)
         assert self.credentials.leaked_in(run.output) == []
         # kubernetes.core.helm warns of a return value of its own, whether or not anything reads that.
@@ -159,6 +159,6 @@ def test_rollback_with_an_api_key(rolled_back):
 def test_uninstall_with_a_list_of_paths(user):
     paths = user.credentials.split(user.credentials.with_plugin())
     user.play("delete_job", kueue_kubeconfig=paths, kueue_job_ids=["first"]).succeeded()
-    user.play("uninstall", kueue_kubeconfig=paths, kueue_uninstall_confirm="staging").succeeded()
+    user.play("uninstall", "-e", "kueue_uninstall_confirm=staging", kueue_kubeconfig=paths).succeeded()
     assert "kueue" not in user.cluster.kubectl("get", "crds")
     assert len([*user.home.glob("kueue-backup-staging-*.yaml")]) == 1
