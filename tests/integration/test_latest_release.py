@@ -82,7 +82,6 @@ def test_an_unchanged_rollout_only_marks_a_namespace_and_moves_the_listed_switch
     written = {(event["objectRef"]["resource"], event["objectRef"]["name"]) for event in left.audit_events()[before:]}
     assert {each for each in written if each[0] not in WEBHOOKS.split(",")} == {
         ("namespaces", "team"),
-        ("leases", "enrollment-staging"),
         ("clusterroles", "gatehouse-kueue-switch-ops"),
         ("clusterrolebindings", "gatehouse-kueue-switch-ops"),
     }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from contextlib import contextmanager
 
@@ -17,8 +18,10 @@ from .kubectl import Kubectl
 _PEOPLE = ("lab-admin", "system:serviceaccount:default:")
 
 
-def _is_log(reference):
-    return (reference.get("namespace"), reference.get("name")) == ("gatehouse-kueue", "changes")
+def _is_bookkeeping(reference):
+    """Whether the object is the log of changes, or the Lease with which a run takes its turn."""
+    is_own = re.fullmatch(r"changes|queues|enrollment-.*", reference.get("name", ""))
+    return bool(is_own) and reference.get("namespace") == "gatehouse-kueue"
 
 
 class LabCluster:
@@ -41,10 +44,10 @@ class LabCluster:
             link.symlink_to(conda.helm(OLDEST.helm) / "helm")
         return str(link)
 
-    def audit_events(self, *, with_log=False):
+    def audit_events(self, *, with_bookkeeping=False):
         """Every write that the admin or a test's service account attempted, except those that store nothing.
 
-        The log of changes is left out too, unless `with_log` is true.
+        The log of changes and the turns are left out too, unless `with_bookkeeping` is true.
         """
         lines = self.lab.audit_log.read_text().splitlines(keepends=True)
         events = (json.loads(line) for line in lines if line.endswith("\n") and any(who in line for who in _PEOPLE))
@@ -54,14 +57,14 @@ class LabCluster:
             if event["user"]["username"].startswith(_PEOPLE)
             and "dryRun" not in event["requestURI"]
             and "selfsubject" not in event["requestURI"]
-            and (with_log or not _is_log(event.get("objectRef", {})))
+            and (with_bookkeeping or not _is_bookkeeping(event.get("objectRef", {})))
         ]
 
     @contextmanager
     def nothing_written(self):
-        before = len(self.audit_events(with_log=True))
+        before = len(self.audit_events(with_bookkeeping=True))
         yield
-        events = self.audit_events(with_log=True)[before:]
+        events = self.audit_events(with_bookkeeping=True)[before:]
         assert [f"{event['verb']} {event['requestURI']}" for event in events] == []
 
     def helm(self, *arguments):

@@ -20,9 +20,6 @@ CHANGED_ON_PURPOSE = {
         "A task that leaves the option out no longer deletes the guardrails."
     ),
     "modules.queues.returns.outlook is gone": "Only a private option returned it. Every run now returns `review`.",
-    "variables.kueue_integrations.default is None, and was ['Job', 'Pod', 'StatefulSet']": (
-        "It still means those kinds, and a lost variable no longer removes the others."
-    ),
     "variables.kueue_admission_enabled.default is None, and was False": (
         "A host whose variables are missing no longer has its admission switched off."
     ),
