@@ -110,16 +110,12 @@ def _queue(queue: JSON) -> _Markup:
             for cause, count in queue["causes"].items()
         ],
     }
+    notes = figures.hold_text(queue), figures.sharing(queue), figures.not_understood(queue)
     return _tag(
         "section",
         _tag("h2", queue["name"], *([" ", _tag("span", state, class_="fault")] if state else [])),
         _tag("p", figures.counts(queue)),
-        *([_tag("p", hold)] if (hold := figures.hold_text(queue)) else []),
-        *(
-            _tag("p", text)
-            for text in (figures.sharing(queue), figures.not_understood(queue), *figures.preemption_texts(queue))
-            if text
-        ),
+        *(_tag("p", text) for text in (*notes, *figures.preemption_texts(queue)) if text),
         *(_tag("figure", _tag("figcaption", title), *bars) for title, bars in charts.items() if bars),
         *(_tag("p", f"Next in line: {figures.work_name(each)}. {figures.forecast_text(each) or ''}") for each in first),
     )
