@@ -203,7 +203,10 @@ def test_rollback_and_uninstall_leave_their_controller_and_their_work_running(th
 
     kubectl("delete", "jobs", "--all", "--namespace", "team")
     eventually(lambda: not kubectl.items("workloads", "team"))
-    terminal.run(PLAYBOOK + "uninstall -e kueue_uninstall_confirm=inspect")
+    uninstall = PLAYBOOK + "uninstall -e kueue_uninstall_confirm=inspect"
+    with theirs.nothing_written():
+        terminal.attempt(uninstall).failed_with("LocalQueue team/default", "-e kueue_confirm_remove=true")
+    terminal.run(uninstall, "-e kueue_confirm_remove=true")
 
     assert (kubectl.names("clusterqueues"), kubectl.names("resourceflavors")) == (["other"], ["their-flavor"])
     assert kubectl.running_jobs("neighbour") == {"first"}
@@ -214,4 +217,7 @@ def test_rollback_and_uninstall_leave_their_controller_and_their_work_running(th
     )
     assert kubectl.get("namespace", "gatehouse-kueue") is None
     with theirs.nothing_written():
-        terminal.run(PLAYBOOK + "uninstall -e kueue_uninstall_confirm=inspect")
+        uninstall = PLAYBOOK + "uninstall -e kueue_uninstall_confirm=inspect"
+    with theirs.nothing_written():
+        terminal.attempt(uninstall).failed_with("LocalQueue team/default", "-e kueue_confirm_remove=true")
+    terminal.run(uninstall, "-e kueue_confirm_remove=true")

@@ -46,12 +46,20 @@ def pod_uids(cluster, namespace):
     return {pod["metadata"]["uid"] for pod in live_pods(cluster, namespace, "") if pod["status"]["phase"] == "Running"}
 
 
-def is_refused(cluster, obj):
+def is_refused(cluster, job):
+    """Whether its closed namespace refuses the Job. If not, the Job must queue: at no moment may it run."""
     try:
-        cluster.kubectl.dry_run(obj)
+        stored = cluster.kubectl.dry_run(job)
     except Refusal as refusal:
-        return "is being changed" in str(refusal)
+        assert "is being changed" in str(refusal)  # noqa: PT017
+        return True
+    assert stored["spec"]["suspend"]
     return False
+
+
+def wait_until_refused(cluster, job):
+    """Kueue goes on queueing it until it has seen that the default LocalQueue is gone."""
+    eventually(lambda: is_refused(cluster, job))
 
 
 @stage
@@ -128,9 +136,7 @@ def test_h10_forty_namespaces_move_although_the_run_is_killed_midway(lab):
     lab.ansible.succeeds("deployment", **enabling("runners", *names))
     assert killed_at(lab, "DELETE .*/team-20/localqueues", "deployment", **enabling("sandboxes", *names))
     assert routes(lab, "team-20") == {}
-    refused = [name for name in names if is_refused(lab, manifests.job("huge", name, "12"))]
-    assert "team-20" in refused
-    assert all(is_queued(lab, name) for name in names if name not in refused)
+    eventually(lambda: "team-20" in [name for name in names if is_refused(lab, manifests.job("huge", name, "12"))])
     lab.kubectl.create(manifests.job("named", "team-20", labels={QUEUE: "default"}))
 
     lab.ansible.succeeds("deployment", **enabling("sandboxes", *names))
@@ -162,7 +168,7 @@ def test_h10_a_rollback_opens_a_closed_namespace_and_waits_for_no_turn(lab, non_
     store_switches_in(lab, place)
     lab.ansible.succeeds("deployment", kubeconfig=non_owner, **enabling("runners", name))
     assert killed_at(lab, f"DELETE .*/{name}/localqueues", "deployment", **enabling("sandboxes", name))
-    assert is_refused(lab, manifests.job("new", name))
+    wait_until_refused(lab, manifests.job("new", name))
     (lease,) = lab.kubectl.items("leases", "gatehouse-kueue")
 
     rollback_id = roll_back(lab, "staging", kubeconfig=non_owner)
@@ -200,7 +206,7 @@ def test_h11_a_busy_local_queue_follows_its_manifest(lab):
     start(lab, manifests.job("running", "written", "4"))
     leave_waiting(lab, manifests.job("waiting", "written", "2"))
     assert killed_at(lab, "DELETE .*/written/localqueues", "queues", **declaring("new"))
-    assert is_refused(lab, manifests.job("new", "written"))
+    wait_until_refused(lab, manifests.job("new", "written"))
     expire_leases(lab, "gatehouse-kueue")
     lab.ansible.succeeds("queues", **declaring("new"))
     eventually(lambda: admitted(lab, "written") == {"running", "waiting"})

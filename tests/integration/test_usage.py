@@ -188,7 +188,7 @@ def test_prometheus_scrapes_with_its_own_token_unless_it_refuses_to(lab, telemet
 
     deny_files(deny=True)
     assert finding()["fault"]
-    apply(prometheus="")
+    apply(prometheus="", remove=True)
 
 
 @stage

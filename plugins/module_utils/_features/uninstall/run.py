@@ -25,7 +25,7 @@ from ..._base.resources import (
     Resource,
 )
 from ..._changes.enrollment.rules import unenrolled_namespace
-from ..._changes.enrollment.withdrawal import withdraw_namespaces
+from ..._changes.enrollment.withdrawal import Withdrawal, withdraw_namespaces
 from ..._changes.guardrails.run import Guardrails
 from ..._changes.namespace_removal import wait_until_gone
 from ..._changes.review.ownership import uninstall_harms
@@ -83,7 +83,7 @@ class Uninstall:
             return result
 
         footprint.require_no_obstacle("Nothing was deleted.")
-        self.review.conclude(uninstall_harms(footprint.configuration))
+        self._review(footprint)
         chart_needs = needs("delete", *CLUSTER_WIDE_KINDS, API_SERVICE)
         chart_needs += needs("delete", DEPLOYMENT, SECRET, LEASE, namespace=footprint.namespace)
         needed = _NEEDS + Guardrails(cluster, None).needs
@@ -118,8 +118,20 @@ class Uninstall:
         footprint.require_no_obstacle(state_of_things)
         return footprint
 
-    def _remove(self, footprint: Footprint, backup: Backup) -> None:
+    def _review(self, footprint: Footprint) -> None:
+        for deployment, namespaces in self._enrolled_namespaces(footprint).items():
+            Withdrawal(self.writer.cluster, deployment, namespaces).note_harms(self.review)
         self.review.conclude(uninstall_harms(footprint.configuration))
+
+    def _enrolled_namespaces(self, footprint: Footprint) -> dict[str, list[str]]:
+        """Each deployment's standing namespaces, while there are LocalQueues to delete from them."""
+        if not (footprint.record.published_queues and footprint.configuration[LOCAL_QUEUE]):
+            return {}
+        deployments = (record.deployment for record in footprint.deployments)
+        return {name: [*standing_namespaces(self.writer.cluster, name)] for name in deployments}
+
+    def _remove(self, footprint: Footprint, backup: Backup) -> None:
+        self._review(footprint)
         backup.save(self.writer, [obj for objects in footprint.configuration.values() for obj in objects])
         Guardrails(self.writer.cluster, None).apply(self.writer)
         self._delete_canary_namespaces()
@@ -142,11 +154,10 @@ class Uninstall:
 
     def _take_namespaces_out(self, footprint: Footprint) -> None:
         cluster, published_queues = self.writer.cluster, footprint.record.published_queues
-        if published_queues and footprint.configuration[LOCAL_QUEUE] and not self.writer.check_mode:
-            for record in footprint.deployments:
+        if not self.writer.check_mode:
+            for deployment, standing in self._enrolled_namespaces(footprint).items():
                 # This puts the LocalQueues back if work arrives meanwhile.
-                standing = standing_namespaces(cluster, record.deployment)
-                withdraw_namespaces(self.writer, record.deployment, standing, Review())
+                withdraw_namespaces(self.writer, deployment, standing, self.review)
         unlabelled = unenrolled_namespace(published_queues.names if published_queues else None)
         namespaces = cluster.list(NAMESPACE, metadata_only=True)
         labelled = [name_of(each) for each in namespaces if not satisfies(each, unlabelled)]
