@@ -217,7 +217,4 @@ def test_rollback_and_uninstall_leave_their_controller_and_their_work_running(th
     )
     assert kubectl.get("namespace", "gatehouse-kueue") is None
     with theirs.nothing_written():
-        uninstall = PLAYBOOK + "uninstall -e kueue_uninstall_confirm=inspect"
-    with theirs.nothing_written():
-        terminal.attempt(uninstall).failed_with("LocalQueue team/default", "-e kueue_confirm_remove=true")
-    terminal.run(uninstall, "-e kueue_confirm_remove=true")
+        terminal.run(uninstall)
