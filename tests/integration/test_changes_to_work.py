@@ -314,6 +314,24 @@ def test_h9_a_cohort_is_renamed_under_borrowed_quota_and_a_second_run_finishes_a
     eventually(lambda: admitted(lab, "lender") == {"owed"})
 
 
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_quota_that_a_leaving_queue_had_borrowed_goes_to_the_work_that_waits_for_it(lab, is_killed):
+    queues = {name: cpus(4, cohort="shared") for name in ("leaver", "stayer", "idle")}
+    set_up(lab, queues)
+    start(lab, job("borrowing", "leaver", "10"))
+    leave_waiting(lab, job("waiting", "stayer", "6"))
+    queues["leaver"] = cpus(10)
+
+    if is_killed:
+        kill_module_after(lab, "POST .*/cohorts", "queues", lab.lab.kubeconfig, queues=queues)
+        expire_leases(lab, "gatehouse-kueue")
+        assert len(lab.kubectl.items("cohorts")) == 1
+    apply(lab, queues)
+
+    eventually(lambda: admitted(lab, "stayer") == {"waiting"})
+    eventually(lambda: not lab.kubectl.items("cohorts"))
+
+
 def test_h16_the_plan_shows_a_new_queues_cohort_and_policies_and_the_confirmations(lab):
     queues = {"vision": cpus(4, cohort="research"), "speech": cpus(4, cohort="research")}
     set_up(lab, queues)

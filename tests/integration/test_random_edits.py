@@ -127,6 +127,13 @@ def past_the_quota(lab, before, after):
     ]
 
 
+def open_stopped_queues(lab):
+    """Work that waits in a queue which the inventory stops is held as asked, not stranded."""
+    for queue in lab.kubectl.items("clusterqueues"):
+        if queue["spec"]["stopPolicy"] != "None":
+            lab.kubectl.patch("clusterqueue", queue["metadata"]["name"], {"spec": {"stopPolicy": "None"}})
+
+
 def run_all_to_their_end(lab):
     """End each Job once it is admitted. One that is stranded is left over."""
 
@@ -182,4 +189,5 @@ def test_a_run_without_confirmations_is_refused_or_does_no_harm_and_the_plan_say
     declared = {f"hawk-{name}" for name in variables["kueue_queues"]}
     declared |= {each["metadata"]["name"] for each in variables["kueue_manifests"]}
     assert {each["spec"]["clusterQueue"] for each in lab.kubectl.items("localqueues")} <= declared
+    open_stopped_queues(lab)
     run_all_to_their_end(lab)

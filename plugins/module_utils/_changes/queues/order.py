@@ -72,6 +72,11 @@ class QuotaOrder:
         first = next((index for index, key in enumerate(self.after) if key.resource in _PARENT_FIELD), 0)
         return [*last[:first], *ahead, *last[first:]]
 
+    @property
+    def cohorts_left(self) -> set[str]:
+        """The cohorts that lose a member to another cohort, or to none."""
+        return {parent for key in self._moving if (parent := _parent(key, self.before[key]))}
+
     @cached_property
     def _moving(self) -> list[Key]:
         """The objects that get another parent. A ClusterQueue that goes keeps its own until then."""

@@ -11,6 +11,7 @@ from ..._base.errors import ClusterError, Refused, some_of
 from ..._base.objects import JSON, now
 from ..._base.resources import ADMISSION_CHECK, CLUSTER_QUEUE, COHORT, LOCAL_QUEUE, Key, Resource
 from ..._changes.guardrails.run import Guardrails
+from ..._changes.queues.cohort_wake import wake_cohorts, wake_needs
 from ..._changes.queues.layout import QUEUE_NEEDS, Layout, Wanted
 from ..._changes.queues.leftovers import Leftovers
 from ..._changes.queues.objects import marked_active
@@ -87,6 +88,7 @@ class SharedQueues:
         order = QuotaOrder({**found, **going}, after if is_served else {})
         review = self._review(layout, order)
         needed = [*_needs(layout), *leftovers.needs, *guardrails.needs, *removal.needs, *local_queues.needs]
+        needed += wake_needs(order.cohorts_left)
         require_permissions(cluster, "manage the queues", needed)
         if is_served:
             with (
@@ -111,6 +113,7 @@ class SharedQueues:
         join_changes(self.writer, cut)
         leftovers.let_go(self.writer, self.warn)
         update_cluster_record(self.writer, partial(_published, self.owner, layout.published_queues))
+        wake_cohorts(self.writer, order.cohorts_left)
         return self._result(layout.published_queues, layout.live, review)
 
     def change_quotas(self) -> JSON:
