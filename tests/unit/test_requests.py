@@ -4,9 +4,10 @@ import json
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import ClusterError, InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources import CONFIG_MAP
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources import CONFIG_MAP, WORKLOAD
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Cluster, Writer, requests
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import JOB
+from ansible_collections.gatehouse.kueue.plugins.module_utils._live.kueue_api import kueue_objects
 
 from tests.support.scripted_server import CUT, DROP, STALL, ScriptedServer, status
 
@@ -126,3 +127,26 @@ def test_a_probe_outlasts_the_api_servers_faults_but_not_the_webhooks(server, cl
     server.script(status(500), DROP, status(429), status(500, 'failed calling webhook "mjob.kb.io"'))
     with pytest.raises(ClusterError, match="webhook does not answer"):
         cluster.create(JOB, obj("a"), dry_run=True, attempts=1)
+
+
+NOT_SERVED = 404, "404 page not found"
+
+
+def crd(established):
+    return 200, obj("workloads", status={"conditions": [{"type": "Established", "status": str(established)}]})
+
+
+@pytest.mark.parametrize(
+    ("answers", "found"),
+    [([MISSING], []), ([crd(established=False)], []), ([crd(established=True), page("a")], ["a"])],
+    ids=["no CRD", "a CRD that is being installed", "a CRD that came meanwhile"],
+)
+def test_a_kind_of_kueue_that_is_not_served_is_judged_by_its_crd(server, cluster, answers, found):
+    server.script(NOT_SERVED, *answers)
+    assert [each["metadata"]["name"] for each in kueue_objects(cluster, WORKLOAD)] == found
+
+
+def test_a_kind_that_is_not_served_despite_its_crd_is_a_failure(server, cluster):
+    server.script(NOT_SERVED, crd(established=True), NOT_SERVED)
+    with pytest.raises(ClusterError, match="does not serve"):
+        list(kueue_objects(cluster, WORKLOAD))

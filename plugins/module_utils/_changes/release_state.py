@@ -51,11 +51,13 @@ class ReleaseState:
 
     @classmethod
     def read(cls, cluster: Cluster, spec: ControllerSpec) -> Self:
-        record, revisions = read_cluster_record(cluster), history(cluster, RELEASE, spec.namespace)
+        revisions = history(cluster, RELEASE, spec.namespace)
         crd = None if revisions else read_crd(cluster, WORKLOAD.plural)
         if crd:
             # Another rollout may have begun to install between those two reads.
             revisions = history(cluster, RELEASE, spec.namespace)
+        # A run claims the cluster before it installs. Read earlier, that run's record would seem to be lost.
+        record = read_cluster_record(cluster)
         return cls(cluster, spec, record, revisions, None if revisions else crd)
 
     @property

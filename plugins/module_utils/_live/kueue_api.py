@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
-from .._base.objects import JSON, dig, is_terminating, name_of
+from .._base.objects import JSON, dig, has_condition, is_terminating, name_of
 from .._base.resources import CRD, WORKLOAD, Resource
 from .._kube import Cluster, NotServed, concurrently
 from .._kueue.kinds import KINDS, JobKind
@@ -25,13 +25,17 @@ def stored_versions(crds: list[JSON]) -> dict[str, list[str]]:
 
 
 def kueue_objects(cluster: Cluster, resource: Resource, namespaces: Collection[str] | None = None) -> Iterator[JSON]:
-    """Stream the objects of one of Kueue's kinds. A kind that is not served has none only if its CRD is gone too."""
+    """Stream the objects of one of Kueue's kinds.
+
+    A kind that is not served has none only if its CRD is gone too, or is not established yet.
+    """
     try:
         yield from cluster.list_in(resource, namespaces)
     except NotServed:
         crd = read_crd(cluster, resource.plural)
-        if crd and not is_terminating(crd):
-            raise
+        if crd and has_condition(crd, "Established") and not is_terminating(crd):
+            # Another run may have installed it between those two requests.
+            yield from cluster.list_in(resource, namespaces)
 
 
 def served_kinds(cluster: Cluster, frameworks: Collection[str]) -> list[JobKind]:
