@@ -1,6 +1,7 @@
 """A real Prometheus on loopback, which scrapes the lab's Kueue or is given a made-up history."""
 
 import json
+import ssl
 import threading
 import time
 import urllib.request
@@ -68,6 +69,17 @@ def prometheus_process(folder, *flags, **scraping):
         yield port
 
 
+def scrape_of(cluster, token):
+    """The lines of Kueue's own metrics, as the lab's controller serves them now. Its certificate is self-signed."""
+    (pod,) = cluster.kubectl.items("pods", "kueue-system")
+    context = ssl.create_default_context()
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context))
+    url = cluster.lab.metrics_url(pod["metadata"]["uid"])
+    with opener.open(urllib.request.Request(url, headers={"Authorization": f"Bearer {token}"})) as reply:
+        return [line for line in reply.read().decode().splitlines() if line.startswith("kueue_")]
+
+
 class History:
     """Series over the past minutes, as a scrape every half minute would have found them."""
 
@@ -87,6 +99,11 @@ class History:
             for moment in range(self.at(first), self.at(last) + 1, SCRAPE_SECONDS):
                 found = value((moment - self.start) / 60) if callable(value) else value
                 self._samples += [] if found is None else [(moment, f"{metric}{{{series}}} {found} {moment * 1000}\n")]
+
+    def replay(self, scrape, first, last):
+        """Repeat the lines of a real scrape from one minute until just before another."""
+        for moment in range(self.at(first), self.at(last), SCRAPE_SECONDS):
+            self._samples += [(moment, f"{line} {moment * 1000}\n") for line in scrape]
 
     @contextmanager
     def in_prometheus(self, folder):

@@ -92,3 +92,10 @@ def written(kind, name, version="v1beta2", in_namespace=None, **spec):
 
 def queue(name, *groups, version="v1beta2", **spec):
     return written("ClusterQueue", name, version, namespaceSelector={}, resourceGroups=[*groups], **spec)
+
+
+def activate_check(cluster, name):
+    """Say that an AdmissionCheck is active, as its controller would."""
+    active = {"type": "Active", "status": "True", "reason": "Active", "message": ""}
+    status = {"status": {"conditions": [active | {"lastTransitionTime": "2001-01-01T00:00:00Z"}]}}
+    cluster.kubectl("patch", "admissioncheck", name, "--subresource=status", "--type=merge", "-p", json.dumps(status))

@@ -69,6 +69,10 @@ class Metrics:
         scrape = "cluster_queue, instance, job, prometheus_replica, replica"
         return f"max by (cluster_queue) (sum by ({scrape}) ({self.series(f'{state}_workloads')}))"
 
+    def holders(self, state: Literal["reserving_active", "admitted_active"]) -> str:
+        """How many Workloads hold quota, for every queue. Kueue writes no series for a queue that has had none."""
+        return f"({self.workloads(state)} or 0 * max by (cluster_queue) ({self.active()}))"
+
     def admissions(self) -> str:
         return self.growth("admission_wait_time_seconds_count")
 

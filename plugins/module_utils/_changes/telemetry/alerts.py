@@ -15,7 +15,7 @@ def alert_rules(queues: Collection[str], wait_seconds: int) -> list[JSON]:
     metrics = Metrics(queues=(among("cluster_queue", queues),))
     waiting = f"{metrics.workloads('pending')} > 0"
     active = f"max by (cluster_queue) ({metrics.active()})"
-    reserving, admitted = metrics.workloads("reserving_active"), metrics.workloads("admitted_active")
+    reserving, admitted = metrics.holders("reserving_active"), metrics.holders("admitted_active")
     starvation = max(wait_seconds, _SHORTEST_STARVATION)
     queue = "{{ $labels.cluster_queue }}"
     return [
@@ -35,7 +35,7 @@ def alert_rules(queues: Collection[str], wait_seconds: int) -> list[JSON]:
         ),
         _alert(
             "KueueQueueStalled",
-            f"{waiting} and {reserving} == 0",
+            f"{waiting} and {reserving} == 0 and {active} == 1",
             "15m",
             "warning",
             f"Work waits in {queue}, although nothing holds its quota.",
