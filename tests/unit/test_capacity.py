@@ -5,6 +5,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.capacit
     account_findings,
     budget_findings,
     shape_findings,
+    supply_findings,
 )
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.declared import plain_queue
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.queues.budgets import (
@@ -12,6 +13,8 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.queues.
     parse_account_limits,
 )
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.shapes import assess, parse_shape
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_queue import ClusterQueue, Quota
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.flavors import Flavor
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import ChargeContext, RuntimeClass
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.nodes import Node, NodePool, Supply
 
@@ -272,6 +275,33 @@ def against_account(limits, runners, sandboxes, runner_shape=None):
         {name: queue.budget for name, queue in of_budgets.items()}, {"runners": shapes}, AccountLimits(**limits)
     )
     return [each.what for each in findings if each.severity == "warning"]
+
+
+def in_groups(*groups):
+    """The queue `runners`. Each resource group is one flavor, given as its pool, its quota and more of its spec."""
+    quotas = (
+        (Quota(Flavor(name, {"nodeLabels": {"pool": name}, **spec}), read_amounts(quota)),)
+        for name, quota, spec in groups
+    )
+    return {"runners": ClusterQueue("runners", tuple(quotas))}
+
+
+@pytest.mark.parametrize(("spec", "warnings"), [({}, 2), ({"topologyName": "racks"}, 0)])
+def test_quota_above_the_nodes_is_harmless_where_kueue_places_by_topology(spec, warnings):
+    queues, supply = in_groups(("racked", {"cpu": 100}, spec)), Supply((node(labels={"pool": "racked"}),))
+    found = [each.what for each in supply_findings(queues, {}, supply, ChargeContext(), "")]
+    assert ["admitted and stays Pending" in each for each in found] == [True] * warnings
+
+
+@pytest.mark.parametrize(("limits", "misfits"), [({GPU: 1}, []), ({"cpu": 1}, []), ({GPU: 3}, ["gpus"])])
+def test_a_shape_is_judged_only_in_the_resource_groups_that_it_uses(limits, misfits):
+    queues = in_groups(("cpus", {"cpu": 8}, {}), ("gpus", {GPU: 4}, {}))
+    with_gpus = (node(name, {"pool": "gpus"}, gpus=2) for name in "bc")
+    supply = Supply((node(labels={"pool": "cpus"}), *with_gpus))
+    found = supply_findings(queues, {"runners": [shape(limits)]}, supply, ChargeContext(), "")
+    assert [(each.severity, each.what.partition(",")[0]) for each in found] == [
+        ("error", f"In flavor {name}") for name in misfits
+    ]
 
 
 def test_all_queues_and_all_makes_of_gpu_count_against_the_account():

@@ -1,6 +1,7 @@
 """Budgets and shapes against what the cluster and the cloud account can supply.
 
-Kueue compares a quota with nothing: what it admits beyond the supply reserves its quota and stays Pending.
+Kueue compares a quota with nothing: what it admits beyond the supply reserves its quota and stays Pending. The
+exception is a flavor with a topology, where it admits only what the nodes have room for.
 """
 
 from __future__ import annotations
@@ -82,7 +83,7 @@ def flavor_findings(queues: Queues, supply: Supply) -> Iterator[Finding]:
     """Report each flavor whose budgets, in all queues together, are above what the nodes with its labels can hold."""
     uses = {flavor.name: (queue, flavor) for queue in queues.values() for flavor in queue.flavors}
     for name, (queue, flavor) in uses.items():
-        if not flavor.labels:
+        if flavor.has_topology or not flavor.labels:
             continue
         anywhere_in_it = ANYWHERE.combined_with(flavor.placement)
         labelled = _supply_of(queue, flavor, supply).suited_to([({}, anywhere_in_it)])
@@ -94,7 +95,7 @@ def flavor_findings(queues: Queues, supply: Supply) -> Iterator[Finding]:
 
 def budget_findings(queues: Queues, shapes: Shapes, supply: Supply, context: ChargeContext) -> Iterator[Finding]:
     """Report each budget that is above what the nodes and NodePools can ever hold, alone or with the others."""
-    budgets = {name: queue.budget for name, queue in queues.items()}
+    budgets = {name: _blind_budget(queue) for name, queue in queues.items()}
     if budgets and not supply.nodes and not supply.pools:
         yield _finding(
             "nodes", Severity.UNCHECKED, "Budgets were not compared with capacity: the cluster has no nodes now."
@@ -162,12 +163,17 @@ def account_findings(
         yield _finding("account", Severity.UNCHECKED, f"No account limit was given for {', '.join(missing)}.")
 
 
-def _flavors_for(shape: Shape, name: str, queue: ClusterQueue, context: ChargeContext) -> list[Flavor]:
-    """List the flavors that can admit a shape.
+def _blind_budget(queue: ClusterQueue) -> Amounts:
+    """The part of a queue's budget that Kueue hands out without looking at the nodes."""
+    return total(quota.nominal for quota in queue.quotas if not quota.flavor.has_topology)
 
-    If none can, that is a fault of its own, and the shape is judged in the default flavor.
+
+def _flavors_for(shape: Shape, name: str, queue: ClusterQueue, context: ChargeContext) -> list[Flavor]:
+    """List the flavors that Kueue can give a shape. It gives none of a resource group that the shape does not use.
+
+    A shape without any is judged in the default flavor.
     """
-    admitting = assess(shape, name, queue, context).flavors
+    admitting = {flavor for flavor, fit in assess(shape, name, queue, context).flavors.items() if fit is not None}
     return [flavor for flavor in queue.flavors if flavor.name in admitting] or [Flavor(DEFAULT_FLAVOR)]
 
 
