@@ -83,7 +83,11 @@ class StoredCluster(Cluster):
                 "Deployment",
                 "kueue-controller-manager",
                 "kueue-system",
-                spec={"selector": {"matchLabels": {}}, "replicas": 1},
+                spec={
+                    "selector": {"matchLabels": {}},
+                    "replicas": 1,
+                    "template": {"spec": {"containers": [{"name": "manager"}]}},
+                },
             ),
             stored("Pod", "controller", "kueue-system", status=ready),
             stored("Namespace", "team", None, labels=_ENROLLED | {"gatehouse.kueue/standing-for": "staging"}),

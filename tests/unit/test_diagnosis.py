@@ -189,7 +189,7 @@ def test_a_namespace_is_stuck_minutes_after_its_deletion():
     ],
 )
 def test_the_doctor_reads_gates_from_the_flags_and_from_the_configuration(version, config, flags, found):
-    live = LiveKueue("kueue-system", KueueVersion.parse(version, "version"), config, flags, [])
+    live = LiveKueue(KueueVersion.parse(version, "version"), config, flags, namespace="kueue-system", webhooks=[])
     queues = [ClusterQueue.from_json(cluster_queue("q", {"f": {"cpu": 1}}, **CONCURRENT))]
     assert [finding.code for finding in setting_findings(live, queues, is_ours=False)] == found
 
@@ -202,7 +202,9 @@ def test_the_doctor_reads_gates_from_the_flags_and_from_the_configuration(versio
     ],
 )
 def test_a_known_bug_is_for_whoever_runs_that_kueue_to_mend(is_ours, step):
-    live = LiveKueue("kueue-system", KueueVersion.of("0.19.0"), {}, {"DisableWaitForPodsReady": True}, [])
+    live = LiveKueue(
+        KueueVersion.of("0.19.0"), {}, {"DisableWaitForPodsReady": True}, namespace="kueue-system", webhooks=[]
+    )
     assert [finding.next for finding in setting_findings(live, [], is_ours=is_ours)] == [step]
 
 

@@ -105,7 +105,8 @@ def test_harm(before, after, has_started, harm):
 def test_broken_promises(config, hook, flags, broken):
     gates = gates_in_flags([f"--feature-gates={'DisableWaitForPodsReady=true' if flags is None else flags}"])
     hooks = [{"namespaceSelector": SELECTOR} | hook, {"rules": [{"apiGroups": ["kueue.x-k8s.io"]}]}]
-    assert LiveKueue("ns", version("0.19.2"), OURS | config, gates, hooks).broken_promises(QueueNames()) == broken
+    live = LiveKueue(version("0.19.2"), OURS | config, gates, namespace="ns", webhooks=hooks)
+    assert live.broken_promises(QueueNames()) == broken
 
 
 @pytest.mark.parametrize(

@@ -15,14 +15,13 @@ from .._kueue.cluster_queue import ClusterQueue, Quota
 from .._kueue.demand import Demand, PodSet, TopologyRequest, read_topology, topology_request
 from .._kueue.fit import Refusal, charge_in, misfit, refusal, uncovered
 from .._kueue.kinds import DEPLOYMENT, JOB, KINDS, POD
+from .._kueue.labels import MIN_PARALLELISM_ANNOTATION
 from .._kueue.pods.charge import ChargeContext, as_created, as_kueue_sees, objections, pod_charge, pod_requests
 from .._kueue.pods.limit_ranges import LimitRanges
 from .._kueue.pods.pod_spec import PodSpec, Resources, pod_spec_faults
 from .._records.names import DEFAULT_FLAVOR
 from .declared import has_named_flavors
 from .queues.budgets import by_queue_key, unknown_queue_fault
-
-_MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
 
 
 @dataclass(frozen=True)
@@ -228,8 +227,8 @@ def _read(raw: JSON, path: str) -> Shape:
     job = manifest["spec"]["jobTemplate"] if is_cron_job else manifest
     template = kind.template_of(job) or {}
     pods = 1 if kind is POD else kind.pod_count(job)
-    minimum = dig(job, "metadata", "annotations", _MIN_PARALLELISM)
-    if kind is JOB and not any(count(minimum, _MIN_PARALLELISM)):
+    minimum = dig(job, "metadata", "annotations", MIN_PARALLELISM_ANNOTATION)
+    if kind is JOB and not any(count(minimum, MIN_PARALLELISM_ANNOTATION)):
         fewest_pods = max(int(minimum), 1)
     elif kind is DEPLOYMENT:
         fewest_pods = 1

@@ -177,6 +177,8 @@ class ClusterQueue:
     """The rest of the spec in Kueue's own keys, such as fairSharing, and any field that a later Kueue adds."""
     contested: bool = False
     """Whether work waits in other queues of its cohort's tree. See `with_cohorts`."""
+    unknown_above: tuple[str, ...] = ()
+    """The fields of the Cohorts above it that have no rule here. See `with_cohorts`."""
     live: JSON = field(default_factory=dict, repr=False)
     """The object that it was read from, if any. Its status can be stale."""
 

@@ -14,6 +14,7 @@ from .._base.objects import JSON, name_of
 from .._base.quantity import Quantity
 from .accounts import Account, in_units
 from .cluster_queue import ClusterQueue, Groups, Quota, Reach, groups_as_json, groups_from_json, with_quotas
+from .fields import unknown_fields
 
 
 @dataclass(frozen=True)
@@ -92,14 +93,14 @@ def empty_accounts(queues: Mapping[str, ClusterQueue], cohorts: Iterable[Cohort]
 
 def with_cohorts(queues: Mapping[str, ClusterQueue], cohorts: Iterable[Cohort]) -> dict[str, ClusterQueue]:
     """The queues, each knowing what it can borrow. Give all the queues of their cohorts, and every Cohort."""
-    cohorts = [*cohorts]
-    accounts = empty_accounts({key: queue for key, queue in queues.items() if queue.cohort}, cohorts)
+    objects = {cohort.name: cohort for cohort in cohorts}
+    accounts = empty_accounts({key: queue for key, queue in queues.items() if queue.cohort}, objects.values())
     waiting = Counter[Account]()
     for key, account in accounts.items():
         account.add(in_units((quota.flavor.name, quota.reserved) for quota in queues[key].quotas))
         waiting[account.root] += queues[key].counts.pending
     # A queue with no quota of its own spells an amount as its lenders do.
-    groups = [group for each in cohorts for group in each.groups]
+    groups = [group for each in objects.values() for group in each.groups]
     groups += (group for each in queues.values() for group in each.groups)
     spelt = {name: amount for group in groups for quota in group for name, amount in quota.nominal.items() if amount}
 
@@ -118,6 +119,8 @@ def with_cohorts(queues: Mapping[str, ClusterQueue], cohorts: Iterable[Cohort]) 
             return replace(quota, reach=reach)
 
         contested = waiting[account.root] > queue.counts.pending
-        return replace(queue, groups=with_quotas(queue.groups, reaching), contested=contested)
+        above = (objects[name] for name in way_up(queue.cohort or "", objects) if name in objects)
+        unknown = tuple(name for cohort in above for name in unknown_fields("Cohort", cohort.other_spec))
+        return replace(queue, groups=with_quotas(queue.groups, reaching), contested=contested, unknown_above=unknown)
 
     return {key: sharing(queue, accounts[key]) if key in accounts else queue for key, queue in queues.items()}

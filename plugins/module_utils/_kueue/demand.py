@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cached_property, lru_cache
 from typing import NamedTuple, NewType
 
@@ -14,6 +15,7 @@ from .._base.objects import JSON, dig
 from .pods.charge import ChargeContext, as_kueue_sees, objections, pod_charge, pod_requests
 from .pods.placement import Placement
 from .pods.pod_spec import PodSpec
+from .versions import DEFAULT_CHART_VERSION, KueueVersion
 
 _POD_FIELDS = ("resources", "overhead", "runtimeClassName", "nodeSelector", "affinity", "tolerations", "resourceClaims")
 _CONTAINER_FIELDS = ("name", "resources", "restartPolicy")
@@ -45,6 +47,21 @@ class PodSet:
     topology: TopologyRequest | None
     per_pod: Amounts = field(default_factory=dict)
     """What each Pod asks of its node."""
+    spare_pods: int = 0
+    """How many of its Pods it can start without, by partial admission."""
+    zeros: tuple[str, ...] = ()
+    """The resources of which it requests nothing. Where a queue covers one, that still takes a flavor that suits."""
+    only_flavors: tuple[str, ...] = ()
+    """The flavors that an elastic job runs in, and so has to grow in. Empty for other work."""
+    version: KueueVersion = field(default=KueueVersion.of(DEFAULT_CHART_VERSION), compare=False)
+    """The Kueue that matches it with flavors."""
+
+    def without(self, pods: int) -> PodSet:
+        if not pods:
+            return self
+        share = Fraction(self.count - pods, self.count)
+        requests = {name: amount * share for name, amount in self.requests.items()}
+        return replace(self, requests=requests, count=self.count - pods, spare_pods=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +79,22 @@ class Demand:
     @cached_property
     def requests(self) -> Amounts:
         return total(pod_set.requests for pod_set in self.pod_sets)
+
+    @cached_property
+    def spare_pods(self) -> int:
+        return sum(pod_set.spare_pods for pod_set in self.pod_sets)
+
+    @property
+    def least(self) -> Demand:
+        """The demand with as few Pods as partial admission allows."""
+        return without_pods(self, self.spare_pods) if self.spare_pods else self
+
+
+@lru_cache(maxsize=4096)
+def without_pods(demand: Demand, pods: int) -> Demand:
+    """Take that many of its spare Pods from a demand, from each pod set in proportion (PodSetReducer)."""
+    pod_sets = (each.without(each.spare_pods * pods // demand.spare_pods) for each in demand.pod_sets)
+    return replace(demand, pod_sets=tuple(pod_sets))
 
 
 class Demands:
@@ -87,6 +120,17 @@ def estimated_demand(outline: Outline) -> Demand:
     return _worked_out(None, outline, ChargeContext())
 
 
+class _Part(NamedTuple):
+    """One pod set of an Outline."""
+
+    spec: JSON
+    pods: int
+    figures: JSON | None
+    topology: TopologyRequest | None
+    spare_pods: int = 0
+    only_flavors: Sequence[str] = ()
+
+
 def outline_of(pod_sets: Sequence[JSON], evaluated: Iterable[JSON] = ()) -> Outline:
     """Reduce pod sets to what bears on their admission.
 
@@ -94,20 +138,38 @@ def outline_of(pod_sets: Sequence[JSON], evaluated: Iterable[JSON] = ()) -> Outl
     """
     figures = {each["name"]: each.get("resources") or {} for each in evaluated}
     parts = [
-        (
+        _Part(
             pod_essentials(each["template"]["spec"]),
-            each.get("count", 1),
+            count := each.get("count", 1),
             figures.get(each.get("name")),
             read_topology(each.get("topologyRequest") or {}),
+            max(count - each.get("minCount", count), 0),
         )
         for each in pod_sets
     ]
-    return Outline(sys.intern(json.dumps(parts)))
+    return _as_outline(parts)
 
 
 def without_figures(outline: Outline) -> Outline:
     """Leave out the charges that Kueue wrote, so that they are worked out anew."""
-    return Outline(json.dumps([(spec, count, None, asked) for spec, count, _figures, asked in json.loads(outline)]))
+    return _as_outline([part._replace(figures=None) for part in _parts_of(outline)])
+
+
+def outline_of_growth(grown: Outline, running: Outline, flavors: Sequence[str]) -> Outline:
+    """Outline the Pods that an elastic job has yet to get, in the flavors that it runs in."""
+    parts = (
+        new._replace(pods=max(new.pods - old.pods, 0), figures=None, spare_pods=0, only_flavors=flavors)
+        for new, old in zip(_parts_of(grown), _parts_of(running), strict=False)
+    )
+    return _as_outline([*parts])
+
+
+def _as_outline(parts: list[_Part]) -> Outline:
+    return Outline(sys.intern(json.dumps(parts)))
+
+
+def _parts_of(outline: Outline) -> list[_Part]:
+    return [_Part(*each) for each in json.loads(outline)]
 
 
 def topology_request(template: JSON) -> JSON:
@@ -121,15 +183,30 @@ def topology_request(template: JSON) -> JSON:
 
 def _worked_out(namespace: str | None, outline: Outline, context: ChargeContext) -> Demand:
     pod_sets, complaints, lacks_devices = [], list[str](), False
-    for spec, count, figures, asked in json.loads(outline):
+    rules = context.rules
+    for spec, count, figures, asked, spare_pods, only_flavors in _parts_of(outline):
         pod = as_kueue_sees(PodSpec.from_json(spec), namespace, context)
-        charge = {name: amount * count for name, amount in pod_charge(pod, context.rules).items()}
-        requests = above_zero(charge if figures is None else read_amounts(figures))
-        topology = asked and TopologyRequest(tuple(asked[0]), asked[1])
-        pod_sets.append(PodSet(requests, count, pod.placement, topology, pod_requests(pod)))
+        per_pod = pod_requests(pod)
+        if figures is None:
+            charge = {name: amount for name, amount in per_pod.items() if not amount and rules.counts(name)}
+            charge |= {name: amount * count for name, amount in pod_charge(pod, rules).items()}
+        else:
+            charge = read_amounts(figures)
+        pod_set = PodSet(
+            requests=above_zero(charge),
+            count=count,
+            placement=pod.placement,
+            topology=asked and TopologyRequest(tuple(asked[0]), asked[1]),
+            per_pod=per_pod,
+            spare_pods=spare_pods,
+            zeros=tuple(name for name, amount in charge.items() if not amount),
+            only_flavors=tuple(only_flavors),
+            version=rules.version,
+        )
+        pod_sets.append(pod_set)
         lacks_devices |= figures is None and "resourceClaims" in spec
         complaints += objections(pod, context.limits_in(namespace))
-    return Demand(tuple(pod_sets), tuple(complaints), context.rules.ignores_uncovered, lacks_devices)
+    return Demand(tuple(pod_sets), tuple(complaints), rules.ignores_uncovered, lacks_devices)
 
 
 def pod_essentials(spec: JSON) -> JSON:

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
 from .._base.amounts import Amounts, exceeding, in_order, total
-from .._base.quantity import Quantity
+from .._base.quantity import ZERO, Quantity
 from .causes import Cause
 from .cluster_queue import STRICT_FIFO, ClusterQueue, Quota, with_quotas
-from .demand import Demand, PodSet, TopologyRequest, estimated_demand
+from .demand import Demand, PodSet, estimated_demand
 from .flavors import Flavor
 from .topology import room_obstacle
+from .versions import Trait
 from .workloads import Workload
 
 # From the mildest. If no flavor will do, the one that comes closest explains the wait.
@@ -49,6 +50,9 @@ def misfit(queue: ClusterQueue, demand: Demand, *, if_empty: bool = False) -> Mi
     if resources := uncovered(queue, demand):
         why = f"It asks for {' and '.join(resources)}, for which {queue.name} has no budget."
         return Misfit(Cause.RESOURCE_NOT_COVERED, why)
+    if demand.spare_pods:
+        found, pods = misfit(queue, demand.least, if_empty=if_empty), sum(each.count for each in demand.least.pod_sets)
+        return found and found._replace(why=f"{found.why} That is for {pods} Pods, the fewest that it starts with.")
     found = _attempt(queue, demand, if_empty=if_empty)
     if found is None or if_empty:
         return found
@@ -70,7 +74,7 @@ def reason_to_wait(queue: ClusterQueue, workload: Workload, demand: Demand) -> s
         return f"It fits, but {queue.name} admits strictly in order."
     if queue.has_unread_cohort:
         return f"It fits the quota of {queue.name}, which may be lent out: its cohort {queue.cohort} was not read."
-    if queue.contested and _attempt(_without_borrowing(queue), demand, if_empty=False):
+    if queue.contested and _attempt(_without_borrowing(queue), demand.least, if_empty=False):
         return f"It fits only by borrowing, and Kueue first serves other queues of the cohort {queue.cohort}."
     if said.get("reason") in ("Waiting", "WaitingForPodsReady"):
         return "It fits, but Kueue admits nothing until the Pods of all admitted work are ready."
@@ -91,14 +95,33 @@ def should_start(queue: ClusterQueue, workload: Workload) -> bool:
 
 def charge_in(quota: Quota, pod_set: PodSet) -> Amounts:
     """What the pod set takes of the resources that the quota covers. One of them can be the number of Pods."""
-    charge = pod_set.requests | {"pods": Quantity(Fraction(pod_set.count))}
-    return {name: amount for name, amount in in_order(charge).items() if name in quota.nominal and amount}
+    charge = dict.fromkeys(pod_set.zeros, ZERO) | pod_set.requests | {"pods": Quantity(Fraction(pod_set.count))}
+    return {name: amount for name, amount in in_order(charge).items() if name in quota.nominal}
+
+
+def mismatch(queue: ClusterQueue, quota: Quota, pod_set: PodSet) -> str | None:
+    """Why that flavor does not suit the pod set, whatever its quota, in words that follow its name."""
+    flavor = quota.flavor
+    if pod_set.only_flavors and flavor.name not in pod_set.only_flavors:
+        return "is not the one that it runs in"
+    rivals = [] if pod_set.version.has(Trait.MATCHES_OWN_FLAVOR_LABELS) else queue.quotas
+    labels = {key for each in rivals if each.nominal.keys() == quota.nominal.keys() for key in each.flavor.labels}
+    return _topology_obstacle(queue, quota, pod_set) or flavor.obstacle(pod_set.placement, labels)
+
+
+def flavors_that_suit(queue: ClusterQueue, demand: Demand) -> list[Flavor]:
+    """The flavors that some pod set could get, if they had quota enough."""
+    return [
+        quota.flavor
+        for quota in queue.quotas
+        if any(charge_in(quota, each) and not mismatch(queue, quota, each) for each in demand.pod_sets)
+    ]
 
 
 def refusal(queue: ClusterQueue, quota: Quota, pod_set: PodSet, charge: Amounts, *, if_empty: bool) -> Refusal | None:
     """Why that flavor does not take the pod set. `charge` includes what the work's earlier pod sets took there."""
     flavor, ceiling, free = quota.flavor, queue.ceiling(quota), quota.available
-    if obstacle := _topology_obstacle(queue, flavor, pod_set.topology) or flavor.obstacle(pod_set.placement):
+    if obstacle := mismatch(queue, quota, pod_set):
         return Refusal(flavor.name, Cause.NO_MATCHING_FLAVOR, obstacle, {})
     # An admission check may bring the nodes.
     is_checked = any(check.applies_to(flavor) for check in queue.checks)
@@ -139,20 +162,45 @@ def _attempt(queue: ClusterQueue, demand: Demand, *, if_empty: bool) -> Misfit |
 
 
 def _first_refusals(queue: ClusterQueue, demand: Demand, group: tuple[Quota, ...], *, if_empty: bool) -> list[Refusal]:
-    """What each flavor of the group says of the first pod set that none of them takes."""
-    taken: dict[str, Amounts] = {}
-    for pod_set in demand.pod_sets:
+    """What each flavor of the group says of the first pod set that none of them takes.
+
+    Kueue then tries again, with the pod sets before that one in their next flavors, until those have come round.
+    """
+    first_refusals: list[Refusal] = []
+    tried: list[tuple[int, ...]] = []
+    starts = (0,) * len(demand.pod_sets)
+    while starts not in tried:
+        tried.append(starts)
+        chosen, refusals = _assign(queue, zip(demand.pod_sets, starts, strict=True), group, if_empty=if_empty)
+        if not refusals:
+            return []
+        first_refusals = first_refusals or refusals
+        starts = (*((each + 1) % len(group) for each in chosen), *[0] * (len(starts) - len(chosen)))
+    return first_refusals
+
+
+def _assign(
+    queue: ClusterQueue, pod_sets: Iterable[tuple[PodSet, int]], group: tuple[Quota, ...], *, if_empty: bool
+) -> tuple[list[int], list[Refusal]]:
+    """Give each pod set the first flavor that takes it, from the given one on.
+
+    Returns the flavors that were given, by number, and the refusals of a pod set that got none.
+    """
+    taken: dict[int, Amounts] = {}
+    chosen = []
+    for pod_set, start in pod_sets:
         charge, refusals = charge_in(group[0], pod_set), []
-        for quota in group if charge else ():
-            together = total([taken.get(quota.flavor.name, {}), charge])
-            refused = refusal(queue, quota, pod_set, together, if_empty=if_empty)
+        for number in range(start, len(group)):
+            together = total([taken.get(number, {}), charge])
+            refused = refusal(queue, group[number], pod_set, together, if_empty=if_empty) if charge else None
             if refused is None:
-                taken[quota.flavor.name] = together
+                taken[number] = together
+                chosen.append(number)
                 break
             refusals.append(refused)
-        if len(refusals) == len(group):
-            return refusals
-    return []
+        else:
+            return chosen, refusals
+    return chosen, []
 
 
 @lru_cache(maxsize=256)
@@ -165,12 +213,15 @@ def _has_only_topologies(queue: ClusterQueue) -> bool:
     return bool(queue.groups) and all(flavor.has_topology for flavor in queue.flavors)
 
 
-def _topology_obstacle(queue: ClusterQueue, flavor: Flavor, wanted: TopologyRequest | None) -> str | None:
+def _topology_obstacle(queue: ClusterQueue, quota: Quota, pod_set: PodSet) -> str | None:
+    flavor, wanted = quota.flavor, pod_set.topology
     if wanted is None:
         is_mixed = flavor.has_topology and not _has_only_topologies(queue)
         return "takes only work that asks for a topology" if is_mixed else None
     if not flavor.has_topology:
-        return "has no topology"
+        # A flavor of resources that exist only in Kueue's accounts has no part in where Pods go.
+        is_quota_only = pod_set.per_pod and quota.nominal.keys().isdisjoint(pod_set.per_pod)
+        return None if is_quota_only else "has no topology"
     missing = [level for level in wanted.levels if flavor.topology_levels and level not in flavor.topology_levels]
     return f"has no topology level {missing[0]}" if missing else None
 

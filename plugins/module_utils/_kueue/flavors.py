@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -51,12 +51,13 @@ class Flavor:
         """All that decides which Pods it suits, in a form that can be compared."""
         return self.placement, self.taints, self.has_topology, self.topology_levels
 
-    def obstacle(self, placement: Placement) -> str | None:
-        """Why it does not suit Pods that are placed so. Kueue goes only by the labels that the flavor itself has."""
+    def obstacle(self, placement: Placement, further_labels: Collection[str] = ()) -> str | None:
+        """Why it does not suit Pods that are placed so. Only its own labels count, and the further ones."""
         if taints := placement.combined_with(self.placement).untolerated(self.taints):
             return f"has the taint {taints[0]}"
+        keys = {*self.labels, *further_labels}
         unmet = [
-            [each for each in alternative if each.key in self.labels and not each.allows(self.labels[each.key])]
+            [each for each in alternative if each.key in keys and not each.allows(self.labels.get(each.key))]
             for alternative in placement.alternatives
         ]
         return f"does not match {unmet[0][0]}" if all(unmet) else None

@@ -11,6 +11,7 @@ from .demand import Outline, outline_of, topology_request
 from .kinds import DEPLOYMENT, JOB, KINDS, POD, STATEFUL_SET, JobKind
 from .labels import (
     KUEUE_MANAGED_LABEL,
+    MIN_PARALLELISM_ANNOTATION,
     POD_FINALIZER,
     POD_GROUP_KEY,
     POD_GROUP_SIZE_ANNOTATION,
@@ -60,6 +61,8 @@ class GenericJob(NamedTuple):
         pod_sets = (
             [{"count": count, "template": template, "topologyRequest": topology_request(template)}] if template else []
         )
+        if kind is JOB and (fewest := annotations.get(MIN_PARALLELISM_ANNOTATION, "")).isdecimal():
+            pod_sets = [each | {"minCount": int(fewest)} for each in pod_sets]
         ready = status.get("ready", status.get("readyReplicas", 0))
         are_ready = not is_suspended and count is not None and 0 < ready >= status.get("active", count)
         group_size = annotations.get(POD_GROUP_SIZE_ANNOTATION, "")

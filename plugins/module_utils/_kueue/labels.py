@@ -14,6 +14,7 @@ KUEUE_MANAGED_LABEL = "kueue.x-k8s.io/managed"
 SUSPENDING_PARENT_ANNOTATION = "kueue.x-k8s.io/pod-suspending-parent"
 
 GATED_BY_ANNOTATION = "kueue.x-k8s.io/admission-gated-by"
+MIN_PARALLELISM_ANNOTATION = "kueue.x-k8s.io/job-min-parallelism"
 
 _KUEUE_KEY = re.compile(r"(^|\.)kueue\.x-k8s\.io/", re.IGNORECASE)
 
@@ -25,6 +26,8 @@ def is_kueue_key(key: str) -> bool:
 ADMISSION_GATE = "kueue.x-k8s.io/admission"
 # Kueue takes this scheduling gate off once it has placed the Pod in the topology.
 TOPOLOGY_SCHEDULING_GATE = "kueue.x-k8s.io/topology"
+# The Pods that an elastic job has yet to get quota for have this scheduling gate.
+ELASTIC_SCHEDULING_GATE = "kueue.x-k8s.io/elastic-job"
 POD_FINALIZER = "kueue.x-k8s.io/managed"
 # A label, or from Kueue 0.18 on also an annotation.
 POD_GROUP_KEY = "kueue.x-k8s.io/pod-group-name"

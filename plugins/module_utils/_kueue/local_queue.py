@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 from .._base.objects import JSON, condition_of, dig
 from .cluster_queue import Counts, stop_policy
+from .fields import unknown_fields
 
 Place = tuple[str, str]
 """A LocalQueue's namespace and name."""
@@ -25,6 +26,7 @@ class LocalQueue(NamedTuple):
     """Whether Kueue has seen it."""
     why_inactive: str | None
     """Kueue's reason, if it says that the queue admits nothing."""
+    unknown_fields: tuple[str, ...] = ()
 
     @classmethod
     def from_json(cls, raw: JSON) -> Self:
@@ -39,6 +41,7 @@ class LocalQueue(NamedTuple):
             counts=Counts.in_status(raw),
             has_status=bool(raw.get("status")),
             why_inactive=reason if active.get("status") == "False" else None,
+            unknown_fields=unknown_fields("LocalQueue", raw.get("spec") or {}),
         )
 
     @property

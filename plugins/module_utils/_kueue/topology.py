@@ -12,6 +12,7 @@ from .._base.quantity import ZERO, Quantity
 from .demand import PodSet
 from .flavors import Flavor
 from .pods.nodes import Node
+from .versions import Trait
 
 
 def room_obstacle(flavor: Flavor, pod_set: PodSet) -> str | None:
@@ -39,11 +40,12 @@ def _domains(nodes: list[Node], levels: tuple[str, ...]) -> list[list[Node]]:
 def _pods_in(nodes: list[Node], flavor: Flavor, pod_set: PodSet) -> int:
     """How many of the Pods a domain holds.
 
-    Kueue adds up the nodes of the narrowest level, and heeds taints and selectors only if that is the host.
+    Before 0.20, Kueue adds up the nodes of a narrowest level that is not the host, and ignores taints and selectors.
     """
-    if flavor.topology_levels[-1] == HOSTNAME_LABEL:
+    leaves = _domains(nodes, flavor.topology_levels)
+    if flavor.topology_levels[-1] == HOSTNAME_LABEL or pod_set.version.has(Trait.CHECKS_EACH_NODE):
         placement = pod_set.placement.combined_with(flavor.placement)
-        nodes = [node for node in nodes if node.obstacle({}, placement) is None]
+        leaves = [[node] for node in nodes if node.obstacle({}, placement) is None]
     needs: Amounts = above_zero(pod_set.per_pod) | {"pods": Quantity.parse(1)}
-    capacities = (total(node.allocatable for node in leaf) for leaf in _domains(nodes, flavor.topology_levels))
+    capacities = (total(node.allocatable for node in leaf) for leaf in leaves)
     return sum(min(each.get(name, ZERO).value // amount.value for name, amount in needs.items()) for each in capacities)

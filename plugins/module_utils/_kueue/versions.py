@@ -39,6 +39,14 @@ class Trait(Flag):
     """A transformation's output or a device mapping that is named `pods` stops the controller."""
     WAITS_FOR_PODS_READY = auto()
     """waitForPodsReady is on unless a feature gate turns it off."""
+    MATCHES_OWN_FLAVOR_LABELS = auto()
+    """A Pod's selectors count only for the labels that a flavor has, and not for all those of its resource group."""
+    AVOIDS_FLAVORS_WITHOUT_CANDIDATES = auto()
+    """A flavor where nothing can be preempted is the last choice, also under PreemptionOverBorrowing."""
+    CHECKS_EACH_NODE = auto()
+    """Pods must fit single nodes, also where the narrowest level of a topology is wider than the host."""
+    NEEDS_TRAINER_2_3 = auto()
+    """The TrainJob integration needs Kubeflow Trainer 2.3."""
     DROPS_V1BETA1 = auto()
     """Kueue cannot read what is stored as v1beta1."""
 
@@ -152,7 +160,9 @@ _ROWS = (
             "KueueDRAIntegration": "KueueDRAIntegrationExtendedResource KueueDRAIntegrationPartitionableDevices",
         },
     ),
-    _Row("0.17.6 0.18.2", gates_on="TASRecomputeAssignmentWithinSchedulingCycle"),
+    _Row(
+        "0.17.6 0.18.2", gates_on="TASRecomputeAssignmentWithinSchedulingCycle", traits=Trait.MATCHES_OWN_FLAVOR_LABELS
+    ),
     _Row(
         "0.17.7 0.18.3",
         gates_on="CleanupProvisioningRequestsOnEviction DeferRayServiceFinalizationForRedisCleanup",
@@ -211,6 +221,7 @@ _ROWS = (
             "controllerManager.hostNetwork": False,
             "controllerManager.strategy": {},
         },
+        traits=Trait.AVOIDS_FLAVORS_WITHOUT_CANDIDATES,
     ),
     _Row(
         "0.18.6 0.19.2",
@@ -286,7 +297,7 @@ _ROWS = (
             "TASNodeFeasibilityForAllLevels": "KueueDRADeviceFeasibility",
         },
         chart_values={"controllerManager.affinity": {}, "enableAlphaAPIs": False},
-        traits=Trait.DROPS_V1BETA1,
+        traits=Trait.CHECKS_EACH_NODE | Trait.NEEDS_TRAINER_2_3 | Trait.DROPS_V1BETA1,
         refusal_reasons="DRAResourcesUnresolved",
     ),
 )

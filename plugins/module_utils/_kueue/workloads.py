@@ -8,13 +8,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from fractions import Fraction
 from typing import NamedTuple, Self
 
 from .._base.amounts import Amounts, read_amounts, total
 from .._base.objects import JSON, dig
 from .._base.quantity import ZERO, Quantity
 from .cluster_queue import Counts
-from .demand import Outline, estimated_demand, outline_of
+from .demand import Outline, estimated_demand, outline_of, outline_of_growth
+from .fields import unknown_fields
 from .labels import GATED_BY_ANNOTATION
 from .versions import REFUSAL_REASONS
 
@@ -28,6 +30,8 @@ _ABOUT_A_QUEUE = re.compile(r"(Local|Cluster)Queue \S+ (doesn't exist|is |not fo
 DEFAULT_GRACE_SECONDS = 30
 WAITING_FOR_REPLACEMENTS = "WaitingForReplacementPods"
 _PARENT_LABEL = "kueue.x-k8s.io/concurrent-admission-parent"
+_ELASTIC_ANNOTATION = "kueue.x-k8s.io/elastic-job"
+_REPLACES_ANNOTATION = "kueue.x-k8s.io/workload-slice-replacement-for"
 
 
 class Owner(NamedTuple):
@@ -101,12 +105,21 @@ class Reservation:
     flavors: tuple[str, ...]
     """The flavors of `by_flavor`, and under concurrent admission those that further variants hold."""
     open_checks: tuple[CheckState, ...]
+    pod_count: int
+    """The Pods that it was admitted with, which under partial admission are fewer than it asked for."""
 
     @classmethod
-    def of(cls, status: JSON, at: str | None, checks: Iterable[CheckState]) -> Self:
+    def of(cls, raw: JSON, at: str | None, checks: Iterable[CheckState]) -> Self:
+        """Read the admission, less the share of Pods that have finished or were scaled away."""
+        status, pods, needed = raw["status"], _counts(raw["spec"]["podSets"]), _counts(_unfinished_pod_sets(raw))
         by_flavor: dict[str, Amounts] = {}
         for assignment in status["admission"].get("podSetAssignments") or ():
-            usage = read_amounts(assignment.get("resourceUsage"))
+            name, usage = assignment.get("name"), read_amounts(assignment.get("resourceUsage"))
+            if name in pods:
+                count = assignment.get("count", pods[name])
+                pods[name] = min(pods[name], count)
+                if needed[name] < count:
+                    usage = {resource: amount * Fraction(needed[name], count) for resource, amount in usage.items()}
             for resource, flavor in (assignment.get("flavors") or {}).items():
                 by_flavor[flavor] = total([by_flavor.get(flavor, {}), {resource: usage.get(resource, ZERO)}])
         return cls(
@@ -115,7 +128,29 @@ class Reservation:
             by_flavor=by_flavor,
             flavors=tuple(by_flavor),
             open_checks=tuple(check for check in checks if check.state != "Ready"),
+            pod_count=sum(pods.values()),
         )
+
+
+def _counts(pod_sets: Iterable[JSON]) -> dict[str | None, int]:
+    return {each.get("name"): each.get("count", 1) for each in pod_sets}
+
+
+def _unfinished_pod_sets(raw: JSON) -> list[JSON]:
+    """A Workload's pod sets, without the Pods that have finished and will not be replaced (reclaimablePods)."""
+    pod_sets: list[JSON] = raw["spec"]["podSets"]
+    if not (reclaimable := _counts(dig(raw, "status", "reclaimablePods", default=()))):
+        return pod_sets
+    return [each | {"count": max(each.get("count", 1) - reclaimable.get(each["name"], 0), 0)} for each in pod_sets]
+
+
+def _outline(raw: JSON, status: JSON, *, is_elastic: bool) -> Outline:
+    """Outline a Workload. The charges that Kueue wrote can be for another number of Pods than it needs now."""
+    can_be_stale = is_elastic or "reclaimablePods" in status
+    pod_sets = _unfinished_pod_sets(raw) if can_be_stale else raw["spec"]["podSets"]
+    if can_be_stale and not any("resourceClaims" in each["template"]["spec"] for each in pod_sets):
+        return outline_of(pod_sets)
+    return outline_of(pod_sets, status.get("resourceRequests") or ())
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,6 +183,13 @@ class Workload:
     """Whether an earlier admission has ended."""
     has_pod_priority: bool = False
     """Whether `priority_class` is its Pods' PriorityClass, and no WorkloadPriorityClass."""
+    unknown_fields: tuple[str, ...] = ()
+    has_finished_pods: bool = False
+    is_elastic: bool = False
+    replaces: str | None = None
+    """The namespace/name of the Workload that an elastic job had before it grew."""
+    growth: Workload | None = None
+    """The Workload with which an elastic job waits for more Pods, while this one holds its quota. See `once_each`."""
 
     @classmethod
     def of(cls, raw: JSON) -> Self:
@@ -159,6 +201,8 @@ class Workload:
             CheckState(each["name"], each["state"], each.get("message", ""))
             for each in status.get("admissionChecks") or ()
         )
+        annotations = metadata.get("annotations") or {}
+        is_elastic = annotations.get(_ELASTIC_ANNOTATION) == "true"
         return cls(
             namespace=metadata["namespace"],
             name=metadata["name"],
@@ -168,12 +212,12 @@ class Workload:
             local_queue=spec.get("queueName", ""),
             priority=spec.get("priority", 0),
             priority_class=dig(spec, "priorityClassRef", "name"),
-            outline=outline_of(spec["podSets"], status.get("resourceRequests") or ()),
-            gates=dig(metadata, "annotations", GATED_BY_ANNOTATION, default=""),
+            outline=_outline(raw, status, is_elastic=is_elastic),
+            gates=annotations.get(GATED_BY_ANNOTATION, ""),
             is_active=spec.get("active", True),
             is_parent=dig(metadata, "labels", _PARENT_LABEL) == "true",
             conditions=conditions,
-            reservation=Reservation.of(status, reserved.get("lastTransitionTime"), checks) if reserves else None,
+            reservation=Reservation.of(raw, reserved.get("lastTransitionTime"), checks) if reserves else None,
             requeue_at=dig(status, "requeueState", "requeueAt"),
             evictions=tuple(dig(status, "schedulingStats", "evictions", default=())),
             running=Running.of(spec, status),
@@ -181,6 +225,10 @@ class Workload:
             checks=checks,
             has_run=status.get("accumulatedPastExecutionTimeSeconds") is not None,
             has_pod_priority=dig(spec, "priorityClassRef", "kind") == "PriorityClass",
+            unknown_fields=unknown_fields("Workload", spec),
+            has_finished_pods="reclaimablePods" in status,
+            is_elastic=is_elastic,
+            replaces=annotations.get(_REPLACES_ANNOTATION),
         )
 
     def _has(self, condition: str) -> bool:
@@ -309,7 +357,9 @@ class Workload:
     def counts(self) -> Counts:
         """What it adds to its queue's counts."""
         return Counts(
-            pending=int(self.is_waiting), reserving=int(self.reservation is not None), admitted=int(self.is_admitted)
+            pending=int((self.growth or self).is_waiting),
+            reserving=int(self.reservation is not None),
+            admitted=int(self.is_admitted),
         )
 
     @property
@@ -332,7 +382,17 @@ class Workload:
 
     @property
     def pod_count(self) -> int:
+        if self.reservation:
+            return self.reservation.pod_count
         return sum(pod_set.count for pod_set in estimated_demand(self.outline).pod_sets)
+
+    @property
+    def lacking(self) -> Workload | None:
+        """The growth of an elastic job, as a Workload that asks only for the Pods that this one lacks."""
+        if not (self.growth and self.reservation):
+            return None
+        outline = outline_of_growth(self.growth.outline, self.outline, self.reservation.flavors)
+        return replace(self.growth, outline=outline)
 
     @property
     def size(self) -> tuple[Quantity, Quantity]:
@@ -340,20 +400,23 @@ class Workload:
 
 
 def once_each(workloads: Iterable[JSON]) -> Iterator[Workload]:
-    """One Workload for each piece of work. Variants are left out, and their parents come last.
+    """One Workload for each piece of work. Variants are left out, and their parents and elastic jobs come last.
 
     Kueue tells a parent only of a variant that is admitted. Until then the parent takes over what its variants have
     reserved, or it would seem to wait beside free quota while they wait for their checks.
     """
-    parents = []
+    parents, slices = [], []
     reserved: dict[str, list[Reservation]] = defaultdict(list)
     for workload in map(Workload.of, workloads):
         if workload.is_parent:
             parents.append(workload)
+        elif workload.is_elastic and not (workload.is_finished or workload.is_variant):
+            slices.append(workload)
         elif not workload.is_variant:
             yield workload
         elif workload.reservation and not (workload.is_finished or workload.is_evicted):
             reserved[workload.owner.uid].append(workload.reservation)
+    yield from _joined(slices)
     for parent in parents:
         if parent.reservation or not (of_variants := reserved.get(parent.uid)):
             yield parent
@@ -361,3 +424,13 @@ def once_each(workloads: Iterable[JSON]) -> Iterator[Workload]:
             flavors = tuple(flavor for each in of_variants for flavor in each.flavors)
             checks = tuple(check for each in of_variants for check in each.open_checks)
             yield replace(parent, reservation=replace(of_variants[0], flavors=flavors, open_checks=checks))
+
+
+def _joined(slices: list[Workload]) -> Iterator[Workload]:
+    """Give one Workload for each elastic job. While it grows it has two, and the older one holds its quota."""
+    by_name = {f"{each.namespace}/{each.name}": each for each in slices}
+    replaced = {each.replaces for each in slices}
+    for name, newest in by_name.items():
+        if name not in replaced:
+            older = by_name.get(newest.replaces or "")
+            yield replace(older, growth=newest) if older and older.is_admitted and not newest.is_admitted else newest

@@ -43,7 +43,7 @@ class ControllerChange:
     @cached_property
     def after(self) -> LiveKueue:
         spec = self.state.spec
-        return LiveKueue(spec.namespace, spec.version, spec.config, spec.gates, webhooks=[])
+        return LiveKueue(spec.version, spec.config, spec.gates, namespace=spec.namespace, webhooks=[])
 
     @property
     def dropped_frameworks(self) -> list[str]:

@@ -20,6 +20,7 @@ from ..._base.resources import (
     Key,
 )
 from ..._kueue.cluster_queue import MULTI_KUEUE_CONTROLLER, PROVISIONING_CONTROLLER
+from ..._kueue.fields import KNOWN_FIELDS
 from .admission_checks import check_controllers
 from .fates import Cause, Event, Fate
 from .queue_change import QueueChange
@@ -27,15 +28,8 @@ from .queue_change import QueueChange
 _RULED_KINDS = (NAMESPACE, WORKLOAD_PRIORITY_CLASS)
 # The fields of each spec that the scheduler's model or a rule covers. An object of these kinds goes only when unused.
 _RULED_FIELDS = {
-    CLUSTER_QUEUE: {
-        *("admissionChecksStrategy", "admissionScope", "cohortName", "concurrentAdmissionPolicy", "fairSharing"),
-        *("flavorFungibility", "namespaceSelector", "preemption", "queueingStrategy", "resourceGroups", "stopPolicy"),
-    },
-    COHORT: {"fairSharing", "parentName", "resourceGroups"},
-    LOCAL_QUEUE: {"clusterQueue", "fairSharing", "stopPolicy"},
-    RESOURCE_FLAVOR: {"nodeLabels", "nodeTaints", "tolerations", "topologyName"},
-    TOPOLOGY: {"levels"},
-    ADMISSION_CHECK: {"controllerName"},
+    kind: KNOWN_FIELDS[kind.kind]
+    for kind in (CLUSTER_QUEUE, COHORT, LOCAL_QUEUE, RESOURCE_FLAVOR, TOPOLOGY, ADMISSION_CHECK)
 }
 # Kueue does not look at these again for work that has passed the check.
 _PROVISIONING_FIELDS = {"parameters", "provisioningClassName", "retryStrategy"}
@@ -66,7 +60,7 @@ def _without_a_rule(change: QueueChange, key: Key, after: JSON | None) -> str | 
     kind = key.resource
     if kind in _RULED_KINDS or (kind in _RULED_FIELDS and after is None):
         return None
-    ruled = _PROVISIONING_FIELDS if kind is PROVISIONING_REQUEST_CONFIG else _RULED_FIELDS.get(kind, set())
+    ruled = _PROVISIONING_FIELDS if kind is PROVISIONING_REQUEST_CONFIG else _RULED_FIELDS.get(kind, frozenset())
     if not kind.namespaced:
         live = change.live(kind).get(key.name)
     elif after is None or dig(after, "spec", default={}).keys() - ruled:

@@ -69,6 +69,9 @@ class KueueRules:
             devices=frozenset(mapping["name"] for mapping in settings.get("deviceClassMappings") or ()),
         )
 
+    def counts(self, resource: str) -> bool:
+        return not resource.startswith(self.excluded_prefixes)
+
     @property
     def made_up(self) -> set[str]:
         """The resources that exist only in Kueue's accounts, so that no node offers them."""
@@ -159,7 +162,7 @@ def _container_requests(pod: PodSpec) -> Amounts:
 
 
 def _transformed(requests: Amounts, rules: KueueRules) -> Amounts:
-    counted = {name: amount for name, amount in requests.items() if not name.startswith(rules.excluded_prefixes)}
+    counted = {name: amount for name, amount in requests.items() if rules.counts(name)}
     inputs = requests if rules.version.has(Trait.TRANSFORMS_EXCLUDED_INPUTS) else counted
     kept: Amounts = {}
     outputs = []

@@ -10,22 +10,19 @@ from ..._base.objects import JSON, dig
 from ..._inventory.controller.promises import PROMISES
 from ..._kueue.chart import is_for_work
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
+from ..._kueue.kueue_setup import KueueSetup
 from ..._kueue.pods.placement import selector_matches
-from ..._kueue.versions import KueueVersion
 from ..._records.names import QueueNames
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
 _ANY_NAMESPACE = {_NAME_LABEL: "any-namespace"}
 
 
-@dataclass(frozen=True)
-class LiveKueue:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LiveKueue(KueueSetup):
     """The version, configuration and webhooks of the Kueue that runs in a cluster."""
 
     namespace: str
-    version: KueueVersion
-    config: JSON
-    flag_gates: Mapping[str, bool]
     webhooks: list[JSON]
 
     @property
@@ -35,14 +32,6 @@ class LiveKueue:
     @property
     def manages_every_namespace(self) -> bool:
         return self.manages(_ANY_NAMESPACE)
-
-    @property
-    def gates(self) -> dict[str, bool]:
-        return {**self.flag_gates, **(self.config.get("featureGates") or {})}
-
-    @property
-    def waits_for_pods_ready(self) -> bool:
-        return self.version.waits_for_pods_ready(self.config, self.gates)
 
     def manages(self, namespace_labels: Mapping[str, str]) -> bool:
         return _selects(self.config.get("managedJobsNamespaceSelector"), namespace_labels)
@@ -78,9 +67,6 @@ class LiveKueue:
     def _selectors(self) -> list[JSON]:
         of_webhooks = (hook.get("namespaceSelector") for hook in self.webhooks if is_for_work(hook))
         return [*filter(None, (self.config.get("managedJobsNamespaceSelector"), *of_webhooks))]
-
-    def has_gate(self, gate: str) -> bool:
-        return self.gates.get(gate, self.version.has_on_by_default(gate))
 
     def broken_promises(self, names: QueueNames) -> list[str]:
         config, enrolled = self.config, _ANY_NAMESPACE | names.enrollment_labels("runner")

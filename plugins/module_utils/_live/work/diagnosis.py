@@ -21,7 +21,8 @@ from ..._kueue.demand import Demand
 from ..._kueue.fit import misfit, reason_to_wait
 from ..._kueue.jobs import GenericJob
 from ..._kueue.kinds import POD, scheduling_gates
-from ..._kueue.labels import ADMISSION_GATE, PRIORITY_CLASS_LABEL, TOPOLOGY_SCHEDULING_GATE
+from ..._kueue.labels import ADMISSION_GATE, ELASTIC_SCHEDULING_GATE, PRIORITY_CLASS_LABEL, TOPOLOGY_SCHEDULING_GATE
+from ..._kueue.not_modelled import WorkFacts, gap_of
 from ..._kueue.workloads import Workload
 from ..._records.applied_manifest import is_from_manifest
 from ..._records.names import RECORD_NAMESPACE
@@ -48,6 +49,7 @@ _NEXT_AFTER_MISFIT = {
     Cause.EXCEEDS_TOPOLOGY: "label or add nodes, or submit it again with fewer Pods or a wider topology level",
 }
 _BEHIND_NAMED = 3
+_LIFTED_BY_KUEUE = {ELASTIC_SCHEDULING_GATE, TOPOLOGY_SCHEDULING_GATE}
 
 
 class Diagnosis:
@@ -71,6 +73,8 @@ class Diagnosis:
         if workload.reservation and workload.is_evicted:
             why = f"{_eviction(workload)}, and gives its quota back when its Pods have gone."
             return Cause.EVICTING.because(why, "nothing; it then queues again")
+        if workload.growth and (lacking := workload.lacking):
+            return self._growing(job, workload, workload.growth, lacking, pods)
         if workload.is_admitted:
             return self._admitted(job, workload, pods)
         return _NOT_WAITING if workload.is_idle else self._queued(job, workload)
@@ -134,6 +138,8 @@ class Diagnosis:
         if isinstance(route, Finding):
             return route
         demand = snapshot.demand_of(job, workload)
+        if not workload.rejection and (undetermined := self._undetermined(route, workload, demand)):
+            return undetermined
         found = self._lack_of_room(route, demand)
         if workload.rejection and not (found and found.needs_someone):
             why = f"Kueue refuses it: {workload.rejection.rstrip('.')}."
@@ -143,11 +149,34 @@ class Diagnosis:
             behind.append(str(job))
         return found._replace(what=f"{_eviction(workload)}. {found.what}") if workload.preemption else found
 
+    def _undetermined(self, queue: ClusterQueue, workload: Workload, demand: Demand) -> Finding | None:
+        """Give Kueue's word in place of ours, if something that is not modelled decides whether the work fits."""
+        local_queue = self._snapshot.local_queues.get(workload.namespace, workload.local_queue)
+        gap = gap_of(self._snapshot.setup, queue, demand, WorkFacts.of(workload, local_queue))
+        if not (gap and gap.decides_fit):
+            return None
+        said = f" Kueue says: {workload.quota_message.rstrip('.')}." if workload.quota_message else ""
+        found = Cause.UNKNOWN.because(f"Whether it fits is undetermined: that {gap}.{said}", "go by what Kueue says")
+        return found._replace(severity=Severity.NOTE)
+
+    def _growing(
+        self, job: GenericJob, workload: Workload, grown: Workload, lacking: Workload, pods: Collection[JSON]
+    ) -> Finding:
+        """Say why an elastic job does not get its further Pods, unless those that it has are at fault."""
+        running = self._admitted(job, workload, [each for each in pods if not scheduling_gates(each)])
+        if running and running.needs_someone:
+            return running
+        queue = self._snapshot.queues.get(workload.reserved_in or "")
+        in_all = queue and self._lack_of_room(queue, self._snapshot.demand_of(job, grown))
+        found = in_all if in_all and in_all.needs_someone else self._queued(job, lacking)
+        why = f"It runs with {workload.pod_count} Pods, and waits to grow to {grown.pod_count}. {found.what}"
+        return found._replace(what=why)
+
     def _admitted(self, job: GenericJob, workload: Workload, pods: Collection[JSON]) -> Finding | None:
         gates = {
             name_of(pod): scheduling_gates(pod) for pod in pods if scheduling_gates(pod) and not is_terminating(pod)
         }
-        is_kueues_turn = any(ADMISSION_GATE in each or each == [TOPOLOGY_SCHEDULING_GATE] for each in gates.values())
+        is_kueues_turn = any(ADMISSION_GATE in each or _LIFTED_BY_KUEUE.issuperset(each) for each in gates.values())
         if job.is_suspended or is_kueues_turn or not (pods or job.runs_in_full):
             if outage := self._snapshot.if_allowed("Kueue's controller", lambda: self._outage(Cause.NOT_RELEASED)):
                 return outage

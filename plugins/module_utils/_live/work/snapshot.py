@@ -25,8 +25,10 @@ from ..._kube.api_errors import Forbidden
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.demand import Demand, Demands
 from ..._kueue.flavors import Flavor
+from ..._kueue.health import manager_container
 from ..._kueue.jobs import GenericJob
 from ..._kueue.kinds import DEFAULT_FRAMEWORKS, KINDS, JobKind
+from ..._kueue.kueue_setup import KueueSetup
 from ..._kueue.local_queue import LocalQueues
 from ..._kueue.pods.charge import ChargeContext, KueueRules
 from ..._kueue.pods.nodes import Supply
@@ -36,8 +38,8 @@ from ..._records.names import QueueNames
 from ..._records.namespaces import NamespaceInfo
 from ..._records.records import ClusterRecord, DeploymentRecord, InstalledController
 from ..._records.store import read_deployment_records, require_cluster_record
-from ..controller.configuration import read_kueue_rules, read_live_kueue
-from ..controller.live_kueue import LiveKueue
+from ..controller.configuration import read_kueue_configuration, read_live_kueue
+from ..controller.live_kueue import LiveKueue, gates_in_flags
 from ..controller.status import Controller, read_controller
 from ..kueue_api import served_kinds
 from ..queues import NOTICE_SECONDS, read_again, read_flavors, read_local_queues, read_queues
@@ -173,7 +175,17 @@ class Snapshot:
 
     @cached_property
     def rules(self) -> KueueRules:
-        return read_kueue_rules(self.cluster, self.installed)
+        return KueueRules.of(self.installed.version, self.configuration) if self.installed else KueueRules()
+
+    @cached_property
+    def configuration(self) -> JSON:
+        return read_kueue_configuration(self.cluster, self.installed) if self.installed else {}
+
+    @cached_property
+    def setup(self) -> KueueSetup:
+        deployment = self.controller.deployment if self.installed else None
+        flags = manager_container(deployment).get("args", []) if deployment else []
+        return KueueSetup(self.rules.version, self.configuration, gates_in_flags(flags))
 
     @cached_property
     def demands(self) -> Demands:
