@@ -13,6 +13,7 @@ from lab.setup import conda, python, versions
 from lab.setup.cache import cached, fingerprint, run_quietly
 
 SHELL, COREDNS, RUNNER = "lab.invalid/shell:1", "lab.invalid/coredns:1", "lab.invalid/runner:1"
+RUNNERS_PYTHONPATH = "/opt/tasks"
 
 _GLIBC = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|util|pthread|resolv|nss_files))\.so\.\d")
 _UNNEEDED = re.compile(r"/(conda-meta|include|share/(doc|info|locale|man|terminfo)|lib/terminfo|pip)(/|$)|\.a$")
@@ -40,7 +41,7 @@ def runner() -> Path:
         "opt/python/lib/libstdc++.so.6": conda.cpp_library(),
         "opt/helm": conda.helm() / "helm",
     }
-    return _image(RUNNER, _shell_files() | files, ["python3"])
+    return _image(RUNNER, _shell_files() | files, ["python3"], env=[f"PYTHONPATH={RUNNERS_PYTHONPATH}"])
 
 
 def kueue(binary: Path, version: str) -> Path:
@@ -59,14 +60,16 @@ def _shell_files() -> dict[str, Path]:
     return libraries | {"opt/bash": bash.parent, "opt/coreutils": coreutils.parent}
 
 
-def _image(name: str, files: Mapping[str, Path], command: Sequence[str], user: str = "") -> Path:
+def _image(
+    name: str, files: Mapping[str, Path], command: Sequence[str], user: str = "", env: Sequence[str] = ()
+) -> Path:
     def build(folder: Path) -> None:
         layer = folder / "layer.tar"
         _write_layer(layer, files)
         with layer.open("rb") as content:
             digest = hashlib.file_digest(content, "sha256").hexdigest()
         variables = ["PATH=/opt/python/bin:/opt/bash/bin:/opt/coreutils/bin:/bin", "LAB_HELM=/opt/helm", "LANG=C.UTF-8"]
-        variables.append("LD_LIBRARY_PATH=/opt/python/lib")
+        variables += ["LD_LIBRARY_PATH=/opt/python/lib", *env]
         config = {
             "architecture": _ARCHITECTURES[platform.machine()],
             "os": "linux",

@@ -71,6 +71,7 @@ from ..module_utils._base.checks import require_seconds
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.job_options import NAMING_OPTIONS, site_of
 from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.cleanup.other_work import how_to_delete, require_submitted_jobs
 from ..module_utils._features.cleanup.rules import parse_job_ids
 from ..module_utils._features.cleanup.run import Removal, delete_jobs
 from ..module_utils._hawk.runners.removal import REMOVAL_SECONDS
@@ -85,6 +86,7 @@ OPTIONS: JSON = {
 
 def run(task: Task) -> JSON:
     params = task.params
+    require_submitted_jobs(lambda: task.cluster, params["job_ids"], how_to_delete)
     job_ids = parse_job_ids(params["job_ids"], "kueue_job_ids")
     require_seconds(params, timeout=1)
     site = site_of(params)

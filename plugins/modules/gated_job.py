@@ -13,8 +13,8 @@ description:
     dropped, and so is whatever else could choose a queue, a project or a priority.
   - In Kueue mode the job gets its project's queue. The gate is the annotation C(kueue.x-k8s.io/admission-gated-by), the
     hold is the Workload's C(spec.active), and only Kueue writes C(spec.suspend). In plain mode that serves both.
-  - A job does not start again while Pods of its earlier run remain. In Kueue mode that takes a queue with
-    C(gated_jobs), whose AdmissionCheck each call with O(state=open) approves. Without one the module only warns.
+  - No call starts a job while Pods of its earlier run remain. To keep Kueue from restarting an evicted one beside them,
+    its queue needs C(gated_jobs), whose AdmissionCheck each call with O(state=open) approves.
   - It does not wait for admission. Repeat the task until RV(status) is V(Admitted).
   - A RayJob that selects an existing cluster gets no queue, and cannot be gated or held.
 notes:
@@ -95,9 +95,10 @@ options:
         type: str
         required: true
   require_readmission_gate:
-    description: Refuse to start a job in Kueue mode unless its queue has C(gated_jobs).
+    description:
+      - Refuse to start a job in Kueue mode unless its queue has C(gated_jobs).
+      - The default is V(true) for a TrainJob, and V(false) for the other kinds.
     type: bool
-    default: false
   template:
     description: The name of a project's queue, in which C({project}) stands for the project.
     type: str
@@ -218,8 +219,8 @@ admissions:
   type: int
 capabilities:
   description:
-    - C(readmission_gate) has C(supported), which is true if the job cannot start again beside its old Pods, and a
-      C(reason).
+    - C(readmission_gate) has C(supported), which is true if Kueue waits for an approval before each start, and a
+      C(reason). In plain mode it is false, since none is needed.
   returned: when the job exists
   type: dict
 dropped:
@@ -277,7 +278,7 @@ OPTIONS: JSON = {
             "name": {"type": "str", "required": True},
         },
     },
-    "require_readmission_gate": {"type": "bool", "default": False},
+    "require_readmission_gate": {"type": "bool"},
     "timeout": {"type": "int", "default": 60},
 }
 CONSTRAINTS: JSON = {"mutually_exclusive": [("definition", "definition_file"), ("deployment", "mode")]}

@@ -10,7 +10,9 @@ version_added: 0.1.0
 author: The gatehouse.kueue contributors (!UNKNOWN)
 description:
   - Removes a runner release, as M(gatehouse.kueue.delete_job) would, once its Job has been finished for
-    O(grace_seconds). A release without a Job goes once the release itself is that old.
+    O(grace_seconds).
+  - It notes the end on the job's namespaces, since the Job may be deleted before the time is up. If a Job is gone and
+    its end was never seen, the time counts from the latest moment at which it can have ended.
   - A release of any other chart is never touched.
   - One release that cannot be removed fails the task, after the others are gone.
 extends_documentation_fragment:
@@ -30,6 +32,7 @@ options:
     description:
       - Also delete at once the sandboxes of a runner that has ended, and those that the hook installed from a runner
         Pod that has died. The release still stays for O(grace_seconds).
+      - The playbook C(janitor) and the CronJob do so by default.
     type: bool
     default: false
     version_added: 0.2.0
@@ -87,7 +90,7 @@ orphaned_sandboxes:
   type: list
   elements: dict
 changes:
-  description: What was deleted, and the queues that were woken.
+  description: What was deleted, the ends that were noted, and the queues that were woken.
   returned: once the cluster was reached
   type: list
   elements: str

@@ -13,9 +13,10 @@ description:
     Job to be admitted.
   - Reads the deployment's toggle from the cluster. With admission on, the namespaces are enrolled and the Job gets its
     queue and class. With admission off, or without Kueue, it makes a plain Job.
-  - A finished job with the same id is replaced. A repeat of a submission that has not finished changes nothing, and
-    any other use of its id is refused.
-  - With only O(job_id) and O(job_subject), it resumes that subject's job as it was, with its own objects.
+  - A finished or stopped job with the same id and subject is replaced. A repeat of a submission that has not finished
+    changes nothing, and any other use of an id is refused until its job is deleted.
+  - With only O(job_id) and O(job_subject), it resumes that subject's job as it was, with its own objects. Its priority
+    is O(job_priority), or else that of its type.
   - With O(guard_enabled), it counts and installs under a Lease, so the limit holds across processes and machines.
   - The role C(gatehouse.kueue.submit) calls it with the inventory's variables.
 notes:
@@ -23,15 +24,15 @@ notes:
     namespace, an eval-set or human-eval gets the Role C(<id>-priority-source), which allows C(get) on its own Job. The
     hook comes in the ConfigMap C(gatehouse-hook).
   - A scan is not retried, and the other types are retried 3 times. Exit code 78 from the first container fails the Job
-    at once. A finished Job is deleted after an hour, and its release stays. The template's C(restartPolicy) must be
+    at once. A finished Job stays until the janitor removes its release. The template's C(restartPolicy) must be
     C(Never).
   - Runners and sandboxes get the annotations C(karpenter.sh/do-not-disrupt) and
     C(cluster-autoscaler.kubernetes.io/safe-to-evict), so that autoscalers leave them running, unless they set those
     themselves.
   - The keys of O(job_file) may also be the names of the role's variables. A Secret in O(job_resources) is stored in
     Helm's record, in the deployment's namespace. An image pull secret for sandboxes must go into their namespace.
-  - A job that is replaced loses its sandboxes. It keeps its own objects if the subject is the same and O(job_resources)
-    is left out. A job that Hawk made can be resumed too, and a resume that was killed can be run again.
+  - A job that is replaced loses its sandboxes. It keeps its own objects if O(job_resources) is left out.
+    A job that Hawk made can be resumed too, and a resume that was killed can be run again.
   - A submission that fails half-way removes what it had created. What a killed submitter left is replaced, unless its
     Job is complete enough to run.
   - At the guard's limit, the code in RV(problem) is C(outstanding_job_limit). The module renews its Lease, and

@@ -222,14 +222,33 @@ def test_opening_under_a_hold_starts_nothing(cluster, queued):
     born_held.starts()
 
 
-def test_without_the_check_old_pods_only_bring_a_warning(cluster, queued):
-    it = Dispatched(cluster, "Job", "restarted", "unchecked", project="vision")
+def test_k6_without_the_check_no_call_starts_a_job_beside_its_old_pods(cluster, queued):
+    it = queued("Job", "restarted", namespace="unchecked", kubeconfig=None)
+
+    def is_refused(**options):
+        with cluster.nothing_written():
+            refused = it.fails("open", pod, **options)
+        return (refused["reason"], refused["retryable"]) == ("PodsRemain", True)
+
     it.create("open")
     it.starts()
     with it.slow_to_stop() as pod:
         it("open", held=True)
-        assert pod in str(it("open", held=False)["warnings"])
-        eventually(lambda: len(it.pods) == 2)
+        assert is_refused(held=False)
+        it("absent")
+        assert is_refused(definition=definition("Job", "restarted"))
+        it.create("gated")
+        assert is_refused()
+    it("open")
+    it.starts()
+
+
+def test_k6_a_train_job_needs_the_readmission_gate_unless_the_caller_waives_it(cluster, queued):
+    it = queued("TrainJob", "careful", namespace="unchecked", kubeconfig=None)
+    with cluster.nothing_written():
+        assert it.is_not_created("require_readmission_gate: false")["reason"] == "NoReadmissionGate"
+    it.create("open", require_readmission_gate=False)
+    it.starts()
 
 
 def test_an_evicted_job_waits_for_approval_which_waits_for_its_old_pods(cluster, queued):
@@ -388,8 +407,8 @@ def test_admissions_counts_runs_and_not_the_holds_of_work_that_waits(cluster, qu
 
     created = it.create("open", held=True)
     gate = created["capabilities"]["readmission_gate"]
-    said = {"training": "AdmissionCheck", "unchecked": "only observes", "plain": "needs no check"}[in_namespace]
-    assert (created["admissions"], gate["supported"], said in gate["reason"]) == (0, in_namespace != "unchecked", True)
+    said = {"training": "AdmissionCheck", "unchecked": "lacks gated_jobs", "plain": "not needed"}[in_namespace]
+    assert (created["admissions"], gate["supported"], said in gate["reason"]) == (0, in_namespace == "training", True)
     assert run() == 1
     assert it("open", held=True)["admissions"] == 1
     assert run() == 2
@@ -404,7 +423,7 @@ def test_a_caller_can_insist_on_the_readmission_gate(cluster, queued):
     assert (refused["reason"], refused["retryable"]) == ("NoReadmissionGate", False)
     unchecked.create("gated")
     with cluster.nothing_written():
-        unchecked.fails("open", "only observes")
+        unchecked.fails("open", "lacks gated_jobs")
     checked = queued("Job", "strict", require_readmission_gate=True)
     checked.create("open")
     checked.starts()

@@ -2,6 +2,7 @@
 
 import json
 import time
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -75,19 +76,17 @@ def running_services(cluster, job_id):
     return [pod for pod in cluster.kubectl.items("pods", f"inspect-{job_id}-s") if pod["status"]["phase"] == "Running"]
 
 
-def backdate_end(cluster, job_id):
-    """Kubernetes would delete the Job at once, and the janitor is to judge it by its end."""
-    cluster.kubectl.patch("job", job_id, {"spec": {"ttlSecondsAfterFinished": None}}, f"inspect-{job_id}")
+def backdate_end(cluster, job_id, moment=LONG_AGO):
     conditions = cluster.kubectl.get("job", job_id, f"inspect-{job_id}")["status"]["conditions"]
-    patch = {"status": {"conditions": [each | {"lastTransitionTime": LONG_AGO} for each in conditions]}}
+    patch = {"status": {"conditions": [each | {"lastTransitionTime": moment} for each in conditions]}}
     place = ("job", job_id, "--namespace", f"inspect-{job_id}")
     cluster.kubectl("patch", *place, "--subresource=status", "--type=merge", "--patch", json.dumps(patch))
 
 
-def backdate_release(cluster, name):
+def backdate_release(cluster, name, seconds=3700):
     record = f"sh.helm.release.v1.{name}.v1"
     cluster.kubectl(
-        "label", "secret", record, "--namespace=staging", "--overwrite", f"modifiedAt={int(time.time()) - 3700}"
+        "label", "secret", record, "--namespace=staging", "--overwrite", f"modifiedAt={int(time.time()) - seconds}"
     )
 
 
@@ -199,14 +198,16 @@ def test_the_janitor_keeps_to_the_grace_period_and_to_runners(cluster, janitor):
     for release in ("monitoring", "live", "ended"):
         backdate_release(cluster, release)
 
+    early = tidy()
     with cluster.nothing_written():
-        early = tidy()
+        tidy()
     assert (removed(early), early["in_grace"], early["running"]) == ([], ["ended", "vanished"], 1)
     (orphan,) = early["orphaned_sandboxes"]
     assert (orphan["job_id"], orphan["removed"], orphan["quota"]["cpu"]) == ("ended", False, "3150m")
 
     backdate_end(cluster, "ended")
-    backdate_release(cluster, "vanished")
+    ended = json.dumps({"version": 1, "at": LONG_AGO})
+    cluster.kubectl("annotate", "namespace", "inspect-vanished", "--overwrite", f"gatehouse.kueue/ended={ended}")
     with cluster.nothing_written():
         planned = tidy(check=True, diff=True)
     assert "Namespace inspect-ended-s" in [each["before_header"] for each in planned["diff"]]
@@ -223,6 +224,41 @@ def test_the_janitor_keeps_to_the_grace_period_and_to_runners(cluster, janitor):
     assert traces_of(cluster, "ended") == cluster.kubectl.names("roles", selector="inspect-ai.metr.org/job-id") == []
     assert [queue["metadata"]["namespace"] for queue in cluster.kubectl.items("localqueues")] == ["inspect-live"]
     assert sorted(cluster.helm("list", "--namespace", "staging", "--short").split()) == ["live", "monitoring"]
+
+
+def test_k3_the_grace_counts_from_a_jobs_end_also_when_its_job_is_gone(cluster, janitor):
+    def tidy(hours):
+        return cluster.ansible.module("janitor", deployment="staging", kubeconfig=janitor, grace_seconds=hours * 3600)
+
+    for job_id in ("seen", "unseen"):
+        submit(cluster, job_id, job_type="eval-set")
+        backdate_release(cluster, job_id, 48 * 3600)
+    start_sandbox(cluster, "seen")
+    finish(cluster, "seen")
+    assert "ttlSecondsAfterFinished" not in cluster.kubectl.get("job", "seen", "inspect-seen")["spec"]
+    backdate_end(cluster, "seen", f"{datetime.now(UTC) - timedelta(hours=5):%FT%TZ}")
+
+    variables = {"kueue_kubeconfig": janitor, "kueue_janitor_grace_seconds": 24 * 3600}
+    run = cluster.ansible.playbook("janitor", "--limit", "staging", **variables).succeeded()
+    assert run.stats["gatehouse_janitor"]["staging"]["freed"] == ["seen"]
+    for job_id in ("seen", "unseen"):
+        cluster.kubectl("delete", "job", job_id, "--namespace", f"inspect-{job_id}")
+
+    assert tidy(hours=6)["in_grace"] == ["seen", "unseen"]
+    later = tidy(hours=4)
+    assert (removed(later), later["in_grace"]) == (["seen"], ["unseen"])
+
+
+def test_the_janitor_leaves_its_sandboxes_to_a_runner_that_outlives_its_job(cluster, janitor):
+    run_job(cluster, "saving", job_type="eval-set")
+    start_sandbox(cluster, "saving")
+    eventually(lambda: cluster.kubectl.names("pods", "inspect-saving"))
+    cluster.kubectl("delete", "job", "saving", "--namespace", "inspect-saving", "--cascade=orphan")
+    options = {"deployment": "staging", "kubeconfig": janitor, "free_sandboxes": True}
+
+    assert cluster.ansible.succeeds("janitor", **options)["freed"] == []
+    cluster.kubectl("delete", "pods", "--all", "--namespace", "inspect-saving")
+    assert cluster.ansible.succeeds("janitor", **options)["freed"] == ["saving"]
 
 
 def test_the_janitor_spares_a_job_that_was_resumed_while_it_looked(cluster, janitor):

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import shlex
 import subprocess
 
 import pytest
@@ -81,7 +82,7 @@ def test_a_secret_comes_with_the_job_and_shows_in_no_output(enrolled, submitter,
     assert hook_code().items() <= enrolled.kubectl.get("configmap", "gatehouse-hook", f"inspect-{name}").items()
 
 
-def test_a_stopped_job_frees_its_quota_is_kept_and_resumes_by_its_id(enrolled, submitter):
+def test_k4_a_stopped_job_frees_its_quota_is_kept_and_resumes_by_its_id_in_its_types_class(enrolled, submitter):
     ansible, kubectl = enrolled.ansible, enrolled.kubectl
     submit(enrolled, "paused", job_type="eval-set", job_priority="high", job_resources=[SECRET, CONFIG_MAP])
     wait_until_running(enrolled, "paused")
@@ -107,7 +108,7 @@ def test_a_stopped_job_frees_its_quota_is_kept_and_resumes_by_its_id(enrolled, s
     eventually(lambda: not traces_of(enrolled, "paused"))
     resumed = ansible.succeeds("runner", job_id="paused", kubeconfig=submitter, **BY_ID)
 
-    assert (resumed["resumed"], resumed["priority_class"]) == (True, "hawk-high")
+    assert (resumed["resumed"], resumed["priority_class"]) == (True, "hawk-medium")
     assert kubectl.get("job", "paused", "inspect-paused")["spec"]["template"]["spec"] == template
     assert stored_token(enrolled, "inspect-paused") == TOKEN
     assert kubectl.get("configmap", "task", "inspect-paused")["data"] == CONFIG_MAP["data"]
@@ -131,21 +132,60 @@ def test_a_job_that_hawk_made_keeps_its_objects_when_it_is_resumed(enrolled, sub
     ]
     finish(enrolled, name)
 
-    assert enrolled.ansible.succeeds("runner", job_id=name, kubeconfig=submitter, **BY_ID, **again)["resumed"]
+    resumed = enrolled.ansible.succeeds(
+        "runner", job_id=name, kubeconfig=submitter, job_priority="high", **BY_ID, **again
+    )
 
+    assert (resumed["resumed"], resumed["priority_class"]) == (True, "hawk-high")
     wait_until_running(enrolled, name)
     assert {"keys", "task", "isolation"} <= {*enrolled.kubectl.names("secrets,configmaps,ciliumnetworkpolicies", place)}
     assert "does not reach any sandbox" in note
 
 
-def test_another_subject_does_not_inherit_a_jobs_secrets(enrolled):
-    submit(enrolled, "reused", job_resources=[SECRET])
-    finish(enrolled, "reused")
+@pytest.mark.parametrize("state", ["stopped", "finished", "unrecorded"])
+def test_k1_a_job_belongs_to_its_subject_until_it_is_deleted(enrolled, submitter, state):
+    ansible, kubectl, name = enrolled.ansible, enrolled.kubectl, f"owned-{state}"
+    submit(enrolled, name, job_resources=[SECRET])
+    if state == "finished":
+        finish(enrolled, name)
+    else:
+        ansible.playbook("stop_job", "--limit", "staging", kueue_job_ids=name).succeeded()
+    if state == "unrecorded":
+        kubectl("delete", "secret", f"sh.helm.release.v1.{name}.v1", "--namespace=staging")
+    bobs = BY_ID | {"job_id": name, "job_subject": "bob", "job_type": "scan", "job_template": manifests.pod_spec()}
 
-    job = {"job_id": "reused", "job_type": "scan", "job_template": manifests.pod_spec()}
-    enrolled.ansible.succeeds("runner", deployment="staging", job_subject="bob", **job)
+    with enrolled.nothing_written():
+        for more in ({}, {"job_resources": [CONFIG_MAP]}, {"job_force": True}):
+            problem = ansible.fails("runner", "gatehouse.kueue.delete_job", kubeconfig=submitter, **bobs, **more)[
+                "problem"
+            ]
+            assert (problem["status"], problem["code"]) == (409, "job_of_another")
 
-    assert enrolled.kubectl.names("secrets", "inspect-reused") == []
+    if state == "stopped":
+        ansible.succeeds("delete_job", deployment="staging", job_ids=[name])
+        ansible.succeeds("runner", **bobs)
+        assert kubectl.names("secrets", f"inspect-{name}") == []
+
+
+def test_k7_an_id_that_names_other_work_is_refused_with_the_command_that_does_it(enrolled):
+    ansible, kubectl = enrolled.ansible, enrolled.kubectl
+    kubectl.create(*enrolled_namespace("speech"), manifests.job("asr", "speech"))
+    submit(enrolled, "named")
+    wait_until_running(enrolled, "asr", "speech")
+
+    def refusal(module, job_id, *words):
+        with enrolled.nothing_written():
+            return ansible.fails(module, *words, deployment="staging", job_ids=[job_id])["msg"]
+
+    def follow(message):
+        kubectl(*shlex.split(message.rpartition("with: kubectl ")[2]))
+
+    refusal("stop_job", "inspect-named/named", "gatehouse.kueue.stop_job", "kueue_job_ids=named")
+    assert "speech-typo" not in refusal("stop_job", "speech/typo", "no unfinished work")
+    follow(refusal("stop_job", "speech/asr", "gatehouse.kueue.hold"))
+    eventually(lambda: kubectl.get("job", "asr", "speech")["spec"]["suspend"])
+    follow(refusal("delete_job", "speech/asr"))
+    assert kubectl.names("jobs", "speech") == []
 
 
 @pytest.mark.parametrize("helm", [3, 4])

@@ -191,11 +191,27 @@ def test_a_job_outlasts_a_killed_controller_a_killed_runner_and_a_stop(node):
 
     play(node, "submit", kueue_job_id="lingers", kueue_job_subject="a-user").succeeded()
     wait_for_the_sandbox_to_answer(node)
-    assert {each["spec"]["priority"] for each in kubectl.items("workloads")} == {100}
+    assert {each["spec"]["priority"] for each in kubectl.items("workloads")} == {0}
     play(node, "delete_job", kueue_job_ids="lingers").succeeded()
     play(node, "janitor_schedule", kueue_confirm_remove=True).succeeded()
     assert [name for name in kubectl.names("cronjobs,clusterroles,clusterrolebindings") if "janitor" in name] == []
     kubectl("delete", "job", "now", "--namespace", "staging", "--ignore-not-found")
+
+
+def test_k5_the_hook_keeps_the_images_own_pythonpath(node):
+    told = "import os, sys; print(os.environ['PYTHONPATH'], *sys.path[1:3])"
+    job = evaluation("paths", "medium")
+    child = f"{told}; sys.stdout.flush(); os.execv(sys.executable, [sys.executable, '-c', {told!r}])"
+    job["template"]["containers"][0]["command"] = ["python3", "-c", child]
+    (node.folder / "paths.json").write_text(json.dumps(job))
+
+    play(node, "submit", kueue_job_file=str(node.folder / "paths.json")).succeeded()
+
+    eventually(lambda: has_condition(node.kubectl.get("job", "paths", "inspect-paths"), "Complete"), seconds=120)
+    hook, own = "/opt/gatehouse-kueue", images.RUNNERS_PYTHONPATH
+    said = node.kubectl("logs", "job/paths", "--namespace", "inspect-paths")
+    assert said.splitlines() == [f"{hook}:{own} {hook} {own}"] * 2
+    play(node, "delete_job", kueue_job_ids="paths").succeeded()
 
 
 @pytest.mark.spoils_cluster

@@ -2,12 +2,14 @@
 
 import json
 import select
+import shutil
 import subprocess
 import time
 
 import pytest
 
 from lab.setup import python
+from tests.support import manifests
 from tests.support.incidents import clear_work, finish, submit, wait_for_counts, wait_until_running
 from tests.support.kubectl import eventually
 from tests.support.local_runner import LocalRunner, runner_environment, sandbox_values
@@ -79,6 +81,19 @@ def test_the_librarys_time_limit_counts_only_once_a_sandbox_is_admitted(enrolled
         assert "did not become ready within 6s" in runner.install(homeless)["error"]
 
 
+def test_k2_the_time_limit_ends_a_deadlock_of_two_sandboxes(enrolled):
+    """Each sandbox's small service is admitted, and then neither large one fits the 4 CPUs."""
+    start_job(enrolled, "stuck")
+
+    with LocalRunner(enrolled, "stuck", INSPECT_HELM_TIMEOUT="8") as runner:
+        enrolled.kubectl.create(manifests.job("ballast", "inspect-stuck-s", "1500m"))
+        wait_for_counts(enrolled, 0, 1, "hawk-sandboxes")
+        runner.start(sandbox_values("900m", "2900m"), times=2)
+        wait_for_counts(enrolled, 2, 3, "hawk-sandboxes")
+        enrolled.kubectl("delete", "job", "ballast", "--namespace", "inspect-stuck-s")
+        assert all("did not become ready within 8s" in each["error"] for each in runner.results())
+
+
 def test_twenty_sandboxes_of_three_services_finish_under_a_budget_for_two(enrolled):
     start_job(enrolled, "whole", sandbox_admission="whole")
 
@@ -142,12 +157,32 @@ def test_the_result_says_what_a_service_was_given(enrolled):
     assert result["added"] == [added]
 
 
-def test_another_version_of_the_library_ends_the_runner_with_a_message_and_other_code_is_left_alone(enrolled, tmp_path):
-    start_job(enrolled, "other")
-    (tmp_path / "inspect_k8s_sandbox-0.15.0.dist-info").mkdir()
-    (tmp_path / "inspect_k8s_sandbox-0.15.0.dist-info" / "METADATA").write_text(
-        "Name: inspect-k8s-sandbox\nVersion: 0.15.0\n"
+def other_release_of_the_library(folder, version, old="", new=""):
+    """Copy the library into a folder for PYTHONPATH, as another version, in which one word is replaced."""
+    (source,) = python.runner_packages().parent.glob("lib/*/site-packages/k8s_sandbox")
+    shutil.copytree(source, folder / "k8s_sandbox", ignore=shutil.ignore_patterns("__pycache__"))
+    helm = folder / "k8s_sandbox" / "_helm.py"
+    helm.write_text(helm.read_text().replace(old, new))
+    (folder / f"inspect_k8s_sandbox-{version}.dist-info").mkdir()
+    (folder / f"inspect_k8s_sandbox-{version}.dist-info" / "METADATA").write_text(
+        f"Name: inspect-k8s-sandbox\nVersion: {version}\n"
     )
+
+
+def test_k5_a_patch_release_of_the_library_on_the_images_own_path_is_taken(enrolled, tmp_path):
+    start_job(enrolled, "patched", job_priority="low")
+    other_release_of_the_library(tmp_path, "0.14.1", "return uuid().lower()[:8]", "return 'patched'")
+    (tmp_path / "hidden").write_text(str(tmp_path))
+
+    with LocalRunner(enrolled, "patched", GATEHOUSE_PYTHONPATH_FILE=str(tmp_path / "hidden")) as runner:
+        assert runner.install(sandbox_values("100m"))["name"] == "patched"
+
+    assert classes(enrolled, "patched") == ["hawk-low"]
+
+
+def test_a_library_that_lacks_what_the_hook_needs_ends_the_runner_and_other_code_is_left_alone(enrolled, tmp_path):
+    start_job(enrolled, "other")
+    other_release_of_the_library(tmp_path, "0.15.0", "_run_subprocess", "_spawn")
     (tmp_path / "sitecustomize.py").write_text("print('the image has its own')")
     env = runner_environment(enrolled, "other")
     env["PYTHONPATH"] += f":{tmp_path}"
@@ -156,7 +191,7 @@ def test_another_version_of_the_library_ends_the_runner_with_a_message_and_other
     done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
 
     assert (done.returncode, done.stdout) == (78, "the image has its own\nstarted\n")
-    assert all(words in done.stderr for words in ("0.14.0", "0.15.0", "kueue_runner_hook: false"))
+    assert all(words in done.stderr for words in ("0.15.0 has no _run_subprocess", "kueue_runner_hook: false"))
 
 
 def test_a_submitter_that_may_not_create_the_hook_is_refused_until_rbac_is_applied_again(enrolled):

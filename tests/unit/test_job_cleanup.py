@@ -6,8 +6,9 @@ import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.cleanup.rules import (
     doubt_about,
-    idle_since,
+    ended_at,
     is_due,
+    latest_end,
     parse_job_ids,
 )
 from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.job_names import Site
@@ -25,11 +26,16 @@ def job(condition, status="True"):
 
 
 @pytest.mark.parametrize(
-    ("jobs", "hour"),
-    [([job("Failed")], 12), ([job("Failed", "False")], None), ([job("FailureTarget")], None), ([{}], None), ([], 9)],
+    ("runner", "hour"), [(job("Failed"), 12), (job("Failed", "False"), None), (job("FailureTarget"), None), ({}, None)]
 )
-def test_a_release_is_idle_from_its_jobs_end_or_else_from_its_install(jobs, hour):
-    assert idle_since(jobs, INSTALLED) == (hour and INSTALLED.replace(hour=hour))
+def test_a_job_ends_with_its_final_condition(runner, hour):
+    assert ended_at(runner) == (hour and INSTALLED.replace(hour=hour))
+
+
+@pytest.mark.parametrize(("ttl_hours", "hour"), [(None, 20), (1, 19), (24, 9)])
+def test_k3_a_job_that_vanished_unseen_ended_as_late_as_it_can_have(ttl_hours, hour):
+    stored = {"spec": {"ttlSecondsAfterFinished": ttl_hours * 3600} if ttl_hours else {}}
+    assert latest_end(stored, INSTALLED, INSTALLED.replace(hour=20)) == INSTALLED.replace(hour=hour)
 
 
 @pytest.mark.parametrize(

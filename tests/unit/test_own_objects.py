@@ -58,7 +58,7 @@ def test_manifests_as_kubectl_exports_them_are_taken():
 
 
 @pytest.mark.parametrize(
-    "path", [None, {"value": "/app"}, {"valueFrom": {"configMapKeyRef": {"name": "a", "key": "b"}}}]
+    "path", [None, {"value": "/app"}, {"value": ""}, {"valueFrom": {"configMapKeyRef": {"name": "a", "key": "b"}}}]
 )
 def test_admission_can_be_taken_off_a_release_again(path):
     template = pod_spec()

@@ -16,12 +16,18 @@ JOBS = "modules.admission_info.returns.jobs"
 CHANGED_ON_PURPOSE = {
     "doctor_codes.controller_down is gone": "A state has one name, that of status: controller_unavailable.",
     "doctor_codes.queue_inactive is gone": "A state has one name, that of status: cluster_queue_inactive.",
+    "modules.gated_job.options.require_readmission_gate.default is None, and was False": (
+        "A TrainJob is no longer put into a queue where Kueue would restart it beside its old Pods."
+    ),
     "modules.queues.options.guardrails.default is None, and was 'off'": (
         "A task that leaves the option out no longer deletes the guardrails."
     ),
     "modules.queues.returns.outlook is gone": "Only a private option returned it. Every run now returns `review`.",
     "variables.kueue_admission_enabled.default is None, and was False": (
         "A host whose variables are missing no longer has its admission switched off."
+    ),
+    "variables.kueue_janitor_free_sandboxes.default is True, and was False": (
+        "A dead runner's sandboxes no longer hold quota for the whole grace period."
     ),
     "variables.kueue_guardrails.default is None, and was 'off'": "A lost variable no longer deletes the guardrails.",
     "variables.kueue_controller_disruption_budget.default is None, and was False": (

@@ -35,6 +35,8 @@ SANDBOX_GROUP_PREFIX = "sandbox-"
 RUNNER_POD_LABEL = f"{MANAGER}/runner-pod"
 # On the runner's namespace of a job that stop_job has ended.
 STOPPED_ANNOTATION = f"{MANAGER}/stopped"
+# On a job's namespaces: when its runner ended, as the janitor found it. The Job may go before the grace is over.
+ENDED_ANNOTATION = f"{MANAGER}/ended"
 # Karpenter and the Cluster Autoscaler would otherwise move a Pod, and with it lose its state.
 STAY_ON_THE_NODE = {"karpenter.sh/do-not-disrupt": "true", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
 

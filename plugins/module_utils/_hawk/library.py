@@ -3,5 +3,5 @@
 from __future__ import annotations
 
 PACKAGE = "inspect-k8s-sandbox"
-# The classifier lists the fields that this version's chart writes, and the hook wraps this version's code.
+# The classifier lists the fields that this version's chart writes. The hook takes any that has what it needs.
 VERSION = "0.14.0"

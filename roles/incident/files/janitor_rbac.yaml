@@ -20,10 +20,9 @@
       resources: [configmaps]
       resourceNames: [cluster]
       verbs: [get]
-    # Waking a stalled queue
+    # Noting when a job ended, and waking a stalled queue
     - apiGroups: [""]
       resources: [namespaces]
-      resourceNames: [gatehouse-kueue]
       verbs: [patch]
     # Telling a cluster without Kueue from a broken one, and saying why a namespace stays
     - apiGroups: [apiextensions.k8s.io]

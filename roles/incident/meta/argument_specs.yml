@@ -80,7 +80,7 @@ argument_specs:
       kueue_janitor_free_sandboxes:
         description: Whether to delete at once the sandboxes of runners that have ended or died.
         type: bool
-        default: false
+        default: true
       kueue_janitor_grace_seconds: &grace
         description: How long a release stays after its runner has ended. A pending release always gets an hour.
         type: int

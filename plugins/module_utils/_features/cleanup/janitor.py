@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import partial
 
 from ..._base.amounts import as_strings, total
 from ..._base.errors import ClusterError
@@ -22,13 +23,16 @@ from ..._base.objects import (
 from ..._base.remedies import delete_job_command
 from ..._base.resources import NAMESPACE, WORKLOAD
 from ..._hawk.job_names import RUNNER_CHART, RUNNER_POD_LABEL, STOPPED_ANNOTATION
+from ..._hawk.runners.release import runner_among
 from ..._hawk.runners.removal import delete_services
-from ..._helm.releases import Revision, RevisionGone, contents, newest_revisions
-from ..._kube import Cluster, concurrently
+from ..._hawk.runners.resume import objects_in
+from ..._helm.releases import RevisionGone, contents, newest_revisions
+from ..._kube import Cluster, Writer, concurrently, needs, require_permissions
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._kueue.workloads import Workload
 from ..._live.kueue_api import kueue_objects
-from .rules import idle_since, is_due
+from .ends import has_note, note_end, noted_end
+from .rules import ended_at, is_due, latest_end
 from .run import Removal
 
 
@@ -43,16 +47,32 @@ class Runners:
         self._deployment = deployment
         self.releases = newest_revisions(cluster, deployment)
         self.namespaces: dict[str, list[str]] = defaultdict(list)
+        self.namespace_objects: dict[str, list[JSON]] = defaultdict(list)
         self.stopped: set[str] = set()
         for namespace in cluster.list(NAMESPACE, metadata_only=True):
             released_in, release = helm_release_of(namespace)
             if released_in == deployment and release and not is_terminating(namespace):
                 self.namespaces[release].append(name_of(namespace))
+                self.namespace_objects[release].append(namespace)
                 self.stopped |= {release} if STOPPED_ANNOTATION in annotations_of(namespace) else set()
         self._jobs = self._read_jobs(self.namespaces)
 
-    def ended_at(self, release: str) -> datetime | None:
-        return idle_since(self._jobs[release], self.releases[release].changed_at)
+    def end_of(self, release: str, manifest: str) -> datetime:
+        """When the runner of an idle release ended. Where that is not known, it is never too early a time."""
+        if ends := [*filter(None, map(ended_at, self._jobs[release]))]:
+            return max(ends)
+        installed_at = self.releases[release].changed_at
+        if not self.has_begun(release):
+            return installed_at
+        return noted_end(self.namespace_objects[release]) or latest_end(
+            runner_among(objects_in(manifest), release), installed_at, datetime.now(UTC)
+        )
+
+    def has_begun(self, release: str) -> bool:
+        """Whether the release has namespaces, and is no install that may have yet to create its Job."""
+        revision = self.releases[release]
+        is_past_install = self._jobs[release] or is_due(revision.changed_at, 0, is_pending=revision.is_pending)
+        return bool(self.namespace_objects[release] and is_past_install)
 
     def is_running(self, release: str) -> bool:
         return not all(map(JOB.ending, self._jobs[release]))
@@ -76,16 +96,18 @@ class Runners:
 def tidy(removal: Removal, grace_seconds: int, *, frees_sandboxes: bool = False) -> JSON:
     cluster = removal.writer.cluster
     runners = Runners(cluster, removal.site.deployment)
-    ended = {name: moment for name in runners.releases if (moment := runners.ended_at(name))}
-    charts = dict(
-        zip(ended, concurrently(lambda name: _chart(removal, name, runners.releases[name]), ended), strict=True)
-    )
-    ended = {name: moment for name, moment in ended.items() if charts[name] == RUNNER_CHART}
+    idle = [name for name in runners.releases if not runners.is_running(name)]
+    charts: dict[str, str | None] = {}
+    ended: dict[str, datetime] = {}
+    for name, (chart, moment) in zip(idle, concurrently(partial(_chart_and_end, removal, runners), idle), strict=True):
+        charts[name] = chart
+        ended |= {name: moment} if moment else {}
     due = [
         name
         for name, moment in ended.items()
         if name not in runners.stopped and is_due(moment, grace_seconds, is_pending=runners.releases[name].is_pending)
     ]
+    _note_ends(removal.writer, runners, ended, {*due})
 
     without_release = [name for name in runners.namespaces.keys() - runners.releases if not runners.is_running(name)]
     orphans = [*_orphaned_sandboxes(cluster, {name: runners.namespaces[name] for name in [*ended, *without_release]})]
@@ -118,7 +140,8 @@ def tidy(removal: Removal, grace_seconds: int, *, frees_sandboxes: bool = False)
 def _free_sandboxes(removal: Removal, runners: Runners, running: dict[str, list[str]], ended: list[str]) -> list[str]:
     """Delete the services that no runner will remove: all of an ended job, and those of a retried job's dead Pod.
 
-    Services are read before their runners, so one that is new never passes for a dead runner's. Returns the job ids.
+    Services are read before their runners, so one that is new never passes for a dead runner's. A runner whose Job is
+    gone may still be saving its work, and keeps its sandboxes until it has ended. Returns the job ids.
     """
     cluster = removal.writer.cluster
     job_of = {namespace: job_id for job_id in (*running, *ended) for namespace in runners.namespaces[job_id]}
@@ -126,25 +149,46 @@ def _free_sandboxes(removal: Removal, runners: Runners, running: dict[str, list[
         cluster.list_in(STATEFUL_SET, job_of, metadata_only=True), lambda each: job_of[namespace_of(each)]
     )
     pods = cluster.list_in(POD, [name for name in job_of if job_of[name] in services], {COMPONENT_LABEL: "runner"})
-    alive = {name_of(pod) for pod in pods if not POD.ending(pod)}
+    alive = {name_of(pod): job_of[namespace_of(pod)] for pod in pods if not POD.ending(pod)}
     doomed: dict[str, list[JSON]] = {job_id: [] for job_id in services}
     for job_id, found in services.items():
         if job_id in running:
             doomed[job_id] = [each for each in found if labels_of(each).get(RUNNER_POD_LABEL) not in (None, *alive)]
-        elif runners.is_unchanged(job_id):
+        elif job_id not in alive.values() and runners.is_unchanged(job_id):
             doomed[job_id] = found
     delete_services(removal.writer, [each for found in doomed.values() for each in found])
     return sorted(job_id for job_id, found in doomed.items() if found)
 
 
-def _chart(removal: Removal, name: str, revision: Revision) -> str | None:
+def _chart_and_end(removal: Removal, runners: Runners, name: str) -> tuple[str | None, datetime | None]:
+    """Read the chart of an idle release, and if that is a runner's, when it ended."""
     try:
-        return contents(removal.writer.cluster, revision).chart_name
+        stored = contents(removal.writer.cluster, runners.releases[name])
     except RevisionGone:
-        return None  # A resume or a deletion came first.
+        return None, None  # A resume or a deletion came first.
     except ClusterError as error:
         removal.failures[name] = str(error)
-        return None
+        return None, None
+    return stored.chart_name, runners.end_of(name, stored.manifest) if stored.chart_name == RUNNER_CHART else None
+
+
+def _note_ends(writer: Writer, runners: Runners, ended: dict[str, datetime], due: Collection[str]) -> None:
+    """Note each end that is new. That of a job which is due lets the next run go on, should this one be killed."""
+    unnoted = [
+        name
+        for name, moment in ended.items()
+        if name not in runners.stopped
+        and runners.has_begun(name)
+        and not all(has_note(namespace, moment) for namespace in runners.namespace_objects[name])
+    ]
+
+    def note(name: str) -> None:
+        for namespace in runners.namespace_objects[name] if runners.is_unchanged(name) else ():
+            note_end(writer.unreported() if name in due else writer, namespace, ended[name])
+
+    if unnoted:
+        require_permissions(writer.cluster, "note when jobs ended", needs("patch", NAMESPACE))
+    concurrently(note, unnoted)
 
 
 def _orphaned_sandboxes(cluster: Cluster, namespaces: dict[str, list[str]]) -> Iterator[JSON]:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from ..._base.checks import MOST_NAMESPACES
 from ..._base.errors import raise_faults
-from ..._base.objects import JSON, condition_of, helm_release_of, name_of
+from ..._base.objects import JSON, condition_of, dig, helm_release_of, name_of
 from ..._base.remedies import kubectl
 from ..._hawk.job_names import RUNNER_CHART, job_id_faults
 from ..._hawk.runners.job_objects import JobObjects
@@ -59,13 +59,21 @@ def others_namespaces(objects: JobObjects) -> list[str]:
     return sorted(objects.namespaces.keys() - set(map(name_of, objects.own_namespaces)))
 
 
-def idle_since(jobs: Iterable[JSON], release_changed: datetime) -> datetime | None:
-    """When the release's runner ended, or None if it has not.
+def ended_at(job: JSON) -> datetime | None:
+    """When a Job ended, or None if it has not."""
+    if not (ending := JOB.ending(job)):
+        return None
+    moment = condition_of(job, "Complete" if ending == SUCCEEDED else FAILED).get("lastTransitionTime")
+    return datetime.fromisoformat(moment) if moment else datetime.now(UTC)
 
-    Nothing records when a Job vanished. The release's own age stands in, and protects an install that is under way.
+
+def latest_end(stored_job: JSON | None, installed_at: datetime, missed_at: datetime) -> datetime:
+    """The latest moment at which a Job can have ended that is gone and that nobody saw end.
+
+    Kubernetes deletes a Job with `ttlSecondsAfterFinished` that long after its end.
     """
-    ends = [_ended_at(job) for job in jobs]
-    return None if None in ends else max((end for end in ends if end), default=release_changed)
+    kept = timedelta(seconds=dig(stored_job, "spec", "ttlSecondsAfterFinished", default=0))
+    return max(installed_at, missed_at - kept)
 
 
 def is_due(idle_from: datetime, grace_seconds: int, *, is_pending: bool) -> bool:
@@ -75,10 +83,3 @@ def is_due(idle_from: datetime, grace_seconds: int, *, is_pending: bool) -> bool
     """
     seconds = max(grace_seconds, DEFAULT_GRACE_SECONDS) if is_pending else grace_seconds
     return idle_from + timedelta(seconds=seconds) <= datetime.now(UTC)
-
-
-def _ended_at(job: JSON) -> datetime | None:
-    if not (ending := JOB.ending(job)):
-        return None
-    moment = condition_of(job, "Complete" if ending == SUCCEEDED else FAILED).get("lastTransitionTime")
-    return datetime.fromisoformat(moment) if moment else datetime.now(UTC)

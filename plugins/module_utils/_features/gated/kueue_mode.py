@@ -90,19 +90,20 @@ def readmission_gate(job: GatedJob, obj: JSON) -> JSON:
         return capability("Its queue does not exist.", supported=False)
     checks = restart_checks(job, ClusterQueue.from_json(queue))
     if not checks:
-        return capability(_only_observes(name), supported=False)
+        return capability(_lacks_gate(name), supported=False)
     return capability(f"Each start waits for AdmissionCheck {checks[0]}.", supported=True)
 
 
-def _only_observes(cluster_queue: str) -> str:
-    return f"ClusterQueue {cluster_queue} lacks gated_jobs, so Kueue restarts work unasked, and this only observes."
+def _lacks_gate(cluster_queue: str) -> str:
+    return f"ClusterQueue {cluster_queue} lacks gated_jobs, so Kueue restarts evicted work unasked."
 
 
 def _require_gate(job: GatedJob, cluster_queue: str, checks: list[str]) -> None:
     if job.order.require_readmission_gate and not checks:
         raise Refused(
-            f"{job.order.subject} may not start with require_readmission_gate. {_only_observes(cluster_queue)} "
-            "Set gated_jobs: true on that queue in kueue_queues, and run gatehouse.kueue.rollout.",
+            f"{job.order.subject} may not start with require_readmission_gate, which is the default for a TrainJob. "
+            f"{_lacks_gate(cluster_queue)} Set gated_jobs: true on that queue in kueue_queues, and run "
+            "gatehouse.kueue.rollout. If it may restart beside its old Pods, give require_readmission_gate: false.",
             reason="NoReadmissionGate",
         )
 
@@ -117,9 +118,12 @@ def _checks_before_start(job: GatedJob, progress: Progress) -> list[str]:
     cluster_queue = checked_cluster_queue(job, replace(job.queue_check, queue=queue))
     checks = restart_checks(job, cluster_queue)
     _require_gate(job, cluster_queue.name, checks)
-    # Approved work starts by itself at any moment, and the Pods that it then has are not an earlier run's.
-    if not progress.is_approved(checks):
-        heed_remaining_pods(job, checks)
+    if not (checks or progress.mark.gated or progress.is_held):
+        # Nothing keeps it back, so this call starts nothing. Kueue restarts evicted work unasked.
+        _warn_of_remaining_pods(job)
+    elif not progress.is_approved(checks):
+        # Approved work starts by itself at any moment, and the Pods that it then has are not an earlier run's.
+        job.require_no_pods()
     return checks
 
 
@@ -196,7 +200,7 @@ def require_fit_to_create(job: GatedJob, manifest: JSON) -> None:
         )
     if not order.starts_closed:
         _require_gate(job, cluster_queue.name, checks)
-        heed_remaining_pods(job, checks)
+        job.require_no_pods()
     if order.kind is RAY_CLUSTER and live.waits_for_pods_ready:
         job.warn(_PODS_READY_WARNING)
 
@@ -222,14 +226,8 @@ def restart_checks(job: GatedJob, cluster_queue: ClusterQueue) -> list[str]:
     return [name_of(check) for check in checks if check and check["spec"]["controllerName"] == RESTART_CONTROLLER]
 
 
-def heed_remaining_pods(job: GatedJob, checks: list[str]) -> None:
-    """Refuse to start beside Pods of an earlier run, or only warn in a queue without the check.
-
-    Without the check Kueue restarts evicted work unasked, so a refusal here would promise what does not hold.
-    """
-    if checks:
-        job.require_no_pods()
-    elif pods := job.remaining_pods():
+def _warn_of_remaining_pods(job: GatedJob) -> None:
+    if pods := job.remaining_pods():
         job.warn(
             f"Kueue may start {job.order.subject} while Pods of its earlier run remain: {some_of(pods)}. "
             "To prevent that, set gated_jobs: true on its queue in kueue_queues."

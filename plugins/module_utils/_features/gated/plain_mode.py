@@ -17,7 +17,9 @@ from .job import GatedJob
 from .rules.progress import Progress, capability
 
 _ANY_POD = {"containers": [{"name": "probe", "image": "probe"}]}
-READMISSION_GATE = capability("Plain mode needs no check: only an open call starts the job.", supported=True)
+READMISSION_GATE = capability(
+    "It is not needed in plain mode: only an open call starts the job, and never beside its old Pods.", supported=False
+)
 
 
 def require_fit_to_create(job: GatedJob, manifest: JSON) -> None:

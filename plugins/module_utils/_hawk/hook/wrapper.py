@@ -1,8 +1,9 @@
-"""Make inspect-k8s-sandbox install each sandbox as the module `sandbox` would, and wait for quota without limit."""
+"""Make inspect-k8s-sandbox install each sandbox as the module `sandbox` would, and wait its turn for quota."""
 
 from __future__ import annotations
 
 import asyncio
+import inspect
 import logging
 import os
 import re
@@ -11,36 +12,62 @@ import socket
 import tempfile
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cache, reduce
+from importlib import metadata
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
 from ..._base.documents import parse_documents, read_data_file
 from ..._base.errors import ClusterError, InvalidInput
-from ..._base.objects import JSON, condition_of, has_condition, merged
+from ..._base.objects import JSON, merged
 from ..._helm.static_chart import INSTALL_FLAGS, StaticChart
 from ..._kube import Cluster
 from ..._kueue.kinds import POD
 from ..._records.names import JobLabels
 from ..job_names import SANDBOX_CHART, Site
-from ..library import VERSION
+from ..library import PACKAGE, VERSION
 from ..sandboxes.admission import objects_to_install, read_runner
 from ..sandboxes.release import Sandbox, queue_labels_of
 from ..sandboxes.resources import added_resources, added_text
 from ..sandboxes.rules import INSTANCE_LABEL
+from .patience import Admitted, Wait, wait_of
 
 _VALUE_FLAGS = ("--set=", "--set-string=")
+# What the hook uses of the library's module `_helm`, and how it calls each function.
+_NEEDED_VALUES = ("DEFAULT_CHART", "Release.context_name", "Release.namespace", "Release._raise_not_ready_error")
+_NEEDED_CALLS = {"_run_subprocess": ["cmd", "args", "capture_output"], "_get_timeout": []}
+
+
+def why_not_wrappable(library: Any) -> str | None:
+    """Say what this version of the library lacks that the hook needs. `library` is its module `_helm`, or None."""
+
+    def find(name: str) -> Any:
+        return reduce(lambda holder, part: getattr(holder, part, None), name.split("."), library)
+
+    def takes(function: Any, parameters: list[str]) -> bool:
+        try:
+            inspect.signature(function).bind(**dict.fromkeys(parameters))
+        except TypeError:
+            return False
+        return True
+
+    lacking = [name for name in _NEEDED_VALUES if find(name) is None]
+    lacking += [f"{name}({', '.join(each)})" for name, each in _NEEDED_CALLS.items() if not takes(find(name), each)]
+    if not lacking:
+        return None
+    return f"{PACKAGE} {metadata.version(PACKAGE)} has no {', '.join(lacking)} in k8s_sandbox._helm, as {VERSION} has"
 
 
 def wrap(library: Any) -> None:
     """Wrap the Helm calls and the time limit of `library`, the module `k8s_sandbox._helm` that has just loaded."""
-    run, give_up = library._run_subprocess, library.Release._raise_not_ready_error
+    unwrapped, give_up = library._run_subprocess, library.Release._raise_not_ready_error
 
-    async def run_subprocess(cmd: str, args: list[str], capture_output: bool) -> Any:
+    async def run_subprocess(cmd: str, args: list[str], capture_output: bool, *more: object, **options: object) -> Any:
+        def run(cmd: str, args: list[str], capture_output: bool) -> Any:
+            return unwrapped(cmd, args, capture_output, *more, **options)
+
         install = Install.in_arguments(args) if cmd == "helm" else None
         if install is None:
             return await run(cmd, args, capture_output)
@@ -57,13 +84,13 @@ def wrap(library: Any) -> None:
             await asyncio.to_thread(_write_chart, Path(chart), cluster, sandbox, rendering.stdout, runner)
             return await run(cmd, install.from_chart(chart), capture_output)
 
-    async def give_up_unless_queued(release: Any, *arguments: object) -> None:
-        """Give up on a sandbox only if its time has run out since it was admitted.
+    async def give_up_unless_queued(release: Any, *arguments: object, **options: object) -> None:
+        """Give up on a sandbox only if its time has run out since it was given quota.
 
         The library asks after each poll once its time is up, and polls on if this returns.
         """
-        if time.time() - await asyncio.to_thread(_admitted_at, release) > library._get_timeout():
-            await give_up(release, *arguments)
+        if time.time() - await asyncio.to_thread(_limit_counts_from, release) > library._get_timeout():
+            await give_up(release, *arguments, **options)
 
     library._run_subprocess, library.Release._raise_not_ready_error = run_subprocess, give_up_unless_queued
     # As a container's first process, Python would ignore SIGTERM. On SIGINT Inspect saves its log and cleans up.
@@ -152,14 +179,14 @@ def _warn_once(message: str) -> None:
     logging.getLogger("k8s_sandbox").warning(message)
 
 
-def _admitted_at(release: Any) -> float:
-    """When the sandbox last waited for quota, as well as is known. The library's time limit counts from then."""
-    with suppress(ClusterError):
+def _limit_counts_from(release: Any) -> float:
+    """Look at the sandbox's Pods, and say from when its time limit counts. A failed look changes nothing."""
+    before = vars(release).get("gatehouse_wait")
+    try:
         labels = {INSTANCE_LABEL: release.release_name}
         pods = [*_cluster(release.context_name).list(POD, release.namespace, labels=labels)]
-        scheduled = [condition_of(pod, "PodScheduled") for pod in pods if has_condition(pod, "PodScheduled")]
-        times = [datetime.fromisoformat(each["lastTransitionTime"]).timestamp() for each in scheduled]
-        if any(map(POD.is_suspended, pods)) or not hasattr(release, "admitted_at"):
-            is_placed = pods and len(times) == len(pods)
-            release.admitted_at = max(times) if is_placed else time.time()
-    return float(vars(release).setdefault("admitted_at", time.time()))
+        wait = wait_of(pods, before, time.time())
+    except ClusterError:
+        wait = before or Wait(Admitted.NONE, time.time())
+    release.gatehouse_wait = wait
+    return wait.since

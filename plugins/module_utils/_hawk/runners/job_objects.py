@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from ..._base.errors import Refused
-from ..._base.objects import JSON, is_terminating
-from ..._base.remedies import helm_command
+from ..._base.objects import JSON, is_terminating, labels_of
+from ..._base.remedies import delete_job_command, helm_command
 from ..._helm.release_mark import StoredRelease
 from ..._kueue.kinds import JOB
+from ..._records.names import created_by, submitter_hash
 from ..._records.namespaces import why_terminating
 from ..job_names import RUNNER_CHART, Site
 from .submission import Submission
@@ -54,6 +55,20 @@ class JobObjects:
                 f"Helm release {self.job_id} in namespace {self.site.deployment} is of the chart "
                 f"{self.release.chart!r}, and is not a job. Choose another job id.",
             )
+
+    def require_subject(self, submission: Submission, stored_runner: JSON | None) -> None:
+        """Refuse an id under which another subject has a job, in any state. Only deleting that job frees its id."""
+        labelled = self.job or stored_runner or next(iter(self.own_namespaces), None)
+        if labelled is None or self._is_of(labelled, submission.subject):
+            return
+        self._require_free_namespaces(submission)
+        is_active = self.job is not None and not JOB.ending(self.job) and not submission.is_by_id
+        raise JobConflict(
+            "job_active" if is_active else "job_of_another",
+            f"Job {self.job_id} {'has not finished' if is_active else 'exists'} in {self.site.deployment}, and is "
+            "another subject's, who alone can resume or replace it. Choose another job id. If nobody needs that job "
+            f"any more, an operator can free its id with: {delete_job_command(self.site.deployment, [self.job_id])}",
+        )
 
     def step_for(self, submission: Submission, fingerprint: str | None = None) -> Step:
         """Decide what a submission has to do.
@@ -110,6 +125,13 @@ class JobObjects:
                     f"Job {self.job_id} already has the namespace {name}, under another prefix than "
                     f"{self.site.namespace_prefix!r}. Check kueue_namespace_prefix, or choose another job id.",
                 )
+
+    def _is_of(self, obj: JSON, subject: str) -> bool:
+        """Whether an object of the job is this subject's. Namespaces and older Jobs have only the readable label."""
+        labels, keys = labels_of(obj), self.site.labels
+        if keys.submitter in labels:
+            return labels[keys.submitter] == submitter_hash(subject)
+        return labels.get(keys.created_by) == created_by(subject)
 
     def _owner_of(self, namespace: JSON) -> str:
         job_id, deployment = self.site.job_of(namespace)

@@ -30,7 +30,6 @@ from .submission import Submission
 
 _EVAL_SET_RETRIES = 3
 _GRACE_SECONDS = 120
-_KEEP_FINISHED_SECONDS = 3600
 # EX_CONFIG of sysexits.h: a runner's way to say that a retry would not help.
 _FATAL_EXIT_CODE = 78
 
@@ -137,10 +136,10 @@ class RunnerRelease:
         template = self._template()
         runner = template["spec"]["containers"][0]
         fatal_exit = {"containerName": runner["name"], "operator": "In", "values": [_FATAL_EXIT_CODE]}
+        # No ttlSecondsAfterFinished: the finished Job tells the janitor when it ended, and goes with the release.
         spec = {
             "backoffLimit": _EVAL_SET_RETRIES if self.job.has_sandbox else 0,
             "podFailurePolicy": {"rules": [{"action": "FailJob", "onExitCodes": fatal_exit}]},
-            "ttlSecondsAfterFinished": _KEEP_FINISHED_SECONDS,
             "template": template,
         }
         job = self._object(JOB, self.job.id, "runners", spec=spec)

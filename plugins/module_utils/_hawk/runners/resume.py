@@ -17,10 +17,8 @@ from ..._base.objects import JSON, dig, labels_of, name_of
 from ..._base.resources import SECRET
 from ..._base.stored import decode, encode
 from ..._kube import Cluster, Writer
-from ..._kueue.labels import PRIORITY_CLASS_LABEL
-from ..._records.names import PRIORITY_VALUES, created_by, submitter_hash
 from ..job_names import EVAL_SET, Site
-from .job_objects import JobConflict, JobObjects
+from .job_objects import JobObjects
 from .own_objects import OWN_KINDS
 from .release import RunnerRelease, runner_among, without_admission
 from .submission import default_priority
@@ -43,31 +41,27 @@ def last_manifest(cluster: Cluster, objects: JobObjects) -> str:
     return objects.release.manifest if objects.release else ""
 
 
-def with_last_run(release: RunnerRelease, manifest: str) -> RunnerRelease:
-    """Complete a release from the job's last run.
+def with_last_run(release: RunnerRelease, objects: JobObjects, manifest: str) -> RunnerRelease:
+    """Complete a release from the job's last run, which must be the same subject's.
 
     A resume by id is the last release again. Any other keeps its own objects, unless it brings some itself.
     """
     site, job = release.site, release.job
-    stored = [] if job.resources else _objects_in(manifest)
+    stored = objects_in(manifest)
     runner = runner_among(stored, job.id)
-    is_theirs = runner is not None and _is_of(runner, site, job.subject)
-    earlier = without_admission(stored, job.id) if is_theirs else []
-    if not job.is_by_id:
-        places = release.namespaces.values()
-        own = [obj for obj in earlier if obj["kind"] in OWN_KINDS and dig(obj, "metadata", "namespace") in places]
-        return replace(release, earlier=own)
-    if runner is None or dig(runner, "metadata", "namespace") != site.runner_namespace(job.id):
+    if job.is_by_id and dig(runner, "metadata", "namespace") != site.runner_namespace(job.id):
         raise InvalidInput(
             f"kueue_job_type and kueue_job_template are missing, and {site.deployment} has no job {job.id} to resume "
             f"under the prefix {site.namespace_prefix!r}. Set them, or put type and template in kueue_job_file."
         )
-    if not is_theirs:
-        raise JobConflict("job_of_another", f"Job {job.id} is another subject's, who alone can resume it.")
-    labels = labels_of(runner)
-    job_type = EVAL_SET if labels.get(site.key("job-type")) == EVAL_SET else "scan"
-    last = labels.get(PRIORITY_CLASS_LABEL, "").rpartition("-")[2]
-    priority = job.priority or (last if last in PRIORITY_VALUES else default_priority(job_type))
+    objects.require_subject(job, runner)
+    earlier = without_admission(stored, job.id) if runner and not job.resources else []
+    if runner is None or not job.is_by_id:
+        places = release.namespaces.values()
+        own = [obj for obj in earlier if obj["kind"] in OWN_KINDS and dig(obj, "metadata", "namespace") in places]
+        return replace(release, earlier=own)
+    job_type = EVAL_SET if labels_of(runner).get(site.key("job-type")) == EVAL_SET else "scan"
+    priority = job.priority or default_priority(job_type)
     completed = replace(job, type=job_type, template=runner["spec"]["template"], priority=priority)
     return replace(release, job=completed, earlier=earlier)
 
@@ -91,7 +85,7 @@ def has_copy(cluster: Cluster, site: Site, job_id: str) -> bool:
     return _stored_copy(cluster, site, job_id) is not None
 
 
-def _objects_in(manifest: str) -> list[JSON]:
+def objects_in(manifest: str) -> list[JSON]:
     """Parse a stored manifest. Helm has installed this text, so it is not held to the rules for what users write."""
     objects: list[JSON] = json.loads(json.dumps([*filter(None, yaml().safe_load_all(manifest))], default=str))
     return objects
@@ -103,11 +97,3 @@ def _stored_copy(cluster: Cluster, site: Site, job_id: str) -> JSON | None:
 
 def _name(job_id: str) -> str:
     return f"gatehouse-resume.{job_id}"
-
-
-def _is_of(runner: JSON, site: Site, subject: str) -> bool:
-    """Whether the runner Job is this subject's. An older Job has only the readable form of its subject."""
-    labels = labels_of(runner)
-    if site.labels.submitter in labels:
-        return labels[site.labels.submitter] == submitter_hash(subject)
-    return labels.get(site.labels.created_by) == created_by(subject)

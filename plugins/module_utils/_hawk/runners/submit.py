@@ -95,7 +95,7 @@ class Submitter:
         objects = read_job_objects(self.writer.cluster, self.site, job.id)
         objects.require_runner_release()
         manifest = last_manifest(self.writer.cluster, objects)
-        release = with_last_run(RunnerRelease(self.site, job, self.admission(), hook=self.hook), manifest)
+        release = with_last_run(RunnerRelease(self.site, job, self.admission(), hook=self.hook), objects, manifest)
         _require_queues(release)
         step = objects.step_for(release.job, job.fingerprint)
         resumes = step is Step.RESUME or (job.is_by_id and step is Step.LAUNCH)

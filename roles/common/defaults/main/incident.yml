@@ -9,7 +9,7 @@ kueue_hold_queues: []
 kueue_job_ids: []
 kueue_delete_timeout: 180
 kueue_janitor_grace_seconds: 3600
-kueue_janitor_free_sandboxes: false
+kueue_janitor_free_sandboxes: true
 kueue_janitor_image: ""
 kueue_janitor_schedule: "*/5 * * * *"
 kueue_janitor_pod: {}

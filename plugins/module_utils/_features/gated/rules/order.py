@@ -102,6 +102,7 @@ def parse_order(options: JSON, definition: JSON | None, origin: str) -> Order:
     if kind is None or name is None:
         missing = "kind" if kind is None else "name"
         raise_faults([f"{missing} is missing. Set that option, or give a definition that has it."])
+    wants_gate = options["require_readmission_gate"]
     order = Order(
         kind=KINDS[kind],
         name=name,
@@ -114,7 +115,7 @@ def parse_order(options: JSON, definition: JSON | None, origin: str) -> Order:
         priority_class=options["priority_class"] or None,
         labels=options["labels"],
         keep_labels=tuple(options["keep_labels"]),
-        require_readmission_gate=options["require_readmission_gate"],
+        require_readmission_gate=KINDS[kind] is TRAIN_JOB if wants_gate is None else wants_gate,
         runtimes=None
         if options["runtimes"] is None
         else tuple((each["kind"], each["name"]) for each in options["runtimes"]),
