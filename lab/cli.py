@@ -45,6 +45,7 @@ def setup() -> None:
         Toolchain.set_up()
         integration_crds()
         go.kuberay()
+        go.jobset()
         if not why_no_real_node():
             NodeToolchain.set_up()
     for download in downloads:

@@ -19,6 +19,10 @@ rules:
       - validatingadmissionpolicybindings
       - validatingwebhookconfigurations
     verbs: [get, create, patch, delete]
+  # The guardrail that looks at each PriorityClass
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [get]
   # An upgrade to Kueue 0.20 records that nothing is stored as v1beta1 any more
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions/status]

@@ -54,8 +54,8 @@ rules:
       - xgboostjobs
     verbs: [get, list]
   # Capacity, and what a Pod is charged
-  - apiGroups: [karpenter.sh, node.k8s.io]
-    resources: [nodepools, runtimeclasses]
+  - apiGroups: [karpenter.sh, node.k8s.io, resource.k8s.io]
+    resources: [nodepools, resourceclaimtemplates, runtimeclasses]
     verbs: [get, list]
   - apiGroups: [""]
     resources: [configmaps]

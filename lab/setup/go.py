@@ -35,6 +35,11 @@ def kuberay() -> Path:
     return _build(_module(f"kuberay-{versions.KUBERAY}", tool), "ray-operator")
 
 
+def jobset() -> Path:
+    """Return JobSet's operator."""
+    return _build(_module(f"jobset-{versions.JOBSET}", f"sigs.k8s.io/jobset@v{versions.JOBSET}"), "jobset")
+
+
 def containerd() -> Path:
     """Return containerd. Its shim and its client `ctr` are beside it."""
     programs = ("containerd", "containerd-shim-runc-v2", "ctr")

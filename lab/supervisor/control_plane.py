@@ -32,6 +32,7 @@ class ControlPlane:
         "persistentvolumeclaim-protection-controller",
         "pod-garbage-collector-controller",
         "replicaset-controller",
+        "replicationcontroller-controller",
         "resourceclaim-controller",
         "resourcequota-controller",
         "root-ca-certificate-publisher-controller",

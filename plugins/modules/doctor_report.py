@@ -33,6 +33,7 @@ report:
   description:
     - C(healthy), C(cluster_id), the parts that were C(checked), and the lists C(faults) and C(warnings).
     - Each finding has a C(code), C(what) was found, and the C(next) step.
+    - C(outside_quota) has the C(pods), C(requests) and C(reasons) of what runs outside the quota, for each C(queue).
     - A fault C(concerns) the V(installation) or someone's V(work). C(installation_healthy) goes by the first alone.
   returned: success
   type: dict

@@ -48,7 +48,7 @@ def _rollback(track, writer, deployments, hung):
         for name in deployments:
             # Not through the module, which needs Kueue to switch on.
             record = update_deployment_record(
-                writer, name, lambda live: switched_on(live, "", [live.rollback and live.rollback.id])
+                writer, name, lambda live: switched_on(live, "", [live.rollback and live.rollback.id], track.api.now())
             )
             sync_switch(writer, name, record)
         silent = [socket.create_server(("127.0.0.1", 0)) for _ in range(hung)]

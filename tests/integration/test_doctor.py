@@ -299,7 +299,7 @@ def monitoring(lab):
         for name in ("datadog-agent", "prometheus", "stranger")
     ]
     lab.kubectl.create(*crds, namespace("monitoring"), *accounts)
-    lab.kubectl("wait", "--for=condition=Established", "crd", *(crd["metadata"]["name"] for crd in crds))
+    lab.kubectl.wait_for_crds()
 
 
 @pytest.fixture

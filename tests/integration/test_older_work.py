@@ -6,6 +6,7 @@ from tests.support import manifests
 from tests.support.ansible import lab_inventory
 from tests.support.incidents import clear_work, wait_until_running
 from tests.support.kubectl import eventually
+from tests.support.owners import install_unknown_kinds
 from tests.support.roles import kubeconfig_for
 from tests.support.switches import (
     PLACES,
@@ -81,15 +82,23 @@ def test_a_pod_that_only_claims_to_be_a_jobs_is_queued(installed):
     assert kubectl.get("pod", "copied", "claims")["metadata"]["labels"][manifests.QUEUE] == "default"
 
 
-def test_a_service_is_refused_with_the_choice_and_exempt_ones_run_outside_the_quota(installed):
+def test_without_a_choice_older_services_go_on_and_later_ones_queue(installed):
+    installed.kubectl.create(manifests.namespace("mixed"))
+    start_services(installed, "mixed")
+
+    switch_on(installed, "mixed", standing("mixed"))
+
+    installed.kubectl.create(big_service("StatefulSet", "later", "mixed"), big_service("Deployment", "new", "mixed"))
+    apps = ("later", "new", *map(str.lower, SERVICES))
+    assert [app for app in apps if next_pod_is_kueues(installed, "mixed", app)] == ["later", "new"]
+
+
+def test_exempt_services_run_outside_the_quota(installed):
     kubectl, undecided = installed.kubectl, lab_inventory(dev={"kueue_namespaces": standing("shop")})
     exempt = lab_inventory(dev={"kueue_namespaces": standing("shop", services="exempt")})
     kubectl.create(manifests.namespace("shop"))
     start_services(installed, "shop")
 
-    with installed.nothing_written():
-        refused = installed.ansible.playbook("enroll", inventory=undecided)
-    refused.failed_with("Deployment shop/deployment", "services: exempt", "services: queue")
     installed.ansible.playbook("enroll", inventory=exempt).succeeded()
 
     eventually(lambda: is_queued(installed, "shop"))
@@ -105,7 +114,9 @@ def test_a_service_is_refused_with_the_choice_and_exempt_ones_run_outside_the_qu
     used = {"namespace": "shop", "pods": 3, "requests": {"cpu": "18", "memory": "192Mi"}}
     assert status.stats["gatehouse_status"]["dev"]["exempt_services"] == [used]
     assert "shop: 18 cpu, 192Mi memory" in status.output
-    assert doctors_findings(installed, "dev", inventory=exempt) == [{}, {}]
+    faults, warnings = doctors_findings(installed, "dev", inventory=exempt)
+    assert faults == {}
+    assert warnings["outside_quota_large"]["what"].startswith("18 cpu run outside the quota, beside a budget of 4 cpu")
     with installed.nothing_written():
         installed.ansible.playbook("enroll", inventory=undecided).succeeded()
 
@@ -158,12 +169,7 @@ def test_a_resume_is_not_refused_and_leaves_each_service_as_it_was(installed, op
 
 def test_an_operators_older_work_keeps_getting_its_pods(installed):
     kubectl = installed.kubectl
-    served = {"name": "v1", "served": True, "storage": True}
-    served["schema"] = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    spec = {"group": "kubeflow.org", "scope": "Namespaced", "names": {"kind": "TFJob", "plural": "tfjobs"}}
-    crd = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
-    kubectl.create(crd | {"metadata": {"name": "tfjobs.kubeflow.org"}, "spec": spec | {"versions": [served]}})
-    kubectl("wait", "--for=condition=Established", "crd/tfjobs.kubeflow.org")
+    install_unknown_kinds(installed, "TFJob", group="kubeflow.org")
     owner = {"apiVersion": "kubeflow.org/v1", "kind": "TFJob"}
     kubectl.create(manifests.namespace("training"), owner | {"metadata": {"name": "older", "namespace": "training"}})
 
@@ -178,25 +184,3 @@ def test_an_operators_older_work_keeps_getting_its_pods(installed):
     eventually(lambda: is_queued(installed, "training"))
     kubectl.create(owner | {"metadata": {"name": "newer", "namespace": "training"}})
     assert (its_pod_is_queued("older"), its_pod_is_queued("newer")) == (False, True)
-
-
-@pytest.mark.spoils_cluster
-def test_the_report_names_a_service_that_kueue_labelled_and_its_step_works(installed):
-    kubectl, inventory = installed.kubectl, lab_inventory(staging={"kueue_namespaces": standing("data")})
-    installed.ansible.playbook("enroll", "--limit", "staging", inventory=inventory).succeeded()
-    eventually(lambda: is_queued(installed, "data"))
-    start_services(installed, "data", manifests.service, ["StatefulSet"])
-    kubectl.stop_controller()
-
-    run = installed.ansible.playbook("rollback", "--limit", "staging").succeeded()
-
-    blocks = {each["code"]: each for each in run.stats["gatehouse_rollback"]["staging"]["remains"]["outage_blocks"]}
-    assert "StatefulSet data/statefulset" in blocks["queued_services"]["what"]
-    assert "gatehouse.kueue.recover" in blocks["queued_services"]["next"]
-    installed.ansible.playbook("recover", "--limit", "staging").succeeded()
-    assert next_pod_is_kueues(installed, "data", "statefulset")
-
-    kubectl("delete", "statefulset", "statefulset", "--namespace", "data", "--cascade=foreground")
-    start_services(installed, "data", kinds=["StatefulSet"])
-    with kubectl.controller_stopped():
-        assert not next_pod_is_kueues(installed, "data", "statefulset")

@@ -16,6 +16,7 @@ from tests.support.teams import GPU, add_gpu_node, admitted, explained, gpu_job,
 from tests.support.terminal import Terminal
 
 ROLLOUT = "ansible-playbook -i teams gatehouse.kueue.rollout"
+GUARDRAILS = "gatehouse.kueue/record=guardrail"
 VARIABLES = "teams/host_vars/gpus.yml"
 GUIDE = yaml.safe_load(example("teams-variables"))
 DECLARED = {name.removeprefix("kueue_"): value for name, value in GUIDE.items() if name != "kueue_namespaces"}
@@ -161,6 +162,52 @@ def test_the_cluster_refuses_what_breaks_the_rules(lab):
     assert deletions[1].returncode == 0
 
 
+def test_guardrails_judge_each_place_from_which_kueue_reads_a_priority(lab):
+    def priority_class(name, value):
+        return {
+            "apiVersion": "scheduling.k8s.io/v1",
+            "kind": "PriorityClass",
+            "metadata": {"name": name},
+            "value": value,
+        }
+
+    def with_pod_class(obj, name):
+        obj["spec"]["template"]["spec"]["priorityClassName"] = name
+        return obj
+
+    def urgent_pods(kind, namespace="speech", labels=None, **more):
+        service = manifests.service(kind, "x", namespace, labels)
+        service["spec"]["template"]["metadata"]["labels"] |= {PRIORITY: "hawk-urgent"} | more
+        return service
+
+    classes = [priority_class("openshift-user-critical", 10**9), priority_class("modest", 100)]
+    lab.kubectl.create(*classes)
+    exempt = [{"name": "shop", "queue": "speech", "services": "exempt"}]
+    lab.ansible.succeeds("enrollment", deployment="gpus", namespaces=exempt)
+    legacy = urgent_pods("ReplicationController") | {"apiVersion": "v1"}
+    legacy["spec"]["selector"] = {"app": "x"}
+
+    too_high = "openshift-user-critical is higher than any class that the namespace speech may use"
+    refused(lab, with_pod_class(gpu_job("x", "speech", 1), "openshift-user-critical"), too_high, PRIORITY)
+    labelled = manifests.service("Deployment", "x", "speech", {PRIORITY: "hawk-low"})
+    refused(lab, with_pod_class(labelled, "openshift-user-critical"), too_high)
+    for obj in (
+        urgent_pods("Deployment", labels={PRIORITY: "hawk-low"}),
+        urgent_pods("Deployment", "shop", **{manifests.QUEUE: "default"}),
+        legacy,
+    ):
+        refused(lab, obj, "hawk-urgent is not for the namespace")
+    allowed = [
+        with_pod_class(gpu_job("x", "speech", 1, "hawk-low"), "openshift-user-critical"),
+        with_pod_class(gpu_job("x", "speech", 1), "modest"),
+        with_pod_class(urgent_pods("Deployment", "shop"), "openshift-user-critical"),
+    ]
+    assert [try_out(lab, obj).stderr for obj in allowed] == [""] * len(allowed)
+
+    lab.kubectl.delete(*classes)
+    lab.ansible.succeeds("enrollment", deployment="gpus", namespaces=exempt, state="absent")
+
+
 def test_guardrails_can_warn_keep_a_built_in_class_and_be_switched_off(lab):
     def declare(level):
         lab.ansible.succeeds(
@@ -173,7 +220,11 @@ def test_guardrails_can_warn_keep_a_built_in_class_and_be_switched_off(lab):
     assert try_out(lab, gpu_job("x", "vision", 1, "hawk-high")).stderr == ""
     assert lab.kubectl.get("workloadpriorityclass", "hawk-urgent") is None
     declare(False)
-    assert lab.kubectl.names("validatingadmissionpolicies,validatingadmissionpolicybindings") == []
+    assert lab.kubectl.names("validatingadmissionpolicies", selector=GUARDRAILS) == ["gatehouse-kueue-unqueued"]
+    eventually(lambda: try_out(lab, job).stderr == "")
+    declare(None)
+    refused(lab, job, "hawk-high is not for the namespace speech")
+    assert try_out(lab, as_system(gpu_job("x", "vision", 1, "hawk-high"))).stderr == ""
     lab.ansible.succeeds("queues", deployment="gpus", **DECLARED)
 
 

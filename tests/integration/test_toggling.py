@@ -14,23 +14,29 @@ import pytest
 
 from tests.support import manifests
 from tests.support.kubectl import eventually
+from tests.support.owners import create_owner, install_unknown_kinds
 from tests.support.roles import kubeconfig_for
 from tests.support.switches import is_queued, live_pods, roll_back, standing, store_switches_in, switch_on
 
 SEEDS = os.environ.get("KUEUE_TOGGLE_SEEDS", "1").split(",")
-STEPS = 50
+STEPS = 60
+UNKNOWN_KINDS = ("Database", "Rollout")
+KINDS = ("Job", "Job", "Pod", "Deployment", "StatefulSet", *UNKNOWN_KINDS)
 BUDGET = 4
 
 
 class Life:
-    """Every piece of work has one Pod of one CPU, with the label `app`."""
+    """Every piece of work has one Pod of one CPU, with the label `app`.
+
+    A Database owns its Pod, and a Rollout a ReplicaSet. A Child is a Job whose owner is a Pod outside the quota.
+    """
 
     def __init__(self, cluster, name, narrow, seed):
         self.cluster, self.kubectl, self.name, self.narrow = cluster, cluster.kubectl, name, narrow
         self.random, self.numbers = random.Random(seed), itertools.count()
         self.outage, self.is_up = ExitStack(), True
         self.is_on, self.rollback_id = False, ""
-        self.kinds, self.queued, self.started = {}, set(), {}
+        self.kinds, self.made, self.queued, self.started = {}, {}, set(), {}
         self.kubectl.create(manifests.namespace(name))
         self.create("Job")
         self.switch_on()
@@ -66,37 +72,37 @@ class Life:
         self.is_up = True
 
     def create(self, kind=None):
-        kind = kind or self.random.choice(["Job", "Job", "Pod", "Deployment", "StatefulSet"])
+        parents = [pod for app in self._unqueued() for pod in self._pods(app)]
+        kind = kind or self.random.choice([*KINDS, *["Child"] * 2 * bool(parents and self.is_up)])
         app = f"{kind.lower()}-{next(self.numbers)}"
-        make = {"Job": manifests.job, "Pod": manifests.pod}.get(kind, partial(manifests.service, kind))
-        work = make(app, self.name)
-        template = work if kind == "Pod" else work["spec"]["template"]
-        template["spec"] |= manifests.pod_spec("1")
-        template.setdefault("metadata", {})["labels"] = {"app": app}
+        work = self._work(kind, app, self.random.choice(parents) if kind == "Child" else None)
         if self.is_on and not self.is_up:
-            if kind != "Deployment":  # Its webhook fails open, and only its Pods are refused.
+            if kind not in ("Deployment", "Rollout"):  # No webhook stops these, and only their Pods are refused.
                 assert "webhook" in self.kubectl.attempt("create", "-f", "-", stdin=json.dumps(work)).stderr
             return
         self.kubectl.create(work)
-        self.kinds[app] = kind
+        self.kinds[app], self.made[app] = kind, work
         self.queued |= {app} if self.is_on else set()
         if not self.is_on:
             eventually(lambda: self._runs(app))
-        elif kind == "Deployment":
+        elif kind in ("Deployment", "Rollout", "Child"):
             eventually(lambda: self._pods(app))
 
     def remove(self, app=None):
         app = app or self.random.choice(sorted(self.kinds))
-        self.kubectl("delete", self.kinds.pop(app), app, "--namespace", self.name, "--wait=false")
+        del self.kinds[app]
+        self.kubectl.delete(self.made[app])
         self.started.pop(app, None)
         eventually(lambda: not self.kubectl.items("pods", self.name, f"app={app}"))
 
     def replace_pod(self):
         """Work that never queued gets its next Pod at once, whatever the toggle says now."""
-        if apps := sorted(app for app, kind in self.kinds.items() if kind != "Pod" and app not in self.queued):
+        if apps := [app for app in self._unqueued() if self.kinds[app] != "Pod"]:
             app = self.random.choice(apps)
             self.kubectl.delete_pods(self.name, f"app={app}")
             self.started.pop(app, None)
+            if self.kinds[app] == "Database":
+                self.kubectl.create(self.made[app])
             eventually(lambda: self._runs(app))
 
     def check(self):
@@ -115,6 +121,29 @@ class Life:
             for app in eventually(lambda: [*filter(self._runs, self.kinds)]):
                 self.remove(app)
 
+    def _work(self, kind, app, parent):
+        """The object that makes the Pod. Of an unknown kind, the owners above it are created here."""
+        made_as = {"Child": "Job", "Database": "Pod", "Rollout": "ReplicaSet"}.get(kind, kind)
+        make = {"Job": manifests.job, "Pod": manifests.pod}.get(made_as, partial(manifests.service, made_as))
+        work = make(app, self.name)
+        template = work if made_as == "Pod" else work["spec"]["template"]
+        template["spec"] |= manifests.pod_spec("1")
+        template.setdefault("metadata", {})["labels"] = {"app": app}
+        if kind in UNKNOWN_KINDS:
+            top = create_owner(self.cluster, "Platform", app, self.name)
+            parent = create_owner(self.cluster, kind, app, self.name, top)
+        if kind == "Child":
+            # A second owner keeps it from the garbage collector when that Pod is replaced.
+            keeper = self.kubectl.get("namespace", self.name)
+            (reference,) = manifests.owned_by(work, keeper)["metadata"]["ownerReferences"]
+            manifests.owned_by(work, parent)["metadata"]["ownerReferences"] += [reference | {"controller": False}]
+        elif parent:
+            manifests.owned_by(work, parent)
+        return work
+
+    def _unqueued(self):
+        return sorted(self.kinds.keys() - self.queued)
+
     def _see_it_off(self):
         self.is_on = False
         eventually(lambda: self.kubectl.passes_kueue(manifests.job("probe", self.name)))
@@ -132,6 +161,7 @@ class Life:
 
 @pytest.fixture(scope="module")
 def narrow(installed):
+    install_unknown_kinds(installed, "Platform", *UNKNOWN_KINDS)
     kubeconfig = kubeconfig_for(installed, "non-owner")
     store_switches_in(installed, "webhooks")
     return kubeconfig

@@ -45,7 +45,7 @@ def telemetry(lab):
     in_namespace, name = ACCOUNT.split("/")
     lab.kubectl.create(operator_crd("ServiceMonitor"), operator_crd("PrometheusRule"), namespace(in_namespace))
     lab.kubectl("create", "serviceaccount", name, "--namespace", in_namespace)
-    lab.kubectl("wait", "--for=condition=Established", "crd", "--all")
+    lab.kubectl.wait_for_crds()
     owner = kubeconfig_for(lab, "owner")
     return partial(lab.ansible.succeeds, "telemetry", deployment="staging", prometheus=ACCOUNT, kubeconfig=owner)
 
@@ -163,7 +163,7 @@ def test_prometheus_scrapes_with_its_own_token_unless_it_refuses_to(lab, telemet
 
     kubectl.create(operator_crd("Prometheus"), namespace("monitoring"))
     kubectl("create", "serviceaccount", "prometheus", "--namespace", "monitoring")
-    kubectl("wait", "--for=condition=Established", "crd", "--all")
+    kubectl.wait_for_crds()
     server = {
         "apiVersion": "monitoring.coreos.com/v1",
         "kind": "Prometheus",

@@ -7,7 +7,9 @@ from contextlib import contextmanager
 import yaml
 
 from lab.setup import go
+from lab.supervisor.ports import LOOPBACK, reserve_port
 
+from .certificates import issued
 from .kubectl import eventually
 from .manifests import job, pod_spec
 
@@ -57,7 +59,7 @@ def definition(kind, name, cpu="100m"):
 def install_crds(cluster, *plurals):
     files = [f"--filename={next(cluster.lab.integration_crds.glob(f'{plural}.*'))}" for plural in plurals]
     cluster.kubectl("create", "--validate=false", *files)
-    cluster.kubectl("wait", "--for=condition=Established", *files)
+    cluster.kubectl.wait_for_crds()
 
 
 @contextmanager
@@ -148,7 +150,32 @@ def kuberay(cluster):
     """KubeRay's real operator. It reaches Ray's dashboard only through the API server, which refuses that."""
     addresses = ("--metrics-addr=0", "--health-probe-bind-address=0")
     command = [go.kuberay(), "--enable-leader-election=false", "--use-kubernetes-proxy", *addresses]
-    with (cluster.folder / "kuberay.log").open("w") as log:
+    with _running(cluster, command):
+        yield
+
+
+@contextmanager
+def jobset_operator(cluster):
+    """JobSet's real operator. It serves its webhooks on loopback, where nothing calls them."""
+    folder, certificate = cluster.folder / "jobset", issued("jobset")
+    folder.mkdir(exist_ok=True)
+    (folder / "tls.crt").write_bytes(certificate.pem)
+    (folder / "tls.key").write_bytes(certificate.key_pem())
+    config = {
+        "apiVersion": "config.jobset.x-k8s.io/v1alpha1",
+        "kind": "Configuration",
+        "webhook": {"host": LOOPBACK, "port": reserve_port(), "certDir": str(folder)},
+        "internalCertManagement": {"enable": False},
+    }
+    (folder / "config.json").write_text(json.dumps(config))
+    addresses = ("--metrics-bind-address=0", "--health-probe-bind-address=0")
+    with _running(cluster, [go.jobset(), f"--config={folder / 'config.json'}", "--leader-elect=false", *addresses]):
+        yield
+
+
+@contextmanager
+def _running(cluster, command):
+    with (cluster.folder / f"{command[0].name}.log").open("w") as log:
         operator = subprocess.Popen(command, env=cluster.env, stdout=log, stderr=log)
     try:
         yield

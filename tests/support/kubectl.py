@@ -48,6 +48,11 @@ class Kubectl:
         if (obj["kind"], obj["metadata"].get("name")) == ("LocalQueue", "default"):
             eventually(lambda: self.get("localqueue", "default", obj["metadata"]["namespace"]).get("status"))
 
+    def wait_for_crds(self):
+        """Until every CRD is established. `kubectl wait` fails on one that has no condition yet."""
+        template = "--output=jsonpath={range .items[*]}{.status.conditions[?(@.type=='Established')].status},{end}"
+        eventually(lambda: set(self.attempt("get", "crd", template).stdout.split(",")[:-1]) == {"True"})
+
     def apply(self, path):
         """On the server, which spares kubectl the download of every schema."""
         self("apply", "--server-side", "--force-conflicts", "--validate=false", "--filename", path)

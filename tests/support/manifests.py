@@ -62,13 +62,20 @@ def service(kind, name, in_namespace, labels=None):
     }
 
 
-def operator_crd(kind):
-    """One of the Prometheus Operator's CRDs, without its schema."""
+def owned_by(obj, owner):
+    """The object, with a live one as its controller."""
+    reference = {key: owner[key] for key in ("apiVersion", "kind")} | {"controller": True}
+    obj["metadata"]["ownerReferences"] = [reference | {key: owner["metadata"][key] for key in ("name", "uid")}]
+    return obj
+
+
+def operator_crd(kind, group="monitoring.coreos.com"):
+    """An operator's CRD, without its schema."""
     plural = kind.lower() + ("es" if kind.endswith("s") else "s")
     schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-    spec = {"group": "monitoring.coreos.com", "scope": "Namespaced", "names": {"kind": kind, "plural": plural}}
+    spec = {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}}
     spec["versions"] = [{"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}]
-    metadata = {"name": f"{plural}.monitoring.coreos.com"}
+    metadata = {"name": f"{plural}.{group}"}
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",

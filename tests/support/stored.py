@@ -97,6 +97,9 @@ class StoredCluster(Cluster):
         ]
         self._objects = {(obj["kind"], obj["metadata"]["name"]): obj for obj in (*installation, *objects)}
 
+    def api_groups(self):
+        return {kind.group for kind in KINDS.values()}
+
     def serves(self, resource):
         return resource.kind != "NodePool"
 

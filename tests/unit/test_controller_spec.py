@@ -6,6 +6,7 @@ import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.controller.spec import parse_controller_spec
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.settings import ControllerSettings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import KINDS
 
 from tests.support.specs import BUDGETS, settings
 
@@ -43,6 +44,27 @@ def test_the_default_version_is_for_new_clusters_only(given, installed, expected
     assert (
         parse_controller_spec(ControllerSettings.of(settings(chart_version=given)), installed).version.text == expected
     )
+
+
+@pytest.mark.parametrize(
+    ("given", "added", "gated"),
+    [
+        ({}, ["kubeflow.org/pytorchjob", "sparkoperator.k8s.io/sparkapplication"], True),
+        ({"controller_feature_gates": {"SparkApplicationIntegration": False}}, ["kubeflow.org/pytorchjob"], False),
+        ({"integrations": ["Job", "StatefulSet"]}, [], False),
+    ],
+)
+def test_the_served_batch_kinds_are_integrated_with_their_gates_unless_the_variables_say_otherwise(given, added, gated):
+    served = [KINDS["PyTorchJob"], KINDS["SparkApplication"]]
+    found = parse_controller_spec(ControllerSettings.of(settings(**given)), None, served)
+    assert found.config["integrations"]["frameworks"] == ["batch/job", "pod", "statefulset", *added]
+    assert found.gates.get("SparkApplicationIntegration", False) == gated
+
+
+@pytest.mark.parametrize(("version", "needs_gate"), [("0.17.8", True), ("0.18.2", False)])
+def test_mapping_devices_turns_their_gate_on_where_it_is_off(version, needs_gate):
+    config = {"resources": {"deviceClassMappings": [{"name": "dra/gpu", "deviceClassNames": ["gpu"]}]}}
+    assert ("DynamicResourceAllocation" in gates(chart_version=version, controller_config=config)) == needs_gate
 
 
 def test_asking_for_wait_for_pods_ready_warns():

@@ -89,7 +89,9 @@ def member(name, size=2, **options):
 def test_whose_a_namespace_is(name, labels, released_in, deployments, job_id):
     found = namespace(name, labels)
     found["metadata"]["annotations"] = {"meta.helm.sh/release-namespace": released_in} if released_in else {}
-    assert NamespaceInfo.of(found, RECORDS, QueueNames()) == NamespaceInfo(deployments, job_id)
+    assert NamespaceInfo.of(found, RECORDS, QueueNames()) == NamespaceInfo(
+        deployments, job_id, is_standing=name == "team"
+    )
 
 
 # A Deployment has no Workload of its own: each of its Pods has one.

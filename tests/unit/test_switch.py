@@ -26,9 +26,14 @@ WEBHOOKS = {
     "webhooks": [{"name": "work", "rules": [{"apiGroups": ["batch"]}], "matchConditions": [THEIRS]}, KUEUES_OWN],
 }
 NAMES = st.lists(st.sampled_from("abcd"), unique=True)
-SWITCHES = st.builds(
-    Switch, NAMES, NAMES, NAMES, st.just(["a/Deployment/web"]), st.none() | st.just(DeploymentRecord("dev"))
-)
+
+
+@st.composite
+def switches(draw):
+    part_of = draw(st.dictionaries(st.sampled_from("abcd"), st.sampled_from(["off", "exempt", "on"])))
+    off, exempt, on = (sorted(name for name in part_of if part_of[name] == part) for part in ("off", "exempt", "on"))
+    strict = sorted(name for name in draw(NAMES) if name in exempt + on)
+    return Switch(off, exempt, on, ["a/Deployment/web"], draw(st.none() | st.just(DeploymentRecord("dev"))), strict)
 
 
 def applied(live, wanted):
@@ -36,7 +41,7 @@ def applied(live, wanted):
 
 
 @settings(derandomize=True, deadline=None, database=None)
-@given(SWITCHES, NAMES)
+@given(switches(), NAMES)
 def test_both_forms_give_a_switch_back_and_no_rule_is_without_names(switch, removed):
     role = applied({"metadata": {"name": "role"}}, switch.as_role())
     listed = applied(WEBHOOKS, with_conditions(WEBHOOKS, {"dev": switch}))
@@ -70,3 +75,20 @@ def test_a_spoilt_annotation_does_not_keep_a_namespace_from_being_switched_off(t
     namespace = {"metadata": {"annotations": {"gatehouse.kueue/older-work": text}}}
     switch = Switch.following(DeploymentRecord("dev"), {"team": namespace})
     assert (switch.off, switch.older_work) == (["team"], [])
+
+
+@pytest.mark.parametrize(("jobs", "is_strict"), [(100, True), (101, False)])
+def test_the_webhooks_list_only_so_many_jobs_and_no_older_work_while_admission_is_off(jobs, is_strict):
+    older = ["a/Deployment/web", *(f"a/Job/job/{uid}" for uid in range(jobs))]
+
+    listed = Switch(on=["a"], older_work=older, strict=["a"]).for_webhooks()
+
+    assert (listed.strict, listed.older_work) == ((["a"], older) if is_strict else ([], older[:1]))
+    assert Switch(off=["a"], older_work=older).for_webhooks() == Switch(off=["a"])
+
+
+def test_an_annotation_of_the_first_form_keeps_its_owners_and_lets_any_job_past():
+    text = '{"owners": ["Deployment/web"], "version": 1}'
+    namespace = {"metadata": {"annotations": {"gatehouse.kueue/older-work": text}}}
+    switch = Switch.following(DeploymentRecord("dev", admission_enabled=True), {"team": namespace})
+    assert (switch.on, switch.older_work, switch.strict) == (["team"], ["team/Deployment/web"], [])

@@ -8,9 +8,11 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors impor
 from ansible_collections.gatehouse.kueue.plugins.module_utils._records import toggle
 from ansible_collections.gatehouse.kueue.plugins.module_utils._records.records import DeploymentRecord
 
+AT = "2027-01-01T00:00:00Z"
+
 
 def after_rollback(record, proposed_id=None, confirmed=False):
-    return toggle.after_rollback(record, "why", proposed_id, external_submitter_off=confirmed)
+    return toggle.after_rollback(record, "why", proposed_id, AT, external_submitter_off=confirmed)
 
 
 FIRST = after_rollback(DeploymentRecord("dev"), "rb-1", confirmed=True)
@@ -39,11 +41,11 @@ def test_no_run_switches_on_after_a_rollback_that_followed_its_announcement(seed
         held = [record.rollback.id]
         record = toggle.resuming(record, held)
         if dice.random() < 0.5:
-            record = toggle.switched_on(record, "why", held)
+            record = toggle.switched_on(record, "why", held, AT)
         if dice.random() < 0.5:
-            record = toggle.switched_off(record, "why")
+            record = toggle.switched_off(record, "why", AT)
         for _ in range(dice.randint(1, 3)):
             record = after_rollback(record, dice.choice([None, *held]))
         with suppress(Refused):
-            record = toggle.switched_on(record, "why", held)
+            record = toggle.switched_on(record, "why", held, AT)
         assert not record.admission_enabled

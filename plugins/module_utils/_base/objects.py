@@ -80,7 +80,11 @@ def has_condition(obj: JSON | None, kind: str) -> bool:
 
 
 def now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return timestamp(datetime.now(UTC))
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def seconds_since(timestamp: str, now: datetime | None = None) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 
 from .addressing import Addressing
@@ -11,6 +11,7 @@ from .addressing import Addressing
 RESTORE_CONTROLLER = "run gatehouse.kueue.recover for the owner"
 REINSTALL = "run gatehouse.kueue.rollout for the owner with -e kueue_rollout_stage=install"
 IDS_IN_A_COMMAND = 20
+_COMMANDS = 3
 
 # Gives the addressing of the task that is running. It gives None before that task has a cluster.
 addressing: ContextVar[Callable[[], Addressing | None]] = ContextVar("addressing", default=lambda: None)
@@ -22,6 +23,12 @@ def kubectl_command(*arguments: str) -> str:
 
 def helm_command(*arguments: str) -> str:
     return _tool(["helm", *arguments], "--kube-context", "--kube-apiserver")
+
+
+def first_commands(commands: Iterable[str], *, is_cut: bool = False) -> str:
+    """Join the first few of some like commands. `is_cut` says that even these do not cover everything."""
+    unique = [*dict.fromkeys(commands)]
+    return " ; ".join(unique[:_COMMANDS]) + (" ; and likewise the rest" if is_cut or unique[_COMMANDS:] else "")
 
 
 def kubectl(verb: str, kind: str, name: str, namespace: str | None, *arguments: str) -> str:

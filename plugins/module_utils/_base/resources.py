@@ -54,6 +54,7 @@ CONFIG_MAP = Resource("v1", "ConfigMap", "configmaps", namespaced=True)
 LIMIT_RANGE = Resource("v1", "LimitRange", "limitranges", namespaced=True)
 NAMESPACE = Resource("v1", "Namespace", "namespaces", namespaced=False)
 NODE = Resource("v1", "Node", "nodes", namespaced=False)
+REPLICATION_CONTROLLER = Resource("v1", "ReplicationController", "replicationcontrollers", namespaced=True)
 SECRET = Resource("v1", "Secret", "secrets", namespaced=True)
 SERVICE_ACCOUNT = Resource("v1", "ServiceAccount", "serviceaccounts", namespaced=True)
 
@@ -62,6 +63,8 @@ REPLICA_SET = Resource("apps/v1", "ReplicaSet", "replicasets", namespaced=True)
 CRON_JOB = Resource("batch/v1", "CronJob", "cronjobs", namespaced=True)
 LEASE = Resource("coordination.k8s.io/v1", "Lease", "leases", namespaced=True)
 RUNTIME_CLASS = Resource("node.k8s.io/v1", "RuntimeClass", "runtimeclasses", namespaced=False)
+PRIORITY_CLASS = Resource("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", namespaced=False)
+CLAIM_TEMPLATE = Resource("resource.k8s.io/v1", "ResourceClaimTemplate", "resourceclaimtemplates", namespaced=True)
 CLUSTER_ROLE = Resource("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles", namespaced=False)
 CLUSTER_ROLE_BINDING = Resource(
     "rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings", namespaced=False

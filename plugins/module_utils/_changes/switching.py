@@ -5,17 +5,19 @@ from __future__ import annotations
 import json
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import takewhile
 
 from .._base.errors import Refused
 from .._base.objects import JSON, name_of
-from .._base.resources import CLUSTER_ROLE, CLUSTER_ROLE_BINDING
-from .._kube import ApiError, Cluster, Forbidden, Need, TimedOut, Writer, wait_until
+from .._base.patches import satisfies
+from .._base.resources import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, NAMESPACE
+from .._kube import ApiError, Cluster, Forbidden, Need, TimedOut, Writer, concurrently, wait_until
 from .._kube.permissions import missing_permissions, needs
 from .._kueue.chart import WEBHOOK_CONFIGURATIONS
 from .._records.earlier_releases import has_off_conditions
+from .._records.names import SWITCH_LISTED_LABEL
 from .._records.records import DeploymentRecord
 from .._records.store import last_known_record, read_deployment_records
 from .._records.switch.conditions import (
@@ -71,7 +73,7 @@ def sync_switch(
     with the namespaces as they are about to be. `in_a_hurry` leaves what works as it is, and migrates nothing. `named`
     is as for `governed_namespaces`. `lists_in_webhooks` is for a ClusterRole that was not seen to work.
     """
-    cluster, applied = writer.cluster, None
+    cluster, applied, is_listed = writer.cluster, None, False
     while True:
         record = rehearsed if writer.check_mode else last_known_record(cluster, deployment)
         namespaces = governed_namespaces(cluster, deployment, named)
@@ -84,11 +86,27 @@ def sync_switch(
             in_a_hurry=in_a_hurry,
             lists_in_webhooks=lists_in_webhooks,
         )
-        if wanted == applied or not write.run() or writer.check_mode:
+        if wanted == applied:
+            break
+        has_written, is_listed = write.run(), write.is_listed
+        if not has_written or writer.check_mode:
             break
         applied = wanted
+    _label_as_listed(writer, namespaces, is_listed=is_listed)
     if wanted.off:
         open_closed(writer, namespaces)
+
+
+def _label_as_listed(writer: Writer, namespaces: Mapping[str, JSON], *, is_listed: bool) -> None:
+    """Tell the admission policies where the switch is listed. They must not go by its ClusterRole there."""
+    wanted = {"metadata": {"labels": {SWITCH_LISTED_LABEL: "1" if is_listed else None}}}
+
+    def label(name: str) -> None:
+        with suppress(Forbidden):
+            writer.reconcile(NAMESPACE, name, None, lambda live: live and wanted)
+
+    if outdated := [name for name, namespace in namespaces.items() if not satisfies(namespace, wanted)]:
+        concurrently(label, outdated)
 
 
 def sync_all_switches(writer: Writer) -> None:
@@ -108,7 +126,7 @@ def remove_switches(writer: Writer, deployments: Iterable[str]) -> None:
             writer.reconcile(resource, role_name(deployment), None, None)
 
 
-@dataclass(frozen=True)
+@dataclass
 class SwitchWrite:
     """Store one switch: in its ClusterRole if that works, and else in the webhooks' conditions.
 
@@ -121,6 +139,8 @@ class SwitchWrite:
     switching_on: bool = False
     in_a_hurry: bool = False
     lists_in_webhooks: bool = False
+    is_listed: bool = field(default=False, init=False)
+    """Whether `run` has left the switch listed in the webhooks."""
 
     def run(self) -> bool:
         """Store the switch, and return whether that wrote anything."""
@@ -140,14 +160,22 @@ class SwitchWrite:
             has_off_conditions(each, self.deployment, self.wanted.off) for each in webhooks.values()
         )
         stays_listed = is_listed and all(
-            listed_switches(each).get(self.deployment) == self.wanted and has_conditions(each)
+            listed_switches(each).get(self.deployment) in (self.wanted, self._to_list) and has_conditions(each)
             for each in webhooks.values()
         )
         if (stays_off or stays_listed) and self.in_a_hurry:
+            self.is_listed = stays_listed
             return
         in_role = not self.lists_in_webhooks and self._store_in_role(is_listed=is_listed)
+        self.is_listed = not in_role
+        if in_role and self.in_a_hurry and not is_listed and all(map(has_conditions, webhooks.values())):
+            return
         for kind, live in webhooks.items():
             self.writer.reconcile(kind, name_of(live), None, partial(self._webhooks, in_role=in_role), live)
+
+    @property
+    def _to_list(self) -> Switch:
+        return self.wanted.for_webhooks(switching_on=self.switching_on)
 
     def _store_in_role(self, *, is_listed: bool) -> bool:
         """Write the ClusterRole and its binding, and return whether they are now in force."""
@@ -202,7 +230,7 @@ class SwitchWrite:
             return None
         before, names = listed_switches(live), {*self.wanted.namespaces}
         listed = {name: switch.without(names) for name, switch in before.items() if name != self.deployment}
-        listed |= {} if in_role else {self.deployment: self.wanted}
+        listed |= {} if in_role else {self.deployment: self._to_list}
         if listed == before and in_role and not names:
             return {}
         wanted = with_conditions(live, listed)

@@ -42,7 +42,8 @@ class Declaration:
     cohorts: dict[str, Cohort]
     classes: dict[str, PriorityClass]
     manifests: dict[Key, JSON]
-    guardrails: str
+    guardrails: str | None
+    """OFF, WARN or DENY, or None if it is not set."""
     variable_prefix: str
     empty_variables: dict[str, str] = field(default_factory=dict)
     """The variables and entries that are missing, null or empty, each with the words that a message has for it."""
@@ -62,7 +63,7 @@ class Declaration:
             parsed("cohorts", parse_cohorts, {}),
             parsed("priority_classes", parse_classes, {}),
             parsed("manifests", parse_manifests, []),
-            parsed("guardrails", _parse_guardrails, OFF),
+            parsed("guardrails", _parse_guardrails, None),
             variable_prefix,
         )
         raise_faults(faults or [*declaration._cohort_faults(), *declaration._clashes()])
@@ -74,6 +75,15 @@ class Declaration:
                 f"{self.variable_prefix}queues: missing. Declare at least one queue, such as "
                 "{runners: {cpu: 64, memory: 256Gi}}."
             )
+
+    @property
+    def kept_classes(self) -> dict[str, list[str]]:
+        """The priority classes that only some namespaces may use, with those namespaces."""
+        return {name: each.namespaces for name, each in self.classes.items() if each.namespaces is not None}
+
+    @property
+    def enforces_classes(self) -> bool:
+        return bool(self.kept_classes) and self.guardrails != OFF
 
     def manifests_of(self, kind: Resource) -> dict[str, JSON]:
         return {key.name: manifest for key, manifest in self.manifests.items() if key.resource is kind}
@@ -115,9 +125,8 @@ class Declaration:
 
     def warnings(self) -> Iterator[str]:
         yield from budget_warnings(self.queues, f"{self.variable_prefix}queues")
-        kept = [name for name, each in self.classes.items() if each.namespaces is not None]
-        if kept and self.guardrails == OFF:
-            yield f"Any namespace can still use the class {some_of(kept)}. To stop that, set kueue_guardrails: deny."
+        if (kept := [*self.kept_classes]) and self.guardrails == OFF:
+            yield f"Any namespace can still use the class {some_of(kept)}, because kueue_guardrails is off."
 
     def _cohort_faults(self) -> Iterator[str]:
         variable = f"{self.variable_prefix}cohorts"
@@ -163,8 +172,10 @@ def _empty_variables(given: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield "manifests", "An entry of kueue_manifests" if is_a_part else "kueue_manifests"
 
 
-def _parse_guardrails(raw: object, variable: str) -> str:
+def _parse_guardrails(raw: object, variable: str) -> str | None:
     """Parse the level of the guardrails. False stands for `off`, since YAML reads that word so."""
+    if raw is None:
+        return None
     level = OFF if as_boolean(raw) is False else raw
     raise_faults(one_of(OFF, WARN, DENY)(level, variable))
     return str(level)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
-from .._base.amounts import Amounts, in_order
+from .._base.amounts import Amounts, in_order, total
 from .._base.checks import Check, count, list_of, record, shown, text
 from .._base.errors import raise_faults
 from .._base.objects import JSON, dig
@@ -17,6 +17,7 @@ from .._kueue.fit import Refusal, charge_in, misfit, refusal, uncovered
 from .._kueue.kinds import DEPLOYMENT, JOB, KINDS, POD
 from .._kueue.labels import MIN_PARALLELISM_ANNOTATION
 from .._kueue.pods.charge import ChargeContext, as_created, as_kueue_sees, objections, pod_charge, pod_requests
+from .._kueue.pods.devices import Claims
 from .._kueue.pods.limit_ranges import LimitRanges
 from .._kueue.pods.pod_spec import PodSpec, Resources, pod_spec_faults
 from .._records.names import DEFAULT_FLAVOR
@@ -59,6 +60,8 @@ class Assessment:
     """Why it can never be admitted."""
     flavors: dict[str, int | None] = field(default_factory=dict)
     """How many fit each flavor that can admit it."""
+    doubts: tuple[str, ...] = ()
+    """Why its devices are missing from `requests`."""
 
 
 def check_shapes(queues: dict[str, ClusterQueue] | None, raw_shapes: object, variable: str = "shapes") -> None:
@@ -100,7 +103,9 @@ def assess(shape: Shape, name: str, queue: ClusterQueue | None, context: ChargeC
     """What Kueue would charge for a shape, and whether the queue that is declared as `name` could ever admit it."""
     pod = as_created(shape.pod, shape.namespace, context) if shape.charged_as_pods else shape.pod
     pod = as_kueue_sees(pod, shape.namespace, context)
-    per_pod = pod_charge(pod, context.rules)
+    rules, claims = context.rules, context.claims_of(pod, shape.namespace)
+    per_pod = total([pod_charge(pod, rules), claims.charge(rules.resource_of_class)])
+    unmapped = [*claims.objections(rules.resource_of_class)]
 
     def pod_set(count: int) -> PodSet:
         requests = {resource: amount * count for resource, amount in per_pod.items() if count}
@@ -114,6 +119,7 @@ def assess(shape: Shape, name: str, queue: ClusterQueue | None, context: ChargeC
         f"Add {resource} to that budget, or drop the request."
         for resource in lacking
     ]
+    reasons += unmapped if rules.counts_devices else []
     if found := misfit(queue, Demand((least,), ignores_uncovered=True), if_empty=True):
         reasons += _quota_reasons(name, queue, found.refusals)
 
@@ -133,12 +139,14 @@ def assess(shape: Shape, name: str, queue: ClusterQueue | None, context: ChargeC
         limited_by=min(first_room, key=first_room.__getitem__, default=None),
         faults=tuple(f"{shape} can never be admitted: {reason}" for reason in reasons),
         flavors={} if reasons else fits,
+        doubts=tuple(_device_doubts(shape, claims, [] if rules.counts_devices else unmapped)),
     )
 
 
 def shape_warnings(assessments: Iterable[Assessment]) -> Iterator[str]:
     """Shapes that can be admitted, but probably not in the way that their author expects."""
     for each in assessments:
+        yield from each.doubts
         if not each.requests:
             yield f"{each.shape} is charged nothing, so no budget limits how many run. Give its containers requests."
         elif each.fit == 0 and not each.faults:
@@ -146,6 +154,12 @@ def shape_warnings(assessments: Iterable[Assessment]) -> Iterator[str]:
                 f"{each.shape} can be admitted only in part: its {each.shape.pod_count} Pods together need more "
                 f"{each.limited_by} than the whole budget. Raise that budget, or run fewer Pods."
             )
+
+
+def _device_doubts(shape: Shape, claims: Claims, uncounted: Sequence[str]) -> Iterator[str]:
+    yield from (f"{shape} gets its devices outside the quota: {why}" for why in uncounted)
+    for name in claims.missing:
+        yield f"{shape} claims devices through the ResourceClaimTemplate {name}, which was not found. Create it."
 
 
 def _amount_reasons(pod: PodSpec, namespace: str | None, limits: LimitRanges) -> Iterator[str]:

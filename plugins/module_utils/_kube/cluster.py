@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from .._base.errors import ClusterError, InvalidInput, Refused, some_of
 from .._base.names import MANAGER
-from .._base.objects import JSON, dig, name_of
+from .._base.objects import JSON, dig, name_of, timestamp
 from .._base.resources import NAMESPACE, SELF_REVIEW, Resource
 from .api_errors import ApiError, Conflict, NotFound, NotServed, PageExpired
 from .connection import Connection
@@ -42,7 +42,7 @@ class Cluster:
         self.target = resolve_target(options)
         self.is_chosen = bool(options.get("cluster_id")) or not self.target.unchosen_contexts
         connection = Connection(self.target, options)
-        sender = Sender(connection)
+        self._sender = sender = Sender(connection)
         self.send, self.deliver, self.close = sender.send, sender.deliver, connection.close
 
     @cached_property
@@ -86,6 +86,14 @@ class Cluster:
         except (NotFound, NotServed):
             return False
         return any(entry["name"] == resource.plural for entry in served["resources"])
+
+    def api_groups(self) -> set[str]:
+        listed = self.send(Request("GET", "/apis", "list the API groups"))
+        return {group["name"] for group in listed["groups"]}
+
+    def now(self) -> str:
+        """The time of the API server's latest reply. Times that are compared with those of objects go by its clock."""
+        return timestamp(self._sender.server_time)
 
     def get(self, resource: Resource, name: str, namespace: str | None = None) -> JSON | None:
         """The object, or None if it does not exist, which is also so when its kind does not."""

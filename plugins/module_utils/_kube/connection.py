@@ -47,6 +47,7 @@ class Reply:
     body: bytes
     retry_after: str | None
     content_type: str
+    date: str | None = None
 
 
 class Connection:
@@ -80,7 +81,7 @@ class Connection:
         except urllib3().exceptions.HTTPError as error:
             raise self._fault(error) from None
         header = response.headers.get
-        return Reply(response.status, response.data, header("Retry-After"), header("Content-Type", ""))
+        return Reply(response.status, response.data, header("Retry-After"), header("Content-Type", ""), header("Date"))
 
     def close(self) -> None:
         self._pool.clear()

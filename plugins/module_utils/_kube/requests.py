@@ -11,6 +11,8 @@ import random
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import TypeVar
 from urllib.parse import urlencode
 
@@ -53,6 +55,12 @@ class Sender:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._had_contact = False
+        self._latest_date: str | None = None
+
+    @property
+    def server_time(self) -> datetime:
+        """The time in the latest reply's Date header, or this machine's before there is one."""
+        return parsedate_to_datetime(self._latest_date) if self._latest_date else datetime.now(UTC)
 
     def send(self, request: Request) -> JSON:
         return self._with_retries(request, _decoded)
@@ -70,6 +78,7 @@ class Sender:
             attempt += 1
             try:
                 reply = self._exchange(request)
+                self._latest_date = reply.date or self._latest_date
                 if reply.status < 300:
                     return read(reply)
             except ConnectionFault as fault:

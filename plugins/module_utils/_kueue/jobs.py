@@ -15,8 +15,10 @@ from .labels import (
     POD_FINALIZER,
     POD_GROUP_KEY,
     POD_GROUP_SIZE_ANNOTATION,
+    POD_SET_LABEL,
     PRIORITY_CLASS_LABEL,
     QUEUE_LABEL,
+    SUSPENDING_PARENT_ANNOTATION,
 )
 from .workloads import Owner, Workload, owners_of
 
@@ -130,6 +132,18 @@ def still_needs_kueue(kind: JobKind, obj: JSON) -> bool:
 def names_a_queue(obj: JSON) -> bool:
     """Whether the object has a queue label, or gives one to its Pods."""
     return QUEUE_LABEL in labels_of(obj) | labels_of(dig(obj, "spec", "template"))
+
+
+def is_part_of_a_job(obj: JSON) -> bool:
+    """Whether Kueue has marked the object, or its pod template, as belonging to work that it manages."""
+    return any(
+        POD_SET_LABEL in labels_of(each) or SUSPENDING_PARENT_ANNOTATION in annotations_of(each)
+        for each in (obj, dig(obj, "spec", "template"))
+    )
+
+
+def never_ends(pod: JSON) -> bool:
+    return bool(pod["spec"].get("restartPolicy") == "Always")
 
 
 def is_kueues_pod(pod: JSON) -> bool:

@@ -122,7 +122,7 @@ JOB = _kind("batch/v1", "Job", _by_condition("Complete"), pod_label=_JOB_NAME, p
 POD = _kind("v1", "Pod", _by_field("status.phase", SUCCEEDED, FAILED), suspend_field=None)
 STATEFUL_SET = _kind("apps/v1", "StatefulSet", suspend_field=None, pod_template="spec.template")
 DEPLOYMENT = _kind("apps/v1", "Deployment", suspend_field=None, pod_template="spec.template")
-_kind("jobset.x-k8s.io/v1alpha2", "JobSet", _by_condition("Completed"), pod_label=_JOB_SET_NAME)
+JOB_SET = _kind("jobset.x-k8s.io/v1alpha2", "JobSet", _by_condition("Completed"), pod_label=_JOB_SET_NAME)
 _kind("kubeflow.org/v1", "JAXJob", **_KUBEFLOW)
 _kind("kubeflow.org/v2beta1", "MPIJob", **_KUBEFLOW)
 _kind("kubeflow.org/v1", "PaddleJob", **_KUBEFLOW)
@@ -150,6 +150,10 @@ _kind(
 # These replace their Pods for ever. Kueue's Pod integration takes each replacement, whatever else is integrated.
 BUILT_IN_SERVICES = (DEPLOYMENT, STATEFUL_SET, DAEMON_SET, REPLICA_SET)
 DEFAULT_FRAMEWORKS = (JOB.framework, POD.framework, STATEFUL_SET.framework)
+# A cluster has these only with their operators.
+OPERATED_KINDS = tuple(kind for kind in KINDS.values() if "." in kind.group)
+# The jobs among them. Kueue's label on a service would last, and a service starts well enough one Pod at a time.
+BATCH_KINDS = tuple(kind for kind in OPERATED_KINDS if not kind.is_service or kind is RAY_CLUSTER)
 
 
 def parse_integrations(words: Iterable[str], variable: str) -> list[str]:

@@ -11,6 +11,8 @@ QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 PRIORITY_CLASS_LABEL = "kueue.x-k8s.io/priority-class"
 JOB_UID_LABEL = "kueue.x-k8s.io/job-uid"
 KUEUE_MANAGED_LABEL = "kueue.x-k8s.io/managed"
+# Kueue puts it on the pod templates of a job that it starts.
+POD_SET_LABEL = "kueue.x-k8s.io/podset"
 SUSPENDING_PARENT_ANNOTATION = "kueue.x-k8s.io/pod-suspending-parent"
 
 GATED_BY_ANNOTATION = "kueue.x-k8s.io/admission-gated-by"

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 from .._base.amounts import Amounts
 from .._base.objects import JSON, dig, is_terminating
-from .jobs import GenericJob, is_kueues_pod
-from .kinds import POD
+from .jobs import GenericJob, is_kueues_pod, is_part_of_a_job, never_ends
+from .kinds import JOB, POD
 from .pods.charge import KueueRules, pod_charge
 from .pods.pod_spec import PodSpec
 from .workloads import Ancestors, Workload
@@ -20,6 +20,8 @@ class RunningPod(NamedTuple):
     charge: Amounts
     is_kueues: bool
     """Whether Kueue manages the Pod itself, and so let it start only once it had quota."""
+    is_part_of_a_job: bool
+    never_ends: bool
 
     @classmethod
     def of(cls, raw: JSON, rules: KueueRules) -> Self | None:
@@ -27,7 +29,13 @@ class RunningPod(NamedTuple):
         if not dig(raw, "spec", "nodeName") or POD.ending(raw) or is_terminating(raw):
             return None
         charge = pod_charge(PodSpec.from_json(raw["spec"]), rules)
-        return cls(GenericJob.of(POD, raw), charge, is_kueues=is_kueues_pod(raw))
+        return cls(
+            GenericJob.of(POD, raw),
+            charge,
+            is_kueues=is_kueues_pod(raw),
+            is_part_of_a_job=is_part_of_a_job(raw),
+            never_ends=never_ends(raw),
+        )
 
 
 class QuotaHolders:
@@ -42,4 +50,17 @@ class QuotaHolders:
             self._uids.update(owner.uid for owner in workload.owners)
 
     def is_outside_quota(self, pod: RunningPod) -> bool:
-        return not (pod.is_kueues or any(owner.uid in self._uids for owner in self._ancestors(pod.job.owners)))
+        if pod.is_kueues:
+            return False
+        owners = [*self._ancestors(pod.job.owners)]
+        # The chain of owners ends at a Pod, such as Spark's driver.
+        is_paid_for = any(each.uid in self._uids or (each.kind == POD.kind and pod.is_part_of_a_job) for each in owners)
+        return not is_paid_for or is_a_child(pod, self._ancestors)
+
+
+def is_a_child(pod: RunningPod, ancestors: Ancestors) -> bool:
+    """Whether a Pod or another Job owns it or its Job. Kueue takes it for a part of that, and charges nothing."""
+    return not pod.is_part_of_a_job and any(
+        owner.kind == POD.kind or (owner.kind == JOB.kind and owner not in pod.job.owners)
+        for owner in ancestors(pod.job.owners)
+    )

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from .._base.errors import Refused
-from .._base.resources import LIMIT_RANGE, RESOURCE_FLAVOR, RUNTIME_CLASS
+from .._base.resources import CLAIM_TEMPLATE, LIMIT_RANGE, RESOURCE_FLAVOR, RUNTIME_CLASS
 from .._inventory.shapes import Shape
-from .._kube import Cluster
+from .._kube import Cluster, Forbidden
 from .._kueue.cluster_queue import ClusterQueue
 from .._kueue.flavors import Flavor
 from .._kueue.pods.charge import ChargeContext, KueueRules
+from .._kueue.pods.devices import ClaimTemplate
 from .._records.applied_budget import applied_default_flavor
 from .._records.names import DEFAULT_FLAVOR
 from .queues import read_queues
@@ -38,7 +40,16 @@ def read_live_budgets(cluster: Cluster, cluster_queues: Mapping[str, str]) -> di
 
 
 def read_charge_context(cluster: Cluster, shapes: Collection[Shape], rules: KueueRules) -> ChargeContext:
-    """The RuntimeClasses and LimitRanges that bear on these shapes."""
+    """The RuntimeClasses, LimitRanges and ResourceClaimTemplates that bear on these shapes."""
     classes = cluster.get_many(RUNTIME_CLASS, {shape.pod.runtime_class for shape in shapes if shape.pod.runtime_class})
     limit_ranges = cluster.list_in(LIMIT_RANGE, {shape.namespace for shape in shapes if shape.namespace})
-    return ChargeContext.from_json(rules, classes.values(), limit_ranges)
+    context = ChargeContext.from_json(rules, classes.values(), limit_ranges)
+    if any(shape.pod.claims for shape in shapes):
+        # A submitter may not read them, and leaves its devices to Kueue.
+        with suppress(Forbidden):
+            return replace(context, claim_templates=read_claim_templates(cluster))
+    return context
+
+
+def read_claim_templates(cluster: Cluster) -> list[ClaimTemplate]:
+    return [*map(ClaimTemplate.from_json, cluster.list(CLAIM_TEMPLATE))] if cluster.serves(CLAIM_TEMPLATE) else []

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
 
 from .._base.objects import JSON, dig, has_condition, is_terminating, name_of
 from .._base.resources import CRD, WORKLOAD, Resource
 from .._kube import Cluster, NotServed, concurrently
 from .._kueue.kinds import KINDS, JobKind
 from .._kueue.objects import CONFIGURATION
+
+Kind = TypeVar("Kind", bound=Resource)
+_FEW_KINDS = 4
 
 
 def read_crd(cluster: Cluster, plural: str) -> JSON | None:
@@ -40,7 +45,17 @@ def kueue_objects(cluster: Cluster, resource: Resource, namespaces: Collection[s
 
 def served_kinds(cluster: Cluster, frameworks: Collection[str]) -> list[JobKind]:
     """The kinds of these integrations that the cluster has. An integration can be on while its CRD is missing."""
-    return [kind for kind in KINDS.values() if kind.framework in frameworks and is_served(cluster, kind)]
+    return served_among(cluster, [kind for kind in KINDS.values() if kind.framework in frameworks])
+
+
+def served_among(cluster: Cluster, kinds: Sequence[Kind]) -> list[Kind]:
+    """Those of the kinds that the cluster has. Of many kinds, it first asks which API groups there are."""
+    candidates = kinds
+    if sum("." in kind.group for kind in kinds) > _FEW_KINDS:
+        groups = cluster.api_groups()
+        candidates = [kind for kind in kinds if not kind.group or kind.group in groups]
+    answers = concurrently(partial(is_served, cluster), candidates)
+    return [kind for kind, is_there in zip(candidates, answers, strict=True) if is_there]
 
 
 def is_served(cluster: Cluster, resource: Resource) -> bool:

@@ -7,7 +7,7 @@ would start outside the quota.
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Self
@@ -17,17 +17,16 @@ from .._base.objects import JSON, annotations_of, dig, grouped, labels_of, name_
 from .._base.resources import LOCAL_QUEUE, NAMESPACE, Resource
 from .._base.stored import Damaged, decode, encode
 from .._kueue.kinds import KINDS
-from .._kueue.labels import KUEUE_GROUP, QUEUE_LABEL, SUSPENDING_PARENT_ANNOTATION
 from .names import CLOSED_LABEL, MOVING_ANNOTATION, RECORD_LABEL
-from .switch.conditions import new_work_tests
+from .switch.conditions import HAS_A_QUEUE_LABEL, IS_PART_OF_A_JOB, new_work_tests
 
 # A non-owner may create the policy and not change it, so other rules need another name.
 POLICY_NAME = "gatehouse-kueue-closed-v1"
+# The policy that refuses such work at any time, if it gets no queue.
+UNQUEUED_POLICY_NAME = "gatehouse-kueue-unqueued"
 PROBE_NAME = "gatehouse-kueue-probe"
 UNMARKED: JSON = {"metadata": {"labels": {CLOSED_LABEL: None}, "annotations": {MOVING_ANNOTATION: None}}}
 _METADATA = {"labels": ours()["labels"] | {RECORD_LABEL: "closure"}}
-# Kueue puts it on the pod templates of a job that it starts.
-_POD_SET_LABEL = f"{KUEUE_GROUP}/podset"
 
 
 class ClosedTo(StrEnum):
@@ -78,24 +77,14 @@ def policy() -> JSON:
     It also refuses two probes, by which a run learns that the policy is in force without the right to create Jobs.
     """
 
-    def has(path: str, key: str) -> str:
-        return f'dyn(object).?{path}[?"{key}"].hasValue()'
-
     is_probe = f"request.kind.kind in {json.dumps([NAMESPACE.kind, LOCAL_QUEUE.kind])}"
-    is_part_of_a_job = " || ".join(
-        [
-            has("metadata.?labels", _POD_SET_LABEL),
-            has("spec.?template.?metadata.?labels", _POD_SET_LABEL),
-            has("metadata.?annotations", SUSPENDING_PARENT_ANNOTATION),
-        ]
-    )
     takes_queued = f'namespaceObject.metadata.labels["{CLOSED_LABEL}"] == "{ClosedTo.UNQUEUED}"'
-    will_wait = f"{takes_queued} && {has('metadata.?labels', QUEUE_LABEL)}"
+    will_wait = f"{takes_queued} && {HAS_A_QUEUE_LABEL}"
     conditions, is_exempt = new_work_tests()
-    rules = [_creating(same) for same in grouped(KINDS.values(), lambda kind: kind.group).values()]
+    rules = creation_rules(KINDS.values())
     rules += [_creating([kind]) | {"resourceNames": [PROBE_NAME]} for kind in (NAMESPACE, LOCAL_QUEUE)]
     validation = {
-        "expression": f"!({is_probe}) && ({is_part_of_a_job} || {will_wait} || {is_exempt})",
+        "expression": f"!({is_probe}) && ({IS_PART_OF_A_JOB} || {will_wait} || {is_exempt})",
         "message": (
             "The queue of this namespace is being changed. Try again in a moment. If this lasts, a run of "
             f"{MANAGER} was cut short, and its operator has to run it again."
@@ -112,6 +101,11 @@ def policy() -> JSON:
         "validations": [validation],
     }
     return {"metadata": _METADATA, "spec": spec}
+
+
+def creation_rules(kinds: Iterable[Resource]) -> list[JSON]:
+    """Build the rules of an admission policy that match the creation of these kinds."""
+    return [_creating(same) for same in grouped(kinds, lambda kind: kind.group).values()]
 
 
 def _creating(kinds: Sequence[Resource]) -> JSON:

@@ -1,4 +1,4 @@
-"""Read what only version 0.1.0 stored in a cluster. Nothing writes these forms, and the next change replaces them.
+"""Read what only earlier releases stored in a cluster. Nothing writes these forms, and the next change replaces them.
 
 The older versions of a record or an annotation need no code here: `decode` opens them, with defaults for newer keys.
 """
@@ -15,8 +15,8 @@ from .._base.objects import JSON, annotations_of, dig
 from .._kueue.chart import is_for_work
 from .names import OWN_TOKEN_ANNOTATION
 
-# Each deployment that was off had match conditions of its own, each with up to 1,000 namespaces. One that was on had
-# no condition and no switch.
+# In version 0.1.0, each deployment that was off had match conditions of its own, each with up to 1,000 namespaces.
+# One that was on had no condition and no switch.
 _OFF_CONDITION = re.compile(rf"(?P<deployment>[^.]+)\.{re.escape(MANAGER)}/off-\d+")
 _NAMESPACE_LIST = re.compile(r"\[.*?\]")
 
@@ -40,6 +40,12 @@ def has_off_conditions(configuration: JSON, deployment: str, namespaces: Collect
     """Whether such conditions let exactly these namespaces of the deployment past every webhook for work."""
     hooks = filter(is_for_work, dig(configuration, "webhooks", default=[]))
     return all(namespaces_in_off_conditions(hook).get(deployment) == {*namespaces} for hook in hooks)
+
+
+def has_first_conditions(hook: JSON) -> bool:
+    """Whether a webhook has version 1 of the conditions. They obey any switch, but know fewer kinds of older work."""
+    names = {condition["name"] for condition in hook.get("matchConditions", [])}
+    return {f"{MANAGER}/switch-v1", f"{MANAGER}/older-work-v1"} <= names
 
 
 def has_first_alerts(monitor: JSON | None) -> bool:

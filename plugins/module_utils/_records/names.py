@@ -25,6 +25,8 @@ RECORD_LABEL = f"{MANAGER}/record"
 STANDING_LABEL = f"{MANAGER}/standing-for"
 SERVICES_LABEL = f"{MANAGER}/services"
 OLDER_WORK_ANNOTATION = f"{MANAGER}/older-work"
+# On a namespace whose switch is listed in the webhooks, where an admission policy cannot see it.
+SWITCH_LISTED_LABEL = f"{MANAGER}/switch-in-webhooks"
 # On a namespace that is taken out again when it leaves kueue_namespaces.
 LISTED_LABEL = f"{MANAGER}/listed"
 # On a namespace while its LocalQueues are being changed.

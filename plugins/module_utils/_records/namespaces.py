@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from .._base.errors import Refused
 from .._base.objects import JSON, annotations_of, dig, helm_release_of, labels_of, name_of
-from .._base.stored import decode
+from .._base.stored import ONLY_IF_SET, decode
 from .._kueue.jobs import GenericJob
 from .._kueue.kinds import BUILT_IN_SERVICES
 from .names import (
@@ -30,9 +30,14 @@ EXEMPT, QUEUE = "exempt", "queue"
 
 @dataclass(frozen=True)
 class OlderWork:
-    """What was in a standing namespace before admission was on, and still makes Pods. Each is a `Kind/name`."""
+    """What was in a standing namespace before admission was on, and still makes Pods."""
 
     owners: list[str]
+    """Each is named as switch/owners.py says."""
+    lists_jobs: bool = field(default=False, metadata=ONLY_IF_SET)
+    """Whether the older Jobs are among the owners. If not, any Job without a queue label is taken to be older."""
+    requests: dict[str, str] = field(default_factory=dict, metadata=ONLY_IF_SET)
+    """What ran outside the quota when the owners were listed."""
 
     @classmethod
     def of(cls, namespace: JSON) -> Self:
@@ -56,7 +61,7 @@ class NamespaceInfo:
     submitter: str | None = None
     services: str | None = None
     """EXEMPT or QUEUE, if that was chosen."""
-    older_work: tuple[str, ...] = ()
+    is_standing: bool = False
 
     @classmethod
     def of(cls, namespace: JSON, records: Collection[DeploymentRecord], names: QueueNames | None) -> Self:
@@ -65,10 +70,8 @@ class NamespaceInfo:
         is_enrolled = names is not None and labels.get(names.managed_label) == "true"
         keys = labels.keys() & {JobLabels(record.label_domain).created_by for record in records}
         submitter = labels[min(keys)] if keys else None
-        older = tuple(OlderWork.of(namespace).owners)
-        return cls(
-            deployments, job_id, is_enrolled, CANARY_LABEL in labels, submitter, labels.get(SERVICES_LABEL), older
-        )
+        services, is_standing = labels.get(SERVICES_LABEL), STANDING_LABEL in labels
+        return cls(deployments, job_id, is_enrolled, CANARY_LABEL in labels, submitter, services, is_standing)
 
     def exempts(self, pod: GenericJob) -> bool:
         """Whether the Pod is a service's, and services run outside the quota here."""

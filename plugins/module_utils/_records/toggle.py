@@ -1,4 +1,4 @@
-"""How a deployment's record moves between on, off and rolled back."""
+"""How a deployment's record moves between on, off and rolled back. Each `at` is the time by the cluster's clock."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from .._base import remedies
 from .._base.errors import Refused, raise_faults, some_of
 from .._base.finding import Finding
 from .._base.names import name_faults
-from .._base.objects import now
 from .names import label_domain_faults, namespace_prefix_faults
 from .records import DeploymentRecord, Rollback
 
@@ -65,24 +64,24 @@ def resuming(record: DeploymentRecord, resume_ids: Collection[str]) -> Deploymen
     return replace(record, resuming=record.rollback is not None)
 
 
-def switched_on(record: DeploymentRecord, reason: str, resume_ids: Collection[str]) -> DeploymentRecord:
+def switched_on(record: DeploymentRecord, reason: str, resume_ids: Collection[str], at: str) -> DeploymentRecord:
     _require_id(record, resume_ids)
     if record.admission_enabled:
         return record
     resumed = record.rollback.id if record.rollback else record.resumed_rollback_id
     lifted = replace(record, rollback=None, resumed_rollback_id=resumed, resuming=False, off_since="")
-    return replace(lifted, admission_enabled=True, changed_at=now(), reason=reason)
+    return replace(lifted, admission_enabled=True, changed_at=at, reason=reason)
 
 
-def switched_off(record: DeploymentRecord, reason: str) -> DeploymentRecord:
+def switched_off(record: DeploymentRecord, reason: str, at: str) -> DeploymentRecord:
     """The record with admission off. After a rollback, admission stays off until someone passes that rollback's id."""
     if record.changed_at and not record.admission_enabled:
         return record
-    return replace(record, admission_enabled=False, changed_at=now(), reason=reason)
+    return replace(record, admission_enabled=False, changed_at=at, reason=reason)
 
 
 def after_rollback(
-    record: DeploymentRecord, reason: str, proposed_id: str | None, *, external_submitter_off: bool
+    record: DeploymentRecord, reason: str, proposed_id: str | None, at: str, *, external_submitter_off: bool
 ) -> DeploymentRecord:
     """The rolled-back record. A repeat keeps the id, unless a run is about to use it: only a new id stops that run."""
     if record.rollback and not record.resuming:
@@ -93,7 +92,7 @@ def after_rollback(
     spent = record.rollback.id if record.rollback else record.resumed_rollback_id
     is_fresh = proposed_id not in (spent, record.resumed_rollback_id)
     rollback_id = proposed_id if proposed_id and is_fresh else new_rollback_id()
-    rollback = Rollback(rollback_id, now(), reason, external_submitter_off)
+    rollback = Rollback(rollback_id, at, reason, external_submitter_off)
     renewed = replace(
         record, rollback=rollback, resumed_rollback_id=spent, resuming=False, off_since=off_since(record) or ""
     )

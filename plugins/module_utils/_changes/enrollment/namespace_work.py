@@ -1,49 +1,148 @@
-"""Find the work that a namespace has before it is enrolled."""
+"""Find the work that a namespace has before admission is on, whichever kind owns it."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 
-from ..._base.objects import has_controller, name_of, namespace_of
-from ..._base.resources import REPLICA_SET
-from ..._kube import Cluster
-from ..._kueue.jobs import GenericJob, names_a_queue
-from ..._kueue.kinds import BUILT_IN_SERVICES, JOB, KINDS, POD, JobKind
-from ..._kueue.labels import KUEUE_MANAGED_LABEL
-from ..._live.kueue_api import is_served
+from ..._base.amounts import Amounts, as_strings, total
+from ..._base.objects import JSON, namespace_of
+from ..._base.resources import REPLICA_SET, Resource
+from ..._kube import Cluster, concurrently
+from ..._kueue.jobs import is_part_of_a_job, names_a_queue, never_ends
+from ..._kueue.kinds import BUILT_IN_SERVICES, JOB, OPERATED_KINDS, POD, JobKind
+from ..._kueue.outside_quota import RunningPod
+from ..._kueue.pods.charge import KueueRules
+from ..._live.kueue_api import served_among
+from ..._records.namespaces import OlderWork
+from ..._records.switch.owners import SERVICE_OWNERS, as_owner, is_a_job, is_of_unknown_kind, kind_of, owner_of_pod
+
+# Their names have to fit into one annotation, and into the switch.
+MOST_OLDER_JOBS = 1000
+_MOST_UNREADABLE_OWNERS = 500
+_READABLE = (JOB, *BUILT_IN_SERVICES, *OPERATED_KINDS)
+_UNENDED = "status.phase!=Succeeded,status.phase!=Failed"
 
 
-def find_older_work(
-    cluster: Cluster,
-    unqueued_since: Mapping[str, str],
-    known: Mapping[str, Collection[str]],
-    undecided: Collection[str],
-) -> dict[str, list[str]]:
-    """For each namespace, the owners whose later Pods and Jobs must go past the queue, each as `Kind/name`.
+@dataclass(frozen=True)
+class Search:
+    """What to look for in one namespace."""
 
-    They are those that came since the given time and that Kueue does not know, and the `known` ones that still exist.
-    Built-in services count only in the `undecided` namespaces. A Job needs no entry: the switch knows its Pods.
+    known: OlderWork
+    looks_for_more: bool = False
+    """Whether work may have started there without Kueue. If not, the known owners that have gone are only dropped."""
+    unqueued_since: str | None = None
+    """The cluster's time from which new work did not queue, if known. It decides about owners that have no Pod."""
+    has_chosen_services: bool = False
+
+
+class PodOwners:
+    """The owners of the unended Pods in some namespaces, by whether Kueue admitted those Pods."""
+
+    def __init__(self, cluster: Cluster, namespaces: Collection[str]) -> None:
+        self.queued: dict[str, set[str]] = defaultdict(set)
+        self.requests: dict[str, Amounts] = defaultdict(dict)
+        self._unqueued: dict[str, set[str]] = defaultdict(set)
+        self._lasting_pods: set[str] = set()
+        rules = KueueRules()
+        for pod in cluster.list_in(POD, namespaces, fields=_UNENDED):
+            place, is_queued = namespace_of(pod), names_a_queue(pod) or is_part_of_a_job(pod)
+            if owner := owner_of_pod(pod):
+                (self.queued if is_queued else self._unqueued)[place].add(owner)
+            if never_ends(pod):
+                self._lasting_pods.add(as_owner(POD, pod))
+            if not is_queued and (running := RunningPod.of(pod, rules)):
+                self.requests[place] = total([self.requests[place], running.charge])
+
+    def outside_kueue(self, namespace: str) -> set[str]:
+        """The owners none of whose Pods Kueue admitted.
+
+        A Pod that never ends is left out: what it starts is new work each time, as a CronJob's Jobs are.
+        """
+        return self._unqueued[namespace] - self.queued[namespace] - self._lasting_pods
+
+
+def find_older_work(cluster: Cluster, searches: Mapping[str, Search]) -> dict[str, OlderWork]:
+    """For each namespace, the owners whose later Pods must go past the queue."""
+    thorough = {name for name, search in searches.items() if search.looks_for_more}
+    pods = PodOwners(cluster, thorough)
+    existing: dict[str, dict[str, str]] = defaultdict(dict)
+    for kind, obj in _unqueued_owners(cluster, searches):
+        # Of a Deployment and its ReplicaSets, the oldest says when it came.
+        times, owner, created = existing[namespace_of(obj)], as_owner(kind, obj), obj["metadata"]["creationTimestamp"]
+        times[owner] = min(created, times.get(owner, created))
+
+    def older_work(name: str, search: Search) -> OlderWork:
+        owners = _still_there(search.known.owners, existing[name], pods.outside_kueue(name))
+        if not search.looks_for_more:
+            return replace(search.known, owners=_listed(owners, search))
+        since = search.unqueued_since
+        came_unqueued = {
+            owner
+            for owner, created in existing[name].items()
+            if is_a_job(owner) or (since is not None and created >= since)
+        }
+        owners |= (came_unqueued - pods.queued[name]) | pods.outside_kueue(name)
+        return OlderWork(_listed(owners, search), lists_jobs=True, requests=as_strings(pods.requests[name]))
+
+    return _within_limit({name: older_work(name, search) for name, search in searches.items()})
+
+
+def find_late_work(cluster: Cluster, searches: Mapping[str, Search]) -> dict[str, OlderWork]:
+    """The older work of those namespaces in which more has started since it was listed, and before the switch."""
+    pods, grown = PodOwners(cluster, searches), {}
+    for name, search in searches.items():
+        late = {each for each in pods.outside_kueue(name) if search.known.lists_jobs or not is_a_job(each)}
+        if (owners := _listed({*search.known.owners, *late}, search)) != search.known.owners:
+            grown[name] = replace(search.known, owners=owners, requests=as_strings(pods.requests[name]))
+    return grown
+
+
+def _unqueued_owners(cluster: Cluster, searches: Mapping[str, Search]) -> Iterator[tuple[Resource, JSON]]:
+    """List what can still make Pods and is not Kueue's, of the kinds that the searches need."""
+    places: dict[str, set[str]] = defaultdict(set)
+    for name, search in searches.items():
+        kinds = {kind_of(owner) for owner in search.known.owners}
+        kinds |= {REPLICA_SET.kind} if kinds & SERVICE_OWNERS else set()
+        for kind_name in (each.kind for each in _READABLE) if search.looks_for_more else kinds:
+            places[kind_name].add(name)
+
+    def unqueued(kind: Resource) -> list[JSON]:
+        return [
+            obj
+            for obj in cluster.list_in(kind, places[kind.kind])
+            if not (names_a_queue(obj) or is_part_of_a_job(obj) or (isinstance(kind, JobKind) and kind.ending(obj)))
+        ]
+
+    wanted = served_among(cluster, [kind for kind in _READABLE if kind.kind in places])
+    for kind, objects in zip(wanted, concurrently(unqueued, wanted), strict=True):
+        yield from ((kind, obj) for obj in objects)
+
+
+def _still_there(known: Collection[str], existing: Collection[str], running: Collection[str]) -> set[str]:
+    """The known owners, without those that have gone.
+
+    An owner of an unknown kind cannot be read, and may be without a Pod for a while. It is listed by its UID, so it
+    lets nothing else past, and stays until there are too many.
     """
-    namespaces = {*unqueued_since, *known}
-    if not namespaces:
-        return {}
-    pods = cluster.list_in(POD, unqueued_since, {KUEUE_MANAGED_LABEL: "true"})
-    queued = {
-        (pod.namespace, f"{kind}/{name}")
-        for pod in (GenericJob.of(POD, raw) for raw in pods)
-        for kind, name, *_rest in (pod.source, *pod.owners)
-    }
-    operated = [
-        kind for kind in KINDS.values() if kind not in (JOB, POD, *BUILT_IN_SERVICES) and is_served(cluster, kind)
-    ]
-    found: dict[str, list[str]] = {name: [] for name in namespaces}
-    for kind in (*BUILT_IN_SERVICES, *operated):
-        for obj in cluster.list_in(kind, namespaces if kind in operated else namespaces & {*undecided}):
-            place, owner = namespace_of(obj), f"{kind.kind}/{name_of(obj)}"
-            has_ended = isinstance(kind, JobKind) and kind.ending(obj)
-            if names_a_queue(obj) or has_ended or (kind is REPLICA_SET and has_controller(obj)):
-                continue
-            came_unqueued = place in unqueued_since and obj["metadata"]["creationTimestamp"] >= unqueued_since[place]
-            if owner in known.get(place, ()) or (came_unqueued and (place, owner) not in queued):
-                found[place].append(owner)
-    return {name: sorted(owners) for name, owners in found.items()}
+    unreadable = {owner for owner in known if is_of_unknown_kind(owner)}
+    kept = unreadable if len(unreadable) <= _MOST_UNREADABLE_OWNERS or not running else unreadable & {*running}
+    return kept | ({*known} & {*existing})
+
+
+def _listed(owners: Collection[str], search: Search) -> list[str]:
+    is_chosen = search.has_chosen_services
+    return sorted(owner for owner in owners if not (is_chosen and kind_of(owner) in SERVICE_OWNERS))
+
+
+def _within_limit(found: dict[str, OlderWork]) -> dict[str, OlderWork]:
+    """Leave the Jobs of the fullest namespaces unlisted, if there are too many. The Pods of any Job then pass there."""
+    jobs = {name: [*filter(is_a_job, older.owners)] for name, older in found.items()}
+    room = MOST_OLDER_JOBS
+    for name in sorted(found, key=lambda name: len(jobs[name])):
+        room -= len(jobs[name])
+        if room < 0:
+            others = [owner for owner in found[name].owners if not is_a_job(owner)]
+            found[name] = replace(found[name], owners=others, lists_jobs=False)
+    return found

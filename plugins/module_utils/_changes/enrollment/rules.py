@@ -17,6 +17,7 @@ from ..._records.names import (
     PROJECT_QUEUE_LABEL,
     SERVICES_LABEL,
     STANDING_LABEL,
+    SWITCH_LISTED_LABEL,
     QueueNames,
 )
 from ..._records.namespaces import belongs_to_a_job
@@ -37,7 +38,7 @@ def namespace_labels(deployment: str, standing: Standing, published_queues: Publ
 
 def unenrolled_namespace(names: QueueNames | None) -> JSON:
     """A namespace without any mark of enrolling."""
-    labels = [STANDING_LABEL, SERVICES_LABEL, LISTED_LABEL, CLOSED_LABEL]
+    labels = [STANDING_LABEL, SERVICES_LABEL, LISTED_LABEL, CLOSED_LABEL, SWITCH_LISTED_LABEL]
     labels += names.enrollment_labels("") if names else ()
     annotations = [OLDER_WORK_ANNOTATION, MOVING_ANNOTATION]
     return {"metadata": {"labels": dict.fromkeys(labels), "annotations": dict.fromkeys(annotations)}}

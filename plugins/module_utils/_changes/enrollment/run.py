@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 
 from ..._base.errors import raise_refusals
-from ..._base.objects import JSON, annotations_of, labels_of, merged, name_of, namespace_of
+from ..._base.objects import JSON, labels_of, merged, name_of, namespace_of
 from ..._base.patches import satisfies
 from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE, Key
 from ..._base.stored import encode
 from ..._inventory.namespaces import Standing, roles_of, unknown_role_faults, with_known_roles
 from ..._kube import FEW, Cluster, Need, Writer, concurrently, require_permissions
 from ..._kueue.cluster_queue import ClusterQueue
-from ..._kueue.kinds import POD
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
 from ..._live.controller.configuration import read_live_kueue, require_acknowledged
 from ..._live.controller.status import require_serving
@@ -32,7 +32,7 @@ from ..switching import SWITCH_ON_NEEDS, sync_switch
 from ..turns import TURN_NEEDS
 from . import rules
 from .moves import Move, is_moving
-from .namespace_work import find_older_work
+from .namespace_work import Search, find_late_work, find_older_work
 
 
 class Enrollment:
@@ -119,8 +119,7 @@ class Enrollment:
             faults.append(f"Namespace {self._installation.controller_namespace} is Kueue's own. Remove it.")
         raise_refusals(faults)
         self._note_move_harms(review)
-        undecided = {name for name in self._newly_defaulted if not (self._services_in(name) or self._resumes(name))}
-        review.note(capture_harms(self._cluster, self._installation.frameworks, self._newly_managed, undecided))
+        review.note(capture_harms(self._cluster, self._installation.frameworks, self._newly_managed, ()))
 
     def _note_move_harms(self, review: Review) -> None:
         raise_refusals([fault for move in self._moves.values() for fault in move.faults()])
@@ -131,14 +130,41 @@ class Enrollment:
             review_scheduling(review, self._cluster, self.move_steps)
 
     @cached_property
-    def older_work(self) -> dict[str, list[str]]:
-        """The owners whose Pods go past the queue, for each namespace that may have any."""
-        resumed = {name: self._off_since or "" for name in self._namespaces if self._resumes(name)}
-        since = {name: time for name, time in resumed.items() if self._has_default_queue(name)}
-        known = {name: owners for name, each in self._namespaces.items() if (owners := OlderWork.of(each).owners)}
-        takes_pods = POD.framework in self._installation.frameworks
-        undecided = [name for name in self._namespaces if takes_pods and not self._services_in(name)]
-        return find_older_work(self._cluster, since | dict.fromkeys(self._newly_defaulted, ""), known, undecided)
+    def older_work(self) -> dict[str, OlderWork]:
+        """The owners whose Pods go past the queue, for each namespace that exists."""
+        return find_older_work(self._cluster, self._searches)
+
+    def add_late_work(self, writer: Writer) -> dict[str, OlderWork]:
+        """List what has started between the search for older work and the switch, and return the longer lists."""
+        searches = {
+            name: replace(search, known=self.older_work[name])
+            for name, search in self._searches.items()
+            if search.looks_for_more
+        }
+        late = {} if writer.check_mode else find_late_work(self._cluster, searches)
+        concurrently(lambda name: writer.reconcile(NAMESPACE, name, None, _with_older_work(late[name])), late)
+        if late:
+            sync_switch(writer, self._deployment, None)
+        return late
+
+    @cached_property
+    def _searches(self) -> dict[str, Search]:
+        def search(name: str, namespace: JSON) -> Search:
+            known, is_first = OlderWork.of(namespace), name in self._newly_defaulted
+            has_queued = self._has_default_queue(name)
+            resumed_since = self._off_since if has_queued and self._resumes(name) else None
+            return Search(
+                known,
+                looks_for_more=is_first or resumed_since is not None or self._lacks_jobs(known),
+                unqueued_since="" if is_first else resumed_since,
+                has_chosen_services=bool(self._services_in(name)),
+            )
+
+        return {name: search(name, namespace) for name, namespace in self._namespaces.items()}
+
+    def _lacks_jobs(self, known: OlderWork) -> bool:
+        """Whether its older Jobs are still to be listed: an earlier release enrolled it, or there were too many."""
+        return self._local_queue == DEFAULT_LOCAL_QUEUE and not known.lists_jobs
 
     def enrolment_needs(self) -> list[Need]:
         names = self.unenrolled
@@ -265,18 +291,19 @@ class Enrollment:
         return self._wanted[name].services or labels_of(self._namespaces[name]).get(SERVICES_LABEL)
 
     def _wanted_namespace(self, name: str) -> JSON:
-        metadata: JSON = {
-            "labels": rules.namespace_labels(self._deployment, self._wanted[name], self._published_queues)
-        }
-        if (owners := self.older_work.get(name)) or OLDER_WORK_ANNOTATION in annotations_of(self._namespaces.get(name)):
-            metadata["annotations"] = {OLDER_WORK_ANNOTATION: encode(OlderWork(owners)) if owners else None}
-        return {"metadata": metadata}
+        labels = rules.namespace_labels(self._deployment, self._wanted[name], self._published_queues)
+        has_none = OlderWork([], lists_jobs=self._local_queue == DEFAULT_LOCAL_QUEUE)
+        return {"metadata": _with_older_work(self.older_work.get(name, has_none))["metadata"] | {"labels": labels}}
 
     def _is_labelled(self, name: str) -> bool:
         return satisfies(self._namespaces.get(name), self._wanted_namespace(name))
 
     def _queue_in(self, name: str) -> JSON | None:
         return self._queues[name].get(self._local_queue)
+
+
+def _with_older_work(older: OlderWork) -> JSON:
+    return {"metadata": {"annotations": {OLDER_WORK_ANNOTATION: None if older == OlderWork([]) else encode(older)}}}
 
 
 def enrol_namespaces(
@@ -298,4 +325,5 @@ def enrol_namespaces(
         require_serving(cluster, installation.controller_namespace, "enrol namespaces")
         require_permissions(cluster, "enrol namespaces", enrollment.enrolment_needs() + SWITCH_ON_NEEDS)
         enrollment.enrol(writer, record)
+        enrollment.add_late_work(writer)
     return is_on

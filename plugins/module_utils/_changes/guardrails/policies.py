@@ -5,18 +5,17 @@ They look only at work that queues, so what a rollback lets past Kueue gets past
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Sequence
 
 from ..._base.names import MANAGED_BY_LABEL, MANAGER, ours
 from ..._base.objects import JSON, dig, grouped
-from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, WORKLOAD, Key, Resource
-from ..._inventory.declaration import DENY, OFF, WARN, Declaration
-from ..._kueue.kinds import BUILT_IN_SERVICES, KINDS, POD
-from ..._kueue.labels import PRIORITY_CLASS_LABEL, QUEUE_LABEL
-from ..._records.names import CANARY_LABEL, RECORD_LABEL
-from ..._records.switch.conditions import IS_FROM_A_CONTROLLER, is_a_queued_service
+from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, PRIORITY_CLASS, Key, Resource
+from ..._inventory.declaration import DENY, WARN, Declaration
+from ..._records.closure import UNQUEUED_POLICY_NAME
+from ..._records.names import CANARY_LABEL, RECORD_LABEL, QueueNames
+from .cel import Rule, literal
+from .priorities import CLASS_IS_KEPT, WORK, class_rules, pod_class_rules
+from .unqueued import unqueued_policy
 
 GUARDRAIL_LABELS = {RECORD_LABEL: "guardrail"}
 _API = "admissionregistration.k8s.io/v1"
@@ -24,47 +23,56 @@ POLICY = Resource(_API, "ValidatingAdmissionPolicy", "validatingadmissionpolicie
 BINDING = Resource(_API, "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", namespaced=False)
 # A denial cannot be a warning too.
 _ACTIONS = {WARN: ["Warn", "Audit"], DENY: ["Deny", "Audit"]}
-_CLASS_IS_KEPT = " is not for the namespace "
+CLASSES_POLICY_NAME = "gatehouse-kueue-classes"
 
 
-class _Rule(NamedTuple):
-    """One validation of a policy, as two CEL expressions."""
-
-    allowed: str
-    message: str
-
-
-def guardrail_objects(declared: Declaration) -> dict[Key, JSON]:
-    """Build each guardrail's ValidatingAdmissionPolicy, and then its binding."""
-    if declared.guardrails == OFF:
-        return {}
+def guardrail_objects(declared: Declaration, frameworks: Collection[str]) -> dict[Key, JSON]:
+    """Build each guardrail's ValidatingAdmissionPolicy, and then its binding. Kueue integrates those `frameworks`."""
     enrolled = {
         "matchLabels": {declared.names.managed_label: "true"},
         "matchExpressions": [{"key": CANARY_LABEL, "operator": "DoesNotExist"}],
     }
-    work = [*dict.fromkeys([*KINDS.values(), *BUILT_IN_SERVICES, WORKLOAD])]
-    policies = {
-        "priority": _policy(work, ["CREATE", "UPDATE"], enrolled, _priority_rules(declared)),
-        "local-queues": _policy([LOCAL_QUEUE], ["CREATE"], enrolled, [_local_queue_rule(declared)]),
-        "queues-in-use": _policy([CLUSTER_QUEUE], ["DELETE"], None, [_deletion_rule(declared)]),
-    }
-    objects = {}
-    metadata = {"labels": ours()["labels"] | GUARDRAIL_LABELS}
-    for word, spec in policies.items():
-        name = f"gatehouse-kueue-{word}"
-        binding = {"policyName": name, "validationActions": _ACTIONS[declared.guardrails]}
-        objects[Key(POLICY, name)] = {"metadata": metadata, "spec": spec}
-        objects[Key(BINDING, name)] = {"metadata": metadata, "spec": binding}
+    objects = unqueued_objects(declared.names, frameworks)
+    if declared.enforces_classes:
+        classes = _policy(WORK, ["CREATE", "UPDATE"], enrolled, class_rules(declared))
+        objects |= _with_binding(CLASSES_POLICY_NAME, classes, declared.guardrails or DENY)
+    if declared.guardrails in _ACTIONS:
+        priority = _policy(WORK, ["CREATE", "UPDATE"], enrolled, pod_class_rules(declared))
+        policies = {
+            "priority": priority
+            | {"paramKind": {"apiVersion": PRIORITY_CLASS.api_version, "kind": PRIORITY_CLASS.kind}},
+            "local-queues": _policy([LOCAL_QUEUE], ["CREATE"], enrolled, [_local_queue_rule(declared)]),
+            "queues-in-use": _policy([CLUSTER_QUEUE], ["DELETE"], None, [_deletion_rule(declared)]),
+        }
+        for word, spec in policies.items():
+            objects |= _with_binding(f"gatehouse-kueue-{word}", spec, str(declared.guardrails))
     return objects
+
+
+def unqueued_objects(names: QueueNames, frameworks: Collection[str]) -> dict[Key, JSON]:
+    """Build the one guardrail that every cluster gets."""
+    return _with_binding(UNQUEUED_POLICY_NAME, unqueued_policy(names, frameworks), DENY) if frameworks else {}
+
+
+def _with_binding(name: str, spec: JSON, level: str) -> dict[Key, JSON]:
+    metadata = {"labels": ours()["labels"] | GUARDRAIL_LABELS}
+    binding: JSON = {"policyName": name, "validationActions": _ACTIONS[level]}
+    if "paramKind" in spec:
+        # The policy is asked once for each object of that kind.
+        binding["paramRef"] = {"selector": {}, "parameterNotFoundAction": "Allow"}
+    return {
+        Key(POLICY, name): {"metadata": metadata, "spec": spec},
+        Key(BINDING, name): {"metadata": metadata, "spec": binding},
+    }
 
 
 def keeps_classes(policy: JSON) -> bool:
     """Whether a policy keeps any priority class for certain namespaces."""
     rules = dig(policy, "spec", "validations", default=())
-    return any(_CLASS_IS_KEPT in rule.get("messageExpression", "") for rule in rules)
+    return any(CLASS_IS_KEPT in rule.get("messageExpression", "") for rule in rules)
 
 
-def _policy(kinds: Sequence[Resource], operations: list[str], namespaces: JSON | None, rules: Iterable[_Rule]) -> JSON:
+def _policy(kinds: Sequence[Resource], operations: list[str], namespaces: JSON | None, rules: Iterable[Rule]) -> JSON:
     """Build a ValidatingAdmissionPolicy.
 
     An object that an expression cannot read is let through: a guardrail must not cause an outage.
@@ -82,56 +90,7 @@ def _policy(kinds: Sequence[Resource], operations: list[str], namespaces: JSON |
     }
 
 
-def _priority_rules(declared: Declaration) -> Iterator[_Rule]:
-    def label(obj: str, key: str) -> str:
-        return f'{obj}.?metadata.?labels[?"{key}"].orValue("")'
-
-    def workload_class(obj: str) -> str:
-        """Build the CEL for an object's WorkloadPriorityClass. A service's Pods can have it from their template."""
-        in_template = f'dyn({obj}).?spec.?template.?metadata.?labels[?"{PRIORITY_CLASS_LABEL}"]'
-        return f'{obj}.?metadata.?labels[?"{PRIORITY_CLASS_LABEL}"].or({in_template}).orValue("")'
-
-    def pod_class(obj: str) -> str:
-        spec = f"dyn({obj}).?spec"
-        return f'{spec}.?priorityClassName.or({spec}.?template.?spec.?priorityClassName).orValue("")'
-
-    def is_unchanged(field: Callable[[str], str]) -> str:
-        return f"oldObject != null && {field('oldObject')} == {field('object')}"
-
-    # The Pods of work that exists are not to be refused.
-    is_a_part = f'request.kind.kind in ["Pod", "ReplicaSet"] && {IS_FROM_A_CONTROLLER}'
-    is_exempt = f'{is_a_part} || {label("object", QUEUE_LABEL)} == "" && !{is_a_queued_service()}'
-    users = {
-        declared.names.priority_class(name): each.namespaces
-        for name, each in declared.classes.items()
-        if each.namespaces is not None
-    }
-    if users:
-        is_theirs = (
-            'it == request.namespace || it.endsWith("*") && request.namespace.startsWith(it.substring(0, size(it) - 1))'
-        )
-        asked = workload_class("object")
-        may_use = f'{_cel(users)}[?{asked}].orValue(["*"]).exists(it, {is_theirs})'
-        yield _Rule(
-            f"{is_exempt} || {is_unchanged(workload_class)} || {may_use}",
-            f'"The class " + {asked} + "{_CLASS_IS_KEPT}" + request.namespace + ". Use another class."',
-        )
-    is_for_system = '" is for the cluster\'s own parts, and would put this work first in its queue. Remove it."'
-    yield _Rule(
-        f'{is_exempt} || {is_unchanged(pod_class)} || !{pod_class("object")}.startsWith("system-")',
-        f'"The PriorityClass " + {pod_class("object")} + {is_for_system}',
-    )
-    # A kind with several pod templates has each somewhere else, so it is judged by its Workload.
-    several = [kind.kind for kind in KINDS.values() if kind.pod_template is None and kind is not POD]
-    taken = 'dyn(object).?spec.?priorityClassRef.?name.orValue("")'
-    yield _Rule(
-        f'request.kind.kind != "{WORKLOAD.kind}" || oldObject != null || !{taken}.startsWith("system-")'
-        f" || !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind in {_cel(several)})",
-        f'"The PriorityClass " + {taken} + {is_for_system}',
-    )
-
-
-def _local_queue_rule(declared: Declaration) -> _Rule:
+def _local_queue_rule(declared: Declaration) -> Rule:
     """Build the rule against a LocalQueue that points to another team's ClusterQueue.
 
     The label alone proves nothing. But whoever may relabel a namespace decides its queue anyway.
@@ -141,23 +100,18 @@ def _local_queue_rule(declared: Declaration) -> _Rule:
         f'object.metadata.?labels[?"{MANAGED_BY_LABEL}"].orValue("") == "{MANAGER}" && authorizer.group("")'
         '.resource("namespaces").namespace(request.namespace).name(request.namespace).check("patch").allowed()'
     )
-    roles = _cel(declared.to_publish.role_of_queue)
-    return _Rule(
+    roles = literal(declared.to_publish.role_of_queue)
+    return Rule(
         f"{roles}[?object.spec.clusterQueue].orValue({role}) == {role} || {is_enrolling}",
         '"ClusterQueue " + object.spec.clusterQueue + " is not the queue of the namespace " + request.namespace'
         ' + ". Point the LocalQueue to that one."',
     )
 
 
-def _deletion_rule(declared: Declaration) -> _Rule:
+def _deletion_rule(declared: Declaration) -> Rule:
     work = " + ".join(f"oldObject.?status.?{count}Workloads.orValue(0)" for count in ("pending", "reserving"))
-    return _Rule(
-        f"!(oldObject.metadata.name in {_cel([*declared.to_publish.role_of_queue])}) || {work} == 0",
+    return Rule(
+        f"!(oldObject.metadata.name in {literal([*declared.to_publish.role_of_queue])}) || {work} == 0",
         '"Work waits or runs in ClusterQueue " + oldObject.metadata.name + ". Let it finish, then take the queue '
         'out of the inventory and run gatehouse.kueue.rollout."',
     )
-
-
-def _cel(value: object) -> str:
-    """Write a value as a CEL literal. JSON's lists, maps and strings are CEL's too."""
-    return json.dumps(value, sort_keys=True)

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
 
 from ..._base.errors import Refused
-from ..._base.objects import JSON, labels_of, name_of, namespace_of
-from ..._base.resources import CRON_JOB, LOCAL_QUEUE, NAMESPACE, REPLICA_SET
+from ..._base.objects import JSON, labels_of, name_of, namespace_of, uid_of
+from ..._base.resources import CRON_JOB, LOCAL_QUEUE, NAMESPACE
 from ..._kube import Cluster
 from ..._kueue.cluster_queue import Counts
 from ..._kueue.jobs import names_a_queue
-from ..._kueue.kinds import BUILT_IN_SERVICES
+from ..._kueue.kinds import STATEFUL_SET
 from ..._live.controller.status import read_controller
 from ..._live.controller.visibility import api_service_reports
 from ..._live.queues import read_local_queues, read_queues, recount
+from ..._live.work.services import RELEASABLE, release_command
 from ..._records.names import SERVICES_LABEL, STANDING_LABEL, QueueNames
 from ..._records.namespaces import NamespaceInfo
 from ..._records.records import DeploymentRecord, PublishedQueues
@@ -103,17 +105,20 @@ def _remains(
             for cron_job in cluster.list_in(CRON_JOB, standing)
             if names_a_queue(cron_job["spec"]["jobTemplate"])
         ],
-        queued_services=[
-            kind.describe(name_of(service), namespace_of(service))
-            for kind in BUILT_IN_SERVICES
-            if kind is not REPLICA_SET
-            for service in cluster.list_in(kind, standing)
-            if names_a_queue(service)
-        ],
+        queued_services=dict(_queued_services(cluster, standing)),
         deployments_still_on=[other.deployment for other in others if other.admission_enabled],
         controller_fault=controller.fault,
         visibility_apis=[service["name"] for service in api_service_reports(cluster, controller.namespace)],
     )
+
+
+def _queued_services(cluster: Cluster, namespaces: list[str]) -> Iterator[tuple[str, str]]:
+    """Name each service that has a queue label, with the command that takes it out of Kueue."""
+    for kind in RELEASABLE:
+        for service in filter(names_a_queue, cluster.list_in(kind, namespaces)):
+            name, namespace = name_of(service), namespace_of(service)
+            workloads_owner = uid_of(service) if kind is STATEFUL_SET else None
+            yield kind.describe(name, namespace), release_command(kind.kind, name, namespace, workloads_owner)
 
 
 def _count_work(cluster: Cluster, published_queues: PublishedQueues, namespaces: list[str]) -> Counts:

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from ..._base.errors import some_of
 from ..._base.finding import Finding
 from ..._base.objects import JSON
-from ..._base.remedies import RESTORE_CONTROLLER, playbook
+from ..._base.remedies import RESTORE_CONTROLLER, first_commands, playbook
 from ..._base.text import SEE_THE_FAILURE, cluster_heading, findings_section, section, wrapped
 from ..._kueue.causes import Cause
+from ..._live.work.services import TAKE_OUT
 from ..._records.records import DeploymentRecord
 from ..._records.toggle import external_submitter_finding, is_still_enrolling
 
@@ -26,7 +27,8 @@ class LeftAfterRollback:
     job_namespaces: list[str] = field(default_factory=list)
     sandbox_namespaces: list[str] = field(default_factory=list)
     cron_jobs: list[str] = field(default_factory=list)
-    queued_services: list[str] = field(default_factory=list)
+    queued_services: dict[str, str] = field(default_factory=dict)
+    """Each with the command that takes it out of Kueue."""
     deployments_still_on: list[str] = field(default_factory=list)
     controller_fault: str | None = None
     visibility_apis: list[str] = field(default_factory=list)
@@ -98,9 +100,9 @@ def _outage_blocks(remains: LeftAfterRollback) -> Iterator[Finding]:
     if remains.queued_services:
         yield Finding(
             "queued_services",
-            f"Replacing the Pods of {some_of(remains.queued_services, 3)}. Kueue labels a service when it takes it, "
-            "and that label lasts until the service is deleted and created again.",
-            RESTORE_CONTROLLER if remains.controller_fault else "keep the controller running, or create it again now",
+            f"Replacing the Pods of {some_of([*remains.queued_services], 3)}, which has Kueue's queue label.",
+            f"{next_step if remains.controller_fault else 'keep the controller running'}; or {TAKE_OUT}",
+            first_commands(remains.queued_services.values()),
         )
     if remains.visibility_apis:
         yield Finding(

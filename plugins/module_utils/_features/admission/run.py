@@ -15,13 +15,15 @@ from ..._changes.review.verdict import Review
 from ..._changes.switching import SWITCH_OFF_NEEDS, SWITCH_ON_NEEDS, SwitchWrite, sync_switch
 from ..._inventory.namespaces import Standing
 from ..._kube import ApiError, Cluster, Writer, require_permissions, wait_until
-from ..._kueue.kinds import DEFAULT_FRAMEWORKS, parse_integrations
+from ..._kueue.kinds import BATCH_KINDS, DEFAULT_FRAMEWORKS, parse_integrations
 from ..._live.controller.configuration import read_live_kueue, require_acknowledged
 from ..._live.controller.status import require_serving
+from ..._live.kueue_api import served_among
 from ..._live.queues import queue_obstacle
 from ..._live.traces import UnknownDeployment, require_trace
 from ..._records import toggle
 from ..._records.names import DEFAULT_NAME_PREFIX, LISTED_LABEL, ROLE_OF_QUEUE_KEY, QueueNames
+from ..._records.namespaces import OlderWork
 from ..._records.records import ClusterRecord, DeploymentRecord, InstalledController, queues_to_publish
 from ..._records.store import (
     deployment_record_needs,
@@ -30,6 +32,7 @@ from ..._records.store import (
     read_deployment_record,
     update_deployment_record,
 )
+from ..._records.switch.owners import is_a_job, kind_and_name
 from ..._records.switch.reads import governed_namespaces, record_copies, standing_namespaces
 from ..._records.switch.rules import Switch
 from ..._records.toggle import DeploymentSettings
@@ -55,7 +58,7 @@ def switch_on(
     """
     cluster, deployment = writer.cluster, settings.deployment
     before = last_known_record(cluster, deployment)
-    wanted = toggle.switched_on(settings.laid_over(before), reason, resume_ids)
+    wanted = toggle.switched_on(settings.laid_over(before), reason, resume_ids, cluster.now())
     installation = planned or read_cluster_record(cluster)
     if deployment == installation.controller_namespace:
         raise Refused(f"kueue_deployment is {deployment!r}, Kueue's own namespace. Choose another name.")
@@ -97,15 +100,17 @@ def switch_on(
     try:
         if enrols:
             enrollment.enrol(writer, wanted)
-            _warn_of_older_work(enrollment.older_work, warn)
         changes = len(writer.changes)
         record = update_deployment_record(
-            writer, deployment, lambda live: toggle.switched_on(settings.laid_over(live), reason, resume_ids)
+            writer,
+            deployment,
+            lambda live: toggle.switched_on(settings.laid_over(live), reason, resume_ids, cluster.now()),
         )
         # If another run was quicker, the switch is that run's, and a failure of this one must not undo it.
         switching = switching and len(writer.changes) > changes
         if not (enrols and writer.check_mode):
             sync_switch(writer, deployment, record)
+        _warn_of_older_work(enrollment.older_work | enrollment.add_late_work(writer) if enrols else {}, warn)
         latest = None if writer.check_mode else read_deployment_record(cluster, deployment)
     except GatehouseError as error:
         # A write that fails may still have taken effect.
@@ -152,7 +157,7 @@ def switch_off(
             needed += SWITCH_OFF_NEEDS
         require_permissions(cluster, "switch admission off", needed)
     record = update_deployment_record(
-        writer, deployment, lambda live: toggle.switched_off(settings.laid_over(live), reason)
+        writer, deployment, lambda live: toggle.switched_off(settings.laid_over(live), reason, cluster.now())
     )
     sync_switch(writer, deployment, record)
     return record
@@ -179,7 +184,8 @@ def roll_back(
         # What the cluster knows outranks an inventory that was put together in a hurry.
         record = live or settings.laid_over(None)
         record = replace(record, external_submitter=record.external_submitter or bool(settings.external_submitter))
-        return toggle.after_rollback(record, reason, rollback_id, external_submitter_off=external_submitter_off)
+        at = writer.cluster.now()
+        return toggle.after_rollback(record, reason, rollback_id, at, external_submitter_off=external_submitter_off)
 
     deployment = settings.deployment
     try:
@@ -240,8 +246,14 @@ def _warn_of_unlisted(deployment: str, names: Collection[str], warn: Callable[[s
         )
 
 
-def _warn_of_older_work(older_work: Mapping[str, list[str]], warn: Callable[[str], None]) -> None:
-    if named := [owner.replace("/", f" {namespace}/") for namespace, owners in older_work.items() for owner in owners]:
+def _warn_of_older_work(older_work: Mapping[str, OlderWork], warn: Callable[[str], None]) -> None:
+    owners = [
+        (*kind_and_name(each), place)
+        for place, older in older_work.items()
+        for each in older.owners
+        if not is_a_job(each)
+    ]
+    if named := [f"{kind} {place}/{name}" for kind, name, place in owners]:
         warn(f"{some_of(named)}: there before admission was on, so its Pods go on running outside the quota.")
 
 
@@ -255,7 +267,11 @@ def planned_record(cluster: Cluster, plan: JSON) -> ClusterRecord:
             live.namespace, "", 0, "", live.frameworks, external=True, acknowledged=acknowledged
         )
     else:
-        kinds = [*(plan.get("integrations") or DEFAULT_FRAMEWORKS), *plan.get("gated_job_kinds", ())]
+        kinds = plan.get("integrations") or [
+            *DEFAULT_FRAMEWORKS,
+            *(each.kind for each in served_among(cluster, BATCH_KINDS)),
+        ]
+        kinds = [*kinds, *plan.get("gated_job_kinds", ())]
         frameworks = parse_integrations(kinds, "planned_install.integrations")
         controller = InstalledController(plan.get("controller_namespace", ""), "", 0, "", frameworks)
     return ClusterRecord(None, controller, queues)

@@ -51,6 +51,8 @@ def review_budgets(cluster: Cluster | None, request: BudgetRequest, warn: Callab
         supply = read_supply(cluster, request.node_autoscaler)
         queues = on_present_nodes(queues, supply)
         unchecked = [*_unchecked(queues, shapes, record, supply, prefix)]
+    if context.claim_templates is None and any(shape.pod.claims for shape in shapes):
+        unchecked.append("ResourceClaimTemplates were not read, so no device that a shape claims was counted.")
     raise_faults(homeless_shapes(request.shapes, queues, f"{prefix}shapes"))
 
     assessments = {

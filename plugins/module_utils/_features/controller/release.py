@@ -18,6 +18,7 @@ from ..._base.errors import ClusterError
 from ..._base.libraries import yaml
 from ..._base.objects import JSON, dig, fingerprint
 from ..._base.resources import API_SERVICE, CONFIG_MAP, NAMESPACE, SECRET
+from ..._changes.guardrails.run import stop_guarding
 from ..._changes.queues.layout import QUEUE_NEEDS
 from ..._changes.release_state import ReleaseState, memory_to_keep, release_subject, require_chart, require_chart_apis
 from ..._changes.review.verdict import Review
@@ -284,6 +285,7 @@ class ControllerRelease:
             work = read_work(state.cluster).after(unchecked_work(state)).without(may_be_evicted)
             remember_work(state, work)
             result |= backup.as_result() | {"work_before": asdict(work)}
+        stop_guarding(self.writer, state.record, self.spec.config["integrations"]["frameworks"])
         return result | {"helm": self._helm_arguments(state)}
 
     def _helm_arguments(self, state: ReleaseState) -> JSON:

@@ -21,6 +21,7 @@ from ..._inventory.namespaces import parse_namespaces, with_known_roles
 from ..._inventory.projects import wanted_queues
 from ..._inventory.settings import PREFIX, Settings
 from ..._kube import Change, Writer
+from ..._kueue.kinds import BATCH_KINDS
 from ..._live.queues import unrecorded_queues
 from ..._live.work.snapshot import Snapshot
 from ..._records.closure import is_marked
@@ -80,7 +81,7 @@ def _installation_drift(snapshot: Snapshot, settings: Settings) -> Iterator[Find
             wanted = layout.objects[key]
             rehearsal.reconcile(*key, wanted, live)
             editors[str(key)] = recorded_editors(live or {}, (wanted(live) if callable(wanted) else wanted) or {})
-    Guardrails(snapshot.cluster, declared).apply(rehearsal)
+    Guardrails(snapshot.cluster, declared, snapshot.record).apply(rehearsal)
     unwanted = published_queues.priority_classes.keys() - declared.classes
     differences += [f"it also has the class {name}" for name in sorted(unwanted)]
     # `budgets` applies amounts in seconds, and needs no registry.
@@ -116,7 +117,9 @@ def _installation(snapshot: Snapshot, settings: Settings, queue_keys: Collection
 
 def _release(snapshot: Snapshot, settings: Settings) -> Iterator[str]:
     installed = snapshot.record.controller
-    spec = parse_controller_spec(settings, installed.version if installed else None)
+    # A kind that came after the last rollout is no drift. Its work is a finding, if there is any.
+    served = [kind for kind in BATCH_KINDS if kind.framework in snapshot.record.frameworks]
+    spec = parse_controller_spec(settings, installed.version if installed else None, served)
     release = ReleaseState.read(snapshot.cluster, spec)
     if release.latest is None or release.installed is None or release.latest.status != "deployed":
         yield f"Kueue's release is {release.latest.status if release.latest else 'missing'}"

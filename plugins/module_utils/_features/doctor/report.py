@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from ..._base.finding import Finding, Severity
 from ..._base.objects import JSON
-from ..._base.text import by_cluster, cluster_heading, findings_section, wrapped
+from ..._base.text import amounts_text, by_cluster, cluster_heading, findings_section, section, wrapped
 
 
 def doctor_result(cluster_id: str, deployment: str, checked: list[str], findings: Iterable[Finding]) -> JSON:
@@ -42,7 +42,12 @@ def doctor_lines(reports: Sequence[JSON]) -> list[str]:
         for key in ("faults", "warnings"):
             found = dict.fromkeys((f"{each['code']}: {each['what']}", each["next"]) for r in sharing for each in r[key])
             lines += findings_section(key.capitalize(), [{"what": what, "next": step} for what, step in found])
+        lines += section("Running outside the quota", [*map(_beside_queue, sharing[0].get("outside_quota", ()))])
     return lines[1:]
+
+
+def _beside_queue(outside: JSON) -> str:
+    return f"Beside {outside['queue']}: {amounts_text(outside['requests'])}. {'. '.join(outside['why'])}."
 
 
 def doctor_failure(report: JSON) -> str:

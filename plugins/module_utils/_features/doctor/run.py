@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
+from ..._base.amounts import read_amounts
 from ..._base.errors import GatehouseError, some_of
 from ..._base.finding import Finding
-from ..._base.objects import JSON
+from ..._base.objects import JSON, grouped
 from ..._base.resources import CLUSTER_QUEUE
 from ..._changes.telemetry.run import outdated_telemetry, telemetry_faults
 from ..._inventory.settings import Settings
 from ..._kube import Cluster, read_ahead
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
-from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
+from ..._kueue.workloads import Workload
 from ..._live.work.listing import backlog
+from ..._live.work.outside import OutsidePod, OutsideQuota
 from ..._live.work.snapshot import Snapshot
+from ..._records.namespaces import OlderWork
 from ..._records.store import read_telemetry_record
 from .controller import controller_findings, deletion_findings
 from .drift import drift_findings
 from .queues import queue_findings
 from .report import doctor_result
+from .rules.outside import BesideQueue, outside_findings
+from .rules.pod_by_pod import PodByPod
 from .rules.pods import PodCheckup
 from .rules.work import WorkCheckup
 
@@ -27,11 +33,12 @@ from .rules.work import WorkCheckup
 def examine(cluster: Cluster, settings: Settings) -> JSON:
     snapshot = Snapshot(cluster, node_autoscaler=settings.node_autoscaler)
     parts: dict[str, Callable[[Snapshot], Iterable[Finding]]] = {}
+    outside_quota: list[JSON] = []
     if snapshot.installed:
         parts |= {"controller": controller_findings, "namespace deletion": deletion_findings}
     parts["inventory"] = lambda _: drift_findings(snapshot, settings)
     if snapshot.record.published_queues or cluster.serves(CLUSTER_QUEUE):
-        parts |= {"queues": queue_findings, "work": _work_findings}
+        parts |= {"queues": queue_findings, "work": partial(_work_findings, outside_quota=outside_quota)}
     if snapshot.record.published_queues:
         parts["telemetry"] = _telemetry_findings
 
@@ -44,43 +51,66 @@ def examine(cluster: Cluster, settings: Settings) -> JSON:
             findings.append(Finding("unchecked", f"Not checked: {part}. {error}", "mend that, and run this again"))
         else:
             checked.append(part)
-    return {"cluster": str(cluster.target)} | doctor_result(cluster.identity, settings.deployment, checked, findings)
+    result = doctor_result(cluster.identity, settings.deployment, checked, findings)
+    return {"cluster": str(cluster.target), "outside_quota": outside_quota} | result
 
 
-def _work_findings(snapshot: Snapshot) -> Iterator[Finding]:
-    """Examine the work.
+def _work_findings(snapshot: Snapshot, outside_quota: list[JSON]) -> Iterator[Finding]:
+    """Examine the work, and add to `outside_quota` how much runs beside each queue.
 
     What is made is read before its maker here, so that a Pod never lacks an owner that was merely new.
     """
     cluster, namespaces = snapshot.cluster, snapshot.namespace_info
-    kinds = {kind.kind for kind in snapshot.kinds}
-    pods = PodCheckup(
-        namespaces, snapshot.rules, snapshot.owner_chain.ancestors, kinds, dict(_queueing_since(snapshot))
-    )
-    checkup = WorkCheckup(pods, snapshot.requests_of)
-    checkup.works += backlog(snapshot, checkup.see_workload)
+    outside, ancestors = OutsideQuota(snapshot), snapshot.owner_chain.ancestors
+    pod_by_pod = PodByPod(ancestors, {kind.kind for kind in snapshot.kinds})
+    checkup = WorkCheckup(PodCheckup(namespaces, snapshot.rules, ancestors), snapshot.requests_of)
+
+    def see_workload(workload: Workload) -> None:
+        checkup.see_workload(workload)
+        outside.see_workload(workload)
+
+    checkup.works += backlog(snapshot, see_workload)
     for raw in read_ahead(cluster.list(POD)):
         checkup.see_pod(raw)
+        pod_by_pod.see_pod(raw)
     for kind in (STATEFUL_SET, JOB):
         for raw in cluster.list(kind):
             checkup.see_work(kind, raw)
+            if kind is JOB:
+                pod_by_pod.see_job(raw)
     budgets = {name: queue.most for name, queue in snapshot.queues.items()}
     yield from checkup.findings(budgets, snapshot.deployments.values())
+    yield from pod_by_pod.findings()
+    unpaid = [
+        pod
+        for pod in outside.pods
+        if namespaces[pod.job.namespace].is_enrolled and not namespaces[pod.job.namespace].is_canary
+    ]
+    yield from outside_findings(unpaid)
+    for beside in _beside_queues(snapshot, unpaid):
+        outside_quota.append(beside.as_result())
+        yield from beside.findings()
     if snapshot.unseen:
         what = f"These credentials may not read {some_of(sorted(snapshot.unseen))}, so some reasons may be missing."
         yield Finding.warning("unseen", what, "apply the roles in rbac/ of this release")
 
 
-def _queueing_since(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
-    """Give each namespace with the time since which its new work queues.
+def _beside_queues(snapshot: Snapshot, pods: Iterable[OutsidePod]) -> Iterator[BesideQueue]:
+    """Group the Pods by the published queue of their namespace."""
+    queue_of_role = {role: queue for queue, role in snapshot.role_of_queue.items() if queue in snapshot.queues}
 
-    New work queues by itself once its namespace has the default LocalQueue and its deployment is on.
-    """
-    for name, namespace in snapshot.namespace_info.items():
-        records = [snapshot.deployments[each] for each in namespace.deployments if each in snapshot.deployments]
-        default = snapshot.local_queues.get(name, DEFAULT_LOCAL_QUEUE)
-        if records and default and default.created:
-            yield name, max(default.created, *(record.changed_at for record in records))
+    def queue_of(pod: OutsidePod) -> str:
+        return queue_of_role.get(snapshot.namespace_labels[pod.job.namespace].get(snapshot.names.role_label, ""), "")
+
+    for queue, its_pods in sorted(grouped(pods, queue_of).items()):
+        listed = {pod.job.namespace: OlderWork.of(snapshot.namespaces[pod.job.namespace]) for pod in its_pods}
+        at_first = {name: read_amounts(older.requests) for name, older in listed.items() if older.lists_jobs}
+        if queue:
+            # What ran at first was noted as Pods request it, and not as Kueue's configuration renames it.
+            budget = {
+                name: each for name, each in snapshot.queues[queue].budget.items() if name not in snapshot.rules.made_up
+            }
+            yield BesideQueue(queue, budget, its_pods, at_first)
 
 
 def _telemetry_findings(snapshot: Snapshot) -> Iterator[Finding]:

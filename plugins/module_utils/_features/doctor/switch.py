@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._base import remedies
+from ..._base.errors import some_of
 from ..._base.finding import Finding, Severity
 from ..._base.objects import JSON
 from ..._base.patches import satisfies
 from ..._base.resources import CLUSTER_ROLE, CLUSTER_ROLE_BINDING
+from ..._changes.enrollment.namespace_work import MOST_OLDER_JOBS
 from ..._changes.switching import STORE_IN_ROLE
 from ..._kube import Cluster
 from ..._kueue.chart import WEBHOOK_CONFIGURATIONS
+from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
 from ..._live.proof.rules import Remedy
 from ..._live.proof.run import read_proof
 from ..._records.earlier_releases import has_off_conditions
@@ -53,12 +56,13 @@ def _stored_findings(
     """Compare what is stored with the record, for every namespace. The proof tries only some."""
     webhooks = [live for kind, name in WEBHOOK_CONFIGURATIONS if (live := cluster.get(kind, name))]
     in_force = [_in_force(cluster, each, deployment, wanted) for each in webhooks]
+    expected = [_passes(each, wanted) for each in (wanted, wanted.for_webhooks())]
     # Without a stored switch there were no conditions to lose.
     has_lost_conditions = not wanted.off and not all(map(has_conditions, webhooks)) and read_switch(cluster, deployment)
     if has_lost_conditions:
         lost = "Kueue's webhooks have lost their match conditions, so the next Pods of older work are gated."
         yield _drift(deployment, record, lost)
-    elif any(_passes(each, wanted) != _passes(wanted, wanted) for each in in_force):
+    elif any(_passes(each, wanted) not in expected for each in in_force):
         yield _drift(deployment, record, "Kueue's webhooks do not follow it.")
     elif any(deployment in listed_switches(each) or not has_conditions(each) for each in webhooks):
         what = (
@@ -66,6 +70,18 @@ def _stored_findings(
             "webhooks. That is slow beside other rollbacks, and holds only about 1,000 namespaces."
         )
         yield Finding.warning("old_switch", what, f"{STORE_IN_ROLE}; or {remedies.REINSTALL}")
+    elif lenient := _lenient(record, wanted):
+        what = (
+            f"In {some_of(lenient)}, the older Jobs are not listed, so a Job that gets no queue runs outside the "
+            f"quota. An earlier release enrolled them, or there were over {MOST_OLDER_JOBS} such Jobs."
+        )
+        yield Finding.warning("old_switch", what, f"list them: {remedies.playbook('enroll', deployment)}")
+
+
+def _lenient(record: DeploymentRecord | None, wanted: Switch) -> list[str]:
+    """The namespaces in which all new work should queue, and which are not strict."""
+    queues_by_default = record and record.admission_enabled and record.local_queue == DEFAULT_LOCAL_QUEUE
+    return sorted({*wanted.namespaces} - {*wanted.strict}) if queues_by_default else []
 
 
 def _in_force(cluster: Cluster, webhooks: JSON, deployment: str, wanted: Switch) -> Switch:

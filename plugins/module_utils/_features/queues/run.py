@@ -81,7 +81,7 @@ class SharedQueues:
         removal = QueueRemoval(layout, record, listed, leftovers)
         local_queues.note_harms(self.review)
         removal.note_harms(self.review, local_queues.going)
-        guardrails = Guardrails(cluster, self.declared)
+        guardrails = Guardrails(cluster, self.declared, record)
         self.review.note(declaration_harms(layout, leftovers, guardrails, found, changed))
         going = removal.deletable()
         after = changed | removal.move_steps | dict.fromkeys(going)

@@ -14,9 +14,11 @@ from ..._changes.review.namespaces import captured_work
 from ..._kube import Cluster
 from ..._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
 from ..._kueue.objects import CONFIGURATION
-from ..._kueue.pods.charge import ChargeContext, KueueRules, pod_charge
+from ..._kueue.pods.charge import ChargeContext, pod_charge
+from ..._kueue.pods.devices import resource_for
 from ..._kueue.pods.pod_spec import PodSpec
 from ..._kueue.workloads import owners_of
+from ..._live.budgets import read_claim_templates
 from ..._live.controller.configuration import read_live_kueue
 from ..._live.kueue_api import kueue_objects
 from ..._live.work.snapshot import Snapshot
@@ -29,7 +31,9 @@ def read_cluster(cluster: Cluster, deployment: str, *, node_autoscaler: bool) ->
     snapshot = Snapshot(cluster, node_autoscaler=node_autoscaler)
     record = snapshot.record
     objects = dict(_kueue_configuration(cluster))
-    pods = _Pods(snapshot.rules)
+    context = ChargeContext.from_json(snapshot.rules, cluster.list(RUNTIME_CLASS), cluster.list(LIMIT_RANGE))
+    context = _with_devices(cluster, context, is_installed=snapshot.installed is not None)
+    pods = _Pods(context)
     work = _distinct(_work(cluster, pods))
     seen = Seen(
         deployment=record.owner or deployment,
@@ -38,7 +42,7 @@ def read_cluster(cluster: Cluster, deployment: str, *, node_autoscaler: bool) ->
         work=[each for each in work if each.namespace in snapshot.namespaces],
         loads=[Load(*key, charge) for key, charge in sorted(pods.charges.items())],
         critical=pods.critical,
-        context=ChargeContext.from_json(snapshot.rules, cluster.list(RUNTIME_CLASS), cluster.list(LIMIT_RANGE)),
+        context=context,
         objects=objects,
         record=record,
         toggle=read_deployment_record(cluster, record.owner) if record.owner else None,
@@ -53,11 +57,20 @@ def read_cluster(cluster: Cluster, deployment: str, *, node_autoscaler: bool) ->
     return replace(seen, captured=_captured(cluster, frameworks, batch_namespaces(seen)))
 
 
+def _with_devices(cluster: Cluster, context: ChargeContext, *, is_installed: bool) -> ChargeContext:
+    """Add the ResourceClaimTemplates. A Kueue that is yet to be installed is given a resource for each DeviceClass."""
+    templates, rules = read_claim_templates(cluster), context.rules
+    if not is_installed:
+        classes = sorted({name for template in templates for name in template.devices})
+        rules = replace(rules, resource_of_class={name: resource_for(name) for name in classes})
+    return replace(context, rules=rules, claim_templates=templates)
+
+
 class _Pods:
     """What the Pods add up to. They are streamed, and none is kept."""
 
-    def __init__(self, rules: KueueRules) -> None:
-        self._rules = rules
+    def __init__(self, context: ChargeContext) -> None:
+        self._context = context
         self.charges: dict[tuple[str, str, bool], Amounts] = {}
         self.critical: set[str] = set()
 
@@ -65,8 +78,10 @@ class _Pods:
         if dig(pod, "spec", "priorityClassName", default="").startswith("system-"):
             self.critical.add(namespace_of(pod))
         if (node := pod["spec"].get("nodeName")) and not POD.ending(pod):
-            key, charge = (namespace_of(pod), node, is_service), pod_charge(PodSpec.from_json(pod["spec"]), self._rules)
-            self.charges[key] = total([self.charges.get(key, {}), charge])
+            key, spec = (namespace_of(pod), node, is_service), PodSpec.from_json(pod["spec"])
+            rules, claims = self._context.rules, self._context.claims_of(spec, namespace_of(pod))
+            charges = [pod_charge(spec, rules), claims.charge(rules.resource_of_class)]
+            self.charges[key] = total([self.charges.get(key, {}), *charges])
 
 
 def _work(cluster: Cluster, pods: _Pods) -> Iterator[SeenWork]:
@@ -82,7 +97,7 @@ def _work(cluster: Cluster, pods: _Pods) -> Iterator[SeenWork]:
 def _distinct(work: Iterable[SeenWork]) -> list[SeenWork]:
     first: dict[object, SeenWork] = {}
     for each in work:
-        key = each.namespace, each.local_queue, each.is_batch, each.operated_as, json.dumps(each.body)
+        key = each.namespace, each.local_queue, each.is_batch, json.dumps(each.body)
         first[key] = min(first.get(key, each), each, key=lambda alike: alike.rank)
     return sorted(first.values(), key=lambda each: each.rank)
 

@@ -12,7 +12,7 @@ from ..._kueue.versions import ALL_GATES, LATER_CHART_VALUES, SUPPORTED, KueueVe
 from ..settings import ControllerSettings
 
 _GATES = "kueue_controller_feature_gates"
-_GATE_OF_KIND = {"SparkApplication": "SparkApplicationIntegration"}
+GATE_OF_KIND = {"SparkApplication": "SparkApplicationIntegration"}
 _ALLOW = "kueue_allow_untested_version"
 
 
@@ -64,7 +64,7 @@ def _unknown_gate_fault(name: str, version: KueueVersion) -> str | None:
 
 def integration_faults(frameworks: Collection[str], gates: Mapping[str, bool], version: KueueVersion) -> Iterator[str]:
     """The integrations with which this version would not start, because their feature gate is off."""
-    for kind, gate in _GATE_OF_KIND.items():
+    for kind, gate in GATE_OF_KIND.items():
         if KINDS[kind].framework in frameworks and not gates.get(gate, version.has_on_by_default(gate)):
             yield (
                 f"kueue_integrations holds {kind}, with which Kueue {version.text} does not start while its feature "

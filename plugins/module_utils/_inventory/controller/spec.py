@@ -11,7 +11,8 @@ from ..._base.checks import as_boolean, did_you_mean, record, shown, then
 from ..._base.errors import collecting, raise_faults
 from ..._base.names import as_label_value, name_faults
 from ..._base.objects import JSON, dig, merged
-from ..._kueue.kinds import KINDS, parse_integrations
+from ..._kueue.kinds import KINDS, JobKind, parse_integrations
+from ..._kueue.pods.devices import DRA_GATE, FIRST_DRA_GATE
 from ..._kueue.versions import (
     DEFAULT_CHART_VERSION,
     GATED_BY_GATE,
@@ -22,7 +23,7 @@ from ..._kueue.versions import (
 )
 from ..._records.names import QueueNames, is_system_namespace, name_prefix_faults
 from ..settings import ControllerSettings
-from .compatibility import chart_value_faults, gate_faults, integration_faults, reserved_resource_faults
+from .compatibility import GATE_OF_KIND, chart_value_faults, gate_faults, integration_faults, reserved_resource_faults
 from .requirements import Requirements
 
 # The chart ignores this key. It tells our release from anyone else's, even after the records are lost.
@@ -136,13 +137,17 @@ def controller_faults(settings: ControllerSettings, chart_version: str) -> list[
     return faults
 
 
-def parse_controller_spec(settings: ControllerSettings, installed_version: str | None = None) -> ControllerSpec:
-    """Check the variables, and work out the release."""
+def parse_controller_spec(
+    settings: ControllerSettings, installed_version: str | None = None, served: Collection[JobKind] = ()
+) -> ControllerSpec:
+    """Check the variables, and work out the release. `served` are the batch kinds that the cluster has."""
     # The default version is for new clusters only, so that a newer default upgrades nothing.
     chart_version = settings.chart_version or installed_version or DEFAULT_CHART_VERSION
     raise_faults(controller_faults(settings, chart_version))
     required = Requirements.of(settings)
-    frameworks = parse_integrations([*settings.wanted_integrations, *required.kinds], "kueue_integrations")
+    found = [kind.kind for kind in served if settings.integrations is None]
+    found = [kind for kind in found if _given_gates(settings).get(GATE_OF_KIND.get(kind, ""), True)]
+    frameworks = parse_integrations([*settings.wanted_integrations, *required.kinds, *found], "kueue_integrations")
     version = KueueVersion.parse(chart_version, "kueue_chart_version")
     names = QueueNames(settings.name_prefix)
     enforced = {
@@ -151,6 +156,10 @@ def parse_controller_spec(settings: ControllerSettings, installed_version: str |
     }
     config = merged(merged(BASE_CONFIG | required.config, settings.controller_config), enforced)
     gates = _given_gates(settings) | required.gates_to_set(version)
+    kinds_gates = (GATE_OF_KIND[kind] for kind in found if kind in GATE_OF_KIND)
+    gates |= {gate: True for gate in kinds_gates if not version.has_on_by_default(gate)}
+    if dig(config, "resources", "deviceClassMappings") and not version.knows(DRA_GATE):
+        gates = {FIRST_DRA_GATE: True} | gates
     if "waitForPodsReady" not in config and version.waits_for_pods_ready(config, {}):
         gates = {NO_PODS_READY_GATE: True} | gates
     return ControllerSpec(

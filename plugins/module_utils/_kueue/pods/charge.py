@@ -6,7 +6,7 @@ in the real Pod, in another order.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -14,6 +14,7 @@ from ..._base.amounts import Amounts, exceeding, in_order, in_whole_units, large
 from ..._base.objects import JSON, dig, grouped, name_of, namespace_of
 from ..._base.quantity import ZERO
 from ..versions import DEFAULT_CHART_VERSION, KueueVersion, Trait
+from .devices import DRA_GATE, Claims, ClaimTemplate
 from .limit_ranges import LimitRanges
 from .placement import Placement
 from .pod_spec import PodSpec, Resources
@@ -48,8 +49,8 @@ class KueueRules:
     excluded_prefixes: tuple[str, ...] = ()
     transformations: Mapping[str, Transformation] = field(default_factory=dict)
     ignores_uncovered: bool = False
-    devices: frozenset[str] = frozenset()
-    """The resources under which it charges claims on a DeviceClass. Only Kueue works those charges out."""
+    resource_of_class: Mapping[str, str] = field(default_factory=dict)
+    """The resource under which it charges the devices of each DeviceClass."""
 
     @classmethod
     def of(cls, version: str | None, configuration: JSON) -> Self:
@@ -66,11 +67,24 @@ class KueueRules:
                 for rule in settings.get("transformations") or ()
             },
             ignores_uncovered=settings.get("quotaCheckStrategy") == "IgnoreUndeclared",
-            devices=frozenset(mapping["name"] for mapping in settings.get("deviceClassMappings") or ()),
+            resource_of_class={
+                device_class: mapping["name"]
+                for mapping in settings.get("deviceClassMappings") or ()
+                for device_class in mapping.get("deviceClassNames") or ()
+            },
         )
 
     def counts(self, resource: str) -> bool:
         return not resource.startswith(self.excluded_prefixes)
+
+    @property
+    def devices(self) -> set[str]:
+        return {*self.resource_of_class.values()}
+
+    @property
+    def counts_devices(self) -> bool:
+        """Whether it looks at claims on devices. Kueue 0.17 does so only behind a gate, which comes with mappings."""
+        return bool(self.resource_of_class) or self.version.has_on_by_default(DRA_GATE)
 
     @property
     def made_up(self) -> set[str]:
@@ -86,6 +100,8 @@ class ChargeContext:
     runtime_classes: Mapping[str, RuntimeClass] = field(default_factory=dict)
     limit_ranges: Mapping[str, LimitRanges] = field(default_factory=dict)
     """The LimitRanges of each namespace that has any."""
+    claim_templates: Sequence[ClaimTemplate] | None = None
+    """The ResourceClaimTemplates, or None if they were not read."""
 
     @classmethod
     def from_json(cls, rules: KueueRules, runtime_classes: Iterable[JSON], limit_ranges: Iterable[JSON]) -> Self:
@@ -96,6 +112,10 @@ class ChargeContext:
 
     def limits_in(self, namespace: str | None) -> LimitRanges:
         return self.limit_ranges.get(namespace or "", LimitRanges())
+
+    def claims_of(self, pod: PodSpec, namespace: str | None) -> Claims:
+        """The Pod's claims on devices. It seems to have none if the templates were not read."""
+        return Claims.of(() if self.claim_templates is None else pod.claims, namespace, self.claim_templates or ())
 
     def runtime_class_of(self, pod: PodSpec) -> RuntimeClass:
         return self.runtime_classes.get(pod.runtime_class or "", RuntimeClass())

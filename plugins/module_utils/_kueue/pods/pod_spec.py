@@ -52,6 +52,8 @@ class PodSpec:
     overhead: Amounts
     runtime_class: str | None
     placement: Placement
+    claims: tuple[str | None, ...] = ()
+    """The ResourceClaimTemplate of each claim on devices, or None for a claim that has none."""
 
     @classmethod
     def from_json(cls, spec: JSON) -> Self:
@@ -72,6 +74,7 @@ class PodSpec:
             overhead=_as_stored(spec.get("overhead")),
             runtime_class=spec.get("runtimeClassName") or None,
             placement=Placement.from_json(spec),
+            claims=tuple(each.get("resourceClaimTemplateName") for each in spec.get("resourceClaims") or ()),
         )
 
 
@@ -111,6 +114,7 @@ pod_spec_faults = record(
         "resources": _RESOURCES,
         "overhead": amounts_faults,
         "runtimeClassName": text,
+        "resourceClaims": list_of(record({"resourceClaimTemplateName": text})),
         "nodeSelector": mapping_of(text),
         "affinity": record(
             {"nodeAffinity": record({"requiredDuringSchedulingIgnoredDuringExecution": _NODE_SELECTOR})}

@@ -17,6 +17,7 @@ from ..._kueue.kinds import JOB
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
 from ..._kueue.local_queue import LocalQueue
 from ..._kueue.pods.placement import selector_matches
+from ..._records.closure import UNQUEUED_POLICY_NAME
 from ..._records.records import ClusterRecord, DeploymentRecord
 from ..._records.store import read_cluster_record
 from ..._records.switch.conditions import has_conditions, listed_answer
@@ -127,6 +128,8 @@ class _Probe:
         except ApiError as error:
             if error.status not in _REFUSED and "webhook" not in str(error):
                 raise
+            if UNQUEUED_POLICY_NAME in str(error):
+                return Observation(name, f"a new Job gets no queue, so {UNQUEUED_POLICY_NAME} refuses it", remedy)
             is_denial = error.status in _REFUSED
             if not _KUEUES_HOOK.search(str(error)) or (is_denial and self.should_queue):
                 return Observation(name, no_dry_run=str(error))

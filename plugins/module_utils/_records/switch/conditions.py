@@ -1,4 +1,4 @@
-"""The two match conditions on Kueue's webhooks, and the switches that are listed in them.
+"""The match conditions on Kueue's webhooks, and the switches that are listed in them.
 
 The conditions are the same for every deployment, and ask the authorizer about the rest. Where the ClusterRole cannot be
 written or is not obeyed, the switch is listed instead: it is stored in an annotation of the webhook configuration, and
@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from itertools import chain
 
@@ -19,51 +19,52 @@ from ..._base.patches import exactly
 from ..._base.stored import Damaged, decode, encode
 from ..._kueue.chart import is_for_work
 from ..._kueue.kinds import BUILT_IN_SERVICES
-from ..._kueue.labels import QUEUE_LABEL, SUSPENDING_PARENT_ANNOTATION
-from ..earlier_releases import is_off_condition, namespaces_in_off_conditions
-from ..names import RECORD_NAMESPACE, SERVICES_LABEL
+from ..._kueue.labels import POD_SET_LABEL, QUEUE_LABEL, SUSPENDING_PARENT_ANNOTATION
+from ..earlier_releases import has_first_conditions, is_off_condition, namespaces_in_off_conditions
+from ..names import RECORD_NAMESPACE, SERVICES_LABEL, SWITCH_LISTED_LABEL
 from ..namespaces import EXEMPT
+from .owners import IS_FROM_A_CONTROLLER, OWNER_REFERENCES, listed_owners
 from .rules import ACCOUNT, NAMESPACES, NEVER, OWNERS, VERB_EXISTING_WORK, VERB_NEW_WORK, VERB_SERVICE, Switch
 
-_SWITCH, _OLDER_WORK = f"{MANAGER}/switch-v1", f"{MANAGER}/older-work-v1"
 _LISTED = f"switch.{MANAGER}/"
 # The API server takes no longer expression.
 LONGEST_EXPRESSION = 100_000
+# Stands for the Pod of a Job that Kueue did not start. No role grants it.
+_VERB_JOBS_POD = "job"
 
 
-def _carries(obj: str, part: str, key: str) -> str:
-    return f'({obj} != null && has({obj}.metadata.{part}) && "{key}" in {obj}.metadata.{part})'
+def _carries(obj: str, path: str, key: str) -> str:
+    return f'({obj} != null && dyn({obj}).?{path}[?"{key}"].hasValue())'
 
 
-# The Pods of a managed StatefulSet carry only the annotation when they are created.
+HAS_A_QUEUE_LABEL = _carries("object", "metadata.?labels", QUEUE_LABEL)
+# As is_part_of_a_job in _kueue/jobs.py.
+IS_PART_OF_A_JOB = " || ".join(
+    _carries("object", f"{holder}metadata.?{part}", key)
+    for holder in ("", "spec.?template.?")
+    for part, key in (("labels", POD_SET_LABEL), ("annotations", SUSPENDING_PARENT_ANNOTATION))
+)
+_IS_A_SERVICE = f"request.kind.kind in {json.dumps([kind.kind for kind in BUILT_IN_SERVICES])}"
+_HAD_A_QUEUE_LABEL = _carries("oldObject", "metadata.?labels", QUEUE_LABEL)
+# The Pods of a managed StatefulSet carry only the annotation when they are created. Kueue would refuse to let a
+# service drop its label, so that change is left to the switch.
 _IS_KUEUES = " || ".join(
     [
-        _carries("object", "labels", QUEUE_LABEL),
-        _carries("oldObject", "labels", QUEUE_LABEL),
-        _carries("object", "annotations", SUSPENDING_PARENT_ANNOTATION),
+        HAS_A_QUEUE_LABEL,
+        f"{_HAD_A_QUEUE_LABEL} && !({_IS_A_SERVICE})",
+        _carries("object", "metadata.?annotations", SUSPENDING_PARENT_ANNOTATION),
     ]
 )
-_OWNERS = "object.metadata.?ownerReferences.orValue([])"
-_SERVICE_KINDS = json.dumps([kind.kind for kind in BUILT_IN_SERVICES])
-# Anyone can write an owner reference, but not send a request as one of Kubernetes' own controllers.
-IS_FROM_A_CONTROLLER = (
-    '(request.userInfo.username == "system:kube-controller-manager"'
-    ' || request.userInfo.username.startsWith("system:serviceaccount:kube-system:"))'
-)
 _IS_A_CONTROLLERS_POD = f'request.kind.kind == "Pod" && {IS_FROM_A_CONTROLLER}'
-# A new Job gets a queue label, so a Job without one is older than admission.
 _VERB = (
-    f'request.operation != "CREATE" ? "{VERB_EXISTING_WORK}" : request.kind.kind in {_SERVICE_KINDS} ? "{VERB_SERVICE}"'
-    f' : !({_IS_A_CONTROLLERS_POD}) ? "{VERB_NEW_WORK}" : {_OWNERS}.exists(o, o.kind == "Job") ? "{VERB_EXISTING_WORK}"'
-    f' : {_OWNERS}.exists(o, o.kind in {_SERVICE_KINDS}) ? "{VERB_SERVICE}" : "{VERB_NEW_WORK}"'
+    f'request.operation != "CREATE" ? ({_HAD_A_QUEUE_LABEL} ? "{VERB_NEW_WORK}" : "{VERB_EXISTING_WORK}")'
+    f' : {_IS_A_SERVICE} ? "{VERB_SERVICE}" : !({_IS_A_CONTROLLERS_POD}) ? "{VERB_NEW_WORK}"'
+    f' : {OWNER_REFERENCES}.exists(o, o.kind == "Job")'
+    f' ? ({_carries("object", "metadata.?labels", POD_SET_LABEL)} ? "{VERB_EXISTING_WORK}" : "{_VERB_JOBS_POD}")'
+    f" : {OWNER_REFERENCES}.exists(o, o.kind in {json.dumps([kind.kind for kind in BUILT_IN_SERVICES])})"
+    f' ? "{VERB_SERVICE}" : "{VERB_NEW_WORK}"'
 )
-_HASH = 'object.metadata.?labels[?"pod-template-hash"].orValue("")'
-# As GenericJob.source: a Deployment's Pods belong to a ReplicaSet that has its name and their hash.
-_OWNER = (
-    f'request.namespace + (o.kind == "ReplicaSet" && o.name.endsWith("-" + {_HASH})'
-    ' ? "/Deployment/" + o.name.substring(0, o.name.lastIndexOf("-")) : "/" + o.kind + "/" + o.name)'
-)
-_CONTROLLER = f'{_OWNERS}.filter(o, o.?controller.orValue(false) && o.kind != "Job").map(o, {_OWNER})'
+_ASKED_VERB = f'verb == "{_VERB_JOBS_POD}" ? "{VERB_NEW_WORK}" : verb'
 
 
 def listed_switches(configuration: JSON | None) -> dict[str, Switch]:
@@ -84,10 +85,12 @@ def listed_switches(configuration: JSON | None) -> dict[str, Switch]:
 
 
 def has_conditions(configuration: JSON | None) -> bool:
-    """Whether every webhook has the conditions that its listed switches ask for."""
+    """Whether every webhook has the conditions that its listed switches ask for, or those of an earlier release."""
     hooks = _hooks_for_work(configuration)
     wanted = _conditions(listed_switches(configuration).values())
-    return bool(hooks) and all(each in hook.get("matchConditions", []) for hook in hooks for each in wanted)
+    return bool(hooks) and all(
+        has_first_conditions(hook) or all(each in hook.get("matchConditions", []) for each in wanted) for hook in hooks
+    )
 
 
 def listed_answer(configuration: JSON, namespace: str, verb: str) -> bool | None:
@@ -112,13 +115,11 @@ def without_conditions(configuration: JSON) -> JSON:
     return _wanted(configuration, [], {})
 
 
-def is_a_queued_service() -> str:
-    """Build the CEL test for a service whose Pods queue.
-
-    Such a service needs no queue label. The test does not see a switch that is only listed.
-    """
-    passes = _is_granted(NAMESPACES, "request.namespace", f'"{VERB_SERVICE}"')
-    return f"(request.kind.kind in {_SERVICE_KINDS} && !{passes})"
+def is_queued_unlabelled() -> str:
+    """Build the CEL test, for an admission policy, for an object whose Pods queue although it has no queue label."""
+    verb = f'{_IS_A_SERVICE} ? "{VERB_SERVICE}" : "{VERB_NEW_WORK}"'
+    is_unseen = f'namespaceObject.metadata.labels[?"{SWITCH_LISTED_LABEL}"].hasValue()'
+    return f"(!{is_unseen} && !{_is_granted(NAMESPACES, 'request.namespace', verb)})"
 
 
 def new_work_tests() -> tuple[dict[str, str], str]:
@@ -128,13 +129,21 @@ def new_work_tests() -> tuple[dict[str, str], str]:
     that is only listed, they see neither that it is off nor its older work.
     """
     is_off = _is_granted(NAMESPACES, "request.namespace", f'"{VERB_NEW_WORK}"')
-    is_older = _is_granted(OWNERS, "owner", f'"{VERB_EXISTING_WORK}"')
     conditions = {
-        "new-work": f'({_VERB}) != "{VERB_EXISTING_WORK}" && !{is_off}',
-        "no-older-work": f"!{_CONTROLLER}.exists(owner, {is_older})",
+        "new-work": f'({_VERB}) in ["{VERB_SERVICE}", "{VERB_NEW_WORK}"] && !{is_off}',
+        "no-older-work": f"!{_is_older_work()}",
     }
     exempts = f'namespaceObject.metadata.labels[?"{SERVICES_LABEL}"].orValue("") == "{EXEMPT}"'
     return conditions, f'{exempts} && ({_VERB}) == "{VERB_SERVICE}"'
+
+
+def must_queue_tests() -> dict[str, str]:
+    """Build the CEL tests that all hold for an object that a ClusterRole sends to Kueue in a strict namespace."""
+    return {
+        "isStrict": _is_allowed(OWNERS, "request.namespace", f'"{VERB_EXISTING_WORK}"'),
+        "isSentToKueue": f"![{_VERB}].exists(verb, {_is_allowed(NAMESPACES, 'request.namespace', _ASKED_VERB)})",
+        "isNew": f"!{_is_older_work()}",
+    }
 
 
 def _wanted(configuration: JSON, conditions: list[JSON], listed: Mapping[str, Switch]) -> JSON:
@@ -154,37 +163,57 @@ def _wanted(configuration: JSON, conditions: list[JSON], listed: Mapping[str, Sw
 
 
 def _conditions(listed: Collection[Switch]) -> list[JSON]:
-    """Build the two match conditions, with the names of the listed switches in them.
+    """Build the match conditions, with the names of the listed switches in them.
 
-    A false condition keeps the request from the webhook. Each may ask the authorizer twice at most.
+    A false condition keeps the request from the webhook. Each may ask the authorizer twice, and all together 7 times.
     """
 
-    def names(part: str) -> str:
-        return json.dumps(sorted({name for switch in listed for name in getattr(switch, part)}), separators=(",", ":"))
+    def names(part: str) -> set[str]:
+        return {name for switch in listed for name in getattr(switch, part)}
 
-    passes = (
-        f'request.namespace in {names("on")} ? verb == "{VERB_EXISTING_WORK}"'
-        f' : request.namespace in {names("exempt")} ? verb != "{VERB_NEW_WORK}"'
-        f" : request.namespace in {names('off')} || {_is_granted(NAMESPACES, 'request.namespace', 'verb')}"
+    def cel_list(words: Iterable[str]) -> str:
+        return json.dumps(sorted(words), separators=(",", ":"))
+
+    passes = ""
+    for part, verbs in (("on", [VERB_EXISTING_WORK]), ("exempt", [VERB_EXISTING_WORK, VERB_SERVICE])):
+        strict = names(part) & names("strict")
+        for namespaces, passing in ((strict, verbs), (names(part) - strict, [*verbs, _VERB_JOBS_POD])):
+            passes += f"request.namespace in {cel_list(namespaces)} ? verb in {cel_list(passing)} : "
+    passes += f"request.namespace in {cel_list(names('off'))} || "
+    passes += _is_granted(NAMESPACES, "request.namespace", _ASKED_VERB)
+    # An authorizer that allows everything makes this false.
+    takes_any_job = " && !".join(
+        _is_allowed(resource, "request.namespace", f'"{VERB_EXISTING_WORK}"') for resource in (NAMESPACES, OWNERS)
     )
-    is_older = f"owner in {names('older_work')} || " + _is_granted(OWNERS, "owner", f'"{VERB_EXISTING_WORK}"')
-    return [
-        {"name": _SWITCH, "expression": f"{_IS_KUEUES} || ![{_VERB}].exists(verb, {passes})"},
-        {
-            "name": _OLDER_WORK,
-            "expression": f'{_IS_KUEUES} || request.operation != "CREATE" || !{_CONTROLLER}.exists(owner, {is_older})',
-        },
-    ]
+    tests = {
+        "switch-v2": f"![{_VERB}].exists(verb, {passes})",
+        "unlisted-jobs-v2": f'({_VERB}) != "{_VERB_JOBS_POD}" || !({takes_any_job})',
+        "older-work-v2": f'request.operation != "CREATE" || !{_is_older_work(cel_list(names("older_work")))}',
+    }
+    return [{"name": f"{MANAGER}/{name}", "expression": f"{_IS_KUEUES} || {test}"} for name, test in tests.items()]
+
+
+def _is_older_work(listed: str = "[]") -> str:
+    is_granted = _is_granted(OWNERS, "owner", f'"{VERB_EXISTING_WORK}"')
+    return f"{listed_owners()}.exists(owner, owner in {listed} || {is_granted})"
+
+
+def _subject(resource: str, name: str) -> str:
+    account = f'authorizer.serviceAccount("{RECORD_NAMESPACE}", "{ACCOUNT}")'
+    return f'{account}.group("{MANAGER}").resource("{resource}").name({name})'
+
+
+def _is_allowed(resource: str, name: str, verb: str) -> str:
+    return f"{_subject(resource, name)}.check({verb}).allowed()"
 
 
 def _is_granted(resource: str, name: str, verb: str) -> str:
-    account = f'authorizer.serviceAccount("{RECORD_NAMESPACE}", "{ACCOUNT}")'
-    subject = f'{account}.group("{MANAGER}").resource("{resource}").name({name})'
-    return f'[{subject}].exists(it, it.check({verb}).allowed() && !it.check("{NEVER}").allowed())'
+    """Build the test that the authorizer allows this, and does not allow everything."""
+    return f'[{_subject(resource, name)}].exists(it, it.check({verb}).allowed() && !it.check("{NEVER}").allowed())'
 
 
 def _is_ours(name: str) -> bool:
-    return name in (_SWITCH, _OLDER_WORK) or is_off_condition(name)
+    return name.startswith(f"{MANAGER}/") or is_off_condition(name)
 
 
 def _hooks_for_work(configuration: JSON | None) -> list[JSON]:

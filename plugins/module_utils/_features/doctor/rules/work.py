@@ -41,7 +41,6 @@ class WorkCheckup:
     _finished: int = 0
     _queued: dict[str, GenericJob] = field(default_factory=dict)
     _releases: dict[str, str] = field(default_factory=dict)
-    _existing: dict[str, str] = field(default_factory=dict)
     _live_runners: set[NamespaceInfo] = field(default_factory=set)
 
     def see_workload(self, workload: Workload) -> None:
@@ -72,7 +71,6 @@ class WorkCheckup:
     def see_work(self, kind: JobKind, raw: JSON) -> None:
         job = GenericJob.of(kind, raw)
         namespace = self.pods.namespaces.get(job.namespace, NamespaceInfo())
-        self._existing[job.uid] = job.created
         if kind.ending(raw) or is_terminating(raw):
             return
         if kind is JOB and job.name == namespace.job_id:
@@ -82,7 +80,6 @@ class WorkCheckup:
             self._releases[job.uid] = labels_of(raw).get(_RELEASE_LABEL, "")
 
     def findings(self, budgets: Mapping[str, Amounts], records: Collection[DeploymentRecord]) -> Iterator[Finding]:
-        switched_off = {record.deployment for record in records if not record.admission_enabled}
         works = [work for work in self.works if not work.namespace.is_canary]
         orphans = [work for work in works if self._is_orphan(work)]
         yield from orphan_findings(orphans)
@@ -98,8 +95,6 @@ class WorkCheckup:
         for work in holders:
             self._compare_with_work(work)
         self._found["charge_differs"] += self.pods.wrongly_charged(holders)
-        for code, name in self.pods.unmanaged(self._queued, self._existing, switched_off):
-            self._found[code].append(name)
         self._found["queue_ignored"] += self._ignored()
         for code, (severity, what, step) in _TEXTS.items():
             if names := self._found[code]:
@@ -148,11 +143,6 @@ class WorkCheckup:
 
 _USERS = ("charge_differs", "queue_changed")
 _TEXTS: dict[str, tuple[Severity, str, str]] = {
-    "unmanaged_work": (
-        Severity.ERROR,
-        "Running in an enrolled namespace without taking quota",
-        "let it finish or delete it. New work there needs a queue label, or a LocalQueue named default",
-    ),
     "charge_differs": (
         Severity.ERROR,
         "Charged for something other than its Pods request",
@@ -170,16 +160,6 @@ _TEXTS: dict[str, tuple[Severity, str, str]] = {
     ),
     "idle_holder": (Severity.ERROR, "Scaled to zero, yet still holding quota", "delete its Workload"),
     "queue_changed": (Severity.ERROR, "Holding quota in another queue than it names", "delete it and create it again"),
-    "older_services": (
-        Severity.WARNING,
-        "Running outside the quota, since it was there before admission was on",
-        "give its namespace 'services: exempt' to leave it so; or 'services: queue', run enroll, and replace its Pods",
-    ),
-    "older_jobs": (
-        Severity.WARNING,
-        "Running outside the quota, since it began while admission was off",
-        "let it finish. Until then, admitted work may find its nodes taken",
-    ),
     "evicted_often": (
         Severity.WARNING,
         "Evicted again and again",

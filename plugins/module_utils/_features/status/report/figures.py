@@ -126,6 +126,7 @@ def exempt_texts(report: JSON) -> list[str]:
 def outside_texts(report: JSON) -> list[str]:
     texts = [
         f"{each['kind']} {each['namespace']}/{each['name']}: {amounts_text(each['requests'])} (Pods: {each['pods']})"
+        f", since {each['why']}"
         for each in report["outside_quota"]
         if not each["exempt"]
     ]

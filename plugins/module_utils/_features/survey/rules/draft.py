@@ -88,6 +88,10 @@ def _controller_variables(seen: Seen, host_deployment: str, prefix: str | None) 
     else:
         caution = " Its CRDs exist, so first make sure that none runs under other names." if seen.has_kueue_api else ""
         yield "enabled", Noted(True, f"No Kueue was found, so a rollout installs it.{caution}")
+        if devices := seen.context.rules.resource_of_class:
+            mappings = [{"name": resource, "deviceClassNames": [name]} for name, resource in devices.items()]
+            note = "The name in budgets of each DeviceClass that a ResourceClaimTemplate asks for."
+            yield "controller_config", Noted({"resources": {"deviceClassMappings": mappings}}, note)
 
 
 def _text(variables: JSON, left_out: list[str], *, is_managed: bool) -> str:

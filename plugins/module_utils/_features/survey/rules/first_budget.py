@@ -42,6 +42,7 @@ def first_budget(seen: Seen, enrolled: Collection[str], shapes: Sequence[Judged]
     offered = above_zero(
         largest([*(node.allocatable for node in supply.nodes), *(each.limits for each in supply.pools)])
     )
+    offered |= dict.fromkeys(seen.context.rules.devices, ZERO)
     # A quota of Pods would cap what nothing caps today.
     resources = needed | {name: ZERO for name in offered if name != "pods" and likely_resource(name) == name}
 

@@ -10,10 +10,8 @@ from ...._base.objects import JSON, grouped
 from ...._base.resources import LOCAL_QUEUE, Key
 from ...._base.text import amounts_text
 from ...._changes.enrollment.rules import enrolment_faults
-from ...._kueue.kinds import POD
 from ...._kueue.labels import DEFAULT_LOCAL_QUEUE
 from ...._records.names import DEFAULT_CONTROLLER_NAMESPACE, QueueNames, is_system_namespace
-from ...._records.namespaces import EXEMPT
 from ...._records.records import queues_to_publish
 from .commented import Noted
 from .first_budget import first_budget
@@ -49,7 +47,7 @@ def first_queue_variables(seen: Seen, judge: ShapeJudge, left_out: list[str]) ->
         "namespaces": Noted(
             [_namespace_entry(seen, name, loads.get(name, [])) for name in enrolled],
             "The namespaces that have Jobs, CronJobs or Pods that run to an end. Work that is there already goes on "
-            "outside the quota. With 'services: exempt' so do Deployments, StatefulSets and DaemonSets, always.",
+            "outside the quota, and so do its later Pods. New Deployments and StatefulSets queue.",
         ),
         "shapes": shapes_variable({QUEUE_NAME: shapes}),
     }
@@ -85,8 +83,4 @@ def _namespace_entry(seen: Seen, name: str, loads: Sequence[Load]) -> Noted:
     for subject, is_service in (("batch work requests", False), ("services request", True)):
         if charge := total(load.charge for load in loads if load.is_service is is_service):
             note += f" Its {subject} {amounts_text(charge)} now."
-    if lasting := [each.name for each in seen.work_in[name] if each.kind == POD.kind and not each.is_batch]:
-        note += f" Pods such as {lasting[0]} are not exempt, so a replacement for one waits for quota."
-    if kinds := sorted({each.operated_as for each in work if each.operated_as}):
-        note += f" To admit each {' and '.join(kinds)} as a whole, add that kind to kueue_integrations."
-    return Noted({"name": name, "queue": QUEUE_NAME, "services": EXEMPT}, note)
+    return Noted({"name": name, "queue": QUEUE_NAME}, note)

@@ -39,8 +39,6 @@ class SeenWork:
     has_ended: bool = False
     is_batch: bool = True
     """Whether it is the kind of work that a namespace is enrolled for. A chart's installation Job is not."""
-    operated_as: str | None = None
-    """The kind of its owner, if that is a kind of job which Kueue could admit as a whole."""
 
     @classmethod
     def of(cls, resource: Resource, raw: JSON) -> Self:
@@ -50,7 +48,7 @@ class SeenWork:
         pods = kind.pod_count(job)
         count_field = "replicas" if kind.is_service else "parallelism"
         counts = {} if pods == 1 else {count_field: pods}
-        operated_as = next((owner.kind for owner in owners_of(raw) if owner.kind in _OPERATED_KINDS), None)
+        is_operated = any(owner.kind in _OPERATED_KINDS for owner in owners_of(raw))
         runs_to_an_end = template["spec"].get("restartPolicy", "Always") != "Always"
         return cls(
             kind=resource.kind,
@@ -59,8 +57,7 @@ class SeenWork:
             body={"kind": kind.kind} | (pod if kind is POD else _marks_of(job) | {"spec": counts | {"template": pod}}),
             local_queue=(labels_of(template) | labels_of(job)).get(QUEUE_LABEL),
             has_ended=kind.ending(job) is not None,
-            is_batch=(runs_to_an_end or bool(operated_as)) and "helm.sh/hook" not in annotations_of(raw),
-            operated_as=operated_as,
+            is_batch=(runs_to_an_end or is_operated) and "helm.sh/hook" not in annotations_of(raw),
         )
 
     @property
