@@ -22,7 +22,7 @@ options:
       - Up to 10,000 namespaces, each a mapping with a C(name) and a C(queue). In place of that it can have a C(role),
         which is V(runner), V(sandbox) or a further queue's name.
       - An entry's C(services) says what its Deployments, StatefulSets and DaemonSets do. With V(exempt) they run
-        outside the quota, and with V(queue) their next Pods wait for it. A namespace that has any needs this choice.
+        outside the quota, and with V(queue) their next Pods wait for it. Without it, only later ones queue.
       - With O(state=absent) the queue can be left out.
     type: list
     elements: raw

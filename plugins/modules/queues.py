@@ -65,7 +65,7 @@ options:
   guardrails:
     description:
       - V(off), or V(warn) or V(deny) to have the cluster object to work and queues that break the rules.
-      - Without it none is made, and deleting those that exist needs O(remove=true).
+      - Without it, only a priority class that lists namespaces is enforced. Deleting the others needs O(remove=true).
     type: raw
   namespaces:
     description:

@@ -20,7 +20,7 @@ notes:
     counts if it has GPUs, or if work that was seen may run there.
   - With an autoscaler that has no limit, the budget is at least what batch work requests now, plus 20%. It is raised to
     fit a larger Job, since Kueue admits all of a Job's Pods at once. The rollout then warns that it is above the nodes.
-  - The namespaces are those with Jobs, CronJobs or Pods that run to an end, each with its services exempt. The shapes
+  - The namespaces are those with Jobs, CronJobs or Pods that run to an end. The shapes
     are each CronJob and the largest of the other Jobs and Pods, also suspended and finished ones. A JobSet, a RayJob or
     the like is seen through the Jobs and Pods that it has at that moment.
   - Someone else's queues are drafted as C(kueue_manifests), and their Kueue must have its usual object names. For this

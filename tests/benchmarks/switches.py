@@ -9,9 +9,11 @@ from statistics import median
 
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import labels_of
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources import NAMESPACE
+from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.guardrails.policies import BINDING
 from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.switching import sync_switch
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube.reconcile import Writer
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import JOB, POD
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.closure import UNQUEUED_POLICY_NAME
 from ansible_collections.gatehouse.kueue.plugins.module_utils._records.names import STANDING_LABEL
 from ansible_collections.gatehouse.kueue.plugins.module_utils._records.store import update_deployment_record
 from ansible_collections.gatehouse.kueue.plugins.module_utils._records.toggle import switched_on
@@ -97,12 +99,14 @@ def _pod_creation(track, writer, namespace):
     rounds = []
     for _ in range(track.runs):
         strip_conditions(track.cluster)
+        binding = track.api.get(BINDING, UNQUEUED_POLICY_NAME)
+        track.api.delete(BINDING, binding)
         without = milliseconds()
+        track.api.create(BINDING, {"metadata": {"name": UNQUEUED_POLICY_NAME}, "spec": binding["spec"]})
         sync_switch(writer, "fleet-0", None)
         rounds.append((milliseconds(), without))
     ours, without = map(median, zip(*rounds, strict=True))
     enrolled = sum(1 for _ in track.api.list(NAMESPACE, labels={STANDING_LABEL: True}, metadata_only=True))
-    beside = f"without the conditions: {without:.1f} ms"
-    return Row(
-        f"creating a Pod, among {enrolled:,} standing namespaces", f"{ours:.1f} ms", beside, f"{ours / without:.2f}"
-    )
+    beside = f"without the conditions and the policy: {without:.1f} ms"
+    what, ratio = f"creating a Pod, among {enrolled:,} standing namespaces", ours / without
+    return Row(what, f"{ours:.1f} ms", beside, f"{ratio:.2f}", "at most 1.25 times", ratio <= 1.25)

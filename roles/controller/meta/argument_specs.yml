@@ -29,7 +29,9 @@ argument_specs:
         type: bool
         default: false
       kueue_integrations:
-        description: The kinds that Kueue manages, by kind or by Kueue's framework name. Without it, Job, Pod and StatefulSet.
+        description:
+          - The kinds that Kueue manages, by kind or by Kueue's framework name.
+          - Without it, Job, Pod, StatefulSet and each batch kind that the cluster serves.
         type: list
         elements: str
       kueue_gated_job_kinds:

@@ -7,8 +7,12 @@ from collections.abc import Collection, Iterable, Iterator
 from ..._base.errors import some_of
 from ..._kueue.kinds import KINDS, POD
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
+from ..._live.work.snapshot import Snapshot
 from ..._live.work.work import Work
 from ..._records.names import SERVICES_LABEL
+from ..._records.namespaces import OlderWork
+from ..._records.switch.owners import is_of_unknown_kind, kind_and_name
+from ..enrollment.namespace_work import PodOwners
 from .controller_change import ControllerChange
 from .fates import Cause, Event, Fate
 from .harms import Confirmation, Harm
@@ -60,8 +64,10 @@ def addition_harms(change: ControllerChange) -> Iterator[Harm]:
         if SERVICES_LABEL not in snapshot.namespace_labels[name]
         and snapshot.local_queues.get(name, DEFAULT_LOCAL_QUEUE)
     ]
-    if found := captured_work(snapshot.cluster, added, managed, undecided):
-        captured = ["{kind} {namespace}/{name}".format_map(each) for each in found]
+    found = captured_work(snapshot.cluster, added, managed, undecided)
+    captured = ["{kind} {namespace}/{name}".format_map(each) for each in found]
+    captured += _unlisted_owners(snapshot, managed) if POD.framework in added else []
+    if captured:
         yield Harm(
             Confirmation.EVICT_WORK,
             f"With an integration for {', '.join(kinds_of(added))}, Kueue would stop work that runs outside the quota, "
@@ -78,6 +84,16 @@ def taken_over_fates(change: ControllerChange) -> Iterator[Fate]:
         for work in change.running_work:
             if work.job.source[0] in kinds:
                 yield Fate(work, Event.EVICTED, cause, doubt)
+
+
+def _unlisted_owners(snapshot: Snapshot, namespaces: Collection[str]) -> Iterator[str]:
+    """Name the owners of unknown kinds that came after the enrollment. The Pod integration takes their next Pods."""
+    defaulted = [name for name in namespaces if snapshot.local_queues.get(name, DEFAULT_LOCAL_QUEUE)]
+    pods = PodOwners(snapshot.cluster, defaulted)
+    for namespace in defaulted:
+        unlisted = pods.outside_kueue(namespace) - {*OlderWork.of(snapshot.namespaces[namespace]).owners}
+        for kind, name in map(kind_and_name, filter(is_of_unknown_kind, sorted(unlisted))):
+            yield f"{kind} {namespace}/{name}"
 
 
 def _managed_namespaces(change: ControllerChange) -> list[str]:
