@@ -64,6 +64,19 @@ options:
     default: no reason given
 """
 
+    CLOUDWATCH = r"""
+options:
+  cloudwatch_log_group:
+    description:
+      - A log group of CloudWatch that gets the same events as O(event_log), in its stream C(gatehouse-kueue).
+      - That needs the package C(boto3), and credentials that it finds. A failure to send is only a warning.
+      - If the task leaves it out, it is taken from the variable C(kueue_telemetry_cloudwatch_log_group).
+    type: str
+  cloudwatch_region:
+    description: The log group's region. The default is C(kueue_telemetry_cloudwatch_region), or else the environment's.
+    type: str
+"""
+
     LEASE = r"""
 options:
   lease_seconds:

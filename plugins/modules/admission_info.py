@@ -50,7 +50,8 @@ options:
   forecast:
     description:
       - Also say where each waiting job stands in its ClusterQueue, and when it should start.
-      - If a job waits, this reads all the cluster's Workloads and queued Jobs. The cache keeps no forecast.
+      - If a job waits, this reads the Workloads and queued Jobs of the namespaces that share its quota.
+      - The cache keeps no forecast.
     type: bool
     default: false
     version_added: 0.2.0

@@ -85,6 +85,14 @@ options:
       - Ceilings of the cloud account, as whole numbers under the keys C(vcpus), C(gpus) and C(subnet_addresses).
       - Each is optional. Comparing with them needs no cluster.
     type: dict
+  aws_region:
+    description:
+      - Ask AWS in this region for the C(vcpus) and C(subnet_addresses) that O(account_limits) leaves out. That needs
+        O(check_cluster=true), the package C(boto3), and credentials that it finds.
+      - C(vcpus) is the sum of the On-Demand and Spot quotas of the instance families that the nodes have or a NodePool
+        lists. C(subnet_addresses) is the number of free addresses in the nodes' subnets.
+      - A figure that cannot be read is listed in RV(unchecked).
+    type: str
   node_autoscaler:
     description:
       - Whether something other than Karpenter adds nodes. If so, a shape that fits no present node is listed in
@@ -194,6 +202,10 @@ capacity:
     resource:
       description: The resource, or null.
       type: str
+account_limits:
+  description: The C(vcpus), C(gpus) and C(subnet_addresses) that were compared with. One that is not known is null.
+  returned: unless the input is malformed or a read failed
+  type: dict
 proposed_queues:
   description: Budgets that admit the Pods that run now and each shape, in the form of O(queues).
   returned: when O(propose) is given
@@ -224,6 +236,7 @@ OPTIONS: JSON = {
     "shapes": {"type": "dict"},
     "check_cluster": {"type": "bool", "default": False},
     "account_limits": {"type": "dict"},
+    "aws_region": {"type": "str"},
     "node_autoscaler": {"type": "bool"},
     "propose": {"type": "dict"},
     "variable_prefix": {"type": "str", "default": ""},

@@ -37,6 +37,7 @@ notes:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
+  - gatehouse.kueue._options.cloudwatch
 options:
   namespace:
     description: The job's namespace. One in the definition is ignored.

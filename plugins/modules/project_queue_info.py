@@ -17,6 +17,7 @@ notes:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes.info
+  - gatehouse.kueue._options.cloudwatch
 options:
   namespace:
     description: The namespace that the work goes to.

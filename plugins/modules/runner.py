@@ -42,6 +42,7 @@ extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
   - gatehouse.kueue._options.naming
+  - gatehouse.kueue._options.cloudwatch
 requirements:
   - Helm 3.13 or newer, or Helm 4
 options:
@@ -214,6 +215,7 @@ from functools import partial
 from ..module_utils._base.documents import read_data_file
 from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.event_options import EVENT_OPTIONS, event_log_of
 from ..module_utils._boundary.job_options import NAMING_OPTIONS, site_of
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._hawk.guard.rules import DEFAULT_LIMIT
@@ -245,7 +247,7 @@ OPTIONS: JSON = {
     "runner_hook": {"type": "bool", "default": True},
     "guard_enabled": {"type": "bool", "default": False},
     "limit": {"type": "int", "default": DEFAULT_LIMIT},
-    "event_log": {"type": "path"},
+    **EVENT_OPTIONS,
     "timeout": {"type": "int", "default": REMOVAL_SECONDS},
     "helm_binary": {"type": "path"},
 }
@@ -258,7 +260,7 @@ def run(task: Task) -> JSON:
     site = site_of(params)
     if params["timeout"] < 1:
         raise InvalidInput(f"timeout is {params['timeout']}. Give 1 second or more.")
-    guard = Guard(params["limit"], params["event_log"]) if params["guard_enabled"] else None
+    guard = Guard(params["limit"], event_log_of(task)) if params["guard_enabled"] else None
     with unavailable_on_failure() if guard else nullcontext():
         cluster = task.cluster
     helm = Helm(cluster, params["helm_binary"])

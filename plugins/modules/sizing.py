@@ -40,11 +40,14 @@ options:
     type: str
     required: true
   production:
-    description: Whether it is a production deployment. Then O(confirm) must name it.
+    description:
+      - Whether it is a production deployment. Then O(confirm) must name it.
+      - So it must if any other deployment of the cluster is production, which each is unless its host in the inventory
+        has C(kueue_production=false).
     type: bool
     default: true
   confirm:
-    description: The production deployments whose clusters may be loaded.
+    description: The owners whose clusters may be loaded although they have production.
     type: list
     elements: str
     default: []
@@ -106,6 +109,9 @@ options:
     description: Helm 3 or 4, as a name on the PATH or as a path.
     type: str
     default: helm
+  _inventory:
+    description: Private to the collection's action plugin.
+    type: dict
   cursor:
     description: Private. The action plugin passes it from one poll to the next.
     type: dict
@@ -176,12 +182,13 @@ from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.sizing.rules.backlog import Backlog
 from ..module_utils._features.sizing.rules.cursor import Cursor
-from ..module_utils._features.sizing.rules.request import SizingRequest
+from ..module_utils._features.sizing.rules.request import SizingRequest, production_beside
 from ..module_utils._features.sizing.run import poll, start
 from ..module_utils._hawk.canary.objects import DEFAULT_IMAGE, CanarySettings
 from ..module_utils._hawk.sandboxes.chart import has_sandbox_chart
 from ..module_utils._helm.command import Helm
 from ..module_utils._kube import Writer
+from ..module_utils._records.store import read_deployment_records
 
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},
@@ -203,6 +210,7 @@ OPTIONS: JSON = {
     "helm_binary": {"type": "str", "default": "helm"},
     "lease_seconds": {"type": "int", "default": 60},
     "cursor": {"type": "dict"},
+    "_inventory": {"type": "dict"},
 }
 
 
@@ -216,6 +224,10 @@ def run(task: Task) -> JSON:
         return poll(connect, request, Cursor(**params["cursor"]))
     request.require_confirmed(production=params["production"], confirmed=params["confirm"])
     writer, _helm = connect()
+    if (inventory := params["_inventory"]) and not request.clean_up_only:
+        recorded = (record.deployment for record in read_deployment_records(task.cluster))
+        beside = production_beside(request.deployment, recorded, inventory)
+        request.require_confirmed(production=False, confirmed=params["confirm"], beside=beside)
     return start(writer, request, task.warn)
 
 

@@ -24,6 +24,9 @@ options:
   file_suffix:
     description: What tells this host's files from those of the other hosts.
     type: str
+  cache_url:
+    description: The value of C(kueue_status_cache_url), which the settings leave out since it may hold a password.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -41,18 +44,22 @@ report:
 
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._features.status.job_cache import LIFETIME_SECONDS, JobCache
 from ..module_utils._features.status.run import status_report
 from ..module_utils._inventory.settings import StatusSettings
 
 OPTIONS: JSON = {
     "settings": {"type": "dict", "required": True},
     "file_suffix": {"type": "str"},
+    "cache_url": {"type": "str", "no_log": True},
 }
 
 
 def run(task: Task) -> JSON:
     settings, suffix = StatusSettings.of(task.params["settings"]), task.params["file_suffix"]
-    return {"report": status_report(task.cluster, settings, task.warn, file_suffix=suffix, write=not task.check_mode)}
+    cache = JobCache(task.params["cache_url"], LIFETIME_SECONDS, task.warn, "kueue_status_cache_url")
+    report = status_report(task.cluster, settings, cache, task.warn, file_suffix=suffix, write=not task.check_mode)
+    return {"report": report}
 
 
 def main() -> None:

@@ -19,6 +19,7 @@ extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes.info
   - gatehouse.kueue._options.naming
+  - gatehouse.kueue._options.cloudwatch
 options:
   subject:
     description: The user's identity, as any text. Only its hash and its sanitised form go to the cluster.
@@ -79,6 +80,7 @@ problem:
 """
 
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.event_options import EVENT_OPTIONS, event_log_of
 from ..module_utils._boundary.job_options import NAMING_OPTIONS, site_of
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._hawk.guard.rules import DEFAULT_LIMIT, GuardRequest
@@ -91,7 +93,7 @@ OPTIONS: JSON = {
     **NAMING_OPTIONS,
     "limit": {"type": "int", "default": DEFAULT_LIMIT},
     "force": {"type": "bool", "default": False},
-    "event_log": {"type": "path"},
+    **EVENT_OPTIONS,
     "app_name": {"type": "str", "default": DEFAULT_NAME_PREFIX},
 }
 
@@ -101,7 +103,7 @@ def run(task: Task) -> JSON:
     request = GuardRequest(site_of(params, is_only_counted=True), params["subject"], params["limit"], params["force"])
     with unavailable_on_failure():
         cluster = task.cluster
-    return enforce(request, count_outstanding(cluster, request), None if task.check_mode else params["event_log"])
+    return enforce(request, count_outstanding(cluster, request), event_log_of(task))
 
 
 def main() -> None:

@@ -24,6 +24,7 @@ _CONNECTION_VARIABLES = {
 }
 _CLUSTER_NAMING_VARIABLES = {"name_prefix": "kueue_name_prefix", "app_name": "kueue_name_prefix"}
 _DEPLOYMENT_NAMING_VARIABLES = {"namespace_prefix": "kueue_namespace_prefix", "label_domain": "kueue_label_domain"}
+_EVENT_VARIABLES = {name: f"kueue_telemetry_{name}" for name in ("cloudwatch_log_group", "cloudwatch_region")}
 _DEPLOYMENT = "kueue_deployment"
 _CONFIRMATIONS_BY_NAME = ("kueue_sizing_confirm", "kueue_uninstall_confirm")
 
@@ -41,8 +42,8 @@ def connection_options(templar: Any, given: JSON, *, is_local: bool) -> JSON:
 
 
 def naming_options(templar: Any, given: JSON, wanted: Collection[str]) -> JSON:
-    """The host's deployment and prefixes, for those of these options that are wanted."""
-    variables = dict(_CLUSTER_NAMING_VARIABLES)
+    """The host's deployment, prefixes and log group, for those of these options that are wanted."""
+    variables = _CLUSTER_NAMING_VARIABLES | _EVENT_VARIABLES
     deployment = _deployment(templar) if "deployment" in wanted else None
     if given.get("deployment", deployment) == deployment:
         variables |= _DEPLOYMENT_NAMING_VARIABLES
@@ -118,11 +119,29 @@ def inventory_host(
     )
 
 
+def production_in_inventory(templar: Any, host: InventoryHost) -> JSON:
+    """The deployments that are `connected_alike` with this host, and those of which it says `not_production`."""
+
+    def says_no(name: str) -> bool:
+        with suppress(AnsibleError, InvalidInput):
+            return variable_value(_templar_of(templar, name), "kueue_production") is False
+        return False
+
+    return {
+        "connected_alike": [each for each, name in host.hosts.items() if name in {*host.connected_alike} - {host.name}],
+        "not_production": [each for each, name in host.hosts.items() if says_no(name)],
+    }
+
+
+def _templar_of(templar: Any, host: str) -> Any:
+    return templar.copy_with_new_env(available_variables=templar.available_variables["hostvars"][host])
+
+
 def _entries(templar: Any, hosts: Collection[str], *, is_local: bool) -> Iterator[_Entry]:
     """Read each host's entry. One whose variables are broken is skipped, so that it fails no other host's report."""
     for host in hosts:
         with suppress(AnsibleError, InvalidInput):
-            its = templar.copy_with_new_env(available_variables=templar.available_variables["hostvars"][host])
+            its = _templar_of(templar, host)
             connection = kubeconfig_option(its, is_local=is_local), variable_value(its, "kueue_context") or ""
             yield _Entry(
                 host, variable_value(its, _DEPLOYMENT) or host, connection, variable_value(its, "kueue_cluster_id")

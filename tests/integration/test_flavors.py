@@ -23,7 +23,25 @@ FLAVORS, PROVISIONING, CONCURRENT = (
 QUEUES = FLAVORS["kueue_queues"] | PROVISIONING["kueue_queues"]
 NAMESPACES = [{"name": "team", "role": "runner"}, *PROVISIONING["kueue_namespaces"]]
 ELASTIC = CONCURRENT["kueue_queues"]["elastic"]
-RACING = {"elastic": ELASTIC, "steady": ELASTIC | {"concurrent_admission": {"mode": "RetainFirstAdmission"}}}
+ROAMING = {
+    "flavors": [
+        {
+            "name": f"rack-{capacity_type}",
+            "node_labels": {CAPACITY: capacity_type},
+            "topology": ["kubernetes.io/hostname"],
+            "tolerations": [{"key": "spot", "operator": "Exists"}],
+            "budget": {"cpu": 2, "memory": "8Gi"},
+        }
+        for capacity_type in ("reserved", "on-demand", "spot")
+    ],
+    "admission_checks": [{"name": "racks", "provisioning": {"managed_resources": ["cpu"]}}],
+    "concurrent_admission": {"mode": "TryPreferredFlavors", "last_acceptable_flavor": "rack-reserved"},
+}
+RACING = {
+    "elastic": ELASTIC,
+    "steady": ELASTIC | {"concurrent_admission": {"mode": "RetainFirstAdmission"}},
+    "roaming": ROAMING,
+}
 
 
 def inventory(queues=None, namespaces=(), **variables):
@@ -67,7 +85,7 @@ def rollout(bare):
         return run
     with bare.nothing_written():
         bare.ansible.fails("queues", "ConcurrentAdmission, which is off", deployment="staging", queues=QUEUES | RACING)
-    namespaces = [*CONCURRENT["kueue_namespaces"], {"name": "steady", "role": "steady"}]
+    namespaces = [*CONCURRENT["kueue_namespaces"], *({"name": name, "role": name} for name in ("steady", "roaming"))]
     return bare.ansible.playbook("rollout", inventory=inventory(RACING, namespaces)).succeeded()
 
 
@@ -243,6 +261,30 @@ def test_a_job_migrates_or_stays_and_is_counted_once(lab, racing, partition, end
 
     eventually(lambda: placement(lab, partition) == {"mover": ends_on})
     eventually(lambda: counted() == ([0, 1, 1], ["mover"], ["mover"]))
+    clear_work(lab)
+
+
+@pytest.mark.usefixtures("racing")
+def test_with_a_topology_all_variants_ask_for_nodes_the_first_answer_wins_and_the_job_moves_to_reserved(lab):
+    def requested():
+        names = lab.kubectl.names("provisioningrequests", "roaming")
+        return {each for each in ("reserved", "on-demand", "spot") if any(each in name for name in names)}
+
+    def runs_on(capacity_type):
+        eventually(lambda: placement(lab, "roaming") == {"mover": capacity_type})
+        (pod,) = (each for each in lab.kubectl.items("pods", "roaming") if "deletionTimestamp" not in each["metadata"])
+        return pod["spec"]["nodeSelector"]["kubernetes.io/hostname"] == pod["spec"]["nodeName"]
+
+    lab.kubectl.create(job("mover", "roaming", "2"))
+    eventually(lambda: requested() == {"reserved", "on-demand", "spot"})
+    assert placement(lab, "roaming") == {}
+
+    provision(lab, "roaming", "spot")
+    assert runs_on("spot")
+    provision(lab, "roaming", "reserved")
+    assert runs_on("reserved")
+    (only,) = Observer(lab).jobs()
+    assert only["admission"]["state"] == "admitted"
     clear_work(lab)
 
 

@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime
 
 import pytest
+import valkey
 
 from tests.support.ansible import CHECKOUT
 from tests.support.browser import in_chromium
@@ -13,6 +14,7 @@ from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 from tests.support.manifests import PRIORITY, job
 from tests.support.roles import kubeconfig_for
+from tests.support.servers import valkey_server
 from tests.support.teams import admitted, enrol, explained, leave_waiting, start
 
 NOTHING = {"earliest": None, "expected": None, "latest": None}
@@ -125,6 +127,25 @@ def test_like_work_gives_a_range_which_status_and_its_page_show(lab, reader):
     assert re.fullmatch(TWO_HOURS, rows[1][2])
     named = lab.ansible.playbook("status", "--limit", "staging", kueue_job_ids="team/unlike").succeeded()
     assert re.search(rf"Position 2\. Starts in: {TWO_HOURS}", named.output)
+
+
+def test_status_keeps_named_jobs_in_the_cache_and_shows_no_password(lab, tmp_path):
+    start(lab, job("cached", "team"))
+
+    def status(url, *arguments):
+        return lab.ansible.playbook(
+            "status", "--limit", "staging", *arguments, kueue_job_ids="team/cached", kueue_status_cache_url=url
+        )
+
+    with valkey_server(tmp_path) as (_, url):
+        client = valkey.Valkey.from_url(url)
+        client.config_set("requirepass", "a-password")
+        run = status(url.replace("//", "//:a-password@"), "-vvv").succeeded()
+        assert client.info("commandstats")["cmdstat_set"]["calls"] == 1
+
+    assert "a-password" not in run.output
+    assert "The cache failed" in status(url).succeeded().output
+    status("cache:6379").failed_with("kueue_status_cache_url must start with")
 
 
 def test_a_researcher_is_told_why_there_is_no_forecast(lab):

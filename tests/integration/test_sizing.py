@@ -132,3 +132,23 @@ def test_a_crash_under_the_backlog_fails_the_run_which_still_cleans_up(installed
     assert "Memory: not measured" in run.output
     assert "metrics-server" in result["memory"]["not_measured"]
     assert leftovers(installed) == []
+
+
+@pytest.mark.spoils_cluster
+def test_production_is_first_enrolled_after_a_canary_and_then_makes_sizing_ask(installed):
+    ansible = installed.ansible
+    inventory = lab_inventory(staging={"kueue_admission_enabled": False}, dev={"kueue_production": True})
+
+    def size(inventory, **variables):
+        return ansible.playbook("sizing", "--limit", "staging", "--check", inventory=inventory, **variables)
+
+    with installed.nothing_written():
+        refused = ansible.playbook("enroll", "--limit", "dev", inventory=inventory)
+        size(inventory).failed_with("with production (dev,", "kueue_sizing_confirm=staging")
+    refused.failed_with("no canary has passed", "its owner, staging", "kueue_rollout_stage=canary")
+    ansible.playbook("rollout", "--limit", "staging", inventory=inventory, kueue_rollout_stage="canary").succeeded()
+    ansible.playbook("enroll", "--limit", "dev", inventory=inventory).succeeded()
+
+    size(lab_inventory(dev=None)).failed_with("with production (dev,")
+    size(lab_inventory()).succeeded()
+    size(inventory, kueue_sizing_confirm="staging").succeeded()

@@ -3,6 +3,7 @@
 import socket
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 from lab.setup import conda, python
 from lab.supervisor.ports import LOOPBACK, reserve_port
@@ -33,7 +34,8 @@ def moto_server(folder):
         "AWS_SHARED_CREDENTIALS_FILE": str(folder / "none"),
         "NO_PROXY": LOOPBACK,
     }
-    with running([python.moto() / "moto_server", "--host", LOOPBACK, "--port", str(port)], port, env):
+    server = [python.moto() / "python", "-P", Path(__file__).with_name("moto_driver.py")]
+    with running([*server, "--host", LOOPBACK, "--port", str(port)], port, env):
         yield env
 
 

@@ -23,7 +23,7 @@ ONLY_IN_THE_REFERENCE = {
     *(f"kueue_{what}_timeout" for what in ("canary", "controller", "sizing", "submission", "usage")),
     *(f"kueue_sizing_{name}" for name in ("healthy_seconds", "hold_seconds", "interval", "namespaces", "restart")),
     *(f"kueue_usage_prometheus_{name}" for name in ("ca_cert", "tenant")),
-    *(f"kueue_telemetry_cloudwatch_{name}" for name in ("namespace", "region")),
+    "kueue_telemetry_cloudwatch_namespace",
     "kueue_drain_interval",
     "kueue_helm_binary",
     "kueue_job_email",

@@ -1,10 +1,17 @@
 """Judging the controller from states that the lab's nodes cannot produce."""
 
+import re
+
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.quantity import Quantity
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.health import ControllerPod, rollout_obstacle
-from ansible_collections.gatehouse.kueue.plugins.module_utils._live.controller.memory import capacity_fault
+from ansible_collections.gatehouse.kueue.plugins.module_utils._live.controller.memory import (
+    capacity_fault,
+    estimated_memory,
+)
 from ansible_collections.gatehouse.kueue.plugins.module_utils._live.controller.status import Controller
+
+from tests.support.ansible import CHECKOUT
 
 
 def pod(**status):
@@ -56,8 +63,17 @@ def test_one_crash_is_forgiven(restarts, hopeless):
     assert pod(restartCount=restarts, **crashing).hopeless is hopeless
 
 
+def test_the_estimate_is_just_above_each_peak_that_the_manual_has_measured():
+    peaks = re.findall(
+        r"^\| ([\d,]+) \| \d+Mi \| \d+Mi \| (\d+Mi) \|", (CHECKOUT / "docs/performance.md").read_text(), re.MULTILINE
+    )
+    assert len(peaks) == 2
+    for workloads, peak in peaks:
+        assert 1 <= estimated_memory(int(workloads.replace(",", ""))).value / Quantity.parse(peak).value < 1.1
+
+
 def test_capacity():
     assert capacity_fault(Quantity.parse("2Gi"), 10_000, [READY]) is None
     assert capacity_fault(None, 10**6, [READY]) is None
-    assert "needs about 1155Mi, and its limit is 512Mi" in capacity_fault(Quantity.parse("512Mi"), 10_000, [READY])
+    assert "needs about 1477Mi, and its limit is 1280Mi" in capacity_fault(Quantity.parse("1280Mi"), 10_000, [READY])
     assert "was killed" in capacity_fault(Quantity.parse("2Gi"), 0, [pod(ready=True, **KILLED)])

@@ -38,6 +38,23 @@ def hosts_in(agenda, stage):
     return [host for host, part in agenda.parts.items() if stage in part.stages]
 
 
+@pytest.mark.parametrize(
+    ("seen", "variables", "is_refused"),
+    [
+        ({}, {}, True),
+        ({}, {"production": False}, False),
+        ({}, {"admission_enabled": False}, False),
+        ({"passed_stages": {"install": "noon", "canary": "noon"}}, {}, False),
+        ({"recorded": True}, {}, False),
+        ({"recorded": True} | ROLLED_BACK, {"resume_after_rollback": ["rb-1"]}, False),
+    ],
+)
+def test_only_productions_first_enrollment_waits_for_a_canary(seen, variables, is_refused):
+    installed = {"destinations": {}, "recorded": False, "passed_stages": {"install": "noon"}}
+    host = member("live", seen=installed | seen, **{"production": True} | variables)
+    assert ["no canary has passed" in fault for fault in enroll_agenda([host]).faults] == ([True] if is_refused else [])
+
+
 def test_clusters_go_from_harmless_to_pure_production():
     agenda = rollout_agenda(
         [

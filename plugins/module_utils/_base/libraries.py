@@ -48,6 +48,14 @@ def valkey() -> Any:
     return _library("valkey", "valkey")
 
 
+def boto3() -> Any:
+    return _library("boto3", "boto3")
+
+
+def botocore_config() -> Any:
+    return _library("botocore.config", "boto3")
+
+
 def _library(module: str, package: str, purpose: str = "") -> Any:
     try:
         return importlib.import_module(module)

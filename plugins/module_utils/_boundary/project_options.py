@@ -5,6 +5,7 @@ from __future__ import annotations
 from .._base.objects import JSON
 from .._inventory.projects import DEFAULT_TEMPLATE, QueueNaming
 from .._live.project_queues import QueueCheck
+from .event_options import EVENT_OPTIONS, event_log_of
 from .task import Task
 
 QUEUE_NAMING_OPTIONS: JSON = {
@@ -16,11 +17,11 @@ QUEUE_CHECK_OPTIONS: JSON = {
     "project": {"type": "str"},
     **QUEUE_NAMING_OPTIONS,
     "deployment": {"type": "str"},
-    "event_log": {"type": "path"},
+    **EVENT_OPTIONS,
 }
 
 
 def queue_check_of(task: Task, project: str | None) -> QueueCheck:
     params = task.params
     queue = QueueNaming(params["template"], params["overrides"]).queue_of(params["namespace"], project)
-    return QueueCheck(queue, params["deployment"], None if task.check_mode else params["event_log"], task.warn)
+    return QueueCheck(queue, params["deployment"], event_log_of(task), task.warn)

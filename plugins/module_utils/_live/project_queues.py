@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from .._base.errors import ClusterError, InvalidInput, Refused
-from .._base.event_log import append_event
 from .._base.names import name_faults
 from .._base.objects import JSON, labels_of
 from .._base.resources import LOCAL_QUEUE, LOCAL_QUEUE_V1BETA1, NAMESPACE, Resource
 from .._inventory.projects import ProjectQueue
 from .._kube import Cluster, NotFound, Request
 from .._kueue.local_queue import LocalQueue
+from .._records.events import EventLog
 from .._records.names import STANDING_LABEL
 from .._records.store import read_deployment_record
 
@@ -26,7 +26,7 @@ CHECK_FAILED = "KueueQueueCheckFailed"
 class QueueCheck:
     queue: ProjectQueue
     deployment: str | None
-    event_log: str | None
+    event_log: EventLog
     warn: Callable[[str], None]
 
     def __post_init__(self) -> None:
@@ -83,11 +83,10 @@ class QueueCheck:
         namespace, project, name = self.queue
         about = {"reason": reason, "namespace": namespace, "project": project, "queue": name}
         event = {"event": EVENT, "deployment": self.deployment} | about
-        if self.event_log:
-            try:
-                append_event(self.event_log, event, f"The queue check ended in {reason}")
-            except InvalidInput as error:
-                self.warn(str(error))
+        try:
+            self.event_log.add(event, f"The queue check ended in {reason}")
+        except InvalidInput as error:
+            self.warn(str(error))
         return about | {"retryable": reason == CHECK_FAILED, "event": event}
 
 

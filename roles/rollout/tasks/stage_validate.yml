@@ -7,6 +7,7 @@
     name_prefix: "{{ __kueue_part.declared.name_prefix or omit }}"
     shapes: "{{ __kueue.shapes }}"
     account_limits: "{{ __kueue.account_limits }}"
+    aws_region: "{{ __kueue.aws_region or omit }}"
     node_autoscaler: "{{ __kueue.node_autoscaler or omit }}"
     check_cluster: "{{ __kueue_seen is not skipped }}"
     variable_prefix: kueue_

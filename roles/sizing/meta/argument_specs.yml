@@ -29,7 +29,7 @@ argument_specs:
         type: int
         default: 600
       kueue_sizing_confirm:
-        description: The production deployments whose clusters may be loaded.
+        description: The owners whose clusters may be loaded although they have production.
         type: list
         elements: str
         default: []
@@ -50,7 +50,7 @@ argument_specs:
         type: bool
         default: false
       kueue_production:
-        description: A production deployment must be named in kueue_sizing_confirm.
+        description: If any deployment of a cluster is production, its owner must be named in kueue_sizing_confirm.
         type: bool
         default: true
       kueue_canary_image:

@@ -31,9 +31,14 @@ argument_specs:
         type: int
         default: 5
       kueue_status_forecast:
-        description: Say where waiting work stands, and when it should start. For named jobs too, that reads all Workloads.
+        description: Say where waiting work stands, and when it should start. For named jobs, that reads the Workloads that share their quota.
         type: bool
         default: true
+      kueue_status_cache_url:
+        description: A Valkey or Redis server that keeps the status of named jobs for five seconds, such as valkeys://cache:6379/0.
+        type: str
+        default: ""
+        no_log: true
       kueue_status_json:
         description: A file to write the status to, as JSON.
         type: path

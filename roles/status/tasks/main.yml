@@ -12,11 +12,13 @@
     until: "{{ __kueue.status_until }}"
     timeout: "{{ __kueue.status_timeout }}"
     node_autoscaler: "{{ __kueue.node_autoscaler }}"
+    cache_url: "{{ kueue_status_cache_url or omit }}"
   when: __kueue.status_until != ''
 
 - name: Read the status
   gatehouse.kueue.status_report:
     settings: "{{ __kueue }}"
+    cache_url: "{{ kueue_status_cache_url or omit }}"
     file_suffix: >-
       {{ ansible_play_hosts_all | gatehouse.kueue._per_host(hostvars, settings='__kueue')
          | gatehouse.kueue._file_suffix(inventory_hostname) or omit }}

@@ -59,6 +59,14 @@ argument_specs:
         description: The most seconds to wait for a Lease, and for each step of removing the job that is replaced.
         type: int
         default: 180
+      kueue_telemetry_cloudwatch_log_group:
+        description: The log group to which the guard's rejected and forced decisions are sent.
+        type: str
+        default: ""
+      kueue_telemetry_cloudwatch_region:
+        description: The log group's region. Empty means the ambient one.
+        type: str
+        default: ""
       kueue_sandbox_cluster_role:
         description: A ClusterRole that a runner gets in its sandbox namespace, in place of the release's own Role.
         type: str

@@ -29,6 +29,8 @@
         guard_enabled: "{{ __kueue.submission_guard_enabled }}"
         limit: "{{ __kueue.max_outstanding_jobs_per_user }}"
         event_log: "{{ __kueue.submission_event_log or omit }}"
+        cloudwatch_log_group: "{{ __kueue.telemetry_cloudwatch_log_group or omit }}"
+        cloudwatch_region: "{{ __kueue.telemetry_cloudwatch_region or omit }}"
         timeout: "{{ __kueue.submission_timeout }}"
         helm_binary: "{{ __kueue.helm_binary }}"
       register: __kueue_submitted

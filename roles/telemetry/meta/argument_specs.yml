@@ -26,8 +26,8 @@ argument_specs:
         default: 3600
       kueue_telemetry_cloudwatch_log_group:
         description:
-          - The log group that receives the submission guard's events.
-          - They are counted by the dimensions Decision and Deployment, and never by user.
+          - The log group that receives the submission guard's events, and the failed checks of a project's queue.
+          - The guard's are counted by the dimensions Decision and Deployment, and never by user.
         type: str
         default: ""
       kueue_telemetry_cloudwatch_namespace:

@@ -62,6 +62,10 @@ argument_specs:
         description: The cloud account's ceilings, under vcpus, gpus and subnet_addresses.
         type: dict
         default: {}
+      kueue_aws_region:
+        description: Ask AWS in this region for the vcpus and subnet_addresses that kueue_account_limits leaves out.
+        type: str
+        default: ""
       kueue_node_autoscaler:
         description: Whether something adds nodes that is neither Karpenter nor detected as the Cluster Autoscaler.
         type: bool

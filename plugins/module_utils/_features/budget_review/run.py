@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sized
+from dataclasses import asdict
 
 from ..._base.amounts import Amounts, as_strings, total
 from ..._base.errors import InvalidInput, raise_faults
@@ -31,6 +32,7 @@ from ..._live.supply import read_supply
 from ..._records.names import ROLE_OF_QUEUE_KEY, QueueNames
 from ..._records.records import ClusterRecord
 from ..._records.store import read_cluster_record
+from .aws_limits import with_aws_limits
 from .rules.proposal import ProposalTerms
 from .rules.request import BudgetRequest
 
@@ -61,9 +63,8 @@ def review_budgets(cluster: Cluster | None, request: BudgetRequest, warn: Callab
     }
     assessed = [each for of_queue in assessments.values() for each in of_queue]
     findings = [*supply_findings(queues, request.shapes, supply, context, prefix)] if supply else []
-    findings += account_findings(
-        {name: queue.budget for name, queue in queues.items()}, assessments, request.account_limits
-    )
+    limits, not_from_aws = with_aws_limits(request.account_limits, request.aws_region, supply)
+    findings += account_findings({name: queue.budget for name, queue in queues.items()}, assessments, limits)
 
     def messages(severity: Severity) -> list[str]:
         return [finding.what for finding in findings if finding.severity is severity]
@@ -73,7 +74,8 @@ def review_budgets(cluster: Cluster | None, request: BudgetRequest, warn: Callab
             name: [_shape_result(each, queues.get(name)) for each in found] for name, found in assessments.items()
         },
         "capacity": [capacity_result(finding) for finding in findings if finding.severity is not Severity.UNCHECKED],
-        "unchecked": unchecked + messages(Severity.UNCHECKED),
+        "account_limits": asdict(limits),
+        "unchecked": unchecked + not_from_aws + messages(Severity.UNCHECKED),
     }
     if cluster and request.proposal:
         names = record.published_queues.names if record.published_queues else QueueNames()

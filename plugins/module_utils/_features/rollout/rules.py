@@ -158,7 +158,7 @@ def plan_agenda(hosts: list[Host]) -> Agenda:
 def enroll_agenda(hosts: list[Host]) -> Agenda:
     parts = {host.name: Part(toggle=_toggle_part(host, None, applies=True)) for host in hosts}
     faults = [fault for neighbours in by_cluster(hosts) for fault in cluster_faults(neighbours)]
-    return Agenda(parts=parts, faults=[*faults, *_switching_faults(hosts, parts)])
+    return Agenda(parts=parts, faults=[*faults, *_switching_faults(hosts, parts), *_untried_faults(hosts)])
 
 
 def budgets_agenda(hosts: list[Host]) -> Agenda:
@@ -304,6 +304,22 @@ def _switching_faults(hosts: list[Host], parts: dict[str, Part]) -> Iterator[str
             yield (
                 f"kueue_admission_enabled is true for {host.name}, but the install stage has not passed on its "
                 "cluster. Run gatehouse.kueue.rollout for that cluster's owner first, with kueue_enabled: true."
+            )
+
+
+def _untried_faults(hosts: list[Host]) -> Iterator[str]:
+    """Refuse to switch production on for the first time in a cluster where no canary has passed.
+
+    A deployment has no record until it is first switched on or rolled back, so this holds up no resume.
+    """
+    for host in hosts:
+        is_first_time = host.settings.production and host.settings.wants_admission and not host.seen["recorded"]
+        if is_first_time and host.seen["destinations"] is not None and "canary" not in host.seen["passed_stages"]:
+            yield (
+                f"{host.name} is a production deployment that has never had admission on, and no canary has passed in "
+                f"its cluster. Run gatehouse.kueue.rollout for its owner, {host.seen['owner']}, with "
+                "-e kueue_rollout_stage=canary, and then enroll again. If it is not production, set "
+                "kueue_production: false."
             )
 
 

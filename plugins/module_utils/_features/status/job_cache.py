@@ -7,11 +7,11 @@ a delete advance the version whoever makes them, and a slow read can only store 
 from __future__ import annotations
 
 import json
-import threading
 import time
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import Any
 
+from ..._base.deadline import call_within
 from ..._base.errors import GatehouseError, InvalidInput
 from ..._base.libraries import valkey
 from ..._base.objects import JSON, fingerprint
@@ -25,18 +25,14 @@ _SCHEMES = ("valkey", "valkeys", "redis", "rediss", "unix")
 
 
 class JobCache:
-    def __init__(self, url: str | None, seconds: int, warn: Callable[[str], None]) -> None:
+    def __init__(self, url: str | None, seconds: int, warn: Callable[[str], None], variable: str = "cache_url") -> None:
         if url and url.partition("://")[0] not in _SCHEMES:
-            raise InvalidInput(f"cache_url must start with one of {', '.join(f'{each}://' for each in _SCHEMES)}.")
+            raise InvalidInput(f"{variable} must start with one of {', '.join(f'{each}://' for each in _SCHEMES)}.")
         self.state = "on" if url and seconds else "off"
         self._url = url or ""
         self._seconds = seconds
         self._warn = warn
         self._client: Any = None
-
-    @classmethod
-    def off(cls) -> Self:
-        return cls(None, 0, lambda _: None)
 
     def read(self, site: Site, jobs: Mapping[str, JSON]) -> dict[str, JSON]:
         keys = {job_id: _key(site, job_id, job) for job_id, job in jobs.items()}
@@ -59,31 +55,24 @@ class JobCache:
             self._ask(store)
 
     def _ask(self, request: Callable[[Any], Any]) -> Any:
-        """Send a request to the cache, and return None if that fails.
-
-        A thread sends it, since a socket's timeout bounds neither a name lookup nor a reply that trickles in.
-        """
+        """Send a request to the cache, and return None if that fails."""
         if self.state != "on":
             return None
         try:
             library = valkey()
         except GatehouseError as error:
             return self._give_up(str(error))
-        outcome: list[Any] = []
 
-        def attempt() -> None:
-            try:
-                self._client = self._client or library.Valkey.from_url(self._url)
-                outcome.append(request(self._client))
-            except Exception as error:  # A damaged reply raises more than the library's own errors.
-                outcome.append(error)
+        def attempt() -> Any:
+            self._client = self._client or library.Valkey.from_url(self._url)
+            return request(self._client)
 
-        thread = threading.Thread(target=attempt, daemon=True)
-        thread.start()
-        thread.join(_PATIENCE_SECONDS)
-        if not outcome:
+        try:
+            return call_within(_PATIENCE_SECONDS, attempt)
+        except TimeoutError:
             return self._give_up(f"It did not answer within {_PATIENCE_SECONDS:g} second.")
-        return self._give_up(type(outcome[0]).__name__ + ".") if isinstance(outcome[0], Exception) else outcome[0]
+        except Exception as error:  # A damaged reply raises more than the library's own errors.
+            return self._give_up(f"{type(error).__name__}.")
 
     def _give_up(self, why: str) -> None:
         self.state = "failed"

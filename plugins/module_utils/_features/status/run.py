@@ -28,7 +28,13 @@ _LOG = "the log of changes"
 
 
 def status_report(
-    cluster: Cluster, settings: StatusSettings, warn: Callable[[str], None], *, file_suffix: str | None, write: bool
+    cluster: Cluster,
+    settings: StatusSettings,
+    cache: JobCache,
+    warn: Callable[[str], None],
+    *,
+    file_suffix: str | None,
+    write: bool,
 ) -> JSON:
     deployment, autoscaled = settings.deployment, settings.node_autoscaler
     named = {"kueue_status_json": settings.status_json, _PAGE: settings.status_html}
@@ -43,7 +49,7 @@ def status_report(
         "cluster_id": None,
         "read_at": now(),
         "admission_enabled": None,
-        "jobs": JobReport(search, JobCache.off(), autoscaled).read(cluster) if is_narrow else None,
+        "jobs": JobReport(search, cache, autoscaled).read(cluster) if is_narrow else None,
         "queues": [],
         "missing_queues": [],
         "exempt_services": [],

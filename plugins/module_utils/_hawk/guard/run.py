@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..._base.errors import ClusterError, Refused
-from ..._base.event_log import append_event
 from ..._base.objects import JSON, uid_of
 from ..._kube import Cluster, concurrently
 from ..._kueue.kinds import JOB
+from ..._records.events import EventLog
 from .rules import GuardRequest, count_unavailable, decide
 
 
-def enforce(request: GuardRequest, observed: int, event_log: str | None) -> JSON:
+def enforce(request: GuardRequest, observed: int, event_log: EventLog) -> JSON:
     """Return an accepted or forced decision; raise a rejected one."""
     result = decide(request, observed)
-    if event_log and "event" in result:
-        append_event(event_log, result["event"], f"The decision was {result['decision']}")
+    if "event" in result:
+        event_log.add(result["event"], f"The decision was {result['decision']}")
     if "problem" in result:
         raise Refused(result["problem"]["detail"], **result)
     return result

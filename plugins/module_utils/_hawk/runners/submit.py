@@ -20,6 +20,7 @@ from ..._kube.permissions import needs, require_permissions
 from ..._kube.rehearsal import rehearse
 from ..._kueue.kinds import JOB
 from ..._kueue.labels import PRIORITY_CLASS_LABEL, QUEUE_LABEL
+from ..._records.events import EventLog
 from ..._records.names import submitter_hash
 from ..._records.store import ensure_namespace, read_cluster_record, read_deployment_record
 from ..guard.rules import GuardRequest
@@ -45,7 +46,7 @@ _CHART_VERSION = "0.1.0"
 @dataclass(frozen=True)
 class Guard:
     limit: int
-    event_log: str | None = None
+    event_log: EventLog
 
 
 @dataclass(frozen=True)
@@ -181,8 +182,7 @@ class Submitter:
     def _decide(self, job: Submission, observed: int) -> JSON:
         if self.guard is None:
             return {}
-        event_log = None if self.writer.check_mode else self.guard.event_log
-        return enforce(self._guard_request(job, self.guard), observed, event_log)
+        return enforce(self._guard_request(job, self.guard), observed, self.guard.event_log)
 
     def _guard_request(self, job: Submission, guard: Guard) -> GuardRequest:
         return GuardRequest(self.site, job.subject, guard.limit, job.force, self.site.runner_namespace(job.id))

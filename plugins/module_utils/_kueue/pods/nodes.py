@@ -40,6 +40,7 @@ class Node:
     labels: Mapping[str, str]
     taints: tuple[Taint, ...]
     allocatable: Amounts
+    provider_id: str = ""
 
     @classmethod
     def from_json(cls, raw: JSON) -> Self:
@@ -50,6 +51,7 @@ class Node:
             labels={**labels_of(raw), NODE_NAME: name},
             taints=tuple(taint for taint in taints if not taint.key.startswith(_PASSING_TAINTS)),
             allocatable=read_amounts(dig(raw, "status", "allocatable")),
+            provider_id=dig(raw, "spec", "providerID", default=""),
         )
 
     @property

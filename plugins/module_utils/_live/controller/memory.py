@@ -11,9 +11,9 @@ from ..._base.quantity import ZERO, Notation, Quantity
 from ..._kueue.health import ControllerPod, manager_container
 from ..._records.records import RaisedMemory
 
-# A straight line up to the one published figure: Hawk's controller peaked at 1,155 MiB with 10,000 Workloads.
+# A straight line up to the lab's peak after a restart with 10,000 Workloads, which docs/performance.md has.
 _IDLE_MEBIBYTES = 100
-_MEBIBYTES_PER_WORKLOAD = Fraction(1155 - _IDLE_MEBIBYTES, 10_000)
+_MEBIBYTES_PER_WORKLOAD = Fraction(1477 - _IDLE_MEBIBYTES, 10_000)
 # The share of the default request in the default limit.
 _REQUESTED_SHARE = Fraction(3, 4)
 _IN_VALUES = ("controllerManager", "manager", "resources")

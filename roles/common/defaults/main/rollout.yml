@@ -5,6 +5,7 @@ kueue_acknowledge_limits: false
 kueue_rollout_stage: expand
 kueue_rollout_batch_size: 5
 kueue_account_limits: {}
+kueue_aws_region: ""
 kueue_node_autoscaler: false
 kueue_canary_image: registry.k8s.io/pause:3.10
 kueue_canary_pod: {}

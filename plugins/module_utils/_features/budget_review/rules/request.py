@@ -25,6 +25,7 @@ class BudgetRequest:
     """The queues to review. A declaration without any asks for the live ones."""
     shapes: dict[str, list[Shape]]
     account_limits: AccountLimits
+    aws_region: str | None
     proposal: ProposalTerms | None
     node_autoscaler: bool | None
     variable_prefix: str
@@ -51,6 +52,7 @@ class BudgetRequest:
             declared=declared,
             shapes=parsed(parse_shapes, "shapes") or {},
             account_limits=parsed(parse_account_limits, "account_limits") or AccountLimits(),
+            aws_region=options["aws_region"],
             proposal=parsed(parse_proposal_terms, "propose"),
             node_autoscaler=options["node_autoscaler"],
             variable_prefix=prefix,

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from ...._base.errors import Refused, raise_faults
+from ...._base.errors import Refused, raise_faults, some_of
+from ...._base.objects import JSON
 from ...._base.remedies import playbook
 from ...._hawk.canary.objects import CanarySettings
 from .backlog import Backlog
@@ -46,17 +47,32 @@ class SizingRequest:
         watch = min(self.hold_seconds, _LONGEST_WATCH)
         return {HOLD: self.hold_seconds, WATCH: watch, SETTLE: self.healthy_seconds}.get(step, 0)
 
-    def require_confirmed(self, *, production: bool, confirmed: Collection[str]) -> None:
-        if not production or self.clean_up_only or self.deployment in confirmed:
+    def require_confirmed(self, *, production: bool, confirmed: Collection[str], beside: Collection[str] = ()) -> None:
+        """Refuse to load a cluster with production unless its owner is confirmed. `beside` is others' production."""
+        if not (production or beside) or self.clean_up_only or self.deployment in confirmed:
             return
         outage = " It restarts the controller, and enrolled namespaces refuse new work until that is back."
+        whose = f"{self.deployment} is a production deployment"
+        if not production:
+            whose = (
+                f"{self.deployment} shares its cluster with production ({some_of(sorted(beside))}, for which the "
+                "inventory does not set kueue_production: false)"
+            )
         raise Refused(
-            f"{self.deployment} is a production deployment, and sizing loads its cluster with {self.backlog}."
-            f"{outage if self.restart else ''} Nothing was changed. "
-            f"To go ahead, add -e kueue_sizing_confirm={self.deployment}"
+            f"{whose}, and sizing loads its cluster with {self.backlog}.{outage if self.restart else ''} "
+            f"Nothing was changed. To go ahead, add -e kueue_sizing_confirm={self.deployment}"
         )
 
     def _duration_faults(self) -> Iterator[str]:
         for name, least in {"hold_seconds": 0, "healthy_seconds": 0, "timeout": 1, "interval": 1}.items():
             if (seconds := getattr(self, name)) < least:
                 yield f"kueue_sizing_{name} is {seconds}. Give {least} or more, in seconds."
+
+
+def production_beside(owner: str, recorded: Iterable[str], inventory: JSON) -> set[str]:
+    """The other production deployments of the owner's cluster.
+
+    Its deployments are those that it has a record of, and those whose hosts connect as the owner does. Each is
+    production unless the inventory says otherwise.
+    """
+    return {*recorded, *inventory["connected_alike"]} - {owner, *inventory["not_production"]}
