@@ -16,13 +16,20 @@ from lab.setup import images
 from tests.support import manifests
 from tests.support.ansible import CHECKOUT
 from tests.support.cluster import lab_cluster
-from tests.support.incidents import enrolled_namespace
+from tests.support.incidents import enrolled_namespace, wait_for_counts
 from tests.support.kubectl import eventually
+from tests.support.local_runner import sandbox_values
 from tests.support.manifests import QUEUE
 from tests.support.submission import has_condition
 
 INVENTORY = CHECKOUT / "inventories" / "real-node"
 PENDING = "/apis/visibility.kueue.x-k8s.io/v1beta2/clusterqueues/hawk-runners/pendingworkloads"
+SHOW_THE_PATH = """
+import os, subprocess, sys
+print(os.environ["PYTHONPATH"], *sys.path[1:3], flush=True)
+if not sys.argv[1:]:
+    subprocess.run([sys.executable, __file__, "as a child"])
+"""
 
 pytestmark = pytest.mark.skipif(bool(obstacle := why_no_real_node()), reason=f"no real node: {obstacle}")
 
@@ -198,20 +205,52 @@ def test_a_job_outlasts_a_killed_controller_a_killed_runner_and_a_stop(node):
     kubectl("delete", "job", "now", "--namespace", "staging", "--ignore-not-found")
 
 
-def test_k5_the_hook_keeps_the_images_own_pythonpath(node):
-    told = "import os, sys; print(os.environ['PYTHONPATH'], *sys.path[1:3])"
-    job = evaluation("paths", "medium")
-    child = f"{told}; sys.stdout.flush(); os.execv(sys.executable, [sys.executable, '-c', {told!r}])"
-    job["template"]["containers"][0]["command"] = ["python3", "-c", child]
-    (node.folder / "paths.json").write_text(json.dumps(job))
+@pytest.fixture(scope="module")
+def deadlocked(node):
+    """What a runner prints that shows its path, and then installs two sandboxes which each hold their small service.
 
-    play(node, "submit", kueue_job_file=str(node.folder / "paths.json")).succeeded()
+    A Job takes room in the queue until both small services are admitted. After that, neither large one fits.
+    """
+    kubectl, job, values = node.kubectl, evaluation("stuck", "medium"), sandbox_values("100m", "600m")
+    for service in values["services"].values():
+        service["image"] = images.SHELL
+    job["resources"][0]["data"] = {
+        "values.yaml": json.dumps(values | {"corednsImage": images.COREDNS}),
+        "requests": json.dumps([{"values": "/task/values.yaml"}] * 2),
+        "driver.py": (CHECKOUT / "tests" / "support" / "library_driver.py").read_text(),
+        "path.py": SHOW_THE_PATH,
+    }
+    (runner,) = job["template"]["containers"]
+    runner["command"] = ["sh", "-c", "python3 /task/path.py && python3 /task/driver.py < /task/requests"]
+    runner["env"].append({"name": "INSPECT_HELM_TIMEOUT", "value": "15"})
+    (node.folder / "stuck.json").write_text(json.dumps(job))
+    ballast = manifests.job("ballast", "inspect-stuck-s", "400m")
+    ballast["spec"]["template"]["spec"] |= {"terminationGracePeriodSeconds": 0}
+    ballast["spec"]["template"]["spec"]["containers"][0]["image"] = images.SHELL
 
-    eventually(lambda: has_condition(node.kubectl.get("job", "paths", "inspect-paths"), "Complete"), seconds=120)
+    node.ansible.succeeds("queue_hold", name="hawk-runners", state="held")
+    play(node, "submit", kueue_job_file=str(node.folder / "stuck.json")).succeeded()
+    kubectl.create(ballast)
+    wait_for_counts(node, 0, 1, "hawk-sandboxes")
+    node.ansible.succeeds("queue_hold", name="hawk-runners", state="open")
+    wait_for_counts(node, 2, 3, "hawk-sandboxes")
+    kubectl("delete", "job", "ballast", "--namespace", "inspect-stuck-s")
+    wait_for_counts(node, 2, 2, "hawk-sandboxes")
+
+    eventually(lambda: has_condition(kubectl.get("job", "stuck", "inspect-stuck"), "Complete"), seconds=180)
+    said = kubectl("logs", "job/stuck", "--namespace", "inspect-stuck").splitlines()
+    play(node, "delete_job", kueue_job_ids="stuck").succeeded()
+    return said
+
+
+def test_k2_the_librarys_time_limit_ends_a_deadlock_of_two_sandboxes(deadlocked):
+    (results,) = (json.loads(line) for line in deadlocked if line.startswith("[{"))
+    assert ["did not become ready within 15s" in each["error"] for each in results] == [True, True]
+
+
+def test_k5_the_hook_keeps_the_images_own_pythonpath_also_for_a_child(deadlocked):
     hook, own = "/opt/gatehouse-kueue", images.RUNNERS_PYTHONPATH
-    said = node.kubectl("logs", "job/paths", "--namespace", "inspect-paths")
-    assert said.splitlines() == [f"{hook}:{own} {hook} {own}"] * 2
-    play(node, "delete_job", kueue_job_ids="paths").succeeded()
+    assert deadlocked[:2] == [f"{hook}:{own} {hook} {own}"] * 2
 
 
 @pytest.mark.spoils_cluster

@@ -9,7 +9,6 @@ import time
 import pytest
 
 from lab.setup import python
-from tests.support import manifests
 from tests.support.incidents import clear_work, finish, submit, wait_for_counts, wait_until_running
 from tests.support.kubectl import eventually
 from tests.support.local_runner import LocalRunner, runner_environment, sandbox_values
@@ -79,19 +78,6 @@ def test_the_librarys_time_limit_counts_only_once_a_sandbox_is_admitted(enrolled
         homeless = sandbox_values("100m")
         homeless["services"]["default"]["nodeSelector"] = {"no": "node"}
         assert "did not become ready within 6s" in runner.install(homeless)["error"]
-
-
-def test_k2_the_time_limit_ends_a_deadlock_of_two_sandboxes(enrolled):
-    """Each sandbox's small service is admitted, and then neither large one fits the 4 CPUs."""
-    start_job(enrolled, "stuck")
-
-    with LocalRunner(enrolled, "stuck", INSPECT_HELM_TIMEOUT="8") as runner:
-        enrolled.kubectl.create(manifests.job("ballast", "inspect-stuck-s", "1500m"))
-        wait_for_counts(enrolled, 0, 1, "hawk-sandboxes")
-        runner.start(sandbox_values("900m", "2900m"), times=2)
-        wait_for_counts(enrolled, 2, 3, "hawk-sandboxes")
-        enrolled.kubectl("delete", "job", "ballast", "--namespace", "inspect-stuck-s")
-        assert all("did not become ready within 8s" in each["error"] for each in runner.results())
 
 
 def test_twenty_sandboxes_of_three_services_finish_under_a_budget_for_two(enrolled):
