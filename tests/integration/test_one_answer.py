@@ -140,7 +140,9 @@ def test_every_feature_says_the_same(cluster, kind):
     podless = {"running": "admitted_not_starting"} if kind in ("JobSet", "RayJob", "RayCluster", "TrainJob") else {}
     assert by_namespace(runners["oldest"] + status["unqueued"]["oldest"], "cause") == causes | podless
     assert [(each["namespace"], each["requests"]["cpu"]) for each in runners["holders"]] == [("running", "3")]
-    assert named_in(doctor.values()) == {name: cause for name, cause in causes.items() if name != "waiting"}
+    # Waiting behind a service does not help, so the doctor names both.
+    in_vain = dict.fromkeys(("waiting", "running"), "waiting_for_quota") if kind in SERVICES else {}
+    assert named_in(doctor.values()) == {name: cause for name, cause in causes.items() if name != "waiting"} | in_vain
 
     states = causes | {"running": "running"} | podless
     assert by_namespace(drain["remaining"], "cause") == causes | {"running": None} | podless

@@ -97,6 +97,9 @@ class StoredCluster(Cluster):
         ]
         self._objects = {(obj["kind"], obj["metadata"]["name"]): obj for obj in (*installation, *objects)}
 
+    def remove(self, kind, name):
+        del self._objects[kind, name]
+
     def api_groups(self):
         return {kind.group for kind in KINDS.values()}
 
@@ -110,7 +113,8 @@ class StoredCluster(Cluster):
         for obj in self._objects.values():
             is_there = obj["kind"] == resource.kind and namespace in (None, obj["metadata"]["namespace"])
             has_labels = all(_matches(obj["metadata"]["labels"].get(key), each) for key, each in (labels or {}).items())
-            if is_there and has_labels and not (fields == "spec.nodeName=" and obj["spec"].get("nodeName")):
+            unwanted = "spec.nodeName=" if obj["spec"].get("nodeName") else "spec.nodeName!="
+            if is_there and has_labels and unwanted not in (fields or "").split(","):
                 yield obj
 
 

@@ -124,9 +124,9 @@ def stored(obj, uid, **metadata):
     return obj
 
 
-def codes(work, pods=(), *, evicted=False, **status):
+def codes(work, pods=(), **status):
     """What the doctor says of one piece of work that was admitted long ago."""
-    kinds = ("QuotaReserved", "Admitted", *(["Evicted"] if evicted else []))
+    kinds = ("QuotaReserved", "Admitted")
     status["conditions"] = [{"type": kind, "status": "True", "lastTransitionTime": LONG_AGO} for kind in kinds]
     status["admission"] = {"clusterQueue": "q"}
     owner = {"kind": work["kind"], "name": "w", "uid": "w"}
@@ -154,7 +154,6 @@ def test_the_doctor_finds_what_has_lasted_too_long():
     kept = stored(pod("p", "team"), "p", deletionTimestamp=LONG_AGO, finalizers=["kueue.x-k8s.io/managed"])
     evictions = {"evictions": [{"reason": "PodsReadyTimeout", "count": 3}]}
     assert codes(queued(job)) == []
-    assert codes(queued(job), evicted=True) == ["eviction_stuck"]
     assert codes(queued(job), schedulingStats=evictions) == ["evicted_often"]
     assert codes(queued(job, suspend=True)) == ["admitted_but_suspended"]
     assert codes(queued(job), [kept]) == ["finalizer"]

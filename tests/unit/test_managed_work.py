@@ -133,6 +133,8 @@ WITH_A_WORKLOAD = pytest.mark.parametrize(
 )
 def test_each_kind_in_each_state(kind, conditions, spec, others, state):
     objects = [*held_back(kind), workload("a", *conditions, kind=kind.kind, **spec), *others]
+    if state == "running":
+        objects = [each | {"spec": pod_spec()} if "schedulingGates" in each["spec"] else each for each in objects]
     assert both_listings(*objects) == {"a": state}
     assert [finding.code for finding in remaining_findings(census(*objects))] == [
         "service" if kind.is_service and "Evicted" not in conditions else state
@@ -145,8 +147,18 @@ def test_each_kind_is_found_without_a_workload(kind):
 
 
 @WITH_A_WORKLOAD
-def test_a_finished_workload_ends_a_job_whatever_its_own_status_says(kind):
-    assert both_listings(*held_back(kind), workload("a", "QuotaReserved", "Finished", kind=kind.kind)) == {}
+def test_a_finished_workload_ends_a_job_but_hides_no_gated_pod(kind):
+    listed = both_listings(*held_back(kind), workload("a", "QuotaReserved", "Finished", kind=kind.kind))
+    assert [*listed.values()] == (["unknown"] if kind.is_managed_through_pods else [])
+
+
+@WITH_A_WORKLOAD
+@pytest.mark.parametrize("reason", ["OutOfSync", "FailedToStart"])
+def test_a_job_whose_workload_kueue_has_abandoned_is_listed_and_holds_no_quota(kind, reason):
+    abandoned = workload("a", *RUNS, "Finished", kind=kind.kind)
+    abandoned["status"]["conditions"][-1]["reason"] = reason
+    assert both_listings(*held_back(kind), abandoned) == {"a": "workload_finished"}
+    assert not census(*held_back(kind), abandoned)[0].holds_quota
 
 
 def test_a_failed_read_for_the_cause_leaves_the_work_listed():
@@ -166,6 +178,11 @@ def test_a_group_that_lacks_a_member_says_so():
     members = [member(name, size=3, spec=pod_spec() | GATED) for name in ("one", "two")]
     assert both_listings(*members) == dict.fromkeys(("one", "two"), "pod_group_incomplete")
     assert "all 3 Pods of its group pair, and has 2" in census(*members)[0].finding.what
+
+
+def test_a_group_whose_members_name_different_sizes_says_so():
+    members = [member(name, size, spec=pod_spec() | GATED) for name, size in (("one", 2), ("two", 1))]
+    assert both_listings(*members) == dict.fromkeys(("one", "two"), "pod_group_mismatched")
 
 
 @pytest.mark.parametrize(
@@ -193,12 +210,9 @@ def test_outside_an_enrolled_namespace_a_queue_label_counts_only_on_what_waits()
     assert both_listings(*jobs, UNENROLLED) == dict.fromkeys(("waits", "a"), "namespace_not_enrolled")
 
 
-@pytest.mark.parametrize(
-    ("others", "state"), [([UNENROLLED], "namespace_not_enrolled"), ([], "controller_unavailable")]
-)
-def test_a_pod_with_kueues_gate_is_left_for_a_drain_although_it_names_no_queue(others, state):
-    (work,) = census(stored("Pod", "a", spec=pod_spec() | GATED), *others)
-    assert (work.state, work.finding.needs_someone) == (state, True)
+@pytest.mark.parametrize(("others", "state"), [([UNENROLLED], "namespace_not_enrolled"), ([], "local_queue_missing")])
+def test_a_pod_with_kueues_gate_is_listed_although_it_names_no_queue(others, state):
+    assert both_listings(stored("Pod", "a", spec=pod_spec() | GATED), *others) == {"a": state}
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,8 @@ def settle_queues(writer: Writer, seconds: float, warn: Callable[[str], None]) -
         return
     local_queues = read_local_queues(cluster)
     workloads = [*once_each(kueue_objects(cluster, WORKLOAD))]
+    if any(each.is_waiting and each.waits_for_ready_pods for each in workloads):
+        return  # Kueue admits nothing in any queue then, and no wake changes that.
     for queue in queues:
         places = {each.place for each in local_queues.leading_to(queue.name)}
         in_queue = (each for each in workloads if (each.namespace, each.local_queue) in places)

@@ -34,7 +34,10 @@ class Cause(StrEnum):
     IDLE = auto(), "no_workload", _CHOSEN
     PRIORITY_CLASS_MISSING = auto(), "priority_class_missing", _USERS
     POD_GROUP_INCOMPLETE = auto(), "pod_group_incomplete", _USERS
-    IGNORED_BY_CONTROLLER = auto(), "controller_unavailable"
+    POD_GROUP_MISMATCHED = auto(), "pod_group_mismatched", _USERS
+    WORKLOAD_MISSING = auto(), "workload_missing", _USERS
+    WORKLOAD_FINISHED = auto(), "workload_finished", _USERS
+    IGNORED_BY_CONTROLLER = auto(), "unknown"
     FINALIZER = auto(), "finalizer", _USERS
 
     # Work that does not reach an open ClusterQueue
@@ -49,6 +52,9 @@ class Cause(StrEnum):
 
     # Work that waits in a ClusterQueue
     WAITING_FOR_QUOTA = auto(), "waiting_for_quota", _PASSES
+    WAITING_IN_VAIN = auto(), "waiting_for_quota", _CHOSEN
+    BEHIND_UNREADY_WORK = auto(), "waiting_for_pods_ready", _PASSES
+    ROLLOUT_BLOCKED = auto(), "rollout_blocked", _USERS
     EXCEEDS_BUDGET = auto(), "exceeds_budget", _USERS
     RESOURCE_NOT_COVERED = auto(), "resource_not_covered", _USERS
     NO_MATCHING_FLAVOR = auto(), "no_matching_flavor", _USERS
@@ -62,7 +68,10 @@ class Cause(StrEnum):
     AWAITING_CHECKS = auto(), "admission_check_pending", _PASSES
     AWAITING_APPROVAL = auto(), "admission_check_pending", _CHOSEN
     EVICTING = auto(), "waiting_for_quota", _PASSES
+    EVICTION_STUCK = auto(), "eviction_stuck"
+    ORPHANED = auto(), "workload_orphaned", _USERS
     NOT_RELEASED = auto(), "controller_unavailable"
+    RELEASE_REFUSED = auto(), "admitted_not_starting"
     POD_GATED = auto(), "gated", _CHOSEN
     WAITING_FOR_NODE = auto(), "admitted_unschedulable", _PASSES
     NO_NODE_CAME = auto(), "admitted_unschedulable"

@@ -76,7 +76,7 @@ def reason_to_wait(queue: ClusterQueue, workload: Workload, demand: Demand) -> s
         return f"It fits the quota of {queue.name}, which may be lent out: its cohort {queue.cohort} was not read."
     if queue.contested and _attempt(_without_borrowing(queue), demand.least, if_empty=False):
         return f"It fits only by borrowing, and Kueue first serves other queues of the cohort {queue.cohort}."
-    if said.get("reason") in ("Waiting", "WaitingForPodsReady"):
+    if workload.waits_for_ready_pods:
         return "It fits, but Kueue admits nothing until the Pods of all admitted work are ready."
     # Only Kueue tracks whether the nodes have room.
     if _has_only_topologies(queue) or any(each.topology for each in demand.pod_sets):

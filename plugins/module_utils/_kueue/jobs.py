@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
@@ -16,6 +17,7 @@ from .labels import (
     POD_GROUP_KEY,
     POD_GROUP_SIZE_ANNOTATION,
     POD_SET_LABEL,
+    PREBUILT_WORKLOAD_KEY,
     PRIORITY_CLASS_LABEL,
     QUEUE_LABEL,
     SUSPENDING_PARENT_ANNOTATION,
@@ -23,6 +25,8 @@ from .labels import (
 from .workloads import Owner, Workload, owners_of
 
 _NO_PODS = outline_of([])
+# A reason that is about nodes starts with their number.
+_BEFORE_ANY_NODE = re.compile(r"0/\d+ nodes are available: (\D.*?)\.( |$)")
 ON_A_NODE = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
 """A field selector for the Pods that take up room."""
 
@@ -51,6 +55,7 @@ class GenericJob(NamedTuple):
     """Whether all the Pods that it has are ready. With `runs_in_full`, it also has all that it should."""
     runs_in_full: bool = False
     outline: Outline = _NO_PODS
+    prebuilt_workload: str | None = None
 
     @classmethod
     def of(cls, kind: JobKind, raw: JSON) -> Self:
@@ -87,6 +92,7 @@ class GenericJob(NamedTuple):
             has_all_pods_ready=are_ready,
             runs_in_full=are_ready and ready + status.get("succeeded", 0) >= count,
             outline=outline_of(pod_sets),
+            prebuilt_workload=(labels | annotations).get(PREBUILT_WORKLOAD_KEY),
         )
 
     @classmethod
@@ -156,6 +162,12 @@ def is_unschedulable(pod: JSON) -> bool:
 
 def schedulers_words(pod: JSON) -> str:
     return str(condition_of(pod, "PodScheduled").get("message", "").partition(" preemption:")[0])
+
+
+def own_obstacle(pod: JSON) -> str | None:
+    """The scheduler's words, if it turns the Pod down before it looks at any node, as for a missing volume claim."""
+    found = _BEFORE_ANY_NODE.match(schedulers_words(pod)) if is_unschedulable(pod) else None
+    return found and found[1]
 
 
 def _has_finalizer(obj: JSON) -> bool:

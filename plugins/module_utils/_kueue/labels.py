@@ -15,6 +15,8 @@ KUEUE_MANAGED_LABEL = "kueue.x-k8s.io/managed"
 POD_SET_LABEL = "kueue.x-k8s.io/podset"
 SUSPENDING_PARENT_ANNOTATION = "kueue.x-k8s.io/pod-suspending-parent"
 
+# A label, or from Kueue 0.18 on also an annotation.
+PREBUILT_WORKLOAD_KEY = "kueue.x-k8s.io/prebuilt-workload-name"
 GATED_BY_ANNOTATION = "kueue.x-k8s.io/admission-gated-by"
 MIN_PARALLELISM_ANNOTATION = "kueue.x-k8s.io/job-min-parallelism"
 
@@ -33,6 +35,8 @@ ELASTIC_SCHEDULING_GATE = "kueue.x-k8s.io/elastic-job"
 POD_FINALIZER = "kueue.x-k8s.io/managed"
 # A label, or from Kueue 0.18 on also an annotation.
 POD_GROUP_KEY = "kueue.x-k8s.io/pod-group-name"
+# Pods of one group that ask for the same have the same value, which names their pod set.
+ROLE_HASH_ANNOTATION = "kueue.x-k8s.io/role-hash"
 POD_GROUP_SERVING_ANNOTATION = "kueue.x-k8s.io/pod-group-serving"
 POD_GROUP_SIZE_ANNOTATION = "kueue.x-k8s.io/pod-group-total-count"
 

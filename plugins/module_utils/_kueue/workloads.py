@@ -17,7 +17,7 @@ from .._base.quantity import ZERO, Quantity
 from .cluster_queue import Counts
 from .demand import Outline, estimated_demand, outline_of, outline_of_growth
 from .fields import unknown_fields
-from .labels import GATED_BY_ANNOTATION
+from .labels import GATED_BY_ANNOTATION, JOB_UID_LABEL
 from .versions import REFUSAL_REASONS
 
 # Kueue keeps this message, behind "Previously: ", when it admits the Workload again.
@@ -29,6 +29,8 @@ _PREEMPTED = re.compile(
 _ABOUT_A_QUEUE = re.compile(r"(Local|Cluster)Queue \S+ (doesn't exist|is |not found)|namespace doesn't match")
 DEFAULT_GRACE_SECONDS = 30
 WAITING_FOR_REPLACEMENTS = "WaitingForReplacementPods"
+# With these reasons Kueue finishes the Workload of a job that has not ended.
+_ABANDONED = ("OutOfSync", "FailedToStart")
 _PARENT_LABEL = "kueue.x-k8s.io/concurrent-admission-parent"
 _ELASTIC_ANNOTATION = "kueue.x-k8s.io/elastic-job"
 _REPLACES_ANNOTATION = "kueue.x-k8s.io/workload-slice-replacement-for"
@@ -153,6 +155,13 @@ def _outline(raw: JSON, status: JSON, *, is_elastic: bool) -> Outline:
     return outline_of(pod_sets, status.get("resourceRequests") or ())
 
 
+def _answered_at(metadata: JSON) -> str | None:
+    """When the writer of QuotaReserved last wrote. The condition's own time does not move with its message."""
+    condition = "fieldsV1", "f:status", "f:conditions", 'k:{"type":"QuotaReserved"}'
+    writes = (each for each in metadata.get("managedFields", ()) if dig(each, *condition) is not None)
+    return max((each.get("time", "") for each in writes), default=None)
+
+
 @dataclass(frozen=True, slots=True)
 class Workload:
     """Kueue's Workload for one job: what it asks of a queue, and how far it has come."""
@@ -190,11 +199,18 @@ class Workload:
     """The namespace/name of the Workload that an elastic job had before it grew."""
     growth: Workload | None = None
     """The Workload with which an elastic job waits for more Pods, while this one holds its quota. See `once_each`."""
+    job_uid: str | None = None
+    """The UID of the job that it was made for, which stays if it loses its owner."""
+    answered_at: str | None = None
+    """When Kueue last wrote why it has no quota."""
 
     @classmethod
     def of(cls, raw: JSON) -> Self:
         metadata, spec, status = raw["metadata"], raw["spec"], raw.get("status") or {}
         conditions = {each["type"]: each for each in status.get("conditions") or ()}
+        if dig(conditions, "Finished", "reason") in _ABANDONED:
+            # Kueue leaves the others as they were, so its job would pass for admitted.
+            conditions = {"Finished": conditions["Finished"]}
         reserved = conditions.get("QuotaReserved", {})
         reserves = reserved.get("status") == "True" and "admission" in status
         checks = tuple(
@@ -229,6 +245,8 @@ class Workload:
             has_finished_pods="reclaimablePods" in status,
             is_elastic=is_elastic,
             replaces=annotations.get(_REPLACES_ANNOTATION),
+            job_uid=dig(metadata, "labels", JOB_UID_LABEL),
+            answered_at=_answered_at(metadata) if reserved.get("status") == "False" else None,
         )
 
     def _has(self, condition: str) -> bool:
@@ -257,7 +275,27 @@ class Workload:
         """Kueue's message, if it refuses to consider the work at all."""
         said = self.why_unreserved
         is_refusal = said.get("reason") in REFUSAL_REASONS
-        return said["message"] if is_refusal and not _ABOUT_A_QUEUE.search(said["message"]) else None
+        return said["message"] if is_refusal and not self.was_refused_for_its_queue else None
+
+    @property
+    def was_refused_for_its_queue(self) -> bool:
+        return bool(_ABOUT_A_QUEUE.search(self.why_unreserved.get("message", "")))
+
+    @property
+    def waits_for_ready_pods(self) -> bool:
+        """Whether Kueue last said that it admits nothing until the Pods of all admitted work are ready."""
+        return self.why_unreserved.get("reason") in ("Waiting", "WaitingForPodsReady")
+
+    @property
+    def has_ready_pods(self) -> bool:
+        """Whether Kueue has marked it as ready, which it does only under waitForPodsReady."""
+        return self._has("PodsReady")
+
+    @property
+    def kueues_deactivation(self) -> str | None:
+        """Kueue's message, if it has deactivated the Workload itself, as for a time limit. That is never undone."""
+        is_kueues = (self.eviction_reason or "").startswith("DeactivatedDueTo")
+        return self.eviction_message if is_kueues and self.is_evicted else None
 
     @property
     def reserved_in(self) -> str | None:
@@ -340,6 +378,11 @@ class Workload:
         return self._has("Finished")
 
     @property
+    def is_abandoned(self) -> bool:
+        """Whether Kueue has finished it although its job has not ended."""
+        return dig(self.conditions, "Finished", "reason") in _ABANDONED
+
+    @property
     def is_idle(self) -> bool:
         """Whether it waits for nothing, as the Workload of a StatefulSet that is scaled to zero."""
         return self.why_unreserved.get("reason") == "OnHold"
@@ -347,7 +390,7 @@ class Workload:
     @property
     def is_parked(self) -> bool:
         """Whether Kueue keeps it out of its queue."""
-        return bool(self.gates) or self.is_idle
+        return bool(self.gates or self.kueues_deactivation) or self.is_idle
 
     @property
     def is_waiting(self) -> bool:

@@ -75,6 +75,13 @@ def read_cohorts(cluster: Cluster) -> list[Cohort]:
     return [*map(Cohort.from_json, kueue_objects(cluster, COHORT))]
 
 
+def read_last_change(cluster: Cluster) -> str:
+    """When a ClusterQueue, a Cohort or a flavor was last written, apart from its status."""
+    objects = (each for kind in (CLUSTER_QUEUE, COHORT, RESOURCE_FLAVOR) for each in kueue_objects(cluster, kind))
+    writes = (write for each in objects for write in dig(each, "metadata", "managedFields", default=()))
+    return max((str(write.get("time", "")) for write in writes if not write.get("subresource")), default="")
+
+
 def read_again(cluster: Cluster, workload: Workload) -> Workload | None:
     """The Workload as it is now, with what its variants hold. None if it has gone."""
     live = cluster.get(WORKLOAD, workload.name, workload.namespace)

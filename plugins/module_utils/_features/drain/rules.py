@@ -20,7 +20,15 @@ from ..._live.work.work import Work
 
 MOST_WATCHED = 20
 # Work with one of these causes is in line for quota, or may be.
-_IN_LINE = (Cause.WAITING_FOR_QUOTA, Cause.QUEUE_STALLED, Cause.CONTROLLER_DOWN, Cause.UNKNOWN)
+_IN_LINE = (
+    Cause.WAITING_FOR_QUOTA,
+    Cause.WAITING_IN_VAIN,
+    Cause.BEHIND_UNREADY_WORK,
+    Cause.ROLLOUT_BLOCKED,
+    Cause.QUEUE_STALLED,
+    Cause.CONTROLLER_DOWN,
+    Cause.UNKNOWN,
+)
 
 
 class Watched(NamedTuple):
@@ -35,8 +43,9 @@ class Watched(NamedTuple):
 
     @classmethod
     def of(cls, work: Work) -> Self:
-        if workload := work.workload:
-            queue = work.cluster_queue if work.cause in _IN_LINE else None
+        if (workload := work.workload) and not workload.is_finished:
+            lacks_only_quota = work.cause in _IN_LINE and work.cause is not Cause.BEHIND_UNREADY_WORK
+            queue = work.cluster_queue if lacks_only_quota else None
             return cls(WORKLOAD.kind, workload.namespace, workload.name, workload.uid, queue)
         return cls(work.job.kind, work.job.namespace, work.job.name, work.job.uid, None)
 

@@ -14,6 +14,7 @@ from ..._kube import Cluster, Forbidden
 from ..._kueue.causes import Cause
 from ..._kueue.jobs import GenericJob, still_needs_kueue
 from ..._kueue.kinds import KINDS, POD
+from ..._kueue.pairing import speaks_for
 from ..._kueue.workloads import Workload
 from ..._live.work.diagnosis import Diagnosis
 from ..._live.work.related import find_pods, find_workloads
@@ -107,12 +108,15 @@ def _read_statuses(snapshot: Snapshot, objects: Collection[JSON]) -> list[JSON]:
     def status_of(job: GenericJob, workload: Workload | None, its_pods: list[JSON]) -> JSON:
         admitted, present = None, [pod for pod in its_pods if not is_terminating(pod)]
         if job.pod_count != 0 and (workload or job.waits_for_kueue(present)):
-            finding = None if workload and workload.is_finished else diagnosis.as_far_as_seen(job, workload, its_pods)
+            has_ended = workload and workload.is_finished and speaks_for(workload, job)
+            finding = None if has_ended else diagnosis.as_far_as_seen(job, workload, its_pods)
             admitted = admission(job, workload, finding)
         return {"status": lifecycle(job, present), "admission": admitted, "trouble": trouble_among(present)}
 
-    found = [status_of(job, workloads.get(job.uid), pods.get(job.uid, [])) for job in jobs]
-    return [each | {"unseen": sorted(snapshot.unseen)} for each in found]
+    # A next step can depend on the work that is ahead.
+    in_turn = sorted(jobs, key=lambda job: workloads[job.uid].turn if job.uid in workloads else ())
+    found = {job: status_of(job, workloads.get(job.uid), pods.get(job.uid, [])) for job in in_turn}
+    return [found[job] | {"unseen": sorted(snapshot.unseen)} for job in jobs]
 
 
 def _entry(site: Site, job_id: str, raw: JSON | None, status: JSON | None) -> JSON:

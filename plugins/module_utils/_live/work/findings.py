@@ -20,7 +20,7 @@ _NAMED = 5
 _COMMANDS = 3
 _SERVICE, _IN_USE = "service", "in use"
 # Deleting the service does not clear these.
-_ON_THE_WAY_OUT = (Cause.EVICTING, Cause.FINALIZER)
+_ON_THE_WAY_OUT = (Cause.EVICTING, Cause.EVICTION_STUCK, Cause.FINALIZER)
 
 
 def cause_findings(work: Iterable[Work]) -> Iterator[Finding]:

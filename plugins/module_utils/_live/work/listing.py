@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
+from typing import Any
 
-from ..._base.names import is_label_value
-from ..._base.objects import JSON, grouped, has_condition, namespace_of, uid_of
+from ..._base.objects import JSON, annotations_of, grouped, has_condition, namespace_of, uid_of
 from ..._base.resources import WORKLOAD
-from ..._kube import Labels, OtherThan, concurrently, read_ahead
+from ..._kube import Labels, concurrently, read_ahead
 from ..._kueue.causes import Cause
 from ..._kueue.jobs import GenericJob, is_kueues_pod, still_needs_kueue
 from ..._kueue.kinds import DEPLOYMENT, KINDS, POD, JobKind
-from ..._kueue.labels import KUEUE_MANAGED_LABEL, POD_GROUP_KEY, PRIORITY_CLASS_LABEL, QUEUE_LABEL
-from ..._kueue.pairing import paired
-from ..._kueue.workloads import Workload, once_each
+from ..._kueue.labels import KUEUE_MANAGED_LABEL, POD_GROUP_KEY, QUEUE_LABEL, is_kueue_key
+from ..._kueue.pairing import paired, speaks_for
+from ..._kueue.workloads import Turn, Workload, once_each, owners_of
 from ..._records.namespaces import NamespaceInfo
 from ..kueue_api import kueue_objects
 from .diagnosis import Diagnosis, Explain
@@ -67,14 +67,27 @@ def backlog(snapshot: Snapshot, inspect: Callable[[Workload], None] = lambda _: 
 def explained(snapshot: Snapshot, works: Iterable[Work], explain: Explain) -> Iterator[Work]:
     """Give each piece of work the reason why it does not run.
 
-    Work that waits in a queue is passed on at once. The rest comes last, when its Pods are read.
+    Work that waits in a queue is passed on at once, but for the first in line so far: its next step changes if
+    other work turns out to be ahead. The rest comes last, when its Pods are read.
     """
+
+    def with_finding(work: Work) -> Work:
+        return work._replace(finding=explain(work.job, work.workload, ()))
+
     later = []
+    firsts: dict[str | None, tuple[Turn, Work]] = {}
     for work in works:
-        if work.workload and not work.workload.is_admitted:
-            yield work._replace(finding=explain(work.job, work.workload, ()))
-        else:
+        if not work.workload or work.workload.is_admitted or work.workload.is_finished:
             later.append(work)
+            continue
+        turn, first, waiting = work.workload.turn, firsts.get(work.cluster_queue), with_finding(work)
+        if waiting.cause is not Cause.WAITING_FOR_QUOTA or (first and first[0] < turn):
+            yield waiting
+            continue
+        firsts[work.cluster_queue] = turn, waiting
+        if first:
+            yield with_finding(first[1])
+    yield from (first for _turn, first in firsts.values())
     for work, pods in zip(later, _pods_of(snapshot, later), strict=True):
         finding = explain(work.job, work.workload, pods)
         # Outside an enrolled namespace a queue label means nothing, unless the job waits for Kueue to start it.
@@ -99,26 +112,37 @@ def _all_jobs(snapshot: Snapshot) -> Iterator[GenericJob]:
         yield from _unfinished(POD, filter(is_kueues_pod, pods))
 
 
-def _jobs_without_workload(snapshot: Snapshot, has_workload: Collection[str]) -> Iterator[GenericJob]:
-    """Find the queued jobs that have no Workload.
+def _jobs_without_workload(
+    snapshot: Snapshot, has_workload: Collection[str], has_ended: Collection[str]
+) -> Iterator[GenericJob]:
+    """Find the queued jobs and the gated Pods that have no Workload.
 
-    Nearly all jobs have a Workload, so only the others are read in full.
+    Nearly all have a Workload, so only the others are read in full.
     """
-    cluster, queued = snapshot.cluster, {QUEUE_LABEL: True}
+    cluster = snapshot.cluster
+
+    def others(kind: JobKind, is_known: Callable[[JSON], bool], **query: Any) -> Iterator[JSON]:
+        found = cluster.list_in(kind, snapshot.scope, metadata_only=True, **query)
+        unknown = {uid_of(each): namespace_of(each) for each in found if not is_known(each)}
+        return (each for each in cluster.list_in(kind, {*unknown.values()}, **query) if uid_of(each) in unknown)
+
+    def has_had_workload(job: JSON) -> bool:
+        return uid_of(job) in has_workload or uid_of(job) in has_ended
+
+    def is_spoken_for(pod: JSON) -> bool:
+        return uid_of(pod) in has_workload or any(owner.uid in has_workload for owner in owners_of(pod))
+
     jobs: list[GenericJob] = []
     for kind in (kind for kind in snapshot.kinds if kind not in (POD, DEPLOYMENT)):
-        found = cluster.list_in(kind, snapshot.scope, queued, metadata_only=True)
-        others = {uid_of(each): namespace_of(each) for each in found if uid_of(each) not in has_workload}
-        jobs += _unfinished(
-            kind, (each for each in cluster.list_in(kind, {*others.values()}, queued) if uid_of(each) in others)
-        )
-    # A backlog has too many Pods to list. Only one that names a missing class, or is in a group, stays without.
-    missing_class: Labels = {PRIORITY_CLASS_LABEL: OtherThan(filter(is_label_value, snapshot.workload_classes))}
-    in_a_group: Labels = {POD_GROUP_KEY: True, "statefulset.kubernetes.io/pod-name": False}
-    for labels in (missing_class, in_a_group) if POD in snapshot.kinds else ():
-        jobs += _unfinished(POD, cluster.list_in(POD, snapshot.scope, {KUEUE_MANAGED_LABEL: "true", **labels}))
-    newer = find_workloads(cluster, [job for job in jobs if job.uid not in has_workload])
-    return (job for job in jobs if job.uid not in newer)
+        jobs += _unfinished(kind, others(kind, has_had_workload, labels={QUEUE_LABEL: True}))
+    # Whatever the integrations are now: a Pod keeps its gate when one is turned off.
+    jobs += _unfinished(POD, filter(POD.is_suspended, others(POD, is_spoken_for, fields=_WITHOUT_A_NODE)))
+    # A group goes by one of its members, and a finalizer can keep any of them.
+    in_a_group: Labels = {KUEUE_MANAGED_LABEL: "true", POD_GROUP_KEY: True, "statefulset.kubernetes.io/pod-name": False}
+    if POD in snapshot.kinds:
+        jobs += _unfinished(POD, cluster.list_in(POD, snapshot.scope, in_a_group))
+    newer = find_workloads(cluster, [job for job in jobs if job.uid not in has_workload and job.uid not in has_ended])
+    return (job for job in jobs if not (job.uid in newer and speaks_for(newer[job.uid], job)))
 
 
 def _unfinished(kind: JobKind, objects: Iterable[JSON]) -> Iterator[GenericJob]:
@@ -132,7 +156,7 @@ def _pods_of(snapshot: Snapshot, works: list[Work]) -> Iterator[list[JSON]]:
         return [*map(_slim, snapshot.cluster.list(POD, name))]
 
     def makers(work: Work) -> list[str]:
-        if work.workload:
+        if work.workload and not work.workload.is_finished:
             return [owner.uid for owner in work.workload.owners]
         return (
             [each.job.uid for each in groups[work.job.namespace, work.job.pod_group]]
@@ -148,11 +172,10 @@ def _pods_of(snapshot: Snapshot, works: list[Work]) -> Iterator[list[JSON]]:
 
 
 def _slim(pod: JSON) -> JSON:
-    """Cut a Pod down, since a large cluster runs many. The spec matters only while it has no node."""
+    """Cut a Pod down, since a large cluster runs many. Its spec and Kueue's marks matter only while it has no node."""
     metadata = {key: value for key, value in pod["metadata"].items() if key not in ("managedFields", "annotations")}
-    is_ready = has_condition(pod, "Ready")
-    return {
-        "metadata": metadata,
-        "spec": {} if "nodeName" in pod["spec"] else pod["spec"],
-        "status": _READY if is_ready else pod["status"],
-    }
+    status = _READY if has_condition(pod, "Ready") else pod["status"]
+    if "nodeName" in pod["spec"]:
+        return {"metadata": metadata, "spec": {}, "status": status}
+    metadata["annotations"] = {key: value for key, value in annotations_of(pod).items() if is_kueue_key(key)}
+    return {"metadata": metadata, "spec": pod["spec"], "status": status}

@@ -21,7 +21,7 @@ _MOST_GENERATIONS = 5
 # A longer selector makes a request that proxies refuse.
 IDS_IN_A_REQUEST = 100
 _OWN_NAMESPACES = 3
-_JOB_UID_OF_POD = "batch.kubernetes.io/controller-uid"
+JOB_UID_OF_POD = "batch.kubernetes.io/controller-uid"
 
 
 class OwnerChain:
@@ -114,7 +114,7 @@ def _pod_searches(kind: JobKind, objects: list[JSON]) -> list[tuple[Collection[s
     """The namespaces and the labels of each list that finds their Pods, and perhaps others."""
     namespaces = {*map(namespace_of, objects)}
     if kind is JOB:
-        return [(_few(namespaces), {_JOB_UID_OF_POD: some}) for some in batches([*map(uid_of, objects)])]
+        return [(_few(namespaces), {JOB_UID_OF_POD: some}) for some in batches([*map(uid_of, objects)])]
     if kind.pod_label is None or kind is RAY_JOB:
         return [([namespace], None) for namespace in namespaces]
     names = [name for name in map(name_of, objects) if len(name) <= LONGEST_LABEL]

@@ -5,15 +5,16 @@ from __future__ import annotations
 from ..._base import remedies
 from ..._base.errors import some_of
 from ..._base.finding import Finding
-from ..._base.names import MANAGER
-from ..._base.objects import condition_of, has_condition
+from ..._base.objects import JSON, condition_of, dig, has_condition
+from ..._base.resources import MULTI_KUEUE_CLUSTER, MULTI_KUEUE_CONFIG
 from ..._kueue.causes import Cause
-from ..._kueue.cluster_queue import PROVISIONING_CONTROLLER, ClusterQueue
+from ..._kueue.cluster_queue import MULTI_KUEUE_CONTROLLER, PROVISIONING_CONTROLLER, ClusterQueue
 from ..._kueue.jobs import GenericJob
 from ..._kueue.labels import QUEUE_LABEL
 from ..._kueue.local_queue import LocalQueue, Place
 from ..._records.names import STANDING_LABEL
 from .snapshot import Snapshot
+from .steps import nudge_command
 
 
 class Routing:
@@ -43,11 +44,8 @@ class Routing:
             way_out = "" if target else "submit it again without a queue label and unsuspended, or "
             return Cause.NAMESPACE_NOT_ENROLLED.because(why, f"{way_out}enrol the namespace in kueue_namespaces")
         command = remedies.relabel("namespace", namespace, None, labels)
-        if nudge:  # Kueue looks at an object only when that changes.
-            touch = remedies.kubectl(
-                "annotate", job.kind, job.name, namespace, "--overwrite", f"{MANAGER}/enrolled=again"
-            )
-            command += f" && {touch}"
+        if nudge:
+            command += f" && {nudge_command(job.kind, job.name, namespace)}"
         return Cause.NAMESPACE_NOT_ENROLLED.because(why, "put the namespace's labels back", command)
 
     def route(self, job: GenericJob, local_queue: str) -> ClusterQueue | Finding:
@@ -134,6 +132,10 @@ def inactivity(snapshot: Snapshot, queue: ClusterQueue) -> Finding:
         controller = check["spec"]["controllerName"]
         if activity := condition_of(check, "Active").get("message"):
             why += f" AdmissionCheck {name} says: {activity.rstrip('.')}."
+            if controller == MULTI_KUEUE_CONTROLLER and (found := _unusable_worker(snapshot, check, why)):
+                return found
+            if controller not in (MULTI_KUEUE_CONTROLLER, PROVISIONING_CONTROLLER):
+                return Cause.CLUSTER_QUEUE_INACTIVE.because(why, f"mend what {controller} names there")
         elif controller == PROVISIONING_CONTROLLER:
             why += f" Kueue ignores {name} unless the ProvisioningRequest CRD was there when it started."
             step = "install the autoscaler with that CRD, then restart Kueue's controller"
@@ -142,3 +144,23 @@ def inactivity(snapshot: Snapshot, queue: ClusterQueue) -> Finding:
             return Cause.CLUSTER_QUEUE_INACTIVE.because(why, f"start {controller}, the controller of {name}")
     command = remedies.reinstall(snapshot.record.owner) if queue.name in snapshot.role_of_queue else None
     return Cause.CLUSTER_QUEUE_INACTIVE.because(why, "restore what the queue refers to", command)
+
+
+def _unusable_worker(snapshot: Snapshot, check: JSON, why: str) -> Finding | None:
+    """The finding for a MultiKueue check whose worker cannot be reached. Only its MultiKueueCluster says why."""
+
+    def read_workers() -> dict[str, JSON]:
+        name = dig(check, "spec", "parameters", "name")
+        config = snapshot.cluster.get(MULTI_KUEUE_CONFIG, name) if name else None
+        return snapshot.cluster.get_many(MULTI_KUEUE_CLUSTER, dig(config, "spec", "clusters", default=()))
+
+    for name, worker in (snapshot.if_allowed("MultiKueue's clusters", read_workers) or {}).items():
+        if has_condition(worker, "Active"):
+            continue
+        said = condition_of(worker, "Active").get("message", "nothing yet").rstrip(".")
+        step = "mend that in the worker cluster, or in the credentials for it"
+        if dig(worker, "spec", "clusterSource", "kubeConfig", "locationType") == "Secret":
+            secret = f"{snapshot.controller.namespace}/{worker['spec']['clusterSource']['kubeConfig']['location']}"
+            step = f"put a kubeconfig that reaches that cluster into the Secret {secret}, under the key kubeconfig"
+        return Cause.CLUSTER_QUEUE_INACTIVE.because(f"{why} MultiKueueCluster {name} says: {said}.", step)
+    return None

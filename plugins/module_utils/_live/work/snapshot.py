@@ -8,12 +8,14 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
 
+from ..._base import remedies
 from ..._base.amounts import Amounts
 from ..._base.errors import InvalidInput, Refused
 from ..._base.objects import JSON, labels_of, name_of, uid_of
 from ..._base.resources import (
     ADMISSION_CHECK,
     LIMIT_RANGE,
+    MUTATING_WEBHOOKS,
     NAMESPACE,
     RUNTIME_CLASS,
     WORKLOAD,
@@ -22,6 +24,7 @@ from ..._base.resources import (
 )
 from ..._kube import Cluster, TimedOut, wait_until
 from ..._kube.api_errors import Forbidden
+from ..._kueue.chart import DEPLOYMENT_NAME, MUTATING_WEBHOOKS_NAME
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.demand import Demand, Demands
 from ..._kueue.flavors import Flavor
@@ -32,7 +35,7 @@ from ..._kueue.kueue_setup import KueueSetup
 from ..._kueue.local_queue import LocalQueues
 from ..._kueue.pods.charge import ChargeContext, KueueRules
 from ..._kueue.pods.nodes import Supply
-from ..._kueue.workloads import Owner, Workload, once_each
+from ..._kueue.workloads import Owner, Workload
 from ..._records.gated_mark import GATED_JOB_LABEL, GATED_KINDS
 from ..._records.names import QueueNames
 from ..._records.namespaces import NamespaceInfo
@@ -77,10 +80,10 @@ class Snapshot:
         self.owner_chain = OwnerChain(cluster, namespaces)
         self._node_autoscaler = node_autoscaler
         self._assumed = assumed
-        self._stalled: dict[str, bool] = {}
+        self._standing_still: dict[str, bool] = {}
         self._gated_jobs: dict[str, set[str]] = {}
         self._warnings: dict[str, list[JSON]] = {}
-        self._waiting: dict[str, list[Workload]] = {}
+        self._workloads: dict[tuple[str, str], JSON | None] = {}
         self.unseen: set[str] = set()
 
     def if_allowed(self, what: str, read: Callable[[], Answer]) -> Answer | None:
@@ -135,7 +138,16 @@ class Snapshot:
 
     @property
     def controller_fault(self) -> str | None:
+        """Why the controller is down. One that nobody recorded is not down just because it has other names."""
+        is_unknown = self.controller.deployment is None and self.record.controller is None
+        if is_unknown and not self.cluster.get(MUTATING_WEBHOOKS, MUTATING_WEBHOOKS_NAME):
+            return None
         return self.controller.fault
+
+    @property
+    def controller_log(self) -> str | None:
+        """The command that prints the controller's log."""
+        return remedies.logs(DEPLOYMENT_NAME, self.controller.namespace) if self.controller.deployment else None
 
     @cached_property
     def namespaces(self) -> dict[str, JSON]:
@@ -223,11 +235,10 @@ class Snapshot:
             self._warnings[namespace] = sorted(events, key=event_time, reverse=True)
         return next(filter(is_about_them, self._warnings[namespace]), None)
 
-    def waiting_in(self, namespace: str) -> list[Workload]:
-        if namespace not in self._waiting:
-            workloads = once_each(self.cluster.list(WORKLOAD, namespace))
-            self._waiting[namespace] = [each for each in workloads if each.is_waiting]
-        return self._waiting[namespace]
+    def workload_named(self, namespace: str, name: str) -> JSON | None:
+        if (namespace, name) not in self._workloads:
+            self._workloads[namespace, name] = self.cluster.get(WORKLOAD, name, namespace)
+        return self._workloads[namespace, name]
 
     def demand_of(self, job: GenericJob, workload: Workload | None) -> Demand:
         return self.demands.of(job.namespace, (workload or job).outline)
@@ -247,7 +258,7 @@ class Snapshot:
             self._gated_jobs[owner.kind] = {*map(uid_of, marked)}
         return owner.uid in self._gated_jobs.get(owner.kind, ())
 
-    def is_stalled(self, queue: ClusterQueue, workload: Workload) -> bool:
+    def stands_still(self, queue: ClusterQueue, workload: Workload) -> bool:
         """Whether a Workload that fits goes on waiting while its queue stands still. Each queue is watched once."""
 
         def standstill() -> str | None:
@@ -256,12 +267,12 @@ class Snapshot:
             is_unmoved = live_queue and live_queue.groups == queue.groups
             return "nothing moves" if is_unmoved and live and live.is_waiting else None
 
-        if queue.name not in self._stalled:
+        if queue.name not in self._standing_still:
             try:
                 wait_until("the queue to move", standstill, NOTICE_SECONDS)
             except TimedOut:
-                self._stalled[queue.name] = True
-        return self._stalled.setdefault(queue.name, False)
+                self._standing_still[queue.name] = True
+        return self._standing_still.setdefault(queue.name, False)
 
 
 def event_time(event: JSON) -> str:

@@ -2,31 +2,37 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 
 from ..._base import remedies
 from ..._base.amounts import above_zero
 from ..._base.errors import some_of
-from ..._base.finding import Finding
+from ..._base.finding import Finding, Severity
 from ..._base.objects import JSON, condition_of, dig, is_terminating, name_of, namespace_of, seconds_since, uid_of
 from ..._base.resources import WORKLOAD
 from ..._base.text import duration
-from ..._kueue.causes import Cause
-from ..._kueue.jobs import is_unschedulable, schedulers_words
-from ..._kueue.kinds import FAILED, KINDS, POD, SUCCEEDED
+from ..._kueue.causes import PATIENCE_SECONDS, Cause
+from ..._kueue.jobs import is_unschedulable, own_obstacle, schedulers_words
+from ..._kueue.kinds import FAILED, KINDS, POD, SUCCEEDED, scheduling_gates
+from ..._kueue.labels import ADMISSION_GATE
 from ..._kueue.pods.charge import pod_requests
 from ..._kueue.pods.containers import last_end, pod_trouble
 from ..._kueue.pods.nodes import describe_obstacles
 from ..._kueue.pods.pod_spec import PodSpec
 from ..._kueue.workloads import WAITING_FOR_REPLACEMENTS, Workload
-from ..queues import read_again
+from ..queues import NOTICE_SECONDS, read_again
+from .related import JOB_UID_OF_POD
 from .snapshot import NODES, Snapshot, event_time
+from .steps import deletion_command, nudge_command
 
 # Enough to pull a large image, and longer than a Job waits between two tries.
 START_SECONDS = 600
 # Enough for an autoscaler to add a GPU node.
 NODE_SECONDS = 900
+REPLACE_OR_END = "create the replacements, or end the group"
 _MEND = "mend that, or delete it to free the quota"
+_IS_MISSING = re.compile(r'"[^"]+" (not found|is being deleted)')
 
 
 def start_finding(snapshot: Snapshot, workload: Workload, pods: Collection[JSON]) -> Finding | None:
@@ -42,6 +48,9 @@ def start_finding(snapshot: Snapshot, workload: Workload, pods: Collection[JSON]
 
 
 def _of_pod(snapshot: Snapshot, pod: JSON) -> Finding | None:
+    if obstacle := own_obstacle(pod):
+        why = f"No node is tried for Pod {name_of(pod)}. The scheduler says: {obstacle}."
+        return _judged(why, "Unschedulable", _placed_since(pod), has_failed=bool(_IS_MISSING.search(obstacle)))
     if is_unschedulable(pod):
         return _unschedulable(snapshot, pod)
     if (trouble := pod_trouble(pod)) is None:
@@ -89,8 +98,7 @@ def _failed_group(workload: Workload, pods: Collection[JSON], live: Collection[J
         f"Pod {name_of(failed[0])} {trouble.words.rstrip('.')}."
     )
     found = _judged(why, WAITING_FOR_REPLACEMENTS, since, has_failed=not live)
-    command = remedies.kubectl("delete", "Workload", workload.name, workload.namespace)
-    return found._replace(next="create the replacements, or end the group", command=command)
+    return found._replace(next=REPLACE_OR_END, command=deletion_command(workload))
 
 
 def _missing_pods(
@@ -123,11 +131,52 @@ def _missing_pods(
         return Cause.PODS_UNKNOWN.because(
             why, "look at it", remedies.kubectl("describe", *owner[:2], workload.namespace)
         )
+    if seconds_since(since) > NOTICE_SECONDS and _is_suspended(snapshot, workload):
+        return _not_released("it is still suspended", owner.kind, owner.name, workload.namespace, since)
     said = event_words(event) if event else f"Check that the controller of {owner.kind} runs."
     found = _judged(f"It has no Pod. {said}", "NoPods", since)
     # It may have ended, and its Pods with it, since its Workload was read.
     is_over = found.needs_someone and not ((again := read_again(snapshot.cluster, workload)) and not again.is_finished)
     return None if is_over else found
+
+
+def _is_suspended(snapshot: Snapshot, workload: Workload) -> bool:
+    kind = KINDS[workload.owner.kind]
+    job = snapshot.cluster.get(kind, workload.owner.name, workload.namespace) if kind.suspend_field else None
+    return job is not None and kind.is_suspended(job)
+
+
+def still_gated(workload: Workload, pod: JSON) -> Finding:
+    """The finding for a Pod of admitted work that is at one of Kueue's gates."""
+    gates = scheduling_gates(pod)
+    what = f"Pod {name_of(pod)} still has Kueue's gate {ADMISSION_GATE if ADMISSION_GATE in gates else gates[0]}"
+    since = max(workload.admitted_at or "", _placed_since(pod))
+    return _not_released(what, POD.kind, name_of(pod), workload.namespace, since)
+
+
+def _not_released(what: str, kind: str, name: str, namespace: str, since: str) -> Finding:
+    """The finding for an admitted job or Pod that Kueue, although it runs, has not let go. It writes no reason."""
+    if (waited := seconds_since(since)) <= PATIENCE_SECONDS:
+        return Cause.STARTING.because(f"It is admitted, and {what}.", "wait for Kueue to let it start")
+    why = f"It is admitted, yet after {duration(waited)} {what}. Kueue's update of it has not gone through."
+    step = (
+        "look in the controller's log for a policy or webhook that refuses that update. Once Kueue's service account "
+        "may make it, have Kueue try again"
+    )
+    return Cause.RELEASE_REFUSED.because(why, step, nudge_command(kind, name, namespace))
+
+
+def orphan_finding(snapshot: Snapshot, workload: Workload) -> Finding | None:
+    """The finding for a Workload whose job was deleted without it, unless that job's Pods still need the quota."""
+    if workload.owners or workload.job_uid is None:
+        return None
+    pods = snapshot.cluster.list(POD, workload.namespace, labels={JOB_UID_OF_POD: workload.job_uid})
+    if not all(map(POD.ending, pods)):
+        why = f"Workload {workload.name} has lost its Job, whose Pods still run. It will outlast them."
+        found = Cause.ORPHANED.because(why, "when they have ended, delete it", deletion_command(workload))
+        return found._replace(severity=Severity.WARNING)
+    why = f"Workload {workload.name} has lost its job, and Kueue keeps it until it is deleted."
+    return Cause.ORPHANED.because(why, "delete it", deletion_command(workload))
 
 
 def event_words(event: JSON) -> str:

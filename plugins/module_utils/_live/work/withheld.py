@@ -12,9 +12,13 @@ from ..._kueue.labels import GATED_BY_ANNOTATION, gate_names
 from ..._kueue.workloads import CheckState, Reservation, Workload
 from ..._records.gated_mark import GATE
 from .snapshot import Snapshot
+from .steps import fresh_start
 
 
 def withheld(snapshot: Snapshot, workload: Workload) -> Finding | None:
+    if said := workload.kueues_deactivation:
+        why = f"{said.rstrip('.')}. Kueue does not queue that Workload again, even if it is made active."
+        return Cause.DEACTIVATED.because(why, *fresh_start(workload))
     return _gate(workload) if workload.is_active else _hold(snapshot, workload)
 
 

@@ -24,8 +24,6 @@ from .sandboxes import deadlock_findings, orphan_findings
 
 _NAMED = 5
 _RELEASE_LABEL = "app.kubernetes.io/instance"
-# Longer than the grace period of a runner's Pod.
-_EVICTION_SECONDS = 300
 _MANY_EVICTIONS = 3
 _MANY_FINISHED = 10_000
 
@@ -49,9 +47,6 @@ class WorkCheckup:
             self._finished += 1
             return
         name = f"{workload.owner.kind} {workload.namespace}/{workload.owner.name}"
-        evicted = workload.evicted_at
-        if evicted and workload.reservation and seconds_since(evicted) > _EVICTION_SECONDS:
-            self._found["eviction_stuck"].append(name)
         # A gated job's hold is an eviction too, and one that somebody chose.
         evictions = [each for each in workload.evictions if each["reason"] != "Deactivated"]
         if (times := sum(each["count"] for each in evictions)) >= _MANY_EVICTIONS:
@@ -123,7 +118,7 @@ class WorkCheckup:
             return
         if (
             workload.is_admitted
-            and work.cause in (None, Cause.STARTING, Cause.NOT_STARTING)
+            and work.cause in (None, Cause.STARTING, Cause.NOT_STARTING, Cause.RELEASE_REFUSED)
             and seconds_since(work.since) > PATIENCE_SECONDS
         ):
             if job.is_suspended:
@@ -147,11 +142,6 @@ _TEXTS: dict[str, tuple[Severity, str, str]] = {
         Severity.ERROR,
         "Charged for something other than its Pods request",
         "state every request in the template, and submit it again. A LimitRange, a webhook or a resize changed the Pod",
-    ),
-    "eviction_stuck": (
-        Severity.ERROR,
-        "Evicted minutes ago, and still holding quota",
-        "delete its remaining Pods; if there are none, delete its Workload, which Kueue makes again",
     ),
     "admitted_but_suspended": (
         Severity.ERROR,

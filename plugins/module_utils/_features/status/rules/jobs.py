@@ -10,7 +10,7 @@ from ...._base.errors import InvalidInput
 from ...._base.finding import Finding
 from ...._base.objects import JSON, dig, name_of
 from ...._kueue.causes import cause_result, unknown_cause
-from ...._kueue.jobs import GenericJob, is_unschedulable, schedulers_words
+from ...._kueue.jobs import GenericJob, is_unschedulable, own_obstacle, schedulers_words
 from ...._kueue.kinds import FAILED, KINDS, POD, SUCCEEDED
 from ...._kueue.pods.containers import pod_trouble
 from ...._kueue.workloads import Workload
@@ -29,7 +29,8 @@ def lifecycle(job: GenericJob, pods: Collection[JSON]) -> str:
         return "running"
     if not job.is_suspended and any(dig(pod, "status", "phase") == "Running" for pod in pods):
         return "running"
-    return "waiting_for_capacity" if any(map(is_unschedulable, pods)) else "pending"
+    lacks_a_node = any(is_unschedulable(pod) and not own_obstacle(pod) for pod in pods)
+    return "waiting_for_capacity" if lacks_a_node else "pending"
 
 
 def trouble_among(pods: Collection[JSON]) -> str | None:

@@ -81,7 +81,7 @@ class Tally:
                 self._examples.setdefault(work.diagnosis, charged)
             bisect.insort(self._oldest, charged, key=lambda each: each.work.since)
             del self._oldest[self._top :]
-            if cause is Cause.WAITING_FOR_QUOTA and work.workload:
+            if cause in (Cause.WAITING_FOR_QUOTA, Cause.WAITING_IN_VAIN) and work.workload:
                 bisect.insort(self._next, (work.workload.turn, charged))
                 del self._next[self._top :]
 

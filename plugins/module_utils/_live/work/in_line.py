@@ -1,0 +1,190 @@
+"""Why work waits in an open ClusterQueue.
+
+The model says whether the work fits. Where Kueue has said otherwise since the queues last changed, Kueue is right.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property, lru_cache
+
+from ..._base.errors import some_of
+from ..._base.finding import Finding, Severity
+from ..._base.objects import seconds_since
+from ..._base.resources import WORKLOAD
+from ..._kueue.causes import PATIENCE_SECONDS, Cause
+from ..._kueue.cluster_queue import BEST_EFFORT_FIFO, STRICT_FIFO, ClusterQueue
+from ..._kueue.demand import Demand
+from ..._kueue.fit import misfit, reason_to_wait
+from ..._kueue.jobs import GenericJob
+from ..._kueue.not_modelled import WorkFacts, gap_of
+from ..._kueue.verdicts import verdict_in
+from ..._kueue.workloads import Workload
+from ..._records.applied_manifest import is_from_manifest
+from ..queues import read_last_change
+from .lines import Lines
+from .prospects import WAIT_FOR_QUOTA, Prospects
+from .routing import Routing
+from .snapshot import Snapshot
+from .steps import wake_command
+
+ITS_TURN = "nothing; it starts when its turn comes"
+_RAISE_QUOTA = "raise {quota}"
+# `{quota}` is how the queue's quota is changed, and `{flavors}` how its flavors are.
+_NEXT_STEPS = {
+    Cause.WAITING_FOR_QUOTA: WAIT_FOR_QUOTA,
+    Cause.EXCEEDS_BUDGET: f"submit it again with smaller requests, or {_RAISE_QUOTA}",
+    Cause.RESOURCE_NOT_COVERED: "add that resource to {quota}, or submit it again without",
+    Cause.NO_MATCHING_FLAVOR: "submit it again to suit a flavor, or correct the flavor in {flavors}",
+    Cause.EXCEEDS_TOPOLOGY: "label or add nodes, or submit it again with fewer Pods or a wider topology level",
+    Cause.INADMISSIBLE: "mend what Kueue names, and submit it again",
+}
+_NAMED = 3
+
+
+class InLine:
+    """Explains the work that has reached a ClusterQueue which admits."""
+
+    def __init__(self, snapshot: Snapshot, routing: Routing) -> None:
+        self._snapshot = snapshot
+        self._routing = routing
+        self._prospects = Prospects(snapshot)
+
+    def of(self, queue: ClusterQueue, workload: Workload, demand: Demand) -> Finding:
+        if not workload.rejection and (undetermined := self._undetermined(queue, workload, demand)):
+            return undetermined
+        lack = self.lack_of_room(queue, demand)
+        if lack and lack.needs_someone:
+            return lack
+        if refusal := self._refusal(queue, workload, demand):
+            return refusal
+        if lack:
+            return self._prospects.of(queue, workload, demand, lack.what, self._step(_RAISE_QUOTA, queue))
+        return self._although_it_fits(queue, workload, demand)
+
+    def lack_of_room(self, queue: ClusterQueue, demand: Demand) -> Finding | None:
+        """What the model has against admitting the demand now."""
+        if demand.objections:
+            why = f"Kueue refuses it however much quota is free: {demand.objections[0]}."
+            return Cause.EXCEEDS_BUDGET.because(why, "submit it again within those bounds, or change the LimitRange")
+        found = misfit(queue, demand)
+        return found and found.cause.because(found.why, self._step(_NEXT_STEPS[found.cause], queue))
+
+    def _step(self, template: str, queue: ClusterQueue) -> str:
+        return _worded_for(template, queue, is_ours=queue.name in self._snapshot.role_of_queue)
+
+    def _undetermined(self, queue: ClusterQueue, workload: Workload, demand: Demand) -> Finding | None:
+        """Give Kueue's word in place of ours, if something that is not modelled decides whether the work fits."""
+        local_queue = self._snapshot.local_queues.get(workload.namespace, workload.local_queue)
+        gap = gap_of(self._snapshot.setup, queue, demand, WorkFacts.of(workload, local_queue))
+        if not (gap and gap.decides_fit):
+            return None
+        why = f"Whether it fits is undetermined: that {gap}. {_kueues_words(workload)}"
+        return Cause.UNKNOWN.because(why, "go by what Kueue says")._replace(severity=Severity.NOTE)
+
+    def _refusal(self, queue: ClusterQueue, workload: Workload, demand: Demand) -> Finding | None:
+        """Kueue's own refusal of work that the model would admit, now or later."""
+        message = workload.why_unreserved.get("message", "")
+        if workload.rejection:
+            cause = Cause.INADMISSIBLE
+        elif (verdict := verdict_in(message, demand)) and verdict.is_final(queue, demand):
+            cause = verdict.cause
+        else:
+            return None
+        if cause not in _NEXT_STEPS or not (workload.rejection or self._is_current(workload)):
+            return None
+        return cause.because(f"Kueue refuses it: {message.rstrip('.')}.", self._step(_NEXT_STEPS[cause], queue))
+
+    def _is_current(self, workload: Workload) -> bool:
+        """Whether Kueue's answer is newer than the queues. After a change it does not answer all look-alikes anew."""
+        local_queue = self._snapshot.local_queues.get(workload.namespace, workload.local_queue)
+        return (workload.answered_at or "") > max(self._last_change, (local_queue and local_queue.created) or "")
+
+    @cached_property
+    def _last_change(self) -> str:
+        return read_last_change(self._snapshot.cluster)
+
+    @cached_property
+    def _lines(self) -> Lines:
+        return Lines.read(self._snapshot.cluster)
+
+    def _although_it_fits(self, queue: ClusterQueue, workload: Workload, demand: Demand) -> Finding:
+        if not workload.backs_off and (found := self._behind_unready_work() or self._behind_the_head(queue, workload)):
+            return found
+        if reason := reason_to_wait(_without_strict_order(queue), workload, demand):
+            return Cause.WAITING_FOR_QUOTA.because(reason, ITS_TURN)
+        if demand.lacks_devices:
+            why = "Whether it fits is unknown: it claims devices, and Kueue has yet to say what they are charged."
+            return Cause.UNKNOWN.because(why, "ask again")._replace(severity=Severity.NOTE)
+        if self._snapshot.stands_still(queue, workload):
+            return self._at_a_standstill(queue, self._lines.answered_alike(workload, queue.name), demand)
+        has_lasted = workload.answered_at and seconds_since(workload.answered_at) > PATIENCE_SECONDS
+        if has_lasted and not self._is_outdated(workload, demand):
+            return self._unexplained(queue, workload)
+        return Cause.WAITING_FOR_QUOTA.because(f"It fits, and {queue.name} is admitting work.", ITS_TURN)
+
+    def _behind_unready_work(self) -> Finding | None:
+        if not (self._snapshot.setup.blocks_admission and (unready := self._lines.unready)):
+            return None
+        names = some_of([str(GenericJob.owning(each)) for each in unready], _NAMED)
+        why = f"It fits, but Kueue admits nothing while admitted work has Pods that are not ready: {names}."
+        step = "see why that work is not ready, and mend or delete it. Else Kueue evicts it at waitForPodsReady.timeout"
+        return Cause.BEHIND_UNREADY_WORK.because(why, step)
+
+    def _behind_the_head(self, queue: ClusterQueue, workload: Workload) -> Finding | None:
+        if queue.strategy != STRICT_FIFO or queue.counts.pending <= 1:
+            return None
+        head = self._lines.heads.get(queue.name, workload)
+        if head.turn >= workload.turn:
+            return None
+        first = GenericJob.owning(head)
+        why = f"It fits, but {queue.name} admits strictly in order, and {first} is ahead of it."
+        obstacle = self.of(queue, head, self._snapshot.demand_of(first, head))
+        if not obstacle.needs_someone:
+            return Cause.WAITING_FOR_QUOTA.because(why, ITS_TURN)
+        step = f"mend or delete {first}, or move this ahead of it with gatehouse.kueue.workload_priority"
+        return Cause.WAITING_IN_VAIN.because(f"{why} That one does not start: {obstacle.what}", step)
+
+    def _at_a_standstill(self, queue: ClusterQueue, answered: Workload, demand: Demand) -> Finding:
+        """Call a queue stalled only if Kueue's own reason for the wait no longer holds."""
+        if refusal := self._refusal(queue, answered, demand):
+            return refusal
+        if not self._is_outdated(answered, demand):
+            return self._unexplained(queue, answered)
+        labels = None if is_from_manifest(queue.live) else self._routing.labels_for(queue.name)
+        step = "wake the queue" if labels else "restart Kueue's controller"
+        why = f"It fits the free quota of {queue.name}, yet Kueue does not try it."
+        return Cause.QUEUE_STALLED.because(why, step, wake_command(labels) if labels else None)
+
+    def _is_outdated(self, workload: Workload, demand: Demand) -> bool:
+        """Whether Kueue turned the work down for quota that is free now, or for a queue that has changed since."""
+        verdict = verdict_in(workload.why_unreserved.get("message", ""), demand)
+        if verdict is None:
+            return workload.was_refused_for_its_queue
+        return verdict.cause is Cause.WAITING_FOR_QUOTA or not self._is_current(workload)
+
+    def _unexplained(self, queue: ClusterQueue, workload: Workload) -> Finding:
+        why = f"It seems to fit the free quota of {queue.name}, yet Kueue does not admit it. {_kueues_words(workload)}"
+        if event := self._snapshot.last_warning(workload.namespace, {workload.uid}):
+            why += f" Its last warning was: {event.get('message', '').rstrip('.')}."
+        step = f"look for {WORKLOAD.kind} {workload.name} in the controller's log"
+        return Cause.UNKNOWN.because(why, step, self._snapshot.controller_log)
+
+
+def _kueues_words(workload: Workload) -> str:
+    message = workload.why_unreserved.get("message", "").rstrip(".")
+    return f"Kueue says: {message}." if message else "Kueue has written no reason."
+
+
+@lru_cache(maxsize=256)
+def _without_strict_order(queue: ClusterQueue) -> ClusterQueue:
+    return replace(queue, strategy=BEST_EFFORT_FIFO)
+
+
+@lru_cache(maxsize=1024)
+def _worded_for(template: str, queue: ClusterQueue, *, is_ours: bool) -> str:
+    if not is_ours:
+        theirs = f"{queue.name}, with whoever runs it"
+        return template.format(quota=f"the quota of {theirs}", flavors=theirs)
+    variable = "kueue_manifests" if is_from_manifest(queue.live) else "kueue_queues"
+    return template.format(quota=f"{variable} and run the budgets playbook", flavors=variable)

@@ -1,0 +1,42 @@
+"""The commands that make Kueue look at work, or at a queue, once more."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..._base import remedies
+from ..._base.names import MANAGER
+from ..._base.resources import WORKLOAD
+from ..._kueue.kinds import KINDS, POD
+from ..._kueue.workloads import Workload
+from ..._records.names import RECORD_NAMESPACE
+
+_NUDGE = f"{MANAGER}/nudge"
+
+
+def nudge_command(kind: str, name: str, namespace: str) -> str:
+    """Change a job and change it back, since Kueue looks at an object only when that changes."""
+    mark = remedies.kubectl("annotate", kind, name, namespace, "--overwrite", f"{_NUDGE}=once")
+    return f"{mark} && {remedies.kubectl('annotate', kind, name, namespace, f'{_NUDGE}-')}"
+
+
+def wake_command(selected_labels: Mapping[str, str]) -> str:
+    """Make Kueue try a queue's waiting work again, as it does when a namespace gains the labels that it selects."""
+    unlabel = remedies.kubectl("label", "namespace", RECORD_NAMESPACE, None, *(f"{key}-" for key in selected_labels))
+    return f"{remedies.relabel('namespace', RECORD_NAMESPACE, None, selected_labels)} && {unlabel}"
+
+
+def deletion_command(workload: Workload) -> str:
+    return remedies.kubectl("delete", WORKLOAD.kind, workload.name, workload.namespace)
+
+
+def fresh_start(workload: Workload) -> tuple[str, str]:
+    """The step, and its command, that gets work a new Workload in place of one that Kueue will never admit again."""
+    kind, name, _uid = workload.owner
+    delete = deletion_command(workload)
+    if kind in (POD.kind, WORKLOAD.kind):
+        return "delete its Workload, which ends any Pods that it has, and submit it again", delete
+    # Kueue does not notice by itself that the Workload of a service has gone.
+    if kind in KINDS and KINDS[kind].is_managed_through_pods:
+        delete += f" && {nudge_command(kind, name, workload.namespace)}"
+    return "delete its Workload, and Kueue queues it with a new one", delete
