@@ -232,9 +232,10 @@ def test_a_pod_that_was_replaced_during_a_rollback_is_no_fault_after_it(lab):
 
 
 def test_the_drains_step_takes_services_out_of_kueue_and_keeps_them(lab):
+    kinds = ("Deployment", "StatefulSet", "ReplicaSet")
     enrol(lab, "serving")
-    lab.kubectl.create(*(manifests.service(kind, kind.lower(), "serving") for kind in ("Deployment", "StatefulSet")))
-    eventually(lambda: [pod["status"]["phase"] for pod in live_pods(lab, "serving", "app")] == ["Running"] * 2)
+    lab.kubectl.create(*(manifests.service(kind, kind.lower(), "serving") for kind in kinds))
+    eventually(lambda: [pod["status"]["phase"] for pod in live_pods(lab, "serving", "app")] == ["Running"] * 3)
     unlabel = ("label", "statefulset", "statefulset", "--namespace", "serving", f"{QUEUE}-")
     lab.kubectl.attempt(*unlabel)
     assert QUEUE in lab.kubectl.get("statefulset", "statefulset", "serving")["metadata"]["labels"]
@@ -247,7 +248,7 @@ def test_the_drains_step_takes_services_out_of_kueue_and_keeps_them(lab):
     )
     assert "kubectl rollout restart deployment/deployment" in step
     run_printed(lab, step, TAKE_OUT)
-    assert all(runs_outside_kueue(lab, "serving", app) for app in ("deployment", "statefulset"))
+    assert all(runs_outside_kueue(lab, "serving", kind.lower()) for kind in kinds)
     eventually(lambda: lab.kubectl.items("workloads", "serving") == [])
     lab.ansible.playbook("drain", "--limit", "serving", kueue_drain_timeout=60, **as_host("serving")).succeeded()
 

@@ -194,7 +194,7 @@ def test_what_will_never_end_is_named_with_its_remedy(cluster, look):
         "team/member-2": "finalizer",
     }
     for name in ("database", "parked"):
-        assert f"kubectl delete statefulset {name} --namespace team" in findings(result)["service"]
+        assert f"kubectl rollout restart statefulset/{name} --namespace team" in findings(result)["service"]
     assert cluster.kubectl.get("job", "classless", "team")["spec"]["suspend"]
     # The finding's advice works.
     cluster.kubectl("delete", "pod/member-1", "workload/pair", "--namespace", "team", "--timeout=60s")

@@ -242,7 +242,10 @@ def test_a_deployments_pod_is_a_service_that_goes_with_the_deployment():
     work = census(queued("Deployment", "web"), pod, workload("web-5d4-x", *RUNS, kind="Pod"))
     (finding,) = remaining_findings(work)
     assert [(str(each), each.state) for each in work] == [("Deployment team/web", "running")]
-    assert (finding.code, finding.next) == ("service", "delete it with: kubectl delete deployment web --namespace team")
+    assert finding.code == "service"
+    assert finding.next.endswith("&& kubectl rollout restart deployment/web --namespace team")
+    (elsewhere,) = remaining_findings([each._replace(namespace=NamespaceInfo()) for each in work])
+    assert elsewhere.next == "delete it with: kubectl delete deployment web --namespace team"
 
 
 def test_a_finding_stays_short_and_says_that_it_is_cut():

@@ -8,16 +8,16 @@ from ..._base import remedies
 from ..._base.errors import some_of
 from ..._base.finding import Finding, Severity
 from ..._base.objects import grouped, now, seconds_since
-from ..._base.remedies import IDS_IN_A_COMMAND, RESTORE_CONTROLLER, delete_job_command
+from ..._base.remedies import IDS_IN_A_COMMAND, RESTORE_CONTROLLER, delete_job_command, first_commands
 from ..._kueue.causes import PATIENCE_SECONDS, Cause
 from ..._kueue.jobs import GenericJob
 from ..._kueue.kinds import JOB
 from ..._records.records import DeploymentRecord
 from ..._records.toggle import admission_finding, external_submitter_finding, is_still_enrolling
+from .services import TAKE_OUT, way_out_of_kueue
 from .work import RUNNING, Work
 
 _NAMED = 5
-_COMMANDS = 3
 _SERVICE, _IN_USE = "service", "in use"
 # Deleting the service does not clear these.
 _ON_THE_WAY_OUT = (Cause.EVICTING, Cause.EVICTION_STUCK, Cause.FINALIZER)
@@ -57,7 +57,7 @@ def remaining_findings(work: Sequence[Work]) -> list[Finding]:
     by_state, findings = grouped(work, state_of), []
     if services := by_state.pop(_SERVICE, None):
         what = f"Services, which never end by themselves: {named(services)}."
-        findings.append(Finding(_SERVICE, what, deletion(services)))
+        findings.append(Finding(_SERVICE, what, _way_out(services)))
     if in_use := by_state.pop(_IN_USE, None):
         what = f"Sandboxes of jobs that have not ended: {named(in_use)}."
         findings.append(Finding(_SERVICE, what, "wait for the runner, which removes them", severity=Severity.NOTE))
@@ -124,9 +124,19 @@ def deletion(work: Iterable[Work]) -> str:
             commands += dict.fromkeys(
                 remedies.kubectl("delete", *each.job.source, each.job.namespace) for each in pieces
             )
-    rest = " ; and likewise the rest" if is_cut or commands[_COMMANDS:] else ""
     commands.sort(key=lambda command: not command.startswith("ansible"))
-    return f"delete it with: {' ; '.join(commands[:_COMMANDS])}{rest}"
+    return f"delete it with: {first_commands(commands, is_cut=is_cut)}"
+
+
+def _way_out(services: Sequence[Work]) -> str:
+    """The step that takes these services out of Kueue, and deletes only those for which that cannot be done."""
+    commands = [(each, way_out_of_kueue(each)) for each in services]
+    steps = []
+    if keeping := [command for _service, command in commands if command]:
+        steps.append(f"{TAKE_OUT}: {first_commands(keeping)}")
+    if others := [each for each, command in commands if not command]:
+        steps.append(deletion(others))
+    return " ; for any other, ".join(steps)
 
 
 def kept_by_finalizer(pod: GenericJob) -> Finding:

@@ -17,6 +17,7 @@ from ..._base.resources import (
     LIMIT_RANGE,
     MUTATING_WEBHOOKS,
     NAMESPACE,
+    PRIORITY_CLASS,
     RUNTIME_CLASS,
     WORKLOAD,
     WORKLOAD_PRIORITY_CLASS,
@@ -50,7 +51,6 @@ from ..supply import read_supply
 from .related import OwnerChain
 from .work import Work
 
-_PRIORITY_CLASS = Resource("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", namespaced=False)
 _EVENT = Resource("v1", "Event", "events", namespaced=True)
 Answer = TypeVar("Answer")
 
@@ -210,7 +210,7 @@ class Snapshot:
 
     @cached_property
     def pod_classes(self) -> set[str]:
-        return set(map(name_of, self.cluster.list(_PRIORITY_CLASS)))
+        return set(map(name_of, self.cluster.list(PRIORITY_CLASS)))
 
     @cached_property
     def supply(self) -> Supply:
