@@ -11,6 +11,7 @@ from tests.support.manifests import pod_spec
 from tests.support.stored import NOON, RUNNERS, StoredCluster, cluster_queue, queued, stored, workload
 
 EARLIER, LATER = "2026-03-02T11:00:00Z", "2026-03-02T13:00:00Z"
+FREED = "2026-03-02T14:00:00Z"
 QUOTA = {"cpu": 4, "memory": "8Gi"}
 RUNS = ("QuotaReserved", "Admitted")
 IN_USE = "insufficient unused quota for cpu in flavor any, 1 more needed"
@@ -31,7 +32,7 @@ def runners(cpus_in_use, flavors=("any",), **spec):
     made = cluster_queue(
         RUNNERS, dict.fromkeys(flavors, QUOTA), {name: {"cpu": cpus_in_use} for name in flavors}, **spec
     )
-    made["metadata"]["managedFields"] = [{"time": NOON}, {"time": "2030-01-01T00:00:00Z", "subresource": "status"}]
+    made["metadata"]["managedFields"] = [{"time": NOON}, {"time": FREED, "subresource": "status"}]
     return made
 
 
@@ -82,6 +83,29 @@ def test_kueues_word_counts_unless_the_queues_have_changed_since(cpus_in_use, me
     found = findings(runners(cpus_in_use), answered("a", message, at))["a"]
     assert found.code is cause
     assert (message in found.what) == (cause not in (Cause.WAITING_FOR_QUOTA, Cause.QUEUE_STALLED))
+
+
+@pytest.mark.parametrize(
+    ("tried_again", "strategy", "cause"),
+    [
+        ("2026-03-02T14:00:00.900000Z", "BestEffortFIFO", Cause.QUEUE_STALLED),
+        ("2026-03-02T14:00:01.000000Z", "BestEffortFIFO", Cause.UNKNOWN),
+        (LATER, "StrictFIFO", Cause.UNKNOWN),
+    ],
+)
+def test_a_queue_is_not_stalled_if_kueue_has_seen_the_free_quota_and_still_refuses(tried_again, strategy, cause):
+    subject = {"kind": "Workload", "name": "of-a", "uid": "of-a"}
+    event = stored("Event", "pending") | {"involvedObject": subject, "series": {"lastObservedTime": tried_again}}
+    assert findings(runners(0, queueingStrategy=strategy), answered("a", IN_USE), event)["a"].code is cause
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"), [({}, Cause.ORPHANED), ({"kueue.x-k8s.io/multikueue-origin": "x"}, Cause.WAITING_FOR_QUOTA)]
+)
+def test_a_workload_without_an_owner_has_lost_its_job_unless_that_is_in_another_cluster(labels, cause):
+    ownerless = workload("a")
+    ownerless["metadata"] |= {"ownerReferences": None, "labels": labels | {"kueue.x-k8s.io/job-uid": "a"}}
+    assert findings(ownerless)["of-a"].code is cause
 
 
 def test_a_try_that_covers_only_some_flavors_rules_nothing_out():

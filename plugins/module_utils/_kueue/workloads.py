@@ -31,6 +31,8 @@ DEFAULT_GRACE_SECONDS = 30
 WAITING_FOR_REPLACEMENTS = "WaitingForReplacementPods"
 # With these reasons Kueue finishes the Workload of a job that has not ended.
 _ABANDONED = ("OutOfSync", "FailedToStart")
+# MultiKueue has copied such a Workload from another cluster, and its job comes only when it is admitted.
+_ORIGIN_LABEL = "kueue.x-k8s.io/multikueue-origin"
 _PARENT_LABEL = "kueue.x-k8s.io/concurrent-admission-parent"
 _ELASTIC_ANNOTATION = "kueue.x-k8s.io/elastic-job"
 _REPLACES_ANNOTATION = "kueue.x-k8s.io/workload-slice-replacement-for"
@@ -200,7 +202,7 @@ class Workload:
     growth: Workload | None = None
     """The Workload with which an elastic job waits for more Pods, while this one holds its quota. See `once_each`."""
     job_uid: str | None = None
-    """The UID of the job that it was made for, which stays if it loses its owner."""
+    """The UID of the job in this cluster that it was made for, which stays if it loses its owner."""
     answered_at: str | None = None
     """When Kueue last wrote why it has no quota."""
 
@@ -217,7 +219,7 @@ class Workload:
             CheckState(each["name"], each["state"], each.get("message", ""))
             for each in status.get("admissionChecks") or ()
         )
-        annotations = metadata.get("annotations") or {}
+        labels, annotations = metadata.get("labels") or {}, metadata.get("annotations") or {}
         is_elastic = annotations.get(_ELASTIC_ANNOTATION) == "true"
         return cls(
             namespace=metadata["namespace"],
@@ -231,7 +233,7 @@ class Workload:
             outline=_outline(raw, status, is_elastic=is_elastic),
             gates=annotations.get(GATED_BY_ANNOTATION, ""),
             is_active=spec.get("active", True),
-            is_parent=dig(metadata, "labels", _PARENT_LABEL) == "true",
+            is_parent=labels.get(_PARENT_LABEL) == "true",
             conditions=conditions,
             reservation=Reservation.of(raw, reserved.get("lastTransitionTime"), checks) if reserves else None,
             requeue_at=dig(status, "requeueState", "requeueAt"),
@@ -245,7 +247,7 @@ class Workload:
             has_finished_pods="reclaimablePods" in status,
             is_elastic=is_elastic,
             replaces=annotations.get(_REPLACES_ANNOTATION),
-            job_uid=dig(metadata, "labels", JOB_UID_LABEL),
+            job_uid=None if _ORIGIN_LABEL in labels else labels.get(JOB_UID_LABEL),
             answered_at=_answered_at(metadata) if reserved.get("status") == "False" else None,
         )
 

@@ -77,9 +77,14 @@ def read_cohorts(cluster: Cluster) -> list[Cohort]:
 
 def read_last_change(cluster: Cluster) -> str:
     """When a ClusterQueue, a Cohort or a flavor was last written, apart from its status."""
-    objects = (each for kind in (CLUSTER_QUEUE, COHORT, RESOURCE_FLAVOR) for each in kueue_objects(cluster, kind))
+    kinds = CLUSTER_QUEUE, COHORT, RESOURCE_FLAVOR
+    return last_write(each for kind in kinds for each in kueue_objects(cluster, kind))
+
+
+def last_write(objects: Iterable[JSON], subresource: str | None = None) -> str:
+    """When one of the objects, or that subresource of one, was last written. The text is empty if none tells."""
     writes = (write for each in objects for write in dig(each, "metadata", "managedFields", default=()))
-    return max((str(write.get("time", "")) for write in writes if not write.get("subresource")), default="")
+    return max((str(write.get("time", "")) for write in writes if write.get("subresource") == subresource), default="")
 
 
 def read_again(cluster: Cluster, workload: Workload) -> Workload | None:

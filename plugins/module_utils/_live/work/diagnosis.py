@@ -16,7 +16,7 @@ from ..._base.objects import JSON, has_condition, is_terminating, name_of, secon
 from ..._base.text import amounts_text, duration
 from ..._kueue.causes import PATIENCE_SECONDS, Cause, unknown_cause
 from ..._kueue.jobs import GenericJob
-from ..._kueue.kinds import POD, scheduling_gates
+from ..._kueue.kinds import KINDS, POD, scheduling_gates
 from ..._kueue.labels import ADMISSION_GATE, ELASTIC_SCHEDULING_GATE, PRIORITY_CLASS_LABEL, TOPOLOGY_SCHEDULING_GATE
 from ..._kueue.pairing import speaks_for
 from ..._kueue.workloads import Workload
@@ -100,6 +100,7 @@ class Diagnosis:
             return _NOT_WAITING
         if (
             found := self._routing.enrollment(job, job.local_queue, nudge=True)
+            or self._integration(job)
             or self._priority_class(job)
             or self._outage()
             or lack_of_workload(self._snapshot, job, workload, present)
@@ -157,7 +158,8 @@ class Diagnosis:
         if job.runs_in_full or job.pod_count == 0:
             return None
         if at_kueues_gate:
-            found: Finding | None = left_out(snapshot, at_kueues_gate) or still_gated(workload, at_kueues_gate)
+            found = left_out(snapshot, at_kueues_gate) if workload.owner.kind == POD.kind else None
+            found = found or still_gated(workload, at_kueues_gate)
         else:
             found = start_finding(snapshot, workload, pods)
         return self._with_cost(found, workload) if found and found.needs_someone else found
@@ -180,6 +182,12 @@ class Diagnosis:
         remedy = remedies.recover if self._snapshot.controller.deployment else remedies.reinstall
         command = None if record.is_external else remedy(record.owner)
         return cause.because(f"Kueue's controller is down ({fault}), so nothing is admitted.", "bring it back", command)
+
+    def _integration(self, job: GenericJob) -> Finding | None:
+        if KINDS[job.kind] in self._snapshot.kinds or not self._snapshot.installed:
+            return None
+        why = f"It waits for Kueue, whose integrations do not include {job.kind}."
+        return Cause.WORKLOAD_MISSING.because(why, f"add {job.kind} to kueue_integrations", reason=job.kind)
 
     def _priority_class(self, job: GenericJob) -> Finding | None:
         snapshot, missing = self._snapshot, Cause.PRIORITY_CLASS_MISSING

@@ -21,11 +21,11 @@ from ..._kueue.not_modelled import WorkFacts, gap_of
 from ..._kueue.verdicts import verdict_in
 from ..._kueue.workloads import Workload
 from ..._records.applied_manifest import is_from_manifest
-from ..queues import read_last_change
+from ..queues import last_write, read_last_change
 from .lines import Lines
 from .prospects import WAIT_FOR_QUOTA, Prospects
 from .routing import Routing
-from .snapshot import Snapshot
+from .snapshot import Snapshot, event_time
 from .steps import wake_command
 
 ITS_TURN = "nothing; it starts when its turn comes"
@@ -49,6 +49,7 @@ class InLine:
         self._snapshot = snapshot
         self._routing = routing
         self._prospects = Prospects(snapshot)
+        self._tried_since_freeing: dict[str, bool] = {}
 
     def of(self, queue: ClusterQueue, workload: Workload, demand: Demand) -> Finding:
         if not workload.rejection and (undetermined := self._undetermined(queue, workload, demand)):
@@ -119,7 +120,8 @@ class InLine:
         if self._snapshot.stands_still(queue, workload):
             return self._at_a_standstill(queue, self._lines.answered_alike(workload, queue.name), demand)
         has_lasted = workload.answered_at and seconds_since(workload.answered_at) > PATIENCE_SECONDS
-        if has_lasted and not self._is_outdated(workload, demand):
+        is_known = workload.was_refused_for_its_queue or verdict_in(workload.why_unreserved.get("message", ""), demand)
+        if has_lasted and not is_known:
             return self._unexplained(queue, workload)
         return Cause.WAITING_FOR_QUOTA.because(f"It fits, and {queue.name} is admitting work.", ITS_TURN)
 
@@ -143,32 +145,45 @@ class InLine:
         if not obstacle.needs_someone:
             return Cause.WAITING_FOR_QUOTA.because(why, ITS_TURN)
         step = f"mend or delete {first}, or move this ahead of it with gatehouse.kueue.workload_priority"
-        return Cause.WAITING_IN_VAIN.because(f"{why} That one does not start: {obstacle.what}", step)
+        return Cause.WAITING_IN_VAIN.because(f"{why} That one does not start: {obstacle.what}", step, reason=str(first))
 
     def _at_a_standstill(self, queue: ClusterQueue, answered: Workload, demand: Demand) -> Finding:
         """Call a queue stalled only if Kueue's own reason for the wait no longer holds."""
         if refusal := self._refusal(queue, answered, demand):
             return refusal
-        if not self._is_outdated(answered, demand):
+        # Kueue tries the head of a StrictFIFO queue all the time, so its answer there is never old.
+        if queue.strategy == STRICT_FIFO or not self._is_outdated(queue, answered, demand):
             return self._unexplained(queue, answered)
         labels = None if is_from_manifest(queue.live) else self._routing.labels_for(queue.name)
         step = "wake the queue" if labels else "restart Kueue's controller"
         why = f"It fits the free quota of {queue.name}, yet Kueue does not try it."
         return Cause.QUEUE_STALLED.because(why, step, wake_command(labels) if labels else None)
 
-    def _is_outdated(self, workload: Workload, demand: Demand) -> bool:
-        """Whether Kueue turned the work down for quota that is free now, or for a queue that has changed since."""
+    def _is_outdated(self, queue: ClusterQueue, workload: Workload, demand: Demand) -> bool:
+        """Whether Kueue turned the work down for quota that has been freed, or for a queue that has changed since."""
         verdict = verdict_in(workload.why_unreserved.get("message", ""), demand)
         if verdict is None:
             return workload.was_refused_for_its_queue
-        return verdict.cause is Cause.WAITING_FOR_QUOTA or not self._is_current(workload)
+        if verdict.cause is not Cause.WAITING_FOR_QUOTA:
+            return not self._is_current(workload)
+        if workload.uid not in self._tried_since_freeing:
+            self._tried_since_freeing[workload.uid] = self._last_try(workload) > self._last_freeing(queue)
+        return not self._tried_since_freeing[workload.uid]
+
+    def _last_try(self, workload: Workload) -> str:
+        """When Kueue last turned the Workload down. The same answer again shows only in an event."""
+        event = self._snapshot.last_warning(workload.namespace, {workload.uid})
+        return max(workload.answered_at or "", event_time(event) if event else "")
+
+    def _last_freeing(self, queue: ClusterQueue) -> str:
+        """The latest time at which the queue can have got room, from its own work, its cohort or an edit."""
+        sharing = [each for each in self._snapshot.queues.values() if each.cohort] if queue.cohort else [queue]
+        return max(last_write((each.live for each in sharing), "status"), self._last_change)
 
     def _unexplained(self, queue: ClusterQueue, workload: Workload) -> Finding:
         why = f"It seems to fit the free quota of {queue.name}, yet Kueue does not admit it. {_kueues_words(workload)}"
-        if event := self._snapshot.last_warning(workload.namespace, {workload.uid}):
-            why += f" Its last warning was: {event.get('message', '').rstrip('.')}."
         step = f"look for {WORKLOAD.kind} {workload.name} in the controller's log"
-        return Cause.UNKNOWN.because(why, step, self._snapshot.controller_log)
+        return Cause.UNKNOWN.because(why, step, self._snapshot.controller_log, reason="not admitted")
 
 
 def _kueues_words(workload: Workload) -> str:

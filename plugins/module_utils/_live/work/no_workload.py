@@ -9,9 +9,10 @@ from ..._base.finding import Finding
 from ..._base.objects import JSON, annotations_of, labels_of, name_of, namespace_of, uid_of
 from ..._kueue.causes import Cause
 from ..._kueue.jobs import GenericJob
-from ..._kueue.kinds import KINDS, POD
+from ..._kueue.kinds import POD
 from ..._kueue.labels import (
     ADMISSION_GATE,
+    POD_FINALIZER,
     POD_GROUP_SIZE_ANNOTATION,
     PREBUILT_WORKLOAD_KEY,
     QUEUE_LABEL,
@@ -39,11 +40,6 @@ def unexplained_absence(snapshot: Snapshot, job: GenericJob) -> Finding:
     if job.local_queue is None:
         why = f"It has Kueue's gate {ADMISSION_GATE} and names no queue, so Kueue never takes that off."
         return Cause.LOCAL_QUEUE_MISSING.because(why, "delete it, and create it again without that gate")
-    if KINDS[job.kind] not in snapshot.kinds:
-        why = f"It waits for Kueue, whose integrations do not include {job.kind}."
-        return Cause.WORKLOAD_MISSING.because(
-            why, f"add {job.kind} to kueue_integrations, or submit it without a queue"
-        )
     why = "Kueue's controller runs, yet has made no Workload for it."
     if event := snapshot.last_warning(job.namespace, {job.uid}):
         why += f" {event_words(event)}"
@@ -64,7 +60,8 @@ def left_out(snapshot: Snapshot, pod: JSON) -> Finding | None:
         f"Pods that its group's Workload {group} was made for."
     )
     # Kueue has not taken it into the group, and so would never take its finalizer off.
-    release = remedies.kubectl("patch", POD.kind, name_of(pod), namespace_of(pod), "-p", "metadata: {finalizers: null}")
+    patch = f"metadata: {{$deleteFromPrimitiveList/finalizers: [{POD_FINALIZER}]}}"
+    release = remedies.kubectl("patch", POD.kind, name_of(pod), namespace_of(pod), "-p", patch)
     command = f"{release} && {remedies.kubectl('delete', POD.kind, name_of(pod), namespace_of(pod))}"
     return Cause.POD_GROUP_MISMATCHED.because(why, "delete that Pod, and create it again like the others", command)
 
@@ -80,6 +77,8 @@ def _in_a_group(snapshot: Snapshot, job: GenericJob, group: str, pods: Collectio
         if (workload := Workload.of(raw)).is_finished:
             return _finished(workload)
         return next(filter(None, (left_out(snapshot, pod) for pod in pods if uid_of(pod) == job.uid)), None)
+    if job.prebuilt_workload and not job.owners:
+        return _prebuilt(snapshot, job, job.prebuilt_workload)
     if len(pods) < job.pod_group_size:
         why = f"Kueue waits for all {job.pod_group_size} Pods of its group {group}, and has {len(pods)}."
         return Cause.POD_GROUP_INCOMPLETE.because(why, "create the other Pods of the group")

@@ -11,7 +11,7 @@ from ..._base.errors import some_of
 from ..._base.finding import Finding
 from ..._kueue.causes import Cause
 from ..._kueue.cluster_queue import ClusterQueue, Quota, reclaims, with_quotas
-from ..._kueue.cohorts import Cohort
+from ..._kueue.cohorts import Cohort, way_up
 from ..._kueue.demand import Demand
 from ..._kueue.fit import misfit
 from ..._kueue.jobs import GenericJob
@@ -38,6 +38,7 @@ class Prospects:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._first: dict[str, Turn] = {}
+        self._in_the_way: dict[str, str] = {}
 
     def of(self, queue: ClusterQueue, workload: Workload, demand: Demand, why: str, raise_quota: str) -> Finding:
         """The finding for work that lacks quota now. `raise_quota` is the step that gets its queue more."""
@@ -85,12 +86,22 @@ class Prospects:
     ) -> Finding:
         if rollout := self._rollout(queue, workload, demand, why, raise_quota):
             return rollout
-        own = [each for each in self._services if each.workload.reserved_in == queue.name]
-        borrowers = {name for name, each in self._left_to_services.items() if _borrows(each)}
-        holders = own or [each for each in self._services if each.workload.reserved_in in borrowers] or self._services
-        names = some_of([*dict.fromkeys(map(str, holders))], _NAMED)
-        why += f" Waiting does not help, since services hold that quota and never end: {names}."
-        return Cause.WAITING_IN_VAIN.because(why, f"scale one of them down, or {raise_quota}")
+        if queue.name not in self._in_the_way:
+            self._in_the_way[queue.name] = some_of([*dict.fromkeys(map(str, self._holders_for(queue)))], _NAMED)
+        why += f" Waiting does not help, since services hold that quota and never end: {self._in_the_way[queue.name]}."
+        return Cause.WAITING_IN_VAIN.because(why, f"scale one of them down, or {raise_quota}", reason=queue.name)
+
+    def _holders_for(self, queue: ClusterQueue) -> list[Service]:
+        """The queue's own services, and then those of the queues that have borrowed what it could have."""
+        cohorts = {each.name: each for each in self._cohorts}
+
+        def root(each: ClusterQueue) -> str | None:
+            return each.cohort and [*way_up(each.cohort, cohorts)][-1]
+
+        sharing = (each for each in self._left_to_services.values() if queue.cohort and root(each) == root(queue))
+        names = {queue.name, *(each.name for each in sharing if _borrows(each))}
+        holders = (each for each in self._services if each.workload.reserved_in in names)
+        return sorted(holders, key=lambda each: each.workload.reserved_in != queue.name)
 
     def _rollout(
         self, queue: ClusterQueue, workload: Workload, demand: Demand, why: str, raise_quota: str
@@ -115,12 +126,14 @@ class Prospects:
         step = f"{raise_quota}; or have it stop an old Pod first, which leaves it a Pod short meanwhile"
         strategy = "{rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}"
         command = remedies.patch_spec(DEPLOYMENT.kind, name, namespace, "strategy", strategy)
-        return Cause.ROLLOUT_BLOCKED.because(why, step, command)
+        return Cause.ROLLOUT_BLOCKED.because(why, step, command, reason=f"{namespace}/{name}")
 
     def _siblings(self, workload: Workload) -> list[Service]:
         """The running Pods of each Deployment that the Workload's Pod could be of, going by its name."""
         kind, name, _uid = workload.owner
-        pods = (each for each in self._services if each.job.kind == kind == POD.kind)
+        if kind != POD.kind:
+            return []
+        pods = (each for each in self._services if each.job.kind == POD.kind)
         nearby = (each for each in pods if each.job.namespace == workload.namespace)
         return [each for each in nearby if name.startswith(each.job.source[1][:_UNCUT_NAME])]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +12,7 @@ from typing import TypeVar
 from ..._base import remedies
 from ..._base.amounts import Amounts
 from ..._base.errors import InvalidInput, Refused
-from ..._base.objects import JSON, labels_of, name_of, uid_of
+from ..._base.objects import JSON, dig, labels_of, name_of, uid_of
 from ..._base.resources import (
     ADMISSION_CHECK,
     LIMIT_RANGE,
@@ -276,4 +277,6 @@ class Snapshot:
 
 
 def event_time(event: JSON) -> str:
-    return str(event.get("lastTimestamp") or event.get("eventTime") or event["metadata"]["creationTimestamp"])
+    """When the event last happened, to the second as other timestamps are."""
+    latest = dig(event, "series", "lastObservedTime") or event.get("lastTimestamp") or event.get("eventTime")
+    return re.sub(r"\.\d+", "", latest or event["metadata"]["creationTimestamp"])

@@ -18,7 +18,7 @@ from .steps import fresh_start
 def withheld(snapshot: Snapshot, workload: Workload) -> Finding | None:
     if said := workload.kueues_deactivation:
         why = f"{said.rstrip('.')}. Kueue does not queue that Workload again, even if it is made active."
-        return Cause.DEACTIVATED.because(why, *fresh_start(workload))
+        return Cause.DEACTIVATED.because(why, *fresh_start(workload), reason=workload.eviction_reason or "")
     return _gate(workload) if workload.is_active else _hold(snapshot, workload)
 
 
