@@ -7,12 +7,13 @@ import pytest
 import valkey
 
 from tests.support.ansible import CHECKOUT
+from tests.support.api_proxy import ApiProxy
 from tests.support.browser import in_chromium
 from tests.support.history import as_if_they_ran_for
 from tests.support.incidents import clear_work
 from tests.support.isolation import stage
 from tests.support.kubectl import eventually
-from tests.support.manifests import PRIORITY, job
+from tests.support.manifests import PRIORITY, QUEUE, job, local_queue
 from tests.support.roles import kubeconfig_for
 from tests.support.servers import valkey_server
 from tests.support.teams import admitted, enrol, explained, leave_waiting, start
@@ -127,6 +128,29 @@ def test_like_work_gives_a_range_which_status_and_its_page_show(lab, reader):
     assert re.fullmatch(TWO_HOURS, rows[1][2])
     named = lab.ansible.playbook("status", "--limit", "staging", kueue_job_ids="team/unlike").succeeded()
     assert re.search(rf"Position 2\. Starts in: {TWO_HOURS}", named.output)
+
+
+def test_a_forecast_for_a_named_job_reads_only_the_namespaces_that_share_its_quota(lab, reader):
+    enrol(lab, team="runners", other="runners", apart="sandboxes")
+    holder = job("holder", "other", "4", {QUEUE: "leaving"})
+    holder["spec"]["activeDeadlineSeconds"] = HOUR
+    lab.kubectl.create(local_queue("leaving", "other", "hawk-runners"))
+    start(lab, holder)
+    start(lab, job("unrelated", "apart"))
+    leave_waiting(lab, job("mine", "team", "4"))
+
+    def latest_start_and_places_read():
+        with ApiProxy(reader) as proxy:
+            admission = explained(lab, "team", "mine", forecast=True, kubeconfig=proxy.kubeconfig)
+        lists = filter(None, (re.search(r"(?:/namespaces/([^/]+))?/workloads\?", path) for path in proxy.requests))
+        latest = figures(admission)["latest"]
+        return latest == pytest.approx(HOUR, abs=600), {each[1] for each in lists}
+
+    eventually(lambda: latest_start_and_places_read() == (True, {"team", "other"}))
+
+    lab.kubectl("delete", "localqueues", "--all", "--namespace", "other")
+    assert latest_start_and_places_read() == (True, {"team", None})
+    enrol(lab, team="runners", other="runners", apart="sandboxes")
 
 
 def test_status_keeps_named_jobs_in_the_cache_and_shows_no_password(lab, tmp_path):

@@ -21,6 +21,7 @@ from ..._live.work.related import find_pods, find_workloads
 from ..._live.work.snapshot import Snapshot
 from .job_cache import JobCache
 from .job_search import JobSearch, find_services, id_of, stand_in
+from .quota_sharing import sharing_quota_with
 from .rules.jobs import UNAVAILABLE, Watch, admission, ending, lifecycle, summary, trouble_among, unknown_admission
 
 # Well above a submitter's Lease and the difference between two clocks. An older one is a killed run's.
@@ -45,7 +46,8 @@ class JobReport:
             # Importing the scheduler would slow every other call.
             from .forecasts import Forecasts, add_forecasts
 
-            add_forecasts(jobs, Forecasts(Snapshot(cluster)))
+            whole = Snapshot(cluster)
+            add_forecasts(jobs, Forecasts(sharing_quota_with(jobs, whole) if self.search.is_narrow else whole))
         return jobs
 
     def _read(self, cluster: Cluster) -> list[JSON]:

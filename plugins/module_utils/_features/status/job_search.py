@@ -54,6 +54,11 @@ class JobSearch:
         )
 
     @property
+    def is_narrow(self) -> bool:
+        """Whether it asks for some jobs, and not for all."""
+        return bool(self.job_ids or self.subject)
+
+    @property
     def is_by_name(self) -> bool:
         """Whether it asks only for namespace/name, which takes no record and nothing outside those namespaces."""
         return self.subject is None and self.job_ids is not None and all("/" in each for each in self.job_ids)

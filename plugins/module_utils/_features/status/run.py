@@ -20,6 +20,7 @@ from .job_cache import JobCache
 from .job_report import JobReport
 from .job_search import JobSearch
 from .queue_report import detailed_report, queue_report
+from .quota_sharing import sharing_quota_with
 from .report.page import status_page
 from .work_rows import WorkRows
 
@@ -40,7 +41,8 @@ def status_report(
     named = {"kueue_status_json": settings.status_json, _PAGE: settings.status_html}
     paths = output_paths({key: name for key, name in named.items() if name}, file_suffix)
     search = JobSearch(deployment, settings.job_ids or None, str(settings.job_subject) or None, services=True)
-    is_narrow = bool(search.job_ids or search.subject)
+    # A question about one job should not cost an explanation of the whole backlog.
+    is_brief = search.is_narrow and not paths
 
     snapshot = Snapshot(cluster, node_autoscaler=autoscaled)
     report: JSON = {
@@ -49,7 +51,7 @@ def status_report(
         "cluster_id": None,
         "read_at": now(),
         "admission_enabled": None,
-        "jobs": JobReport(search, cache, autoscaled).read(cluster) if is_narrow else None,
+        "jobs": JobReport(search, cache, autoscaled).read(cluster) if search.is_narrow else None,
         "queues": [],
         "missing_queues": [],
         "exempt_services": [],
@@ -66,8 +68,7 @@ def status_report(
         found: JSON = {"cluster_id": cluster.identity, "admission_enabled": is_on}
         if not (snapshot.record.published_queues or cluster.serves(CLUSTER_QUEUE)):
             return found
-        # A question about one job should not cost an explanation of the whole backlog.
-        if is_narrow and not paths:
+        if is_brief:
             return found | queue_report(snapshot, others=True) | {"controller_fault": snapshot.controller_fault}
         outside, keep = OutsideQuota(snapshot), rows.keep if paths else lambda _: None
         found |= detailed_report(
@@ -87,8 +88,8 @@ def status_report(
     report |= (snapshot.if_allowed(QUEUES, about_the_cluster) or {}) if search.is_by_name else about_the_cluster()
     # The log is one of the records, so it is not named again to someone who has not seen those.
     report["changes"] = None if QUEUES in snapshot.unseen else snapshot.if_allowed(_LOG, latest_changes)
-    if forecasts:
-        add_forecasts(report["jobs"] or [], forecasts)
+    if forecasts and (jobs := report["jobs"]):
+        add_forecasts(jobs, Forecasts(sharing_quota_with(jobs, snapshot)) if is_brief else forecasts)
     report["unseen"] = sorted(snapshot.unseen.union(*(job["unseen"] for job in report["jobs"] or ())))
 
     written = paths if write else {}
