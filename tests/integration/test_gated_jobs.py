@@ -354,7 +354,8 @@ def test_kuberay_starts_stops_and_restarts_a_cluster_and_submits_its_job(cluster
         return result.get("status") == "Admitted" and result
 
     # As docs/gated-jobs.md advises, or Kueue would queue the Job that submits the RayJob.
-    cluster.kubectl("delete", "localqueue", "default", "--namespace", "training")
+    cluster.ansible.succeeds("deployment", deployment="staging", state="enabled", local_queue="shared")
+    cluster.kubectl("delete", "localqueue", "default", "--namespace", "training", "--ignore-not-found")
     with kuberay(cluster):
         tune.create("gated")
         eventually(lambda: state() == "suspended")
@@ -390,7 +391,8 @@ def test_kuberay_starts_stops_and_restarts_a_cluster_and_submits_its_job(cluster
         longest = queued("RayCluster", "x" * 53)
         longest.create("open")
         eventually(lambda: len(longest.pods) == 3)
-    cluster.kubectl.create(local_queue("default", "training", "hawk-training"))
+    cluster.ansible.succeeds("deployment", deployment="staging", state="enabled", local_queue="default")
+    assert "default" in cluster.kubectl.names("localqueues", "training")
 
 
 @pytest.mark.parametrize("in_namespace", ["training", "unchecked", "plain"])
