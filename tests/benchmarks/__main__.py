@@ -40,7 +40,14 @@ ROWS = {
     "guard": reads.guard,
 }
 # These have labs of their own, without a backlog.
-APART = {"switch": switches, "hook": hook, "teams": writes.teams, "starts": foresight.starts, "scale": scale}
+APART = {
+    "switch": switches,
+    "hook": hook,
+    "teams": writes.teams,
+    "mixed": foresight.mixed,
+    "starts": foresight.starts,
+    "scale": scale,
+}
 SIZING = "sizing"
 
 

@@ -5,13 +5,16 @@ import random
 import time
 from statistics import median
 
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import concurrently
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import JOB
+
 from tests.support import manifests
 from tests.support.ansible import lab_inventory
 from tests.support.history import as_if_they_ran_for, ending_after, moments, run_to_the_end
 from tests.support.kubectl import eventually
 from tests.support.teams import enrol, queue, quotas
 
-from .backlog import DEPLOYMENT, SCRATCH, SITE, remove_scratch
+from .backlog import DEPLOYMENT, PATIENCE, QUEUES, SCRATCH, SITE, remove_scratch
 from .reads import PAGED, paged_read
 from .table import Row, under, within
 from .track import Contender, expect, say
@@ -26,6 +29,9 @@ _QUEUES = {
     "alone": {"cpu": 8, "memory": "8Gi"},
     "strict": {"cpu": 8, "memory": "8Gi", "queueing_strategy": "StrictFIFO"},
 }
+_PREEMPTING = {"cohort": "all", "preemption": {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"}}
+_SIZES = [{"cpu": cpu, "memory": f"{cpu * ratio}Gi"} for cpu in (1, 2, 3, 4, 8) for ratio in (2, 4)]
+_WITHOUT_PODS = {"managedBy": "example.org/nobody"}
 
 
 def forecast(track):
@@ -66,20 +72,69 @@ def _give_the_backlog_a_past(track):
 def plan(track):
     """Both queues join a cohort and may preempt, and get room for a fifth of the backlog."""
     starting, file = track.backlog.workloads // 5, track.cluster.folder / "plan.json"
-    sharing = {"cohort": "all", "preemption": {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"}}
-    budget = {"cpu": f"{4000 + starting * 50}m", "memory": "1Ti"} | sharing
+    budget = {"cpu": f"{4000 + starting * 50}m", "memory": "1Ti"} | _PREEMPTING
     inventory = lab_inventory(staging={"kueue_queues": {"runners": budget, "sandboxes": budget}})
     command = track.playbook(
         "gatehouse.kueue.plan", "-e", f"kueue_plan_json={file}", inventory=track.written("changed", inventory)
     )
+
+    def check(_lap):
+        found = json.loads(file.read_text())
+        would, may = len(found["would_start"]), sum(len(each["may_start"]) for each in found["undetermined"])
+        expect(
+            f"{would} would start and {may} may, which allows for {starting}", would <= starting <= would + may, True
+        )
+
+    ours, bare, empty = track.race(Contender(lambda: command, check), paged_read(track), track.empty)
+    yield within(f"`plan` that starts {starting:,}", ours.seconds, PAGED, bare.seconds + empty.seconds, 3)
+
+
+def mixed(track, workloads=10_000):
+    """Jobs of ten sizes and three priorities wait in a cohort of four queues that preempt, some longer than others."""
+    lab, rng, file = track.cluster, random.Random(0), track.cluster.folder / "status.json"
+    lab.ansible.playbook("rollout", "--limit", DEPLOYMENT, kueue_rollout_stage="install").succeeded()
+    teams = {f"team-{n}": {"cpu": 64, "memory": "256Gi"} | _PREEMPTING for n in range(1, 5)}
+    lab.ansible.succeeds("queues", deployment=DEPLOYMENT, queues=teams | {"past": {"cpu": 999, "memory": "9Ti"}})
+    pasts = [f"past-{number}" for number in range(5)]
+    enrol(lab, **{name: name for name in teams}, **dict.fromkeys(pasts, "past"))
+
+    def job(name, namespace, size, priority="hawk-medium"):
+        made = manifests.job(name, namespace, labels={manifests.PRIORITY: priority})
+        made["spec"]["template"]["spec"]["containers"][0]["resources"]["requests"] = size
+        return made
+
+    def create(jobs):
+        # No controller makes their Pods, since only their quota matters here.
+        concurrently(lambda each: track.api.create(JOB, each | {"spec": each["spec"] | _WITHOUT_PODS}), jobs)
+
+    def count(key):
+        return sum(each["status"].get(key, 0) for each in lab.kubectl.items("clusterqueues"))
+
+    say(f"making a past, and {workloads:,} Jobs that wait")
+    for namespace in pasts:
+        works = [job(f"job-{number}", namespace, size) for number, size in enumerate(_SIZES)]
+        as_if_they_ran_for(lab, works, round(_A_DAY * rng.lognormvariate(0, 0.5)))
+    holders = [job(f"holder-{number}", name, _SIZES[-1], "hawk-high") for name in teams for number in range(8)]
+    create(holders)
+    eventually(lambda: count("admittedWorkloads") == len(holders))
+    homes = rng.choices([*teams], range(1, len(teams) + 1), k=workloads)
+    classes = rng.choices(["hawk-low", "hawk-medium", "hawk-high"], (1, 2, 1), k=workloads)
+    create([job(f"job-{n}", homes[n], rng.choice(_SIZES), classes[n]) for n in range(workloads)])
+    eventually(lambda: count("pendingWorkloads") == workloads, seconds=PATIENCE)
+
+    def check(_lap):
+        forecasts = (each["starts_in"] for each in json.loads(file.read_text())["work"])
+        expect("whole forecasts", sum(1 for each in forecasts if each and None not in each.values()), workloads)
+
+    command = track.playbook("gatehouse.kueue.status", "--limit", DEPLOYMENT, "-e", f"kueue_status_json={file}")
     ours, bare, empty = track.race(
-        Contender(
-            lambda: command, lambda _: expect("would start", len(json.loads(file.read_text())["would_start"]), starting)
-        ),
-        paged_read(track),
+        Contender(lambda: command, check),
+        paged_read(track, more=workloads + len(holders) + len(pasts) * len(_SIZES) - len(QUEUES)),
         track.empty,
     )
-    yield within(f"`plan` that starts {starting:,}", ours.seconds, PAGED, bare.seconds + empty.seconds, 3)
+    work = f"`status` with a forecast for {workloads:,} mixed Jobs in a cohort that preempts"
+    yield within(work, ours.seconds, PAGED, bare.seconds + empty.seconds, 3)
+    yield under("the same, peak memory", ours.mebibytes, {"paged read": bare.mebibytes}, 200)
 
 
 def starts(track):

@@ -261,3 +261,9 @@ def test_queues_and_gated_jobs_turn_on_what_they_need():
 
 def test_a_cold_start_gets_ten_minutes_in_nanoseconds():
     assert spec().config["controller"]["cacheSyncTimeout"] == 600_000_000_000
+
+
+@pytest.mark.parametrize(("version", "count"), [("0.19.7", 0), ("0.20.0", 1)])
+def test_the_trainer_that_kueue_needs_is_named(version, count):
+    warnings = spec(chart_version=version, integrations=["Job", "JobSet", "TrainJob"]).warnings
+    assert sum("needs Kubeflow Trainer 2.3" in each for each in warnings) == count

@@ -108,6 +108,15 @@ def test_a_workload_without_an_owner_has_lost_its_job_unless_that_is_in_another_
     assert findings(ownerless)["of-a"].code is cause
 
 
+@pytest.mark.parametrize("cpus_in_use", [0, 4])
+def test_waiting_does_not_help_behind_work_that_can_never_start_even_if_that_is_not_the_head_yet(cpus_in_use):
+    strict = runners(cpus_in_use, queueingStrategy="StrictFIFO")
+    strict["status"]["pendingWorkloads"] = 3
+    found = findings(strict, workload("a", priority=3), workload("b", cpu="9", priority=2), workload("c", priority=1))
+    assert [found[name].code is Cause.WAITING_IN_VAIN for name in "abc"] == [False, False, True]
+    assert found["c"].next.startswith("mend or delete Job team/b")
+
+
 def test_a_try_that_covers_only_some_flavors_rules_nothing_out():
     assert findings(runners(4, ("any", "spot")), answered("a", TAINTED))["a"].code is Cause.WAITING_FOR_QUOTA
 

@@ -1,4 +1,4 @@
-"""The model of Kueue's scheduler. tests/integration/test_plan.py holds it against Kueue itself."""
+"""The model of Kueue's scheduler. tests/integration/test_predictions.py holds it against Kueue itself."""
 
 import heapq
 import math
@@ -7,56 +7,28 @@ from random import Random
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.report.figures import start_text
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.rules.basis import Basis
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_queue import (
-    FINAL_SHARE,
-    INITIAL_SHARE,
-    ClusterQueue,
-)
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cohorts import Cohort, with_cohorts
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.demand import estimated_demand, outline_of
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cohorts import Cohort
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.fit import misfit
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.forecast import StartsIn, forecast
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.outcome import possible_outcomes
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.queue_model import QueueModel
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.run_times import RunTime
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.scheduler import Scheduler
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.timing import Timing
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.workload_info import WorkloadInfo
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.workloads import Turn
 
-from tests.support.teams import quotas
+from tests.support.scheduling import (
+    ANY,
+    FAIR,
+    LOWER,
+    NEWER,
+    TAKES_BACK_LOWER,
+    info,
+    kueue,
+    outcomes,
+    queue,
+    queue_model,
+)
 
-FAIR = (FINAL_SHARE, INITIAL_SHARE)
-LOWER, NEWER = {"withinClusterQueue": "LowerPriority"}, {"withinClusterQueue": "LowerOrNewerEqualPriority"}
-ANY, TAKES_BACK_LOWER = {"reclaimWithinCohort": "Any"}, {"reclaimWithinCohort": "LowerPriority"}
 TEN_MINUTES = [600] * 50
-
-
-def queue(cpu, cohort=None, usage=0, **spec):
-    reserved = [{"name": "f", "resources": [{"name": "cpu", "total": usage}]}]
-    spec |= {"resourceGroups": [quotas("f", cpu=cpu)], "cohortName": cohort}
-    return {"spec": spec, "status": {"flavorsReservation": reserved}}
-
-
-def queue_model(cohorts=(), fair=(), **raw):
-    queues = {name: ClusterQueue.from_json(each | {"metadata": {"name": name}}) for name, each in raw.items()}
-    return QueueModel(with_cohorts(queues, cohorts), cohorts, dict.fromkeys(queues, ("team",)), fair)
-
-
-def info(name, cpu, priority=0, *, at=0, since=None):
-    """Make a Workload in the queue that is its name's first letter. With `since`, it has reserved quota since then."""
-    containers = [{"name": "main", "resources": {"requests": {"cpu": cpu}}}]
-    demand = estimated_demand(outline_of([{"template": {"spec": {"containers": containers}}}]))
-    usage = None if since is None else {("f", "cpu"): cpu * 1000}
-    return WorkloadInfo(name[0], Turn(-priority, f"{at:06}", name), demand, "team", usage, since or 0)
-
-
-def outcomes(after, infos, on_the_way=()):
-    def names(some):
-        return " ".join(sorted(each.turn.uid for each in some))
-
-    return {(names(started), names(preempted)) for started, preempted in possible_outcomes(on_the_way, after, infos)}
-
-
 SHARED = {"a": queue(4, "all"), "b": queue(4, "all")}
 BORROWERS = [info("b1", 4, since=1), info("b2", 2, since=2), info("b3", 2, 5, since=3)]
 
@@ -176,7 +148,7 @@ def test_a_figure_needs_a_basis(running, wanted, basis):
 
 def real_starts(after, lengths, rng):
     """The model itself stands in for Kueue here, so this tests how run times become a range."""
-    scheduler, starts, ends, clock = Scheduler(after, rng, 10**6), {}, [], 0
+    scheduler, starts, ends, clock = Scheduler(after, rng, 10**6, Timing.drawn(rng)), {}, [], 0
     scheduler.add_pending(sorted(lengths, key=lambda each: each.turn))
     while True:
         for workload in scheduler.schedule_until_idle(clock):
@@ -220,6 +192,34 @@ def test_nineteen_of_twenty_starts_fall_within_the_range(length, runs):
 
 
 @pytest.mark.parametrize(
+    ("policy", "fair"),
+    [
+        (ANY | LOWER, ()),
+        (ANY | NEWER, ()),
+        (ANY | LOWER, FAIR),
+        (ANY | {"borrowWithinCohort": {"policy": "LowerPriority"}}, ()),
+    ],
+    ids=["reclaiming", "newer of equal priority", "fair sharing", "preempting to borrow"],
+)
+def test_a_long_backlog_in_a_cohort_that_preempts_has_a_forecast_for_each(policy, fair):
+    rng, model = Random(0), queue_model(fair=fair, **{name: queue(16, "all", preemption=policy) for name in "abcd"})
+    like = RunTime(sorted(rng.lognormvariate(7, 0.5) for _ in range(20)))
+    waiting = [
+        info(f"{rng.choice('abbcccdddd')}{n}", rng.choice([1, 2, 4, 8]), rng.randint(0, 2), at=n) for n in range(464)
+    ]
+    found = forecast(model, dict.fromkeys(waiting, like), now=0, drawn_steps=0)
+    assert sum(earliest <= expected <= latest for earliest, expected, latest in found.values()) == 464
+
+
+def test_the_expected_start_is_the_median_of_the_runs():
+    """The first of four to end makes room, and half of the time one of them is among the quickest sixth."""
+    like = RunTime([*range(1000, 2000, 10)])
+    waiting, holders = info("a9", 1), [info(f"a{n}", 1, since=1) for n in range(4)]
+    found = forecast(queue_model(a=queue(4)), dict.fromkeys([*holders, waiting], like), now=1)[waiting]
+    assert found.expected == pytest.approx(1160, abs=50)
+
+
+@pytest.mark.parametrize(
     ("starts_in", "text"),
     [
         (StartsIn(), "unknown"),
@@ -230,3 +230,55 @@ def test_nineteen_of_twenty_starts_fall_within_the_range(length, runs):
 )
 def test_a_start_in_words(starts_in, text):
     assert start_text({"starts_in": starts_in._asdict()}) == text
+
+
+@pytest.mark.parametrize(
+    ("run_time", "elapsed", "shortest", "longest"),
+    [
+        (RunTime([100, 200, 300, 400, 500]), 10, 39, 1000),
+        (RunTime([100, 200, 300, 400, 500]), 500, 0, 510),
+        (RunTime(limit=9), 0, 0, 19),
+    ],
+)
+def test_the_range_of_a_run_time_goes_by_the_extremes_of_like_work(run_time, elapsed, shortest, longest):
+    assert (run_time.shortest(elapsed), run_time.longest(elapsed)) == (shortest, longest)
+
+
+def test_a_drawn_run_time_is_one_of_those_that_lasted_as_long():
+    rng = Random(0)
+    assert {RunTime([100, 200, 300, 400, 500]).drawn(300, rng) for _ in range(30)} == {1, 101, 201}
+
+
+def test_a_start_that_needs_an_eviction_can_take_the_grace_period():
+    waiting = info("a2", 4, 9)
+    run_times = {info("a1", 4, since=1): RunTime(), waiting: RunTime()}
+    assert forecast(queue_model(a=queue(4, preemption=LOWER)), run_times, now=9)[waiting] == (0, 0, 40)
+
+
+@pytest.mark.parametrize(
+    ("version", "is_slow", "cpus", "started"),
+    [
+        ("0.19.2", False, 3, {"a1"}),
+        ("0.19.2", True, 3, {"a1", "a2"}),
+        ("0.19.2", True, 2, {"a1"}),
+        ("0.17.8", True, 2, {"a1", "a2"}),
+    ],
+)
+def test_a_write_that_comes_while_kueue_goes_through_a_queue_can_miss_its_front(version, is_slow, cpus, started):
+    before, after = (queue_model(setup=kueue(version), a=queue(cpu)) for cpu in (1, 3))
+    found = outcomes(after, [info("a1", 2, at=1), info("a2", cpus, at=2)], [before], is_slow=is_slow)
+    assert found == {(each, "") for each in started}
+
+
+def test_a_reservation_outlasts_a_moment_without_its_queue():
+    after = queue_model(a=queue(2))
+    assert outcomes(after, [info("a1", 2, at=2, since=1), info("a2", 2, at=1)], [after.only([])]) == {("", "")}
+
+
+def test_work_that_ends_together_can_make_room_for_large_work():
+    run_times = {info(f"a{n}", 1, since=1): RunTime(limit=100) for n in range(2)}
+    large, small = info("a8", 2, at=1), info("a9", 1, at=2)
+    found = forecast(
+        queue_model(a=queue(2)), run_times | dict.fromkeys((large, small), RunTime(TEN_MINUTES)), 1, drawn_steps=0
+    )
+    assert (found[large].earliest, found[small].earliest, found[large].latest) == (0, 101, 790)

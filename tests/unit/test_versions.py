@@ -33,7 +33,10 @@ def test_a_row_names_only_gates_that_its_releases_have(row):
     assert all(named <= KueueVersion.of(release).gates.keys() for release in row.releases.split())
 
 
-@pytest.mark.parametrize(("text", "count"), [("0.18.0", 0), ("0.19.0", 1), ("0.19.1", 0), ("0.20.0", 0), ("main", 0)])
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [("0.18.0", 0), ("0.19.0", 4), ("0.19.1", 3), ("0.19.6", 1), ("0.19.7", 0), ("0.20.0", 0), ("main", 0)],
+)
 def test_a_bug_is_known_until_the_patch_that_fixes_it(text, count):
     assert len(KueueVersion.of(text).known_bugs) == count
 

@@ -46,6 +46,7 @@ class Account:
         self.borrowing_limit = in_units((each.flavor.name, each.borrowing_limit) for each in quotas)
         self._lending_limit = in_units((each.flavor.name, each.lending_limit) for each in quotas)
         self._kept: Units = defaultdict(int)
+        self._paths_apart: dict[Account, tuple[list[Account], list[Account]]] = {}
         self._weight = dig(other_spec, "fairSharing", "weight", default=1)
         if parent:
             parent.children.append(self)
@@ -63,24 +64,27 @@ class Account:
         for slot, amount in units.items():
             change = amount * sign
             for account in self.path:
-                before, kept = account.usage[slot], account._kept[slot]
-                account.usage[slot] = after = before + change
-                if kept:
-                    change = max(after, kept) - max(before, kept)
+                account.usage[slot] += change
+                if account._lending_limit and (kept := account._kept[slot]):
+                    after = account.usage[slot]
+                    change = max(after, kept) - max(after - change, kept)
 
     def available(self, slot: Slot, *, if_empty: bool = False) -> int:
         """What new work can have without preempting, or else if no work held any. It can be negative."""
         quota, usage = self.quota[slot], 0 if if_empty else self.usage[slot]
         if self.parent is None:
             return quota - usage
-        kept, from_parent = self._kept[slot], self.parent.available(slot, if_empty=if_empty)
+        from_parent = self.parent.available(slot, if_empty=if_empty)
+        if not (self._lending_limit or self.borrowing_limit):
+            return from_parent
+        kept = self._kept[slot]
         if slot in self.borrowing_limit:
             from_parent = min(from_parent, quota - max(usage, kept) + self.borrowing_limit[slot])
         return max(kept - usage, 0) + from_parent
 
     def has_room(self, units: Units) -> bool:
         for slot, amount in units.items():  # noqa: SIM110 # A forecast asks this so often that a generator shows.
-            if amount > self.available(slot):
+            if amount and amount > self.available(slot):
                 return False
         return True
 
@@ -92,7 +96,34 @@ class Account:
         self.add(units, -1)
 
     def borrows(self, slots: Collection[Slot]) -> bool:
-        return any(self.usage[slot] > self.quota[slot] for slot in slots)
+        for slot in slots:  # noqa: SIM110
+            if self.usage[slot] > self.quota[slot]:
+                return True
+        return False
+
+    def room_within_share(self, slot: Slot, *, shares_fairly: bool) -> float:
+        """Bound what it can take by preempting in other queues without a higher priority than theirs.
+
+        That is what keeps it, or a cohort above it, within its quota. Under fair sharing, the share of the neighbour
+        that borrows most comes on top.
+        """
+        most, kept_below = -math.inf, 0
+        for account in self.path[:-1]:
+            room: float = account.quota[slot] - account.usage[slot] + kept_below
+            if shares_fairly and account.parent:
+                rivals = (each.share() for each in account.parent.children if each is not account)
+                is_unbounded, share = max(rivals, default=(False, 0))
+                lendable = account.parent._lendable[slot[1]]
+                room += math.inf if is_unbounded else math.ceil(share * account._fair_weight * lendable)
+            most, kept_below = max(most, room), kept_below + account._kept[slot]
+        return most
+
+    def paths_apart(self, other: Account) -> tuple[list[Account], list[Account]]:
+        """Its path upwards and that of another account, each short of their least common ancestor."""
+        if other not in self._paths_apart:
+            shared = len({*self.path} & {*other.path})
+            self._paths_apart[other] = self.path[:-shared], other.path[:-shared]
+        return self._paths_apart[other]
 
     def with_room(self, slot: Slot, amount: int) -> Iterator[Account]:
         """The accounts from here upwards whose own quota would cover that much more."""
@@ -107,12 +138,24 @@ class Account:
 
     def share(self) -> tuple[bool, float]:
         """Its weighted share in fair sharing: the largest part that it borrows of any resource. Weight 0 sorts last."""
-        borrowed: dict[str, int] = defaultdict(int)
-        for slot, usage in self.usage.items():
-            borrowed[slot[1]] += max(usage - self.quota[slot], 0)
-        lendable = self.parent._lendable if self.parent else {}
-        part = max((amount / lendable[name] for name, amount in borrowed.items() if lendable.get(name)), default=0)
+        part, usage = 0.0, self.usage
+        for lendable, quotas in self._by_resource:
+            borrowed = 0
+            for slot, quota in quotas:
+                if usage[slot] > quota:
+                    borrowed += usage[slot] - quota
+            if borrowed > part * lendable:
+                part = borrowed / lendable
         return (False, part / self._fair_weight) if self._fair_weight else (part > 0, part)
+
+    @cached_property
+    def _by_resource(self) -> list[tuple[int, list[tuple[Slot, int]]]]:
+        """For each resource that its parent can lend: how much, and its own quota in each flavor."""
+        return [
+            (lendable, [(slot, self.quota[slot]) for slot in [*self.root.quota] if slot[1] == resource])
+            for resource, lendable in ([*self.parent._lendable.items()] if self.parent else ())
+            if lendable
+        ]
 
     @cached_property
     def _fair_weight(self) -> float:

@@ -52,7 +52,7 @@ def misfit(queue: ClusterQueue, demand: Demand, *, if_empty: bool = False) -> Mi
         return Misfit(Cause.RESOURCE_NOT_COVERED, why)
     if demand.spare_pods:
         found, pods = misfit(queue, demand.least, if_empty=if_empty), sum(each.count for each in demand.least.pod_sets)
-        return found and found._replace(why=f"{found.why} That is for {pods} Pods, the fewest that it starts with.")
+        return found and found._replace(why=f"{found.why} That is with the fewest Pods that it accepts: {pods}.")
     found = _attempt(queue, demand, if_empty=if_empty)
     if found is None or if_empty:
         return found

@@ -176,7 +176,6 @@ _TABLE = sorted(
             "what Kueue charges for the devices that work in {queue} claims",
             lambda case: case.work.is_pending and case.demand.lacks_devices,
         ),
-        _Row("how an elastic job in {queue} grows beside preemption", lambda case: _grows(case) and case.preemptors),
         _Row(
             "what is new in a Kueue that is not supported",
             lambda case: case.kueue.version.number and not case.kueue.version.is_supported,

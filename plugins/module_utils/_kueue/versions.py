@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Flag, auto
 from functools import cached_property, reduce
@@ -17,6 +18,7 @@ DEFAULT_CHART_VERSION = "0.19.4"
 
 GATED_BY_GATE = "AdmissionGatedBy"
 CONCURRENT_GATE = "ConcurrentAdmission"
+HASHING_GATE = "SchedulingEquivalenceHashing"
 TOPOLOGY_GATE = "TopologyAwareScheduling"
 NO_PODS_READY_GATE = "DisableWaitForPodsReady"
 
@@ -43,6 +45,8 @@ class Trait(Flag):
     """A Pod's selectors count only for the labels that a flavor has, and not for all those of its resource group."""
     AVOIDS_FLAVORS_WITHOUT_CANDIDATES = auto()
     """A flavor where nothing can be preempted is the last choice, also under PreemptionOverBorrowing."""
+    PREEMPTS_FOR_PODS_QUOTA = auto()
+    """The quota for `pods` counts when Kueue works out how much to preempt."""
     CHECKS_EACH_NODE = auto()
     """Pods must fit single nodes, also where the narrowest level of a topology is wider than the host."""
     NEEDS_TRAINER_2_3 = auto()
@@ -54,6 +58,9 @@ class Trait(Flag):
 class KnownBug(NamedTuple):
     fixed_in_patch: int
     effect: str
+    kind: str = ""
+    touches: Callable[[JSON], bool] | None = None
+    """Which jobs of that kind it touches, for a bug that only some work meets."""
 
 
 class Gate(NamedTuple):
@@ -91,6 +98,18 @@ class _Row:
     def is_in(self, minor: int, patch: int) -> bool:
         first = self.first_patches
         return patch >= first[minor] if minor in first else minor > max(first)
+
+
+def _has_no_pods(service: JSON) -> bool:
+    return bool(dig(service, "spec", "replicas") == 0)
+
+
+def _has_more_parallelism_than_completions(job: JSON) -> bool:
+    return bool(dig(job, "spec", "parallelism", default=1) > dig(job, "spec", "completions", default=math.inf))
+
+
+def _is_rolling(service: JSON) -> bool:
+    return bool(dig(service, "status", "currentRevision") != dig(service, "status", "updateRevision"))
 
 
 _ROWS = (
@@ -199,7 +218,12 @@ _ROWS = (
         """,
         dependants={"KueueDRAIntegration": "KueueDRAIntegrationConsumableCapacity"},
         traits=Trait.WAITS_FOR_PODS_READY,
-        bugs=(KnownBug(1, "can keep a namespace from being deleted, with 'workload owner not found'"),),
+        bugs=(
+            KnownBug(1, "can keep a namespace from being deleted, with 'workload owner not found'"),
+            KnownBug(6, "keeps the quota of evicted work that has no Pods", "StatefulSet", _has_no_pods),
+            KnownBug(6, "gives away the quota of Pods that still run", "Job", _has_more_parallelism_than_completions),
+            KnownBug(7, "starts Pods without quota in a rolling update", "StatefulSet", _is_rolling),
+        ),
     ),
     _Row(
         "0.18.5 0.19.0",
@@ -251,7 +275,7 @@ _ROWS = (
         traits=Trait.CHARGES_AT_LEAST_CONTAINERS | Trait.TRANSFORMS_EXCLUDED_INPUTS,
     ),
     _Row("0.18.11 0.19.7", gates_off="HighMaxParallelismWithinReconcile PodGroupSchedulingShapeOrdering"),
-    _Row("0.19.7", gates_on="PodGroupSchedulingShapeOrdering"),
+    _Row("0.19.7", gates_on="PodGroupSchedulingShapeOrdering", traits=Trait.PREEMPTS_FOR_PODS_QUOTA),
     _Row(
         "0.20.0",
         gates_on="""

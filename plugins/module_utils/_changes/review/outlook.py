@@ -14,7 +14,7 @@ from ..._kueue.scheduling.preemption import within_reach
 from ..._kueue.scheduling.queue_model import QueueModel
 from ..._kueue.scheduling.workload_info import WorkloadInfo
 from ..._kueue.workloads import Turn
-from ..._live.work.scheduling import queue_model_of, read_fair_strategies, workload_info_of
+from ..._live.work.scheduling import growth_info_of, queue_model_of, read_fair_strategies, workload_info_of
 from ..._live.work.work import Work
 from .fates import Cause, Event, Fate
 from .queue_change import QueueChange
@@ -23,7 +23,6 @@ _BY_TIMING = "Kueue's choice depends on timing: what it tries first, and whose P
 _ONE_BY_ONE = "Kueue gives Workloads their new priority one by one, and can preempt in between."
 _NOT_WOKEN = "Kueue does not notice this change by itself. It acts when other work there next ends."
 _TOO_MUCH = "There is too much preemption to work it out."
-_BACKS_OFF = "Evicted work there waits for its next try, and what it then meets is not worked out here."
 _PREEMPTION = Cause("work that waits can then preempt it", "Wait until that work has ended")
 _MOST_MOMENTS = 12
 
@@ -54,7 +53,7 @@ def scheduled_fates(change: QueueChange, *, only_evictions: bool) -> Iterator[Fa
     for group in _groups((woken | differing | reordered) & of_interest, before, after):
         infos, last = [info for name in group for info in by_queue.get(name, ())], after.only(group)
         on_the_way = [_model_after(change, steps, group) for steps in _moments(change, last)] if infos else []
-        foreseen = [*_foresee(on_the_way, last, infos, only_evictions=only_evictions)]
+        foreseen = [*_foresee(on_the_way, last, infos, only_evictions=only_evictions, is_slow=change.is_slow)]
         evicted = {info for info, event, _doubt in foreseen if event is Event.EVICTED}
         meanwhile = _preempted_meanwhile(on_the_way, last, infos, former_priority) - evicted
         for info, event, doubt in (*foreseen, *((each, Event.EVICTED, _ONE_BY_ONE) for each in meanwhile)):
@@ -80,6 +79,8 @@ def _workloads_after(change: QueueChange) -> tuple[dict[WorkloadInfo, Work], dic
                 info = _with_priority(info, priority)
                 former_priority[info] = work.workload.priority
             work_of[info] = work
+            if growth := growth_info_of(change.snapshot, work.workload, info, change.routes):
+                work_of[growth if priority is None else _with_priority(growth, priority)] = work
         elif not work.workload and work.cluster_queue and priority is not None:
             # It has waited for a class that exists, and now gets a Workload.
             turn, demand = Turn(-priority, job.created, job.uid), change.snapshot.demand_of(job, None)
@@ -110,25 +111,45 @@ def _moments(change: QueueChange, after: QueueModel) -> list[int]:
 
 
 def _foresee(
-    on_the_way: Sequence[QueueModel], after: QueueModel, infos: list[WorkloadInfo], *, only_evictions: bool
+    on_the_way: Sequence[QueueModel],
+    after: QueueModel,
+    infos: list[WorkloadInfo],
+    *,
+    only_evictions: bool,
+    is_slow: bool,
 ) -> Iterator[_Foreseen]:
-    """Yield what happens to each Workload. That is certain if the model ran, and all its runs agree."""
+    """Yield what happens to each Workload. That is certain if the model has all that it depends on, and runs agree."""
+    gaps = {info: gap for model in (*on_the_way, after) for info, gap in model.undetermined(infos).items()}
+    yield from ((info, Event.STARTS, f"It {gap}.") for info, gap in gaps.items() if info.is_pending)
+    yield from ((info, Event.EVICTED, f"It {gaps[info]}.") for info in _exposed((*on_the_way, after), gaps))
+    modelled = [each for each in infos if each not in gaps]
+    yield from _simulate(on_the_way, after, modelled, only_evictions=only_evictions, is_slow=is_slow)
+
+
+def _simulate(
+    on_the_way: Sequence[QueueModel],
+    after: QueueModel,
+    infos: list[WorkloadInfo],
+    *,
+    only_evictions: bool,
+    is_slow: bool,
+) -> Iterator[_Foreseen]:
     models = (*on_the_way, after)
     waiting = [each for each in infos if each.is_pending and any(model.can_ever_admit(each) for model in models)]
-    contenders = [*waiting, *(each for each in infos if not each.is_pending)]
-    exposed = {each for model in models for each in within_reach(model.queues, contenders)}
-    if only_evictions and not exposed:
+    exposed = _exposed(models, [*waiting, *(each for each in infos if not each.is_pending)])
+    if not infos or (only_evictions and not exposed):
         return
-    doubt = after.not_modelled and f"It depends on {after.not_modelled}, which is not worked out here."
-    if any(each.backs_off for each in waiting):
-        doubt = _BACKS_OFF
-    outcomes = () if doubt or not infos else possible_outcomes(on_the_way, after, infos)
+    outcomes = possible_outcomes(on_the_way, after, infos, is_slow=is_slow)
     if not outcomes:
-        yield from ((each, Event.STARTS, doubt or _TOO_MUCH) for each in waiting)
-        yield from ((each, Event.EVICTED, doubt or _TOO_MUCH) for each in exposed)
+        yield from ((each, Event.STARTS, _TOO_MUCH) for each in waiting)
+        yield from ((each, Event.EVICTED, _TOO_MUCH) for each in exposed)
     for event, found in zip((Event.STARTS, Event.EVICTED), zip(*outcomes, strict=True), strict=False):
         always = frozenset.intersection(*found)
         yield from ((each, event, None if each in always else _BY_TIMING) for each in frozenset.union(*found))
+
+
+def _exposed(models: Iterable[QueueModel], infos: Collection[WorkloadInfo]) -> set[WorkloadInfo]:
+    return {each for model in models for each in within_reach(model.queues, infos)}
 
 
 def _preempted_meanwhile(
@@ -141,12 +162,12 @@ def _preempted_meanwhile(
 
     def at_worst(info: WorkloadInfo) -> WorkloadInfo:
         choose = max if info.is_pending else min
-        return _with_priority(info, choose(info.priority, former_priority.get(info, info.priority)))
+        return _with_priority(info, choose(info.priority, former_priority[info])) if info in former_priority else info
 
     if sum(1 for each in infos if each in former_priority) <= 1:
         return set()
     original = {at_worst(each): each for each in infos}
-    foreseen = _foresee(on_the_way, after, [*original], only_evictions=True)
+    foreseen = _foresee(on_the_way, after, [*original], only_evictions=True, is_slow=False)
     return {original[info] for info, event, _doubt in foreseen if event is Event.EVICTED}
 
 

@@ -32,6 +32,8 @@ from ..._live.work.snapshot import Snapshot
 from ..._live.work.work import Work
 from .rules import would_strand
 
+_WRITES_IN_A_SECOND = 10
+
 Step = tuple[Key, JSON | None]  # pylint: disable=unsupported-binary-operation
 """One write: an object as it will be, or None if it goes."""
 
@@ -47,17 +49,20 @@ class QueueChange:
         configuration: JSON | None = None,
         shares_fairly: bool = False,
         priorities: Mapping[str, int] | None = None,
+        has_waits: bool = False,
     ) -> None:
         """Describe a change by its writes, in their order. An object can be written more than once.
 
         `configuration` is Kueue's own, if that changes. `shares_fairly` says that fair sharing will be on in any case.
-        `priorities` are the new ones of single Workloads, or of jobs without one, by UID.
+        `priorities` are the new ones of single Workloads, or of jobs without one, by UID. `has_waits` says that some
+        writes wait until Kueue has seen others.
         """
         self.snapshot = Snapshot(cluster)
         self.steps: Sequence[Step] = [*steps]
         self.writes = dict(self.steps)
         self.configuration = configuration
         self.priorities = priorities or {}
+        self.is_slow = has_waits or len(self.steps) >= _WRITES_IN_A_SECOND
         self._shares_fairly = shares_fairly
         self._live: dict[Resource, dict[str, JSON]] = {}
         self._kept_work: list[Work] | None = None

@@ -25,6 +25,7 @@ from ..._live.kueue_api import read_crds
 from ..._live.work.snapshot import Snapshot
 from ..._records.namespaces import why_terminating
 from ..._records.records import InstalledController
+from .rules.bugs import bug_finding
 
 _STORAGE_VERSION = WORKLOAD.api_version.rpartition("/")[2]
 _STUCK_SECONDS = 300
@@ -123,10 +124,7 @@ def _setting_findings(snapshot: Snapshot, installed: InstalledController) -> Ite
 
 
 def setting_findings(live: LiveKueue, queues: Sequence[ClusterQueue], *, is_ours: bool) -> Iterator[Finding]:
-    for bug in live.version.known_bugs:
-        step = "set kueue_chart_version" if is_ours else "have those who run this Kueue upgrade it"
-        fixed = f"0.{live.version.minor}.{bug.fixed_in_patch}"
-        yield Finding.warning("known_bug", f"Kueue {live.version.text} {bug.effect}.", f"{step} to {fixed} or newer")
+    yield from (bug_finding(live.version, bug, is_ours=is_ours) for bug in live.version.known_bugs if not bug.touches)
     if live.waits_for_pods_ready:
         step = "remove it from kueue_controller_config" if is_ours else "have those who run this Kueue turn it off"
         yield Finding.warning("wait_for_pods_ready", PODS_READY_WARNING, f"{step}, unless that is wanted")

@@ -24,6 +24,7 @@ from .controller import controller_findings, deletion_findings
 from .drift import drift_findings
 from .queues import queue_findings
 from .report import doctor_result
+from .rules.bugs import BugCheckup
 from .rules.outside import BesideQueue, outside_findings
 from .rules.pod_by_pod import PodByPod
 from .rules.pods import PodCheckup
@@ -65,6 +66,8 @@ def _work_findings(snapshot: Snapshot, outside_quota: list[JSON]) -> Iterator[Fi
     pod_by_pod = PodByPod(ancestors, {kind.kind for kind in snapshot.kinds})
     checkup = WorkCheckup(PodCheckup(namespaces, snapshot.rules, ancestors), snapshot.requests_of)
 
+    bugs = BugCheckup(snapshot.rules.version)
+
     def see_workload(workload: Workload) -> None:
         checkup.see_workload(workload)
         outside.see_workload(workload)
@@ -76,11 +79,13 @@ def _work_findings(snapshot: Snapshot, outside_quota: list[JSON]) -> Iterator[Fi
     for kind in (STATEFUL_SET, JOB):
         for raw in cluster.list(kind):
             checkup.see_work(kind, raw)
+            bugs.see_work(kind, raw)
             if kind is JOB:
                 pod_by_pod.see_job(raw)
     budgets = {name: queue.most for name, queue in snapshot.queues.items()}
     yield from checkup.findings(budgets, snapshot.deployments.values())
     yield from pod_by_pod.findings()
+    yield from bugs.findings(is_ours=not snapshot.record.is_external)
     unpaid = [
         pod
         for pod in outside.pods

@@ -169,7 +169,12 @@ class SharedQueues:
         """Conclude the review, and return what work has reserved beyond its new budget, as `excess`."""
         excess = []
         if order.after:
-            change = QueueChange(layout.cluster, order.steps, shares_fairly=bool(weighted_by(self.declared)))
+            change = QueueChange(
+                layout.cluster,
+                order.steps,
+                shares_fairly=bool(weighted_by(self.declared)),
+                has_waits=bool(order.stages),
+            )
             review_fates(self.review, change)
             excess = review_change(layout, change, self.review, self.warn)
         self.review.conclude()

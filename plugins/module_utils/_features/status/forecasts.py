@@ -15,14 +15,15 @@ from ..._base.objects import JSON, dig, grouped, uid_of
 from ..._kueue.demand import Demand
 from ..._kueue.kinds import JOB
 from ..._kueue.labels import QUEUE_LABEL
+from ..._kueue.not_modelled import orders_by_usage
 from ..._kueue.scheduling.forecast import DRAWN_STEPS, StartsIn, forecast
-from ..._kueue.scheduling.queue_model import QueueModel, orders_by_usage
+from ..._kueue.scheduling.queue_model import QueueModel
 from ..._kueue.scheduling.run_times import FEWEST_RUNS, RunTime
 from ..._kueue.scheduling.workload_info import WorkloadInfo
 from ..._kueue.workloads import Running, Workload
 from ..._live.queues import read_cohorts
 from ..._live.work.listing import stream_workloads
-from ..._live.work.scheduling import queue_model_of, read_fair_strategies, seconds_at, workload_info_of
+from ..._live.work.scheduling import growth_info_of, queue_model_of, read_fair_strategies, seconds_at, workload_info_of
 from ..._live.work.snapshot import Snapshot
 from ..._live.work.work import Waiting
 from .rules.basis import Basis
@@ -83,6 +84,9 @@ class Forecasts:
         elif info := workload_info_of(self._snapshot, workload):
             job_uid = workload.owner.uid if workload.owner.kind == JOB.kind else None
             self._seen[info] = _Seen(workload.name, job_uid, self._likeness(workload), workload.running)
+            if workload.growth and (growth := growth_info_of(self._snapshot, workload, info)):
+                # Like work does not say how long is left of a job that has run for a while with fewer Pods.
+                self._seen[growth] = _Seen(workload.growth.name, job_uid, (), workload.running)
 
     def of(self, waiting: Waiting | None) -> JSON:
         """Return the `position` and `starts_in` of waiting work."""
@@ -108,7 +112,9 @@ class Forecasts:
         if not with_waiting:
             return {}
         for tree in self._trees(with_waiting):
-            starts, basis = self._starts(tree, [info for name in tree.queues for info in by_queue.get(name, ())])
+            infos = [info for name in tree.queues for info in by_queue.get(name, ())]
+            gaps = tree.undetermined(infos)
+            starts, basis = self._starts(tree, [each for each in infos if each not in gaps])
             for name, queue in tree.queues.items():
                 waiting = sorted(
                     (each for each in by_queue.get(name, ()) if each.is_pending), key=lambda each: each.turn
@@ -116,7 +122,8 @@ class Forecasts:
                 for place, info in enumerate(waiting, 1):
                     start = starts.get(info)
                     position = None if orders_by_usage(queue) else place
-                    found[info.namespace, self._seen[info].name] = position, start or StartsIn(), basis.of(start)
+                    words = f"When it starts {gaps[info]}." if info in gaps else basis.of(start)
+                    found[info.namespace, self._seen[info].name] = position, start or StartsIn(), words
         return found
 
     def _trees(self, with_one_of: set[str]) -> Iterator[QueueModel]:
@@ -129,9 +136,7 @@ class Forecasts:
     def _starts(self, tree: QueueModel, infos: list[WorkloadInfo]) -> tuple[dict[WorkloadInfo, StartsIn], Basis]:
         if self._snapshot.controller_fault:
             return {}, Basis(obstacle="Kueue's controller is down, so nothing starts.")
-        if depends := tree.not_modelled:
-            return {}, Basis(obstacle=f"When it starts depends on {depends}, which is not worked out here.")
-        run_times, now = {each: self._run_time(each) for each in infos if not each.backs_off}, time.time()
+        run_times, now = {each: self._run_time(each) for each in infos}, time.time()
         its_steps = DRAWN_STEPS * len(infos) // len(self._seen)
         return forecast(tree, run_times, now, its_steps), Basis.among(run_times, now)
 

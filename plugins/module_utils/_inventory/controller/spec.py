@@ -20,6 +20,7 @@ from ..._kueue.versions import (
     NO_PODS_READY_GATE,
     PODS_READY_WARNING,
     KueueVersion,
+    Trait,
 )
 from ..._records.names import QueueNames, is_system_namespace, name_prefix_faults
 from ..settings import ControllerSettings
@@ -290,6 +291,8 @@ def _gate_faults(settings: ControllerSettings) -> Iterator[str]:
 def _warnings(config: JSON, gates: dict[str, bool], version: KueueVersion) -> Iterator[str]:
     if version.waits_for_pods_ready(config, gates):
         yield PODS_READY_WARNING
+    if version.has(Trait.NEEDS_TRAINER_2_3) and KINDS["TrainJob"].framework in config["integrations"]["frameworks"]:
+        yield f"Kueue {version.text} needs Kubeflow Trainer 2.3 or newer for TrainJobs, which was not checked."
     for gate in sorted(gates.keys() - version.gates.keys()):
         yield f"kueue_controller_feature_gates.{gate} is not a known gate of Kueue {version.text}, and was not checked."
 

@@ -7,9 +7,12 @@ or field that the rule mirrors.
     QueueModel          pkg/cache/scheduler: the ClusterQueues and cohorts of a Snapshot
     WorkloadInfo        pkg/workload: Info
     ReservingWorkload   pkg/cache/scheduler: one of the Workloads of a ClusterQueueSnapshot
+    ReservingWorkloads  pkg/cache/scheduler: the Workloads of a ClusterQueueSnapshot
     PendingWorkloads    pkg/cache/queue: ClusterQueue
     Scheduler           pkg/scheduler: Scheduler
     FlavorAssigner      pkg/scheduler/flavorassigner: FlavorAssigner
     Assignment          pkg/scheduler: an entry, with its Assignment and its preemption targets
     Preemptor           pkg/scheduler/preemption: Preemptor, with its preemptionCtx
+
+`Headroom` and `Timing` have no counterpart. What the model leaves out is in `not_modelled.py`, one folder up.
 """

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from enum import IntEnum
-from functools import lru_cache, partial
+from functools import partial
 from typing import NamedTuple
 
 from ..._base.objects import JSON
-from ..accounts import Account, Slot, Units, in_units
-from ..cluster_queue import STRICT_FIFO, ClusterQueue, preempts_to_borrow, reclaims
-from ..demand import Demand
-from ..fit import charge_in, refusal
-from .pending_workloads import PendingWorkloads
+from ..accounts import Account, Slot, Units
+from ..cluster_queue import preempts_to_borrow, reclaims
+from ..demand import Demand, without_pods
+from ..versions import KueueVersion, Trait
+from .flavor_requests import FlavorRequest, flavor_requests
+from .pending_workloads import PendingWorkloads, Scan
 from .preemption import Preemptor
 from .queue_model import QueueModel
+from .reserving_workloads import ReservingWorkloads
 from .workload_info import ReservingWorkload, WorkloadInfo, simulate_removal
 
 
@@ -47,59 +49,91 @@ class Assignment(NamedTuple):
     borrowing: int
     """How far up the cohort tree it has to go for quota."""
     targets: list[ReservingWorkload] | None
-    """The Workloads to preempt: None if it fits as things are, and empty if preemption would not make room."""
+    """The Workloads to preempt: None if it fits as things are, and empty if nothing would make room."""
+    scan: Scan = ()
 
 
 class FlavorAssigner:
     """Chooses flavors for the heads of queues, given the Workloads that reserve quota at that moment."""
 
-    def __init__(self, model: QueueModel, reserving: Mapping[Account, Collection[ReservingWorkload]]) -> None:
+    def __init__(self, model: QueueModel, reserving: Mapping[Account, ReservingWorkloads]) -> None:
         self._model = model
         self._reserving = reserving
         self.steps = 0
         """How much work the search for preemption targets has been."""
 
-    def assign(self, pending: PendingWorkloads, info: WorkloadInfo) -> Assignment | None:
-        """Give each pod set a flavor in each resource group, or return None if one can get none (assignFlavors)."""
-        queue, account = pending.queue, pending.account
-        if queue.strategy == STRICT_FIFO and self._model.blocks_queue(info):
-            return None
-        requests = _requests_by_flavor(queue, info.demand)
-        # The commonest case by far, in which there is nothing to weigh.
-        if len(requests) == 1 and not account.parent and not queue.preempts:
-            fitting = next(filter(account.has_room, requests[0]), None)
-            return Assignment(pending, info, fitting, 0, None) if fitting else None
+    def assign(self, pending: PendingWorkloads, info: WorkloadInfo, demand: Demand) -> Assignment:
+        """Assign all its Pods, or else as many as partial admission finds room for (getInitialAssignments)."""
+        if not self._model.can_ever_admit(info):
+            return Assignment(pending, info, {}, 0, [])
+        best = self._assign_flavors(pending, info, demand)
+        if best.targets != [] or not demand.spare_pods:
+            return best
+        low, high = 0, demand.spare_pods + 1
+        # Fewer Pods can do worse than more, so this halves the range just as Kueue does (PodSetReducer.Search).
+        while low < high:
+            middle = (low + high) // 2
+            reduced = self._assign_flavors(pending, info, without_pods(demand, middle))
+            if reduced.targets == []:
+                low = middle + 1
+            else:
+                best, high = reduced, middle
+        return best
+
+    def _assign_flavors(self, pending: PendingWorkloads, info: WorkloadInfo, demand: Demand) -> Assignment:
+        """Give each pod set a flavor in each resource group. If one can get none, there is no usage (assignFlavors)."""
+        account, starts = pending.account, pending.scan_of(info)
         usage: Units = {}
         need_preemption: list[Slot] = []
-        borrowing = 0
-        for flavors in requests:
-            totals = ({slot: usage.get(slot, 0) + amount for slot, amount in each.items()} for each in flavors)
-            (mode, borrowing_level), chosen = self._find_flavor(pending, info, totals if usage else flavors)
+        borrowing, scan = 0, list[int]()
+        for number, (pod_set, choices) in enumerate(requests := flavor_requests(pending.queue, demand)):
+            if usage or starts:
+                start = starts[number] if number < len(starts) else 0
+                left = [_on_top_of(usage, each) for each in choices if each.position >= start]
+            else:
+                left = choices
+            (mode, borrowing_level), chosen = self._find_flavor(pending, info, left)
             if mode is _PreemptionMode.NO_FIT:
-                return None
+                # Only the pod sets before this one go on with their next flavors.
+                kept = (start for start, earlier in zip(scan, requests, strict=False) if earlier.pod_set < pod_set)
+                return Assignment(pending, info, {}, 0, [], tuple(kept))
             if mode is not _PreemptionMode.FIT:
-                need_preemption += (slot for slot, amount in chosen.items() if amount > account.available(slot))
-            usage, borrowing = usage | chosen, max(borrowing, borrowing_level)
-        targets = self._get_targets(pending, info, usage, need_preemption) if need_preemption else None
-        return Assignment(pending, info, usage, borrowing, targets)
+                need_preemption += (
+                    slot for slot, amount in chosen.usage.items() if not account.has_room({slot: amount})
+                )
+            usage, borrowing = usage | chosen.usage, max(borrowing, borrowing_level)
+            scan.append(chosen.next_position)
+        if not need_preemption:
+            return Assignment(pending, info, usage, borrowing, None, tuple(scan))
+        counts_pods = self._model.kueue.version.has(Trait.PREEMPTS_FOR_PODS_QUOTA)
+        needed = {slot: amount for slot, amount in usage.items() if amount and (counts_pods or slot[1] != "pods")}
+        targets = self._get_targets(pending, info, needed, need_preemption)
+        return Assignment(pending, info, usage, borrowing, targets, tuple(scan))
 
     def _find_flavor(
-        self, pending: PendingWorkloads, info: WorkloadInfo, flavors: Iterable[Units]
-    ) -> tuple[_GranularMode, Units]:
-        """Choose the first flavor that flavorFungibility is content with, or else the best (findFlavorForPodSets)."""
+        self, pending: PendingWorkloads, info: WorkloadInfo, choices: Iterable[FlavorRequest]
+    ) -> tuple[_GranularMode, FlavorRequest]:
+        """Choose the first flavor that flavorFungibility is content with, or else the best (findFlavorForPodSets).
+
+        The mode that is returned has the highest borrowing level of any resource.
+        """
         fungibility = pending.queue.other_spec.get("flavorFungibility") or {}
-        preference = partial(_preference, fungibility)
-        best_mode = _NO_FIT
-        best_usage: Units = {}
-        for usage in flavors:
-            modes = {self._fits_resource_quota(pending, info, slot, amount) for slot, amount in usage.items()}
-            representative = min(modes, key=preference)
-            mode = _GranularMode(representative.preemption_mode, max(each.borrowing_level for each in modes))
+        preference = partial(_preference, fungibility, self._model.kueue.version)
+        best_mode, best = _NO_FIT, (_NO_FIT, FlavorRequest(0, 0, {}))
+        for choice in choices:
+            modes = {self._fits_resource_quota(pending, info, slot, amount) for slot, amount in choice.usage.items()}
+            if len(modes) == 1:
+                mode = representative = modes.pop()
+            else:
+                representative = min(modes, key=preference)
+                mode = _GranularMode(representative.preemption_mode, max(each.borrowing_level for each in modes))
             if not _should_try_next_flavor(fungibility, representative):
-                return mode, usage
-            if mode.preemption_mode is not _PreemptionMode.NO_FIT and preference(mode) > preference(best_mode):
-                best_mode, best_usage = mode, usage
-        return best_mode, best_usage
+                return mode, choice
+            if mode.preemption_mode is not _PreemptionMode.NO_FIT and preference(representative) > preference(
+                best_mode
+            ):
+                best_mode, best = representative, (mode, choice._replace(next_position=0))
+        return best
 
     def _fits_resource_quota(
         self, pending: PendingWorkloads, info: WorkloadInfo, slot: Slot, amount: int
@@ -107,7 +141,7 @@ class FlavorAssigner:
         """Say how this amount of one resource in one flavor can be had (fitsResourceQuota)."""
         account, policy = pending.account, pending.queue.preemption
         lender = _lowest_subtree_that_fits(account, slot, amount)
-        if amount <= account.available(slot):
+        if not amount or amount <= account.available(slot):
             return _GranularMode(_PreemptionMode.FIT, lender.height)
         can_preempt_while_borrowing = preempts_to_borrow(policy) or (self._model.fair_strategies and reclaims(policy))
         may_preempt = amount <= account.quota[slot] or lender.parent or can_preempt_while_borrowing
@@ -130,16 +164,18 @@ class FlavorAssigner:
             return []
         preemptor = Preemptor(info, pending.account, pending.queue.preemption, usage, need_preemption)
         candidates = preemptor.find_candidates(self._reserving)
-        self.steps += (len(self._reserving) + len(self._reserving[pending.account])) // 10 + len(candidates)
+        self.steps += 1 + (len(self._reserving) + len(candidates)) // 10
         return preemptor.get_targets(candidates, self._model.fair_strategies) if candidates else []
 
 
-def _preference(fungibility: JSON, mode: _GranularMode) -> tuple[int, ...]:
-    """Rank a mode, the preferred one highest. A mode that gets no quota is last under any preference (isPreferred)."""
-    gets_quota = min(mode.preemption_mode, _PreemptionMode.PREEMPT)
-    if fungibility.get("preference") == "PreemptionOverBorrowing":
-        return gets_quota, -mode.borrowing_level, mode.preemption_mode
-    return gets_quota, mode.preemption_mode, -mode.borrowing_level
+def _preference(fungibility: JSON, version: KueueVersion, mode: _GranularMode) -> tuple[int, ...]:
+    """Rank a mode, the preferred one highest. One that does not fit is last under any preference (isPreferred)."""
+    if fungibility.get("preference") != "PreemptionOverBorrowing":
+        return mode.preemption_mode, -mode.borrowing_level
+    good_enough = _PreemptionMode.NO_PREEMPTION_CANDIDATES
+    if version.has(Trait.AVOIDS_FLAVORS_WITHOUT_CANDIDATES):
+        good_enough = _PreemptionMode.PREEMPT
+    return min(mode.preemption_mode, good_enough), -mode.borrowing_level, mode.preemption_mode
 
 
 def _should_try_next_flavor(fungibility: JSON, mode: _GranularMode) -> bool:
@@ -156,21 +192,6 @@ def _lowest_subtree_that_fits(account: Account, slot: Slot, amount: int) -> Acco
     return next(account.with_room(slot, amount), account.root) if account.parent else account
 
 
-@lru_cache(maxsize=4096)
-def _requests_by_flavor(queue: ClusterQueue, demand: Demand) -> list[list[Units]]:
-    """List, for each pod set and each resource group that it draws on, its charge in each flavor that suits it."""
-    charges = ((pod_set, group, charge_in(group[0], pod_set)) for pod_set in demand.pod_sets for group in queue.groups)
-    return [
-        [
-            in_units([(quota.flavor.name, charge)])
-            for quota in group
-            if not refusal(queue, quota, pod_set, charge, if_empty=True)
-        ]
-        for pod_set, group, charge in charges
-        if charge
-    ]
-
-
-def has_room(pending: PendingWorkloads, demand: Demand) -> bool:
-    """Say whether each pod set, taken alone, has room in some flavor. They may still not fit together."""
-    return all(any(map(pending.account.has_room, flavors)) for flavors in _requests_by_flavor(pending.queue, demand))
+def _on_top_of(taken: Units, choice: FlavorRequest) -> FlavorRequest:
+    """Add what the Workload's earlier pod sets have taken of the same flavor."""
+    return choice._replace(usage={slot: taken.get(slot, 0) + amount for slot, amount in choice.usage.items()})

@@ -1,9 +1,10 @@
-"""When waiting work starts, from runs of the model with short, usual and long run times."""
+"""When waiting work starts, from runs of the model with short, drawn and long run times."""
 
 from __future__ import annotations
 
 import heapq
 import math
+import statistics
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -15,13 +16,16 @@ from ..workloads import DEFAULT_GRACE_SECONDS
 from .queue_model import QueueModel
 from .run_times import LONGEST_HANDOVER, RunTime
 from .scheduler import OutOfSteps, Scheduler
+from .timing import Timing
 from .workload_info import ReservingWorkload, WorkloadInfo
 
-_STEPS_PER_WORKLOAD = 8
-_FURTHER_STEPS = 20_000
+_STEPS_PER_WORKLOAD = 25
+_FURTHER_STEPS = 100_000
 # Small work can overtake large, so shorter runs do not always mean an earlier start. Runs with drawn times find such
-# cases. They look only at the front of the queue, where the range is narrow.
-_MOST_DRAWN_RUNS = 60
+# cases, and their median is the expected start. They look only at the front of the queue, where the range is narrow.
+_MOST_FURTHER_RUNS = 60
+_EXTREMES = (RunTime.shortest, RunTime.longest)
+_RUNS_FOR_ONE_OF_ANY_TIMING = 3
 _STEPS_OF_A_DRAWN_RUN = 1_500
 DRAWN_STEPS = 40_000
 
@@ -46,6 +50,9 @@ class _Start(NamedTuple):
     evicts: bool
 
 
+_Starts = dict[WorkloadInfo, _Start]
+
+
 def forecast(
     model: QueueModel, run_times: Mapping[WorkloadInfo, RunTime], now: float, drawn_steps: int = DRAWN_STEPS
 ) -> dict[WorkloadInfo, StartsIn]:
@@ -58,31 +65,43 @@ def forecast(
     chance, steps = Random(0), _STEPS_PER_WORKLOAD * len(waiting) + _FURTHER_STEPS
     run = partial(_run, model, run_times, reserving, now, chance)
     # Work that ends together makes room for large work. Work that ends one by one is replaced by small work.
-    short, _steps_used = run(waiting, RunTime.shortest, steps, together=True)
-    usual, _steps_used = run(waiting, RunTime.usual, steps, together=True)
-    long, _steps_used = run(waiting, RunTime.longest, steps, together=False)
-    estimates: list[_TimeLeft] = [RunTime.shortest, RunTime.longest]
-    estimates += [partial(RunTime.drawn, chance=chance)] * _MOST_DRAWN_RUNS
+    short, _steps_used = run(waiting, RunTime.shortest, steps, together=True, timing=Timing(replaces_pods=False))
+    draw = partial(RunTime.drawn, chance=chance)
+    usual, _steps_used = run(waiting, draw, steps, together=False, timing=Timing())
+    long, _steps_used = run(waiting, RunTime.longest, steps, together=False, timing=Timing())
     can_overtake = len({(each.cluster_queue, each.demand) for each in waiting}) > 1 or any(
         queue.preempts for queue in model.queues.values()
     )
-    others: dict[WorkloadInfo, list[float]] = {}
-    for number, time_left in enumerate(estimates if usual and can_overtake else ()):
-        starts, used = run(waiting[:_STEPS_OF_A_DRAWN_RUN], time_left, _STEPS_OF_A_DRAWN_RUN, together=number % 2 == 1)
-        for info, start in starts.items():
-            others.setdefault(info, []).append(start.after)
-        if (drawn_steps := drawn_steps - used) < 0:
+    front = waiting[:_STEPS_OF_A_DRAWN_RUN]
+    extreme: list[_Starts] = []
+    drawn: list[_Starts] = []
+    for number in range(_MOST_FURTHER_RUNS if usual else 0):
+        if drawn_steps <= 0:
             break
+        is_extreme = can_overtake and number < len(_EXTREMES)
+        time_left = _EXTREMES[number] if is_extreme else draw
+        timing = Timing.drawn(chance) if number % _RUNS_FOR_ONE_OF_ANY_TIMING == 0 else Timing()
+        starts, used = run(front, time_left, _STEPS_OF_A_DRAWN_RUN, together=is_extreme and number == 1, timing=timing)
+        (extreme if is_extreme else drawn).append(starts)
+        drawn_steps -= used
+    reached = {info for starts in (*extreme, *drawn) for info in starts}
 
     def starts_in(info: WorkloadInfo) -> StartsIn:
         first, middle, last = short.get(info), usual.get(info), long.get(info)
-        seen = [each.after for each in (first, middle, last) if each] + others.get(info, [])
+        seen = [each.after for each in (first, middle, last) if each]
+        expected = middle.after if middle and middle.is_typical else None
+        if info in reached:
+            samples = [starts[info].after for starts in drawn if info in starts]
+            seen += (*samples, *(starts[info].after for starts in extreme if info in starts))
+            # Where most runs were cut short before its start, those that were not would make it seem early.
+            if expected is not None and len(samples) > len(drawn) / 2:
+                expected = statistics.median([expected, *samples])
         lag = LONGEST_HANDOVER
         if last and last.evicts:
             lag += DEFAULT_GRACE_SECONDS
         return StartsIn(
             earliest=math.floor(min(seen)) if first and (last or first.after) else None,
-            expected=round(middle.after) if middle and middle.is_typical else None,
+            expected=None if expected is None else round(expected),
             latest=math.ceil(max(seen) + lag) if last else None,
         )
 
@@ -110,12 +129,13 @@ def _run(
     steps: int,
     *,
     together: bool,
-) -> tuple[dict[WorkloadInfo, _Start], int]:
+    timing: Timing,
+) -> tuple[_Starts, int]:
     """Run the scheduler once, and return each Workload's first start and the steps taken.
 
     With `together`, all quota that is due at one moment is freed before the scheduler runs again.
     """
-    scheduler, starts, order = Scheduler(model, chance, steps), dict[WorkloadInfo, _Start](), count()
+    scheduler, starts, order = Scheduler(model, chance, steps, timing), _Starts(), count()
     ends: list[tuple[float, int, ReservingWorkload, bool]] = []
 
     def expect_end(workload: ReservingWorkload, clock: float, elapsed: float) -> None:
@@ -135,6 +155,9 @@ def _run(
             for workload in admitted:
                 starts.setdefault(workload.info, _Start(clock, is_typical, len(scheduler.evicted) > evictions))
                 expect_end(workload, clock, 0)
+            # What was evicted has given its quota back already.
+            while ends and ends[0][2].is_evicted:
+                heapq.heappop(ends)
             if not (ends and scheduler.has_pending):
                 break
             clock, _order, workload, is_typical = heapq.heappop(ends)

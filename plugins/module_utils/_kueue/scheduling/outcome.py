@@ -7,20 +7,19 @@ from contextlib import suppress
 from random import Random
 from typing import NamedTuple
 
+from ..._base.objects import grouped
 from ..cluster_queue import STRICT_FIFO
+from ..versions import HASHING_GATE
 from .queue_model import QueueModel
 from .scheduler import OutOfSteps, Scheduler
+from .timing import Timing
 from .workload_info import WorkloadInfo
 
 _RUNS = 100
 _FEWEST_RUNS = 4
 # About five seconds of work.
-_STEPS = 400_000
-# Steps for each pair of Workloads, beyond which preemption is taken to go round in circles.
-_STEPS_TO_SETTLE = 10
+_STEPS = 250_000
 _MOST_PAUSES = 3
-# How many equivalent Workloads Kueue tries before the rest count as inadmissible: from 0.19 on, and before.
-_TRIES_PER_CLASS = (1, 20)
 
 
 class Outcome(NamedTuple):
@@ -33,11 +32,12 @@ class Outcome(NamedTuple):
 
 
 def possible_outcomes(
-    on_the_way: Sequence[QueueModel], after: QueueModel, infos: Collection[WorkloadInfo]
+    on_the_way: Sequence[QueueModel], after: QueueModel, infos: Collection[WorkloadInfo], *, is_slow: bool = False
 ) -> set[Outcome]:
     """Find the different ways in which a change can end, or none if there is too much work to find out.
 
-    Kueue may act between two writes, so most runs pause at some of the models `on_the_way`.
+    Kueue may act between two writes, so most runs pause at some of the models `on_the_way`. A change
+    `is_slow` if a second or more can pass between its writes.
     """
     in_order = sorted(infos, key=lambda each: each.turn)
     *pauses, last = [(model, [*filter(model.is_queued, in_order)]) for model in (*on_the_way, after)]
@@ -45,7 +45,7 @@ def possible_outcomes(
     can_vary = pauses or len(after.queues) != 1 or any(each.preempts or each.cohort for each in after.queues.values())
     for run in range(_RUNS if can_vary else 1):
         chosen = sorted(chance.sample(range(len(pauses)), min(run % (_MOST_PAUSES + 1), len(pauses))))
-        outcome, steps = _run([*(pauses[each] for each in chosen), last], in_order, chance, steps)
+        outcome, steps = _run([*(pauses[each] for each in chosen), last], in_order, chance, steps, is_slow=is_slow)
         if steps < 0:
             return outcomes if run >= _FEWEST_RUNS else set()
         outcomes.add(outcome)
@@ -53,18 +53,19 @@ def possible_outcomes(
 
 
 def _run(
-    stages: Sequence[tuple[QueueModel, list[WorkloadInfo]]], infos: list[WorkloadInfo], chance: Random, steps: int
+    stages: Sequence[tuple[QueueModel, list[WorkloadInfo]]],
+    infos: list[WorkloadInfo],
+    chance: Random,
+    steps: int,
+    *,
+    is_slow: bool,
 ) -> tuple[Outcome, int]:
-    """Run the scheduler through the stages once, and return the outcome and the steps that are left.
-
-    Preemption that goes round in a circle is cut where it stands, since Kueue could be seen so.
-    """
+    """Run the scheduler through the stages once, and return the outcome and the steps that are left."""
     reservations = {each: (each.usage, each.reserved_at, each.is_evicted) for each in infos if each.usage is not None}
     running = {each for each in reservations if not each.is_evicted}
     evicted: set[WorkloadInfo] = set()
     for model, queued in stages:
-        allowed = min(steps, _STEPS_TO_SETTLE * (len(infos) + len(model.queues)) ** 2)
-        scheduler = Scheduler(model, chance, allowed, chance.choice(_TRIES_PER_CLASS))
+        scheduler = Scheduler(model, chance, steps, Timing.drawn(chance))
         # A reservation whose queue is missing at this stage is carried over to the next.
         for info, (usage, reserved_at, is_evicted) in [*reservations.items()]:
             if scheduler.add_reserving(info, usage, reserved_at, is_evicted=is_evicted):
@@ -72,16 +73,34 @@ def _run(
         reserving = {each.info for each in scheduler.reserving}
         pending = [each for each in queued if each not in reserving]
         now = max((each.reserved_at for each in scheduler.reserving), default=0) + 1
-        # Kueue tries the head of a StrictFIFO queue all the time, and other work a second after a change.
-        strict = {name for name, queue in model.queues.items() if queue.strategy == STRICT_FIFO}
-        first = strict if chance.getrandbits(1) else set()
-        scheduler.add_pending(each for each in pending if each.cluster_queue in first)
+        late = _tried_late(model, pending, chance, is_under_way=is_slow and model is not stages[0][0])
+        scheduler.add_pending(each for each in pending if each not in late)
         with suppress(OutOfSteps):
             scheduler.schedule_until_idle(now)
-            if not first or model is stages[-1][0] or chance.getrandbits(1):
-                scheduler.add_pending(each for each in pending if each.cluster_queue not in first)
+            if late and (model is stages[-1][0] or chance.getrandbits(1)):
+                scheduler.add_pending(each for each in pending if each in late)
                 scheduler.schedule_until_idle(now)
         reservations |= {each.info: (each.usage, each.reserved_at, each.is_evicted) for each in scheduler.reserving}
         evicted |= scheduler.evicted
-        steps -= allowed - scheduler.steps
+        steps = scheduler.steps
     return Outcome(frozenset(reservations.keys() - running), frozenset(evicted & running)), steps
+
+
+def _tried_late(
+    model: QueueModel, pending: list[WorkloadInfo], chance: Random, *, is_under_way: bool
+) -> set[WorkloadInfo]:
+    """Draw the Workloads that Kueue tries only a second after a write. The head of a StrictFIFO queue is never one.
+
+    Usually that is all the others. But an earlier write can have set Kueue going through the queues already, and it
+    then misses only those at the front, with their equivalents.
+    """
+    others = [info for info in pending if model.queues[info.cluster_queue].strategy != STRICT_FIFO]
+    if not (is_under_way and others and chance.randrange(3) == 0):
+        return {*others} if chance.getrandbits(1) else set()
+    lines = grouped(others, lambda info: info.cluster_queue).values()
+    count = chance.randint(1, max(map(len, lines)))
+    missed = {info for line in lines for info in line[:count]}
+    if not model.kueue.has_gate(HASHING_GATE):
+        return missed
+    classes = {(info.cluster_queue, info.demand, info.priority) for info in missed}
+    return {info for info in others if (info.cluster_queue, info.demand, info.priority) in classes}

@@ -3,31 +3,33 @@
 from __future__ import annotations
 
 import bisect
-from collections.abc import Callable
 from dataclasses import dataclass
 from operator import attrgetter
 
-from ..accounts import Account
+from ..accounts import Account, Slot, Units
 from ..cluster_queue import STRICT_FIFO, ClusterQueue
-from ..demand import Demand
 from ..workloads import Turn
+from .flavor_requests import flavor_requests
+from .headroom import Headroom
 from .workload_info import WorkloadInfo
 
 _TURN = attrgetter("turn")
 
+Scan = tuple[int, ...]
+"""For each of a Workload's `flavor_requests`, the flavor that its next try begins with (LastTriedFlavorIdx)."""
 
-@dataclass(slots=True)
+
+@dataclass(slots=True, eq=False)
 class _EquivalenceClass:
-    """Workloads with the same demand and priority, in their order. What is true of one is true of all."""
+    """Workloads with the same demand, in their order. If one is inadmissible, so are those behind it."""
 
     scheduling_hash: object
     infos: list[WorkloadInfo]
+    turn: Turn
+    """The turn of the first that has not been tried."""
+    least: list[list[Units]]
+    """The `flavor_requests` of as few Pods as one of them starts with."""
     tried: int = 0
-    """How many of them, from the front, were found inadmissible."""
-
-    @property
-    def turn(self) -> Turn:
-        return self.infos[self.tried].turn
 
 
 class PendingWorkloads:
@@ -36,18 +38,22 @@ class PendingWorkloads:
     Those on the heap take turns as the head. One that does not fit becomes inadmissible, and returns to the heap when
     quota is freed. Under StrictFIFO it stays the head.
 
-    Once `tries_per_class` equivalent Workloads are inadmissible, so are the rest of their class. Kueue does so from
-    0.19 on, after one (handleInadmissibleHash). With 0, `skip_without_room` spares even that try.
+    Once `tries_per_class` Workloads of one demand and priority are inadmissible, so are the rest. Kueue does so from
+    0.18 on, after one (handleInadmissibleHash). With 0, `skip_hopeless` spares even that try.
     """
 
     def __init__(self, queue: ClusterQueue, account: Account, tries_per_class: int) -> None:
         self.queue = queue
         self.account = account
+        self._is_strict = queue.strategy == STRICT_FIFO
         self._tries_per_class = tries_per_class
-        self._may_skip = not (tries_per_class or queue.preempts or queue.strategy == STRICT_FIFO)
         self._classes: dict[object, _EquivalenceClass] = {}
         self._heap: list[_EquivalenceClass] = []
-        self._sticky: _EquivalenceClass | None = None
+        self._tried: list[_EquivalenceClass] = []
+        self._evicted: list[WorkloadInfo] = []
+        self._sticky: WorkloadInfo | None = None
+        self._scans: dict[WorkloadInfo, list[Scan]] = {}
+        self._least: list[Units] | None = None
 
     def __len__(self) -> int:
         """Count the equivalence classes, which is what the cost of a retry depends on."""
@@ -58,49 +64,109 @@ class PendingWorkloads:
         return self._heap[0].infos[self._heap[0].tried] if self._heap else None
 
     def push(self, info: WorkloadInfo) -> None:
-        """Add a Workload, which is tried after `queue_inadmissible_workloads`. Workloads must come in their order."""
-        scheduling_hash = info.demand, info.turn.minus_priority
-        equivalents = self._classes.get(scheduling_hash)
-        if equivalents is None:
-            equivalents = self._classes[scheduling_hash] = _EquivalenceClass(scheduling_hash, [])
-        equivalents.infos.append(info)
+        """Add a Workload, which is tried after `queue_inadmissible_workloads`."""
+        key: object = (info.demand, info.turn.minus_priority) if self._tries_per_class else info.demand
+        if info.growth:
+            key = info.growth
+        equivalents = self._classes.get(key) or self._new_class(key, info)
+        if equivalents.infos and info.turn < equivalents.infos[-1].turn:
+            bisect.insort(equivalents.infos, info, key=_TURN)
+            self._tried.append(equivalents)
+        else:
+            equivalents.infos.append(info)
 
     def push_evicted(self, info: WorkloadInfo) -> None:
         """Put a Workload that has lost its quota straight on the heap, behind a sticky head (PushOrUpdate)."""
-        self._classes[info] = _EquivalenceClass(info, [info])
-        bisect.insort(self._heap, self._classes[info], lo=0 if self._sticky is None else 1, key=_TURN)
+        alone = self._new_class(info, info)
+        alone.infos.append(info)
+        self._evicted.append(info)
+        bisect.insort(self._heap, alone, lo=0 if self._sticky is None else 1, key=_TURN)
+
+    def _new_class(self, key: object, info: WorkloadInfo) -> _EquivalenceClass:
+        requests = () if info.growth else flavor_requests(self.queue, info.demand.least)
+        least = [[each.usage for each in choices.flavors] for choices in requests]
+        self._classes[key], self._least = _EquivalenceClass(key, [], info.turn, least), None
+        return self._classes[key]
 
     def queue_inadmissible_workloads(self) -> None:
         """Put every Workload back on the heap (queueInadmissibleWorkloads)."""
-        for equivalents in self._classes.values():
-            equivalents.tried = 0
-        self._heap = [*self._classes.values()]
-        if len(self._heap) > 1:
-            self._heap.sort(key=lambda each: (each is not self._sticky, each.turn))
+        sticky = self._heap[0] if self._sticky else None
+        for info in self._evicted:
+            if info is not self._sticky and info in self._classes:
+                del self._classes[info]
+                self.push(info)
+        for equivalents in self._tried:
+            if equivalents.infos and equivalents is not sticky:
+                equivalents.tried, equivalents.turn = 0, equivalents.infos[0].turn
+        self._tried, self._evicted = [sticky] if sticky else [], []
+        self._heap = sorted(self._classes.values(), key=_TURN)
+        if sticky:
+            self._heap.remove(sticky)
+            self._heap.insert(0, sticky)
 
-    def skip_without_room(self, has_room: Callable[[Demand], bool]) -> None:
-        """Make all that has no room inadmissible at once, in a queue that never preempts. This only saves steps."""
-        if self._may_skip and len(self._heap) > 1:
-            fitting = {*filter(has_room, {each.infos[0].demand for each in self._heap})}
-            self._heap = [each for each in self._heap if each.infos[0].demand in fitting]
+    def skip_hopeless(self, headroom: Headroom) -> None:
+        """Make each head inadmissible that could not get its quota even by preempting. This only saves steps."""
+        if self._sticky or self._is_strict or not (head := self.head):
+            return
+        headroom.measure_for(head)
+        if len(self._heap) > 1 and not headroom.has_room(self._least_of_all()):
+            self._heap = []
+        for place, equivalents in enumerate(self._heap):
+            # The bound holds for all that come later too, so only what passes it needs a closer one.
+            is_hopeful = all(map(headroom.has_room, equivalents.least))
+            if is_hopeful and place and headroom.tighten_for(equivalents.infos[0]):
+                is_hopeful = all(map(headroom.has_room, equivalents.least))
+            if is_hopeful:
+                del self._heap[:place]
+                return
+        self._heap = []
+
+    def _least_of_all(self) -> list[Units]:
+        """Work out choices of which every Workload here needs one, or more than one."""
+        if self._least is None:
+            by_slots: dict[tuple[Slot, ...], Units] = {}
+            for equivalents in self._classes.values():
+                for usage in equivalents.least[0] if equivalents.least else [{}]:
+                    known = by_slots.get(tuple(usage), usage)
+                    by_slots[tuple(usage)] = {slot: min(amount, known[slot]) for slot, amount in usage.items()}
+            self._least = [*by_slots.values()]
+        return self._least
+
+    def scan_of(self, info: WorkloadInfo) -> Scan:
+        return self._scans[info][-1] if info in self._scans else ()
+
+    def keep_scan(self, info: WorkloadInfo, scan: Scan) -> bool:
+        """Note where the head's next try begins, and say whether it has flavors left to try (PendingFlavors)."""
+        earlier = self._scans.pop(info, [])
+        if any(scan) and scan not in earlier:
+            self._scans[info] = [*earlier, scan]
+        return info in self._scans
 
     def make_head_sticky(self) -> None:
         """Keep a head that has preempted in front, so that nothing takes the room that it made (preemptorWorkload)."""
-        self._sticky = None if self.queue.strategy == STRICT_FIFO else self._heap[0]
+        self._sticky = None if self._is_strict else self.head
 
     def pop(self) -> None:
         """Remove the head, which has been admitted (Pop)."""
         equivalents = self._heap[0]
-        del equivalents.infos[equivalents.tried]
+        self._scans.pop(equivalents.infos.pop(equivalents.tried), None)
         if not equivalents.infos:
             del self._classes[equivalents.scheduling_hash]
+            self._least = None
         self._advance()
 
-    def requeue_head(self) -> bool:
-        """Make the head inadmissible, and say whether it made way. Under StrictFIFO it stays (RequeueIfNotPresent)."""
-        if self.queue.strategy == STRICT_FIFO:
+    def requeue_head(self, scan: Scan) -> bool:
+        """Make the head inadmissible, unless it has flavors left or the queue is StrictFIFO (RequeueIfNotPresent).
+
+        Returns whether the next cycle would try anything new.
+        """
+        equivalents = self._heap[0]
+        if self.keep_scan(equivalents.infos[equivalents.tried], scan):
+            return True
+        if self._is_strict:
             return False
-        self._heap[0].tried += 1
+        equivalents.tried += 1
+        self._tried.append(equivalents)
         self._advance()
         return True
 
@@ -109,4 +175,5 @@ class PendingWorkloads:
         self._sticky = None
         equivalents = self._heap.pop(0)
         if equivalents.tried < len(equivalents.infos) and equivalents.tried < (self._tries_per_class or 1):
+            equivalents.turn = equivalents.infos[equivalents.tried].turn
             bisect.insort(self._heap, equivalents, key=_TURN)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from operator import attrgetter
@@ -9,7 +10,10 @@ from operator import attrgetter
 from ..._base.objects import JSON, dig, grouped
 from ..accounts import Account, Slot, Units
 from ..cluster_queue import FINAL_SHARE, INITIAL_SHARE, ClusterQueue, preempts_to_borrow
+from .reserving_workloads import NEVER, ReservingWorkloads, policy_allows
 from .workload_info import ReservingWorkload, WorkloadInfo, simulate_removal
+
+_RANK, _IS_EVICTED = attrgetter("rank"), attrgetter("is_evicted")
 
 
 def within_reach(queues: Mapping[str, ClusterQueue], infos: Collection[WorkloadInfo]) -> set[WorkloadInfo]:
@@ -31,18 +35,10 @@ def within_reach(queues: Mapping[str, ClusterQueue], infos: Collection[WorkloadI
 
 def _reaches(preemptor: WorkloadInfo, queue: ClusterQueue, candidate: WorkloadInfo) -> bool:
     if candidate.cluster_queue == queue.name:
-        return _policy_allows(queue.preemption.get("withinClusterQueue"), preemptor, candidate)
-    return queue.cohort is not None and _policy_allows(
-        queue.preemption.get("reclaimWithinCohort"), preemptor, candidate
+        return policy_allows(queue.preemption.get("withinClusterQueue", NEVER), preemptor, candidate)
+    return queue.cohort is not None and policy_allows(
+        queue.preemption.get("reclaimWithinCohort", NEVER), preemptor, candidate
     )
-
-
-def _policy_allows(policy: str | None, preemptor: WorkloadInfo, candidate: WorkloadInfo) -> bool:
-    if policy in (None, "Never"):
-        return False
-    mine, theirs = preemptor.turn, candidate.turn
-    is_newer = policy == "LowerOrNewerEqualPriority" and mine[:2] < theirs[:2]
-    return policy == "Any" or mine.minus_priority < theirs.minus_priority or is_newer
 
 
 @dataclass(frozen=True)
@@ -56,17 +52,18 @@ class Preemptor:
     usage: Units
     need_preemption: Collection[Slot]
 
-    def find_candidates(self, reserving: Mapping[Account, Collection[ReservingWorkload]]) -> list[ReservingWorkload]:
+    def find_candidates(self, reserving: Mapping[Account, ReservingWorkloads]) -> list[ReservingWorkload]:
         """List the Workloads that the policy lets it preempt, the first choice first (findCandidates)."""
-        candidates = []
-        if (within := self.policy.get("withinClusterQueue", "Never")) != "Never":
-            candidates += [each for each in reserving[self.account] if self._satisfies_policy(each, within)]
-        if (reclaim := self.policy.get("reclaimWithinCohort", "Never")) != "Never":
+        own = reserving[self.account].preemptible(self.policy.get("withinClusterQueue", NEVER), self.info)
+        others: list[ReservingWorkload] = []
+        if (reclaim := self.policy.get("reclaimWithinCohort", NEVER)) != NEVER:
             for account, workloads in reserving.items():
                 shares_quota = account is not self.account and account.root is self.account.root
                 if shares_quota and account.borrows(self.need_preemption):
-                    candidates += [each for each in workloads if self._satisfies_policy(each, reclaim)]
-        return sorted(candidates, key=self._candidates_ordering)
+                    others += workloads.preemptible(reclaim, self.info)
+        is_unrelated = {*self.need_preemption}.isdisjoint
+        ranked = sorted(others, key=_RANK) + sorted(own, key=_RANK)
+        return sorted([each for each in ranked if not is_unrelated(each.usage)], key=_IS_EVICTED, reverse=True)
 
     def get_targets(
         self, candidates: list[ReservingWorkload], fair_strategies: Collection[str]
@@ -100,22 +97,11 @@ class Preemptor:
         return self.account.has_room(self.usage) and (allow_borrowing or self._is_within_nominal(self.usage))
 
     def _is_within_nominal(self, slots: Iterable[Slot]) -> bool:
-        return all(self.account.usage[slot] + self.usage[slot] <= self.account.quota[slot] for slot in slots)
+        return all(self.account.usage[slot] + self.usage.get(slot, 0) <= self.account.quota[slot] for slot in slots)
 
-    def _satisfies_policy(self, candidate: ReservingWorkload, policy: str) -> bool:
-        """Say whether the policy allows preempting it, and it uses what is short (SatisfiesPreemptionPolicy)."""
-        is_allowed = _policy_allows(policy, self.info, candidate.info)
-        return is_allowed and not candidate.usage.keys().isdisjoint(self.need_preemption)
-
-    def _candidates_ordering(self, candidate: ReservingWorkload) -> tuple[bool, bool, int, float, str]:
-        """Sort first what is evicted, in another queue, of lower priority, or admitted later (CandidatesOrdering)."""
-        info, is_in_same_queue = candidate.info, candidate.account is self.account
-        return not candidate.is_evicted, is_in_same_queue, info.priority, -candidate.reserved_at, info.turn.uid
-
-    def _paths_below_lca(self, other: Account) -> tuple[list[Account], list[Account]]:
-        """Return the path up from its own queue and that from the other, each short of their least common ancestor."""
-        shared = {*self.account.path} & {*other.path}
-        return self.account.path[: -len(shared)], other.path[: -len(shared)]
+    def _candidates_ordering(self, candidate: ReservingWorkload) -> tuple[object, ...]:
+        """Sort first what is evicted, and then what is in another queue (CandidatesOrdering)."""
+        return not candidate.is_evicted, candidate.account is self.account, candidate.rank
 
     # Classical preemption, without fair sharing
 
@@ -139,7 +125,7 @@ class Preemptor:
 
     def _has_hierarchical_advantage(self, other: Account) -> bool:
         """Say whether the work fits its own branch's quota, and so only reclaims (collectCandidatesInSubtree)."""
-        own_path, _its_path = self._paths_below_lca(other)
+        own_path, _its_path = self.account.paths_apart(other)
         with_room = ({*self.account.with_room(slot, amount)} for slot, amount in self.usage.items())
         return bool({*own_path}.intersection(*with_room))
 
@@ -148,13 +134,12 @@ class Preemptor:
     ) -> Iterator[ReservingWorkload]:
         """Yield each candidate that may still be preempted once those before it have gone (candidateIsValid)."""
         threshold = dig(self.policy, "borrowWithinCohort", "maxPriorityThreshold", default=self.info.priority)
-        highest_priority = min(threshold, self.info.priority - 1)
+        highest_priority = min(threshold, self.info.priority - 1) if preempts_to_borrow(self.policy) else -math.inf
         for candidate in ordered:
-            yields_to_borrower = preempts_to_borrow(self.policy) and candidate.info.priority <= highest_priority
             if candidate.account is self.account:
                 yield candidate
-            elif candidate.account in reclaimable or yields_to_borrower or not allow_borrowing:
-                _own_path, its_path = self._paths_below_lca(candidate.account)
+            elif candidate.account in reclaimable or not allow_borrowing or candidate.info.priority <= highest_priority:
+                _own_path, its_path = self.account.paths_apart(candidate.account)
                 if all(each.borrows(self.need_preemption) for each in its_path):
                     yield candidate
 
@@ -176,12 +161,12 @@ class Preemptor:
                 by_queue.setdefault(candidate.account, []).append(candidate)
             candidates = []
             while account := self._next_target_queue(by_queue):
-                while by_queue[account]:
-                    candidate = by_queue[account].pop()
-                    if account is self.account or is_within_nominal or self._satisfies_strategy(candidate, strategy):
-                        yield candidate
-                        break
-                    candidates.append(candidate)
+                waiting = by_queue[account]
+                is_free_to = account is self.account or is_within_nominal
+                passed_over = 0 if is_free_to else self._count_protected(account, waiting, strategy)
+                candidates += (waiting.pop() for _each in range(passed_over))
+                if waiting:
+                    yield waiting.pop()
                 if is_second_strategy:
                     del by_queue[account]
 
@@ -195,17 +180,29 @@ class Preemptor:
         eligible = [
             account
             for account, candidates in by_queue.items()
-            if candidates and all(each.borrows([*each.usage]) for each in self._paths_below_lca(account)[1])
+            if candidates and all(each.borrows(each.usage) for each in self.account.paths_apart(account)[1])
         ]
+        if len(eligible) <= 1:
+            return next(iter(eligible), None)
         eligible.sort(key=lambda account: self._candidates_ordering(by_queue[account][-1]))
         with self.account.holding(self.usage):
-            return max(eligible, key=rank, default=None)
+            return max(eligible, key=rank)
 
-    def _satisfies_strategy(self, candidate: ReservingWorkload, strategy: str) -> bool:
-        """Compare the shares of the two branches (LessThanOrEqualToFinalShare, LessThanInitialShare)."""
-        mine, theirs = (path[-1] for path in self._paths_below_lca(candidate.account))
+    def _count_protected(self, account: Account, candidates: list[ReservingWorkload], strategy: str) -> int:
+        """Count the candidates of one queue, from the last, before the first that the strategy lets it preempt.
+
+        That compares the shares of the two branches (LessThanOrEqualToFinalShare, LessThanInitialShare).
+        """
+        mine, theirs = (path[-1] for path in self.account.paths_apart(account))
         with self.account.holding(self.usage):
-            if strategy != FINAL_SHARE:
-                return mine.share() < theirs.share()
-            with simulate_removal([candidate]):
-                return mine.share() <= theirs.share()
+            my_share = mine.share()
+        if strategy != FINAL_SHARE or my_share > theirs.share():
+            return 0 if my_share < theirs.share() else len(candidates)
+        protected: list[Units] = []
+        for count, candidate in enumerate(reversed(candidates)):
+            if candidate.usage not in protected:
+                with simulate_removal([candidate]):
+                    if my_share <= theirs.share():
+                        return count
+                protected.append(candidate.usage)
+        return len(candidates)

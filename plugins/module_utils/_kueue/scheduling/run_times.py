@@ -33,11 +33,11 @@ class RunTime(NamedTuple):
         least = self.like[0] / self._margin if self.like else 0
         return max(min(least, self.limit) - elapsed - 1, 0)
 
-    def usual(self, elapsed: float) -> float:
-        return self._at_quantile(0.5, elapsed)
-
     def drawn(self, elapsed: float, chance: Random) -> float:
-        return self._at_quantile(chance.random(), elapsed)
+        """Estimate the time left from one of the like runs that lasted at least as long as this has."""
+        first = bisect.bisect_left(self.like, elapsed)
+        whole = self.like[chance.randrange(first, len(self.like))] if self.is_typical(elapsed) else math.inf
+        return max(min(whole, self.limit) - elapsed, 0) + _USUAL_HANDOVER
 
     def longest(self, elapsed: float) -> float:
         most = self.like[-1] * self._margin if self.is_typical(elapsed) else math.inf
@@ -47,9 +47,3 @@ class RunTime(NamedTuple):
     def _margin(self) -> float:
         """The factor that widens the range, of which a few runs show only a part. Five runs give a factor of two."""
         return 1 + FEWEST_RUNS / len(self.like)
-
-    def _at_quantile(self, quantile: float, elapsed: float) -> float:
-        """Estimate the time left from a quantile of the like work that ran at least as long as this has."""
-        first = bisect.bisect_left(self.like, elapsed)
-        whole = self.like[first + int(quantile * (len(self.like) - first))] if self.is_typical(elapsed) else math.inf
-        return max(min(whole, self.limit) - elapsed, 0) + _USUAL_HANDOVER

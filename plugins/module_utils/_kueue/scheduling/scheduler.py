@@ -7,18 +7,19 @@ run draws those from `chance`, so that several runs show what is certain and wha
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
-from functools import partial
 from random import Random
 
 from ..accounts import Account, Slot, Units
-from ..cohorts import empty_accounts
-from .flavor_assigner import Assignment, FlavorAssigner, has_room
+from .flavor_assigner import Assignment, FlavorAssigner
+from .headroom import Headroom
 from .pending_workloads import PendingWorkloads
 from .queue_model import QueueModel
+from .reserving_workloads import ReservingWorkloads
+from .timing import Timing
 from .workload_info import ReservingWorkload, WorkloadInfo, simulate_removal
 
-# How likely it is that something comes between two cycles, and not once nothing else moves.
-_INTERRUPTION_RATES = (0, 0.1, 0.3, 0.7)
+# How often a run admits the same Workloads at one moment, before it takes preemption to go round in circles.
+_ROUNDS_OF_A_CIRCLE, _ROUNDS_IN_A_QUICK_RUN = 4, 2
 
 _UsageChange = tuple[Account, Units, int]
 """An account, some usage, and 1 to add it or -1 to remove it."""
@@ -31,22 +32,25 @@ class OutOfSteps(Exception):
 class Scheduler:
     """One run of Kueue's scheduler over the queues of a model.
 
-    `steps` bounds the work, since preemption can go round in circles. `PendingWorkloads` explains `tries_per_class`.
+    `steps` bounds the work.
     """
 
-    def __init__(self, model: QueueModel, chance: Random, steps: int, tries_per_class: int = 0) -> None:
+    def __init__(self, model: QueueModel, chance: Random, steps: int, timing: Timing) -> None:
         self._steps = steps
         self.evicted: set[WorkloadInfo] = set()
-        self._model, self._chance = model, chance
-        self._interruption_rate = chance.choice(_INTERRUPTION_RATES)
-        # Of work that is admitted within one second, Kueue may or may not know which is the newer.
-        self._tick = chance.choice((0, 1e-4))
-        accounts = empty_accounts(model.queues, model.cohorts)
+        self._model, self._chance, self._timing = model, chance, timing
+        accounts = model.empty_accounts()
         self._pending = {
-            name: PendingWorkloads(model.queues[name], account, tries_per_class) for name, account in accounts.items()
+            name: PendingWorkloads(model.queues[name], account, timing.tries_per_class)
+            for name, account in accounts.items()
         }
-        self._reserving: dict[Account, dict[ReservingWorkload, None]] = {account: {} for account in accounts.values()}
+        self._reserving = {account: ReservingWorkloads() for account in accounts.values()}
+        self._headroom = {
+            each: Headroom(each.queue, each.account, self._reserving, shares_fairly=bool(model.fair_strategies))
+            for each in (() if timing.tries_per_class else self._pending.values())
+        }
         self._terminating: list[ReservingWorkload] = []
+        self._superseded: dict[WorkloadInfo, ReservingWorkload] = {}
         self._assigner = FlavorAssigner(model, self._reserving)
 
     @property
@@ -63,7 +67,7 @@ class Scheduler:
         return any(self._pending.values())
 
     def add_pending(self, infos: Iterable[WorkloadInfo]) -> None:
-        """Add Workloads that the model says are queued. Those of one queue must come at once, and in their order."""
+        """Add Workloads that the model says are queued."""
         for info in infos:
             self._pending[info.cluster_queue].push(info)
 
@@ -76,25 +80,31 @@ class Scheduler:
             return None
         return self._assume_workload(ReservingWorkload(info, pending.account, usage, reserved_at, is_evicted))
 
-    def delete_workload(self, workload: ReservingWorkload) -> None:
-        """Give a Workload's quota back, unless an eviction has done so (Cache.DeleteWorkload)."""
-        if workload in self._reserving[workload.account]:
-            del self._reserving[workload.account][workload]
+    def delete_workload(self, workload: ReservingWorkload) -> bool:
+        """Give a Workload's quota back, or return False if an eviction has done so (Cache.DeleteWorkload)."""
+        if was_there := self._reserving[workload.account].remove(workload):
             workload.account.add(workload.usage, -1)
+            self._superseded.pop(workload.info, None)
+        return was_there
 
     def schedule_until_idle(self, now: float) -> list[ReservingWorkload]:
         """Run cycles until nothing moves, after quota has changed or was freed, and return what was admitted.
 
         Between two cycles, evicted work may give its quota back, or inadmissible work may be tried again.
+        Preemption that goes round in a circle is cut where it stands, since Kueue could be seen so.
         """
         admitted: list[ReservingWorkload] = []
-        is_retry_due, chance, rate = True, self._chance, self._interruption_rate
+        is_retry_due, chance, rate = True, self._chance, self._timing.interruption_rate
+        is_quick = not self._timing.tries_per_class
+        rounds = _ROUNDS_IN_A_QUICK_RUN if is_quick else _ROUNDS_OF_A_CIRCLE
         while True:
-            is_interrupted = (is_retry_due or self._terminating) and rate and chance.random() < rate
+            is_interrupted = (is_retry_due or self._terminating) and (is_quick or chance.random() < rate)
             if not is_interrupted and self._schedule(now, admitted):
                 continue
-            if self._terminating and not (is_retry_due and chance.getrandbits(1)):
-                self._finish_evictions()
+            if self._terminating and len(admitted) > rounds * len({each.info for each in admitted}):
+                return admitted
+            if self._terminating and (is_quick or not (is_retry_due and chance.getrandbits(1))):
+                self._finish_evictions(all_at_once=is_quick or bool(chance.getrandbits(1)))
                 is_retry_due = True
             elif is_retry_due:
                 for pending in self._pending.values():
@@ -104,35 +114,50 @@ class Scheduler:
             else:
                 return admitted
 
-    def _finish_evictions(self) -> None:
+    def _finish_evictions(self, *, all_at_once: bool) -> None:
         """Free the quota of one evicted Workload, or of all, and queue them again."""
         self._chance.shuffle(self._terminating)
-        count = self._chance.choice((1, len(self._terminating)))
+        count = len(self._terminating) if all_at_once else 1
         gone, self._terminating = self._terminating[:count], self._terminating[count:]
         for workload in gone:
-            self.delete_workload(workload)
-            if self._model.is_queued(workload.info):
+            comes_back = self._timing.replaces_pods or not workload.info.is_pod
+            if self.delete_workload(workload) and comes_back and self._model.is_queued(workload.info):
                 self._pending[workload.info.cluster_queue].push_evicted(workload.info)
 
     def _assume_workload(self, workload: ReservingWorkload) -> ReservingWorkload:
         """Charge a Workload's usage to its queue (assumeWorkload)."""
         workload.account.add(workload.usage)
-        self._reserving[workload.account][workload] = None
+        self._reserving[workload.account].add(workload)
         if workload.is_evicted:
             self._terminating.append(workload)
+        if workload.info.is_superseded:
+            self._superseded[workload.info] = workload
         return workload
+
+    def _admit(self, info: WorkloadInfo, account: Account, usage: Units, at: float) -> ReservingWorkload:
+        """Reserve quota. An elastic job that grows takes over that of its older Workload (replaceWorkloadSlice)."""
+        if older := self._older_slice(info):
+            self.delete_workload(older)
+            usage = {slot: usage.get(slot, 0) + older.usage.get(slot, 0) for slot in usage | older.usage}
+        return self._assume_workload(ReservingWorkload(info, account, usage, at))
+
+    def _older_slice(self, info: WorkloadInfo) -> ReservingWorkload | None:
+        return self._superseded.get(info.growth.replaces) if info.growth else None
 
     def _schedule(self, now: float, admitted: list[ReservingWorkload]) -> bool:
         """Try the head of each queue once, and say whether anything moved (schedule, nominate)."""
         has_moved, entries = False, []
         for pending in self._pending.values():
-            pending.skip_without_room(partial(has_room, pending))
+            if self._headroom:
+                pending.skip_hopeless(self._headroom[pending])
             if head := pending.head:
                 self._steps -= 1
-                if assignment := self._assigner.assign(pending, head):
+                demand = head.growth.lacking if head.growth and self._older_slice(head) else head.demand
+                assignment = self._assigner.assign(pending, head, demand)
+                if assignment.usage or assignment.targets is None:
                     entries.append(assignment)
                 else:
-                    has_moved |= pending.requeue_head()
+                    has_moved |= pending.requeue_head(assignment.scan)
         if self.steps < 0:
             raise OutOfSteps
         if entries:
@@ -147,16 +172,17 @@ class Scheduler:
         has_moved = False
         to_undo: list[_UsageChange] = []
         preempted: set[ReservingWorkload] = set()
-        for number, (pending, info, usage, borrowing, targets) in enumerate(self._make_iterator(entries)):
+        for number, (pending, info, usage, borrowing, targets, scan) in enumerate(self._make_iterator(entries)):
             account = pending.account
             changes: list[_UsageChange] = []
             if targets == []:
-                has_moved |= pending.requeue_head()
+                has_moved |= pending.requeue_head(scan)
                 if len(entries) > 1 and pending.queue.preemption.get("reclaimWithinCohort") != "Any":
                     changes = [(account, _resources_to_reserve(account, usage, borrowing), 1)]
-            elif number > 0 and not (preempted.isdisjoint(targets or ()) and _fits(account, usage, targets or ())):
-                continue
+            elif (number > 0 or targets) and not _fits(account, usage, targets or (), preempted):
+                has_moved |= pending.keep_scan(info, scan if self._timing.keeps_scan else ())
             elif targets:
+                pending.keep_scan(info, ())
                 has_moved |= not all(target.is_evicted for target in targets)
                 self._issue_preemptions(pending, targets)
                 preempted.update(targets)
@@ -164,8 +190,8 @@ class Scheduler:
             else:
                 has_moved = True
                 pending.pop()
-                reserved_at = now + len(admitted) * self._tick
-                admitted.append(self._assume_workload(ReservingWorkload(info, account, usage, reserved_at)))
+                reserved_at = now + len(admitted) * self._timing.tick
+                admitted.append(self._admit(info, account, usage, reserved_at))
             for changed, units, sign in changes:
                 changed.add(units, sign)
             to_undo += changes
@@ -180,7 +206,7 @@ class Scheduler:
             if not target.is_evicted:
                 self._terminating.append(target)
             target.is_evicted = True
-            self.evicted.add(target.info)
+            self.evicted.add(target.info.growth.replaces if target.info.growth else target.info)
 
     def _make_iterator(self, entries: list[Assignment]) -> Iterable[Assignment]:
         """Order the heads by share, or else by borrowing, priority and age. Chance breaks ties (makeIterator)."""
@@ -196,7 +222,11 @@ class Scheduler:
 
         def standing(entry: Assignment, child: Account) -> tuple[bool, tuple[bool, float], tuple[int, str]]:
             with entry.pending.account.holding(entry.usage):
-                return child.borrows(entry.usage), child.share(), entry.info.turn[:2]
+                return (
+                    child.borrows([slot for slot, amount in entry.usage.items() if amount]),
+                    child.share(),
+                    entry.info.turn[:2],
+                )
 
         def run_tournament(account: Account) -> Assignment | None:
             entrants = [(entry, child) for child in account.children if (entry := run_tournament(child))]
@@ -211,8 +241,12 @@ class Scheduler:
             yield remaining.pop(winner.pending.account)
 
 
-def _fits(account: Account, usage: Units, targets: Collection[ReservingWorkload]) -> bool:
-    """Say whether the usage has room once the targets have gone (fits)."""
+def _fits(
+    account: Account, usage: Units, targets: Collection[ReservingWorkload], preempted: set[ReservingWorkload]
+) -> bool:
+    """Say whether the usage has room once the targets have gone, and no earlier head counts on them (fits)."""
+    if not preempted.isdisjoint(targets):
+        return False
     with simulate_removal(targets):
         return account.has_room(usage)
 

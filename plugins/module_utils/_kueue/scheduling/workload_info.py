@@ -4,11 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..accounts import Account, Units
 from ..demand import Demand
+from ..not_modelled import WorkFacts
 from ..workloads import Turn
+
+
+class Growth(NamedTuple):
+    """What makes a Workload the newer of an elastic job that grows (ReplacedWorkloadSlice)."""
+
+    replaces: WorkloadInfo
+    lacking: Demand
+    """What it needs on top of the quota of the Workload that it replaces."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -25,8 +35,12 @@ class WorkloadInfo:
     is_evicted: bool = False
     is_rejected: bool = False
     """Whether Kueue refuses it, although it has its place in the queue."""
-    backs_off: bool = False
-    """Whether it was evicted, and its next try is not due yet."""
+    facts: WorkFacts = field(default=WorkFacts())
+    is_pod: bool = False
+    """Whether it stands for Pods, which an eviction deletes. Only their owner, if they have one, makes new ones."""
+    growth: Growth | None = None
+    is_superseded: bool = False
+    """Whether it is the older Workload of an elastic job that grows, and so is never queued again."""
 
     @property
     def priority(self) -> int:
@@ -51,6 +65,11 @@ class ReservingWorkload:
     reserved_at: float
     is_evicted: bool = False
     """Whether it has been evicted. An evicted Workload keeps its quota until its Pods have gone."""
+    rank: tuple[int, float, str] = field(init=False)
+    """What makes it an earlier choice for preemption: a lower priority, and then a later admission."""
+
+    def __post_init__(self) -> None:
+        self.rank = self.info.priority, -self.reserved_at, self.info.turn.uid
 
 
 @contextmanager

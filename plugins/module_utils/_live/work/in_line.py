@@ -5,6 +5,7 @@ The model says whether the work fits. Where Kueue has said otherwise since the q
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
@@ -49,6 +50,7 @@ class InLine:
         self._snapshot = snapshot
         self._routing = routing
         self._prospects = Prospects(snapshot)
+        self._first_hopeless: dict[str, tuple[Workload, Finding] | None] = {}
         self._tried_since_freeing: dict[str, bool] = {}
 
     def of(self, queue: ClusterQueue, workload: Workload, demand: Demand) -> Finding:
@@ -59,6 +61,8 @@ class InLine:
             return lack
         if refusal := self._refusal(queue, workload, demand):
             return refusal
+        if blocked := self._behind_hopeless_work(queue, workload):
+            return blocked
         if lack:
             return self._prospects.of(queue, workload, demand, lack.what, self._step(_RAISE_QUOTA, queue))
         return self._although_it_fits(queue, workload, demand)
@@ -144,8 +148,26 @@ class InLine:
         obstacle = self.of(queue, head, self._snapshot.demand_of(first, head))
         if not obstacle.needs_someone:
             return Cause.WAITING_FOR_QUOTA.because(why, ITS_TURN)
-        step = f"mend or delete {first}, or move this ahead of it with gatehouse.kueue.workload_priority"
-        return Cause.WAITING_IN_VAIN.because(f"{why} That one does not start: {obstacle.what}", step, reason=str(first))
+        return _blocked_by(first, why, obstacle)
+
+    def _behind_hopeless_work(self, queue: ClusterQueue, workload: Workload) -> Finding | None:
+        """Under StrictFIFO, work that can never be admitted blocks all behind it, even if it is not the head yet."""
+        if queue.strategy != STRICT_FIFO or queue.counts.pending <= 1:
+            return None
+        if queue.name not in self._first_hopeless:
+            self._first_hopeless[queue.name] = next(self._hopeless_in(queue), None)
+        hopeless = self._first_hopeless[queue.name]
+        if hopeless is None or hopeless[0].turn >= workload.turn:
+            return None
+        first = GenericJob.owning(hopeless[0])
+        return _blocked_by(first, f"{queue.name} admits strictly in order, and {first} is ahead of it.", hopeless[1])
+
+    def _hopeless_in(self, queue: ClusterQueue) -> Iterator[tuple[Workload, Finding]]:
+        for each in sorted(self._lines.firsts.get(queue.name, {}).values(), key=lambda each: each.turn):
+            demand = self._snapshot.demands.of(each.namespace, each.outline)
+            lack = None if self._undetermined(queue, each, demand) else self.lack_of_room(queue, demand)
+            if lack and lack.needs_someone:
+                yield each, lack
 
     def _at_a_standstill(self, queue: ClusterQueue, answered: Workload, demand: Demand) -> Finding:
         """Call a queue stalled only if Kueue's own reason for the wait no longer holds."""
@@ -184,6 +206,11 @@ class InLine:
         why = f"It seems to fit the free quota of {queue.name}, yet Kueue does not admit it. {_kueues_words(workload)}"
         step = f"look for {WORKLOAD.kind} {workload.name} in the controller's log"
         return Cause.UNKNOWN.because(why, step, self._snapshot.controller_log, reason="not admitted")
+
+
+def _blocked_by(first: GenericJob, why: str, obstacle: Finding) -> Finding:
+    step = f"mend or delete {first}, or move this ahead of it with gatehouse.kueue.workload_priority"
+    return Cause.WAITING_IN_VAIN.because(f"{why} That one does not start: {obstacle.what}", step, reason=str(first))
 
 
 def _kueues_words(workload: Workload) -> str:

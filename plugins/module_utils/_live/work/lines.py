@@ -19,6 +19,8 @@ class Lines:
 
     heads: dict[str | None, Workload] = field(default_factory=dict)
     """The first in line of each ClusterQueue."""
+    firsts: dict[str | None, dict[tuple[str, Outline], Workload]] = field(default_factory=dict)
+    """For each ClusterQueue, the first in line of those that ask for the same in one namespace."""
     unready: list[Workload] = field(default_factory=list)
     """Those that hold quota, and that Kueue has not marked as ready."""
     _answered: dict[tuple[str | None, Outline], Workload] = field(default_factory=dict)
@@ -36,6 +38,9 @@ class Lines:
     def add_waiting(self, workload: Workload, queue: str | None) -> None:
         if not workload.backs_off and workload.turn <= self.heads.get(queue, workload).turn:
             self.heads[queue] = workload
+        firsts, kind = self.firsts.setdefault(queue, {}), (workload.namespace, workload.outline)
+        if not workload.backs_off and workload.turn <= firsts.get(kind, workload).turn:
+            firsts[kind] = workload
         if workload.answered_at:
             likeness = queue, without_figures(workload.outline)
             if workload.answered_at >= (self._answered.get(likeness, workload).answered_at or ""):

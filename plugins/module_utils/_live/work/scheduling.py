@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,11 +13,12 @@ from ..._inventory.controller.requirements import shares_fairly
 from ..._kueue.accounts import in_units
 from ..._kueue.cluster_queue import FAIR_STRATEGIES, ClusterQueue
 from ..._kueue.cohorts import Cohort
+from ..._kueue.kinds import POD
 from ..._kueue.local_queue import LocalQueues
+from ..._kueue.not_modelled import WorkFacts
 from ..._kueue.scheduling.queue_model import QueueModel
-from ..._kueue.scheduling.workload_info import WorkloadInfo
+from ..._kueue.scheduling.workload_info import Growth, WorkloadInfo
 from ..._kueue.workloads import Workload
-from ..controller.configuration import read_kueue_configuration
 from .snapshot import Snapshot
 
 
@@ -44,8 +46,20 @@ def workload_info_of(snapshot: Snapshot, workload: Workload, routes: Routes | No
         reserved_at=seconds_at(reservation.at) if reservation and reservation.at else 0,
         is_evicted=workload.is_evicted,
         is_rejected=workload.rejection is not None,
-        backs_off=workload.backs_off,
+        facts=WorkFacts.of(workload, local_queue),
+        is_pod=workload.owner.kind == POD.kind,
+        is_superseded=workload.growth is not None,
     )
+
+
+def growth_info_of(
+    snapshot: Snapshot, workload: Workload, info: WorkloadInfo, routes: Routes | None = None
+) -> WorkloadInfo | None:
+    """Describe the Workload with which an elastic job waits to grow, if it does. `info` describes the one that runs."""
+    grown = workload_info_of(snapshot, workload.growth, routes) if workload.growth else None
+    if not (grown and (lacking := workload.lacking)):
+        return None
+    return replace(grown, growth=Growth(info, snapshot.demands.of(workload.namespace, lacking.outline)))
 
 
 def queue_model_of(
@@ -66,13 +80,12 @@ def queue_model_of(
         name, namespace = local_queue.cluster_queue, local_queue.namespace
         if name in admitting and admitting[name].selects(labels.get(namespace, {})):
             open_to[name].add(namespace)
-    return QueueModel(queues, cohorts, open_to, fair_strategies)
+    return QueueModel(queues, cohorts, open_to, fair_strategies, snapshot.setup)
 
 
 def read_fair_strategies(snapshot: Snapshot, *, turned_on: bool = False) -> list[str]:
     """Read the preemption strategies of fair sharing: none if it is off, and is not about to be `turned_on`."""
-    config = read_kueue_configuration(snapshot.cluster, snapshot.installed) if snapshot.installed else {}
-    return fair_strategies_of(config, turned_on=turned_on)
+    return fair_strategies_of(snapshot.configuration, turned_on=turned_on)
 
 
 def fair_strategies_of(config: JSON, *, turned_on: bool = False) -> list[str]:

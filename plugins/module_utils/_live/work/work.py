@@ -13,7 +13,7 @@ from ..._records.namespaces import NamespaceInfo
 RUNNING = "running"
 
 Waiting = tuple[str, str | None]  # pylint: disable=unsupported-binary-operation
-"""The namespace and the Workload's name of some work that does not hold quota."""
+"""The namespace and the Workload's name of some work that waits for quota."""
 
 
 class Work(NamedTuple):
@@ -49,6 +49,8 @@ class Work(NamedTuple):
 
     @property
     def waiting(self) -> Waiting | None:
+        if self.workload and self.workload.growth:
+            return self.job.namespace, self.workload.growth.name
         if self.holds_quota:
             return None
         return self.job.namespace, self.workload.name if self.workload else None
