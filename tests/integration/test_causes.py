@@ -71,6 +71,10 @@ def agreed(lab, ask, name, cause, *, fault=True):
     return admission
 
 
+def latest_start(ask, name):
+    return ask.jobs(f"{TEAM}/{name}", forecast=True)[0]["admission"]["starts_in"]["latest"]
+
+
 def pods_run(lab, count):
     eventually(lambda: [each["status"]["phase"] for each in lab.kubectl.items("pods", TEAM)] == ["Running"] * count)
 
@@ -166,6 +170,7 @@ def test_a_queue_is_not_called_stalled_when_kueue_tries_and_fails(lab, ask):
     with kueue_may_not_update(lab, ["workloads/status"], "has(object.status) && has(object.status.admission)"):
         lab.kubectl.create(job("refused", TEAM))
         found = ask.once("team/refused", cause="unknown", fault=True)
+        assert latest_start(ask, "refused") is None
     assert "seems to fit" in found["why"]
     assert "logs" in found["command"]
     wait_until_running(lab, "refused", TEAM)
@@ -335,6 +340,7 @@ def test_all_work_waits_for_the_job_that_is_not_ready(lab, ask):
     lab.kubectl.create(job("one", TEAM), job("two", TEAM))
     for name in ("one", "two"):
         assert "Job team/unready" in agreed(lab, ask, name, "waiting_for_pods_ready", fault=False)["why"]
+        assert latest_start(ask, name) is None
     lab.kubectl("delete", "job", "unready", "--namespace", TEAM)
     eventually(lambda: lab.kubectl.running_jobs(TEAM) == {"one", "two"})
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ..._base.amounts import in_order
 from ..._base.errors import ClusterError, Refused
 from ..._base.objects import JSON, dig, grouped, uid_of
+from ..._kueue.causes import Cause
 from ..._kueue.demand import Demand
 from ..._kueue.kinds import JOB
 from ..._kueue.labels import QUEUE_LABEL
@@ -48,6 +49,14 @@ def no_forecast(basis: str) -> JSON:
     return _as_result(None, StartsIn(), basis)
 
 
+def heeding_fault(explained: JSON, found: JSON) -> JSON:
+    """Take the times out of a forecast if the model would start the work, and its cause says that Kueue does not."""
+    is_stuck = explained.get("fault") and explained["cause"] != Cause.WAITING_FOR_QUOTA.published
+    if is_stuck and any(dig(found, "starts_in", key) is not None for key in StartsIn._fields):
+        return _as_result(found["position"], StartsIn(), "It does not start until its fault is mended.")
+    return found
+
+
 def add_forecasts(jobs: list[JSON], forecasts: Forecasts) -> None:
     """Add `position` and `starts_in` to the admission of each job and service. The basis names a read that failed."""
     failure = None
@@ -59,7 +68,9 @@ def add_forecasts(jobs: list[JSON], forecasts: Forecasts) -> None:
             admission |= no_forecast("Whether it waits is unknown, since a read failed.")
         else:
             try:
-                admission |= failure or forecasts.of((job["namespace"], admission["workload"]))
+                admission |= failure or heeding_fault(
+                    admission, forecasts.of((job["namespace"], admission["workload"]))
+                )
             except (ClusterError, Refused) as error:
                 admission |= (failure := no_forecast(f"A forecast needs all the queues and their work. {error}"))
 

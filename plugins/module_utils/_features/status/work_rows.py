@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from ..._base.objects import JSON
 from ..._live.work.work import Waiting
-from .forecasts import Forecasts
+from .forecasts import Forecasts, heeding_fault
 from .rules.queues import Charged
 
 
@@ -27,8 +27,9 @@ class WorkRows:
         self._rows.append((json.dumps(charged.as_result(datetime.now(UTC))), charged.work.waiting))
 
     def __iter__(self) -> Iterator[JSON]:
-        for row, waiting in self._rows:
-            yield json.loads(row) | (self._forecasts.of(waiting) if self._forecasts else {})
+        for text, waiting in self._rows:
+            row = json.loads(text)
+            yield row | heeding_fault(row, self._forecasts.of(waiting)) if self._forecasts else row
 
     def as_json_after(self, report: JSON) -> Iterator[str]:
         """The report with the rows as its last key, `work`, in pieces."""
