@@ -142,7 +142,9 @@ def test_a_forecast_for_a_named_job_reads_only_the_namespaces_that_share_its_quo
     def latest_start_and_places_read():
         with ApiProxy(reader) as proxy:
             admission = explained(lab, "team", "mine", forecast=True, kubeconfig=proxy.kubeconfig)
-        lists = filter(None, (re.search(r"(?:/namespaces/([^/]+))?/workloads\?", path) for path in proxy.requests))
+        lists = filter(
+            None, (re.search(r"(?:/namespaces/([^/]+))?/(?:workloads|jobs)\?", path) for path in proxy.requests)
+        )
         latest = figures(admission)["latest"]
         return latest == pytest.approx(HOUR, abs=600), {each[1] for each in lists}
 

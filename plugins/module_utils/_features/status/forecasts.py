@@ -76,7 +76,7 @@ def add_forecasts(jobs: list[JSON], forecasts: Forecasts) -> None:
 
 
 class Forecasts:
-    """A cluster's forecasts. The first question reads all Workloads, unless they were streamed through `see`."""
+    """A cluster's forecasts. The first question reads the snapshot's Workloads, unless they came through `see`."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
@@ -166,7 +166,7 @@ class Forecasts:
     @cached_property
     def _deadlines(self) -> dict[str, int | None]:
         """The activeDeadlineSeconds of each Job by its uid, since that limit is not on the Workload."""
-        jobs = self._snapshot.cluster.list(JOB, labels={QUEUE_LABEL: True})
+        jobs = self._snapshot.cluster.list_in(JOB, self._snapshot.scope, {QUEUE_LABEL: True})
         return {uid_of(job): dig(job, "spec", "activeDeadlineSeconds") for job in jobs}
 
 
