@@ -6,18 +6,26 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.support.ansible import CHECKOUT
 from tests.support.incidents import clear_work, wait_for_counts, wait_until_running, wait_until_turned_down
 from tests.support.isolation import stage
 from tests.support.kinds import work_of
 from tests.support.kubectl import eventually
-from tests.support.manifests import QUEUE, job, local_queue, pod, pod_spec, service
+from tests.support.manifests import QUEUE, binding, job, local_queue, pod, pod_spec, service
 from tests.support.observing import Observer, with_pod
 from tests.support.rest import Refusal
-from tests.support.teams import queue, quotas, written
+from tests.support.teams import explained, queue, quotas, written
 
 TEAM, RUNNERS = "team", "hawk-runners"
 GATE = "kueue.x-k8s.io/admission"
 QUEUED = {QUEUE: "default"}
+SHOWN_IN_ITS_NAMESPACE = (
+    "held",
+    "pod_group_mismatched",
+    "workload_finished",
+    "workload_missing",
+    "admitted_not_starting",
+)
 INVENTORY = {
     "integrations": ["Job", "Pod", "StatefulSet", "Deployment"],
     "namespaces": [{"name": TEAM, "role": "runner"}],
@@ -33,6 +41,9 @@ def install(cluster, **more):
 def shared(bare):
     install(bare)
     bare.ansible.succeeds("deployment", deployment="staging", state="enabled", namespaces=INVENTORY["namespaces"])
+    bare.kubeconfig_of("researcher")
+    bare.kubectl.apply(CHECKOUT / "rbac" / "researcher.yaml")
+    bare.kubectl.create(binding("researcher", "gatehouse-kueue-researcher", "researcher", TEAM))
     return bare
 
 
@@ -68,6 +79,9 @@ def agreed(lab, ask, name, cause, *, fault=True):
     assert (cause, admission["next"], admission["command"]) in [(e["cause"], e["next"], e["command"]) for e in rows]
     assert cause in [each["cause"] for each in drain["remaining"]]
     assert cause in doctor
+    if cause in SHOWN_IN_ITS_NAMESPACE:
+        seen = explained(lab, TEAM, name, kubeconfig=str(lab.folder / "researcher.kubeconfig"))
+        assert (seen["cause"], seen["next"]) == (cause, admission["next"])
     return admission
 
 
