@@ -183,3 +183,17 @@ def test_kueues_refusal_is_final_if_it_covers_every_flavor_and_no_other_order_co
     )
     in_queue = queue_model(a=queue([group(**dict.fromkeys(flavors, 1))])).queues["a"]
     assert verdict_in(message, asked).is_final(in_queue, asked) is is_final
+
+
+def test_an_objection_names_the_container():
+    over = {"containers": [{"name": "trainer", "resources": {"requests": {"cpu": 2}, "limits": {"cpu": 1}}}]}
+    assert demand(pod_set(1, spec=over)).objections == ("container trainer requests 2 of cpu, above its limit of 1",)
+
+
+@pytest.mark.parametrize(("spec", "lacks_devices"), [({}, False), ({"resourceClaims": [{"name": "card"}]}, True)])
+def test_devices_are_unknown_until_kueue_has_charged_them(spec, lacks_devices):
+    charged = outline_of([pod_set(1, spec=spec)], [{"name": "main", "resources": {"cpu": 1}}])
+    assert [estimated_demand(each).lacks_devices for each in (without_figures(charged), charged)] == [
+        lacks_devices,
+        False,
+    ]

@@ -275,10 +275,9 @@ def test_a_reservation_outlasts_a_moment_without_its_queue():
     assert outcomes(after, [info("a1", 2, at=2, since=1), info("a2", 2, at=1)], [after.only([])]) == {("", "")}
 
 
-def test_work_that_ends_together_can_make_room_for_large_work():
-    run_times = {info(f"a{n}", 1, since=1): RunTime(limit=100) for n in range(2)}
+@pytest.mark.parametrize(("limits", "earliest"), [((100, 100), 89), ((100, 200), 634)])
+def test_only_work_that_ends_at_the_same_moment_frees_its_quota_together(limits, earliest):
+    holders = {info(f"a{n}", 1, since=1): RunTime([limit] * 50) for n, limit in enumerate(limits)}
     large, small = info("a8", 2, at=1), info("a9", 1, at=2)
-    found = forecast(
-        queue_model(a=queue(2)), run_times | dict.fromkeys((large, small), RunTime(TEN_MINUTES)), 1, drawn_steps=0
-    )
-    assert (found[large].earliest, found[small].earliest, found[large].latest) == (0, 101, 790)
+    found = forecast(queue_model(a=queue(2)), holders | dict.fromkeys((large, small), RunTime(TEN_MINUTES)), now=1)
+    assert found[large].earliest == earliest
