@@ -98,9 +98,10 @@ from ..module_utils._features.controller.release import ControllerRelease
 from ..module_utils._features.controller.rules import WorkBefore
 from ..module_utils._features.controller.staging import StagedChart
 from ..module_utils._helm.command import Helm
-from ..module_utils._inventory.controller.compatibility import kinds_to_look_for, require_supported
+from ..module_utils._inventory.controller.compatibility import require_supported
 from ..module_utils._inventory.controller.spec import parse_controller_spec
 from ..module_utils._inventory.settings import ControllerSettings, RolloutSettings
+from ..module_utils._kueue.kinds import BATCH_KINDS
 from ..module_utils._live.kueue_api import served_among
 from ..module_utils._records.store import read_cluster_record
 
@@ -126,7 +127,7 @@ def run(task: Task) -> JSON:
         return adopt_controller(task.writer, settings, task.review, task.warn, runs_canary=runs_canary)
 
     installed = read_cluster_record(task.cluster).controller
-    served = served_among(task.cluster, kinds_to_look_for(settings))
+    served = served_among(task.cluster, BATCH_KINDS) if settings.integrations is None else []
     spec = parse_controller_spec(settings, installed.version if installed else None, served)
     require_supported(spec.version, settings, task.warn)
     for warning in spec.warnings:

@@ -189,6 +189,14 @@ def test_without_the_default_local_queue_new_work_is_refused_until_it_is_back_or
     store_switches_in(lab, "role")
 
 
+def test_the_doctor_warns_of_a_missing_policy_and_its_step_installs_it(lab):
+    lab.kubectl("delete", "validatingadmissionpolicybinding", "gatehouse-kueue-unqueued")
+
+    follow(lab, doctors_findings(lab, "staging")[1]["unguarded"]["next"])
+
+    assert lab.kubectl.get("validatingadmissionpolicybinding", "gatehouse-kueue-unqueued")
+
+
 def test_a_rollback_from_a_machine_with_a_fast_clock_goes_by_the_clusters(lab, monkeypatch):
     class Fast(datetime):
         @classmethod

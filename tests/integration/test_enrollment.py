@@ -83,12 +83,7 @@ def test_work_that_would_be_captured_is_listed(enrolled):
     start_work(enrolled, "busy", manifests.job("labelled", "busy", labels={QUEUE: "default"}))
     with enrolled.nothing_written():
         result = enrolled.ansible.fails("enrollment", "Job busy/labelled", **arguments("busy", "innocent"))
-    assert [(work["kind"], work["name"]) for work in result["work"]] == [
-        ("DaemonSet", "daemonset"),
-        ("Deployment", "deployment"),
-        ("Job", "labelled"),
-        ("StatefulSet", "statefulset"),
-    ]
+    assert [(work["kind"], work["name"]) for work in result["work"]] == [("Job", "labelled")]
 
 
 def test_a_queue_of_another_name_leaves_unlabelled_work_alone(enrolled):

@@ -73,17 +73,17 @@ def test_the_same_plan_gives_all_that_the_stored_file_has(left, owner, tmp_path)
     assert before["changes"][-1] in now["changes"]
 
 
-def test_an_unchanged_rollout_only_marks_a_namespace_and_moves_the_listed_switch(left, owner):
+def test_an_unchanged_rollout_only_migrates_the_namespaces_the_switches_and_the_policies(left, owner):
     """So the budgets, the cohort, the guardrails, the older work and the scrape token all mean what they meant."""
     before = len(left.audit_events())
 
     run = left.ansible.playbook("rollout", "--limit", "staging", inventory=inventory(owner)).succeeded()
 
     written = {(event["objectRef"]["resource"], event["objectRef"]["name"]) for event in left.audit_events()[before:]}
-    assert {each for each in written if each[0] not in WEBHOOKS.split(",")} == {
-        ("namespaces", "team"),
-        ("clusterroles", "gatehouse-kueue-switch-ops"),
-        ("clusterrolebindings", "gatehouse-kueue-switch-ops"),
+    assert {name for kind, name in written if kind == "namespaces"} == {"team", "departed", "training", "web"}
+    assert {kind for kind, _name in written} == {
+        *("namespaces", "clusterroles", "clusterrolebindings", *WEBHOOKS.split(",")),
+        *("validatingadmissionpolicies", "validatingadmissionpolicybindings"),
     }
     assert "departed: enrolled for staging" in run.output
     assert all(is_queued(left, name) for name in ("team", "departed", "ops-team"))

@@ -117,7 +117,9 @@ def test_h11_a_plan_lists_the_harms_that_a_run_refuses(lab):
     start(lab, manifests.job("running", "large", "4"))
     # A size of its own: Kueue does not try again a size that an earlier test's Job was turned down with.
     leave_waiting(lab, manifests.job("waiting", "large", "3"))
-    lab.kubectl.create(manifests.namespace("serving"), manifests.service("Deployment", "web", "serving"))
+    lab.kubectl.create(
+        manifests.namespace("serving"), manifests.service("Deployment", "web", "serving", {QUEUE: "default"})
+    )
     withdrawing = {"deployment": "staging", "namespaces": [{"name": "large"}], "state": "absent"}
     for module, options, work in (
         ("deployment", enabling("small", "large"), "large/waiting"),

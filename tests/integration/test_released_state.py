@@ -139,7 +139,8 @@ def test_an_unchanged_run_migrates_the_switches_marks_the_namespaces_and_writes_
     before = len(site.cluster.audit_events())
     site.play("owner", "rollout")
     migrated = {event["objectRef"]["resource"] for event in site.cluster.audit_events()[before:]}
-    assert migrated == {"clusterroles", "clusterrolebindings", "namespaces", *WEBHOOKS.split(",")}
+    policy = {"validatingadmissionpolicies", "validatingadmissionpolicybindings"}
+    assert migrated == {"clusterroles", "clusterrolebindings", "namespaces", *WEBHOOKS.split(","), *policy}
 
     with site.cluster.nothing_written():
         rollout = site.play("owner", "rollout")

@@ -97,7 +97,9 @@ def test_h4_each_of_the_owners_variables_removes_nothing_when_it_is_missing_null
     refusal = declare(REMOVE)
     assert (plan["confirmations"], plan["unconfirmed"]) == ([REMOVE], refusal["faults"])
     assert str(declare(remove=True)["warnings"]).count(f"Confirmed with {REMOVE}") == len(refusal["faults"])
-    assert lab.kubectl.names("cohorts,validatingadmissionpolicies", selector="gatehouse.kueue/record!=closure") == []
+    assert lab.kubectl.names("cohorts,validatingadmissionpolicies", selector="gatehouse.kueue/record!=closure") == [
+        "gatehouse-kueue-unqueued"
+    ]
 
 
 def test_h4_a_value_that_says_what_goes_needs_no_confirmation(lab, declare):
@@ -112,7 +114,9 @@ def test_h4_a_value_that_says_what_goes_needs_no_confirmation(lab, declare):
     )["changes"]
     gone = ("ClusterQueue hawk-red", "ClusterQueue by-hand", "Cohort all", "WorkloadPriorityClass hawk-urgent")
     assert {f"delete {each}" for each in (*gone, "LocalQueue red/default")} <= {*changes}
-    assert lab.kubectl.names("validatingadmissionpolicies", selector="gatehouse.kueue/record!=closure") == []
+    assert lab.kubectl.names("validatingadmissionpolicies", selector="gatehouse.kueue/record!=closure") == [
+        "gatehouse-kueue-unqueued"
+    ]
 
 
 def test_h3_the_last_teams_lines_look_like_a_lost_variable_and_need_the_confirmation(lab, declare):

@@ -151,7 +151,9 @@ def test_switching_off_by_inventory_does_not_lift_the_rollback(backlog):
 
 @pytest.mark.usefixtures("service_waits")
 def test_resuming_makes_the_checks_of_enrolling_only_for_a_new_namespace(backlog):
-    backlog.kubectl.create(manifests.namespace("new"), manifests.service("Deployment", "web", "new"))
+    backlog.kubectl.create(
+        manifests.namespace("new"), manifests.service("Deployment", "web", "new", {manifests.QUEUE: "default"})
+    )
     resume = {"deployment": "staging", "state": "enabled", "resume_after_rollback": toggle(backlog)["rollback_id"]}
     with backlog.nothing_written():
         backlog.ansible.fails(

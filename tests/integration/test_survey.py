@@ -209,9 +209,7 @@ def test_queues_of_this_collection_go_back_into_their_variables(untidy, tmp_path
 
     draft = yaml.safe_load(path.read_text())
     assert (draft["kueue_deployment"], draft["kueue_admission_enabled"]) == ("staging", True)
-    assert draft["kueue_namespaces"] == [
-        {"name": name, "queue": "batch", "services": "exempt"} for name in ("reports", "vision")
-    ]
+    assert draft["kueue_namespaces"] == [{"name": name, "queue": "batch"} for name in ("reports", "vision")]
     again = {name: draft[f"kueue_{name}"] for name in declared}
     assert untidy.ansible.succeeds("queues", deployment="staging", check=True, **again)["changes"] == []
 

@@ -5,9 +5,10 @@ import yaml
 
 from tests.support import manifests
 from tests.support.ansible import lab_inventory
-from tests.support.gated import install_crds, jobset_operator
+from tests.support.gated import definition, install_crds, jobset_operator
 from tests.support.incidents import clear_work
 from tests.support.isolation import stage
+from tests.support.kinds import work_of
 from tests.support.kubectl import eventually
 from tests.support.owners import install_unknown_kinds
 from tests.support.switches import doctors_findings, live_pods, standing
@@ -117,6 +118,7 @@ def test_a_kind_that_came_later_is_a_finding_and_the_next_rollout_admits_it_whol
 
     clear_work(lab, "jobsets,jobs")
     install_unknown_kinds(lab, "PyTorchJob", group="kubeflow.org")
+    install_crds(lab, "rayjobs")
     rollout(lab).succeeded()
 
     def admissions():
@@ -132,6 +134,10 @@ def test_a_kind_that_came_later_is_a_finding_and_the_next_rollout_admits_it_whol
     lab.kubectl.create(pytorch_job("first"), pytorch_job("second"))
     eventually(lambda: admissions() == [False, True])
     clear_work(lab, "pytorchjobs")
+
+    (own_cluster,) = work_of("RayJob", "team", 100, {})
+    selecting = own_cluster | {"spec": definition("RayJob", "")["spec"]}
+    assert [lab.kubectl.dry_run(each)["spec"].get("suspend") for each in (own_cluster, selecting)] == [True, None]
 
 
 @pytest.mark.spoils_cluster

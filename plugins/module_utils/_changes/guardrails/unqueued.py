@@ -14,7 +14,7 @@ from ..._base.objects import JSON
 from ..._kueue.kinds import DEPLOYMENT, KINDS, POD, STATEFUL_SET
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE, QUEUE_LABEL
 from ..._records.closure import creation_rules
-from ..._records.names import STANDING_LABEL, SWITCH_LISTED_LABEL, QueueNames
+from ..._records.names import CLOSED_LABEL, STANDING_LABEL, SWITCH_LISTED_LABEL, QueueNames
 from ..._records.switch.conditions import HAS_A_QUEUE_LABEL, IS_PART_OF_A_JOB, must_queue_tests
 from ..._records.switch.owners import OWNER_REFERENCES
 
@@ -35,6 +35,8 @@ def unqueued_policy(names: QueueNames, frameworks: Collection[str]) -> JSON:
         "matchExpressions": [
             {"key": STANDING_LABEL, "operator": "Exists"},
             {"key": SWITCH_LISTED_LABEL, "operator": "DoesNotExist"},
+            # There another policy refuses it, and says that a run is under way.
+            {"key": CLOSED_LABEL, "operator": "DoesNotExist"},
         ],
     }
     message = (

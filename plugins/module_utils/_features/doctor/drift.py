@@ -24,7 +24,7 @@ from ..._kube import Change, Writer
 from ..._kueue.kinds import BATCH_KINDS
 from ..._live.queues import unrecorded_queues
 from ..._live.work.snapshot import Snapshot
-from ..._records.closure import is_marked
+from ..._records.closure import UNQUEUED_POLICY_NAME, is_marked
 from ..._records.names import LISTED_LABEL, STANDING_LABEL
 from ..._records.records import DeploymentRecord
 from ..._records.store import RecordLost, read_deployment_record, read_telemetry_record
@@ -67,9 +67,11 @@ def _installation_drift(snapshot: Snapshot, settings: Settings) -> Iterator[Find
     deployment, published_queues = settings.deployment, snapshot.record.published_queues
     reinstall = remedies.reinstall(deployment) or ""
     if snapshot.record.owner not in (None, deployment):
-        return _drift([f"its owner is {snapshot.record.owner}"], reinstall)
+        yield from _drift([f"its owner is {snapshot.record.owner}"], reinstall)
+        return
     if published_queues is None:
-        return _drift(["the install stage has not passed"], reinstall)
+        yield from _drift(["the install stage has not passed"], reinstall)
+        return
     declared = Declaration.parse(vars(settings), PREFIX)
     differences = [*_installation(snapshot, settings, declared.all_queues)]
 
@@ -82,12 +84,18 @@ def _installation_drift(snapshot: Snapshot, settings: Settings) -> Iterator[Find
             rehearsal.reconcile(*key, wanted, live)
             editors[str(key)] = recorded_editors(live or {}, (wanted(live) if callable(wanted) else wanted) or {})
     Guardrails(snapshot.cluster, declared, snapshot.record).apply(rehearsal)
+    # Earlier releases did not install it, and nothing in the inventory asks for it.
+    unguarded = [each for each in rehearsal.changes if each.subject.endswith(f" {UNQUEUED_POLICY_NAME}")]
+    changes = [each for each in rehearsal.changes if each not in unguarded]
     unwanted = published_queues.priority_classes.keys() - declared.classes
     differences += [f"it also has the class {name}" for name in sorted(unwanted)]
     # `budgets` applies amounts in seconds, and needs no registry.
-    is_quick = not differences and all(only_quotas_differ(each.before, each.after) for each in rehearsal.changes)
-    differences += [_difference(each) + editors.get(each.subject, "") for each in rehearsal.changes]
-    return _drift(differences, remedies.playbook("budgets", deployment) if is_quick else reinstall)
+    is_quick = not differences and all(only_quotas_differ(each.before, each.after) for each in changes)
+    differences += [_difference(each) + editors.get(each.subject, "") for each in changes]
+    yield from _drift(differences, remedies.playbook("budgets", deployment) if is_quick else reinstall)
+    if unguarded:
+        what = f"{_difference(unguarded[0])}, so work may run outside the quota if a default LocalQueue is deleted."
+        yield Finding.warning("unguarded", what, f"install it: {reinstall}")
 
 
 def _leftover_queues(snapshot: Snapshot, deployment: str) -> Iterator[Finding]:

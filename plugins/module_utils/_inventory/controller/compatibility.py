@@ -7,25 +7,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from ..._base.checks import did_you_mean, nearest
 from ..._base.errors import Refused
 from ..._base.objects import JSON, dig
-from ..._kueue.kinds import BATCH_KINDS, KINDS, RAY_CLUSTER, RAY_JOB, JobKind
+from ..._kueue.kinds import KINDS
 from ..._kueue.versions import ALL_GATES, LATER_CHART_VALUES, SUPPORTED, KueueVersion, Trait
 from ..settings import ControllerSettings
 
 _GATES = "kueue_controller_feature_gates"
 GATE_OF_KIND = {"SparkApplication": "SparkApplicationIntegration"}
 _ALLOW = "kueue_allow_untested_version"
-
-
-def kinds_to_look_for(settings: ControllerSettings) -> list[JobKind]:
-    """The batch kinds that are integrated without being named, if the cluster serves them.
-
-    The RayJobs of a gated RayCluster select that cluster. Kueue's webhook suspends such a RayJob if it gets a queue,
-    and Kueue's controller then skips it for ever.
-    """
-    if settings.integrations is not None:
-        return []
-    gates_ray = RAY_CLUSTER.kind.lower() in (word.strip().lower() for word in settings.gated_job_kinds)
-    return [kind for kind in BATCH_KINDS if not (gates_ray and kind is RAY_JOB)]
 
 
 def untested_words(version: KueueVersion) -> str:

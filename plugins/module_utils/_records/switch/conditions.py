@@ -18,7 +18,7 @@ from ..._base.objects import JSON, annotations_of, dig
 from ..._base.patches import exactly
 from ..._base.stored import Damaged, decode, encode
 from ..._kueue.chart import is_for_work
-from ..._kueue.kinds import BUILT_IN_SERVICES
+from ..._kueue.kinds import BUILT_IN_SERVICES, RAY_JOB
 from ..._kueue.labels import POD_SET_LABEL, QUEUE_LABEL, SUSPENDING_PARENT_ANNOTATION
 from ..earlier_releases import has_first_conditions, is_off_condition, namespaces_in_off_conditions
 from ..names import RECORD_NAMESPACE, SERVICES_LABEL, SWITCH_LISTED_LABEL
@@ -56,8 +56,13 @@ _IS_KUEUES = " || ".join(
     ]
 )
 _IS_A_CONTROLLERS_POD = f'request.kind.kind == "Pod" && {IS_FROM_A_CONTROLLER}'
+# Kueue's webhook would suspend such a RayJob, and its controller never start it. The Pod that submits it still queues.
+_USES_A_RAY_CLUSTER = (
+    f'request.kind.kind == "{RAY_JOB.kind}" && size(dyn(object).?spec.?clusterSelector.orValue({{}})) > 0'
+)
 _VERB = (
     f'request.operation != "CREATE" ? ({_HAD_A_QUEUE_LABEL} ? "{VERB_NEW_WORK}" : "{VERB_EXISTING_WORK}")'
+    f' : {_USES_A_RAY_CLUSTER} ? "{VERB_EXISTING_WORK}"'
     f' : {_IS_A_SERVICE} ? "{VERB_SERVICE}" : !({_IS_A_CONTROLLERS_POD}) ? "{VERB_NEW_WORK}"'
     f' : {OWNER_REFERENCES}.exists(o, o.kind == "Job")'
     f' ? ({_carries("object", "metadata.?labels", POD_SET_LABEL)} ? "{VERB_EXISTING_WORK}" : "{_VERB_JOBS_POD}")'
