@@ -103,6 +103,7 @@ def test_preemption_that_goes_round_in_circles_still_has_outcomes():
     after = queue_model(fair=FAIR, c=queue(1), **rivals)
     infos = [info("b1", 4, 1, since=1), info("a1", 1, at=1), info("a2", 4, 1, at=2), info("c1", 1)]
     assert {("c1" in started, preempted) for started, preempted in outcomes(after, infos)} == {(True, "b1")}
+    assert {started for started, _preempted in outcomes(after, infos)} >= {"c1", "a1 a2 c1"}
 
 
 def test_work_can_slip_in_between_two_writes():

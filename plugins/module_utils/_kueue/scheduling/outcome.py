@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ..._base.objects import grouped
 from ..cluster_queue import STRICT_FIFO
 from ..versions import HASHING_GATE
+from .preemption import within_reach
 from .queue_model import QueueModel
 from .scheduler import OutOfSteps, Scheduler
 from .timing import Timing
@@ -45,10 +46,10 @@ def possible_outcomes(
     can_vary = pauses or len(after.queues) != 1 or any(each.preempts or each.cohort for each in after.queues.values())
     for run in range(_RUNS if can_vary else 1):
         chosen = sorted(chance.sample(range(len(pauses)), min(run % (_MOST_PAUSES + 1), len(pauses))))
-        outcome, steps = _run([*(pauses[each] for each in chosen), last], in_order, chance, steps, is_slow=is_slow)
+        found, steps = _run([*(pauses[each] for each in chosen), last], in_order, chance, steps, is_slow=is_slow)
         if steps < 0:
             return outcomes if run >= _FEWEST_RUNS else set()
-        outcomes.add(outcome)
+        outcomes.update(found)
     return outcomes
 
 
@@ -59,11 +60,12 @@ def _run(
     steps: int,
     *,
     is_slow: bool,
-) -> tuple[Outcome, int]:
-    """Run the scheduler through the stages once, and return the outcome and the steps that are left."""
+) -> tuple[list[Outcome], int]:
+    """Run the scheduler through the stages once, and return how that can end and the steps that are left."""
     reservations = {each: (each.usage, each.reserved_at, each.is_evicted) for each in infos if each.usage is not None}
     running = {each for each in reservations if not each.is_evicted}
     evicted: set[WorkloadInfo] = set()
+    circling: set[str] = set()
     for model, queued in stages:
         scheduler = Scheduler(model, chance, steps, Timing.drawn(chance))
         # A reservation whose queue is missing at this stage is carried over to the next.
@@ -82,8 +84,21 @@ def _run(
                 scheduler.schedule_until_idle(now)
         reservations |= {each.info: (each.usage, each.reserved_at, each.is_evicted) for each in scheduler.reserving}
         evicted |= scheduler.evicted
+        circling |= scheduler.circling
         steps = scheduler.steps
-    return Outcome(frozenset(reservations.keys() - running), frozenset(evicted & running)), steps
+    outcome = Outcome(frozenset(reservations.keys() - running), frozenset(evicted & running))
+    return _extremes(outcome, stages[-1][0], infos, circling) if circling else [outcome], steps
+
+
+def _extremes(outcome: Outcome, model: QueueModel, infos: list[WorkloadInfo], circling: set[str]) -> list[Outcome]:
+    """Give the least and the most that can come of a circle of preemption, which timing can break in any way."""
+    names = {name for tree in model.trees if not circling.isdisjoint(tree) for name in tree}
+    rivals = [each for each in infos if each.cluster_queue in names and (each.usage or model.can_ever_admit(each))]
+    waiting = {each for each in rivals if each.is_pending}
+    return [
+        outcome._replace(started=outcome.started - waiting),
+        Outcome(outcome.started | waiting, outcome.preempted | within_reach(model.queues, rivals)),
+    ]
 
 
 def _tried_late(

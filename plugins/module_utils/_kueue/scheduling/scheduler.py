@@ -38,6 +38,8 @@ class Scheduler:
     def __init__(self, model: QueueModel, chance: Random, steps: int, timing: Timing) -> None:
         self._steps = steps
         self.evicted: set[WorkloadInfo] = set()
+        self.circling: set[str] = set()
+        """The queues whose work was being evicted when a circle of preemption was cut."""
         self._model, self._chance, self._timing = model, chance, timing
         accounts = model.empty_accounts()
         self._pending = {
@@ -102,6 +104,7 @@ class Scheduler:
             if not is_interrupted and self._schedule(now, admitted):
                 continue
             if self._terminating and len(admitted) > rounds * len({each.info for each in admitted}):
+                self.circling.update(each.info.cluster_queue for each in self._terminating)
                 return admitted
             if self._terminating and (is_quick or not (is_retry_due and chance.getrandbits(1))):
                 self._finish_evictions(all_at_once=is_quick or bool(chance.getrandbits(1)))
