@@ -20,7 +20,7 @@ from tests.support.manifests import PRIORITY
 from tests.support.teams import admitted, enrol, explained, leave_waiting, start
 from tests.support.world_game import Game
 
-FIRST, LAST = map(int, os.environ.get("KUEUE_PREDICTION_SEEDS", "0-5").split("-"))
+FIRST, LAST = map(int, os.environ.get("KUEUE_PREDICTION_SEEDS", "6-11").split("-"))
 AT_ONCE = 50
 ELASTIC_GATE = "ElasticJobsViaWorkloadSlices"
 
