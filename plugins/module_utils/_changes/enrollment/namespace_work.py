@@ -6,23 +6,21 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from ..._base.amounts import Amounts, as_strings, total
+from ..._base.amounts import as_strings
 from ..._base.objects import JSON, namespace_of
 from ..._base.resources import REPLICA_SET, Resource
 from ..._kube import Cluster, concurrently
-from ..._kueue.jobs import is_part_of_a_job, names_a_queue, never_ends
-from ..._kueue.kinds import BUILT_IN_SERVICES, JOB, OPERATED_KINDS, POD, JobKind
-from ..._kueue.outside_quota import RunningPod
-from ..._kueue.pods.charge import KueueRules
+from ..._kueue.jobs import is_part_of_a_job, names_a_queue
+from ..._kueue.kinds import BUILT_IN_SERVICES, JOB, OPERATED_KINDS, JobKind
 from ..._live.kueue_api import served_among
+from ..._live.pod_owners import PodOwners
 from ..._records.namespaces import OlderWork
-from ..._records.switch.owners import SERVICE_OWNERS, as_owner, is_a_job, is_of_unknown_kind, kind_of, owner_of_pod
+from ..._records.switch.owners import SERVICE_OWNERS, as_owner, is_a_job, is_of_unknown_kind, kind_of
 
 # Their names have to fit into one annotation, and into the switch.
 MOST_OLDER_JOBS = 1000
 _MOST_UNREADABLE_OWNERS = 500
 _READABLE = (JOB, *BUILT_IN_SERVICES, *OPERATED_KINDS)
-_UNENDED = "status.phase!=Succeeded,status.phase!=Failed"
 
 
 @dataclass(frozen=True)
@@ -35,32 +33,6 @@ class Search:
     unqueued_since: str | None = None
     """The cluster's time from which new work did not queue, if known. It decides about owners that have no Pod."""
     has_chosen_services: bool = False
-
-
-class PodOwners:
-    """The owners of the unended Pods in some namespaces, by whether Kueue admitted those Pods."""
-
-    def __init__(self, cluster: Cluster, namespaces: Collection[str]) -> None:
-        self.queued: dict[str, set[str]] = defaultdict(set)
-        self.requests: dict[str, Amounts] = defaultdict(dict)
-        self._unqueued: dict[str, set[str]] = defaultdict(set)
-        self._lasting_pods: set[str] = set()
-        rules = KueueRules()
-        for pod in cluster.list_in(POD, namespaces, fields=_UNENDED):
-            place, is_queued = namespace_of(pod), names_a_queue(pod) or is_part_of_a_job(pod)
-            if owner := owner_of_pod(pod):
-                (self.queued if is_queued else self._unqueued)[place].add(owner)
-            if never_ends(pod):
-                self._lasting_pods.add(as_owner(POD, pod))
-            if not is_queued and (running := RunningPod.of(pod, rules)):
-                self.requests[place] = total([self.requests[place], running.charge])
-
-    def outside_kueue(self, namespace: str) -> set[str]:
-        """The owners none of whose Pods Kueue admitted.
-
-        A Pod that never ends is left out: what it starts is new work each time, as a CronJob's Jobs are.
-        """
-        return self._unqueued[namespace] - self.queued[namespace] - self._lasting_pods
 
 
 def find_older_work(cluster: Cluster, searches: Mapping[str, Search]) -> dict[str, OlderWork]:

@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterable, Iterator
 from ..._base.errors import some_of
 from ..._kueue.kinds import KINDS, POD
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
+from ..._live.pod_owners import PodOwners
 from ..._live.work.snapshot import Snapshot
 from ..._live.work.work import Work
 from ..._records.names import SERVICES_LABEL
 from ..._records.namespaces import OlderWork
 from ..._records.switch.owners import is_of_unknown_kind, kind_and_name
-from ..enrollment.namespace_work import PodOwners
 from .controller_change import ControllerChange
 from .fates import Cause, Event, Fate
 from .harms import Confirmation, Harm

@@ -16,7 +16,8 @@ from ..._kube import Cluster, read_ahead
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._kueue.workloads import Workload
 from ..._live.work.listing import backlog
-from ..._live.work.outside import OutsidePod, OutsideQuota
+from ..._live.work.outside import OutsideQuota
+from ..._live.work.outside_pod import OutsidePod
 from ..._live.work.snapshot import Snapshot
 from ..._records.namespaces import OlderWork
 from ..._records.store import read_telemetry_record

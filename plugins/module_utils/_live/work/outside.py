@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from enum import StrEnum, auto
 from functools import cached_property
-from typing import NamedTuple
 
-from ..._base.amounts import Amounts, as_strings, total
 from ..._base.objects import JSON, grouped, labels_of, uid_of
 from ..._kueue.jobs import ON_A_NODE, GenericJob
 from ..._kueue.kinds import JOB, POD
@@ -16,39 +12,8 @@ from ..._kueue.outside_quota import QuotaHolders, RunningPod, is_a_child
 from ..._kueue.workloads import Workload
 from ..._records.namespaces import EXEMPT, OlderWork
 from ..._records.switch.owners import is_of_unknown_kind, kind_and_name, owner_of_pod
+from .outside_pod import REASON_WORDS, OutsidePod, Reason, pods_summed
 from .snapshot import Snapshot
-
-
-class Reason(StrEnum):
-    """Why a Pod runs outside the quota. The values are published."""
-
-    EXEMPT_SERVICE = auto()
-    ADMISSION_OFF = auto()
-    OLDER_WORK = auto()
-    CHILD_OF_OTHER_WORK = auto()
-    NOT_INTEGRATED = auto()
-    NAMES_NO_QUEUE = auto()
-    UNKNOWN = auto()
-
-
-REASON_WORDS = {
-    Reason.EXEMPT_SERVICE: "its namespace has 'services: exempt'",
-    Reason.ADMISSION_OFF: "admission is off",
-    Reason.OLDER_WORK: "it is older than admission",
-    Reason.CHILD_OF_OTHER_WORK: "other work owns it, and Kueue charges only for that",
-    Reason.NOT_INTEGRATED: "Kueue has no integration for its kind",
-    Reason.NAMES_NO_QUEUE: f"it names no queue, and no LocalQueue is named {DEFAULT_LOCAL_QUEUE}",
-    Reason.UNKNOWN: "it got past Kueue's webhooks for an unknown reason",
-}
-
-
-class OutsidePod(NamedTuple):
-    job: GenericJob
-    charge: Amounts
-    reason: Reason
-    maker: tuple[str, str]
-    """The kind and name of what made it, or else its own."""
-    never_ends: bool
 
 
 class OutsideQuota:
@@ -145,8 +110,3 @@ class OutsideQuota:
             Reason.NAMES_NO_QUEUE: default is None,
         }
         return next((reason for reason, holds in applies.items() if holds), Reason.UNKNOWN)
-
-
-def pods_summed(pods: Iterable[OutsidePod]) -> JSON:
-    charges = [pod.charge for pod in pods]
-    return {"pods": len(charges), "requests": as_strings(total(charges))}

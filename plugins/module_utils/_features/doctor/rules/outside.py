@@ -12,7 +12,7 @@ from ...._base.finding import Finding, Severity
 from ...._base.objects import JSON, grouped
 from ...._base.resources import DAEMON_SET
 from ...._base.text import amounts_text
-from ...._live.work.outside import REASON_WORDS, OutsidePod, Reason, pods_summed
+from ...._live.work.outside_pod import REASON_WORDS, OutsidePod, Reason, pods_summed
 
 _NAMED = 5
 # The shares of a budget from which what runs beside it, and the growth of that, are worth a warning.
