@@ -33,7 +33,9 @@ argument_specs:
         type: dict
         default: {}
       kueue_guardrails:
-        description: Whether the cluster objects to work and queues that break the rules. One of off, warn and deny. Without it, only classes are kept for their namespaces.
+        description:
+          - Whether the cluster objects to work and queues that break the rules. One of off, warn and deny.
+          - Without it, only classes are kept for their namespaces.
         type: raw
       kueue_shapes:
         description: For each queue, the pod specs or manifests that must be admissible.
