@@ -92,12 +92,12 @@ def sync_switch(
         if not has_written or writer.check_mode:
             break
         applied = wanted
-    _label_as_listed(writer, namespaces, is_listed=is_listed)
+    label_as_listed(writer, namespaces, is_listed=is_listed)
     if wanted.off:
         open_closed(writer, namespaces)
 
 
-def _label_as_listed(writer: Writer, namespaces: Mapping[str, JSON], *, is_listed: bool) -> None:
+def label_as_listed(writer: Writer, namespaces: Mapping[str, JSON], *, is_listed: bool) -> None:
     """Tell the admission policies where the switch is listed. They must not go by its ClusterRole there."""
     wanted = {"metadata": {"labels": {SWITCH_LISTED_LABEL: "1" if is_listed else None}}}
 

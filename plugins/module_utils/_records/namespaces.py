@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Self
 
 from .._base.errors import Refused
@@ -39,13 +40,18 @@ class OlderWork:
     requests: dict[str, str] = field(default_factory=dict, metadata=ONLY_IF_SET)
     """What ran outside the quota when the owners were listed."""
 
-    @classmethod
-    def of(cls, namespace: JSON) -> Self:
+    @staticmethod
+    def of(namespace: JSON) -> OlderWork:
         """Read the namespace's annotation. A damaged one counts as empty, so that it cannot stop a rollback."""
-        if text := annotations_of(namespace).get(OLDER_WORK_ANNOTATION):
-            with suppress(Refused):
-                return decode(cls, text, OLDER_WORK_ANNOTATION)
-        return cls([])
+        return _older_work_in(annotations_of(namespace).get(OLDER_WORK_ANNOTATION, ""))
+
+
+# Thousands of namespaces have the same text, and a rollback reads them all.
+@lru_cache(maxsize=64)
+def _older_work_in(text: str) -> OlderWork:
+    with suppress(Refused):
+        return decode(OlderWork, text, OLDER_WORK_ANNOTATION)
+    return OlderWork([])
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from ..._changes.enrollment.run import Enrollment
 from ..._changes.enrollment.withdrawal import Withdrawal
 from ..._changes.review.empty_variables import unstated_admission, withdrawal_harms
 from ..._changes.review.verdict import Review
-from ..._changes.switching import SWITCH_OFF_NEEDS, SWITCH_ON_NEEDS, SwitchWrite, sync_switch
+from ..._changes.switching import SWITCH_OFF_NEEDS, SWITCH_ON_NEEDS, SwitchWrite, label_as_listed, sync_switch
 from ..._inventory.namespaces import Standing
 from ..._kube import ApiError, Cluster, Writer, require_permissions, wait_until
 from ..._kueue.kinds import BATCH_KINDS, DEFAULT_FRAMEWORKS, parse_integrations
@@ -214,9 +214,11 @@ def _switched_off_without_record(
     cluster = writer.cluster
     with suppress(GatehouseError):
         record = rolled_back(record_copies(cluster).get(deployment))
-        switch = Switch.following(record, governed_namespaces(cluster, deployment))
-        SwitchWrite(writer, deployment, switch, in_a_hurry=True).run()
-        if switch.off:
+        namespaces = governed_namespaces(cluster, deployment)
+        write = SwitchWrite(writer, deployment, Switch.following(record, namespaces), in_a_hurry=True)
+        write.run()
+        label_as_listed(writer, namespaces, is_listed=write.is_listed)
+        if namespaces:
             return ClusterError(
                 f"The standing namespaces of {deployment} are switched off, but its record could not be written. "
                 f"{error} Then run the rollback again."
