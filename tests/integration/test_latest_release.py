@@ -73,7 +73,7 @@ def test_the_same_plan_gives_all_that_the_stored_file_has(left, owner, tmp_path)
     assert before["changes"][-1] in now["changes"]
 
 
-def test_an_unchanged_rollout_only_migrates_the_namespaces_the_switches_and_the_policies(left, owner):
+def test_an_unchanged_rollout_only_migrates_the_namespaces_the_switches_the_policies_and_the_alerts(left, owner):
     """So the budgets, the cohort, the guardrails, the older work and the scrape token all mean what they meant."""
     before = len(left.audit_events())
 
@@ -83,7 +83,7 @@ def test_an_unchanged_rollout_only_migrates_the_namespaces_the_switches_and_the_
     assert {name for kind, name in written if kind == "namespaces"} == {"team", "departed", "training", "web"}
     assert {kind for kind, _name in written} == {
         *("namespaces", "clusterroles", "clusterrolebindings", *WEBHOOKS.split(",")),
-        *("validatingadmissionpolicies", "validatingadmissionpolicybindings"),
+        *("validatingadmissionpolicies", "validatingadmissionpolicybindings", "prometheusrules"),
     }
     assert "departed: enrolled for staging" in run.output
     assert all(is_queued(left, name) for name in ("team", "departed", "ops-team"))

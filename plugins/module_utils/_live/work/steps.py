@@ -27,7 +27,8 @@ def wake_command(selected_labels: Mapping[str, str]) -> str:
 
 
 def deletion_command(workload: Workload) -> str:
-    return remedies.kubectl("delete", WORKLOAD.kind, workload.name, workload.namespace)
+    """Delete a Workload. kubectl waits by name, and so for ever if Kueue brings the name back in time."""
+    return remedies.kubectl("delete", WORKLOAD.kind, workload.name, workload.namespace, "--wait=false")
 
 
 def fresh_start(workload: Workload) -> tuple[str, str]:
