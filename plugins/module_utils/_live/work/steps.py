@@ -37,7 +37,8 @@ def fresh_start(workload: Workload) -> tuple[str, str]:
     delete = deletion_command(workload)
     if kind in (POD.kind, WORKLOAD.kind):
         return "delete its Workload, which ends any Pods that it has, and submit it again", delete
-    # Kueue does not notice by itself that the Workload of a service has gone.
+    # Kueue does not notice by itself that the Workload of a service has gone, so this waits for that.
     if kind in KINDS and KINDS[kind].is_managed_through_pods:
+        delete = remedies.kubectl("delete", WORKLOAD.kind, workload.name, workload.namespace)
         delete += f" && {nudge_command(kind, name, workload.namespace)}"
     return "delete its Workload, and Kueue queues it with a new one", delete
