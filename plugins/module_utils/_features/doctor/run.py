@@ -76,13 +76,13 @@ def _work_findings(snapshot: Snapshot, outside_quota: list[JSON]) -> Iterator[Fi
     checkup.works += backlog(snapshot, see_workload)
     for raw in read_ahead(cluster.list(POD)):
         checkup.see_pod(raw)
-        pod_by_pod.see_pod(raw)
+        pod_by_pod.see(POD, raw)
     for kind in (STATEFUL_SET, JOB):
         for raw in cluster.list(kind):
             checkup.see_work(kind, raw)
             bugs.see_work(kind, raw)
             if kind is JOB:
-                pod_by_pod.see_job(raw)
+                pod_by_pod.see(JOB, raw)
     budgets = {name: queue.most for name, queue in snapshot.queues.items()}
     yield from checkup.findings(budgets, snapshot.deployments.values())
     yield from pod_by_pod.findings()

@@ -10,7 +10,7 @@ from ...._base.errors import some_of
 from ...._base.finding import Finding, Severity
 from ...._base.objects import JSON, is_terminating, labels_of, namespace_of
 from ...._base.remedies import REINSTALL
-from ...._kueue.kinds import BATCH_KINDS, JOB, POD
+from ...._kueue.kinds import BATCH_KINDS, JobKind
 from ...._kueue.labels import QUEUE_LABEL
 from ...._kueue.workloads import Ancestors, owners_of
 
@@ -26,14 +26,13 @@ class PodByPod:
     """The kinds that Kueue manages here."""
     _waits: dict[tuple[str, str, str], set[bool]] = field(default_factory=lambda: defaultdict(set))
 
-    def see_pod(self, raw: JSON) -> None:
-        if QUEUE_LABEL in labels_of(raw) and not (POD.ending(raw) or is_terminating(raw)):
-            self._see(raw, waits=POD.is_suspended(raw))
-
-    def see_job(self, raw: JSON) -> None:
-        """Look at a Job, which is queued by itself if it is a part of a JobSet."""
-        if QUEUE_LABEL in labels_of(raw) and not (JOB.ending(raw) or is_terminating(raw)):
-            self._see(raw, waits=JOB.is_suspended(raw))
+    def see(self, kind: JobKind, part: JSON) -> None:
+        """Look at a Pod, or at a Job, which is queued by itself if it is a part of a JobSet."""
+        if QUEUE_LABEL not in labels_of(part) or kind.ending(part) or is_terminating(part):
+            return
+        owners = [owner for owner in self.ancestors(owners_of(part)) if owner.kind in _BATCH]
+        if owners and owners[-1].kind not in self.integrated:
+            self._waits[owners[-1].kind, namespace_of(part), owners[-1].name].add(kind.is_suspended(part))
 
     def findings(self) -> Iterator[Finding]:
         for is_split, severity in ((True, Severity.ERROR), (False, Severity.WARNING)):
@@ -47,8 +46,3 @@ class PodByPod:
                 )
                 step = f"add {kinds} to kueue_integrations if that is set, {REINSTALL}, and submit that work again"
                 yield Finding("pod_by_pod", what, step, severity=severity)
-
-    def _see(self, part: JSON, *, waits: bool) -> None:
-        owners = [owner for owner in self.ancestors(owners_of(part)) if owner.kind in _BATCH]
-        if owners and owners[-1].kind not in self.integrated:
-            self._waits[owners[-1].kind, namespace_of(part), owners[-1].name].add(waits)
