@@ -119,27 +119,17 @@ def _foresee(
     is_slow: bool,
 ) -> Iterator[_Foreseen]:
     """Yield what happens to each Workload. That is certain if the model has all that it depends on, and runs agree."""
-    gaps = {info: gap for model in (*on_the_way, after) for info, gap in model.undetermined(infos).items()}
-    yield from ((info, Event.STARTS, f"It {gap}.") for info, gap in gaps.items() if info.is_pending)
-    yield from ((info, Event.EVICTED, f"It {gaps[info]}.") for info in _exposed((*on_the_way, after), gaps))
-    modelled = [each for each in infos if each not in gaps]
-    yield from _simulate(on_the_way, after, modelled, only_evictions=only_evictions, is_slow=is_slow)
-
-
-def _simulate(
-    on_the_way: Sequence[QueueModel],
-    after: QueueModel,
-    infos: list[WorkloadInfo],
-    *,
-    only_evictions: bool,
-    is_slow: bool,
-) -> Iterator[_Foreseen]:
     models = (*on_the_way, after)
-    waiting = [each for each in infos if each.is_pending and any(model.can_ever_admit(each) for model in models)]
-    exposed = _exposed(models, [*waiting, *(each for each in infos if not each.is_pending)])
-    if not infos or (only_evictions and not exposed):
+    gaps = {info: gap for model in models for info, gap in model.undetermined(infos).items()}
+    yield from ((info, Event.STARTS, f"It {gap}.") for info, gap in gaps.items() if info.is_pending)
+    yield from ((info, Event.EVICTED, f"It {gaps[info]}.") for info in _exposed(models, gaps))
+
+    modelled = [each for each in infos if each not in gaps]
+    waiting = [each for each in modelled if each.is_pending and any(model.can_ever_admit(each) for model in models)]
+    exposed = _exposed(models, [*waiting, *(each for each in modelled if not each.is_pending)])
+    if not modelled or (only_evictions and not exposed):
         return
-    outcomes = possible_outcomes(on_the_way, after, infos, is_slow=is_slow)
+    outcomes = possible_outcomes(on_the_way, after, modelled, is_slow=is_slow)
     if not outcomes:
         yield from ((each, Event.STARTS, _TOO_MUCH) for each in waiting)
         yield from ((each, Event.EVICTED, _TOO_MUCH) for each in exposed)
