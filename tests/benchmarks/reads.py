@@ -34,13 +34,7 @@ def paged_read(track, more=0):
 def queue_info(track):
     total = track.backlog.workloads + _HOLDERS
     counted = "result.queues | map(attribute='pending') | sum + result.queues | map(attribute='admitted') | sum"
-    workloads = {"api_version": "kueue.x-k8s.io/v1beta2", "kind": "Workload"}
-    ours, peer, empty = track.race(
-        track.module("gatehouse.kueue.queue_info", {}, counted, total),
-        track.module("kubernetes.core.k8s_info", workloads, "result.resources | length", total),
-        track.empty,
-    )
-    yield faster("`queue_info`", ours.seconds, "`k8s_info`", peer.seconds, 40)
+    ours, empty = track.race(track.module("gatehouse.kueue.queue_info", {}, counted, total), track.empty)
     yield within("`queue_info`", ours.seconds, EMPTY, empty.seconds, 1.5)
 
 

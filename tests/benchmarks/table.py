@@ -46,6 +46,14 @@ def under(work, mebibytes, peers, most):
     return Row(work, f"{mebibytes:,.0f} MiB", beside, "", f"under {most} MiB", mebibytes < most)
 
 
+def round_trips(work, times, most=None):
+    """`times` are those of `race_near_and_far`."""
+    measured, beside = f"{times.round_trips} round trips", f"near: {_seconds(times.near)}, far: {_seconds(times.far)}"
+    if most is None:
+        return Row(work, measured, beside)
+    return Row(work, measured, beside, "", f"at most {most}", times.round_trips <= most)
+
+
 class Traffic(NamedTuple):
     workloads: int
     requests: int

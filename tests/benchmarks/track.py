@@ -15,6 +15,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Clust
 
 from lab.waiting import wait_until
 from tests.support.ansible import LAB_INVENTORY
+from tests.support.distance import ROUND_TRIP_SECONDS, DistantCluster
 
 from .backlog import DEPLOYMENT, PATIENCE
 
@@ -39,6 +40,17 @@ class Lap(NamedTuple):
 class Medians(NamedTuple):
     seconds: float
     mebibytes: float
+
+
+class NearAndFar(NamedTuple):
+    """The median seconds of one contender, without delay and with the cluster at a distance."""
+
+    near: float
+    far: float
+
+    @property
+    def round_trips(self):
+        return round((self.far - self.near) / ROUND_TRIP_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -71,6 +83,20 @@ class Track:
         return [
             Medians(median(lap.seconds for lap in laps), median(lap.mebibytes for lap in laps))
             for laps in zip(*rounds, strict=True)
+        ]
+
+    def race_near_and_far(self, *contenders):
+        """Time them in turns through a relay, once without delay and once at a distance. `KUBECONFIG` leads there."""
+
+        def laps_at(round_trip):
+            relay.round_trip = round_trip
+            return [self._lap(contender, KUBECONFIG=str(relay.kubeconfig)).seconds for contender in contenders]
+
+        with DistantCluster(self.cluster.lab.kubeconfig) as relay:
+            near, far = zip(*((laps_at(0), laps_at(ROUND_TRIP_SECONDS)) for _ in range(self.runs)), strict=True)
+        return [
+            NearAndFar(median(laps[index] for laps in near), median(laps[index] for laps in far))
+            for index in range(len(contenders))
         ]
 
     @cached_property
@@ -106,14 +132,14 @@ class Track:
         watched = [process for role in _WATCHED_PROGRAMS for process in self.cluster.lab.processes(role)]
         wait_until(is_idle, "the API server and the controller to be idle", timeout=PATIENCE)
 
-    def _lap(self, contender):
+    def _lap(self, contender, **env):
         command = contender.command()
         times, output = self.cluster.folder / "times.txt", self.cluster.folder / "output.txt"
         self.wait_until_idle()
         with output.open("w") as stdout:
             done = subprocess.run(
                 [sys.executable, "-I", "-S", _STOPWATCH, times, *command],
-                env=self.cluster.env,
+                env=self.cluster.env | env,
                 cwd=self.cluster.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import TypeVar
+
+from .background import in_background
 
 Answer = TypeVar("Answer")
 
@@ -15,13 +15,4 @@ def call_within(seconds: float, call: Callable[[], Answer]) -> Answer:
 
     A thread makes the call, since a socket's timeout bounds neither a name lookup nor a reply that trickles in.
     """
-    outcome: Future[Answer] = Future()
-
-    def attempt() -> None:
-        try:
-            outcome.set_result(call())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=attempt, daemon=True).start()
-    return outcome.result(seconds)
+    return in_background(call).result(seconds)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
 
+from ..._base.background import in_background
 from ..._base.objects import JSON, helm_release_of, labels_of, name_of
 from ..._base.resources import CLUSTER_ROLE, MUTATING_WEBHOOKS, NAMESPACE, SUBJECT_REVIEW
 from ..._kube import Cluster, Forbidden, Request
@@ -33,9 +33,8 @@ def governed_namespaces(cluster: Cluster, deployment: str, named: Collection[str
     Kueue still queues work in the latter. They are known from the stored switch, or are `named` by the inventory.
     """
     switched_by = cache(partial(_switched_namespaces, cluster))
-    with ThreadPoolExecutor(1) as pool:
-        stored = pool.submit(switched_by, deployment)
-        standing = standing_namespaces(cluster, deployment)
+    stored = in_background(switched_by, deployment)
+    standing = standing_namespaces(cluster, deployment)
     remembered = stored.result() or set()
 
     def is_still_ours(name: str, namespace: JSON) -> bool:
