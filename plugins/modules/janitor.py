@@ -102,7 +102,7 @@ from ..module_utils._boundary.job_options import NAMING_OPTIONS, site_of
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.cleanup.janitor import tidy
 from ..module_utils._features.cleanup.rules import DEFAULT_GRACE_SECONDS
-from ..module_utils._features.cleanup.run import Removal
+from ..module_utils._hawk.ending.delete import Removal
 from ..module_utils._hawk.runners.removal import REMOVAL_SECONDS
 
 OPTIONS: JSON = {

@@ -72,8 +72,8 @@ from ..module_utils._boundary.job_options import NAMING_OPTIONS, site_of
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.cleanup.other_work import how_to_stop, require_submitted_jobs
 from ..module_utils._features.cleanup.rules import parse_job_ids
-from ..module_utils._features.cleanup.run import Removal
-from ..module_utils._features.cleanup.stop import stop_jobs
+from ..module_utils._hawk.ending.delete import Removal
+from ..module_utils._hawk.ending.stop import stop_jobs
 from ..module_utils._hawk.runners.removal import REMOVAL_SECONDS
 
 OPTIONS: JSON = {

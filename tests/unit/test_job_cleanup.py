@@ -5,12 +5,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.cleanup.rules import (
-    doubt_about,
     ended_at,
     is_due,
     latest_end,
     parse_job_ids,
 )
+from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.ending.rules import doubt_about
 from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.job_names import Site
 from ansible_collections.gatehouse.kueue.plugins.module_utils._hawk.runners.job_objects import JobObjects
 

@@ -164,6 +164,12 @@ def _answered_at(metadata: JSON) -> str | None:
     return max((each.get("time", "") for each in writes), default=None)
 
 
+def _inactive_metadata(metadata: JSON) -> JSON:
+    writes = metadata.get("managedFields", ())
+    setters = [each for each in writes if dig(each, "fieldsV1", "f:spec", "f:active") is not None]
+    return {"annotations": metadata.get("annotations") or {}, "managedFields": setters}
+
+
 @dataclass(frozen=True, slots=True)
 class Workload:
     """Kueue's Workload for one job: what it asks of a queue, and how far it has come."""
@@ -205,6 +211,9 @@ class Workload:
     """The UID of the job in this cluster that it was made for, which stays if it loses its owner."""
     answered_at: str | None = None
     """When Kueue last wrote why it has no quota."""
+    resource_version: str = ""
+    inactive_metadata: JSON | None = None
+    """While it is not active, the annotations and managedFields that say who deactivated it."""
 
     @classmethod
     def of(cls, raw: JSON) -> Self:
@@ -249,7 +258,19 @@ class Workload:
             replaces=annotations.get(_REPLACES_ANNOTATION),
             job_uid=None if _ORIGIN_LABEL in labels else labels.get(JOB_UID_LABEL),
             answered_at=_answered_at(metadata) if reserved.get("status") == "False" else None,
+            resource_version=metadata.get("resourceVersion", ""),
+            inactive_metadata=None if spec.get("active", True) else _inactive_metadata(metadata),
         )
+
+    @property
+    def as_read(self) -> JSON:
+        """The object as it was read, cut down to what a change of its activity or priority compares."""
+        identity = {"name": self.name, "namespace": self.namespace, "uid": self.uid}
+        annotations = {"annotations": dig(self.inactive_metadata, "annotations", default={})}
+        return {
+            "metadata": identity | annotations | {"resourceVersion": self.resource_version},
+            "spec": {"active": self.is_active, "priority": self.priority},
+        }
 
     def _has(self, condition: str) -> bool:
         return condition in self.conditions and self.conditions[condition]["status"] == "True"

@@ -1,4 +1,4 @@
-"""The annotation on a held ClusterQueue, which says who held it, when and why."""
+"""The annotation on a held ClusterQueue or Workload, which says who held it, when and why."""
 
 from __future__ import annotations
 
@@ -11,13 +11,14 @@ from .._base.names import MANAGER
 from .._base.objects import JSON, annotations_of
 from .._base.stored import decode, encode
 from .._kueue.cluster_queue import stop_policy
+from .._kueue.workloads import Workload
 
 HOLD_ANNOTATION = f"{MANAGER}/hold"
 
 
 @dataclass(frozen=True)
 class Hold:
-    """Who held a queue, when and why. Of a hold that queue_hold did not mark, only the `manager` and time are known."""
+    """Who held a queue or a Workload, when and why. Of an unmarked hold, only the `manager` and time are known."""
 
     at: str | None = None
     by: str | None = None
@@ -35,13 +36,20 @@ class Hold:
 
 def hold_of(queue: JSON) -> Hold | None:
     """Describe the queue's hold, if it has one. A mark does not count once someone else has set the stopPolicy."""
-    if not stop_policy(queue):
-        return None
-    managers = managers_of(queue, ("spec", "stopPolicy"))
+    return _hold(queue, "stopPolicy") if stop_policy(queue) else None
+
+
+def hold_of_workload(workload: Workload) -> Hold | None:
+    """Describe the Workload's hold, if it is not active. A mark does not count once someone else has set that."""
+    return None if workload.is_active else _hold({"metadata": workload.inactive_metadata}, "active")
+
+
+def _hold(held: JSON, field: str) -> Hold:
+    managers = managers_of(held, ("spec", field))
     if not any(each.name == MANAGER for each in managers):
         return next((Hold(at=each.time or None, manager=each.name) for each in sorted(managers)), Hold(manager=None))
     with suppress(Refused):
-        return decode(Hold, annotations_of(queue).get(HOLD_ANNOTATION, ""), HOLD_ANNOTATION)
+        return decode(Hold, annotations_of(held).get(HOLD_ANNOTATION, ""), HOLD_ANNOTATION)
     return Hold()
 
 

@@ -7,12 +7,12 @@ import os
 import sys
 
 from ..._base.errors import GatehouseError
+from ..._hawk.ending.delete import Removal
 from ..._hawk.job_names import Site
 from ..._kube import Cluster, Writer
 from ..._records.names import JobLabels
 from .janitor import tidy
 from .report import janitor_lines
-from .run import Removal
 
 
 def main() -> None:

@@ -22,6 +22,7 @@ from ..._base.objects import (
 )
 from ..._base.remedies import delete_job_command
 from ..._base.resources import NAMESPACE, WORKLOAD
+from ..._hawk.ending.delete import Removal
 from ..._hawk.job_names import RUNNER_CHART, RUNNER_POD_LABEL, STOPPED_ANNOTATION
 from ..._hawk.runners.release import runner_among
 from ..._hawk.runners.removal import delete_services
@@ -33,7 +34,6 @@ from ..._kueue.workloads import Workload
 from ..._live.kueue_api import kueue_objects
 from .ends import has_note, note_end, noted_end
 from .rules import ended_at, is_due, latest_end
-from .run import Removal
 
 
 class Runners:

@@ -7,10 +7,8 @@ from datetime import UTC, datetime, timedelta
 
 from ..._base.checks import MOST_NAMESPACES
 from ..._base.errors import raise_faults
-from ..._base.objects import JSON, condition_of, dig, helm_release_of, name_of
-from ..._base.remedies import kubectl
-from ..._hawk.job_names import RUNNER_CHART, job_id_faults
-from ..._hawk.runners.job_objects import JobObjects
+from ..._base.objects import JSON, condition_of, dig
+from ..._hawk.job_names import job_id_faults
 from ..._kueue.kinds import FAILED, JOB, SUCCEEDED
 
 DEFAULT_GRACE_SECONDS = 3600
@@ -28,35 +26,6 @@ def _id_faults(job_id: str, variable: str) -> list[str]:
     if set(job_id) & set("*?[]^$|"):
         return [f"{variable} holds {job_id!r}, which looks like a pattern. Give each job's exact id."]
     return job_id_faults(f"An id in {variable}", job_id)
-
-
-def doubt_about(objects: JobObjects) -> str | None:
-    """Why it is not certain what belongs to the job. Nothing is removed then."""
-    site, job_id, release = objects.site, objects.job_id, objects.release
-    if release and release.chart != RUNNER_CHART:
-        return (
-            f"Helm release {site.deployment}/{job_id} is of the chart {release.chart!r}, so it is not a job. "
-            "Check the id."
-        )
-    for name, namespace in objects.namespaces.items():
-        labelled_id, released_in = site.job_of(namespace)
-        if labelled_id != job_id and helm_release_of(namespace) == (site.deployment, job_id):
-            return (
-                f"Namespace {name} is part of release {job_id}, but lacks the label {site.labels.job_id}={job_id}. "
-                "Check kueue_label_domain."
-            )
-        is_named_for_it = name in (site.runner_namespace(job_id), site.sandbox_namespace(job_id))
-        if labelled_id == job_id and released_in is None and is_named_for_it:
-            return (
-                f"Namespace {name} has the id {job_id}, but no Helm release made it, so its deployment is unknown. "
-                f"If it is yours, delete its work and then: {kubectl('delete', 'Namespace', name, None)}"
-            )
-    return None
-
-
-def others_namespaces(objects: JobObjects) -> list[str]:
-    """Find the namespaces that have the job's id or one of its names, and are another job's."""
-    return sorted(objects.namespaces.keys() - set(map(name_of, objects.own_namespaces)))
 
 
 def ended_at(job: JSON) -> datetime | None:

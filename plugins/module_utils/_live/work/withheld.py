@@ -11,6 +11,7 @@ from ..._kueue.cluster_queue import PROVISIONING_CONTROLLER
 from ..._kueue.labels import GATED_BY_ANNOTATION, gate_names
 from ..._kueue.workloads import CheckState, Reservation, Workload
 from ..._records.gated_mark import GATE
+from ..._records.hold_mark import hold_of_workload
 from .snapshot import Snapshot
 from .steps import fresh_start
 
@@ -45,9 +46,10 @@ def _hold(snapshot: Snapshot, workload: Workload) -> Finding:
         # Its next call would hold a Workload again that was released by hand.
         command = remedies.gated_job(kind, name, workload.namespace, "state=open held=false")
         return Cause.DEACTIVATED.because("It is a gated job, and it is held.", "release and open it", command)
-    evicted = workload.eviction_message or "The workload is deactivated"
+    hold = hold_of_workload(workload)
+    why = f"It is {hold}" if hold and hold.by else workload.eviction_message or "The workload is deactivated"
     command = remedies.patch_spec("Workload", workload.name, workload.namespace, "active", "true")
-    return Cause.DEACTIVATED.because(f"{evicted.rstrip('.')}.", "release it", command)
+    return Cause.DEACTIVATED.because(f"{why.rstrip('.')}.", "release it", command)
 
 
 def _gate(workload: Workload) -> Finding | None:

@@ -12,14 +12,14 @@ from ..._base.objects import JSON, helm_release_of, name_of
 from ..._base.resources import LEASE, NAMESPACE, SECRET, WORKLOAD
 from ..._changes.namespace_removal import wait_until_gone
 from ..._changes.waking import settle_queues
-from ..._hawk.job_names import Site
-from ..._hawk.runners.job_objects import JobObjects
-from ..._hawk.runners.removal import read_job_objects, start_removal
-from ..._hawk.runners.resume import drop_copy, has_copy
-from ..._hawk.runners.submit import LEASE_SECONDS
 from ..._kube import Need, Writer, concurrently, needs, require_permissions
 from ..._kube.lease import Lease
 from ..._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
+from ..job_names import Site
+from ..runners.job_objects import JobObjects
+from ..runners.removal import read_job_objects, start_removal
+from ..runners.resume import drop_copy, has_copy
+from ..runners.submit import LEASE_SECONDS
 from .rules import doubt_about, others_namespaces
 
 _FAILURES_SHOWN = 5

@@ -12,13 +12,13 @@ from ..._base.objects import JSON, annotations_of, dig, is_terminating, now
 from ..._base.resources import NAMESPACE, WORKLOAD
 from ..._base.stored import encode
 from ..._changes.waking import settle_queues
-from ..._hawk.job_names import STOPPED_ANNOTATION
-from ..._hawk.runners.removal import delete_services
 from ..._kube import concurrently, needs, require_permissions
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._kueue.workloads import Workload
 from ..._live.kueue_api import kueue_objects
-from .run import Removal, checked_jobs
+from ..job_names import STOPPED_ANNOTATION
+from ..runners.removal import delete_services
+from .delete import Removal, checked_jobs
 
 _POLL_SECONDS = 1
 

@@ -1,0 +1,1 @@
+"""Stop and delete the jobs that `submit` made."""
