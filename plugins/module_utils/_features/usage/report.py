@@ -5,11 +5,11 @@ from __future__ import annotations
 import csv
 import io
 import math
-import re
 from collections.abc import Iterator, Mapping
 
 from ..._base.errors import printable, some_of
 from ..._base.objects import JSON, grouped
+from ..._base.spreadsheets import as_text
 from ..._base.text import duration, section, table, wrapped
 from .rules.coverage import NO_DATA, NO_QUOTA_METRICS
 
@@ -22,11 +22,6 @@ _FIGURES = (
     *("coverage", "gpu_hours", "gpu_quota_used", "cpu_hours", "cpu_quota_used", "memory_gib_hours"),
     *("memory_quota_used", "admitted", "mean_wait_seconds", "p90_wait_at_most_seconds", "preempted", "evicted"),
 )
-# A spreadsheet takes what starts with no letter for a formula, a number or a date. It also converts these words.
-_MONTH = (
-    "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?"
-)
-_CONVERTED = re.compile(rf"[^a-z].*|true|false|({_MONTH})[-./ ]*\d[-./ ,\d]*", re.IGNORECASE | re.DOTALL)
 
 
 def usage_lines(reports: Mapping[str, JSON]) -> list[str]:
@@ -47,13 +42,6 @@ def usage_csv(report: JSON) -> str:
     for queue in report["queues"]:
         writer.writerow([as_text(queue["name"]), report["start"], report["end"], *map(queue.get, _FIGURES), gaps])
     return text.getvalue()
-
-
-def as_text(name: str) -> str:
-    """The name, after an apostrophe if a spreadsheet would take it for anything but text."""
-    # Where the separator is a semicolon or a tab, what follows one would be a cell of its own.
-    plain = re.sub(r"[;\t\n]", " ", printable(name))
-    return f"'{plain}" if _CONVERTED.fullmatch(plain) else plain
 
 
 def _lines(report: JSON) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """A model of Kueue's scheduler, which says who starts after a change (`outcome`), and when work starts (`forecast`).
 
+`playback` gives it work that arrives over time.
+
 The names are Kueue's, so that the two can be read side by side. A name in brackets in a docstring is the Go function
 or field that the rule mirrors.
 

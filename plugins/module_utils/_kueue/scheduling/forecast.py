@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import heapq
 import math
 import statistics
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from itertools import count
 from random import Random
 from typing import NamedTuple
 
 from ..workloads import DEFAULT_GRACE_SECONDS
+from .ends import Ends
 from .queue_model import QueueModel
 from .run_times import LONGEST_HANDOVER, RunTime
 from .scheduler import OutOfSteps, Scheduler
@@ -135,13 +134,14 @@ def _run(
 
     With `together`, all quota that is due at one moment is freed before the scheduler runs again.
     """
-    scheduler, starts, order = Scheduler(model, chance, steps, timing), _Starts(), count()
-    ends: list[tuple[float, int, ReservingWorkload, bool]] = []
+    scheduler, starts, ends = Scheduler(model, chance, steps, timing), _Starts(), Ends()
+    untypical: set[ReservingWorkload] = set()
 
     def expect_end(workload: ReservingWorkload, clock: float, elapsed: float) -> None:
         run_time = run_times[workload.info]
-        if (seconds := time_left(run_time, elapsed)) < math.inf:
-            heapq.heappush(ends, (clock + seconds, next(order), workload, run_time.is_typical(elapsed)))
+        ends.expect(workload, clock + time_left(run_time, elapsed))
+        if not run_time.is_typical(elapsed):
+            untypical.add(workload)
 
     for info in reserving:
         if workload := scheduler.add_reserving(info, info.usage or {}, info.reserved_at, is_evicted=info.is_evicted):
@@ -155,13 +155,10 @@ def _run(
             for workload in admitted:
                 starts.setdefault(workload.info, _Start(clock, is_typical, len(scheduler.evicted) > evictions))
                 expect_end(workload, clock, 0)
-            # What was evicted has given its quota back already.
-            while ends and ends[0][2].is_evicted:
-                heapq.heappop(ends)
-            if not (ends and scheduler.has_pending):
+            if (clock := ends.next_at) == math.inf or not scheduler.has_pending:
                 break
-            clock, _order, workload, is_typical = heapq.heappop(ends)
-            scheduler.delete_workload(workload)
-            while together and ends and ends[0][0] <= clock:
-                scheduler.delete_workload(heapq.heappop(ends)[2])
+            scheduler.delete_workload(ended := ends.pop())
+            is_typical = ended not in untypical
+            while together and ends.next_at <= clock:
+                scheduler.delete_workload(ends.pop())
     return starts, steps - scheduler.steps

@@ -65,15 +65,43 @@ class PendingWorkloads:
 
     def push(self, info: WorkloadInfo) -> None:
         """Add a Workload, which is tried after `queue_inadmissible_workloads`."""
-        key: object = (info.demand, info.turn.minus_priority) if self._tries_per_class else info.demand
-        if info.growth:
-            key = info.growth
+        key = self._scheduling_hash(info)
         equivalents = self._classes.get(key) or self._new_class(key, info)
         if equivalents.infos and info.turn < equivalents.infos[-1].turn:
             bisect.insort(equivalents.infos, info, key=_TURN)
             self._tried.append(equivalents)
         else:
             equivalents.infos.append(info)
+
+    def push_new(self, info: WorkloadInfo) -> None:
+        """Add a Workload, and put it on the heap unless an equivalent one is before it (PushOrUpdate)."""
+        self.push(info)
+        equivalents = self._classes[self._scheduling_hash(info)]
+        if equivalents.infos[0] is info:
+            if self._sticky and equivalents is self._heap[0]:
+                self._sticky = None
+            if equivalents in self._heap:
+                self._heap.remove(equivalents)
+            equivalents.tried, equivalents.turn = 0, info.turn
+            bisect.insort(self._heap, equivalents, lo=0 if self._sticky is None else 1, key=_TURN)
+
+    def remove(self, info: WorkloadInfo) -> None:
+        """Take a Workload out, if it is here. `queue_inadmissible_workloads` must follow (Delete)."""
+        equivalents = self._classes.get(info) or self._classes.get(self._scheduling_hash(info))
+        if equivalents and info in equivalents.infos:
+            equivalents.infos.remove(info)
+            self._scans.pop(info, None)
+            self._tried.append(equivalents)
+            self._sticky = None
+            self._forget_if_empty(equivalents)
+
+    def _scheduling_hash(self, info: WorkloadInfo) -> object:
+        return info.growth or ((info.demand, info.turn.minus_priority) if self._tries_per_class else info.demand)
+
+    def _forget_if_empty(self, equivalents: _EquivalenceClass) -> None:
+        if not equivalents.infos:
+            del self._classes[equivalents.scheduling_hash]
+            self._least = None
 
     def push_evicted(self, info: WorkloadInfo) -> None:
         """Put a Workload that has lost its quota straight on the heap, behind a sticky head (PushOrUpdate)."""
@@ -150,9 +178,7 @@ class PendingWorkloads:
         """Remove the head, which has been admitted (Pop)."""
         equivalents = self._heap[0]
         self._scans.pop(equivalents.infos.pop(equivalents.tried), None)
-        if not equivalents.infos:
-            del self._classes[equivalents.scheduling_hash]
-            self._least = None
+        self._forget_if_empty(equivalents)
         self._advance()
 
     def requeue_head(self, scan: Scan) -> bool:

@@ -73,6 +73,18 @@ class Scheduler:
         for info in infos:
             self._pending[info.cluster_queue].push(info)
 
+    def submit(self, info: WorkloadInfo) -> None:
+        """Add a queued Workload that has just been created. It is tried even if no quota is freed (AddWorkload)."""
+        self._pending[info.cluster_queue].push_new(info)
+
+    def withdraw(self, info: WorkloadInfo) -> None:
+        """Take a Workload that waits out of its queue. Those behind it move up at the next retry (DeleteWorkload)."""
+        for workload in [each for each in self._terminating if each.info is info]:
+            self._terminating.remove(workload)
+            self.delete_workload(workload)
+        if pending := self._pending.get(info.cluster_queue):
+            pending.remove(info)
+
     def add_reserving(
         self, info: WorkloadInfo, usage: Units, reserved_at: float, *, is_evicted: bool
     ) -> ReservingWorkload | None:
@@ -89,14 +101,14 @@ class Scheduler:
             self._superseded.pop(workload.info, None)
         return was_there
 
-    def schedule_until_idle(self, now: float) -> list[ReservingWorkload]:
-        """Run cycles until nothing moves, after quota has changed or was freed, and return what was admitted.
+    def schedule_until_idle(self, now: float, *, is_retry_due: bool = True) -> list[ReservingWorkload]:
+        """Run cycles until nothing moves, and return what was admitted. A retry is due if quota changed or was freed.
 
         Between two cycles, evicted work may give its quota back, or inadmissible work may be tried again.
         Preemption that goes round in a circle is cut where it stands, since Kueue could be seen so.
         """
         admitted: list[ReservingWorkload] = []
-        is_retry_due, chance, rate = True, self._chance, self._timing.interruption_rate
+        chance, rate = self._chance, self._timing.interruption_rate
         is_quick = not self._timing.tries_per_class
         rounds = _ROUNDS_IN_A_QUICK_RUN if is_quick else _ROUNDS_OF_A_CIRCLE
         while True:

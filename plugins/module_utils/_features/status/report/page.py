@@ -1,21 +1,19 @@
 """The status as one HTML page that needs no network.
 
-Text from the cluster reaches the markup only through `_tag`, and the table only as data. The page's security policy
+Text from the cluster reaches the markup only through `tag`, and the table only as data. The page's security policy
 lets nothing run or load but its own script and style.
 """
 
 from __future__ import annotations
 
-import base64
-import hashlib
-import html
 import json
 from collections.abc import Iterable, Iterator
 
 from ...._base.objects import JSON
+from ...._base.pages import Markup, page_opening, tag
 from ...._base.text import amounts_text, cluster_heading, duration
 from . import changes, figures
-from .page_assets import SCRIPT, STYLE
+from .page_assets import SCRIPT
 
 _COLUMNS = (
     *("Work", "Kind", "Queue", "Submitter", "State", "Priority", "For", "Position", "Starts in"),
@@ -26,60 +24,37 @@ _NEARLY_FULL = 0.9
 _compact = json.JSONEncoder(separators=(",", ":")).encode
 
 
-class _Markup(str):
-    """Text that is HTML already."""
-
-
 def status_page(report: JSON, work: Iterable[JSON]) -> Iterator[str]:
     """Write the HTML page in pieces, since the data of a large backlog is most of it."""
     title = f"Kueue status: {report['deployment']}"
     subtitle = (
         f"{cluster_heading(report['cluster'])}. Admission is {figures.toggle(report)}. Read at {report['read_at']}."
     )
-    policy = f"default-src 'none'; script-src {_digest(SCRIPT)}; style-src {_digest(STYLE)}"
     body = [
-        _tag("header", _tag("h1", title), _tag("p", subtitle)),
+        tag("header", tag("h1", title), tag("p", subtitle)),
         *_alerts(report),
-        _tag("div", *map(_queue, report["queues"]), class_="queues"),
-        *(_tag("p", f"Exempt services, outside the quota, in {text}") for text in figures.exempt_texts(report)),
-        *(_tag("p", f"Outside any quota: {text}") for text in figures.outside_texts(report)),
+        tag("div", *map(_queue, report["queues"]), class_="queues"),
+        *(tag("p", f"Exempt services, outside the quota, in {text}") for text in figures.exempt_texts(report)),
+        *(tag("p", f"Outside any quota: {text}") for text in figures.outside_texts(report)),
         *([_changes_section(report["changes"])] if report.get("changes") else []),
         _work_section(),
     ]
-    yield (
-        '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
-        f"{_tag('title', title)}{_tag('style', _Markup(STYLE))}</head><body>{''.join(body)}"
-        '<script type="application/json" id="data">'
-    )
+    yield f'{page_opening(title, script=SCRIPT)}{"".join(body)}<script type="application/json" id="data">'
     # No "<" is left, so nothing in the data can end its element.
     yield from (piece.replace("<", "\\u003c") for piece in _as_data(work))
-    yield f"</script>{_tag('script', _Markup(SCRIPT))}</body></html>\n"
+    yield f"</script>{tag('script', Markup(SCRIPT))}</body></html>\n"
 
 
-def _tag(name: str, *content: object, **attributes: object) -> _Markup:
-    pairs = "".join(
-        f' {key.strip("_").replace("_", "-")}="{html.escape(str(value))}"' for key, value in attributes.items()
-    )
-    inner = "".join(part if isinstance(part, _Markup) else html.escape(str(part)) for part in content)
-    return _Markup(f"<{name}{pairs}>{'' if name == 'input' else f'{inner}</{name}>'}")
-
-
-def _digest(text: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
-
-
-def _alerts(report: JSON) -> Iterable[_Markup]:
+def _alerts(report: JSON) -> Iterable[Markup]:
     if fault := report.get("controller_fault"):
-        yield _tag("p", f"Kueue is down: {fault}. The bars and counts are the last that it wrote.", class_="alert")
-    yield from (_tag("p", text, class_="alert") for text in figures.missing_texts(report))
+        yield tag("p", f"Kueue is down: {fault}. The bars and counts are the last that it wrote.", class_="alert")
+    yield from (tag("p", text, class_="alert") for text in figures.missing_texts(report))
     for each in figures.faults_of(report):
-        command = [": ", _tag("code", each["command"])] if each["command"] else ["."]
-        yield _tag("p", figures.fault_text(each), " ", _tag("b", "Next: "), each["next"], *command, class_="alert")
+        command = [": ", tag("code", each["command"])] if each["command"] else ["."]
+        yield tag("p", figures.fault_text(each), " ", tag("b", "Next: "), each["next"], *command, class_="alert")
 
 
-def _queue(queue: JSON) -> _Markup:
+def _queue(queue: JSON) -> Markup:
     state = figures.condition(queue)
     longest = max((each["seconds"] for each in queue["oldest"]), default=0) or 1
     most = max(queue["causes"].values(), default=1)
@@ -111,13 +86,13 @@ def _queue(queue: JSON) -> _Markup:
         ],
     }
     notes = figures.hold_text(queue), figures.sharing(queue), figures.not_understood(queue)
-    return _tag(
+    return tag(
         "section",
-        _tag("h2", queue["name"], *([" ", _tag("span", state, class_="fault")] if state else [])),
-        _tag("p", figures.counts(queue)),
-        *(_tag("p", text) for text in (*notes, *figures.preemption_texts(queue)) if text),
-        *(_tag("figure", _tag("figcaption", title), *bars) for title, bars in charts.items() if bars),
-        *(_tag("p", f"Next in line: {figures.work_name(each)}. {figures.forecast_text(each) or ''}") for each in first),
+        tag("h2", queue["name"], *([" ", tag("span", state, class_="fault")] if state else [])),
+        tag("p", figures.counts(queue)),
+        *(tag("p", text) for text in (*notes, *figures.preemption_texts(queue)) if text),
+        *(tag("figure", tag("figcaption", title), *bars) for title, bars in charts.items() if bars),
+        *(tag("p", f"Next in line: {figures.work_name(each)}. {figures.forecast_text(each) or ''}") for each in first),
     )
 
 
@@ -125,37 +100,37 @@ def _tone(*, is_fault: bool) -> str:
     return "fault" if is_fault else "waits"
 
 
-def _bar(label: str, share: float, text: str, tone: str = "") -> _Markup:
-    fill = _tag("rect", width=f"{min(share, 1):.1%}", height="100%", class_=tone)
-    return _tag(
+def _bar(label: str, share: float, text: str, tone: str = "") -> Markup:
+    fill = tag("rect", width=f"{min(share, 1):.1%}", height="100%", class_=tone)
+    return tag(
         "div",
-        _tag("span", label, title=label),
-        _tag("svg", fill, aria_hidden="true"),
-        _tag("span", text, title=text),
+        tag("span", label, title=label),
+        tag("svg", fill, aria_hidden="true"),
+        tag("span", text, title=text),
         class_="bar",
     )
 
 
-def _changes_section(entries: list[JSON]) -> _Markup:
-    def folded(entry: JSON) -> _Markup:
-        details = (_tag("p", text) for text in changes.details(entry, _CHANGE_DETAILS))
-        return _tag("details", _tag("summary", changes.headline(entry)), *details)
+def _changes_section(entries: list[JSON]) -> Markup:
+    def folded(entry: JSON) -> Markup:
+        details = (tag("p", text) for text in changes.details(entry, _CHANGE_DETAILS))
+        return tag("details", tag("summary", changes.headline(entry)), *details)
 
-    return _tag("section", _tag("h2", "Latest changes"), *map(folded, entries), id="changes")
+    return tag("section", tag("h2", "Latest changes"), *map(folded, entries), id="changes")
 
 
-def _work_section() -> _Markup:
-    controls = _tag(
+def _work_section() -> Markup:
+    controls = tag(
         "div",
-        _tag("h2", "All work"),
-        _tag("input", id="filter", type="search", placeholder="Filter", aria_label="Filter"),
-        _tag("span", id="range", role="status"),
-        _tag("button", "Previous", id="previous"),
-        _tag("button", "Next", id="next"),
+        tag("h2", "All work"),
+        tag("input", id="filter", type="search", placeholder="Filter", aria_label="Filter"),
+        tag("span", id="range", role="status"),
+        tag("button", "Previous", id="previous"),
+        tag("button", "Next", id="next"),
         class_="controls",
     )
-    header = _tag("tr", *(_tag("th", _tag("button", column), scope="col") for column in _COLUMNS))
-    return _tag("section", controls, _tag("table", _tag("thead", header), _tag("tbody", id="rows")), id="work")
+    header = tag("tr", *(tag("th", tag("button", column), scope="col") for column in _COLUMNS))
+    return tag("section", controls, tag("table", tag("thead", header), tag("tbody", id="rows")), id="work")
 
 
 def _as_data(work: Iterable[JSON]) -> Iterator[str]:

@@ -1,0 +1,189 @@
+"""Play work that arrives over time through the model of Kueue's scheduler, under queues that may change."""
+
+from __future__ import annotations
+
+import heapq
+import math
+import sys
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+from random import Random
+from typing import NamedTuple
+
+from ..accounts import Units
+from .ends import Ends
+from .queue_model import QueueModel
+from .scheduler import Scheduler
+from .timing import Timing
+from .workload_info import ReservingWorkload, WorkloadInfo
+
+
+class Arrival(NamedTuple):
+    """A Workload that is submitted at some time. All times are in seconds."""
+
+    at: float
+    info: WorkloadInfo
+    duration: float
+    max_run_time: float = math.inf
+    max_wait: float = math.inf
+
+
+class Phase(NamedTuple):
+    """The queues from some time on."""
+
+    begins: float
+    model: QueueModel
+
+
+class Ending(Enum):
+    FINISHED = auto()
+    PREEMPTED = auto()
+    RAN_TOO_LONG = auto()
+    WAITED_TOO_LONG = auto()
+    STILL_WAITS = auto()
+
+
+class Attempt(NamedTuple):
+    """One wait of a Workload, and the run that followed. A Workload that is preempted makes another attempt."""
+
+    arrival: Arrival
+    is_first: bool
+    queued: float
+    began: float | None
+    """When it was admitted, or None if this wait led to no run."""
+    ended: float
+    usage: Units
+    ending: Ending
+
+
+class _Stay(NamedTuple):
+    """A Workload that has arrived and has not left, with the beginning of its latest wait."""
+
+    arrival: Arrival
+    queued: float
+    is_first: bool = True
+    has_run: float = 0
+    """The seconds of its earlier runs, which count towards its limit."""
+
+
+class Playback:
+    """One run of the model over time. Nothing in it takes time but the work itself, and preempted work begins anew.
+
+    `phases` are in order of time, and the first holds from the beginning. They can be without end: `last_change` is the
+    time after which they only repeat, every `cycle` seconds.
+    """
+
+    def __init__(self, phases: Iterable[Phase], last_change: float = -math.inf, cycle: float = 0) -> None:
+        self._phases = iter(phases)
+        self._last_change, self._cycle = last_change, cycle
+        self._chance = Random(0)
+        self._model = next(self._phases).model
+        self._scheduler = self._new_scheduler()
+        self._next_phase = next(self._phases, None)
+        self._stays: dict[WorkloadInfo, _Stay] = {}
+        self._running: dict[WorkloadInfo, tuple[ReservingWorkload, float]] = {}
+        self._ends = Ends()
+        self._deadlines: list[tuple[float, str, _Stay]] = []
+        self.circling: set[str] = set()
+        """The queues in which preemption went round in a circle, which was cut."""
+
+    def play(self, arrivals: Iterable[Arrival]) -> Iterator[Attempt]:
+        """Yield each attempt as it ends. The arrivals are in order of time, and are read as they come due."""
+        arrivals = iter(arrivals)
+        coming = next(arrivals, None)
+        moved_at = coming.at if coming else 0
+        while (now := self._next_moment(coming, moved_at)) < math.inf:
+            is_retry_due = self._ends.next_at <= now
+            if is_retry_due or (coming and coming.at <= now):
+                moved_at = now
+            yield from self._end_runs(now)
+            is_retry_due |= self._change_phase(now)
+            while coming and coming.at <= now:
+                self._submit(coming)
+                coming = next(arrivals, None)
+            yield from self._schedule(now, is_retry_due=is_retry_due)
+            if given_up := [*self._end_waits(now)]:
+                yield from given_up
+                yield from self._schedule(now, is_retry_due=True)
+        for stay in self._stays.values():
+            yield Attempt(stay.arrival, stay.is_first, stay.queued, None, moved_at, {}, Ending.STILL_WAITS)
+
+    def _next_moment(self, coming: Arrival | None, moved_at: float) -> float:
+        """Find when something next happens. Once work only waits, a whole cycle of phases in vain ends the run."""
+        moment = min(self._ends.next_at, coming.at if coming else math.inf)
+        if self._deadlines:
+            moment = min(moment, self._deadlines[0][0])
+        if not (phase := self._next_phase):
+            return moment
+        can_help = self._stays and phase.begins <= max(moved_at, self._last_change) + self._cycle
+        return min(moment, phase.begins) if moment < math.inf or can_help else moment
+
+    def _new_scheduler(self) -> Scheduler:
+        return Scheduler(self._model, self._chance, sys.maxsize, Timing())
+
+    def _change_phase(self, now: float) -> bool:
+        """Carry all work over into the queues of the next phase, and say so, if that has begun."""
+        model = self._model
+        while self._next_phase and self._next_phase.begins <= now:
+            self._model, self._next_phase = self._next_phase.model, next(self._phases, None)
+        if self._model is model:
+            return False
+        self._scheduler, self._ends = self._new_scheduler(), Ends()
+        for info, (old, began) in [*self._running.items()]:
+            if workload := self._scheduler.add_reserving(info, old.usage, old.reserved_at, is_evicted=False):
+                self._run(workload, began)
+        waiting = (info for info in self._stays if info not in self._running)
+        self._scheduler.add_pending(filter(self._model.is_queued, waiting))
+        return True
+
+    def _submit(self, arrival: Arrival) -> None:
+        self._wait(_Stay(arrival, arrival.at))
+        if self._model.is_queued(arrival.info):
+            self._scheduler.submit(arrival.info)
+
+    def _wait(self, stay: _Stay) -> None:
+        info, max_wait = stay.arrival.info, stay.arrival.max_wait
+        self._stays[info] = stay
+        if max_wait < math.inf:
+            heapq.heappush(self._deadlines, (stay.queued + max_wait, info.turn.uid, stay))
+
+    def _run(self, workload: ReservingWorkload, began: float) -> None:
+        arrival, _queued, _is_first, has_run = self._stays[workload.info]
+        self._running[workload.info] = workload, began
+        self._ends.expect(workload, began + min(arrival.duration, arrival.max_run_time - has_run))
+
+    def _schedule(self, now: float, *, is_retry_due: bool) -> Iterator[Attempt]:
+        """Let the scheduler act, and yield the runs that it cuts short.
+
+        Work that is admitted and preempted within one moment never ran, so it just goes on waiting.
+        """
+        scheduler = self._scheduler
+        admitted = scheduler.schedule_until_idle(now, is_retry_due=is_retry_due)
+        if scheduler.evicted:
+            for info in sorted(scheduler.evicted & self._running.keys(), key=lambda each: each.turn):
+                workload, began = self._running.pop(info)
+                stay = self._stays[info]
+                self._wait(_Stay(stay.arrival, now, is_first=False, has_run=stay.has_run + now - began))
+                yield Attempt(stay.arrival, stay.is_first, stay.queued, began, now, workload.usage, Ending.PREEMPTED)
+            scheduler.evicted.clear()
+            self.circling |= scheduler.circling
+        for workload in admitted:
+            if not workload.is_evicted:
+                self._run(workload, now)
+
+    def _end_runs(self, now: float) -> Iterator[Attempt]:
+        while self._ends.next_at <= now:
+            workload, began = self._running.pop(self._ends.pop().info)
+            self._scheduler.delete_workload(workload)
+            arrival, queued, is_first, has_run = self._stays.pop(workload.info)
+            ending = Ending.RAN_TOO_LONG if has_run + arrival.duration > arrival.max_run_time else Ending.FINISHED
+            yield Attempt(arrival, is_first, queued, began, now, workload.usage, ending)
+
+    def _end_waits(self, now: float) -> Iterator[Attempt]:
+        while self._deadlines and self._deadlines[0][0] <= now:
+            _deadline, _uid, stay = heapq.heappop(self._deadlines)
+            info = stay.arrival.info
+            if self._stays.get(info) is stay and info not in self._running:
+                del self._stays[info]
+                self._scheduler.withdraw(info)
+                yield Attempt(stay.arrival, stay.is_first, stay.queued, None, now, {}, Ending.WAITED_TOO_LONG)
