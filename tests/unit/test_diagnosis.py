@@ -17,7 +17,6 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._features.doctor.r
 )
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.doctor.rules.pods import PodCheckup
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.doctor.rules.work import WorkCheckup
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.forecasts import Forecasts, add_forecasts
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.job_search import JobSearch
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.query import compile_query
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.report.lines import status_lines
@@ -29,6 +28,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.versions import KueueVersion
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.workloads import Workload
 from ansible_collections.gatehouse.kueue.plugins.module_utils._live.controller.live_kueue import LiveKueue
+from ansible_collections.gatehouse.kueue.plugins.module_utils._live.work.forecasts import Forecasts, add_forecasts
 from ansible_collections.gatehouse.kueue.plugins.module_utils._live.work.work import Work
 from ansible_collections.gatehouse.kueue.plugins.module_utils._records.namespaces import NamespaceInfo
 

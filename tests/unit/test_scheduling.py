@@ -6,7 +6,6 @@ from random import Random
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.report.figures import start_text
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.rules.basis import Basis
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cohorts import Cohort
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.fit import misfit
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.forecast import StartsIn, forecast
@@ -14,6 +13,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.scheduler import Scheduler
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.timing import Timing
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.workload_info import WorkloadInfo
+from ansible_collections.gatehouse.kueue.plugins.module_utils._live.work.forecast_basis import Basis
 
 from tests.support.scheduling import (
     ANY,

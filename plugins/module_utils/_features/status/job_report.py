@@ -44,7 +44,7 @@ class JobReport:
         jobs = self._read(cluster)
         if self.forecast:
             # Importing the scheduler would slow every other call.
-            from .forecasts import Forecasts, add_forecasts
+            from ..._live.work.forecasts import Forecasts, add_forecasts
 
             whole = Snapshot(cluster)
             add_forecasts(jobs, Forecasts(sharing_quota_with(jobs, whole) if self.search.is_narrow else whole))

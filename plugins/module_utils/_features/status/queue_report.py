@@ -17,7 +17,7 @@ from ..._records.names import RESTART_CONTROLLER
 from .rules.queues import Charged, Tally, queue_result
 
 if TYPE_CHECKING:  # Importing the scheduler would slow every call of queue_info.
-    from .forecasts import Forecasts
+    from ..._live.work.forecasts import Forecasts
 
 # These decide only which flavor work gets, or whose turn it is.
 _UNDERSTOOD = {"flavorFungibility", "fairSharing"}

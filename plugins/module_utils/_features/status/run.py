@@ -11,11 +11,11 @@ from ..._base.objects import JSON, now
 from ..._base.resources import CLUSTER_QUEUE
 from ..._inventory.settings import StatusSettings
 from ..._kube import Cluster
+from ..._live.work.forecasts import Forecasts, add_forecasts
 from ..._live.work.outside import OutsideQuota
 from ..._live.work.snapshot import QUEUES, Snapshot
 from ..._records.change_log import MOST_ENTRIES, read_log
 from ..._records.store import read_deployment_record
-from .forecasts import Forecasts, add_forecasts
 from .job_cache import JobCache
 from .job_report import JobReport
 from .job_search import JobSearch

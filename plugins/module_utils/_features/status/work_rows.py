@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from ..._base.objects import JSON
+from ..._live.work.forecasts import Forecasts, heeding_fault
 from ..._live.work.work import Waiting
-from .forecasts import Forecasts, heeding_fault
 from .rules.queues import Charged
 
 

@@ -6,9 +6,9 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple, Self
 
-from ...._kueue.scheduling.forecast import StartsIn
-from ...._kueue.scheduling.run_times import FEWEST_RUNS, RunTime
-from ...._kueue.scheduling.workload_info import WorkloadInfo
+from ..._kueue.scheduling.forecast import StartsIn
+from ..._kueue.scheduling.run_times import FEWEST_RUNS, RunTime
+from ..._kueue.scheduling.workload_info import WorkloadInfo
 
 _MOVES = "Later work of higher priority moves it back."
 _NO_ENDS = (

@@ -22,12 +22,12 @@ from ..._kueue.scheduling.queue_model import QueueModel
 from ..._kueue.scheduling.run_times import FEWEST_RUNS, RunTime
 from ..._kueue.scheduling.workload_info import WorkloadInfo
 from ..._kueue.workloads import Running, Workload
-from ..._live.queues import read_cohorts
-from ..._live.work.listing import stream_workloads
-from ..._live.work.scheduling import growth_info_of, queue_model_of, read_fair_strategies, seconds_at, workload_info_of
-from ..._live.work.snapshot import Snapshot
-from ..._live.work.work import Waiting
-from .rules.basis import Basis
+from ..queues import read_cohorts
+from .forecast_basis import Basis
+from .listing import stream_workloads
+from .scheduling import growth_info_of, queue_model_of, read_fair_strategies, seconds_at, workload_info_of
+from .snapshot import Snapshot
+from .work import Waiting
 
 NOT_WAITING: JSON = {"position": None, "starts_in": None}
 _NOT_IN_LINE = "It is not in line for quota, so there is nothing to go by."
