@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
 
@@ -25,10 +26,12 @@ from .._kueue.cohorts import Cohort, cycle_above, with_cohorts
 from .._kueue.flavors import flavors_among
 from .._records.names import DEFAULT_NAME_PREFIX, QueueNames, role_of
 from .._records.records import PublishedQueues, queues_to_publish
+from .._records.time_rules import TimeRules, groups_within
 from .queues.budgets import budget_warnings, parse_budgets
 from .queues.classes import PriorityClass, parse_classes
 from .queues.cohorts import parse_cohorts
 from .queues.manifests import has_empty_part, parse_manifests
+from .time_rules import parse_time_rules
 
 OFF, WARN, DENY = "off", "warn", "deny"
 
@@ -39,6 +42,7 @@ class Declaration:
 
     names: QueueNames
     queues: dict[str, ClusterQueue]
+    """The queues with their ordinary quotas, which they have while no window is open."""
     cohorts: dict[str, Cohort]
     classes: dict[str, PriorityClass]
     manifests: dict[Key, JSON]
@@ -47,6 +51,7 @@ class Declaration:
     variable_prefix: str
     empty_variables: dict[str, str] = field(default_factory=dict)
     """The variables and entries that are missing, null or empty, each with the words that a message has for it."""
+    time_rules: TimeRules = field(default_factory=TimeRules)
 
     @classmethod
     def parse(cls, given: Mapping[str, Any], variable_prefix: str = "") -> Self:
@@ -67,7 +72,17 @@ class Declaration:
             variable_prefix,
         )
         raise_faults(faults or [*declaration._cohort_faults(), *declaration._clashes()])
-        return replace(declaration, empty_variables=dict(_empty_variables(given)))
+        time_rules = parse_time_rules(given, declaration.queues, variable_prefix)
+        return replace(declaration, empty_variables=dict(_empty_variables(given)), time_rules=time_rules)
+
+    def at(self, moment: datetime) -> Self:
+        """The declaration of a cluster that always has the quotas which this one has at a moment."""
+        windows = self.time_rules.open_windows(moment)
+        queues = {
+            name: replace(queue, groups=groups_within(windows, name, queue.groups))
+            for name, queue in self.queues.items()
+        }
+        return replace(self, queues=queues, time_rules=replace(self.time_rules, windows=[]))
 
     def require_queue(self) -> None:
         if not self.all_queues:
@@ -161,8 +176,8 @@ def cycle_fault(cycle: Sequence[str]) -> str:
 
 
 def _empty_variables(given: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    for name in ("queues", "cohorts", "priority_classes", "guardrails"):
-        if given.get(name) in (None, "", {}):
+    for name in ("queues", "cohorts", "priority_classes", "guardrails", "quota_windows"):
+        if given.get(name) in (None, "", {}, []):
             yield name, f"kueue_{name}"
     for name, entry in (given.get("cohorts") or {}).items():
         if not entry:

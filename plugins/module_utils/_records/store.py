@@ -18,6 +18,7 @@ from .names import RECORD_LABEL, RECORD_NAMESPACE, QueueNames
 from .records import ClusterRecord, DeploymentRecord, StageRecord, TelemetryRecord, UpgradeRecord, second_owner_fault
 from .switch.reads import read_switch, record_copies, seems_recorded
 from .switch.rules import Switch
+from .time_rules import TIME_RULES_RECORD, TimeRules
 
 Record = TypeVar("Record")
 
@@ -62,6 +63,10 @@ def read_stage_record(cluster: Cluster) -> StageRecord:
 
 def read_telemetry_record(cluster: Cluster) -> TelemetryRecord:
     return _decoded(TelemetryRecord, stored_config_map(cluster, "telemetry")) or TelemetryRecord()
+
+
+def read_time_rules(cluster: Cluster) -> TimeRules:
+    return _decoded(TimeRules, stored_config_map(cluster, TIME_RULES_RECORD)) or TimeRules()
 
 
 def read_upgrade_record(cluster: Cluster) -> UpgradeRecord | None:
@@ -113,6 +118,14 @@ def update_stage_record(writer: Writer, change: Callable[[StageRecord], StageRec
 
 def update_telemetry_record(writer: Writer, record: TelemetryRecord) -> TelemetryRecord:
     return _update(writer, TelemetryRecord, "telemetry", lambda _: record)
+
+
+def update_time_rules(writer: Writer, rules: TimeRules) -> None:
+    """Store the rules over time. A cluster that has none has no record of them."""
+    if rules:
+        _write(writer, TIME_RULES_RECORD, TIME_RULES_RECORD, lambda _live: rules)
+    elif stored := stored_config_map(writer.cluster, TIME_RULES_RECORD):
+        writer.reconcile(CONFIG_MAP, TIME_RULES_RECORD, RECORD_NAMESPACE, None, stored)
 
 
 def update_upgrade_record(writer: Writer, record: UpgradeRecord | None) -> None:

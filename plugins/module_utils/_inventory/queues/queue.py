@@ -36,6 +36,7 @@ from ..._kueue.cohorts import sharing_faults
 from ..._records.names import RESTART_CHECK, RESTART_CONTROLLER
 from ..declared import takes_gated_jobs
 from .admission_checks import check_faults, read_check
+from .allowance import allowance_faults, allowance_misfits
 from .flavors import NODE_FIELDS
 from .quotas import quota_holder, quota_settings, read_groups, read_weight
 
@@ -75,6 +76,8 @@ def _faults_between_fields(raw: JSON, path: str) -> Iterator[str]:
     yield from _faults_of_checks(queue, path)
     if queue.concurrent_admission:
         yield from _concurrent_faults(queue, f"{path}.concurrent_admission")
+    if raw.get("allowance"):
+        yield from allowance_misfits(raw["allowance"], queue, f"{path}.allowance")
 
 
 def _emptiness_faults(queue: ClusterQueue, raw: JSON, path: str) -> Iterator[str]:
@@ -148,5 +151,6 @@ _SETTINGS = {
         {"mode": one_of(TRY_PREFERRED, RETAIN_FIRST), "last_acceptable_flavor": text}, required=("mode",), closed=True
     ),
     "gated_jobs": boolean,
+    "allowance": allowance_faults,
 }
 queue_faults = then(quota_holder(_SETTINGS), _faults_between_fields)

@@ -19,7 +19,7 @@ _MOST_FLAVORS = 64
 _MOST_QUOTAS = 512
 _MOST_GROUPS = 16
 _MOST_IN_ALL_GROUPS = 256
-_LIMITS = ("borrowing_limit", "lending_limit")
+LIMITS = ("borrowing_limit", "lending_limit")
 
 
 def read_groups(raw: JSON, settings: Collection[str]) -> Groups:
@@ -61,7 +61,7 @@ def quota_holder(settings: Mapping[str, Check]) -> Check:
     def faults_between_fields(raw: JSON, path: str) -> Iterator[str]:
         yield from _size_faults(read_groups(raw, settings), path)
         entries = [entry for group in _entries(raw, settings) for entry in group]
-        for key in _LIMITS:
+        for key in LIMITS:
             for name in raw.get(key) or ():
                 flavors = [entry["name"] for entry in entries if name in entry["budget"]]
                 if not flavors:
@@ -69,16 +69,16 @@ def quota_holder(settings: Mapping[str, Check]) -> Check:
                 elif flavors[1:]:
                     yield f"{path}.{key}.{name}: {some_of(flavors)} each have it. Give the limit in those flavors."
 
-    return then(_with_amounts(settings), faults_between_fields)
+    return then(amounts_with(settings), faults_between_fields)
 
 
 def quota_settings(flavor_fields: Mapping[str, Check]) -> dict[str, Check]:
     """The keys that queues and cohorts share. `flavor_fields` are the further keys of a flavor."""
-    limits = dict.fromkeys(_LIMITS, _amounts_faults)
-    fields = {"name": object_name_faults, "budget": _amounts_faults, **limits, **flavor_fields}
+    limits = dict.fromkeys(LIMITS, quota_amounts_faults)
+    fields = {"name": object_name_faults, "budget": quota_amounts_faults, **limits, **flavor_fields}
     flavor = then(record(fields, required=("name", "budget"), closed=True), node_faults, _flavor_faults)
     flavors: dict[str, Check] = {"flavors": then(list_of(flavor), at_most(_MOST_FLAVORS))}
-    groups = then(list_of(then(_with_amounts(flavors), _group_faults)), at_most(_MOST_GROUPS))
+    groups = then(list_of(then(amounts_with(flavors), _group_faults)), at_most(_MOST_GROUPS))
     return {**flavors, "resource_groups": groups, **limits, "weight": weight_faults}
 
 
@@ -102,7 +102,9 @@ def _entries(raw: JSON, settings: Collection[str]) -> list[list[JSON]]:
     return [*filter(None, map(flavors_of, raw.get("resource_groups") or [raw]))]
 
 
-def _with_amounts(settings: Mapping[str, Check]) -> Check:
+def amounts_with(settings: Mapping[str, Check]) -> Check:
+    """A check for a mapping that has amounts beside these settings."""
+
     def is_setting(key: object, value: object) -> bool:
         """Tell a setting from an amount, so that a misspelt setting is not reported as a strange resource."""
         is_word = isinstance(value, dict | list | bool) or str(value)[:1].isalpha()
@@ -110,7 +112,7 @@ def _with_amounts(settings: Mapping[str, Check]) -> Check:
 
     def check(raw: object, path: str) -> Iterator[str]:
         if not isinstance(raw, dict):
-            yield from _amounts_faults(raw, path)
+            yield from quota_amounts_faults(raw, path)
             return
         given = {key: value for key, value in raw.items() if is_setting(key, value)}
         amounts = {key: value for key, value in raw.items() if key not in given}
@@ -119,12 +121,12 @@ def _with_amounts(settings: Mapping[str, Check]) -> Check:
         if lists and (other := next(iter([*lists[1:], *amounts]), None)):
             yield f"{path}.{other}: with {lists[0]}, it has no amounts or flavors of its own. Move it into those."
         else:
-            yield from _amounts_faults(amounts, path)
+            yield from quota_amounts_faults(amounts, path)
 
     return check
 
 
-def _amounts_faults(raw: object, path: str) -> Iterator[str]:
+def quota_amounts_faults(raw: object, path: str) -> Iterator[str]:
     faults = [*amounts_faults(raw, path, as_quota=True)]
     yield from faults
     if not faults and (cpu := dig(raw, "cpu")) is not None:
@@ -136,7 +138,7 @@ def _amounts_faults(raw: object, path: str) -> Iterator[str]:
 def _flavor_faults(raw: JSON, path: str) -> Iterator[str]:
     if not raw["budget"]:
         yield f"{path}.budget: it is empty. Give resources and their amounts, such as {{nvidia.com/gpu: 8}}."
-    for key in _LIMITS:
+    for key in LIMITS:
         for name in sorted((raw.get(key) or {}).keys() - raw["budget"].keys()):
             yield f"{path}.{key}.{name}: its budget has no quota for it. Add one, which may be 0."
 
