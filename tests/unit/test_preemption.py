@@ -368,3 +368,41 @@ def test_the_quick_bound_counts_only_the_own_work_that_each_could_preempt(policy
     steps = scheduler.steps
     assert names(each.info for each in scheduler.schedule_until_idle(now=9)) == (head or "")
     assert (scheduler.steps < steps) is (head is not None)
+
+
+@pytest.mark.parametrize(
+    ("running", "evicted"),
+    [
+        ([info("b1", 1, 5, since=1), info("c1", 1, 0, since=1)], "c1"),
+        ([info("b1", 1, 0, since=2), info("c1", 1, 0, since=1)], "b1"),
+        ([info("b1", 1, 5, since=1, is_evicted=True), info("c1", 1, 0, since=1)], "b1"),
+    ],
+    ids=["lowest priority", "newest", "evicted already"],
+)
+def test_between_equal_shares_the_order_of_the_candidates_decides(running, evicted):
+    model = queue_model(fair=FAIR, a=queue(2, "all", preemption=ANY), b=queue(0, "all"), c=queue(0, "all"))
+    assert settled(model, [*running, info("a9", 1)])[1] == evicted
+
+
+def test_between_equal_shares_a_cohort_gives_way_before_a_queue():
+    model = queue_model(
+        BRANCHES, FAIR, a=queue(2, "top", preemption=ANY), b=queue(0, "top"), c=queue(0, "left"), d=queue(0, "right")
+    )
+    assert settled(model, [info("b1", 1, since=2), info("c1", 1, since=1), info("a9", 1)])[1] == "c1"
+
+
+def test_the_second_strategy_takes_from_each_queue_once():
+    """Both of b's would have to go. The first strategy allows neither, since b would be left with less than a."""
+    model = queue_model([cohort("all", cpu=10)], FAIR, a=queue(0, "all", preemption=ANY), b=queue(0, "all"))
+    running = [info("b1", 5, since=1), info("b2", 5, since=2)]
+    assert [settled(model, [*running, info("a9", cpus)])[1] for cpus in (5, 6)] == ["b2", ""]
+
+
+def test_a_queue_that_is_at_its_quota_preempts_its_own_work_while_it_borrows():
+    model = queue_model(a=queue(1, "all", preemption=LOWER), b=queue(2, "all"))
+    assert settled(model, [*ones("a", 3), info("a9", 1, 5)]) == ({"a9": {"f": 1}}, "a3")
+
+
+def test_more_than_a_queue_can_ever_hold_is_not_preempted_for():
+    model = queue_model(a=queue(2, "all", preemption=LOWER | ANY), b=queue(2, "all"))
+    assert settled(model, [*ones("a", 4), info("a9", 3, 5)]) == ({}, "")
