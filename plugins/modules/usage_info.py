@@ -10,8 +10,10 @@ version_added: 0.1.0
 author: The gatehouse.kueue contributors (!UNKNOWN)
 description:
   - Returns GPU-hours, CPU-hours, the use of quota, waits and preemptions for each ClusterQueue.
+  - It also divides the hours by queue, flavor and namespace, tells own hours from borrowed ones, and prices them.
+  - Work that runs outside the quota is not counted.
   - A time without data is returned as a gap, and is left out of the figures. A period without any data fails.
-  - It asks only Prometheus. The options for reaching a cluster are accepted, for the action group's sake, and not used.
+  - It asks only Prometheus, unless O(by) has both V(queue) and V(namespace). It then lists the cluster's LocalQueues.
 notes:
   - A GPU is a resource whose name ends in C(/gpu). Work that is evicted and admitted again counts again. A wait runs
     from creation or requeueing to admission. C(p90_wait_at_most_seconds) is a bound of Kueue's buckets, which double,
@@ -53,6 +55,26 @@ options:
     description: The value of the header C(X-Scope-OrgID), for a store with several tenants.
     type: str
     default: ""
+  prometheus_aws_region:
+    description:
+      - The region of Amazon's managed Prometheus, if O(prometheus_url) is not one of Amazon's own addresses.
+      - Requests to it are signed with the credentials that C(boto3) finds.
+    type: str
+    default: ""
+  by:
+    description: What to divide the hours and the costs by, in the CSV too. With O(prices), empty means V(queue).
+    type: list
+    elements: str
+    choices: [queue, flavor, namespace]
+    default: []
+  prices:
+    description: For each flavor and resource, the price of one unit for an hour. The unit of bytes is a GiB.
+    type: dict
+    default: {}
+  name_prefix:
+    description: The start of the names of ResourceFlavors, which O(prices) may leave out.
+    type: str
+    default: hawk
   labels:
     description: The labels of one cluster's series, where Prometheus holds several clusters.
     type: dict
@@ -89,6 +111,14 @@ EXAMPLES = r"""
     start: "2026-03-01"
     end: "2026-04-01"
     csv: /srv/reports/march.csv
+
+- name: Price the last 30 days for each team and flavor
+  gatehouse.kueue.usage_info:
+    prometheus_url: https://prometheus.example.org
+    period: 30d
+    by: [queue, flavor]
+    prices:
+      h100: {nvidia.com/gpu: 6.5}
 """
 
 RETURN = r"""
@@ -125,6 +155,24 @@ report:
         - C(resources) has the C(hours) and C(quota_used) of every resource, and C(evictions) the count by reason.
       type: list
       elements: dict
+    by:
+      description: The divisions that were asked for. Empty if neither O(by) nor O(prices) was given.
+      type: list
+      elements: str
+    rows:
+      description:
+        - One for each combination of the divisions, or else for each queue. What is not known is null.
+        - Each has its C(queue), C(flavor) or C(namespace), and the figures that the divided CSV has as columns.
+        - C(resources) has the C(hours), C(own_hours) and C(borrowed_hours) of every resource, with bytes in GiB.
+      type: list
+      elements: dict
+    total:
+      description: The figures of all queues together, or null if Kueue reported no quota.
+      type: dict
+    unused_prices:
+      description: A sentence for each flavor of O(prices) that no queue had.
+      type: list
+      elements: str
     csv:
       description: The file that was written, or null.
       type: str
@@ -136,9 +184,13 @@ from ..module_utils._base.checks import require_seconds
 from ..module_utils._base.files import output_paths
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.task import Task, run_module
-from ..module_utils._features.usage.prometheus import Prometheus
-from ..module_utils._features.usage.rules.period import Period
+from ..module_utils._features.usage.rules.ledger import DIVISIONS
+from ..module_utils._features.usage.rules.prices import Prices
 from ..module_utils._features.usage.run import usage_report
+from ..module_utils._prometheus.client import Prometheus
+from ..module_utils._prometheus.history import History
+from ..module_utils._prometheus.rules.period import Period
+from ..module_utils._records.names import DEFAULT_NAME_PREFIX, QueueNames
 
 OPTIONS: JSON = {
     "prometheus_url": {"type": "str", "required": True},
@@ -147,6 +199,10 @@ OPTIONS: JSON = {
     "prometheus_password": {"type": "str", "default": "", "no_log": True},
     "prometheus_ca_cert": {"type": "path"},
     "prometheus_tenant": {"type": "str", "default": ""},
+    "prometheus_aws_region": {"type": "str", "default": ""},
+    "by": {"type": "list", "elements": "str", "choices": [*DIVISIONS], "default": []},
+    "prices": {"type": "dict", "default": {}},
+    "name_prefix": {"type": "str", "default": DEFAULT_NAME_PREFIX},
     "labels": {"type": "dict", "default": {}},
     "period": {"type": "str", "default": "7d"},
     "start": {"type": "str", "default": ""},
@@ -167,12 +223,16 @@ def run(task: Task) -> JSON:
         password=params["prometheus_password"],
         ca_cert=params["prometheus_ca_cert"] or "",
         tenant=params["prometheus_tenant"],
+        aws_region=params["prometheus_aws_region"],
     )
     task.hide(filter(None, [prometheus.token]))
     require_seconds(params, timeout=1)
     period = Period.parse(params["period"], params["start"], params["end"], time.time())
     csv = output_paths({"csv": params["csv"]}, params["csv_suffix"])["csv"] if params["csv"] else None
-    return {"report": usage_report(prometheus, params["labels"], period, None if task.check_mode else csv)}
+    prices = Prices.parse(params["prices"], QueueNames(params["name_prefix"]))
+    history = History.read(prometheus, params["labels"], period)
+    report = usage_report(history, params["by"], prices, lambda: task.cluster, None if task.check_mode else csv)
+    return {"report": report}
 
 
 def main() -> None:

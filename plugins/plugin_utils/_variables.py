@@ -59,9 +59,10 @@ def typed(name: str, value: object, spec: JSON) -> Any:
         raise InvalidInput(f"{error} Give {wanted}.") from None
     except (TypeError, ValueError):
         raise InvalidInput(f"{name} is {shown(value)}. Give {wanted}.") from None
-    if result not in spec.get("choices", [result]):
-        advice = did_you_mean(result, spec["choices"], f"Use one of {', '.join(spec['choices'])}.")
-        raise InvalidInput(f"{name} is {shown(value)}. {advice}")
+    for each in result if spec["type"] == "list" else [result]:
+        if each not in spec.get("choices", [each]):
+            advice = did_you_mean(each, spec["choices"], f"Use one of {', '.join(spec['choices'])}.")
+            raise InvalidInput(f"{name} is {shown(value)}. {advice}")
     return result
 
 

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import has_condition
 from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.telemetry.alerts import alert_rules
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.usage.rules.period import timestamp
+from ansible_collections.gatehouse.kueue.plugins.module_utils._prometheus.rules.period import timestamp
 
 from tests.support.dashboard import SHIPPED
 from tests.support.isolation import stage
@@ -234,10 +234,65 @@ def test_the_report_is_within_two_percent_of_a_known_load(lab, prometheus, load)
     assert 0 < queue["mean_wait_seconds"] <= min(queue["p90_wait_at_most_seconds"], changes[-1][2] - start + 1)
 
 
+def test_costs_by_flavor_are_within_two_percent_of_a_known_load(lab, prometheus):
+    """Vision holds 3 H100s, of which it borrows 1, and 4 L4s. Speech holds 6 L4s, and then 7."""
+    quotas = {"vision": {"h100": 2, "l4": 4}, "speech": {"h100": 1, "l4": 8}}
+    lab.kubectl.create(*(kueue_object("ResourceFlavor", f"hawk-{name}") for name in quotas["vision"]))
+    for team, gpus in quotas.items():
+        flavors = [{"name": f"hawk-{name}", "resources": [{"name": GPU, "nominalQuota": gpus[name]}]} for name in gpus]
+        groups = [{"coveredResources": [GPU], "flavors": flavors}]
+        spec = {"namespaceSelector": {}, "cohortName": "lab", "resourceGroups": groups}
+        lab.kubectl.create(kueue_object("ClusterQueue", team, spec=spec), namespace(team))
+        lab.kubectl.create(local_queue("main", team, team))
+
+    def admit(team, name, gpus, held):
+        """Returns the time at which it was asked for, and the time by which Prometheus had it."""
+        asked, pod_set = time.time(), {"name": "main", "count": 1, "template": {"spec": asking(**{GPU: gpus})}}
+        lab.kubectl.create(kueue_object("Workload", name, team, spec={"queueName": "main", "podSets": [pod_set]}))
+        series = (
+            f'local_queue_resource_usage{{exported_namespace="{team}"',
+            f'cluster_queue_resource_usage{{cluster_queue="{team}"',
+        )
+        eventually(lambda: all(prometheus.values(f"sum(kueue_{each}}})") == [held] for each in series), 300)
+        return asked, time.time()
+
+    admit("vision", "large", 3, held=3)
+    admit("vision", "small", 4, held=7)
+    admit("speech", "first", 6, held=6)
+    start = next_second()
+    asked, seen = admit("speech", "second", 1, held=7)
+
+    def doubt():
+        (failed,) = prometheus.values(f"sum(sum_over_time((1 - up)[{math.ceil(time.time()) - start}s:1s]))")
+        return failed + seen - asked + 0.2
+
+    eventually(lambda: doubt() < 0.02 * 6 * (time.time() - start), 600)
+    end = next_second()
+    period = {"start": timestamp(start * 1000), "end": timestamp(end * 1000)}
+    prices = {"h100": {GPU: 7200}, "hawk-l4": {GPU: 3600}}
+
+    def cost_per_second(*by, part="cost"):
+        report = lab.ansible.succeeds("usage_info", prometheus_url=prometheus.url, by=by, prices=prices, **period)[
+            "report"
+        ]
+        seconds = (end - start) * report["coverage"]
+        return {" ".join(map(row.get, by)): row[part] / seconds for row in report["rows"] if row[part]}
+
+    speech = 6 + (end - asked) / (end - start)
+    by_flavor = cost_per_second("flavor")
+    print(f"{end - start} s: the L4s' cost is off by {by_flavor['hawk-l4'] / (4 + speech) - 1:.2%}")
+    assert by_flavor == pytest.approx({"hawk-h100": 6, "hawk-l4": 4 + speech}, rel=0.02)
+    assert cost_per_second("queue", "flavor", part="borrowed_cost") == pytest.approx({"vision hawk-h100": 2}, rel=0.02)
+    both = {"vision vision": 10, "speech speech": speech}
+    assert cost_per_second("queue", "namespace") == pytest.approx(both, rel=0.02)
+    for team in quotas:
+        lab.kubectl("delete", "workloads,localqueues", "--all", "--namespace", team)
+
+
 @pytest.mark.usefixtures("load")
 def test_every_query_of_the_dashboard_returns_data(lab, prometheus):
     board = json.loads(SHIPPED.read_text())
-    values = {"$queue": ".+", "$__range": "1h", "$__interval": "1h"}
+    values = {"$queue": ".+", "$controller": ".+", "$__range": "1h", "$__interval": "1h"}
 
     def has_data(panel):
         query = re.sub(r"\$\w+", lambda found: values[found[0]], panel["targets"][0]["expr"])

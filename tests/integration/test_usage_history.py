@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import yaml
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.usage.rules.period import timestamp
+from ansible_collections.gatehouse.kueue.plugins.module_utils._prometheus.rules.period import timestamp
 
 from lab.environment import tool_environment
 from lab.supervisor.credentials import Credentials

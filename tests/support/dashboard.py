@@ -11,7 +11,7 @@ _QUEUE = "{{cluster_queue}}"
 
 
 def dashboard():
-    metrics = Metrics(queues=('cluster_queue=~"$queue"',))
+    metrics = Metrics(queues=('cluster_queue=~"$queue"',), controllers=('instance=~"$controller"',))
 
     def in_range(query):
         return metrics.summed(query, "$__range")
@@ -61,11 +61,16 @@ def _leaders():
 
 def _variables():
     queues = {"query": "label_values(kueue_cluster_queue_status, cluster_queue)", "refresh": 2, "sort": 1}
-    everything = {"multi": True, "includeAll": True, "allValue": ".+", "current": {"text": "All", "value": "$__all"}}
+    everything = {"multi": True, "includeAll": True, "current": {"text": "All", "value": "$__all"}}
+    # Without a value of its own, "All" stands for the instances that were Kueue's within the range.
+    controllers = {"query": "label_values(kueue_cluster_queue_status, instance)", "refresh": 2, "hide": 2}
     return [
         {"name": "datasource", "label": "Prometheus", "type": "datasource", "query": "prometheus"},
         {"name": "labels", "label": "Cluster's labels", "type": "adhoc", "datasource": _SOURCE},
-        {"name": "queue", "label": "Queue", "type": "query", "datasource": _SOURCE} | queues | everything,
+        {"name": "controller", "type": "query", "datasource": _SOURCE} | controllers | everything,
+        {"name": "queue", "label": "Queue", "type": "query", "datasource": _SOURCE, "allValue": ".+"}
+        | queues
+        | everything,
     ]
 
 

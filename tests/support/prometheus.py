@@ -106,7 +106,7 @@ class History:
             self._samples += [(moment, f"{line} {moment * 1000}\n") for line in scrape]
 
     @contextmanager
-    def in_prometheus(self, folder):
+    def in_prometheus(self, folder, *flags):
         replies = ["".join(line for _, line in sorted(self._samples)).encode()]
 
         class Target(BaseHTTPRequestHandler):
@@ -118,7 +118,8 @@ class History:
         # Samples that bring their own time are never marked stale. A short memory ends a series as a scrape would.
         short_memory = f"--query.lookback-delta={SCRAPE_SECONDS * 1000 - 1}ms"
         slow = {"scrape_interval": "3s", "honor_labels": True}
-        with HTTPServer((LOOPBACK, 0), Target) as target, prometheus_process(folder, short_memory, **slow) as port:
+        process = prometheus_process(folder, short_memory, *flags, **slow)
+        with HTTPServer((LOOPBACK, 0), Target) as target, process as port:
             threading.Thread(target=target.serve_forever, daemon=True).start()
             try:
                 prometheus = Prometheus(folder, port)
@@ -147,9 +148,16 @@ class Controller:
     def has_queue(self, queue="q", active=1):
         return self.reports("cluster_queue_status", active, queue, status="active")
 
-    def uses(self, amount, quota, queue="q", resource="nvidia.com/gpu", flavor="default"):
-        self.reports("cluster_queue_resource_usage", amount, queue, resource=resource, flavor=flavor)
-        return self.reports("cluster_queue_nominal_quota", quota, queue, resource=resource, flavor=flavor)
+    def uses(self, amount, quota, queue="q", resource="nvidia.com/gpu", flavor="default", **labels):
+        self.reports("cluster_queue_resource_usage", amount, queue, resource=resource, flavor=flavor, **labels)
+        return self.reports("cluster_queue_nominal_quota", quota, queue, resource=resource, flavor=flavor, **labels)
+
+    def uses_in(self, namespace, amount, flavor, resource="nvidia.com/gpu"):
+        """What the LocalQueue `main` holds, as a ServiceMonitor's scrape names it."""
+        place = {"namespace": "kueue-system", "exported_namespace": namespace, "name": "main"}
+        labels = self._labels | place | {"flavor": flavor, "resource": resource}
+        self._history.add("kueue_local_queue_resource_usage", amount, *self._spans, **labels)
+        return self
 
     def evicts(self, counts, queue="q", reason="Preempted"):
         return self.reports("evicted_workloads_total", counter(counts), queue, reason=reason)

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ class Received(NamedTuple):
     method: str
     path: str
     body: bytes
+    headers: Message
 
 
 def status(code, message="refused", **more):
@@ -21,7 +23,7 @@ def status(code, message="refused", **more):
 class _Handler(BaseHTTPRequestHandler):
     def answer(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.server.requests.append(Received(self.command, self.path, body))
+        self.server.requests.append(Received(self.command, self.path, body, self.headers))
         step = self.server.steps.pop(0)
         if step is STALL:
             self.server.closing.wait()

@@ -7,13 +7,13 @@ from datetime import datetime
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.usage.prometheus import (
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.usage.report import usage_csv, usage_lines
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.usage.rules.totals import Totals
+from ansible_collections.gatehouse.kueue.plugins.module_utils._prometheus.client import (
     Prometheus,
     PrometheusError,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.usage.report import usage_csv, usage_lines
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.usage.rules.period import Period, timestamp
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.usage.rules.totals import Totals
+from ansible_collections.gatehouse.kueue.plugins.module_utils._prometheus.rules.period import Period, timestamp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -79,6 +79,7 @@ def test_the_bound_on_nine_in_ten_waits(buckets, bound):
 
 def report_on(name):
     period = {"start": "2026-03-01T00:00:00Z", "end": "2026-03-02T00:00:00Z", "coverage": 0, "gaps": []}
+    period |= {"by": [], "rows": [], "total": None, "unused_prices": []}
     return period | {"prometheus_url": "", "labels": {}, "csv": None, "queues": [Totals().as_result(name, 1)]}
 
 
@@ -113,8 +114,7 @@ def test_the_shipped_dashboard_has_the_reports_queries():
 
 
 def client(url, **more):
-    plain = {"timeout": 30, "token": "", "username": "", "password": "", "ca_cert": "", "tenant": ""}
-    return Prometheus(url, **plain | more)
+    return Prometheus(url, **{"timeout": 30} | more)
 
 
 @pytest.mark.parametrize(
@@ -127,6 +127,9 @@ def client(url, **more):
         ("https://example.org", {"token": "hush\nhush"}, "line break"),
         *((f"http://{host}", {"token": "hush"}, "in clear") for host in ("example.org", "10.0.0.1", "localhost.org")),
         ("HTTP://example.org", {"username": "me", "password": "hush"}, "in clear"),
+        ("http://example.org", {"aws_region": "eu-west-1"}, "in clear"),
+        ("https://example.org", {"aws_region": "Ireland"}, "Give a region"),
+        ("https://aps-workspaces.eu-west-1.amazonaws.com/workspaces/ws-1", {"token": "hush"}, "only AWS credentials"),
         ("https://example.org", {"ca_cert": "absent.pem"}, "no such file"),
     ],
 )

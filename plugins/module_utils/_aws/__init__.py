@@ -1,1 +1,1 @@
-"""The only code that talks to AWS. No task depends on its answers."""
+"""The only code that talks to AWS."""

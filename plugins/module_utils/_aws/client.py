@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from .._base.deadline import call_within
 from .._base.errors import GatehouseError
-from .._base.libraries import boto3, botocore_config
+from .._base.libraries import boto3, botocore
 
 Answer = TypeVar("Answer")
 
@@ -23,12 +23,21 @@ class AwsError(GatehouseError):
 
 def ask_aws(service: str, region: str | None, request: Callable[[Any], Answer]) -> Answer:
     """Call `request` with a client of that service. Without a region, boto3 takes the environment's."""
+
+    def ask(session: Any) -> Answer:
+        return request(session.client(service, config=botocore("config").Config(**_CLIENT)))
+
+    return in_session(region, ask)
+
+
+def in_session(region: str | None, request: Callable[[Any], Answer]) -> Answer:
+    """Call `request` with a session of boto3, and turn any failure into an AwsError."""
     # Without any proxy variable, Python asks macOS for its proxies, which kills a forked worker.
     if not any(name.lower().endswith("_proxy") and value for name, value in os.environ.items()):
         os.environ["no_proxy"] = "*"
     try:
-        session, config = boto3().Session(region_name=region or None), botocore_config().Config(**_CLIENT)
-        return call_within(_PATIENCE_SECONDS, lambda: request(session.client(service, config=config)))
+        session = boto3().Session(region_name=region or None)
+        return call_within(_PATIENCE_SECONDS, lambda: request(session))
     except TimeoutError:
         raise AwsError(f"AWS did not answer within {_PATIENCE_SECONDS} seconds.") from None
     except Exception as error:  # Credential providers raise more than botocore's own errors.

@@ -52,8 +52,8 @@ def boto3() -> Any:
     return _library("boto3", "boto3")
 
 
-def botocore_config() -> Any:
-    return _library("botocore.config", "boto3")
+def botocore(submodule: str) -> Any:
+    return _library(f"botocore.{submodule}", "boto3")
 
 
 def _library(module: str, package: str, purpose: str = "") -> Any:

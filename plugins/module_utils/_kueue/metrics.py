@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 MINUTE_MS = 60_000
+WORK_NAMESPACE = "work_namespace"
 # How long scrapes may fail before a counter's next value is no longer compared with its last.
 _MEMORY_SECONDS = 600
 # A replica that does not lead reports the same queues, with figures that nothing keeps current.
@@ -25,6 +26,13 @@ def equal_to(labels: Mapping[str, str]) -> tuple[str, ...]:
 def among(label: str, values: Iterable[str]) -> str:
     pattern = "|".join(re.sub(r"[^\w-]", lambda found: re.escape(found[0]), value) for value in values)
     return f"{label}=~{_quoted(pattern)}"
+
+
+def with_work_namespace(series: str) -> str:
+    """Put the namespace that a series is about into WORK_NAMESPACE. Prometheus renames a label that the target has."""
+    for label in ("namespace", "exported_namespace"):
+        series = f'label_replace({series}, "{WORK_NAMESPACE}", "$1", "{label}", "(.+)")'
+    return series
 
 
 def _quoted(text: str) -> str:
@@ -41,6 +49,8 @@ class Metrics:
     """Matchers that choose ClusterQueues."""
     step_ms: int = MINUTE_MS
     """The time between two readings."""
+    controllers: tuple[str, ...] = ()
+    """Matchers that choose Kueue's processes. Without them, a count reads the start time of every process."""
 
     def series(self, metric: str, *matchers: str) -> str:
         """One of Kueue's metrics, as the leading controller reports it."""
@@ -57,6 +67,19 @@ class Metrics:
     def used(self, *matchers: str) -> str:
         """What admitted work holds. This and the quota need `metrics.enableClusterQueueResources`."""
         return self._amounts("cluster_queue_resource_usage", *matchers)
+
+    def used_of_flavors(self, *matchers: str) -> str:
+        return self._of_flavors("cluster_queue_resource_usage", *matchers)
+
+    def borrowed(self) -> str:
+        """What admitted work holds beyond the nominal quota of each flavor, in the queues that are in a cohort."""
+        used = self.used_of_flavors('cohort!=""')
+        return f"{used} - {self._of_flavors('cluster_queue_nominal_quota')} > 0"
+
+    def used_of_local_queues(self) -> str:
+        """What the admitted work of each LocalQueue holds. Its ClusterQueue is not among the labels."""
+        series = with_work_namespace(f"{self.series('local_queue_resource_usage')} > 0")
+        return f"max by ({WORK_NAMESPACE}, name, flavor, resource) ({series})"
 
     def quota(self) -> str:
         return self._amounts("cluster_queue_nominal_quota")
@@ -100,7 +123,7 @@ class Metrics:
         each = ", ".join(("instance", kept, "priority_class", *summing))
         series, step = self.series(counter), f"offset {self.step_ms}ms"
         replicas = self._selector("kueue_cluster_queue_status", 'status="active"')
-        start = self._selector("process_start_time_seconds")
+        start = self._selector("process_start_time_seconds", *self.controllers)
 
         def last_seen(selector: str) -> str:
             return f"last_over_time({selector}[{_MEMORY_SECONDS}s] {step})"
@@ -125,8 +148,10 @@ class Metrics:
         return f"{self.summed(query, window)} * {self.step_ms} / 3600000"
 
     def _amounts(self, metric: str, *matchers: str) -> str:
-        each = f"max by (cluster_queue, flavor, resource) ({self.series(metric, *matchers)})"
-        return f"sum by (cluster_queue, resource) ({each})"
+        return f"sum by (cluster_queue, resource) ({self._of_flavors(metric, *matchers)})"
+
+    def _of_flavors(self, metric: str, *matchers: str) -> str:
+        return f"max by (cluster_queue, flavor, resource) ({self.series(metric, *matchers)})"
 
     def _selector(self, name: str, *matchers: str) -> str:
         return f"{name}{{{','.join((*self.cluster, *matchers))}}}"

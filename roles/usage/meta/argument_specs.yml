@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Report what each queue used over a period
-    description: It asks only Prometheus, and needs no access to the cluster.
+    description: It asks only Prometheus, unless it divides by both queue and namespace.
     options:
       kueue_usage_prometheus_url:
         description: Prometheus' address, up to /api/v1. A host without one is left out.
@@ -30,6 +30,24 @@ argument_specs:
         description: The value of the header X-Scope-OrgID, for a store with several tenants.
         type: str
         default: ""
+      kueue_usage_prometheus_aws_region:
+        description: The region of Amazon's managed Prometheus, if its address is not one of Amazon's own.
+        type: str
+        default: ""
+      kueue_usage_by:
+        description: What to divide the hours and the costs by.
+        type: list
+        elements: str
+        choices: [queue, flavor, namespace]
+        default: []
+      kueue_prices:
+        description: For each flavor and resource, the price of one unit for an hour. The unit of bytes is a GiB.
+        type: dict
+        default: {}
+      kueue_name_prefix:
+        description: The start of the names of queues, classes, the flavor and namespace labels.
+        type: str
+        default: hawk
       kueue_usage_labels:
         description: The labels of one cluster's series, where Prometheus holds several clusters.
         type: dict

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ..._base.objects import JSON
-from ..._kueue.metrics import Metrics, among
+from ..._kueue.metrics import WORK_NAMESPACE, Metrics, among, with_work_namespace
 
 # A shorter window holds too few readings to tell a backlog that moves from one that does not.
 _SHORTEST_STARVATION = 600
@@ -109,10 +109,7 @@ def _admitted_not_running() -> str:
     """
 
     def per_namespace(series: str, member: str) -> str:
-        # Prometheus renames a label of the series that the target has too.
-        for label in ("namespace", "exported_namespace"):
-            series = f'label_replace({series}, "work_namespace", "$1", "{label}", "(.+)")'
-        return f"sum by (work_namespace) (max by (work_namespace, {member}) ({series}))"
+        return f"sum by ({WORK_NAMESPACE}) (max by ({WORK_NAMESPACE}, {member}) ({with_work_namespace(series)}))"
 
     admitted = per_namespace(Metrics().series("local_queue_admitted_active_workloads"), "name")
     running, pending = (

@@ -8,17 +8,18 @@ import math
 from collections.abc import Iterator, Mapping
 
 from ..._base.errors import printable, some_of
-from ..._base.objects import JSON, grouped
+from ..._base.objects import JSON, dig, grouped
 from ..._base.spreadsheets import as_text
 from ..._base.text import duration, section, table, wrapped
-from .rules.coverage import NO_DATA, NO_QUOTA_METRICS
+from ..._prometheus.rules.coverage import NO_DATA, NO_QUOTA_METRICS
+from .rules.ledger import COST_COLUMNS, HOURS_COLUMNS, NAMESPACE, QUEUE
 
 _GAPS_SHOWN = 10
 _REASONS = {
     NO_DATA: "Kueue was down or not scraped, or Prometheus no longer keeps this time",
     NO_QUOTA_METRICS: "Kueue reported no quota. It needs metrics.enableClusterQueueResources",
 }
-_FIGURES = (
+_FIGURES: tuple[str, ...] = (
     *("coverage", "gpu_hours", "gpu_quota_used", "cpu_hours", "cpu_quota_used", "memory_gib_hours"),
     *("memory_quota_used", "admitted", "mean_wait_seconds", "p90_wait_at_most_seconds", "preempted", "evicted"),
 )
@@ -34,13 +35,24 @@ def usage_lines(reports: Mapping[str, JSON]) -> list[str]:
 
 
 def usage_csv(report: JSON) -> str:
-    """Write the usage report as CSV, with one row for each queue. An unknown figure is an empty cell."""
+    """Write the usage report as CSV, with a row for each queue or for each division. What is unknown is empty."""
+    period = {"start": report["start"], "end": report["end"]}
     gaps = some_of([f"{gap['reason']} {gap['start']}/{gap['end']}" for gap in report["gaps"]], _GAPS_SHOWN)
+    if by := report["by"]:
+        costs = (*COST_COLUMNS, "unpriced") if "cost" in (report["total"] or {}) else ()
+        figures = ("coverage", *HOURS_COLUMNS, *costs)
+        rows = [
+            row | {"coverage": report["coverage"], "unpriced": ", ".join(row.get("unpriced", ()))}
+            for row in report["rows"]
+        ]
+    else:
+        by, figures, rows = [QUEUE], _FIGURES, [queue | {QUEUE: queue["name"]} for queue in report["queues"]]
     text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(["queue", "start", "end", *_FIGURES, "gaps"])
-    for queue in report["queues"]:
-        writer.writerow([as_text(queue["name"]), report["start"], report["end"], *map(queue.get, _FIGURES), gaps])
+    writer = csv.DictWriter(text, [*by, *period, *figures, "gaps"], extrasaction="ignore")
+    writer.writeheader()
+    for row in rows:
+        names = {key: as_text(row[key]) for key in (*by, "unpriced") if row.get(key)}
+        writer.writerow(row | names | period | {"gaps": gaps})
     return text.getvalue()
 
 
@@ -53,7 +65,48 @@ def _lines(report: JSON) -> Iterator[str]:
     yield from table(("QUEUE", "GPU-HOURS", "OF QUOTA", "CPU-HOURS", "OF QUOTA", "COVERAGE"), map(_use_row, queues))
     yield ""
     yield from table(("QUEUE", "ADMITTED", "MEAN WAIT", "90% WITHIN", "PREEMPTED", "EVICTED"), map(_wait_row, queues))
+    if report["by"] or _has_borrowed(report):
+        yield from ["", *_ledger_table(report)]
     yield from section("Gaps, which the figures leave out", _gap_lines(report))
+    yield from section("Note", [*_notes(report)])
+
+
+def _has_borrowed(report: JSON) -> bool:
+    return any(each["borrowed_hours"] for each in dig(report, "total", "resources", default={}).values())
+
+
+def _ledger_table(report: JSON) -> list[str]:
+    """The rows in which something was used. A column that would be empty is left out."""
+    by, total = report["by"] or [QUEUE], report["total"] or {}
+    columns = {"gpu_hours": "GPU-HOURS", "gpu_borrowed_hours": "BORROWED", "cpu_hours": "CPU-HOURS"}
+    columns |= {"cpu_borrowed_hours": "BORROWED", "cost": "COST"}
+    rows = [row for row in report["rows"] if any(each["hours"] for each in row["resources"].values())]
+    shown = [key for key in columns if any(row.get(key) for row in rows) or (key == "cost" and key in total)]
+
+    def figures(row: JSON) -> list[str]:
+        return ["unknown" if row.get(key) is None else f"{row[key]:.2f}" for key in shown]
+
+    body = [[*(row[name] or "unknown" for name in by), *figures(row)] for row in rows]
+    last = ["Total", *[""] * len(by[1:]), *figures(total)]
+    return table([*map(str.upper, by), *(columns[key] for key in shown)], [*body, last])
+
+
+def _notes(report: JSON) -> Iterator[str]:
+    yield "Work that runs outside the quota is not counted. The playbook status lists it."
+    if unpriced := dig(report, "total", "unpriced"):
+        yield f"The costs leave out what has no price: {some_of(unpriced)}."
+    yield from report["unused_prices"]
+    if NAMESPACE not in report["by"]:
+        return
+    if _has_borrowed(report):
+        yield "Only a queue borrows, so a namespace's hours are not told apart as own and borrowed."
+    if any(row[NAMESPACE] is None for row in report["rows"]):
+        yield (
+            "Kueue reported no namespace for some hours. It does so for each LocalQueue that exists, unless "
+            "metrics.localQueueMetrics leaves it out."
+        )
+    if QUEUE in report["by"] and any(row[NAMESPACE] and row[QUEUE] is None for row in report["rows"]):
+        yield "A namespace's queue is unknown if its LocalQueue has gone, or if a namespace has since moved into it."
 
 
 def _use_row(queue: JSON) -> list[str]:

@@ -1,96 +1,90 @@
-"""Read each queue's use over a period from Prometheus."""
+"""Read each queue's use over a period from Prometheus, and divide and price it."""
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ..._base.checks import shown, text
-from ..._base.errors import Refused, raise_faults
+from ..._base.errors import ClusterError, InvalidInput
 from ..._base.files import replace_file
 from ..._base.objects import JSON
-from ..._kueue.metrics import Metrics, equal_to
-from .prometheus import Prometheus
+from ..._kube import Cluster
+from ..._kueue.local_queue import LocalQueues
+from ..._kueue.metrics import WORK_NAMESPACE
+from ..._live.queues import read_local_queues
+from ..._prometheus.history import History, Sums
+from ..._prometheus.rules.period import timestamp
 from .report import usage_csv
-from .rules.coverage import Coverage
-from .rules.period import Period, timestamp
+from .rules.ledger import NAMESPACE, QUEUE, ledger_figures, ledger_rows, namespace_entries, queue_entries
+from .rules.prices import Prices
 from .rules.totals import Totals
 
 
-def usage_report(prometheus: Prometheus, labels: JSON, period: Period, csv: Path | None) -> JSON:
-    raise_faults(prometheus.faults(), _label_faults(labels))
-    report = _read_usage(prometheus, labels, period)
+def usage_report(
+    history: History, by: Sequence[str], prices: Prices, connect: Callable[[], Cluster], csv: Path | None
+) -> JSON:
+    """Report the period. `connect` is called only to divide by both queue and namespace."""
+    history.require_data()
+    period, metrics = history.period, history.metrics
+    divisions = [*dict.fromkeys(by)] or [QUEUE]
+    local_queues = _read_routes(connect) if {QUEUE, NAMESPACE} <= {*divisions} else LocalQueues(())
+    used, readings = history.used_hours(), len(period.readings)
+    entries = of_queues = queue_entries(used, history.hours(metrics.borrowed(), "cluster_queue", "flavor", "resource"))
+    if NAMESPACE in divisions:
+        of_namespaces = history.hours(metrics.used_of_local_queues(), WORK_NAMESPACE, "name", "flavor", "resource")
+        entries = namespace_entries(of_namespaces, of_queues, local_queues.cluster_queue_of)
+    report = {
+        "prometheus_url": history.prometheus.url,
+        "labels": history.labels,
+        "start": timestamp(period.start_ms),
+        "end": timestamp(period.end_ms),
+        "step_seconds": period.step_ms / 1000,
+        "coverage": round(len(history.coverage.with_quota) / readings, 6),
+        "gaps": history.coverage.gaps(),
+        "queues": [totals.as_result(name, readings) for name, totals in sorted(_read_totals(history, used).items())],
+        "by": divisions if by or prices else [],
+        "rows": ledger_rows(entries, divisions, prices),
+        "total": ledger_figures(of_queues, prices) if of_queues else None,
+        "unused_prices": [*prices.unused({each.flavor for each in of_queues})],
+    }
     if csv:
         replace_file(csv, usage_csv(report))
     return report | {"csv": csv and str(csv)}
 
 
-def _label_faults(labels: JSON) -> Iterator[str]:
-    for name, value in labels.items():
-        if not re.fullmatch(r"(?!__)[a-zA-Z_][a-zA-Z0-9_]*", name):
-            yield f"labels has the name {shown(name)}. Use letters, digits and underscores, as Prometheus does."
-        yield from text(value, f"labels.{name}")
+def _read_routes(connect: Callable[[], Cluster]) -> LocalQueues:
+    try:
+        return read_local_queues(connect())
+    except (ClusterError, InvalidInput) as error:
+        raise ClusterError(
+            "Dividing by both queue and namespace needs the cluster, since Kueue's metrics do not say which queue a "
+            f"namespace uses. {error} Or leave one of the two out of kueue_usage_by."
+        ) from None
 
 
-def _read_usage(prometheus: Prometheus, labels: Mapping[str, str], period: Period) -> JSON:
-    metrics = Metrics(cluster=equal_to(labels), step_ms=period.step_ms)
-    coverage = _read_coverage(prometheus, metrics, period)
-    start, end = timestamp(period.start_ms), timestamp(period.end_ms)
-    if not coverage.has_data(period):
-        chosen = f" with the labels {', '.join(metrics.cluster)}" if labels else ""
-        raise Refused(
-            f"Prometheus at {prometheus.url} has no data of Kueue{chosen} from {start} to {end}. Check the period and "
-            "kueue_usage_labels, and that it scrapes Kueue: see docs/telemetry.md."
-        )
-    coverage.require_one_cluster()
-    queues: dict[str, Totals] = defaultdict(Totals)
-    for part in filter(coverage.has_data, period.parts()):
-        _add_part(queues, prometheus, metrics, part)
-    readings = len(period.readings)
-    return {
-        "prometheus_url": prometheus.url,
-        "labels": dict(labels),
-        "start": start,
-        "end": end,
-        "step_seconds": period.step_ms / 1000,
-        "coverage": round(len(coverage.with_quota) / readings, 6),
-        "gaps": coverage.gaps(),
-        "queues": [totals.as_result(name, readings) for name, totals in sorted(queues.items())],
-    }
+def _read_totals(history: History, used: Sums) -> dict[str, Totals]:
+    metrics = history.metrics
 
+    def summed(query: str, *labels: str) -> Sums:
+        return history.summed(query, "cluster_queue", *labels)
 
-def _read_coverage(prometheus: Prometheus, metrics: Metrics, period: Period) -> Coverage:
-    coverage = Coverage(period)
-    for part in period.parts():
-        for labels, readings in prometheus.presence(metrics.leaders(), part):
-            coverage.see_leader(labels, readings)
-        for _labels, readings in prometheus.presence(f"group({metrics.used()})", part):
-            coverage.with_quota.update(readings)
-    return coverage
-
-
-def _add_part(queues: dict[str, Totals], prometheus: Prometheus, metrics: Metrics, part: Period) -> None:
-    window = f"{part.length_ms}ms"
-
-    def ask(query: str, label: str = "") -> list[tuple[Totals, str, float]]:
-        found = prometheus.at_end(query, part)
-        return [(queues[labels.get("cluster_queue", "")], labels.get(label, ""), value) for labels, value in found]
-
-    # This gives a row even to a queue of which Kueue reported no figure.
-    ask(metrics.summed(f"group by (cluster_queue) ({metrics.active()})", window))
-    for queue, _labels, readings in ask(metrics.summed(f"group by (cluster_queue) ({metrics.used()})", window)):
-        queue.measured += readings
-    for queue, resource, hours in ask(metrics.hours(metrics.used(), window), "resource"):
-        queue.used[resource] += hours
-    for queue, resource, hours in ask(metrics.hours(metrics.quota(), window), "resource"):
-        queue.quota[resource] += hours
-    for queue, _labels, count in ask(metrics.summed(metrics.admissions(), window)):
-        queue.admitted += count
-    for queue, _labels, seconds in ask(metrics.summed(metrics.seconds_waited(), window)):
-        queue.waited += seconds
-    for queue, bound, count in ask(metrics.summed(metrics.wait_buckets(), window), "le"):
-        queue.wait_buckets[bound] += count
-    for queue, reason, count in ask(metrics.summed(metrics.evictions(), window), "reason"):
-        queue.evictions[reason] += count
+    # Even a queue of which Kueue reported no figure gets a row.
+    queues = defaultdict(
+        Totals, {name: Totals() for (name,) in summed(f"group by (cluster_queue) ({metrics.active()})")}
+    )
+    for (name,), readings in summed(f"group by (cluster_queue) ({metrics.used()})").items():
+        queues[name].measured = readings
+    for (name, _flavor, resource), hours in used.items():
+        queues[name].used[resource] += hours
+    for (name, resource), hours in history.hours(metrics.quota(), "cluster_queue", "resource").items():
+        queues[name].quota[resource] = hours
+    for (name,), count in summed(metrics.admissions()).items():
+        queues[name].admitted = count
+    for (name,), seconds in summed(metrics.seconds_waited()).items():
+        queues[name].waited = seconds
+    for (name, bound), count in summed(metrics.wait_buckets(), "le").items():
+        queues[name].wait_buckets[bound] = count
+    for (name, reason), count in summed(metrics.evictions(), "reason").items():
+        queues[name].evictions[reason] = count
+    return queues

@@ -6,6 +6,9 @@ kueue_usage_prometheus_username: ""
 kueue_usage_prometheus_password: ""
 kueue_usage_prometheus_ca_cert: ""
 kueue_usage_prometheus_tenant: ""
+kueue_usage_prometheus_aws_region: ""
+kueue_usage_by: []
+kueue_prices: {}
 kueue_usage_labels: {}
 kueue_usage_period: 7d
 kueue_usage_start: ""

@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 
 from ...._base.amounts import is_gpu
 from ...._base.objects import JSON
-
-_GIB = 2**30
+from .ledger import GIB
 
 
 def _sums() -> dict[str, float]:
@@ -36,7 +35,7 @@ class Totals:
             "coverage": round(self.measured / readings, 6),
             **self._use("gpu_hours", "gpu_quota_used", is_gpu),
             **self._use("cpu_hours", "cpu_quota_used", "cpu".__eq__),
-            **self._use("memory_gib_hours", "memory_quota_used", "memory".__eq__, _GIB),
+            **self._use("memory_gib_hours", "memory_quota_used", "memory".__eq__, GIB),
             "admitted": round(self.admitted),
             "mean_wait_seconds": round(self.waited / self.admitted, 1) if self.admitted else None,
             "p90_wait_at_most_seconds": self._bound_of(0.9),

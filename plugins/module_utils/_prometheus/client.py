@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import os
+import re
 import ssl
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from http.client import HTTPException
+from urllib import request
 from urllib.error import HTTPError
 from urllib.parse import urlencode, urlsplit
 
-from ansible.module_utils.urls import open_url
-
-from ..._base.addresses import is_loopback
-from ..._base.errors import GatehouseError
-from ..._base.objects import JSON, dig
-from ..._kube.requests import TRANSIENT, pause
+from .._aws.client import AwsError
+from .._aws.signing import prometheus_region, signed_for_prometheus
+from .._base.addresses import is_loopback
+from .._base.errors import GatehouseError
+from .._base.objects import JSON, dig
+from .._kube.requests import TRANSIENT, pause
 from .rules.period import Period
 
 _ATTEMPTS = 3
@@ -34,11 +38,13 @@ class PrometheusError(GatehouseError):
 class Prometheus:
     url: str
     timeout: int
-    token: str = field(repr=False)
-    username: str
-    password: str = field(repr=False)
-    ca_cert: str
-    tenant: str
+    token: str = field(default="", repr=False)
+    username: str = ""
+    password: str = field(default="", repr=False)
+    ca_cert: str = ""
+    tenant: str = ""
+    aws_region: str = ""
+    """The region of Amazon's managed Prometheus, where the address does not show it."""
 
     def faults(self) -> Iterator[str]:
         """Say what is wrong with these options. No message shows the address, which may hold a password."""
@@ -47,11 +53,10 @@ class Prometheus:
                 "prometheus_url is not a plain http or https address. Give one such as https://prometheus.example.org, "
                 "without a query. Credentials have settings of their own."
             )
-        elif (self.token or self.username) and urlsplit(self.url).scheme == "http" and not self._is_on_loopback:
-            yield (
-                "prometheus_url is an http address beyond this machine, so the token or password would travel in "
-                "clear. Use https, or forward a port and give its address on localhost."
-            )
+        else:
+            yield from self._login_faults()
+        if self.aws_region and not re.fullmatch(r"[a-z]+(-[a-z]+)+-[0-9]+", self.aws_region):
+            yield f"prometheus_aws_region is {self.aws_region!r}. Give a region such as eu-west-1."
         if self.token and self.username:
             yield "prometheus_token and prometheus_username are both set. Give one of them."
         if self.password and not self.username:
@@ -61,6 +66,21 @@ class Prometheus:
                 yield f"prometheus_{name} has a line break or a character outside ASCII. Give only the {name}."
         if self.ca_cert and not os.path.isfile(self.ca_cert):
             yield f"prometheus_ca_cert is {self.ca_cert!r}, and there is no such file. Name a PEM file."
+
+    def _login_faults(self) -> Iterator[str]:
+        has_login = self.token or self.username
+        if (has_login or self._signing_region) and urlsplit(self.url).scheme == "http" and not self._is_on_loopback:
+            yield (
+                "prometheus_url is an http address beyond this machine, so the credentials would travel in "
+                "clear. Use https, or forward a port and give its address on localhost."
+            )
+        if has_login and self._signing_region:
+            yield "Amazon's managed Prometheus takes only AWS credentials. Remove the token, or the username."
+
+    @property
+    def _signing_region(self) -> str | None:
+        """The region for which requests are signed, if this is Amazon's managed Prometheus."""
+        return self.aws_region or prometheus_region(urlsplit(self.url).hostname or "")
 
     @property
     def _is_on_loopback(self) -> bool:
@@ -104,24 +124,48 @@ class Prometheus:
                 pause(attempt)
 
     def _post(self, path: str, form: dict[str, str]) -> bytes:
-        headers = {"Authorization": self.token and f"Bearer {self.token}", "X-Scope-OrgID": self.tenant}
-        with open_url(
-            f"{self.url.rstrip('/')}/api/v1/{path}",
-            data=urlencode(form),
-            headers={name: value for name, value in headers.items() if value},
-            timeout=self.timeout,
-            url_username=self.username or None,
-            url_password=self.password,
-            force_basic_auth=True,
-            use_netrc=False,
-            use_proxy=not self._is_on_loopback,  # A proxy would get the credentials in clear.
-            ca_path=self.ca_cert or None,
-            follow_redirects="none",  # The credentials would follow.
-        ) as reply:
+        url, body = f"{self.url.rstrip('/')}/api/v1/{path}", urlencode(form).encode()
+        with self._opener.open(request.Request(url, body, self._headers(url, body)), timeout=self.timeout) as reply:
             return bytes(reply.read())
+
+    def _headers(self, url: str, body: bytes) -> dict[str, str]:
+        headers = {"Content-Type": "application/x-www-form-urlencoded"}
+        if self.tenant:
+            headers["X-Scope-OrgID"] = self.tenant
+        if self.token:
+            headers["Authorization"] = f"Bearer {self.token}"
+        if self.username:
+            headers["Authorization"] = f"Basic {base64.b64encode(f'{self.username}:{self.password}'.encode()).decode()}"
+        if not self._signing_region:
+            return headers
+        try:
+            return signed_for_prometheus(self._signing_region, url, headers, body)
+        except AwsError as error:
+            raise PrometheusError(f"Cannot sign a request to Amazon's managed Prometheus: {error}") from None
+
+    @cached_property
+    def _opener(self) -> request.OpenerDirector:
+        """An opener that follows no redirect, since the credentials would follow too.
+
+        Its proxies are the environment's alone: asking macOS for the system's kills a forked worker. Loopback has
+        none, since that proxy would get the credentials in clear.
+        """
+        opener = request.OpenerDirector()
+        for handler in (
+            request.ProxyHandler({} if self._is_on_loopback else request.getproxies_environment()),
+            request.HTTPHandler(),
+            request.HTTPSHandler(context=ssl.create_default_context(cafile=self.ca_cert or None)),
+            request.UnknownHandler(),
+            request.HTTPErrorProcessor(),
+            request.HTTPDefaultErrorHandler(),
+        ):
+            opener.add_handler(handler)
+        return opener
 
     def _refusal(self, error: HTTPError) -> str:
         what = f"Prometheus at {self.url} answered {error.code}"
+        if error.code in (401, 403) and self._signing_region:
+            return f"{what}. The AWS credentials need aps:QueryMetrics on this workspace, in {self._signing_region}."
         if error.code in (401, 403):
             return f"{what}. {_CHECK_CREDENTIALS}"
         if error.code < 400:

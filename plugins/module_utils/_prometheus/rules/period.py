@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import Self
 
-from ...._base.checks import shown
-from ...._base.errors import InvalidInput
-from ...._kueue.metrics import MINUTE_MS
+from ..._base.checks import shown
+from ..._base.durations import parse_duration
+from ..._base.errors import InvalidInput
+from ..._kueue.metrics import MINUTE_MS
 
-_UNITS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 _LONGEST_DAYS = 400
 # The step is the longest that still gives enough readings.
 _STEPS_MS = (MINUTE_MS, 15_000, 5000, 1000, 200)
@@ -38,7 +37,7 @@ class Period:
         first = _moment("start", start) if start else last - _seconds(length)
         if first >= last:
             raise InvalidInput(f"start is {shown(start)}. Give a time before {timestamp(last * 1000)}, the end.")
-        if last - first > _LONGEST_DAYS * _UNITS["d"]:
+        if last - first > _LONGEST_DAYS * 86_400:
             raise InvalidInput(f"The period is over {_LONGEST_DAYS} days long. Give a shorter period or a later start.")
         step = next((each for each in _STEPS_MS if (last - first) * 1000 >= each * _ENOUGH_READINGS), _STEPS_MS[-1])
         return cls(first * 1000 // step * step, last * 1000 // step * step, step)
@@ -63,8 +62,7 @@ def timestamp(milliseconds: int) -> str:
 
 
 def _seconds(length: str) -> int:
-    terms = re.findall(r"(\d+)(\w)", length) if re.fullmatch(r"([0-9]{1,9}[wdhms])+", length) else []
-    if seconds := sum(int(number) * _UNITS[unit] for number, unit in terms):
+    if seconds := parse_duration(length):
         return seconds
     raise InvalidInput(f"period is {shown(length)}. Give a length with its unit, such as 90m, 24h, 30d or 2w.")
 

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 
-from ...._base.errors import Refused, some_of
-from ...._base.objects import JSON
+from ..._base.errors import Refused, some_of
+from ..._base.objects import JSON
 from .period import Period, timestamp
 
 NO_DATA, NO_QUOTA_METRICS = "no_data", "no_quota_metrics"
