@@ -48,6 +48,7 @@ class Account:
         self._kept: Units = defaultdict(int)
         self._paths_apart: dict[Account, tuple[list[Account], list[Account]]] = {}
         self._weight = dig(other_spec, "fairSharing", "weight", default=1)
+        self._share: tuple[bool, float] | None = None
         if parent:
             parent.children.append(self)
 
@@ -65,6 +66,7 @@ class Account:
             change = amount * sign
             for account in self.path:
                 account.usage[slot] += change
+                account._share = None
                 if account._lending_limit and (kept := account._kept[slot]):
                     after = account.usage[slot]
                     change = max(after, kept) - max(after - change, kept)
@@ -111,7 +113,7 @@ class Account:
         for account in self.path[:-1]:
             room: float = account.quota[slot] - account.usage[slot] + kept_below
             if shares_fairly and account.parent:
-                rivals = (each.share() for each in account.parent.children if each is not account)
+                rivals = [each._share or each.share() for each in account.parent.children if each is not account]
                 is_unbounded, share = max(rivals, default=(False, 0))
                 lendable = account.parent._lendable[slot[1]]
                 room += math.inf if is_unbounded else math.ceil(share * account._fair_weight * lendable)
@@ -138,6 +140,11 @@ class Account:
 
     def share(self) -> tuple[bool, float]:
         """Its weighted share in fair sharing: the largest part that it borrows of any resource. Weight 0 sorts last."""
+        if self._share is None:
+            self._share = self._work_out_share()
+        return self._share
+
+    def _work_out_share(self) -> tuple[bool, float]:
         part, usage = 0.0, self.usage
         for lendable, quotas in self._by_resource:
             borrowed = 0
@@ -147,6 +154,13 @@ class Account:
             if borrowed > part * lendable:
                 part = borrowed / lendable
         return (False, part / self._fair_weight) if self._fair_weight else (part > 0, part)
+
+    def share_with(self, units: Units) -> tuple[bool, float]:
+        """Its share if it held this much more."""
+        self.add(units)
+        share = self.share()
+        self.add(units, -1)
+        return share
 
     @cached_property
     def _by_resource(self) -> list[tuple[int, list[tuple[Slot, int]]]]:

@@ -61,11 +61,13 @@ class FlavorAssigner:
         self._reserving = reserving
         self.steps = 0
         """How much work the search for preemption targets has been."""
+        self._searches: dict[object, tuple[list[ReservingWorkload], int]] = {}
 
     def assign(self, pending: PendingWorkloads, info: WorkloadInfo, demand: Demand) -> Assignment:
         """Assign all its Pods, or else as many as partial admission finds room for (getInitialAssignments)."""
         if not self._model.can_ever_admit(info):
             return Assignment(pending, info, {}, 0, [])
+        self._searches = {}
         best = self._assign_flavors(pending, info, demand)
         if best.targets != [] or not demand.spare_pods:
             return best
@@ -159,13 +161,18 @@ class FlavorAssigner:
     def _get_targets(
         self, pending: PendingWorkloads, info: WorkloadInfo, usage: Units, need_preemption: list[Slot]
     ) -> list[ReservingWorkload]:
-        """Ask the preemptor whom to preempt, and count the steps that this takes."""
+        """Ask the preemptor whom to preempt, and count the steps that this takes. A head asks each thing once."""
         if not pending.queue.preempts:
             return []
-        preemptor = Preemptor(info, pending.account, pending.queue.preemption, usage, need_preemption)
-        candidates = preemptor.find_candidates(self._reserving)
-        self.steps += 1 + (len(self._reserving) + len(candidates)) // 10
-        return preemptor.get_targets(candidates, self._model.fair_strategies) if candidates else []
+        question = *usage.items(), *need_preemption
+        if question not in self._searches:
+            preemptor = Preemptor(info, pending.account, pending.queue.preemption, usage, need_preemption)
+            candidates = preemptor.find_candidates(self._reserving)
+            targets = preemptor.get_targets(candidates, self._model.fair_strategies) if candidates else []
+            self._searches[question] = targets, sum(map(len, candidates.values()))
+        targets, candidate_count = self._searches[question]
+        self.steps += 1 + (len(self._reserving) + candidate_count) // 10
+        return targets
 
 
 def _preference(fungibility: JSON, version: KueueVersion, mode: _GranularMode) -> tuple[int, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
 
 from ..accounts import Account, Slot, Units
@@ -67,9 +68,8 @@ class Headroom:
         room = self._account.room_within_share(slot, shares_fairly=self._shares_fairly)
         if room <= available and not self._preempts_to_borrow:
             return available + own
-        of_others = available + sum(
-            each.preemptible_usage(self._reclaim, info, slot)
-            for other, each in self._others.items()
-            if other.borrows(other.usage)
-        )
-        return own + (of_others if self._preempts_to_borrow else min(room, of_others))
+        most = math.inf if self._preempts_to_borrow else room
+        for other, each in self._others.items():
+            if available < most and other.borrows(other.usage):
+                available += each.preemptible_usage(self._reclaim, info, slot)
+        return own + min(available, most)

@@ -60,6 +60,11 @@ class PendingWorkloads:
         return len(self._classes)
 
     @property
+    def is_idle(self) -> bool:
+        """Whether nothing is on its heap."""
+        return not self._heap
+
+    @property
     def head(self) -> WorkloadInfo | None:
         return self._heap[0].infos[self._heap[0].tried] if self._heap else None
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import heapq
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 from operator import attrgetter
 
 from ..._base.objects import JSON, dig, grouped
@@ -13,7 +15,8 @@ from ..cluster_queue import FINAL_SHARE, INITIAL_SHARE, ClusterQueue, preempts_t
 from .reserving_workloads import NEVER, ReservingWorkloads, policy_allows
 from .workload_info import ReservingWorkload, WorkloadInfo, simulate_removal
 
-_RANK, _IS_EVICTED = attrgetter("rank"), attrgetter("is_evicted")
+Candidates = dict[Account, list[ReservingWorkload]]
+"""The Workloads that may be preempted in each queue that has any, the first choice first."""
 
 
 def within_reach(queues: Mapping[str, ClusterQueue], infos: Collection[WorkloadInfo]) -> set[WorkloadInfo]:
@@ -52,22 +55,21 @@ class Preemptor:
     usage: Units
     need_preemption: Collection[Slot]
 
-    def find_candidates(self, reserving: Mapping[Account, ReservingWorkloads]) -> list[ReservingWorkload]:
-        """List the Workloads that the policy lets it preempt, the first choice first (findCandidates)."""
-        own = reserving[self.account].preemptible(self.policy.get("withinClusterQueue", NEVER), self.info)
-        others: list[ReservingWorkload] = []
+    def find_candidates(self, reserving: Mapping[Account, ReservingWorkloads]) -> Candidates:
+        """Find the Workloads that the policy lets it preempt (findCandidates)."""
+        policies = {self.account: self.policy.get("withinClusterQueue", NEVER)}
         if (reclaim := self.policy.get("reclaimWithinCohort", NEVER)) != NEVER:
-            for account, workloads in reserving.items():
+            for account in reserving:
                 shares_quota = account is not self.account and account.root is self.account.root
                 if shares_quota and account.borrows(self.need_preemption):
-                    others += workloads.preemptible(reclaim, self.info)
-        is_unrelated = {*self.need_preemption}.isdisjoint
-        ranked = sorted(others, key=_RANK) + sorted(own, key=_RANK)
-        return sorted([each for each in ranked if not is_unrelated(each.usage)], key=_IS_EVICTED, reverse=True)
+                    policies[account] = reclaim
+        return {
+            account: found
+            for account, policy in policies.items()
+            if (found := reserving[account].candidates(policy, self.info, self.need_preemption))
+        }
 
-    def get_targets(
-        self, candidates: list[ReservingWorkload], fair_strategies: Collection[str]
-    ) -> list[ReservingWorkload]:
+    def get_targets(self, candidates: Candidates, fair_strategies: Collection[str]) -> list[ReservingWorkload]:
         """Choose whom to preempt: nobody if that cannot make room. The accounts stay as they were (getTargets)."""
         if fair_strategies:
             return self._minimal_targets(self._fair_candidates(candidates, fair_strategies), allow_borrowing=True)
@@ -105,11 +107,10 @@ class Preemptor:
 
     # Classical preemption, without fair sharing
 
-    def _classical_preemptions(self, candidates: list[ReservingWorkload]) -> list[ReservingWorkload]:
+    def _classical_preemptions(self, candidates: Candidates) -> list[ReservingWorkload]:
         """Look for targets with and without borrowing, in the order in which Kueue does (classicalPreemptions)."""
-        other_queues = {each.account for each in candidates} - {self.account}
+        other_queues = candidates.keys() - {self.account}
         reclaimable = {account for account in other_queues if self._has_hierarchical_advantage(account)}
-        ordered = sorted(candidates, key=lambda each: (not each.is_evicted, each.account not in reclaimable))
         is_under_nominal = all(self.account.usage[slot] < self.account.quota[slot] for slot in self.need_preemption)
         if not other_queues or not (preempts_to_borrow(self.policy) or is_under_nominal):
             attempts = [True]
@@ -118,7 +119,7 @@ class Preemptor:
         else:
             attempts = [False, True]
         for allow_borrowing in attempts:
-            valid = self._valid_candidates(ordered, reclaimable, allow_borrowing=allow_borrowing)
+            valid = self._valid_candidates(candidates, reclaimable, allow_borrowing=allow_borrowing)
             if targets := self._minimal_targets(valid, allow_borrowing=allow_borrowing):
                 return targets
         return []
@@ -130,45 +131,64 @@ class Preemptor:
         return bool({*own_path}.intersection(*with_room))
 
     def _valid_candidates(
-        self, ordered: list[ReservingWorkload], reclaimable: Collection[Account], *, allow_borrowing: bool
+        self, candidates: Candidates, reclaimable: Collection[Account], *, allow_borrowing: bool
     ) -> Iterator[ReservingWorkload]:
         """Yield each candidate that may still be preempted once those before it have gone (candidateIsValid)."""
         threshold = dig(self.policy, "borrowWithinCohort", "maxPriorityThreshold", default=self.info.priority)
         highest_priority = min(threshold, self.info.priority - 1) if preempts_to_borrow(self.policy) else -math.inf
-        for candidate in ordered:
-            if candidate.account is self.account:
+
+        def is_borrowed(candidate: ReservingWorkload) -> bool:
+            _own_path, its_path = self.account.paths_apart(candidate.account)
+            return all(each.borrows(self.need_preemption) for each in its_path)
+
+        def order(candidate: ReservingWorkload) -> tuple[object, ...]:
+            return not candidate.is_evicted, candidate.account not in reclaimable, self._candidates_ordering(candidate)
+
+        # A queue that has stopped borrowing does not begin again, so the rest of its candidates need no look.
+        for candidate in heapq.merge(*(takewhile(is_borrowed, each) for each in candidates.values()), key=order):
+            is_weaker = not allow_borrowing or candidate.info.priority <= highest_priority
+            is_exposed = candidate.account is self.account or candidate.account in reclaimable or is_weaker
+            if is_exposed and is_borrowed(candidate):
                 yield candidate
-            elif candidate.account in reclaimable or not allow_borrowing or candidate.info.priority <= highest_priority:
-                _own_path, its_path = self.account.paths_apart(candidate.account)
-                if all(each.borrows(self.need_preemption) for each in its_path):
-                    yield candidate
 
     # Preemption under fair sharing
 
-    def _fair_candidates(
-        self, candidates: list[ReservingWorkload], strategies: Collection[str]
-    ) -> Iterator[ReservingWorkload]:
+    def _fair_candidates(self, candidates: Candidates, strategies: Collection[str]) -> Iterator[ReservingWorkload]:
         """Yield candidates from the queue with the largest share, while the strategy allows it (fairPreemptions).
 
         A second strategy gets the candidates that the first passed over, and tries each queue once.
         """
         is_within_nominal = self._is_within_nominal(self.need_preemption)
+        if not is_within_nominal:
+            candidates = self._without_smaller_neighbours(candidates)
         for number, configured in enumerate(strategies):
             is_second_strategy = number > 0
             strategy = INITIAL_SHARE if is_second_strategy else configured
-            by_queue: dict[Account, list[ReservingWorkload]] = {}
-            for candidate in reversed(candidates):
-                by_queue.setdefault(candidate.account, []).append(candidate)
-            candidates = []
+            by_queue = {account: each[::-1] for account, each in candidates.items()}
+            candidates = {}
             while account := self._next_target_queue(by_queue):
                 waiting = by_queue[account]
                 is_free_to = account is self.account or is_within_nominal
-                passed_over = 0 if is_free_to else self._count_protected(account, waiting, strategy)
-                candidates += (waiting.pop() for _each in range(passed_over))
+                if not is_free_to and (passed_over := self._count_protected(account, waiting, strategy)):
+                    candidates.setdefault(account, []).extend(reversed(waiting[-passed_over:]))
+                    del waiting[-passed_over:]
                 if waiting:
                     yield waiting.pop()
-                if is_second_strategy:
+                if is_second_strategy or not waiting:
                     del by_queue[account]
+
+    def _without_smaller_neighbours(self, candidates: Candidates) -> Candidates:
+        """Leave out the queues of its own cohort whose candidates every strategy protects. This only saves time.
+
+        Their shares only fall in a search, and its own falls no further than without all its own candidates.
+        """
+        with simulate_removal(candidates.get(self.account, ())):
+            lowest = self.account.share_with(self.usage)
+        return {
+            account: each
+            for account, each in candidates.items()
+            if account is self.account or account.parent is not self.account.parent or account.share() >= lowest
+        }
 
     def _next_target_queue(self, by_queue: Mapping[Account, list[ReservingWorkload]]) -> Account | None:
         """Find the queue with candidates that has the largest share, from the root down (nextTarget)."""
@@ -201,8 +221,10 @@ class Preemptor:
         protected: list[Units] = []
         for count, candidate in enumerate(reversed(candidates)):
             if candidate.usage not in protected:
-                with simulate_removal([candidate]):
-                    if my_share <= theirs.share():
-                        return count
+                account.add(candidate.usage, -1)
+                final_share = theirs.share()
+                account.add(candidate.usage)
+                if my_share <= final_share:
+                    return count
                 protected.append(candidate.usage)
         return len(candidates)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import bisect
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from ..accounts import Slot, Units
 from .workload_info import ReservingWorkload, WorkloadInfo
 
 NEVER, _ANY, OR_NEWER = "Never", "Any", "LowerOrNewerEqualPriority"
+_RANK, _IS_EVICTED = attrgetter("rank"), attrgetter("is_evicted")
 
 
 def policy_allows(policy: str, preemptor: WorkloadInfo, candidate: WorkloadInfo) -> bool:
@@ -26,11 +29,13 @@ class _Tier:
 
     sample: WorkloadInfo
     workloads: dict[ReservingWorkload, None] = field(default_factory=dict)
+    ranked: list[ReservingWorkload] = field(default_factory=list)
+    """The same Workloads, the first choice for preemption first."""
     usage: Units = field(default_factory=lambda: defaultdict(int))
 
     def newer_than(self, info: WorkloadInfo) -> list[ReservingWorkload]:
         queued_at = info.turn.queued_at
-        return [each for each in self.workloads if each.info.turn.queued_at > queued_at]
+        return [each for each in self.ranked if each.info.turn.queued_at > queued_at]
 
 
 class ReservingWorkloads:
@@ -38,6 +43,9 @@ class ReservingWorkloads:
 
     def __init__(self) -> None:
         self._tiers: dict[int, _Tier] = {}
+        self._count = 0
+        self._holders: dict[Slot, int] = defaultdict(int)
+        self._evicted: set[ReservingWorkload] = set()
 
     def __iter__(self) -> Iterator[ReservingWorkload]:
         return (workload for tier in self._tiers.values() for workload in tier.workloads)
@@ -46,8 +54,15 @@ class ReservingWorkloads:
         priority = workload.info.priority
         tier = self._tiers.get(priority) or self._tiers.setdefault(priority, _Tier(workload.info))
         tier.workloads[workload] = None
-        for slot, amount in workload.usage.items():
-            tier.usage[slot] += amount
+        bisect.insort(tier.ranked, workload, key=_RANK)
+        self._count_in(tier, workload, 1)
+        if workload.is_evicted:
+            self._evicted.add(workload)
+
+    def evict(self, workload: ReservingWorkload) -> None:
+        """Mark a Workload as evicted. It keeps its quota until it is removed."""
+        workload.is_evicted = True
+        self._evicted.add(workload)
 
     def remove(self, workload: ReservingWorkload) -> bool:
         """Take a Workload out, and say whether it was there."""
@@ -56,19 +71,34 @@ class ReservingWorkloads:
         if tier is None or workload not in tier.workloads:
             return False
         del tier.workloads[workload]
-        for slot, amount in workload.usage.items():
-            tier.usage[slot] -= amount
+        del tier.ranked[tier.ranked.index(workload, bisect.bisect_left(tier.ranked, workload.rank, key=_RANK))]
+        self._count_in(tier, workload, -1)
+        self._evicted.discard(workload)
         if not tier.workloads:
             del self._tiers[priority]
         return True
 
+    def _count_in(self, tier: _Tier, workload: ReservingWorkload, sign: int) -> None:
+        self._count += sign
+        for slot, amount in workload.usage.items():
+            tier.usage[slot] += amount * sign
+            self._holders[slot] += sign
+
+    def candidates(self, policy: str, preemptor: WorkloadInfo, slots: Collection[Slot]) -> list[ReservingWorkload]:
+        """List the `preemptible` Workloads that hold one of the slots: those that are evicted first, then by rank."""
+        found = self.preemptible(policy, preemptor)
+        if found and self._count not in map(self._holders.get, slots):
+            found = [each for each in found if not each.usage.keys().isdisjoint(slots)]
+        return sorted(found, key=_IS_EVICTED, reverse=True) if self._evicted else found
+
     def preemptible(self, policy: str, preemptor: WorkloadInfo) -> list[ReservingWorkload]:
+        """List the Workloads that the policy lets the preemptor preempt, by rank."""
         found: list[ReservingWorkload] = []
-        for priority, tier in self._tiers.items():
+        for priority, tier in sorted(self._tiers.items()):
             if policy == OR_NEWER and priority == preemptor.priority:
                 found += tier.newer_than(preemptor)
             elif policy_allows(policy, preemptor, tier.sample):
-                found += tier.workloads
+                found += tier.ranked
         return found
 
     def preemptible_usage(self, policy: str, preemptor: WorkloadInfo, slot: Slot) -> int:

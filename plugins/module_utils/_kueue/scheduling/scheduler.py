@@ -7,6 +7,7 @@ run draws those from `chance`, so that several runs show what is certain and wha
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
+from operator import itemgetter
 from random import Random
 
 from ..accounts import Account, Slot, Units
@@ -23,6 +24,7 @@ _ROUNDS_OF_A_CIRCLE, _ROUNDS_IN_A_QUICK_RUN = 4, 2
 
 _UsageChange = tuple[Account, Units, int]
 """An account, some usage, and 1 to add it or -1 to remove it."""
+_Standing = tuple[bool, tuple[bool, float], tuple[int, str]]
 
 
 class OutOfSteps(Exception):
@@ -163,6 +165,8 @@ class Scheduler:
         """Try the head of each queue once, and say whether anything moved (schedule, nominate)."""
         has_moved, entries = False, []
         for pending in self._pending.values():
+            if pending.is_idle:
+                continue
             if self._headroom:
                 pending.skip_hopeless(self._headroom[pending])
             if head := pending.head:
@@ -220,7 +224,7 @@ class Scheduler:
         for target in targets:
             if not target.is_evicted:
                 self._terminating.append(target)
-            target.is_evicted = True
+            self._reserving[target.account].evict(target)
             self.evicted.add(target.info.growth.replaces if target.info.growth else target.info)
 
     def _make_iterator(self, entries: list[Assignment]) -> Iterable[Assignment]:
@@ -235,17 +239,18 @@ class Scheduler:
     def _fair_sharing_iterator(self, entries: list[Assignment]) -> Iterator[Assignment]:
         """Yield the head whose share would be smallest, from the shares as they are by then (fairSharingIterator)."""
 
-        def standing(entry: Assignment, child: Account) -> tuple[bool, tuple[bool, float], tuple[int, str]]:
-            with entry.pending.account.holding(entry.usage):
-                return (
-                    child.borrows([slot for slot, amount in entry.usage.items() if amount]),
-                    child.share(),
-                    entry.info.turn[:2],
-                )
+        # The best head below each account, with its standing among that account's siblings.
+        best_below: dict[Account, tuple[_Standing, Assignment] | None] = {}
+
+        def entrant(child: Account) -> tuple[_Standing, Assignment] | None:
+            if child not in best_below:
+                entry = run_tournament(child)
+                best_below[child] = entry and (_standing(entry, child), entry)
+            return best_below[child]
 
         def run_tournament(account: Account) -> Assignment | None:
-            entrants = [(entry, child) for child in account.children if (entry := run_tournament(child))]
-            return min(entrants, key=lambda each: standing(*each))[0] if entrants else remaining.get(account)
+            entrants = [*filter(None, map(entrant, account.children))]
+            return min(entrants, key=itemgetter(0))[1] if entrants else remaining.get(account)
 
         def root_of_first() -> Account:
             return next(iter(remaining)).root
@@ -254,6 +259,17 @@ class Scheduler:
         while remaining and (winner := run_tournament(root_of_first())):
             self._steps -= len(remaining)
             yield remaining.pop(winner.pending.account)
+            for changed in (winner.pending.account, *(target.account for target in winner.targets or ())):
+                for account in changed.path:
+                    best_below.pop(account, None)
+
+
+def _standing(entry: Assignment, child: Account) -> _Standing:
+    """Rank a head by the account that it is under, as that would be with the head admitted (entryComparer)."""
+    entry.pending.account.add(entry.usage)
+    borrows, share = child.borrows([slot for slot, amount in entry.usage.items() if amount]), child.share()
+    entry.pending.account.add(entry.usage, -1)
+    return borrows, share, entry.info.turn[:2]
 
 
 def _fits(
