@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 import math
+from collections.abc import Iterator
 from itertools import count
 
 from .workload_info import ReservingWorkload
@@ -30,3 +31,8 @@ class Ends:
     def pop(self) -> ReservingWorkload:
         """Remove the Workload that ends at `next_at`."""
         return heapq.heappop(self._heap)[2]
+
+    def pop_until(self, moment: float) -> Iterator[ReservingWorkload]:
+        """Remove each Workload that was to end by then, even one that has been evicted."""
+        while self._heap and self._heap[0][0] <= moment:
+            yield self.pop()

@@ -159,6 +159,6 @@ def _run(
                 break
             scheduler.delete_workload(ended := ends.pop())
             is_typical = ended not in untypical
-            while together and ends.next_at <= clock:
-                scheduler.delete_workload(ends.pop())
+            for workload in ends.pop_until(clock) if together else ():
+                scheduler.delete_workload(workload)
     return starts, steps - scheduler.steps
