@@ -17,6 +17,16 @@ options:
     default: inspect-ai.metr.org
 """
 
+    USERS = r"""
+options:
+  user_label:
+    description:
+      - The label or annotation that says whose a job is, on the job or else on its namespace. Empty means Hawk's label.
+      - If the task leaves it out, it is taken from the variable C(kueue_user_label).
+    type: str
+    default: ""
+"""
+
     CONFIRMATIONS = r"""
 notes:
   - A change that does harm is refused before the first write, also in check mode, until the harm is confirmed. The

@@ -10,6 +10,7 @@ NAMING_OPTIONS: JSON = {
     "namespace_prefix": {"type": "str", "default": DEFAULT_NAMESPACE_PREFIX},
     "label_domain": {"type": "str", "default": DEFAULT_LABEL_DOMAIN},
 }
+USER_OPTIONS: JSON = {"user_label": {"type": "str", "default": ""}}
 
 
 def site_of(params: JSON, *, is_only_counted: bool = False) -> Site:

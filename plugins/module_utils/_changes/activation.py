@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from .._base.objects import JSON, uid_of
+from .._base.objects import JSON
 from .._base.resources import WORKLOAD
 from .._kube import Writer
 from .._kueue.workloads import Workload
 from .._records.hold_mark import Hold, hold_annotation
+from .as_listed import write_as_listed
 
 
 def set_hold(
@@ -19,19 +20,16 @@ def set_hold(
     That takes one request, unless the Workload has changed since it was read. `is_still_meant` is then asked about
     the version that would be written. A successor of the same name is never touched, and an earlier hold stays.
     """
-    active, is_so = hold is None, False
+    active = hold is None
+    if workload.is_active == active:
+        return True
+    was_done_meanwhile = False
 
-    def wanted(live: JSON | None) -> JSON | None:
-        nonlocal is_so
-        if live is None or uid_of(live) != workload.uid:
-            is_so = False
-            return live and {}
-        current = workload if live is known else Workload.of(live)
-        is_so = current.is_active == active or is_still_meant(current)
-        if current.is_active == active or not is_so:
-            return {}
-        return {"metadata": {"annotations": hold_annotation(hold)}, "spec": {"active": active}}
+    def is_due(live: JSON) -> bool:
+        nonlocal was_done_meanwhile
+        current = Workload.of(live)
+        was_done_meanwhile = current.is_active == active
+        return not was_done_meanwhile and is_still_meant(current)
 
-    known = workload.as_read
-    writer.reconcile(WORKLOAD, workload.name, workload.namespace, wanted, known)
-    return is_so
+    wanted = {"metadata": {"annotations": hold_annotation(hold)}, "spec": {"active": active}}
+    return write_as_listed(writer, WORKLOAD, workload.as_read, wanted, is_due) or was_done_meanwhile

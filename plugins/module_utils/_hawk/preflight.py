@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._base.errors import InvalidInput, Refused, raise_faults
+from .._base.objects import JSON
 from .._base.resources import WORKLOAD_PRIORITY_CLASS
 from .._inventory.shapes import Assessment, Shape, assess
 from .._kube import Cluster
@@ -13,6 +14,7 @@ from .._kueue.fit import misfit
 from .._live.budgets import read_charge_context, read_live_budgets
 from .._live.controller.configuration import read_kueue_rules
 from .._live.controller.status import require_serving
+from .._records.names import PRIORITY_VALUES
 from .._records.store import read_cluster_record
 
 
@@ -25,12 +27,21 @@ def require_controller(cluster: Cluster, job_id: str) -> None:
         require_serving(cluster, controller.namespace, f"submit job {job_id} while admission is on")
 
 
-def require_priority_class(cluster: Cluster, name: str) -> None:
-    if cluster.get(WORKLOAD_PRIORITY_CLASS, name) is None:
+def find_priority_class(cluster: Cluster, word: str) -> tuple[str, int]:
+    """Give the name and the value of a WorkloadPriorityClass, which may be named without its prefix, as in `low`."""
+    if word in PRIORITY_VALUES or cluster.get(WORKLOAD_PRIORITY_CLASS, word) is None:
+        word = read_cluster_record(cluster).queues.priority_classes.get(word, word)
+    return word, require_priority_class(cluster, word)["value"]
+
+
+def require_priority_class(cluster: Cluster, name: str) -> JSON:
+    found = cluster.get(WORKLOAD_PRIORITY_CLASS, name)
+    if found is None:
         raise Refused(
             f"{WORKLOAD_PRIORITY_CLASS.describe(name)} does not exist, so this work would wait for ever. Use a class "
             "that exists, or run gatehouse.kueue.rollout for the cluster's owner to restore it."
         )
+    return found
 
 
 def require_admissible(

@@ -96,6 +96,20 @@ class GenericJob(NamedTuple):
         )
 
     @classmethod
+    def of_metadata(cls, kind: JobKind, raw: JSON) -> Self:
+        """The job of an object that was listed without its spec: what it is called, and what it is a part of."""
+        return cls(
+            kind=kind.kind,
+            namespace=namespace_of(raw),
+            name=name_of(raw),
+            uid=uid_of(raw),
+            created=raw["metadata"]["creationTimestamp"],
+            owners=owners_of(raw),
+            template_hash=labels_of(raw).get("pod-template-hash", ""),
+            pod_group=pod_group_of(raw) if kind is POD else None,
+        )
+
+    @classmethod
     def owning(cls, workload: Workload) -> Self:
         """The job of a Workload, as far as the Workload alone tells."""
         kind, name, uid = workload.owner
@@ -123,6 +137,10 @@ class GenericJob(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}"
+
+
+def pod_group_of(pod: JSON) -> str | None:
+    return (annotations_of(pod) | labels_of(pod)).get(POD_GROUP_KEY)
 
 
 def is_service_kind(kind: str) -> bool:

@@ -47,7 +47,7 @@ class Removal:
         cluster = self.writer.cluster
         if not job_ids:
             return
-        require_permissions(cluster, "remove jobs", self._needs())
+        require_permissions(cluster, "remove jobs", self.needs)
         can_lock = not self.writer.check_mode and cluster.get(NAMESPACE, self.site.deployment) is not None
 
         def start(job_id: str) -> JobObjects | None:
@@ -113,7 +113,8 @@ class Removal:
         name, namespace = self.site.job_lease(job_id), self.site.deployment
         return Lease(self.writer.cluster, name, namespace, LEASE_SECONDS).acquired(self.seconds + LEASE_SECONDS)
 
-    def _needs(self) -> list[Need]:
+    @property
+    def needs(self) -> list[Need]:
         return [
             *needs("list delete", NAMESPACE, JOB, STATEFUL_SET, DEPLOYMENT, POD),
             *needs("list", WORKLOAD),

@@ -20,6 +20,7 @@ from ..job_names import STOPPED_ANNOTATION
 from ..runners.removal import delete_services
 from .delete import Removal, checked_jobs
 
+NEEDED_TO_STOP = (*needs("patch", NAMESPACE), *needs("delete", JOB, STATEFUL_SET), *needs("list", POD, WORKLOAD))
 _POLL_SECONDS = 1
 
 
@@ -60,9 +61,8 @@ def _end_runners(removal: Removal, job_ids: Sequence[str]) -> list[str]:
         for each in checked_jobs(removal, job_ids, "Nothing was stopped.")
         if each.release and each.own_namespaces
     ]
-    needed = [*needs("patch", NAMESPACE), *needs("delete", JOB, STATEFUL_SET), *needs("list", POD, WORKLOAD)]
     if found:
-        require_permissions(writer.cluster, "stop jobs", needed)
+        require_permissions(writer.cluster, "stop jobs", NEEDED_TO_STOP)
 
     def marked(live: JSON | None) -> JSON | None:
         is_marked = STOPPED_ANNOTATION in annotations_of(live)

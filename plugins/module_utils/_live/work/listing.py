@@ -25,16 +25,22 @@ from .work import Work
 _WITHOUT_A_NODE = "spec.nodeName="
 _READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
 
+InspectJob = Callable[[JobKind, JSON], None]
+
 
 def take_census(snapshot: Snapshot) -> list[Work]:
     """All work, explained. An empty list proves that none is left: makers are read before what they make.
 
     Where a read for the explanation fails, the cause is unknown and the work is still listed.
     """
+    return sorted(explained(snapshot, list_work(snapshot), Diagnosis(snapshot).or_unknown), key=str)
+
+
+def list_work(snapshot: Snapshot, inspect: InspectJob = lambda *_: None) -> list[Work]:
+    """The work of a census, not yet explained. `inspect` sees the object of each job that names a queue."""
     workloads = once_each(kueue_objects(snapshot.cluster, WORKLOAD, snapshot.scope))
-    pairs = [*paired(_all_jobs(snapshot), workloads, snapshot.owner_chain.ancestors)]
-    work = [_work(snapshot, *pair) for pair in pairs]
-    return sorted(explained(snapshot, work, Diagnosis(snapshot).or_unknown), key=str)
+    pairs = [*paired(_all_jobs(snapshot, inspect), workloads, snapshot.owner_chain.ancestors)]
+    return [_work(snapshot, *pair) for pair in pairs]
 
 
 def stream_workloads(snapshot: Snapshot) -> Iterator[Workload]:
@@ -102,14 +108,14 @@ def _work(snapshot: Snapshot, job: GenericJob, workload: Workload | None) -> Wor
     return Work(job, workload, snapshot.namespace_info.get(job.namespace) or NamespaceInfo(), queue)
 
 
-def _all_jobs(snapshot: Snapshot) -> Iterator[GenericJob]:
+def _all_jobs(snapshot: Snapshot, inspect: InspectJob) -> Iterator[GenericJob]:
     for kind in snapshot.kinds:
         if kind is not POD:
-            yield from _unfinished(kind, snapshot.cluster.list_in(kind, snapshot.scope, {QUEUE_LABEL: True}))
+            yield from _unfinished(kind, snapshot.cluster.list_in(kind, snapshot.scope, {QUEUE_LABEL: True}), inspect)
     # Whatever the integrations are now: a Pod keeps its gate and its finalizer when one is turned off.
     for labelled, fields in ((True, None), (False, _WITHOUT_A_NODE)):
         pods = snapshot.cluster.list_in(POD, snapshot.scope, {KUEUE_MANAGED_LABEL: labelled}, fields=fields)
-        yield from _unfinished(POD, filter(is_kueues_pod, pods))
+        yield from _unfinished(POD, filter(is_kueues_pod, pods), inspect)
 
 
 def _jobs_without_workload(
@@ -145,8 +151,11 @@ def _jobs_without_workload(
     return (job for job in jobs if not (job.uid in newer and speaks_for(newer[job.uid], job)))
 
 
-def _unfinished(kind: JobKind, objects: Iterable[JSON]) -> Iterator[GenericJob]:
-    return (GenericJob.of(kind, obj) for obj in objects if still_needs_kueue(kind, obj))
+def _unfinished(kind: JobKind, objects: Iterable[JSON], inspect: InspectJob = lambda *_: None) -> Iterator[GenericJob]:
+    for obj in objects:
+        if still_needs_kueue(kind, obj):
+            inspect(kind, obj)
+            yield GenericJob.of(kind, obj)
 
 
 def _pods_of(snapshot: Snapshot, works: list[Work]) -> Iterator[list[JSON]]:

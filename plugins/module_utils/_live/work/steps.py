@@ -31,6 +31,12 @@ def deletion_command(workload: Workload) -> str:
     return remedies.kubectl("delete", WORKLOAD.kind, workload.name, workload.namespace, "--wait=false")
 
 
+def gets_a_new_workload(workload: Workload) -> bool:
+    """Whether Kueue keeps the job, and by itself makes it another Workload, once this one is deleted."""
+    kind = KINDS.get(workload.owner.kind)
+    return kind is not None and not kind.is_managed_through_pods
+
+
 def fresh_start(workload: Workload) -> tuple[str, str]:
     """The step, and its command, that gets work a new Workload in place of one that Kueue will never admit again."""
     kind, name, _uid = workload.owner
