@@ -25,7 +25,7 @@ options:
     required: true
   image:
     description:
-      - An image with Python 3.11 or newer and the package C(kubernetes).
+      - An image with Python 3.11 or newer.
       - Empty removes the CronJob, if the collection made it. That needs O(remove=true).
     type: str
     required: true
@@ -101,7 +101,7 @@ def run(task: Task) -> JSON:
     settings = {key: params[key] for key in ("grace_seconds", "timeout", *NAMING_OPTIONS)}
     settings["deployment"] = site_of(params).deployment
     schedule = JanitorSchedule(params["image"], params["schedule"], params["pod"], params["roles"], settings)
-    return schedule.apply(task.writer, task.review)
+    return schedule.apply(task.writer, task.review, task.warn)
 
 
 def main() -> None:

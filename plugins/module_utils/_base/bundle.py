@@ -5,8 +5,11 @@ from __future__ import annotations
 import ast
 import io
 import zipfile
+from collections.abc import Mapping
 from functools import cache
 from importlib.util import find_spec, resolve_name
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 BUNDLE = "gatehouse_kueue"
@@ -31,6 +34,16 @@ def bundle(module: str) -> bytes:
             if isinstance(node, ast.ImportFrom) and node.level:
                 origin = resolve_name("." * node.level + (node.module or ""), name if is_package else spec.parent)
                 pending += [origin, *(f"{origin}.{each.name}" for each in node.names)]
+    return _zipped(files)
+
+
+def bundle_library(package: ModuleType) -> bytes:
+    """Zip an installed package of pure Python as it is, for an image that lacks it."""
+    root = Path(package.__path__[0])
+    return _zipped({path.relative_to(root.parent).as_posix(): path.read_bytes() for path in root.rglob("*.py")})
+
+
+def _zipped(files: Mapping[str, str | bytes]) -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for path in sorted(files):

@@ -51,6 +51,7 @@ class Key(NamedTuple):
 
 
 CONFIG_MAP = Resource("v1", "ConfigMap", "configmaps", namespaced=True)
+EVENT = Resource("v1", "Event", "events", namespaced=True)
 LIMIT_RANGE = Resource("v1", "LimitRange", "limitranges", namespaced=True)
 NAMESPACE = Resource("v1", "Namespace", "namespaces", namespaced=False)
 NODE = Resource("v1", "Node", "nodes", namespaced=False)

@@ -35,6 +35,10 @@ class Credentials:
 
 def load_credentials(target: Target, seconds: float) -> Credentials:
     """Load the target's token and certificates. A credential plugin may take `seconds`."""
+    if target.is_service_account:
+        with _explaining_failures(target):
+            token = Path(target.user["tokenFile"]).read_text(encoding="ascii").strip()
+            return Credentials(Path(target.cluster["certificate-authority"]).read_bytes(), b"", b"", f"Bearer {token}")
     has_tls = target.endpoint.scheme == "https"
     with _explaining_failures(target):
         authority = _pem(target.cluster, "certificate-authority", target.cluster_folder) if has_tls else b""

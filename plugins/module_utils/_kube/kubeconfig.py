@@ -17,8 +17,11 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from .._base.errors import InvalidInput, some_of
-from .._base.libraries import kube_config, kubernetes, safe_loader, yaml
+from .._base.libraries import kube_config, safe_loader, yaml
 from .._base.objects import JSON
+
+OWN_SERVICE_ACCOUNT = {"own_service_account": True}
+"""The options of a CronJob. A ~/.kube/config in its image does not count, since that may name another cluster."""
 
 _SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _IMPERSONATION_FIELDS = {"impersonate_user": "as", "impersonate_groups": "as-groups"}
@@ -61,6 +64,8 @@ class Target:
     cluster_folder: Path = Path()
     user_folder: Path = Path()
     """Where the relative paths of each entry start. The two entries can come from different files."""
+    is_service_account: bool = False
+    """Whether the two entries name the files of a Pod's service account, and nothing else."""
 
     def __str__(self) -> str:
         return f"context {self.context} ({self.server})" if self.context else self.server
@@ -129,6 +134,8 @@ def resolve_target(options: Mapping[str, Any], environ: Mapping[str, str] | None
         target = _select(_given(source), context)
     elif source:
         target = _select(_merged(source), context)
+    elif options.get("own_service_account") and not environ.get("KUBECONFIG"):
+        target = _from_service_account(environ)
     elif has_host_and_credentials and not context:
         target = Target(cluster={}, user={})
     elif has_host_and_credentials and not environ.get("KUBECONFIG") and not _has_default_file():
@@ -145,7 +152,7 @@ def resolve_target(options: Mapping[str, Any], environ: Mapping[str, str] | None
     target.user |= {key: options[option] for option, key in _IMPERSONATION_FIELDS.items() if options.get(option)}
     _override_cluster(target.cluster, options)
     if credentials or any(map(options.get, _ADDING_OPTIONS)) or options.get("validate_certs") is not None:
-        target.files = []
+        target.files, target.is_service_account = [], False
     return target
 
 
@@ -195,17 +202,12 @@ def _from_environment(context: str | None, environ: Mapping[str, str]) -> Target
 
 
 def _from_service_account(environ: Mapping[str, str]) -> Target:
-    token, authority = str(_SERVICE_ACCOUNT / "token"), str(_SERVICE_ACCOUNT / "ca.crt")
-    loader = kubernetes("config.incluster_config").InClusterConfigLoader(token, authority, environ=environ)
-    loaded = blank_configuration()
-    try:
-        loader.load_and_set(loaded)
-    except (OSError, kube_config().ConfigException) as error:
-        raise InvalidInput(
-            f"The Pod's service account cannot be used ({error}). Mend the Pod, or set kueue_kubeconfig."
-        ) from None
+    """Make the target of a Pod's own cluster. This needs no package, since a CronJob's image has none."""
+    host, port = environ.get("KUBERNETES_SERVICE_HOST", ""), environ.get("KUBERNETES_SERVICE_PORT", "443")
+    server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+    cluster = {"server": server, "certificate-authority": str(_SERVICE_ACCOUNT / "ca.crt")}
     # The file and not its content, because the kubelet replaces the token.
-    return Target({"server": loaded.host, "certificate-authority": loaded.ssl_ca_cert}, {"tokenFile": token})
+    return Target(cluster, {"tokenFile": str(_SERVICE_ACCOUNT / "token")}, is_service_account=True)
 
 
 def blank_configuration() -> SimpleNamespace:

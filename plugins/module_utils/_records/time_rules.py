@@ -85,6 +85,7 @@ class QueueLimits:
 
     max_run_seconds: int | None = None
     max_wait_seconds: int | None = None
+    includes_services: bool = False
 
 
 @dataclass(frozen=True)
