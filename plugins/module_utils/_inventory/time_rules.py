@@ -8,6 +8,7 @@ from typing import Any
 from .._kueue.cluster_queue import ClusterQueue
 from .._records.time_rules import TimeRules
 from .queues.allowance import read_allowance
+from .queues.limits import read_limits
 from .queues.windows import parse_windows
 
 
@@ -17,4 +18,5 @@ def parse_time_rules(given: Mapping[str, Any], queues: Mapping[str, ClusterQueue
     return TimeRules(
         windows=parse_windows([] if windows in (None, "") else windows, f"{variable_prefix}quota_windows", queues),
         allowances={name: read_allowance(each["allowance"]) for name, each in entries.items() if each.get("allowance")},
+        limits={name: limits for name, each in entries.items() if (limits := read_limits(each))},
     )

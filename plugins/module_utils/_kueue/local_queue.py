@@ -27,6 +27,7 @@ class LocalQueue(NamedTuple):
     why_inactive: str | None
     """Kueue's reason, if it says that the queue admits nothing."""
     unknown_fields: tuple[str, ...] = ()
+    active_since: str | None = None
 
     @classmethod
     def from_json(cls, raw: JSON) -> Self:
@@ -42,6 +43,7 @@ class LocalQueue(NamedTuple):
             has_status=bool(raw.get("status")),
             why_inactive=reason if active.get("status") == "False" else None,
             unknown_fields=unknown_fields("LocalQueue", raw.get("spec") or {}),
+            active_since=active.get("lastTransitionTime") if active.get("status") == "True" else None,
         )
 
     @property

@@ -79,6 +79,7 @@ class Running(NamedTuple):
     """How long its Pods may take to stop."""
     limit: int | None
     """The seconds after its admission at which Kueue stops it."""
+    always_restarts: bool = False
 
     @classmethod
     def of(cls, spec: JSON, status: JSON) -> Self:
@@ -88,6 +89,7 @@ class Running(NamedTuple):
             tuple(sys.intern(each.get("image", "")) for pod in pods for each in pod.get("containers") or ()),
             max(pod.get("terminationGracePeriodSeconds", DEFAULT_GRACE_SECONDS) for pod in pods or [{}]),
             limit and limit - status.get("accumulatedPastExecutionTimeSeconds", 0),
+            any(pod.get("restartPolicy") == "Always" for pod in pods),
         )
 
 
@@ -164,10 +166,18 @@ def _answered_at(metadata: JSON) -> str | None:
     return max((each.get("time", "") for each in writes), default=None)
 
 
-def _inactive_metadata(metadata: JSON) -> JSON:
+def _setters_of_active(metadata: JSON) -> list[JSON]:
     writes = metadata.get("managedFields", ())
-    setters = [each for each in writes if dig(each, "fieldsV1", "f:spec", "f:active") is not None]
-    return {"annotations": metadata.get("annotations") or {}, "managedFields": setters}
+    return [each for each in writes if "f:active" in each.get("fieldsV1", {}).get("f:spec", ())]
+
+
+def _inactive_metadata(metadata: JSON) -> JSON:
+    return {"annotations": metadata.get("annotations") or {}, "managedFields": _setters_of_active(metadata)}
+
+
+def _activated_at(metadata: JSON) -> str:
+    """When whoever set spec.active last wrote. Kueue notes no release of work that was held before it ever ran."""
+    return max((str(each.get("time", "")) for each in _setters_of_active(metadata)), default="")
 
 
 @dataclass(frozen=True, slots=True)
@@ -211,6 +221,8 @@ class Workload:
     """The UID of the job in this cluster that it was made for, which stays if it loses its owner."""
     answered_at: str | None = None
     """When Kueue last wrote why it has no quota."""
+    activated_at: str = ""
+    """When it was made or last released from a hold, or later. It is empty while it holds quota."""
     resource_version: str = ""
     inactive_metadata: JSON | None = None
     """While it is not active, the annotations and managedFields that say who deactivated it."""
@@ -258,6 +270,7 @@ class Workload:
             replaces=annotations.get(_REPLACES_ANNOTATION),
             job_uid=None if _ORIGIN_LABEL in labels else labels.get(JOB_UID_LABEL),
             answered_at=_answered_at(metadata) if reserved.get("status") == "False" else None,
+            activated_at="" if reserves else _activated_at(metadata),
             resource_version=metadata.get("resourceVersion", ""),
             inactive_metadata=None if spec.get("active", True) else _inactive_metadata(metadata),
         )
@@ -287,6 +300,12 @@ class Workload:
         if self.evicted_at and self.eviction_reason in ("PodsReadyTimeout", "AdmissionCheck"):
             return Turn(-self.priority, self.evicted_at, self.uid)
         return Turn(-self.priority, self.created, self.uid)
+
+    @property
+    def waits_since(self) -> str:
+        """When its present wait began: when it was made, released, evicted or queued again."""
+        returns = self.activated_at, self.evicted_at, self.stopped_at, self._since("Requeued")
+        return max(self.created, *(each or "" for each in returns))
 
     @property
     def why_unreserved(self) -> JSON:

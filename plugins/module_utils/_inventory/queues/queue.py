@@ -38,6 +38,7 @@ from ..declared import takes_gated_jobs
 from .admission_checks import check_faults, read_check
 from .allowance import allowance_faults, allowance_misfits
 from .flavors import NODE_FIELDS
+from .limits import LIMIT_SETTINGS, limit_faults
 from .quotas import quota_holder, quota_settings, read_groups, read_weight
 
 _MOST_CONCURRENT_FLAVORS = 16
@@ -74,6 +75,7 @@ def _faults_between_fields(raw: JSON, path: str) -> Iterator[str]:
     checks = [check["name"] for check in raw.get("admission_checks") or ()]
     yield from (f"{path}.admission_checks: {name} is given twice. Keep one." for name in repeated(checks))
     yield from _faults_of_checks(queue, path)
+    yield from limit_faults(raw, path)
     if queue.concurrent_admission:
         yield from _concurrent_faults(queue, f"{path}.concurrent_admission")
     if raw.get("allowance"):
@@ -152,5 +154,6 @@ _SETTINGS = {
     ),
     "gated_jobs": boolean,
     "allowance": allowance_faults,
+    **LIMIT_SETTINGS,
 }
 queue_faults = then(quota_holder(_SETTINGS), _faults_between_fields)
