@@ -32,6 +32,11 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get]
+  # Whether the timekeeper runs
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [timekeeper]
+    verbs: [get]
 ---
 # Bind this in each namespace that jobs are dispatched to.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -52,6 +52,13 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
     verbs: [patch, delete]
+  # The timekeeper's approvals, and the Events on waiting and stopped jobs
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads/status]
+    verbs: [get, patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch, delete]
   # The restart check's Active condition
   - apiGroups: [kueue.x-k8s.io]
     resources: [admissionchecks/status]

@@ -97,3 +97,8 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, list]
+  # The timekeeper, and whether it runs
+  - apiGroups: ["", coordination.k8s.io, rbac.authorization.k8s.io]
+    resources: [leases, rolebindings, roles, serviceaccounts]
+    resourceNames: [gatehouse-timekeeper, timekeeper]
+    verbs: [get]

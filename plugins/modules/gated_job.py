@@ -14,7 +14,8 @@ description:
   - In Kueue mode the job gets its project's queue. The gate is the annotation C(kueue.x-k8s.io/admission-gated-by), the
     hold is the Workload's C(spec.active), and only Kueue writes C(spec.suspend). In plain mode that serves both.
   - No call starts a job while Pods of its earlier run remain. To keep Kueue from restarting an evicted one beside them,
-    its queue needs C(gated_jobs), whose AdmissionCheck each call with O(state=open) approves.
+    its queue needs C(gated_jobs), whose AdmissionCheck each call with O(state=open) approves. The timekeeper
+    approves it too.
   - It does not wait for admission. Repeat the task until RV(status) is V(Admitted).
   - A RayJob that selects an existing cluster gets no queue, and cannot be gated or held.
 notes:
@@ -100,6 +101,13 @@ options:
       - Refuse to start a job in Kueue mode unless its queue has C(gated_jobs).
       - The default is V(true) for a TrainJob, and V(false) for the other kinds.
     type: bool
+  admission_lease:
+    description:
+      - The Lease of whatever approves restarts in the caller's place, as namespace/name. V(timekeeper) is short for
+        V(gatehouse-kueue/timekeeper), which M(gatehouse.kueue.timekeeper) renews.
+      - While it is missing or stale, RV(capabilities) says no, and O(require_readmission_gate) refuses a start.
+    type: str
+    version_added: 0.3.0
   template:
     description: The name of a project's queue, in which C({project}) stands for the project.
     type: str
@@ -221,7 +229,7 @@ admissions:
 capabilities:
   description:
     - C(readmission_gate) has C(supported), which is true if Kueue waits for an approval before each start, and a
-      C(reason). In plain mode it is false, since none is needed.
+      C(reason). In plain mode it is false, since none is needed. A stale O(admission_lease) makes it false too.
   returned: when the job exists
   type: dict
 dropped:
@@ -280,6 +288,7 @@ OPTIONS: JSON = {
         },
     },
     "require_readmission_gate": {"type": "bool"},
+    "admission_lease": {"type": "str"},
     "timeout": {"type": "int", "default": 60},
 }
 CONSTRAINTS: JSON = {"mutually_exclusive": [("definition", "definition_file"), ("deployment", "mode")]}

@@ -6,12 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..._base.errors import Refused, some_of
-from ..._base.objects import JSON, name_of, uid_of
+from ..._base.objects import JSON, uid_of
+from ..._changes.readmission import remaining_pods
 from ..._kube import Cluster, Writer
-from ..._kueue.kinds import POD
 from ..._live.project_queues import QueueCheck
 from .rules.order import Order
-from .rules.progress import remains
 
 
 @dataclass(frozen=True)
@@ -45,8 +44,7 @@ class GatedJob:
         return written or known
 
     def remaining_pods(self) -> list[str]:
-        pods = self.cluster.list(POD, self.order.namespace, labels={str(self.order.kind.pod_label): self.order.name})
-        return sorted(map(name_of, filter(remains, pods)))
+        return remaining_pods(self.cluster, self.order.kind, self.order.name, self.order.namespace)
 
     def require_no_pods(self) -> None:
         if pods := self.remaining_pods():

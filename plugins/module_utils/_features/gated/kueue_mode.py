@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 
 from ..._base.errors import Refused, raise_refusals, some_of
 from ..._base.objects import JSON, labels_of, name_of
@@ -19,6 +20,8 @@ from ..._base.resources import (
     WORKLOAD,
     WORKLOAD_PRIORITY_CLASS,
 )
+from ..._base.text import duration
+from ..._changes.readmission import approval
 from ..._inventory.projects import ProjectQueue
 from ..._kube import needs, require_permissions, wait_until
 from ..._kueue.cluster_queue import ClusterQueue
@@ -32,8 +35,9 @@ from ..._live.project_queues import QueueCheck
 from ..._live.work.related import workload_of
 from ..._records.gated_mark import GATE, PROJECT_LABEL, gates_of
 from ..._records.names import RESTART_CONTROLLER
+from ..._records.timekeeper import READMISSION, Heartbeat
 from .job import GatedJob
-from .rules.progress import Progress, approval, capability
+from .rules.progress import Progress, capability
 
 _PODS_READY_WARNING = (
     "Kueue's waitForPodsReady is on, so it evicts this whole RayCluster if a worker is slow to start or to come back. "
@@ -91,7 +95,25 @@ def readmission_gate(job: GatedJob, obj: JSON) -> JSON:
     checks = restart_checks(job, ClusterQueue.from_json(queue))
     if not checks:
         return capability(_lacks_gate(name), supported=False)
+    if fault := _approvers_fault(job):
+        return capability(fault, supported=False)
     return capability(f"Each start waits for AdmissionCheck {checks[0]}.", supported=True)
+
+
+def _approvers_fault(job: GatedJob) -> str | None:
+    """Why the holder of admission_lease would not approve a restart, if the caller names that Lease."""
+    if (key := job.order.admission_lease) is None:
+        return None
+    if (lease := job.cluster.get(*key)) is None:
+        return f"{key} does not exist, so nothing approves a restart."
+    heartbeat = Heartbeat.of(lease, datetime.fromisoformat(job.cluster.now()))
+    if heartbeat.renewed_at is None:
+        return f"{key} has never been renewed, so nothing approves a restart."
+    if heartbeat.is_stale:
+        return f"{key} is stale: it was last renewed {duration(heartbeat.age)} ago, so nothing approves a restart."
+    if failure := heartbeat.failures.get(READMISSION):
+        return f"The holder of {key} fails to approve restarts. {failure}"
+    return None
 
 
 def _lacks_gate(cluster_queue: str) -> str:
@@ -105,6 +127,13 @@ def _require_gate(job: GatedJob, cluster_queue: str, checks: list[str]) -> None:
             f"{_lacks_gate(cluster_queue)} Set gated_jobs: true on that queue in kueue_queues, and run "
             "gatehouse.kueue.rollout. If it may restart beside its old Pods, give require_readmission_gate: false.",
             reason="NoReadmissionGate",
+        )
+    if job.order.require_readmission_gate and (fault := _approvers_fault(job)):
+        raise Refused(
+            f"{job.order.subject} may not start with require_readmission_gate. {fault} Have the cluster's owner start "
+            "the timekeeper. Or leave admission_lease out, and keep calling until the job has finished.",
+            reason="NoReadmissionGate",
+            retryable=True,
         )
 
 

@@ -8,10 +8,13 @@ from dataclasses import dataclass, field
 from ...._base.checks import anything, mapping_of, one_of, record, shown, text
 from ...._base.documents import require_plain
 from ...._base.errors import raise_faults, some_of
-from ...._base.names import is_label_value, name_faults
+from ...._base.names import is_dns_name, is_label_value, name_faults
 from ...._base.objects import JSON, dig, fingerprint
+from ...._base.resources import LEASE, Key
 from ...._kueue.kinds import KINDS, RAY_CLUSTER, RAY_JOB, TRAIN_JOB, JobKind
 from ...._records.gated_mark import GATED_KINDS, PLAIN_MODE
+from ...._records.names import RECORD_NAMESPACE
+from ...._records.timekeeper import TIMEKEEPER
 from .authors_input import is_reserved_key, names_a_project
 
 GATED, OPEN, ABSENT = "gated", "open", "absent"
@@ -49,6 +52,8 @@ class Order:
     labels: Mapping[str, str] = field(default_factory=dict)
     keep_labels: tuple[str, ...] = ()
     require_readmission_gate: bool = False
+    admission_lease: Key | None = None
+    """The Lease of whatever approves the job's restarts, if the caller relies on that."""
     runtimes: tuple[tuple[str, str], ...] | None = None
     """The kind and name of each runtime that a TrainJob may use. None allows any."""
 
@@ -93,6 +98,13 @@ class Order:
                 yield f"{self.subject} uses {kind} {shown(name)}, which is not in runtimes. Use one of: {allowed}."
 
 
+def _lease_named(given: str) -> Key:
+    namespace, name = given.split("/", 1) if "/" in given else (RECORD_NAMESPACE, given)
+    if name_faults("", namespace) or not is_dns_name(name):
+        raise_faults([f"admission_lease is {shown(given)}. Give namespace/name, or the timekeeper's: {TIMEKEEPER}."])
+    return Key(LEASE, name, namespace)
+
+
 def parse_order(options: JSON, definition: JSON | None, origin: str) -> Order:
     if definition is not None:
         require_plain(definition, origin)
@@ -115,6 +127,7 @@ def parse_order(options: JSON, definition: JSON | None, origin: str) -> Order:
         priority_class=options["priority_class"] or None,
         labels=options["labels"],
         keep_labels=tuple(options["keep_labels"]),
+        admission_lease=_lease_named(options["admission_lease"]) if options.get("admission_lease") else None,
         require_readmission_gate=KINDS[kind] is TRAIN_JOB if wants_gate is None else wants_gate,
         runtimes=None
         if options["runtimes"] is None

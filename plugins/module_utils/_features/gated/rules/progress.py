@@ -6,8 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ...._base.objects import JSON, is_terminating, labels_of, now
-from ...._kueue.kinds import KINDS, POD, RAY_CLUSTER, JobKind
+from ...._base.objects import JSON, labels_of
+from ...._kueue.kinds import KINDS, RAY_CLUSTER, JobKind
 from ...._kueue.labels import QUEUE_LABEL
 from ...._kueue.workloads import Workload
 from ...._records.gated_mark import KUEUE_MODE, PROJECT_LABEL, Mark, mode_of
@@ -124,21 +124,6 @@ class Progress:
         if self.is_kueues:
             return "Queued", "AwaitingAdmission"
         return "Suspended", "Held" if self.is_held else "Gated"
-
-
-def remains(pod: JSON) -> bool:
-    """Whether the Pod stands in the way of a new run. One that has ended is only kept for its logs."""
-    return is_terminating(pod) or not POD.ending(pod)
-
-
-def approval(workload: JSON, checks: Collection[str]) -> JSON:
-    """The Workload's status with those checks Ready. The list is written whole, so the others are repeated."""
-    ready = {"state": "Ready", "message": "No Pod of an earlier run remains", "lastTransitionTime": now()}
-    states = [
-        check | ready if check["name"] in checks and check["state"] == "Pending" else check
-        for check in workload["status"]["admissionChecks"]
-    ]
-    return {"status": {"admissionChecks": states}}
 
 
 def capability(reason: str, *, supported: bool) -> JSON:
