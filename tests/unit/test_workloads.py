@@ -99,7 +99,7 @@ def test_all_that_is_read_of_a_workload():
 
     assert (found.namespace, found.local_queue, found.turn) == ("team", "default", (-7, NOON, "w"))
     assert (found.priority_class, found.has_pod_priority, found.gates) == ("urgent", True, "example.org/gate")
-    assert (found.running, found.runs_elsewhere, found.has_run) == ((("trainer", ""), 30, 70), True, True)
+    assert (found.running, found.runs_elsewhere, found.has_run) == ((("trainer", ""), 30, 70, False), True, True)
     assert (found.requeue_at, found.backs_off, found.evictions, found.is_active) == (
         NOON,
         False,
@@ -115,7 +115,7 @@ def test_all_that_is_read_of_a_workload():
 def test_the_defaults_of_a_workload():
     found = Workload.of(stored("Workload", "w", spec={"podSets": []}))
     assert (found.local_queue, found.priority, found.priority_class, found.gates) == ("", 0, None, "")
-    assert (found.running, found.owner, found.counts) == (((), 30, None), ("Workload", "w", "w"), (1, 0, 0))
+    assert (found.running, found.owner, found.counts) == (((), 30, None, False), ("Workload", "w", "w"), (1, 0, 0))
     assert not any((found.has_run, found.runs_elsewhere, found.has_pod_priority, found.is_variant, found.awaits("x")))
     assert (found.quota_message, found.eviction_message, found.telling_condition, found.preemption) == (
         "",
