@@ -33,6 +33,9 @@ options:
     description: Whether the rehearsals had no cluster.
     type: bool
     default: false
+  at:
+    description: The moment that the rehearsals were for, if that was not now.
+    type: str
   json_path:
     description: A file to write the plan to.
     type: str
@@ -60,7 +63,8 @@ lines:
 import json
 
 from ..module_utils._base.files import output_paths, replace_file
-from ..module_utils._base.objects import JSON
+from ..module_utils._base.moments import parse_moment
+from ..module_utils._base.objects import JSON, timestamp
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.plan.report import plan_lines, plan_result
 
@@ -69,6 +73,7 @@ OPTIONS: JSON = {
     "unconfirmed": {"type": "list", "elements": "str", "default": []},
     "failed_hosts": {"type": "list", "elements": "str", "default": []},
     "offline": {"type": "bool", "default": False},
+    "at": {"type": "str"},
     "json_path": {"type": "str"},
 }
 
@@ -77,6 +82,7 @@ def run(task: Task) -> JSON:
     params = task.params
     paths = output_paths({"kueue_plan_json": params["json_path"]} if params["json_path"] else {})
     plan = plan_result(params["rehearsals"], params["unconfirmed"], params["failed_hosts"], offline=params["offline"])
+    plan["at"] = timestamp(parse_moment(params["at"], "at")) if params["at"] else None
     for path in () if task.check_mode else paths.values():
         replace_file(path, json.dumps(plan, indent=2) + "\n")
     return {"plan": plan, "lines": plan_lines(plan)}

@@ -65,7 +65,10 @@ queues:
       and C(admitted); and C(budget), C(reserved), C(used) and C(free), in total and for each of its C(flavors).
     - A held queue's C(hold) says C(by) whom it was held, C(at) what time and for what C(reason). If that was done by
       hand, it has only the time and the field C(manager).
-    - Likewise C(borrowed) is what it holds beyond its budget, C(lent) the part of C(free) that the rest of its
+    - C(windows) has the C(name) of each quota window that is C(open) or still to come, with C(from) and C(until).
+    - C(allowance) is null, or has the C(resource) of which most is used, its C(hours), the C(used) hours and C(share)
+      as C(counted_until), whether it is C(low) or C(spent), what happens C(then), and when the C(period) C(renews).
+    - C(borrowed) is what it holds beyond its budget, C(lent) the part of C(free) that the rest of its
       C(cohort) holds, and C(available) what new work can have now. The last two are null if cohorts may not be listed.
     - C(admission_checks) names its checks, and C(concurrent_admission) says whether it tries its flavors at once.
     - With O(detail=true) also C(holders), C(holder_count), C(oldest), C(causes), and C(faults) with one example and

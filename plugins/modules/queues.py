@@ -54,6 +54,17 @@ options:
     description: For each cohort that has any, its C(parent), its own quota and its C(weight).
     type: dict
     default: {}
+  quota_windows:
+    description:
+      - Times in which some of O(queues) have other quotas, as docs/time.md describes. The task gives the queues those
+        of the present moment, and records the windows for the timekeeper.
+    type: raw
+    default: []
+    version_added: 0.3.0
+  at:
+    description: In check mode, the moment to work out the quotas for, such as V(2027-03-05T18:00:00+01:00).
+    type: str
+    version_added: 0.3.0
   priority_classes:
     description: Classes beside low, medium and high, each with a C(value) and the C(namespaces) that may use it.
     type: dict
@@ -110,6 +121,12 @@ queues:
   description: The budgets, each summed over its flavors, with each quantity in its canonical spelling.
   returned: success
   type: dict
+windows:
+  description: The names of the quota windows that are open, and so count in RV(queues).
+  returned: success
+  type: list
+  elements: str
+  version_added: 0.3.0
 flavors:
   description: For each queue that names flavors, their C(name) and C(budget), in order.
   returned: success
@@ -143,7 +160,8 @@ changes:
   sample: [update ClusterQueue hawk-runners]
 """
 
-from ..module_utils._base.errors import raise_faults
+from ..module_utils._base.errors import InvalidInput, raise_faults
+from ..module_utils._base.moments import parse_moment
 from ..module_utils._base.names import name_faults
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.log_options import LOG_OPTIONS
@@ -159,6 +177,8 @@ OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},
     "queues": {"type": "dict"},
     "cohorts": {"type": "dict", "default": {}},
+    "quota_windows": {"type": "raw", "default": []},
+    "at": {"type": "str"},
     "priority_classes": {"type": "dict", "default": {}},
     "manifests": {"type": "raw", "default": []},
     "guardrails": {"type": "raw"},
@@ -177,13 +197,16 @@ def run(task: Task) -> JSON:
     params = task.params
     owner, prefix = params["deployment"], params["name_prefix"]
     raise_faults(name_faults("deployment", owner), name_prefix_faults("name_prefix", prefix))
+    if params["at"] and not task.check_mode:
+        raise InvalidInput("at is set, and a real run gives the queues their quotas of now. Use check mode with it.")
+    moment = parse_moment(params["at"], "at") if params["at"] else None
     declared = Declaration.parse(params)
     declared.require_queue()
     listed = {name: parse_namespaces(each, f"namespaces.{name}") for name, each in params["namespaces"].items()}
     for warning in declared.warnings():
         task.warn(warning)
     queues = SharedQueues(
-        task.writer, owner, declared, task.review, params["timeout"], task.warn, adopt=params["adopt"]
+        task.writer, owner, declared, task.review, params["timeout"], task.warn, adopt=params["adopt"], moment=moment
     )
     if params["quotas_only"]:
         return in_queues_turn(task.writer, queues.change_quotas)

@@ -14,6 +14,8 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.stored impor
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.declaration import Declaration
 from ansible_collections.gatehouse.kueue.plugins.module_utils._records.time_rules import TimeRules
 
+from tests.support.docs import example
+
 GPU = "nvidia.com/gpu"
 MINUTE = timedelta(minutes=1)
 QUEUES = {
@@ -244,3 +246,9 @@ def test_windows_agree_with_a_calculation_minute_by_minute(zone, day, seed):
         names = expected[(moment - first) // MINUTE]
         assert declaration.at(moment).queues["speech"].budget[GPU].value == (100 + int(names[-1][1:]) if names else 16)
     assert (rules.next_change(changes[-1]) or minutes[-1] + MINUTE) > minutes[-1]
+
+
+def test_the_guides_allowance_is_taken():
+    variables = yaml.safe_load(example("time-allowance"))
+    allowance = declared(queues=variables["kueue_queues"]).time_rules.allowances["speech"]
+    assert (allowance.hours, allowance.period, allowance.then) == ({GPU: "500"}, "week", "no_borrowing")

@@ -144,7 +144,7 @@ def test_all_faults_are_reported_at_once():
 
 
 @pytest.mark.parametrize("empty", [None, ""])
-@pytest.mark.parametrize("name", ["queues", "cohorts", "priority_classes", "manifests", "guardrails"])
+@pytest.mark.parametrize("name", ["queues", "cohorts", "priority_classes", "manifests", "guardrails", "quota_windows"])
 def test_h4_an_empty_variable_of_the_owner_is_known_as_such(name, empty):
     given = {
         "queues": BUDGETS,
@@ -153,9 +153,13 @@ def test_h4_an_empty_variable_of_the_owner_is_known_as_such(name, empty):
         "manifests": [kueue_object("ResourceFlavor", "plain")],
         "guardrails": False,
     }
-    assert Declaration.parse(given).empty_variables == {}
+    if name != "queues":
+        times = {"from": "2031-05-12T09:00Z", "until": "2031-05-16T18:00Z"}
+        given["quota_windows"] = [{"name": "loan", "queues": {"runners": {"cpu": 1}}, **times}]
+    unset = {} if "quota_windows" in given else {"quota_windows": "kueue_quota_windows"}
+    assert Declaration.parse(given).empty_variables == unset
     emptied = given | {name: typed(name, empty, SPECS[f"kueue_{name}"])}
-    assert Declaration.parse(emptied).empty_variables == {name: f"kueue_{name}"}
+    assert Declaration.parse(emptied).empty_variables == unset | {name: f"kueue_{name}"}
 
 
 @pytest.mark.parametrize(

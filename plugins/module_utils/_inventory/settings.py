@@ -54,6 +54,7 @@ class OwnerSettings(HostSettings):
 
 @dataclass(frozen=True)
 class QueueSettings(OwnerSettings):
+    quota_windows: list[JSON]
     priority_classes: JSON
     guardrails: object
     shapes: JSON

@@ -53,6 +53,7 @@ class Cause(StrEnum):
     # Work that waits in a ClusterQueue
     WAITING_FOR_QUOTA = auto(), "waiting_for_quota", _PASSES
     WAITING_IN_VAIN = auto(), "waiting_for_quota", _CHOSEN
+    WAITING_FOR_WINDOW = auto(), "waiting_for_window", _PASSES
     BEHIND_UNREADY_WORK = auto(), "waiting_for_pods_ready", _PASSES
     ROLLOUT_BLOCKED = auto(), "rollout_blocked", _USERS
     EXCEEDS_BUDGET = auto(), "exceeds_budget", _USERS

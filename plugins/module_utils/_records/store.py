@@ -14,11 +14,13 @@ from .._base.objects import JSON, dig, name_of
 from .._base.resources import CLUSTER_QUEUE, CONFIG_MAP, NAMESPACE
 from .._base.stored import Damaged, decode, encode
 from .._kube import Cluster, Forbidden, Need, NotServed, Writer
+from .allowances import ALLOWANCES_RECORD, Ledger
 from .names import RECORD_LABEL, RECORD_NAMESPACE, QueueNames
 from .records import ClusterRecord, DeploymentRecord, StageRecord, TelemetryRecord, UpgradeRecord, second_owner_fault
 from .switch.reads import read_switch, record_copies, seems_recorded
 from .switch.rules import Switch
 from .time_rules import TIME_RULES_RECORD, TimeRules
+from .timetable import Timetable
 
 Record = TypeVar("Record")
 
@@ -67,6 +69,16 @@ def read_telemetry_record(cluster: Cluster) -> TelemetryRecord:
 
 def read_time_rules(cluster: Cluster) -> TimeRules:
     return _decoded(TimeRules, stored_config_map(cluster, TIME_RULES_RECORD)) or TimeRules()
+
+
+def read_timetable(cluster: Cluster, rules: TimeRules | None = None) -> Timetable:
+    """Read what has been counted against these rules, or else against the recorded ones."""
+    rules = read_time_rules(cluster) if rules is None else rules
+    if rules.allowances:
+        # The timekeeper counts again, and until then nobody is held.
+        with suppress(Damaged):
+            return Timetable(rules, _decoded(Ledger, stored_config_map(cluster, ALLOWANCES_RECORD)) or Ledger())
+    return Timetable(rules)
 
 
 def read_upgrade_record(cluster: Cluster) -> UpgradeRecord | None:
@@ -121,11 +133,28 @@ def update_telemetry_record(writer: Writer, record: TelemetryRecord) -> Telemetr
 
 
 def update_time_rules(writer: Writer, rules: TimeRules) -> None:
-    """Store the rules over time. A cluster that has none has no record of them."""
+    """Store the rules over time. A cluster that has none has no record of them.
+
+    The allowances' ledger is made and removed here too, since the timekeeper may create no ConfigMap.
+    """
+    if not rules and stored_config_map(writer.cluster, TIME_RULES_RECORD) is None:
+        return
+    if not rules.allowances:
+        writer.reconcile(CONFIG_MAP, ALLOWANCES_RECORD, RECORD_NAMESPACE, None, _stored_ledger(writer))
+    elif _stored_ledger(writer) is None:
+        update_ledger(writer, Ledger())
     if rules:
         _write(writer, TIME_RULES_RECORD, TIME_RULES_RECORD, lambda _live: rules)
-    elif stored := stored_config_map(writer.cluster, TIME_RULES_RECORD):
-        writer.reconcile(CONFIG_MAP, TIME_RULES_RECORD, RECORD_NAMESPACE, None, stored)
+    else:
+        writer.reconcile(CONFIG_MAP, TIME_RULES_RECORD, RECORD_NAMESPACE, None)
+
+
+def update_ledger(writer: Writer, ledger: Ledger) -> None:
+    _write(writer, ALLOWANCES_RECORD, ALLOWANCES_RECORD, lambda _live: ledger)
+
+
+def _stored_ledger(writer: Writer) -> JSON | None:
+    return stored_config_map(writer.cluster, ALLOWANCES_RECORD)
 
 
 def update_upgrade_record(writer: Writer, record: UpgradeRecord | None) -> None:
@@ -152,6 +181,17 @@ def update_deployment_record(
 
 def deployment_record_needs(deployment: str) -> list[Need]:
     return record_needs(f"{_DEPLOYMENT}-{deployment}")
+
+
+def time_rules_needs(cluster: Cluster, rules: TimeRules) -> list[Need]:
+    """The rights that `update_time_rules` needs. A cluster that has no rules and gets none needs none."""
+    if not rules and stored_config_map(cluster, TIME_RULES_RECORD) is None:
+        return []
+    unwanted = [name for name, rest in ((TIME_RULES_RECORD, rules), (ALLOWANCES_RECORD, rules.allowances)) if not rest]
+    return [
+        *record_needs(TIME_RULES_RECORD),
+        *(Need("delete", CONFIG_MAP, RECORD_NAMESPACE, name) for name in unwanted),
+    ]
 
 
 def record_needs(name: str) -> list[Need]:

@@ -24,6 +24,11 @@ argument_specs:
         description: For each cohort that has any, its parent, its own quota and its weight. Owners only.
         type: dict
         default: {}
+      kueue_quota_windows:
+        description: Times in which some queues have other quotas, each once or every week. Owners only.
+        type: list
+        elements: dict
+        default: []
       kueue_manifests:
         description: Kueue's own objects, or their text, to apply as they are written. Owners only.
         type: raw

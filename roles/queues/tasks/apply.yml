@@ -4,6 +4,8 @@
     deployment: "{{ __kueue.deployment }}"
     queues: "{{ __kueue.queues }}"
     cohorts: "{{ __kueue.cohorts }}"
+    quota_windows: "{{ __kueue.quota_windows }}"
+    at: "{{ __kueue.plan_at | default('') or omit }}"
     priority_classes: "{{ __kueue.priority_classes }}"
     manifests: "{{ __kueue.manifests }}"
     guardrails: "{{ __kueue.guardrails }}"

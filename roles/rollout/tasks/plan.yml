@@ -44,6 +44,7 @@
         unconfirmed: "{{ __kueue_agenda.unconfirmed }}"
         failed_hosts: "{{ ansible_play_hosts_all | reject('in', ansible_play_hosts) }}"
         offline: "{{ __kueue.plan_offline }}"
+        at: "{{ __kueue.plan_at or omit }}"
         json_path: "{{ __kueue.plan_json or omit }}"
       register: __kueue_plan
 

@@ -100,6 +100,10 @@ argument_specs:
       - It also takes all that the playbook rollout takes.
       - This is a reference, and no file for tasks_from.
     options:
+      kueue_plan_at:
+        description: The moment to plan for, such as 2027-03-05T18:00:00+01:00. Empty means now.
+        type: str
+        default: ""
       kueue_plan_json:
         description: A file to write the plan to, as JSON.
         type: path

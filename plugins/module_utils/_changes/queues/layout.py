@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import Self
 
@@ -23,16 +24,20 @@ from ..._inventory.declaration import Declaration
 from ..._inventory.declared import flavor_names, in_cluster, in_groups_of
 from ..._kube.cluster import Cluster, concurrently
 from ..._kube.permissions import needs
-from ..._kueue.cluster_queue import AdmissionCheck, ClusterQueue, with_flavor_names
+from ..._kueue.cluster_queue import AdmissionCheck, ClusterQueue, groups_as_json, with_flavor_names
 from ..._kueue.flavors import Flavor
 from ..._kueue.objects import CONFIGURATION, references
+from ..._records.allowances import is_held_by_allowance
 from ..._records.applied_manifest import APPLIED_MANIFEST_ANNOTATION
 from ..._records.names import DEFAULT_FLAVOR
 from ..._records.origin import origin_annotation
 from ..._records.records import PublishedQueues
+from ..._records.store import read_timetable
+from ..._records.timetable import Timetable
 from .objects import (
     check_object,
     flavor_object,
+    hold_patch,
     manifest_object,
     priority_class_object,
     provisioning_object,
@@ -53,16 +58,22 @@ class Layout:
     declared: Declaration
     published_queues: PublishedQueues
     wanted: dict[str, ClusterQueue]
-    """Those of kueue_queues. By the name of the ClusterQueue, like the next three."""
+    """Those of kueue_queues, with the quotas of `moment`. By the name of the ClusterQueue, like the next three."""
     flavor_names: dict[str, dict[str, str]]
     """The ResourceFlavor that each declared flavor stands for."""
     live: dict[str, JSON]
     """Those of the manifests too."""
     retired: dict[str, JSON]
     """The published queues that are no longer declared."""
+    timetable: Timetable
+    """The declared rules over time, as they are to be recorded."""
+    moment: datetime
 
     @classmethod
-    def read(cls, cluster: Cluster, declared: Declaration, published: PublishedQueues | None) -> Self:
+    def read(
+        cls, cluster: Cluster, declared: Declaration, published: PublishedQueues | None, moment: datetime | None = None
+    ) -> Self:
+        """Read what exists of the declaration, and lay it out for a moment, which by default is now."""
         names, published_queues = declared.names, declared.to_publish
         live = cluster.get_many(
             CLUSTER_QUEUE, {*published_queues.role_of_queue, *(published.role_of_queue if published else ())}
@@ -72,6 +83,11 @@ class Layout:
         wanted = {name: in_cluster(queue, names, flavors[name]) for name, queue in queues.items()}
         for name in wanted.keys() & live.keys():
             wanted[name] = in_groups_of(ClusterQueue.from_json(live[name]), wanted[name])
+        rules = declared.time_rules.renamed(names.cluster_queue, lambda queue, flavor: flavors[queue][flavor])
+        ordinary = {name: without_nulls(groups_as_json(wanted[name].groups)) for name in sorted(rules.changing_queues)}
+        timetable, moment = read_timetable(cluster, replace(rules, ordinary=ordinary)), moment or datetime.now(UTC)
+        phase = timetable.phase_at(moment)
+        wanted |= {name: replace(wanted[name], groups=phase.groups(name, wanted[name].groups)) for name in ordinary}
         defaults = [each[DEFAULT_FLAVOR] for each in flavors.values()] or [names.flavor]
         return cls(
             cluster=cluster,
@@ -83,6 +99,8 @@ class Layout:
             flavor_names=flavors,
             live={name: live[name] for name in published_queues.role_of_queue if name in live},
             retired={name: queue for name, queue in live.items() if name not in published_queues.role_of_queue},
+            timetable=timetable,
+            moment=moment,
         )
 
     def declared_name(self, queue: str, flavor: str) -> str:
@@ -154,7 +172,7 @@ class Layout:
             wanted[Key(CLUSTER_QUEUE, name)] = partial(queue_object, queue, self.flavor_names[name][DEFAULT_FLAVOR])
         wanted |= {key: partial(manifest_object, manifest) for key, manifest in self.manifests.items()}
         in_order = sorted(wanted, key=lambda key: -CONFIGURATION.index(key.resource))
-        return {key: partial(_with_origin, wanted[key]) for key in in_order}
+        return {key: partial(_with_origin, partial(self._reopened, key, wanted[key])) for key in in_order}
 
     @cached_property
     def quota_objects(self) -> dict[Key, Wanted]:
@@ -166,10 +184,22 @@ class Layout:
             return {"metadata": {"annotations": marks}, "spec": {"resourceGroups": whole["spec"]["resourceGroups"]}}
 
         written = {key: each for key, each in self.manifests.items() if dig(each, "spec", "resourceGroups")}
-        return {key: partial(quotas_of, manifest) for key, manifest in written.items()} | {
+        wanted: dict[Key, Wanted] = {key: partial(quotas_of, manifest) for key, manifest in written.items()}
+        wanted |= {
             Key(CLUSTER_QUEUE, name): partial(quotas_object, queue, self.flavor_names[name][DEFAULT_FLAVOR])
             for name, queue in self.wanted.items()
         }
+        return {key: partial(self._reopened, key, decide) for key, decide in wanted.items()}
+
+    def _reopened(self, key: Key, decide: Wanted, live: JSON | None) -> JSON:
+        """What is wanted of an object, without a hold for an allowance that is no longer spent or declared."""
+        wanted = decide(live)
+        is_held = key.resource is CLUSTER_QUEUE and live is not None and is_held_by_allowance(live)
+        if not is_held or self.timetable.holds(key.name, self.moment):
+            return wanted
+        opening = hold_patch(None)
+        marks = annotations_of(wanted) | annotations_of(opening)
+        return {"metadata": wanted["metadata"] | {"annotations": marks}, "spec": opening["spec"] | wanted["spec"]}
 
     def read_objects(self, keys: Iterable[Key]) -> dict[Key, JSON | None]:
         def read(key: Key) -> JSON | None:

@@ -22,6 +22,7 @@ from ..._records.applied_manifest import (
     applied_manifest,
     manifest_annotation,
 )
+from ..._records.hold_mark import Hold, hold_annotation
 from ..._records.names import MANIFEST_LABEL
 
 
@@ -94,6 +95,11 @@ def quotas_object(queue: ClusterQueue, default_flavor: str, live: JSON | None) -
         "metadata": {"annotations": applied_annotation(queue, default_flavor, live)},
         "spec": as_spelt({"resourceGroups": groups_as_json(groups)}, dig(live, "spec")),
     }
+
+
+def hold_patch(hold: Hold | None) -> JSON:
+    """Hold a ClusterQueue together with the hold's mark, or with None open it."""
+    return {"metadata": {"annotations": hold_annotation(hold)}, "spec": {"stopPolicy": "Hold" if hold else "None"}}
 
 
 def flavor_object(flavor: Flavor, live: JSON | None) -> JSON:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from datetime import datetime
 
 from ..._base.errors import some_of
 from ..._records.records import TelemetryRecord
+from ..._records.time_rules import TimeRules
 from .harms import Confirmation, Harm
 
 _RESTORE = "Give the variable its value again"
@@ -33,6 +35,13 @@ def withdrawal_harms(deployment: str, listed: Collection[str], leaving: Collecti
     if leaving and not listed:
         effect = f"{some_of(sorted(leaving))} of {deployment} would be taken out, and run work outside any quota"
         yield emptied("kueue_namespaces", effect)
+
+
+def window_harms(recorded: TimeRules, empty: Mapping[str, str], moment: datetime) -> Iterator[Harm]:
+    """The harm of dropping windows because none is listed. One that is over is no loss."""
+    names = [window.name for window in recorded.windows if not window.is_over(moment)]
+    if names and "quota_windows" in empty:
+        yield emptied(empty["quota_windows"], f"the window {some_of(names)} would be removed")
 
 
 def telemetry_harms(recorded: TelemetryRecord, wanted: TelemetryRecord) -> Iterator[Harm]:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from functools import cached_property
 from itertools import takewhile
+from typing import NamedTuple
 
 from ..._base.errors import raise_refusals
 from ..._base.objects import JSON, labels_of, name_of
@@ -26,16 +28,26 @@ from ..._kueue.cohorts import Cohort, cycle_above, with_cohorts
 from ..._kueue.fit import misfit
 from ..._kueue.flavors import flavors_among
 from ..._live.kueue_api import kueue_objects
+from ..._live.later_quotas import LaterQuotas
 from ..._live.work.listing import stream_work
 from ..._live.work.scheduling import Routes, fair_strategies_of, read_fair_strategies
 from ..._live.work.snapshot import Snapshot
 from ..._live.work.work import Work
+from ..._records.timetable import Timetable
 from .rules import would_strand
 
 _WRITES_IN_A_SECOND = 10
 
 Step = tuple[Key, JSON | None]  # pylint: disable=unsupported-binary-operation
 """One write: an object as it will be, or None if it goes."""
+
+
+class Timing(NamedTuple):
+    """The rules over time before and after a change, and the moment for which it is made."""
+
+    before: Timetable
+    after: Timetable
+    moment: datetime
 
 
 class QueueChange:
@@ -50,12 +62,13 @@ class QueueChange:
         shares_fairly: bool = False,
         priorities: Mapping[str, int] | None = None,
         has_waits: bool = False,
+        timing: Timing | None = None,
     ) -> None:
         """Describe a change by its writes, in their order. An object can be written more than once.
 
         `configuration` is Kueue's own, if that changes. `shares_fairly` says that fair sharing will be on in any case.
         `priorities` are the new ones of single Workloads, or of jobs without one, by UID. `has_waits` says that some
-        writes wait until Kueue has seen others.
+        writes wait until Kueue has seen others. Without `timing`, the recorded rules over time stay.
         """
         self.snapshot = Snapshot(cluster)
         self.steps: Sequence[Step] = [*steps]
@@ -63,6 +76,8 @@ class QueueChange:
         self.configuration = configuration
         self.priorities = priorities or {}
         self.is_slow = has_waits or len(self.steps) >= _WRITES_IN_A_SECOND
+        self.is_retimed = timing is not None and timing.before != timing.after
+        self._timing = timing
         self._shares_fairly = shares_fairly
         self._live: dict[Resource, dict[str, JSON]] = {}
         self._kept_work: list[Work] | None = None
@@ -188,4 +203,18 @@ class QueueChange:
         demand = snapshot.demand_of(work.job, work.workload)
         if not after.selects(self.routes.namespace_labels[namespace]):
             return before.selects(snapshot.namespace_labels[namespace]) and not misfit(before, demand, if_empty=True)
-        return would_strand(before, after, demand)
+        if not misfit(after, demand, if_empty=True):
+            return False
+        later_before, later_after = self._later_quotas
+        loses_a_chance = would_strand(before, after, demand) or later_before.first_chance(before.name, demand)
+        return bool(loses_a_chance) and not later_after.first_chance(after.name, demand)
+
+    @cached_property
+    def _later_quotas(self) -> tuple[LaterQuotas, LaterQuotas]:
+        """What the rules over time will give the queues, without the change and with it."""
+        now, steps = datetime.now(UTC), len(self.steps)
+        before, after, moment = self._timing or Timing(self.snapshot.timetable, self.snapshot.timetable, now)
+        return (
+            LaterQuotas(before, now, self.snapshot.queues, lambda: self.cohorts_after(0)),
+            LaterQuotas(after, moment, self.queues, lambda: self.cohorts_after(steps)),
+        )

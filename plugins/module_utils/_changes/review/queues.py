@@ -98,7 +98,7 @@ def review_change(layout: Layout, change: QueueChange, review: Review, warn: Cal
         after = queues_after.get(name, before)
         review.note(_shut_out(snapshot, before, after))
         review.note(_left_unopened(before, layout.wanted.get(name, after)))
-        if not only_grows(before, after):
+        if change.is_retimed or not only_grows(before, after):
             shrinking[name] = after
     for warning in _cohorts_of_one(change):
         warn(warning)

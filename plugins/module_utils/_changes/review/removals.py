@@ -10,6 +10,7 @@ from ..._base.objects import JSON, dig, grouped
 from ..._base.resources import COHORT, WORKLOAD_PRIORITY_CLASS, Key
 from ..._inventory.queues.manifests import is_parsed_manifest
 from ..._kueue.cluster_queue import ClusterQueue, stop_policy
+from ..._records.allowances import is_held_by_allowance
 from ..._records.applied_budget import last_applied, sharing_spec
 from ..._records.applied_manifest import applied_manifest, is_from_manifest
 from ..guardrails.run import Guardrails
@@ -50,7 +51,7 @@ def deletion_harms(key: Key, live: JSON) -> Iterator[Harm]:
     """The harms of deleting an object that the collection made, and that a person has held or edited since."""
     manifest, budget = applied_manifest(live), last_applied(live)
     keep = "Put it back into the inventory"
-    if (policy := stop_policy(live)) and policy != stop_policy(manifest):
+    if (policy := stop_policy(live)) and policy != stop_policy(manifest) and not is_held_by_allowance(live):
         yield Harm(Confirmation.REMOVE, f"{key} would be deleted, and someone holds it (stopPolicy {policy}).", keep)
     applied = ClusterQueue.from_json(manifest) if manifest else budget
     edits = [*quota_edits(ClusterQueue.from_json(live), applied, ClusterQueue(key.name, ()))] if applied else []

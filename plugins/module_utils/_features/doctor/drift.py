@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from datetime import timedelta
 
 from ..._base import remedies
 from ..._base.errors import some_of
 from ..._base.finding import Finding
-from ..._base.resources import CLUSTER_QUEUE
+from ..._base.objects import JSON
+from ..._base.patches import satisfies
+from ..._base.resources import CLUSTER_QUEUE, Key
 from ..._changes.enrollment.rules import namespace_labels
 from ..._changes.guardrails.run import Guardrails
 from ..._changes.queues.layout import Layout
@@ -28,11 +31,13 @@ from ..._records.closure import UNQUEUED_POLICY_NAME, is_marked
 from ..._records.names import LISTED_LABEL, STANDING_LABEL
 from ..._records.records import DeploymentRecord
 from ..._records.store import RecordLost, read_deployment_record, read_telemetry_record
+from ..._records.time_rules import TimeRules
 from ..._records.toggle import external_submitter_finding, is_still_enrolling
 from .queues import only_quotas_differ
 from .switch import switch_findings
 
 _RECORDED = ("namespace_prefix", "label_domain", "local_queue", "external_submitter")
+_TIMEKEEPERS_TURN = timedelta(minutes=3)
 
 
 def drift_findings(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
@@ -79,6 +84,8 @@ def _installation_drift(snapshot: Snapshot, settings: Settings) -> Iterator[Find
     layout = Layout.read(snapshot.cluster, replace(declared, names=published_queues.names), None)
     editors = {}
     for key, live in layout.read_objects(layout.objects).items():
+        if key.resource is CLUSTER_QUEUE and live and _is_about_to_follow(layout, key, live):
+            continue
         if key.resource is not CLUSTER_QUEUE or key.name in published_queues.role_of_queue:
             wanted = layout.objects[key]
             rehearsal.reconcile(*key, wanted, live)
@@ -91,11 +98,31 @@ def _installation_drift(snapshot: Snapshot, settings: Settings) -> Iterator[Find
     differences += [f"it also has the class {name}" for name in sorted(unwanted)]
     # `budgets` applies amounts in seconds, and needs no registry.
     is_quick = not differences and all(only_quotas_differ(each.before, each.after) for each in changes)
+    if _rules_differ(layout, snapshot):
+        differences.append("its quota windows, allowances or limits on time differ")
     differences += [_difference(each) + editors.get(each.subject, "") for each in changes]
     yield from _drift(differences, remedies.playbook("budgets", deployment) if is_quick else reinstall)
     if unguarded:
         what = f"{_difference(unguarded[0])}, so work may run outside the quota if a default LocalQueue is deleted."
         yield Finding.warning("unguarded", what, f"install it: {reinstall}")
+
+
+def _rules_differ(layout: Layout, snapshot: Snapshot) -> bool:
+    """Whether the recorded rules over time are not the declared ones. A window that is over makes no difference."""
+
+    def in_force(rules: TimeRules) -> TimeRules:
+        return replace(rules, windows=[each for each in rules.windows if not each.is_over(layout.moment)], ordinary={})
+
+    return in_force(layout.timetable.rules) != in_force(snapshot.timetable.rules)
+
+
+def _is_about_to_follow(layout: Layout, key: Key, live: JSON) -> bool:
+    """Whether a ClusterQueue is as it was wanted a moment ago, so that the timekeeper has yet to have its turn."""
+    rules = layout.timetable.rules
+    if key.name not in rules.changing_queues | rules.allowances.keys() or satisfies(live, layout.objects[key](live)):
+        return False
+    earlier = Layout.read(layout.cluster, layout.declared, None, layout.moment - _TIMEKEEPERS_TURN)
+    return satisfies(live, earlier.objects[key](live))
 
 
 def _leftover_queues(snapshot: Snapshot, deployment: str) -> Iterator[Finding]:

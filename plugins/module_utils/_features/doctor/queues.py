@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from ..._base import remedies
 from ..._base.finding import Finding
@@ -15,11 +16,14 @@ from ..._kueue.cluster_queue import ClusterQueue
 from ..._live.work.findings import missing_queue_finding
 from ..._live.work.routing import inactivity
 from ..._live.work.snapshot import Snapshot
+from ..._records.allowances import RAISE_ALLOWANCE, is_held_by_allowance
 from ..._records.applied_manifest import is_from_manifest
 from ..._records.hold_mark import hold_of
+from ..._records.timetable import Timetable
 
 
 def queue_findings(snapshot: Snapshot) -> Iterator[Finding]:
+    yield from _allowance_findings(snapshot.timetable)
     for name in sorted(snapshot.queues.keys() - snapshot.role_of_queue):
         yield from _state_findings(snapshot, snapshot.queues[name])
     for name, role in snapshot.role_of_queue.items():
@@ -46,6 +50,16 @@ def only_quotas_differ(live: JSON | None, wanted: JSON | None) -> bool:
     return bool(live and wanted and dig(live, "spec", "resourceGroups") and rest(live) == rest(wanted))
 
 
+def _allowance_findings(timetable: Timetable) -> Iterator[Finding]:
+    if obstacle := timetable.ledger.obstacle:
+        what = f"No use is counted against the allowances. {obstacle}"
+        yield Finding.warning("allowance_uncounted", what, "mend that; the timekeeper then counts what it has missed")
+    for name, balance in timetable.balances(datetime.now(UTC)).items():
+        if balance.is_low:
+            code = "allowance_spent" if balance.is_spent else "allowance_low"
+            yield Finding.warning(code, f"ClusterQueue {name} {balance.summary}.", f"nothing, or {RAISE_ALLOWANCE}")
+
+
 def _state_findings(snapshot: Snapshot, queue: ClusterQueue) -> Iterator[Finding]:
     name = queue.name
     if is_terminating(queue.live):
@@ -53,7 +67,7 @@ def _state_findings(snapshot: Snapshot, queue: ClusterQueue) -> Iterator[Finding
         then = f", then {REINSTALL}" if name in snapshot.role_of_queue else ""
         yield Finding("queue_terminating", what, f"let them end or delete them{then}")
         return
-    if hold := hold_of(queue.live):
+    if (hold := hold_of(queue.live)) and not is_held_by_allowance(queue.live):
         what = f"ClusterQueue {name} is {hold}, and admits nothing."
         yield Finding.warning(Cause.QUEUE_HELD.published, what, remedies.open_queue(name, snapshot.record.owner))
     # A hold is the only reason that Kueue gives, though its message has the others too.

@@ -57,6 +57,8 @@ def _deployment(host: str, rehearsal: JSON) -> JSON:
 
 def plan_lines(result: JSON) -> list[str]:
     lines = ["", *cluster_headings({host: each["cluster"] for host, each in result["deployments"].items()})]
+    if at := result.get("at"):
+        lines += wrapped(f"This plan is for the quotas of {at}, and the work that is there now.")
     if result["offline"]:
         lines.append(
             "No cluster was asked." if result["unplanned"] else "The inventory is valid. No cluster was asked."

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, has_condition, merged, name_of, now
 from ..._base.resources import CLUSTER_QUEUE, WORKLOAD, Key
+from ..._changes.queues.objects import hold_patch
 from ..._changes.review.holds import eviction_cost, service_warnings, unnamed_hold_harms
 from ..._changes.review.scheduling import review_scheduling
 from ..._changes.review.verdict import Review
@@ -18,9 +21,10 @@ from ..._live.kueue_api import kueue_objects
 from ..._live.queues import count_work
 from ..._live.work.listing import stream_work
 from ..._live.work.snapshot import Snapshot
+from ..._records.allowances import RAISE_ALLOWANCE, Balance, is_held_by_allowance
 from ..._records.hold_mark import Hold, hold_annotation, hold_of
 from ..._records.names import NO_REASON
-from ..._records.store import require_cluster_record
+from ..._records.store import read_timetable, require_cluster_record
 
 OPEN, HOLD, HOLD_AND_EVICT = "None", "Hold", "HoldAndDrain"
 
@@ -46,20 +50,25 @@ class StopPolicyChange:
         published = record.published_queues.cluster_queues if names and record.published_queues else {}
         wanted = [published.get(name, name) for name in names] or [*record.queues.cluster_queues.values()]
         queues = dict(zip(wanted, concurrently(lambda name: _require_queue(cluster, name), wanted), strict=True))
-        holds = {name: hold for name, live in queues.items() if (hold := hold_of(live))}
+        holds = {
+            name: hold for name, live in queues.items() if (hold := hold_of(live)) and not is_held_by_allowance(live)
+        }
         if self.policy == OPEN and holds and not names:
             self.review.conclude(unnamed_hold_harms(holds, cluster.user, self.reason, record.owner))
         return [{"name": name} | result for name, result in self._apply(queues).items()]
 
     def _apply(self, queues: Mapping[str, JSON]) -> dict[str, JSON]:
         cluster = self.writer.cluster
-        changing = {name: live for name, live in queues.items() if (stop_policy(live) or OPEN) != self.policy}
-        needed = [Need("patch", CLUSTER_QUEUE, name=name) for name in changing]
+        spent = self._spent(queues) if self.policy == OPEN else {}
+        changing = {name: live for name, live in queues.items() if name not in spent and not self._is_done(live)}
+        needed = [Need("patch", CLUSTER_QUEUE, name=name) for name in (*changing, *spent)]
         require_permissions(cluster, "hold or open queues", needed)
         evicted = {name: _holders(cluster, name) if self.policy == HOLD_AND_EVICT else [] for name in queues}
         if changing:
             self._review(changing, evicted)
         self._warn_of_earlier_holds(queues)
+        for name, balance in spent.items():
+            self._leave_to_allowance(queues[name], balance)
         at = now()
         if self.policy == OPEN:
             # In the order that was reviewed, since it can decide what is preempted.
@@ -68,7 +77,32 @@ class StopPolicyChange:
         else:
             concurrently(lambda live: self._write(live, at), changing.values())
         outcomes = concurrently(lambda name: self._outcome(queues[name], evicted[name]), queues)
-        return dict(zip(queues, outcomes, strict=True))
+        results = dict(zip(queues, outcomes, strict=True))
+        return results | {name: results[name] | {"stop_policy": HOLD} for name in spent}
+
+    def _is_done(self, live: JSON) -> bool:
+        """Whether the queue is as asked. A hold by its allowance is not, since that would end with the period."""
+        return (stop_policy(live) or OPEN) == self.policy and not is_held_by_allowance(live)
+
+    def _spent(self, queues: Mapping[str, JSON]) -> dict[str, Balance]:
+        """The held queues among these that a spent allowance keeps from opening."""
+        held = {name for name, live in queues.items() if stop_policy(live)}
+        # The timekeeper holds such a queue again for someone who may not read the records.
+        with suppress(Forbidden):
+            balances = read_timetable(self.writer.cluster).balances(datetime.now(UTC)) if held else {}
+            return {name: balance for name, balance in balances.items() if balance.holds and name in held}
+        return {}
+
+    def _leave_to_allowance(self, reviewed: JSON, balance: Balance) -> None:
+        """End a person's hold of a queue whose allowance is spent. It would admit work until the timekeeper's turn."""
+        name, patch = name_of(reviewed), hold_patch(balance.as_hold(datetime.now(UTC)))
+
+        def wanted(live: JSON | None) -> JSON | None:
+            is_unchanged = live and hold_of(live) == hold_of(reviewed) and not is_held_by_allowance(live)
+            return patch if is_unchanged else live and {}
+
+        self.writer.reconcile(CLUSTER_QUEUE, name, None, wanted, reviewed)
+        self.warn(f"ClusterQueue {name} stays held: it {balance.summary}. To open it sooner, {RAISE_ALLOWANCE}.")
 
     def _review(self, changing: Mapping[str, JSON], evicted: Mapping[str, list[str]]) -> None:
         if self.policy == HOLD:
@@ -96,19 +130,19 @@ class StopPolicyChange:
     def _warn_of_earlier_holds(self, queues: Mapping[str, JSON]) -> None:
         for name, live in queues.items():
             hold = hold_of(live)
-            if hold and stop_policy(live) == self.policy and self.reason not in (NO_REASON, hold.reason):
+            if hold and self._is_done(live) and self.reason not in (NO_REASON, hold.reason):
                 self.warn(f"ClusterQueue {name} is already {hold}. That hold stays as it is.")
 
     def _write(self, reviewed: JSON, at: str) -> None:
         """Set the stopPolicy together with the hold's mark. A hold that came after the review is not replaced."""
-        name, earlier = name_of(reviewed), hold_of(reviewed)
+        name, earlier = name_of(reviewed), None if is_held_by_allowance(reviewed) else hold_of(reviewed)
         kept_reason = earlier.reason if earlier and self.reason == NO_REASON else None
         hold = None if self.policy == OPEN else Hold(at, self.writer.cluster.user, kept_reason or self.reason)
 
         def wanted(live: JSON | None) -> JSON | None:
-            if live is None or (stop_policy(live) or OPEN) == self.policy:
+            if live is None or self._is_done(live):
                 return live and {}
-            if (present := hold_of(live)) not in (None, earlier):
+            if (present := hold_of(live)) not in (None, earlier) and not is_held_by_allowance(live):
                 raise Refused(f"Meanwhile ClusterQueue {name} was {present}, and it stays so. Look, and run again.")
             return {"metadata": {"annotations": hold_annotation(hold)}, "spec": {"stopPolicy": self.policy}}
 

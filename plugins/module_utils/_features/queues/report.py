@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._base.errors import some_of
 from ..._base.objects import JSON
 from ..._base.text import SEE_THE_FAILURE, cluster_heading, section, table, wrapped
 
@@ -12,6 +13,8 @@ def budget_lines(result: JSON, *, check_mode: bool) -> list[str]:
     if result["changed"]:
         outcome = "Would change to" if check_mode else "Changed to"
     lines = [cluster_heading(result["cluster"]), f"{outcome}:", *table(["queue", "resource", "budget"], rows)]
+    if windows := result["windows"]:
+        lines += wrapped(f"That is with the open window {some_of(windows)}.")
     for report in result["excess"]:
         beyond = ", ".join(f"{amount} of {name}" for name, amount in report["excess"].items())
         holders = [

@@ -5,18 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import asdict, dataclass, replace
+from datetime import datetime
 from functools import partial
 
 from ..._base.errors import ClusterError, Refused, some_of
 from ..._base.objects import JSON, now
 from ..._base.resources import ADMISSION_CHECK, CLUSTER_QUEUE, COHORT, LOCAL_QUEUE, Key, Resource
+from ..._base.stored import Damaged
 from ..._changes.guardrails.run import Guardrails
 from ..._changes.queues.cohort_wake import wake_cohorts, wake_needs
+from ..._changes.queues.cuts import join_changes, write_cuts
 from ..._changes.queues.layout import QUEUE_NEEDS, Layout, Wanted
 from ..._changes.queues.leftovers import Leftovers
 from ..._changes.queues.objects import marked_active
 from ..._changes.queues.order import QuotaOrder
-from ..._changes.review.queue_change import QueueChange
+from ..._changes.review.empty_variables import window_harms
+from ..._changes.review.queue_change import QueueChange, Timing
 from ..._changes.review.queues import excess_warning, object_harms, review_change
 from ..._changes.review.removals import declaration_harms, deletion_harms
 from ..._changes.review.scheduling import review_fates
@@ -25,18 +29,30 @@ from ..._inventory.controller.requirements import weighted_by
 from ..._inventory.declaration import Declaration
 from ..._inventory.declared import budgets_result, takes_gated_jobs
 from ..._inventory.namespaces import Standing
+from ..._kube.cluster import Cluster
 from ..._kube.permissions import Need, needs, require_permissions, skip_if_forbidden_in_plan
 from ..._kube.reconcile import Writer
 from ..._kube.waiting import wait_until
 from ..._kueue.cluster_queue import stop_policy
 from ..._kueue.objects import CONFIGURATION
 from ..._live.queues import queue_obstacle
+from ..._records.allowances import is_held_by_allowance
 from ..._records.names import RESTART_CONTROLLER
 from ..._records.records import ClusterRecord, PublishedQueues
-from ..._records.store import claim, read_cluster_record, record_needs, require_owner, update_cluster_record
+from ..._records.store import (
+    claim,
+    read_cluster_record,
+    read_time_rules,
+    read_timetable,
+    record_needs,
+    require_owner,
+    time_rules_needs,
+    update_cluster_record,
+    update_time_rules,
+)
+from ..._records.time_rules import TimeRules
 from . import prerequisites
 from .beyond_quotas import changes_beyond_quotas
-from .cuts import join_changes, write_cuts
 from .local_queues import ManifestQueues
 from .removal import QueueRemoval
 
@@ -52,6 +68,8 @@ class SharedQueues:
     timeout: int
     warn: Callable[[str], None]
     adopt: bool = False
+    moment: datetime | None = None
+    """The moment that a dry run is for, if that is not now."""
 
     def ensure(self, listed: Mapping[str, Mapping[str, Standing]], *, after_controller: bool) -> JSON:
         """Bring the queues in line with the declaration.
@@ -69,7 +87,7 @@ class SharedQueues:
                 f"This cluster does not serve {CLUSTER_QUEUE.api_version}. "
                 "Install Kueue first, with the role gatehouse.kueue.controller."
             )
-        layout = Layout.read(cluster, self.declared, record.published_queues)
+        layout = Layout.read(cluster, self.declared, record.published_queues, self.moment)
         found = layout.read_objects(layout.objects)
         prerequisites.require_manageable(layout, found, record.published_queues, adopt=self.adopt)
         prerequisites.require_check_controllers(cluster, layout)
@@ -88,7 +106,7 @@ class SharedQueues:
         order = QuotaOrder({**found, **going}, after if is_served else {})
         review = self._review(layout, order)
         needed = [*_needs(layout), *leftovers.needs, *guardrails.needs, *removal.needs, *local_queues.needs]
-        needed += wake_needs(order.cohorts_left)
+        needed += [*wake_needs(order.cohorts_left), *time_rules_needs(cluster, layout.timetable.rules)]
         require_permissions(cluster, "manage the queues", needed)
         if is_served:
             with (
@@ -114,13 +132,13 @@ class SharedQueues:
         leftovers.let_go(self.writer, self.warn)
         update_cluster_record(self.writer, partial(_published, self.owner, layout.published_queues))
         wake_cohorts(self.writer, order.cohorts_left)
-        return self._result(layout.published_queues, layout.live, review)
+        return self._result(layout, layout.published_queues, review)
 
     def change_quotas(self) -> JSON:
         """Change the quotas and limits of ClusterQueues and Cohorts, and nothing else, whatever else has drifted."""
         cluster = self.writer.cluster
         published_queues = self._record().queues
-        layout = Layout.read(cluster, self.declared, published_queues)
+        layout = Layout.read(cluster, self.declared, published_queues, self.moment)
         if missing := sorted(
             published_queues.role_of_queue.keys() & layout.published_queues.role_of_queue - layout.live.keys()
         ):
@@ -132,10 +150,11 @@ class SharedQueues:
             )
         order = QuotaOrder(found, self._rehearsed(layout, layout.quota_objects, found))
         review = self._review(layout, order)
-        require_permissions(cluster, "change quotas", needs("patch", *(key.resource for key in layout.quota_objects)))
+        needed = [*needs("patch", *(key.resource for key in layout.quota_objects))]
+        require_permissions(cluster, "change quotas", needed + time_rules_needs(cluster, layout.timetable.rules))
         join_changes(self.writer, self._write_quotas(layout, layout.quota_objects, order))
         self._wait_until_active(published_queues)
-        return self._result(published_queues, layout.live, review)
+        return self._result(layout, published_queues, review)
 
     def _record(self) -> ClusterRecord:
         record = read_cluster_record(self.writer.cluster)
@@ -168,12 +187,16 @@ class SharedQueues:
     def _review(self, layout: Layout, order: QuotaOrder) -> JSON:
         """Conclude the review, and return what work has reserved beyond its new budget, as `excess`."""
         excess = []
-        if order.after:
+        recorded = _recorded_rules(layout.cluster)
+        self.review.note(window_harms(recorded, self.declared.empty_variables, layout.moment))
+        is_retimed = bool(recorded.ordinary) and recorded != layout.timetable.rules
+        if order.after or is_retimed:
             change = QueueChange(
                 layout.cluster,
                 order.steps,
                 shares_fairly=bool(weighted_by(self.declared)),
                 has_waits=bool(order.stages),
+                timing=Timing(read_timetable(layout.cluster, recorded), layout.timetable, layout.moment),
             )
             review_fates(self.review, change)
             excess = review_change(layout, change, self.review, self.warn)
@@ -190,12 +213,14 @@ class SharedQueues:
             prerequisites.wait_for_checks(self.writer.cluster, layout, record, self.timeout)
 
     def _write_quotas(self, layout: Layout, objects: Mapping[Key, Wanted], order: QuotaOrder) -> set[Key]:
-        """Write the Cohorts and ClusterQueues, the cuts first. Returns those that were cut or moved ahead."""
+        """Write the rules over time, then the Cohorts and ClusterQueues. Returns those cut or moved ahead."""
 
         def look_again(key: Key, live: JSON) -> None:
             if key in objects:
                 self._checked(layout, key, objects[key], live)
 
+        # First, so that after a killed run the timekeeper goes on towards the new quotas, and not back.
+        update_time_rules(self.writer, layout.timetable.rules)
         cut = write_cuts(self.writer, order, look_again, self.timeout)
         for kind in (COHORT, CLUSTER_QUEUE):
             self._write(layout, objects, {**order.before, **cut}, kind)
@@ -212,8 +237,12 @@ class SharedQueues:
             obstacle = partial(queue_obstacle, self.writer.cluster, published_queues)
             wait_until("the queues to be Active", obstacle, self.timeout)
 
-    def _result(self, published_queues: PublishedQueues, queues: dict[str, JSON], review: JSON) -> JSON:
+    def _result(self, layout: Layout, published_queues: PublishedQueues, review: JSON) -> JSON:
+        queues = {name: live for name, live in layout.live.items() if not is_held_by_allowance(live)}
         stopped = {name: policy for name, live in queues.items() if (policy := stop_policy(live))}
+        for name, balance in layout.timetable.balances(layout.moment).items():
+            if balance.is_low:
+                self.warn(f"ClusterQueue {name} {balance.summary}.")
         for name, policy in stopped.items():
             self.warn(
                 f"ClusterQueue {name} is stopped (stopPolicy {policy}), and stays so. "
@@ -221,11 +250,19 @@ class SharedQueues:
             )
         for report in review["excess"]:
             self.warn(excess_warning(report))
-        return budgets_result(self.declared.all_queues) | {
+        return budgets_result(self.declared.at(layout.moment).all_queues) | {
+            "windows": [each.name for each in layout.timetable.rules.open_windows(layout.moment)],
             "destinations": {key: value for key, value in asdict(published_queues).items() if key != "published_at"},
             "stopped": [*stopped],
             **review,
         }
+
+
+def _recorded_rules(cluster: Cluster) -> TimeRules:
+    """Read the rules that a run replaces. A damaged record is replaced like a missing one."""
+    with suppress(Damaged):
+        return read_time_rules(cluster)
+    return TimeRules()
 
 
 def _needs(layout: Layout) -> Iterator[Need]:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 
 from ..._base.errors import collecting
+from ..._base.moments import parse_moment
 from ..._base.names import name_faults
 from ..._base.objects import JSON
 from ..._changes.telemetry.scraping import wanted_telemetry
@@ -42,6 +44,10 @@ def _deployment_faults(variable: str, value: str) -> list[str]:
     return [f"{fault} Its default is the host's name." for fault in name_faults(variable, value)]
 
 
+def _parse_plan_at(value: str, variable: str) -> datetime | None:
+    return parse_moment(value, variable) if value else None
+
+
 _CHECKS: dict[str, Callable[..., Iterable[str]]] = {
     "deployment": _deployment_faults,
     "namespace_prefix": namespace_prefix_faults,
@@ -59,12 +65,17 @@ _CHECKS: dict[str, Callable[..., Iterable[str]]] = {
     "status_changes": _not_negative,
     "status_top": _at_least_one,
 }
-_PARSERS: dict[str, Callable[..., object]] = {"account_limits": parse_account_limits, "namespaces": parse_namespaces}
+_PARSERS: dict[str, Callable[..., object]] = {
+    "account_limits": parse_account_limits,
+    "namespaces": parse_namespaces,
+    "plan_at": _parse_plan_at,
+}
 _FOR_OWNERS = (
     "enabled",
     "controller_external",
     "queues",
     "cohorts",
+    "quota_windows",
     "priority_classes",
     "manifests",
     "telemetry_datadog",

@@ -15,6 +15,7 @@ from ..._live.work.listing import backlog
 from ..._live.work.snapshot import Snapshot
 from ..._records.names import RESTART_CONTROLLER
 from .rules.queues import Charged, Tally, queue_result
+from .rules.timetable import timetable_results
 
 if TYPE_CHECKING:  # Importing the scheduler would slow every call of queue_info.
     from ..._live.work.forecasts import Forecasts
@@ -88,8 +89,10 @@ def _described(snapshot: Snapshot, live: Mapping[str, ClusterQueue], names: list
     published = snapshot.record.published_queues if live or others else snapshot.record.queues
     queue_key_of = {name: queue_key for queue_key, name in published.cluster_queues.items()} if published else {}
     wanted = dict.fromkeys(names or [*queue_key_of, *(sorted(live) if others or not published else ())])
+    present = [name for name in wanted if name in live]
+    timed = timetable_results(snapshot.timetable, present, datetime.now(UTC))
     return {
-        "queues": [queue_result(live[name]) | {"partition": queue_key_of.get(name)} for name in wanted if name in live],
+        "queues": [queue_result(live[name]) | timed[name] | {"partition": queue_key_of.get(name)} for name in present],
         "missing_queues": [name for name in wanted if name not in live],
     }
 

@@ -28,7 +28,7 @@ from ..._records.time_rules import Window, WindowQuota
 from .budgets import unknown_queue_fault
 from .quotas import LIMITS, amounts_with, quota_amounts_faults
 
-_MOST_WINDOWS = 200
+_MOST_WINDOWS = 100
 _DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _ONCE, _WEEKLY = ("from", "until"), ("days", "start", "end")
 _COLUMNS = {"budget": "nominal", **{limit: limit for limit in LIMITS}}

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 
 from ..._base.errors import some_of
 from ..._base.finding import Finding, Severity
-from ..._base.objects import seconds_since
+from ..._base.objects import seconds_since, timestamp
 from ..._base.resources import WORKLOAD
 from ..._kueue.causes import PATIENCE_SECONDS, Cause
 from ..._kueue.cluster_queue import BEST_EFFORT_FIFO, STRICT_FIFO, ClusterQueue
@@ -22,7 +23,8 @@ from ..._kueue.not_modelled import WorkFacts, gap_of
 from ..._kueue.verdicts import verdict_in
 from ..._kueue.workloads import Workload
 from ..._records.applied_manifest import is_from_manifest
-from ..queues import last_write, read_last_change
+from ..later_quotas import LaterQuotas
+from ..queues import last_write, read_cohorts, read_last_change
 from .lines import Lines
 from .prospects import WAIT_FOR_QUOTA, Prospects
 from .routing import Routing
@@ -57,7 +59,7 @@ class InLine:
         if not workload.rejection and (undetermined := self._undetermined(queue, workload, demand)):
             return undetermined
         lack = self.lack_of_room(queue, demand)
-        if lack and lack.needs_someone:
+        if lack and (lack.needs_someone or lack.code is Cause.WAITING_FOR_WINDOW):
             return lack
         if refusal := self._refusal(queue, workload, demand):
             return refusal
@@ -73,7 +75,18 @@ class InLine:
             why = f"Kueue refuses it however much quota is free: {demand.objections[0]}."
             return Cause.EXCEEDS_BUDGET.because(why, "submit it again within those bounds, or change the LimitRange")
         found = misfit(queue, demand)
+        is_beyond_the_queue = found and found.cause is not Cause.WAITING_FOR_QUOTA
+        if found and is_beyond_the_queue and (chance := self._later_quotas.first_chance(queue.name, demand)):
+            why = f"{found.why} It fits from {timestamp(chance.at)}, when {chance.event}."
+            return Cause.WAITING_FOR_WINDOW.because(why, "nothing; it gets in line then")
         return found and found.cause.because(found.why, self._step(_NEXT_STEPS[found.cause], queue))
+
+    @cached_property
+    def _later_quotas(self) -> LaterQuotas:
+        snapshot = self._snapshot
+        return LaterQuotas(
+            snapshot.timetable, datetime.now(UTC), snapshot.queues, lambda: read_cohorts(snapshot.cluster)
+        )
 
     def _step(self, template: str, queue: ClusterQueue) -> str:
         return _worded_for(template, queue, is_ours=queue.name in self._snapshot.role_of_queue)

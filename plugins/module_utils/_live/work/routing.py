@@ -12,6 +12,8 @@ from ..._kueue.cluster_queue import MULTI_KUEUE_CONTROLLER, PROVISIONING_CONTROL
 from ..._kueue.jobs import GenericJob
 from ..._kueue.labels import QUEUE_LABEL
 from ..._kueue.local_queue import LocalQueue, Place
+from ..._records.allowances import RAISE_ALLOWANCE, is_held_by_allowance
+from ..._records.hold_mark import hold_of
 from ..._records.names import STANDING_LABEL
 from .snapshot import Snapshot
 from .steps import nudge_command
@@ -71,6 +73,9 @@ class Routing:
         queue = self._snapshot.queues.get(target)
         if queue is None or not queue.selects(self._snapshot.namespace_labels[namespace]):
             return self._wrong_target(namespace, name, target, queue)
+        if is_held_by_allowance(queue.live):
+            why = f"ClusterQueue {target} is {hold_of(queue.live)}."
+            return Cause.QUEUE_HELD.because(why, f"wait until then, or {RAISE_ALLOWANCE}")
         if queue.stop_policy:
             command = remedies.open_queue(target, self._snapshot.record.owner)
             return Cause.QUEUE_HELD.because(f"ClusterQueue {target} is held.", "open it", command)

@@ -42,7 +42,8 @@ from ..._records.gated_mark import GATED_JOB_LABEL, GATED_KINDS
 from ..._records.names import QueueNames
 from ..._records.namespaces import NamespaceInfo
 from ..._records.records import ClusterRecord, DeploymentRecord, InstalledController
-from ..._records.store import read_deployment_records, require_cluster_record
+from ..._records.store import read_deployment_records, read_timetable, require_cluster_record
+from ..._records.timetable import Timetable
 from ..controller.configuration import read_kueue_configuration, read_live_kueue
 from ..controller.live_kueue import LiveKueue, gates_in_flags
 from ..controller.status import Controller, read_controller
@@ -181,6 +182,10 @@ class Snapshot:
     @cached_property
     def queues(self) -> dict[str, ClusterQueue]:
         return read_queues(self.cluster, flavors=self.flavors)
+
+    @cached_property
+    def timetable(self) -> Timetable:
+        return read_timetable(self.cluster)
 
     @cached_property
     def checks(self) -> dict[str, JSON]:

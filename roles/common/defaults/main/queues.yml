@@ -2,6 +2,7 @@
 # Described in roles/queues/meta/argument_specs.yml.
 kueue_queues: {}
 kueue_cohorts: {}
+kueue_quota_windows: []
 kueue_priority_classes: {}
 kueue_manifests: []
 kueue_guardrails: null

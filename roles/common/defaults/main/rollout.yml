@@ -13,6 +13,7 @@ kueue_canary_sandbox_values: {}
 kueue_canary_outage_drill: false
 kueue_canary_tasks: ""
 kueue_canary_timeout: 300
+kueue_plan_at: ""
 kueue_plan_json: ""
 kueue_plan_fail_on_changes: false
 kueue_plan_offline: false

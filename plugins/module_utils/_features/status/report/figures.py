@@ -79,6 +79,20 @@ def hold_text(queue: JSON) -> str | None:
     return f"It is {Hold(**queue['hold'])}." if queue.get("hold") else None
 
 
+def timetable_texts(queue: JSON) -> list[str]:
+    """Word the queue's open windows, the next one to open, and its allowance."""
+    windows, allowance = queue.get("windows", ()), queue.get("allowance")
+    texts = [
+        f"The window {each['name']} is open{f' until {end}' if (end := each['until']) else ''}."
+        for each in windows
+        if each["open"]
+    ]
+    texts += [f"The window {each['name']} opens at {each['from']}." for each in windows if not each["open"]][:1]
+    if allowance:
+        texts.append(f"{'WARNING: it' if allowance['low'] else 'It'} {allowance['summary']}.")
+    return texts
+
+
 def work_name(entry: JSON) -> str:
     if entry["job_id"] is None:
         return f"{entry['namespace']}/{entry['name']}"

@@ -76,7 +76,8 @@ def _next_step(finding: JSON) -> list[str]:
 def _queue(queue: JSON) -> Iterator[str]:
     state = figures.condition(queue).upper()
     yield from wrapped(f"{queue['name']}{f' ({state})' if state else ''}: {figures.counts(queue)}")
-    yield from wrapped(figures.hold_text(queue) or "", "  ")
+    for text in filter(None, (figures.hold_text(queue), *figures.timetable_texts(queue))):
+        yield from wrapped(text, "  ")
     rows = [
         [_cut(each.resource, _RESOURCE), _bar(each.share), each.percent.rjust(4), each.text]
         for each in figures.usages(queue)

@@ -85,7 +85,12 @@ def _queue(queue: JSON) -> Markup:
             for cause, count in queue["causes"].items()
         ],
     }
-    notes = figures.hold_text(queue), figures.sharing(queue), figures.not_understood(queue)
+    notes = (
+        figures.hold_text(queue),
+        *figures.timetable_texts(queue),
+        figures.sharing(queue),
+        figures.not_understood(queue),
+    )
     return tag(
         "section",
         tag("h2", queue["name"], *([" ", tag("span", state, class_="fault")] if state else [])),

@@ -8,11 +8,11 @@ from functools import partial
 
 from ..._base.objects import JSON, grouped, is_terminating
 from ..._base.resources import CLUSTER_QUEUE, COHORT, Key
-from ..._changes.queues.layout import Wanted
-from ..._changes.queues.order import QuotaOrder
 from ..._kube import Change, Cluster, Writer, wait_until
 from ..._kueue.cluster_queue import is_seen
 from ..._live.queues import NOTICE_SECONDS
+from .layout import Wanted
+from .order import QuotaOrder
 
 
 def write_cuts(

@@ -1,0 +1,140 @@
+"""What the rules over time give each queue at any moment, and how a live queue follows that."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from itertools import pairwise
+from typing import NamedTuple
+
+from .._base.quantity import ZERO
+from .._kueue.cluster_queue import ClusterQueue, Groups, Quota, groups_from_json, with_quotas
+from .allowances import Balance, Ledger
+from .applied_budget import last_applied
+from .time_rules import TimeRules, Window, groups_within
+
+# Within this time, weekly windows have met in every way in which they ever will.
+_CYCLE = timedelta(days=15)
+_COLUMNS = ("nominal", "borrowing_limit", "lending_limit")
+
+
+class Phase(NamedTuple):
+    """The rules that are in force at some moment."""
+
+    windows: list[Window]
+    barred: set[str]
+    """The queues that may not borrow, because their allowance is spent."""
+
+    def groups(self, queue: str, ordinary: Groups) -> Groups:
+        groups = groups_within(self.windows, queue, ordinary)
+        if queue not in self.barred:
+            return groups
+        return with_quotas(groups, lambda each: replace(each, borrowing_limit=dict.fromkeys(each.nominal, ZERO)))
+
+
+class Edit(NamedTuple):
+    """An amount that a person has set, and that the rules would now change."""
+
+    flavor: str
+    column: str
+    resource: str
+
+
+class Step(NamedTuple):
+    """How a live queue comes to what the rules want. What a person has set stays, and is named in `edits`."""
+
+    groups: Groups
+    applied: Groups
+    """What is then to be noted as last applied."""
+    edits: list[Edit]
+
+
+@dataclass(frozen=True)
+class Timetable:
+    """A cluster's rules over time under the names of its objects, with what has been counted against allowances."""
+
+    rules: TimeRules = field(default_factory=TimeRules)
+    ledger: Ledger = field(default_factory=Ledger)
+
+    def balances(self, moment: datetime) -> dict[str, Balance]:
+        return {
+            queue: Balance.of(allowance, self.ledger.queues.get(queue), moment)
+            for queue, allowance in self.rules.allowances.items()
+        }
+
+    def holds(self, queue: str, moment: datetime) -> bool:
+        """Whether a spent allowance holds the queue."""
+        balance = self.balances(moment).get(queue)
+        return balance is not None and balance.holds
+
+    def phase_at(self, moment: datetime) -> Phase:
+        barred = {queue for queue, balance in self.balances(moment).items() if balance.bars_borrowing}
+        return Phase(self.rules.open_windows(moment), barred)
+
+    def later_phases(self, moment: datetime) -> Iterator[tuple[datetime, Phase]]:
+        """Yield each phase that is still to come and differs from the present one, with its first beginning."""
+        seen = [self.phase_at(moment)]
+        for each in self._changes_after(moment):
+            if (phase := self.phase_at(each)) not in seen:
+                seen.append(phase)
+                yield each, phase
+
+    def event_at(self, moment: datetime) -> str:
+        """Say what happens at a moment at which a phase begins."""
+        before, after = self.rules.open_windows(moment - timedelta(seconds=1)), self.rules.open_windows(moment)
+        events = [f"the window {each.name} opens" for each in after if each not in before]
+        events += [f"the window {each.name} closes" for each in before if each not in after]
+        return " and ".join(events) or "a spent allowance is renewed"
+
+    def ordinary_groups(self, queue: str) -> Groups:
+        return groups_from_json({"spec": {"resourceGroups": self.rules.ordinary.get(queue)}})
+
+    def step(self, live: ClusterQueue, phase: Phase) -> Step:
+        """Work out a queue's quotas in a phase. One that no rule changes, or that is not ours, stays as it is."""
+        applied = last_applied(live.live) if live.name in self.rules.ordinary else None
+        if applied is None:
+            return Step(live.groups, live.groups, [])
+        return step_towards(live, applied, phase.groups(live.name, self.ordinary_groups(live.name)))
+
+    def _changes_after(self, moment: datetime) -> Iterator[datetime]:
+        """Yield the moments at which something changes, without weeks that only repeat earlier ones."""
+        dates = [each for window in self.rules.windows if window.once for each in window.once.bounds]
+        dates += (each.renews for each in self.balances(moment).values() if each.bars_borrowing)
+        starts = sorted({moment, *(each for each in dates if each > moment)})
+        for start, following in pairwise([*starts, starts[-1] + _CYCLE]):
+            change: datetime | None = start
+            while change and change < min(following, start + _CYCLE):
+                yield change
+                change = self.rules.next_change(change)
+
+
+def step_towards(live: ClusterQueue, applied: ClusterQueue, wanted: Groups) -> Step:
+    """Change each amount that differs between what was last applied and what is wanted, unless it has been edited."""
+    quotas, noted = ({each.flavor.name: each for each in queue.quotas} for queue in (live, applied))
+    edits = []
+    for target in (each for group in wanted for each in group if each.flavor.name in quotas.keys() & noted.keys()):
+        flavor = target.flavor.name
+        for resource in (name for name in target.nominal if name in quotas[flavor].nominal):
+            quota, note = quotas[flavor], noted[flavor]
+            for column in _COLUMNS if live.cohort else _COLUMNS[:1]:
+                present, before, after = (getattr(each, column).get(resource) for each in (quota, note, target))
+                if before != after and present in (before, after):
+                    quota, note = (_with_amount(each, target, column, resource) for each in (quota, note))
+                elif before != after:
+                    edits.append(Edit(flavor, column, resource))
+            if quota.lending_limit.get(resource, ZERO) > quota.nominal[resource]:  # Kueue would refuse that.
+                edits.append(Edit(flavor, "lending_limit", resource))
+            else:
+                quotas[flavor], noted[flavor] = quota, note
+    return Step(
+        with_quotas(live.groups, lambda each: quotas[each.flavor.name]),
+        with_quotas(applied.groups, lambda each: noted[each.flavor.name]),
+        [*dict.fromkeys(edits)],
+    )
+
+
+def _with_amount(quota: Quota, source: Quota, column: str, resource: str) -> Quota:
+    """The quota with one amount as another has it, which may be unset."""
+    amounts = getattr(quota, column) | {resource: getattr(source, column).get(resource)}
+    return replace(quota, **{column: {name: amount for name, amount in amounts.items() if amount is not None}})
