@@ -31,6 +31,7 @@ action_groups:
     - submission_guard
     - survey
     - telemetry
+    - timekeeper
     - uninstall
     - usage_info
     - workload_priority

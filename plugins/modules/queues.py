@@ -101,6 +101,39 @@ options:
     description: Take over queues and classes of these names that someone else created. A queue keeps its flavors.
     type: bool
     default: false
+  timekeeper:
+    description:
+      - With V(auto), the cluster gets the timekeeper's CronJob if it has a rule over time, or with O(status_publish).
+      - With V(cron_job) it always does. With V(external) it never does, and you run M(gatehouse.kueue.timekeeper).
+    type: str
+    choices: [auto, cron_job, external]
+    default: auto
+    version_added: 0.3.0
+  timekeeper_image:
+    description: The CronJob's image. It needs Python 3.11 or newer and the time zone database, and no package.
+    type: str
+    default: python:3.13-slim
+    version_added: 0.3.0
+  timekeeper_minutes:
+    description: The minutes from one pass of the timekeeper to the next, from 1 to 30.
+    type: int
+    default: 1
+    version_added: 0.3.0
+  timekeeper_pod:
+    description: Laid over the spec of the timekeeper's Pods, for a placement or an image pull secret.
+    type: dict
+    default: {}
+    version_added: 0.3.0
+  status_publish:
+    description: Have the timekeeper write on each waiting job, as an Event, why it waits.
+    type: bool
+    default: false
+    version_added: 0.3.0
+  status_publish_limit:
+    description: The most such Events that one pass writes.
+    type: int
+    default: 200
+    version_added: 0.3.0
   timeout:
     description: Seconds to wait for the queues to be Active.
     type: int
@@ -164,13 +197,18 @@ from ..module_utils._base.errors import InvalidInput, raise_faults
 from ..module_utils._base.moments import parse_moment
 from ..module_utils._base.names import name_faults
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary import timekeeper_pod
 from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._boundary.timekeeper_options import TIMEKEEPER_OPTIONS
 from ..module_utils._changes.turns import in_queues_turn
 from ..module_utils._features.queues.run import SharedQueues
+from ..module_utils._features.timekeeper.schedule import TimekeeperSchedule
 from ..module_utils._inventory.declaration import Declaration
 from ..module_utils._inventory.namespaces import parse_namespaces
+from ..module_utils._inventory.settings import TimekeeperSettings
+from ..module_utils._inventory.timekeeper import timekeeper_faults
 from ..module_utils._records.names import DEFAULT_NAME_PREFIX, name_prefix_faults
 
 OPTIONS: JSON = {
@@ -188,6 +226,7 @@ OPTIONS: JSON = {
     "after_controller": {"type": "bool", "default": False},
     "adopt": {"type": "bool", "default": False},
     "timeout": {"type": "int", "default": 300},
+    **TIMEKEEPER_OPTIONS,
     **CONFIRMATION_OPTIONS,
     **LOG_OPTIONS,
 }
@@ -196,7 +235,10 @@ OPTIONS: JSON = {
 def run(task: Task) -> JSON:
     params = task.params
     owner, prefix = params["deployment"], params["name_prefix"]
-    raise_faults(name_faults("deployment", owner), name_prefix_faults("name_prefix", prefix))
+    timekeeper = TimekeeperSettings.of(params)
+    raise_faults(
+        name_faults("deployment", owner), name_prefix_faults("name_prefix", prefix), timekeeper_faults(timekeeper)
+    )
     if params["at"] and not task.check_mode:
         raise InvalidInput("at is set, and a real run gives the queues their quotas of now. Use check mode with it.")
     moment = parse_moment(params["at"], "at") if params["at"] else None
@@ -208,9 +250,18 @@ def run(task: Task) -> JSON:
     queues = SharedQueues(
         task.writer, owner, declared, task.review, params["timeout"], task.warn, adopt=params["adopt"], moment=moment
     )
-    if params["quotas_only"]:
-        return in_queues_turn(task.writer, queues.change_quotas)
-    return in_queues_turn(task.writer, lambda: queues.ensure(listed, after_controller=params["after_controller"]))
+    schedule = TimekeeperSchedule(task.writer, task.review, task.warn, timekeeper, declared, timekeeper_pod.__name__)
+
+    def apply() -> JSON:
+        write_schedule = schedule.prepare()
+        if params["quotas_only"]:
+            result = queues.change_quotas()
+        else:
+            result = queues.ensure(listed, after_controller=params["after_controller"])
+        write_schedule()
+        return result
+
+    return in_queues_turn(task.writer, apply)
 
 
 def main() -> None:

@@ -21,6 +21,7 @@ from ..module_utils._features.rollout.report import rollout_lines
 from ..module_utils._features.sizing.report import sizing_lines
 from ..module_utils._features.status.report.lines import status_lines
 from ..module_utils._features.survey.report import survey_lines
+from ..module_utils._features.timekeeper.report import timekeeper_lines
 from ..module_utils._features.uninstall.report import uninstall_lines
 from ..module_utils._features.usage.report import usage_lines
 from ._failures import ANSIBLES_OWN
@@ -37,6 +38,7 @@ _INCIDENT_LINES: dict[str, Callable[[JSON, str], list[str]]] = {
     "janitor": janitor_lines,
     "janitor_schedule": janitor_schedule_lines,
     "stop_job": stop_job_lines,
+    "timekeeper": timekeeper_lines,
     "uninstall": uninstall_lines,
 }
 

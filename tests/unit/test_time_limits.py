@@ -1,10 +1,13 @@
 """The limits of a queue on how long work runs and waits, as they are written."""
 
 import pytest
+import yaml
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.durations import exact_duration, parse_duration
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.declaration import Declaration
 from ansible_collections.gatehouse.kueue.plugins.module_utils._records.time_rules import QueueLimits
+
+from tests.support.docs import example
 
 
 def limits_of(**entry):
@@ -22,6 +25,11 @@ def limits_of(**entry):
 )
 def test_limits_are_read_as_seconds(entry, limits):
     assert limits_of(**entry) == limits
+
+
+def test_the_manuals_example():
+    (entry,) = yaml.safe_load(example("time-limits"))["kueue_queues"].values()
+    assert limits_of(**entry) == QueueLimits(12 * 3600, 3 * 86_400)
 
 
 @pytest.mark.parametrize("value", [3600, "3600", "0s", "", "1.5h", "-1h", "12 hours", "12:00:00", "1H", True, ["1h"]])

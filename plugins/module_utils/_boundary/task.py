@@ -20,7 +20,7 @@ from .._kube import Cluster, Writer
 from .._kube.permissions import PlanningCluster
 from .._kube.waiting import progress_callback
 from .._records.change_log import LogEntry
-from .._records.names import LONGEST_REASON
+from .._records.names import LONGEST_REASON, NO_REASON
 from .diffs import as_diff
 from .echo import HOLD_SECRETS, SecretHoldingType
 from .log_entries import as_logged
@@ -90,6 +90,7 @@ class Task:
         self._warnings: list[str] = []
         self._warn = self._warnings.append if self.mode is Mode.PLAN else warn
         self._diff = diff
+        self._explanation = ""
         self._is_logged = LOG_OPTIONS.keys() <= spec.keys()
         self._borrowed = borrowed
         self._inventory_host = inventory_host
@@ -137,7 +138,14 @@ class Task:
     @property
     def reason(self) -> str:
         """Why the change is made, as it may be stored. Only a module that has `LOG_OPTIONS` has one."""
-        return abridged(masked(self.params["reason"], self._secrets), LONGEST_REASON)
+        given = self.params["reason"]
+        if self._explanation:
+            given = self._explanation if given == NO_REASON else f"{given}: {self._explanation}"
+        return abridged(masked(given, self._secrets), LONGEST_REASON)
+
+    def explain(self, why: str) -> None:
+        """Add to the reason what only the run has found out."""
+        self._explanation = why
 
     def hide(self, words: Iterable[str]) -> None:
         """Keep further secrets out of the result and the warnings."""

@@ -148,7 +148,17 @@ class TelemetrySettings(HostSettings):
 
 
 @dataclass(frozen=True)
-class Settings(ControllerSettings, QueueSettings, AdmissionSettings, TelemetrySettings):
+class TimekeeperSettings(HostSettings):
+    timekeeper: str
+    timekeeper_image: str
+    timekeeper_minutes: int
+    timekeeper_pod: JSON
+    status_publish: bool
+    status_publish_limit: int
+
+
+@dataclass(frozen=True)
+class Settings(ControllerSettings, QueueSettings, AdmissionSettings, TelemetrySettings, TimekeeperSettings):
     """All that the inventory wants of a deployment's cluster."""
 
     node_autoscaler: bool
@@ -170,6 +180,8 @@ class StatusSettings(HostSettings):
     status_top: int
     status_changes: int
     status_forecast: bool
+    status_publish: bool
+    status_publish_limit: int
     status_json: str
     status_html: str
 

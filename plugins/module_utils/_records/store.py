@@ -20,6 +20,7 @@ from .records import ClusterRecord, DeploymentRecord, StageRecord, TelemetryReco
 from .switch.reads import read_switch, record_copies, seems_recorded
 from .switch.rules import Switch
 from .time_rules import TIME_RULES_RECORD, TimeRules
+from .timekeeper import TIMEKEEPER, TimekeeperRecord
 from .timetable import Timetable
 
 Record = TypeVar("Record")
@@ -79,6 +80,10 @@ def read_timetable(cluster: Cluster, rules: TimeRules | None = None) -> Timetabl
         with suppress(Damaged):
             return Timetable(rules, _decoded(Ledger, stored_config_map(cluster, ALLOWANCES_RECORD)) or Ledger())
     return Timetable(rules)
+
+
+def read_timekeeper_record(cluster: Cluster) -> TimekeeperRecord | None:
+    return _decoded(TimekeeperRecord, stored_config_map(cluster, TIMEKEEPER))
 
 
 def read_upgrade_record(cluster: Cluster) -> UpgradeRecord | None:
@@ -155,6 +160,14 @@ def update_ledger(writer: Writer, ledger: Ledger) -> None:
 
 def _stored_ledger(writer: Writer) -> JSON | None:
     return stored_config_map(writer.cluster, ALLOWANCES_RECORD)
+
+
+def update_timekeeper_record(writer: Writer, record: TimekeeperRecord | None) -> None:
+    """Store how the timekeeper runs, or with None remove that."""
+    if record:
+        _write(writer, TIMEKEEPER, TIMEKEEPER, lambda _live: record)
+    else:
+        writer.reconcile(CONFIG_MAP, TIMEKEEPER, RECORD_NAMESPACE, None)
 
 
 def update_upgrade_record(writer: Writer, record: UpgradeRecord | None) -> None:

@@ -112,6 +112,22 @@ argument_specs:
       kueue_delete_timeout: *delete_timeout
       kueue_namespace_prefix: *namespace_prefix
       kueue_label_domain: *label_domain
+  timekeeper:
+    short_description: Do what the rules over time make due now
+    description: *connection
+    options:
+      kueue_cluster_owner:
+        description: Whether this is the one deployment that owns its cluster.
+        type: bool
+        default: false
+      kueue_status_publish:
+        description: Write on each waiting job, as an Event, why it waits, its position and its expected start.
+        type: bool
+        default: false
+      kueue_status_publish_limit:
+        description: The most Events that one run writes on waiting jobs.
+        type: int
+        default: 200
   uninstall:
     short_description: Remove Kueue from the cluster that this deployment owns
     description: *connection

@@ -54,6 +54,33 @@ argument_specs:
         description: Whether someone else installed Kueue. Then only the queues are managed. Owners only.
         type: bool
         default: false
+      kueue_timekeeper:
+        description:
+          - With V(auto), the cluster gets the timekeeper's CronJob if it has a rule over time, or kueue_status_publish.
+          - With V(cron_job) it always does. With V(external) it never does, and you run the playbook timekeeper.
+        type: str
+        choices: [auto, cron_job, external]
+        default: auto
+      kueue_timekeeper_image:
+        description: The CronJob's image. It needs python3 3.11 or newer and the time zone database, and no package.
+        type: str
+        default: python:3.13-slim
+      kueue_timekeeper_minutes:
+        description: The minutes from one pass of the timekeeper to the next, from 1 to 30.
+        type: int
+        default: 1
+      kueue_timekeeper_pod:
+        description: Laid over the spec of the timekeeper's Pods, for a placement or an image pull secret.
+        type: dict
+        default: {}
+      kueue_status_publish:
+        description: Write on each waiting job, as an Event, why it waits, its position and its expected start.
+        type: bool
+        default: false
+      kueue_status_publish_limit:
+        description: The most Events that one run writes on waiting jobs.
+        type: int
+        default: 200
       kueue_adopt_queues:
         description: Whether to take over queues and classes that someone else created under these names.
         type: bool

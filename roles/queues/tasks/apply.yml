@@ -13,6 +13,12 @@
     name_prefix: "{{ __kueue.name_prefix }}"
     quotas_only: "{{ __kueue_quotas_only | default(false) }}"
     after_controller: "{{ 'chart_ref' in __kueue and not __kueue.controller_external }}"
+    timekeeper: "{{ __kueue.timekeeper }}"
+    timekeeper_image: "{{ __kueue.timekeeper_image }}"
+    timekeeper_minutes: "{{ __kueue.timekeeper_minutes }}"
+    timekeeper_pod: "{{ __kueue.timekeeper_pod }}"
+    status_publish: "{{ __kueue.status_publish }}"
+    status_publish_limit: "{{ __kueue.status_publish_limit }}"
     adopt: "{{ __kueue.adopt_queues }}"
     timeout: "{{ __kueue.controller_timeout }}"
   register: __kueue_queues

@@ -34,6 +34,14 @@ argument_specs:
         description: Say where waiting work stands, and when it should start. For named jobs, that reads the Workloads that share their quota.
         type: bool
         default: true
+      kueue_status_publish:
+        description: Write on each waiting job, as an Event, why it waits, its position and its expected start.
+        type: bool
+        default: false
+      kueue_status_publish_limit:
+        description: The most Events that one run writes on waiting jobs.
+        type: int
+        default: 200
       kueue_status_cache_url:
         description: A Valkey or Redis server that keeps the status of named jobs for five seconds, such as valkeys://cache:6379/0.
         type: str

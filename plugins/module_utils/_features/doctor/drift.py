@@ -23,6 +23,7 @@ from ..._inventory.declaration import Declaration
 from ..._inventory.namespaces import parse_namespaces, with_known_roles
 from ..._inventory.projects import wanted_queues
 from ..._inventory.settings import PREFIX, Settings
+from ..._inventory.timekeeper import wanted_timekeeper
 from ..._kube import Change, Writer
 from ..._kueue.kinds import BATCH_KINDS
 from ..._live.queues import unrecorded_queues
@@ -30,7 +31,7 @@ from ..._live.work.snapshot import Snapshot
 from ..._records.closure import UNQUEUED_POLICY_NAME, is_marked
 from ..._records.names import LISTED_LABEL, STANDING_LABEL
 from ..._records.records import DeploymentRecord
-from ..._records.store import RecordLost, read_deployment_record, read_telemetry_record
+from ..._records.store import RecordLost, read_deployment_record, read_telemetry_record, read_timekeeper_record
 from ..._records.time_rules import TimeRules
 from ..._records.toggle import external_submitter_finding, is_still_enrolling
 from .queues import only_quotas_differ
@@ -94,6 +95,8 @@ def _installation_drift(snapshot: Snapshot, settings: Settings) -> Iterator[Find
     # Earlier releases did not install it, and nothing in the inventory asks for it.
     unguarded = [each for each in rehearsal.changes if each.subject.endswith(f" {UNQUEUED_POLICY_NAME}")]
     changes = [each for each in rehearsal.changes if each not in unguarded]
+    if wanted_timekeeper(settings, declared.time_rules) != read_timekeeper_record(snapshot.cluster):
+        differences.append("its timekeeper is set up otherwise")
     unwanted = published_queues.priority_classes.keys() - declared.classes
     differences += [f"it also has the class {name}" for name in sorted(unwanted)]
     # `budgets` applies amounts in seconds, and needs no registry.

@@ -20,7 +20,7 @@ from ..._live.work.outside import OutsideQuota
 from ..._live.work.outside_pod import OutsidePod
 from ..._live.work.snapshot import Snapshot
 from ..._records.namespaces import OlderWork
-from ..._records.store import read_telemetry_record
+from ..._records.store import read_telemetry_record, read_timekeeper_record
 from .controller import controller_findings, deletion_findings
 from .drift import drift_findings
 from .queues import queue_findings
@@ -30,6 +30,7 @@ from .rules.outside import BesideQueue, outside_findings
 from .rules.pod_by_pod import PodByPod
 from .rules.pods import PodCheckup
 from .rules.work import WorkCheckup
+from .timekeeper import timekeeper_findings
 
 
 def examine(cluster: Cluster, settings: Settings) -> JSON:
@@ -43,6 +44,8 @@ def examine(cluster: Cluster, settings: Settings) -> JSON:
         parts |= {"queues": queue_findings, "work": partial(_work_findings, outside_quota=outside_quota)}
     if snapshot.record.published_queues:
         parts["telemetry"] = _telemetry_findings
+        if timekeeper := read_timekeeper_record(cluster):
+            parts["timekeeper"] = partial(timekeeper_findings, record=timekeeper)
 
     findings: list[Finding] = []
     checked = []

@@ -24,8 +24,10 @@ from ..._inventory.settings import (
     QueueSettings,
     RolloutSettings,
     TelemetrySettings,
+    TimekeeperSettings,
 )
 from ..._inventory.shapes import check_shapes
+from ..._inventory.timekeeper import timekeeper_faults
 from ..._live.controller.memory import memory_faults
 from ..._records.names import is_system_namespace, label_domain_faults, name_prefix_faults, namespace_prefix_faults
 
@@ -63,6 +65,7 @@ _CHECKS: dict[str, Callable[..., Iterable[str]]] = {
     "request_timeout": _at_least_one,
     "rollout_batch_size": _at_least_one,
     "status_changes": _not_negative,
+    "status_publish_limit": _at_least_one,
     "status_top": _at_least_one,
 }
 _PARSERS: dict[str, Callable[..., object]] = {
@@ -99,6 +102,8 @@ def settings_faults(values: JSON) -> list[str]:
         faults += controller_faults(controller, controller.chart_version)
     if admission := AdmissionSettings.if_evaluated(values):
         faults += project_settings_faults(admission)
+    if timekeeper := TimekeeperSettings.if_evaluated(values):
+        faults += timekeeper_faults(timekeeper, PREFIX)
     if telemetry := TelemetrySettings.if_evaluated(values):
         with collecting(faults):
             wanted_telemetry(telemetry)

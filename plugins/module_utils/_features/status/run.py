@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from itertools import islice
 
+from ..._base.errors import Refused
 from ..._base.files import output_paths, replace_file
 from ..._base.objects import JSON, now
 from ..._base.resources import CLUSTER_QUEUE
+from ..._changes.notices.run import Notices
 from ..._inventory.settings import StatusSettings
-from ..._kube import Cluster
+from ..._kube import Cluster, Writer
 from ..._live.work.forecasts import Forecasts, add_forecasts
 from ..._live.work.outside import OutsideQuota
 from ..._live.work.snapshot import QUEUES, Snapshot
@@ -22,6 +25,7 @@ from .job_search import JobSearch
 from .queue_report import detailed_report, queue_report
 from .quota_sharing import sharing_quota_with
 from .report.page import status_page
+from .rules.queues import Charged
 from .work_rows import WorkRows
 
 _PAGE = "kueue_status_html"
@@ -36,7 +40,9 @@ def status_report(
     *,
     file_suffix: str | None,
     write: bool,
+    publisher: Writer | None = None,
 ) -> JSON:
+    """Gather the report. With a `publisher`, a status of the whole cluster also tells each waiting job why it waits."""
     deployment, autoscaled = settings.deployment, settings.node_autoscaler
     named = {"kueue_status_json": settings.status_json, _PAGE: settings.status_html}
     paths = output_paths({key: name for key, name in named.items() if name}, file_suffix)
@@ -57,7 +63,9 @@ def status_report(
         "exempt_services": [],
         "outside_quota": [],
     }
-    forecasts = Forecasts(snapshot) if settings.status_forecast else None
+    publishes = publisher is not None and not search.is_narrow
+    forecasts = Forecasts(snapshot) if settings.status_forecast or publishes else None
+    notices = Notices(forecasts) if forecasts and publishes else None
     rows = WorkRows(forecasts)
 
     def about_the_cluster() -> JSON:
@@ -70,13 +78,13 @@ def status_report(
             return found
         if is_brief:
             return found | queue_report(snapshot, others=True) | {"controller_fault": snapshot.controller_fault}
-        outside, keep = OutsideQuota(snapshot), rows.keep if paths else lambda _: None
+        outside = OutsideQuota(snapshot)
         found |= detailed_report(
             snapshot,
             None,
             settings.status_top,
             others=True,
-            keep=keep,
+            keep=partial(_keep, rows if paths else None, notices),
             inspect=outside.see_workload,
             forecasts=forecasts,
         )
@@ -92,7 +100,26 @@ def status_report(
         add_forecasts(jobs, Forecasts(sharing_quota_with(jobs, snapshot)) if is_brief else forecasts)
     report["unseen"] = sorted(snapshot.unseen.union(*(job["unseen"] for job in report["jobs"] or ())))
 
+    if notices and publisher:
+        report["published"] = _published(notices, publisher, settings.status_publish_limit, warn)
+
     written = paths if write else {}
     for key, path in written.items():
         replace_file(path, status_page(report, rows) if key == _PAGE else rows.as_json_after(report))
     return report | {"files": [*map(str, written.values())]}
+
+
+def _keep(rows: WorkRows | None, notices: Notices | None, charged: Charged) -> None:
+    if rows is not None:
+        rows.keep(charged)
+    if notices:
+        notices.see(charged.work)
+
+
+def _published(notices: Notices, writer: Writer, limit: int, warn: Callable[[str], None]) -> JSON | None:
+    """Publish if these credentials may. Those who may only read share the inventory, and still get their status."""
+    try:
+        return notices.publish(writer, limit, warn)
+    except Refused as refusal:
+        warn(f"kueue_status_publish is true, but no Event was written. {refusal}")
+        return None

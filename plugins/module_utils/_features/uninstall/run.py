@@ -24,6 +24,7 @@ from ..._base.resources import (
     WORKLOAD,
     Resource,
 )
+from ..._changes.cron_jobs import TIMEKEEPER_INSTALLATION, remove
 from ..._changes.enrollment.rules import unenrolled_namespace
 from ..._changes.enrollment.withdrawal import Withdrawal, withdraw_namespaces
 from ..._changes.guardrails.run import Guardrails
@@ -45,8 +46,9 @@ from ..._live.controller.visibility import api_service_reports
 from ..._live.kueue_api import kueue_objects, read_crds
 from ..._records.backup import Backup, Origin
 from ..._records.names import RECORD_NAMESPACE
-from ..._records.store import ensure_namespace
+from ..._records.store import ensure_namespace, stored_config_map
 from ..._records.switch.reads import standing_namespaces
+from ..._records.timekeeper import TIMEKEEPER
 from .footprint import Footprint
 
 _CONTROLLER_PODS = {"app.kubernetes.io/name": "kueue", "control-plane": "controller-manager"}
@@ -133,6 +135,8 @@ class Uninstall:
     def _remove(self, footprint: Footprint, backup: Backup) -> None:
         self._review(footprint)
         backup.save(self.writer, [obj for objects in footprint.configuration.values() for obj in objects])
+        if stored_config_map(self.writer.cluster, TIMEKEEPER):
+            remove(self.writer, TIMEKEEPER_INSTALLATION.removable(self.writer.cluster))
         Guardrails(self.writer.cluster, None).apply(self.writer)
         self._delete_canary_namespaces()
         self._take_namespaces_out(footprint)

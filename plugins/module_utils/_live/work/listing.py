@@ -47,11 +47,16 @@ def stream_workloads(snapshot: Snapshot) -> Iterator[Workload]:
     return once_each(read_ahead(kueue_objects(snapshot.cluster, WORKLOAD, snapshot.scope)))
 
 
-def stream_work(snapshot: Snapshot, inspect: Callable[[Workload], None] = lambda _: None) -> Iterator[Work]:
-    """All work, not yet explained, in little memory. `inspect` sees every Workload, the finished ones too."""
+def stream_work(
+    snapshot: Snapshot, inspect: Callable[[Workload], None] = lambda _: None, read: Iterable[Workload] | None = None
+) -> Iterator[Work]:
+    """All work, not yet explained, in little memory. `inspect` sees every Workload, the finished ones too.
+
+    A caller that has all the Workloads already gives them as `read`.
+    """
 
     def workloads() -> Iterator[Workload]:
-        for workload in stream_workloads(snapshot):
+        for workload in stream_workloads(snapshot) if read is None else read:
             inspect(workload)
             yield workload
 

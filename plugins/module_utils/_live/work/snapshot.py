@@ -12,9 +12,11 @@ from typing import TypeVar
 from ..._base import remedies
 from ..._base.amounts import Amounts
 from ..._base.errors import InvalidInput, Refused
+from ..._base.names import MANAGER
 from ..._base.objects import JSON, dig, labels_of, name_of, uid_of
 from ..._base.resources import (
     ADMISSION_CHECK,
+    EVENT,
     LIMIT_RANGE,
     MUTATING_WEBHOOKS,
     NAMESPACE,
@@ -22,7 +24,6 @@ from ..._base.resources import (
     RUNTIME_CLASS,
     WORKLOAD,
     WORKLOAD_PRIORITY_CLASS,
-    Resource,
 )
 from ..._kube import Cluster, TimedOut, wait_until
 from ..._kube.api_errors import Forbidden
@@ -53,7 +54,6 @@ from ..supply import read_supply
 from .related import OwnerChain
 from .work import Work
 
-_EVENT = Resource("v1", "Event", "events", namespaced=True)
 Answer = TypeVar("Answer")
 
 QUEUES, NODES = "the cluster's queues and records", "the nodes"
@@ -237,7 +237,8 @@ class Snapshot:
             return any(each.uid in uids for each in self.owner_chain.ancestors([subject]))
 
         if namespace not in self._warnings:
-            events = self.cluster.list(_EVENT, namespace, fields="type=Warning")
+            # Our own Events only repeat an earlier answer.
+            events = self.cluster.list(EVENT, namespace, fields=f"type=Warning,source!={MANAGER}")
             self._warnings[namespace] = sorted(events, key=event_time, reverse=True)
         return next(filter(is_about_them, self._warnings[namespace]), None)
 

@@ -7,6 +7,10 @@ kueue_priority_classes: {}
 kueue_manifests: []
 kueue_guardrails: null
 kueue_shapes: {}
+kueue_timekeeper: auto
+kueue_timekeeper_image: python:3.13-slim
+kueue_timekeeper_minutes: 1
+kueue_timekeeper_pod: {}
 kueue_adopt_queues: false
 kueue_confirm_overwrite_quotas: false
 kueue_confirm_evict_work: false

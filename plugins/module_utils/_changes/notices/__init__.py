@@ -1,0 +1,1 @@
+"""Notices: the Events that tell a researcher why a job waits, and when it should start."""

@@ -1,0 +1,28 @@
+---
+- name: Check the variables
+  ansible.builtin.import_role:
+    name: gatehouse.kueue.common
+  vars:
+    __kueue_entry_points: [incident/timekeeper]
+
+- name: Refuse a run without an owner
+  ansible.builtin.fail:
+    msg: >-
+      kueue_cluster_owner is false for {{ ansible_play_hosts | join(', ') }}, and only its owner keeps a
+      cluster's time. Name the owner in --limit.
+  when: ansible_play_hosts | map('extract', hostvars, ['__kueue', 'cluster_owner']) is not any
+
+- name: Make a pass, and report either way
+  when: __kueue.cluster_owner
+  block:
+    - name: Do what is due
+      gatehouse.kueue.timekeeper:
+        deployment: "{{ __kueue.deployment }}"
+        status_publish: "{{ __kueue.status_publish }}"
+        status_publish_limit: "{{ __kueue.status_publish_limit }}"
+      register: __kueue_outcome
+  always:
+    - name: Report
+      ansible.builtin.import_tasks: report.yml
+      vars:
+        __kueue_playbook: timekeeper
