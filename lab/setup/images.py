@@ -41,7 +41,8 @@ def runner() -> Path:
         "opt/python/lib/libstdc++.so.6": conda.cpp_library(),
         "opt/helm": conda.helm() / "helm",
     }
-    return _image(RUNNER, _shell_files() | files, ["python3"], env=[f"PYTHONPATH={RUNNERS_PYTHONPATH}"])
+    env = [f"PYTHONPATH={RUNNERS_PYTHONPATH}", "PYTHONTZPATH=/opt/python/share/zoneinfo"]
+    return _image(RUNNER, _shell_files() | files, ["python3"], env=env)
 
 
 def kueue(binary: Path, version: str) -> Path:

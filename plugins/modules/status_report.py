@@ -13,6 +13,7 @@ description:
     M(gatehouse.kueue.admission_info).
   - The files are written here, because ten thousand rows would take Ansible far longer to carry than to read.
     In check mode they are not written.
+  - With C(kueue_status_publish) it also writes Events on waiting jobs, which do not count as changes.
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes.info
@@ -58,7 +59,10 @@ OPTIONS: JSON = {
 def run(task: Task) -> JSON:
     settings, suffix = StatusSettings.of(task.params["settings"]), task.params["file_suffix"]
     cache = JobCache(task.params["cache_url"], LIFETIME_SECONDS, task.warn, "kueue_status_cache_url")
-    report = status_report(task.cluster, settings, cache, task.warn, file_suffix=suffix, write=not task.check_mode)
+    publisher = task.occasional_writer if settings.status_publish else None
+    report = status_report(
+        task.cluster, settings, cache, task.warn, file_suffix=suffix, write=not task.check_mode, publisher=publisher
+    )
     return {"report": report}
 
 
