@@ -18,6 +18,7 @@ action_groups:
     - gated_job
     - janitor
     - janitor_schedule
+    - jobs
     - project_queue_info
     - project_queues
     - queue_hold

@@ -39,7 +39,37 @@ rules:
   - apiGroups: ["", apps, batch]
     resources: [deployments, jobs, namespaces, pods, statefulsets]
     verbs: [delete]
-  # workload_priority
+  # jobs deletes work of any kind
+  - apiGroups:
+      - apps
+      - jobset.x-k8s.io
+      - kubeflow.org
+      - kueue.x-k8s.io
+      - leaderworkerset.x-k8s.io
+      - ray.io
+      - sparkoperator.k8s.io
+      - trainer.kubeflow.org
+      - workload.codeflare.dev
+    resources:
+      - appwrappers
+      - daemonsets
+      - jaxjobs
+      - jobsets
+      - leaderworkersets
+      - mpijobs
+      - paddlejobs
+      - pytorchjobs
+      - rayclusters
+      - rayjobs
+      - rayservices
+      - replicasets
+      - sparkapplications
+      - tfjobs
+      - trainjobs
+      - workloads
+      - xgboostjobs
+    verbs: [delete]
+  # jobs and workload_priority
   - apiGroups: [batch, kueue.x-k8s.io]
     resources: [jobs, workloads]
     verbs: [patch]

@@ -59,6 +59,36 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch, delete]
+  # jobs deletes work of any kind
+  - apiGroups:
+      - apps
+      - jobset.x-k8s.io
+      - kubeflow.org
+      - kueue.x-k8s.io
+      - leaderworkerset.x-k8s.io
+      - ray.io
+      - sparkoperator.k8s.io
+      - trainer.kubeflow.org
+      - workload.codeflare.dev
+    resources:
+      - appwrappers
+      - daemonsets
+      - jaxjobs
+      - jobsets
+      - leaderworkersets
+      - mpijobs
+      - paddlejobs
+      - pytorchjobs
+      - rayclusters
+      - rayjobs
+      - rayservices
+      - replicasets
+      - sparkapplications
+      - tfjobs
+      - trainjobs
+      - workloads
+      - xgboostjobs
+    verbs: [delete]
   # The restart check's Active condition
   - apiGroups: [kueue.x-k8s.io]
     resources: [admissionchecks/status]

@@ -24,6 +24,7 @@ _CONNECTION_VARIABLES = {
 }
 _CLUSTER_NAMING_VARIABLES = {"name_prefix": "kueue_name_prefix", "app_name": "kueue_name_prefix"}
 _DEPLOYMENT_NAMING_VARIABLES = {"namespace_prefix": "kueue_namespace_prefix", "label_domain": "kueue_label_domain"}
+_USER_VARIABLES = {"user_label": "kueue_user_label"}
 _EVENT_VARIABLES = {name: f"kueue_telemetry_{name}" for name in ("cloudwatch_log_group", "cloudwatch_region")}
 _DEPLOYMENT = "kueue_deployment"
 _CONFIRMATIONS_BY_NAME = ("kueue_sizing_confirm", "kueue_uninstall_confirm")
@@ -42,8 +43,8 @@ def connection_options(templar: Any, given: JSON, *, is_local: bool) -> JSON:
 
 
 def naming_options(templar: Any, given: JSON, wanted: Collection[str]) -> JSON:
-    """The host's deployment, prefixes and log group, for those of these options that are wanted."""
-    variables = _CLUSTER_NAMING_VARIABLES | _EVENT_VARIABLES
+    """The host's deployment, prefixes, user label and log group, for those of these options that are wanted."""
+    variables = _CLUSTER_NAMING_VARIABLES | _USER_VARIABLES | _EVENT_VARIABLES
     deployment = _deployment(templar) if "deployment" in wanted else None
     if given.get("deployment", deployment) == deployment:
         variables |= _DEPLOYMENT_NAMING_VARIABLES

@@ -16,6 +16,7 @@ from ..module_utils._features.cleanup.report import (
 from ..module_utils._features.controller.report import recovery_lines
 from ..module_utils._features.doctor.report import doctor_failure, doctor_lines
 from ..module_utils._features.drain.report import drain_lines
+from ..module_utils._features.jobs.report import jobs_lines
 from ..module_utils._features.queues.report import budget_lines, hold_lines
 from ..module_utils._features.rollout.report import rollout_lines
 from ..module_utils._features.sizing.report import sizing_lines
@@ -37,6 +38,7 @@ _INCIDENT_LINES: dict[str, Callable[[JSON, str], list[str]]] = {
     "hold": hold_lines,
     "janitor": janitor_lines,
     "janitor_schedule": janitor_schedule_lines,
+    "jobs": jobs_lines,
     "stop_job": stop_job_lines,
     "timekeeper": timekeeper_lines,
     "uninstall": uninstall_lines,

@@ -19,6 +19,7 @@ from tests.support.cluster import LabCluster, lab_cluster
 from . import controller, foresight, reads, restarts, writes
 from .backlog import Backlog, remove_scratch
 from .hook import hook
+from .many_jobs import many_jobs
 from .scale import LAB_MEMORY, scale
 from .switches import switches
 from .table import HEADER
@@ -44,6 +45,7 @@ APART = {
     "switch": switches,
     "hook": hook,
     "teams": writes.teams,
+    "jobs": many_jobs,
     "mixed": foresight.mixed,
     "starts": foresight.starts,
     "scale": scale,

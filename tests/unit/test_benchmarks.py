@@ -51,7 +51,7 @@ def test_the_manuals_commands_choose_what_it_says():
 
     everything, some, stop = map(options, commands("bench"))
     assert (everything.rows, everything.jobs, everything.runs) == (
-        [*ROWS, "switch", "hook", "teams", "mixed", "starts", "scale", "sizing"],
+        [*ROWS, "switch", "hook", "teams", "jobs", "mixed", "starts", "scale", "sizing"],
         [10, 100],
         3,
     )

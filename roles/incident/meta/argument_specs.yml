@@ -73,6 +73,45 @@ argument_specs:
     short_description: End jobs gracefully, and keep what a resume needs
     description: *connection
     options: *named_jobs
+  jobs:
+    short_description: List, hold, release, reprioritise or delete the selected jobs
+    description: *connection
+    options:
+      kueue_jobs_select:
+        description: What a job must be, by ids, users, namespaces, queues, kinds, labels, states, causes and older_than. All must match.
+        type: dict
+        default: {}
+      kueue_jobs_action:
+        description: What to do with those jobs.
+        type: str
+        choices: [list, hold, release, priority, delete]
+        default: list
+      kueue_jobs_priority:
+        description: For the action priority, low, medium, high, the name of a WorkloadPriorityClass, or a number.
+        type: str
+        default: ""
+      kueue_jobs_at_most:
+        description: An action that would change more jobs is refused.
+        type: int
+        default: 10
+      kueue_jobs_timeout:
+        description: The most seconds to wait for Kueue to follow, as by giving back the quota of work that was stopped.
+        type: int
+        default: 180
+      kueue_user_label:
+        description: The label or annotation that says whose a job is. Empty means Hawk's label.
+        type: str
+        default: ""
+      kueue_confirm_evict_work:
+        description: Confirms that running work may be stopped or evicted.
+        type: bool
+        default: false
+      kueue_confirm_remove:
+        description: Confirms that running Pods may be held, which deletes them.
+        type: bool
+        default: false
+      kueue_namespace_prefix: *namespace_prefix
+      kueue_label_domain: *label_domain
   janitor:
     short_description: Remove the releases of runners that ended a while ago
     description: *connection

@@ -42,13 +42,13 @@ def scheduled_fates(change: QueueChange, *, only_evictions: bool) -> Iterator[Fa
     of_interest = _sharing_with(preempting, before, after) if only_evictions else {*before.queues, *after.queues}
     retried = _retried_queues(change, after) | change.mended | change.rerouted | _sharing_anew(change)
     differing = {name for name, queue in after.queues.items() if _differs(before.queues.get(name), queue)}
-    reorders = bool(change.class_values or change.priorities)
+    reorders = bool(change.class_values or change.priorities or change.activity)
     if not (reorders or of_interest & _sharing_with(retried | differing, before, after)):
         return
     work_of, former_priority = _workloads_after(change)
     reordered = {info.cluster_queue for info in former_priority}
     noticed = {info.cluster_queue for info in former_priority if _notices_priority(work_of[info])}
-    woken = _sharing_with(retried | noticed, after)
+    woken = _sharing_with(retried | noticed | _queues_with_new_activity(change), after)
     by_queue = grouped(work_of, lambda info: info.cluster_queue)
     for group in _groups((woken | differing | reordered) & of_interest, before, after):
         infos, last = [info for name in group for info in by_queue.get(name, ())], after.only(group)
@@ -73,13 +73,13 @@ def _workloads_after(change: QueueChange) -> tuple[dict[WorkloadInfo, Work], dic
     """Describe each Workload as it will be. Returns their work, and the present priority of those that get another."""
     work_of, former_priority = {}, {}
     for work in change.keep_work():
-        job, priority = work.job, change.new_priority(work)
-        if work.workload and (info := workload_info_of(change.snapshot, work.workload, change.routes)):
+        job, priority, workload = work.job, change.new_priority(work), change.workload_after(work)
+        if workload and (info := workload_info_of(change.snapshot, workload, change.routes)):
             if priority is not None and priority != info.priority:
                 info = _with_priority(info, priority)
-                former_priority[info] = work.workload.priority
+                former_priority[info] = workload.priority
             work_of[info] = work
-            if growth := growth_info_of(change.snapshot, work.workload, info, change.routes):
+            if growth := growth_info_of(change.snapshot, workload, info, change.routes):
                 work_of[growth if priority is None else _with_priority(growth, priority)] = work
         elif not work.workload and work.cluster_queue and priority is not None:
             # It has waited for a class that exists, and now gets a Workload.
@@ -87,6 +87,11 @@ def _workloads_after(change: QueueChange) -> tuple[dict[WorkloadInfo, Work], dic
             info = WorkloadInfo(work.cluster_queue, turn, demand, job.namespace)
             work_of[info], former_priority[info] = work, priority
     return work_of, former_priority
+
+
+def _queues_with_new_activity(change: QueueChange) -> set[str]:
+    changing = (work for work in change.work if work.workload and work.workload.uid in change.activity)
+    return {work.cluster_queue for work in changing if work.cluster_queue}
 
 
 def _notices_priority(work: Work) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import takewhile
@@ -27,6 +28,7 @@ from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.cohorts import Cohort, cycle_above, with_cohorts
 from ..._kueue.fit import misfit
 from ..._kueue.flavors import flavors_among
+from ..._kueue.workloads import Workload
 from ..._live.kueue_api import kueue_objects
 from ..._live.later_quotas import LaterQuotas
 from ..._live.work.listing import stream_work
@@ -61,20 +63,23 @@ class QueueChange:
         configuration: JSON | None = None,
         shares_fairly: bool = False,
         priorities: Mapping[str, int] | None = None,
+        activity: Mapping[str, bool] | None = None,
         has_waits: bool = False,
         timing: Timing | None = None,
     ) -> None:
         """Describe a change by its writes, in their order. An object can be written more than once.
 
         `configuration` is Kueue's own, if that changes. `shares_fairly` says that fair sharing will be on in any case.
-        `priorities` are the new ones of single Workloads, or of jobs without one, by UID. `has_waits` says that some
-        writes wait until Kueue has seen others. Without `timing`, the recorded rules over time stay.
+        `priorities` are the new ones of single Workloads, or of jobs without one, by UID. `activity` says by UID which
+        Workloads become active, and which are deactivated or deleted. `has_waits` says that some writes wait until
+        Kueue has seen others. Without `timing`, the recorded rules over time stay.
         """
         self.snapshot = Snapshot(cluster)
         self.steps: Sequence[Step] = [*steps]
         self.writes = dict(self.steps)
         self.configuration = configuration
         self.priorities = priorities or {}
+        self.activity = activity or {}
         self.is_slow = has_waits or len(self.steps) >= _WRITES_IN_A_SECOND
         self.is_retimed = timing is not None and timing.before != timing.after
         self._timing = timing
@@ -167,6 +172,14 @@ class QueueChange:
         if work.workload and work.workload.has_pod_priority:
             return None
         return self.class_values.get(subject.priority_class or "")
+
+    def workload_after(self, work: Work) -> Workload | None:
+        """The work's Workload as the scheduler will see it. One that is deactivated or deleted is out of its sight."""
+        workload = work.workload
+        if workload is None or workload.uid not in self.activity:
+            return workload
+        conditions = {name: each for name, each in workload.conditions.items() if name != "Evicted"}
+        return replace(workload, is_active=True, conditions=conditions) if self.activity[workload.uid] else None
 
     def queue_of(self, work: Work) -> str | None:
         """The ClusterQueue that the work will be in. What holds quota stays where it is."""

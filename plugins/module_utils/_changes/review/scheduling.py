@@ -31,9 +31,14 @@ def review_scheduling(
         review_fates(review, QueueChange(cluster, writes.items(), configuration=configuration))
 
 
-def review_priority(review: Review, cluster: Cluster, uid: str, priority: int) -> None:
-    """Tell the review what another priority does, for the Workload with this UID or for a job that has none yet."""
-    review_fates(review, QueueChange(cluster, (), priorities={uid: priority}))
+def review_priorities(review: Review, cluster: Cluster, priorities: Mapping[str, int]) -> None:
+    """Tell the review what other priorities do. Each is by the UID of a Workload, or of a job that has none yet."""
+    review_fates(review, QueueChange(cluster, (), priorities=priorities))
+
+
+def review_activity(review: Review, cluster: Cluster, activity: Mapping[str, bool]) -> None:
+    """Tell the review what it does to other work if these Workloads, by UID, become active or else go."""
+    review_fates(review, QueueChange(cluster, (), activity=activity))
 
 
 def review_fates(review: Review, change: QueueChange) -> None:

@@ -6,20 +6,20 @@ from ..._base.errors import ClusterError, Refused
 from ..._base.names import MANAGER
 from ..._base.objects import JSON, dig, labels_of, name_of, namespace_of, uid_of
 from ..._base.remedies import listing
-from ..._base.resources import NAMESPACE, WORKLOAD, WORKLOAD_PRIORITY_CLASS
-from ..._changes.review.scheduling import review_priority
+from ..._base.resources import NAMESPACE, WORKLOAD
+from ..._changes.review.scheduling import review_priorities
 from ..._changes.review.verdict import Review
 from ..._hawk.hook.delivery import has_hook
 from ..._hawk.job_names import Site
-from ..._hawk.preflight import require_priority_class
+from ..._hawk.preflight import find_priority_class
 from ..._hawk.runners.release import is_submitted_here
 from ..._kube import ApiError, Change, Cluster, Request, Writer, wait_until
+from ..._kueue.jobs import GenericJob
 from ..._kueue.kinds import JOB
 from ..._kueue.labels import PRIORITY_CLASS_LABEL, QUEUE_LABEL
+from ..._kueue.priorities import class_obstacle
 from ..._kueue.workloads import Workload
 from ..._live.work.related import workload_of
-from ..._records.names import PRIORITY_VALUES
-from ..._records.store import read_cluster_record
 
 _NUMBER_NOTE = (
     "The number lasts only as long as this Workload. A new Workload, a resume or a change of class replaces it, "
@@ -61,14 +61,11 @@ def find_workload(cluster: Cluster, namespace: str, name: str) -> JSON:
 
 def set_class(writer: Writer, review: Review, job: JSON, priority_class: str, seconds: int) -> JSON:
     cluster = writer.cluster
-    if priority_class in PRIORITY_VALUES or cluster.get(WORKLOAD_PRIORITY_CLASS, priority_class) is None:
-        priority_class = read_cluster_record(cluster).queues.priority_classes.get(priority_class, priority_class)
-    require_priority_class(cluster, priority_class)
+    priority_class, value = find_priority_class(cluster, priority_class)
     workload = workload_of(cluster, job)
     _require_open_to_a_class(job, workload)
     if labels_of(job).get(PRIORITY_CLASS_LABEL) != priority_class:
-        value = dig(cluster.get(WORKLOAD_PRIORITY_CLASS, priority_class), "value")
-        review_priority(review, cluster, uid_of(workload or job), value)
+        review_priorities(review, cluster, {uid_of(workload or job): value})
         review.conclude()
 
     def relabelled(live: JSON | None) -> JSON:
@@ -92,7 +89,7 @@ def set_number(writer: Writer, review: Review, workload: JSON, priority: int, ui
     _require_uid(workload, uid)
     before = dig(workload, "spec", "priority")
     if before != priority:
-        review_priority(review, cluster, uid, priority)
+        review_priorities(review, cluster, {uid: priority})
         review.conclude()
         if not writer.check_mode:
             workload = _patch_number(cluster, workload, priority)
@@ -101,17 +98,9 @@ def set_number(writer: Writer, review: Review, workload: JSON, priority: int, ui
 
 
 def _require_open_to_a_class(job: JSON, stored: JSON | None) -> None:
-    workload = Workload.of(stored) if stored else None
-    instead = "Give a number as priority instead, or submit it again with the class."
-    if workload and workload.has_pod_priority:
+    if obstacle := class_obstacle(GenericJob.of(JOB, job), Workload.of(stored) if stored else None):
         raise Refused(
-            f"{_subject(job)} has its priority from its Pods' PriorityClass {workload.priority_class}, and Kueue never "
-            f"replaces that with a class of its own. {instead}"
-        )
-    holds_quota = (workload and workload.reservation) or not JOB.is_suspended(job)
-    if holds_quota and PRIORITY_CLASS_LABEL not in labels_of(job):
-        raise Refused(
-            f"{_subject(job)} holds quota and has no class, and Kueue adds one only to work that waits. {instead}"
+            f"{_subject(job)} {obstacle}. Give a number as priority instead, or submit it again with the class."
         )
 
 

@@ -1,0 +1,1 @@
+"""List, hold, release, reprioritise and delete many jobs at once."""
