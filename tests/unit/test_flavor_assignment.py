@@ -197,7 +197,7 @@ def test_an_elastic_job_that_has_grown_holds_it_all_and_is_preempted_whole():
     assert settled(grown, growing("a1", 2, 4)) == ({"a1": {"f": 4}}, "")
     infos = [*growing("a1", 2, 4), info("b1", 1)]
     reclaiming = queue_model(a=queue(3, "all"), b=queue(1, "all", preemption=ANY))
-    assert outcomes(reclaiming, infos, [cut]) == {("b1", ""), ("b1", "a1-old")}
+    assert outcomes(reclaiming, infos, [cut]) == {("b1", ""), ("b1", "a1-old"), ("a1 b1", "")}
 
 
 def test_of_two_flavors_that_both_borrow_the_one_from_the_nearer_cohort_is_chosen():
@@ -219,3 +219,9 @@ def test_a_plan_allows_for_a_head_that_keeps_its_scan_and_for_one_that_does_not(
         flavors=LABELLED, a=queue([group(f=2, g=0)], "all"), b=queue([group(f=2, g=0)], "all", preemption=LOWER)
     )
     assert outcomes(model, [holder("b1", "f", 2), info("a1", 2), info("b2", 2, 9)]) == {("a1", ""), ("a1 b2", "b1")}
+
+
+@pytest.mark.parametrize(("cpus", "started"), [(4, {"a1 b1"}), (5, {"a1", "a1 b1"}), (6, {"a1", "a1 b1"}), (7, {"a1"})])
+def test_in_the_cycle_in_which_an_elastic_job_grows_kueue_may_give_its_quota_away_again(cpus, started):
+    model = queue_model(a=queue(5, "all"), b=queue(3, "all"))
+    assert {each for each, _preempted in outcomes(model, [*growing("a1", 2, 4), info("b1", cpus, at=9)])} == started

@@ -17,7 +17,8 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cluster_que
     activity_obstacle,
     concurrent_admission,
 )
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cohorts import sharing_faults
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cohorts import Cohort, sharing_faults
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.flavors import flavors_among
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.health import (
     ControllerPod,
     restart_request,
@@ -30,7 +31,9 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.objects imp
     references,
     upgraded_spec,
 )
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.placement import Placement, Taint
 
+from tests.support.ansible import CHECKOUT
 from tests.support.scheduling import group, limited, queue, queue_model
 from tests.support.stored import NOON, stored
 from tests.support.teams import quotas
@@ -323,3 +326,60 @@ def test_a_restart_is_asked_for_as_kubectl_does():
 @pytest.mark.parametrize(("groups", "is_for_work"), [(["batch"], True), (["batch", "kueue.x-k8s.io"], False)])
 def test_a_webhook_is_for_work_or_for_kueues_own_kinds(groups, is_for_work):
     assert chart.is_for_work({"rules": [{"apiGroups": groups}]}) is is_for_work
+
+
+def test_a_queue_and_a_cohort_are_written_as_they_were_read():
+    groups = [group(f=limited("4", "1", "2"))]
+    checks = {"admissionChecks": [{"name": "nodes", "onFlavors": ["f"]}]}
+    spec = {
+        "resourceGroups": groups,
+        "namespaceSelector": {},
+        "cohortName": "all",
+        "queueingStrategy": "StrictFIFO",
+        "preemption": {"reclaimWithinCohort": "Any"},
+        "admissionChecksStrategy": checks,
+        "concurrentAdmissionPolicy": {"migration": {"mode": "RetainFirstAdmission"}},
+        "stopPolicy": "Hold",
+        "fairSharing": {"weight": 2},
+    }
+    found = read({"spec": spec})
+    assert (found.spec(), found.other_spec) == (spec, {"fairSharing": {"weight": 2}})
+    of_cohort = {"resourceGroups": groups, "parentName": "top", "fairSharing": {"weight": 2}}
+    cohort = Cohort.from_json(stored("Cohort", "all", spec=of_cohort))
+    assert (cohort.spec(), cohort.other_spec) == (of_cohort, {"fairSharing": {"weight": 2}})
+
+
+def test_what_is_reserved_and_what_is_used_are_told_apart():
+    raw = queue(4, usage=3)
+    raw["status"]["flavorsUsage"] = [{"name": "f", "resources": [{"name": "cpu", "total": 1}]}]
+    (quota,) = read(raw).quotas
+    assert (as_strings(quota.reserved), as_strings(quota.used)) == ({"cpu": "3"}, {"cpu": "1"})
+
+
+def test_a_queue_without_quota_spells_what_it_can_borrow_as_its_cohort_does():
+    lender = Cohort.from_json(stored("Cohort", "all", spec={"resourceGroups": [quotas("f", memory="2Gi")]}))
+    found = queue_model([lender], a=queue([quotas("f", memory=0)], "all")).queues["a"]
+    assert as_strings(found.most) == {"memory": "2Gi"}
+
+
+@pytest.mark.parametrize(("labels", "is_selected"), [({"team": "a"}, True), ({"team": "b"}, False), ({}, False)])
+def test_a_queue_selects_namespaces_by_expressions_too(labels, is_selected):
+    selector = {"matchExpressions": [{"key": "team", "operator": "In", "values": ["a"]}]}
+    assert read(queue(1, namespaceSelector=selector)).selects(labels) is is_selected
+
+
+def test_a_flavor_gives_its_pods_labels_and_tolerations_and_has_the_levels_of_its_topology():
+    spec = {"nodeLabels": {"pool": "a"}, "tolerations": [{"key": "spot"}], "topologyName": "racks"}
+    topologies = {"racks": {"spec": {"levels": [{"nodeLabel": "rack"}]}}}
+    flavor = flavors_among([stored("ResourceFlavor", "f", spec=spec)], topologies)["f"]
+    assert flavor.topology_levels == ("rack",)
+    assert flavor.placement == Placement.from_json({"nodeSelector": {"pool": "a"}, "tolerations": [{"key": "spot"}]})
+    assert flavor.placement.untolerated([Taint("spot", "", "NoSchedule")]) == []
+
+
+def test_the_names_of_the_charts_objects_are_those_of_the_labs():
+    templates = "\n".join(path.read_text() for path in (CHECKOUT / "lab/chart/templates").rglob("*.*"))
+    names = (chart.DEPLOYMENT_NAME, chart.CONFIG_MAP_NAME, chart.CERTIFICATE_SECRET, chart.CONFIG_KEY)
+    assert [
+        name for name in (*names, chart.VISIBILITY_GROUP) if name.removeprefix(chart.RELEASE) not in templates
+    ] == []

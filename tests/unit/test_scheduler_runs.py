@@ -46,13 +46,11 @@ def runs(monkeypatch):
 
 def test_drawn_timings_cover_each_way_in_which_kueue_can_go():
     chance = Random(0)
-    tries, rates, ticks, keeps_scan, replaces_pods = map(
-        set, zip(*(Timing.drawn(chance) for _ in range(99)), strict=True)
-    )
+    tries, rates, ticks, *either_way = map(set, zip(*(Timing.drawn(chance) for _ in range(99)), strict=True))
     assert min(tries) == 1 < max(tries)
     assert min(rates) == 0 < max(rates) < 1
     assert min(ticks) == 0 < max(ticks) < 0.001
-    assert keeps_scan == replaces_pods == {False, True}
+    assert either_way == [{False, True}] * 3
 
 
 @pytest.mark.parametrize(("steps", "is_enough"), [(3, True), (2, False)])

@@ -194,23 +194,28 @@ class Scheduler:
         for number, (pending, info, usage, borrowing, targets, scan) in enumerate(self._make_iterator(entries)):
             account = pending.account
             changes: list[_UsageChange] = []
+            older = self._older_slice(info) if self._timing.overlooks_older_slice else None
+            leaving = [*(targets or ()), older] if older else targets or ()
             if targets == []:
                 has_moved |= pending.requeue_head(scan)
                 if len(entries) > 1 and pending.queue.preemption.get("reclaimWithinCohort") != "Any":
                     changes = [(account, _resources_to_reserve(account, usage, borrowing), 1)]
-            elif (number > 0 or targets) and not _fits(account, usage, targets or (), preempted):
+            elif (number > 0 or targets) and not _fits(account, usage, leaving, preempted):
                 has_moved |= pending.keep_scan(info, scan if self._timing.keeps_scan else ())
             elif targets:
                 pending.keep_scan(info, ())
                 has_moved |= not all(target.is_evicted for target in targets)
                 self._issue_preemptions(pending, targets)
-                preempted.update(targets)
-                changes = [(account, usage, 1), *((target.account, target.usage, -1) for target in targets)]
+                preempted.update(leaving)
+                changes = [(account, usage, 1), *((each.account, each.usage, -1) for each in leaving)]
             else:
                 has_moved = True
                 pending.pop()
                 reserved_at = now + len(admitted) * self._timing.tick
                 admitted.append(self._admit(info, account, usage, reserved_at))
+                if older:
+                    preempted.add(older)
+                    changes = [(account, older.usage, -1)]
             for changed, units, sign in changes:
                 changed.add(units, sign)
             to_undo += changes

@@ -19,6 +19,8 @@ class Timing(NamedTuple):
     """Whether a head that is overtaken goes on with its next flavor (FlavorFungibilityPreserveScanProgress)."""
     replaces_pods: bool = True
     """Whether evicted Pods are made again."""
+    overlooks_older_slice: bool = False
+    """Whether an elastic job's quota counts as free in the cycle in which it grows. Kueue 0.19.2 has that bug."""
 
     @classmethod
     def drawn(cls, chance: Random) -> Self:
@@ -28,4 +30,5 @@ class Timing(NamedTuple):
             tick=chance.choice((0, 1e-4)),
             keeps_scan=chance.choice((False, True)),
             replaces_pods=chance.choice((False, True)),
+            overlooks_older_slice=chance.choice((False, True)),
         )
