@@ -222,8 +222,9 @@ def test_all_that_is_read_of_a_local_queue(active, why):
         True,
         why,
         (),
+        None,
     )
-    assert LocalQueue.from_json({}) == ("", "", "", None, None, (0, 0, 0), False, None, ())
+    assert LocalQueue.from_json({}) == ("", "", "", None, None, (0, 0, 0), False, None, (), None)
 
 
 def test_local_queues_before_and_after_a_change():
