@@ -23,6 +23,7 @@ from .many_jobs import many_jobs
 from .scale import LAB_MEMORY, scale
 from .switches import switches
 from .table import HEADER
+from .timekeeping import timekeeper
 from .track import Track, WrongAnswer, say
 
 # The last two leave their objects behind, so they come after the rows that those would slow.
@@ -32,6 +33,7 @@ ROWS = {
     "admission_info": reads.admission_info,
     "forecast": foresight.forecast,
     "plan": foresight.plan,
+    "timekeeper": timekeeper,
     "drain": reads.DrainPolls(),
     "rollback": writes.rollback,
     "rollout": writes.rollout,

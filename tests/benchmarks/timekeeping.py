@@ -18,7 +18,10 @@ def timekeeper(track):
     """Every queue has both limits, so each pass reads every Workload. In the second row each also has its Event."""
     ansible, waiting = track.cluster.ansible, track.backlog.workloads
     ordinary = lab_inventory()["all"]["hosts"][DEPLOYMENT]["kueue_queues"]
-    limited = {name: entry | {"max_run_time": "50w", "max_wait": "50w"} for name, entry in ordinary.items()}
+    limited = {
+        name: entry | {"max_run_time": "50w", "max_wait": "50w", "limit_services": True}
+        for name, entry in ordinary.items()
+    }
 
     def playbook(name, check, **variables):
         command = track.playbook(f"gatehouse.kueue.{name}", "--limit", DEPLOYMENT, "-e", json.dumps(variables))

@@ -96,7 +96,8 @@ def clear_work(cluster, kinds="jobs,statefulsets"):
     kubectl = cluster.kubectl
 
     def work(of_kinds):
-        return [each for each in kubectl.items(of_kinds) if each["metadata"]["namespace"] != "kueue-system"]
+        own = ("kueue-system", "gatehouse-kueue")  # Kueue's controller, and the timekeeper's passes
+        return [each for each in kubectl.items(of_kinds) if each["metadata"]["namespace"] not in own]
 
     for kind in (*kinds.split(","), "pods", "workloads"):
         kubectl.delete(*work(kind))

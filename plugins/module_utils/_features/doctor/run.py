@@ -20,7 +20,7 @@ from ..._live.work.outside import OutsideQuota
 from ..._live.work.outside_pod import OutsidePod
 from ..._live.work.snapshot import Snapshot
 from ..._records.namespaces import OlderWork
-from ..._records.store import read_telemetry_record, read_timekeeper_record
+from ..._records.store import read_telemetry_record
 from .controller import controller_findings, deletion_findings
 from .drift import drift_findings
 from .queues import queue_findings
@@ -41,11 +41,9 @@ def examine(cluster: Cluster, settings: Settings) -> JSON:
         parts |= {"controller": controller_findings, "namespace deletion": deletion_findings}
     parts["inventory"] = lambda _: drift_findings(snapshot, settings)
     if snapshot.record.published_queues or cluster.serves(CLUSTER_QUEUE):
-        parts |= {"queues": queue_findings, "work": partial(_work_findings, outside_quota=outside_quota)}
+        parts |= {"queues": _queue_findings, "work": partial(_work_findings, outside_quota=outside_quota)}
     if snapshot.record.published_queues:
         parts["telemetry"] = _telemetry_findings
-        if timekeeper := read_timekeeper_record(cluster):
-            parts["timekeeper"] = partial(timekeeper_findings, record=timekeeper)
 
     findings: list[Finding] = []
     checked = []
@@ -58,6 +56,11 @@ def examine(cluster: Cluster, settings: Settings) -> JSON:
             checked.append(part)
     result = doctor_result(cluster.identity, settings.deployment, checked, findings)
     return {"cluster": str(cluster.target), "outside_quota": outside_quota} | result
+
+
+def _queue_findings(snapshot: Snapshot) -> Iterator[Finding]:
+    yield from queue_findings(snapshot)
+    yield from timekeeper_findings(snapshot)
 
 
 def _work_findings(snapshot: Snapshot, outside_quota: list[JSON]) -> Iterator[Finding]:

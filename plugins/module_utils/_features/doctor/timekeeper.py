@@ -11,13 +11,16 @@ from ..._base.objects import dig
 from ..._base.text import duration
 from ..._changes.cron_jobs import TIMEKEEPER_INSTALLATION
 from ..._live.work.snapshot import Snapshot
-from ..._records.timekeeper import TIMEKEEPER_LEASE, Heartbeat, TimekeeperRecord
+from ..._records.store import read_timekeeper_record
+from ..._records.timekeeper import TIMEKEEPER_LEASE, Heartbeat
 
 _STOPPED = "timekeeper_stopped"
 _MEANWHILE = "Until it runs, no window opens or closes, no limit or allowance applies, and no Event is renewed."
 
 
-def timekeeper_findings(snapshot: Snapshot, record: TimekeeperRecord) -> Iterator[Finding]:
+def timekeeper_findings(snapshot: Snapshot) -> Iterator[Finding]:
+    if (record := read_timekeeper_record(snapshot.cluster)) is None:
+        return
     cluster, owner, key = snapshot.cluster, snapshot.record.owner, TIMEKEEPER_INSTALLATION.cron_job
     lease = cluster.get(*TIMEKEEPER_LEASE)
     cron_job = cluster.get(*key) if record.has_cron_job else None

@@ -46,9 +46,8 @@ from ..._live.controller.visibility import api_service_reports
 from ..._live.kueue_api import kueue_objects, read_crds
 from ..._records.backup import Backup, Origin
 from ..._records.names import RECORD_NAMESPACE
-from ..._records.store import ensure_namespace, stored_config_map
+from ..._records.store import ensure_namespace
 from ..._records.switch.reads import standing_namespaces
-from ..._records.timekeeper import TIMEKEEPER
 from .footprint import Footprint
 
 _CONTROLLER_PODS = {"app.kubernetes.io/name": "kueue", "control-plane": "controller-manager"}
@@ -135,7 +134,7 @@ class Uninstall:
     def _remove(self, footprint: Footprint, backup: Backup) -> None:
         self._review(footprint)
         backup.save(self.writer, [obj for objects in footprint.configuration.values() for obj in objects])
-        if stored_config_map(self.writer.cluster, TIMEKEEPER):
+        if self.writer.cluster.get(*TIMEKEEPER_INSTALLATION.key(CLUSTER_ROLE)):
             remove(self.writer, TIMEKEEPER_INSTALLATION.removable(self.writer.cluster))
         Guardrails(self.writer.cluster, None).apply(self.writer)
         self._delete_canary_namespaces()

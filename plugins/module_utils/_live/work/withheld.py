@@ -42,11 +42,12 @@ def awaiting_checks(snapshot: Snapshot, workload: Workload, reservation: Reserva
 
 def _hold(snapshot: Snapshot, workload: Workload) -> Finding:
     kind, name, _uid = workload.owner
+    hold = hold_of_workload(workload)
     if snapshot.is_gated_job(workload.owner):
         # Its next call would hold a Workload again that was released by hand.
         command = remedies.gated_job(kind, name, workload.namespace, "state=open held=false")
-        return Cause.DEACTIVATED.because("It is a gated job, and it is held.", "release and open it", command)
-    hold = hold_of_workload(workload)
+        why = f"It is a gated job, and it is {hold if hold and hold.by else 'held'}."
+        return Cause.DEACTIVATED.because(why, "release and open it", command)
     why = f"It is {hold}" if hold and hold.by else workload.eviction_message or "The workload is deactivated"
     command = remedies.patch_spec("Workload", workload.name, workload.namespace, "active", "true")
     return Cause.DEACTIVATED.because(f"{why.rstrip('.')}.", "release it", command)
