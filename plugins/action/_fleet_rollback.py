@@ -7,6 +7,7 @@ import json
 import threading
 import time
 from contextlib import chdir, suppress
+from functools import partial
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -14,6 +15,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils._base.background import in_background
 from ..module_utils._base.errors import InvalidInput, printable
 from ..module_utils._base.objects import JSON, grouped
 from ..module_utils._boundary.task import CONNECTION_OPTIONS, Task
@@ -30,6 +32,7 @@ _OPTIONS = CONNECTION_OPTIONS | _MODULE.OPTIONS
 _CONNECTION = ("kubeconfig", "context", "cluster_id", "request_timeout")
 # A cluster that takes longer than this to fail is not tried again, and does not hold up hosts that run elsewhere.
 _PATIENCE_SECONDS = 5
+_CONNECTIONS = 6
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -85,8 +88,12 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         """Roll back the hosts of one cluster over one connection, so that its credential plugin runs once."""
 
         def roll_back_all(task: Task) -> JSON:
+            probe = partial(task.cluster.send, Request("GET", "/api", "roll back"))
+            # The switch is read side by side. Its connections are opened now, and nothing waits for them.
+            for _number in range(_CONNECTIONS - 1):
+                in_background(probe)
             with suppress(ApiError):
-                task.cluster.send(Request("GET", "/api", "roll back"))
+                probe()
             concurrently(lambda host: self._roll_back(host, calls[host], task.cluster), calls)
             if self._proves_early:
                 concurrently(lambda host: self._prove(host, calls[host], task.cluster), calls)

@@ -10,7 +10,7 @@ from typing import Any
 from ..module_utils._base.objects import JSON
 from ..plugin_utils._failures import unfolded
 from ..plugin_utils._reports import REPORTS, RESULTS
-from ..plugin_utils._rollout import agenda, stages_begun
+from ..plugin_utils._rollout import agenda, regrouped, stages_begun
 
 
 def per_host(hosts: list[str], hostvars: Mapping[str, Any], **names: str) -> JSON:
@@ -43,6 +43,10 @@ def _agenda(hosts: object, playbook: str, *, check_mode: bool) -> JSON:
     return agenda(_plain(hosts), playbook, check_mode=check_mode)
 
 
+def _regrouped(hosts: object, decided: object) -> JSON:
+    return regrouped(_plain(hosts), _plain(decided))
+
+
 def _plain(value: object) -> Any:
     """The value without Ansible's tags and lazy containers."""
     return json.loads(json.dumps(value, default=str))
@@ -54,6 +58,7 @@ class FilterModule:
             "_agenda": _agenda,
             "_file_suffix": file_suffix,
             "_per_host": per_host,
+            "_regrouped": _regrouped,
             "_report": report,
             "_result": result,
             "_stages_begun": stages_begun,

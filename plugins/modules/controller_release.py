@@ -94,7 +94,7 @@ from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.controller.external import adopt_controller
 from ..module_utils._features.controller.plan import may_read_release, plan_from_record
-from ..module_utils._features.controller.release import ControllerRelease
+from ..module_utils._features.controller.release import ControllerRelease, prepare_reads
 from ..module_utils._features.controller.rules import WorkBefore
 from ..module_utils._features.controller.staging import StagedChart
 from ..module_utils._helm.command import Helm
@@ -126,6 +126,12 @@ def run(task: Task) -> JSON:
         runs_canary = rollout is not None and rollout.rollout_stage in ("canary", "expand")
         return adopt_controller(task.writer, settings, task.review, task.warn, runs_canary=runs_canary)
 
+    with task.cluster.prefetched(*prepare_reads(task.cluster, settings) if params["step"] == "prepare" else ()):
+        return _manage_release(task, settings)
+
+
+def _manage_release(task: Task, settings: ControllerSettings) -> JSON:
+    params = task.params
     installed = read_cluster_record(task.cluster).controller
     served = served_among(task.cluster, BATCH_KINDS) if settings.integrations is None else []
     spec = parse_controller_spec(settings, installed.version if installed else None, served)

@@ -185,6 +185,7 @@ changes:
   elements: str
 """
 
+from collections.abc import Collection
 from functools import partial
 
 from ..module_utils._base.errors import GatehouseError
@@ -196,11 +197,20 @@ from ..module_utils._changes.enrollment.rules import names_in
 from ..module_utils._changes.turns import in_enrollment_turn
 from ..module_utils._features.admission.describe import toggle_report
 from ..module_utils._features.admission.prove import require_proof
-from ..module_utils._features.admission.run import announce_resume, planned_record, roll_back, switch_off, switch_on
+from ..module_utils._features.admission.run import (
+    announce_resume,
+    planned_record,
+    roll_back,
+    switch_off,
+    switch_off_reads,
+    switch_on,
+    switch_on_reads,
+)
 from ..module_utils._features.projects.run import NewQueues
 from ..module_utils._inventory.namespaces import parse_namespaces, roles_of
 from ..module_utils._inventory.projects import DEFAULT_TEMPLATE, queues_of_settings
 from ..module_utils._inventory.settings import ProjectSettings
+from ..module_utils._records.records import DeploymentRecord
 from ..module_utils._records.toggle import DeploymentSettings
 
 OPTIONS: JSON = {
@@ -239,32 +249,41 @@ def run(task: Task) -> JSON:
         local_queue=params["local_queue"],
         external_submitter=params["external_submitter"],
     )
-    switched_on = False
-    named = names_in(params["namespaces"]) if params["state"] == "rolled_back" else []
-    if params["state"] in ("disabled", "unstated"):
-        is_asked_for = params["state"] == "disabled"
-        record = switch_off(task.writer, description, task.review, reason=params["reason"], is_asked_for=is_asked_for)
-    elif params["state"] == "resuming":
-        record = announce_resume(task.writer, description, params["resume_after_rollback"])
-    elif params["state"] == "rolled_back":
-        record = roll_back(
-            task.writer,
-            description,
-            reason=params["reason"],
-            rollback_id=params["rollback_id"],
-            external_submitter_off=params["external_submitter_off"],
-            must_exist=params["must_exist"],
-            named=named,
-        )
-    else:
-        namespaces = parse_namespaces(params["namespaces"], "namespaces", listed=params["withdraw_unlisted"])
-        queues = queues_of_settings(ProjectSettings.of(params))
-        plan = params["planned_install"] if task.check_mode else None
-        planned = planned_record(task.cluster, plan) if plan else None
-        project_queues = NewQueues(task.cluster, description.deployment, queues, roles_of(namespaces), planned)
+    if params["state"] == "enabled":
+        return _enable(task, description)
+    writer, named = task.writer, names_in(params["namespaces"]) if params["state"] == "rolled_back" else []
+    with task.cluster.prefetched(*switch_off_reads(task.cluster, description.deployment, named, proves=_proves(task))):
+        if params["state"] == "resuming":
+            record = announce_resume(writer, description, params["resume_after_rollback"])
+        elif params["state"] == "rolled_back":
+            record = roll_back(
+                writer,
+                description,
+                reason=params["reason"],
+                rollback_id=params["rollback_id"],
+                external_submitter_off=params["external_submitter_off"],
+                must_exist=params["must_exist"],
+                named=named,
+            )
+        else:
+            is_asked_for = params["state"] == "disabled"
+            record = switch_off(writer, description, task.review, reason=params["reason"], is_asked_for=is_asked_for)
+        return _proven(task, record, named, switched_on=False)
+
+
+def _enable(task: Task, description: DeploymentSettings) -> JSON:
+    params, deployment = task.params, description.deployment
+    namespaces = parse_namespaces(params["namespaces"], "namespaces", listed=params["withdraw_unlisted"])
+    queues = queues_of_settings(ProjectSettings.of(params))
+    plan = params["planned_install"] if task.check_mode else None
+    writer, cluster = task.writer, task.cluster
+    reads = switch_on_reads(cluster, deployment, namespaces)
+    with cluster.prefetched(*reads):
+        planned = planned_record(cluster, plan) if plan else None
+        project_queues = NewQueues(cluster, deployment, queues, roles_of(namespaces), planned)
         enable = partial(
             switch_on,
-            task.writer,
+            writer,
             description,
             namespaces,
             reason=params["reason"],
@@ -274,11 +293,19 @@ def run(task: Task) -> JSON:
             review=task.review,
             warn=task.warn,
         )
-        record, switched_on = in_enrollment_turn(task.writer, description.deployment, enable)
-        project_queues.create(task.writer, switched_on=switched_on)
+        record, switched_on = in_enrollment_turn(writer, deployment, enable, reads)
+        project_queues.create(writer, switched_on=switched_on)
         project_queues.warn_of_unlisted(task.warn)
-    report = toggle_report(description.deployment, record) | {"switched_on": switched_on, "proof": None}
-    if record is None or task.check_mode or params["state"] == "resuming" or not params["prove"]:
+        return _proven(task, record, (), switched_on=switched_on)
+
+
+def _proves(task: Task) -> bool:
+    return task.params["prove"] and task.params["state"] != "resuming" and not task.check_mode
+
+
+def _proven(task: Task, record: DeploymentRecord | None, named: Collection[str], *, switched_on: bool) -> JSON:
+    report = toggle_report(task.params["deployment"], record) | {"switched_on": switched_on, "proof": None}
+    if record is None or not _proves(task):
         return report
     try:
         proof = require_proof(task.writer, record, named)

@@ -7,9 +7,10 @@ from dataclasses import asdict
 
 from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.objects import JSON
-from ..module_utils._features.rollout.agenda import STAGES
+from ..module_utils._features.rollout.agenda import STAGES, Waves
 from ..module_utils._features.rollout.report import Outcome, rollout_result
 from ..module_utils._features.rollout.rules import Host, agenda_of, unseen
+from ..module_utils._features.rollout.settled import Rehearsal, settled_hosts, with_one_wave_of
 from ..module_utils._inventory.settings import RolloutSettings
 from ._failures import unfolded
 
@@ -18,6 +19,22 @@ def agenda(hosts: Mapping[str, JSON], playbook: str, *, check_mode: bool) -> JSO
     """The playbook's Agenda, with its faults worded as one `refusal`."""
     decided = agenda_of(playbook, [_host(name, **each) for name, each in hosts.items()], check_mode=check_mode)
     return asdict(decided) | {"refusal": str(InvalidInput(*decided.faults)) if decided.faults else None}
+
+
+def regrouped(hosts: Mapping[str, JSON], agenda: JSON) -> JSON:
+    """A rollout's agenda in which the clusters whose rehearsal would change nothing share a wave."""
+
+    def is_settled(host: str) -> bool:
+        part, results = (
+            agenda["parts"][host],
+            {key: each or {} for key, each in hosts[host].items() if key != "settings"},
+        )
+        return Rehearsal(stages=part["stages"], applies_toggle=part["toggle"]["applies"], **results).is_settled
+
+    waves = {key: Waves(**agenda[key]) for key in ("cluster_waves", "expand_waves")}
+    settled = settled_hosts(waves["cluster_waves"], {*filter(is_settled, hosts)})
+    production = {host for host, each in hosts.items() if each["settings"]["production"]}
+    return agenda | {key: asdict(with_one_wave_of(each, settled, production)) for key, each in waves.items()}
 
 
 def stages_begun(includes: Mapping[str, JSON | None]) -> list[str]:

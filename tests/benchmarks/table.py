@@ -54,6 +54,12 @@ def round_trips(work, times, most=None):
     return Row(work, measured, beside, "", f"at most {most}", times.round_trips <= most)
 
 
+def round_trips_within(work, times, base_name, base, factor):
+    ratio, row = times.round_trips / base.round_trips, round_trips(work, times)
+    beside = f"{base_name}: {base.round_trips}; {row.beside}"
+    return Row(work, row.measured, beside, f"{ratio:.2f}", f"at most {factor:g} times", ratio <= factor)
+
+
 class Traffic(NamedTuple):
     workloads: int
     requests: int

@@ -16,6 +16,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Clust
 from lab.waiting import wait_until
 from tests.support.ansible import LAB_INVENTORY
 from tests.support.distance import ROUND_TRIP_SECONDS, DistantCluster
+from tests.support.runs import Run
 
 from .backlog import DEPLOYMENT, PATIENCE
 
@@ -66,6 +67,10 @@ def expect(what, found, wanted):
         raise WrongAnswer(f"{what}: {str(found)[:500]}, and not {str(wanted)[:500]}")
 
 
+def expect_no_change(lap):
+    expect("the tasks that changed something", Run(0, lap.output).changed, 0)
+
+
 def say(text):
     print(f"bench: {text}", file=sys.stderr, flush=True)
 
@@ -85,11 +90,12 @@ class Track:
             for laps in zip(*rounds, strict=True)
         ]
 
-    def race_near_and_far(self, *contenders):
+    def race_near_and_far(self, *contenders, other_relays=()):
         """Time them in turns through a relay, once without delay and once at a distance. `KUBECONFIG` leads there."""
 
         def laps_at(round_trip):
-            relay.round_trip = round_trip
+            for each in (relay, *other_relays):
+                each.round_trip = round_trip
             return [self._lap(contender, KUBECONFIG=str(relay.kubeconfig)).seconds for contender in contenders]
 
         with DistantCluster(self.cluster.lab.kubeconfig) as relay:

@@ -20,13 +20,12 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._records.switch.ru
 
 from tests.support import manifests
 from tests.support.ansible import lab_inventory
-from tests.support.runs import Run
 from tests.support.teams import GPU, team
 
 from .backlog import DEPLOYMENT, QUEUES, SCRATCH
 from .reads import EMPTY
 from .table import faster, within
-from .track import Contender, expect
+from .track import Contender, expect, expect_no_change
 
 
 def rollback(track):
@@ -58,7 +57,7 @@ def switch_on(track):
 
 def rollout(track):
     command = track.playbook("gatehouse.kueue.rollout")
-    ours, empty = track.race(Contender(lambda: command, _expect_no_change), track.empty)
+    ours, empty = track.race(Contender(lambda: command, expect_no_change), track.empty)
     yield within("unchanged `rollout`", ours.seconds, EMPTY, empty.seconds, 5)
 
 
@@ -77,7 +76,7 @@ def teams(track):
         inventory.write_text(json.dumps(lab_inventory(staging=owner, dev=None)))
         track.cluster.ansible.playbook("rollout", inventory=inventory).succeeded()
         command = track.playbook("gatehouse.kueue.rollout", inventory=inventory)
-        return track.race(Contender(lambda: command, _expect_no_change))[0].seconds
+        return track.race(Contender(lambda: command, expect_no_change))[0].seconds
 
     before, many, after = map(unchanged, (2, 200, 2))
     yield within("unchanged `rollout` of 200 teams", many, "of 2", (before + after) / 2, 2)
@@ -147,12 +146,8 @@ def enrollment(track):
             expect("the namespaces that are not enrolled", {*names} - (labelled & queued), set())
 
         names = []
-        return Contender(first, check), Contender(lambda: track.play(task_for(names)), _expect_no_change)
+        return Contender(first, check), Contender(lambda: track.play(task_for(names)), expect_no_change)
 
     ours, ours_again, peer, peer_again = track.race(*first_and_second_run(with_module), *first_and_second_run(with_k8s))
     yield faster(f"`enrollment` of {count} namespaces", ours.seconds, "`k8s`", peer.seconds, 1.5)
     yield faster("its unchanged re-run", ours_again.seconds, "`k8s`", peer_again.seconds, 1.5)
-
-
-def _expect_no_change(lap):
-    expect("the tasks that changed something", Run(0, lap.output).changed, 0)

@@ -142,6 +142,28 @@ def test_expand_goes_in_batches_with_production_last(bare, production, expanded)
 
 
 @pytest.mark.usefixtures("expanded")
+def test_clusters_wait_for_each_other_only_where_something_changes(bare, production):
+    def waves(run, title):
+        plays = [play for play in run.output.split("PLAY [") if play.startswith(title)]
+        return [sorted({*re.findall(r"^(?:ok|changed): \[(\w+)\]", play, re.MULTILINE)}) for play in plays]
+
+    def rollout(*arguments, **live):
+        fleet = fleet_of(production, kueue_canary_outage_drill=True, **live)
+        options = {"inventory": fleet, "kueue_rollout_batch_size": 1}
+        return bare.ansible.playbook("rollout", "--limit", "live,staging", *arguments, **options).succeeded()
+
+    with bare.nothing_written(), production.nothing_written():
+        unchanged = rollout()
+    assert waves(unchanged, "Install") == waves(unchanged, "Expand") == [["live", "staging"]]
+    stages = unchanged.stats["gatehouse_rollout"]["deployments"]["live"]["stages"]
+    assert [*stages.values()].count("passed") == 3
+
+    # Only the rehearsal of the toggle can tell that this is a change.
+    changing = rollout("--check", kueue_external_submitter=True)
+    assert waves(changing, "Install") == waves(changing, "Expand") == [["staging"], ["live"]]
+
+
+@pytest.mark.usefixtures("expanded")
 def test_a_failed_batch_switches_off_what_the_run_switched_on_and_no_more(bare, fleet):
     bare.ansible.succeeds("deployment", deployment="dev2", state="disabled")
     hosts = fleet["all"]["hosts"]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from .._base.errors import GatehouseError
 from .._kube import Cluster
@@ -20,7 +19,7 @@ def write_log(cluster: Cluster, entries: Sequence[LogEntry], seconds: float, war
 
     def write() -> None:
         try:
-            append_to_log(cluster, [replace(entry, by=cluster.user) for entry in entries])
+            append_to_log(cluster, entries)
         except GatehouseError as error:
             failures[0] = str(error)
         else:

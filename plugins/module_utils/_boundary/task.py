@@ -110,7 +110,7 @@ class Task:
         cluster = connect(self.params | {"proxy_headers": self.params["proxy_headers"] or _ambient_proxy_headers()})
         self._reached = cluster
         if self.params["cluster_id"]:
-            cluster.require_identity(self.params["cluster_id"])
+            cluster.expect_identity(self.params["cluster_id"])
         return cluster
 
     @property
@@ -160,7 +160,7 @@ class Task:
         addressed = remedies.addressing.set(self._addressing)
         has_failed = True
         try:
-            result = run(self)
+            result = self._on_the_right_cluster(run)
             has_failed = False
         except GatehouseError as error:
             result = error.details | {"failed": True, "msg": str(error)}
@@ -173,6 +173,14 @@ class Task:
                 self._reached.close()
         reports = self._review_report(has_failed="failed" in result) | self._cluster_report() | self._change_report()
         return cast("JSON", masked(reports | result, self._secrets))
+
+    def _on_the_right_cluster(self, run: Callable[[Self], JSON]) -> JSON:
+        """Run the task. A failed check of the cluster's identity is its outcome, whatever the run made of that."""
+        try:
+            return run(self)
+        finally:
+            if self._reached:
+                self._reached.require_expected_identity()
 
     def log_entries(self, *, has_failed: bool) -> list[LogEntry]:
         """What the log is to keep of this task: one entry if it has changed something, and otherwise none."""
@@ -224,8 +232,10 @@ class Task:
         if self.mode is Mode.PLAN:
             planned = [*map(as_planned, self._writer.changes if self._writer else ())]
             return {"changed": False, "plan": {"changes": planned, "warnings": self._warnings}}
-        if self._writer is None or self.mode is Mode.REHEARSAL:
+        if self._writer is None:
             return {"changed": False}
+        if self.mode is Mode.REHEARSAL:
+            return {"changed": False, "would_change": bool(self._writer.changes)}
         changes = self._writer.changes
         report: JSON = {"changed": bool(changes), "changes": [str(change) for change in changes]}
         return report | ({"diff": [as_diff(change) for change in changes]} if self._diff else {})

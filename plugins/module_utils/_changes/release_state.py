@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 from .._base import remedies
@@ -11,12 +11,12 @@ from .._base.errors import InvalidInput, Refused, raise_refusals
 from .._base.libraries import yaml
 from .._base.objects import JSON, dig, helm_release_of, name_of
 from .._base.quantity import Quantity
-from .._base.resources import API_SERVICE, WORKLOAD, Resource
+from .._base.resources import API_SERVICE, CONFIG_MAP, SECRET, WORKLOAD, Resource
 from .._helm.command import Helm, HelmError
 from .._helm.releases import ReleaseContents, Revision, contents, history, kinds_in
 from .._inventory.controller.spec import MARK, ControllerSpec
-from .._kube import Change, Cluster
-from .._kueue.chart import DEPLOYMENT_NAME, RELEASE
+from .._kube import Change, Cluster, Read, read_afresh
+from .._kueue.chart import CONFIG_MAP_NAME, DEPLOYMENT_NAME, RELEASE
 from .._kueue.kinds import DEPLOYMENT
 from .._live.controller.configuration import find_configuration
 from .._live.controller.memory import falls_short, memory_in_values, memory_limit, values_with_raised_memory
@@ -55,9 +55,13 @@ class ReleaseState:
         crd = None if revisions else read_crd(cluster, WORKLOAD.plural)
         if crd:
             # Another rollout may have begun to install between those two reads.
+            read_afresh()
             revisions = history(cluster, RELEASE, spec.namespace)
-        # A run claims the cluster before it installs. Read earlier, that run's record would seem to be lost.
         record = read_cluster_record(cluster)
+        if revisions and record.owner is None:
+            # A run claims the cluster before it installs. Read earlier, that run's record would seem to be lost.
+            read_afresh()
+            record = read_cluster_record(cluster)
         return cls(cluster, spec, record, revisions, None if revisions else crd)
 
     @property
@@ -184,6 +188,17 @@ class ReleaseState:
         if config and "internalCertManagement" not in self.spec.config:
             config.pop("internalCertManagement", None)  # The chart adds it.
         return config
+
+
+def release_reads(cluster: Cluster, namespace: str) -> list[Read]:
+    """What to prefetch for a ReleaseState and its drift."""
+    return [
+        lambda: [cluster.get(SECRET, each.secret, namespace) for each in history(cluster, RELEASE, namespace)[-1:]],
+        partial(read_cluster_record, cluster),
+        partial(cluster.get, DEPLOYMENT, DEPLOYMENT_NAME, namespace),
+        partial(cluster.get, CONFIG_MAP, CONFIG_MAP_NAME, namespace),
+        partial(cluster.list, API_SERVICE),
+    ]
 
 
 def release_subject(spec: ControllerSpec) -> str:

@@ -9,17 +9,18 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import takewhile
 
+from .._base.background import in_background
 from .._base.errors import Refused
 from .._base.objects import JSON, name_of
 from .._base.patches import satisfies
 from .._base.resources import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, NAMESPACE
-from .._kube import ApiError, Cluster, Forbidden, Need, TimedOut, Writer, concurrently, wait_until
+from .._kube import ApiError, Cluster, Forbidden, Need, Read, TimedOut, Writer, concurrently, wait_until
 from .._kube.permissions import missing_permissions, needs
 from .._kueue.chart import WEBHOOK_CONFIGURATIONS
 from .._records.earlier_releases import has_off_conditions
 from .._records.names import SWITCH_LISTED_LABEL
 from .._records.records import DeploymentRecord
-from .._records.store import last_known_record, read_deployment_records
+from .._records.store import is_recorded, last_known_record, read_deployment_records
 from .._records.switch.conditions import (
     LONGEST_EXPRESSION,
     has_conditions,
@@ -27,7 +28,7 @@ from .._records.switch.conditions import (
     with_conditions,
     without_conditions,
 )
-from .._records.switch.reads import authorizer_allows, governed_namespaces, record_copies
+from .._records.switch.reads import authorizer_allows, governed_namespaces, record_copies, switch_reads
 from .._records.switch.rules import (
     NEVER,
     SWITCH_LABELS,
@@ -51,6 +52,7 @@ STORE_IN_ROLE = "see that the switch's ClusterRole can be written and is obeyed,
 _LARGEST_OBJECT = 1_540_000
 _ROOM_FOR_A_ROLLBACK = 100_000
 _AUTHORIZER_SECONDS = 5
+_SWITCHES_AT_ONCE = 10
 # A permission is missing, a policy denies the write, or the binding names another role, which cannot be changed.
 _REFUSED = (403, 422)
 
@@ -75,26 +77,32 @@ def sync_switch(
     """
     cluster, applied, is_listed = writer.cluster, None, False
     while True:
-        record = rehearsed if writer.check_mode else last_known_record(cluster, deployment)
-        namespaces = governed_namespaces(cluster, deployment, named)
-        wanted = Switch.following(record, namespaces | dict(enrolling or {}))
-        write = SwitchWrite(
-            writer,
-            deployment,
-            wanted,
-            switching_on=enrolling is not None,
-            in_a_hurry=in_a_hurry,
-            lists_in_webhooks=lists_in_webhooks,
-        )
-        if wanted == applied:
-            break
-        has_written, is_listed = write.run(), write.is_listed
+        with cluster.prefetched(*sync_reads(cluster, deployment)):
+            record = rehearsed if writer.check_mode else last_known_record(cluster, deployment)
+            namespaces = governed_namespaces(cluster, deployment, named)
+            wanted = Switch.following(record, namespaces | dict(enrolling or {}))
+            write = SwitchWrite(
+                writer,
+                deployment,
+                wanted,
+                switching_on=enrolling is not None,
+                in_a_hurry=in_a_hurry,
+                lists_in_webhooks=lists_in_webhooks,
+            )
+            if wanted == applied:
+                break
+            has_written, is_listed = write.run(), write.is_listed
         if not has_written or writer.check_mode:
             break
         applied = wanted
     label_as_listed(writer, namespaces, is_listed=is_listed)
     if wanted.off:
         open_closed(writer, namespaces)
+
+
+def sync_reads(cluster: Cluster, deployment: str) -> list[Read]:
+    """What to prefetch for `sync_switch`."""
+    return [partial(is_recorded, cluster, deployment), *switch_reads(cluster, deployment)]
 
 
 def label_as_listed(writer: Writer, namespaces: Mapping[str, JSON], *, is_listed: bool) -> None:
@@ -111,9 +119,18 @@ def label_as_listed(writer: Writer, namespaces: Mapping[str, JSON], *, is_listed
 
 def sync_all_switches(writer: Writer) -> None:
     """Mend and migrate every switch. One whose record is lost beyond rebuilding stays as it is."""
-    for record in read_deployment_records(writer.cluster):
-        with suppress(Refused):
-            sync_switch(writer, record.deployment, last_known_record(writer.cluster, record.deployment))
+    cluster = writer.cluster
+    deployments = [record.deployment for record in read_deployment_records(cluster)]
+    for first in range(0, len(deployments), _SWITCHES_AT_ONCE):
+        some = deployments[first : first + _SWITCHES_AT_ONCE]
+        with cluster.prefetched(*(read for each in some for read in sync_reads(cluster, each))):
+            for deployment in some:
+                with suppress(Refused):
+                    sync_switch(writer, deployment, last_known_record(cluster, deployment))
+
+
+def switch_roles(cluster: Cluster) -> list[JSON]:
+    return [*cluster.list(CLUSTER_ROLE, labels=SWITCH_LABELS)]
 
 
 def remove_switches(writer: Writer, deployments: Iterable[str]) -> None:
@@ -181,11 +198,12 @@ class SwitchWrite:
         """Write the ClusterRole and its binding, and return whether they are now in force."""
         writer, name, changes = self.writer, role_name(self.deployment), len(self.writer.changes)
         self._require_room(self.wanted.as_role(), "Give some of them to another deployment.")
+        bound = in_background(writer.cluster.get, CLUSTER_ROLE_BINDING, name) if self.wanted.namespaces else None
         try:
             writer.reconcile(CLUSTER_ROLE, name, None, self.wanted.as_role())
-            if not self.wanted.namespaces:
+            if bound is None:
                 return True
-            writer.reconcile(CLUSTER_ROLE_BINDING, name, None, binding(self.deployment))
+            writer.reconcile(CLUSTER_ROLE_BINDING, name, None, binding(self.deployment), bound.result())
             if (self.switching_on or is_listed) and not self.in_a_hurry:
                 self._take_from_other_roles()
             is_known = len(writer.changes) == changes and not is_listed
@@ -207,22 +225,23 @@ class SwitchWrite:
             return live and {"rules": Switch.in_role(live).without(names).as_role()["rules"]}
 
         names, cluster = {*self.wanted.namespaces}, self.writer.cluster
-        roles = {name_of(role): role for role in cluster.list(CLUSTER_ROLE, labels=SWITCH_LABELS)}
+        roles = {name_of(role): role for role in switch_roles(cluster)}
         for name in roles.keys() - {role_name(self.deployment)}:
             self.writer.reconcile(CLUSTER_ROLE, name, None, without_ours, roles[name])
 
     def _is_obeyed(self) -> bool:
         """Whether the authorizer answers as the role says. It takes a moment, and not every cluster goes by RBAC."""
-        allows = partial(authorizer_allows, self.writer.cluster, namespace=self.wanted.namespaces[0])
+        verbs, allowed = (VERB_EXISTING_WORK, VERB_SERVICE, VERB_NEW_WORK), set[str]()
 
         def obstacle() -> str | None:
-            granted = takewhile(allows, (VERB_EXISTING_WORK, VERB_SERVICE, VERB_NEW_WORK))
-            return None if [*granted] == self.wanted.verbs else "it answers otherwise"
+            nonlocal allowed
+            allowed = authorizer_allows(self.writer.cluster, (NEVER, *verbs), self.wanted.namespaces[0])
+            is_final = NEVER in allowed or [*takewhile(allowed.__contains__, verbs)] == self.wanted.verbs
+            return None if is_final else "it answers otherwise"
 
         with suppress(TimedOut):
-            if not allows(NEVER):
-                wait_until("the authorizer", obstacle, _AUTHORIZER_SECONDS)
-                return True
+            wait_until("the authorizer", obstacle, _AUTHORIZER_SECONDS)
+            return NEVER not in allowed
         return False
 
     def _webhooks(self, live: JSON | None, *, in_role: bool) -> JSON | None:

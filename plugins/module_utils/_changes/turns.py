@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
 from .._base.resources import LEASE, LOCAL_QUEUE, NAMESPACE, Resource
-from .._kube import Writer, needs
+from .._kube import Read, Writer, needs
 from .._kube.lease import Lease
 from .._records.names import RECORD_NAMESPACE
 from .._records.store import ensure_namespace
@@ -29,19 +29,27 @@ class _NotOurTurn(Exception):
 
 def in_queues_turn(writer: Writer, operation: Callable[[], Answer]) -> Answer:
     """Run an operation while no other run changes the cluster's queues."""
-    return _in_turn(writer, "queues", None, operation)
+    return _in_turn(writer, "queues", None, operation, ())
 
 
-def in_enrollment_turn(writer: Writer, deployment: str, operation: Callable[[], Answer]) -> Answer:
+def in_enrollment_turn(
+    writer: Writer, deployment: str, operation: Callable[[], Answer], reads: Sequence[Read] = ()
+) -> Answer:
     """Run an operation while no other run changes the deployment's namespaces. The toggle needs no turn."""
-    return _in_turn(writer, f"enrollment-{deployment}", (NAMESPACE, LOCAL_QUEUE), operation)
+    return _in_turn(writer, f"enrollment-{deployment}", (NAMESPACE, LOCAL_QUEUE), operation, reads)
 
 
-def _in_turn(writer: Writer, name: str, kinds: Collection[Resource] | None, operation: Callable[[], Answer]) -> Answer:
+def _in_turn(
+    writer: Writer,
+    name: str,
+    kinds: Collection[Resource] | None,
+    operation: Callable[[], Answer],
+    reads: Sequence[Read],
+) -> Answer:
     """Run the operation, and take the Lease only if it comes to write one of these kinds, or with None any kind.
 
     So a run that is refused or changes nothing waits for nobody. With the Lease the operation starts again, because
-    another run may have changed what it has read.
+    another run may have changed what it has read. `reads` are prefetched each time.
     """
     lease = Lease(writer.cluster, name, RECORD_NAMESPACE, _LEASE_SECONDS)
 
@@ -49,11 +57,11 @@ def _in_turn(writer: Writer, name: str, kinds: Collection[Resource] | None, oper
         raise _NotOurTurn(lease)
 
     try:
-        with writer.guarded(stop, kinds):
+        with writer.guarded(stop, kinds), writer.cluster.prefetched(*reads):
             return operation()
     except _NotOurTurn as stopped:
         if stopped.lease is not lease:
             raise
     ensure_namespace(writer)
-    with lease.acquired(_WAIT_SECONDS), writer.guarded(lease.require_held, kinds):
+    with lease.acquired(_WAIT_SECONDS), writer.guarded(lease.require_held, kinds), writer.cluster.prefetched(*reads):
         return operation()

@@ -15,7 +15,7 @@ from typing import Literal
 
 from .._base.errors import ClusterError, InvalidInput
 from .._base.objects import JSON
-from .._kube import Cluster
+from .._kube import Cluster, read_afresh
 from .._kube.kubeconfig import Target
 from .relay import Relay
 from .releases import contents, history
@@ -47,6 +47,8 @@ class Helm:
 
     def run(self, action: str, *arguments: str, seconds: float = _SECONDS) -> str:
         """Return what Helm prints. `action` completes the sentence 'Helm could not ...'."""
+        self._cluster.require_expected_identity()
+        read_afresh()
         with tempfile.TemporaryDirectory() as private, Relay(self._cluster).running() as relay:
             kubeconfig = Path(private, "kubeconfig")
             kubeconfig.write_text(json.dumps(relay.as_kubeconfig()))

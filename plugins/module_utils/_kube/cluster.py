@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import copy_context
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
+from .._base.background import in_background
 from .._base.errors import ClusterError, InvalidInput, Refused, some_of
 from .._base.names import MANAGER
 from .._base.objects import JSON, dig, name_of, timestamp
 from .._base.resources import NAMESPACE, SELF_REVIEW, Resource
 from .api_errors import ApiError, Conflict, NotFound, NotServed, PageExpired
-from .connection import Connection
+from .connection import Connection, Reply
 from .kubeconfig import resolve_target
+from .prefetching import Read, is_prefetching, read_afresh, sharing_replies
 from .requests import ATTEMPTS, Request, Sender, pause
 from .transport import CONCURRENCY
 
@@ -27,8 +30,8 @@ Answer = TypeVar("Answer")
 
 UNKNOWN_USER = "unknown"
 PAGE_SIZE = 500
-# Up to this many objects, one request each is cheaper than listing them all.
-FEW = 20
+# Up to this many objects, one request each takes a single round trip, and is cheaper than listing them all.
+FEW = CONCURRENCY
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 _SELECTOR_WORD = re.compile(r"[A-Za-z0-9._/-]*")
 
@@ -42,30 +45,71 @@ class Cluster:
         self.target = resolve_target(options)
         self.is_chosen = bool(options.get("cluster_id")) or not self.target.unchosen_contexts
         connection = Connection(self.target, options)
-        self._sender = sender = Sender(connection)
-        self.send, self.deliver, self.close = sender.send, sender.deliver, connection.close
+        self._sender, self.close = Sender(connection), connection.close
+        # Not cached_property: before Python 3.12 its lock would make all clusters wait for one that hangs.
+        self._identity: str | None = None
+        self._user: str | None = None
+        self._identity_check: Future[None] | None = None
 
-    @cached_property
+    def send(self, request: Request) -> JSON:
+        if request.method != "GET" or not is_prefetching():
+            self.require_expected_identity()
+        return self._sender.send(request)
+
+    def deliver(self, request: Request) -> Reply:
+        """Send a request, and return the reply as it is, which need not be JSON."""
+        self.require_expected_identity()
+        return self._sender.deliver(request)
+
+    @contextmanager
+    def prefetched(self, *reads: Read) -> Iterator[None]:
+        """Make these reads side by side, and answer the same requests from their replies within the block.
+
+        That ends at the first write, wait or `read_afresh`. Leave out any read that must follow another.
+        """
+        with sharing_replies(*reads):
+            if reads:
+                self.require_expected_identity()
+            yield
+
+    @property
     def identity(self) -> str:
         """The UID of kube-system: it lasts as long as the cluster, whatever contexts and addresses are called."""
-        request = Request("GET", NAMESPACE.path("kube-system"), "read the cluster's identity")
-        return str(self.send(request)["metadata"]["uid"])
+        self.require_expected_identity()
+        return self._identity or self._read_identity()
 
-    @cached_property
+    @property
     def user(self) -> str:
         """The name under which the API server knows these credentials, or `unknown` if it does not tell."""
-        try:
-            review = self.send(Request("POST", SELF_REVIEW.path(), "ask who these credentials are", body={}))
-        except ApiError:
-            return UNKNOWN_USER
-        return str(dig(review, "status", "userInfo", "username", default=UNKNOWN_USER))
+        if self._user is None:
+            request = Request("POST", SELF_REVIEW.path(), "ask who these credentials are", body={}, is_question=True)
+            try:
+                self._user = str(dig(self.send(request), "status", "userInfo", "username", default=UNKNOWN_USER))
+            except ApiError:
+                self._user = UNKNOWN_USER
+        return self._user
 
-    def require_identity(self, expected: str) -> None:
-        if self.identity != expected:
-            raise Refused(
-                f"kueue_cluster_id is {expected!r}, but the cluster of {self.target} is {self.identity!r}. "
-                "Nothing was changed. Check kueue_kubeconfig and kueue_context, or correct the id."
-            )
+    def expect_identity(self, expected: str) -> None:
+        """Start to check the cluster's identity. Until that has passed, only prefetches are sent, and none is used."""
+
+        def check() -> None:
+            if (found := self._read_identity()) != expected:
+                raise Refused(
+                    f"kueue_cluster_id is {expected!r}, but the cluster of {self.target} is {found!r}. "
+                    "Nothing was changed. Check kueue_kubeconfig and kueue_context, or correct the id."
+                )
+
+        self._identity_check = in_background(check)
+
+    def require_expected_identity(self) -> None:
+        """Wait for the check that `expect_identity` has started, if any, and raise what it found."""
+        if self._identity_check:
+            self._identity_check.result()
+
+    def _read_identity(self) -> str:
+        request = Request("GET", NAMESPACE.path("kube-system"), "read the cluster's identity")
+        self._identity = str(self._sender.send(request)["metadata"]["uid"])
+        return self._identity
 
     def require_chosen(self) -> None:
         """Refuse to change a cluster that was reached only because its context happens to be current."""
@@ -140,6 +184,7 @@ class Cluster:
                         yield obj
                 return
             except PageExpired:
+                read_afresh()
                 pause(attempt)
         raise ClusterError(f"Could not list {resource.plural}: the page token expired {ATTEMPTS} times. Try again.")
 
@@ -230,7 +275,7 @@ class Cluster:
 
 
 def concurrently(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
-    """Map in order, on as many threads as there are connections. The first error stops what has not started."""
+    """Map in order, on several threads. The first error stops what has not started."""
     context = copy_context()
     with ThreadPoolExecutor(CONCURRENCY) as pool:
         return [*pool.map(lambda item: context.copy().run(work, item), items)]

@@ -71,5 +71,5 @@ def is_allowed(cluster: Cluster, need: Need) -> bool:
         "name": need.name,
     }
     body = {"spec": {"resourceAttributes": attributes}}
-    review = cluster.send(Request("POST", ACCESS_REVIEW.path(), f"ask for permission to {need}", body=body))
-    return bool(review["status"]["allowed"])
+    request = Request("POST", ACCESS_REVIEW.path(), f"ask for permission to {need}", body=body, is_question=True)
+    return bool(cluster.send(request)["status"]["allowed"])

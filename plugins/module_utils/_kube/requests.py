@@ -20,6 +20,7 @@ from .._base.errors import ClusterError
 from .._base.objects import JSON
 from .api_errors import error_for
 from .connection import Connection, ConnectionFault, Reply
+from .prefetching import read_afresh, shared_reply
 
 Answer = TypeVar("Answer")
 
@@ -43,6 +44,16 @@ class Request:
     compressed: bool = False
     attempts: int = ATTEMPTS
     """How often a webhook or an APIService may fail it. A probe asks for few, and still outlasts other faults."""
+    is_question: bool = False
+    """Whether this POST only asks something, as a review does."""
+
+    @property
+    def url(self) -> str:
+        return f"{self.path}?{urlencode(self.query)}" if self.query else self.path
+
+    @property
+    def is_write(self) -> bool:
+        return self.method != "GET" and not self.is_question and "dryRun" not in self.query
 
 
 def pause(attempt: int, retry_after: str | None = None) -> None:
@@ -63,13 +74,24 @@ class Sender:
         return parsedate_to_datetime(self._latest_date) if self._latest_date else datetime.now(UTC)
 
     def send(self, request: Request) -> JSON:
-        return self._with_retries(request, _decoded)
+        def fetch() -> Reply:
+            reply, document = self._with_retries(request, lambda reply: (reply, _decoded(reply)))
+            fetched.append(document)
+            return reply
+
+        if request.method != "GET":
+            return self._with_retries(request, _decoded)
+        fetched: list[JSON] = []
+        reply = shared_reply((self, request.url, request.accept), fetch)
+        # Each caller gets objects of its own.
+        return fetched.pop() if fetched else _decoded(reply)
 
     def deliver(self, request: Request) -> Reply:
-        """Send a request, and return the reply as it is, which need not be JSON."""
         return self._with_retries(request, lambda reply: reply)
 
     def _with_retries(self, request: Request, read: Callable[[Reply], Answer]) -> Answer:
+        if request.is_write:
+            read_afresh()
         server = self._connection.target.server
         deadline = time.monotonic() + _RETRY_SECONDS
         uncertain = False
@@ -99,16 +121,15 @@ class Sender:
             pause(attempt, reply.retry_after)
 
     def _exchange(self, request: Request) -> Reply:
-        url = f"{request.path}?{urlencode(request.query)}" if request.query else request.path
         body = request.body if isinstance(request.body, bytes | None) else json.dumps(request.body).encode()
         headers = {"Accept": request.accept, "Content-Type": request.content_type}
         headers |= {"Accept-Encoding": "gzip"} if request.compressed else {}
         credentials = self._connection.credentials
-        reply = self._connection.exchange(request.method, url, body, headers)
+        reply = self._connection.exchange(request.method, request.url, body, headers)
         self._had_contact = True
         if reply.status == 401:
             self._connection.renew_credentials(credentials)
-            reply = self._connection.exchange(request.method, url, body, headers)
+            reply = self._connection.exchange(request.method, request.url, body, headers)
         return reply
 
 

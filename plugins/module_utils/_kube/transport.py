@@ -17,7 +17,9 @@ from .credentials import Credentials, as_file
 from .kubeconfig import Target
 from .proxies import Proxy
 
-CONCURRENCY = 16
+CONCURRENCY = 20
+# Several sets of requests can be under way at once. A connection that is not kept costs two round trips again.
+_KEPT_CONNECTIONS = 128
 # The identifier of the extension, 2.5.29.19, as it stands in a certificate.
 _BASIC_CONSTRAINTS = bytes.fromhex("0603551d13")
 
@@ -43,7 +45,7 @@ def connection_pool(
     target: Target, credentials: Credentials, proxy: Proxy | None, proxy_headers: Mapping[str, str]
 ) -> Any:
     tls = _tls_context(target, credentials, target.cluster.get("tls-server-name") or target.endpoint.host)
-    options = {"maxsize": CONCURRENCY, "ssl_context": tls, "cert_reqs": tls.verify_mode}
+    options = {"maxsize": _KEPT_CONNECTIONS, "ssl_context": tls, "cert_reqs": tls.verify_mode}
     if proxy is None:
         return urllib3().PoolManager(**options)
     if proxy.scheme.startswith("socks"):

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 
 from .._base.errors import ClusterError
+from .prefetching import read_afresh
 
 _FIRST_PAUSE = 0.1
 _LONGEST_PAUSE = 1.0
@@ -32,5 +33,6 @@ def wait_until(goal: str, obstacle: Callable[[], str | None], seconds: float) ->
         if waited >= tell_after:
             progress_callback.get()(f"Waiting for {goal}: {reason.rstrip('.')}.")
             tell_after = waited + HEARTBEAT_SECONDS
+        read_afresh()
         time.sleep(pause)
         pause = min(pause * 1.4, _LONGEST_PAUSE)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from .._base.objects import JSON, dig, has_condition, is_terminating, name_of
 from .._base.resources import CRD, WORKLOAD, Resource
-from .._kube import Cluster, NotServed, concurrently
+from .._kube import Cluster, NotServed, concurrently, read_afresh
 from .._kueue.kinds import KINDS, JobKind
 from .._kueue.objects import CONFIGURATION
 
@@ -40,6 +40,7 @@ def kueue_objects(cluster: Cluster, resource: Resource, namespaces: Collection[s
         crd = read_crd(cluster, resource.plural)
         if crd and has_condition(crd, "Established") and not is_terminating(crd):
             # Another run may have installed it between those two requests.
+            read_afresh()
             yield from cluster.list_in(resource, namespaces)
 
 

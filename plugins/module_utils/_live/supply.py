@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial
+
+from .._base.background import in_background
 from .._base.resources import CONFIG_MAP, NODE, Resource
-from .._kube import Cluster
+from .._kube import Cluster, Read
 from .._kueue.pods.nodes import Node, NodePool, Supply
 
 _NODE_POOLS = [
@@ -16,9 +19,13 @@ def read_supply(cluster: Cluster, autoscaled: bool | None) -> Supply:
 
     `autoscaled` says whether something other than Karpenter adds nodes. With None, the cluster is asked.
     """
-    node_pool = next(filter(cluster.serves, _NODE_POOLS), None)
-    pools = tuple(map(NodePool.from_json, cluster.list(node_pool))) if node_pool else ()
-    if autoscaled is None:
-        # Managed control planes hide the Cluster Autoscaler's Pod, but not the ConfigMap in which it reports.
-        autoscaled = cluster.get(CONFIG_MAP, "cluster-autoscaler-status", "kube-system") is not None
-    return Supply(tuple(map(Node.from_json, cluster.list(NODE))), pools, autoscaled, has_karpenter=bool(node_pool))
+    nodes = in_background(lambda: tuple(map(Node.from_json, cluster.list(NODE))))
+    # Managed control planes hide the Cluster Autoscaler's Pod, but not the ConfigMap in which it reports.
+    autoscalers_status = partial(cluster.get, CONFIG_MAP, "cluster-autoscaler-status", "kube-system")
+    reads: list[Read] = [partial(cluster.serves, each) for each in _NODE_POOLS]
+    with cluster.prefetched(*reads, *([autoscalers_status] if autoscaled is None else [])):
+        node_pool = next(filter(cluster.serves, _NODE_POOLS), None)
+        pools = tuple(map(NodePool.from_json, cluster.list(node_pool))) if node_pool else ()
+        if autoscaled is None:
+            autoscaled = autoscalers_status() is not None
+    return Supply(nodes.result(), pools, autoscaled, has_karpenter=bool(node_pool))

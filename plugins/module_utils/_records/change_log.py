@@ -8,8 +8,9 @@ from __future__ import annotations
 import re
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from .._base.background import in_background
 from .._base.errors import Refused
 from .._base.names import MANAGED_BY_LABEL, MANAGER
 from .._base.objects import JSON, dig, is_terminating
@@ -70,9 +71,12 @@ def read_log(cluster: Cluster, warn: Callable[[str], None]) -> Iterator[LogEntry
 
 
 def append_to_log(cluster: Cluster, entries: Sequence[LogEntry]) -> None:
-    """Add entries, and drop the oldest beyond the bounds. A cluster without the records' namespace keeps no log."""
+    """Add entries under the user's name, and drop the oldest beyond the bounds.
+
+    A cluster without the records' namespace keeps no log.
+    """
     try:
-        _append(cluster, [*map(encode, entries)])
+        _append(cluster, entries)
     except (Forbidden, NotFound):
         namespace = cluster.get(NAMESPACE, RECORD_NAMESPACE)
         if namespace and not is_terminating(namespace):
@@ -91,8 +95,10 @@ def log_patch(stored: Mapping[str, str], texts: Sequence[str]) -> dict[str, str 
     return {**dict.fromkeys(stored.keys() - kept), **{key: added[key] for key in added.keys() & kept}}
 
 
-def _append(cluster: Cluster, texts: Sequence[str]) -> None:
+def _append(cluster: Cluster, entries: Sequence[LogEntry]) -> None:
+    user = in_background(lambda: cluster.user)
     live = cluster.get(CONFIG_MAP, LOG_NAME, RECORD_NAMESPACE)
+    texts = [encode(replace(entry, by=user.result())) for entry in entries]
     patch = {"data": log_patch(_entries_in(live), texts)}
     if live is None:
         labels = {MANAGED_BY_LABEL: MANAGER, RECORD_LABEL: LOG_NAME}

@@ -13,7 +13,7 @@ from .._base.names import MANAGED_BY_LABEL, MANAGER, ours
 from .._base.objects import JSON, dig, name_of
 from .._base.resources import CLUSTER_QUEUE, CONFIG_MAP, NAMESPACE
 from .._base.stored import Damaged, decode, encode
-from .._kube import Cluster, Forbidden, Need, NotServed, Writer
+from .._kube import Cluster, Forbidden, Need, NotServed, Writer, read_afresh
 from .allowances import ALLOWANCES_RECORD, Ledger
 from .names import RECORD_LABEL, RECORD_NAMESPACE, QueueNames
 from .records import ClusterRecord, DeploymentRecord, StageRecord, TelemetryRecord, UpgradeRecord, second_owner_fault
@@ -283,6 +283,7 @@ def _deployment_in(config_map: JSON | None, cluster: Cluster, deployment: str) -
     if config_map is None and not was_recorded:
         return None
     # Another run may have made the record, and then its copy, between these two reads.
+    read_afresh()
     if config_map is None and (newer := _stored_deployment(cluster, deployment)):
         return _deployment_in(newer, cluster, deployment)
     raise RecordLost(

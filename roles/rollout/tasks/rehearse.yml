@@ -11,6 +11,7 @@
       gatehouse.kueue.controller_release:
         settings: "{{ __kueue }}"
         staging: "{{ __kueue_part.staging or omit }}"
+      register: __kueue_rehearsed_release
 
     - name: Rehearse the queues
       ansible.builtin.import_role:
@@ -19,8 +20,8 @@
         rolespec_validate: false # The preflight has checked the variables.
 
 # Included, because most runs need none of it, and even a task that is skipped costs a process.
-- name: Rehearse what switches admission on or tests it
-  ansible.builtin.include_tasks: "{{ 'rehearse_telemetry.yml' if __kueue_part.rehearses_telemetry else 'rehearse_switching.yml' }}"
+- name: Rehearse the rest
+  ansible.builtin.include_tasks: rehearse_rest.yml
   when: >-
     __kueue_part.toggle.needs_rehearsal or __kueue_part.rehearses_canary or __kueue_part.toggle.resumes
-    or __kueue_part.rehearses_telemetry
+    or __kueue_part.rehearses_telemetry or __kueue_is_fleet

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..._base.amounts import as_strings
+from ..._base.background import in_background
 from ..._base.objects import JSON, namespace_of
 from ..._base.resources import REPLICA_SET, Resource
 from ..._kube import Cluster, concurrently
@@ -38,9 +39,11 @@ class Search:
 def find_older_work(cluster: Cluster, searches: Mapping[str, Search]) -> dict[str, OlderWork]:
     """For each namespace, the owners whose later Pods must go past the queue."""
     thorough = {name for name, search in searches.items() if search.looks_for_more}
+    places = _places_of_kinds(searches)
+    served = in_background(served_among, cluster, [kind for kind in _READABLE if kind.kind in places])
     pods = PodOwners(cluster, thorough)
     existing: dict[str, dict[str, str]] = defaultdict(dict)
-    for kind, obj in _unqueued_owners(cluster, searches):
+    for kind, obj in _unqueued_owners(cluster, served.result(), places):
         # Of a Deployment and its ReplicaSets, the oldest says when it came.
         times, owner, created = existing[namespace_of(obj)], as_owner(kind, obj), obj["metadata"]["creationTimestamp"]
         times[owner] = min(created, times.get(owner, created))
@@ -71,14 +74,21 @@ def find_late_work(cluster: Cluster, searches: Mapping[str, Search]) -> dict[str
     return grown
 
 
-def _unqueued_owners(cluster: Cluster, searches: Mapping[str, Search]) -> Iterator[tuple[Resource, JSON]]:
-    """List what can still make Pods and is not Kueue's, of the kinds that the searches need."""
+def _places_of_kinds(searches: Mapping[str, Search]) -> dict[str, set[str]]:
+    """The namespaces in which the searches need each kind."""
     places: dict[str, set[str]] = defaultdict(set)
     for name, search in searches.items():
         kinds = {kind_of(owner) for owner in search.known.owners}
         kinds |= {REPLICA_SET.kind} if kinds & SERVICE_OWNERS else set()
         for kind_name in (each.kind for each in _READABLE) if search.looks_for_more else kinds:
             places[kind_name].add(name)
+    return places
+
+
+def _unqueued_owners(
+    cluster: Cluster, kinds: Sequence[Resource], places: Mapping[str, set[str]]
+) -> Iterator[tuple[Resource, JSON]]:
+    """List what can still make Pods and is not Kueue's."""
 
     def unqueued(kind: Resource) -> list[JSON]:
         return [
@@ -87,8 +97,7 @@ def _unqueued_owners(cluster: Cluster, searches: Mapping[str, Search]) -> Iterat
             if not (names_a_queue(obj) or is_part_of_a_job(obj) or (isinstance(kind, JobKind) and kind.ending(obj)))
         ]
 
-    wanted = served_among(cluster, [kind for kind in _READABLE if kind.kind in places])
-    for kind, objects in zip(wanted, concurrently(unqueued, wanted), strict=True):
+    for kind, objects in zip(kinds, concurrently(unqueued, kinds), strict=True):
         yield from ((kind, obj) for obj in objects)
 
 

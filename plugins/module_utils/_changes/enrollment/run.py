@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from ..._base.errors import raise_refusals
 from ..._base.objects import JSON, labels_of, merged, name_of, namespace_of
@@ -12,7 +12,7 @@ from ..._base.patches import satisfies
 from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE, Key
 from ..._base.stored import encode
 from ..._inventory.namespaces import Standing, roles_of, unknown_role_faults, with_known_roles
-from ..._kube import FEW, Cluster, Need, Writer, concurrently, require_permissions
+from ..._kube import FEW, Cluster, Need, Read, Writer, concurrently, require_permissions
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
 from ..._live.controller.configuration import read_live_kueue, require_acknowledged
@@ -111,7 +111,7 @@ class Enrollment:
         faults += () if self._is_planned else self._selector_faults()
         if self._installation.is_external and self.unenrolled:
             coming = {
-                name: labels_of(self._namespaces.get(name)) | labels_of(self._wanted_namespace(name))
+                name: labels_of(self._namespaces.get(name)) | labels_of(self._wanted_namespaces[name])
                 for name in self.unenrolled
             }
             faults += read_live_kueue(self._cluster).selection_faults(coming)
@@ -187,7 +187,7 @@ class Enrollment:
 
         The switch comes first, so that no namespace is enrolled for a moment without it.
         """
-        wanted = {name: self._wanted_namespace(name) for name in self.unenrolled}
+        wanted = {name: self._wanted_namespaces[name] for name in self.unenrolled}
         coming = {name: merged(self._namespaces.get(name, {}), each) for name, each in wanted.items()}
         sync_switch(writer, self._deployment, rehearsed, enrolling=coming)
         self._write_all(writer, wanted)
@@ -257,7 +257,7 @@ class Enrollment:
         live = self._cluster.get_many(CLUSTER_QUEUE, {*targets.values()})
         for name, target in targets.items():
             labels = {"kubernetes.io/metadata.name": name} | labels_of(self._namespaces.get(name))
-            labels |= labels_of(self._wanted_namespace(name))
+            labels |= labels_of(self._wanted_namespaces[name])
             if is_from_manifest(live.get(target)) and not ClusterQueue.from_json(live[target]).selects(labels):
                 yield (
                     f"The namespaceSelector of ClusterQueue {target} does not select {name}, so its work would wait "
@@ -290,16 +290,32 @@ class Enrollment:
     def _services_in(self, name: str) -> str | None:
         return self._wanted[name].services or labels_of(self._namespaces[name]).get(SERVICES_LABEL)
 
-    def _wanted_namespace(self, name: str) -> JSON:
-        labels = rules.namespace_labels(self._deployment, self._wanted[name], self._published_queues)
+    @cached_property
+    def _wanted_namespaces(self) -> dict[str, JSON]:
         has_none = OlderWork([], lists_jobs=self._local_queue == DEFAULT_LOCAL_QUEUE)
-        return {"metadata": _with_older_work(self.older_work.get(name, has_none))["metadata"] | {"labels": labels}}
+
+        def wanted(name: str) -> JSON:
+            labels = rules.namespace_labels(self._deployment, self._wanted[name], self._published_queues)
+            return {"metadata": _with_older_work(self.older_work.get(name, has_none))["metadata"] | {"labels": labels}}
+
+        return {name: wanted(name) for name in self._roles}
 
     def _is_labelled(self, name: str) -> bool:
-        return satisfies(self._namespaces.get(name), self._wanted_namespace(name))
+        return satisfies(self._namespaces.get(name), self._wanted_namespaces[name])
 
     def _queue_in(self, name: str) -> JSON | None:
         return self._queues[name].get(self._local_queue)
+
+
+def enrollment_reads(cluster: Cluster, namespaces: Collection[str]) -> list[Read]:
+    """What to prefetch for an Enrollment of these namespaces."""
+    if not namespaces:
+        return []
+    return [
+        partial(cluster.get_many, NAMESPACE, namespaces),
+        partial(cluster.serves, LOCAL_QUEUE),
+        partial(cluster.list_in, LOCAL_QUEUE, namespaces),
+    ]
 
 
 def _with_older_work(older: OlderWork) -> JSON:

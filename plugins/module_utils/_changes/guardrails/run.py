@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from contextlib import suppress
+from functools import partial
 
 from ..._base.errors import Refused
 from ..._base.objects import JSON, name_of
 from ..._base.resources import Key
 from ..._inventory.declaration import OFF, Declaration
+from ..._kube import Read
 from ..._kube.api_errors import NotServed
 from ..._kube.cluster import Cluster
 from ..._kube.permissions import Need, needs
@@ -67,6 +69,12 @@ class Guardrails:
     def apply(self, writer: Writer) -> None:
         for key in {**self._wanted, **self._live}:
             writer.reconcile(*key, self._wanted.get(key), self._live.get(key))
+
+
+def guardrail_reads(cluster: Cluster) -> list[Read]:
+    """What to prefetch for Guardrails."""
+    lists = (partial(cluster.list, kind, labels=GUARDRAIL_LABELS) for kind in (BINDING, POLICY))
+    return [partial(cluster.serves, POLICY), *lists]
 
 
 def stop_guarding(writer: Writer, record: ClusterRecord, frameworks: Collection[str]) -> None:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Self
 
 from ..._base.errors import some_of
 from ..._base.names import MANAGED_BY_LABEL, ours
 from ..._base.objects import JSON, is_terminating, name_of
 from ..._base.resources import CLUSTER_QUEUE, LOCAL_QUEUE, Key, Resource
+from ..._kube import Cluster, Read
 from ..._kube.cluster import Labels, concurrently
 from ..._kube.permissions import Need, needs
 from ..._kube.reconcile import Writer
@@ -76,14 +78,23 @@ class Leftovers:
             )
 
 
+def leftover_reads(cluster: Cluster) -> list[Read]:
+    """What to prefetch for `Leftovers.find`."""
+    return [partial(_list_marked, cluster, kind) for kind in CONFIGURATION]
+
+
+def _list_marked(cluster: Cluster, kind: Resource) -> Iterator[JSON]:
+    labels: Labels = {MANIFEST_LABEL: True} if kind is LOCAL_QUEUE else ours()["labels"]
+    return cluster.list(kind, labels=labels)
+
+
 def _marked_objects(layout: Layout) -> dict[Key, JSON]:
     """List the objects that have our marks, users first. Of the ClusterQueues, the retired and unrecorded ones."""
 
     def marked(kind: Resource) -> list[JSON]:
         if kind is CLUSTER_QUEUE:
             return [*(layout.retired | unrecorded_queues(layout.cluster, {*layout.live, *layout.retired})).values()]
-        labels: Labels = {MANIFEST_LABEL: True} if kind is LOCAL_QUEUE else ours()["labels"]
-        return [obj for obj in layout.cluster.list(kind, labels=labels) if not is_terminating(obj)]
+        return [obj for obj in _list_marked(layout.cluster, kind) if not is_terminating(obj)]
 
     if not (layout.live or layout.retired):
         return {}

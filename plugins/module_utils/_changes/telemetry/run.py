@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, dig
@@ -53,7 +54,8 @@ def ensure_telemetry(
     writer: Writer, owner: str, wanted: TelemetryRecord, review: Review, warn: Callable[[str], None]
 ) -> JSON:
     cluster, result = writer.cluster, {"scrapers": [*accounts(wanted)]}
-    recorded = read_telemetry_record(cluster)
+    with cluster.prefetched(partial(read_telemetry_record, cluster)):
+        recorded = read_telemetry_record(cluster)
     if not (accounts(wanted) or accounts(recorded)):
         return result
     if wanted.prometheus and not (cluster.serves(_SERVICE_MONITOR) and cluster.serves(_PROMETHEUS_RULE)):

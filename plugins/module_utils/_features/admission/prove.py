@@ -11,7 +11,7 @@ from ..._base.errors import ClusterError, GatehouseError, Refused, some_of
 from ..._base.objects import labels_of
 from ..._base.resources import LOCAL_QUEUE, NAMESPACE
 from ..._changes.switching import sync_switch
-from ..._kube import Forbidden, TimedOut, Writer, wait_until
+from ..._kube import Forbidden, TimedOut, Writer, read_afresh, wait_until
 from ..._live.proof.rules import Proof, Remedy
 from ..._live.proof.run import read_proof
 from ..._records import toggle
@@ -113,6 +113,7 @@ class _Proving:
     def _require_same_toggle(self) -> None:
         """Fail for the true reason if another run has switched meanwhile."""
         deployment = self.record.deployment
+        read_afresh()
         latest = last_known_record(self.writer.cluster, deployment)
         if latest is None or latest.admission_enabled == self.record.admission_enabled:
             return

@@ -5,20 +5,31 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from ..._base.errors import ClusterError, GatehouseError, Refused, some_of
 from ..._base.objects import JSON, is_terminating, labels_of
-from ..._changes.enrollment.run import Enrollment
+from ..._base.resources import CLUSTER_QUEUE, NAMESPACE
+from ..._changes.enrollment.run import Enrollment, enrollment_reads
 from ..._changes.enrollment.withdrawal import Withdrawal
 from ..._changes.review.empty_variables import unstated_admission, withdrawal_harms
 from ..._changes.review.verdict import Review
-from ..._changes.switching import SWITCH_OFF_NEEDS, SWITCH_ON_NEEDS, SwitchWrite, label_as_listed, sync_switch
+from ..._changes.switching import (
+    SWITCH_OFF_NEEDS,
+    SWITCH_ON_NEEDS,
+    SwitchWrite,
+    label_as_listed,
+    switch_roles,
+    sync_reads,
+    sync_switch,
+)
 from ..._inventory.namespaces import Standing
-from ..._kube import ApiError, Cluster, Writer, require_permissions, wait_until
+from ..._kube import ApiError, Cluster, Read, Writer, require_permissions, wait_until
 from ..._kueue.kinds import BATCH_KINDS, DEFAULT_FRAMEWORKS, parse_integrations
 from ..._live.controller.configuration import read_live_kueue, require_acknowledged
-from ..._live.controller.status import require_serving
+from ..._live.controller.status import read_controller, require_serving
 from ..._live.kueue_api import served_among
+from ..._live.proof.run import proof_reads
 from ..._live.queues import queue_obstacle
 from ..._live.traces import UnknownDeployment, require_trace
 from ..._records import toggle
@@ -27,6 +38,7 @@ from ..._records.namespaces import OlderWork
 from ..._records.records import ClusterRecord, DeploymentRecord, InstalledController, queues_to_publish
 from ..._records.store import (
     deployment_record_needs,
+    is_recorded,
     last_known_record,
     read_cluster_record,
     read_deployment_record,
@@ -121,6 +133,26 @@ def switch_on(
     return record, switching
 
 
+def switch_on_reads(cluster: Cluster, deployment: str, namespaces: Collection[str]) -> list[Read]:
+    """What to prefetch for `switch_on`."""
+
+    def queues() -> None:
+        cluster.get_many(CLUSTER_QUEUE, read_cluster_record(cluster).queues.role_of_queue)
+
+    def if_off(read: Read) -> None:
+        record = read_deployment_record(cluster, deployment)
+        if not (record and record.admission_enabled):
+            read()
+
+    return [
+        queues,
+        partial(if_off, lambda: read_controller(cluster, read_cluster_record(cluster).controller_namespace)),
+        partial(if_off, partial(switch_roles, cluster)),
+        *sync_reads(cluster, deployment),
+        *enrollment_reads(cluster, namespaces),
+    ]
+
+
 def announce_resume(
     writer: Writer, settings: DeploymentSettings, resume_ids: Collection[str]
 ) -> DeploymentRecord | None:
@@ -134,6 +166,17 @@ def announce_resume(
         return before
     require_permissions(writer.cluster, "switch admission on", deployment_record_needs(deployment))
     return update_deployment_record(writer, deployment, lambda live: toggle.resuming(live or before, resume_ids))
+
+
+def switch_off_reads(cluster: Cluster, deployment: str, named: Collection[str], *, proves: bool) -> list[Read]:
+    """What to prefetch before admission is switched off or kept off. The record's write waits for none of it."""
+    if not proves:
+        return [partial(is_recorded, cluster, deployment)]
+    return [
+        *sync_reads(cluster, deployment),
+        *proof_reads(cluster, deployment, should_queue=False),
+        partial(cluster.get_many, NAMESPACE, named),
+    ]
 
 
 def switch_off(

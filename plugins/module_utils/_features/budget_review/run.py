@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sized
 from dataclasses import asdict
+from functools import partial
 
 from ..._base.amounts import Amounts, as_strings, total
+from ..._base.background import in_background
 from ..._base.errors import InvalidInput, raise_faults
 from ..._base.finding import Severity
 from ..._base.names import COMPONENT_LABEL, is_ours
@@ -16,7 +18,7 @@ from ..._inventory.declaration import Declaration
 from ..._inventory.declared import budgets_result, has_named_flavors
 from ..._inventory.proposal import propose_budget
 from ..._inventory.shapes import Assessment, assess, homeless_shapes, shape_warnings
-from ..._kube import Cluster
+from ..._kube import Cluster, Read
 from ..._kube.api_errors import Forbidden
 from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.cohorts import Cohort
@@ -43,14 +45,19 @@ def review_budgets(cluster: Cluster | None, request: BudgetRequest, warn: Callab
     queues, context, supply = request.declared.sharing(), ChargeContext(), None
     unchecked = ["Nodes, NodePools, RuntimeClasses and LimitRanges were not read."]
     if cluster:
-        record = read_cluster_record(cluster)
-        if any(queue.cohort for queue in queues.values()):
-            queues = _beside_live_queues(cluster, request.declared, record)
-        queues = queues or (
-            read_live_budgets(cluster, record.published_queues.cluster_queues) if record.published_queues else {}
-        )
-        context = read_charge_context(cluster, shapes, read_kueue_rules(cluster, record.controller))
-        supply = read_supply(cluster, request.node_autoscaler)
+        coming_supply = in_background(read_supply, cluster, request.node_autoscaler)
+        has_cohort = any(queue.cohort for queue in queues.values())
+        reads: list[Read] = [lambda: read_kueue_rules(cluster, read_cluster_record(cluster).controller)]
+        reads += [partial(cluster.list, kind) for kind in (CLUSTER_QUEUE, COHORT) if has_cohort]
+        with cluster.prefetched(*reads):
+            record = read_cluster_record(cluster)
+            if has_cohort:
+                queues = _beside_live_queues(cluster, request.declared, record)
+            queues = queues or (
+                read_live_budgets(cluster, record.published_queues.cluster_queues) if record.published_queues else {}
+            )
+            context = read_charge_context(cluster, shapes, read_kueue_rules(cluster, record.controller))
+        supply = coming_supply.result()
         queues = on_present_nodes(queues, supply)
         unchecked = [*_unchecked(queues, shapes, record, supply, prefix)]
     if context.claim_templates is None and any(shape.pod.claims for shape in shapes):

@@ -12,6 +12,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 
 from ..._base import remedies
 from ..._base.errors import ClusterError
@@ -20,25 +21,40 @@ from ..._base.objects import JSON, dig, fingerprint
 from ..._base.resources import API_SERVICE, CONFIG_MAP, NAMESPACE, SECRET
 from ..._changes.guardrails.run import stop_guarding
 from ..._changes.queues.layout import QUEUE_NEEDS
-from ..._changes.release_state import ReleaseState, memory_to_keep, release_subject, require_chart, require_chart_apis
+from ..._changes.release_state import (
+    ReleaseState,
+    memory_to_keep,
+    release_reads,
+    release_subject,
+    require_chart,
+    require_chart_apis,
+)
 from ..._changes.review.verdict import Review
 from ..._changes.shown_values import shown_release
-from ..._changes.switching import sync_all_switches
+from ..._changes.switching import sync_all_switches, sync_reads
 from ..._helm.command import Helm, HelmError, ambient_environment, complaint
 from ..._helm.releases import Revision, contents, history, mark_failed
 from ..._inventory.controller.keys import unruled_values
 from ..._inventory.controller.spec import ControllerSpec
 from ..._inventory.settings import ControllerSettings
-from ..._kube import Change, Need, TimedOut, Writer, needs, require_permissions, wait_until
+from ..._kube import Change, Cluster, Need, Read, TimedOut, Writer, needs, require_permissions, wait_until
 from ..._kube.lease import Lease
 from ..._kueue.chart import CLUSTER_WIDE_KINDS, DEPLOYMENT_NAME, RELEASE
 from ..._kueue.health import restart_request
-from ..._kueue.kinds import DEPLOYMENT
-from ..._live.controller.status import CONTROLLER_LEASE_NEEDS, controller_lease, wait_until_ready
+from ..._kueue.kinds import BATCH_KINDS, DEPLOYMENT
+from ..._live.controller.status import CONTROLLER_LEASE_NEEDS, controller_lease, read_controller, wait_until_ready
 from ..._live.controller.visibility import remove_visibility_api, wait_for_visibility_api
+from ..._live.kueue_api import served_among
 from ..._records.names import RECORD_NAMESPACE
 from ..._records.records import InstalledController
-from ..._records.store import claim, read_cluster_record, record_needs, update_cluster_record
+from ..._records.store import (
+    claim,
+    is_recorded,
+    read_cluster_record,
+    read_deployment_records,
+    record_needs,
+    update_cluster_record,
+)
 from .damage import forget_work, remember_work, unchecked_work
 from .recovery import keep_raised_memory
 from .reviewing import keep_set_by, review_release
@@ -55,6 +71,19 @@ from .upgrade import (
     require_unharmed,
     save_objects,
 )
+
+
+def prepare_reads(cluster: Cluster, settings: ControllerSettings) -> list[Read]:
+    """What to prefetch for `ControllerRelease.prepare`. That is all that it reads of a release that is as wanted."""
+    namespace = settings.controller_namespace
+    return [
+        *release_reads(cluster, namespace),
+        partial(is_recorded, cluster, namespace),
+        partial(read_controller, cluster, namespace),
+        partial(read_deployment_records, cluster),
+        *sync_reads(cluster, settings.deployment),
+        *([partial(served_among, cluster, BATCH_KINDS)] if settings.integrations is None else []),
+    ]
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from ..._records.store import read_telemetry_record
 from .controller import controller_findings, deletion_findings
 from .drift import drift_findings
 from .queues import queue_findings
+from .reads import doctor_reads
 from .report import doctor_result
 from .rules.bugs import BugCheckup
 from .rules.outside import BesideQueue, outside_findings
@@ -35,6 +36,12 @@ from .timekeeper import timekeeper_findings
 
 def examine(cluster: Cluster, settings: Settings) -> JSON:
     snapshot = Snapshot(cluster, node_autoscaler=settings.node_autoscaler)
+    with cluster.prefetched(*doctor_reads(snapshot, settings)):
+        return _examine(snapshot, settings)
+
+
+def _examine(snapshot: Snapshot, settings: Settings) -> JSON:
+    cluster = snapshot.cluster
     parts: dict[str, Callable[[Snapshot], Iterable[Finding]]] = {}
     outside_quota: list[JSON] = []
     if snapshot.installed:

@@ -12,13 +12,14 @@ from ..._base.errors import ClusterError, Refused, some_of
 from ..._base.objects import JSON, now
 from ..._base.resources import ADMISSION_CHECK, CLUSTER_QUEUE, COHORT, LOCAL_QUEUE, Key, Resource
 from ..._base.stored import Damaged
-from ..._changes.guardrails.run import Guardrails
+from ..._changes.guardrails.run import Guardrails, guardrail_reads
 from ..._changes.queues.cohort_wake import wake_cohorts, wake_needs
 from ..._changes.queues.cuts import join_changes, write_cuts
 from ..._changes.queues.layout import QUEUE_NEEDS, Layout, Wanted
-from ..._changes.queues.leftovers import Leftovers
+from ..._changes.queues.leftovers import Leftovers, leftover_reads
 from ..._changes.queues.objects import marked_active
 from ..._changes.queues.order import QuotaOrder
+from ..._changes.queues.reads import declaration_reads
 from ..._changes.review.empty_variables import window_harms
 from ..._changes.review.queue_change import QueueChange, Timing
 from ..._changes.review.queues import excess_warning, object_harms, review_change
@@ -77,6 +78,17 @@ class SharedQueues:
         `listed` has the standing namespaces of each deployment in this run.
         `after_controller` says that in a real run the controller would have been brought in line first.
         """
+        cluster = self.writer.cluster
+        reads = [*declaration_reads(cluster, self.declared), *leftover_reads(cluster), *guardrail_reads(cluster)]
+        with cluster.prefetched(*reads):
+            return self._ensure(listed, after_controller=after_controller)
+
+    def change_quotas(self) -> JSON:
+        """Change the quotas and limits of ClusterQueues and Cohorts, and nothing else, whatever else has drifted."""
+        with self.writer.cluster.prefetched(*declaration_reads(self.writer.cluster, self.declared)):
+            return self._change_quotas()
+
+    def _ensure(self, listed: Mapping[str, Mapping[str, Standing]], *, after_controller: bool) -> JSON:
         cluster, check_mode = self.writer.cluster, self.writer.check_mode
         record, is_served = self._record(), cluster.serves(CLUSTER_QUEUE)
         awaits_controller = check_mode and after_controller
@@ -134,8 +146,7 @@ class SharedQueues:
         wake_cohorts(self.writer, order.cohorts_left)
         return self._result(layout, layout.published_queues, review)
 
-    def change_quotas(self) -> JSON:
-        """Change the quotas and limits of ClusterQueues and Cohorts, and nothing else, whatever else has drifted."""
+    def _change_quotas(self) -> JSON:
         cluster = self.writer.cluster
         published_queues = self._record().queues
         layout = Layout.read(cluster, self.declared, published_queues, self.moment)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from ..._base.objects import JSON, now
 from ..._changes.telemetry.scraping import accounts
 from ..._hawk.canary.checks import CANARY_NEEDS, CHECKS, LiveChecks, run_and_sweep
 from ..._hawk.canary.objects import CanarySettings
-from ..._hawk.canary.scratch import Scratch
+from ..._hawk.canary.scratch import Scratch, scratch_objects
 from ..._hawk.library import PACKAGE
 from ..._helm.command import Helm
 from ..._kube import Change, Writer, require_permissions
@@ -22,6 +23,13 @@ _STAGE = "canary"
 
 
 def run_canary(writer: Writer, helm: Helm, settings: CanarySettings, *, timeout: int, lease_seconds: int) -> JSON:
+    readers = [read_cluster_record, read_stage_record, read_telemetry_record]
+    reads = [partial(read, writer.cluster) for read in (readers if writer.check_mode else [*readers, scratch_objects])]
+    with writer.cluster.prefetched(*reads):
+        return _run(writer, helm, settings, timeout=timeout, lease_seconds=lease_seconds)
+
+
+def _run(writer: Writer, helm: Helm, settings: CanarySettings, *, timeout: int, lease_seconds: int) -> JSON:
     cluster = writer.cluster
     record = read_cluster_record(cluster)
     passed = read_stage_record(cluster).passed.get(_STAGE)
@@ -42,11 +50,11 @@ def run_canary(writer: Writer, helm: Helm, settings: CanarySettings, *, timeout:
         return result
 
     scratch = Scratch(cluster, helm, record.queues, settings, timeout)
-    if remembered and not scratch.leftovers():
+    if remembered and not scratch_objects(cluster):
         return result
     checks = LiveChecks(scratch, telemetry)
     with controller_lease(cluster, lease_seconds).acquired(timeout + lease_seconds):
-        if leftovers := scratch.leftovers():
+        if leftovers := scratch_objects(cluster):
             scratch.sweep()
             writer.changes.append(Change("the objects that an earlier canary left", {"count": len(leftovers)}, None))
         if not remembered:

@@ -15,7 +15,7 @@ from ..._base.text import duration
 from ..._hawk.canary.checks import LiveChecks, run_and_sweep
 from ..._hawk.canary.objects import CanarySettings
 from ..._hawk.canary.policies import fitted_to_policies
-from ..._hawk.canary.scratch import Scratch
+from ..._hawk.canary.scratch import Scratch, scratch_objects
 from ..._helm.command import Helm
 from ..._kube import Change, Cluster, Writer
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
@@ -190,7 +190,7 @@ class Steps:
 
     def _sweep_canary(self) -> None:
         """Delete the canary's objects, which a run that was killed during the admission checks leaves behind."""
-        if self._canary.leftovers():
+        if scratch_objects(self._canary.cluster):
             with self._controller_lease():
                 self._canary.sweep()
             self.writer.changes.append(Change("the objects that an earlier canary left", {}, None))

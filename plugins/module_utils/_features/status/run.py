@@ -13,12 +13,13 @@ from ..._base.objects import JSON, now
 from ..._base.resources import CLUSTER_QUEUE
 from ..._changes.notices.run import Notices
 from ..._inventory.settings import StatusSettings
-from ..._kube import Cluster, Writer
+from ..._kube import Cluster, Read, Writer
 from ..._live.work.forecasts import Forecasts, add_forecasts
 from ..._live.work.outside import OutsideQuota
 from ..._live.work.snapshot import QUEUES, Snapshot
-from ..._records.change_log import MOST_ENTRIES, read_log
-from ..._records.store import read_deployment_record
+from ..._live.work.snapshot_reads import backlog_reads, queue_reads
+from ..._records.change_log import LOG_NAME, MOST_ENTRIES, read_log
+from ..._records.store import is_recorded, read_deployment_record, stored_config_map
 from .job_cache import JobCache
 from .job_report import JobReport
 from .job_search import JobSearch
@@ -93,9 +94,13 @@ def status_report(
     def latest_changes() -> list[JSON]:
         return [*map(asdict, islice(read_log(cluster, warn), min(settings.status_changes, MOST_ENTRIES)))]
 
-    report |= (snapshot.if_allowed(QUEUES, about_the_cluster) or {}) if search.is_by_name else about_the_cluster()
-    # The log is one of the records, so it is not named again to someone who has not seen those.
-    report["changes"] = None if QUEUES in snapshot.unseen else snapshot.if_allowed(_LOG, latest_changes)
+    reads: list[Read] = [lambda: cluster.identity, partial(is_recorded, cluster, deployment)]
+    reads += [partial(stored_config_map, cluster, LOG_NAME)] if settings.status_changes else []
+    reads += [*queue_reads(snapshot), lambda: snapshot.controller] if is_brief else backlog_reads(snapshot)
+    with cluster.prefetched(*reads):
+        report |= (snapshot.if_allowed(QUEUES, about_the_cluster) or {}) if search.is_by_name else about_the_cluster()
+        # The log is one of the records, so it is not named again to someone who has not seen those.
+        report["changes"] = None if QUEUES in snapshot.unseen else snapshot.if_allowed(_LOG, latest_changes)
     if forecasts and (jobs := report["jobs"]):
         add_forecasts(jobs, Forecasts(sharing_quota_with(jobs, snapshot)) if is_brief else forecasts)
     report["unseen"] = sorted(snapshot.unseen.union(*(job["unseen"] for job in report["jobs"] or ())))

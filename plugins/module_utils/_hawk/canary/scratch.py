@@ -112,15 +112,11 @@ class Scratch:
 
     def sweep(self) -> None:
         """Remove everything that a canary made, also one that was killed, and see it gone."""
-        concurrently(lambda found: self.cluster.delete(*found), self.leftovers())
+        concurrently(lambda found: self.cluster.delete(*found), scratch_objects(self.cluster))
         wait_until("the canary's scratch objects to go", self._sweep_obstacle, max(self.timeout, _SWEEP_SECONDS))
 
-    def leftovers(self) -> list[tuple[Resource, JSON]]:
-        kinds = (NAMESPACE, CLUSTER_QUEUE)
-        return [(kind, obj) for kind in kinds for obj in self.cluster.list(kind, labels=SCRATCH_LABELS)]
-
     def _sweep_obstacle(self) -> str | None:
-        left = self.leftovers()
+        left = scratch_objects(self.cluster)
         stalls = (condition_of(obj, "NamespaceDeletionDiscoveryFailure") for _resource, obj in left)
         cause = next((f" ({stall['message']})" for stall in stalls if stall.get("status") == "True"), "")
         return f"{some_of([kind.describe(name_of(obj)) for kind, obj in left])} still there{cause}" if left else None
@@ -136,3 +132,11 @@ class Scratch:
 
     def _create(self, resource: Resource, obj: JSON) -> None:
         self._writer.reconcile(resource, name_of(obj), obj["metadata"].get("namespace"), obj, None)
+
+
+def scratch_objects(cluster: Cluster) -> list[tuple[Resource, JSON]]:
+    """The namespaces and ClusterQueues that a canary has made, and that are still there."""
+    found = concurrently(
+        lambda kind: [(kind, obj) for obj in cluster.list(kind, labels=SCRATCH_LABELS)], (NAMESPACE, CLUSTER_QUEUE)
+    )
+    return [each for of_kind in found for each in of_kind]

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 from ..._base.errors import ClusterError, Refused
 from ..._base.objects import JSON, annotations_of, dig
-from ..._base.resources import LEASE, REPLICA_SET, RESOURCE_FLAVOR, WORKLOAD
-from ..._kube import ApiError, Cluster, Forbidden, needs, wait_until
+from ..._base.resources import API_SERVICE, LEASE, REPLICA_SET, RESOURCE_FLAVOR, SECRET, WORKLOAD
+from ..._kube import ApiError, Cluster, Forbidden, Read, needs, wait_until
 from ..._kube.lease import Lease
-from ..._kueue.chart import DEPLOYMENT_NAME
+from ..._kueue.chart import CERTIFICATE_SECRET, DEPLOYMENT_NAME, WEBHOOK_CONFIGURATIONS
 from ..._kueue.health import ControllerPod, rollout_obstacle, version_of
 from ..._kueue.kinds import DEPLOYMENT, POD
 from ..._records.names import RECORD_NAMESPACE
@@ -100,6 +101,23 @@ def webhook_obstacle(cluster: Cluster) -> str | None:
 
 
 def controller_report(cluster: Cluster, namespace: str | None) -> JSON:
+    with cluster.prefetched(*controller_reads(cluster, namespace)):
+        return _report(cluster, namespace)
+
+
+def controller_reads(cluster: Cluster, namespace: str | None) -> list[Read]:
+    """What to prefetch for `controller_report`."""
+    return [
+        partial(read_controller, cluster, namespace),
+        lambda: cluster.get(SECRET, CERTIFICATE_SECRET, namespace or namespace_of_webhooks(cluster)),
+        *(partial(cluster.get, kind, name) for kind, name in WEBHOOK_CONFIGURATIONS),
+        partial(read_crds, cluster),
+        partial(cluster.list, API_SERVICE),
+        partial(cluster.count, WORKLOAD),
+    ]
+
+
+def _report(cluster: Cluster, namespace: str | None) -> JSON:
     controller = read_controller(cluster, namespace)
     if controller.deployment is None:
         return {"installed": False, "ready": False, "healthy": False, "faults": [f"{controller.rollout_obstacle}."]}

@@ -6,12 +6,12 @@ import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 from ..._base.errors import Refused
 from ..._base.objects import JSON, labels_of
 from ..._base.resources import LOCAL_QUEUE, MUTATING_WEBHOOKS, Resource
-from ..._kube import ApiError, Cluster, Forbidden, concurrently
+from ..._kube import ApiError, Cluster, Forbidden, Read, concurrently
 from ..._kueue.chart import WEBHOOK_CONFIGURATIONS
 from ..._kueue.kinds import JOB
 from ..._kueue.labels import DEFAULT_LOCAL_QUEUE
@@ -21,7 +21,7 @@ from ..._records.closure import UNQUEUED_POLICY_NAME
 from ..._records.records import ClusterRecord, DeploymentRecord
 from ..._records.store import read_cluster_record
 from ..._records.switch.conditions import has_conditions, listed_answer
-from ..._records.switch.reads import authorizer_grants, governed_namespaces
+from ..._records.switch.reads import authorizer_grants, governed_namespaces, switch_reads
 from ..._records.switch.rules import VERB_EXISTING_WORK, VERB_NEW_WORK
 from ..controller.configuration import find_configuration
 from ..controller.status import read_controller
@@ -36,6 +36,24 @@ def read_proof(
 ) -> Proof:
     """Ask once whether new work does what the record says. `named` is as for `governed_namespaces`."""
     should_queue = record is None or record.admission_enabled
+    with cluster.prefetched(*proof_reads(cluster, deployment, should_queue=should_queue)):
+        return _probed(cluster, deployment, record, named, should_queue=should_queue)
+
+
+def proof_reads(cluster: Cluster, deployment: str, *, should_queue: bool) -> list[Read]:
+    """What to prefetch for `read_proof`."""
+
+    def installation() -> None:
+        namespace = read_cluster_record(cluster).controller_namespace
+        if namespace and not should_queue:
+            find_configuration(cluster, namespace)
+
+    return [installation, *switch_reads(cluster, deployment)]
+
+
+def _probed(
+    cluster: Cluster, deployment: str, record: DeploymentRecord | None, named: Collection[str], *, should_queue: bool
+) -> Proof:
     namespaces = governed_namespaces(cluster, deployment, named)
     if not namespaces:
         return Proof(should_queue)
@@ -98,7 +116,7 @@ class _Probe:
             for each in self._configurations.values()
             if is_selected(self.namespaces[name], each.get("webhooks", []))
         ]
-        if all(self._lets_past(selecting, name, VERB_NEW_WORK)):
+        if all(self._lets_past(selecting, name, [VERB_NEW_WORK])[VERB_NEW_WORK]):
             return Observation(name)
         return Observation(name, "new work still goes to Kueue's webhooks", Remedy.LIST_IN_WEBHOOKS)
 
@@ -106,18 +124,21 @@ class _Probe:
         mutating = self._configurations.get(MUTATING_WEBHOOKS, {})
         if not is_selected(self.namespaces[name], job_hooks(mutating)):
             return Observation(name, "Kueue's webhook for Jobs does not select the namespace")
-        if self.local_queue == DEFAULT_LOCAL_QUEUE and any(self._lets_past([mutating], name, VERB_NEW_WORK)):
-            return Observation(name, "the switch lets new work past Kueue", Remedy.LIST_IN_WEBHOOKS)
+        verbs = [VERB_NEW_WORK] if self.local_queue == DEFAULT_LOCAL_QUEUE else []
         # Version 0.1.0 had no conditions while admission was on.
-        if has_conditions(mutating) and not all(self._lets_past([mutating], name, VERB_EXISTING_WORK)):
+        verbs += [VERB_EXISTING_WORK] if has_conditions(mutating) else []
+        lets_past = self._lets_past([mutating], name, verbs)
+        if any(lets_past.get(VERB_NEW_WORK, ())):
+            return Observation(name, "the switch lets new work past Kueue", Remedy.LIST_IN_WEBHOOKS)
+        if not all(lets_past.get(VERB_EXISTING_WORK, ())):
             return Observation(name, "the switch does not let older work past Kueue", Remedy.LIST_IN_WEBHOOKS)
         return Observation(name)
 
-    def _lets_past(self, configurations: Collection[JSON], name: str, verb: str) -> set[bool]:
-        """The answers of these configurations. The authorizer is asked once, and only if one leaves it to it."""
-        answers = {listed_answer(each, name, verb) for each in configurations}
-        ask = partial(authorizer_grants, self.cluster, verb, name)
-        return {ask() if answer is None else answer for answer in answers}
+    def _lets_past(self, configurations: Collection[JSON], name: str, verbs: list[str]) -> dict[str, set[bool]]:
+        """The answers of these configurations for each verb. The authorizer is asked only what they leave to it."""
+        listed = {verb: {listed_answer(each, name, verb) for each in configurations} for verb in verbs}
+        granted = authorizer_grants(self.cluster, [verb for verb in verbs if None in listed[verb]], name)
+        return {verb: {verb in granted if answer is None else answer for answer in listed[verb]} for verb in verbs}
 
     def _dry_run(self, name: str) -> Observation:
         if self.should_queue and JOB.framework not in self.installation.frameworks:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from ..._base.objects import JSON, annotations_of, grouped, has_condition, namespace_of, uid_of
 from ..._base.resources import WORKLOAD
-from ..._kube import Labels, concurrently, read_ahead
+from ..._kube import FEW, Labels, concurrently, read_ahead
+from ..._kube.cluster import PAGE_SIZE
 from ..._kueue.causes import Cause
 from ..._kueue.jobs import GenericJob, is_kueues_pod, still_needs_kueue
 from ..._kueue.kinds import DEPLOYMENT, KINDS, POD, JobKind
@@ -26,6 +28,8 @@ _WITHOUT_A_NODE = "spec.nodeName="
 _READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
 
 InspectJob = Callable[[JobKind, JSON], None]
+# Reads the Pods of these namespaces, each as `slim_pod` leaves it.
+ReadPods = Callable[[Collection[str]], Iterable[JSON]]
 
 
 def take_census(snapshot: Snapshot) -> list[Work]:
@@ -68,14 +72,23 @@ def stream_work(
             yield _work(snapshot, job, workload)
 
 
-def backlog(snapshot: Snapshot, inspect: Callable[[Workload], None] = lambda _: None) -> Iterator[Work]:
-    """The work that waits or holds quota, explained as it streams by."""
+def backlog(
+    snapshot: Snapshot, inspect: Callable[[Workload], None] = lambda _: None, read_pods: ReadPods | None = None
+) -> Iterator[Work]:
+    """The work that waits or holds quota, explained as it streams by.
+
+    `read_pods` is for a caller that goes through all Pods anyway. It is called once, after the last Workload.
+    """
     return (
-        work for work in explained(snapshot, stream_work(snapshot, inspect), Diagnosis(snapshot).of) if not work.is_idle
+        work
+        for work in explained(snapshot, stream_work(snapshot, inspect), Diagnosis(snapshot).of, read_pods)
+        if not work.is_idle
     )
 
 
-def explained(snapshot: Snapshot, works: Iterable[Work], explain: Explain) -> Iterator[Work]:
+def explained(
+    snapshot: Snapshot, works: Iterable[Work], explain: Explain, read_pods: ReadPods | None = None
+) -> Iterator[Work]:
     """Give each piece of work the reason why it does not run.
 
     Work that waits in a queue is passed on at once, but for the first in line so far: its next step changes if
@@ -99,7 +112,7 @@ def explained(snapshot: Snapshot, works: Iterable[Work], explain: Explain) -> It
         if first:
             yield with_finding(first[1])
     yield from (first for _turn, first in firsts.values())
-    for work, pods in zip(later, _pods_of(snapshot, later), strict=True):
+    for work, pods in zip(later, _pods_of(snapshot, later, read_pods or partial(_read_pods, snapshot)), strict=True):
         finding = explain(work.job, work.workload, pods)
         # Outside an enrolled namespace a queue label means nothing, unless the job waits for Kueue to start it.
         if not (finding and finding.code is Cause.IDLE) or work.namespace.is_enrolled or work.job.kind == POD.kind:
@@ -135,7 +148,7 @@ def _jobs_without_workload(
     def others(kind: JobKind, is_known: Callable[[JSON], bool], **query: Any) -> Iterator[JSON]:
         found = cluster.list_in(kind, snapshot.scope, metadata_only=True, **query)
         unknown = {uid_of(each): namespace_of(each) for each in found if not is_known(each)}
-        return (each for each in cluster.list_in(kind, {*unknown.values()}, **query) if uid_of(each) in unknown)
+        yield from (each for each in cluster.list_in(kind, {*unknown.values()}, **query) if uid_of(each) in unknown)
 
     def has_had_workload(job: JSON) -> bool:
         return uid_of(job) in has_workload or uid_of(job) in has_ended
@@ -143,15 +156,19 @@ def _jobs_without_workload(
     def is_spoken_for(pod: JSON) -> bool:
         return uid_of(pod) in has_workload or any(owner.uid in has_workload for owner in owners_of(pod))
 
-    jobs: list[GenericJob] = []
-    for kind in (kind for kind in snapshot.kinds if kind not in (POD, DEPLOYMENT)):
-        jobs += _unfinished(kind, others(kind, has_had_workload, labels={QUEUE_LABEL: True}))
+    # Each of these streams reads nothing until it is gone through.
+    searches = [
+        _unfinished(kind, others(kind, has_had_workload, labels={QUEUE_LABEL: True}))
+        for kind in snapshot.kinds
+        if kind not in (POD, DEPLOYMENT)
+    ]
     # Whatever the integrations are now: a Pod keeps its gate when one is turned off.
-    jobs += _unfinished(POD, filter(POD.is_suspended, others(POD, is_spoken_for, fields=_WITHOUT_A_NODE)))
+    searches.append(_unfinished(POD, filter(POD.is_suspended, others(POD, is_spoken_for, fields=_WITHOUT_A_NODE))))
     # A group goes by one of its members, and a finalizer can keep any of them.
     in_a_group: Labels = {KUEUE_MANAGED_LABEL: "true", POD_GROUP_KEY: True, "statefulset.kubernetes.io/pod-name": False}
     if POD in snapshot.kinds:
-        jobs += _unfinished(POD, cluster.list_in(POD, snapshot.scope, in_a_group))
+        searches.append(_unfinished(POD, cluster.list_in(POD, snapshot.scope, in_a_group)))
+    jobs = [job for found in concurrently(lambda search: [*search], searches) for job in found]
     newer = find_workloads(cluster, [job for job in jobs if job.uid not in has_workload and job.uid not in has_ended])
     return (job for job in jobs if not (job.uid in newer and speaks_for(newer[job.uid], job)))
 
@@ -163,11 +180,8 @@ def _unfinished(kind: JobKind, objects: Iterable[JSON], inspect: InspectJob = la
             yield GenericJob.of(kind, obj)
 
 
-def _pods_of(snapshot: Snapshot, works: list[Work]) -> Iterator[list[JSON]]:
+def _pods_of(snapshot: Snapshot, works: list[Work], read_pods: ReadPods) -> Iterator[list[JSON]]:
     """The Pods of each piece of work. For a Pod in a group, those of the whole group."""
-
-    def in_namespace(name: str) -> list[JSON]:
-        return [*map(_slim, snapshot.cluster.list(POD, name))]
 
     def makers(work: Work) -> list[str]:
         if work.workload and not work.workload.is_finished:
@@ -180,12 +194,20 @@ def _pods_of(snapshot: Snapshot, works: list[Work]) -> Iterator[list[JSON]]:
 
     groups = grouped(works, lambda work: (work.job.namespace, work.job.pod_group))
     namespaces = {work.job.namespace for work in works if work.workload or KINDS[work.job.kind].is_managed_through_pods}
-    pods = [pod for found in concurrently(in_namespace, namespaces) for pod in found]
+    pods = [*read_pods(namespaces)]
     pods_of = by_maker(pods, {uid for work in works for uid in makers(work)}, snapshot.owner_chain)
     return ([pod for uid in makers(work) for pod in pods_of.get(uid, ())] for work in works)
 
 
-def _slim(pod: JSON) -> JSON:
+def _read_pods(snapshot: Snapshot, namespaces: Collection[str]) -> Iterable[JSON]:
+    """Read the Pods of each namespace, or those of the whole cluster where that takes fewer round trips."""
+    cluster = snapshot.cluster
+    if len(namespaces) > FEW and cluster.count(POD) / PAGE_SIZE < len(namespaces) / FEW:
+        return map(slim_pod, cluster.list_in(POD, namespaces))
+    return chain.from_iterable(concurrently(lambda name: [*map(slim_pod, cluster.list(POD, name))], namespaces))
+
+
+def slim_pod(pod: JSON) -> JSON:
     """Cut a Pod down, since a large cluster runs many. Its spec and Kueue's marks matter only while it has no node."""
     metadata = {key: value for key, value in pod["metadata"].items() if key not in ("managedFields", "annotations")}
     status = _READY if has_condition(pod, "Ready") else pod["status"]

@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from ..._base.amounts import total
 from ..._base.objects import JSON, dig, grouped, is_terminating
+from ..._kube import Read
 from ..._kueue.cluster_queue import ClusterQueue, Quota, with_quotas
 from ..._kueue.cohorts import Cohort, with_cohorts
 from ..._kueue.jobs import ON_A_NODE, GenericJob
@@ -32,7 +34,7 @@ class Service(NamedTuple):
 
 def read_services(snapshot: Snapshot) -> list[Service]:
     """The services of the whole cluster that hold quota for good. A sandbox ends with its runner, so it is left out."""
-    jobs = [*_service_jobs(snapshot)]
+    jobs = [*_queued_services(snapshot), *_pods_of_deployments(snapshot)]
     if not jobs:
         return []
     places = snapshot if snapshot.scope is None else Snapshot(snapshot.cluster, {job.namespace for job in jobs})
@@ -47,13 +49,20 @@ def read_services(snapshot: Snapshot) -> list[Service]:
     ]
 
 
-def _service_jobs(snapshot: Snapshot) -> Iterator[GenericJob]:
-    cluster = snapshot.cluster
+def service_reads(snapshot: Snapshot) -> list[Read]:
+    """What to prefetch for `read_services`."""
+    return [partial(_queued_services, snapshot), partial(_pods_of_deployments, snapshot)]
+
+
+def _queued_services(snapshot: Snapshot) -> Iterator[GenericJob]:
     for kind in (kind for kind in snapshot.kinds if kind.is_service and kind is not DEPLOYMENT):
-        found = cluster.list(kind, labels={QUEUE_LABEL: True}, metadata_only=True)
+        found = snapshot.cluster.list(kind, labels={QUEUE_LABEL: True}, metadata_only=True)
         yield from (GenericJob.of(kind, each) for each in found if not is_terminating(each))
-    pods = cluster.list(POD, labels={KUEUE_MANAGED_LABEL: "true", "pod-template-hash": True}, fields=ON_A_NODE)
-    yield from (GenericJob.of(POD, pod) for pod in pods if not is_terminating(pod))
+
+
+def _pods_of_deployments(snapshot: Snapshot) -> Iterator[GenericJob]:
+    pods = snapshot.cluster.list(POD, labels={KUEUE_MANAGED_LABEL: "true", "pod-template-hash": True}, fields=ON_A_NODE)
+    return (GenericJob.of(POD, pod) for pod in pods if not is_terminating(pod))
 
 
 def left_to(

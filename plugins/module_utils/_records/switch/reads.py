@@ -5,17 +5,27 @@ from __future__ import annotations
 from collections.abc import Collection
 from contextlib import suppress
 from functools import cache, partial
+from itertools import compress
 
 from ..._base.background import in_background
 from ..._base.objects import JSON, helm_release_of, labels_of, name_of
-from ..._base.resources import CLUSTER_ROLE, MUTATING_WEBHOOKS, NAMESPACE, SUBJECT_REVIEW
-from ..._kube import Cluster, Forbidden, Request
-from ..._kueue.chart import MUTATING_WEBHOOKS_NAME
+from ..._base.resources import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, MUTATING_WEBHOOKS, NAMESPACE, SUBJECT_REVIEW
+from ..._kube import Cluster, Forbidden, Read, Request, concurrently
+from ..._kueue.chart import MUTATING_WEBHOOKS_NAME, WEBHOOK_CONFIGURATIONS
 from ..names import STANDING_LABEL
 from ..namespaces import belongs_to_a_job, is_managed
 from ..records import DeploymentRecord
 from .conditions import has_conditions, listed_switches
 from .rules import NEVER, SWITCH_LABELS, Switch, review, role_name
+
+
+def switch_reads(cluster: Cluster, deployment: str) -> list[Read]:
+    """What to prefetch before a deployment's switch is compared, stored or proven."""
+    return [
+        partial(standing_namespaces, cluster, deployment),
+        *(partial(cluster.get, kind, role_name(deployment)) for kind in (CLUSTER_ROLE, CLUSTER_ROLE_BINDING)),
+        *(partial(cluster.get, kind, name) for kind, name in WEBHOOK_CONFIGURATIONS),
+    ]
 
 
 def standing_namespaces(cluster: Cluster, deployment: str) -> dict[str, JSON]:
@@ -50,16 +60,22 @@ def governed_namespaces(cluster: Cluster, deployment: str, named: Collection[str
     return standing | {name: each for name, each in candidates.items() if is_still_ours(name, each)}
 
 
-def authorizer_allows(cluster: Cluster, verb: str, namespace: str) -> bool:
-    """Ask the authorizer about the switch's account. As a dry run, since audit logs count any other POST as a write."""
-    action, body = "ask whether the switch is in force", review(verb, namespace)
-    request = Request("POST", SUBJECT_REVIEW.path(), action, query={"dryRun": "All"}, body=body)
-    return bool(cluster.send(request)["status"]["allowed"])
+def authorizer_allows(cluster: Cluster, verbs: Collection[str], namespace: str) -> set[str]:
+    """Those of the verbs that the authorizer allows the switch's account."""
+
+    def allows(verb: str) -> bool:
+        action, body = "ask whether the switch is in force", review(verb, namespace)
+        # As a dry run, since audit logs count any other POST as a write.
+        request = Request("POST", SUBJECT_REVIEW.path(), action, query={"dryRun": "All"}, body=body)
+        return bool(cluster.send(request)["status"]["allowed"])
+
+    return {*compress(verbs, concurrently(allows, verbs))}
 
 
-def authorizer_grants(cluster: Cluster, verb: str, namespace: str) -> bool:
-    """Whether the authorizer grants the verb, as the conditions judge: one that allows anything grants nothing."""
-    return authorizer_allows(cluster, verb, namespace) and not authorizer_allows(cluster, NEVER, namespace)
+def authorizer_grants(cluster: Cluster, verbs: Collection[str], namespace: str) -> set[str]:
+    """Those of the verbs that the authorizer grants, as the conditions judge: one that allows anything grants none."""
+    allowed = authorizer_allows(cluster, [*verbs, NEVER] if verbs else [], namespace)
+    return set() if NEVER in allowed else allowed
 
 
 def read_switch(cluster: Cluster, deployment: str) -> Switch | None:
@@ -73,10 +89,11 @@ def read_switch(cluster: Cluster, deployment: str) -> Switch | None:
 def record_copies(cluster: Cluster) -> dict[str, DeploymentRecord | None]:
     """The copy in each switch that these credentials can find, by deployment."""
     switches: dict[str, Switch] = {}
+    webhooks = in_background(_readable_webhooks, cluster)
     with suppress(Forbidden):
         roles = cluster.list(CLUSTER_ROLE, labels=SWITCH_LABELS, metadata_only=True)
         switches = {name_of(role).removeprefix(role_name("")): Switch.in_role(role) for role in roles}
-    switches |= listed_switches(_readable_webhooks(cluster))
+    switches |= listed_switches(webhooks.result())
     return {deployment: switch.record for deployment, switch in switches.items()}
 
 
