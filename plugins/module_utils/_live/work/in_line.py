@@ -207,7 +207,7 @@ class InLine:
 
     def _last_try(self, workload: Workload) -> str:
         """When Kueue last turned the Workload down. The same answer again shows only in an event."""
-        event = self._snapshot.last_warning(workload.namespace, {workload.uid})
+        event = self._snapshot.last_warning(workload.namespace, {workload.uid}, are_workloads=True)
         return max(workload.answered_at or "", event_time(event) if event else "")
 
     def _last_freeing(self, queue: ClusterQueue) -> str:

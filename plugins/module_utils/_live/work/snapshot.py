@@ -84,7 +84,7 @@ class Snapshot:
         self._assumed = assumed
         self._standing_still: dict[str, bool] = {}
         self._gated_jobs: dict[str, set[str]] = {}
-        self._warnings: dict[str, list[JSON]] = {}
+        self._warnings: dict[tuple[str, str], list[JSON]] = {}
         self._workloads: dict[tuple[str, str], JSON | None] = {}
         self.unseen: set[str] = set()
 
@@ -229,18 +229,22 @@ class Snapshot:
             return True
         return self.their_kueue.manages(labels) if self.their_kueue else self.record.published_queues is None
 
-    def last_warning(self, namespace: str, uids: Collection[str]) -> JSON | None:
-        """The latest Warning event about these objects, or about what they made."""
+    def last_warning(self, namespace: str, uids: Collection[str], *, are_workloads: bool = False) -> JSON | None:
+        """The latest Warning event about these objects, or about what they made.
+
+        Every Workload that waits has one, so those are read only for a question about Workloads.
+        """
 
         def is_about_them(event: JSON) -> bool:
             subject = Owner(*(event["involvedObject"].get(key, "") for key in Owner._fields))
             return any(each.uid in uids for each in self.owner_chain.ancestors([subject]))
 
-        if namespace not in self._warnings:
-            # Our own Events only repeat an earlier answer.
-            events = self.cluster.list(EVENT, namespace, fields=f"type=Warning,source!={MANAGER}")
-            self._warnings[namespace] = sorted(events, key=event_time, reverse=True)
-        return next(filter(is_about_them, self._warnings[namespace]), None)
+        # Our own Events only repeat an earlier answer.
+        fields = f"type=Warning,source!={MANAGER},involvedObject.kind{'=' if are_workloads else '!='}{WORKLOAD.kind}"
+        if (namespace, fields) not in self._warnings:
+            events = self.cluster.list(EVENT, namespace, fields=fields)
+            self._warnings[namespace, fields] = sorted(events, key=event_time, reverse=True)
+        return next(filter(is_about_them, self._warnings[namespace, fields]), None)
 
     def workload_named(self, namespace: str, name: str) -> JSON | None:
         if (namespace, name) not in self._workloads:
