@@ -102,7 +102,7 @@ unchecked:
 """
 
 from ..module_utils._base.objects import JSON
-from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._boundary.task import Task, prefetches, run_module
 from ..module_utils._features.rollout.canary import remember_canary, run_canary
 from ..module_utils._hawk.canary.objects import DEFAULT_IMAGE, CanarySettings
 from ..module_utils._hawk.sandboxes.chart import has_sandbox_chart
@@ -124,6 +124,7 @@ OPTIONS: JSON = {
 CONSTRAINTS: JSON = {"required_if": [("state", "remembered", ["fingerprint"])]}
 
 
+@prefetches
 def run(task: Task) -> JSON:
     params = task.params
     if params["state"] == "remembered":

@@ -103,12 +103,13 @@ capacity:
 
 from ..module_utils._base.errors import Refused
 from ..module_utils._base.objects import JSON
-from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._boundary.task import Task, prefetches, run_module
 from ..module_utils._live.controller.status import controller_report
 
 OPTIONS: JSON = {"namespace": {"type": "str"}, "require_healthy": {"type": "bool", "default": False}}
 
 
+@prefetches
 def run(task: Task) -> JSON:
     report = controller_report(task.cluster, task.params["namespace"])
     if task.params["require_healthy"] and not report["healthy"]:

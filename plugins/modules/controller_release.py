@@ -91,7 +91,7 @@ from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.mode import Mode
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
-from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._boundary.task import Task, prefetches, run_module
 from ..module_utils._features.controller.external import adopt_controller
 from ..module_utils._features.controller.plan import may_read_release, plan_from_record
 from ..module_utils._features.controller.release import ControllerRelease, prepare_reads
@@ -119,6 +119,7 @@ OPTIONS: JSON = {
 CONSTRAINTS: JSON = {"required_if": [("step", "conclude", ["lease_holder", "chart_folder"])]}
 
 
+@prefetches
 def run(task: Task) -> JSON:
     params, settings = task.params, ControllerSettings.of(task.params["settings"])
     if settings.controller_external:

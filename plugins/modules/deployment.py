@@ -192,7 +192,7 @@ from ..module_utils._base.errors import GatehouseError
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
-from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._boundary.task import Task, prefetches, run_module
 from ..module_utils._changes.enrollment.rules import names_in
 from ..module_utils._changes.turns import in_enrollment_turn
 from ..module_utils._features.admission.describe import toggle_report
@@ -240,6 +240,7 @@ OPTIONS: JSON = {
 }
 
 
+@prefetches
 def run(task: Task) -> JSON:
     params = task.params
     description = DeploymentSettings(

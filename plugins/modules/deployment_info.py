@@ -119,7 +119,7 @@ remains:
 from ..module_utils._base.errors import raise_faults
 from ..module_utils._base.names import name_faults
 from ..module_utils._base.objects import JSON
-from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._boundary.task import Task, prefetches, run_module
 from ..module_utils._features.admission.describe import deployment_report
 
 OPTIONS: JSON = {
@@ -129,6 +129,7 @@ OPTIONS: JSON = {
 }
 
 
+@prefetches
 def run(task: Task) -> JSON:
     params = task.params
     raise_faults(name_faults("deployment", params["deployment"]))

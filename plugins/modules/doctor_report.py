@@ -40,13 +40,14 @@ report:
 """
 
 from ..module_utils._base.objects import JSON
-from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._boundary.task import Task, prefetches, run_module
 from ..module_utils._features.doctor.run import examine
 from ..module_utils._inventory.settings import Settings
 
 OPTIONS: JSON = {"settings": {"type": "dict", "required": True}}
 
 
+@prefetches
 def run(task: Task) -> JSON:
     return {"report": examine(task.cluster, Settings.of(task.params["settings"]))}
 

@@ -96,11 +96,12 @@ result:
 from functools import partial
 
 from ..module_utils._base.objects import JSON
-from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._boundary.task import Task, prefetches, run_module
 from ..module_utils._features.status.query import compile_query
 from ..module_utils._features.status.queue_report import detailed_report, queue_report
 from ..module_utils._live.work.findings import missing_queue_finding
 from ..module_utils._live.work.snapshot import Snapshot
+from ..module_utils._live.work.snapshot_reads import backlog_reads, queue_reads
 
 OPTIONS: JSON = {
     "names": {"type": "list", "elements": "str"},
@@ -112,12 +113,14 @@ OPTIONS: JSON = {
 }
 
 
+@prefetches
 def run(task: Task) -> JSON:
     params = task.params
     answer = compile_query(params["query"])
     snapshot = Snapshot(task.cluster, node_autoscaler=params["node_autoscaler"])
     report = partial(detailed_report, top=params["top"]) if params["detail"] else queue_report
-    result = report(snapshot, params["names"], others=params["others"])
+    with task.cluster.prefetched(*(backlog_reads if params["detail"] else queue_reads)(snapshot)):
+        result = report(snapshot, params["names"], others=params["others"])
     for name in result["missing_queues"]:
         task.warn(str(missing_queue_finding(name)))
     return answer(result)

@@ -75,7 +75,7 @@ from dataclasses import fields
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
-from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._boundary.task import Task, prefetches, run_module
 from ..module_utils._changes.telemetry.run import ensure_telemetry
 from ..module_utils._changes.telemetry.scraping import checked_telemetry
 from ..module_utils._records.records import TelemetryRecord
@@ -91,6 +91,7 @@ OPTIONS: JSON = {
 }
 
 
+@prefetches
 def run(task: Task) -> JSON:
     wanted = checked_telemetry(
         TelemetryRecord(**{each.name: task.params[each.name] for each in fields(TelemetryRecord)})

@@ -8,9 +8,9 @@ from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import Refused
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import ClusterError, Refused
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources import NAMESPACE
-from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.task import CONNECTION_OPTIONS, Task
+from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.task import CONNECTION_OPTIONS, Task, prefetches
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import (
     Cluster,
     Forbidden,
@@ -35,8 +35,8 @@ class Counting(BaseHTTPRequestHandler):
         count = self.server.asked[self.command, name]
         self.server.before.get(name, lambda: None)()
         found = {"kind": "Thing", "metadata": {"uid": "the-cluster"}, "count": count, "status": {"allowed": True}}
-        body = json.dumps({"kind": "Status", "message": "no"} if name == "secret" else found).encode()
-        self.send_response(403 if name == "secret" else 200)
+        body = json.dumps({"kind": "Status", "message": "no"} if name in self.server.forbidden else found).encode()
+        self.send_response(403 if name in self.server.forbidden else 200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
@@ -50,7 +50,7 @@ class Counting(BaseHTTPRequestHandler):
 @pytest.fixture
 def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Counting) as server:
-        server.asked, server.before = Counter(), {}
+        server.asked, server.before, server.forbidden = Counter(), {}, {"secret"}
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
@@ -148,7 +148,23 @@ def test_a_write_does_not_wait_for_a_prefetch_that_hangs(server, cluster, read):
     assert False not in was_in_time
 
 
+def outcome_of(run, server):
+    params = dict.fromkeys(CONNECTION_OPTIONS) | {"api_key": "secret", "host": server.url, "cluster_id": "another"}
+    return Task(params, CONNECTION_OPTIONS, check_mode=False, diff=False, warn=pytest.fail).outcome_of(run)
+
+
+def test_a_module_that_polls_can_outlast_an_identity_that_cannot_be_read(server):
+    def poll(task):
+        with pytest.raises(ClusterError, match="identity"):
+            _ = task.cluster
+        return {"cursor": {}}
+
+    server.forbidden.add("kube-system")
+    assert "failed" not in outcome_of(poll, server)
+
+
 def test_the_wrong_cluster_gets_nothing_but_prefetches_and_fails_the_task_whatever_that_catches(server):
+    @prefetches
     def run(task):
         write = partial(task.cluster.patch, NAMESPACE, "a", None, {})
         with suppress(Refused), task.cluster.prefetched(partial(task.cluster.get, NAMESPACE, "a"), write):
@@ -158,8 +174,7 @@ def test_the_wrong_cluster_gets_nothing_but_prefetches_and_fails_the_task_whatev
                 step()
         return {}
 
-    params = dict.fromkeys(CONNECTION_OPTIONS) | {"api_key": "secret", "host": server.url, "cluster_id": "another"}
-    outcome = Task(params, CONNECTION_OPTIONS, check_mode=False, diff=False, warn=pytest.fail).outcome_of(run)
+    outcome = outcome_of(run, server)
     assert outcome["failed"]
     assert "kueue_cluster_id is 'another'" in outcome["msg"]
     assert server.asked.keys() <= {("GET", "kube-system"), ("GET", "a")}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, wraps
 from typing import Self, cast
 
 from ansible.module_utils.basic import AnsibleModule, env_fallback
@@ -96,6 +96,7 @@ class Task:
         self._inventory_host = inventory_host
         self._reached: Cluster | None = borrowed
         self._writer: Writer | None = None
+        self._waits_for_identity = True
 
     @property
     def check_mode(self) -> bool:
@@ -111,6 +112,8 @@ class Task:
         self._reached = cluster
         if self.params["cluster_id"]:
             cluster.expect_identity(self.params["cluster_id"])
+        if self._waits_for_identity:
+            cluster.require_expected_identity()
         return cluster
 
     @property
@@ -160,7 +163,7 @@ class Task:
         addressed = remedies.addressing.set(self._addressing)
         has_failed = True
         try:
-            result = self._on_the_right_cluster(run)
+            result = run(self)
             has_failed = False
         except GatehouseError as error:
             result = error.details | {"failed": True, "msg": str(error)}
@@ -174,8 +177,9 @@ class Task:
         reports = self._review_report(has_failed="failed" in result) | self._cluster_report() | self._change_report()
         return cast("JSON", masked(reports | result, self._secrets))
 
-    def _on_the_right_cluster(self, run: Callable[[Self], JSON]) -> JSON:
-        """Run the task. A failed check of the cluster's identity is its outcome, whatever the run made of that."""
+    def with_early_prefetches(self, run: Callable[[Self], JSON]) -> JSON:
+        """Run with the check of the cluster's identity under way. If it fails, that is the outcome in any case."""
+        self._waits_for_identity = False
         try:
             return run(self)
         finally:
@@ -239,6 +243,14 @@ class Task:
         changes = self._writer.changes
         report: JSON = {"changed": bool(changes), "changes": [str(change) for change in changes]}
         return report | ({"diff": [as_diff(change) for change in changes]} if self._diff else {})
+
+
+def prefetches(run: Callable[[Task], JSON]) -> Callable[[Task], JSON]:
+    """Let a module's first prefetches share a round trip with the check of the cluster's identity.
+
+    This is not for a module that goes on when the cluster cannot be reached, as one that polls does.
+    """
+    return wraps(run)(lambda task: task.with_early_prefetches(run))
 
 
 def run_module(options: JSON, run: Callable[[Task], JSON], **constraints: object) -> None:
