@@ -3,6 +3,7 @@ requires_ansible: ">=2.19.0"
 action_groups:
   all:
     - _plan_report
+    - _status_index
     - admission_info
     - budget_info
     - canary

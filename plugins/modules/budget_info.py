@@ -58,6 +58,9 @@ options:
         for its order C(queueing_strategy). docs/teams.md describes them. A shape fits if the queue can borrow enough.
       - If it is left out or empty and O(check_cluster=true), the live budgets of the published ClusterQueues are used.
     type: dict
+  flavors:
+    description: The flavors that O(queues) lists by name, as for M(gatehouse.kueue.queues).
+    type: dict
   cohorts:
     description: As M(gatehouse.kueue.queues) takes them. With O(check_cluster=true), other people's queues lend too.
     type: dict
@@ -230,6 +233,7 @@ from ..module_utils._features.budget_review.run import review_budgets
 
 OPTIONS: JSON = {
     "queues": {"type": "dict"},
+    "flavors": {"type": "dict"},
     "cohorts": {"type": "dict"},
     "manifests": {"type": "raw"},
     "name_prefix": {"type": "str"},

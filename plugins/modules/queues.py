@@ -50,6 +50,12 @@ options:
   queues:
     description: The queues, as M(gatehouse.kueue.budget_info) takes them. There must be one here or in O(manifests).
     type: dict
+  flavors:
+    description:
+      - For each flavor, its C(node_labels), C(node_taints), C(tolerations) and C(topology), as in O(queues).
+      - A queue then lists it with only its C(name) and C(budget). One that no queue lists is not created.
+    type: dict
+    default: {}
   cohorts:
     description: For each cohort that has any, its C(parent), its own quota and its C(weight).
     type: dict
@@ -214,6 +220,7 @@ from ..module_utils._records.names import DEFAULT_NAME_PREFIX, name_prefix_fault
 OPTIONS: JSON = {
     "deployment": {"type": "str", "required": True},
     "queues": {"type": "dict"},
+    "flavors": {"type": "dict", "default": {}},
     "cohorts": {"type": "dict", "default": {}},
     "quota_windows": {"type": "raw", "default": []},
     "at": {"type": "str"},

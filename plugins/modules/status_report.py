@@ -41,6 +41,10 @@ report:
   description: What the JSON file holds, apart from its list of all work; and the C(files) that were written.
   returned: success
   type: dict
+page:
+  description: The HTML file that was written, or null.
+  returned: success
+  type: str
 """
 
 from ..module_utils._base.objects import JSON
@@ -60,10 +64,9 @@ def run(task: Task) -> JSON:
     settings, suffix = StatusSettings.of(task.params["settings"]), task.params["file_suffix"]
     cache = JobCache(task.params["cache_url"], LIFETIME_SECONDS, task.warn, "kueue_status_cache_url")
     publisher = task.occasional_writer if settings.status_publish else None
-    report = status_report(
+    return status_report(
         task.cluster, settings, cache, task.warn, file_suffix=suffix, write=not task.check_mode, publisher=publisher
     )
-    return {"report": report}
 
 
 def main() -> None:

@@ -16,8 +16,10 @@ notes:
   - It fails if a read is forbidden. It copies no Pod's image, command or environment, and marks text that Ansible would
     take for a template as C(!unsafe). In check mode it writes no file, and the diff shows the draft.
   - In a cluster without queues, the draft has admission on, and leaves only C(kueue_acknowledge_limits) to you. The
-    budget is the nodes plus the NodePool limits, less the requests of the Pods that will not queue. A tainted node
-    counts if it has GPUs, or if work that was seen may run there.
+    budget is the nodes plus the NodePool limits, less the requests of the Pods that will not queue. A node counts if
+    work that was seen can run there, or if it has an accelerator that no such work uses.
+  - Nodes with accelerators get a flavor for each kind of accelerator and of capacity, by the labels of the clouds, of
+    Karpenter and of the vendors, or else by instance type. Without any accelerator, each kind of capacity gets one.
   - With an autoscaler that has no limit, the budget is at least what batch work requests now, plus 20%. It is raised to
     fit a larger Job, since Kueue admits all of a Job's Pods at once. The rollout then warns that it is above the nodes.
   - The namespaces are those with Jobs, CronJobs or Pods that run to an end. The shapes
@@ -89,6 +91,13 @@ survey:
     queues:
       description: The budget of each queue, summed over its flavors.
       type: dict
+    flavors:
+      description: The C(name) and C(budget) of each flavor, for the queues that have named ones.
+      type: dict
+    cautions:
+      description: A sentence for each thing to settle before the first rollout.
+      type: list
+      elements: str
     namespaces:
       description: The entries of C(kueue_namespaces).
       type: list

@@ -46,7 +46,7 @@ _INCIDENT_LINES: dict[str, Callable[[JSON, str], list[str]]] = {
 
 
 def _budgets_result(outcome: JSON) -> JSON:
-    return {key: outcome[key] for key in ("cluster", "changed", "queues", "excess")}
+    return {key: outcome[key] for key in ("cluster", "changed", "queues", "flavors", "excess")}
 
 
 def _incident_result(outcome: JSON, *, check_mode: bool) -> JSON:

@@ -1,4 +1,4 @@
-"""Run by the Python that has Qt WebEngine: browser_driver.py PAGE SCRIPT SCREENSHOT."""
+"""Run by the Python that has Qt WebEngine: browser_driver.py PAGE SCRIPT SCREENSHOT WIDTH."""
 
 import json
 import sys
@@ -10,7 +10,7 @@ from PyQt5.QtWidgets import QApplication
 
 PAINT_MILLISECONDS = 1500
 
-path, script, screenshot = sys.argv[1:]
+path, script, screenshot, width = sys.argv[1:]
 address = QUrl.fromLocalFile(path)
 seen = {"console": [], "requests": []}
 
@@ -46,7 +46,7 @@ view, gate = QWebEngineView(), Gate()
 page = Page(view)
 page.profile().setUrlRequestInterceptor(gate)
 view.setPage(page)
-view.resize(1280, 900)
+view.resize(int(width), 900)
 view.loadFinished.connect(lambda _: page.runJavaScript(f"(() => {{ {script} }})()", ran))
 view.load(address)
 view.show()

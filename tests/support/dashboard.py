@@ -22,19 +22,20 @@ def dashboard():
     def hours(query):
         return metrics.hours(query, "$__range")
 
-    of_resource = f"{_QUEUE} {{{{resource}}}}"
+    of_flavor = f"{_QUEUE} {{{{flavor}}}} {{{{resource}}}}"
     gpus, cpus = (metrics.used(resource) for resource in ('resource=~".*/gpu"', 'resource="cpu"'))
+    used, quota = metrics.used_of_flavors(), metrics.quota_of_flavors()
     totals = [
         ("GPU-hours", f"sum by (cluster_queue) ({hours(gpus)})", "short", _QUEUE),
         ("CPU-hours", hours(cpus), "short", _QUEUE),
-        ("Use of quota", f"{hours(metrics.used())} / ({hours(metrics.quota())} > 0)", "percentunit", of_resource),
+        ("Use of quota", f"{hours(used)} / ({hours(quota)} > 0)", "percentunit", of_flavor),
         ("Admitted", in_range(metrics.admissions()), "short", _QUEUE),
         ("Mean wait", f"{in_range(metrics.seconds_waited())} / ({in_range(metrics.admissions())} > 0)", "s", _QUEUE),
         ("Evicted", in_range(metrics.evictions()), "short", f"{_QUEUE} {{{{reason}}}}"),
     ]
     over_time = [
-        ("GPUs in use", gpus, "short", of_resource),
-        ("Quota in use", f"{metrics.used()} / ({metrics.quota()} > 0)", "percentunit", of_resource),
+        ("GPUs in use", metrics.used_of_flavors('resource=~".*/gpu"'), "short", of_flavor),
+        ("Quota in use", f"{used} / ({quota} > 0)", "percentunit", of_flavor),
         ("Waiting Workloads", metrics.workloads("pending"), "short", _QUEUE),
         ("Wait, 90th percentile", f"histogram_quantile(0.9, {in_interval(metrics.wait_buckets())})", "s", _QUEUE),
         ("Evictions", in_interval(metrics.evictions()), "short", f"{_QUEUE} {{{{reason}}}}"),

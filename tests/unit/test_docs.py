@@ -11,7 +11,10 @@ import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.task import CONNECTION_OPTIONS
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.rules import KNOWN_LIMITS
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.rules import (
+    KNOWN_LIMITS,
+    LIMITS_OF_SANDBOXES,
+)
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.controller.promises import PROMISES
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.causes import Cause
 
@@ -107,7 +110,10 @@ def test_the_readme_lists_every_page():
 def test_the_tables_of_causes_promises_and_known_limits_are_whole():
     assert sorted(first_column("status.md", "Causes")) == sorted({each.published for each in {*Cause} - {Cause.IDLE}})
     assert sorted(first_column("adopting.md", "Under someone else's Kueue")) == sorted(PROMISES)
-    assert [limit.lower() for limit in first_column("limits.md", "Known limits")] == [*KNOWN_LIMITS]
+    assert [limit.lower() for limit in first_column("limits.md", "Known limits")] == [
+        *LIMITS_OF_SANDBOXES,
+        *KNOWN_LIMITS,
+    ]
 
 
 @pytest.mark.parametrize("name", [name for name in MODULES if hasattr(module(name), "OPTIONS")])

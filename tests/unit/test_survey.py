@@ -23,33 +23,18 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.shapes 
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import JOB, POD
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.objects import CONFIGURATION
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import ChargeContext, KueueRules
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.nodes import Node, NodePool, Supply
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.nodes import NodePool, Supply
 
 from tests.support import manifests
 from tests.support.manifests import QUEUE
+from tests.support.surveys import job, node
 from tests.support.teams import GPU, queue, quotas, written
 
 RESOURCES = {kind.kind: kind for kind in (*CONFIGURATION, JOB, POD, CRON_JOB)}
 
 
-def node(name="node", labels=None, taint=None, **amounts):
-    taints = [{"key": taint, "effect": "NoSchedule"}] if taint else []
-    allocatable = {"cpu": 16, "memory": "64Gi", "pods": 110, "attachable-volumes-aws-ebs": 25} | amounts
-    metadata = {"name": name, "labels": labels}
-    return Node.from_json({"metadata": metadata, "spec": {"taints": taints}, "status": {"allocatable": allocatable}})
-
-
 def pool(**limits):
     return NodePool.from_json({"metadata": {"name": "pool"}, "spec": {"limits": limits}})
-
-
-def job(name="train", pods=1, metadata=None, pod=None, resources=None, **requests):
-    raw = manifests.job(name, "team")
-    raw["metadata"] |= metadata or {}
-    raw["spec"]["parallelism"] = pods
-    raw["spec"]["template"]["spec"]["containers"][0]["resources"] = resources or {"requests": requests}
-    raw["spec"]["template"]["spec"] |= pod or {}
-    return raw
 
 
 def drafted(*work, nodes=None, pools=(), labels=None, **more):

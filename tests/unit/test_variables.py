@@ -148,6 +148,7 @@ def test_all_faults_are_reported_at_once():
 def test_h4_an_empty_variable_of_the_owner_is_known_as_such(name, empty):
     given = {
         "queues": BUDGETS,
+        "flavors": {"spot": {}},
         "cohorts": {"all": {"parent": "top"}},
         "priority_classes": {"high": {}},
         "manifests": [kueue_object("ResourceFlavor", "plain")],

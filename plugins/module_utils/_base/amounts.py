@@ -17,6 +17,7 @@ Amounts = dict[str, Quantity]
 MEBIBYTE = 2**20
 _BUILT_IN = ("cpu", "memory", "ephemeral-storage", "pods")
 _NVIDIA_GPU = "nvidia.com/gpu"
+_OTHER_ACCELERATORS = ("google.com/tpu", "aws.amazon.com/neuron", "habana.ai/gaudi", "nvidia.com/mig-")
 _SYNONYMS = {
     **dict.fromkeys(("core", "cores", "vcpu", "vcpus"), "cpu"),
     **dict.fromkeys(("mem", "ram"), "memory"),
@@ -80,6 +81,10 @@ def is_bytes(resource: str) -> bool:
 
 def is_gpu(resource: str) -> bool:
     return resource.endswith("/gpu")
+
+
+def is_accelerator(resource: str) -> bool:
+    return is_gpu(resource) or resource.startswith(_OTHER_ACCELERATORS)
 
 
 def smallest_unit(resource: str) -> Fraction:

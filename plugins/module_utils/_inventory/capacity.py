@@ -12,7 +12,7 @@ from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
 
-from .._base.amounts import Amounts, above_zero, in_order, is_gpu, total
+from .._base.amounts import Amounts, above_zero, in_order, is_accelerator, is_gpu, total
 from .._base.finding import Finding, Severity
 from .._base.objects import JSON
 from .._base.quantity import ZERO, Quantity
@@ -28,6 +28,7 @@ from .shapes import Assessment, Shape, assess
 
 Queues = Mapping[str, ClusterQueue]
 Shapes = Mapping[str, Sequence[Shape]]
+PodDemand = tuple[Amounts, Placement]
 
 
 class _Claim(NamedTuple):
@@ -50,7 +51,8 @@ def supply_findings(
     queues: Queues, shapes: Shapes, supply: Supply, context: ChargeContext, variable_prefix: str
 ) -> Iterator[Finding]:
     yield from shape_findings(queues, shapes, supply, context, variable_prefix)
-    yield from flavor_findings(queues, supply)
+    # What no node at all offers is for budget_findings to judge.
+    yield from flavor_findings(queues, supply, lambda resource: supply.ceiling(resource) != ZERO)
     yield from budget_findings(queues, shapes, supply, context)
 
 
@@ -79,17 +81,24 @@ def shape_findings(
                 yield finding._replace(severity=Severity.WARNING) if is_excused else finding
 
 
-def flavor_findings(queues: Queues, supply: Supply) -> Iterator[Finding]:
-    """Report each flavor whose budgets, in all queues together, are above what the nodes with its labels can hold."""
+def flavor_findings(
+    queues: Queues, supply: Supply, is_judged: Callable[[str], bool], *, fixed_only: bool = False
+) -> Iterator[Finding]:
+    """Report each flavor whose budgets, in all queues together, are above what the nodes with its labels can hold.
+
+    `is_judged` chooses the resources. `fixed_only` passes over a flavor to which an autoscaler could add any amount.
+    """
     uses = {flavor.name: (queue, flavor) for queue in queues.values() for flavor in queue.flavors}
     for name, (queue, flavor) in uses.items():
         if flavor.has_topology or not flavor.labels:
             continue
         anywhere_in_it = ANYWHERE.combined_with(flavor.placement)
         labelled = _supply_of(queue, flavor, supply).suited_to([({}, anywhere_in_it)])
+        if fixed_only and labelled.has_other_autoscaler:
+            continue
         claim = _Claim(f"The flavor {name} allows", narrowing=" with its labels")
         for resource, amount in in_order(total(each.budgets.get(name, {}) for each in queues.values())).items():
-            if supply.ceiling(resource) != ZERO:  # What no node at all offers is for budget_findings to judge.
+            if is_judged(resource):
                 yield from _above_supply(claim, resource, amount, labelled)
 
 
@@ -104,13 +113,13 @@ def budget_findings(queues: Queues, shapes: Shapes, supply: Supply, context: Cha
     workers = replace(supply, nodes=tuple(node for node in supply.nodes if node.is_worker))
     pods = {
         name: [
-            _at_best(*_demand(shape, flavor, context))
+            pod_at_best(shape, flavor, context)
             for shape in shapes.get(name, ())
             for flavor in _flavors_for(shape, name, queue, context)
         ]
         for name, queue in queues.items()
     }
-    suited = {queue_key: supply.suited_to(pods[queue_key]) for queue_key in budgets}
+    suited = {name: _suited_to_queue(queue, pods[name], supply) for name, queue in queues.items()}
 
     unbounded = []
     for resource, combined in in_order(total(budgets.values())).items():
@@ -163,6 +172,33 @@ def account_findings(
         yield _finding("account", Severity.UNCHECKED, f"No account limit was given for {', '.join(missing)}.")
 
 
+def pod_at_best(shape: Shape, flavor: Flavor, context: ChargeContext) -> PodDemand:
+    """What a Pod of the shape needs of a node once it is admitted to the flavor, in a cluster that helps it most."""
+    return _at_best(*_demand(shape, flavor, context))
+
+
+def _suited_to_queue(queue: ClusterQueue, pods: list[PodDemand], supply: Supply) -> Supply:
+    """Select the nodes that suit a queue's shapes, if any do, and those of its quota that no shape speaks for.
+
+    A queue that has a flavor or an accelerator expects work there, even if none of its shapes is such work.
+    """
+    suited = supply.suited_to(pods)
+    if not (suited.nodes or suited.pools):
+        return suited
+    requested = {name for requests, _placement in pods for name in requests}
+    unshaped: list[PodDemand] = [
+        ({name: Quantity(Fraction(1))}, ANYWHERE)
+        for name in above_zero(queue.budget).keys() - requested
+        if is_accelerator(name)
+    ]
+    for quota in (quota for quota in queue.quotas if quota.flavor.labels):
+        in_flavor: PodDemand = ({}, ANYWHERE.combined_with(quota.flavor.placement))
+        shaped = supply.suited_to([in_flavor]).suited_to([pod for pod in pods if pod[0].keys() & quota.nominal.keys()])
+        if not (shaped.nodes or shaped.pools):
+            unshaped.append(in_flavor)
+    return supply.suited_to([*pods, *unshaped]) if unshaped else suited
+
+
 def _blind_budget(queue: ClusterQueue) -> Amounts:
     """The part of a queue's budget that Kueue hands out without looking at the nodes."""
     return total(quota.nominal for quota in queue.quotas if not quota.flavor.has_topology)
@@ -171,10 +207,13 @@ def _blind_budget(queue: ClusterQueue) -> Amounts:
 def _flavors_for(shape: Shape, name: str, queue: ClusterQueue, context: ChargeContext) -> list[Flavor]:
     """List the flavors that Kueue can give a shape. It gives none of a resource group that the shape does not use.
 
-    A shape without any is judged in the default flavor.
+    A shape without any is judged in the default flavor. A group that adds nothing to a Pod is not judged beside one
+    that does, since the Pod gets the labels and tolerations of both.
     """
     admitting = {flavor for flavor, fit in assess(shape, name, queue, context).flavors.items() if fit is not None}
-    return [flavor for flavor in queue.flavors if flavor.name in admitting] or [Flavor(DEFAULT_FLAVOR)]
+    groups = [[quota.flavor for quota in group if quota.flavor.name in admitting] for group in queue.groups]
+    placing = [group for group in groups if any(flavor.placement != Placement() for flavor in group)]
+    return [flavor for group in placing or groups for flavor in group] or [Flavor(DEFAULT_FLAVOR)]
 
 
 def _supply_of(queue: ClusterQueue, flavor: Flavor, supply: Supply) -> Supply:
@@ -183,13 +222,13 @@ def _supply_of(queue: ClusterQueue, flavor: Flavor, supply: Supply) -> Supply:
     return replace(supply, has_other_autoscaler=True) if provisions else supply
 
 
-def _demand(shape: Shape, flavor: Flavor, context: ChargeContext) -> tuple[Amounts, Placement]:
+def _demand(shape: Shape, flavor: Flavor, context: ChargeContext) -> PodDemand:
     pod = as_created(shape.pod, shape.namespace, context)
     requests = above_zero(pod_requests(pod))
     return requests, pod.placement.combined_with(flavor.placement).combined_with(DEFAULT_TOLERATIONS)
 
 
-def _at_best(requests: Amounts, placement: Placement) -> tuple[Amounts, Placement]:
+def _at_best(requests: Amounts, placement: Placement) -> PodDemand:
     """Add the tolerations that some clusters give a Pod. No API tells whether this one does."""
     return requests, placement.combined_with(extended_resource_tolerations(requests))
 

@@ -31,6 +31,7 @@ from .queues.budgets import budget_warnings, parse_budgets
 from .queues.classes import PriorityClass, parse_classes
 from .queues.cohorts import parse_cohorts
 from .queues.manifests import has_empty_part, parse_manifests
+from .queues.shared_flavors import parse_flavors, with_flavors
 from .time_rules import parse_time_rules
 
 OFF, WARN, DENY = "off", "warn", "deny"
@@ -62,9 +63,13 @@ class Declaration:
             with collecting(faults):
                 return parse(default if given.get(name) in (None, "") else given[name], variable_prefix + name)
 
+        def parse_queues(raw: Any, variable: str) -> dict[str, ClusterQueue]:
+            return parse_budgets(with_flavors(raw, flavors or {}, variable_prefix), variable)
+
+        flavors = parsed("flavors", parse_flavors, {})
         declaration = cls(
             QueueNames(given.get("name_prefix") or DEFAULT_NAME_PREFIX),
-            parsed("queues", parse_budgets, {}),
+            parsed("queues", parse_queues, {}),
             parsed("cohorts", parse_cohorts, {}),
             parsed("priority_classes", parse_classes, {}),
             parsed("manifests", parse_manifests, []),
@@ -176,7 +181,7 @@ def cycle_fault(cycle: Sequence[str]) -> str:
 
 
 def _empty_variables(given: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    for name in ("queues", "cohorts", "priority_classes", "guardrails", "quota_windows"):
+    for name in ("queues", "flavors", "cohorts", "priority_classes", "guardrails", "quota_windows"):
         if given.get(name) in (None, "", {}, []):
             yield name, f"kueue_{name}"
     for name, entry in (given.get("cohorts") or {}).items():

@@ -6,7 +6,7 @@ As declared, the queue, its flavors and its checks have no prefix. Plain amounts
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from .._base.amounts import Amounts, above_zero, as_strings
@@ -42,6 +42,16 @@ def budgets_result(declared: Mapping[str, ClusterQueue]) -> JSON:
             if has_named_flavors(queue)
         },
     }
+
+
+def budgets_by_flavor(result: JSON) -> Iterator[tuple[str, JSON]]:
+    """The budgets of `budgets_result` for people: that of each flavor after its own name, without the unused zeros."""
+    for queue, budget in result["queues"].items():
+        if queue not in result["flavors"]:
+            yield queue, budget
+        for flavor in result["flavors"].get(queue, ()):
+            given = {name: amount for name, amount in flavor["budget"].items() if amount != "0"}
+            yield f"{queue}/{flavor['name']}", given or flavor["budget"]
 
 
 def flavor_names(declared: ClusterQueue, names: QueueNames, live: JSON | None) -> dict[str, str]:

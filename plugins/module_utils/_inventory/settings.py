@@ -43,6 +43,7 @@ class OwnerSettings(HostSettings):
     controller_timeout: int
     name_prefix: str
     queues: JSON
+    flavors: JSON
     cohorts: JSON
     manifests: object
 

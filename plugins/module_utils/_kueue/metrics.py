@@ -74,7 +74,7 @@ class Metrics:
     def borrowed(self) -> str:
         """What admitted work holds beyond the nominal quota of each flavor, in the queues that are in a cohort."""
         used = self.used_of_flavors('cohort!=""')
-        return f"{used} - {self._of_flavors('cluster_queue_nominal_quota')} > 0"
+        return f"{used} - {self.quota_of_flavors()} > 0"
 
     def used_of_local_queues(self) -> str:
         """What the admitted work of each LocalQueue holds. Its ClusterQueue is not among the labels."""
@@ -84,8 +84,11 @@ class Metrics:
     def quota(self) -> str:
         return self._amounts("cluster_queue_nominal_quota")
 
-    def reserved(self) -> str:
-        return self._amounts("cluster_queue_resource_reservation")
+    def quota_of_flavors(self) -> str:
+        return self._of_flavors("cluster_queue_nominal_quota")
+
+    def reserved_of_flavors(self) -> str:
+        return self._of_flavors("cluster_queue_resource_reservation")
 
     def workloads(self, state: Literal["pending", "reserving_active", "admitted_active"]) -> str:
         """How many there are. Kueue may split them by status and by custom labels, so each scrape is summed first."""

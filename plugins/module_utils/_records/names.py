@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .._base.names import MANAGER, as_dns_label, is_dns_name, name_faults, shortened
@@ -109,6 +110,11 @@ class JobLabels:
     @property
     def created_by(self) -> str:
         return f"{self.domain}/created-by"
+
+
+def has_runner_queues(queue_keys: Iterable[str]) -> bool:
+    """Whether a cluster with these queues runs Hawk's kind of job. Any other is told nothing of sandboxes."""
+    return any(key in ROLE_OF_QUEUE_KEY for key in queue_keys)
 
 
 def role_of(queue_key: str) -> str:

@@ -3,6 +3,7 @@
   gatehouse.kueue.queues:
     deployment: "{{ __kueue.deployment }}"
     queues: "{{ __kueue.queues }}"
+    flavors: "{{ __kueue.flavors }}"
     cohorts: "{{ __kueue.cohorts }}"
     quota_windows: "{{ __kueue.quota_windows }}"
     at: "{{ __kueue.plan_at | default('') or omit }}"

@@ -2,6 +2,7 @@
 - name: Hold the budgets against the shapes and the cluster's capacity
   gatehouse.kueue.budget_info:
     queues: "{{ __kueue_part.declared.queues or omit }}"
+    flavors: "{{ __kueue_part.declared.flavors or omit }}"
     cohorts: "{{ __kueue_part.declared.cohorts or omit }}"
     manifests: "{{ __kueue_part.declared.manifests or omit }}"
     name_prefix: "{{ __kueue_part.declared.name_prefix or omit }}"

@@ -22,6 +22,11 @@ argument_specs:
         description: Seconds to watch.
         type: int
         default: 3600
+      kueue_status_queues:
+        description: The only queues to print, each in full. The files and the published result always have all.
+        type: list
+        elements: str
+        default: []
       kueue_status_top:
         description: How many holders and waits to list for each queue.
         type: int

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from ..._base.errors import some_of
 from ..._base.managed_fields import is_set_only_by_us
 from ..._base.objects import JSON, dig, grouped
-from ..._base.resources import COHORT, WORKLOAD_PRIORITY_CLASS, Key
+from ..._base.resources import COHORT, RESOURCE_FLAVOR, WORKLOAD_PRIORITY_CLASS, Key
 from ..._inventory.queues.manifests import is_parsed_manifest
 from ..._kueue.cluster_queue import ClusterQueue, stop_policy
 from ..._records.allowances import is_held_by_allowance
@@ -75,6 +75,11 @@ def _emptying_harms(empty: Mapping[str, str], key: Key, live: JSON, after: JSON)
     lost = sorted(dig(live, "spec", default={}).keys() - dig(after, "spec", default={}).keys())
     if lost and key.resource is COHORT and (entry := empty.get(f"cohorts.{key.name}")):
         yield emptied(entry, f"{key} would lose its {' and '.join(lost)}")
+    is_declared_flavor = key.resource is RESOURCE_FLAVOR and not is_from_manifest(after)
+    is_blanked = is_declared_flavor and lost and not after.get("spec")
+    if is_blanked and "flavors" in empty and all(is_set_only_by_us(live, ["spec", field]) for field in lost):
+        effect = f"{key} would lose its {' and '.join(lost)}, and stand for any node"
+        yield emptied(empty["flavors"], effect, "Declare the flavor's nodes again")
     is_declared_class = key.resource is WORKLOAD_PRIORITY_CLASS and not is_from_manifest(after)
     # A value that someone else set is drift, which the variable has no part in.
     is_reset = is_declared_class and live["value"] != after["value"] and is_set_only_by_us(live, ["value"])

@@ -18,6 +18,7 @@ def alert_rules(queues: Collection[str], wait_seconds: int) -> list[JSON]:
     reserving, admitted = metrics.holders("reserving_active"), metrics.holders("admitted_active")
     starvation = max(wait_seconds, _SHORTEST_STARVATION)
     queue = "{{ $labels.cluster_queue }}"
+    quota = "{{ $labels.resource }} in {{ $labels.flavor }}"
     return [
         _alert(
             "KueueControllerDown",
@@ -42,10 +43,10 @@ def alert_rules(queues: Collection[str], wait_seconds: int) -> list[JSON]:
         ),
         _alert(
             "KueueQuotaExhausted",
-            f"{metrics.reserved()} / {metrics.quota()} >= 0.95 and on (cluster_queue) {waiting}",
+            f"{metrics.reserved_of_flavors()} / {metrics.quota_of_flavors()} >= 0.95 and on (cluster_queue) {waiting}",
             "1h",
             "info",
-            f"Work waits in {queue}, whose {{{{ $labels.resource }}}} has been used up for an hour.",
+            f"Work waits in {queue}, whose {quota} has been used up for an hour.",
         ),
         _alert(
             "KueueLongWaits",

@@ -27,6 +27,7 @@ from .queues import queue_findings
 from .reads import doctor_reads
 from .report import doctor_result
 from .rules.bugs import BugCheckup
+from .rules.flavors import shortage_findings
 from .rules.outside import BesideQueue, outside_findings
 from .rules.pod_by_pod import PodByPod
 from .rules.pods import PodCheckup
@@ -68,6 +69,7 @@ def _examine(snapshot: Snapshot, settings: Settings) -> JSON:
 def _queue_findings(snapshot: Snapshot) -> Iterator[Finding]:
     yield from queue_findings(snapshot)
     yield from timekeeper_findings(snapshot)
+    yield from shortage_findings(snapshot.queues, snapshot.names, snapshot.rules.made_up, lambda: snapshot.supply)
 
 
 def _work_findings(snapshot: Snapshot, outside_quota: list[JSON]) -> Iterator[Finding]:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from ..._base.errors import some_of
 from ..._base.objects import JSON
 from ..._base.text import SEE_THE_FAILURE, cluster_heading, section, table, wrapped
+from ..._inventory.declared import budgets_by_flavor
 
 
 def budget_lines(result: JSON, *, check_mode: bool) -> list[str]:
-    rows = [[queue, name, amount] for queue, budget in result["queues"].items() for name, amount in budget.items()]
+    rows = [[queue, name, amount] for queue, budget in budgets_by_flavor(result) for name, amount in budget.items()]
     outcome = "Unchanged"
     if result["changed"]:
         outcome = "Would change to" if check_mode else "Changed to"

@@ -27,6 +27,7 @@ class OwnerDeclaration:
     """The owner's variables against which a host's shapes are validated. All are None if it is not in the run."""
 
     queues: JSON | None = None
+    flavors: JSON | None = None
     cohorts: JSON | None = None
     manifests: object = None
     name_prefix: str | None = None

@@ -16,6 +16,7 @@ from ..._helm.command import Helm
 from ..._kube import Change, Writer, require_permissions
 from ..._kueue.kinds import STATEFUL_SET
 from ..._live.controller.status import controller_lease
+from ..._records.names import has_runner_queues
 from ..._records.records import PassedStage, StageRecord, TelemetryRecord
 from ..._records.store import read_cluster_record, read_stage_record, read_telemetry_record, update_stage_record
 
@@ -37,12 +38,14 @@ def _run(writer: Writer, helm: Helm, settings: CanarySettings, *, timeout: int, 
     fingerprint = settings.fingerprint(record, telemetry)
     remembered = passed is not None and passed.fingerprint == fingerprint
     with_sandbox = STATEFUL_SET.framework in record.frameworks
+    has_runners = record.published_queues and has_runner_queues(record.published_queues.cluster_queues)
+    of_sandboxes = [*_unchecked_of_sandboxes(settings, with_sandbox=with_sandbox)] if has_runners else []
     result = {
         "remembered": remembered,
         "ran": not remembered and not writer.check_mode,
         "fingerprint": fingerprint,
         "checks": dict.fromkeys(CHECKS, "not run"),
-        "unchecked": [*_unchecked(settings, telemetry, with_sandbox=with_sandbox)],
+        "unchecked": [*of_sandboxes, *_unchecked(settings, telemetry)],
     }
     if not remembered:
         require_permissions(cluster, "run the canary", CANARY_NEEDS)
@@ -71,11 +74,14 @@ def remember_canary(writer: Writer, deployment: str, fingerprint: str) -> None:
     update_stage_record(writer, remembered)
 
 
-def _unchecked(settings: CanarySettings, telemetry: TelemetryRecord, *, with_sandbox: bool) -> Iterator[str]:
+def _unchecked_of_sandboxes(settings: CanarySettings, *, with_sandbox: bool) -> Iterator[str]:
     if not with_sandbox:
         yield "Sandbox services: kueue_integrations has no StatefulSet."
     elif not settings.has_sandbox_chart:
         yield f"The standard sandbox chart: {PACKAGE} is not installed, so a plain StatefulSet stands in."
+
+
+def _unchecked(settings: CanarySettings, telemetry: TelemetryRecord) -> Iterator[str]:
     for scraper in accounts(telemetry):
         yield f"That the metrics arrive in {scraper.capitalize()}: only its way to them was checked."
     if not settings.outage_drill:

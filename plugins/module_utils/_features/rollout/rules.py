@@ -15,6 +15,7 @@ from ..._inventory.declaration import Declaration
 from ..._inventory.namespaces import Standing, parse_namespaces, roles_of, unknown_role_faults, with_known_roles
 from ..._inventory.settings import PREFIX, RolloutSettings
 from ..._inventory.shapes import check_shapes, homeless_shapes
+from ..._records.names import has_runner_queues
 from ..._records.records import Rollback, TelemetryRecord, second_owner_fault
 from ..._records.toggle import rolled_back_message
 from .agenda import STAGES, Agenda, OwnerDeclaration, Part, TogglePart, Waves
@@ -23,9 +24,11 @@ _PLANNED_SETTINGS = (
     *("name_prefix", "integrations", "gated_job_kinds", "controller_namespace"),
     *("controller_external", "acknowledge_broken_promises"),
 )
-KNOWN_LIMITS = (
+LIMITS_OF_SANDBOXES = (
     "services reserve quota one by one, so two multi-service sandboxes can each hold part of what the other needs",
     "a killed runner leaves its sandboxes holding quota",
+)
+KNOWN_LIMITS = (
     "nothing expires from a queue",
     "priority orders the waiting work of all users and deployments, smaller work may overtake, and nothing else is "
     "promised",
@@ -260,7 +263,11 @@ def _owner_declaration(neighbours: list[Host]) -> OwnerDeclaration:
         return OwnerDeclaration()
     owner = installer.settings
     return OwnerDeclaration(
-        queues=owner.queues, cohorts=owner.cohorts, manifests=owner.manifests, name_prefix=owner.name_prefix
+        queues=owner.queues,
+        flavors=owner.flavors,
+        cohorts=owner.cohorts,
+        manifests=owner.manifests,
+        name_prefix=owner.name_prefix,
     )
 
 
@@ -326,10 +333,17 @@ def _untried_faults(hosts: list[Host]) -> Iterator[str]:
 def _acknowledgement_faults(hosts: list[Host]) -> Iterator[str]:
     unread = [host.name for host in hosts if host.settings.wants_admission and not host.settings.acknowledge_limits]
     if unread:
+        limits = (*LIMITS_OF_SANDBOXES, *KNOWN_LIMITS) if any(map(_has_runners, hosts)) else KNOWN_LIMITS
         yield (
             f"kueue_acknowledge_limits is false for {some_of(unread)}. The known limits are: "
-            f"{'; '.join(KNOWN_LIMITS)}. Set it to true to accept them, or stop with -e kueue_rollout_stage=canary."
+            f"{'; '.join(limits)}. Set it to true to accept them, or stop with -e kueue_rollout_stage=canary."
         )
+
+
+def _has_runners(host: Host) -> bool:
+    """Whether its cluster has, or is to get, a queue for runners or their sandboxes."""
+    published = dig(host.seen, "destinations", "cluster_queues", default={})
+    return has_runner_queues([*published, *host.declared.all_queues])
 
 
 def _expand_waves(hosts: list[Host]) -> list[list[Host]]:

@@ -77,6 +77,7 @@ _FOR_OWNERS = (
     "enabled",
     "controller_external",
     "queues",
+    "flavors",
     "cohorts",
     "quota_windows",
     "priority_classes",

@@ -57,7 +57,7 @@ def detailed_report(
         raise InvalidInput(f"top is {top}. Use 0 or more.")
     found = _described(snapshot, snapshot.queues, names, others=others)
     queues = found["queues"]
-    tallies = {queue["name"]: Tally(snapshot.queues[queue["name"]].budget, top) for queue in queues}
+    tallies = {queue["name"]: Tally(snapshot.queues[queue["name"]].budgets, top) for queue in queues}
     unqueued = Tally({}, top)
     for work in backlog(snapshot, see):
         if tally := tallies.get(work.cluster_queue or "") if work.cluster_queue in snapshot.queues else unqueued:

@@ -111,7 +111,8 @@ def status_report(
     written = paths if write else {}
     for key, path in written.items():
         replace_file(path, status_page(report, rows) if key == _PAGE else rows.as_json_after(report))
-    return report | {"files": [*map(str, written.values())]}
+    page = written.get(_PAGE)
+    return {"report": report | {"files": [*map(str, written.values())]}, "page": page and str(page)}
 
 
 def _keep(rows: WorkRows | None, notices: Notices | None, charged: Charged) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from ..._base.errors import first_few, printable, some_of
 from ..._base.objects import JSON, grouped
 from ..._base.text import amounts_text, cluster_heading, section, wrapped
+from ..._inventory.declared import budgets_by_flavor
 from .rules.found import NO_QUEUES, OUR_QUEUES, THEIR_QUEUES
 
 _FOUND = {
@@ -28,7 +29,7 @@ def survey_lines(reports: Mapping[str, JSON]) -> list[str]:
 def _host_lines(host: str, report: JSON) -> Iterator[str]:
     yield cluster_heading(report["cluster"])
     yield from wrapped(f"{host}: {_FOUND[report['found']]}")
-    for budget in first_few([f"{name}: {amounts_text(budget)}" for name, budget in report["queues"].items()]):
+    for budget in first_few([f"{name}: {amounts_text(budget)}" for name, budget in budgets_by_flavor(report)]):
         yield from wrapped(budget, "- ")
     yield from wrapped(f"Namespaces: {some_of([each['name'] for each in report['namespaces']]) or 'none'}.")
     yield f"Shapes: {sum(report['shapes'].values())}."
@@ -37,6 +38,7 @@ def _host_lines(host: str, report: JSON) -> Iterator[str]:
             f"The draft accepts these broken promises of that Kueue: {', '.join(report['broken_promises'])}."
         )
     yield from section("Left out", first_few(report["left_out"]))
+    yield from section("Before the rollout", report["cautions"])
     yield ""
     if not report["written"]:
         yield printable(f"Check mode: {report['path']} was not written.")

@@ -24,12 +24,13 @@ def survey(writer: Writer, deployment: str, path: Path, *, overwrite: bool, node
         "cluster_id": writer.cluster.identity,
         "path": str(path),
         "found": draft.found,
-        "queues": budgets_result(draft.declared.all_queues)["queues"],
+        **budgets_result(draft.declared.all_queues),
         "namespaces": draft.variables["namespaces"],
         "shapes": {name: len(shapes) for name, shapes in draft.variables["shapes"].items()},
         "admission_enabled": draft.variables.get("admission_enabled", False),
         "broken_promises": draft.variables.get("acknowledge_broken_promises", []),
         "left_out": draft.left_out,
+        "cautions": draft.cautions,
         "command": remedies.playbook("plan", deployment, "-e", f"@{path}"),
     }
     present = _present_text(path)

@@ -1,6 +1,7 @@
 ---
 # Described in roles/queues/meta/argument_specs.yml.
 kueue_queues: {}
+kueue_flavors: {}
 kueue_cohorts: {}
 kueue_quota_windows: []
 kueue_priority_classes: {}

@@ -2,6 +2,7 @@
 # Described in roles/status/meta/argument_specs.yml.
 kueue_status_until: ""
 kueue_status_timeout: 3600
+kueue_status_queues: []
 kueue_status_top: 5
 kueue_status_changes: 5
 kueue_status_forecast: true

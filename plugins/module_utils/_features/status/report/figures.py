@@ -35,6 +35,28 @@ def usages(queue: JSON) -> Iterator[Usage]:
         yield Usage(resource, share, f"{amount_text(resource, reserved)} of {amount_text(resource, budget)}")
 
 
+def usages_by_flavor(queue: JSON) -> dict[str, list[Usage]]:
+    """The use of each flavor, under an empty name if there is only one. Zeros that only fill a group are left out."""
+    if len(queue["flavors"]) < 2:
+        return {"": [*usages(queue)]}
+
+    def has_any(flavor: JSON, usage: Usage) -> bool:
+        return bool(usage.share or Quantity.parse(flavor["budget"][usage.resource]))
+
+    found = {each["name"]: [use for use in usages(each) if has_any(each, use)] for each in queue["flavors"]}
+    return {name: each for name, each in found.items() if each} or {"": [*usages(queue)]}
+
+
+def fullest(queue: JSON) -> Usage | None:
+    """The resource of which the largest share is reserved, named with its flavor if there are several."""
+    named = (
+        usage._replace(resource=f"{usage.resource.rpartition('/')[2]} in {flavor}") if flavor else usage
+        for flavor, each in usages_by_flavor(queue).items()
+        for usage in each
+    )
+    return max(named, key=lambda usage: usage.share, default=None)
+
+
 def _share(part: Fraction, whole: Fraction) -> float:
     if whole:
         return float(part / whole)
@@ -47,7 +69,11 @@ def sharing(queue: JSON) -> str | None:
         return None
 
     def some(key: str) -> str:
-        return "unknown" if queue[key] is None else amounts_text(above_zero(read_amounts(queue[key])))
+        if queue[key] is None:
+            return "unknown"
+        parts = {each["name"]: above_zero(read_amounts(each[key])) for each in queue["flavors"]}
+        of_flavors = [f"{amounts_text(part)} in {name}" for name, part in parts.items() if part and len(parts) > 1]
+        return "; ".join(of_flavors) or amounts_text(above_zero(read_amounts(queue[key])))
 
     return f"Cohort {queue['cohort']}. Borrowed: {some('borrowed')}. Lent: {some('lent')}."
 
@@ -130,11 +156,12 @@ def faults_of(report: JSON) -> list[JSON]:
 
 
 def exempt_texts(report: JSON) -> list[str]:
-    return [
+    texts = [
         f"{each['namespace']}: {amounts_text(each['requests'])} (Pods: {each['pods']})"
         for each in report.get("exempt_services", ())
         if each["pods"]
     ]
+    return first_few(texts)
 
 
 def outside_texts(report: JSON) -> list[str]:
@@ -148,7 +175,7 @@ def outside_texts(report: JSON) -> list[str]:
 
 
 def missing_texts(report: JSON) -> list[str]:
-    return [f"{each.code}: {each}" for each in map(missing_queue_finding, report["missing_queues"])]
+    return first_few([f"{each.code}: {each}" for each in map(missing_queue_finding, report["missing_queues"])])
 
 
 def not_understood(queue: JSON) -> str | None:

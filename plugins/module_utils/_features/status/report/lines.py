@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from itertools import dropwhile
+from collections.abc import Collection, Iterator, Sequence
+from itertools import dropwhile, islice
 from operator import not_
 
-from ...._base.errors import printable
+from ...._base.errors import printable, some_of
 from ...._base.objects import JSON
-from ...._base.text import by_cluster, cluster_heading, duration, section, table, wrapped
-from . import changes, figures
+from ...._base.text import SEE_THE_FAILURE, by_cluster, cluster_heading, duration, section, table, wrapped
+from . import attention, changes, figures
 
 _BAR = 20
 _NAME = 34
@@ -17,16 +17,23 @@ _RESOURCE = 17
 _SUBMITTER = 16
 _CHANGE_DETAILS = 4
 _WORD = 64
+_MOST_ROWS = 25
+_QUEUE = 22
 
 
-def status_lines(reports: Sequence[JSON]) -> list[str]:
-    """The lines of the status report. Deployments that share a cluster share its queues, which are shown once."""
+def status_lines(
+    reports: Sequence[JSON], in_full: Collection[str] = (), unread: Sequence[str] = (), index: str | None = None
+) -> list[str]:
+    """The lines of the status report. Deployments that share a cluster share its queues, which are shown once.
+
+    `in_full` names the only queues to show, `unread` the hosts that have no report, and `index` the fleet's page.
+    """
     lines: list[str] = []
     for sharing in by_cluster(reports):
         known = [each for each in sharing if each["admission_enabled"] is not None]
         toggles = ", ".join(f"{each['deployment']} {figures.toggle(each)}" for each in known)
         lines += ["", cluster_heading(sharing[0]["cluster"])]
-        lines += [*(wrapped(f"Admission: {toggles}.") if known else []), *_cluster(sharing[0])]
+        lines += [*(wrapped(f"Admission: {toggles}.") if known else []), *_cluster(sharing[0], in_full)]
         lines += _changes(sharing[0])
         for report in sharing:
             lines += _jobs(report)
@@ -34,22 +41,63 @@ def status_lines(reports: Sequence[JSON]) -> list[str]:
             "Not seen with these credentials", sorted({name for each in sharing for name in each["unseen"]})
         )
         lines += section("Written", [path for report in sharing for path in report["files"]])
+    if unread:
+        lines += ["", *wrapped(f"NOT READ: {some_of(unread)}. {SEE_THE_FAILURE}")]
+    if index:
+        lines += ["", printable(f"The index of all hosts: {index}")]
     return [*dropwhile(not_, lines)]
 
 
-def _cluster(report: JSON) -> Iterator[str]:
+def _cluster(report: JSON, in_full: Collection[str]) -> Iterator[str]:
     if not (report["queues"] or report["missing_queues"] or report["unseen"]):
         yield "This cluster has no queues: the install stage has not passed."
     if fault := report.get("controller_fault"):
         yield from wrapped(f"KUEUE IS DOWN: {fault}. The bars and counts are the last that it wrote.")
-    for queue in report["queues"]:
-        yield from ["", *_queue(queue)]
+    if in_full:
+        chosen = [queue for queue in report["queues"] if queue["name"] in in_full or queue["partition"] in in_full]
+        if unknown := sorted({*in_full} - {queue[key] for queue in chosen for key in ("name", "partition")}):
+            yield from wrapped(f"This cluster has no queue {some_of(unknown)}.")
+        report = report | {"queues": chosen, "unqueued": {}}
+    if attention.is_crowded(report) and not in_full:
+        yield from _queue_table(report["queues"])
+    else:
+        yield from (line for queue in report["queues"] for line in ("", *_queue(queue)))
     yield from section("Exempt services, outside the quota", figures.exempt_texts(report))
     yield from section("Also running outside any quota", figures.outside_texts(report))
     missing = figures.missing_texts(report)
-    faults = [line for each in figures.faults_of(report) for line in _fault(each)]
+    first, rest = attention.first_faults(report)
+    faults = [*(line for each in first for line in _fault(each)), *wrapped(rest or "", "- ")]
     if missing or faults:
         yield from ["", "Needs attention:", *(line for text in missing for line in wrapped(text, "- ")), *faults]
+
+
+def _queue_table(queues: Sequence[JSON]) -> Iterator[str]:
+    """One line for each of the queues that need a look most."""
+
+    def row(queue: JSON) -> list[str]:
+        use = figures.fullest(queue)
+        fullest = f"{use.percent:>4} {_cut(use.resource, _QUEUE)}" if use and use.share else ""
+        counts = (str(queue[key]).rjust(len(word)) for key, word in (("admitted", "admitted"), ("pending", "waiting")))
+        return [_cut(queue["name"], _QUEUE - 2), *counts, figures.condition(queue).upper() or fullest]
+
+    yield from ["", *wrapped(attention.queues_summary(queues)), ""]
+    yield from table(["queue", "admitted", "waiting", "fullest"], map(row, attention.by_need(queues)[:_MOST_ROWS]))
+    rest = f"And {len(queues) - _MOST_ROWS} more. " if len(queues) > _MOST_ROWS else ""
+    yield from wrapped(f"{rest}To see some in full, name them in kueue_status_queues.")
+
+
+def _quota_lines(queue: JSON) -> Iterator[str]:
+    """The bars, under the name of each flavor if there are several. One table aligns them all."""
+    by_flavor = figures.usages_by_flavor(queue)
+    rows = [
+        [_cut(each.resource, _RESOURCE), _bar(each.share), each.percent.rjust(4), each.text]
+        for usages in by_flavor.values()
+        for each in usages
+    ]
+    bars = iter(table(rows[0], rows[1:]) if rows else [])
+    for flavor, usages in by_flavor.items():
+        yield from wrapped(flavor and f"In {flavor}:", "  ")
+        yield from _indented([*islice(bars, len(usages))])
 
 
 def _changes(report: JSON) -> Iterator[str]:
@@ -78,11 +126,7 @@ def _queue(queue: JSON) -> Iterator[str]:
     yield from wrapped(f"{queue['name']}{f' ({state})' if state else ''}: {figures.counts(queue)}")
     for text in filter(None, (figures.hold_text(queue), *figures.timetable_texts(queue))):
         yield from wrapped(text, "  ")
-    rows = [
-        [_cut(each.resource, _RESOURCE), _bar(each.share), each.percent.rjust(4), each.text]
-        for each in figures.usages(queue)
-    ]
-    yield from _indented(table(rows[0], rows[1:]) if rows else [])
+    yield from _quota_lines(queue)
     for text in filter(None, (figures.sharing(queue), figures.not_understood(queue), *figures.preemption_texts(queue))):
         yield from wrapped(text, "  ")
     if holders := queue.get("holders"):

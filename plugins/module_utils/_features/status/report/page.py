@@ -12,15 +12,15 @@ from collections.abc import Iterable, Iterator
 from ...._base.objects import JSON
 from ...._base.pages import Markup, page_opening, tag
 from ...._base.text import amounts_text, cluster_heading, duration
-from . import changes, figures
-from .page_assets import SCRIPT
+from . import attention, changes, figures
+from .charts import bar, charts, quota_bars
+from .page_assets import SCRIPT, STYLE
 
 _COLUMNS = (
     *("Work", "Kind", "Queue", "Submitter", "State", "Priority", "For", "Position", "Starts in"),
     *("Requests", "Cause", "Why, and what next"),
 )
 _CHANGE_DETAILS = 100
-_NEARLY_FULL = 0.9
 _compact = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -33,13 +33,13 @@ def status_page(report: JSON, work: Iterable[JSON]) -> Iterator[str]:
     body = [
         tag("header", tag("h1", title), tag("p", subtitle)),
         *_alerts(report),
-        tag("div", *map(_queue, report["queues"]), class_="queues"),
+        *_queues(report),
         *(tag("p", f"Exempt services, outside the quota, in {text}") for text in figures.exempt_texts(report)),
         *(tag("p", f"Outside any quota: {text}") for text in figures.outside_texts(report)),
         *([_changes_section(report["changes"])] if report.get("changes") else []),
         _work_section(),
     ]
-    yield f'{page_opening(title, script=SCRIPT)}{"".join(body)}<script type="application/json" id="data">'
+    yield f'{page_opening(title, style=STYLE, script=SCRIPT)}{"".join(body)}<script type="application/json" id="data">'
     # No "<" is left, so nothing in the data can end its element.
     yield from (piece.replace("<", "\\u003c") for piece in _as_data(work))
     yield f"</script>{tag('script', Markup(SCRIPT))}</body></html>\n"
@@ -49,9 +49,30 @@ def _alerts(report: JSON) -> Iterable[Markup]:
     if fault := report.get("controller_fault"):
         yield tag("p", f"Kueue is down: {fault}. The bars and counts are the last that it wrote.", class_="alert")
     yield from (tag("p", text, class_="alert") for text in figures.missing_texts(report))
-    for each in figures.faults_of(report):
+    first, rest = attention.first_faults(report)
+    for each in first:
         command = [": ", tag("code", each["command"])] if each["command"] else ["."]
         yield tag("p", figures.fault_text(each), " ", tag("b", "Next: "), each["next"], *command, class_="alert")
+    if rest:
+        yield tag("p", rest, class_="alert")
+
+
+def _queues(report: JSON) -> Iterator[Markup]:
+    """A card for each queue. Of many, those that need a look come first, and the others are folded."""
+    if not attention.is_crowded(report):
+        yield tag("div", *map(_queue, report["queues"]), class_="queues")
+        return
+
+    def folded(queue: JSON) -> Markup:
+        state = figures.condition(queue)
+        summary = f"{queue['name']}{state and f' ({state})'}: {figures.counts(queue)}"
+        return tag("details", tag("summary", summary), _queue(queue))
+
+    in_order = attention.by_need(report["queues"])
+    others = sorted(in_order[attention.MOST_IN_FULL :], key=lambda queue: queue["name"])
+    yield tag("p", attention.queues_summary(in_order), id="summary")
+    yield tag("div", *map(_queue, in_order[: attention.MOST_IN_FULL]), class_="queues")
+    yield tag("details", tag("summary", f"The other queues ({len(others)})"), *map(folded, others), id="others")
 
 
 def _queue(queue: JSON) -> Markup:
@@ -60,19 +81,14 @@ def _queue(queue: JSON) -> Markup:
     most = max(queue["causes"].values(), default=1)
     faulty = {fault["cause"] for fault in queue["faults"]}
     first = queue.get("next", [])[:1]
-    charts = {
-        "Quota reserved": [
-            _bar(
-                each.resource, each.share, f"{each.text} ({each.percent})", "full" if each.share >= _NEARLY_FULL else ""
-            )
-            for each in figures.usages(queue)
-        ],
+    bars = {
+        **quota_bars(queue),
         f"Top holders, of {queue['holder_count']}": [
-            _bar(each["id"], each["share"], amounts_text(each["requests"], "\N{NO-BREAK SPACE}"))
+            bar(each["id"], each["share"], amounts_text(each["requests"], "\N{NO-BREAK SPACE}"))
             for each in queue["holders"]
         ],
         "Oldest waits": [
-            _bar(
+            bar(
                 figures.work_name(each),
                 each["seconds"] / longest,
                 duration(each["seconds"]),
@@ -81,7 +97,7 @@ def _queue(queue: JSON) -> Markup:
             for each in queue["oldest"]
         ],
         "Waiting, by cause": [
-            _bar(cause, count / most, str(count), _tone(is_fault=cause in faulty))
+            bar(cause, count / most, str(count), _tone(is_fault=cause in faulty))
             for cause, count in queue["causes"].items()
         ],
     }
@@ -96,24 +112,13 @@ def _queue(queue: JSON) -> Markup:
         tag("h2", queue["name"], *([" ", tag("span", state, class_="fault")] if state else [])),
         tag("p", figures.counts(queue)),
         *(tag("p", text) for text in (*notes, *figures.preemption_texts(queue)) if text),
-        *(tag("figure", tag("figcaption", title), *bars) for title, bars in charts.items() if bars),
+        *charts(bars),
         *(tag("p", f"Next in line: {figures.work_name(each)}. {figures.forecast_text(each) or ''}") for each in first),
     )
 
 
 def _tone(*, is_fault: bool) -> str:
     return "fault" if is_fault else "waits"
-
-
-def _bar(label: str, share: float, text: str, tone: str = "") -> Markup:
-    fill = tag("rect", width=f"{min(share, 1):.1%}", height="100%", class_=tone)
-    return tag(
-        "div",
-        tag("span", label, title=label),
-        tag("svg", fill, aria_hidden="true"),
-        tag("span", text, title=text),
-        class_="bar",
-    )
 
 
 def _changes_section(entries: list[JSON]) -> Markup:

@@ -49,8 +49,9 @@ class Charged(NamedTuple):
 class Tally:
     """Sums up one queue's work as it streams by, in memory that does not grow with the number that wait."""
 
-    def __init__(self, budget: Amounts, top: int) -> None:
-        self._budget = budget
+    def __init__(self, budgets: Mapping[str, Amounts], top: int) -> None:
+        """Start with nothing counted. `budgets` are the queue's, by flavor."""
+        self._budgets = budgets
         self._top = top
         self.counts = Counts()
         self._holders: dict[tuple[str, str], list[Charged]] = defaultdict(list)
@@ -120,10 +121,14 @@ class Tally:
         }
 
     def _holder(self, name: str, pieces: list[Charged]) -> JSON:
-        """Describe one holder. Its share is that of the resource of which it holds the largest part."""
-        first, requests, budget = pieces[0].work, total(each.requests for each in pieces), self._budget
+        """Describe one holder. Its share is that of the flavor's resource of which it holds the largest part."""
+        first, requests = pieces[0].work, total(each.requests for each in pieces)
+        held = [each.work.workload.reservation for each in pieces if each.work.workload]
         shares = (
-            amount.value / budget[resource].value for resource, amount in requests.items() if budget.get(resource)
+            amount.value / budget[resource].value
+            for flavor, budget in self._budgets.items()
+            for resource, amount in total(each.by_flavor.get(flavor, {}) for each in held if each).items()
+            if budget.get(resource)
         )
         return {
             "id": name,

@@ -26,7 +26,7 @@ class Noted(NamedTuple):
 
 
 def as_yaml(data: Any) -> Iterator[str]:
-    """The lines of a mapping or a list. A Noted can be an item of it, of a Noted, or of a mapping that has one."""
+    """The lines of a mapping or a list. A Noted can be an item of it, or of any mapping or list within it."""
     is_mapping = isinstance(data, dict)
     for key, item in data.items() if is_mapping else enumerate(data):
         value, note = item if isinstance(item, Noted) else (item, "")
@@ -34,8 +34,16 @@ def as_yaml(data: Any) -> Iterator[str]:
         if is_mapping and _has_notes(value):
             yield _dumped({key: 0})[0].removesuffix(" 0")
             yield from (f"  {line}" for line in as_yaml(value))
+        elif isinstance(value, dict) and _has_notes(value):
+            yield from _as_item([*as_yaml(value)])
         else:
             yield from _dumped({key: value} if is_mapping else [value])
+
+
+def _as_item(lines: list[str]) -> list[str]:
+    """Turn the lines of a mapping into an item of a list."""
+    first = next(number for number, line in enumerate(lines) if not line.startswith("#"))
+    return [*lines[:first], f"- {lines[first]}", *(f"  {line}" for line in lines[first + 1 :])]
 
 
 def as_comment(text: str, bullet: str = "") -> list[str]:

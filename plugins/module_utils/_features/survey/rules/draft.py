@@ -14,6 +14,7 @@ from ...._inventory.namespaces import parse_namespaces, roles_of, unknown_role_f
 from ...._inventory.settings import PREFIX
 from ...._inventory.shapes import assess, homeless_shapes, parse_shapes
 from ...._records.names import DEFAULT_NAME_PREFIX, QueueNames
+from .cautions import cautions
 from .commented import Noted, as_comment, as_yaml, read_back, without_notes
 from .first_queue import first_queue_variables
 from .found import NO_QUEUES, OUR_QUEUES, THEIR_QUEUES
@@ -45,6 +46,7 @@ class Draft:
     """The variables as they are read back from the text, without their prefix."""
     declared: Declaration
     left_out: list[str]
+    cautions: list[str]
 
     @classmethod
     def of(
@@ -65,9 +67,11 @@ class Draft:
             )
             if node_autoscaler:
                 noted["node_autoscaler"] = Noted(True, "As this survey was told.")
-            text = _text(noted | queues, left_out, is_managed=found == OUR_QUEUES)
+            drafted = Declaration.parse(without_notes(queues), PREFIX)
+            careful = [*cautions(seen, drafted.names, drafted.manifests)]
+            text = _text(noted | queues, left_out, [_MANAGED, *careful] if found == OUR_QUEUES else careful)
             variables = {name.removeprefix(PREFIX): value for name, value in read_back(text).items()}
-            return cls(text, found, variables, _checked(variables, seen), left_out)
+            return cls(text, found, variables, _checked(variables, seen), left_out, careful)
         except InvalidInput as error:
             raise Refused(f"No draft was written, because a rollout would refuse it: {error}") from None
 
@@ -94,10 +98,8 @@ def _controller_variables(seen: Seen, host_deployment: str, prefix: str | None) 
             yield "controller_config", Noted({"resources": {"deviceClassMappings": mappings}}, note)
 
 
-def _text(variables: JSON, left_out: list[str], *, is_managed: bool) -> str:
-    paragraphs = [["---", *as_comment(_HEADING)]]
-    if is_managed:
-        paragraphs.append(as_comment(_MANAGED))
+def _text(variables: JSON, left_out: list[str], remarks: list[str]) -> str:
+    paragraphs = [["---", *as_comment(_HEADING)], *map(as_comment, remarks)]
     if left_out:
         items = (line for each in first_few(left_out, _MOST_LEFT_OUT) for line in as_comment(each, "- "))
         paragraphs.append([*as_comment("Left out of this draft:"), *items])

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...._base.amounts import Amounts, above_zero, in_order, is_gpu, largest, likely_resource, total
+from ...._base.amounts import above_zero, in_order, largest, likely_resource, total
 from ...._base.errors import some_of
 from ...._base.quantity import ZERO, Quantity
 from ...._base.text import amount_text
 from ...._inventory.proposal import DEFAULT_HEADROOM_PERCENT, propose_budget, round_figure
-from ...._kueue.pods.charge import as_created
 from ...._kueue.pods.nodes import Supply
-from ...._kueue.pods.placement import Placement, Taint
 from .commented import Noted
 from .seen import Seen
 from .shapes import Judged
@@ -30,21 +28,31 @@ class _Figures(NamedTuple):
     """What the Pods that will queue request. None unless an autoscaler could add any amount."""
 
 
-def first_budget(seen: Seen, enrolled: Collection[str], shapes: Sequence[Judged]) -> Noted:
-    """One entry of kueue_queues, which admits each of the shapes."""
-    supply = _usable(seen, shapes)
+def offered_resources(seen: Seen, supply: Supply) -> set[str]:
+    """The resources that get a quota before any work asks for them. One of Pods would cap what nothing caps today."""
+    offered = largest([*(node.allocatable for node in supply.nodes), *(each.limits for each in supply.pools)])
+    names = {*above_zero(offered), *seen.context.rules.devices}
+    return {"cpu", "memory"} | {name for name in names if name != "pods" and likely_resource(name) == name}
+
+
+def first_budget(
+    seen: Seen,
+    enrolled: Collection[str],
+    supply: Supply,
+    resources: Collection[str],
+    shapes: Sequence[Judged],
+    *,
+    only_its_load: bool = False,
+) -> dict[str, Noted]:
+    """The amounts of these resources for a supply, which admit each of the shapes.
+
+    `only_its_load` leaves out the batch work that runs on other nodes.
+    """
     nodes = {node.name for node in supply.nodes}
     queued = [load for load in seen.loads if load.namespace in enrolled and not load.is_service]
     others = [load for load in seen.loads if load.namespace not in enrolled or load.is_service]
-    in_use = total(load.charge for load in queued)
+    in_use = total(load.charge for load in queued if load.node in nodes or not only_its_load)
     outside = total(load.charge for load in others if load.node in nodes)
-    needed = propose_budget({}, [each.charge for each in shapes], 0)
-    offered = above_zero(
-        largest([*(node.allocatable for node in supply.nodes), *(each.limits for each in supply.pools)])
-    )
-    offered |= dict.fromkeys(seen.context.rules.devices, ZERO)
-    # A quota of Pods would cap what nothing caps today.
-    resources = needed | {name: ZERO for name in offered if name != "pods" and likely_resource(name) == name}
 
     def entry(resource: str) -> Noted:
         limited = replace(supply, pools=tuple(each for each in supply.pools if each.ceiling(resource) is not None))
@@ -58,28 +66,7 @@ def first_budget(seen: Seen, enrolled: Collection[str], shapes: Sequence[Judged]
         note = f"{_suppliers(resource, limited)} {amount_text(resource, str(figures.supplied))}{reasons}"
         return Noted(int(str(amount)) if str(amount).isdecimal() else str(amount), note)
 
-    return Noted({resource: entry(resource) for resource in in_order(resources)}, " ".join(_uncounted(seen, supply)))
-
-
-def _usable(seen: Seen, shapes: Sequence[Judged]) -> Supply:
-    """Select the nodes and NodePools that count for the budget.
-
-    A tainted one counts if it has GPUs, or if work that was seen may run on it.
-    """
-    placements = [as_created(each.shape.pod, each.shape.namespace, seen.context).placement for each in shapes]
-    suited = seen.supply.suited_to([({}, placement) for placement in dict.fromkeys(placements)])
-    suited_nodes = {node.name for node in suited.nodes}
-
-    def is_open(taints: Sequence[Taint], amounts: Amounts) -> bool:
-        return not Placement().untolerated(taints) or any(map(is_gpu, above_zero(amounts)))
-
-    return replace(
-        seen.supply,
-        nodes=tuple(
-            node for node in seen.supply.nodes if node.name in suited_nodes or is_open(node.taints, node.allocatable)
-        ),
-        pools=tuple(pool for pool in seen.supply.pools if pool in suited.pools or is_open(pool.taints, pool.limits)),
-    )
+    return {resource: entry(resource) for resource in in_order(dict.fromkeys(resources, ZERO))}
 
 
 def _figure(resource: str, figures: _Figures, shapes: Sequence[Judged]) -> tuple[Quantity, str]:
@@ -116,12 +103,3 @@ def _suppliers(resource: str, supply: Supply) -> str:
     if limiting:
         parts.append(f"the NodePool limits ({some_of(limiting, 3)})")
     return f"From {' and '.join(parts or ['the nodes'])}:"
-
-
-def _uncounted(seen: Seen, usable: Supply) -> Iterator[str]:
-    for kind, found, counted in (
-        ("nodes", seen.supply.nodes, usable.nodes),
-        ("NodePools", seen.supply.pools, usable.pools),
-    ):
-        if names := sorted({each.name for each in found} - {each.name for each in counted}):
-            yield f"Not counted: the tainted {kind} that no work was seen for ({some_of(names, 3)})."

@@ -10,11 +10,14 @@ from ...._base.objects import JSON, grouped
 from ...._base.resources import LOCAL_QUEUE, Key
 from ...._base.text import amounts_text
 from ...._changes.enrollment.rules import enrolment_faults
+from ...._inventory.declaration import Declaration
+from ...._inventory.settings import PREFIX
 from ...._kueue.labels import DEFAULT_LOCAL_QUEUE
 from ...._records.names import DEFAULT_CONTROLLER_NAMESPACE, QueueNames, is_system_namespace
 from ...._records.records import queues_to_publish
-from .commented import Noted
-from .first_budget import first_budget
+from .commented import Noted, without_notes
+from .counted import with_smaller_work
+from .first_flavors import FirstQuota
 from .seen import Load, Seen
 from .shapes import Judged, ShapeJudge, largest_shapes, shapes_variable
 
@@ -32,14 +35,22 @@ def first_queue_variables(seen: Seen, judge: ShapeJudge, left_out: list[str]) ->
             left_out.append(f"Namespace {name} is not enrolled. {obstacle}")
         else:
             enrolled[name] = [each for each in judged if not each.never_admitted]
-    shapes = largest_shapes(each for judged in enrolled.values() for each in judged)
+    everything = [each for judged in enrolled.values() for each in judged]
+    shapes = with_smaller_work(largest_shapes(everything), everything, seen.supply)
+    quota = FirstQuota.of(seen, shapes)
+    flavors, queues = quota.flavors_variable(), {QUEUE_NAME: quota.entry(enrolled)}
+    declared = Declaration.parse(without_notes(flavors | {"queues": queues}), PREFIX)
+    for misplaced, why in quota.misplaced(QUEUE_NAME, declared.queues[QUEUE_NAME]):
+        shapes = [each for each in shapes if each is not misplaced]
+        left_out.append(why)
     loads = grouped(seen.loads, lambda load: load.namespace)
     if idle := sorted(name for name in loads.keys() - candidates if not _is_system(seen, name)):
         left_out.append(f"Namespaces with no batch work are not enrolled: {some_of(idle)}.")
     return {
         "admission_enabled": Noted(True, "From the rollout on, new work in kueue_namespaces waits for quota."),
+        **flavors,
         "queues": Noted(
-            {QUEUE_NAME: first_budget(seen, enrolled, shapes)},
+            queues,
             "One queue for all batch work, as large as the nodes allow. Its budget caps what admitted work requests, "
             "and work that requests a resource which is missing here is never admitted. To divide it between teams, "
             "see the collection's docs/teams.md. The amounts are in whole CPUs, GiB and units.",

@@ -13,11 +13,14 @@ from ...._base.objects import grouped
 from ...._base.quantity import ZERO
 from ...._base.resources import CRON_JOB
 from ...._base.text import amounts_text
-from ...._inventory.capacity import shape_findings
+from ...._inventory.capacity import PodDemand, pod_at_best, shape_findings
 from ...._inventory.settings import PREFIX
 from ...._inventory.shapes import Shape, assess, parse_shapes
 from ...._kueue.cluster_queue import ClusterQueue
+from ...._kueue.flavors import Flavor
 from ...._kueue.pods.charge import ChargeContext, as_created, objections
+from ...._kueue.pods.nodes import Supply
+from ...._records.names import DEFAULT_FLAVOR
 from .commented import Noted
 from .seen import Seen, SeenWork
 
@@ -31,6 +34,12 @@ class Judged(NamedTuple):
     """The charge for all its Pods."""
     never_admitted: str | None
     """Why Kueue would not admit it, although a node could run it."""
+    demand: PodDemand
+    """What one of its Pods needs of a node."""
+
+    def suits(self, supply: Supply) -> bool:
+        suited = supply.suited_to([self.demand])
+        return bool(suited.nodes or suited.pools)
 
     def covers(self, other: Judged) -> bool:
         """Whether the other fits wherever this one does, if both are placed alike."""
@@ -66,7 +75,8 @@ class ShapeJudge:
                 continue
             found = [assess(shape, name, queue, within) for within in contexts]
             faults = (fault for assessment in found for fault in assessment.faults)
-            yield Judged(each, shape, largest(assessment.requests for assessment in found), next(faults, None))
+            charge = largest(assessment.requests for assessment in found)
+            yield Judged(each, shape, charge, next(faults, None), pod_at_best(shape, Flavor(DEFAULT_FLAVOR), context))
 
     def _obstacles(self, shape: Shape, name: str, queue: ClusterQueue | None) -> Iterator[str]:
         context = self.seen.context
@@ -103,5 +113,5 @@ def shapes_variable(shapes: Mapping[str, Sequence[Judged]]) -> Noted:
     return Noted(
         {name: [*map(entry, found)] for name, found in shapes.items() if found},
         "The work that must always fit: a rollout refuses a budget that could never admit one of these. They are "
-        "the CronJobs, and the largest of the other work that was seen.",
+        "the CronJobs, the largest of the other work that was seen, and some that suits the smaller nodes.",
     )
