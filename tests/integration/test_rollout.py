@@ -186,7 +186,8 @@ def test_drift_in_the_queues_is_shown_and_repaired(installed):
     confirmed = {"deployment": "staging", "queues": BUDGETS, "overwrite_quotas": True}
 
     with installed.nothing_written():
-        installed.ansible.fails("queues", "cohortName is x", "StrictFIFO", deployment="staging", queues=BUDGETS)
+        edits = ("cohortName is x", "StrictFIFO", "namespaceSelector.matchLabels.extra is 1")
+        installed.ansible.fails("queues", *edits, deployment="staging", queues=BUDGETS)
         planned = installed.ansible.succeeds("queues", check=True, diff=True, **confirmed)
     assert planned["changes"] == expected
     assert "cohortName: x" in planned["diff"][1]["before"]

@@ -9,6 +9,7 @@ from fractions import Fraction
 from ..._base.amounts import Amounts, as_strings, total
 from ..._base.checks import did_you_mean
 from ..._base.errors import raise_refusals, some_of
+from ..._base.managed_fields import is_set_only_by_us
 from ..._base.objects import JSON, dig, merged
 from ..._base.patches import merge_patch
 from ..._base.quantity import ZERO
@@ -43,8 +44,10 @@ def object_harms(layout: Layout, key: Key, live: JSON, wanted: JSON) -> Iterator
         applied = ClusterQueue.from_json(manifest)
     if key in layout.manifests or key.resource in _EDITABLE:
         is_declared_queue = key.resource is CLUSTER_QUEUE and key not in layout.manifests
-        # Its name declares its selector, so another one is drift.
-        passed_over = ["resourceGroups", "namespaceSelector"] if is_declared_queue else ["resourceGroups"]
+        passed_over = ["resourceGroups"]
+        # A queue that kueue_queues takes over gets its selector, and the API server records that as one field.
+        if is_declared_queue and (manifest or not applied or is_set_only_by_us(live, ("spec", "namespaceSelector"))):
+            passed_over.append("namespaceSelector")
         known = manifest or {"spec": sharing_spec(applied) if applied else {}}
         replaceable = applied or (nominal_only(before) if is_declared_queue else ClusterQueue(key.name, ()))
         if edits := [*quota_edits(before, replaceable, after), *field_edits(live, wanted, known, passed_over)]:
