@@ -18,7 +18,9 @@ from tests.support.cluster import LabCluster, lab_cluster
 
 from . import controller, foresight, reads, restarts, writes
 from .backlog import Backlog, remove_scratch
+from .distant import distant, distant_fleet
 from .hook import hook
+from .lifetime import lifetime
 from .many_jobs import many_jobs
 from .scale import LAB_MEMORY, scale
 from .switches import switches
@@ -51,6 +53,9 @@ APART = {
     "mixed": foresight.mixed,
     "starts": foresight.starts,
     "scale": scale,
+    "distant": distant,
+    "distant_fleet": distant_fleet,
+    "lifetime": lifetime,
 }
 SIZING = "sizing"
 

@@ -80,6 +80,8 @@ def life(track, count):
         "`project_queue_info`": module("project_queue_info", project="alpha", namespace=names[0]),
         "`gated_job`": module("gated_job", state="gated", project="alpha", **gated),
         "`enrollment`": module("enrollment", namespaces=[{"name": "extra", "queue": names[0]}]),
+        "`jobs`, which lists": playbook("jobs"),
+        "`timekeeper`, with no rule": playbook("timekeeper"),
         "`janitor`": playbook("janitor"),
         "`janitor_schedule`": playbook("janitor_schedule", kueue_janitor_image="python"),
         "`stop_job`": playbook("stop_job", kueue_job_ids=[_JOB_ID]),

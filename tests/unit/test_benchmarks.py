@@ -9,8 +9,10 @@ import pytest
 from tests.benchmarks import stopwatch, table
 from tests.benchmarks.__main__ import ROWS, parse_options
 from tests.benchmarks.table import Traffic
+from tests.benchmarks.track import NearAndFar
 from tests.support.docs import commands
 
+DISTANT = ("distant", "distant_fleet", "lifetime")
 SMALLER = Traffic(1000, 26, 90_000)
 
 
@@ -27,6 +29,10 @@ SMALLER = Traffic(1000, 26, 90_000)
         (table.no_growth("", Traffic(10_000, 26, 90_900), SMALLER), "1.01", True),
         (table.no_growth("", Traffic(10_000, 27, 90_000), SMALLER), "1.00", False),
         (table.no_growth("", Traffic(10_000, 26, 99_000), SMALLER), "1.10", False),
+        (table.round_trips("", NearAndFar(2, 8), 60), "", True),
+        (table.round_trips("", NearAndFar(2, 8.1), 60), "", False),
+        (table.round_trips_within("", NearAndFar(5, 8), "fewer", NearAndFar(1, 3), 1.5), "1.50", True),
+        (table.round_trips_within("", NearAndFar(5, 8.1), "fewer", NearAndFar(1, 3), 1.5), "1.55", False),
         (table.no_growth("", SMALLER, None), "", None),
     ],
 )
@@ -51,7 +57,7 @@ def test_the_manuals_commands_choose_what_it_says():
 
     everything, some, stop = map(options, commands("bench"))
     assert (everything.rows, everything.jobs, everything.runs) == (
-        [*ROWS, "switch", "hook", "teams", "jobs", "mixed", "starts", "scale", "sizing"],
+        [*ROWS, "switch", "hook", "teams", "jobs", "mixed", "starts", "scale", *DISTANT, "sizing"],
         [10, 100],
         3,
     )
