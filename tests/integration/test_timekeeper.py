@@ -2,6 +2,7 @@
 
 import json
 import time
+from datetime import datetime
 
 import pytest
 
@@ -13,8 +14,8 @@ from tests.support.incidents import clear_work, expire_leases, wait_for_counts, 
 from tests.support.isolation import stage
 from tests.support.killing import killed_at
 from tests.support.kubectl import eventually
-from tests.support.manifests import QUEUE, job, pod, service
-from tests.support.roles import kubeconfig_for
+from tests.support.manifests import QUEUE, binding, job, pod, service
+from tests.support.roles import RBAC, kubeconfig_for
 from tests.support.timekeeping import NAME, RECORDS, pod_pass, stop_for_a_day, told
 
 QUEUES = {
@@ -48,7 +49,6 @@ def timed(bare):
 def lab(timed):
     """The cluster, which is emptied of work and Events when the test ends."""
     yield timed
-    timed.kubectl.delete(*timed.kubectl.items("jobs", RECORDS))
     clear_work(timed)
     timed.kubectl.delete(*timed.kubectl.items("events", selector="app.kubernetes.io/managed-by=gatehouse.kueue"))
 
@@ -149,6 +149,52 @@ def test_work_past_its_run_time_is_stopped_and_told_and_a_service_is_spared(lab)
     assert declare(lab)["changed"]
 
 
+def test_a_wait_is_ended_and_begins_anew_with_a_release_or_when_a_held_queue_opens(lab):
+    lab.kubectl.create(job("holder", "impatient", "2"))
+    wait_until_running(lab, "holder", "impatient")
+    lab.kubectl.create(job("late", "impatient", "2"))
+    wait_for_counts(lab, 1, 1, "hawk-impatient")
+
+    def is_stopped_since():
+        outlast()
+        assert "max_wait of hawk-impatient" in lab.ansible.succeeds("timekeeper")["done"][0]
+        assert inactive(lab) == ["late"]
+        events = lab.kubectl.items("events", "impatient", "app.kubernetes.io/managed-by=gatehouse.kueue")
+        return max(datetime.fromisoformat(each["message"].split()[4].rstrip(",")).timestamp() for each in events)
+
+    def release():
+        lab.ansible.succeeds("jobs", deployment="staging", select={"ids": ["impatient/late"]}, action="release")
+        assert inactive(lab) == []
+
+    is_stopped_since()
+    released_at = int(time.time())
+    release()
+    assert is_stopped_since() >= released_at
+
+    lab.ansible.succeeds("queue_hold", name="hawk-impatient", state="held")
+    release()
+    outlast()
+    assert lab.ansible.succeeds("timekeeper")["done"] == []
+    assert lab.kubectl.get("clusterqueue", "hawk-impatient")["spec"]["stopPolicy"] == "Hold"
+    opened_at = int(time.time())
+    lab.ansible.succeeds("queue_hold", name="hawk-impatient", state="open")
+    eventually(lambda: "'True'" in str(lab.kubectl.get("localqueue", "default", "impatient")["status"]["conditions"]))
+    assert is_stopped_since() >= opened_at
+
+
+def test_a_forecast_goes_by_the_queues_limit(lab):
+    lab.kubectl.create(job("holder", "shared", "2"))
+    wait_until_running(lab, "holder", "shared")
+    lab.kubectl.create(job("next", "shared", "2"))
+    wait_for_counts(lab, 1, 1, "hawk-shared")
+
+    (found,) = lab.ansible.succeeds("admission_info", deployment="staging", job_ids=["shared/next"], forecast=True)[
+        "jobs"
+    ]
+
+    assert found["admission"]["starts_in"]["latest"] == pytest.approx(10.5 * 3600, abs=600)
+
+
 @pytest.mark.parametrize("last", ["POST .*/events", "PATCH .*/workloads/", "PATCH .*/leases/timekeeper"])
 def test_a_pass_that_is_killed_at_a_write_is_finished_by_the_next(lab, last):
     lab.kubectl.create(job("one", "brief"), job("two", "brief"))
@@ -182,6 +228,50 @@ def test_it_waits_for_a_rollouts_turn_and_then_goes_by_the_new_limit(lab):
     assert declare(lab, evict_work=True)["changed"]
 
 
+def test_an_evicted_gated_job_starts_again_once_its_pod_has_gone_and_a_closed_one_does_not(lab):
+    def dispatched(name):
+        return Dispatched(lab, "Job", name, "training", project="vision")
+
+    opened, gated, held = dispatched("opened"), dispatched("gated"), dispatched("held")
+    gated.create("gated")
+    held.create("open", held=True)
+    opened.create("open")
+    opened.starts()
+    with opened.slow_to_stop():
+        lab.kubectl.patch("clusterqueue", "hawk-training", {"spec": {"stopPolicy": "HoldAndDrain"}})
+        eventually(lambda: opened.is_suspended and "Admitted" not in opened.conditions)
+        lab.kubectl.patch("clusterqueue", "hawk-training", {"spec": {"stopPolicy": "None"}})
+        eventually(lambda: "QuotaReserved" in opened.conditions)
+        assert "Nothing was due." in pod_pass(lab)
+
+    assert "Approved the start of Job training/opened, since" in pod_pass(lab)
+
+    opened.starts()
+    assert (gated.is_suspended, held.is_suspended, opened("open")["admissions"]) == (True, True, 2)
+
+
+def test_the_time_behind_a_gate_is_no_wait(lab):
+    assert declare(lab, {"training": {"max_wait": "2s"}})["changed"]
+    holder, late = (Dispatched(lab, "Job", name, "training", project="vision") for name in ("holder", "late"))
+    late.create("gated", cpu="2")
+    outlast()
+    assert lab.ansible.succeeds("timekeeper")["done"] == []
+    holder.create("open", cpu="2")
+    holder.starts()
+    opened_at = int(time.time())
+    late("open")
+    outlast()
+
+    lab.ansible.succeeds("timekeeper")
+
+    since = told(lab, "training")["late"]["MaxWaitExceeded"].split()[4].rstrip(",")
+    assert datetime.fromisoformat(since).timestamp() >= opened_at
+    assert late("open")["held"]
+    (found,) = lab.ansible.succeeds("admission_info", deployment="staging", job_ids=["training/late"])["jobs"]
+    assert "past the max_wait of hawk-training" in found["admission"]["why"]
+    assert declare(lab)["changed"]
+
+
 def test_a_stopped_timekeeper_fails_the_doctor_and_closes_the_gate_until_its_next_pass(lab):
     relying = Dispatched(lab, "Job", "relying", "training", project="vision", admission_lease="timekeeper")
     stop_for_a_day(lab)
@@ -201,3 +291,79 @@ def test_a_stopped_timekeeper_fails_the_doctor_and_closes_the_gate_until_its_nex
     assert (run.changed, run.stats["gatehouse_timekeeper"]["staging"]["done"]) == (0, [])
     assert relying("open", require_readmission_gate=True)["capabilities"]["readmission_gate"]["supported"]
     assert timekeeper_faults(lab) == []
+
+
+def test_a_duty_that_fails_stops_no_other_and_the_doctor_names_it(lab):
+    lab.kubectl.create(job("long", "brief"), job("huge", "shared", "9"))
+    wait_until_running(lab, "long", "brief")
+    workload(lab, "huge", "shared")
+    outlast()
+
+    with ApiProxy(lab.lab.kubeconfig, failing=("PATCH .*/workloads/", 403)) as proxy:
+        lab.ansible.fails("timekeeper", "The duty limits failed", kubeconfig=proxy.kubeconfig, status_publish=True)
+
+    assert "ExceedsBudget" in told(lab, "shared")["huge"]
+    assert [each["code"] for each in timekeeper_faults(lab)] == ["timekeeper_failing"]
+    lab.ansible.succeeds("timekeeper")
+    assert inactive(lab) == ["long"]
+
+
+def test_a_waiting_job_is_told_why_without_a_word_of_another_teams_work(lab):
+    kubectl = lab.kubectl
+    assert declare(lab, status_publish=True, status_publish_limit=2)["changed"]
+    kubectl.create(job("secret-holder", "rivals", "1"))
+    wait_until_running(lab, "secret-holder", "rivals")
+    kubectl.create(job("secret-head", "rivals", "2"))
+    workload(lab, "secret-head", "rivals")
+    outlast(0)
+    kubectl.create(job("mine", "shared", "1"), job("lost", "shared", labels={QUEUE: "nowhere"}))
+    wait_for_counts(lab, 2, 1, "hawk-shared")
+    workload(lab, "lost", "shared")
+    (found,) = lab.ansible.succeeds("admission_info", deployment="staging", job_ids=["shared/mine"])["jobs"]
+    assert "secret-head" in found["admission"]["why"]
+
+    assert "Events written: 2. Left for a later pass: 1." in pod_pass(lab)
+    assert [*told(lab, "shared")] == ["lost"]
+    assert "Events written: 1. Left for a later pass: 0." in pod_pass(lab)
+    assert "Events written: 0." in pod_pass(lab)
+
+    kubectl.apply(RBAC)
+    researcher = lab.kubeconfig_of("researcher")
+    kubectl.create(binding("researcher", "gatehouse-kueue-researcher", "researcher", "shared"))
+    describe = ("--kubeconfig", researcher, "describe", "job", "mine", "--namespace", "shared")
+    described = eventually(lambda: kubectl.attempt(*describe).stdout)
+    assert "waiting_for_quota: It waits for quota in hawk-shared. Position 2 in line. Expected start: by " in described
+    assert "secret" not in described + str(kubectl.items("events", "shared"))
+
+    kubectl("delete", "job", "secret-head", "--namespace", "rivals")
+    wait_until_running(lab, "mine", "shared")
+    status = {"inventory": INVENTORY, "kueue_status_publish": True}
+    kubectl.create(binding("reader", "gatehouse-kueue-read-only", "researcher"))
+    kubectl.create(binding("reader", "gatehouse-kueue-read-only-records", "researcher", RECORDS))
+    assert "no Event was written" in " ".join(
+        lab.ansible.playbook("status", kueue_kubeconfig=researcher, **status).succeeded().output.split()
+    )
+    report = lab.ansible.playbook("status", **status).succeeded().stats["gatehouse_status"]["staging"]
+    assert (report["published"], [*told(lab, "shared")]) == ({"waiting": 1, "written": 2, "left": 0}, ["lost"])
+    assert declare(lab)["changed"]
+
+
+def own_objects(cluster):
+    kinds = "cronjobs,configmaps,leases,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings"
+    return [f"{each['kind']}" for each in cluster.kubectl.items(kinds) if "timekeeper" in each["metadata"]["name"]]
+
+
+@pytest.mark.spoils_cluster
+def test_it_goes_with_the_last_rule_and_with_the_uninstall(timed):
+    no_limits = dict.fromkeys(QUEUES, dict.fromkeys(("max_run_time", "max_wait")))
+    assert declare(timed, timekeeper="external")["changed"]
+    assert sorted(own_objects(timed)) == ["ConfigMap", "Lease"]
+    assert "kueue_timekeeper is missing or empty" in declare(timed, no_limits)["msg"]
+    assert declare(timed, no_limits, remove=True)["changed"]
+    assert own_objects(timed) == []
+
+    assert declare(timed, no_limits, timekeeper="cron_job", kubeconfig=kubeconfig_for(timed, "owner"))["changed"]
+    assert len(own_objects(timed)) == 9
+    timed.ansible.playbook("rollback", inventory=INVENTORY).succeeded()
+    timed.ansible.playbook("uninstall", inventory=INVENTORY, kueue_uninstall_confirm="staging").succeeded()
+    assert own_objects(timed) == []

@@ -31,7 +31,7 @@ def pod_pass(cluster):
     server = urlsplit(entry["server"])
     env = {"KUBERNETES_SERVICE_HOST": server.hostname, "KUBERNETES_SERVICE_PORT": str(server.port)}
     command = [sys.executable, "-S", "-c", _IN_A_POD, folder / "timekeeper.zip", folder]
-    env["PYTHONPATH"] = str(folder / "urllib3.zip")
+    env["PYTHONPATH"] = str(folder / "libraries.zip")
     done = subprocess.run(command, env=env, cwd=folder, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     return " ".join(done.stdout.split())

@@ -37,10 +37,12 @@ def bundle(module: str) -> bytes:
     return _zipped(files)
 
 
-def bundle_library(package: ModuleType) -> bytes:
-    """Zip an installed package of pure Python as it is, for an image that lacks it."""
-    root = Path(package.__path__[0])
-    return _zipped({path.relative_to(root.parent).as_posix(): path.read_bytes() for path in root.rglob("*.py")})
+def bundle_libraries(*packages: ModuleType) -> bytes:
+    """Zip the Python files of installed packages as they are, for an image that lacks them."""
+    roots = (Path(package.__path__[0]) for package in packages)
+    return _zipped(
+        {path.relative_to(root.parent).as_posix(): path.read_bytes() for root in roots for path in root.rglob("*.py")}
+    )
 
 
 def _zipped(files: Mapping[str, str | bytes]) -> bytes:

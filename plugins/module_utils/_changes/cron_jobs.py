@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from .._base.bundle import bundle, bundle_library
+from .._base.bundle import bundle, bundle_libraries
 from .._base.errors import Refused, some_of
-from .._base.libraries import urllib3
+from .._base.libraries import urllib3, yaml
 from .._base.managed_fields import is_set_only_by_us
 from .._base.names import is_ours, ours
 from .._base.objects import JSON, dig, merged, name_of
@@ -34,7 +34,7 @@ from .._records.timekeeper import TIMEKEEPER
 from .review.empty_variables import emptied
 from .review.verdict import Review
 
-_FOLDER, _LIBRARY = "/opt/gatehouse-kueue", "urllib3.zip"
+_FOLDER, _LIBRARIES = "/opt/gatehouse-kueue", "libraries.zip"
 _POD_SPEC = ("spec", "jobTemplate", "spec", "template", "spec")
 _SECURITY = {
     "allowPrivilegeEscalation": False,
@@ -144,7 +144,7 @@ class Schedule:
         write(CRON_JOB, self._cron_job(dropped))
 
     def _write_code(self, writer: Writer, live: JSON | None) -> None:
-        """Store the code, and replace it only if the collection's own differs: each operator has another urllib3.
+        """Store the code, and replace it only if the collection's own differs: each operator has other libraries.
 
         It is immutable, or whoever may patch a ConfigMap beside it would gain the program's rights.
         """
@@ -153,7 +153,7 @@ class Schedule:
             return
         if live:
             remove(writer, {key: live})
-        files = {self._file: own_code, _LIBRARY: _encoded(bundle_library(urllib3()))}
+        files = {self._file: own_code, _LIBRARIES: _encoded(bundle_libraries(urllib3(), yaml()))}
         writer.reconcile(*key, partial(_wanted, {"immutable": True, "binaryData": files}), None)
 
     @property
@@ -168,7 +168,7 @@ class Schedule:
             "image": self.image,
             # With -S, no package of the image is used, so every image behaves alike.
             "command": ["python3", "-S", f"{_FOLDER}/{self._file}", *self.arguments],
-            "env": [{"name": "PYTHONPATH", "value": f"{_FOLDER}/{_LIBRARY}"}],
+            "env": [{"name": "PYTHONPATH", "value": f"{_FOLDER}/{_LIBRARIES}"}],
             "resources": {"requests": {"cpu": "50m", "memory": "128Mi"}, "limits": {"memory": self.memory_limit}},
             "volumeMounts": [{"name": "code", "mountPath": _FOLDER, "readOnly": True}],
             "securityContext": _SECURITY,

@@ -22,9 +22,12 @@ from ..._kueue.scheduling.queue_model import QueueModel
 from ..._kueue.scheduling.run_times import FEWEST_RUNS, RunTime
 from ..._kueue.scheduling.workload_info import WorkloadInfo
 from ..._kueue.workloads import Running, Workload
+from ..._records.store import read_timekeeper_record
+from ..._records.timekeeper import TimekeeperRecord
 from ..queues import read_cohorts
 from .forecast_basis import Basis
 from .listing import stream_workloads
+from .overruns import run_limit
 from .scheduling import growth_info_of, queue_model_of, read_fair_strategies, seconds_at, workload_info_of
 from .snapshot import Snapshot
 from .work import Waiting
@@ -43,6 +46,8 @@ class _Seen(NamedTuple):
     job_uid: str | None
     likeness: _Likeness
     running: Running
+    queue_limit: int | None
+    """The max_run_time of its queue, if that applies to it."""
 
 
 def no_forecast(basis: str) -> JSON:
@@ -94,10 +99,11 @@ class Forecasts:
                 self._finished[place, self._likeness(workload)].append(seconds_at(ended) - seconds_at(began))
         elif info := workload_info_of(self._snapshot, workload):
             job_uid = workload.owner.uid if workload.owner.kind == JOB.kind else None
-            self._seen[info] = _Seen(workload.name, job_uid, self._likeness(workload), workload.running)
+            limit = run_limit(self._snapshot.timetable.rules.limits.get(info.cluster_queue), workload)
+            self._seen[info] = _Seen(workload.name, job_uid, self._likeness(workload), workload.running, limit)
             if workload.growth and (growth := growth_info_of(self._snapshot, workload, info)):
                 # Like work does not say how long is left of a job that has run for a while with fewer Pods.
-                self._seen[growth] = _Seen(workload.growth.name, job_uid, (), workload.running)
+                self._seen[growth] = _Seen(workload.growth.name, job_uid, (), workload.running, limit)
 
     def of(self, waiting: Waiting | None) -> JSON:
         """Return the `position` and `starts_in` of waiting work."""
@@ -153,11 +159,18 @@ class Forecasts:
 
     def _run_time(self, info: WorkloadInfo) -> RunTime:
         """Gather its time limit and the run times of like work, from its own namespace if there are enough."""
-        _name, job_uid, likeness, running = self._seen[info]
+        _name, job_uid, likeness, running, queue_limit = self._seen[info]
         like = self._history.get((info.namespace, likeness)) or self._history.get((None, likeness)) or ()
         limits = (running.limit, self._deadlines.get(job_uid) if job_uid else None)
         limit = min((each for each in limits if each is not None), default=math.inf)
+        if queue_limit is not None and queue_limit < limit:
+            return RunTime(like, queue_limit, running.grace_seconds + self._until_a_pass)
         return RunTime(like, limit, running.grace_seconds)
+
+    @cached_property
+    def _until_a_pass(self) -> int:
+        """The most seconds for which work runs on past its queue's limit, until the timekeeper comes."""
+        return 60 * (read_timekeeper_record(self._snapshot.cluster) or TimekeeperRecord()).minutes
 
     @cached_property
     def _history(self) -> dict[tuple[str | None, _Likeness], list[float]]:

@@ -17,6 +17,7 @@ from ..._kueue.jobs import ON_A_NODE, GenericJob
 from ..._kueue.kinds import DEPLOYMENT, POD
 from ..._kueue.labels import KUEUE_MANAGED_LABEL, QUEUE_LABEL
 from ..._kueue.workloads import Workload
+from .overruns import run_limit
 from .related import find_workloads
 from .snapshot import Snapshot
 
@@ -46,6 +47,7 @@ def read_services(snapshot: Snapshot) -> list[Service]:
         for job in jobs
         if (workload := workloads.get(job.uid)) and workload.reservation
         if not (workload.is_finished or workload.is_evicted or workload.running.limit)
+        if not run_limit(snapshot.timetable.rules.limits.get(workload.reservation.cluster_queue), workload)
     ]
 
 
