@@ -179,6 +179,10 @@ def test_without_the_default_local_queue_new_work_is_refused_until_it_is_back_or
     if place == "role":
         follow(lab, doctors_findings(lab, name, **as_host(name))[0]["drift"]["next"], **as_host(name))
         assert is_queued(lab, name)
+        # Kueue 0.17 gives work no queue while that is held, and later releases queue it.
+        kubectl.patch("localqueue", "default", {"spec": {"stopPolicy": "Hold"}}, name)
+        eventually(lambda: "LocalQueue is stopped" in kubectl("describe", "localqueue", "--namespace", name))
+        assert "outside the quota" in refusal_of(lab, new_work[0]) or is_queued(lab, name)
         open_the_gap()
 
     # Where the ClusterRole cannot be written, it goes on saying that admission is on.
