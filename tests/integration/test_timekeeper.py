@@ -195,7 +195,9 @@ def test_a_forecast_goes_by_the_queues_limit(lab):
     assert found["admission"]["starts_in"]["latest"] == pytest.approx(10.5 * 3600, abs=600)
 
 
-@pytest.mark.parametrize("last", ["POST .*/events", "PATCH .*/workloads/", "PATCH .*/leases/timekeeper"])
+@pytest.mark.parametrize(
+    "last", ["POST .*/events", "PATCH .*/workloads/", "PATCH .*/leases/timekeeper", "POST .*/leases"]
+)
 def test_a_pass_that_is_killed_at_a_write_is_finished_by_the_next(lab, last):
     lab.kubectl.create(job("one", "brief"), job("two", "brief"))
     wait_for_counts(lab, 0, 2, "hawk-brief")

@@ -70,7 +70,7 @@ class Notices:
 
         def write(each: _Write) -> str | None:
             namespace, name = each.place
-            wanted = each.mark and _event(self._waiters[each.place], each.mark, timestamp(now))
+            wanted = _event(self._waiters[each.place], each.mark, timestamp(now)) if each.mark else None
             try:
                 quiet.reconcile(EVENT, name, namespace, wanted, present.get(each.place))
             except ApiError as error:

@@ -53,7 +53,7 @@ def find_overruns(
     runs, waits = [], []
     for workload in workloads:
         name = workload.reserved_in or snapshot.local_queues.cluster_queue_of(workload.namespace, workload.local_queue)
-        if name in limits and _applies(limits[name], workload):
+        if name and name in limits and _applies(limits[name], workload):
             run, wait = limits[name].max_run_seconds, limits[name].max_wait_seconds
             if run and _runs(workload):
                 runs.append(Overrun(workload, name, MAX_RUN_TIME, run, workload.admitted_at or workload.created))
