@@ -2,6 +2,7 @@
 requires_ansible: ">=2.19.0"
 action_groups:
   all:
+    - _plan_jobs
     - _plan_report
     - _status_index
     - admission_info
@@ -25,6 +26,7 @@ action_groups:
     - queue_hold
     - queue_info
     - queues
+    - replay
     - runner
     - sandbox
     - sizing

@@ -18,6 +18,7 @@ from ..module_utils._features.doctor.report import doctor_failure, doctor_lines
 from ..module_utils._features.drain.report import drain_lines
 from ..module_utils._features.jobs.report import jobs_lines
 from ..module_utils._features.queues.report import budget_lines, hold_lines
+from ..module_utils._features.replay.report.lines import replay_lines
 from ..module_utils._features.rollout.report import rollout_lines
 from ..module_utils._features.sizing.report import sizing_lines
 from ..module_utils._features.status.report.lines import status_lines
@@ -95,6 +96,7 @@ REPORTS: dict[str, Callable[..., list[str] | str]] = {
     "enroll": enroll_lines,
     "incident": _incident_lines,
     "recovery": recovery_lines,
+    "replay": replay_lines,
     "rollback": rollback_lines,
     "rollout": rollout_lines,
     "sizing": sizing_lines,

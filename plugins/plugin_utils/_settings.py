@@ -79,6 +79,8 @@ def _located(name: str, value: Any, spec: JSON, variables: JSON, *, is_local: bo
         return re.sub(r"^.*@", f"{MASK}@", value)  # The module refuses an address with a password.
     if name == "kueue_canary_tasks" and value:
         return _task_file(value, variables.get("inventory_dir"))
+    if is_local and spec.get("elements") == "path":
+        return [os.path.abspath(os.path.expanduser(each)) for each in value]
     may_be_a_path = spec["type"] == "path" or name in ("kueue_chart_ref", "kueue_helm_binary")
     if value and is_local and may_be_a_path:
         path = os.path.abspath(os.path.expanduser(value))

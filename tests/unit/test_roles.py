@@ -23,6 +23,7 @@ EXAMPLES = {
     "controller": example("controller-role"),
     "incident": example("incident-role"),
     "queues": example("queues-role"),
+    "replay": example("replay-role"),
     "sizing": example("sizing-role"),
     "status": example("status-role"),
     "submit": example("submit-role"),

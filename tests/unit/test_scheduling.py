@@ -5,7 +5,7 @@ import math
 from random import Random
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.report.figures import start_text
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.forecast_text import start_text
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.cohorts import Cohort
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.fit import misfit
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.forecast import StartsIn, forecast

@@ -163,6 +163,16 @@ def _invisible_space(text: str) -> str:
 
 def read_data_file(path: str, option: str) -> JSON:
     """The one mapping in a YAML or JSON file. `option` is what the user calls the path."""
+    return parse_mapping(*_read_file(path, option))
+
+
+def read_documents(path: str, option: str) -> list[Any]:
+    """Every document of a YAML or JSON file that is not empty."""
+    return parse_documents(*_read_file(path, option))
+
+
+def _read_file(path: str, option: str) -> tuple[bytes, str]:
+    """Read a file, and return its content and the words that name it in a message."""
     origin = f"{option} {os.path.abspath(path)}"
     try:
         with open(path, "rb") as file:
@@ -173,4 +183,4 @@ def read_data_file(path: str, option: str) -> JSON:
         ) from None
     if len(content) > MAX_BYTES:
         raise InvalidInput(f"{origin} is over 16 MiB. Make it smaller.")
-    return parse_mapping(content, origin)
+    return content, origin

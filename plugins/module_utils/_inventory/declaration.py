@@ -130,18 +130,25 @@ class Declaration:
         self, others: Iterable[ClusterQueue] = (), other_cohorts: Iterable[Cohort] = ()
     ) -> dict[str, ClusterQueue]:
         """Return all its queues, each knowing what it can borrow from the rest and from these others in the cluster."""
-        declared = {self.names.prefixed(name): name for queue in self.queues.values() for name in queue.budgets}
-
-        def as_declared(groups: Groups) -> Groups:
-            return with_flavor_names(groups, lambda name: declared.get(name, name))
-
         queues = {f"/{each.name}": each for each in others if each.name not in self.to_publish.role_of_queue}
         queues = {
-            key: replace(each, groups=as_declared(each.groups)) for key, each in (queues | self.all_queues).items()
+            key: replace(each, groups=self._as_declared(each.groups))
+            for key, each in (queues | self.all_queues).items()
         }
-        cohorts = {each.name: each for each in other_cohorts} | self.all_cohorts
-        found = with_cohorts(queues, (replace(each, groups=as_declared(each.groups)) for each in cohorts.values()))
+        found = with_cohorts(queues, self.shared_cohorts(other_cohorts))
         return {key: found[key] for key in self.all_queues}
+
+    def shared_cohorts(self, others: Iterable[Cohort] = ()) -> list[Cohort]:
+        """Return its Cohorts and these others, with the names that flavors have in `sharing`."""
+        cohorts = {each.name: each for each in others} | self.all_cohorts
+        return [replace(each, groups=self._as_declared(each.groups)) for each in cohorts.values()]
+
+    def _as_declared(self, groups: Groups) -> Groups:
+        return with_flavor_names(groups, lambda name: self._declared_flavors.get(name, name))
+
+    @cached_property
+    def _declared_flavors(self) -> dict[str, str]:
+        return {self.names.prefixed(name): name for queue in self.queues.values() for name in queue.budgets}
 
     def warnings(self) -> Iterator[str]:
         yield from budget_warnings(self.queues, f"{self.variable_prefix}queues")

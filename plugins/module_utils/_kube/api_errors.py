@@ -12,6 +12,7 @@ from .connection import Reply
 
 # An API server that has just started refuses everyone until it has loaded the roles.
 _STARTING_SECONDS = 30
+_LACKS_PERMISSION = re.compile(r'User ".*" cannot ')
 APPLY_RBAC_AGAIN = "After an upgrade of the collection, apply its rbac/ folder again"
 
 
@@ -49,6 +50,11 @@ class PageExpired(ApiError):
     """A list's continue token is too old."""
 
 
+def is_lack_of_permission(error: ApiError) -> bool:
+    """Whether a role forbids the request, and no admission rule."""
+    return isinstance(error, Forbidden) and _LACKS_PERMISSION.search(str(error)) is not None
+
+
 def refused_since(error: Exception, earlier: float | None) -> float | None:
     """The time since which the credentials have been refused, for a wait that polls."""
     is_refusal = isinstance(error, ApiError) and error.status in (401, 403)
@@ -70,7 +76,7 @@ def error_for(reply: Reply, action: str, server: str, *, uncertain: bool) -> Api
         said = f"{server} does not accept the credentials. Log in again, or check kueue_kubeconfig and kueue_context"
     elif reply.status == 403:
         kind = Forbidden
-        if re.search(r'User ".*" cannot ', said):
+        if _LACKS_PERMISSION.search(said):
             said += f". Grant that permission, or use credentials that have it. {APPLY_RBAC_AGAIN}"
     elif reply.status == 404 and dig(status, "details", "name"):
         kind = NotFound

@@ -4,10 +4,19 @@
   vars:
     __kueue_playbook: plan
 
-- name: Refuse a drift check that has no cluster
+- name: Refuse a question that has no cluster
   ansible.builtin.fail:
-    msg: kueue_plan_fail_on_changes needs a cluster to compare with, and kueue_plan_offline asks none. Set only one.
-  when: __kueue.plan_offline and __kueue.plan_fail_on_changes
+    msg: >-
+      {{ 'kueue_plan_fail_on_changes' if __kueue.plan_fail_on_changes else 'kueue_plan_jobs' }} needs a cluster to compare with,
+      and kueue_plan_offline asks none. Set only one.
+  when: __kueue.plan_offline and (__kueue.plan_fail_on_changes or __kueue.plan_jobs | length > 0)
+
+- name: Ask what would become of the jobs
+  gatehouse.kueue._plan_jobs:
+    files: "{{ __kueue.plan_jobs }}"
+    cluster_id: "{{ __kueue_seen.cluster_id | default(omit) }}"
+  register: __kueue_asked
+  when: __kueue.plan_jobs | length > 0
 
 - name: Run the rollout's own tasks in check mode
   check_mode: true
@@ -40,7 +49,8 @@
           {{ ansible_play_hosts
              | gatehouse.kueue._per_host(hostvars,
                  seen='__kueue_seen', release='__kueue_release', queues='__kueue_queues', telemetry='__kueue_telemetry',
-                 metric_filter='__kueue_metric_filter', validation='__kueue_validation', toggle='__kueue_toggle') }}
+                 metric_filter='__kueue_metric_filter', validation='__kueue_validation', toggle='__kueue_toggle',
+                 asked='__kueue_asked') }}
         unconfirmed: "{{ __kueue_agenda.unconfirmed }}"
         failed_hosts: "{{ ansible_play_hosts_all | reject('in', ansible_play_hosts) }}"
         offline: "{{ __kueue.plan_offline }}"

@@ -104,6 +104,11 @@ argument_specs:
         description: The moment to plan for, such as 2027-03-05T18:00:00+01:00. Empty means now.
         type: str
         default: ""
+      kueue_plan_jobs:
+        description: Files with manifests of jobs. The plan says what would become of each if it were submitted now.
+        type: list
+        elements: path
+        default: []
       kueue_plan_json:
         description: A file to write the plan to, as JSON.
         type: path

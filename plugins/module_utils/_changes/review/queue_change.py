@@ -22,6 +22,7 @@ from ..._base.resources import (
     Key,
     Resource,
 )
+from ..._inventory.controller.requirements import fair_strategies_of
 from ..._inventory.declaration import cycle_fault
 from ..._kube import Cluster
 from ..._kueue.cluster_queue import ClusterQueue
@@ -32,7 +33,7 @@ from ..._kueue.workloads import Workload
 from ..._live.kueue_api import kueue_objects
 from ..._live.later_quotas import LaterQuotas
 from ..._live.work.listing import stream_work
-from ..._live.work.scheduling import Routes, fair_strategies_of, read_fair_strategies
+from ..._live.work.scheduling import Routes, read_fair_strategies
 from ..._live.work.snapshot import Snapshot
 from ..._live.work.work import Work
 from ..._records.timetable import Timetable

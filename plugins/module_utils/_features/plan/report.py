@@ -5,15 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from ..._base.errors import first_few, some_of
+from ..._base.forecast_text import forecast_text
 from ..._base.objects import JSON, dig, grouped
 from ..._base.text import SEE_THE_FAILURE, cluster_headings, section, wrapped
 from ..._records.names import RECORD_NAMESPACE
+from .rules import NEVER, STARTS, UNDETERMINED, UNQUEUED, WAITS
 
 FORMAT = 1
 
 _WORK = {"would_start": "would start", "would_be_preempted": "would be preempted", "would_strand": "could never start"}
 _LISTS = ("changes", "marked", *_WORK, "undetermined", "confirmations", "unconfirmed", "warnings")
 _STEPS = ("release", "queues", "telemetry", "toggle")
+_VERDICTS = {
+    STARTS: "would start",
+    WAITS: "would wait",
+    NEVER: "would never start",
+    UNQUEUED: "would start outside the quota",
+    UNDETERMINED: "is undetermined",
+}
 _MOST_CHANGES, _MOST_DETAILS = 30, 8
 _RECORD = f"ConfigMap {RECORD_NAMESPACE}/"
 _NEW_LOCAL_QUEUES = "Work that already waits for a LocalQueue that is yet to be made is left out of this plan."
@@ -27,6 +36,14 @@ def plan_result(rehearsals: Mapping[str, JSON], unconfirmed: list[str], failed: 
     deployments = {host: _deployment(host, rehearsal) for host, rehearsal in rehearsals.items()}
     result: JSON = {key: [item for each in deployments.values() for item in each[key]] for key in _LISTS}
     result["unconfirmed"] += unconfirmed
+    # Hosts that share a cluster get the same answers.
+    asked = {dig(each, "seen", "cluster_id"): host for host, each in reversed([*rehearsals.items()])}
+    result["jobs"] = [
+        {"deployment": host} | job
+        for host, each in rehearsals.items()
+        if host in asked.values()
+        for job in dig(each, "asked", "jobs", default=())
+    ]
     result["confirmations"] = sorted({*result["confirmations"]})
     unknown = dict.fromkeys(("changes", "marked", *_WORK, "undetermined", "confirmations") if offline else ())
     about = {"format": FORMAT, "offline": offline, "unplanned": failed}
@@ -74,10 +91,26 @@ def plan_lines(result: JSON) -> list[str]:
         lines += ["", *wrapped(f"Nothing changes for {some_of(unchanged)}.")]
     if result["unplanned"]:
         lines += ["", *wrapped(f"NO PLAN for {some_of(result['unplanned'])}. {SEE_THE_FAILURE}")]
+    for host, jobs in grouped(result["jobs"], lambda job: job["deployment"]).items():
+        lines += section(f"If submitted now to {host}, each by itself", [*map(_job_text, jobs)])
     lines += section("Warnings", result["warnings"])
     lines += section("As things are, rollout would refuse", result["unconfirmed"])
     needed = [f"{name}=true" for name in result["confirmations"] or ()]
     return [*lines, *section("The rollout needs these confirmations, each with -e", needed)][1:]
+
+
+def _job_text(job: JSON) -> str:
+    where = f" in {job['cluster_queue']}" if job["cluster_queue"] else ""
+    flavors = f", in the flavor {some_of(job['flavors'])}" if job["flavors"] and job["verdict"] == STARTS else ""
+    sentences = [
+        f"{job['kind']} {job['namespace']}/{job['name']} {_VERDICTS[job['verdict']]}{where}{flavors}.",
+        job["why"],
+        job["would_preempt"] and f"It would preempt {some_of(job['would_preempt'])}.",
+        job["may_preempt"] and f"It may preempt {some_of(job['may_preempt'])}.",
+        forecast_text(job),
+        job["verdict"] == NEVER and job["next"] and f"Next: {job['next']}.",
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def _change_lines(changes: list[JSON]) -> Iterator[str]:

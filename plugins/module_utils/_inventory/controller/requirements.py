@@ -45,9 +45,7 @@ class Requirements:
         gated = (f"kueue_queues.{name}.gated_jobs" for name, each in declared.queues.items() if takes_gated_jobs(each))
         asker = variable if words else next(gated, None)
         gates = needed_gates(declared) | ({GATED_BY_GATE: asker} if asker else {})
-        return cls(
-            [_GATED_KINDS[word.lower()] for word in words], gates, _FAIR_SHARING if weighted_by(declared) else {}
-        )
+        return cls([_GATED_KINDS[word.lower()] for word in words], gates, needed_config(declared))
 
     def gates_to_set(self, version: KueueVersion) -> dict[str, bool]:
         return {gate: True for gate in self.gates if not version.has_on_by_default(gate)}
@@ -76,6 +74,11 @@ def needed_gates(declared: Declaration) -> dict[str, str]:
     return gates
 
 
+def needed_config(declared: Declaration) -> JSON:
+    """The part of Kueue's configuration without which it would ignore a part of these queues."""
+    return _FAIR_SHARING if weighted_by(declared) else {}
+
+
 def weighted_by(declared: Declaration) -> str | None:
     """The first weight, if there is one. Kueue ignores weights unless fair sharing is configured."""
     holders: list[ClusterQueue | Cohort] = [*declared.all_queues.values(), *declared.all_cohorts.values()]
@@ -86,6 +89,12 @@ def weighted_by(declared: Declaration) -> str | None:
 def shares_fairly(config: JSON) -> bool:
     """Say whether a configuration of Kueue turns fair sharing on. Only v1beta1 has an `enable` switch for it."""
     return config.get("fairSharing") is not None and dig(config, "fairSharing", "enable", default=True) is True
+
+
+def fair_strategies_of(config: JSON, *, turned_on: bool = False) -> list[str]:
+    """The preemption strategies of fair sharing: none if it is off, and is not about to be `turned_on`."""
+    strategies = dig(config, "fairSharing", "preemptionStrategies") or [*FAIR_STRATEGIES]
+    return strategies if turned_on or shares_fairly(config) else []
 
 
 def too_old_fault(asker: str, gate: str, version: KueueVersion, fix: str) -> str | None:

@@ -25,7 +25,9 @@ class Arrival(NamedTuple):
     info: WorkloadInfo
     duration: float
     max_run_time: float = math.inf
+    """The limit on each of its runs."""
     max_wait: float = math.inf
+    """The limit on each of its waits."""
 
 
 class Phase(NamedTuple):
@@ -62,8 +64,6 @@ class _Stay(NamedTuple):
     arrival: Arrival
     queued: float
     is_first: bool = True
-    has_run: float = 0
-    """The seconds of its earlier runs, which count towards its limit."""
 
 
 class Playback:
@@ -148,9 +148,9 @@ class Playback:
             heapq.heappush(self._deadlines, (stay.queued + max_wait, info.turn.uid, stay))
 
     def _run(self, workload: ReservingWorkload, began: float) -> None:
-        arrival, _queued, _is_first, has_run = self._stays[workload.info]
+        arrival = self._stays[workload.info].arrival
         self._running[workload.info] = workload, began
-        self._ends.expect(workload, began + min(arrival.duration, arrival.max_run_time - has_run))
+        self._ends.expect(workload, began + min(arrival.duration, arrival.max_run_time))
 
     def _schedule(self, now: float, *, is_retry_due: bool) -> Iterator[Attempt]:
         """Let the scheduler act, and yield the runs that it cuts short.
@@ -163,7 +163,7 @@ class Playback:
             for info in sorted(scheduler.evicted & self._running.keys(), key=lambda each: each.turn):
                 workload, began = self._running.pop(info)
                 stay = self._stays[info]
-                self._wait(_Stay(stay.arrival, now, is_first=False, has_run=stay.has_run + now - began))
+                self._wait(_Stay(stay.arrival, now, is_first=False))
                 yield Attempt(stay.arrival, stay.is_first, stay.queued, began, now, workload.usage, Ending.PREEMPTED)
             scheduler.evicted.clear()
             self.circling |= scheduler.circling
@@ -175,8 +175,8 @@ class Playback:
         while self._ends.next_at <= now:
             workload, began = self._running.pop(self._ends.pop().info)
             self._scheduler.delete_workload(workload)
-            arrival, queued, is_first, has_run = self._stays.pop(workload.info)
-            ending = Ending.RAN_TOO_LONG if has_run + arrival.duration > arrival.max_run_time else Ending.FINISHED
+            arrival, queued, is_first = self._stays.pop(workload.info)
+            ending = Ending.RAN_TOO_LONG if arrival.duration > arrival.max_run_time else Ending.FINISHED
             yield Attempt(arrival, is_first, queued, began, now, workload.usage, ending)
 
     def _end_waits(self, now: float) -> Iterator[Attempt]:

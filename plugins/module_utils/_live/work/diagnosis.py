@@ -101,7 +101,7 @@ class Diagnosis:
         if (
             found := self._routing.enrollment(job, job.local_queue, nudge=True)
             or self._integration(job)
-            or self._priority_class(job)
+            or missing_priority_class(self._snapshot, job)
             or self._outage()
             or lack_of_workload(self._snapshot, job, workload, present)
         ):
@@ -189,21 +189,22 @@ class Diagnosis:
         why = f"It waits for Kueue, whose integrations do not include {job.kind}."
         return Cause.WORKLOAD_MISSING.because(why, f"add {job.kind} to kueue_integrations", reason=job.kind)
 
-    def _priority_class(self, job: GenericJob) -> Finding | None:
-        snapshot, missing = self._snapshot, Cause.PRIORITY_CLASS_MISSING
-        if job.priority_class and job.priority_class not in snapshot.workload_classes:
-            why = f"It names the WorkloadPriorityClass {job.priority_class}, which does not exist."
-            classes = snapshot.record.published_queues.priority_classes if snapshot.record.published_queues else {}
-            if job.priority_class in classes.values():
-                return missing.because(why, "create the class again", remedies.reinstall(snapshot.record.owner))
-            if job.kind == POD.kind or "medium" not in classes:
-                return missing.because(why, "create that class, or submit it again with one that exists")
-            command = remedies.relabel(job.kind, job.name, job.namespace, {PRIORITY_CLASS_LABEL: classes["medium"]})
-            return missing.because(why, "give it a class that exists", command)
-        if job.pod_priority_class and not job.priority_class and job.pod_priority_class not in snapshot.pod_classes:
-            why = f"Its Pods name the PriorityClass {job.pod_priority_class}, which does not exist."
-            return missing.because(why, "create that PriorityClass, or submit it again without")
-        return None
+
+def missing_priority_class(snapshot: Snapshot, job: GenericJob) -> Finding | None:
+    missing = Cause.PRIORITY_CLASS_MISSING
+    if job.priority_class and job.priority_class not in snapshot.workload_classes:
+        why = f"It names the WorkloadPriorityClass {job.priority_class}, which does not exist."
+        classes = snapshot.record.published_queues.priority_classes if snapshot.record.published_queues else {}
+        if job.priority_class in classes.values():
+            return missing.because(why, "create the class again", remedies.reinstall(snapshot.record.owner))
+        if job.kind == POD.kind or "medium" not in classes:
+            return missing.because(why, "create that class, or submit it again with one that exists")
+        command = remedies.relabel(job.kind, job.name, job.namespace, {PRIORITY_CLASS_LABEL: classes["medium"]})
+        return missing.because(why, "give it a class that exists", command)
+    if job.pod_priority_class and not job.priority_class and job.pod_priority_class not in snapshot.pod_classes:
+        why = f"Its Pods name the PriorityClass {job.pod_priority_class}, which does not exist."
+        return missing.because(why, "create that PriorityClass, or submit it again without")
+    return None
 
 
 def _is_kueues_turn(pod: JSON) -> bool:

@@ -8,10 +8,9 @@ from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..._base.objects import JSON, dig
-from ..._inventory.controller.requirements import shares_fairly
+from ..._inventory.controller.requirements import fair_strategies_of
 from ..._kueue.accounts import in_units
-from ..._kueue.cluster_queue import FAIR_STRATEGIES, ClusterQueue
+from ..._kueue.cluster_queue import ClusterQueue
 from ..._kueue.cohorts import Cohort
 from ..._kueue.kinds import POD
 from ..._kueue.local_queue import LocalQueues
@@ -86,11 +85,6 @@ def queue_model_of(
 def read_fair_strategies(snapshot: Snapshot, *, turned_on: bool = False) -> list[str]:
     """Read the preemption strategies of fair sharing: none if it is off, and is not about to be `turned_on`."""
     return fair_strategies_of(snapshot.configuration, turned_on=turned_on)
-
-
-def fair_strategies_of(config: JSON, *, turned_on: bool = False) -> list[str]:
-    strategies = dig(config, "fairSharing", "preemptionStrategies") or [*FAIR_STRATEGIES]
-    return strategies if turned_on or shares_fairly(config) else []
 
 
 @lru_cache(maxsize=1024)

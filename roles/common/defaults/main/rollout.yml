@@ -14,6 +14,7 @@ kueue_canary_outage_drill: false
 kueue_canary_tasks: ""
 kueue_canary_timeout: 300
 kueue_plan_at: ""
+kueue_plan_jobs: []
 kueue_plan_json: ""
 kueue_plan_fail_on_changes: false
 kueue_plan_offline: false

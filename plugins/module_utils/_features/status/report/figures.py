@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from ...._base.amounts import above_zero, read_amounts
 from ...._base.errors import first_few
-from ...._base.objects import JSON, dig
+from ...._base.objects import JSON
 from ...._base.quantity import Quantity
-from ...._base.text import amount_text, amounts_text, duration
+from ...._base.text import amount_text, amounts_text
 from ...._live.work.findings import missing_queue_finding
 from ...._records.hold_mark import Hold
 
@@ -123,23 +123,6 @@ def work_name(entry: JSON) -> str:
     if entry["job_id"] is None:
         return f"{entry['namespace']}/{entry['name']}"
     return str(entry["job_id"] if entry["job_id"] == entry["name"] else f"{entry['job_id']}: {entry['name']}")
-
-
-def start_text(entry: JSON) -> str:
-    """When it should start, such as "12m (5m to 40m)"."""
-    earliest, expected, latest = (dig(entry, "starts_in", key) for key in ("earliest", "expected", "latest"))
-    if latest is None:
-        within = "unknown" if earliest is None else f"{duration(earliest)} or more"
-    else:
-        within = f"{duration(earliest)} to {duration(latest)}" if earliest else f"{duration(latest)} at most"
-    return within if expected is None else f"{duration(expected)} ({within})"
-
-
-def forecast_text(entry: JSON) -> str | None:
-    """Say where the work stands in line and when it starts, or return None if it is in no line."""
-    if not entry.get("position"):
-        return None
-    return f"Position {entry['position']}. Starts in: {start_text(entry)}. {entry['starts_in']['basis']}"
 
 
 def fault_text(fault: JSON) -> str:

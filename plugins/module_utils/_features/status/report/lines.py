@@ -7,6 +7,7 @@ from itertools import dropwhile, islice
 from operator import not_
 
 from ...._base.errors import printable, some_of
+from ...._base.forecast_text import forecast_text, start_text
 from ...._base.objects import JSON
 from ...._base.text import SEE_THE_FAILURE, by_cluster, cluster_heading, duration, section, table, wrapped
 from . import attention, changes, figures
@@ -138,8 +139,7 @@ def _queue(queue: JSON) -> Iterator[str]:
         yield from ["", *_indented(table(header, rows))]
     if first := queue.get("next"):
         rows = [
-            [_cut(figures.work_name(each), _NAME - 2), str(each["position"] or "-"), figures.start_text(each)]
-            for each in first
+            [_cut(figures.work_name(each), _NAME - 2), str(each["position"] or "-"), start_text(each)] for each in first
         ]
         yield from ["", *_indented(table(["Next in line", "position", "starts in"], rows))]
         yield from wrapped(first[0]["starts_in"]["basis"], "  ")
@@ -169,7 +169,7 @@ def _explained(name: str, job: JSON, bullet: str) -> Iterator[str]:
     yield from wrapped(f"{name}: {job['summary']}", bullet)
     if admission.get("why"):
         yield from wrapped(admission["why"], "  ")
-        yield from wrapped(figures.forecast_text(admission) or "", "  ")
+        yield from wrapped(forecast_text(admission) or "", "  ")
         yield from _next_step(admission)
     elif job["trouble"]:
         yield from wrapped(job["trouble"], "  ")

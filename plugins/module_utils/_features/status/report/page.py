@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator
 
+from ...._base.forecast_text import forecast_text, start_text
 from ...._base.objects import JSON
 from ...._base.pages import Markup, page_opening, tag
 from ...._base.text import amounts_text, cluster_heading, duration
@@ -113,7 +114,7 @@ def _queue(queue: JSON) -> Markup:
         tag("p", figures.counts(queue)),
         *(tag("p", text) for text in (*notes, *figures.preemption_texts(queue)) if text),
         *charts(bars),
-        *(tag("p", f"Next in line: {figures.work_name(each)}. {figures.forecast_text(each) or ''}") for each in first),
+        *(tag("p", f"Next in line: {figures.work_name(each)}. {forecast_text(each) or ''}") for each in first),
     )
 
 
@@ -158,7 +159,7 @@ def _as_data(work: Iterable[JSON]) -> Iterator[str]:
         position, starts_in = entry.get("position"), entry.get("starts_in") or {}
         cells = (
             *(figures.work_name(entry), entry["kind"], entry["cluster_queue"], entry["submitter"], entry["state"]),
-            *(entry["priority"], duration(entry["seconds"]), position, position and figures.start_text(entry)),
+            *(entry["priority"], duration(entry["seconds"]), position, position and start_text(entry)),
             *(requests[shape], entry["cause"], advice),
         )
         soonest = starts_in.get("latest") if starts_in.get("expected") is None else starts_in["expected"]
