@@ -105,7 +105,6 @@ def test_a_plan_says_why_a_job_would_not_reach_the_scheduler(installed):
             manifests.namespace("no-job"),
             nightly,
         ]
-        objects[4]["metadata"]["labels"] = {QUEUE: "default"}
         eventually(lambda: ask(lab, objects[3])["cheeky"]["verdict"] == "never")
         told = ask(lab, *objects)
         verdicts = {name: each["verdict"] for name, each in told.items()}

@@ -30,6 +30,7 @@ PLAYBOOKS = {
     "telemetry": {},
     "submit": {f"kueue_{name}": value for name, value in JOB.items()},
     "status": {},
+    "replay": {},
     "doctor": {"kueue_priority_classes": URGENT},
     "stop_job": {"kueue_job_ids": "nightly"},
     "delete_job": {"kueue_job_ids": "nightly"},

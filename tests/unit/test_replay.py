@@ -295,7 +295,9 @@ def teams(**variables):
 
 def test_the_playbook_compares_the_manuals_scenarios_without_a_cluster(ansible, tmp_path):
     inventory = teams(**yaml.safe_load(example("replay-scenarios")))
-    options = [word for each in (*commands("replay-a-trace"), *commands("replay-target")) for word in each.split()[4:]]
+    options = [
+        word for each in (*commands("replay-a-trace"), *commands("budgets-from-a-goal")) for word in each.split()[4:]
+    ]
     done = ansible.playbook("replay", *options, inventory=inventory, kueue_replay_json="r.json").succeeded()
     report, page = json.loads((tmp_path / "r.json").read_text()), (tmp_path / "replay.html").read_text()
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from ..._base.documents import read_documents
 from ..._base.errors import InvalidInput
 from ..._base.finding import Finding
-from ..._base.objects import JSON, dig, merged, name_of, now
+from ..._base.objects import JSON, dig, labels_of, merged, name_of, now
 from ..._base.resources import PRIORITY_CLASS, WORKLOAD_PRIORITY_CLASS
 from ..._kube import Cluster
 from ..._kube.api_errors import ApiError, Conflict, is_lack_of_permission
@@ -81,8 +81,13 @@ class _Asking:
 
     def _once_created(self, manifest: Manifest, obj: JSON) -> Answer:
         snapshot, kind = self._snapshot, manifest.kind
-        obj = merged(obj, {"metadata": {"name": manifest.name, "uid": _NEW, "creationTimestamp": now()}})
-        job = GenericJob.of(kind, merged(obj, {"spec": {"replicas": 1}}) if kind is DEPLOYMENT else obj)
+        if kind is DEPLOYMENT:
+            # Only Kueue's integration hands a Deployment's own labels down to its Pods.
+            labels = labels_of(obj) if kind in snapshot.kinds else {}
+            kind, obj = POD, merged(obj["spec"]["template"], {"metadata": {"labels": labels}})
+        identity = {"namespace": manifest.namespace, "name": manifest.name, "uid": _NEW, "creationTimestamp": now()}
+        obj = merged(obj, {"metadata": identity})
+        job = GenericJob.of(kind, obj)
         local_queue = job.local_queue
         if local_queue is None and snapshot.local_queues.get(job.namespace, _DEFAULT_LOCAL_QUEUE):
             local_queue = _DEFAULT_LOCAL_QUEUE
@@ -90,6 +95,9 @@ class _Asking:
             if job.is_suspended:
                 return Answer(NEVER, f"It is suspended, and Kueue would not start it: {why}.")
             return Answer(UNQUEUED, f"Kueue would not queue it: {why}.")
+        if kind not in snapshot.kinds:
+            why = f"Kueue's integrations do not include {kind.kind}, so at most its parts would queue, one by one."
+            return Answer(UNDETERMINED, why)
         route = missing_priority_class(snapshot, job) or self._routing.route(job, local_queue)
         if isinstance(route, Finding):
             return _kept_out(route)
@@ -106,8 +114,6 @@ class _Asking:
         snapshot, info = self._snapshot, self._snapshot.namespace_info[job.namespace]
         if not (snapshot.installed and snapshot.manages(job.namespace)):
             return f"the namespace {job.namespace} is not enrolled"
-        if manifest.kind not in snapshot.kinds:
-            return f"its integrations do not include {job.kind}"
         if local_queue is None:
             return f"it names no queue, and {job.namespace} has no LocalQueue {_DEFAULT_LOCAL_QUEUE}"
         if manifest.kind in BUILT_IN_SERVICES and info.services == EXEMPT:
@@ -119,7 +125,7 @@ class _Asking:
 
     def _workload_of(self, job: GenericJob, local_queue: str, template: JSON) -> Workload:
         """Make the Workload that Kueue would make."""
-        owner = {"kind": POD.kind if job.kind == DEPLOYMENT.kind else job.kind, "name": job.name, "uid": job.uid}
+        owner = {"kind": job.kind, "name": job.name, "uid": job.uid}
         metadata = {"namespace": job.namespace, "name": _NEW, "uid": _NEW, "creationTimestamp": job.created}
         spec = {"queueName": local_queue, "priority": self._priority_of(job), "podSets": [{"template": template}]}
         made = Workload.of({"metadata": metadata | {"ownerReferences": [owner]}, "spec": spec})
