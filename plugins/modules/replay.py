@@ -21,7 +21,7 @@ options:
   variables:
     description:
       - The inventory's variables without their prefix. Other keys are passed over.
-      - These count, C(queues), C(cohorts), C(manifests), C(priority_classes), C(quota_windows), C(namespaces),
+      - It reads C(queues), C(flavors), C(cohorts), C(manifests), C(priority_classes), C(quota_windows), C(namespaces),
         C(name_prefix), C(chart_version), C(controller_config) and C(controller_feature_gates).
     type: dict
     required: true

@@ -39,6 +39,10 @@ argument_specs:
         description: The quota of each queue, how it is shared, and its flavors and checks. Owners only.
         type: dict
         default: {}
+      kueue_flavors:
+        description: For each flavor that queues list by name, the labels, taints and topology of its nodes. Owners only.
+        type: dict
+        default: {}
       kueue_cohorts:
         description: For each cohort that has any, its parent, its own quota and its weight. Owners only.
         type: dict

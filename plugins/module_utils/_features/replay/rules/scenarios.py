@@ -42,7 +42,7 @@ from .trace import Requests, Trace, TracedJob
 
 INVENTORY, FOR_TARGET = "inventory", "target"
 VARIABLES = (
-    *("queues", "cohorts", "manifests", "priority_classes", "quota_windows", "namespaces", "name_prefix"),
+    *("queues", "flavors", "cohorts", "manifests", "priority_classes", "quota_windows", "namespaces", "name_prefix"),
     *("chart_version", "controller_config", "controller_feature_gates"),
 )
 """The variables that bear on a replay, without their prefix."""
