@@ -27,6 +27,35 @@ options:
     default: ""
 """
 
+    PROMETHEUS = r"""
+options:
+  prometheus_token:
+    description: A bearer token.
+    type: str
+    default: ""
+  prometheus_username:
+    description: The user, for basic authentication.
+    type: str
+    default: ""
+  prometheus_password:
+    description: That user's password.
+    type: str
+    default: ""
+  prometheus_ca_cert:
+    description: A PEM file with the authorities to trust, in place of the system's.
+    type: path
+  prometheus_tenant:
+    description: The value of the header C(X-Scope-OrgID), for a store with several tenants.
+    type: str
+    default: ""
+  prometheus_aws_region:
+    description:
+      - The region of Amazon's managed Prometheus, if O(prometheus_url) is not one of Amazon's own addresses.
+      - Requests to it are signed with the credentials that C(boto3) finds.
+    type: str
+    default: ""
+"""
+
     CONFIRMATIONS = r"""
 notes:
   - A change that does harm is refused before the first write, also in check mode, until the harm is confirmed. The

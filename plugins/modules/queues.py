@@ -130,6 +130,29 @@ options:
     type: dict
     default: {}
     version_added: 0.3.0
+  timekeeper_prometheus:
+    description:
+      - Where the CronJob counts the queues' use against their allowances.
+      - It takes a C(token), C(password) or C(ca.crt) from the Secret C(gatehouse-kueue/gatehouse-timekeeper).
+    type: dict
+    version_added: 0.3.0
+    suboptions:
+      url:
+        description: Prometheus' address from within the cluster, up to C(/api/v1).
+        type: str
+        default: ""
+      username:
+        description: The user, for basic authentication.
+        type: str
+        default: ""
+      tenant:
+        description: The value of the header C(X-Scope-OrgID).
+        type: str
+        default: ""
+      labels:
+        description: The labels of this cluster's series, where Prometheus holds several clusters.
+        type: dict
+        default: {}
   status_publish:
     description: Have the timekeeper write on each waiting job, as an Event, why it waits.
     type: bool
@@ -257,7 +280,15 @@ def run(task: Task) -> JSON:
     queues = SharedQueues(
         task.writer, owner, declared, task.review, params["timeout"], task.warn, adopt=params["adopt"], moment=moment
     )
-    schedule = TimekeeperSchedule(task.writer, task.review, task.warn, timekeeper, declared, timekeeper_pod.__name__)
+    schedule = TimekeeperSchedule(
+        task.writer,
+        task.review,
+        task.warn,
+        timekeeper,
+        declared,
+        timekeeper_pod.__name__,
+        params["timekeeper_prometheus"],
+    )
 
     def apply() -> JSON:
         write_schedule = schedule.prepare()

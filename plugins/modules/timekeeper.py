@@ -19,10 +19,21 @@ extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes
   - gatehouse.kueue._options.log
+  - gatehouse.kueue._options.prometheus
 options:
   deployment:
     description: The deployment that owns the cluster. If it is given, a cluster of another owner is refused.
     type: str
+  prometheus_url:
+    description:
+      - The address of the Prometheus in which the queues' use is counted against their allowances, up to C(/api/v1).
+      - Without it, or while it fails, the task warns and the last count stands.
+    type: str
+    default: ""
+  prometheus_labels:
+    description: The labels of this cluster's series, where Prometheus holds several clusters.
+    type: dict
+    default: {}
   status_publish:
     description: Write on each waiting job why it waits, also if the last rollout did not ask for that.
     type: bool
@@ -63,14 +74,23 @@ changes:
   elements: str
 """
 
-from ..module_utils._base.errors import InvalidInput
+from ..module_utils._base.errors import InvalidInput, raise_faults
 from ..module_utils._base.objects import JSON
 from ..module_utils._boundary.log_options import LOG_OPTIONS
+from ..module_utils._boundary.prometheus_options import PROMETHEUS_OPTIONS, prometheus_of
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._boundary.timekeeper_options import PUBLISHING_OPTIONS
+from ..module_utils._features.timekeeper.meter import PROMETHEUS_TIMEOUT, Meter
 from ..module_utils._features.timekeeper.run import keep_time
 
-OPTIONS: JSON = {"deployment": {"type": "str"}, **PUBLISHING_OPTIONS, **LOG_OPTIONS}
+OPTIONS: JSON = {
+    "deployment": {"type": "str"},
+    "prometheus_url": {"type": "str", "default": ""},
+    "prometheus_labels": {"type": "dict", "default": {}},
+    **PROMETHEUS_OPTIONS,
+    **PUBLISHING_OPTIONS,
+    **LOG_OPTIONS,
+}
 
 
 def run(task: Task) -> JSON:
@@ -78,7 +98,13 @@ def run(task: Task) -> JSON:
     if limit < 1:
         raise InvalidInput(f"status_publish_limit is {limit}. Use 1 or more.")
     publish_limit = limit if params["status_publish"] else None
-    return keep_time(task.writer, task.warn, task.explain, owner=params["deployment"], publish_limit=publish_limit)
+    meter = None
+    if params["prometheus_url"]:
+        meter = Meter(prometheus_of(task, PROMETHEUS_TIMEOUT), params["prometheus_labels"])
+        raise_faults(meter.faults())
+    return keep_time(
+        task.writer, task.warn, task.explain, owner=params["deployment"], publish_limit=publish_limit, meter=meter
+    )
 
 
 def main() -> None:

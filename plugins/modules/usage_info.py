@@ -31,36 +31,12 @@ notes:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes.info
+  - gatehouse.kueue._options.prometheus
 options:
   prometheus_url:
     description: Prometheus' address, up to C(/api/v1).
     type: str
     required: true
-  prometheus_token:
-    description: A bearer token.
-    type: str
-    default: ""
-  prometheus_username:
-    description: The user, for basic authentication.
-    type: str
-    default: ""
-  prometheus_password:
-    description: That user's password.
-    type: str
-    default: ""
-  prometheus_ca_cert:
-    description: A PEM file with the authorities to trust, in place of the system's.
-    type: path
-  prometheus_tenant:
-    description: The value of the header C(X-Scope-OrgID), for a store with several tenants.
-    type: str
-    default: ""
-  prometheus_aws_region:
-    description:
-      - The region of Amazon's managed Prometheus, if O(prometheus_url) is not one of Amazon's own addresses.
-      - Requests to it are signed with the credentials that C(boto3) finds.
-    type: str
-    default: ""
   by:
     description: What to divide the hours and the costs by, in the CSV too. With O(prices), empty means V(queue).
     type: list
@@ -183,23 +159,18 @@ import time
 from ..module_utils._base.checks import require_seconds
 from ..module_utils._base.files import output_paths
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.prometheus_options import PROMETHEUS_OPTIONS, prometheus_of
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.usage.rules.ledger import DIVISIONS
 from ..module_utils._features.usage.rules.prices import Prices
 from ..module_utils._features.usage.run import usage_report
-from ..module_utils._prometheus.client import Prometheus
 from ..module_utils._prometheus.history import History
 from ..module_utils._prometheus.rules.period import Period
 from ..module_utils._records.names import DEFAULT_NAME_PREFIX, QueueNames
 
 OPTIONS: JSON = {
     "prometheus_url": {"type": "str", "required": True},
-    "prometheus_token": {"type": "str", "default": "", "no_log": True},
-    "prometheus_username": {"type": "str", "default": ""},
-    "prometheus_password": {"type": "str", "default": "", "no_log": True},
-    "prometheus_ca_cert": {"type": "path"},
-    "prometheus_tenant": {"type": "str", "default": ""},
-    "prometheus_aws_region": {"type": "str", "default": ""},
+    **PROMETHEUS_OPTIONS,
     "by": {"type": "list", "elements": "str", "choices": [*DIVISIONS], "default": []},
     "prices": {"type": "dict", "default": {}},
     "name_prefix": {"type": "str", "default": DEFAULT_NAME_PREFIX},
@@ -215,17 +186,7 @@ OPTIONS: JSON = {
 
 def run(task: Task) -> JSON:
     params = task.params
-    prometheus = Prometheus(
-        url=params["prometheus_url"],
-        timeout=params["timeout"],
-        token=params["prometheus_token"].strip(),  # One that was read from a file ends in a line break.
-        username=params["prometheus_username"],
-        password=params["prometheus_password"],
-        ca_cert=params["prometheus_ca_cert"] or "",
-        tenant=params["prometheus_tenant"],
-        aws_region=params["prometheus_aws_region"],
-    )
-    task.hide(filter(None, [prometheus.token]))
+    prometheus = prometheus_of(task, params["timeout"])
     require_seconds(params, timeout=1)
     period = Period.parse(params["period"], params["start"], params["end"], time.time())
     csv = output_paths({"csv": params["csv"]}, params["csv_suffix"])["csv"] if params["csv"] else None

@@ -75,7 +75,7 @@ def _located(name: str, value: Any, spec: JSON, variables: JSON, *, is_local: bo
         return _kubeconfig_paths(value, is_local=is_local)
     if name == "kueue_job_resources" or spec.get("no_log"):
         return None  # It holds secrets, and the settings show in verbose output.
-    if name == "kueue_usage_prometheus_url":
+    if name.endswith("_prometheus_url"):
         return re.sub(r"^.*@", f"{MASK}@", value)  # The module refuses an address with a password.
     if name == "kueue_canary_tasks" and value:
         return _task_file(value, variables.get("inventory_dir"))

@@ -203,6 +203,19 @@ def test_what_could_never_run_is_refused_at_once(cluster, jobs):
         refused(jobs.submit("lost", namespace_prefix="elsewhere"), "staging is enrolled with 'inspect'")
 
 
+def test_what_fits_only_after_a_window_is_accepted(cluster, jobs):
+    budget = {"cpu": 4, "memory": "8Gi"}
+    declared = {"deployment": "staging", "queues": {"runners": budget, "sandboxes": budget}, "quotas_only": True}
+    times = {"from": "2020-01-01T00:00Z", "until": "2100-01-01T00:00Z"}
+    window = {"name": "lent", "queues": {"runners": {"cpu": 2}}, **times}
+    cluster.ansible.succeeds("queues", quota_windows=[window], **declared)
+    try:
+        succeeded(jobs.submit("later", job_template=template("3"), check=True))
+        refused(jobs.submit("never", job_template=template("5")), "can never be admitted")
+    finally:
+        cluster.ansible.succeeds("queues", remove=True, **declared)
+
+
 def test_a_runner_can_read_its_own_job_and_no_other(cluster, jobs, runner):
     cluster.kubectl.create(manifests.job("neighbour", "inspect-host"))
     account = jobs.get("host")["spec"]["template"]["spec"]["serviceAccountName"]

@@ -14,5 +14,12 @@ TIMEKEEPER_OPTIONS: JSON = {
     "timekeeper_image": {"type": "str", "default": DEFAULT_IMAGE},
     "timekeeper_minutes": {"type": "int", "default": 1},
     "timekeeper_pod": {"type": "dict", "default": {}},
+    "timekeeper_prometheus": {
+        "type": "dict",
+        "options": {
+            **{name: {"type": "str", "default": ""} for name in ("url", "username", "tenant")},
+            "labels": {"type": "dict", "default": {}},
+        },
+    },
     **PUBLISHING_OPTIONS,
 }

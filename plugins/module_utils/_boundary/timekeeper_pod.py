@@ -1,4 +1,4 @@
-"""The timekeeper as its CronJob runs it, without Ansible."""
+"""The timekeeper as its CronJob runs it, without Ansible. Its argument, if any, says where Prometheus is."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import sys
 from .._base.errors import GatehouseError, printable
 from .._base.objects import now
 from .._base.text import abridged
+from .._features.timekeeper.meter import Meter
 from .._features.timekeeper.report import timekeeper_lines
 from .._features.timekeeper.run import keep_time
 from .._kube import Cluster, Writer
@@ -21,7 +22,7 @@ def main() -> None:
     writer, failure = Writer(Cluster(OWN_SERVICE_ACCOUNT), check_mode=False), None
     reasons: list[str] = []
     try:
-        result = keep_time(writer, _warn, reasons.append)
+        result = keep_time(writer, _warn, reasons.append, meter=Meter.in_pod(sys.argv[1]) if sys.argv[1:] else None)
     except GatehouseError as error:
         result, failure = error.details, str(error)
         _say(failure)

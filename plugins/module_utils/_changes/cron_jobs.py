@@ -34,6 +34,7 @@ from .._records.timekeeper import TIMEKEEPER
 from .review.empty_variables import emptied
 from .review.verdict import Review
 
+SECRET_FOLDER = "/etc/gatehouse-kueue"
 _FOLDER, _LIBRARIES = "/opt/gatehouse-kueue", "libraries.zip"
 _POD_SPEC = ("spec", "jobTemplate", "spec", "template", "spec")
 _SECURITY = {
@@ -106,6 +107,8 @@ class Schedule:
     namespace_rules: Sequence[JSON]
     memory_limit: str
     longest_run_seconds: int
+    mounts_secret: bool = False
+    """Whether a Secret of its own name, if someone makes one, is in SECRET_FOLDER."""
 
     def prepare(self, writer: Writer, review: Review, warn: Callable[[str], None]) -> Callable[[], None]:
         """Make every check, note the harms, and return the function that writes."""
@@ -163,6 +166,11 @@ class Schedule:
     def _cron_job(self, dropped: JSON) -> JSON:
         """Build the CronJob. `dropped` takes the place of whole fields of its Pod's spec."""
         own = self.installation
+        mounts = [{"name": "code", "mountPath": _FOLDER, "readOnly": True}]
+        volumes: list[JSON] = [{"name": "code", "configMap": {"name": own.name}}]
+        if self.mounts_secret:
+            mounts.append({"name": "secret", "mountPath": SECRET_FOLDER, "readOnly": True})
+            volumes.append({"name": "secret", "secret": {"secretName": own.name, "optional": True}})
         container = {
             "name": own.program,
             "image": self.image,
@@ -170,14 +178,14 @@ class Schedule:
             "command": ["python3", "-S", f"{_FOLDER}/{self._file}", *self.arguments],
             "env": [{"name": "PYTHONPATH", "value": f"{_FOLDER}/{_LIBRARIES}"}],
             "resources": {"requests": {"cpu": "50m", "memory": "128Mi"}, "limits": {"memory": self.memory_limit}},
-            "volumeMounts": [{"name": "code", "mountPath": _FOLDER, "readOnly": True}],
+            "volumeMounts": mounts,
             "securityContext": _SECURITY,
         }
         pod = {
             "serviceAccountName": own.name,
             "restartPolicy": "Never",
             "containers": [container],
-            "volumes": [{"name": "code", "configMap": {"name": own.name}}],
+            "volumes": volumes,
         }
         job = {
             "backoffLimit": 0,

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from .._base.errors import InvalidInput, Refused, raise_faults
 from .._base.objects import JSON
 from .._base.resources import WORKLOAD_PRIORITY_CLASS
 from .._inventory.shapes import Assessment, Shape, assess
 from .._kube import Cluster
+from .._kueue.cluster_queue import ClusterQueue
 from .._kueue.demand import Demand, PodSet
 from .._kueue.fit import misfit
-from .._live.budgets import read_charge_context, read_live_budgets
+from .._kueue.pods.charge import ChargeContext
+from .._live.budgets import read_charge_context, read_later_budgets, read_live_budgets
 from .._live.controller.configuration import read_kueue_rules
 from .._live.controller.status import require_serving
 from .._records.names import PRIORITY_VALUES
@@ -55,10 +58,23 @@ def require_admissible(
         for shape in shapes
         if shape.pod.runtime_class and shape.pod.runtime_class not in context.runtime_classes
     )
-    assessments = [assess(shape, queue_key, live, context) for shape in shapes]
+    try:
+        return _require_fit(shapes, queue_key, live, context, together=together)
+    except InvalidInput:
+        # Work that fits only at another time waits for that time.
+        for later in read_later_budgets(cluster, live):
+            with suppress(InvalidInput):
+                return _require_fit(shapes, queue_key, later, context, together=together)
+        raise
+
+
+def _require_fit(
+    shapes: Sequence[Shape], queue_key: str, budget: ClusterQueue, context: ChargeContext, *, together: bool
+) -> list[Assessment]:
+    assessments = [assess(shape, queue_key, budget, context) for shape in shapes]
     raise_faults(fault for assessment in assessments for fault in assessment.faults)
     pod_sets = (PodSet(each.requests, 1, each.shape.pod.placement, each.shape.topology) for each in assessments)
-    if together and (found := misfit(live, Demand(tuple(pod_sets), ignores_uncovered=True), if_empty=True)):
+    if together and (found := misfit(budget, Demand(tuple(pod_sets), ignores_uncovered=True), if_empty=True)):
         raise InvalidInput(
             f"The services are admitted as a whole, and can never be. {found.why} Raise that budget, or request less."
         )

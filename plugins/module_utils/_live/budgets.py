@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from .._base.errors import Refused
 from .._base.resources import CLAIM_TEMPLATE, LIMIT_RANGE, RESOURCE_FLAVOR, RUNTIME_CLASS
@@ -16,6 +17,7 @@ from .._kueue.pods.charge import ChargeContext, KueueRules
 from .._kueue.pods.devices import ClaimTemplate
 from .._records.applied_budget import applied_default_flavor
 from .._records.names import DEFAULT_FLAVOR
+from .._records.store import read_timetable
 from .queues import read_queues
 
 
@@ -37,6 +39,18 @@ def read_live_budgets(cluster: Cluster, cluster_queues: Mapping[str, str]) -> di
         return queue.with_flavors(lambda flavor: replace(flavor, name=DEFAULT_FLAVOR)) if is_plain else queue
 
     return {queue_key: as_declared(queues[name]) for queue_key, name in cluster_queues.items()}
+
+
+def read_later_budgets(cluster: Cluster, budget: ClusterQueue) -> Iterator[ClusterQueue]:
+    """Yield a live budget with each set of quotas that a rule over time will give it. Its cohort counts as unread."""
+    live = ClusterQueue.from_json(budget.live)
+    flavors = dict(zip(live.budgets, budget.flavors, strict=True))
+    with suppress(Forbidden):
+        timetable = read_timetable(cluster)
+        for _begins, phase in timetable.later_phases(datetime.now(UTC)):
+            for step in timetable.steps([live], phase).values():
+                if step.groups != live.groups:
+                    yield replace(budget, groups=step.groups).with_flavors(lambda flavor: flavors[flavor.name])
 
 
 def read_charge_context(cluster: Cluster, shapes: Collection[Shape], rules: KueueRules) -> ChargeContext:

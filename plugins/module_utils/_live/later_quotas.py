@@ -53,8 +53,9 @@ class LaterQuotas:
         cohorts = [*self._read_cohorts()] if any(queue.cohort for queue in queues.values()) else []
 
         def queues_in(phase: Phase) -> dict[str, ClusterQueue]:
-            stepped = {name: replace(each, groups=timetable.step(each, phase).groups) for name, each in queues.items()}
-            return with_cohorts(stepped, cohorts)
+            steps = timetable.steps(queues.values(), phase)
+            stepped = {name: replace(queues[name], groups=step.groups) for name, step in steps.items()}
+            return with_cohorts({**queues, **stepped}, cohorts)
 
         present = timetable.phase_at(self._moment)
         # The present phase comes first, since the timekeeper may have yet to bring it about.

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
-from .._base.quantity import ZERO
+from .._base.quantity import ZERO, Quantity
 from .._kueue.cluster_queue import ClusterQueue, Groups, Quota, groups_from_json, with_quotas
 from .allowances import Balance, Ledger
 from .applied_budget import last_applied
@@ -17,6 +17,9 @@ from .time_rules import TimeRules, Window, groups_within
 # Within this time, weekly windows have met in every way in which they ever will.
 _CYCLE = timedelta(days=15)
 _COLUMNS = ("nominal", "borrowing_limit", "lending_limit")
+
+_Slot = tuple[str, str]
+"""A flavor and a resource."""
 
 
 class Phase(NamedTuple):
@@ -90,12 +93,28 @@ class Timetable:
     def ordinary_groups(self, queue: str) -> Groups:
         return groups_from_json({"spec": {"resourceGroups": self.rules.ordinary.get(queue)}})
 
-    def step(self, live: ClusterQueue, phase: Phase) -> Step:
-        """Work out a queue's quotas in a phase. One that no rule changes, or that is not ours, stays as it is."""
-        applied = last_applied(live.live) if live.name in self.rules.ordinary else None
-        if applied is None:
-            return Step(live.groups, live.groups, [])
-        return step_towards(live, applied, phase.groups(live.name, self.ordinary_groups(live.name)))
+    def steps(self, queues: Iterable[ClusterQueue], phase: Phase) -> dict[str, Step]:
+        """Work out the quotas in a phase of those live queues that a rule changes.
+
+        While an edit keeps a lender from being cut, what it was to lend is not given to another queue.
+        """
+        ruled = [
+            (live, applied, self.ordinary_groups(live.name))
+            for live in queues
+            if live.name in self.rules.ordinary and (applied := last_applied(live.live))
+        ]
+        wanted = {live.name: phase.groups(live.name, ordinary) for live, _applied, ordinary in ruled}
+        unlent = {
+            key
+            for live, applied, ordinary in ruled
+            for reached in [_nominal(_step(live, applied, wanted[live.name]).groups)]
+            for key, amount in _nominal(wanted[live.name]).items()
+            if amount < min(_nominal(ordinary)[key], reached.get(key, ZERO))
+        }
+        return {
+            live.name: _step(live, applied, _unraised(wanted[live.name], unlent, ordinary, applied.groups))
+            for live, applied, ordinary in ruled
+        }
 
     def _changes_after(self, moment: datetime) -> Iterator[datetime]:
         """Yield the moments at which something changes, without weeks that only repeat earlier ones."""
@@ -109,7 +128,24 @@ class Timetable:
                 change = self.rules.next_change(change)
 
 
-def step_towards(live: ClusterQueue, applied: ClusterQueue, wanted: Groups) -> Step:
+def _nominal(groups: Groups) -> dict[_Slot, Quantity]:
+    return {
+        (each.flavor.name, name): amount for group in groups for each in group for name, amount in each.nominal.items()
+    }
+
+
+def _unraised(wanted: Groups, slots: Collection[_Slot], *present: Groups) -> Groups:
+    """The wanted quotas, of which these are no higher than the highest of the present ones."""
+    most = {slot: max(_nominal(each).get(slot, ZERO) for each in present) for slot in slots}
+
+    def capped(quota: Quota) -> Quota:
+        nominal = {name: min(each, most.get((quota.flavor.name, name), each)) for name, each in quota.nominal.items()}
+        return replace(quota, nominal=nominal)
+
+    return with_quotas(wanted, capped)
+
+
+def _step(live: ClusterQueue, applied: ClusterQueue, wanted: Groups) -> Step:
     """Change each amount that differs between what was last applied and what is wanted, unless it has been edited."""
     quotas, noted = ({each.flavor.name: each for each in queue.quotas} for queue in (live, applied))
     edits = []

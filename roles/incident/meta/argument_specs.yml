@@ -159,6 +159,40 @@ argument_specs:
         description: Whether this is the one deployment that owns its cluster.
         type: bool
         default: false
+      kueue_usage_prometheus_url:
+        description: Prometheus' address, up to /api/v1. Allowances are counted there.
+        type: str
+        default: ""
+      kueue_usage_prometheus_token:
+        description: A bearer token.
+        type: str
+        default: ""
+        no_log: true
+      kueue_usage_prometheus_username:
+        description: The user, for basic authentication.
+        type: str
+        default: ""
+      kueue_usage_prometheus_password:
+        description: That user's password.
+        type: str
+        default: ""
+        no_log: true
+      kueue_usage_prometheus_ca_cert:
+        description: A PEM file with the authorities to trust, in place of the system's.
+        type: path
+        default: ""
+      kueue_usage_prometheus_tenant:
+        description: The value of the header X-Scope-OrgID, for a store with several tenants.
+        type: str
+        default: ""
+      kueue_usage_prometheus_aws_region:
+        description: The region of Amazon's managed Prometheus, if its address is not one of Amazon's own.
+        type: str
+        default: ""
+      kueue_usage_labels:
+        description: The labels of one cluster's series, where Prometheus holds several clusters.
+        type: dict
+        default: {}
       kueue_status_publish:
         description: Write on each waiting job, as an Event, why it waits, its position and its expected start.
         type: bool

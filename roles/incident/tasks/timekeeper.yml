@@ -18,6 +18,15 @@
     - name: Do what is due
       gatehouse.kueue.timekeeper:
         deployment: "{{ __kueue.deployment }}"
+        prometheus_url: "{{ __kueue.usage_prometheus_url }}"
+        # The checked variables show in verbose output, so they do not hold these two.
+        prometheus_token: "{{ kueue_usage_prometheus_token or omit }}"
+        prometheus_password: "{{ kueue_usage_prometheus_password or omit }}"
+        prometheus_username: "{{ __kueue.usage_prometheus_username }}"
+        prometheus_ca_cert: "{{ __kueue.usage_prometheus_ca_cert or omit }}"
+        prometheus_tenant: "{{ __kueue.usage_prometheus_tenant }}"
+        prometheus_aws_region: "{{ __kueue.usage_prometheus_aws_region }}"
+        prometheus_labels: "{{ __kueue.usage_labels }}"
         status_publish: "{{ __kueue.status_publish }}"
         status_publish_limit: "{{ __kueue.status_publish_limit }}"
       register: __kueue_outcome

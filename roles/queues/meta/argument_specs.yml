@@ -77,6 +77,26 @@ argument_specs:
         description: Laid over the spec of the timekeeper's Pods, for a placement or an image pull secret.
         type: dict
         default: {}
+      kueue_timekeeper_prometheus_url:
+        description: Prometheus' address for the CronJob, if that is not kueue_usage_prometheus_url.
+        type: str
+        default: ""
+      kueue_usage_prometheus_url:
+        description: Prometheus' address, up to /api/v1. Allowances are counted there.
+        type: str
+        default: ""
+      kueue_usage_prometheus_username:
+        description: The user, for basic authentication.
+        type: str
+        default: ""
+      kueue_usage_prometheus_tenant:
+        description: The value of the header X-Scope-OrgID, for a store with several tenants.
+        type: str
+        default: ""
+      kueue_usage_labels:
+        description: The labels of one cluster's series, where Prometheus holds several clusters.
+        type: dict
+        default: {}
       kueue_status_publish:
         description: Write on each waiting job, as an Event, why it waits, its position and its expected start.
         type: bool

@@ -18,6 +18,11 @@
     timekeeper_image: "{{ __kueue.timekeeper_image }}"
     timekeeper_minutes: "{{ __kueue.timekeeper_minutes }}"
     timekeeper_pod: "{{ __kueue.timekeeper_pod }}"
+    timekeeper_prometheus:
+      url: "{{ __kueue.timekeeper_prometheus_url or __kueue.usage_prometheus_url }}"
+      username: "{{ __kueue.usage_prometheus_username }}"
+      tenant: "{{ __kueue.usage_prometheus_tenant }}"
+      labels: "{{ __kueue.usage_labels }}"
     status_publish: "{{ __kueue.status_publish }}"
     status_publish_limit: "{{ __kueue.status_publish_limit }}"
     adopt: "{{ __kueue.adopt_queues }}"

@@ -13,8 +13,11 @@ from ..._kube import Writer
 from ..._kueue.workloads import Workload
 from ..._live.work.listing import stream_workloads
 from ..._live.work.snapshot import Snapshot
-from ..._records.store import read_time_rules
+from ..._records.allowances import Ledger
+from ..._records.store import read_time_rules, read_timetable
 from ..._records.time_rules import TimeRules
+from ..._records.timetable import Timetable
+from .meter import Meter
 
 Answer = TypeVar("Answer")
 
@@ -33,11 +36,16 @@ class View:
 class Pass:
     """What a duty works with. No pass remembers another: each works out from the cluster what is due."""
 
-    def __init__(self, writer: Writer, warn: Callable[[str], None], publish_limit: int | None) -> None:
+    def __init__(
+        self, writer: Writer, warn: Callable[[str], None], publish_limit: int | None, meter: Meter | None = None
+    ) -> None:
         self.writer = writer
         self.cluster = writer.cluster
         self.warn = warn
         self.publish_limit = publish_limit
+        self.meter = meter
+        self.ledger: Ledger | None = None
+        """What has been used of the allowances, once this pass has counted it."""
         self.done: list[str] = []
         self.details: JSON = {}
         """Further keys of the result."""
@@ -59,6 +67,10 @@ class Pass:
         if changes not in self._views:
             self._views = {changes: View(Snapshot(self.cluster))}
         return self._views[changes]
+
+    def timetable(self, rules: TimeRules) -> Timetable:
+        """The rules with this pass's count, which check mode has not stored, or else with the recorded one."""
+        return read_timetable(self.cluster, rules) if self.ledger is None else Timetable(rules, self.ledger)
 
     def did(self, sentence: str) -> None:
         """Say what was done and why, for the report and the log."""

@@ -30,6 +30,7 @@ from ..._base.resources import (
 from ..._kueue.chart import WEBHOOK_CONFIGURATIONS
 from ..._kueue.kinds import KINDS, POD
 from ..._kueue.objects import CONFIGURATION
+from ..._records.allowances import ALLOWANCES_RECORD
 from ..._records.change_log import LOG_NAME
 from ..._records.gated_mark import GATED_KINDS
 from ..._records.names import RECORD_NAMESPACE
@@ -62,11 +63,11 @@ def cluster_rules(record: TimekeeperRecord, rules: TimeRules, *, has_gated_jobs:
     return granted
 
 
-def record_rules() -> list[JSON]:
+def record_rules(rules: TimeRules) -> list[JSON]:
     """The rights in the records' namespace. They let it change no toggle, and not its own rules."""
     return [
         *_rules("get list", [CONFIG_MAP]),
-        *_rules("patch", [CONFIG_MAP], [LOG_NAME]),
+        *_rules("patch", [CONFIG_MAP], [LOG_NAME, ALLOWANCES_RECORD] if rules.allowances else [LOG_NAME]),
         *_rules("create", [LEASE]),
         *_rules("get patch delete", [LEASE], ["queues", TIMEKEEPER]),
     ]

@@ -10,12 +10,18 @@ from ..._base.objects import JSON
 from ..._kube import Writer
 from ..._records.store import read_timekeeper_record, require_cluster_record, require_recorded_owner
 from ..._records.timekeeper import READMISSION, TIMEKEEPER_LEASE, TimekeeperRecord, renewed_lease
+from .allowances import count_use, keep_holds
 from .limits import keep_limits
+from .meter import Meter
 from .notices import keep_notices
 from .passes import Pass
+from .quotas import keep_quotas
 from .readmission import keep_readmission
 
 DUTIES: dict[str, Callable[[Pass], None]] = {
+    "counting": count_use,
+    "quotas": keep_quotas,
+    "allowances": keep_holds,
     "limits": keep_limits,
     READMISSION: keep_readmission,
     "notices": keep_notices,
@@ -30,10 +36,11 @@ def keep_time(
     *,
     owner: str | None = None,
     publish_limit: int | None = None,
+    meter: Meter | None = None,
 ) -> JSON:
     """Do every duty, renew the Lease, and then fail if a duty has. `explain` is given the reason for the log.
 
-    `publish_limit` asks for notices also where the cluster's record does not.
+    `publish_limit` asks for notices also where the cluster's record does not. Allowances are counted by `meter`.
     """
     cluster = writer.cluster
     cluster_record = require_cluster_record(cluster)
@@ -42,7 +49,7 @@ def keep_time(
     if owner:
         require_recorded_owner(cluster_record, owner)
     record = read_timekeeper_record(cluster) or TimekeeperRecord()
-    run = Pass(writer, warn, publish_limit or record.publish_limit)
+    run = Pass(writer, warn, publish_limit or record.publish_limit, meter)
     failures = {}
     for name, duty in DUTIES.items():
         try:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+from ..._base.errors import raise_faults
+from ..._base.objects import JSON
 from ..._base.stored import Damaged
 from ..._changes.cron_jobs import TIMEKEEPER_INSTALLATION, Schedule, remove
 from ..._changes.review.empty_variables import emptied
@@ -21,6 +24,7 @@ from ..._kube import Writer
 from ..._records.store import read_time_rules, read_timekeeper_record, update_timekeeper_record
 from ..._records.time_rules import TimeRules
 from ..._records.timekeeper import AUTO, TIMEKEEPER_LEASE, TimekeeperRecord, unrenewed_lease
+from .meter import NO_PROMETHEUS, Meter
 from .rights import cluster_rules, record_rules
 
 # A Pod that never starts, as with a misspelt image, keeps the next from starting for this long.
@@ -36,6 +40,8 @@ class TimekeeperSchedule:
     declared: Declaration
     entry_point: str
     """The module that the CronJob runs."""
+    prometheus: JSON | None
+    """Where the CronJob counts the allowances."""
 
     def prepare(self) -> Callable[[], None]:
         """Make every check, note the harms, and return the function that writes.
@@ -82,17 +88,32 @@ class TimekeeperSchedule:
         if self.review.only_lists:
             self.review.foresee(as_outlook(fates))
 
+    def _meter_arguments(self) -> list[str]:
+        """Tell the CronJob where Prometheus is. The records would not do: whoever may edit them would get its token."""
+        if not self._rules.allowances:
+            return []
+        if not (self.prometheus and self.prometheus["url"]):
+            self.warn(f"No use will be counted against the allowances. {NO_PROMETHEUS}")
+            return []
+        meter = Meter.of(self.prometheus)
+        raise_faults(meter.faults())
+        for warning in meter.cron_job_warnings():
+            self.warn(warning)
+        return [json.dumps(self.prometheus, sort_keys=True).replace("$", "$$")]  # Kubernetes expands $(NAME).
+
     def _schedule(self, record: TimekeeperRecord) -> Schedule:
         has_gated_jobs = any(map(takes_gated_jobs, self.declared.queues.values()))
+        arguments = self._meter_arguments()
         return Schedule(
             TIMEKEEPER_INSTALLATION,
             entry_point=self.entry_point,
-            arguments=[],
+            arguments=arguments,
+            mounts_secret=bool(arguments),
             image=self.settings.timekeeper_image,
             cron=f"*/{record.minutes} * * * *",
             pod=self.settings.timekeeper_pod,
             cluster_rules=cluster_rules(record, self._rules, has_gated_jobs=has_gated_jobs),
-            namespace_rules=record_rules(),
+            namespace_rules=record_rules(self._rules),
             memory_limit="1Gi",
             longest_run_seconds=_LONGEST_PASS_SECONDS,
         )

@@ -12,6 +12,7 @@ kueue_timekeeper: auto
 kueue_timekeeper_image: python:3.13-slim
 kueue_timekeeper_minutes: 1
 kueue_timekeeper_pod: {}
+kueue_timekeeper_prometheus_url: ""
 kueue_adopt_queues: false
 kueue_confirm_overwrite_quotas: false
 kueue_confirm_evict_work: false
