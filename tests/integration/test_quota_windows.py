@@ -14,12 +14,14 @@ from tests.support.kubectl import eventually
 from tests.support.prometheus import Controller, History
 from tests.support.teams import GPU, add_gpu_node, admitted, explained, gpu_job, leave_waiting, reported, start
 from tests.support.terminal import Terminal
+from tests.support.timekeeping import RECORDS, pod_pass
 
 VARIABLES = "teams/host_vars/gpus.yml"
 GUIDE = yaml.safe_load(example("teams-variables"))
 TEAMS = ("vision", "speech", "robotics")
 HOUR = timedelta(hours=1)
-RECORDS = "gatehouse-kueue"
+# No container runs in the lab, so the CronJob never renews its Lease. This one lasts longer than the tests.
+SELDOM = {"timekeeper_minutes": 30}
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +43,8 @@ def lab(bare, terminal):
 def options(*windows, **changes):
     """The options of the module `queues` for the guide's teams. A key that names a team is laid over its entry."""
     queues = {name: GUIDE["kueue_queues"][name] | changes.pop(name, {}) for name in TEAMS}
-    return {"deployment": "gpus", "queues": queues, "quota_windows": [*windows], "quotas_only": True} | changes
+    declared = {"deployment": "gpus", "queues": queues, "quota_windows": [*windows], "quotas_only": True}
+    return declared | {"timekeeper": "external", **SELDOM} | changes
 
 
 def declare(lab, *windows, **changes):
@@ -54,7 +57,12 @@ def play(lab, playbook, *windows, **variables):
         "kueue_chart_version": lab.env["KUEUE_LAB_CHART_VERSION"],
     }
     return lab.ansible.playbook(
-        playbook, inventory=ROOT / "inventories/teams", kueue_quota_windows=[*windows], **chart, **variables
+        playbook,
+        inventory=ROOT / "inventories/teams",
+        kueue_quota_windows=[*windows],
+        kueue_timekeeper_minutes=30,
+        **chart,
+        **variables,
     )
 
 
@@ -66,6 +74,11 @@ def loan(begins, ends, **gpus):
     """A window in which speech has vision's GPUs, and can reach 12 where it could reach 10."""
     queues = {name: {GPU: amount} for name, amount in (gpus or {"speech": 8, "vision": 4}).items()}
     return {"name": "loan", "from": from_now(begins), "until": from_now(ends), "queues": queues}
+
+
+def ending_within(job, length):
+    job["spec"]["activeDeadlineSeconds"] = int(length.total_seconds())
+    return job
 
 
 def gpu_quotas(lab, field="nominalQuota"):
@@ -105,6 +118,12 @@ def test_work_that_only_fits_in_a_window_is_told_when_and_keeps_its_chance(lab):
     assert (large["cause"], large["fault"]) == ("waiting_for_window", False)
     assert f"It fits from {window['from']}, when the window loan opens." in large["why"]
     assert (too_large["cause"], too_large["fault"]) == ("exceeds_budget", True)
+    lab.kubectl.create(ending_within(gpu_job("runs", "robotics", 10), 3 * HOUR))
+    eventually(lambda: admitted(lab, "robotics"))
+    leave_waiting(lab, gpu_job("next", "robotics", 10))
+    starts_in = explained(lab, "robotics", "next", forecast=True)["starts_in"]
+    assert starts_in["latest"] is None
+    assert f"Nothing is forecast beyond {window['from']}, when the window loan opens." in starts_in["basis"]
 
     with lab.nothing_written():
         lab.ansible.fails("queues", "kueue_quota_windows is missing or empty", "window loan", **options())
@@ -158,7 +177,10 @@ def test_a_loan_begins_admits_and_ends_and_rollouts_agree(lab):
     leave_waiting(lab, gpu_job("large", "speech", 12))
     assert not keep_time(lab)["changed"]
 
-    window = hours_pass(lab, 2, window)
+    window = hours_pass(lab, (datetime.fromisoformat(window["from"]) - datetime.now(UTC)) / HOUR, window)
+    assert doctors_codes(lab, window) == set()  # The timekeeper has a few minutes.
+    assert keep_time(lab, check=True)["changed"]
+    assert gpu_quotas(lab) == [8, 4, 4]
     assert play(lab, "timekeeper", window).succeeded().changed
     assert gpu_quotas(lab) == [4, 8, 4]
     eventually(lambda: admitted(lab, "speech") == {"large"})
@@ -169,10 +191,7 @@ def test_a_loan_begins_admits_and_ends_and_rollouts_agree(lab):
 
     window = hours_pass(lab, 24, window)
     assert "drift" in doctors_codes(lab, window)
-    assert keep_time(lab)["done"] == [
-        f"hawk-speech now has 4 {GPU}, which is its ordinary quota.",
-        f"hawk-vision now has 8 {GPU}, which is its ordinary quota.",
-    ]
+    assert f"hawk-vision now has 8 {GPU}, which is its ordinary quota." in pod_pass(lab)
     assert (gpu_quotas(lab), gpu_quotas(lab, "lendingLimit")[0]) == ([8, 4, 4], 6)
     start(lab, gpu_job("within-what-is-free", "vision", 2))
     assert admitted(lab, "speech") == {"large"}
@@ -270,32 +289,34 @@ def test_an_allowance_counts_what_usage_reports_and_warns_at_four_fifths(lab, pr
     result = keep_time(lab, prometheus_url=prometheus)
     assert not result["changed"]
     assert f"has used 83% of its allowance of 2.4 hours of {GPU} for the week" in str(result["warnings"])
-    assert "allowance_low" in doctors_codes(lab, kueue_queues=options(**allowance(2.4, "hold"))["queues"])
+    assert reported(lab, "speech")["allowance"]["low"]
     declare(lab, **allowance(1, "warn"))
-    assert not keep_time(lab, prometheus_url=prometheus)["changed"]
+    run = play(lab, "timekeeper", kueue_usage_prometheus_url=prometheus).succeeded()
+    assert (run.changed, "has used 200% of its allowance" in run.output, "No use is" in run.output) == (0, True, False)
 
 
 def test_a_spent_allowance_holds_the_queue_and_the_next_period_opens_it(lab, prometheus):
-    spent = allowance(1, "hold")
+    spent = allowance(1, "hold") | {"timekeeper": "auto", "timekeeper_prometheus": {"url": prometheus}}
     start(lab, gpu_job("runs", "speech", 1))
     declare(lab, **spent)
     failing = f"{prometheus}/elsewhere"
     assert not keep_time(lab, prometheus_url=failing)["changed"]
     assert not keep_time(lab)["changed"]
 
-    play(lab, "timekeeper", kueue_usage_prometheus_url=prometheus).succeeded()
+    assert "so it admits nothing until" in pod_pass(lab)
     eventually(lambda: not reported(lab, "speech")["active"])
     lab.kubectl.create(gpu_job("waits", "speech", 1))
     told = eventually(lambda: (found := explained(lab, "speech", "waits"))["cause"] == "queue_held" and found)
     assert f"spent until {reported(lab, 'speech')['allowance']['renews']}" in told["why"]
     assert admitted(lab, "speech") == {"runs"}
     assert not declare(lab, **spent)["changed"]
+    assert "allowance_spent" in doctors_codes(lab)
     assert not keep_time(lab, prometheus_url=failing)["changed"]
 
     a_week_passes(lab)
     assert keep_time(lab, prometheus_url=failing)["changed"]
     eventually(lambda: admitted(lab, "speech") == {"runs", "waits"})
-    assert "allowance_uncounted" in doctors_codes(lab, kueue_queues=options(**spent)["queues"])
+    assert "allowance_uncounted" in doctors_codes(lab)
 
 
 @pytest.mark.parametrize("then", ["hold", "no_borrowing"])

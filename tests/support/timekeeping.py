@@ -14,8 +14,8 @@ _IN_A_POD = """
 import pathlib, runpy, sys
 sys.path.insert(0, sys.argv[1])
 from gatehouse_kueue._kube import kubeconfig
-kubeconfig._SERVICE_ACCOUNT = pathlib.Path(sys.argv[2])
-runpy.run_path(sys.argv[1], run_name="__main__")
+kubeconfig._SERVICE_ACCOUNT = pathlib.Path(sys.argv.pop(2))
+runpy.run_path(sys.argv.pop(1), run_name="__main__")
 """
 
 
@@ -30,7 +30,9 @@ def pod_pass(cluster):
     (folder / "token").write_text(cluster.kubectl.token(NAME, RECORDS))
     server = urlsplit(entry["server"])
     env = {"KUBERNETES_SERVICE_HOST": server.hostname, "KUBERNETES_SERVICE_PORT": str(server.port)}
-    command = [sys.executable, "-S", "-c", _IN_A_POD, folder / "timekeeper.zip", folder]
+    template = cluster.kubectl.get("cronjob", NAME, RECORDS)["spec"]["jobTemplate"]["spec"]["template"]
+    (container,) = template["spec"]["containers"]
+    command = [sys.executable, "-S", "-c", _IN_A_POD, folder / "timekeeper.zip", folder, *container["command"][3:]]
     env["PYTHONPATH"] = str(folder / "libraries.zip")
     done = subprocess.run(command, env=env, cwd=folder, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -1,5 +1,6 @@
 """Quota windows and the periods of allowances: how they are written, and what they give at which time."""
 
+import json
 import random
 import re
 from datetime import UTC, datetime, timedelta
@@ -11,8 +12,12 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts impo
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.schedule import DAYS, calendar_period
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.stored import decode, encode
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.timekeeper import meter
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.declaration import Declaration
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.forecast import StartsIn
+from ansible_collections.gatehouse.kueue.plugins.module_utils._live.work.forecast_horizon import Horizon
 from ansible_collections.gatehouse.kueue.plugins.module_utils._records.time_rules import TimeRules
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.timetable import Timetable
 
 from tests.support.docs import example
 
@@ -252,3 +257,53 @@ def test_the_guides_allowance_is_taken():
     variables = yaml.safe_load(example("time-allowance"))
     allowance = declared(queues=variables["kueue_queues"]).time_rules.allowances["speech"]
     assert (allowance.hours, allowance.period, allowance.then) == ({GPU: "500"}, "week", "no_borrowing")
+
+
+def test_each_later_phase_is_found_once_however_far_off():
+    far = LOAN | {"from": "2127-03-05T12:00Z", "until": "2127-03-12T12:00Z"}
+    timetable = Timetable(declared(NIGHTS, far).time_rules)
+    found = [(begins, timetable.event_at(begins)) for begins, _phase in timetable.later_phases(at("2027-03-01T12:00Z"))]
+    assert found == [
+        (at("2027-03-01T18:00Z"), "the window nights opens"),
+        (at("2127-03-05T12:00Z"), "the window loan opens"),
+        (at("2127-03-10T18:00Z"), "the window nights opens"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("forecast", "kept"),
+    [
+        ((10, 20, 100), (10, 20, 100)),
+        ((10, 20, 101), (10, 20, None)),
+        ((10, 200, 300), (10, None, None)),
+        ((150, 200, None), (100, None, None)),
+        ((None, None, None), (None, None, None)),
+    ],
+)
+def test_a_forecast_ends_at_the_next_change_of_quota(forecast, kept):
+    start, basis = Horizon(100, "Until then.").applied_to(StartsIn(*forecast), "Going by this.")
+    assert (start, "Until then." in basis) == (kept, forecast != kept)
+
+
+def test_the_cron_job_takes_prometheus_credentials_from_its_secret(tmp_path, monkeypatch):
+    argument = json.dumps({"url": "https://prometheus.example.org", "username": "", "tenant": "a", "labels": {}})
+    monkeypatch.setattr(meter, "SECRET_FOLDER", str(tmp_path))
+    assert meter.Meter.in_pod(argument).prometheus.token == ""
+    for name in ("token", "ca.crt"):
+        (tmp_path / name).write_text("secret\n")
+    found = meter.Meter.in_pod(argument)
+    assert (found.prometheus.token, found.prometheus.ca_cert) == ("secret", str(tmp_path / "ca.crt"))
+    assert [*found.faults()] == []
+
+
+@pytest.mark.parametrize(
+    ("url", "warning"),
+    [
+        ("http://localhost:9090", "on its own localhost"),
+        ("https://aps-workspaces.eu-west-1.amazonaws.com/workspaces/a", "cannot sign"),
+        ("http://prometheus.monitoring:9090", None),
+    ],
+)
+def test_an_address_that_a_pod_cannot_use_is_warned_of(url, warning):
+    warnings = [*meter.Meter.of({"url": url, "username": "", "tenant": "", "labels": {}}).cron_job_warnings()]
+    assert [warning in each for each in warnings] == ([True] if warning else [])

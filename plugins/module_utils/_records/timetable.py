@@ -83,6 +83,16 @@ class Timetable:
                 seen.append(phase)
                 yield each, phase
 
+    def next_change_of(self, queues: Collection[str], moment: datetime) -> datetime | None:
+        """The first moment after this one at which one of these queues gets other quotas."""
+        ordinary = {name: self.ordinary_groups(name) for name in queues if name in self.rules.ordinary}
+
+        def quotas_in(phase: Phase) -> list[Groups]:
+            return [phase.groups(name, groups) for name, groups in ordinary.items()]
+
+        present, later = quotas_in(self.phase_at(moment)), self.later_phases(moment) if ordinary else ()
+        return next((begins for begins, phase in later if quotas_in(phase) != present), None)
+
     def event_at(self, moment: datetime) -> str:
         """Say what happens at a moment at which a phase begins."""
         before, after = self.rules.open_windows(moment - timedelta(seconds=1)), self.rules.open_windows(moment)

@@ -26,6 +26,7 @@ from ..._records.store import read_timekeeper_record
 from ..._records.timekeeper import TimekeeperRecord
 from ..queues import read_cohorts
 from .forecast_basis import Basis
+from .forecast_horizon import Horizon
 from .listing import stream_workloads
 from .overruns import run_limit
 from .scheduling import growth_info_of, queue_model_of, read_fair_strategies, seconds_at, workload_info_of
@@ -132,6 +133,7 @@ class Forecasts:
             infos = [info for name in tree.queues for info in by_queue.get(name, ())]
             gaps = tree.undetermined(infos)
             starts, basis = self._starts(tree, [each for each in infos if each not in gaps])
+            horizon = Horizon.of(self._snapshot.timetable, tree.queues)
             for name, queue in tree.queues.items():
                 waiting = sorted(
                     (each for each in by_queue.get(name, ()) if each.is_pending), key=lambda each: each.turn
@@ -140,7 +142,10 @@ class Forecasts:
                     start = starts.get(info)
                     position = None if orders_by_usage(queue) else place
                     words = f"When it starts {gaps[info]}." if info in gaps else basis.of(start)
-                    found[info.namespace, self._seen[info].name] = position, start or StartsIn(), words
+                    found[info.namespace, self._seen[info].name] = (
+                        position,
+                        *horizon.applied_to(start or StartsIn(), words),
+                    )
         return found
 
     def _trees(self, with_one_of: set[str]) -> Iterator[QueueModel]:
