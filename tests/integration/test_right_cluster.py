@@ -36,6 +36,7 @@ PLAYBOOKS = {
     "delete_job": {"kueue_job_ids": "nightly"},
     "janitor": {},
     "janitor_schedule": {"kueue_janitor_image": "janitor", "kueue_janitor_schedule": "0 0 29 2 *"},
+    "timekeeper": {},
     "hold": {"kueue_hold": False},
     "recover": {},
     "sizing": {"kueue_sizing_clean_up_only": True},
