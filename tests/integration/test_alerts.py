@@ -28,8 +28,8 @@ def queue(history, name, *spans, waiting=0, reserved=2, reserving=1, admitted=1,
     controller.reports("pending_workloads", waiting, name, status="inadmissible")
     controller.reports("reserving_active_workloads", reserving or None, name)
     controller.reports("admitted_active_workloads", admitted or None, name)
-    controller.reports("cluster_queue_resource_reservation", reserved, name, resource="cpu")
-    return controller.reports("cluster_queue_nominal_quota", 4, name, resource="cpu")
+    controller.reports("cluster_queue_resource_reservation", reserved, name, resource="cpu", flavor="default")
+    return controller.reports("cluster_queue_nominal_quota", 4, name, resource="cpu", flavor="default")
 
 
 def admits(controller, name, minutes, waited):
@@ -58,6 +58,13 @@ def restart(history, name, evictions):
     queue(history, name, (100.5, MINUTES), started=100.2).evicts(evictions, name)
 
 
+def fill_one_flavor(history, name):
+    controller = queue(history, name, waiting=10)
+    admits(controller, name, EVERY_MINUTE, 600)
+    for metric in ("cluster_queue_resource_reservation", "cluster_queue_nominal_quota"):
+        controller.reports(metric, 1, name, resource="cpu", flavor="spot")
+
+
 def starve_across_a_restart(history, name):
     queue(history, name, (0, 50), waiting=between(10, 90))
     queue(history, name, (52, MINUTES), waiting=between(10, 90), started=51)
@@ -79,6 +86,7 @@ STORIES = {
         "KueueQueueStalled",
     ),
     "full": (lambda h, q: admits(queue(h, q, waiting=10, reserved=4), q, EVERY_MINUTE, 600), "KueueQuotaExhausted"),
+    "one-flavor-full": (fill_one_flavor, "KueueQuotaExhausted"),
     "one-long-wait": (lambda h, q: admits(queue(h, q), q, [100], 5000), "KueueLongWaits"),
     "starved": (lambda h, q: queue(h, q, waiting=1), "KueueWorkStarving"),
     "overtaken": (lambda h, q: admits(queue(h, q, waiting=1), q, EVERY_MINUTE, 2), "KueueWorkStarving"),
@@ -121,7 +129,8 @@ def test_prometheus_fires_what_holds_now_and_words_it(prometheus):
     firing = {each["annotations"]["summary"] for rule in rules for each in rule["alerts"] if each["state"] == "firing"}
     assert firing == {
         "held is held or broken, and admits nothing.",
-        "Work waits in full, whose cpu has been used up for an hour.",
+        "Work waits in full, whose cpu in default has been used up for an hour.",
+        "Work waits in one-flavor-full, whose cpu in spot has been used up for an hour.",
         "Work has waited in starved for over 3600 seconds, and is not getting its turn.",
         "Work has waited in overtaken for over 3600 seconds, and is not getting its turn.",
         "Work was evicted from first-burst: Preempted, 40 in 15 minutes.",

@@ -116,7 +116,5 @@ class FirstQuota:
 def _members(supply: Supply) -> str:
     if not (supply.nodes or supply.pools):
         return "For work that suits none of the others, on nodes that an autoscaler may add."
-    members = {"NodePools": supply.pools, "Nodes": supply.nodes}
-    return " ".join(
-        f"{kind}: {some_of(sorted(each.name for each in found), 3)}." for kind, found in members.items() if found
-    )
+    members = {"NodePools": [each.name for each in supply.pools], "Nodes": [each.name for each in supply.nodes]}
+    return " ".join(f"{kind}: {some_of(sorted(names), 3)}." for kind, names in members.items() if names)
