@@ -25,6 +25,7 @@ notes:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes.info
+  - gatehouse.kueue._options.users
 options:
   deployment:
     description: The deployment.
@@ -35,7 +36,7 @@ options:
     type: list
     elements: str
   subject:
-    description: Only the jobs that this user submitted.
+    description: Only the jobs that this user submitted. With O(user_label), also their unfinished work of any kind.
     type: str
   services:
     description: Also report each job's sandbox services, and the StatefulSets in standing namespaces.
@@ -176,6 +177,7 @@ from ansible.module_utils.basic import env_fallback
 
 from ..module_utils._base.checks import require_seconds
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.job_options import USER_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.status.job_cache import LIFETIME_SECONDS, JobCache
 from ..module_utils._features.status.job_report import JobReport, poll
@@ -190,6 +192,7 @@ OPTIONS: JSON = {
     "services": {"type": "bool", "default": False},
     "namespace_prefix": {"type": "str"},
     "label_domain": {"type": "str"},
+    **USER_OPTIONS,
     "forecast": {"type": "bool", "default": False},
     "node_autoscaler": {"type": "bool", "default": False},
     "cache_url": {"type": "str", "no_log": True, "fallback": (env_fallback, ["GATEHOUSE_CACHE_URL"])},
@@ -213,7 +216,7 @@ def run(task: Task) -> JSON:
     require_seconds(params, cache_seconds=0, timeout=0, interval=1)
     answer = compile_query(params["query"])
     cache = JobCache(params["cache_url"], params["cache_seconds"], task.warn)
-    search = JobSearch(**{name: params[name] for name in _SEARCH_OPTIONS})
+    search = JobSearch(**{name: params[name] for name in _SEARCH_OPTIONS}, user_label=params["user_label"] or None)
     report = JobReport(search, cache, params["node_autoscaler"], params["forecast"])
     if params["until"] is None:
         return answer({"jobs": report.read(task.cluster), "cache": cache.state})

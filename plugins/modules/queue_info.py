@@ -16,6 +16,7 @@ description:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes.info
+  - gatehouse.kueue._options.users
 options:
   names:
     description: The ClusterQueues. The default is those that the cluster's owner published, or else all.
@@ -73,6 +74,8 @@ queues:
     - C(admission_checks) names its checks, and C(concurrent_admission) says whether it tries its flavors at once.
     - With O(detail=true) also C(holders), C(holder_count), C(oldest), C(causes), and C(faults) with one example and
       a C(count) for each cause that waiting does not mend.
+    - With O(detail=true) and O(user_label) also C(user_count), and C(users) with those who hold the largest C(share)
+      and those who have the most C(waiting). Each has its C(user), and how many pieces of work are C(reserving).
     - With O(detail=true) also C(preempted_count), and in C(preempted) the latest C(work) that lost its quota, C(by)
       which work and C(by_queue), with Kueue's C(reason). C(by) is null once that work has ended, and C(at) once the
       preempted work runs again.
@@ -96,6 +99,7 @@ result:
 from functools import partial
 
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.job_options import USER_OPTIONS
 from ..module_utils._boundary.task import Task, prefetches, run_module
 from ..module_utils._features.status.query import compile_query
 from ..module_utils._features.status.queue_report import detailed_report, queue_report
@@ -109,6 +113,7 @@ OPTIONS: JSON = {
     "detail": {"type": "bool", "default": False},
     "top": {"type": "int", "default": 10},
     "node_autoscaler": {"type": "bool", "default": False},
+    **USER_OPTIONS,
     "query": {"type": "str"},
 }
 
@@ -118,7 +123,11 @@ def run(task: Task) -> JSON:
     params = task.params
     answer = compile_query(params["query"])
     snapshot = Snapshot(task.cluster, node_autoscaler=params["node_autoscaler"])
-    report = partial(detailed_report, top=params["top"]) if params["detail"] else queue_report
+    report = (
+        partial(detailed_report, top=params["top"], user_label=params["user_label"])
+        if params["detail"]
+        else queue_report
+    )
     with task.cluster.prefetched(*(backlog_reads if params["detail"] else queue_reads)(snapshot)):
         result = report(snapshot, params["names"], others=params["others"])
     for name in result["missing_queues"]:

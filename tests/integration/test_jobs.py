@@ -11,7 +11,7 @@ from tests.support.ansible import lab_inventory
 from tests.support.api_proxy import ApiProxy
 from tests.support.docs import commands, example
 from tests.support.gated import install_crds
-from tests.support.incidents import clear_work, start_sandbox, submit, traces_of, wait_until_running
+from tests.support.incidents import DOMAIN, clear_work, start_sandbox, submit, traces_of, wait_until_running
 from tests.support.kinds import POD_GROUP, work_of
 from tests.support.kubectl import eventually
 from tests.support.manifests import PRIORITY
@@ -336,3 +336,32 @@ def test_a_submitted_job_is_stopped_and_deleted_as_a_whole(lab):
     eventually(lambda: states(lab, ALICE) == {"eval": "running"})
     assert done(lab, "delete", ALICE, evict_work=True) == {"eval": "changed"}
     assert sorted(traces_of(lab, "eval")) == ["dev-eval", "sh.helm.release.v1.eval.v1"]
+
+
+def test_status_shows_users_and_finds_their_work_of_any_kind(lab):
+    def status(**variables):
+        run = lab.ansible.playbook("status", "--limit", "staging", inventory=INVENTORY, **variables).succeeded()
+        report = run.stats["gatehouse_status"]["staging"]
+        return run.output, report, next(each for each in report["queues"] if each["partition"] == "runners")
+
+    start(lab, job("bobs", "bob", "3"))
+    (web,) = work_of("Deployment", "team", 1000, {})
+    web["metadata"]["annotations"] = {USER: "alice"}
+    lab.kubectl.create(web)
+    eventually(lambda: states(lab, ALICE) == {"team/work": "running"})
+    hawks = manifests.job("hawks", "team", "1", {f"{DOMAIN}/created-by": "carol"})
+    queue_up(lab, job("first"), manifests.pod("second", "team", {USER: "alice"}), hawks)
+
+    output, report, runners = status()
+    users = [(each["user"], each["reserving"], each["waiting"], each["share"]) for each in runners["users"]]
+    assert users == [("bob", 1, 0, 0.75), ("alice", 1, 2, 0.25), ("carol", 0, 1, 0)]
+    assert "Users (of 3)" in output
+    _output, report, _runners = status(kueue_job_subject="alice")
+    found = {each["id"]: each["kind"] for each in report["jobs"]}
+    assert found == {"team/first": "Job", "team/second": "Pod", "team/work": "Deployment"}
+
+    output, report, runners = status(kueue_user_label="", kueue_job_subject="carol", kueue_status_json="status.json")
+    assert [each["id"] for each in report["jobs"]] == ["team/hawks"]
+    assert {each["submitter"] for each in runners["oldest"]} == {"carol", None}
+    assert "users" not in runners
+    assert "Users" not in output

@@ -32,7 +32,7 @@ def hostile_report(text, size, now):
         since = f"{now - timedelta(seconds=number):%Y-%m-%dT%H:%M:%SZ}"
         its_workload = replace(waiting if finding else running, priority=(100, 0, -100, -5)[number % 4], created=since)
         job = GenericJob("Job", text, f"job-{number}", "", since)
-        charged = Charged(Work(job, its_workload, NamespaceInfo(submitter=text), text, finding), requests)
+        charged = Charged(Work(job, its_workload, NamespaceInfo(), text, finding), requests, text)
         tally.add(charged)
         rows.append(charged.as_result(now))
     report = {

@@ -1,5 +1,7 @@
 """The file that uninstall saves."""
 
+from datetime import UTC, datetime
+
 import pytest
 import yaml
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import Refused
@@ -28,7 +30,7 @@ def save(path, *names, origin=ORIGIN):
 def test_a_folder_gets_a_private_file_without_the_old_clusters_state(tmp_path):
     path = save(tmp_path, "a")
 
-    assert [*tmp_path.iterdir()] == [tmp_path / "kueue-backup-staging-20260302T091407Z.yaml"]
+    assert [*tmp_path.iterdir()] == [path]
     assert path.stat().st_mode & 0o777 == 0o600
     assert yaml.safe_load(path.read_text()) == {
         "kind": "ClusterQueue",
@@ -37,9 +39,18 @@ def test_a_folder_gets_a_private_file_without_the_old_clusters_state(tmp_path):
     }
 
 
+def test_l9_the_file_is_named_for_when_it_was_saved(tmp_path):
+    older = save(tmp_path / "kueue-backup-staging-1.yaml", "a", origin=Origin("cluster-1", "2020-01-01T00:00:00Z"))
+    began = datetime.now(UTC).replace(microsecond=0)
+    path = save(tmp_path, "b")
+    assert path != older
+    assert began <= datetime.fromisoformat(path.stem.removeprefix("kueue-backup-staging-")) <= datetime.now(UTC)
+
+
 def test_a_repeated_uninstall_keeps_what_the_first_deleted(tmp_path):
-    save(tmp_path, "a", "b")
+    first = save(tmp_path, "a", "b").rename(tmp_path / "kueue-backup-staging-20260302T091407Z.yaml")
     path = save(tmp_path, "b", "c")
+    assert path == first
     assert [obj["metadata"]["name"] for obj in yaml.safe_load_all(path.read_text())] == ["a", "b", "c"]
 
 

@@ -48,7 +48,7 @@ def as_planned(change: Change) -> JSON:
 
 
 def _is_told_of_new(path: str, value: str) -> bool:
-    is_default = value in ("Never", BEST_EFFORT_FIFO)
+    is_default = value in ("Never", "None", BEST_EFFORT_FIFO)
     return is_quota(path) or (bool(_TOLD_OF_NEW.fullmatch(path)) and not is_default)
 
 

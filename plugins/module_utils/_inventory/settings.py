@@ -178,6 +178,7 @@ class StatusSettings(HostSettings):
     node_autoscaler: bool
     job_ids: list[str]
     job_subject: object
+    user_label: str
     status_top: int
     status_changes: int
     status_forecast: bool

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -12,7 +13,7 @@ from .._base.errors import InvalidInput, Refused
 from .._base.files import replace_file
 from .._base.libraries import yaml
 from .._base.names import LAST_APPLIED_ANNOTATION
-from .._base.objects import JSON, name_of
+from .._base.objects import JSON, name_of, now
 from .._base.stored import decode, encode
 from .._helm.static_chart import as_unambiguous_yaml
 from .._kube import Change, Writer
@@ -39,10 +40,6 @@ class Origin:
         comment = takewhile(lambda line: line.startswith(_COMMENT), text.removeprefix(_TITLE).splitlines())
         return decode(cls, "".join(line.removeprefix(_COMMENT) for line in comment), f"The header of {path}")
 
-    def file_name(self, owner: str) -> str:
-        installation = "".join(filter(str.isalnum, self.installed_at)) or self.cluster_id[:8]
-        return f"kueue-backup-{owner}-{installation}.yaml"
-
 
 def restorable(obj: JSON) -> JSON:
     """The object as it can be applied again: without its status, UID, owners and finalizers."""
@@ -58,12 +55,24 @@ def combined(saved: list[JSON], live: list[JSON]) -> list[JSON]:
     return [*by_identity.values()]
 
 
+def _file_in(folder: Path, origin: Origin, owner: str) -> Path:
+    """The file that an interrupted run has begun for this installation, or else a new one, named for the time."""
+    earlier = (path for path in sorted(folder.glob(f"kueue-backup-{owner}-*.yaml")) if _is_earlier_file(path, origin))
+    return next(earlier, folder / f"kueue-backup-{owner}-{''.join(filter(str.isalnum, now()))}.yaml")
+
+
+def _is_earlier_file(path: Path, origin: Origin) -> bool:
+    with suppress(OSError, Refused):
+        return Origin.in_file(path.read_text(errors="replace"), str(path)) == origin
+    return False
+
+
 class Backup:
     """One backup file. Making this object checks the path and reads what is there; only `save` writes."""
 
     def __init__(self, path: str, origin: Origin, owner: str) -> None:
         given = Path(os.path.expanduser(path)).absolute()
-        self.path = given / origin.file_name(owner) if given.is_dir() else given
+        self.path = _file_in(given, origin, owner) if given.is_dir() else given
         self._origin = origin
         self._saved = self._read()
         if not os.access(self.path.parent, os.W_OK | os.X_OK):

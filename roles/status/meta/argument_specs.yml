@@ -13,6 +13,10 @@ argument_specs:
         description: Explain the jobs of this user.
         type: raw
         default: ""
+      kueue_user_label:
+        description: The label or annotation that says whose a job is. Empty means Hawk's label.
+        type: str
+        default: ""
       kueue_status_until:
         description: First watch kueue_job_ids until they have come this far.
         type: str

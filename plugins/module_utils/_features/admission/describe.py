@@ -22,7 +22,7 @@ from ..._live.queues import read_local_queues, read_queues, recount
 from ..._live.work.services import RELEASABLE, release_command
 from ..._records.names import SERVICES_LABEL, STANDING_LABEL, QueueNames
 from ..._records.namespaces import NamespaceInfo
-from ..._records.records import DeploymentRecord, PublishedQueues
+from ..._records.records import ClusterRecord, DeploymentRecord
 from ..._records.store import (
     is_recorded,
     last_known_record,
@@ -81,11 +81,8 @@ def _report(cluster: Cluster, deployment: str, *, with_remains: bool, rebuilding
         with suppress(Refused):
             report["telemetry"] = asdict(read_telemetry_record(cluster))
     if with_remains:
-        controller_namespace = cluster_record.controller_namespace
         known = record or DeploymentRecord(deployment)
-        report["remains"] = describe_remains(
-            _remains(cluster, known, published_queues, [*standing], controller_namespace)
-        )
+        report["remains"] = describe_remains(_remains(cluster, known, cluster_record, [*standing]))
     return report
 
 
@@ -108,10 +105,10 @@ def _remains_reads(cluster: Cluster) -> list[Read]:
 def _remains(
     cluster: Cluster,
     record: DeploymentRecord,
-    published_queues: PublishedQueues | None,
+    cluster_record: ClusterRecord,
     standing: list[str],
-    controller_namespace: str | None,
 ) -> LeftAfterRollback:
+    published_queues = cluster_record.published_queues
     if published_queues is None or not cluster.serves(LOCAL_QUEUE):
         return LeftAfterRollback(record)
     cron_jobs = in_background(_queued_cron_jobs, cluster, standing)
@@ -121,12 +118,16 @@ def _remains(
     others = [other for other in read_deployment_records(cluster) if other.deployment != record.deployment]
     runners, sandboxes = _job_namespaces(cluster, record.deployment, [record, *others], published_queues.names)
     of_jobs = read_local_queues(cluster, [*runners, *sandboxes])
-    counts = _count_work(cluster, queues.result(), [*in_standing.result(), *of_jobs])
-    controller = read_controller(cluster, controller_namespace)
+    local_queues = [*in_standing.result(), *of_jobs]
+    counts = _count_work(cluster, queues.result(), local_queues)
+    awaited = {queue.cluster_queue for queue in local_queues if queue.counts.pending}
+    controller = read_controller(cluster, cluster_record.controller_namespace)
     return LeftAfterRollback(
         record,
         waiting=counts.pending,
         running=counts.reserving,
+        held_queues=sorted(name for name, queue in queues.result().items() if queue.stop_policy and name in awaited),
+        owner=cluster_record.owner,
         standing_namespaces=standing,
         job_namespaces=[*runners, *sandboxes],
         sandbox_namespaces=sandboxes,

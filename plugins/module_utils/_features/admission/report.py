@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ..._base.errors import some_of
 from ..._base.finding import Finding
 from ..._base.objects import JSON
-from ..._base.remedies import RESTORE_CONTROLLER, first_commands, playbook
+from ..._base.remedies import RESTORE_CONTROLLER, first_commands, open_queue, playbook
 from ..._base.text import SEE_THE_FAILURE, cluster_heading, findings_section, section, wrapped
 from ..._kueue.causes import Cause
 from ..._live.work.services import TAKE_OUT
@@ -23,6 +23,9 @@ class LeftAfterRollback:
     record: DeploymentRecord
     waiting: int = 0
     running: int = 0
+    held_queues: list[str] = field(default_factory=list)
+    """The ClusterQueues that are held, and in which some of that work waits."""
+    owner: str | None = None
     standing_namespaces: list[str] = field(default_factory=list)
     job_namespaces: list[str] = field(default_factory=list)
     sandbox_namespaces: list[str] = field(default_factory=list)
@@ -52,6 +55,13 @@ def _work(remains: LeftAfterRollback) -> Iterator[Finding]:
             Cause.CONTROLLER_DOWN.published,
             f"Kueue is down: {remains.controller_fault}. It last counted {counts}, and admits none until it is back.",
             RESTORE_CONTROLLER,
+        )
+    elif remains.held_queues:
+        yield Finding(
+            Cause.QUEUE_HELD.published,
+            f"{counts}. What waits in {some_of(remains.held_queues, 3)} is not admitted, because of a hold.",
+            "to let it start, end the hold",
+            open_queue(",".join(remains.held_queues), remains.owner),
         )
     elif remains.waiting or remains.running:
         yield Finding(

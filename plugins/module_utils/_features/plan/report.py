@@ -51,7 +51,9 @@ def plan_result(rehearsals: Mapping[str, JSON], unconfirmed: list[str], failed: 
 
 
 def _deployment(host: str, rehearsal: JSON) -> JSON:
-    changes = [change for step in _STEPS for change in dig(rehearsal, step, "plan", "changes", default=())]
+    planned = (change for step in _STEPS for change in dig(rehearsal, step, "plan", "changes", default=()))
+    # No step writes, so a namespace whose queue goes is moved in both steps: the queues' and the toggle's.
+    changes = [*{repr(change): change for change in planned}.values()]
     was_on, is_on = (dig(rehearsal, step, "admission_enabled") for step in ("seen", "toggle"))
     if is_on is not None and is_on != was_on:
         changes.append({"action": "switch", "object": f"admission {'on' if is_on else 'off'}", "details": []})

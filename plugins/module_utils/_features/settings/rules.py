@@ -30,6 +30,7 @@ from ..._inventory.shapes import check_shapes
 from ..._inventory.timekeeper import timekeeper_faults
 from ..._live.controller.memory import memory_faults
 from ..._records.names import is_system_namespace, label_domain_faults, name_prefix_faults, namespace_prefix_faults
+from ..._records.users import user_label_faults
 
 
 def _at_least_one(variable: str, value: int) -> list[str]:
@@ -55,6 +56,7 @@ _CHECKS: dict[str, Callable[..., Iterable[str]]] = {
     "namespace_prefix": namespace_prefix_faults,
     "name_prefix": name_prefix_faults,
     "label_domain": label_domain_faults,
+    "user_label": user_label_faults,
     "local_queue": name_faults,
     "acknowledge_broken_promises": acknowledgement_faults,
     "recover_memory": memory_faults,

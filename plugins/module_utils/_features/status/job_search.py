@@ -9,24 +9,27 @@ from functools import partial
 from ..._base.checks import MOST_NAMESPACES
 from ..._base.errors import raise_faults
 from ..._base.names import COMPONENT_LABEL, is_label_value, name_faults
-from ..._base.objects import JSON, dig, has_condition, is_terminating, labels_of, name_of, namespace_of
+from ..._base.objects import JSON, dig, grouped, has_condition, is_terminating, labels_of, name_of, namespace_of, uid_of
 from ..._base.resources import Resource
 from ..._hawk.guard.rules import subject_faults
 from ..._hawk.job_names import Site
 from ..._kube import Cluster, Labels, concurrently
 from ..._kube.api_errors import Forbidden
-from ..._kueue.jobs import GenericJob
+from ..._kueue.jobs import GenericJob, still_needs_kueue
 from ..._kueue.kinds import JOB, KINDS, POD, RAY_CLUSTER, STATEFUL_SET, SUCCEEDED, TRAIN_JOB, JobKind
 from ..._kueue.labels import POD_GROUP_KEY
 from ..._kueue.workloads import owners_of
 from ..._live.kueue_api import is_served, served_kinds
 from ..._live.work.related import batches
 from ..._live.work.snapshot import Snapshot
+from ..._live.work.users import Users
 from ..._records.gated_mark import GATED_KINDS
 from ..._records.names import JobLabels, created_by, submitter_hash
+from ..._records.namespaces import NamespaceInfo
 from ..._records.records import DeploymentRecord
 from ..._records.store import read_cluster_record, read_deployment_record
 from ..._records.switch.reads import standing_namespaces
+from ..._records.users import user_label_faults
 
 # In this order, since a TrainJob's JobSet has its name. Pods come last.
 _BY_NAME = dict.fromkeys(
@@ -42,6 +45,8 @@ class JobSearch:
     namespace_prefix: str | None = None
     label_domain: str | None = None
     services: bool = False
+    user_label: str | None = None
+    """The value of kueue_user_label. Unless it is None, `subject` also finds work of any kind, in any namespace."""
 
     def __post_init__(self) -> None:
         ids = self.job_ids or ()
@@ -50,6 +55,7 @@ class JobSearch:
         raise_faults(
             name_faults("deployment", self.deployment),
             [] if self.subject is None else subject_faults("subject", self.subject),
+            user_label_faults("user_label", self.user_label or ""),
             *map(_id_faults, ids),
         )
 
@@ -83,8 +89,25 @@ class JobSearch:
         plain = (
             self._standing(snapshot.cluster, site, labels) if self.job_ids is None else self._named(snapshot, labels)
         )
-        found = dict(self._runners(snapshot.cluster, site)) | dict(plain)
+        found = dict(self._of_user(snapshot)) | dict(self._runners(snapshot.cluster, site)) | dict(plain)
         return {job_id: found[job_id] for job_id in sorted(found)}
+
+    def _of_user(self, snapshot: Snapshot) -> Iterator[tuple[str, JSON]]:
+        """Find the subject's unfinished work by its user label. Another deployment's is left to that deployment."""
+        if self.subject is None or self.user_label is None:
+            return
+        wanted: dict[str, GenericJob] = {}
+        for job in Users(snapshot, self.user_label).jobs_of(self.subject):
+            info = snapshot.namespace_info.get(job.namespace, NamespaceInfo())
+            is_whole = job.name == info.job_id if info.job_id else not _is_made_by_a_job(job)
+            job_id = info.job_id or f"{job.namespace}/{job.pod_group or job.name}"
+            if is_whole and self.deployment in (info.deployments or [self.deployment]):
+                wanted |= {job_id: job} if self.job_ids is None or job_id in self.job_ids else {}
+        for name, jobs in grouped(wanted, lambda job_id: wanted[job_id].kind).items():
+            id_of_uid = {wanted[job_id].uid: job_id for job_id in jobs}
+            for obj in snapshot.cluster.list_in(KINDS[name], {wanted[job_id].namespace for job_id in jobs}):
+                if uid_of(obj) in id_of_uid and still_needs_kueue(KINDS[name], obj):
+                    yield id_of_uid[uid_of(obj)], obj | {"kind": name}
 
     def _runners(self, cluster: Cluster, site: Site) -> Iterator[tuple[str, JSON]]:
         keys = site.labels
@@ -183,6 +206,11 @@ def least_advanced(pods: Iterable[JSON]) -> JSON | None:
 def _is_part(obj: JSON) -> bool:
     """Whether a JobSet made it. The Jobs of a TrainJob are no jobs of their own."""
     return any(owner.kind == "JobSet" for owner in owners_of(obj))
+
+
+def _is_made_by_a_job(job: GenericJob) -> bool:
+    """Whether other work stands for it, as a Deployment does for its Pods and a RayJob for its RayCluster."""
+    return job.source[0] in KINDS.keys() - {job.kind} or any(owner.kind in KINDS for owner in job.owners)
 
 
 def _id_faults(job_id: str) -> list[str]:

@@ -13,6 +13,7 @@ from ..._kueue.workloads import Workload
 from ..._live.queues import count_work, read_queues
 from ..._live.work.listing import backlog
 from ..._live.work.snapshot import Snapshot
+from ..._live.work.users import Users
 from ..._records.names import RESTART_CONTROLLER
 from .rules.queues import Charged, Tally, queue_result
 from .rules.timetable import timetable_results
@@ -42,10 +43,12 @@ def detailed_report(
     keep: Callable[[Charged], None] = lambda _: None,
     inspect: Callable[[Workload], None] = lambda _: None,
     forecasts: Forecasts | None = None,
+    user_label: str = "",
 ) -> JSON:
     """Report the queues, with who holds their quota and who waits.
 
-    `keep` is given each piece of work that is counted, and `inspect` each Workload. `forecasts` adds `next`.
+    `keep` is given each piece of work that is counted, and `inspect` each Workload. `forecasts` adds `next`, and
+    `user_label` adds `users`.
     """
 
     def see(workload: Workload) -> None:
@@ -58,10 +61,10 @@ def detailed_report(
     found = _described(snapshot, snapshot.queues, names, others=others)
     queues = found["queues"]
     tallies = {queue["name"]: Tally(snapshot.queues[queue["name"]].budgets, top) for queue in queues}
-    unqueued = Tally({}, top)
+    unqueued, users = Tally({}, top), Users(snapshot, user_label)
     for work in backlog(snapshot, see):
         if tally := tallies.get(work.cluster_queue or "") if work.cluster_queue in snapshot.queues else unqueued:
-            charged = Charged(work, snapshot.requests_of(work))
+            charged = Charged(work, snapshot.requests_of(work), users.name_of(work))
             tally.add(charged)
             keep(charged)
     moment = datetime.now(UTC)
@@ -70,6 +73,8 @@ def detailed_report(
             first = tallies[queue["name"]].next_in_line
             queue["next"] = [each.as_result(moment) | forecasts.of(each.work.waiting) for each in first]
         queue["not_understood"] = [*_not_understood(snapshot, snapshot.queues[queue["name"]])]
+        if user_label:
+            queue.update(tallies[queue["name"]].users())
         if queue["concurrent_admission"]:
             queue.update(tallies[queue["name"]].counts._asdict())
     preempts = any(tally.has_preempted for tally in tallies.values())

@@ -47,7 +47,13 @@ def status_report(
     deployment, autoscaled = settings.deployment, settings.node_autoscaler
     named = {"kueue_status_json": settings.status_json, _PAGE: settings.status_html}
     paths = output_paths({key: name for key, name in named.items() if name}, file_suffix)
-    search = JobSearch(deployment, settings.job_ids or None, str(settings.job_subject) or None, services=True)
+    search = JobSearch(
+        deployment,
+        settings.job_ids or None,
+        str(settings.job_subject) or None,
+        services=True,
+        user_label=settings.user_label,
+    )
     # A question about one job should not cost an explanation of the whole backlog.
     is_brief = search.is_narrow and not paths
 
@@ -88,6 +94,7 @@ def status_report(
             keep=partial(_keep, rows if paths else None, notices),
             inspect=outside.see_workload,
             forecasts=forecasts,
+            user_label=settings.user_label,
         )
         return found | outside.as_result()
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import dropwhile, islice
 from operator import not_
 
 from ...._base.errors import printable, some_of
 from ...._base.forecast_text import forecast_text, start_text
-from ...._base.objects import JSON
+from ...._base.objects import JSON, grouped
 from ...._base.text import SEE_THE_FAILURE, by_cluster, cluster_heading, duration, section, table, wrapped
 from . import attention, changes, figures
 
@@ -18,6 +18,7 @@ _RESOURCE = 17
 _SUBMITTER = 16
 _CHANGE_DETAILS = 4
 _WORD = 64
+_JOBS_IN_FULL = 20
 _MOST_ROWS = 25
 _QUEUE = 22
 
@@ -137,6 +138,17 @@ def _queue(queue: JSON) -> Iterator[str]:
         ]
         header = [f"Top holders (of {queue['holder_count']})", "submitter", "share"]
         yield from ["", *_indented(table(header, rows))]
+    if users := queue.get("users"):
+        rows = [
+            [
+                _cut(each["user"] or "-", _NAME - 2),
+                f"{each['reserving']:8}",
+                f"{each['waiting']:7}",
+                f"{each['share']:5.0%}",
+            ]
+            for each in users
+        ]
+        yield from ["", *_indented(table([f"Users (of {queue['user_count']})", "admitted", "waiting", "share"], rows))]
     if first := queue.get("next"):
         rows = [
             [_cut(figures.work_name(each), _NAME - 2), str(each["position"] or "-"), start_text(each)] for each in first
@@ -153,8 +165,9 @@ def _queue(queue: JSON) -> Iterator[str]:
 def _jobs(report: JSON) -> Iterator[str]:
     if report["jobs"] == []:
         yield from ["", f"{report['deployment']} has no such job."]
-    for job in report["jobs"] or ():
-        yield from ["", *_explained(f"{job['id']} ({report['deployment']})", job, "")]
+    for job, *alike in _like_jobs(report["jobs"] or ()):
+        more = f" and {len(alike)} more" if alike else ""
+        yield from ["", *_explained(f"{job['id']}{more} ({report['deployment']})", job, "")]
         waiting = [service for service in job["services"] if service["status"] != "running"]
         if job["services"]:
             yield f"  {len(job['services']) - len(waiting)} of {len(job['services'])} sandbox services run."
@@ -162,6 +175,13 @@ def _jobs(report: JSON) -> Iterator[str]:
         for service in {each["summary"]: each for each in reversed(waiting)}.values():
             others = sum(each["summary"] == service["summary"] for each in waiting) - 1
             yield from _explained(service["name"] + (f" and {others} more" if others else ""), service, "- ")
+
+
+def _like_jobs(jobs: Sequence[JSON]) -> Iterable[list[JSON]]:
+    """Group the jobs that are told together. One user can have hundreds that wait for the same reason."""
+    if len(jobs) <= _JOBS_IN_FULL:
+        return ([job] for job in jobs)
+    return grouped(jobs, lambda job: (job["summary"], job["trouble"]) if "/" in job["id"] else job["id"]).values()
 
 
 def _explained(name: str, job: JSON, bullet: str) -> Iterator[str]:

@@ -88,6 +88,10 @@ def _queue(queue: JSON) -> Markup:
             bar(each["id"], each["share"], amounts_text(each["requests"], "\N{NO-BREAK SPACE}"))
             for each in queue["holders"]
         ],
+        f"Users, of {queue.get('user_count')}": [
+            bar(each["user"] or "Nobody's", each["share"], f"{each['reserving']} admitted, {each['waiting']} waiting")
+            for each in queue.get("users", ())
+        ],
         "Oldest waits": [
             bar(
                 figures.work_name(each),

@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ...._base.amounts import Amounts, as_strings, total
-from ...._base.objects import JSON, seconds_since
+from ...._base.objects import JSON, grouped, seconds_since
 from ...._base.quantity import ZERO
 from ...._kueue.causes import Cause, cause_result
 from ...._kueue.cluster_queue import ClusterQueue, Counts, Quota
@@ -25,6 +25,7 @@ class Charged(NamedTuple):
 
     work: Work
     requests: Amounts
+    user: str | None = None
 
     def as_result(self, moment: datetime) -> JSON:
         job, workload, namespace, cluster_queue, finding = self.work
@@ -34,7 +35,7 @@ class Charged(NamedTuple):
             "name": job.name,
             "job_id": namespace.job_id,
             "deployment": next(iter(namespace.deployments), None),
-            "submitter": namespace.submitter,
+            "submitter": self.user,
             "cluster_queue": cluster_queue,
             "flavors": [*workload.reservation.flavors] if workload and workload.reservation else [],
             "state": admission_state(workload),
@@ -62,6 +63,7 @@ class Tally:
         self._preempted: list[tuple[Work, Preemption]] = []
         self._preempted_count = 0
         self._examples: dict[object, Charged] = {}
+        self._waiting_of_user: Counter[str | None] = Counter()
 
     def add(self, charged: Charged) -> None:
         work = charged.work
@@ -75,6 +77,8 @@ class Tally:
             # A holder is a job with all its services, or else the piece itself.
             namespace = work.job.namespace
             self._holders[namespace, work.namespace.job_id or f"{namespace}/{work.job.name}"].append(charged)
+        else:
+            self._waiting_of_user[charged.user] += 1
         if work.finding and (cause := work.cause):
             self._causes[cause.published] += 1
             if work.finding.needs_someone:
@@ -120,9 +124,25 @@ class Tally:
             ],
         }
 
-    def _holder(self, name: str, pieces: list[Charged]) -> JSON:
-        """Describe one holder. Its share is that of the flavor's resource of which it holds the largest part."""
-        first, requests = pieces[0].work, total(each.requests for each in pieces)
+    def users(self) -> JSON:
+        """The users who hold the most, then those with the most waiting, and how many users there are."""
+        holding = grouped((each for same in self._holders.values() for each in same), lambda each: each.user)
+        rows: list[JSON] = [
+            {
+                "user": user,
+                "reserving": len(holding.get(user, ())),
+                "waiting": self._waiting_of_user[user],
+                "share": self._share(holding.get(user, [])),
+            }
+            for user in {*holding, *self._waiting_of_user}
+        ]
+        rows.sort(key=lambda row: (-row["waiting"], row["user"] or ""))
+        largest = sorted(rows, key=lambda row: row["share"], reverse=True)[: self._top]
+        flooding = [row for row in rows[: self._top] if row["waiting"] and row not in largest]
+        return {"users": largest + flooding, "user_count": len(rows)}
+
+    def _share(self, pieces: list[Charged]) -> float:
+        """The part of the budget that these pieces hold, in the flavor's resource of which they hold the most."""
         held = [each.work.workload.reservation for each in pieces if each.work.workload]
         shares = (
             amount.value / budget[resource].value
@@ -130,14 +150,18 @@ class Tally:
             for resource, amount in total(each.by_flavor.get(flavor, {}) for each in held if each).items()
             if budget.get(resource)
         )
+        return round(float(max(shares, default=0)), 4)
+
+    def _holder(self, name: str, pieces: list[Charged]) -> JSON:
+        first, requests = pieces[0].work, total(each.requests for each in pieces)
         return {
             "id": name,
             "namespace": first.job.namespace,
             "deployment": next(iter(first.namespace.deployments), None),
-            "submitter": first.namespace.submitter,
+            "submitter": pieces[0].user,
             "workloads": len(pieces),
             "requests": as_strings(requests),
-            "share": round(float(max(shares, default=0)), 4),
+            "share": self._share(pieces),
         }
 
 
