@@ -6,10 +6,12 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import Future
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from ..._base.amounts import in_order
+from ..._base.background import in_background
 from ..._base.errors import ClusterError, Refused
 from ..._base.objects import JSON, dig, grouped, uid_of
 from ..._kueue.causes import Cause
@@ -90,6 +92,7 @@ class Forecasts:
         self._finished: dict[tuple[str | None, _Likeness], list[float]] = defaultdict(list)
         self._likenesses: dict[_Likeness, _Likeness] = {}
         self._has_seen = False
+        self._reading_deadlines: Future[dict[str, int | None]] | None = None
 
     def see(self, workload: Workload) -> None:
         """Take note of one Workload. The caller passes every Workload of the cluster, the finished ones too."""
@@ -102,6 +105,8 @@ class Forecasts:
             job_uid = workload.owner.uid if workload.owner.kind == JOB.kind else None
             limit = run_limit(self._snapshot.timetable.rules.limits.get(info.cluster_queue), workload)
             self._seen[info] = _Seen(workload.name, job_uid, self._likeness(workload), workload.running, limit)
+            if job_uid and info.is_pending:
+                self._deadlines()
             if workload.growth and (growth := growth_info_of(self._snapshot, workload, info)):
                 # Like work does not say how long is left of a job that has run for a while with fewer Pods.
                 self._seen[growth] = _Seen(workload.growth.name, job_uid, (), workload.running, limit)
@@ -166,7 +171,7 @@ class Forecasts:
         """Gather its time limit and the run times of like work, from its own namespace if there are enough."""
         _name, job_uid, likeness, running, queue_limit = self._seen[info]
         like = self._history.get((info.namespace, likeness)) or self._history.get((None, likeness)) or ()
-        limits = (running.limit, self._deadlines.get(job_uid) if job_uid else None)
+        limits = (running.limit, self._deadlines().result().get(job_uid) if job_uid else None)
         limit = min((each for each in limits if each is not None), default=math.inf)
         if queue_limit is not None and queue_limit < limit:
             return RunTime(like, queue_limit, running.grace_seconds + self._until_a_pass)
@@ -181,11 +186,16 @@ class Forecasts:
     def _history(self) -> dict[tuple[str | None, _Likeness], list[float]]:
         return {key: sorted(seconds) for key, seconds in self._finished.items() if len(seconds) >= FEWEST_RUNS}
 
-    @cached_property
-    def _deadlines(self) -> dict[str, int | None]:
-        """The activeDeadlineSeconds of each Job by its uid, since that limit is not on the Workload."""
-        jobs = self._snapshot.cluster.list_in(JOB, self._snapshot.scope, {QUEUE_LABEL: True})
-        return {uid_of(job): dig(job, "spec", "activeDeadlineSeconds") for job in jobs}
+    def _deadlines(self) -> Future[dict[str, int | None]]:
+        """Start to read the Jobs' deadlines, unless that is under way. It runs beside the stream of Workloads."""
+        self._reading_deadlines = self._reading_deadlines or in_background(_read_deadlines, self._snapshot)
+        return self._reading_deadlines
+
+
+def _read_deadlines(snapshot: Snapshot) -> dict[str, int | None]:
+    """Read the activeDeadlineSeconds of each Job by its uid, since that limit is not on the Workload."""
+    jobs = snapshot.cluster.list_in(JOB, snapshot.scope, {QUEUE_LABEL: True})
+    return {uid_of(job): dig(job, "spec", "activeDeadlineSeconds") for job in jobs}
 
 
 def _as_result(position: int | None, starts_in: StartsIn, basis: str) -> JSON:
