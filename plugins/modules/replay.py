@@ -17,6 +17,7 @@ notes:
 extends_documentation_fragment:
   - gatehouse.kueue._connection
   - gatehouse.kueue._attributes.info
+  - gatehouse.kueue._options.users
 options:
   variables:
     description:
@@ -109,6 +110,7 @@ from pathlib import Path
 
 from ..module_utils._base.files import output_paths
 from ..module_utils._base.objects import JSON
+from ..module_utils._boundary.job_options import USER_OPTIONS
 from ..module_utils._boundary.task import Task, run_module
 from ..module_utils._features.replay.rules.cells import read_length
 from ..module_utils._features.replay.rules.scenarios import parse_scenarios
@@ -124,6 +126,7 @@ OPTIONS: JSON = {
     "json": {"type": "path"},
     "html": {"type": "path"},
     "file_suffix": {"type": "str"},
+    **USER_OPTIONS,
 }
 
 
@@ -139,6 +142,7 @@ def run(task: Task) -> JSON:
         leave_out=params["leave_out"],
         target_wait=read_length(params["target_wait"], "kueue_replay_target_wait") if params["target_wait"] else None,
         files={variable.removeprefix("kueue_replay_"): path for variable, path in paths.items()},
+        user_label=params["user_label"],
     )
     return replay_report(request, lambda: task.cluster, check_mode=task.check_mode)
 

@@ -16,7 +16,7 @@ import psutil
 from lab.cluster import Lab
 from tests.support.cluster import LabCluster, lab_cluster
 
-from . import controller, foresight, reads, restarts, writes
+from . import controller, foresight, reads, replay, restarts, writes
 from .backlog import Backlog, remove_scratch
 from .distant import distant, distant_fleet
 from .hook import hook
@@ -52,6 +52,8 @@ APART = {
     "jobs": many_jobs,
     "mixed": foresight.mixed,
     "starts": foresight.starts,
+    "replay": replay.speed,
+    "replay_accuracy": replay.accuracy,
     "scale": scale,
     "distant": distant,
     "distant_fleet": distant_fleet,

@@ -123,16 +123,16 @@ def test_a_plan_says_why_a_job_would_not_reach_the_scheduler(installed):
 def test_finished_workloads_build_up_a_history_without_doubles(installed):
     lab, history = installed, installed.folder / "history.csv"
     with two_teams(lab):
-        wide = manifests.job("wide", "a", "500m", {PRIORITY: "hawk-high"})
+        wide = manifests.job("wide", "a", "500m", {PRIORITY: "hawk-high", "user": "ada"})
         wide["spec"] |= {"parallelism": 3, "completions": 3}
         as_if_they_ran_for(lab, [wide], 3600)
         start(lab, manifests.job("running", "a"))
         reader = {"kueue_kubeconfig": str(kubeconfig_for(lab, "read-only")), "kueue_context": ""}
-        first = as_in_the_manual(lab, *commands("replay-save"), **reader).succeeded()
+        first = as_in_the_manual(lab, *commands("replay-save"), kueue_user_label="user", **reader).succeeded()
         report = first.stats["gatehouse_replay"]["staging"]
 
         (row,) = history.read_text().splitlines()[1:]
-        assert row == f"wide,a,a,{report['trace']['first_submitted']},3600,100,3,,500m,64Mi"
+        assert row == f"wide,a,a,{report['trace']['first_submitted']},3600,100,3,ada,500m,64Mi"
         assert report["scenarios"]["inventory"]["queues"]["a"]["resources"]["cpu"]["hours"] == 1.5
         assert "Workloads that have not run to their end: 1." in report["left_out"]
         assert first.changed == 1

@@ -141,26 +141,28 @@ class Account:
     def share(self) -> tuple[bool, float]:
         """Its weighted share in fair sharing: the largest part that it borrows of any resource. Weight 0 sorts last."""
         if self._share is None:
-            self._share = self._work_out_share()
+            self._share = self._work_out_share({}, 1)
         return self._share
 
-    def _work_out_share(self) -> tuple[bool, float]:
+    def share_with(self, units: Units, sign: int = 1, *, held_by: Account | None = None) -> tuple[bool, float]:
+        """Its share if it held this much more or less, or else if an account below it did."""
+        if held_by is None or held_by is self:
+            return self._work_out_share(units, sign)
+        held_by.add(units, sign)
+        share = self.share()
+        held_by.add(units, -sign)
+        return share
+
+    def _work_out_share(self, change: Units, sign: int) -> tuple[bool, float]:
         part, usage = 0.0, self.usage
         for lendable, quotas in self._by_resource:
             borrowed = 0
             for slot, quota in quotas:
-                if usage[slot] > quota:
-                    borrowed += usage[slot] - quota
+                if (above := usage[slot] + sign * change.get(slot, 0) - quota) > 0:
+                    borrowed += above
             if borrowed > part * lendable:
                 part = borrowed / lendable
         return (False, part / self._fair_weight) if self._fair_weight else (part > 0, part)
-
-    def share_with(self, units: Units) -> tuple[bool, float]:
-        """Its share if it held this much more."""
-        self.add(units)
-        share = self.share()
-        self.add(units, -1)
-        return share
 
     @cached_property
     def _by_resource(self) -> list[tuple[int, list[tuple[Slot, int]]]]:

@@ -35,6 +35,10 @@ argument_specs:
         description: A file to write a page with plots to.
         type: path
         default: ""
+      kueue_user_label:
+        description: The label or annotation that says whose a job is. Empty means Hawk's label.
+        type: str
+        default: ""
       kueue_queues:
         description: The quota of each queue, how it is shared, and its flavors and checks. Owners only.
         type: dict

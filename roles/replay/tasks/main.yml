@@ -24,6 +24,7 @@
         leave_out: "{{ __kueue.replay_leave_out }}"
         target_wait: "{{ __kueue.replay_target_wait }}"
         save: "{{ __kueue.replay_save or omit }}"
+        user_label: "{{ __kueue.user_label }}"
         json: "{{ __kueue.replay_json or omit }}"
         html: "{{ __kueue.replay_html or omit }}"
         file_suffix: >-

@@ -38,6 +38,7 @@ class Request(NamedTuple):
     target_wait: float | None
     files: Mapping[str, Path]
     """The files to write, under `save`, `json` and `html`."""
+    user_label: str = ""
 
 
 def replay_report(request: Request, connect: Callable[[], Cluster], *, check_mode: bool) -> JSON:
@@ -45,6 +46,7 @@ def replay_report(request: Request, connect: Callable[[], Cluster], *, check_mod
     scenarios, files = request.scenarios, request.files
     _require_other_files(request)
     trace, saved = _get_trace(request, connect, check_mode=check_mode)
+    trace = _without(trace, request.leave_out)
     raise_faults([fault for each in scenarios for fault in each.faults_with(trace)][:_MOST_FAULTS])
     goal = None
     if request.target_wait is not None and trace.jobs:
@@ -73,25 +75,25 @@ def _require_other_files(request: Request) -> None:
 
 def _get_trace(request: Request, connect: Callable[[], Cluster], *, check_mode: bool) -> tuple[Trace, JSON | None]:
     """Read the trace, after saving the cluster's finished work if that is asked for. Returns what was saved too."""
-    inventory, history, saved, sheet = request.scenarios[0], request.files.get("save"), None, None
+    history = request.files.get("save")
     budgeted = {name for each in request.scenarios for queue in each.model.queues.values() for name in queue.budget}
+    given = None
     if request.trace and request.trace != history:
-        sheet = _read_sheet(request.trace, "kueue_replay_trace")
-    if history or not sheet:
-        trace = read_finished(Snapshot(connect()), inventory.queue_in_cluster.get)
-    if history:
-        old = _read_sheet(history, "kueue_replay_save") if history.exists() and history.stat().st_size else None
-        text, added = merged_trace(old, trace.jobs, budgeted)
-        saved = {"path": str(history), "added": added}
-        if (added or not old) and not check_mode:
-            replace_file(history, text)
-        if request.trace == history:
-            sheet = Sheet(text, f"kueue_replay_trace {history}")
-    if sheet:
-        trace = parse_trace(sheet, budgeted)
-        if not (trace.jobs or history):
-            raise InvalidInput(f"{sheet.origin} has no row below its header. Add one for each job.")
-    return _without(trace, request.leave_out), saved
+        given = parse_trace(_read_sheet(request.trace, "kueue_replay_trace"), budgeted)
+        if not given.jobs:
+            raise InvalidInput(f"{given.origin} has no row below its header. Add one for each job.")
+        if not history:
+            return given, None
+    finished = read_finished(Snapshot(connect()), request.scenarios[0].queue_in_cluster, request.user_label)
+    if not history:
+        return finished, None
+    old = _read_sheet(history, "kueue_replay_save") if history.exists() and history.stat().st_size else None
+    text, added = merged_trace(old, finished.jobs, budgeted)
+    if (added or not old) and not check_mode:
+        replace_file(history, text)
+    if request.trace == history:
+        given = parse_trace(Sheet(text, f"kueue_replay_trace {history}"), budgeted)
+    return given or finished, {"path": str(history), "added": added}
 
 
 def _read_sheet(path: Path, variable: str) -> Sheet:

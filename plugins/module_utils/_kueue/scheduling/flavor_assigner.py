@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..._base.objects import JSON
 from ..accounts import Account, Slot, Units
-from ..cluster_queue import preempts_to_borrow, reclaims
+from ..cluster_queue import ClusterQueue, preempts_to_borrow, reclaims
 from ..demand import Demand, without_pods
 from ..versions import KueueVersion, Trait
 from .flavor_requests import FlavorRequest, flavor_requests
@@ -149,6 +149,8 @@ class FlavorAssigner:
         may_preempt = amount <= account.quota[slot] or lender.parent or can_preempt_while_borrowing
         if not may_preempt or amount > account.available(slot, if_empty=True):
             return _NO_FIT
+        if self._needs_no_oracle(pending.queue):
+            return _GranularMode(_PreemptionMode.PREEMPT, lender.height)
         targets = self._get_targets(pending, info, {slot: amount}, [slot])
         if not targets:
             return _GranularMode(_PreemptionMode.NO_PREEMPTION_CANDIDATES, lender.height)
@@ -158,6 +160,14 @@ class FlavorAssigner:
             return _GranularMode(_PreemptionMode.PREEMPT, lender.height)
         return _GranularMode(_PreemptionMode.RECLAIM, lender.height)
 
+    def _needs_no_oracle(self, queue: ClusterQueue) -> bool:
+        """Say whether it changes nothing how one resource alone could be had. This only saves searches.
+
+        That chooses among flavors, orders heads without fair sharing, and keeps quota for a head that cannot reclaim.
+        """
+        reclaims_any = queue.preemption.get("reclaimWithinCohort") == "Any"
+        return reclaims_any and bool(self._model.fair_strategies) and len(queue.quotas) == len(queue.groups)
+
     def _get_targets(
         self, pending: PendingWorkloads, info: WorkloadInfo, usage: Units, need_preemption: list[Slot]
     ) -> list[ReservingWorkload]:
@@ -166,8 +176,10 @@ class FlavorAssigner:
             return []
         question = *usage.items(), *need_preemption
         if question not in self._searches:
-            preemptor = Preemptor(info, pending.account, pending.queue.preemption, usage, need_preemption)
-            candidates = preemptor.find_candidates(self._reserving)
+            preemptor = Preemptor(
+                info, pending.account, pending.queue.preemption, usage, need_preemption, self._reserving
+            )
+            candidates = preemptor.find_candidates()
             targets = preemptor.get_targets(candidates, self._model.fair_strategies) if candidates else []
             self._searches[question] = targets, sum(map(len, candidates.values()))
         targets, candidate_count = self._searches[question]

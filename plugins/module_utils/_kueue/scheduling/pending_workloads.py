@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+from collections.abc import Iterable
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -14,6 +15,7 @@ from .headroom import Headroom
 from .workload_info import WorkloadInfo
 
 _TURN = attrgetter("turn")
+_CLASSES_FOR_EACH_THAT_MAY_GO = 8
 
 Scan = tuple[int, ...]
 """For each of a Workload's `flavor_requests`, the flavor that its next try begins with (LastTriedFlavorIdx)."""
@@ -53,7 +55,9 @@ class PendingWorkloads:
         self._evicted: list[WorkloadInfo] = []
         self._sticky: WorkloadInfo | None = None
         self._scans: dict[WorkloadInfo, list[Scan]] = {}
-        self._least: list[Units] | None = None
+        self._in_order: list[_EquivalenceClass] | None = None
+        self._least: dict[tuple[Slot, ...], Units] = {}
+        self._classes_gone = 0
 
     def __len__(self) -> int:
         """Count the equivalence classes, which is what the cost of a retry depends on."""
@@ -71,7 +75,7 @@ class PendingWorkloads:
     def push(self, info: WorkloadInfo) -> None:
         """Add a Workload, which is tried after `queue_inadmissible_workloads`."""
         key = self._scheduling_hash(info)
-        equivalents = self._classes.get(key) or self._new_class(key, info)
+        equivalents, self._in_order = self._classes.get(key) or self._new_class(key, info), None
         if equivalents.infos and info.turn < equivalents.infos[-1].turn:
             bisect.insort(equivalents.infos, info, key=_TURN)
             self._tried.append(equivalents)
@@ -98,15 +102,16 @@ class PendingWorkloads:
             self._scans.pop(info, None)
             self._tried.append(equivalents)
             self._sticky = None
-            self._forget_if_empty(equivalents)
+            self._note_departure(equivalents)
 
     def _scheduling_hash(self, info: WorkloadInfo) -> object:
         return info.growth or ((info.demand, info.turn.minus_priority) if self._tries_per_class else info.demand)
 
-    def _forget_if_empty(self, equivalents: _EquivalenceClass) -> None:
+    def _note_departure(self, equivalents: _EquivalenceClass) -> None:
+        self._in_order = None
         if not equivalents.infos:
             del self._classes[equivalents.scheduling_hash]
-            self._least = None
+            self._classes_gone += 1
 
     def push_evicted(self, info: WorkloadInfo) -> None:
         """Put a Workload that has lost its quota straight on the heap, behind a sticky head (PushOrUpdate)."""
@@ -118,7 +123,8 @@ class PendingWorkloads:
     def _new_class(self, key: object, info: WorkloadInfo) -> _EquivalenceClass:
         requests = () if info.growth else flavor_requests(self.queue, info.demand.least)
         least = [[each.usage for each in choices.flavors] for choices in requests]
-        self._classes[key], self._least = _EquivalenceClass(key, [], info.turn, least), None
+        self._classes[key], self._in_order = _EquivalenceClass(key, [], info.turn, least), None
+        self._lower_least(self._classes[key])
         return self._classes[key]
 
     def queue_inadmissible_workloads(self) -> None:
@@ -132,8 +138,11 @@ class PendingWorkloads:
             if equivalents.infos and equivalents is not sticky:
                 equivalents.tried, equivalents.turn = 0, equivalents.infos[0].turn
         self._tried, self._evicted = [sticky] if sticky else [], []
-        self._heap = sorted(self._classes.values(), key=_TURN)
+        if self._in_order is None or sticky:
+            self._in_order = sorted(self._classes.values(), key=_TURN)
+        self._heap = self._in_order.copy()
         if sticky:
+            self._in_order = None
             self._heap.remove(sticky)
             self._heap.insert(0, sticky)
 
@@ -154,16 +163,21 @@ class PendingWorkloads:
                 return
         self._heap = []
 
-    def _least_of_all(self) -> list[Units]:
-        """Work out choices of which every Workload here needs one, or more than one."""
-        if self._least is None:
-            by_slots: dict[tuple[Slot, ...], Units] = {}
+    def _least_of_all(self) -> Iterable[Units]:
+        """Work out choices of which every Workload here needs one, or more than one.
+
+        Classes that have gone only make this less than it could be, so it is worked out anew when many have.
+        """
+        if self._classes_gone * _CLASSES_FOR_EACH_THAT_MAY_GO > len(self._classes):
+            self._least, self._classes_gone = {}, 0
             for equivalents in self._classes.values():
-                for usage in equivalents.least[0] if equivalents.least else [{}]:
-                    known = by_slots.get(tuple(usage), usage)
-                    by_slots[tuple(usage)] = {slot: min(amount, known[slot]) for slot, amount in usage.items()}
-            self._least = [*by_slots.values()]
-        return self._least
+                self._lower_least(equivalents)
+        return self._least.values()
+
+    def _lower_least(self, equivalents: _EquivalenceClass) -> None:
+        for usage in equivalents.least[0] if equivalents.least else [{}]:
+            known = self._least.get(tuple(usage), usage)
+            self._least[tuple(usage)] = {slot: min(amount, known[slot]) for slot, amount in usage.items()}
 
     def scan_of(self, info: WorkloadInfo) -> Scan:
         return self._scans[info][-1] if info in self._scans else ()
@@ -183,7 +197,7 @@ class PendingWorkloads:
         """Remove the head, which has been admitted (Pop)."""
         equivalents = self._heap[0]
         self._scans.pop(equivalents.infos.pop(equivalents.tried), None)
-        self._forget_if_empty(equivalents)
+        self._note_departure(equivalents)
         self._advance()
 
     def requeue_head(self, scan: Scan) -> bool:

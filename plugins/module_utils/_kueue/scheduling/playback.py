@@ -69,13 +69,13 @@ class _Stay(NamedTuple):
 class Playback:
     """One run of the model over time. Nothing in it takes time but the work itself, and preempted work begins anew.
 
-    `phases` are in order of time, and the first holds from the beginning. They can be without end: `last_change` is the
-    time after which they only repeat, every `cycle` seconds.
+    `phases` are in order of time, and the first holds from the beginning. They can be without end, so once nothing
+    runs or arrives, work waits at most `patience` seconds for one that admits it.
     """
 
-    def __init__(self, phases: Iterable[Phase], last_change: float = -math.inf, cycle: float = 0) -> None:
+    def __init__(self, phases: Iterable[Phase], patience: float = 0) -> None:
         self._phases = iter(phases)
-        self._last_change, self._cycle = last_change, cycle
+        self._patience = patience
         self._chance = Random(0)
         self._model = next(self._phases).model
         self._scheduler = self._new_scheduler()
@@ -109,13 +109,13 @@ class Playback:
             yield Attempt(stay.arrival, stay.is_first, stay.queued, None, moved_at, {}, Ending.STILL_WAITS)
 
     def _next_moment(self, coming: Arrival | None, moved_at: float) -> float:
-        """Find when something next happens. Once work only waits, a whole cycle of phases in vain ends the run."""
+        """Find when something next happens. That is infinity at the end of the run."""
         moment = min(self._ends.next_at, coming.at if coming else math.inf)
         if self._deadlines:
             moment = min(moment, self._deadlines[0][0])
         if not (phase := self._next_phase):
             return moment
-        can_help = self._stays and phase.begins <= max(moved_at, self._last_change) + self._cycle
+        can_help = self._stays and phase.begins <= moved_at + self._patience
         return min(moment, phase.begins) if moment < math.inf or can_help else moment
 
     def _new_scheduler(self) -> Scheduler:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 import math
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import takewhile
@@ -13,7 +14,7 @@ from ..._base.objects import JSON, dig, grouped
 from ..accounts import Account, Slot, Units
 from ..cluster_queue import FINAL_SHARE, INITIAL_SHARE, ClusterQueue, preempts_to_borrow
 from .reserving_workloads import NEVER, ReservingWorkloads, policy_allows
-from .workload_info import ReservingWorkload, WorkloadInfo, simulate_removal
+from .workload_info import ReservingWorkload, WorkloadInfo
 
 Candidates = dict[Account, list[ReservingWorkload]]
 """The Workloads that may be preempted in each queue that has any, the first choice first."""
@@ -44,7 +45,7 @@ def _reaches(preemptor: WorkloadInfo, queue: ClusterQueue, candidate: WorkloadIn
     )
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Preemptor:
     """A Workload that needs `usage`, and finds too little in the slots that `need_preemption` (preemptionCtx)."""
 
@@ -54,19 +55,20 @@ class Preemptor:
     """The `preemption` of its ClusterQueue."""
     usage: Units
     need_preemption: Collection[Slot]
+    reserving: Mapping[Account, ReservingWorkloads]
 
-    def find_candidates(self, reserving: Mapping[Account, ReservingWorkloads]) -> Candidates:
+    def find_candidates(self) -> Candidates:
         """Find the Workloads that the policy lets it preempt (findCandidates)."""
         policies = {self.account: self.policy.get("withinClusterQueue", NEVER)}
         if (reclaim := self.policy.get("reclaimWithinCohort", NEVER)) != NEVER:
-            for account in reserving:
+            for account in self.reserving:
                 shares_quota = account is not self.account and account.root is self.account.root
                 if shares_quota and account.borrows(self.need_preemption):
                     policies[account] = reclaim
         return {
             account: found
             for account, policy in policies.items()
-            if (found := reserving[account].candidates(policy, self.info, self.need_preemption))
+            if (found := self.reserving[account].candidates(policy, self.info, self.need_preemption))
         }
 
     def get_targets(self, candidates: Candidates, fair_strategies: Collection[str]) -> list[ReservingWorkload]:
@@ -182,13 +184,18 @@ class Preemptor:
 
         Their shares only fall in a search, and its own falls no further than without all its own candidates.
         """
-        with simulate_removal(candidates.get(self.account, ())):
-            lowest = self.account.share_with(self.usage)
-        return {
-            account: each
-            for account, each in candidates.items()
-            if account is self.account or account.parent is not self.account.parent or account.share() >= lowest
-        }
+        own = candidates.get(self.account, ())
+        usage = defaultdict(int, self.usage)
+        for slot, amount in (pair for each in own for pair in each.usage.items()):
+            usage[slot] -= amount
+        lowest = self.account.share_with(usage)
+
+        def is_protected(account: Account) -> bool:
+            if account is self.account or account.parent is not self.account.parent or account.share() > lowest:
+                return False
+            return account.share() < lowest or account.share_with(self.reserving[account].smallest, -1) < lowest
+
+        return {account: each for account, each in candidates.items() if not is_protected(account)}
 
     def _next_target_queue(self, by_queue: Mapping[Account, list[ReservingWorkload]]) -> Account | None:
         """Find the queue with candidates that has the largest share, from the root down (nextTarget)."""
@@ -214,17 +221,15 @@ class Preemptor:
         That compares the shares of the two branches (LessThanOrEqualToFinalShare, LessThanInitialShare).
         """
         mine, theirs = (path[-1] for path in self.account.paths_apart(account))
-        with self.account.holding(self.usage):
-            my_share = mine.share()
+        my_share = mine.share_with(self.usage, held_by=self.account)
         if strategy != FINAL_SHARE or my_share > theirs.share():
             return 0 if my_share < theirs.share() else len(candidates)
+        if my_share > theirs.share_with(self.reserving[account].smallest, -1, held_by=account):
+            return len(candidates)
         protected: list[Units] = []
         for count, candidate in enumerate(reversed(candidates)):
             if candidate.usage not in protected:
-                account.add(candidate.usage, -1)
-                final_share = theirs.share()
-                account.add(candidate.usage)
-                if my_share <= final_share:
+                if my_share <= theirs.share_with(candidate.usage, -1, held_by=account):
                     return count
                 protected.append(candidate.usage)
         return len(candidates)

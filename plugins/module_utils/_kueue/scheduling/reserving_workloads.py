@@ -45,6 +45,8 @@ class ReservingWorkloads:
         self._tiers: dict[int, _Tier] = {}
         self._count = 0
         self._holders: dict[Slot, int] = defaultdict(int)
+        self._amounts: dict[Slot, dict[int, int]] = defaultdict(dict)
+        self._smallest: Units | None = None
         self._evicted: set[ReservingWorkload] = set()
 
     def __iter__(self) -> Iterator[ReservingWorkload]:
@@ -80,9 +82,21 @@ class ReservingWorkloads:
 
     def _count_in(self, tier: _Tier, workload: ReservingWorkload, sign: int) -> None:
         self._count += sign
+        self._smallest = None
         for slot, amount in workload.usage.items():
             tier.usage[slot] += amount * sign
             self._holders[slot] += sign
+            amounts = self._amounts[slot]
+            if times := amounts.pop(amount, 0) + sign:
+                amounts[amount] = times
+
+    @property
+    def smallest(self) -> Units:
+        """The least that any of the Workloads holds of each slot."""
+        if self._smallest is None:
+            held_by_all = (slot for slot, holders in self._holders.items() if holders == self._count)
+            self._smallest = {slot: min(self._amounts[slot], default=0) for slot in held_by_all}
+        return self._smallest
 
     def candidates(self, policy: str, preemptor: WorkloadInfo, slots: Collection[Slot]) -> list[ReservingWorkload]:
         """List the `preemptible` Workloads that hold one of the slots: those that are evicted first, then by rank."""

@@ -17,7 +17,9 @@ USE_COLUMNS = ("RESOURCE", "OF QUOTA", "BORROWED", "PREEMPTED", "HOURS LOST")
 
 def about_trace(trace: JSON) -> str:
     if not trace["jobs"]:
-        return f"{trace['source']}: there are no jobs to replay."
+        return (
+            f"{trace['source']}: there are no jobs to replay. kueue_replay_trace takes a file of jobs from any source."
+        )
     dates = f", from {trace['first_submitted']} to {trace['last_submitted']}" if trace["first_submitted"] else ""
     return f"{trace['source']}: {trace['jobs']:,} jobs, submitted within {length(trace['seconds'])}{dates}."
 

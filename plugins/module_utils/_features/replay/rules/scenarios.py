@@ -48,7 +48,8 @@ VARIABLES = (
 """The variables that bear on a replay, without their prefix."""
 _MOST_SCENARIOS = 20
 # Weekly windows come round within this, even where summer time skips one.
-_CYCLE_SECONDS = 15 * 86_400
+_PATIENCE_FOR_WEEKS = 15 * 86_400
+_PATIENCE_FOR_DATES = 366 * 86_400
 _ANY_NAMESPACE = ""
 
 
@@ -175,8 +176,8 @@ class Scenario:
             moment = rules.next_change(moment)
 
     def playback(self, start: float) -> Playback:
-        dated = [each.once.bounds[1].timestamp() for each in self.declared.time_rules.windows if each.once]
-        return Playback(self.phases(start), max(dated, default=start), _CYCLE_SECONDS)
+        has_dates = any(each.once for each in self.declared.time_rules.windows)
+        return Playback(self.phases(start), _PATIENCE_FOR_DATES if has_dates else _PATIENCE_FOR_WEEKS)
 
 
 def parse_scenarios(variables: JSON, alternatives: object) -> list[Scenario]:

@@ -21,17 +21,21 @@ class Sheet:
     def __init__(self, text: str, origin: str) -> None:
         """Find the header, which also tells the separator. `origin` names the file in messages."""
         self._text, self.origin = text, origin
-        for self.separator in _SEPARATORS:
-            opening = [*islice(self._records(strict=False), _MOST_TITLE_ROWS + 1)]
-            for number, cells in enumerate(opening):
-                self.columns = [cell.strip().lower() for cell in cells]
-                if len(_TELLING_COLUMNS.intersection(self.columns)) > 1:
-                    self.title_rows, self.header = opening[:number], cells
-                    twice = repeated(filter(None, self.columns))
-                    raise_faults(f"{origin}, row {number + 1}: {name} is there twice. Keep one." for name in twice)
-                    return
+        self.separator, (*self.title_rows, self.header) = self._down_to_header()
+        self.columns = _as_columns(self.header)
+        twice = repeated(filter(None, self.columns))
+        raise_faults(f"{origin}, row {self.header_row}: {name} is there twice. Keep one." for name in twice)
+
+    def _down_to_header(self) -> tuple[str, list[list[str]]]:
+        for separator in _SEPARATORS:
+            opening = []
+            for _number, cells in islice(self._records(separator, strict=False), _MOST_TITLE_ROWS + 1):
+                opening.append(cells)
+                if len(_TELLING_COLUMNS.intersection(_as_columns(cells))) > 1:
+                    return separator, opening
+        first_line = self._text.partition("\n")[0].strip()
         raise InvalidInput(
-            f"{origin} has no header: its row 1 is {shown(text[:200].partition(chr(10))[0].strip())}. "
+            f"{self.origin} has no header: its row 1 is {shown(first_line)}. "
             "Begin it with a row such as name,queue,submitted,duration,cpu."
         )
 
@@ -44,7 +48,7 @@ class Sheet:
         width = len(self.columns)
         least = max(place for place, name in enumerate(self.columns, 1) if name)
         unnamed = [place for place, name in enumerate(self.columns) if not name and place]
-        for number, record in islice(enumerate(self._records(strict=True), 1), self.header_row, None):
+        for number, record in islice(self._records(self.separator, strict=True), self.header_row, None):
             cells = [cell.strip() for cell in record]
             if not any(cells):
                 continue
@@ -56,13 +60,15 @@ class Sheet:
                 )
             yield number, cells[:width]
 
-    def _records(self, *, strict: bool) -> Iterator[list[str]]:
-        lines = io.StringIO(self._text, newline="")
-        number = 0
+    def _records(self, separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
+        lines, number = io.StringIO(self._text, newline=""), 1
         try:
-            for number, record in enumerate(  # noqa: B007 # The number is for the message below.
-                csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict), 1
-            ):
-                yield record
+            for record in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):
+                yield number, record
+                number += 1  # noqa: SIM113 # A row that cannot be read needs its number too.
         except csv.Error as error:
-            raise InvalidInput(f"{self.origin}, row {number + 1}: {error}. Look at its quotes.") from None
+            raise InvalidInput(f"{self.origin}, row {number}: {error}. Look at its quotes.") from None
+
+
+def _as_columns(cells: list[str]) -> list[str]:
+    return [cell.strip().lower() for cell in cells]
