@@ -54,6 +54,7 @@ APART = {
     "starts": foresight.starts,
     "replay": replay.speed,
     "replay_accuracy": replay.accuracy,
+    "replay_fair_accuracy": replay.fair_accuracy,
     "scale": scale,
     "distant": distant,
     "distant_fleet": distant_fleet,

@@ -9,7 +9,6 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._features.replay.r
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.replay.rules.trace import parse_trace
 
 from tests.support.ansible import lab_inventory
-from tests.support.incidents import clear_work
 from tests.support.replays import (
     FAIR_SHARING,
     RECLAIMING,
@@ -19,7 +18,7 @@ from tests.support.replays import (
     share_fairly,
     write_trace,
 )
-from tests.support.teams import GPU, enrol
+from tests.support.teams import GPU
 
 from .backlog import DEPLOYMENT
 from .table import Row, under, within
@@ -28,7 +27,9 @@ from .track import Contender, WrongAnswer, expect, say
 _JOBS, _REAL_JOBS = 31_000, 500
 _TEAMS = {f"team{number:02}": {GPU: 104} | RECLAIMING for number in range(1, 12)}
 
-_SPEED_UP, _REPEATS, _TOLERANCE = 15, 3, 0.15
+# On a busy machine Kueue takes seconds to hand quota on, which only a slower play makes up for.
+_SPEED_UP = int(os.environ.get("KUEUE_BENCH_SPEED_UP", "15"))
+_REPEATS, _TOLERANCE = 3, 0.15
 _SLICE_JOBS, _SLICE_GPUS, _SLICE_SECONDS = 75, 3, (1200, 4800)
 _SET_UPS = {"alone": {}, "cohort": {"cohort": "all"}, "preemption": RECLAIMING, "fair": RECLAIMING}
 
@@ -65,30 +66,32 @@ def speed(track):
     yield Row("jobs a second", f"{rate:,.0f}", f"the lab's Kueue: {real:,.1f}", f"{rate / real:.0f}")
 
 
-def accuracy(track):
+def accuracy(track, names=("alone", "cohort", "preemption"), config=None):
     """A slice of a trace is played in the model, and three times on Kueue. KUEUE_BENCH_TRACE names a trace to cut."""
     lab, path = track.cluster, os.environ.get("KUEUE_BENCH_TRACE")
     jobs = a_slice(parse_trace(Sheet(Path(path).read_text(), path)).jobs if path else made_trace(_JOBS, a_day=350))
     teams = sorted({job.queue for job in jobs})
     _install(lab)
-    for names, config in ((("alone", "cohort", "preemption"), {}), (("fair",), FAIR_SHARING)):
-        if config:
-            clear_work(lab)
-            enrol(lab)
-            share_fairly(lab)
-        say(f"playing {len(jobs)} jobs on Kueue: {', '.join(names)}; load {os.getloadavg()[0]:.1f}")
-        set_ups = {name: queues_of(name, teams) for name in names}
-        copies = {f"{name}{run}": queues for run in range(_REPEATS) for name, queues in set_ups.items()}
-        real, _seconds = on_the_lab(lab, copies, jobs, apart=1.7)
-        for name, queues in set_ups.items():
-            figures = in_the_model(queues, jobs, controller_config=config)
-            for team in teams:
-                modelled, runs = figures[team], [real[f"{name}{run}"][team] for run in range(_REPEATS)]
-                for key, word in (("mean_wait_seconds", "mean wait"), ("p90_wait_seconds", "90% within")):
-                    yield _agreement(f"{name}, {team}: {word}", modelled[key], [each[key] for each in runs])
-                if "preemption" in queues[team]:
-                    counts = ", ".join(str(each["preempted"]) for each in runs)
-                    yield Row(f"{name}, {team}: preempted", str(modelled["preempted"]), f"Kueue: {counts}")
+    if config:
+        share_fairly(lab)
+    say(f"playing {len(jobs)} jobs on Kueue: {', '.join(names)}")
+    set_ups = {name: queues_of(name, teams) for name in names}
+    copies = {f"{name}{run}": queues for run in range(_REPEATS) for name, queues in set_ups.items()}
+    real, _seconds = on_the_lab(lab, copies, jobs, apart=1.7)
+    for name, queues in set_ups.items():
+        figures = in_the_model(queues, jobs, controller_config=config)
+        for team in teams:
+            modelled, runs = figures[team], [real[f"{name}{run}"][team] for run in range(_REPEATS)]
+            for key, word in (("mean_wait_seconds", "mean wait"), ("p90_wait_seconds", "90% within")):
+                yield _agreement(f"{name}, {team}: {word}", modelled[key], [each[key] for each in runs])
+            if "preemption" in queues[team]:
+                counts = ", ".join(str(each["preempted"]) for each in runs)
+                yield Row(f"{name}, {team}: preempted", str(modelled["preempted"]), f"Kueue: {counts}")
+
+
+def fair_accuracy(track):
+    """Fair sharing is a setting of the whole controller, so it gets a lab of its own."""
+    return accuracy(track, ["fair"], FAIR_SHARING)
 
 
 def queues_of(set_up, teams):
@@ -101,7 +104,7 @@ def queues_of(set_up, teams):
 def a_slice(jobs):
     """Cut the short and small jobs of three teams out of a trace, and speed them up.
 
-    It is the first stretch that is submitted within 20 minutes, and in which the model has preemptions and waits.
+    It is the first stretch of at most five hours in which the model has preemptions, and each team waits.
     """
     teams = sorted({job.queue for job in jobs})[:3]
     shortest, longest = _SLICE_SECONDS
@@ -114,10 +117,10 @@ def a_slice(jobs):
             )
             for job in fit[first : first + _SLICE_JOBS]
         ]
-        if cut[-1].submitted < 1200:
+        if cut[-1].submitted * _SPEED_UP < 5 * 3600:
             figures = [*map(in_the_model(queues_of("preemption", teams), cut).get, teams)]
             if sum(each["preempted"] for each in figures) >= 5 and all(
-                (q["mean_wait_seconds"] or 0) >= 120 for q in figures
+                (q["mean_wait_seconds"] or 0) * _SPEED_UP >= 1800 for q in figures
             ):
                 return cut
     raise WrongAnswer("no stretch of the trace has waits and preemptions")

@@ -41,7 +41,7 @@ def made_trace(count, teams=11, seed=0, a_day=200):
             weights = [rng.uniform(0.4, 1.6) for _ in range(teams)]
         (team,) = rng.choices(range(1, teams + 1), weights)
         (gpus,) = rng.choices((1, 2, 4, 8, 16), (88, 3, 5, 3, 1))
-        duration = min(round(600 + rng.lognormvariate(8.78, 1.9)), 3 * 86_400)
+        duration = min(round(600 + rng.lognormvariate(8.86, 1.9)), 3 * 86_400)
         jobs.append(traced(f"job-{number}", f"team{team:02}", round(submitted), duration, gpus))
     return jobs
 

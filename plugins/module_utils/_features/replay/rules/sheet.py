@@ -65,7 +65,7 @@ class Sheet:
         try:
             for record in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):
                 yield number, record
-                number += 1  # noqa: SIM113 # A row that cannot be read needs its number too.
+                number += 1
         except csv.Error as error:
             raise InvalidInput(f"{self.origin}, row {number}: {error}. Look at its quotes.") from None
 
