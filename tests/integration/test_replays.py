@@ -12,6 +12,7 @@ from tests.support.ansible import lab_inventory
 from tests.support.docs import commands
 from tests.support.history import as_if_they_ran_for
 from tests.support.incidents import clear_work
+from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 from tests.support.manifests import PRIORITY, QUEUE
 from tests.support.replays import finish_without_pods, job_without_pods, traced
@@ -90,63 +91,6 @@ def test_a_plan_says_what_becomes_of_a_job_and_kueue_then_does_that(installed):
         assert (flavors_of(lab, "b", "pushy"), admitted(lab, "b")) == (["hawk-old"], {"pushy"})
 
 
-def test_a_plan_says_why_a_job_would_not_reach_the_scheduler(installed):
-    lab = installed
-    with two_teams(lab):
-        template = {"metadata": {"labels": {PRIORITY: "hawk-low"}}, "spec": gpu_job("", "", 1)["spec"]}
-        nightly = manifests.job("nightly", "a") | {"kind": "CronJob", "spec": {"jobTemplate": template}}
-        objects = [
-            manifests.job("lost", "nowhere"),
-            manifests.job("free", "default"),
-            manifests.job("misrouted", "a", labels={QUEUE: "nope"}),
-            gpu_job("cheeky", "b", 1, "hawk-urgent"),
-            manifests.service("Deployment", "web", "a"),
-            manifests.pod("bare", "a"),
-            manifests.namespace("no-job"),
-            nightly,
-        ]
-        eventually(lambda: ask(lab, objects[3])["cheeky"]["verdict"] == "never")
-        told = ask(lab, *objects)
-        verdicts = {name: each["verdict"] for name, each in told.items()}
-        assert verdicts == dict.fromkeys(("lost", "misrouted", "cheeky"), "never") | {
-            "free": "outside_quota"
-        } | dict.fromkeys(("web", "bare", "nightly"), "starts")
-        assert "The API server refuses it" in told["cheeky"]["why"]
-        assert told["misrouted"]["cause"] == "local_queue_missing"
-
-        reader = {"kubeconfig": str(kubeconfig_for(lab, "read-only"))}
-        (answer,) = ask(lab, gpu_job("plain", "a", 1), **reader).values()
-        assert (answer["verdict"], answer["cluster_queue"]) == ("starts", "hawk-a")
-        assert "policies were not asked" in answer["why"]
-
-
-def test_finished_workloads_build_up_a_history_without_doubles(installed):
-    lab, history = installed, installed.folder / "history.csv"
-    with two_teams(lab):
-        wide = manifests.job("wide", "a", "500m", {PRIORITY: "hawk-high", "user": "ada"})
-        wide["spec"] |= {"parallelism": 3, "completions": 3}
-        as_if_they_ran_for(lab, [wide], 3600)
-        start(lab, manifests.job("running", "a"))
-        reader = {"kueue_kubeconfig": str(kubeconfig_for(lab, "read-only")), "kueue_context": ""}
-        first = as_in_the_manual(lab, *commands("replay-save"), kueue_user_label="user", **reader).succeeded()
-        report = first.stats["gatehouse_replay"]["staging"]
-
-        (row,) = history.read_text().splitlines()[1:]
-        assert row == f"wide,a,a,{report['trace']['first_submitted']},3600,100,3,ada,500m,64Mi"
-        assert report["scenarios"]["inventory"]["queues"]["a"]["resources"]["cpu"]["hours"] == 1.5
-        assert "Workloads that have not run to their end: 1." in report["left_out"]
-        assert first.changed == 1
-
-        arguments = {"variables": {"queues": QUEUES}, "save": str(history), "trace": str(history)}
-        assert not lab.ansible.succeeds("replay", **arguments)["changed"]
-        clear_work(lab)
-        as_if_they_ran_for(lab, [manifests.job("later", "b")], 60)
-        assert lab.ansible.succeeds("replay", check=True, **arguments)["report"]["trace"]["jobs"] == 2
-        assert history.read_text().splitlines()[1:] == [row]
-        assert lab.ansible.succeeds("replay", **arguments)["report"]["saved"]["added"] == 1
-        assert [line.partition(",")[0] for line in history.read_text().splitlines()] == ["name", "wide", "later"]
-
-
 def test_kueue_admits_and_preempts_in_the_order_of_a_replay(installed):
     """The lab is taken through the replay's moments one by one, so that no time matters."""
     lab, queues = installed, {name: PLENTY | {GPU: 2} | PREEMPTS for name in "cd"}
@@ -180,3 +124,65 @@ def test_kueue_admits_and_preempts_in_the_order_of_a_replay(installed):
         eventually(lambda running=running: (admitted(lab, "c") | admitted(lab, "d")) - finished == running)
     clear_work(lab)
     enrol(lab)
+
+
+@stage
+def read_only(installed):
+    return str(kubeconfig_for(installed, "read-only"))
+
+
+def test_a_plan_says_why_a_job_would_not_reach_the_scheduler(installed, read_only):
+    lab = installed
+    with two_teams(lab):
+        template = {"metadata": {"labels": {PRIORITY: "hawk-low"}}, "spec": gpu_job("", "", 1)["spec"]}
+        nightly = manifests.job("nightly", "a") | {"kind": "CronJob", "spec": {"jobTemplate": template}}
+        objects = [
+            manifests.job("lost", "nowhere"),
+            manifests.job("free", "default"),
+            manifests.job("misrouted", "a", labels={QUEUE: "nope"}),
+            gpu_job("cheeky", "b", 1, "hawk-urgent"),
+            manifests.service("Deployment", "web", "a"),
+            manifests.pod("bare", "a"),
+            manifests.namespace("no-job"),
+            nightly,
+        ]
+        eventually(lambda: ask(lab, objects[3])["cheeky"]["verdict"] == "never")
+        told = ask(lab, *objects)
+        verdicts = {name: each["verdict"] for name, each in told.items()}
+        assert verdicts == dict.fromkeys(("lost", "misrouted", "cheeky"), "never") | {
+            "free": "outside_quota"
+        } | dict.fromkeys(("web", "bare", "nightly"), "starts")
+        assert "The API server refuses it" in told["cheeky"]["why"]
+        assert told["misrouted"]["cause"] == "local_queue_missing"
+
+        reader = {"kubeconfig": read_only}
+        (answer,) = ask(lab, gpu_job("plain", "a", 1), **reader).values()
+        assert (answer["verdict"], answer["cluster_queue"]) == ("starts", "hawk-a")
+        assert "policies were not asked" in answer["why"]
+
+
+def test_finished_workloads_build_up_a_history_without_doubles(installed, read_only):
+    lab, history = installed, installed.folder / "history.csv"
+    with two_teams(lab):
+        wide = manifests.job("wide", "a", "500m", {PRIORITY: "hawk-high", "user": "ada"})
+        wide["spec"] |= {"parallelism": 3, "completions": 3}
+        as_if_they_ran_for(lab, [wide], 3600)
+        start(lab, manifests.job("running", "a"))
+        reader = {"kueue_kubeconfig": read_only, "kueue_context": ""}
+        first = as_in_the_manual(lab, *commands("replay-save"), kueue_user_label="user", **reader).succeeded()
+        report = first.stats["gatehouse_replay"]["staging"]
+
+        (row,) = history.read_text().splitlines()[1:]
+        assert row == f"wide,a,a,{report['trace']['first_submitted']},3600,100,3,ada,500m,64Mi"
+        assert report["scenarios"]["inventory"]["queues"]["a"]["resources"]["cpu"]["hours"] == 1.5
+        assert "Workloads that have not run to their end: 1." in report["left_out"]
+        assert first.changed == 1
+
+        arguments = {"variables": {"queues": QUEUES}, "save": str(history), "trace": str(history)}
+        assert not lab.ansible.succeeds("replay", **arguments)["changed"]
+        clear_work(lab)
+        as_if_they_ran_for(lab, [manifests.job("later", "b")], 60)
+        assert lab.ansible.succeeds("replay", check=True, **arguments)["report"]["trace"]["jobs"] == 2
+        assert history.read_text().splitlines()[1:] == [row]
+        assert lab.ansible.succeeds("replay", **arguments)["report"]["saved"]["added"] == 1
+        assert [line.partition(",")[0] for line in history.read_text().splitlines()] == ["name", "wide", "later"]

@@ -15,6 +15,8 @@ from tests.support.docs import commands
 DISTANT = ("distant", "distant_fleet", "lifetime")
 SMALLER = Traffic(1000, 26, 90_000)
 
+REPLAYS = ("replay", "replay_accuracy", "replay_fair_accuracy")
+
 
 @pytest.mark.parametrize(
     ("row", "ratio", "met"),
@@ -57,7 +59,7 @@ def test_the_manuals_commands_choose_what_it_says():
 
     everything, some, stop = map(options, commands("bench"))
     assert (everything.rows, everything.jobs, everything.runs) == (
-        [*ROWS, "switch", "hook", "teams", "jobs", "mixed", "starts", "scale", *DISTANT, "sizing"],
+        [*ROWS, "switch", "hook", "teams", "jobs", "mixed", "starts", *REPLAYS, "scale", *DISTANT, "sizing"],
         [10, 100],
         3,
     )

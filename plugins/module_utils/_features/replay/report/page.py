@@ -22,6 +22,7 @@ _STYLE = (
 .queues { grid-template-columns: repeat(auto-fit, minmax(min(620px, 100%), 1fr)); }
 .queues section { overflow-x: auto; }
 .queues table { margin-top: 8px; }
+.queues th { white-space: normal; vertical-align: bottom; }
 .queues td { min-width: 0; white-space: nowrap; }
 .plot { height: 110px; background: none; border-bottom: 1px solid var(--quiet); border-radius: 0; overflow: visible; }
 .plot path { fill: none; stroke: currentColor; stroke-width: 1.5; stroke-linecap: round; stroke-linejoin: round;
