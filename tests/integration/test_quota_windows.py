@@ -133,11 +133,15 @@ def test_work_that_only_fits_in_a_window_is_told_when_and_keeps_its_chance(lab):
     assert declare(lab, loan(2 * HOUR, 3 * HOUR))["changed"]
 
 
-def test_a_rollout_gives_the_quotas_of_the_moment(lab):
+def test_a_rollout_gives_the_quotas_of_the_moment(lab, tmp_path):
     window = loan(-HOUR, HOUR)
     assert declare(lab, window)["windows"] == ["loan"]
     assert (gpu_quotas(lab), gpu_quotas(lab, "lendingLimit")[0]) == ([4, 8, 4], 4)
     assert not declare(lab, window)["changed"]
+    assert lab.ansible.succeeds("budget_info", check_cluster=True)["queues"]["vision"][GPU] == "8"
+    survey = lab.ansible.succeeds("survey", deployment="gpus", path=str(tmp_path / "draft.yml"))["survey"]
+    assert survey["queues"]["vision"][GPU] == "8"
+    assert any("quota windows" in each for each in survey["left_out"])
     declare(lab, window | {"until": from_now(-HOUR / 2)})
     assert (gpu_quotas(lab), gpu_quotas(lab, "lendingLimit")[0]) == ([8, 4, 4], 6)
     declare(lab)

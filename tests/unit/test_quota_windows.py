@@ -12,10 +12,13 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts impo
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.schedule import DAYS, calendar_period
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.stored import decode, encode
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.report.figures import timetable_overview
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.rules.timetable import timetable_results
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.timekeeper import meter
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.declaration import Declaration
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.forecast import StartsIn
 from ansible_collections.gatehouse.kueue.plugins.module_utils._live.work.forecast_horizon import Horizon
+from ansible_collections.gatehouse.kueue.plugins.module_utils._records.allowances import Count, Ledger
 from ansible_collections.gatehouse.kueue.plugins.module_utils._records.time_rules import TimeRules
 from ansible_collections.gatehouse.kueue.plugins.module_utils._records.timetable import Timetable
 
@@ -307,3 +310,24 @@ def test_the_cron_job_takes_prometheus_credentials_from_its_secret(tmp_path, mon
 def test_an_address_that_a_pod_cannot_use_is_warned_of(url, warning):
     warnings = [*meter.Meter.of({"url": url, "username": "", "tenant": "", "labels": {}}).cron_job_warnings()]
     assert [warning in each for each in warnings] == ([True] if warning else [])
+
+
+@pytest.mark.parametrize(
+    ("used", "moment", "told"),
+    [
+        (79.9, "2027-03-04T12:00Z", None),
+        (80.0, "2027-03-04T12:00Z", "80% of its allowance of 100 hours of cpu for the week, which ends at 2027-03-08"),
+        (100.0, "2027-03-04T12:00Z", "100% of its allowance of 100 hours of cpu for the week, so it admits nothing"),
+        (100.0, "2027-03-08T00:00Z", None),
+    ],
+)
+def test_a_crowded_status_names_open_windows_and_low_allowances(used, moment, told):
+    allowance = {"hours": {GPU: 1000, "cpu": 100}, "period": "week", "then": "hold"}
+    queues = QUEUES | {"speech": QUEUES["speech"] | {"allowance": allowance}}
+    window = LOAN | {"until": "2027-04-01T00:00Z", "queues": {"speech": {GPU: 20}, "vision": {GPU: 12}}}
+    count = Count("2027-03-01T00:00:00Z", "2027-03-04T12:00:00Z", {GPU: 500.0, "cpu": used})
+    timetable = Timetable(declared(window, NIGHTS, queues=queues).time_rules, Ledger({"speech": count}))
+    results = timetable_results(timetable, [*queues], at(moment))
+    opened, *low = timetable_overview([each | {"name": name} for name, each in results.items()])
+    assert opened == "The window loan is open until 2027-04-01T00:00:00Z for vision, speech."
+    assert [each.startswith(f"speech has used {told}") for each in low] == ([True] if told else [])

@@ -18,12 +18,20 @@ from .._kueue.pods.devices import ClaimTemplate
 from .._records.applied_budget import applied_default_flavor
 from .._records.names import DEFAULT_FLAVOR
 from .._records.store import read_timetable
-from .queues import read_queues
+from .._records.timetable import ORDINARY
+from .queues import read_cohorts, read_queues
 
 
-def read_live_budgets(cluster: Cluster, cluster_queues: Mapping[str, str]) -> dict[str, ClusterQueue]:
-    """Read the ClusterQueue of each queue key, with its flavors named as an inventory would name them."""
+def read_live_budgets(
+    cluster: Cluster, cluster_queues: Mapping[str, str], *, ordinary: bool = False
+) -> dict[str, ClusterQueue]:
+    """Read the ClusterQueue of each queue key, with its flavors named as an inventory would name them.
+
+    `ordinary` asks for the quotas that they have while no rule over time changes them.
+    """
     queues = read_queues(cluster, set(cluster_queues.values()))
+    if ordinary:
+        queues = _with_ordinary_quotas(cluster, queues)
     if missing := sorted(set(cluster_queues.values()) - queues.keys()):
         raise Refused(
             f"This cluster publishes the ClusterQueue {' and '.join(missing)}, which does not exist, so its budget is "
@@ -39,6 +47,15 @@ def read_live_budgets(cluster: Cluster, cluster_queues: Mapping[str, str]) -> di
         return queue.with_flavors(lambda flavor: replace(flavor, name=DEFAULT_FLAVOR)) if is_plain else queue
 
     return {queue_key: as_declared(queues[name]) for queue_key, name in cluster_queues.items()}
+
+
+def _with_ordinary_quotas(cluster: Cluster, queues: dict[str, ClusterQueue]) -> dict[str, ClusterQueue]:
+    """The queues with their ordinary quotas. For someone who may not list queues, the present ones stand in."""
+    with suppress(Forbidden):
+        if (timetable := read_timetable(cluster)).rules.ordinary:
+            everyone = timetable.queues_in(ORDINARY, read_queues(cluster), read_cohorts(cluster))
+            return {name: everyone[name] for name in queues if name in everyone}
+    return queues
 
 
 def read_later_budgets(cluster: Cluster, budget: ClusterQueue) -> Iterator[ClusterQueue]:

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
 from .._kueue.cluster_queue import ClusterQueue
-from .._kueue.cohorts import Cohort, with_cohorts
+from .._kueue.cohorts import Cohort
 from .._kueue.demand import Demand
 from .._kueue.fit import misfit
-from .._records.timetable import Phase, Timetable
+from .._records.timetable import Timetable
 
 
 class Chance(NamedTuple):
@@ -51,14 +50,7 @@ class LaterQuotas:
         if not timetable.rules.ordinary:
             return []
         cohorts = [*self._read_cohorts()] if any(queue.cohort for queue in queues.values()) else []
-
-        def queues_in(phase: Phase) -> dict[str, ClusterQueue]:
-            steps = timetable.steps(queues.values(), phase)
-            stepped = {name: replace(queues[name], groups=step.groups) for name, step in steps.items()}
-            return with_cohorts({**queues, **stepped}, cohorts)
-
-        present = timetable.phase_at(self._moment)
         # The present phase comes first, since the timekeeper may have yet to bring it about.
-        return [(Chance(self._moment, "the timekeeper next runs"), queues_in(present))] + [
-            (Chance(at, timetable.event_at(at)), queues_in(phase)) for at, phase in timetable.later_phases(self._moment)
-        ]
+        phases = [(Chance(self._moment, "the timekeeper next runs"), timetable.phase_at(self._moment))]
+        phases += [(Chance(at, timetable.event_at(at)), phase) for at, phase in timetable.later_phases(self._moment)]
+        return [(chance, timetable.queues_in(phase, queues, cohorts)) for chance, phase in phases]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
+from .._base.objects import JSON
 from .._base.quantity import ZERO, Quantity
 from .._kueue.cluster_queue import ClusterQueue, Groups, Quota, groups_from_json, with_quotas
+from .._kueue.cohorts import Cohort, with_cohorts
 from .allowances import Balance, Ledger
 from .applied_budget import last_applied
 from .time_rules import TimeRules, Window, groups_within
@@ -34,6 +36,9 @@ class Phase(NamedTuple):
         if queue not in self.barred:
             return groups
         return with_quotas(groups, lambda each: replace(each, borrowing_limit=dict.fromkeys(each.nominal, ZERO)))
+
+
+ORDINARY = Phase([], set())
 
 
 class Edit(NamedTuple):
@@ -126,6 +131,14 @@ class Timetable:
             for live, applied, ordinary in ruled
         }
 
+    def queues_in(
+        self, phase: Phase, queues: Mapping[str, ClusterQueue], cohorts: Iterable[Cohort]
+    ) -> dict[str, ClusterQueue]:
+        """All of a cluster's live queues as they would be in a phase, each knowing what it could then borrow."""
+        steps = self.steps(queues.values(), phase)
+        stepped = {name: replace(queues[name], groups=step.groups) for name, step in steps.items()}
+        return with_cohorts({**queues, **stepped}, cohorts)
+
     def _changes_after(self, moment: datetime) -> Iterator[datetime]:
         """Yield the moments at which something changes, without weeks that only repeat earlier ones."""
         dates = [each for window in self.rules.windows if window.once for each in window.once.bounds]
@@ -183,4 +196,5 @@ def _step(live: ClusterQueue, applied: ClusterQueue, wanted: Groups) -> Step:
 def _with_amount(quota: Quota, source: Quota, column: str, resource: str) -> Quota:
     """The quota with one amount as another has it, which may be unset."""
     amounts = getattr(quota, column) | {resource: getattr(source, column).get(resource)}
-    return replace(quota, **{column: {name: amount for name, amount in amounts.items() if amount is not None}})
+    changes: JSON = {column: {name: amount for name, amount in amounts.items() if amount is not None}}
+    return replace(quota, **changes)

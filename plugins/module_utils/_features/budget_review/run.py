@@ -54,7 +54,9 @@ def review_budgets(cluster: Cluster | None, request: BudgetRequest, warn: Callab
             if has_cohort:
                 queues = _beside_live_queues(cluster, request.declared, record)
             queues = queues or (
-                read_live_budgets(cluster, record.published_queues.cluster_queues) if record.published_queues else {}
+                read_live_budgets(cluster, record.published_queues.cluster_queues, ordinary=True)
+                if record.published_queues
+                else {}
             )
             context = read_charge_context(cluster, shapes, read_kueue_rules(cluster, record.controller))
         supply = coming_supply.result()

@@ -114,7 +114,8 @@ def _rules_differ(layout: Layout, snapshot: Snapshot) -> bool:
     """Whether the recorded rules over time are not the declared ones. A window that is over makes no difference."""
 
     def in_force(rules: TimeRules) -> TimeRules:
-        return replace(rules, windows=[each for each in rules.windows if not each.is_over(layout.moment)], ordinary={})
+        rules = replace(rules, windows=[each for each in rules.windows if not each.is_over(layout.moment)])
+        return replace(rules, ordinary={name: rules.ordinary.get(name, []) for name in rules.changing_queues})
 
     return in_force(layout.timetable.rules) != in_force(snapshot.timetable.rules)
 

@@ -46,6 +46,7 @@ def read_cluster(cluster: Cluster, deployment: str, *, node_autoscaler: bool) ->
         objects=objects,
         record=record,
         toggle=read_deployment_record(cluster, record.owner) if record.owner else None,
+        time_rules=snapshot.timetable.rules,
         their_kueue=snapshot.their_kueue,
         has_kueue_api=cluster.serves(CLUSTER_QUEUE),
     )

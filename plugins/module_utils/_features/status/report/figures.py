@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
 from ...._base.amounts import above_zero, read_amounts
-from ...._base.errors import first_few
-from ...._base.objects import JSON
+from ...._base.errors import first_few, some_of
+from ...._base.objects import JSON, dig, grouped
 from ...._base.quantity import Quantity
 from ...._base.text import amount_text, amounts_text
 from ...._live.work.findings import missing_queue_finding
@@ -117,6 +117,22 @@ def timetable_texts(queue: JSON) -> list[str]:
     if allowance:
         texts.append(f"{'WARNING: it' if allowance['low'] else 'It'} {allowance['summary']}.")
     return texts
+
+
+def timetable_overview(queues: Sequence[JSON]) -> list[str]:
+    """Word each open window once with its queues, and each allowance that runs low."""
+    opened = (
+        (each["name"], each["until"], queue["name"])
+        for queue in queues
+        for each in queue.get("windows", ())
+        if each["open"]
+    )
+    texts = [
+        f"The window {name} is open{f' until {end}' if end else ''} for {some_of([each[2] for each in alike], 3)}."
+        for (name, end), alike in grouped(opened, lambda each: each[:2]).items()
+    ]
+    low = (queue for queue in queues if dig(queue, "allowance", "low"))
+    return first_few([*texts, *(f"{queue['name']} {queue['allowance']['summary']}." for queue in low)])
 
 
 def work_name(entry: JSON) -> str:

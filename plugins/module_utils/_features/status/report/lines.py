@@ -86,6 +86,7 @@ def _queue_table(queues: Sequence[JSON]) -> Iterator[str]:
     yield from table(["queue", "admitted", "waiting", "fullest"], map(row, attention.by_need(queues)[:_MOST_ROWS]))
     rest = f"And {len(queues) - _MOST_ROWS} more. " if len(queues) > _MOST_ROWS else ""
     yield from wrapped(f"{rest}To see some in full, name them in kueue_status_queues.")
+    yield from section("Windows and allowances", figures.timetable_overview(queues))
 
 
 def _quota_lines(queue: JSON) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ...._base.errors import InvalidInput, some_of
 from ...._base.names import is_label_value, is_ours
-from ...._base.objects import JSON, condition_of, dig, grouped, is_terminating, labels_of
+from ...._base.objects import JSON, condition_of, dig, grouped, is_terminating, labels_of, merged
 from ...._base.patches import satisfies
 from ...._base.resources import CLUSTER_QUEUE, COHORT, Key
 from ...._changes.enrollment.rules import foreign_namespace_fault
@@ -84,9 +84,16 @@ def our_queue_variables(seen: Seen, published: PublishedQueues, judge: ShapeJudg
         elif is_from_manifest(live):
             manifests.append(Noted(_manifest(key, live), f"From {key}."))
         elif key.resource is CLUSTER_QUEUE and key.name in published.role_of_queue:
-            queues[names.unprefixed(key.name)] = Noted(queue_entry(live, seen.objects, names), f"From {key}.")
+            groups = seen.time_rules.ordinary.get(key.name)
+            ordinary = merged(live, {"spec": {"resourceGroups": groups}}) if groups else live
+            queues[names.unprefixed(key.name)] = Noted(queue_entry(ordinary, seen.objects, names), f"From {key}.")
         elif key.resource is CLUSTER_QUEUE and not is_ours(live):
             left_out.append(f"{key} is someone else's, and stays so.")
+    if seen.time_rules:
+        left_out.append(
+            "The quota windows, allowances and limits on time are not drafted, and each queue has its ordinary quota. "
+            "Copy them from the inventory, or from the ConfigMap gatehouse-kueue/time-rules."
+        )
     variables = {
         "name_prefix": Noted(names.prefix, "From the cluster's record."),
         "queues": Noted(queues, "The queues as they are now."),

@@ -19,6 +19,7 @@ from ...._kueue.pods.nodes import Supply
 from ...._kueue.workloads import owners_of
 from ...._live.controller.live_kueue import LiveKueue
 from ...._records.records import ClusterRecord, DeploymentRecord
+from ...._records.time_rules import TimeRules
 
 SERVICE_KINDS = {kind.kind for kind in BUILT_IN_SERVICES}
 _OPERATED_KINDS = {name for name, kind in KINDS.items() if not kind.is_service} - {JOB.kind, POD.kind}
@@ -108,6 +109,7 @@ class Seen:
     """Kueue's configuration."""
     record: ClusterRecord = field(default_factory=ClusterRecord)
     toggle: DeploymentRecord | None = None
+    time_rules: TimeRules = field(default_factory=TimeRules)
     their_kueue: LiveKueue | None = None
     has_kueue_api: bool = False
 
