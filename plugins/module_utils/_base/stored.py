@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import Field, asdict, fields, is_dataclass
+from functools import cache
 from types import NoneType, UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
@@ -62,6 +63,12 @@ def _key(field: Field[Any]) -> str:
     return str(field.metadata.get("stored_as", field.name))
 
 
+@cache
+def _type_hints(kind: type) -> dict[str, Any]:
+    """Resolve a record's annotations once, since that takes far longer than reading the record."""
+    return get_type_hints(kind)
+
+
 def _typed(kind: Any, value: Any) -> Any:
     if kind is Any:
         return value
@@ -72,7 +79,7 @@ def _typed(kind: Any, value: Any) -> Any:
     if not isinstance(value, expected):
         raise TypeError(f"{value!r} is not a {expected.__name__}")
     if isinstance(kind, type) and is_dataclass(kind):
-        hints = get_type_hints(kind)
+        hints = _type_hints(kind)
         known: JSON = {f.name: _typed(hints[f.name], value[_key(f)]) for f in fields(kind) if _key(f) in value}
         return kind(**known)
     if expected is dict:
