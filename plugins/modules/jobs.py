@@ -138,6 +138,7 @@ changes:
 """
 
 from ..module_utils._base.objects import JSON
+from ..module_utils._base.remedies import JOBS_AT_MOST
 from ..module_utils._boundary.job_options import NAMING_OPTIONS, USER_OPTIONS, site_of
 from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
@@ -152,7 +153,7 @@ OPTIONS: JSON = {
     "select": {"type": "dict", "required": True},
     "action": {"type": "str", "choices": [*ACTIONS], "default": LIST},
     "priority": {"type": "str"},
-    "at_most": {"type": "int", "default": 10},
+    "at_most": {"type": "int", "default": JOBS_AT_MOST},
     "deployment": {"type": "str"},
     **NAMING_OPTIONS,
     **USER_OPTIONS,

@@ -218,7 +218,7 @@ def test_admitted_work_whose_pods_are_refused_is_a_fault(lab, refuser, words):
     what = faults(lab)["admitted_not_starting"]["what"]
     assert all(each in what for each in (words, "holds 4 cpu, 128Mi memory of shared", "such as Job team/behind"))
     drain = play(lab, "drain", kueue_drain_scope="cluster", kueue_drain_timeout=0)
-    assert "let it finish" not in drain.failed_with(words, f"kubectl delete job refused --namespace {refuser}").output
+    assert "let it finish" not in drain.failed_with(words, f"ids: [{refuser}/refused]").output
     lab.kubectl("delete", "job", "refused", "--namespace", refuser)
     wait_until_running(lab, "behind", "team")
 

@@ -291,10 +291,10 @@ def test_a_higher_priority_is_advised_to_work_that_is_not_first(lab):
     lab.kubectl.create(job("a", TEAM, "4"), job("b", TEAM, "4"))
     wait_for_counts(lab, 2, 1)
     rows = lab.ansible.succeeds("queue_info", detail=True)["queues"][0]["oldest"]
-    (behind,) = (each["name"] for each in rows if "workload_priority" in each["next"])
-    lab.ansible.succeeds("workload_priority", job_id=f"team/{behind}", priority=1)
+    (behind,) = (each["name"] for each in rows if "higher priority" in each["next"])
+    lab.ansible.succeeds("jobs", action="priority", select={"ids": [f"team/{behind}"]}, priority=1)
     rows = lab.ansible.succeeds("queue_info", detail=True)["queues"][0]["oldest"]
-    assert {each["name"] for each in rows if "workload_priority" in each["next"]} == {"a", "b"} - {behind}
+    assert {each["name"] for each in rows if "higher priority" in each["next"]} == {"a", "b"} - {behind}
     lab.kubectl.finish_job("holder", TEAM)
     eventually(lambda: lab.kubectl.running_jobs(TEAM) == {behind})
 

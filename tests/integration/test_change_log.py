@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support import manifests
+from tests.support.ansible import lab_inventory
 from tests.support.api_proxy import ApiProxy
-from tests.support.incidents import wait_for_counts, wait_until_running
+from tests.support.incidents import clear_work, wait_for_counts, wait_until_running
 from tests.support.isolation import stage
 from tests.support.kubectl import eventually
 from tests.support.roles import kubeconfig_for
@@ -191,11 +192,37 @@ def test_a_task_that_fails_logs_what_it_wrote_and_a_failure_to_log_fails_nothing
     assert (held(cluster), log(cluster)[-1]) == ([], entry)
 
 
-def test_a_rollback_is_logged_once_and_ends_although_the_log_hangs(cluster):
+def test_l4_a_rollout_keeps_its_reason(cluster):
+    variables = {"kueue_queues": budgets("5"), "kueue_reason": "one more", "kueue_rollout_stage": "install"}
+    cluster.ansible.playbook("rollout", "--limit", "staging", **variables).succeeded()
+    raised = next(entry for entry in reversed(log(cluster)) if "quota of cpu in hawk-default" in values(entry))
+    assert (raised["reason"], values(raised)["quota of cpu in hawk-default"][1]) == ("one more", "5")
+
+
+def test_l9_a_plan_names_a_namespace_once_that_moves_out_of_a_queue_that_goes(cluster):
+    queues = {"new" if name == "runners" else name: budget for name, budget in budgets("4").items()}
+    moved = {"kueue_queues": queues, "kueue_shapes": {}, "kueue_namespaces": [{"name": "team", "queue": "new"}]}
+    plan = cluster.ansible.playbook("plan", inventory=lab_inventory(staging=moved, dev=None)).succeeded()
+    assert f'"- delete ClusterQueue {RUNNERS}"' in plan.output
+    assert "team, team" not in plan.output
+    assert '"- create LocalQueue team/default"' in plan.output
+    assert "stopPolicy" not in plan.output
+
+
+def test_l9_a_rollback_tells_of_a_hold_is_logged_once_and_ends_although_the_log_hangs(cluster, hold):
+    hold(name=RUNNERS)
+    cluster.kubectl.create(manifests.job("waiter", "team"))
+    eventually(lambda: cluster.kubectl.get("localqueue", "default", "team")["status"]["pendingWorkloads"])
     before = len(log(cluster))
-    cluster.ansible.playbook("rollback", "--limit", "staging", kueue_reason="jobs wait").succeeded()
+    run = cluster.ansible.playbook("rollback", "--limit", "staging", kueue_reason="jobs wait").succeeded()
     (entry,) = log(cluster)[before:]
     assert (entry["reason"], values(entry)["admission_enabled"]) == ("jobs wait", ("true", "false"))
+
+    assert "in turn" not in run.output
+    (finding,) = run.stats["gatehouse_rollback"]["staging"]["remains"]["work"]
+    follow(cluster, finding["next"])
+    wait_until_running(cluster, "waiter", "team")
+    clear_work(cluster)
 
     with ApiProxy(cluster.lab.kubeconfig, last=LOG_REQUESTS) as proxy:
         options = {"deployment": "other", "state": "rolled_back", "kubeconfig": proxy.kubeconfig}

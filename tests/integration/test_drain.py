@@ -17,6 +17,7 @@ from tests.support.incidents import (
     wait_for_counts,
     wait_until_running,
 )
+from tests.support.installations import shell
 from tests.support.kubectl import eventually
 from tests.support.manifests import PRIORITY, QUEUE, job, pod, service
 from tests.support.observing import read_until
@@ -109,7 +110,7 @@ def test_a_deployments_work_is_all_in_its_namespaces_and_none_of_anothers(cluste
 
     assert remaining(ours) == {"inspect-hawks/hawks": "running", "team/unlabelled": "running"}
     assert "delete_job --limit staging -e kueue_job_ids=hawks" in ours["msg"]
-    assert "kubectl delete job unlabelled --namespace team" in ours["msg"]
+    assert "ids: [team/unlabelled]" in ours["msg"]
     assert "Job nobodys/stray" in findings(ours)["unknown_deployment"]
     assert remaining(everything).keys() - remaining(ours) == {"dev-theirs/theirs", "nobodys/stray"}
 
@@ -197,7 +198,7 @@ def test_what_will_never_end_is_named_with_its_remedy(cluster, look):
         assert f"kubectl rollout restart statefulset/{name} --namespace team" in findings(result)["service"]
     assert cluster.kubectl.get("job", "classless", "team")["spec"]["suspend"]
     # The finding's advice works.
-    cluster.kubectl("delete", "pod/member-1", "workload/pair", "--namespace", "team", "--timeout=60s")
+    shell(findings(result)["finalizer"].partition("lets go: ")[2], cluster.env)
     eventually(lambda: not cluster.kubectl.get("pod", "member-2", "team"))
 
 

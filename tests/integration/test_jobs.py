@@ -16,6 +16,7 @@ from tests.support.kinds import POD_GROUP, work_of
 from tests.support.kubectl import eventually
 from tests.support.manifests import PRIORITY
 from tests.support.roles import kubeconfig_for
+from tests.support.switches import follow
 from tests.support.teams import admitted, explained, start
 
 USERS = yaml.safe_load(example("user-label"))
@@ -365,3 +366,30 @@ def test_status_shows_users_and_finds_their_work_of_any_kind(lab):
     assert {each["submitter"] for each in runners["oldest"]} == {"carol", None}
     assert "users" not in runners
     assert "Users" not in output
+
+
+def test_printed_advice_uses_the_playbook_and_works(lab):
+    def advice(name):
+        run = lab.ansible.playbook("status", "-l", "staging", inventory=INVENTORY, kueue_job_ids=f"team/{name}")
+        return run.stats["gatehouse_status"]["staging"]["jobs"][0]["admission"]["command"]
+
+    def take(step):
+        assert "gatehouse.kueue.jobs" in step
+        follow(lab, step[step.index("ansible-playbook gatehouse.kueue.jobs") :], inventory=INVENTORY)
+
+    start(lab, job("bobs", "bob", "4"))
+    lab.kubectl.create(*work_of(POD_GROUP, "team", 1000, {}), job("lost", labels={PRIORITY: "missing"}))
+    eventually(lambda: workloads(lab, "work"))
+    done(lab, "hold", {"ids": ["team/work"]})
+    take(advice("work-2"))
+    take(advice("lost"))
+    take(lab.ansible.fails("stop_job", deployment="staging", job_ids=["team/bobs"])["msg"])
+    expected = {"team/bobs": "held", "team/lost": "running", "team/work": "running"}
+    eventually(lambda: states(lab, {"namespaces": ["team"]}) == expected)
+
+    lab.kubectl("delete", "pod", "work-1", "--namespace", "team", "--wait=false")
+    drain = lab.ansible.playbook("drain", "-l", "staging", inventory=INVENTORY, kueue_drain_timeout=0)
+    for finding in drain.stats["gatehouse_drain"]["staging"]["findings"]:
+        if "delete it with: " in finding["next"]:
+            take(finding["next"].rpartition("delete it with: ")[2])
+    eventually(lambda: not lab.kubectl.items("jobs,pods,workloads", "team"))

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import shlex
 import subprocess
 
 import pytest
@@ -27,6 +26,7 @@ from tests.support.incidents import (
     wait_behind_a_holder,
     wait_until_running,
 )
+from tests.support.installations import shell
 from tests.support.kubectl import eventually
 from tests.support.manifests import PRIORITY, QUEUE
 from tests.support.roles import kubeconfig_for
@@ -178,7 +178,7 @@ def test_k7_an_id_that_names_other_work_is_refused_with_the_command_that_does_it
             return ansible.fails(module, *words, deployment="staging", job_ids=[job_id])["msg"]
 
     def follow(message):
-        kubectl(*shlex.split(message.rpartition("with: kubectl ")[2]))
+        shell(message.rpartition("with: ")[2], enrolled.env)
 
     refusal("stop_job", "inspect-named/named", "gatehouse.kueue.stop_job", "kueue_job_ids=named")
     assert "speech-typo" not in refusal("stop_job", "speech/typo", "no unfinished work")

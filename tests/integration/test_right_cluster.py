@@ -58,6 +58,7 @@ MODULES = {
     "runner": JOB | {"job_type": "eval-set", "runner_hook": False},
     "sandbox": {"name": "box", "job_id": "nightly", "values": {"services": {"default": {"image": "idle"}}}},
     "workload_priority": {"job_id": "nightly", "priority_class": "high"},
+    "jobs": {"action": "hold", "select": {"users": ["nobody"]}},
     "stop_job": {"job_ids": ["nightly"]},
     "delete_job": {"job_ids": ["nightly"]},
     "janitor": {},
@@ -206,7 +207,7 @@ def test_g5_the_commands_of_a_report_reach_its_cluster(meant, env, source):
 
     drain = on_eu(meant, env, "drain", kueue_drain_timeout=0, **how).stats["gatehouse_drain"]["eu"]
     steps = " ; ".join(each["next"] for each in drain["findings"])
-    deletions = set(re.findall(r"kubectl delete [^;]*", steps))
+    deletions = set(re.findall(r"ansible-playbook gatehouse.kueue.jobs [^;]*", steps))
     assert len(deletions) == 2
     for command in deletions:
         follow(meant, env, command)

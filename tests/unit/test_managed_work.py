@@ -245,12 +245,15 @@ def test_a_deployments_pod_is_a_service_that_goes_with_the_deployment():
     assert finding.code == "service"
     assert finding.next.endswith("&& kubectl rollout restart deployment/web --namespace team")
     (elsewhere,) = remaining_findings([each._replace(namespace=NamespaceInfo()) for each in work])
-    assert elsewhere.next == "delete it with: kubectl delete deployment web --namespace team"
+    assert elsewhere.next == (
+        "delete it with: ansible localhost -c local -m gatehouse.kueue.jobs "
+        "-a 'action=delete select={{kueue_jobs_select}}' -e '{kueue_jobs_select: {ids: [team/web]}}'"
+    )
 
 
 def test_a_finding_stays_short_and_says_that_it_is_cut():
     (finding,) = remaining_findings(census(*(workload(f"job-{number}") for number in range(5000))))
-    assert len(str(finding)) < 500
+    assert len(str(finding)) < 600
     assert "and 4994 more" in finding.what
     assert finding.next.endswith("and likewise the rest")
 

@@ -138,7 +138,7 @@ def test_work_without_an_answer_goes_by_that_to_its_look_alike(others, cause):
 def test_a_higher_priority_is_advised_only_behind_other_work(order):
     waiting = [workload("first", priority=2), workload("second", priority=1), workload("third")]
     found = findings(*waiting[::order], workload("huge", cpu="5", priority=9))
-    assert {name for name, each in found.items() if "workload_priority" in each.next} == {"second", "third"}
+    assert {name for name, each in found.items() if "higher priority" in each.next} == {"second", "third"}
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,14 @@ import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 
-from .addressing import Addressing
+from .addressing import Addressing, InventoryHost
 
 RESTORE_CONTROLLER = "run gatehouse.kueue.recover for the owner"
 REINSTALL = "run gatehouse.kueue.rollout for the owner with -e kueue_rollout_stage=install"
 IDS_IN_A_COMMAND = 20
+# The default of kueue_jobs_at_most, so that a printed command is not refused.
+JOBS_AT_MOST = 10
+WITH_JOBS = "with the playbook gatehouse.kueue.jobs"
 _COMMANDS = 3
 
 # Gives the addressing of the task that is running. It gives None before that task has a cluster.
@@ -56,14 +59,8 @@ def relabel(kind: str, name: str, namespace: str | None, labels: Mapping[str, st
 
 def playbook(name: str, deployments: str | Sequence[str], *arguments: str) -> str:
     """Run one of the collection's playbooks for the hosts of one deployment, or of several."""
-    hosts = [deployments] if isinstance(deployments, str) else [*deployments]
-    addressed = []
-    if target := addressing.get()():
-        hosts = target.hosts_of(hosts)
-        addressed = target.for_ansible(hosts)
-    return shlex.join(
-        ["ansible-playbook", f"gatehouse.kueue.{name}", "--limit", ",".join(hosts), *arguments, *addressed]
-    )
+    names, target = [deployments] if isinstance(deployments, str) else [*deployments], addressing.get()()
+    return _playbook_on(name, target.hosts_of(names) if target else names, arguments)
 
 
 def reinstall(owner: str | None) -> str | None:
@@ -78,6 +75,24 @@ def delete_job_command(deployment: str, job_ids: Sequence[str]) -> str:
     return playbook("delete_job", deployment, "-e", f"kueue_job_ids={','.join(job_ids[:IDS_IN_A_COMMAND])}")
 
 
+def jobs_command(action: str, ids: Sequence[str], deployment: str | None, priority: str | None = None) -> str:
+    """Take an action of the playbook jobs on the first few of this work, each named as namespace/name.
+
+    It runs for the work's deployment, or else for the task's own host. Where there is neither, the module does it.
+    """
+    # YAML without quotes, which Ansible would print with backslashes.
+    select = ["-e", f"{{kueue_jobs_select: {{ids: [{', '.join(ids[:JOBS_AT_MOST])}]}}}}"]
+    options = {"action": action} | ({"priority": priority} if priority else {})
+    variables = [word for name, value in options.items() for word in ("-e", f"kueue_jobs_{name}={value}")]
+    own = target.inventory_host() if (target := addressing.get()()) else InventoryHost()
+    if own.sources and deployment not in own.hosts:
+        return _playbook_on("jobs", [own.name], [*variables, *select])
+    if deployment:
+        return playbook("jobs", deployment, *variables, *select)
+    arguments = " ".join(f"{name}={value}" for name, value in options.items())
+    return _module_call("jobs", f"{arguments} select={{{{kueue_jobs_select}}}}", *select)
+
+
 def open_queue(name: str, deployment: str | None) -> str:
     """Open a held queue. Where the cluster has no deployment to run the playbook for, the module does it."""
     if deployment is None:
@@ -89,15 +104,24 @@ def gated_job(kind: str, name: str, namespace: str, arguments: str) -> str:
     return _module_call("gated_job", f"kind={kind} namespace={namespace} name={name} {arguments}")
 
 
+def _playbook_on(name: str, hosts: list[str], arguments: Sequence[str]) -> str:
+    addressed = target.for_ansible(hosts) if (target := addressing.get()()) else []
+    return shlex.join(
+        ["ansible-playbook", f"gatehouse.kueue.{name}", "--limit", ",".join(hosts), *arguments, *addressed]
+    )
+
+
 def _tool(words: list[str], context_flag: str, server_flag: str) -> str:
     target = addressing.get()()
     return shlex.join(target.for_tool(words, context_flag, server_flag) if target else words)
 
 
-def _module_call(module: str, arguments: str) -> str:
+def _module_call(module: str, arguments: str, *more: str) -> str:
     host, addressed = "localhost", []
     if target := addressing.get()():
         host = target.inventory_host().name
         addressed = target.for_ansible([host])
     # Like the playbooks' own connection, this one gives way to the inventory's.
-    return shlex.join(["ansible", host, "-c", "local", "-m", f"gatehouse.kueue.{module}", "-a", arguments, *addressed])
+    return shlex.join(
+        ["ansible", host, "-c", "local", "-m", f"gatehouse.kueue.{module}", "-a", arguments, *more, *addressed]
+    )

@@ -126,6 +126,12 @@ class GenericJob(NamedTuple):
         return service.kind, service.name
 
     @property
+    def id(self) -> str:
+        """The namespace/name by which the playbook jobs knows it: that of its source, or of its Pod group."""
+        kind, name = self.source
+        return f"{self.namespace}/{self.pod_group if kind == POD.kind and self.pod_group else name}"
+
+    @property
     def maker(self) -> tuple[str, str]:
         """The kind and name of the Job or service that made this Pod, or else its own."""
         return next(((owner.kind, owner.name) for owner in self.owners if owner.kind == JOB.kind), self.source)

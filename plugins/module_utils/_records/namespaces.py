@@ -79,6 +79,11 @@ class NamespaceInfo:
         services, is_standing = labels.get(SERVICES_LABEL), STANDING_LABEL in labels
         return cls(deployments, job_id, is_enrolled, CANARY_LABEL in labels, submitter, services, is_standing)
 
+    @property
+    def deployment(self) -> str | None:
+        """The deployment for which to run a playbook about its work."""
+        return next(iter(self.deployments), None)
+
     def exempts(self, pod: GenericJob) -> bool:
         """Whether the Pod is a service's, and services run outside the quota here."""
         return self.services == EXEMPT and pod.source[0] in (kind.kind for kind in BUILT_IN_SERVICES)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from ..._base.errors import some_of
 from ..._base.objects import dig
+from ..._base.remedies import WITH_JOBS
 from ..._base.resources import LIMIT_RANGE, RUNTIME_CLASS
 from ..._inventory.controller.keys import HARMLESS_CONFIG, HARMLESS_GATES
 from ..._kueue.demand import Demands, without_figures
@@ -148,4 +149,4 @@ def _deletion_harms(change: ControllerChange) -> Iterator[Harm]:
     ]
     if doomed:
         what = f"With {_RETENTION}, Kueue would delete the jobs that it has deactivated: {some_of(sorted(doomed))}."
-        yield Harm(Confirmation.REMOVE, what, "Activate or delete them first")
+        yield Harm(Confirmation.REMOVE, what, f"First release or delete them {WITH_JOBS}")

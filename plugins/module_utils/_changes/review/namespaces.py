@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from ..._base.errors import some_of
 from ..._base.names import is_ours
 from ..._base.objects import JSON, has_controller, name_of, namespace_of
+from ..._base.remedies import WITH_JOBS
 from ..._base.resources import REPLICA_SET, Resource
 from ..._kube import Cluster
 from ..._kueue.cluster_queue import stop_policy
@@ -26,7 +27,7 @@ _CHOOSE = (
     "With 'services: queue' their next Pods wait for quota"
 )
 _UNLABEL = "Let what names a queue finish, or remove its queue label"
-_LET_FINISH = "Let it finish, or delete it"
+_LET_FINISH = f"Let it finish, or delete it {WITH_JOBS}"
 
 
 def lost_local_queue_harms(queues: Iterable[JSON]) -> Iterator[Harm]:

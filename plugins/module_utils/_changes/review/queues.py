@@ -13,6 +13,7 @@ from ..._base.managed_fields import is_set_only_by_us
 from ..._base.objects import JSON, dig, merged
 from ..._base.patches import merge_patch
 from ..._base.quantity import ZERO
+from ..._base.remedies import WITH_JOBS
 from ..._base.resources import CLUSTER_QUEUE, COHORT, PROVISIONING_REQUEST_CONFIG, RESOURCE_FLAVOR, Key
 from ..._kueue.cluster_queue import ClusterQueue, Quota
 from ..._kueue.cohorts import sharing_faults
@@ -172,7 +173,9 @@ def _review_work(change: QueueChange, queues: Mapping[str, ClusterQueue], review
         where = some_of(sorted({str(work.cluster_queue) for work, _requests in stranded}))
         what = f"With that budget, work that waits in {where} could never be admitted: {some_of(described)}."
         details = {"stranded": [_as_result(*each) for each in stranded]}
-        review.note([Harm(Confirmation.STRAND_WORK, what, "Raise the budget or delete that work", details)])
+        review.note(
+            [Harm(Confirmation.STRAND_WORK, what, f"Raise the budget or delete that work {WITH_JOBS}", details)]
+        )
     reports = (
         _excess_report(queue, quota, holders[queue.name, quota.flavor.name])
         for queue in queues.values()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping
 
 from ..._base.objects import JSON
+from ..._base.remedies import WITH_JOBS
 from ..._base.resources import Key
 from ..._kube import Cluster
 from .admission_checks import check_fates
@@ -65,6 +66,7 @@ def _stranded_by_a_move(change: QueueChange) -> Iterator[Fate]:
     for work in change.work if change.redirects else ():
         if (queue := change.queue_of(work)) != work.cluster_queue and change.strands(work):
             cause = Cause(
-                f"ClusterQueue {queue} cannot admit that work", "Raise that queue's budget or delete the work"
+                f"ClusterQueue {queue} cannot admit that work",
+                f"Raise that queue's budget or delete the work {WITH_JOBS}",
             )
             yield Fate(work, Event.STRANDED, cause)

@@ -32,7 +32,7 @@ def require_submitted_jobs(connect: Callable[[], Cluster], ids: Sequence[str], s
         steps = {each: step(snapshot, work[0]) for each, work in found.items() if work}
         otherwise = "Kueue has no unfinished work of that name, so check it, or use kubectl."
     except (ClusterError, Refused):
-        steps, otherwise = {}, "Use kubectl for it, or the playbook gatehouse.kueue.hold for its whole queue."
+        steps, otherwise = {}, "Use the playbook gatehouse.kueue.jobs for it."
     faults = (
         f"kueue_job_ids holds {each!r}, which is not the id of a job that submit made. {steps.get(each, otherwise)}"
         for each in others
@@ -46,12 +46,12 @@ def how_to_stop(snapshot: Snapshot, work: Work) -> str:
     if namespace.job_id:
         command = remedies.playbook("stop_job", namespace.deployments[0], "-e", f"kueue_job_ids={namespace.job_id}")
         return f"It is part of job {namespace.job_id}; stop that with: {command}"
-    if workload is None or work.job.kind == POD.kind or work.is_service:
+    if workload is None or work.job.kind == POD.kind:
         return f"{work} cannot be stopped and resumed. You can {deletion([work])}"
     if snapshot.is_gated_job(workload.owner):
         command = remedies.gated_job(work.job.kind, work.job.name, work.job.namespace, "state=open held=true")
         return f"It is a gated job; hold it with: {command}"
-    command = remedies.patch_spec("Workload", workload.name, workload.namespace, "active", "false")
+    command = remedies.jobs_command("hold", [work.job.id], namespace.deployment)
     return f"The playbook gatehouse.kueue.hold stops a whole queue. Stop {work} alone with: {command}"
 
 

@@ -65,7 +65,7 @@ def _state_findings(snapshot: Snapshot, queue: ClusterQueue) -> Iterator[Finding
     if is_terminating(queue.live):
         what = f"ClusterQueue {name} was deleted, and stays while {queue.counts.reserving} Workloads hold its quota."
         then = f", then {REINSTALL}" if name in snapshot.role_of_queue else ""
-        yield Finding("queue_terminating", what, f"let them end or delete them{then}")
+        yield Finding("queue_terminating", what, f"let them end or delete them {remedies.WITH_JOBS}{then}")
         return
     if (hold := hold_of(queue.live)) and not is_held_by_allowance(queue.live):
         what = f"ClusterQueue {name} is {hold}, and admits nothing."

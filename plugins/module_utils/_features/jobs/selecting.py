@@ -45,7 +45,7 @@ def select_jobs(cluster: Cluster, request: Request) -> Selected:
         info = snapshot.namespace_info.get(job.namespace)
         if info is None or request.deployment in info.deployments or (job.namespace in named and not job.is_submitted):
             return None
-        return info.deployments[0] if info.deployments else None
+        return info.deployment
 
     jobs = JobListing(snapshot, request.user_label).read()
     reachable = [job for job in jobs if other_deployment(job) is None]

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 
 from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, has_condition, merged, name_of, now
+from ..._base.remedies import WITH_JOBS
 from ..._base.resources import CLUSTER_QUEUE, WORKLOAD, Key
 from ..._changes.queues.objects import hold_patch
 from ..._changes.review.holds import eviction_cost, service_warnings, unnamed_hold_harms
@@ -191,7 +192,7 @@ def _wait_for_eviction(cluster: Cluster, name: str, seconds: int) -> None:
     except TimedOut as error:
         raise TimedOut(
             f"{error} They belong to {some_of(_holders(cluster, name))}. The queue stays held. "
-            "Wait for their Pods to end; if they have none, delete that work."
+            f"Wait for their Pods to end; if they have none, delete that work {WITH_JOBS}."
         ) from None
 
 

@@ -16,7 +16,7 @@ from ..._base.objects import JSON, has_condition, is_terminating, name_of, secon
 from ..._base.text import amounts_text, duration
 from ..._kueue.causes import PATIENCE_SECONDS, Cause, unknown_cause
 from ..._kueue.jobs import GenericJob
-from ..._kueue.kinds import KINDS, POD, scheduling_gates
+from ..._kueue.kinds import JOB, KINDS, POD, scheduling_gates
 from ..._kueue.labels import ADMISSION_GATE, ELASTIC_SCHEDULING_GATE, PRIORITY_CLASS_LABEL, TOPOLOGY_SCHEDULING_GATE
 from ..._kueue.pairing import speaks_for
 from ..._kueue.workloads import Workload
@@ -27,7 +27,7 @@ from .own_namespace import as_seen_in_namespace
 from .routing import Routing
 from .snapshot import QUEUES, Snapshot
 from .starting import REPLACE_OR_END, orphan_finding, start_finding, still_gated
-from .steps import deletion_command, fresh_start
+from .steps import deletion_command, fresh_start, job_command
 from .withheld import awaiting_checks, withheld
 
 Explain = Callable[[GenericJob, Workload | None, Collection[JSON]], Finding | None]  # pylint: disable=unsupported-binary-operation
@@ -200,6 +200,8 @@ def missing_priority_class(snapshot: Snapshot, job: GenericJob) -> Finding | Non
         if job.kind == POD.kind or "medium" not in classes:
             return missing.because(why, "create that class, or submit it again with one that exists")
         command = remedies.relabel(job.kind, job.name, job.namespace, {PRIORITY_CLASS_LABEL: classes["medium"]})
+        if job.kind == JOB.kind:
+            command = job_command(snapshot, "priority", job.namespace, job.name, "medium")
         return missing.because(why, "give it a class that exists", command)
     if job.pod_priority_class and not job.priority_class and job.pod_priority_class not in snapshot.pod_classes:
         why = f"Its Pods name the PriorityClass {job.pod_priority_class}, which does not exist."

@@ -11,7 +11,7 @@ from ..._base.objects import grouped, now, seconds_since
 from ..._base.remedies import IDS_IN_A_COMMAND, RESTORE_CONTROLLER, delete_job_command, first_commands
 from ..._kueue.causes import PATIENCE_SECONDS, Cause
 from ..._kueue.jobs import GenericJob
-from ..._kueue.kinds import JOB
+from ..._kueue.kinds import JOB, POD
 from ..._records.records import DeploymentRecord
 from ..._records.toggle import admission_finding, external_submitter_finding, is_still_enrolling
 from .services import TAKE_OUT, way_out_of_kueue
@@ -111,20 +111,17 @@ def named(work: Iterable[Work]) -> str:
 
 
 def deletion(work: Iterable[Work]) -> str:
-    """The step that deletes this work: a runner's through delete_job, and any other with kubectl."""
+    """The step that deletes this work: a runner's through delete_job, and any other with the playbook jobs."""
     commands, is_cut = [], False
-    for deployment, pieces in grouped(
-        work, lambda each: each.namespace.job_id and each.namespace.deployments[0]
-    ).items():
-        if deployment:
-            job_ids = [*dict.fromkeys(str(each.namespace.job_id) for each in pieces)]
-            commands.append(delete_job_command(deployment, job_ids))
-            is_cut |= len(job_ids) > IDS_IN_A_COMMAND
+    by_way = grouped(work, lambda each: (each.namespace.job_id is not None, each.namespace.deployment))
+    for (is_submitted, deployment), pieces in by_way.items():
+        ids = [*dict.fromkeys(each.namespace.job_id or each.job.id for each in pieces)]
+        if is_submitted and deployment:
+            commands.append(delete_job_command(deployment, ids))
+            is_cut |= len(ids) > IDS_IN_A_COMMAND
         else:
-            commands += dict.fromkeys(
-                remedies.kubectl("delete", *each.job.source, each.job.namespace) for each in pieces
-            )
-    commands.sort(key=lambda command: not command.startswith("ansible"))
+            commands.append(remedies.jobs_command("delete", ids, deployment))
+            is_cut |= len(ids) > remedies.JOBS_AT_MOST
     return f"delete it with: {first_commands(commands, is_cut=is_cut)}"
 
 
@@ -147,5 +144,8 @@ def kept_by_finalizer(pod: GenericJob) -> Finding:
     why = "It was deleted, but Kueue's finalizer keeps it until its Pod group ends."
     step = "delete the group's other Pods and its Workload, and Kueue lets go. The Workload shows in"
     finding = Cause.FINALIZER.because(why, step, remedies.listing("workloads", pod.namespace))
+    if pod.source[0] == POD.kind:
+        command = remedies.jobs_command("delete", [pod.id], None)
+        finding = Cause.FINALIZER.because(why, "delete the whole group, and Kueue lets go", command)
     has_lasted = seconds_since(pod.finalizing_since or now()) > PATIENCE_SECONDS
     return finding if has_lasted else finding._replace(severity=Severity.WARNING)

@@ -13,6 +13,7 @@ from functools import cached_property, lru_cache
 from ..._base.errors import some_of
 from ..._base.finding import Finding, Severity
 from ..._base.objects import seconds_since, timestamp
+from ..._base.remedies import WITH_JOBS
 from ..._base.resources import WORKLOAD
 from ..._kueue.causes import PATIENCE_SECONDS, Cause
 from ..._kueue.cluster_queue import BEST_EFFORT_FIFO, STRICT_FIFO, ClusterQueue
@@ -222,7 +223,7 @@ class InLine:
 
 
 def _blocked_by(first: GenericJob, why: str, obstacle: Finding) -> Finding:
-    step = f"mend or delete {first}, or move this ahead of it with gatehouse.kueue.workload_priority"
+    step = f"mend or delete {first}, or give this a higher priority, {WITH_JOBS}"
     return Cause.WAITING_IN_VAIN.because(f"{why} That one does not start: {obstacle.what}", step, reason=str(first))
 
 

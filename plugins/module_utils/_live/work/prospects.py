@@ -9,6 +9,7 @@ from ..._base import remedies
 from ..._base.amounts import total
 from ..._base.errors import some_of
 from ..._base.finding import Finding
+from ..._base.remedies import WITH_JOBS
 from ..._kueue.causes import Cause
 from ..._kueue.cluster_queue import ClusterQueue, Quota, reclaims, with_quotas
 from ..._kueue.cohorts import Cohort, way_up
@@ -23,7 +24,6 @@ from .service_holders import Service, left_to, pods_kept_in_rollout, read_servic
 from .snapshot import Snapshot
 
 WAIT_FOR_QUOTA = "wait for running work to end"
-_RAISE = "gatehouse.kueue.workload_priority"
 _NAMED = 3
 # Kubernetes cuts a longer name when it makes the name of a Pod from it.
 _UNCUT_NAME = 58
@@ -47,9 +47,9 @@ class Prospects:
         first = self._first[queue.name] = min(self._first.get(queue.name, workload.turn), workload.turn)
         step = WAIT_FOR_QUOTA
         if first < workload.turn and not orders_by_usage(queue):
-            step += f", or move it up with {_RAISE}"
+            step += f", or move it up by giving it a higher priority {WITH_JOBS}"
         elif _priority_preempts(queue, demand):
-            step += f", or let it preempt that work with {_RAISE}"
+            step += f", or let it preempt that work by giving it a higher priority {WITH_JOBS}"
         return Cause.WAITING_FOR_QUOTA.because(why, step)
 
     @cached_property

@@ -10,6 +10,7 @@ from ..._base.amounts import above_zero
 from ..._base.errors import some_of
 from ..._base.finding import Finding, Severity
 from ..._base.objects import JSON, condition_of, dig, is_terminating, name_of, namespace_of, seconds_since, uid_of
+from ..._base.remedies import WITH_JOBS
 from ..._base.resources import WORKLOAD
 from ..._base.text import duration
 from ..._kueue.causes import PATIENCE_SECONDS, Cause
@@ -24,14 +25,14 @@ from ..._kueue.workloads import WAITING_FOR_REPLACEMENTS, Workload
 from ..queues import NOTICE_SECONDS, read_again
 from .related import JOB_UID_OF_POD
 from .snapshot import NODES, Snapshot, event_time
-from .steps import deletion_command, nudge_command
+from .steps import deletion_command, job_command, nudge_command
 
 # Enough to pull a large image, and longer than a Job waits between two tries.
 START_SECONDS = 600
 # Enough for an autoscaler to add a GPU node.
 NODE_SECONDS = 900
 REPLACE_OR_END = "create the replacements, or end the group"
-_MEND = "mend that, or delete it to free the quota"
+_MEND = f"mend that, or free the quota by deleting it {WITH_JOBS}"
 _IS_MISSING = re.compile(r'"[^"]+" (not found|is being deleted)')
 
 
@@ -171,12 +172,13 @@ def orphan_finding(snapshot: Snapshot, workload: Workload) -> Finding | None:
     if workload.owners or workload.job_uid is None:
         return None
     pods = snapshot.cluster.list(POD, workload.namespace, labels={JOB_UID_OF_POD: workload.job_uid})
+    command = job_command(snapshot, "delete", workload.namespace, workload.name)
     if not all(map(POD.ending, pods)):
         why = f"Workload {workload.name} has lost its Job, whose Pods still run. It will outlast them."
-        found = Cause.ORPHANED.because(why, "when they have ended, delete it", deletion_command(workload))
+        found = Cause.ORPHANED.because(why, "when they have ended, delete it", command)
         return found._replace(severity=Severity.WARNING)
     why = f"Workload {workload.name} has lost its job, and Kueue keeps it until it is deleted."
-    return Cause.ORPHANED.because(why, "delete it", deletion_command(workload))
+    return Cause.ORPHANED.because(why, "delete it", command)
 
 
 def event_words(event: JSON) -> str:

@@ -10,8 +10,15 @@ from ..._base.resources import WORKLOAD
 from ..._kueue.kinds import KINDS, POD
 from ..._kueue.workloads import Workload
 from ..._records.names import RECORD_NAMESPACE
+from .snapshot import QUEUES, Snapshot
 
 _NUDGE = f"{MANAGER}/nudge"
+
+
+def job_command(snapshot: Snapshot, action: str, namespace: str, name: str, priority: str | None = None) -> str:
+    """The command of the playbook jobs for one piece of work."""
+    info = snapshot.if_allowed(QUEUES, lambda: snapshot.namespace_info.get(namespace))
+    return remedies.jobs_command(action, [f"{namespace}/{name}"], info.deployment if info else None, priority)
 
 
 def nudge_command(kind: str, name: str, namespace: str) -> str:

@@ -13,13 +13,16 @@ from ..._kueue.workloads import CheckState, Reservation, Workload
 from ..._records.gated_mark import GATE
 from ..._records.hold_mark import hold_of_workload
 from .snapshot import Snapshot
-from .steps import fresh_start
+from .steps import fresh_start, gets_a_new_workload, job_command
 
 
 def withheld(snapshot: Snapshot, workload: Workload) -> Finding | None:
     if said := workload.kueues_deactivation:
         why = f"{said.rstrip('.')}. Kueue does not queue that Workload again, even if it is made active."
-        return Cause.DEACTIVATED.because(why, *fresh_start(workload), reason=workload.eviction_reason or "")
+        step = fresh_start(workload)
+        if gets_a_new_workload(workload):
+            step = "release it, which gets it a new Workload", _release(snapshot, workload)
+        return Cause.DEACTIVATED.because(why, *step, reason=workload.eviction_reason or "")
     return _gate(workload) if workload.is_active else _hold(snapshot, workload)
 
 
@@ -49,8 +52,11 @@ def _hold(snapshot: Snapshot, workload: Workload) -> Finding:
         why = f"It is a gated job, and it is {hold if hold and hold.by else 'held'}."
         return Cause.DEACTIVATED.because(why, "release and open it", command)
     why = f"It is {hold}" if hold and hold.by else workload.eviction_message or "The workload is deactivated"
-    command = remedies.patch_spec("Workload", workload.name, workload.namespace, "active", "true")
-    return Cause.DEACTIVATED.because(f"{why.rstrip('.')}.", "release it", command)
+    return Cause.DEACTIVATED.because(f"{why.rstrip('.')}.", "release it", _release(snapshot, workload))
+
+
+def _release(snapshot: Snapshot, workload: Workload) -> str:
+    return job_command(snapshot, "release", workload.namespace, workload.owner.name)
 
 
 def _gate(workload: Workload) -> Finding | None:
