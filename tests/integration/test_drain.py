@@ -169,7 +169,7 @@ def test_nothing_is_drained_while_the_controller_is_down(cluster, look, owner):
     assert "scaled to 0" in findings(result)["controller_unavailable"]
 
 
-def test_what_will_never_end_is_named_with_its_remedy(cluster, look):
+def test_what_will_never_end_is_named_with_its_remedy(cluster, look, non_owner):
     parked = service("StatefulSet", "parked", "team")
     parked["spec"]["replicas"] = 0
     cluster.kubectl.create(
@@ -198,7 +198,8 @@ def test_what_will_never_end_is_named_with_its_remedy(cluster, look):
         assert f"kubectl rollout restart statefulset/{name} --namespace team" in findings(result)["service"]
     assert cluster.kubectl.get("job", "classless", "team")["spec"]["suspend"]
     # The finding's advice works.
-    shell(findings(result)["finalizer"].partition("lets go: ")[2], cluster.env)
+    command = findings(result)["finalizer"].partition("lets go: ")[2]
+    shell(f"{command} -e kueue_kubeconfig={non_owner}", cluster.env)
     eventually(lambda: not cluster.kubectl.get("pod", "member-2", "team"))
 
 

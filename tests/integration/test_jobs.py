@@ -315,9 +315,15 @@ def test_work_that_kueue_has_not_stopped_in_time_is_a_failure(lab):
 
 
 def test_a_submitted_job_is_stopped_and_deleted_as_a_whole(lab):
+    def meanwhile():
+        lab.kubectl.delete(*lab.kubectl.items("jobs", "team"))
+        wait_until_running(lab, "eval")
+
+    start(lab, job("bobs", "bob", "4"))
     submit(lab, "eval", job_type="eval-set", runner_hook=False)
     submit(lab, "eval", deployment="dev")
-    wait_until_running(lab, "eval")
+    with ApiProxy(lab.lab.kubeconfig, before=("selfsubjectaccessreviews", meanwhile)) as proxy:
+        assert "eval: It started after it was listed" in call(lab, "delete", ALICE, kubeconfig=proxy.kubeconfig)["msg"]
     start_sandbox(lab, "eval")
     eventually(lambda: states(lab, ALICE) == {"eval": "running"})
 

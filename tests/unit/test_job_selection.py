@@ -90,6 +90,19 @@ def test_every_key_must_match(key, matching, other):
     assert (matches(matching), matches(other)) == (True, False)
 
 
+@pytest.mark.parametrize(
+    ("select", "asks"),
+    [
+        ({"ids": ["team/train"]}, True),
+        ({"states": ["waiting", "admitted"]}, True),
+        ({"ids": ["team/train"], "states": ["waiting"]}, False),
+        ({"users": ["alice"], "causes": ["admitted_not_starting"]}, False),
+    ],
+)
+def test_only_ids_and_states_ask_for_running_work(select, asks):
+    assert Selection.parse(select).asks_for_running_work is asks
+
+
 def test_only_its_id_selects_a_submitted_job_that_has_ended():
     ended = replace(WAITING, id="nightly", pieces=[], objects=[], runner_namespace={"metadata": METADATA})
     selections = ({"users": ["alice"]}, {"ids": ["nightly"]})

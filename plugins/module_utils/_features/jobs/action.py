@@ -12,11 +12,12 @@ from ..._base.resources import NAMESPACE, WORKLOAD
 from ..._changes.review.verdict import Review
 from ..._hawk.ending.delete import Removal
 from ..._kube import FEW, Need, Writer, concurrently
+from ..._kueue.kinds import JOB
 from ..._kueue.workloads import Workload
 from ..._live.kueue_api import kueue_objects
 from ..._live.work.snapshot import Snapshot
-from .rules.job import Job
-from .rules.outcomes import Outcome
+from .rules.job import Job, State
+from .rules.outcomes import GONE, STARTED_MEANWHILE, Outcome
 
 
 @dataclass
@@ -56,11 +57,18 @@ class Action(ABC):
         """Make the writes of the jobs that `submit` made."""
         return concurrently(self.apply, jobs)
 
-    def still_as_listed(self, jobs: Sequence[Job]) -> list[str]:
-        """The ids of those submitted jobs that have not been deleted and submitted anew since they were listed."""
-        namespaces = self.writer.cluster.get_many(NAMESPACE, [job.namespace for job in jobs])
-        uids = {*map(uid_of, namespaces.values())}
-        return [job.id for job in jobs if job.runner_namespace and uid_of(job.runner_namespace) in uids]
+    def overtaken(self, job: Job) -> Outcome | None:
+        """The outcome of a submitted job that is no longer as it was listed. It is stopped and deleted by its id."""
+        cluster = self.writer.cluster
+        namespace, runner = cluster.get(NAMESPACE, job.namespace), cluster.get(JOB, job.name, job.namespace)
+        if not (namespace and job.runner_namespace and uid_of(namespace) == uid_of(job.runner_namespace)):
+            return GONE
+        if runner is None or JOB.ending(runner):
+            return None
+        if uid_of(runner) != job.uid:
+            return GONE  # It was resumed.
+        may_be_stopped = self.may_stop or job.state is State.RUNNING
+        return None if may_be_stopped or JOB.is_suspended(runner) else STARTED_MEANWHILE
 
     def awaited(self, job: Job) -> Iterable[Workload]:
         """The Workloads on which Kueue has yet to act, once the job is written."""

@@ -63,7 +63,7 @@ class DeleteJobs(Action):
     def apply_to_submitted(self, jobs: Sequence[Job]) -> list[Outcome]:
         removal = self.removal()
         try:
-            delete_jobs(removal, self.still_as_listed(jobs))
+            delete_jobs(removal, [job.id for job in jobs])
         except ClusterError:
             if not removal.failures:
                 raise

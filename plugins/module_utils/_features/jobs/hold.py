@@ -74,7 +74,7 @@ class HoldJobs(Action):
         return job.workloads if not job.is_submitted and (job.holds_quota or self.may_stop) else ()
 
     def apply_to_submitted(self, jobs: Sequence[Job]) -> list[Outcome]:
-        removal, job_ids, shown = self.removal(), self.still_as_listed(jobs), None
+        removal, job_ids, shown = self.removal(), [job.id for job in jobs], None
         result = stop_jobs(removal, job_ids, None)
         while "cursor" in result:
             if result["progress"] != shown:

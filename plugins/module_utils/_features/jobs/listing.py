@@ -83,13 +83,11 @@ class JobListing:
         if not place.is_pod_group and (uids := {each.job.uid for each in pieces if each.job.kind == place.kind}):
             # A Workload can outlive its job, whose name another may have by now.
             objects = [each for each in objects if uid_of(each) in uids]
-        pods = (
-            self._objects[_Place(POD.kind, place.namespace, pieces[0].job.name)]
-            if pieces[0].job.kind == POD.kind
-            else []
-        )
-        user = self._user_label.user_of(*objects, *pods, self._snapshot.namespaces.get(place.namespace))
-        return Job(f"{place.namespace}/{place.name}", place.kind, place.namespace, place.name, pieces, objects, user)
+        first = pieces[0].job
+        # A service can name its user in its Pods alone.
+        parts = [] if first.kind == place.kind else self._objects[_Place(first.kind, first.namespace, first.name)]
+        user = self._user_label.user_of(*objects, *parts, self._snapshot.namespaces.get(place.namespace))
+        return Job(first.id, place.kind, place.namespace, place.name, pieces, objects, user)
 
     def _submitted(self, pieces_of: dict[tuple[str, str] | None, list[Work]]) -> Iterator[Job]:
         """Yield each job that `submit` made. One that is stopped, has ended or is in no queue has no pieces."""

@@ -17,7 +17,7 @@ from ..._kueue.labels import PRIORITY_CLASS_LABEL
 from ..._kueue.priorities import class_obstacle
 from ..._kueue.workloads import Workload
 from .action import Action
-from .rules.job import Job
+from .rules.job import Job, State
 from .rules.outcomes import CHANGED, GONE, UNCHANGED, Outcome, failed
 
 
@@ -38,11 +38,7 @@ class PrioritiseJobs(Action):
             return None
         if job.workloads:
             return UNCHANGED
-        if (
-            self.priority_class
-            and job.objects
-            and any(each.job.local_queue and not each.is_idle for each in job.pieces)
-        ):
+        if self.priority_class and job.state is State.WAITING:
             label = remedies.relabel(job.kind, job.name, job.namespace, {PRIORITY_CLASS_LABEL: self.priority_class})
             return failed(f"It has no Workload yet. Run again, or give it the class with: {label}")
         return failed("It has no Workload, and so no priority. Run again once it waits in a queue.")

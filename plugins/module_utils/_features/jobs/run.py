@@ -123,11 +123,17 @@ class _ActionRun:
         if self._outage:
             return [failed(f"It was not tried, after this: {self._outage}")] * len(jobs)
         try:
-            return self._action.apply_to_submitted(jobs) if jobs[0].is_submitted else [self._action.apply(jobs[0])]
+            return self._apply_to_submitted(jobs) if jobs[0].is_submitted else [self._action.apply(jobs[0])]
         except GatehouseError as error:
             if not (jobs[0].is_submitted or (isinstance(error, ApiError) and error.status in _REFUSALS)):
                 self._outage = str(error)
             return [failed(str(error))] * len(jobs)
+
+    def _apply_to_submitted(self, jobs: Sequence[Job]) -> list[Outcome]:
+        overtaken = dict(zip(jobs, concurrently(self._action.overtaken, jobs), strict=True))
+        due = [job for job in jobs if not overtaken[job]]
+        applied = dict(zip(due, self._action.apply_to_submitted(due), strict=True)) if due else {}
+        return [overtaken[job] or applied[job] for job in jobs]
 
     def _wait_for_kueue(self, written: Sequence[Job]) -> None:
         action, seconds = self._action, self._request.seconds

@@ -77,7 +77,7 @@ class Selection:
 
     @property
     def asks_for_running_work(self) -> bool:
-        return bool(self.ids) or State.RUNNING in self.states
+        return State.RUNNING in self.states if self.states else bool(self.ids)
 
     def matches_but_for_causes(self, job: Job, moment: datetime) -> bool:
         """Whether the job has all that is asked for. Its cause is costly to work out, so that is tested later."""
