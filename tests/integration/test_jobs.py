@@ -366,6 +366,7 @@ def test_status_shows_users_and_finds_their_work_of_any_kind(lab):
     _output, report, _runners = status(kueue_job_subject="alice")
     found = {each["id"]: each["kind"] for each in report["jobs"]}
     assert found == {"team/first": "Job", "team/second": "Pod", "team/work": "Deployment"}
+    assert {each["submitter"] for each in report["jobs"]} == {"alice"}
 
     output, report, runners = status(kueue_user_label="", kueue_job_subject="carol", kueue_status_json="status.json")
     assert [each["id"] for each in report["jobs"]] == ["team/hawks"]

@@ -242,7 +242,7 @@ def test_a_ray_cluster_and_a_train_job_stand_for_all_that_they_make(lab, ask, re
     assert [*ask.doctor()] == ["priority_class_missing"]
     states, findings = drain(reader, "mixed")
     assert states == {"ray": "running", "train": "running", "classless": "priority_class_missing"}
-    assert "ids: [mixed/ray]" in findings["service"]["next"]
+    assert "ids: [mixed/classless, mixed/ray]" in findings["service"]["next"]
     assert findings["running"]["what"] == "Running: TrainJob mixed/train."
 
 

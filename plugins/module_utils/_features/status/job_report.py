@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass
 
 from ..._base.errors import ClusterError, first_few, some_of
-from ..._base.objects import JSON, dig, is_terminating, labels_of, name_of, namespace_of, seconds_since
+from ..._base.objects import JSON, dig, is_terminating, name_of, namespace_of, seconds_since
 from ..._base.resources import LEASE
 from ..._hawk.job_names import Site
 from ..._kube import Cluster, Forbidden
@@ -19,6 +19,7 @@ from ..._kueue.workloads import Workload
 from ..._live.work.diagnosis import Diagnosis
 from ..._live.work.related import find_pods, find_workloads
 from ..._live.work.snapshot import Snapshot
+from ..._records.users import UserLabel
 from .job_cache import JobCache
 from .job_search import JobSearch, find_services, id_of, stand_in
 from .quota_sharing import sharing_quota_with
@@ -58,9 +59,11 @@ class JobReport:
         services = find_services(cluster, site, runners) if self.search.services else {}
         everything = jobs | {id_of(each): each for found in services.values() for each in found}
         statuses = self._statuses(cluster, site, everything)
+        user_label = UserLabel(self.search.user_label or "", [site.labels])
 
         def entry(job_id: str) -> JSON:
-            found = _entry(site, job_id, everything.get(job_id), statuses.get(job_id))
+            raw = everything.get(job_id)
+            found = _entry(job_id, raw, statuses.get(job_id)) | {"submitter": user_label.user_of(raw).name}
             return found if job_id in everything else found | {"unseen": sorted(searched.unseen)}
 
         def with_services(job_id: str) -> JSON:
@@ -121,7 +124,7 @@ def _read_statuses(snapshot: Snapshot, objects: Collection[JSON]) -> list[JSON]:
     return [found[job] | {"unseen": sorted(snapshot.unseen)} for job in jobs]
 
 
-def _entry(site: Site, job_id: str, raw: JSON | None, status: JSON | None) -> JSON:
+def _entry(job_id: str, raw: JSON | None, status: JSON | None) -> JSON:
     known = status or _NOTHING_MORE | {"status": "not_found", "admission": None}
     if raw and (ended := ending(raw)):
         known = known | {"status": ended}
@@ -131,7 +134,6 @@ def _entry(site: Site, job_id: str, raw: JSON | None, status: JSON | None) -> JS
         "namespace": dig(raw, "metadata", "namespace"),
         "name": dig(raw, "metadata", "name"),
         "uid": dig(raw, "metadata", "uid"),
-        "submitter": labels_of(raw).get(site.labels.created_by),
         "created_at": dig(raw, "metadata", "creationTimestamp"),
         "deleting": raw is not None and is_terminating(raw),
         "summary": summary(known["status"], known["admission"]),
