@@ -15,6 +15,7 @@ pytest_plugins = ["pytester", "tests.support.isolation"]
 
 _SLOWEST = """
     races real_node manual fleet installation switch teams doctor released_state plan day_two faults status job_removal
+    real_time timekeeper
     whole_life platforms survey runner_hook sizing gated_jobs rollback any_queues drain own_objects versions any_work
     flavors controller submit older_work molecule moves guard adoption toggling lost_records usage status_partitions
     rollout removals one_answer change_log brief_output proof predictions killed_runs restarts awx forecast lab projects
