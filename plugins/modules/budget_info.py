@@ -227,7 +227,7 @@ faults:
 """
 
 from ..module_utils._base.objects import JSON
-from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._boundary.task import Task, prefetches, run_module
 from ..module_utils._features.budget_review.rules.request import BudgetRequest
 from ..module_utils._features.budget_review.run import review_budgets
 
@@ -247,6 +247,7 @@ OPTIONS: JSON = {
 }
 
 
+@prefetches
 def run(task: Task) -> JSON:
     request = BudgetRequest.parse(task.params)
     return review_budgets(task.cluster if task.params["check_cluster"] else None, request, task.warn)

@@ -229,7 +229,7 @@ from ..module_utils._base.objects import JSON
 from ..module_utils._boundary import timekeeper_pod
 from ..module_utils._boundary.log_options import LOG_OPTIONS
 from ..module_utils._boundary.review_options import CONFIRMATION_OPTIONS
-from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._boundary.task import Task, prefetches, run_module
 from ..module_utils._boundary.timekeeper_options import TIMEKEEPER_OPTIONS
 from ..module_utils._changes.turns import in_queues_turn
 from ..module_utils._features.queues.run import SharedQueues
@@ -262,6 +262,7 @@ OPTIONS: JSON = {
 }
 
 
+@prefetches
 def run(task: Task) -> JSON:
     params = task.params
     owner, prefix = params["deployment"], params["name_prefix"]
@@ -299,7 +300,7 @@ def run(task: Task) -> JSON:
         write_schedule()
         return result
 
-    return in_queues_turn(task.writer, apply)
+    return in_queues_turn(task.writer, apply, queues.reads(quotas_only=params["quotas_only"]))
 
 
 def main() -> None:

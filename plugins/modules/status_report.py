@@ -48,7 +48,7 @@ page:
 """
 
 from ..module_utils._base.objects import JSON
-from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._boundary.task import Task, prefetches, run_module
 from ..module_utils._features.status.job_cache import LIFETIME_SECONDS, JobCache
 from ..module_utils._features.status.run import status_report
 from ..module_utils._inventory.settings import StatusSettings
@@ -60,6 +60,7 @@ OPTIONS: JSON = {
 }
 
 
+@prefetches
 def run(task: Task) -> JSON:
     settings, suffix = StatusSettings.of(task.params["settings"]), task.params["file_suffix"]
     cache = JobCache(task.params["cache_url"], LIFETIME_SECONDS, task.warn, "kueue_status_cache_url")

@@ -120,7 +120,7 @@ survey:
 
 from ..module_utils._base.files import output_paths
 from ..module_utils._base.objects import JSON
-from ..module_utils._boundary.task import Task, run_module
+from ..module_utils._boundary.task import Task, prefetches, run_module
 from ..module_utils._features.survey.run import survey
 
 OPTIONS: JSON = {
@@ -132,6 +132,7 @@ OPTIONS: JSON = {
 }
 
 
+@prefetches
 def run(task: Task) -> JSON:
     params = task.params
     (path,) = output_paths({"kueue_survey_path": params["path"]}, params["host_name"]).values()

@@ -7,6 +7,7 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds impor
 
 from tests.support import manifests
 from tests.support.ansible import lab_inventory
+from tests.support.specs import BUDGETS
 
 from .backlog import DEPLOYMENT
 from .distant import TEAM_QUEUE, give_jobs, teams_variables
@@ -14,7 +15,7 @@ from .table import round_trips
 from .track import Contender
 
 TEAMS = (3, 45)
-_JOB_ID = "timed"
+_JOB_ID, _GATED = "timed", "training"
 _SUBMISSION = {
     "kueue_job_id": _JOB_ID,
     "kueue_job_type": "eval-set",
@@ -35,8 +36,13 @@ def lifetime(track):
 def life(track, count):
     """The steps by name. Each needs the one before it, and the last leaves the cluster without Kueue."""
     teams = teams_variables(count)
-    names, shared = [*teams["kueue_queues"]], lab_inventory()["all"]["hosts"][DEPLOYMENT]["kueue_queues"]
-    owner = teams | {"kueue_queues": teams["kueue_queues"] | shared}
+    names = [*teams["kueue_queues"]]
+    shared = BUDGETS | {_GATED: BUDGETS["runners"] | {"gated_jobs": True}}
+    owner = teams | {
+        "kueue_queues": teams["kueue_queues"] | shared,
+        "kueue_namespaces": [*teams["kueue_namespaces"], {"name": _GATED, "queue": _GATED}],
+        "kueue_gated_job_kinds": ["Job"],
+    }
     inventory = track.written("life", lab_inventory(staging=owner, dev=None))
     more_memory = dict.fromkeys(names, TEAM_QUEUE | {"memory": "2Gi"}) | shared
 
@@ -53,8 +59,8 @@ def life(track, count):
     def end_the_jobs():
         concurrently(lambda job: track.api.delete(JOB, job), [*track.api.list(JOB)])
 
-    projects = {"projects": {name: ["alpha"] for name in names}}
-    gated = {"definition": manifests.job("gated", names[0]), "namespace": names[0]}
+    projects = {"projects": {name: ["alpha"] for name in (*names, _GATED)}}
+    gated = {"definition": manifests.job("gated", _GATED), "namespace": _GATED}
     return {
         "first `rollout`": playbook("rollout"),
         "`survey`": playbook("survey", lambda: give_jobs(track.api, names), kueue_survey_overwrite=True),
@@ -80,7 +86,7 @@ def life(track, count):
         "`project_queue_info`": module("project_queue_info", project="alpha", namespace=names[0]),
         "`gated_job`": module("gated_job", state="gated", project="alpha", **gated),
         "`enrollment`": module("enrollment", namespaces=[{"name": "extra", "queue": names[0]}]),
-        "`jobs`, which lists": playbook("jobs"),
+        "`jobs`, which lists": playbook("jobs", kueue_jobs_select={"kinds": ["Job"]}),
         "`timekeeper`, with no rule": playbook("timekeeper"),
         "`janitor`": playbook("janitor"),
         "`janitor_schedule`": playbook("janitor_schedule", kueue_janitor_image="python"),

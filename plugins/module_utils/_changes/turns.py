@@ -27,9 +27,9 @@ class _NotOurTurn(Exception):
         self.lease = lease
 
 
-def in_queues_turn(writer: Writer, operation: Callable[[], Answer]) -> Answer:
+def in_queues_turn(writer: Writer, operation: Callable[[], Answer], reads: Sequence[Read] = ()) -> Answer:
     """Run an operation while no other run changes the cluster's queues."""
-    return _in_turn(writer, "queues", None, operation, ())
+    return _in_turn(writer, "queues", None, operation, reads)
 
 
 def in_enrollment_turn(

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 
 from ..._base.amounts import read_amounts
 from ..._base.errors import GatehouseError, some_of
 from ..._base.finding import Finding
-from ..._base.objects import JSON, grouped
+from ..._base.objects import JSON, grouped, namespace_of
 from ..._base.resources import CLUSTER_QUEUE
 from ..._changes.telemetry.run import outdated_telemetry, telemetry_faults
 from ..._inventory.settings import Settings
 from ..._kube import Cluster, read_ahead
 from ..._kueue.kinds import JOB, POD, STATEFUL_SET
 from ..._kueue.workloads import Workload
-from ..._live.work.listing import backlog
+from ..._live.work.listing import backlog, slim_pod
 from ..._live.work.outside import OutsideQuota
 from ..._live.work.outside_pod import OutsidePod
 from ..._live.work.snapshot import Snapshot
@@ -88,10 +88,14 @@ def _work_findings(snapshot: Snapshot, outside_quota: list[JSON]) -> Iterator[Fi
         checkup.see_workload(workload)
         outside.see_workload(workload)
 
-    checkup.works += backlog(snapshot, see_workload)
-    for raw in read_ahead(cluster.list(POD)):
-        checkup.see_pod(raw)
-        pod_by_pod.see(POD, raw)
+    def read_pods(wanted: Collection[str]) -> Iterator[JSON]:
+        for raw in read_ahead(cluster.list(POD)):
+            checkup.see_pod(raw)
+            pod_by_pod.see(POD, raw)
+            if namespace_of(raw) in wanted:
+                yield slim_pod(raw)
+
+    checkup.works[:0] = [*backlog(snapshot, see_workload, read_pods)]
     for kind in (STATEFUL_SET, JOB):
         for raw in cluster.list(kind):
             checkup.see_work(kind, raw)

@@ -30,6 +30,7 @@ from ..._inventory.controller.requirements import weighted_by
 from ..._inventory.declaration import Declaration
 from ..._inventory.declared import budgets_result, takes_gated_jobs
 from ..._inventory.namespaces import Standing
+from ..._kube import Read
 from ..._kube.cluster import Cluster
 from ..._kube.permissions import Need, needs, require_permissions, skip_if_forbidden_in_plan
 from ..._kube.reconcile import Writer
@@ -72,23 +73,18 @@ class SharedQueues:
     moment: datetime | None = None
     """The moment that a dry run is for, if that is not now."""
 
+    def reads(self, *, quotas_only: bool) -> list[Read]:
+        """What to prefetch for `change_quotas`, or else for `ensure`."""
+        cluster = self.writer.cluster
+        others = [] if quotas_only else [*leftover_reads(cluster), *guardrail_reads(cluster)]
+        return [*declaration_reads(cluster, self.declared), *others]
+
     def ensure(self, listed: Mapping[str, Mapping[str, Standing]], *, after_controller: bool) -> JSON:
         """Bring the queues in line with the declaration.
 
         `listed` has the standing namespaces of each deployment in this run.
         `after_controller` says that in a real run the controller would have been brought in line first.
         """
-        cluster = self.writer.cluster
-        reads = [*declaration_reads(cluster, self.declared), *leftover_reads(cluster), *guardrail_reads(cluster)]
-        with cluster.prefetched(*reads):
-            return self._ensure(listed, after_controller=after_controller)
-
-    def change_quotas(self) -> JSON:
-        """Change the quotas and limits of ClusterQueues and Cohorts, and nothing else, whatever else has drifted."""
-        with self.writer.cluster.prefetched(*declaration_reads(self.writer.cluster, self.declared)):
-            return self._change_quotas()
-
-    def _ensure(self, listed: Mapping[str, Mapping[str, Standing]], *, after_controller: bool) -> JSON:
         cluster, check_mode = self.writer.cluster, self.writer.check_mode
         record, is_served = self._record(), cluster.serves(CLUSTER_QUEUE)
         awaits_controller = check_mode and after_controller
@@ -146,7 +142,8 @@ class SharedQueues:
         wake_cohorts(self.writer, order.cohorts_left)
         return self._result(layout, layout.published_queues, review)
 
-    def _change_quotas(self) -> JSON:
+    def change_quotas(self) -> JSON:
+        """Change the quotas and limits of ClusterQueues and Cohorts, and nothing else, whatever else has drifted."""
         cluster = self.writer.cluster
         published_queues = self._record().queues
         layout = Layout.read(cluster, self.declared, published_queues, self.moment)

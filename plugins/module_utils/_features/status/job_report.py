@@ -19,6 +19,7 @@ from ..._kueue.workloads import Workload
 from ..._live.work.diagnosis import Diagnosis
 from ..._live.work.related import find_pods, find_workloads
 from ..._live.work.snapshot import Snapshot
+from ..._live.work.snapshot_reads import backlog_reads
 from ..._records.users import UserLabel
 from .job_cache import JobCache
 from .job_search import JobSearch, find_services, id_of, stand_in
@@ -120,7 +121,9 @@ def _read_statuses(snapshot: Snapshot, objects: Collection[JSON]) -> list[JSON]:
 
     # A next step can depend on the work that is ahead.
     in_turn = sorted(jobs, key=lambda job: workloads[job.uid].turn if job.uid in workloads else ())
-    found = {job: status_of(job, workloads.get(job.uid), pods.get(job.uid, [])) for job in in_turn}
+    is_any_waiting = any(workload.is_waiting for workload in workloads.values())
+    with snapshot.cluster.prefetched(*backlog_reads(snapshot) if is_any_waiting else ()):
+        found = {job: status_of(job, workloads.get(job.uid), pods.get(job.uid, [])) for job in in_turn}
     return [found[job] | {"unseen": sorted(snapshot.unseen)} for job in jobs]
 
 

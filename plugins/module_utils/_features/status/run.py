@@ -17,7 +17,7 @@ from ..._kube import Cluster, Read, Writer
 from ..._live.work.forecasts import Forecasts, add_forecasts
 from ..._live.work.outside import OutsideQuota
 from ..._live.work.snapshot import QUEUES, Snapshot
-from ..._live.work.snapshot_reads import backlog_reads, queue_reads
+from ..._live.work.snapshot_reads import backlog_reads, setting_reads
 from ..._records.change_log import LOG_NAME, MOST_ENTRIES, read_log
 from ..._records.store import is_recorded, read_deployment_record, stored_config_map
 from .job_cache import JobCache
@@ -64,7 +64,7 @@ def status_report(
         "cluster_id": None,
         "read_at": now(),
         "admission_enabled": None,
-        "jobs": JobReport(search, cache, autoscaled).read(cluster) if search.is_narrow else None,
+        "jobs": None,
         "queues": [],
         "missing_queues": [],
         "exempt_services": [],
@@ -103,13 +103,16 @@ def status_report(
 
     reads: list[Read] = [lambda: cluster.identity, partial(is_recorded, cluster, deployment)]
     reads += [partial(stored_config_map, cluster, LOG_NAME)] if settings.status_changes else []
-    reads += [*queue_reads(snapshot), lambda: snapshot.controller] if is_brief else backlog_reads(snapshot)
+    # A few jobs need what the whole cluster shares, and no namespace but their own.
+    reads += setting_reads(Snapshot(cluster, ())) if is_brief else backlog_reads(snapshot)
     with cluster.prefetched(*reads):
+        if search.is_narrow:
+            report["jobs"] = JobReport(search, cache, autoscaled).read(cluster)
         report |= (snapshot.if_allowed(QUEUES, about_the_cluster) or {}) if search.is_by_name else about_the_cluster()
         # The log is one of the records, so it is not named again to someone who has not seen those.
         report["changes"] = None if QUEUES in snapshot.unseen else snapshot.if_allowed(_LOG, latest_changes)
-    if forecasts and (jobs := report["jobs"]):
-        add_forecasts(jobs, Forecasts(sharing_quota_with(jobs, snapshot)) if is_brief else forecasts)
+        if forecasts and (jobs := report["jobs"]):
+            add_forecasts(jobs, Forecasts(sharing_quota_with(jobs, snapshot)) if is_brief else forecasts)
     report["unseen"] = sorted(snapshot.unseen.union(*(job["unseen"] for job in report["jobs"] or ())))
 
     if notices and publisher:

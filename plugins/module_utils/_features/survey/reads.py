@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from ..._base.amounts import Amounts, total
 from ..._base.errors import Refused, some_of
 from ..._base.objects import JSON, dig, name_of, namespace_of
-from ..._base.resources import CLUSTER_QUEUE, CRON_JOB, LIMIT_RANGE, RUNTIME_CLASS, Key
+from ..._base.resources import CLUSTER_QUEUE, CRON_JOB, LIMIT_RANGE, RUNTIME_CLASS, Key, Resource
 from ..._changes.review.namespaces import captured_work
-from ..._kube import Cluster
+from ..._kube import Cluster, Read
 from ..._kueue.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET
 from ..._kueue.objects import CONFIGURATION
 from ..._kueue.pods.charge import ChargeContext, pod_charge
@@ -29,8 +30,22 @@ from .rules.seen import SERVICE_KINDS, Load, Seen, SeenWork
 
 def read_cluster(cluster: Cluster, deployment: str, *, node_autoscaler: bool) -> Seen:
     snapshot = Snapshot(cluster, node_autoscaler=node_autoscaler)
-    record = snapshot.record
-    objects = dict(_kueue_configuration(cluster))
+    reads: list[Read] = [
+        lambda: cluster.identity,
+        lambda: snapshot.rules,
+        lambda: snapshot.namespaces,
+        lambda: snapshot.supply,
+        partial(read_claim_templates, cluster),
+        *(partial(cluster.list, kind) for kind in (RUNTIME_CLASS, LIMIT_RANGE)),
+        *(partial(_configuration_objects, cluster, kind) for kind in CONFIGURATION),
+    ]
+    with cluster.prefetched(*reads):
+        return _seen(snapshot, deployment)
+
+
+def _seen(snapshot: Snapshot, deployment: str) -> Seen:
+    cluster, record = snapshot.cluster, snapshot.record
+    objects = dict(each for kind in CONFIGURATION for each in _configuration_objects(cluster, kind))
     context = ChargeContext.from_json(snapshot.rules, cluster.list(RUNTIME_CLASS), cluster.list(LIMIT_RANGE))
     context = _with_devices(cluster, context, is_installed=snapshot.installed is not None)
     pods = _Pods(context)
@@ -103,12 +118,12 @@ def _distinct(work: Iterable[SeenWork]) -> list[SeenWork]:
     return sorted(first.values(), key=lambda each: each.rank)
 
 
-def _kueue_configuration(cluster: Cluster) -> Iterator[tuple[Key, JSON]]:
-    """List Kueue's configuration objects, of the kinds that the cluster serves.
+def _configuration_objects(cluster: Cluster, kind: Resource) -> Iterator[tuple[Key, JSON]]:
+    """List Kueue's configuration objects of one kind.
 
-    Other kinds are not asked for, since narrow RBAC would be refused even that.
+    A kind that the cluster does not serve is not asked for, since narrow RBAC would be refused even that.
     """
-    for kind in (kind for kind in CONFIGURATION if kind is CLUSTER_QUEUE or cluster.serves(kind)):
+    if kind is CLUSTER_QUEUE or cluster.serves(kind):
         for obj in kueue_objects(cluster, kind):
             yield Key(kind, name_of(obj), obj["metadata"].get("namespace")), obj
 

@@ -68,13 +68,10 @@ class Footprint:
     @cached_property
     def configuration(self) -> dict[Resource, list[JSON]]:
         """The queues that are to go and all that they refer to, apart from what a killed canary left."""
+        found = concurrently(lambda resource: [*kueue_objects(self.cluster, resource)], CONFIGURATION)
         return {
-            resource: [
-                obj
-                for obj in kueue_objects(self.cluster, resource)
-                if self.is_in_scope(resource, obj) and not self.is_canarys(obj)
-            ]
-            for resource in CONFIGURATION
+            resource: [obj for obj in objects if self.is_in_scope(resource, obj) and not self.is_canarys(obj)]
+            for resource, objects in zip(CONFIGURATION, found, strict=True)
         }
 
     @property

@@ -16,7 +16,12 @@ def queue_reads(snapshot: Snapshot) -> list[Read]:
 
 
 def backlog_reads(snapshot: Snapshot) -> list[Read]:
-    """The reads that explain the work. The work itself is left out: it is streamed, and its order matters."""
+    """The reads that explain why work waits. The work itself is left out: it is streamed, and its order matters."""
+    return [*setting_reads(snapshot), *service_reads(snapshot)]
+
+
+def setting_reads(snapshot: Snapshot) -> list[Read]:
+    """The reads of all that decides where work goes and what it is charged."""
     cluster = snapshot.cluster
     return [
         *queue_reads(snapshot),
@@ -30,5 +35,4 @@ def backlog_reads(snapshot: Snapshot) -> list[Read]:
         lambda: snapshot.timetable,
         partial(cluster.list_in, LIMIT_RANGE, snapshot.scope),
         partial(cluster.list, RUNTIME_CLASS),
-        *service_reads(snapshot),
     ]
