@@ -261,30 +261,30 @@ def test_costs_by_flavor_are_within_two_percent_of_a_known_load(lab, prometheus)
     admit("speech", "first", 6, held=6)
     start = next_second()
     asked, seen = admit("speech", "second", 1, held=7)
+    # A queue and its LocalQueues may show a change in different scrapes, which weighs in a period of seconds.
+    steady = next_second()
 
     def doubt():
         (failed,) = prometheus.values(f"sum(sum_over_time((1 - up)[{math.ceil(time.time()) - start}s:1s]))")
         return failed + seen - asked + 0.2
 
-    eventually(lambda: doubt() < 0.02 * 6 * (time.time() - start), 600)
+    eventually(lambda: doubt() < 0.02 * 6 * (time.time() - steady), 600)
     end = next_second()
-    period = {"start": timestamp(start * 1000), "end": timestamp(end * 1000)}
     prices = {"h100": {GPU: 7200}, "hawk-l4": {GPU: 3600}}
 
-    def cost_per_second(*by, part="cost"):
-        report = lab.ansible.succeeds("usage_info", prometheus_url=prometheus.url, by=by, prices=prices, **period)[
-            "report"
-        ]
-        seconds = (end - start) * report["coverage"]
-        return {" ".join(map(row.get, by)): row[part] / seconds for row in report["rows"] if row[part]}
+    def cost_per_second(*by, part="cost", since=start):
+        period = {"start": timestamp(since * 1000), "end": timestamp(end * 1000)}
+        result = lab.ansible.succeeds("usage_info", prometheus_url=prometheus.url, by=by, prices=prices, **period)
+        rows, seconds = result["report"]["rows"], (end - since) * result["report"]["coverage"]
+        return {" ".join(map(row.get, by)): row[part] / seconds for row in rows if row[part]}
 
     speech = 6 + (end - asked) / (end - start)
     by_flavor = cost_per_second("flavor")
     print(f"{end - start} s: the L4s' cost is off by {by_flavor['hawk-l4'] / (4 + speech) - 1:.2%}")
     assert by_flavor == pytest.approx({"hawk-h100": 6, "hawk-l4": 4 + speech}, rel=0.02)
     assert cost_per_second("queue", "flavor", part="borrowed_cost") == pytest.approx({"vision hawk-h100": 2}, rel=0.02)
-    both = {"vision vision": 10, "speech speech": speech}
-    assert cost_per_second("queue", "namespace") == pytest.approx(both, rel=0.02)
+    both = {"vision vision": 10, "speech speech": 7}
+    assert cost_per_second("queue", "namespace", since=steady) == pytest.approx(both, rel=0.02)
     for team in quotas:
         lab.kubectl("delete", "workloads,localqueues", "--all", "--namespace", team)
 

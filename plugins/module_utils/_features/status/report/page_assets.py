@@ -32,7 +32,7 @@ a { color: var(--use); }
 @media (max-width: 520px) {
   body { padding: 10px; }
   section { padding: 12px; }
-  .bar { grid-template-columns: 34% 1fr 40%; gap: 6px; font-size: 12px; }
+  .bar { grid-template-columns: 34% 1fr 40%; gap: 6px; margin-top: 5px; font-size: 12px; }
 }
 """
 )
