@@ -32,6 +32,7 @@ PLAYBOOKS = {
     "status": {},
     "replay": {},
     "doctor": {"kueue_priority_classes": URGENT},
+    "jobs": {"kueue_jobs_select": {"users": ["nobody"]}, "kueue_jobs_action": "hold"},
     "stop_job": {"kueue_job_ids": "nightly"},
     "delete_job": {"kueue_job_ids": "nightly"},
     "janitor": {},
