@@ -51,11 +51,7 @@ extends_documentation_fragment:
 options:
   queues:
     description:
-      - The budget of each queue, as a mapping from resource to quantity.
-      - In place of amounts, a queue can list C(flavors) or C(resource_groups). It can also have C(admission_checks),
-        C(concurrent_admission) and C(gated_jobs). docs/teams.md describes them.
-      - To share its quota it takes C(cohort), C(borrowing_limit), C(lending_limit), C(preemption) and C(weight), and
-        for its order C(queueing_strategy). docs/teams.md describes them. A shape fits if the queue can borrow enough.
+      - The queues, as M(gatehouse.kueue.queues) takes them. A shape fits if its queue has or can borrow enough.
       - If it is left out or empty and O(check_cluster=true), the live budgets of the published ClusterQueues are used.
     type: dict
   flavors:

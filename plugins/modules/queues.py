@@ -48,7 +48,30 @@ options:
     type: str
     required: true
   queues:
-    description: The queues, as M(gatehouse.kueue.budget_info) takes them. There must be one here or in O(manifests).
+    description:
+      - The queues, by name. There must be one here or in O(manifests). docs/queues.md has examples.
+      - Each maps resources to their nominal quotas, such as C(cpu) to V(64), and can have the keys below.
+      - C(flavors) replaces the amounts with a list of kinds of node, in the order in which they fill. Each has a
+        C(name) and a C(budget), and can have C(borrowing_limit), C(lending_limit) and the keys of an entry of
+        O(flavors).
+      - C(resource_groups) replaces them with a list of groups. Each has amounts or C(flavors), for resources of its
+        own.
+      - C(cohort) names the cohort in which it lends and borrows. C(borrowing_limit) and C(lending_limit) map resources
+        to the most that it borrows and lends. C(weight) is its share under fair sharing, which any weight turns on.
+      - C(preemption) has Kueue's policies, which are all V(Never) by default. C(withinClusterQueue) takes
+        V(LowerPriority) or V(LowerOrNewerEqualPriority), and C(reclaimWithinCohort) takes V(LowerPriority) or V(Any).
+        C(borrowWithinCohort) has a C(policy) of V(LowerPriority), and can have a C(maxPriorityThreshold).
+      - C(queueing_strategy) is V(BestEffortFIFO), the default, or V(StrictFIFO).
+      - C(admission_checks) lists up to eight checks. Each has a C(name), and can be limited to some C(flavors). A check
+        with C(provisioning) is created here, and any other must exist. That takes C(class_name), C(managed_resources),
+        C(parameters), and C(retry) with C(count), C(base_seconds) and C(max_seconds).
+      - C(concurrent_admission) has a C(mode) of V(TryPreferredFlavors) or V(RetainFirstAdmission). The former can have
+        a C(last_acceptable_flavor).
+      - C(gated_jobs) adds the check with which M(gatehouse.kueue.gated_job) keeps two runs of a job apart.
+      - C(max_run_time) and C(max_wait) are lengths such as V(12h), after which work is held. Services are spared
+        unless C(limit_services) is true.
+      - C(allowance) has the C(hours) of each resource for a C(period) of V(week) or V(month), in a C(timezone). Its
+        C(then) says what follows when they are spent, which is V(warn), V(no_borrowing) or V(hold).
     type: dict
   flavors:
     description:

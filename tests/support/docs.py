@@ -59,3 +59,10 @@ def inline(command):
     """A command, or part of one, that stands in a sentence or a table."""
     assert command in code_spans(), f"no page says `{command}`"
     return command
+
+
+def first_column(page, heading=None):
+    """The first cell of each row of the table under that heading, or of a page's only table."""
+    text = prose(ROOT / "docs" / page)
+    section = text.partition(f"## {heading}\n")[2].partition("\n## ")[0] if heading else text
+    return [cell.strip("`") for cell in re.findall(r"^\| (.+?) \|", section, re.MULTILINE)[1:]]

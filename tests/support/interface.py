@@ -17,13 +17,13 @@ _OPTION_KEYS = ("type", "elements", "required", "default", "choices", "aliases")
 def current_interface():
     """This checkout's interface, in the form of tests/released/interface.yaml, with its private parts too."""
     specs = {path.parents[1].name: _read(path)["argument_specs"] for path in _files("roles/*/meta/argument_specs.yml")}
-    status_page = (CHECKOUT / "docs" / "status.md").read_text()
+    findings = re.findall(r"`(\w+)`", (CHECKOUT / "docs" / "findings.md").read_text())
     return {
         "playbooks": [path.stem for path in _files("playbooks/*.yml")],
         "published": _published_names(),
         "action_groups": _read(CHECKOUT / "meta" / "runtime.yml")["action_groups"],
-        "causes": _names_under("Causes", status_page),
-        "doctor_codes": _names_under("The doctor", status_page),
+        "causes": findings,
+        "doctor_codes": findings,
         "roles": {role: _entry_points(role, spec) for role, spec in specs.items()},
         "variables": _variables(specs),
         "modules": {path.stem: _module(path.stem) for path in _files("plugins/modules/*[a-z].py")},
@@ -132,11 +132,6 @@ def _published_names():
     for variable in re.findall(r"'gatehouse_' ~ (\w+)", tasks):
         names |= {f"gatehouse_{value}" for value in re.findall(rf"{variable}: (\w+)", tasks)}
     return sorted(names)
-
-
-def _names_under(heading, page):
-    section = page.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
-    return [*dict.fromkeys(re.findall(r"`([a-z_]+)`", section))]
 
 
 def _module(name):

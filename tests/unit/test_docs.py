@@ -16,9 +16,10 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._features.rollout.
     LIMITS_OF_SANDBOXES,
 )
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.controller.promises import PROMISES
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.queues import queue
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.causes import Cause
 
-from tests.support.docs import ROOT, blocks, code_spans, pages, prose
+from tests.support.docs import ROOT, blocks, code_spans, first_column, pages, prose
 from tests.support.specs import DECLARED
 
 NOT_RUN = {
@@ -48,11 +49,6 @@ def leads_somewhere(link, origin):
     path, _, anchor = link.partition("#")
     target = origin.parent / path if path else origin
     return target.exists() and (not anchor or anchor in anchors(target))
-
-
-def first_column(page, heading):
-    section = prose(ROOT / "docs" / page).partition(f"## {heading}\n")[2].partition("\n## ")[0]
-    return [cell.strip("`") for cell in re.findall(r"^\| (.+?) \|", section, re.MULTILINE)[1:]]
 
 
 def module(name):
@@ -107,8 +103,29 @@ def test_the_readme_lists_every_page():
     assert sorted(listed) == sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))
 
 
-def test_the_tables_of_causes_promises_and_known_limits_are_whole():
-    assert sorted(first_column("status.md", "Causes")) == sorted({each.published for each in {*Cause} - {Cause.IDLE}})
+def codes_of_findings(path):
+    """The codes that a file gives a Finding in so many letters, or keeps in a table of texts."""
+    source = path.read_text()
+    return {
+        *re.findall(r'\bFinding(?:\.warning)?\(\s*"(\w+)"', source),
+        *re.findall(r'^    "(\w+)": \(\s*Severity\.', source, re.MULTILINE),
+    }
+
+
+def test_one_table_has_every_cause_and_finding():
+    files, listed = [*ROOT.glob("plugins/module_utils/**/*.py")], first_column("findings.md")
+    reported = {cause.published for cause in Cause}.union(*map(codes_of_findings, files))
+    assert (reported - {*listed}, listed) == (set(), sorted({*listed}))
+    source = "".join(path.read_text() for path in files)
+    assert [name for name in listed if f'"{name}"' not in source] == []
+
+
+def test_the_reference_names_every_key_of_a_queue():
+    reference = " ".join(yaml.safe_load(module("queues").DOCUMENTATION)["options"]["queues"]["description"])
+    assert [key for key in queue._SETTINGS if f"C({key})" not in reference] == []
+
+
+def test_the_tables_of_promises_and_known_limits_are_whole():
     assert sorted(first_column("adopting.md", "Under someone else's Kueue")) == sorted(PROMISES)
     assert [limit.lower() for limit in first_column("limits.md", "Known limits")] == [
         *LIMITS_OF_SANDBOXES,

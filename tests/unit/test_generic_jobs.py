@@ -1,7 +1,5 @@
 """What is read of a job or a Pod: whose it is, whether it runs, and whether quota pays for it."""
 
-import re
-from pathlib import Path
 
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import as_strings
@@ -210,11 +208,6 @@ def container(restarts=0, **state):
 )
 def test_why_a_pod_with_a_node_does_not_run(phase, status, trouble):
     assert pod_trouble({"status": status | {"phase": phase}}) == trouble
-
-
-def test_the_causes_have_the_names_of_the_manual():
-    page = (Path(__file__).parents[2] / "docs/status.md").read_text().partition("## Causes")[2].partition("\n## ")[0]
-    assert {cause.published for cause in Cause} <= {*re.findall(r"`(\w+)`", page)} | {Cause.IDLE.published}
 
 
 @pytest.mark.parametrize(

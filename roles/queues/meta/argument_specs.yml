@@ -17,7 +17,7 @@ argument_specs:
         type: str
         default: hawk
       kueue_queues:
-        description: The quota of each queue, how it is shared, and its flavors and checks. Owners only.
+        description: The quota and settings of each queue. M(gatehouse.kueue.queues) lists their keys. Owners only.
         type: dict
         default: {}
       kueue_flavors:
