@@ -45,6 +45,8 @@ def distant_fleet(track):
     with ExitStack() as stack:
         owner = lab_inventory()["all"]["hosts"][DEPLOYMENT]
         folders = [track.cluster.folder / f"production-{number}" for number in range(1, CLUSTERS)]
+        for folder in folders:
+            folder.mkdir()
         labs = {folder.name: stack.enter_context(lab_cluster(folder)).lab for folder in folders}
         relays = {name: stack.enter_context(DistantCluster(lab.kubeconfig, 0)) for name, lab in labs.items()}
         others = {

@@ -8,6 +8,7 @@ from ..._base.objects import JSON
 from ..._base.remedies import WITH_JOBS
 from ..._base.resources import Key
 from ..._kube import Cluster
+from ..._live.work.snapshot_reads import setting_reads
 from .admission_checks import check_fates
 from .classes import class_fates
 from .evictions import drain_fates, migration_fates
@@ -43,15 +44,16 @@ def review_activity(review: Review, cluster: Cluster, activity: Mapping[str, boo
 
 
 def review_fates(review: Review, change: QueueChange) -> None:
-    change.require_no_cycle()
-    fates = [*scheduled_fates(change, only_evictions=not review.only_lists)]
-    fates += _preempted_before_a_move(change, {fate.work.job.uid for fate in fates if fate.event is Event.EVICTED})
-    for rule in (_stranded_by_a_move, class_fates, check_fates, drain_fates, migration_fates, unruled_fates):
-        fates += rule(change)
-    review.note(harms_of(fates))
-    if review.only_lists:
-        fates += (Fate(work, Event.STRANDED) for work in change.work if change.strands(work))
-        review.foresee(as_outlook(fates))
+    with change.snapshot.cluster.prefetched(*setting_reads(change.snapshot)):
+        change.require_no_cycle()
+        fates = [*scheduled_fates(change, only_evictions=not review.only_lists)]
+        fates += _preempted_before_a_move(change, {fate.work.job.uid for fate in fates if fate.event is Event.EVICTED})
+        for rule in (_stranded_by_a_move, class_fates, check_fates, drain_fates, migration_fates, unruled_fates):
+            fates += rule(change)
+        review.note(harms_of(fates))
+        if review.only_lists:
+            fates += (Fate(work, Event.STRANDED) for work in change.work if change.strands(work))
+            review.foresee(as_outlook(fates))
 
 
 def _preempted_before_a_move(change: QueueChange, known: Collection[str]) -> Iterator[Fate]:
