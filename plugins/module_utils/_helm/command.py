@@ -47,7 +47,6 @@ class Helm:
 
     def run(self, action: str, *arguments: str, seconds: float = _SECONDS) -> str:
         """Return what Helm prints. `action` completes the sentence 'Helm could not ...'."""
-        self._cluster.require_expected_identity()
         read_afresh()
         with tempfile.TemporaryDirectory() as private, Relay(self._cluster).running() as relay:
             kubeconfig = Path(private, "kubeconfig")
