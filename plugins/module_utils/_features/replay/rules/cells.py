@@ -57,7 +57,7 @@ def read_length(cell: str, column: str) -> float:
     """Read a length of time in seconds: a number, one such as 1h30m, or hours, minutes and seconds with colons."""
     seconds: float | None = float(cell) if is_number(cell) else parse_duration(cell)
     if clock := _CLOCK.fullmatch(cell):
-        seconds = parse_duration("{}h{}m{}s".format(*clock.groups()))
+        seconds = parse_duration(f"{clock[1]}h{clock[2]}m{clock[3]}s")
     if seconds is None:
         raise InvalidInput(f"{column}: found {shown(cell or None)}. Give seconds, or a length such as 90m or 1:30:00.")
     if seconds > _LONGEST_YEARS * 365 * 86_400:
