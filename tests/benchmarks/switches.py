@@ -7,7 +7,7 @@ import time
 from datetime import datetime
 from statistics import median
 
-from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import labels_of
+from ansible_collections.gatehouse.kueue.plugins.module_utils._base.objects import labels_of, timestamp
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.resources import NAMESPACE
 from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.guardrails.policies import BINDING
 from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.switching import sync_switch
@@ -50,7 +50,9 @@ def _rollback(track, writer, deployments, hung):
         for name in deployments:
             # Not through the module, which needs Kueue to switch on.
             record = update_deployment_record(
-                writer, name, lambda live: switched_on(live, "", [live.rollback and live.rollback.id], track.api.now())
+                writer,
+                name,
+                lambda live: switched_on(live, "", [live.rollback and live.rollback.id], timestamp(track.api.now())),
             )
             sync_switch(writer, name, record)
         silent = [socket.create_server(("127.0.0.1", 0)) for _ in range(hung)]

@@ -1,6 +1,5 @@
 """What is read of a job or a Pod: whose it is, whether it runs, and whether quota pays for it."""
 
-
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.amounts import as_strings
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.causes import Cause, cause_result, unknown_cause

@@ -7,7 +7,7 @@ import re
 from .._base.names import MANAGED_BY_LABEL, MANAGER
 from .._base.objects import JSON
 from .._kube import Change
-from .._kueue.cluster_queue import BEST_EFFORT_FIFO
+from .._kueue.cluster_queue import BEST_EFFORT_FIFO, NEVER
 from .._records.names import STANDING_LABEL
 from .fields import field_label, fields_of, is_quota, is_repetition
 from .masking import masked_change
@@ -48,7 +48,7 @@ def as_planned(change: Change) -> JSON:
 
 
 def _is_told_of_new(path: str, value: str) -> bool:
-    is_default = value in ("Never", "None", BEST_EFFORT_FIFO)
+    is_default = value in (NEVER, "None", BEST_EFFORT_FIFO)
     return is_quota(path) or (bool(_TOLD_OF_NEW.fullmatch(path)) and not is_default)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
+from datetime import datetime
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
@@ -14,7 +15,7 @@ from typing import Any, TypeVar
 from .._base.background import in_background
 from .._base.errors import ClusterError, InvalidInput, Refused, some_of
 from .._base.names import MANAGER
-from .._base.objects import JSON, dig, name_of, timestamp
+from .._base.objects import JSON, dig, name_of
 from .._base.resources import NAMESPACE, SELF_REVIEW, Resource
 from .api_errors import ApiError, Conflict, NotFound, NotServed, PageExpired
 from .connection import Connection, Reply
@@ -135,9 +136,9 @@ class Cluster:
         listed = self.send(Request("GET", "/apis", "list the API groups"))
         return {group["name"] for group in listed["groups"]}
 
-    def now(self) -> str:
+    def now(self) -> datetime:
         """The time of the API server's latest reply. Times that are compared with those of objects go by its clock."""
-        return timestamp(self._sender.server_time)
+        return self._sender.server_time
 
     def get(self, resource: Resource, name: str, namespace: str | None = None) -> JSON | None:
         """The object, or None if it does not exist, which is also so when its kind does not."""

@@ -21,11 +21,9 @@ FINAL_SHARE, INITIAL_SHARE = FAIR_STRATEGIES = "LessThanOrEqualToFinalShare", "L
 PROVISIONING_CONTROLLER = f"{KUEUE_GROUP}/provisioning-request"
 MULTI_KUEUE_CONTROLLER = f"{KUEUE_GROUP}/multikueue"
 HOLD_AND_DRAIN = "HoldAndDrain"
-NO_PREEMPTION = {
-    "withinClusterQueue": "Never",
-    "reclaimWithinCohort": "Never",
-    "borrowWithinCohort": {"policy": "Never"},
-}
+# Whom a queue may preempt.
+NEVER, LOWER_PRIORITY, OR_NEWER, ANY = "Never", "LowerPriority", "LowerOrNewerEqualPriority", "Any"
+NO_PREEMPTION = {"withinClusterQueue": NEVER, "reclaimWithinCohort": NEVER, "borrowWithinCohort": {"policy": NEVER}}
 
 
 class Reach(NamedTuple):
@@ -241,7 +239,7 @@ class ClusterQueue:
 
     @cached_property
     def preempts(self) -> bool:
-        return self.preemption.get("withinClusterQueue", "Never") != "Never" or reclaims(self.preemption)
+        return preempts_within(self.preemption) or reclaims(self.preemption)
 
     @property
     def has_unread_cohort(self) -> bool:
@@ -303,12 +301,16 @@ def concurrent_admission(mode: str, last_acceptable_flavor: str | None = None) -
     return {"migration": {"mode": mode, "constraints": constraints}}
 
 
+def preempts_within(preemption: JSON) -> bool:
+    return bool(dig(preemption, "withinClusterQueue", default=NEVER) != NEVER)
+
+
 def reclaims(preemption: JSON) -> bool:
-    return bool(dig(preemption, "reclaimWithinCohort", default="Never") != "Never")
+    return bool(dig(preemption, "reclaimWithinCohort", default=NEVER) != NEVER)
 
 
 def preempts_to_borrow(preemption: JSON) -> bool:
-    return bool(dig(preemption, "borrowWithinCohort", "policy", default="Never") != "Never")
+    return bool(dig(preemption, "borrowWithinCohort", "policy", default=NEVER) != NEVER)
 
 
 def stop_policy(queue: JSON | None) -> str | None:

@@ -6,7 +6,6 @@ policy acts only where a switch's ClusterRole says that admission is on, so the 
 
 from __future__ import annotations
 
-import json
 from collections.abc import Collection
 
 from ..._base.names import MANAGER
@@ -17,6 +16,7 @@ from ..._records.closure import creation_rules
 from ..._records.names import CLOSED_LABEL, STANDING_LABEL, SWITCH_LISTED_LABEL, QueueNames
 from ..._records.switch.conditions import HAS_A_QUEUE_LABEL, IS_PART_OF_A_JOB, must_queue_tests
 from ..._records.switch.owners import OWNER_REFERENCES
+from .cel import literal
 
 
 def unqueued_policy(names: QueueNames, frameworks: Collection[str]) -> JSON:
@@ -27,7 +27,7 @@ def unqueued_policy(names: QueueNames, frameworks: Collection[str]) -> JSON:
     parents_of_pods = [kind.kind for kind in kinds if kind not in (DEPLOYMENT, STATEFUL_SET)]
     has_a_parent = (
         f"{OWNER_REFERENCES}.exists(o, o.kind in "
-        f'(request.kind.kind == "{POD.kind}" ? {json.dumps(parents_of_pods)} : {json.dumps(parents)}))'
+        f'(request.kind.kind == "{POD.kind}" ? {literal(parents_of_pods)} : {literal(parents)}))'
     )
     variables = must_queue_tests()
     selector = {

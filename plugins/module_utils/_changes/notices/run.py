@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Callable, Iterator
-from datetime import datetime
 from typing import NamedTuple
 
 from ..._base.objects import JSON, merged, name_of, namespace_of, timestamp
@@ -61,7 +60,7 @@ class Notices:
         cluster = writer.cluster
         listed = cluster.list(EVENT, labels={NOTICE_LABEL: True}, metadata_only=True)
         present = {(namespace_of(each), name_of(each)): _slim(each) for each in listed}
-        now = datetime.fromisoformat(cluster.now())
+        now = cluster.now()
         due = [*self._due(present, int(now.timestamp()))]
         chosen = heapq.nsmallest(limit, due, key=lambda each: each.rank)
         if chosen and not writer.check_mode:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from datetime import datetime
 
 from ..._base.resources import WORKLOAD
 from ..._kube import Cluster
@@ -22,7 +21,7 @@ def limit_fates(cluster: Cluster, before: Mapping[str, QueueLimits], after: Mapp
     changed = {name: limits for name, limits in after.items() if limits != before.get(name)}
     if not (changed and cluster.serves(WORKLOAD)):
         return []
-    snapshot, now = Snapshot(cluster), datetime.fromisoformat(cluster.now())
+    snapshot, now = Snapshot(cluster), cluster.now()
     overruns = find_overruns(snapshot, stream_workloads(snapshot), changed, now)
     already = {each.workload.uid for each in find_overruns(snapshot, (each.workload for each in overruns), before, now)}
     return [_fate(each) for each in overruns if each.workload.uid not in already]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..._base.errors import ClusterError, GatehouseError, Refused, some_of
-from ..._base.objects import JSON, is_terminating, labels_of
+from ..._base.objects import JSON, is_terminating, labels_of, timestamp
 from ..._base.resources import CLUSTER_QUEUE, NAMESPACE
 from ..._changes.enrollment.run import Enrollment, enrollment_reads
 from ..._changes.enrollment.withdrawal import Withdrawal
@@ -70,7 +70,7 @@ def switch_on(
     """
     cluster, deployment = writer.cluster, settings.deployment
     before = last_known_record(cluster, deployment)
-    wanted = toggle.switched_on(settings.laid_over(before), reason, resume_ids, cluster.now())
+    wanted = toggle.switched_on(settings.laid_over(before), reason, resume_ids, timestamp(cluster.now()))
     installation = planned or read_cluster_record(cluster)
     if deployment == installation.controller_namespace:
         raise Refused(f"kueue_deployment is {deployment!r}, Kueue's own namespace. Choose another name.")
@@ -116,7 +116,7 @@ def switch_on(
         record = update_deployment_record(
             writer,
             deployment,
-            lambda live: toggle.switched_on(settings.laid_over(live), reason, resume_ids, cluster.now()),
+            lambda live: toggle.switched_on(settings.laid_over(live), reason, resume_ids, timestamp(cluster.now())),
         )
         # If another run was quicker, the switch is that run's, and a failure of this one must not undo it.
         switching = switching and len(writer.changes) > changes
@@ -200,7 +200,7 @@ def switch_off(
             needed += SWITCH_OFF_NEEDS
         require_permissions(cluster, "switch admission off", needed)
     record = update_deployment_record(
-        writer, deployment, lambda live: toggle.switched_off(settings.laid_over(live), reason, cluster.now())
+        writer, deployment, lambda live: toggle.switched_off(settings.laid_over(live), reason, timestamp(cluster.now()))
     )
     sync_switch(writer, deployment, record)
     return record
@@ -227,7 +227,7 @@ def roll_back(
         # What the cluster knows outranks an inventory that was put together in a hurry.
         record = live or settings.laid_over(None)
         record = replace(record, external_submitter=record.external_submitter or bool(settings.external_submitter))
-        at = writer.cluster.now()
+        at = timestamp(writer.cluster.now())
         return toggle.after_rollback(record, reason, rollback_id, at, external_submitter_off=external_submitter_off)
 
     deployment = settings.deployment

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from datetime import datetime
 
 from ..._base import remedies
 from ..._base.finding import Finding
@@ -32,7 +31,7 @@ def timekeeper_findings(snapshot: Snapshot) -> Iterator[Finding]:
         resume = remedies.patch_spec(key.resource.kind, key.name, key.namespace, "suspend", "false")
         yield Finding(_STOPPED, f"The timekeeper's {key} is suspended. {_MEANWHILE}", "resume it", resume)
         return
-    heartbeat = Heartbeat.of(lease, datetime.fromisoformat(cluster.now()))
+    heartbeat = Heartbeat.of(lease, cluster.now())
     run_once = remedies.playbook("timekeeper", owner or "")
     if heartbeat.is_stale:
         ago = duration(heartbeat.age)

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
 
 from ..._base.errors import Refused, raise_refusals, some_of
 from ..._base.objects import JSON, labels_of, name_of
@@ -106,7 +105,7 @@ def _approvers_fault(job: GatedJob) -> str | None:
         return None
     if (lease := job.cluster.get(*key)) is None:
         return f"{key} does not exist, so nothing approves a restart."
-    heartbeat = Heartbeat.of(lease, datetime.fromisoformat(job.cluster.now()))
+    heartbeat = Heartbeat.of(lease, job.cluster.now())
     if heartbeat.renewed_at is None:
         return f"{key} has never been renewed, so nothing approves a restart."
     if heartbeat.is_stale:

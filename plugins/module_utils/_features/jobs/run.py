@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from ..._base.errors import ClusterError, GatehouseError, Refused, first_few, some_of
-from ..._base.objects import JSON, grouped
+from ..._base.objects import JSON, grouped, timestamp
 from ..._changes.review.verdict import Review
 from ..._hawk.ending.delete import Removal
 from ..._hawk.preflight import find_priority_class
@@ -46,7 +46,7 @@ def act_on_jobs(writer: Writer, review: Review, request: Request, reason: str, r
     shared = writer, selected.snapshot, request.selection.asks_for_running_work, removal
     action: Action
     if request.action == HOLD:
-        action = HoldJobs(*shared, Hold(cluster.now(), cluster.user, reason))
+        action = HoldJobs(*shared, Hold(timestamp(cluster.now()), cluster.user, reason))
     elif request.action == RELEASE:
         action = ReleaseJobs(*shared)
     elif request.action == DELETE:

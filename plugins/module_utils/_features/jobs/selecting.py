@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from datetime import datetime
 from typing import NamedTuple
 
 from ..._base.checks import did_you_mean
@@ -53,7 +52,7 @@ def select_jobs(cluster: Cluster, request: Request) -> Selected:
         selection, ids=whole_ids(selection.ids, reachable, is_stopping=request.action in (HOLD, DELETE))
     )
     unknown_ids = selection.ids - {job.id for job in reachable}
-    moment = datetime.fromisoformat(cluster.now())
+    moment = cluster.now()
     jobs = [job for job in jobs if selection.matches_but_for_causes(job, moment)]
     if request.action == LIST or selection.causes:
         jobs = [job for job in _explained(snapshot, jobs) if not selection.causes or selection.causes & job.causes]

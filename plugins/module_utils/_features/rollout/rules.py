@@ -29,7 +29,7 @@ LIMITS_OF_SANDBOXES = (
     "a killed runner leaves its sandboxes holding quota",
 )
 KNOWN_LIMITS = (
-    "nothing expires from a queue",
+    "nothing expires from a queue that has no max_wait",
     "priority orders the waiting work of all users and deployments, smaller work may overtake, and nothing else is "
     "promised",
     "admitted does not mean scheduled",

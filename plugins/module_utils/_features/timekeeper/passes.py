@@ -54,7 +54,7 @@ class Pass:
     @property
     def now(self) -> datetime:
         """The time by the API server's clock, which also stamps the objects."""
-        return datetime.fromisoformat(self.cluster.now())
+        return self.cluster.now()
 
     @cached_property
     def rules(self) -> TimeRules:

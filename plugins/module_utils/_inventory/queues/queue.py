@@ -21,8 +21,12 @@ from ..._base.checks import (
 from ..._base.objects import JSON, dig, merged
 from ..._base.patches import without_nulls
 from ..._kueue.cluster_queue import (
+    ANY,
     BEST_EFFORT_FIFO,
+    LOWER_PRIORITY,
+    NEVER,
     NO_PREEMPTION,
+    OR_NEWER,
     RETAIN_FIRST,
     STRICT_FIFO,
     TRY_PREFERRED,
@@ -135,10 +139,10 @@ def _concurrent_faults(queue: ClusterQueue, path: str) -> Iterator[str]:
         )
 
 
-_BORROWING = record({"policy": one_of("Never", "LowerPriority"), "maxPriorityThreshold": int32}, closed=True)
+_BORROWING = record({"policy": one_of(NEVER, LOWER_PRIORITY), "maxPriorityThreshold": int32}, closed=True)
 _POLICIES = {
-    "withinClusterQueue": one_of("Never", "LowerPriority", "LowerOrNewerEqualPriority"),
-    "reclaimWithinCohort": one_of("Never", "LowerPriority", "Any"),
+    "withinClusterQueue": one_of(NEVER, LOWER_PRIORITY, OR_NEWER),
+    "reclaimWithinCohort": one_of(NEVER, LOWER_PRIORITY, ANY),
     "borrowWithinCohort": _BORROWING,
 }
 preemption_faults = then(record(_POLICIES, closed=True), _preemption_faults)

@@ -126,7 +126,7 @@ def _day_faults(value: object, path: str) -> Iterator[str]:
 
 
 def _clock_faults(value: object, path: str) -> Iterator[str]:
-    if type(value) is int and 60 <= value <= _MINUTES_IN_A_DAY:
+    if isinstance(value, int) and 60 <= value <= _MINUTES_IN_A_DAY:
         clock = f"{value // 60}:{value % 60:02}"
         yield f'{path}: found {value}, which is how YAML reads {clock}. Put the time in quotes, as in "{clock}".'
     elif not (isinstance(value, str) and re.fullmatch(r"([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00", value)):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..._base.objects import JSON
 from ..accounts import Account, Slot, Units
-from ..cluster_queue import ClusterQueue, preempts_to_borrow, reclaims
+from ..cluster_queue import ANY, ClusterQueue, preempts_to_borrow, reclaims
 from ..demand import Demand, without_pods
 from ..versions import KueueVersion, Trait
 from .flavor_requests import FlavorRequest, flavor_requests
@@ -165,7 +165,7 @@ class FlavorAssigner:
 
         That chooses among flavors, orders heads without fair sharing, and keeps quota for a head that cannot reclaim.
         """
-        reclaims_any = queue.preemption.get("reclaimWithinCohort") == "Any"
+        reclaims_any = queue.preemption.get("reclaimWithinCohort") == ANY
         return reclaims_any and bool(self._model.fair_strategies) and len(queue.quotas) == len(queue.groups)
 
     def _get_targets(

@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterable, Mapping
 
 from ..accounts import Account, Slot, Units
-from ..cluster_queue import ClusterQueue, preempts_to_borrow
-from .reserving_workloads import NEVER, OR_NEWER, ReservingWorkloads
+from ..cluster_queue import NEVER, OR_NEWER, ClusterQueue, preempts_to_borrow
+from .reserving_workloads import ReservingWorkloads
 from .workload_info import WorkloadInfo
 
 

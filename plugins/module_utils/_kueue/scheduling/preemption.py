@@ -12,8 +12,8 @@ from operator import attrgetter
 
 from ..._base.objects import JSON, dig, grouped
 from ..accounts import Account, Slot, Units
-from ..cluster_queue import FINAL_SHARE, INITIAL_SHARE, ClusterQueue, preempts_to_borrow
-from .reserving_workloads import NEVER, ReservingWorkloads, policy_allows
+from ..cluster_queue import FINAL_SHARE, INITIAL_SHARE, NEVER, ClusterQueue, preempts_to_borrow
+from .reserving_workloads import ReservingWorkloads, policy_allows
 from .workload_info import ReservingWorkload, WorkloadInfo
 
 Candidates = dict[Account, list[ReservingWorkload]]

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 
 from ..accounts import Slot, Units
+from ..cluster_queue import ANY, NEVER, OR_NEWER
 from .workload_info import ReservingWorkload, WorkloadInfo
 
-NEVER, _ANY, OR_NEWER = "Never", "Any", "LowerOrNewerEqualPriority"
 _RANK, _IS_EVICTED = attrgetter("rank"), attrgetter("is_evicted")
 
 
@@ -20,7 +20,7 @@ def policy_allows(policy: str, preemptor: WorkloadInfo, candidate: WorkloadInfo)
     mine, theirs = preemptor.turn, candidate.turn
     if policy == OR_NEWER:
         return mine[:2] < theirs[:2]
-    return policy == _ANY or (policy != NEVER and mine.minus_priority < theirs.minus_priority)
+    return policy == ANY or (policy != NEVER and mine.minus_priority < theirs.minus_priority)
 
 
 @dataclass(slots=True)

@@ -11,6 +11,7 @@ from operator import itemgetter
 from random import Random
 
 from ..accounts import Account, Slot, Units
+from ..cluster_queue import ANY
 from .flavor_assigner import Assignment, FlavorAssigner
 from .headroom import Headroom
 from .pending_workloads import PendingWorkloads
@@ -198,7 +199,7 @@ class Scheduler:
             leaving = [*(targets or ()), older] if older else targets or ()
             if targets == []:
                 has_moved |= pending.requeue_head(scan)
-                if len(entries) > 1 and pending.queue.preemption.get("reclaimWithinCohort") != "Any":
+                if len(entries) > 1 and pending.queue.preemption.get("reclaimWithinCohort") != ANY:
                     changes = [(account, _resources_to_reserve(account, usage, borrowing), 1)]
             elif (number > 0 or targets) and not _fits(account, usage, leaving, preempted):
                 has_moved |= pending.keep_scan(info, scan if self._timing.keeps_scan else ())

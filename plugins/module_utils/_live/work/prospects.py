@@ -11,7 +11,7 @@ from ..._base.errors import some_of
 from ..._base.finding import Finding
 from ..._base.remedies import WITH_JOBS
 from ..._kueue.causes import Cause
-from ..._kueue.cluster_queue import ClusterQueue, Quota, reclaims, with_quotas
+from ..._kueue.cluster_queue import LOWER_PRIORITY, ClusterQueue, Quota, preempts_within, reclaims, with_quotas
 from ..._kueue.cohorts import Cohort, way_up
 from ..._kueue.demand import Demand
 from ..._kueue.fit import misfit
@@ -79,7 +79,7 @@ class Prospects:
         if reclaims(queue.preemption) and any(any(quota.lent.values()) for quota in queues[queue.name].quotas):
             return False
         own = (each.workload for each in services if each.workload.reserved_in == queue.name)
-        return not (_preempts_within(queue) and any(workload.turn < each.turn for each in own))
+        return not (preempts_within(queue.preemption) and any(workload.turn < each.turn for each in own))
 
     def _behind_services(
         self, queue: ClusterQueue, workload: Workload, demand: Demand, why: str, raise_quota: str
@@ -138,17 +138,13 @@ class Prospects:
         return [each for each in nearby if name.startswith(each.job.source[1][:_UNCUT_NAME])]
 
 
-def _preempts_within(queue: ClusterQueue) -> bool:
-    return bool(queue.preemption.get("withinClusterQueue", "Never") != "Never")
-
-
 def _borrows(queue: ClusterQueue) -> bool:
     return any(any(quota.borrowed.values()) for quota in queue.quotas)
 
 
 def _priority_preempts(queue: ClusterQueue, demand: Demand) -> bool:
     """Whether it would get in by preempting if its priority were the highest, and does not do so anyway."""
-    if not (_preempts_within(queue) or queue.preemption.get("reclaimWithinCohort") == "LowerPriority"):
+    if not (preempts_within(queue.preemption) or queue.preemption.get("reclaimWithinCohort") == LOWER_PRIORITY):
         return False
     return not misfit(_after_preempting(queue), demand)
 
@@ -158,7 +154,7 @@ def _after_preempting(queue: ClusterQueue) -> ClusterQueue:
     """The queue's own quota, without the work that its policies let the highest priority preempt."""
 
     def spared(quota: Quota) -> Quota:
-        own = {} if _preempts_within(queue) else quota.reserved
+        own = {} if preempts_within(queue.preemption) else quota.reserved
         lent = {} if reclaims(queue.preemption) else quota.lent
         return replace(quota, reserved=total([own, lent]), reach=None)
 

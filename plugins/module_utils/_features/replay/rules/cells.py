@@ -69,7 +69,8 @@ def read_priority(cell: str, column: str) -> int | str:
     """Read a priority, or the name of a class. An empty cell is 0, as for work without a class."""
     if cell[:1].isalpha() and is_dns_name(cell):
         return cell
-    if [*int32(number := _whole(cell or "0"), column)]:
+    number = _whole(cell or "0")
+    if any(int32(number, column)):
         raise InvalidInput(f"{column}: found {shown(cell)}. Give a whole number, or the name of a priority class.")
     return int(number)
 

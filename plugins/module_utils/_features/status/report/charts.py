@@ -21,13 +21,13 @@ def quota_bars(queue: JSON) -> dict[str, list[Markup]]:
 
     def of(usage: figures.Usage) -> Markup:
         tone = "full" if usage.share >= _NEARLY_FULL else ""
-        return bar(usage.resource, usage.share, f"{usage.text} ({usage.percent})", tone)
+        return share_bar(usage.resource, usage.share, f"{usage.text} ({usage.percent})", tone)
 
     by_flavor = figures.usages_by_flavor(queue)
     return {f"Quota reserved{flavor and f' in {flavor}'}": [*map(of, each)] for flavor, each in by_flavor.items()}
 
 
-def bar(label: str, share: float, text: str, tone: str = "") -> Markup:
+def share_bar(label: str, share: float, text: str, tone: str = "") -> Markup:
     fill = tag("rect", width=f"{min(share, 1):.1%}", height="100%", class_=tone)
     return tag(
         "div",

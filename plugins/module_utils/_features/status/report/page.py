@@ -14,7 +14,7 @@ from ...._base.objects import JSON
 from ...._base.pages import Markup, page_opening, tag
 from ...._base.text import amounts_text, cluster_heading, duration
 from . import attention, changes, figures
-from .charts import bar, charts, quota_bars
+from .charts import charts, quota_bars, share_bar
 from .page_assets import SCRIPT, STYLE
 
 _COLUMNS = (
@@ -85,15 +85,17 @@ def _queue(queue: JSON) -> Markup:
     bars = {
         **quota_bars(queue),
         f"Top holders, of {queue['holder_count']}": [
-            bar(each["id"], each["share"], amounts_text(each["requests"], "\N{NO-BREAK SPACE}"))
+            share_bar(each["id"], each["share"], amounts_text(each["requests"], "\N{NO-BREAK SPACE}"))
             for each in queue["holders"]
         ],
         f"Users, of {queue.get('user_count')}": [
-            bar(each["user"] or "Nobody's", each["share"], f"{each['reserving']} admitted, {each['waiting']} waiting")
+            share_bar(
+                each["user"] or "Nobody's", each["share"], f"{each['reserving']} admitted, {each['waiting']} waiting"
+            )
             for each in queue.get("users", ())
         ],
         "Oldest waits": [
-            bar(
+            share_bar(
                 figures.work_name(each),
                 each["seconds"] / longest,
                 duration(each["seconds"]),
@@ -102,7 +104,7 @@ def _queue(queue: JSON) -> Markup:
             for each in queue["oldest"]
         ],
         "Waiting, by cause": [
-            bar(cause, count / most, str(count), _tone(is_fault=cause in faulty))
+            share_bar(cause, count / most, str(count), _tone(is_fault=cause in faulty))
             for cause, count in queue["causes"].items()
         ],
     }
