@@ -258,8 +258,8 @@ def test_no_crd_and_no_shared_queue_was_deleted_before_the_uninstall(life):
     deleted = {(kind, name) for verb, kind, name in life.our_writes() if verb.startswith("delete")}
 
     assert {name for kind, name in deleted if kind in ("customresourcedefinitions", "clusterqueues")} == {
-        "gatehouse-canary-runners",
-        "gatehouse-canary-sandboxes",
+        "gatehouse-canary-jobs",
+        "gatehouse-canary-services",
     }
 
 

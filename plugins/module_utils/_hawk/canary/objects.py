@@ -39,6 +39,8 @@ _CONTAINER = {
 _FIXED_USER = {"securityContext": {"runAsUser": 65535}}
 # Only the number of Pods binds, so that whatever the cluster adds to a Pod's charge cannot change the outcome.
 _BUDGET = {"cpu": "64", "memory": "256Gi", "ephemeral-storage": "1Ti", "pods": "2"}
+# A slow wait prints the scratch queues' names, also in a cluster that has no runners and sandboxes.
+_WORK_OF_QUEUE_KEY = {"runners": "jobs", "sandboxes": "services"}
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ def _merged_for_helm(base: JSON, overlay: JSON) -> JSON:
 
 
 def scratch_queue_name(queue_key: str) -> str:
-    return f"{SCRATCH}-{queue_key}"
+    return f"{SCRATCH}-{_WORK_OF_QUEUE_KEY[queue_key]}"
 
 
 def scratch_role(queue_key: str) -> str:
