@@ -6,6 +6,7 @@ from dataclasses import asdict
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._boundary.log_entries import as_logged
 from ansible_collections.gatehouse.kueue.plugins.module_utils._changes.review.holds import unnamed_hold_harms
+from ansible_collections.gatehouse.kueue.plugins.module_utils._features.status.report.changes import details
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kube import Change
 from ansible_collections.gatehouse.kueue.plugins.module_utils._records.change_log import (
     MOST_BYTES,
@@ -41,6 +42,19 @@ def test_secrets_are_masked_also_where_a_value_is_cut():
 def test_one_entry_cannot_fill_the_log(value):
     changes = [Change("ConfigMap a/b", None, {"data": dict.fromkeys(map(str, range(100)), value)})] * 1000
     assert len(json.dumps([*map(asdict, as_logged(changes, set()))], indent=2)) < MOST_BYTES / 4
+
+
+@pytest.mark.parametrize(
+    ("after", "text"),
+    [
+        ({"a": "short"}, "update Thing a (a: unset -> short)"),
+        ({"a": "x" * 100, "b": "short"}, "update Thing a (b: unset -> short; and 1 more)"),
+        ({"a": "x" * 100}, "update Thing a"),
+    ],
+)
+def test_a_field_that_is_too_long_to_read_is_only_counted(after, text):
+    objects = [*map(asdict, as_logged([Change("Thing a", {"spec": {"z": 1}}, {"spec": {"z": 1} | after})], set()))]
+    assert details({"confirmations": {}, "objects": objects, "omitted_objects": 0}, 4, longest=50) == [text]
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ _NAME = 34
 _RESOURCE = 17
 _SUBMITTER = 16
 _CHANGE_DETAILS = 4
+_CHANGED_FIELD = 140
 _WORD = 64
 _JOBS_IN_FULL = 20
 _MOST_ROWS = 25
@@ -109,7 +110,7 @@ def _changes(report: JSON) -> Iterator[str]:
         yield from ["", "Latest changes:"]
         for entry in report["changes"]:
             yield from wrapped(changes.headline(entry), "- ")
-            for text in changes.details(entry, _CHANGE_DETAILS):
+            for text in changes.details(entry, _CHANGE_DETAILS, _CHANGED_FIELD):
                 yield from wrapped(" ".join(_cut(word, _WORD) for word in text.split()), "  ")
 
 
