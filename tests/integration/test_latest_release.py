@@ -73,6 +73,16 @@ def test_the_same_plan_gives_all_that_the_stored_file_has(left, owner, tmp_path)
     assert before["changes"][-1] in now["changes"]
 
 
+def test_the_plan_of_all_hosts_names_the_rollback_and_goes_on(left, owner):
+    with left.nothing_written():
+        plan = left.ansible.playbook("plan", inventory=inventory(owner)).succeeded().stats["gatehouse_plan"]
+
+    (refusal,) = plan["unconfirmed"]
+    assert "The deployment dev was rolled back" in refusal
+    assert plan["deployments"]["staging"]["changes"]
+    assert switched_off(left.kubectl) == {"dev"}
+
+
 def test_an_unchanged_rollout_only_migrates_the_namespaces_the_switches_the_policies_and_the_alerts(left, owner):
     """So the budgets, the cohort, the guardrails, the older work and the scrape token all mean what they meant."""
     before = len(left.audit_events())

@@ -38,6 +38,9 @@
         name: gatehouse.kueue.admission
         tasks_from: toggle
         rolespec_validate: false # The preflight has checked the variables.
+      vars:
+        # The plan names a rollback's id as it does a confirmation, and goes on as if it had been given.
+        __kueue_planned_resume: "{{ [__kueue_seen.rollback.id] if __kueue_part.toggle.resumes else [] }}"
       when: __kueue_part.toggle.applies and not __kueue.plan_offline
 
 - name: Sum up # noqa: run-once[task]

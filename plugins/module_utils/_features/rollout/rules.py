@@ -150,8 +150,8 @@ def plan_agenda(hosts: list[Host]) -> Agenda:
     faults = [fault for neighbours in clusters for fault in cluster_faults(neighbours)]
     return Agenda(
         parts=parts,
-        faults=[*faults, *_switching_faults(hosts, parts)],
-        unconfirmed=[*_acknowledgement_faults(hosts)] if "expand" in stages else [],
+        faults=[*faults, *_uninstalled_faults(hosts, parts)],
+        unconfirmed=[*_rollback_faults(hosts, parts), *(_acknowledgement_faults(hosts) if "expand" in stages else ())],
         stages=[*stages],
         cluster_waves=_in_turn(clusters),
         expand_waves=_in_turn(_expand_waves(hosts)),
@@ -161,7 +161,8 @@ def plan_agenda(hosts: list[Host]) -> Agenda:
 def enroll_agenda(hosts: list[Host]) -> Agenda:
     parts = {host.name: Part(toggle=_toggle_part(host, None, applies=True)) for host in hosts}
     faults = [fault for neighbours in by_cluster(hosts) for fault in cluster_faults(neighbours)]
-    return Agenda(parts=parts, faults=[*faults, *_switching_faults(hosts, parts), *_untried_faults(hosts)])
+    faults += [*_uninstalled_faults(hosts, parts), *_rollback_faults(hosts, parts), *_untried_faults(hosts)]
+    return Agenda(parts=parts, faults=faults)
 
 
 def budgets_agenda(hosts: list[Host]) -> Agenda:
@@ -299,15 +300,17 @@ def _planned_install(installer: Host) -> JSON:
     return settings | {"queues": [*declared.queues], "manifest_queues": written}
 
 
-def _switching_faults(hosts: list[Host], parts: dict[str, Part]) -> Iterator[str]:
+def _rollback_faults(hosts: list[Host], parts: dict[str, Part]) -> Iterator[str]:
+    for host in hosts:
+        rollback = host.seen["rollback"]
+        if parts[host.name].toggle.resumes and rollback["id"] not in host.settings.resume_after_rollback:
+            yield rolled_back_message(host.settings.deployment, Rollback(**rollback))
+
+
+def _uninstalled_faults(hosts: list[Host], parts: dict[str, Part]) -> Iterator[str]:
     for host in hosts:
         toggle = parts[host.name].toggle
-        if not toggle.switches_on:
-            continue
-        rollback = host.seen["rollback"]
-        if rollback and rollback["id"] not in host.settings.resume_after_rollback:
-            yield rolled_back_message(host.settings.deployment, Rollback(**rollback))
-        elif host.seen["destinations"] is None and toggle.planned_install is None:
+        if toggle.switches_on and host.seen["destinations"] is None and toggle.planned_install is None:
             yield (
                 f"kueue_admission_enabled is true for {host.name}, but the install stage has not passed on its "
                 "cluster. Run gatehouse.kueue.rollout for that cluster's owner first, with kueue_enabled: true."
