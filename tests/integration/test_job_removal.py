@@ -208,6 +208,7 @@ def test_the_janitor_keeps_to_the_grace_period_and_to_runners(cluster, janitor):
     backdate_end(cluster, "ended")
     ended = json.dumps({"version": 1, "at": LONG_AGO})
     cluster.kubectl("annotate", "namespace", "inspect-vanished", "--overwrite", f"gatehouse.kueue/ended={ended}")
+    backdate_release(cluster, "vanished")  # A killed run can leave only the release, which is older than its end.
     with cluster.nothing_written():
         planned = tidy(check=True, diff=True)
     assert "Namespace inspect-ended-s" in [each["before_header"] for each in planned["diff"]]
