@@ -16,7 +16,7 @@ from tests.support.specs import BUDGETS
 from tests.support.teams import GPU, enrol, queue, quotas, spec_of, team, written
 
 REMOVE = "kueue_confirm_remove"
-KINDS = "localqueues,clusterqueues,cohorts,resourceflavors,topologies,workloadpriorityclasses"
+KINDS = "localqueues,clusterqueues,cohorts,resourceflavors,workloadpriorityclasses"
 BY_HAND = [written("ResourceFlavor", "plain"), queue("by-hand", quotas("plain", cpu=1))]
 DECLARED = {
     "queues": BUDGETS | {"red": team(1)},
@@ -59,7 +59,9 @@ def declare(lab, owner):
     yield declare
     enrol(lab)
     declare(remove=True, overwrite_quotas=True)
-    lab.kubectl("delete", KINDS, "--all-namespaces", "--selector", "app.kubernetes.io/managed-by!=gatehouse.kueue")
+    # Kueue can keep the finalizer of a Topology that is deleted in the same moment as its flavor.
+    for kinds in (KINDS, "topologies"):
+        lab.kubectl("delete", kinds, "--all-namespaces", "--selector", "app.kubernetes.io/managed-by!=gatehouse.kueue")
 
 
 def marks_on(obj):
