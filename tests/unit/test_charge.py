@@ -57,6 +57,13 @@ def test_charge(spec, cpu):
     assert charge(spec) == {"cpu": cpu}
 
 
+@pytest.mark.parametrize(
+    ("resource", "charged"), [("memory", "4Gi"), ("hugepages-2Mi", "4Gi"), ("ephemeral-storage", "1Gi")]
+)
+def test_a_pod_level_request_counts_only_for_the_resources_that_have_one(resource, charged):
+    assert charge({"containers": [asks(**{resource: "1Gi"})], **asks(**{resource: "4Gi"})}) == {resource: charged}
+
+
 def test_an_explicit_zero_request_is_kept_and_charges_nothing():
     assert charge({"containers": [{"resources": {"requests": {"cpu": 0}, "limits": {"cpu": 2}}}]}) == {}
 

@@ -11,11 +11,17 @@ from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.jobs import
     schedulers_words,
 )
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.kinds import KINDS
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.metrics import among, equal_to
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.metrics import (
+    WORK_NAMESPACE,
+    among,
+    equal_to,
+    with_work_namespace,
+)
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.outside_quota import QuotaHolders, RunningPod
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pairing import paired
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.charge import KueueRules
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.containers import pod_trouble
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.priorities import class_obstacle
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.workloads import Owner, Workload
 
 from tests.support.manifests import PRIORITY, QUEUE, pod_spec
@@ -144,6 +150,7 @@ def test_which_pods_run_outside_the_quota(owners, above, labels, is_outside):
     )
     pod = RunningPod.of(raw, KueueRules())
     assert (holders.is_outside_quota(pod), pod.never_ends, is_part_of_a_job(raw)) == (is_outside, True, labels == PART)
+    assert as_strings(pod.charge) == raw["spec"]["containers"][0]["resources"]["requests"]
 
 
 @pytest.mark.parametrize(
@@ -231,6 +238,29 @@ def test_a_cause_as_it_is_published(finding, result, is_users):
 def test_names_stay_text_in_promql():
     assert equal_to({"a": 'é"}', "b": "x"}) == ('a="é\\"}"', 'b="x"')
     assert among("queue", ["a.b", "c-d|e"]) == r'queue=~"a\\.b|c-d\\|e"'
+
+
+def test_a_namespace_that_prometheus_renamed_wins_over_the_targets():
+    inner = f'label_replace(up, "{WORK_NAMESPACE}", "$1", "namespace", "(.+)")'
+    outer = f'label_replace({inner}, "{WORK_NAMESPACE}", "$1", "exported_namespace", "(.+)")'
+    assert with_work_namespace("up") == outer
+
+
+@pytest.mark.parametrize(
+    ("is_suspended", "labels", "its_workload", "words"),
+    [
+        (True, {}, None, None),
+        (True, {}, workload("a"), None),
+        (False, {}, None, "holds quota and has no class"),
+        (True, {}, workload("a", "QuotaReserved"), "holds quota and has no class"),
+        (False, {PRIORITY: "low"}, workload("a", "QuotaReserved"), None),
+        (True, {}, workload("a", priorityClassRef={"kind": "PriorityClass", "name": "p"}), "its Pods' PriorityClass p"),
+    ],
+)
+def test_when_a_job_cannot_take_another_class(is_suspended, labels, its_workload, words):
+    job = read(queued("Job", "a", labels=labels, spec=TEMPLATE | {"suspend": is_suspended}))
+    obstacle = class_obstacle(job, its_workload and Workload.of(its_workload))
+    assert words in obstacle if words else obstacle is None
 
 
 def test_a_job_that_owns_a_workload_beside_another_is_listed_once():

@@ -300,3 +300,10 @@ def test_a_drain_watches_the_smallest_that_waits_and_what_stays_longest():
 def test_room_is_quota_less_reservations_in_an_open_queue(reserved, spec, has_room):
     queue = cluster_queue(RUNNERS, {"any": {"cpu": 4, "memory": "8Gi"}}, {"any": {"cpu": reserved}}, **spec)
     assert should_start(ClusterQueue.from_json(queue), Workload.of(workload("a"))) is has_room
+
+
+@pytest.mark.parametrize(("is_active", "conditions"), [(False, ()), (True, ("QuotaReserved",)), (True, ("Finished",))])
+def test_only_waiting_work_in_an_active_queue_should_start(is_active, conditions):
+    queue = cluster_queue(RUNNERS, {"any": {"cpu": 4, "memory": "8Gi"}})
+    queue["status"]["conditions"][0]["status"] = str(is_active)
+    assert not should_start(ClusterQueue.from_json(queue), Workload.of(workload("a", *conditions)))

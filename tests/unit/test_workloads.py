@@ -226,3 +226,10 @@ def test_a_pod_set_without_a_count_has_one_pod():
         Workload.of(raw(admitted=2, spec=pods, status=each)) for each in ({}, {"reclaimablePods": [{"name": "main"}]})
     )
     assert (plain.pod_count, cpus(estimated_demand(plain.outline).requests), cpus(finished.requests)) == (1, "1", "0")
+
+
+@pytest.mark.parametrize("is_active", [True, False])
+def test_a_change_compares_the_activity_and_priority_that_were_read(is_active):
+    spec = {"active": is_active, "priority": 7}
+    as_read = Workload.of(raw(spec=spec, resourceVersion="12")).as_read
+    assert (as_read["spec"], as_read["metadata"]["resourceVersion"]) == (spec, "12")
