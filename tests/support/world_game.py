@@ -168,7 +168,8 @@ class Game:
                     self.follow(job_id, told[job_id])
                     self.tally["steps followed"] += 1
             if self.jobs:
-                self.write_queues()
+                # A Job that was just submitted again may run, and be preempted by one whose quota is raised.
+                self.write_queues(evict_work=True)
         self.wrong += [f"{job_id} never ran" for job_id in self.jobs]
 
     def follow(self, job_id, admission):
