@@ -197,3 +197,7 @@ def test_devices_are_unknown_until_kueue_has_charged_them(spec, lacks_devices):
         lacks_devices,
         False,
     ]
+
+
+def test_devices_of_any_pod_set_count():
+    assert demand(pod_set(1, spec={"resourceClaims": [{"name": "card"}]}), pod_set(1, name="other")).lacks_devices

@@ -4,7 +4,7 @@ from dataclasses import replace
 from random import Random
 
 import pytest
-from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling import forecast, outcome
+from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling import forecast, outcome, submission
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.run_times import RunTime
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.scheduler import OutOfSteps, Scheduler
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.timing import Timing
@@ -18,6 +18,7 @@ from tests.support.scheduling import (
     demand,
     group,
     info,
+    names,
     outcomes,
     pod_set,
     queue,
@@ -223,3 +224,28 @@ def test_work_that_waits_has_not_run_yet():
 
 def test_work_that_is_past_its_limit_is_about_to_end():
     assert RunTime(limit=9).longest(50) == RunTime(limit=9).longest(9) == 10
+
+
+@pytest.mark.parametrize(
+    ("model", "there", "receptions"),
+    [
+        (ALONE, [], {(("f",), "")}),
+        (ALONE, [info("a-runs", 3, since=1)], {(None, "")}),
+        (ALONE, [info("a-first", 3)], {(None, "")}),
+        (queue_model(a=queue([group(f=4, g=4)])), [info("a-runs", 3, since=1)], {(("g",), "")}),
+        (queue_model(a=queue(4, preemption=LOWER)), [info("a-runs", 3, since=1)], {(("f",), "a-runs")}),
+        # Of two alike, the one that starts just before the submission has run for less time.
+        (queue_model(a=queue(4, preemption=LOWER)), [info("a-z", 2, since=9), info("a-a", 2)], {(("f",), "a-a")}),
+        # The waiting one preempts whether or not anything is submitted.
+        (queue_model(a=queue(6, preemption=LOWER)), [info("a-runs", 5, since=1), info("a-up", 4, 1)], {(("f",), "")}),
+    ],
+)
+def test_what_becomes_of_a_submission(model, there, receptions):
+    found = submission.possible_receptions(model, there, info("a-new", 2, 1, at=9))
+    assert {(each.flavors, names(each.preempted)) for each in found} == receptions
+
+
+def test_too_few_runs_say_nothing_of_a_submission(monkeypatch):
+    monkeypatch.setattr(submission, "_STEPS", 1)
+    model = queue_model(a=queue(4, preemption=LOWER))
+    assert submission.possible_receptions(model, [info("a-first", 1)], info("a-new", 2, at=9)) == set()

@@ -231,5 +231,7 @@ def test_a_pod_set_without_a_count_has_one_pod():
 @pytest.mark.parametrize("is_active", [True, False])
 def test_a_change_compares_the_activity_and_priority_that_were_read(is_active):
     spec = {"active": is_active, "priority": 7}
-    as_read = Workload.of(raw(spec=spec, resourceVersion="12")).as_read
-    assert (as_read["spec"], as_read["metadata"]["resourceVersion"]) == (spec, "12")
+    identity = {"name": "w", "namespace": "team", "uid": "w", "resourceVersion": "12"}
+    found = Workload.of(raw(spec=spec, resourceVersion="12", annotations={"held": "by me"}))
+    annotations = {} if is_active else {"held": "by me"}
+    assert found.as_read == {"metadata": identity | {"annotations": annotations}, "spec": spec}
