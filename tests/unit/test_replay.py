@@ -52,30 +52,37 @@ def test_waits_are_from_submission_to_the_first_start():
     figures = in_the_model({"a": {GPU: 1}}, [traced(f"j{n}", "a", 0, 100) for n in range(10)])["a"]
     assert picked(figures, "jobs", "mean_wait_seconds", "p90_wait_seconds", "longest_wait_seconds") == [
         10,
-        450,
-        800,
-        900,
+        454.5,
+        808,
+        909,
     ]
-    assert figures["resources"][GPU] == {"hours": 0.278, "quota_used": 1, "borrowed_hours": 0, "hours_lost": 0}
+    assert figures["resources"][GPU] == {"hours": 0.278, "quota_used": 0.9901, "borrowed_hours": 0, "hours_lost": 0}
 
 
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
-        ({}, {"first": [(0, 10)], "wide": [(10, 20)], "small": [(2, 7)], "urgent": [(20, 21)]}),
+        ({}, {"first": [(0, 10)], "wide": [(11, 21)], "small": [(2, 7)], "urgent": [(22, 23)]}),
         (
             {"queueing_strategy": "StrictFIFO"},
             {"first": [(0, 10)], "wide": [(10, 20)], "small": [(20, 25)], "urgent": [(20, 21)]},
         ),
         (
             {"preemption": {"withinClusterQueue": "LowerPriority"}},
-            {"first": [(0, 10)], "wide": [(10, 12), (13, 23)], "small": [(2, 7)], "urgent": [(12, 13)]},
+            {"first": [(0, 10)], "wide": [(11, 12), (14, 24)], "small": [(2, 7)], "urgent": [(12, 13)]},
         ),
     ],
 )
 def test_the_order_is_kueues_and_preempted_work_begins_again(settings, expected):
     jobs = [traced("first", "a", 0, 10), traced("wide", "a", 1, 10, 2), traced("small", "a", 2, 5)]
     assert runs({"a": {GPU: 2} | settings}, [*jobs, traced("urgent", "a", 12, 1, priority="high")]) == expected
+
+
+@pytest.mark.parametrize(("apart", "first"), [(0.5, "wide"), (1.5, "small")])
+def test_work_that_ends_within_a_second_frees_its_quota_together(apart, first):
+    jobs = [traced("one", "a", 0, 10), traced("two", "a", 0, 10 + apart)]
+    found = runs({"a": {GPU: 2}}, [*jobs, traced("wide", "a", 1, 5, 2), traced("small", "a", 2, 5)])
+    assert found[first] == [(11, 16)]
 
 
 def test_borrowing_and_the_hours_lost_to_its_reclaim():
@@ -131,7 +138,7 @@ def test_limits_stop_work_that_runs_or_waits_for_too_long():
 def test_a_queue_of_a_manifest_shares_a_flavor_with_a_declared_one():
     written = queue("hawk-theirs", quotas("hawk-default", gpu=3), cohortName="all")
     jobs = [traced("wide", "a", 0, 5, 4), traced("own", "hawk-theirs", 1, 5)]
-    assert runs({"a": {GPU: 1, "cohort": "all"}}, jobs, manifests=[written]) == {"wide": [(0, 5)], "own": [(5, 10)]}
+    assert runs({"a": {GPU: 1, "cohort": "all"}}, jobs, manifests=[written]) == {"wide": [(0, 5)], "own": [(6, 11)]}
 
 
 def random_world(seed):
@@ -168,19 +175,23 @@ def test_each_job_ends_once_and_no_more_runs_than_the_cohort_has(seed):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_a_queue_alone_agrees_with_a_plain_count_second_by_second(seed):
+    """No job arrives between an end and Kueue's retry, where it would race with those that wait."""
     rng = random.Random(seed)
-    times = sorted(rng.randrange(100) for _ in range(40))
+    times = sorted(100 * rng.randrange(100) for _ in range(40))
     jobs = [
-        traced(f"j{n}", "a", at, rng.randint(1, 20), rng.randint(1, 4), priority=rng.randrange(3))
+        traced(f"j{n}", "a", at, 100 * rng.randint(1, 20) + 1, rng.randint(1, 4), priority=rng.randrange(3))
         for n, at in enumerate(times)
     ]
-    expected = {}
-    for now in range(1000):
-        for job in sorted(jobs, key=lambda each: -each.priority):
+    expected, ends, retry_at = {}, set(), -1
+    for now in range(100_000):
+        if now in ends and retry_at < now:
+            retry_at = now + 1
+        for job in sorted(jobs, key=lambda each: -each.priority) if now == retry_at or now in times else ():
             running = (each for each in jobs if each.name in expected and expected[each.name][0][1] > now)
             fits = sum(int(each.requests[0][1]) for each in (*running, job)) <= 5
             if job.name not in expected and job.submitted <= now and fits:
                 expected[job.name] = [(now, now + job.duration)]
+                ends.add(now + job.duration)
         if len(expected) == len(jobs):
             break
     assert runs({"a": {GPU: 5}}, jobs) == expected
@@ -304,7 +315,7 @@ def test_the_playbook_compares_the_manuals_scenarios_without_a_cluster(ansible, 
     assert [*report["scenarios"]] == ["inventory", "more-speech", "no-reclaim", "target"]
     preempted = [each["queues"]["speech"]["preempted"] for each in report["scenarios"].values()]
     assert preempted[:3] == [1, 0, 0]
-    assert report["scenarios"]["no-reclaim"]["queues"]["vision"]["p90_wait_seconds"] == 3 * HOUR
+    assert report["scenarios"]["no-reclaim"]["queues"]["vision"]["p90_wait_seconds"] == 3 * HOUR + 1
     assert all(each["p90_wait_seconds"] <= 1800 for each in report["scenarios"]["target"]["queues"].values())
     assert "kueue_queues:" in done.output
     assert page.count('class="plot"') == 6

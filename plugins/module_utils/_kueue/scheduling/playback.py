@@ -17,6 +17,10 @@ from .scheduler import Scheduler
 from .timing import Timing
 from .workload_info import ReservingWorkload, WorkloadInfo
 
+# Kueue tries waiting work again this long after quota was freed (requeueBatchPeriod). What ends meanwhile is free by
+# then too, so a large Workload can get what small ones would have taken piece by piece.
+_RETRY_SECONDS = 1
+
 
 class Arrival(NamedTuple):
     """A Workload that is submitted at some time. All times are in seconds."""
@@ -67,7 +71,7 @@ class _Stay(NamedTuple):
 
 
 class Playback:
-    """One run of the model over time. Nothing in it takes time but the work itself, and preempted work begins anew.
+    """One run of the model over time. Only the work and Kueue's retry take time, and preempted work begins anew.
 
     `phases` are in order of time, and the first holds from the beginning. They can be without end, so once nothing
     runs or arrives, work waits at most `patience` seconds for one that admits it.
@@ -83,6 +87,7 @@ class Playback:
         self._stays: dict[WorkloadInfo, _Stay] = {}
         self._running: dict[WorkloadInfo, tuple[ReservingWorkload, float]] = {}
         self._ends = Ends()
+        self._retry_at = math.inf
         self._deadlines: list[tuple[float, str, _Stay]] = []
         self.circling: set[str] = set()
         """The queues in which preemption went round in a circle, which was cut."""
@@ -93,10 +98,13 @@ class Playback:
         coming = next(arrivals, None)
         moved_at = coming.at if coming else 0
         while (now := self._next_moment(coming, moved_at)) < math.inf:
-            is_retry_due = self._ends.next_at <= now
-            if is_retry_due or (coming and coming.at <= now):
+            if self._ends.next_at <= now:
+                self._retry_at = min(self._retry_at, now + _RETRY_SECONDS)
+            if min(self._ends.next_at, coming.at if coming else math.inf) <= now:
                 moved_at = now
             yield from self._end_runs(now)
+            if is_retry_due := self._retry_at <= now:
+                self._retry_at = math.inf
             is_retry_due |= self._change_phase(now)
             while coming and coming.at <= now:
                 self._submit(coming)
@@ -110,7 +118,7 @@ class Playback:
 
     def _next_moment(self, coming: Arrival | None, moved_at: float) -> float:
         """Find when something next happens. That is infinity at the end of the run."""
-        moment = min(self._ends.next_at, coming.at if coming else math.inf)
+        moment = min(self._ends.next_at, self._retry_at, coming.at if coming else math.inf)
         if self._deadlines:
             moment = min(moment, self._deadlines[0][0])
         if not (phase := self._next_phase):

@@ -11,7 +11,7 @@ from .scenarios import Scenario
 from .trace import Trace
 
 ALWAYS = (
-    "Nodes, and the seconds that Kueue and Pods take to start and stop. Quota passes from one job to the next at once.",
+    "Nodes, and the time that Pods take to start and stop. Quota passes from one job to the next within a second.",
     "Checkpoints, failures and people who react. A job that is preempted begins again, and runs its whole duration.",
     "Services, and work that ran or waited before the trace. The queues begin empty.",
 )
