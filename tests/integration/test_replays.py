@@ -102,6 +102,7 @@ def test_kueue_admits_and_preempts_in_the_order_of_a_replay(installed):
         traced("c4", "c", 4, 9, 2, priority="high"),
         traced("d2", "d", 5, 40, 2),
     ]
+    jobs = [job._replace(submitted=10 * job.submitted, duration=10 * job.duration) for job in jobs]
     played = Scenario.parse("inventory", {"queues": queues})
     attempts = [*played.playback(0).play(played.arrivals(jobs))]
     assert sum(each.ending is Ending.PREEMPTED for each in attempts) >= 2
@@ -120,7 +121,8 @@ def test_kueue_admits_and_preempts_in_the_order_of_a_replay(installed):
             time.sleep(1)  # Kueue tells the age of work only to the second.
             lab.kubectl.create(job_without_pods(job._replace(namespace=job.queue)))
             eventually(lambda job=job: len(lab.kubectl.items("workloads")) == jobs.index(job) + 1)
-        running = {job_of(each).name for each in attempts if each.began <= now < each.ended}
+        after_the_retry = now + 1
+        running = {job_of(each).name for each in attempts if each.began <= after_the_retry < each.ended}
         eventually(lambda running=running: (admitted(lab, "c") | admitted(lab, "d")) - finished == running)
     clear_work(lab)
     enrol(lab)
