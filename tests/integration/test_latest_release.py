@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.ansible import lab_inventory
+from tests.support.docs import inline
 from tests.support.incidents import wait_until_running
 from tests.support.kubectl import eventually
 from tests.support.manifests import namespace, operator_crd
@@ -143,3 +144,15 @@ def test_the_stored_rollback_holds_until_it_is_lifted_with_its_id(left):
     left.ansible.succeeds("deployment", resume_after_rollback=rollback_id, **on)
 
     assert is_queued(left, "dev-team")
+
+
+@pytest.mark.spoils_cluster
+def test_an_owner_that_is_rolled_back_upgrades_and_stays_off(left, owner):
+    staging = {"inventory": inventory(owner)}
+    left.ansible.playbook("rollback", "--limit", "staging", **staging).succeeded()
+
+    only_the_cluster = inline("-e kueue_rollout_stage=validate").split()
+    left.ansible.playbook("rollout", "--limit", "staging", *only_the_cluster, **staging).succeeded()
+
+    assert "gatehouse-kueue-unqueued" in left.kubectl.names("validatingadmissionpolicies")
+    assert not is_queued(left, "team")
