@@ -98,9 +98,9 @@ class Playback:
         coming = next(arrivals, None)
         moved_at = coming.at if coming else 0
         while (now := self._next_moment(coming, moved_at)) < math.inf:
-            if self._ends.next_at <= now:
+            if frees_quota := self._ends.next_at <= now:
                 self._retry_at = min(self._retry_at, now + _RETRY_SECONDS)
-            if min(self._ends.next_at, coming.at if coming else math.inf) <= now:
+            if frees_quota or (coming and coming.at <= now):
                 moved_at = now
             yield from self._end_runs(now)
             if is_retry_due := self._retry_at <= now:

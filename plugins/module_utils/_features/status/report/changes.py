@@ -27,7 +27,7 @@ def details(entry: JSON, most: int, longest: float = inf) -> list[str]:
 
 def _object_text(changed: JSON, most: int, longest: float) -> str:
     subject = f"{changed['action']} {changed['object']}"
-    if changed["action"] != "update" or not changed["fields"]:
+    if changed["action"] != "update":
         return subject
     texts = [f"{each['field']}: {_value(each['before'])} -> {_value(each['after'])}" for each in changed["fields"]]
     shown = [text for text in texts if len(text) <= longest][:most]
