@@ -132,6 +132,22 @@ def test_nothing_is_kept_after_the_block(cluster, read):
     assert read("a") == 2
 
 
+def test_a_prefetch_that_is_overtaken_by_the_end_of_its_block_sends_nothing(server, cluster, read, monkeypatch):
+    is_on_its_way, is_dropped = threading.Event(), threading.Event()
+    reply_to, drop = prefetching._Replies.reply_to, prefetching._Replies.drop
+
+    def late_reply_to(*arguments):
+        is_on_its_way.set()
+        is_dropped.wait(PATIENCE)
+        return reply_to(*arguments)
+
+    monkeypatch.setattr(prefetching._Replies, "reply_to", late_reply_to)
+    monkeypatch.setattr(prefetching._Replies, "drop", lambda replies: (drop(replies), is_dropped.set()))
+    with cluster.prefetched(partial(read, "a")):
+        assert is_on_its_way.wait(PATIENCE)
+    assert not server.asked
+
+
 def test_an_error_comes_where_the_block_reads_and_only_if_it_does(server, cluster, read):
     with cluster.prefetched(partial(read, "secret"), lambda: 1 / 0):
         assert read("a") == 1

@@ -61,11 +61,14 @@ class _Replies:
 
     def reply_to(self, request: Hashable, fetch: Callable[[], Reply]) -> Reply:
         with self._lock:
-            known = self._by_request.get(request)
+            # Asked under the lock: after a drop, a prefetch would not see that the block has made its request.
+            if is_prefetching() and not self.is_current:
+                raise _Abandoned
+            known = self._by_request.get(request) if self.is_current else None
             shared = known if known and (known.is_kept or is_prefetching()) else _Shared()
             shared.is_kept |= is_prefetching()
             # The block may get to a request just ahead of the prefetch that will ask for it.
-            if not all(each.done() for each in self.prefetches.values()):
+            if self.is_current and not all(each.done() for each in self.prefetches.values()):
                 self._by_request[request] = shared
         if shared is not known:
             try:
@@ -112,11 +115,8 @@ def is_prefetching() -> bool:
 
 def shared_reply(request: Hashable, fetch: Callable[[], Reply]) -> Reply:
     """The reply to a read: the one that was prefetched, or else what `fetch` gets."""
-    if replies := _current():
-        return replies.reply_to(request, fetch)
-    if is_prefetching():
-        raise _Abandoned
-    return fetch()
+    replies = _replies.get()
+    return replies.reply_to(request, fetch) if replies else fetch()
 
 
 def _current() -> _Replies | None:
