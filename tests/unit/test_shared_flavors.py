@@ -3,6 +3,7 @@
 import pytest
 from ansible_collections.gatehouse.kueue.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.doctor.rules.flavors import shortage_findings
+from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.capacity import flavor_findings
 from ansible_collections.gatehouse.kueue.plugins.module_utils._inventory.declaration import Declaration
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.pods.nodes import Node, Supply
 from ansible_collections.gatehouse.kueue.plugins.module_utils._records.names import QueueNames
@@ -71,11 +72,13 @@ def test_following_the_advice_declares_a_flavor_for_any_node():
     assert quotas_of({"h100": H100, "any": {}}, q=listing("any")) == quotas_of({}, q=listing("any"))
 
 
+def node(name, ready="True", **spec):
+    status = {"allocatable": {GPU: 4}, "conditions": [{"type": "Ready", "status": ready}]}
+    return Node.from_json({"metadata": {"name": name, "labels": {"gpu": "l4"}}, "spec": spec, "status": status})
+
+
 def nodes(count):
-    return tuple(
-        Node.from_json({"metadata": {"name": f"n{each}", "labels": {"gpu": "l4"}}, "status": {"allocatable": {GPU: 4}}})
-        for each in range(count)
-    )
+    return tuple(node(f"n{each}") for each in range(count))
 
 
 @pytest.mark.parametrize(
@@ -93,6 +96,15 @@ def test_the_doctor_holds_all_queues_quota_against_a_flavors_nodes(supply, made_
     said = [each.what.partition(". ")[0] for each in shortage_findings(queues, QueueNames(), made_up, lambda: supply)]
     warning = f"The flavor l4 allows 12 of {GPU}, and the nodes with its labels come to {left}"
     assert said == ([] if left is None else [warning])
+
+
+@pytest.mark.parametrize("out", [node("odd", unschedulable=True), node("odd", "False"), node("odd", "Unknown")])
+def test_a_node_that_is_out_of_service_counts_for_a_plan_and_not_for_the_doctor(out):
+    queues, supply = parse({"l4": L4}, a=listing("l4", 12)), Supply((*nodes(2), out))
+    (warning,) = shortage_findings(queues, QueueNames(), (), lambda: supply)
+    assert "its labels, without the cordoned or unready odd, come to 8." in warning.what
+    assert [*flavor_findings(queues, supply, bool)] == []
+    assert [*shortage_findings(queues, QueueNames(), (), lambda: Supply((*nodes(3), out)))] == []
 
 
 def test_without_flavors_the_doctor_reads_no_nodes():

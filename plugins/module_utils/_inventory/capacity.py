@@ -13,6 +13,7 @@ from functools import partial
 from typing import NamedTuple
 
 from .._base.amounts import Amounts, above_zero, in_order, is_accelerator, is_gpu, total
+from .._base.errors import some_of
 from .._base.finding import Finding, Severity
 from .._base.objects import JSON
 from .._base.quantity import ZERO, Quantity
@@ -82,11 +83,12 @@ def shape_findings(
 
 
 def flavor_findings(
-    queues: Queues, supply: Supply, is_judged: Callable[[str], bool], *, fixed_only: bool = False
+    queues: Queues, supply: Supply, is_judged: Callable[[str], bool], *, right_now: bool = False
 ) -> Iterator[Finding]:
     """Report each flavor whose budgets, in all queues together, are above what the nodes with its labels can hold.
 
-    `is_judged` chooses the resources. `fixed_only` passes over a flavor to which an autoscaler could add any amount.
+    `is_judged` chooses the resources. `right_now` counts only the nodes that are in service, and passes over a flavor
+    to which an autoscaler could add any amount.
     """
     uses = {flavor.name: (queue, flavor) for queue in queues.values() for flavor in queue.flavors}
     for name, (queue, flavor) in uses.items():
@@ -94,9 +96,13 @@ def flavor_findings(
             continue
         anywhere_in_it = ANYWHERE.combined_with(flavor.placement)
         labelled = _supply_of(queue, flavor, supply).suited_to([({}, anywhere_in_it)])
-        if fixed_only and labelled.has_other_autoscaler:
+        if right_now and labelled.has_other_autoscaler:
             continue
-        claim = _Claim(f"The flavor {name} allows", narrowing=" with its labels")
+        narrowing = " with its labels"
+        if right_now and (out := [node.name for node in labelled.nodes if not node.is_in_service]):
+            labelled = replace(labelled, nodes=tuple(node for node in labelled.nodes if node.is_in_service))
+            narrowing += f", without the cordoned or unready {some_of(out)},"
+        claim = _Claim(f"The flavor {name} allows", narrowing=narrowing)
         for resource, amount in in_order(total(each.budgets.get(name, {}) for each in queues.values())).items():
             if is_judged(resource):
                 yield from _above_supply(claim, resource, amount, labelled)

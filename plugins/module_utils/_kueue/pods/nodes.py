@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from ..._base.amounts import MEBIBYTE, Amounts, exceeding, is_gpu, read_amounts, smallest_unit
-from ..._base.objects import JSON, dig, labels_of, name_of
+from ..._base.objects import JSON, dig, has_condition, labels_of, name_of
 from ..._base.quantity import ZERO, Quantity
 from .karpenter import POOL_LABEL, Provider, added_requirements, by_current_name, provider_of
 from .placement import NODE_NAME, Placement, Requirement, Taint, Toleration, can_all_hold, label_requirements
@@ -41,6 +41,8 @@ class Node:
     taints: tuple[Taint, ...]
     allocatable: Amounts
     provider_id: str = ""
+    is_in_service: bool = True
+    """Whether it takes Pods now: it is ready, and not cordoned."""
 
     @classmethod
     def from_json(cls, raw: JSON) -> Self:
@@ -52,6 +54,7 @@ class Node:
             taints=tuple(taint for taint in taints if not taint.key.startswith(_PASSING_TAINTS)),
             allocatable=read_amounts(dig(raw, "status", "allocatable")),
             provider_id=dig(raw, "spec", "providerID", default=""),
+            is_in_service=has_condition(raw, "Ready") and not dig(raw, "spec", "unschedulable"),
         )
 
     @property

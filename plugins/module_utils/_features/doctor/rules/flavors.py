@@ -15,7 +15,7 @@ from ...._records.names import QueueNames
 def shortage_findings(
     queues: Mapping[str, ClusterQueue], names: QueueNames, made_up: Collection[str], read_supply: Callable[[], Supply]
 ) -> Iterator[Finding]:
-    """Give the warning that a plan gives, unless an autoscaler adds the missing nodes when work needs them.
+    """Give the warning of a plan for the nodes that are in service, unless an autoscaler adds more when needed.
 
     `made_up` are the resources that no node offers. The nodes are read only if some flavor has labels.
     """
@@ -26,7 +26,7 @@ def shortage_findings(
         for name, queue in queues.items()
     }
     for finding in flavor_findings(
-        as_declared, read_supply(), lambda resource: resource not in made_up, fixed_only=True
+        as_declared, read_supply(), lambda resource: resource not in made_up, right_now=True
     ):
-        step = "see why the nodes with its labels have gone, or lower it in kueue_queues and run the budgets playbook"
+        step = "bring back the nodes with its labels, or lower it in kueue_queues and run the budgets playbook"
         yield Finding.warning("flavor_above_nodes", finding.what, step)
