@@ -29,8 +29,9 @@ from ..queues import last_write, read_cohorts, read_last_change
 from .lines import Lines
 from .prospects import WAIT_FOR_QUOTA, Prospects
 from .routing import Routing
-from .snapshot import Snapshot, event_time
+from .snapshot import Snapshot
 from .steps import wake_command
+from .warning_events import event_time
 
 ITS_TURN = "nothing; it starts when its turn comes"
 _RAISE_QUOTA = "raise {quota}"
@@ -208,7 +209,7 @@ class InLine:
 
     def _last_try(self, workload: Workload) -> str:
         """When Kueue last turned the Workload down. The same answer again shows only in an event."""
-        event = self._snapshot.last_warning(workload.namespace, {workload.uid}, are_workloads=True)
+        event = self._snapshot.warning_events.latest_of_workload(workload.namespace, workload.uid)
         return max(workload.answered_at or "", event_time(event) if event else "")
 
     def _last_freeing(self, queue: ClusterQueue) -> str:

@@ -41,7 +41,7 @@ def unexplained_absence(snapshot: Snapshot, job: GenericJob) -> Finding:
         why = f"It has Kueue's gate {ADMISSION_GATE} and names no queue, so Kueue never takes that off."
         return Cause.LOCAL_QUEUE_MISSING.because(why, "delete it, and create it again without that gate")
     why = "Kueue's controller runs, yet has made no Workload for it."
-    if event := snapshot.last_warning(job.namespace, {job.uid}):
+    if event := snapshot.warning_events.latest(job.namespace, job.uid):
         why += f" {event_words(event)}"
     step = "look for it in the controller's log, and mend what that names. Then have Kueue try again"
     return Cause.IGNORED_BY_CONTROLLER.because(why, step, nudge_command(job.kind, job.name, job.namespace))

@@ -31,7 +31,7 @@ def as_seen_in_namespace(
 ) -> Finding:
     """Explain why work is not admitted, from what its own namespace shows."""
     if workload is None or not speaks_for(workload, job):
-        event = snapshot.last_warning(job.namespace, {job.uid})
+        event = snapshot.warning_events.latest(job.namespace, job.uid)
         return lack_of_workload(snapshot, job, workload, pods) or _unknown(
             f"Kueue has made no Workload for it. {event_words(event) if event else ''}".strip()
         )

@@ -20,7 +20,7 @@ from ..kueue_api import is_served
 _MOST_GENERATIONS = 5
 # A longer selector makes a request that proxies refuse.
 IDS_IN_A_REQUEST = 100
-_OWN_NAMESPACES = 3
+OWN_NAMESPACES = 3
 JOB_UID_OF_POD = "batch.kubernetes.io/controller-uid"
 
 
@@ -126,7 +126,7 @@ def _few(namespaces: Collection[str]) -> Collection[str] | None:
 
     One request for the whole cluster is the cheaper way, but a researcher may only ask in a namespace or two.
     """
-    return namespaces if len(namespaces) <= _OWN_NAMESPACES else None
+    return namespaces if len(namespaces) <= OWN_NAMESPACES else None
 
 
 def batches(words: Collection[str]) -> list[list[str]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -12,11 +11,9 @@ from typing import TypeVar
 from ..._base import remedies
 from ..._base.amounts import Amounts
 from ..._base.errors import InvalidInput, Refused
-from ..._base.names import MANAGER
-from ..._base.objects import JSON, dig, labels_of, name_of, uid_of
+from ..._base.objects import JSON, labels_of, name_of, uid_of
 from ..._base.resources import (
     ADMISSION_CHECK,
-    EVENT,
     LIMIT_RANGE,
     MUTATING_WEBHOOKS,
     NAMESPACE,
@@ -52,6 +49,7 @@ from ..kueue_api import served_kinds
 from ..queues import NOTICE_SECONDS, read_again, read_flavors, read_local_queues, read_queues
 from ..supply import read_supply
 from .related import OwnerChain
+from .warning_events import WarningEvents
 from .work import Work
 
 Answer = TypeVar("Answer")
@@ -80,11 +78,11 @@ class Snapshot:
         self.cluster = cluster
         self.scope = namespaces
         self.owner_chain = OwnerChain(cluster, namespaces)
+        self.warning_events = WarningEvents(cluster, namespaces, self.owner_chain)
         self._node_autoscaler = node_autoscaler
         self._assumed = assumed
         self._standing_still: dict[str, bool] = {}
         self._gated_jobs: dict[str, set[str]] = {}
-        self._warnings: dict[tuple[str, str], list[JSON]] = {}
         self._workloads: dict[tuple[str, str], JSON | None] = {}
         self.unseen: set[str] = set()
 
@@ -229,23 +227,6 @@ class Snapshot:
             return True
         return self.their_kueue.manages(labels) if self.their_kueue else self.record.published_queues is None
 
-    def last_warning(self, namespace: str, uids: Collection[str], *, are_workloads: bool = False) -> JSON | None:
-        """The latest Warning event about these objects, or about what they made.
-
-        Every Workload that waits has one, so those are read only for a question about Workloads.
-        """
-
-        def is_about_them(event: JSON) -> bool:
-            subject = Owner(*(event["involvedObject"].get(key, "") for key in Owner._fields))
-            return any(each.uid in uids for each in self.owner_chain.ancestors([subject]))
-
-        # Our own Events only repeat an earlier answer.
-        fields = f"type=Warning,source!={MANAGER},involvedObject.kind{'=' if are_workloads else '!='}{WORKLOAD.kind}"
-        if (namespace, fields) not in self._warnings:
-            events = self.cluster.list(EVENT, namespace, fields=fields)
-            self._warnings[namespace, fields] = sorted(events, key=event_time, reverse=True)
-        return next(filter(is_about_them, self._warnings[namespace, fields]), None)
-
     def workload_named(self, namespace: str, name: str) -> JSON | None:
         if (namespace, name) not in self._workloads:
             self._workloads[namespace, name] = self.cluster.get(WORKLOAD, name, namespace)
@@ -284,9 +265,3 @@ class Snapshot:
             except TimedOut:
                 self._standing_still[queue.name] = True
         return self._standing_still.setdefault(queue.name, False)
-
-
-def event_time(event: JSON) -> str:
-    """When the event last happened, to the second as other timestamps are."""
-    latest = dig(event, "series", "lastObservedTime") or event.get("lastTimestamp") or event.get("eventTime")
-    return re.sub(r"\.\d+", "", latest or event["metadata"]["creationTimestamp"])

@@ -24,8 +24,9 @@ from ..._kueue.pods.pod_spec import PodSpec
 from ..._kueue.workloads import WAITING_FOR_REPLACEMENTS, Workload
 from ..queues import NOTICE_SECONDS, read_again
 from .related import JOB_UID_OF_POD
-from .snapshot import NODES, Snapshot, event_time
+from .snapshot import NODES, Snapshot
 from .steps import deletion_command, job_command, nudge_command
+from .warning_events import event_time
 
 # Enough to pull a large image, and longer than a Job waits between two tries.
 START_SECONDS = 600
@@ -57,7 +58,7 @@ def _of_pod(snapshot: Snapshot, pod: JSON) -> Finding | None:
     if (trouble := pod_trouble(pod)) is None:
         return None
     why = f"Pod {name_of(pod)} {trouble.words.rstrip('.')}."
-    if not trouble.is_failure and (event := snapshot.last_warning(namespace_of(pod), {uid_of(pod)})):
+    if not trouble.is_failure and (event := snapshot.warning_events.latest(namespace_of(pod), uid_of(pod))):
         why += f" {event_words(event)}"
     return _judged(why, trouble.reason, _placed_since(pod), has_failed=trouble.is_failure)
 
@@ -114,7 +115,7 @@ def _missing_pods(
         return None
     newest = max(pods, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
     since = max(workload.admitted_at or "", dig(newest, "metadata", "creationTimestamp", default=""))
-    event = snapshot.last_warning(workload.namespace, {owner.uid})
+    event = snapshot.warning_events.latest(workload.namespace, owner.uid)
     is_refusal = event is not None and event.get("reason") == "FailedCreate" and event_time(event) >= since
     if event and is_refusal:
         reason = f"FailedCreate in {workload.namespace}"
