@@ -97,7 +97,7 @@ def _work_findings(snapshot: Snapshot, outside_quota: list[JSON]) -> Iterator[Fi
 
     checkup.works[:0] = [*backlog(snapshot, see_workload, read_pods)]
     for kind in (STATEFUL_SET, JOB):
-        for raw in cluster.list(kind):
+        for raw in snapshot.owner_chain.stream(kind):
             checkup.see_work(kind, raw)
             bugs.see_work(kind, raw)
             if kind is JOB:

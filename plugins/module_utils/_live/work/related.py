@@ -9,7 +9,7 @@ from itertools import chain
 from ..._base.names import LONGEST_LABEL
 from ..._base.objects import JSON, grouped, labels_of, name_of, namespace_of, uid_of
 from ..._base.resources import WORKLOAD
-from ..._kube import Cluster, Labels, concurrently
+from ..._kube import Cluster, Labels, concurrently, read_ahead
 from ..._kueue.jobs import GenericJob
 from ..._kueue.kinds import DEPLOYMENT, JOB, KINDS, POD, RAY_JOB, STATEFUL_SET, JobKind
 from ..._kueue.labels import JOB_UID_LABEL, POD_GROUP_KEY
@@ -41,6 +41,14 @@ class OwnerChain:
         for _generation in range(_MOST_GENERATIONS):
             yield from generation
             generation = [above for owner in generation for above in self._of_kind(owner.kind).get(owner.uid, ())]
+
+    def stream(self, kind: JobKind) -> Iterator[JSON]:
+        """List a kind in full for a caller that needs it so, which spares the list of its owners."""
+        owners = {}
+        for each in read_ahead(self._cluster.list_in(kind, self._scope)):
+            owners[uid_of(each)] = owners_of(each)
+            yield each
+        self._owners.setdefault(kind.kind, owners)
 
     def _of_kind(self, name: str) -> dict[str, tuple[Owner, ...]]:
         kind = KINDS.get(name, POD)
