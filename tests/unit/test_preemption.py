@@ -296,10 +296,45 @@ def test_the_quick_bound_never_skips_work_that_would_start_or_preempt(seed):
         for work in waiting:
             pending.push(work)
         pending.queue_inadmissible_workloads()
-        pending.skip_hopeless(Headroom(model.queues[name], account, reserving, shares_fairly=bool(fair)))
+        pending.skip(pending.count_hopeless(Headroom(model.queues[name], account, reserving, shares_fairly=bool(fair))))
         skipped = waiting[: waiting.index(pending.head)] if pending.head else waiting
         assigner = FlavorAssigner(model, reserving)
         assert names(each for each in skipped if assigner.assign(pending, each, each.demand).targets != []) == ""
+
+
+@pytest.mark.parametrize(
+    ("policy", "own", "spare", "winner"),
+    [
+        pytest.param(ANY, 1, 1, "b8", id="the other queue has that cycle to itself"),
+        pytest.param({}, 1, 1, "b8", id="also without preemption"),
+        pytest.param({}, 2, 0, "a9", id="unless the head keeps its queue's own quota from borrowers"),
+    ],
+)
+@pytest.mark.parametrize("tries_per_class", [0, 1])
+def test_a_head_that_does_not_fit_costs_its_queue_a_cycle(policy, own, spare, winner, tries_per_class):
+    model = queue_model(a=queue(own, "all", preemption=policy), b=queue(1, "all"), c=queue(spare, "all"))
+    running = [info("a1", 1, since=1), info("b1", 1, since=1)]
+    waiting = [info("a8", 2, at=1), info("a9", 1, at=2), info("b8", 1, at=3)]
+    assert [*settled(model, [*running, *waiting], tries_per_class=tries_per_class)[0]] == [winner]
+
+
+@pytest.mark.parametrize("fair", [(), FAIR])
+@pytest.mark.parametrize("policies", [[{}], [ANY], [{}, ANY, LOWER, TAKES_BACK_LOWER]])
+def test_the_quick_bound_does_not_change_who_gets_the_quota(fair, policies):
+    def some_work(rng, count, **options):
+        times = rng.sample(range(1000), count)
+        return [info(f"{rng.choice('abc')}{at}", rng.randint(1, 4), rng.randint(0, 1), at=at, **options) for at in times]
+
+    compared = 0
+    for rng in map(Random, range(300)):
+        queues = {name: queue(rng.randint(2, 5), "all", preemption=rng.choice(policies)) for name in "abc"}
+        model, infos = queue_model(fair=fair, **queues), [*some_work(rng, 3, since=1), *some_work(rng, 9)]
+        admitted, evicted = settled(model, infos)
+        # Timing decides what follows an eviction.
+        if not evicted:
+            assert settled(model, infos, tries_per_class=0) == (admitted, "")
+            compared += len(admitted) > 0
+    assert compared > 20
 
 
 @pytest.mark.parametrize(

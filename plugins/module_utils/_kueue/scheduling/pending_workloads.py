@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from ..accounts import Account, Slot, Units
-from ..cluster_queue import STRICT_FIFO, ClusterQueue
+from ..cluster_queue import ANY, STRICT_FIFO, ClusterQueue
 from ..workloads import Turn
 from .flavor_requests import flavor_requests
 from .headroom import Headroom
@@ -23,7 +23,7 @@ Scan = tuple[int, ...]
 
 @dataclass(slots=True, eq=False)
 class _EquivalenceClass:
-    """Workloads with the same demand, in their order. If one is inadmissible, so are those behind it."""
+    """Workloads with the same demand and priority, in their order. If one is inadmissible, so are those behind it."""
 
     scheduling_hash: object
     infos: list[WorkloadInfo]
@@ -41,12 +41,14 @@ class PendingWorkloads:
     quota is freed. Under StrictFIFO it stays the head.
 
     Once `tries_per_class` Workloads of one demand and priority are inadmissible, so are the rest. Kueue does so from
-    0.18 on, after one (handleInadmissibleHash). With 0, `skip_hopeless` spares even that try.
+    0.18 on, after one (handleInadmissibleHash). With 0, the scheduler may `skip` even that try.
     """
 
     def __init__(self, queue: ClusterQueue, account: Account, tries_per_class: int) -> None:
         self.queue = queue
         self.account = account
+        self.keeps_quota_for_head = queue.preemption.get("reclaimWithinCohort") != ANY
+        """Whether a head that does not fit keeps borrowers off its quota for that cycle, since it cannot reclaim it."""
         self._is_strict = queue.strategy == STRICT_FIFO
         self._tries_per_class = tries_per_class
         self._classes: dict[object, _EquivalenceClass] = {}
@@ -64,9 +66,9 @@ class PendingWorkloads:
         return len(self._classes)
 
     @property
-    def is_idle(self) -> bool:
-        """Whether nothing is on its heap."""
-        return not self._heap
+    def heads_left(self) -> int:
+        """The classes on its heap, each of which is tried in a cycle of its own."""
+        return len(self._heap)
 
     @property
     def head(self) -> WorkloadInfo | None:
@@ -105,7 +107,7 @@ class PendingWorkloads:
             self._note_departure(equivalents)
 
     def _scheduling_hash(self, info: WorkloadInfo) -> object:
-        return info.growth or ((info.demand, info.turn.minus_priority) if self._tries_per_class else info.demand)
+        return info.growth or (info.demand, info.turn.minus_priority)
 
     def _note_departure(self, equivalents: _EquivalenceClass) -> None:
         self._in_order = None
@@ -146,22 +148,25 @@ class PendingWorkloads:
             self._heap.remove(sticky)
             self._heap.insert(0, sticky)
 
-    def skip_hopeless(self, headroom: Headroom) -> None:
-        """Make each head inadmissible that could not get its quota even by preempting. This only saves steps."""
+    def count_hopeless(self, headroom: Headroom) -> int:
+        """Count the heads in a row that could not get their quota even by preempting, one for each class."""
         if self._sticky or self._is_strict or not (head := self.head):
-            return
+            return 0
         headroom.measure_for(head)
         if len(self._heap) > 1 and not headroom.has_room(self._least_of_all()):
-            self._heap = []
+            return len(self._heap)
         for place, equivalents in enumerate(self._heap):
             # The bound holds for all that come later too, so only what passes it needs a closer one.
             is_hopeful = all(map(headroom.has_room, equivalents.least))
             if is_hopeful and place and headroom.tighten_for(equivalents.infos[0]):
                 is_hopeful = all(map(headroom.has_room, equivalents.least))
             if is_hopeful:
-                del self._heap[:place]
-                return
-        self._heap = []
+                return place
+        return len(self._heap)
+
+    def skip(self, heads: int) -> None:
+        """Make that many hopeless heads inadmissible without trying them."""
+        del self._heap[:heads]
 
     def _least_of_all(self) -> Iterable[Units]:
         """Work out choices of which every Workload here needs one, or more than one.

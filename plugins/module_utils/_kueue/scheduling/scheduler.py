@@ -11,7 +11,6 @@ from operator import itemgetter
 from random import Random
 
 from ..accounts import Account, Slot, Units
-from ..cluster_queue import ANY
 from .flavor_assigner import Assignment, FlavorAssigner
 from .headroom import Headroom
 from .pending_workloads import PendingWorkloads
@@ -164,12 +163,12 @@ class Scheduler:
 
     def _schedule(self, now: float, admitted: list[ReservingWorkload]) -> bool:
         """Try the head of each queue once, and say whether anything moved (schedule, nominate)."""
-        has_moved, entries = False, []
-        for pending in self._pending.values():
-            if pending.is_idle:
+        busy = [pending for pending in self._pending.values() if pending.heads_left]
+        passing = self._skip_hopeless(busy) if self._headroom else ()
+        has_moved, entries = bool(passing), []
+        for pending in busy:
+            if pending in passing:
                 continue
-            if self._headroom:
-                pending.skip_hopeless(self._headroom[pending])
             if head := pending.head:
                 self._steps -= 1
                 demand = head.growth.lacking if head.growth and self._older_slice(head) else head.demand
@@ -183,6 +182,24 @@ class Scheduler:
         if entries:
             has_moved |= self._process_entries(entries, now, admitted)
         return has_moved
+
+    def _skip_hopeless(self, busy: list[PendingWorkloads]) -> list[PendingWorkloads]:
+        """Spare the tries of heads that cannot get their quota, and return the queues that so pass in this cycle.
+
+        Such a head takes its queue's turn in a cycle, and can keep quota from borrowers. That decides who is served
+        first, so whole cycles are left out only while nobody competes in them.
+        """
+        hopeless = {each: each.count_hopeless(self._headroom[each]) for each in busy}
+        hopeful = [count for each, count in hopeless.items() if count < each.heads_left]
+        if len(hopeful) <= 1:
+            for each, count in hopeless.items():
+                each.skip(count)
+            return []
+        empty_cycles = min(hopeful)
+        passing = [each for each, count in hopeless.items() if count > empty_cycles and not each.keeps_quota_for_head]
+        for each in busy:
+            each.skip(empty_cycles + (each in passing))
+        return passing
 
     def _process_entries(self, entries: list[Assignment], now: float, admitted: list[ReservingWorkload]) -> bool:
         """Admit, preempt for or requeue each head, and say whether anything moved (processEntry).
@@ -199,7 +216,7 @@ class Scheduler:
             leaving = [*(targets or ()), older] if older else targets or ()
             if targets == []:
                 has_moved |= pending.requeue_head(scan)
-                if len(entries) > 1 and pending.queue.preemption.get("reclaimWithinCohort") != ANY:
+                if len(entries) > 1 and pending.keeps_quota_for_head:
                     changes = [(account, _resources_to_reserve(account, usage, borrowing), 1)]
             elif (number > 0 or targets) and not _fits(account, usage, leaving, preempted):
                 has_moved |= pending.keep_scan(info, scan if self._timing.keeps_scan else ())
