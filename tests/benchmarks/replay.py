@@ -85,8 +85,9 @@ def accuracy(track, names=("alone", "cohort", "preemption"), config=None):
             for key, word in (("mean_wait_seconds", "mean wait"), ("p90_wait_seconds", "90% within")):
                 yield _agreement(f"{name}, {team}: {word}", modelled[key], [each[key] for each in runs])
             if "preemption" in queues[team]:
-                counts = ", ".join(str(each["preempted"]) for each in runs)
-                yield Row(f"{name}, {team}: preempted", str(modelled["preempted"]), f"Kueue: {counts}")
+                counts, undone = (", ".join(str(each[key]) for each in runs) for key in ("preempted", "taken_back"))
+                beside = f"Kueue: {counts}; and within a second of admission: {undone}"
+                yield Row(f"{name}, {team}: preempted", str(modelled["preempted"]), beside)
 
 
 def fair_accuracy(track):

@@ -3,6 +3,7 @@
 import time
 from contextlib import contextmanager
 
+import pytest
 import yaml
 from ansible_collections.gatehouse.kueue.plugins.module_utils._features.replay.rules.scenarios import Scenario
 from ansible_collections.gatehouse.kueue.plugins.module_utils._kueue.scheduling.playback import Ending
@@ -91,21 +92,37 @@ def test_a_plan_says_what_becomes_of_a_job_and_kueue_then_does_that(installed):
         assert (flavors_of(lab, "b", "pushy"), admitted(lab, "b")) == (["hawk-old"], {"pushy"})
 
 
-def test_kueue_admits_and_preempts_in_the_order_of_a_replay(installed):
+WITH_PREEMPTIONS = [
+    traced("c1", "c", 0, 50, 2),
+    traced("c2", "c", 1, 30, 2),
+    traced("d1", "d", 2, 20, 1),
+    traced("c3", "c", 3, 7, 1),
+    traced("c4", "c", 4, 9, 2, priority="high"),
+    traced("d2", "d", 5, 40, 2),
+]
+# When c2 ends, d2 gets its GPU and the older c4 does not, because c3 is tried first and does not fit.
+BEHIND_A_LARGE_HEAD = [
+    traced("c1", "c", 0, 30, 1),
+    traced("d1", "d", 1, 40, 1),
+    traced("c2", "c", 2, 10, 1),
+    traced("c3", "c", 3, 7, 2),
+    traced("c4", "c", 4, 50, 1),
+    traced("d2", "d", 5, 9, 1),
+]
+
+
+@pytest.mark.parametrize(
+    ("gpus", "jobs", "preemptions"),
+    [({"c": 2, "d": 2}, WITH_PREEMPTIONS, 2), ({"c": 1, "d": 1, "spare": 1}, BEHIND_A_LARGE_HEAD, 0)],
+    ids=["with preemptions", "behind a large head"],
+)
+def test_kueue_admits_and_preempts_in_the_order_of_a_replay(installed, gpus, jobs, preemptions):
     """The lab is taken through the replay's moments one by one, so that no time matters."""
-    lab, queues = installed, {name: PLENTY | {GPU: 2} | PREEMPTS for name in "cd"}
-    jobs = [
-        traced("c1", "c", 0, 50, 2),
-        traced("c2", "c", 1, 30, 2),
-        traced("d1", "d", 2, 20, 1),
-        traced("c3", "c", 3, 7, 1),
-        traced("c4", "c", 4, 9, 2, priority="high"),
-        traced("d2", "d", 5, 40, 2),
-    ]
+    lab, queues = installed, {name: PLENTY | {GPU: count} | PREEMPTS for name, count in gpus.items()}
     jobs = [job._replace(submitted=10 * job.submitted, duration=10 * job.duration) for job in jobs]
     played = Scenario.parse("inventory", {"queues": queues})
     attempts = [*played.playback(0).play(played.arrivals(jobs))]
-    assert sum(each.ending is Ending.PREEMPTED for each in attempts) >= 2
+    assert sum(each.ending is Ending.PREEMPTED for each in attempts) >= preemptions
     lab.ansible.succeeds("queues", deployment="staging", queues=queues, remove=True)
     enrol(lab, c="c", d="d")
 

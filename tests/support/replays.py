@@ -22,6 +22,8 @@ from .teams import GPU, enrol
 
 FAIR_SHARING = {"fairSharing": {"preemptionStrategies": ["LessThanOrEqualToFinalShare", "LessThanInitialShare"]}}
 RECLAIMING = {"cohort": "all", "preemption": {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"}}
+# Kueue can admit work in one cycle and preempt it in the next. No Pod starts so soon, and a replay counts no run.
+_SHORTEST_RUN_SECONDS = 1
 _WATCH = 'jsonpath={.metadata.namespace} {.metadata.name} {.spec.suspend}{"\\n"}'
 
 
@@ -108,6 +110,7 @@ class _Game:
         self._lab = lab
         self._jobs = {(job.namespace, job.name): job for job in jobs}
         self._created, self._first_began, self._began, self._preempted = {}, {}, {}, []
+        self._taken_back = []
 
     def figures(self, namespace):
         waits = sorted(began - self._created[key] for key, began in self._first_began.items() if key[0] == namespace)
@@ -115,6 +118,7 @@ class _Game:
             "mean_wait_seconds": fmean(waits),
             "p90_wait_seconds": waits[ninth_of_ten(len(waits)) - 1],
             "preempted": sum(key[0] == namespace for key in self._preempted),
+            "taken_back": sum(key[0] == namespace for key in self._taken_back),
         }
 
     def play(self):
@@ -153,8 +157,11 @@ class _Game:
         return time.monotonic() - start
 
     def _notice(self, key, moment, due, *, is_suspended):
-        if is_suspended and self._began.pop(key, None):
-            self._preempted.append(key)
+        if is_suspended and (began := self._began.pop(key, None)):
+            has_run = moment - began >= _SHORTEST_RUN_SECONDS
+            (self._preempted if has_run else self._taken_back).append(key)
+            if not has_run and self._first_began[key] == began:
+                del self._first_began[key]
         elif not is_suspended and key not in self._began:
             self._began[key] = moment
             self._first_began.setdefault(key, moment)

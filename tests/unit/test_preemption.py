@@ -323,7 +323,9 @@ def test_a_head_that_does_not_fit_costs_its_queue_a_cycle(policy, own, spare, wi
 def test_the_quick_bound_does_not_change_who_gets_the_quota(fair, policies):
     def some_work(rng, count, **options):
         times = rng.sample(range(1000), count)
-        return [info(f"{rng.choice('abc')}{at}", rng.randint(1, 4), rng.randint(0, 1), at=at, **options) for at in times]
+        return [
+            info(f"{rng.choice('abc')}{at}", rng.randint(1, 4), rng.randint(0, 1), at=at, **options) for at in times
+        ]
 
     compared = 0
     for rng in map(Random, range(300)):

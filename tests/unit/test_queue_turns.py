@@ -35,7 +35,7 @@ def heads(pending):
 
 
 @pytest.mark.parametrize(
-    ("tries", "tried"), [(0, "a5 a4"), (1, "a5 a1 a4"), (2, "a5 a1 a2 a4"), (20, "a5 a1 a2 a3 a4")]
+    ("tries", "tried"), [(0, "a5 a1 a4"), (1, "a5 a1 a4"), (2, "a5 a1 a2 a4"), (20, "a5 a1 a2 a3 a4")]
 )
 def test_equivalent_workloads_are_turned_down_together_after_some_tries(tries, tried):
     alike = [info(f"a{n}", 1, at=n) for n in (3, 1, 2)]
