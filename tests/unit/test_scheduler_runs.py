@@ -190,6 +190,17 @@ def test_a_longer_backlog_is_allowed_more_steps(runs):
     assert runs[-1][0] - runs[0][0] >= 10 * 10
 
 
+def test_a_forecast_reaches_the_end_of_the_backlog_of_many_queues_that_reclaim():
+    rng, teams = Random(1), "abcdefghijklmnopqrst"
+    model = queue_model(**dict.fromkeys(teams, queue(16, "all", preemption=LOWER | ANY)))
+    sizes = [demand(pod_set(cpus)) for cpus in (1, 1, 1, 1, 1, 2, 2, 4, 4, 8)]
+    holders = [info(f"{team}-{n}", 4, 2, since=1) for team in teams for n in range(4)]
+    waiting = [info(f"{rng.choice(teams)}{n}", rng.choice(sizes), rng.randrange(3), at=n) for n in range(1500)]
+    like = RunTime([400, 500, 600, 900, 1300])
+    found = forecast.forecast(model, dict.fromkeys((*holders, *waiting), like), now=1, drawn_steps=0)
+    assert sum(None not in each for each in found.values()) == len(waiting)
+
+
 def test_a_third_of_the_drawn_runs_draw_their_timing_too(runs):
     forecast.forecast(ALONE, backlog(2, 2), now=1)
     assert [timing != Timing() for _steps, timing, _run in runs[3:]] == [True, False, False] * 20

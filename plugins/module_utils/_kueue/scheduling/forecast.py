@@ -27,6 +27,8 @@ _EXTREMES = (RunTime.shortest, RunTime.longest)
 _RUNS_FOR_ONE_OF_ANY_TIMING = 3
 _STEPS_OF_A_DRAWN_RUN = 1_500
 DRAWN_STEPS = 40_000
+# Kueue's exact turns can take ten times the steps. They decide single starts, and count for little deep in a backlog.
+_WHOLE_RUN = Timing(strict_steps=5_000)
 
 _TimeLeft = Callable[[RunTime, float], float]
 """A method of RunTime, which turns the seconds that work has run into those that are left."""
@@ -64,10 +66,11 @@ def forecast(
     chance, steps = Random(0), _STEPS_PER_WORKLOAD * len(waiting) + _FURTHER_STEPS
     run = partial(_run, model, run_times, reserving, now, chance)
     # Work that ends together makes room for large work. Work that ends one by one is replaced by small work.
-    short, _steps_used = run(waiting, RunTime.shortest, steps, together=True, timing=Timing(replaces_pods=False))
+    no_new_pods = _WHOLE_RUN._replace(replaces_pods=False)
+    short, _steps_used = run(waiting, RunTime.shortest, steps, together=True, timing=no_new_pods)
     draw = partial(RunTime.drawn, chance=chance)
-    usual, _steps_used = run(waiting, draw, steps, together=False, timing=Timing())
-    long, _steps_used = run(waiting, RunTime.longest, steps, together=False, timing=Timing())
+    usual, _steps_used = run(waiting, draw, steps, together=False, timing=_WHOLE_RUN)
+    long, _steps_used = run(waiting, RunTime.longest, steps, together=False, timing=_WHOLE_RUN)
     can_overtake = len({(each.cluster_queue, each.demand) for each in waiting}) > 1 or any(
         queue.preempts for queue in model.queues.values()
     )

@@ -39,6 +39,7 @@ class Scheduler:
 
     def __init__(self, model: QueueModel, chance: Random, steps: int, timing: Timing) -> None:
         self._steps = steps
+        self._strict_until = steps - timing.strict_steps
         self.evicted: set[WorkloadInfo] = set()
         self.circling: set[str] = set()
         """The queues whose work was being evicted when a circle of preemption was cut."""
@@ -187,11 +188,11 @@ class Scheduler:
         """Spare the tries of heads that cannot get their quota, and return the queues that so pass in this cycle.
 
         Such a head takes its queue's turn in a cycle, and can keep quota from borrowers. That decides who is served
-        first, so whole cycles are left out only while nobody competes in them.
+        first, so whole cycles are left out only while nobody competes in them, or after `strict_steps`.
         """
         hopeless = {each: each.count_hopeless(self._headroom[each]) for each in busy}
         hopeful = [count for each, count in hopeless.items() if count < each.heads_left]
-        if len(hopeful) <= 1:
+        if len(hopeful) <= 1 or self.steps < self._strict_until:
             for each, count in hopeless.items():
                 each.skip(count)
             return []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from random import Random
 from typing import NamedTuple, Self
 
@@ -11,6 +12,8 @@ class Timing(NamedTuple):
 
     tries_per_class: int = 0
     """How many equivalent Workloads are tried before the rest count as inadmissible. See PendingWorkloads."""
+    strict_steps: float = math.inf
+    """For how many steps a head that is spared its try still takes its queue's turn, as it does in Kueue."""
     interruption_rate: float = 0
     """How likely it is that something comes between two cycles, and not once nothing else moves."""
     tick: float = 1e-4
