@@ -47,7 +47,8 @@ def runs(monkeypatch):
 
 def test_drawn_timings_cover_each_way_in_which_kueue_can_go():
     chance = Random(0)
-    tries, rates, ticks, *either_way = map(set, zip(*(Timing.drawn(chance) for _ in range(99)), strict=True))
+    drawn = [Timing.drawn(chance) for _ in range(99)]
+    tries, rates, ticks, *either_way, _strict_steps = map(set, zip(*drawn, strict=True))
     assert min(tries) == 1 < max(tries)
     assert min(rates) == 0 < max(rates) < 1
     assert min(ticks) == 0 < max(ticks) < 0.001

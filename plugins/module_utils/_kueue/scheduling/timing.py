@@ -12,8 +12,6 @@ class Timing(NamedTuple):
 
     tries_per_class: int = 0
     """How many equivalent Workloads are tried before the rest count as inadmissible. See PendingWorkloads."""
-    strict_steps: float = math.inf
-    """For how many steps a head that is spared its try still takes its queue's turn, as it does in Kueue."""
     interruption_rate: float = 0
     """How likely it is that something comes between two cycles, and not once nothing else moves."""
     tick: float = 1e-4
@@ -24,6 +22,8 @@ class Timing(NamedTuple):
     """Whether evicted Pods are made again."""
     overlooks_older_slice: bool = False
     """Whether an elastic job's quota counts as free in the cycle in which it grows. Kueue 0.19.2 has that bug."""
+    strict_steps: float = math.inf
+    """For how many steps a head that is spared its try still takes its queue's turn, as it does in Kueue."""
 
     @classmethod
     def drawn(cls, chance: Random) -> Self:
