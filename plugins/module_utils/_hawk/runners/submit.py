@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ..._base.errors import GatehouseError, Refused, some_of
 from ..._base.objects import JSON, dig, labels_of, merged, namespace_of
@@ -13,7 +14,7 @@ from ..._helm.command import Helm
 from ..._helm.release_mark import ReleaseMark
 from ..._helm.static_chart import StaticChart
 from ..._inventory.shapes import parse_shape, shape_warnings
-from ..._kube import Cluster, Writer
+from ..._kube import Cluster, Read, Writer, prefetch
 from ..._kube.cluster import concurrently
 from ..._kube.lease import Lease
 from ..._kube.permissions import needs, require_permissions
@@ -27,7 +28,7 @@ from ..guard.rules import GuardRequest
 from ..guard.run import count_outstanding, enforce, unavailable_on_failure
 from ..hook.delivery import has_hook
 from ..job_names import RUNNER_CHART, Site
-from ..preflight import require_admissible, require_controller, require_priority_class
+from ..preflight import preflight_reads, require_admissible, require_controller, require_priority_class
 from ..release_changes import note_installed, undone_on_failure
 from ..sandboxes.release import queue_labels_of
 from .job_objects import JobObjects, Step
@@ -73,11 +74,12 @@ class Submitter:
 
     def submit(self, job: Submission) -> JSON:
         # Whatever can be refused is refused before the first write, and a Lease is a write.
-        observed = self._count(job)
-        plan = self._plan(job)
-        if plan.step is Step.NOTHING:
-            return _result(plan)
-        self._check(plan.release)
+        with self.writer.cluster.prefetched(*self._reads(job)):
+            observed = self._count(job)
+            plan = self._plan(job)
+            if plan.step is Step.NOTHING:
+                return _result(plan)
+            self._check(plan.release)
         self._reject_at_limit(job, observed)
 
         ensure_namespace(self.writer, self.site.deployment)
@@ -91,6 +93,20 @@ class Submitter:
             if current.release != plan.release:
                 self._check(current.release)
             return self._carry_out(current, self._count(job), leases)
+
+    def _reads(self, job: Submission) -> list[Read]:
+        """What to prefetch for the first look. What decides, under the Leases, is read afresh."""
+        cluster = self.writer.cluster
+
+        def preflight() -> None:
+            if admission := self.admission():
+                prefetch(*preflight_reads(cluster, "runners", admission.published_queues.cluster_queues["runners"]))
+
+        return [
+            partial(read_job_objects, cluster, self.site, job.id),
+            partial(cluster.get, NAMESPACE, self.site.deployment),
+            preflight,
+        ]
 
     def _plan(self, job: Submission) -> _Plan:
         objects = read_job_objects(self.writer.cluster, self.site, job.id)
