@@ -76,7 +76,8 @@ def accuracy(track, names=("alone", "cohort", "preemption"), config=None):
         share_fairly(lab)
     say(f"playing {len(jobs)} jobs on Kueue: {', '.join(names)}")
     set_ups = {name: queues_of(name, teams) for name in names}
-    copies = {f"{name}{run}": queues for run in range(_REPEATS) for name, queues in set_ups.items()}
+    # Kueue knows a job's age only to the second, so the repeats of a set-up begin in different parts of one.
+    copies = {f"{name}{run}": queues for name, queues in set_ups.items() for run in range(_REPEATS)}
     real, _seconds = on_the_lab(lab, copies, jobs, apart=1.7)
     for name, queues in set_ups.items():
         figures = in_the_model(queues, jobs, controller_config=config)
