@@ -136,6 +136,12 @@ def test_the_doctor_gives_the_warning_that_a_plan_gives(bare, draft):
     assert f"The flavor {RESERVED} allows 8 of {GPU}, and the nodes with its labels come to 4." in warning
     assert warning in bare.ansible.playbook("plan", inventory=fleet(draft)).stats["gatehouse_plan"]["warnings"]
     bare.kubectl.create(node("reserved-1"), node("reserved-2"))
+    eventually(lambda: doctors_warnings() == [])
+
+    bare.kubectl("cordon", "reserved-1", "reserved-2")
+    (warning,) = doctors_warnings()
+    assert "without the cordoned or unready reserved-1, reserved-2, come to 4." in warning
+    bare.kubectl("uncordon", "reserved-1", "reserved-2")
     assert doctors_warnings() == []
 
 
