@@ -17,18 +17,17 @@ from .._kueue.fit import misfit
 from .._kueue.pods.charge import ChargeContext
 from .._live.budgets import read_charge_context, read_later_budgets, read_live_budgets
 from .._live.controller.configuration import read_kueue_rules
-from .._live.controller.status import read_controller, require_serving
+from .._live.controller.status import require_serving
 from .._records.names import PRIORITY_VALUES
 from .._records.store import read_cluster_record
 
 
-def preflight_reads(cluster: Cluster, queue_key: str, queue: str) -> list[Read]:
+def preflight_reads(cluster: Cluster, job_id: str, queue_key: str, queue: str) -> list[Read]:
     """What to prefetch for `require_admissible` and `require_controller`."""
-    record = partial(read_cluster_record, cluster)
     return [
         partial(read_live_budgets, cluster, {queue_key: queue}),
-        lambda: read_kueue_rules(cluster, record().controller),
-        lambda: (controller := record().controller) and read_controller(cluster, controller.namespace),
+        lambda: read_kueue_rules(cluster, read_cluster_record(cluster).controller),
+        partial(require_controller, cluster, job_id),
     ]
 
 

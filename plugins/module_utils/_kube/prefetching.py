@@ -62,13 +62,14 @@ class _Replies:
     def reply_to(self, request: Hashable, fetch: Callable[[], Reply]) -> Reply:
         with self._lock:
             # Asked under the lock: after a drop, a prefetch would not see that the block has made its request.
-            if is_prefetching() and not self.is_current:
+            is_current = self.is_current
+            if is_prefetching() and not is_current:
                 raise _Abandoned
-            known = self._by_request.get(request) if self.is_current else None
+            known = self._by_request.get(request) if is_current else None
             shared = known if known and (known.is_kept or is_prefetching()) else _Shared()
             shared.is_kept |= is_prefetching()
             # The block may get to a request just ahead of the prefetch that will ask for it.
-            if self.is_current and not all(each.done() for each in self.prefetches.values()):
+            if is_current and not all(each.done() for each in self.prefetches.values()):
                 self._by_request[request] = shared
         if shared is not known:
             try:

@@ -100,7 +100,8 @@ class Submitter:
 
         def preflight() -> None:
             if admission := self.admission():
-                prefetch(*preflight_reads(cluster, "runners", admission.published_queues.cluster_queues["runners"]))
+                queue = admission.published_queues.cluster_queues["runners"]
+                prefetch(*preflight_reads(cluster, job.id, "runners", queue))
 
         return [
             partial(read_job_objects, cluster, self.site, job.id),
